@@ -1,0 +1,1 @@
+"""The headless half of schedtui. It knows no terminal."""

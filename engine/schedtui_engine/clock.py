@@ -1,0 +1,63 @@
+"""The one source of time. Instants are seconds since 1970; slots are whole seconds."""
+
+import math
+import time
+from datetime import UTC, datetime
+
+
+class Clock:
+    def now(self) -> float:
+        return time.time()
+
+    def monotonic(self) -> float:
+        """For time-outs, which must not notice a clock that is set."""
+        return time.monotonic()
+
+    def real_wait(self, seconds: float) -> float:
+        """How long to block before looking at this clock again, when `seconds` of it should pass."""
+        return max(seconds, 0.0)
+
+
+class ManualClock(Clock):
+    """Moves only when it is told to."""
+
+    def __init__(self, now: float) -> None:
+        self._now = now
+        self._elapsed = 0.0
+
+    def now(self) -> float:
+        return self._now
+
+    def monotonic(self) -> float:
+        return self._elapsed
+
+    def real_wait(self, seconds: float) -> float:
+        return min(max(seconds, 0.0), 0.01)
+
+    def advance(self, seconds: float) -> None:
+        self._now += seconds
+        self._elapsed += seconds
+
+    def set(self, now: float) -> None:
+        """Steps the wall clock, as a correction or a sleep does: no time-out notices."""
+        self._now = now
+
+
+def start_of_minute(instant: float) -> int:
+    return math.floor(instant / 60) * 60
+
+
+def iso(instant: float) -> str:
+    """UTC with `Z`. Milliseconds appear only when there are any."""
+    moment = datetime.fromtimestamp(instant, UTC)
+    return moment.isoformat(timespec="milliseconds" if moment.microsecond else "seconds").replace("+00:00", "Z")
+
+
+def span(seconds: float) -> str:
+    """A length of time in its two largest units: `40s`, `3m`, `1h 35m`, `2d 4h`."""
+    whole = round(abs(seconds))
+    for size, unit, part, part_unit in ((86400, "d", 3600, "h"), (3600, "h", 60, "m"), (60, "m", 1, "s")):
+        if whole >= size:
+            rest = whole % size // part
+            return f"{whole // size}{unit} {rest}{part_unit}" if rest else f"{whole // size}{unit}"
+    return f"{whole}s"

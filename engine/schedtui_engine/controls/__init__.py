@@ -1,0 +1,1 @@
+"""What operators change, each action written to the audit trail."""

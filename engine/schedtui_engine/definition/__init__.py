@@ -1,0 +1,1 @@
+"""What a user's schedule file builds, and how it is loaded."""

@@ -1,0 +1,48 @@
+"""A schedule once it is loaded and checked. It holds user code, so it stays in the keeper and its workers."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+from schedtui_engine.events import Event
+from schedtui_engine.model.entry import Status
+from schedtui_engine.model.release import Release
+from schedtui_engine.run import Run
+
+# A user's function, adapted: it takes the run whatever its own signature, and is awaited if it is `async`.
+Hook = Callable[[Run], object]
+
+
+class Command(Struct, frozen=True):
+    argv: Callable[[Run], list[str]]
+    stdin: bytes | None = None  # What follows `%` in a crontab line.
+
+
+class Function(Struct, frozen=True):
+    """Runs in the worker itself. It returns SUCCEEDED, QUEUED or FAILED, or raises."""
+
+    call: Callable[[Run], Status]
+
+
+class Definition(Struct, frozen=True, kw_only=True):
+    work: Command | Function
+    when: tuple[Hook, ...] = ()
+    skip: tuple[Hook, ...] = ()
+    wait_until: tuple[Hook, ...] = ()
+    before: tuple[Hook, ...] = ()
+    after: tuple[Hook, ...] = ()
+    on_success: tuple[Hook, ...] = ()
+    on_failure: tuple[Hook, ...] = ()
+    cwd: str = ""  # Relative to the schedule's folder.
+    env: dict[str, str] = {}  # noqa: RUF012
+    user: str = ""
+    context: dict[str, Any] = {}  # noqa: RUF012
+
+
+class Loaded(Struct, frozen=True, kw_only=True):
+    release: Release
+    folder: str  # The schedule's, with symlinks resolved.
+    definitions: dict[str, Definition]  # By task id.
+    listeners: tuple[tuple[type[Event], Callable[[Any], object]], ...] = ()  # In the order in which they are called.
+    housekeeping: tuple[Callable[[], None], ...] = ()  # Called before and after user code, to keep connections fresh.

@@ -1,0 +1,1 @@
+"""Everything that the store holds, as frozen records."""

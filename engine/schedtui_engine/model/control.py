@@ -1,0 +1,58 @@
+"""The switches that operators set."""
+
+from msgspec import Struct
+
+from schedtui_engine.model.entry import Cause
+from schedtui_engine.model.record import Record
+from schedtui_engine.model.task import Task
+
+CONTROL = "control"
+
+
+class Pause(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    since: float
+    by: str
+    reason: str = ""
+    until: float | None = None
+
+    def lasts(self, now: float) -> bool:
+        return self.until is None or now < self.until
+
+
+class PauseNews(Struct, frozen=True):
+    """A pause or its end, kept until a runner has told the schedule's listeners."""
+
+    paused: bool
+    task: str | None
+    reason: str = ""
+
+
+class Hold(Struct, frozen=True):
+    cause: Cause
+    reason: str
+
+
+class Control(Record, frozen=True, kw_only=True):
+    """Runners watch this one record. An action that needs their attention rewrites it, even unchanged."""
+
+    TABLE = "control"
+
+    id: str = CONTROL
+    environment: str = ""
+    pause: Pause | None = None
+    task_pauses: dict[str, Pause] = {}  # noqa: RUF012  # By task name.
+    maintenance: Pause | None = None
+    interrupts: int = 0
+    news: tuple[PauseNews, ...] = ()
+    pruned_at: float = 0
+
+    def hold_on(self, task: Task, now: float) -> Hold | None:
+        """What keeps `task` from running now. A pause of its own holds even an `even_when_paused` task."""
+        for pause, cause, words in (
+            (self.task_pauses.get(task.name), Cause.PAUSE, "task paused"),
+            (None if task.even_when_paused else self.pause, Cause.PAUSE, "schedule paused"),
+            (None if task.even_in_maintenance else self.maintenance, Cause.MAINTENANCE, "maintenance mode"),
+        ):
+            if pause and pause.lasts(now):
+                return Hold(cause, f"{words} by {pause.by}" + (f": {pause.reason}" if pause.reason else ""))
+        return None

@@ -1,0 +1,28 @@
+"""One version of the schedule as one host sees it. It travels from the keeper to the runner, and is not stored."""
+
+from msgspec import Struct
+
+from schedtui_engine.model.task import Task
+
+
+class Outlets(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Where a task's output and news go. These hold secrets, so they stay out of `Task`."""
+
+    output_file: str = ""  # Absolute.
+    appends: bool = False
+    mail_always: tuple[str, ...] = ()  # Mailed when there is output.
+    mail_on_failure: tuple[str, ...] = ()
+    ping_before: tuple[str, ...] = ()
+    ping_after: tuple[str, ...] = ()
+    ping_on_success: tuple[str, ...] = ()
+    ping_on_failure: tuple[str, ...] = ()
+    healthchecks: tuple[str, ...] = ()
+
+
+class Release(Struct, frozen=True, kw_only=True):
+    id: str  # A digest of `tasks`.
+    schedule_digest: str  # The same on every host that has this schedule, whatever `on_host` and `on_every_server` do.
+    tasks: tuple[Task, ...]  # In definition order, dormant ones too.
+    outlets: dict[str, Outlets] = {}  # noqa: RUF012  # By task id, for the tasks that have any.
+    heard: frozenset[str] = frozenset()  # The class names of the events that have a listener.
+    sources: tuple[str, ...] = ()  # The files whose change makes `work` reload.

@@ -1,0 +1,28 @@
+"""A host that ticks."""
+
+from schedtui_engine.model.record import Record, sortable
+
+TICKS_OVERDUE_AFTER = 150  # Seconds: two ticks in a row did not come.
+
+
+class Server(Record, frozen=True, kw_only=True):
+    """Its id is `digest(host)`."""
+
+    TABLE = "servers"
+    INDEXES = ("by_tick",)
+
+    host: str
+    last_tick: float | None = None  # On its own clock. Only a large correction moves it back.
+    skew: float = 0  # Its clock less the store's.
+    version: str = ""
+    schedule_path: str = ""
+    schedule_digest: str = ""  # Equal on servers that run the same schedule.
+    releases: dict[str, float] = {}  # noqa: RUF012  # When this host last ticked each.
+    load_error: str = ""
+    refusal: str = ""  # Why it will not tick, such as a skewed clock.
+    stopped: bool = False  # `work` ended in good order, so its silence is expected.
+    silence_announced: bool = False
+
+    @property
+    def by_tick(self) -> str:
+        return f"{sortable(self.last_tick or 0)}:{self.id}"

@@ -1,0 +1,1 @@
+"""Telling the outside world: alerts, pings and mail."""

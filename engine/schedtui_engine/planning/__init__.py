@@ -1,0 +1,1 @@
+"""Every scheduling rule, as pure functions of tasks, stored state and the time."""

@@ -1,0 +1,110 @@
+"""What a task knows about the run that it is."""
+
+import os
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
+
+from msgspec import Struct, json
+
+from schedtui_engine.clock import Clock, iso
+from schedtui_engine.model.entry import Source, Status
+
+T = TypeVar("T")
+
+RUN_VARIABLES = frozenset(
+    f"SCHEDTUI_{name}" for name in ("TASK", "SLOT", "SLOT_LOCAL", "SOURCE", "ATTEMPT", "RUN_ID", "CONTEXT", "RUN")
+)
+
+
+class Downtime(Struct, frozen=True):
+    """An outage, as tasks and listeners see it."""
+
+    started_at: datetime
+    ended_at: datetime
+
+    @classmethod
+    def between(cls, start: float, end: float) -> "Downtime":
+        return cls(datetime.fromtimestamp(start, UTC), datetime.fromtimestamp(end, UTC))
+
+    @property
+    def minutes(self) -> int:
+        return int((self.ended_at - self.started_at).total_seconds() // 60)
+
+
+class Origin(Struct, frozen=True):
+    """Where a run finds its store. Without one, it uses the settings of the present directory."""
+
+    state: str
+    prefix: str
+    host: str
+    lease_seconds: float
+    owner: str = ""
+    interrupts: int = 0  # How many there had been when the run began.
+
+    def __repr__(self) -> str:
+        return "Origin(...)"  # `state` may hold a password.
+
+
+class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    task: str
+    slot: int
+    timezone: str = "UTC"
+    source: Source = Source.SCHEDULED
+    attempt: int = 1
+    context: dict[str, Any] = {}  # noqa: RUF012
+    status: Status = Status.RUNNING
+    exit_code: int | None = None
+    output: str = ""
+    error: str | None = None
+    origin: Origin | None = None
+
+    @property
+    def scheduled_for(self) -> datetime:
+        return datetime.fromtimestamp(self.slot, ZoneInfo(self.timezone))
+
+    @property
+    def is_replay(self) -> bool:
+        return self.source in (Source.CATCHUP, Source.BACKFILL)
+
+    def interrupted(self) -> bool:
+        """True once `schedtui interrupt` or a shutdown came after this run began. The run then ends `interrupted`."""
+        from schedtui_engine import inside
+
+        return inside.interrupted(self.origin, self.id, self.attempt)
+
+    def outage_during(self, start: datetime, end: datetime) -> Downtime | None:
+        """The first outage that overlaps the period. A time with no zone is in the task's."""
+        from schedtui_engine import inside
+
+        first, last = (at if at.tzinfo else at.replace(tzinfo=ZoneInfo(self.timezone)) for at in (start, end))
+        outage = inside.first_outage(self.origin, first.timestamp(), last.timestamp())
+        return Downtime.between(outage.start, outage.end) if outage else None
+
+    def once_per_period(self, key: str, fn: Callable[[], T]) -> T | None:
+        """Calls `fn` and returns its result, unless it has already completed for this task and key on any server."""
+        from schedtui_engine import inside
+
+        return inside.once(self.origin, self.task, str(key), fn)
+
+    def variables(self) -> dict[str, str]:
+        """The environment through which other programs learn of this run."""
+        return {
+            "SCHEDTUI_TASK": self.task,
+            "SCHEDTUI_SLOT": iso(self.slot),
+            "SCHEDTUI_SLOT_LOCAL": self.scheduled_for.isoformat(),
+            "SCHEDTUI_SOURCE": self.source.value,
+            "SCHEDTUI_ATTEMPT": str(self.attempt),
+            "SCHEDTUI_RUN_ID": self.id,
+            "SCHEDTUI_CONTEXT": json.encode(self.context).decode(),
+            "SCHEDTUI_RUN": json.encode(self).decode(),
+        }
+
+
+def current_run() -> Run:
+    """The run that started this program. Started by hand, it gets one for the present moment."""
+    if encoded := os.environ.get("SCHEDTUI_RUN"):
+        return json.decode(encoded, type=Run)
+    return Run(id="", task="", slot=int(Clock().now()), source=Source.MANUAL)

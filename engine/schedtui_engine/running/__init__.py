@@ -1,0 +1,1 @@
+"""The runner: it claims what the plan says, supervises workers and records results."""

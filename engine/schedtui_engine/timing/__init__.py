@@ -1,0 +1,1 @@
+"""When a task is due: expressions, zones and the slots that they give."""

@@ -1,0 +1,167 @@
+"""Crontab's five fields. croniter reads each field and steps dates; it never sees a zone, where it errs."""
+
+import re
+import threading
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from croniter import croniter
+
+NEVER = "0 0 30 2 *"
+MAX_LENGTH = 1000
+
+_NAMES = {
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+    "@monthly": "0 0 1 * *",
+    "@weekly": "0 0 * * 0",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@hourly": "0 * * * *",
+}
+_MINUTE, _HOUR, _DATE, _MONTH, _WEEKDAY = range(5)
+_FIELDS = ("minute (0-59)", "hour (0-23)", "day of the month (1-31)", "month (1-12)", "day of the week (0-7)")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
+_NUMBERS = {
+    _MONTH: {name: number for number, name in enumerate(_MONTHS, 1)},
+    _WEEKDAY: {name: number for number, name in enumerate(_WEEKDAYS)},
+}
+_RANGE = r"(\*|\d+(-\d+)?)(/\d+)?"
+_ITEMS = {_DATE: rf"{_RANGE}|l|(l|\d+)w", _WEEKDAY: rf"{_RANGE}|\dl|l\d|\d#\d"}
+_EPOCH = datetime(1970, 1, 1)
+_CALENDAR_REPEATS = 41 * 366  # Days: the longest wait for 29 February to fall on a given weekday.
+
+
+def parse(text: str) -> str:
+    """The five fields with single spaces between them. Raises `ValueError` with the cause."""
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"a cron expression has at most {MAX_LENGTH} characters")
+    fields = _NAMES.get(text.strip().lower(), text).split()
+    if len(fields) != 5:
+        raise ValueError(
+            f"{text!r} is not a cron expression: it needs five fields (minute, hour, day, month, weekday) "
+            "or a name such as @daily"
+        )
+    for position, field in enumerate(fields):
+        _items(position, field)
+    return " ".join(fields)
+
+
+def is_fixed_time(expression: str) -> bool:
+    minute, hour, _ = expression.split(" ", 2)
+    return not minute.startswith("*") and not hour.startswith("*")
+
+
+def minutes_of_day(expression: str) -> list[int]:
+    minute, hour, _ = expression.split(" ", 2)
+    minutes = _values(_MINUTE, minute, 60)
+    return [each_hour * 60 + each for each_hour in _values(_HOUR, hour, 24) for each in minutes]
+
+
+def next_day(expression: str, day: int) -> int | None:
+    """The first matching date from `day` on, both in days since 1970. None if there will never be one."""
+    return _next_day(expression.split(" ", 2)[2], day)
+
+
+@lru_cache(maxsize=65536)
+def _next_day(date_fields: str, day: int) -> int | None:
+    dates, months, weekdays = date_fields.split()
+    if dates.startswith("*") or weekdays.startswith("*"):
+        return _next_with_both(dates, months, weekdays, day)
+    either = (_next_in(_DATE, dates, months, day), _next_in(_WEEKDAY, weekdays, months, day))
+    return min((found for found in either if found is not None), default=None)
+
+
+def _next_with_both(dates: str, months: str, weekdays: str, day: int) -> int | None:
+    limit = day + _CALENDAR_REPEATS
+    candidate: int | None = day
+    while candidate is not None and candidate < limit:
+        by_date = _next_in(_DATE, dates, months, candidate)
+        if by_date is None or weekdays == "*":
+            return by_date
+        candidate = _next_in(_WEEKDAY, weekdays, months, by_date)
+        if candidate == by_date:
+            return candidate
+    return None
+
+
+@lru_cache(maxsize=65536)
+def _next_in(position: int, field: str, months: str, day: int) -> int | None:
+    from croniter import CroniterBadDateError
+
+    days = []
+    for item in _items(position, field):
+        stepper = _stepper(_alone(position, item, ",".join(_items(_MONTH, months))))
+        try:
+            found = stepper(_EPOCH + timedelta(days=day, minutes=-1))
+        except CroniterBadDateError:
+            continue
+        days.append((found - _EPOCH.date()).days)
+    return min(days, default=None)
+
+
+@lru_cache(maxsize=4096)
+def _stepper(expression: str) -> "_Stepper":
+    return _Stepper(expression)
+
+
+class _Stepper:
+    """A croniter is slow to build and keeps its place, so threads take turns with one."""
+
+    def __init__(self, expression: str) -> None:
+        self._cron = _croniter(expression)
+        self._turn = threading.Lock()
+
+    def __call__(self, after: datetime) -> date:
+        with self._turn:
+            found: datetime = self._cron.get_next(datetime, start_time=after)
+        return found.date()
+
+
+@lru_cache(maxsize=4096)
+def _values(position: int, field: str, size: int) -> list[int]:
+    values = _croniter(_alone(position, ",".join(_items(position, field)))).expanded[position]
+    return list(range(size)) if "*" in values else sorted(int(value) for value in values)
+
+
+@lru_cache(maxsize=4096)
+def _items(position: int, field: str) -> tuple[str, ...]:
+    """A field's items as croniter wants them. It cannot mix plain items with `#`, `L` or `W`, so those stand apart."""
+    names = _NUMBERS.get(position, {})
+    numeric = re.sub("[a-z]{3}", lambda name: str(names.get(name[0], name[0])), field.lower())
+    plain, special = [], []
+    try:
+        for item in numeric.split(","):
+            if not re.fullmatch(_ITEMS.get(position, _RANGE), item, re.ASCII):
+                raise ValueError(item)
+            if re.fullmatch(_RANGE, item):
+                plain.append(_without_one_value_range(item))
+            else:
+                special.append(re.sub(r"(\d)l", r"l\1", item.replace("lw", "31w")))
+        items = (",".join(plain), *special) if plain else tuple(special)
+        for item in items:
+            _croniter(_alone(position, item))
+    except ValueError:
+        raise ValueError(f"{field!r} is not a valid {_FIELDS[position]}") from None
+    return items
+
+
+def _without_one_value_range(item: str) -> str:
+    """croniter reads `9-9` as every value."""
+    ends = re.fullmatch(r"(\d+)-(\d+)(/0*[1-9]\d*)?", item)
+    return ends[1] if ends and int(ends[1]) == int(ends[2]) else item
+
+
+def _alone(position: int, item: str, months: str = "*") -> str:
+    fields = ["0", "0", "*", months, "*"]
+    fields[position] = item
+    return " ".join(fields)
+
+
+def _croniter(expression: str) -> "croniter[datetime]":
+    from croniter import croniter  # An idle tick steps nothing, and need not pay for this import.
+
+    return croniter(expression, _EPOCH, ret_type=datetime)

@@ -1,0 +1,40 @@
+"""The stretches of time in which a zone's offset from UTC stays the same."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from datetime import datetime
+from functools import lru_cache
+from zoneinfo import ZoneInfo
+
+_WEEK = 7 * 86400
+_BLOCK = 52 * _WEEK
+
+
+def offset_at(zone: str, instant: int) -> int:
+    offset = datetime.fromtimestamp(instant, ZoneInfo(zone)).utcoffset()
+    return int(offset.total_seconds()) if offset else 0
+
+
+def changes(zone: str, start: int, stop: int) -> Iterator[tuple[int, int, int]]:
+    """Each (instant, offset before, offset after) with `start <= instant < stop`."""
+    for block in range((start - 1) // _BLOCK, stop // _BLOCK + 1):
+        for change in _changes_in(zone, block):
+            if start <= change[0] < stop:
+                yield change
+
+
+@lru_cache(maxsize=4096)
+def _changes_in(zone: str, block: int) -> tuple[tuple[int, int, int], ...]:
+    # zoneinfo does not list transitions. No zone has changed twice within a week since 2000.
+    found = []
+    before = offset_at(zone, block * _BLOCK)
+    for week in range(block * _BLOCK, (block + 1) * _BLOCK, _WEEK):
+        after = offset_at(zone, week + _WEEK)
+        if after != before:
+            found.append((_first_with(zone, after, range(week, week + _WEEK + 1)), before, after))
+        before = after
+    return tuple(found)
+
+
+def _first_with(zone: str, offset: int, instants: range) -> int:
+    return instants[bisect_left(instants, True, key=lambda instant: offset_at(zone, instant) == offset)]
