@@ -83,6 +83,10 @@ class Store(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def warnings(self) -> list[str]:
+        """What about the store's set-up could lose or leak state, and how to mend it."""
+        return []
+
     def commit(self, changes: Changes) -> None:
         """After `StoreUnavailable`, commit the same `changes` again: they apply once, even if the first did arrive."""
         if not changes:

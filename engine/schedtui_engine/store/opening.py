@@ -1,0 +1,77 @@
+"""From a path or URL to a store. Each backend is imported only when it is asked for."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from schedtui_engine.clock import Clock
+from schedtui_engine.errors import StoreError
+from schedtui_engine.store.address import parse_address
+from schedtui_engine.store.contract import Store
+from schedtui_engine.store.format import Mode
+
+if TYPE_CHECKING:
+    from schedtui_engine.store.connected import ConnectedStore
+
+__all__ = ["Mode", "open_store", "sqlite_path"]
+
+_SCHEME = re.compile(r"\s*(sqlite|postgresql|postgres|mysql|mariadb|rediss?|[\w.-]+(?=[+\w]*://))(?:\+\w+)?:", re.I)
+_EXTRAS = {"psycopg": "postgres", "pymysql": "mysql"}
+
+
+def open_store(
+    location: str, prefix: str = "schedtui_", *, mode: Mode = Mode.CREATE, clock: Clock | None = None
+) -> Store:
+    """Connects and checks the format. `clock` stands in for the store's own."""
+    try:
+        store = _store_at(location, prefix, mode, clock)
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        extra = _EXTRAS[error.name]
+        raise StoreError(
+            f"This state URL needs the driver {error.name}, which comes with the `{extra}` extra. "
+            f'In schedtui\'s folder, run: pip install ".[{extra}]"'
+        ) from None
+    store.open()
+    return store
+
+
+def sqlite_path(location: str) -> Path | None:
+    """The file that `location` names, or None if it names a server."""
+    name = location
+    if match := _SCHEME.match(location):
+        if match[1].lower() != "sqlite":
+            return None
+        name = unquote(location[match.end() :].strip().partition("?")[0])
+        if name.startswith("//"):
+            host, _, name = name[2:].partition("/")
+            name = "" if host else name
+    if name.strip() in ("", ":memory:") or "\0" in name:
+        raise StoreError("The state must name a file: a path, sqlite:///relative.db or sqlite:////absolute.db.")
+    return Path(name).expanduser().absolute()
+
+
+def _store_at(location: str, prefix: str, mode: Mode, clock: Clock | None) -> "ConnectedStore":
+    if path := sqlite_path(location):
+        from schedtui_engine.store.sql.sqlite import SqliteStore
+
+        return SqliteStore(path, prefix, mode, clock)
+    url = location.strip()
+    scheme = re.split("[+:]", url, maxsplit=1)[0].lower()
+    if scheme in ("redis", "rediss"):
+        from schedtui_engine.store.redis.store import RedisStore
+
+        return RedisStore(parse_address(scheme, url), prefix, mode, clock)
+    if scheme in ("postgresql", "postgres"):
+        from schedtui_engine.store.sql.postgres import PostgresStore
+
+        return PostgresStore(parse_address(scheme, url), prefix, mode, clock)
+    if scheme in ("mysql", "mariadb"):
+        from schedtui_engine.store.sql.mysql import MysqlStore
+
+        return MysqlStore(parse_address(scheme, url), prefix, mode, clock)
+    raise StoreError(
+        f"The state cannot be kept in `{scheme}:`. Give a path, or a sqlite:, postgresql:, mysql:, redis: or rediss: URL."
+    )
