@@ -53,8 +53,9 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     slot: int
     timezone: str = "UTC"
     source: Source = Source.SCHEDULED
+    is_replay: bool = False
     attempt: int = 1
-    context: dict[str, Any] = {}  # noqa: RUF012
+    context: dict[str, Any] = {}
     status: Status = Status.RUNNING
     exit_code: int | None = None
     output: str = ""
@@ -64,10 +65,6 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def scheduled_for(self) -> datetime:
         return datetime.fromtimestamp(self.slot, ZoneInfo(self.timezone))
-
-    @property
-    def is_replay(self) -> bool:
-        return self.source in (Source.CATCHUP, Source.BACKFILL)
 
     def interrupted(self) -> bool:
         """True once `schedtui interrupt` or a shutdown came after this run began. The run then ends `interrupted`."""

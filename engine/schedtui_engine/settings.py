@@ -36,6 +36,12 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return self.state or str(Path(self.schedule).parent / ".schedtui" / f"{self.environment}.db")
 
     @property
+    def rules(self) -> dict[str, bool | int | float]:
+        """The numbers and switches, which hold no secret."""
+        values = ((name, getattr(self, name)) for name in self.__struct_fields__)
+        return {name: value for name, value in values if isinstance(value, int | float)}
+
+    @property
     def min_gap(self) -> float:
         return self.min_gap_minutes * 60
 

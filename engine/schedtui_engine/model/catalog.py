@@ -11,4 +11,4 @@ class Catalog(Record, frozen=True, kw_only=True):
     TABLE = "catalog"
 
     id: str = CATALOG
-    releases: dict[str, tuple[str, ...]] = {}  # noqa: RUF012  # Cursor ids in definition order.
+    releases: dict[str, tuple[str, ...]] = {}  # Cursor ids in order; task ids if dormant.

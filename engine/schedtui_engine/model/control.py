@@ -40,7 +40,7 @@ class Control(Record, frozen=True, kw_only=True):
     id: str = CONTROL
     environment: str = ""
     pause: Pause | None = None
-    task_pauses: dict[str, Pause] = {}  # noqa: RUF012  # By task name.
+    task_pauses: dict[str, Pause] = {}  # By task name.
     maintenance: Pause | None = None
     interrupts: int = 0
     news: tuple[PauseNews, ...] = ()

@@ -11,8 +11,7 @@ class Cursor(Record, frozen=True, kw_only=True):
 
     start: int  # Every slot before this is in the ledger.
     due: int | None  # When a tick must next look at it; None if the task never fires.
-    stretch: str = ""  # The row that ends just before `start`, if it is one that can grow.
-    boot: str = ""  # The boot in which an `@reboot` task last ran.
+    stretch: str = ""  # Its latest stretch, which grows while a pause lasts.
 
     @property
     def by_due(self) -> str | None:
@@ -20,4 +19,8 @@ class Cursor(Record, frozen=True, kw_only=True):
 
     @property
     def task_id(self) -> str:
-        return self.id.partition("-")[0]
+        return task_id_of(self.id)
+
+
+def task_id_of(cursor_id: str) -> str:
+    return cursor_id.partition("-")[0]

@@ -8,6 +8,8 @@ from msgspec import Struct
 from schedtui_engine.model.record import Record, sortable
 from schedtui_engine.timing.slots import Timing
 
+_EXTRA = "-x"
+
 
 class Status(StrEnum):
     WAITING = "waiting"
@@ -86,6 +88,7 @@ class Entry(Record, frozen=True, kw_only=True):
     cause: Cause | None = None
     reason: str = ""
     attempts: tuple[Attempt, ...] = ()
+    attempt_limit: int = 0  # Set as a tagged slot starts, so that any server can settle it. 0: no retries.
     retry_at: float | None = None
     owner: str = ""  # The lease under which it waits or runs.
     request: str = ""  # Shared by the rows that one action of an operator asked for.
@@ -118,6 +121,15 @@ class Entry(Record, frozen=True, kw_only=True):
         return self.owed or self.status is Status.RUNNING
 
     @property
+    def is_extra(self) -> bool:
+        """A run that is no slot of the timing: `run-now`, or an `@reboot` line."""
+        return _EXTRA in self.id
+
+    @property
+    def is_replay(self) -> bool:
+        return self.source is not Source.SCHEDULED and not self.is_extra
+
+    @property
     def last(self) -> Attempt | None:
         return self.attempts[-1] if self.attempts else None
 
@@ -129,5 +141,12 @@ class Entry(Record, frozen=True, kw_only=True):
 
 
 def slot_id(task_id: str, slot: int) -> str:
-    """Stretches and manual runs add a suffix to this."""
     return f"{task_id}-{sortable(slot)}"
+
+
+def stretch_id(task_id: str, slot: int, stamp: int) -> str:
+    return f"{slot_id(task_id, slot)}-s{stamp & 0xFFFF:04x}"
+
+
+def extra_id(task_id: str, slot: int, stamp: int) -> str:
+    return f"{slot_id(task_id, slot)}{_EXTRA}{stamp & 0xFFFF:04x}"

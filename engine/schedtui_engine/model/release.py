@@ -23,6 +23,6 @@ class Release(Struct, frozen=True, kw_only=True):
     id: str  # A digest of `tasks`.
     schedule_digest: str  # The same on every host that has this schedule, whatever `on_host` and `on_every_server` do.
     tasks: tuple[Task, ...]  # In definition order, dormant ones too.
-    outlets: dict[str, Outlets] = {}  # noqa: RUF012  # By task id, for the tasks that have any.
+    outlets: dict[str, Outlets] = {}  # By task id, for the tasks that have any.
     heard: frozenset[str] = frozenset()  # The class names of the events that have a listener.
     sources: tuple[str, ...] = ()  # The files whose change makes `work` reload.

@@ -54,7 +54,7 @@ class Task(Record, frozen=True, kw_only=True):
     conditional: bool = False  # Has `when`, `skip` or `wait_until`.
     has_before: bool = False
     has_after: bool = False  # Has `after`, `on_success` or `on_failure`.
-    since: float = 0  # When it was first published.
+    since: float = 0  # The minute of its first tick; 0 before that.
     retired_at: float | None = None
     pruned_through: int = 0  # History up to this slot may be gone.
 

@@ -17,4 +17,5 @@ class Trouble(Record, frozen=True, kw_only=True):
     failures: int = 0
     locked_out: int = 0
     alerted_at: float | None = None
+    alerted_give_up: bool = False
     folded: int = 0  # Alerts held back since then.

@@ -36,6 +36,11 @@ class Timing(Struct, frozen=True, omit_defaults=True):
     windows: tuple[Window, ...] = ()
     except_days: tuple[int, ...] = ()  # Local dates as days since 1970, sorted.
 
+    @property
+    def fires(self) -> bool:
+        """False for 30 February, which people write for "by hand only"."""
+        return expression.next_day(self.expression, 0) is not None
+
     def slots(self, start: int, stop: int = END_OF_TIME) -> Iterator[int]:
         for base, times, first, end in self._blocks(start, stop):
             for index in range(first, end):
@@ -62,8 +67,12 @@ class Timing(Struct, frozen=True, omit_defaults=True):
     def includes(self, instant: int) -> bool:
         return self.first(instant, instant + 1) is not None
 
+    def has_time_of_day(self) -> bool:
+        """False if the windows shut out every time that the expression gives."""
+        return bool(_times_of_day(self.expression, self.repeat_seconds, self.windows))
+
     def _blocks(self, start: int, stop: int) -> Iterator[_Block]:
-        if not _times_of_day(self.expression, self.repeat_seconds, self.windows):
+        if not self.has_time_of_day():
             return
         stop = min(stop, END_OF_TIME)
         while start < stop:

@@ -1,0 +1,105 @@
+"""Moving cursors up to the present. Every slot that one passes gets a row in the same commit."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from schedtui_engine.events import TaskSkipped
+from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.entry import Cause, Entry, Status, slot_id
+from schedtui_engine.model.task import Task
+from schedtui_engine.planning import rows
+from schedtui_engine.planning.draft import Draft
+from schedtui_engine.planning.snapshot import Purpose, Span
+from schedtui_engine.timing.slots import END_OF_TIME
+
+
+class Passed(Struct):
+    current: list[Entry] = []  # Claimed, to run as scheduled.
+    missed: dict[str, int] = {}  # Slots by task name.
+    owed: int = 0
+
+
+def advance_cursors(draft: Draft) -> Passed:
+    passed = Passed()
+    for cursor in draft.cursors.values():
+        task = draft.task(cursor.task_id)
+        if task and task.cursor_id == cursor.id and cursor.due is not None and cursor.due <= draft.now:
+            _advance(draft, task, cursor, passed)
+    return passed
+
+
+def _advance(draft: Draft, task: Task, cursor: Cursor, passed: Passed) -> None:
+    missed_before, young, following = _divide(task, cursor, draft.now, draft.settings.min_gap)
+    if draft.intent.purpose is Purpose.CATCH_UP:
+        if young and draft.intent.force and task.replay:
+            missed_before = young[-1] + 1
+        elif young:
+            following = young[0]
+        young = []
+    elif young and task.timing.repeat_seconds:
+        missed_before, young = young[-1], young[-1:]
+
+    latest = cursor.stretch
+    if missed := _stretch(task, cursor.start, missed_before, Status.MISSED, Cause.DOWNTIME, "no tick came in time"):
+        latest = _record(draft, missed, latest)
+        passed.missed[task.name] = passed.missed.get(task.name, 0) + missed.count
+        passed.owed += missed.count * missed.owed
+    hold = draft.control.hold_on(task, draft.now)
+    status = Status.MISSED if task.replay else Status.SKIPPED
+    if young and hold and (held := _stretch(task, young[0], young[-1] + 1, status, hold.cause, hold.reason)):
+        latest = _record(draft, held, latest)
+        draft.events.append(TaskSkipped(replace(rows.run_of(held, task), id=latest), hold.reason))
+    else:
+        unclaimed = [slot for slot in young if not draft.row(task.id, slot_id(task.id, slot))]
+        passed.current += [draft.put(rows.waiting(task, slot, owner=draft.intent.owner)) for slot in unclaimed]
+
+    start, due = (END_OF_TIME, None) if following is None else (following, task.start_of(following))
+    if (start, due, latest) != (cursor.start, cursor.due, cursor.stretch):
+        draft.cursors[cursor.id] = draft.changes.put(cursor, start=start, due=due, stretch=latest)
+
+
+def _divide(task: Task, cursor: Cursor, now: float, min_gap: float) -> tuple[int, list[int], int | None]:
+    """Where the missed slots end, the slots that are only late, and the first one still to come."""
+    too_old = now - min_gap
+    due = cursor.due or 0
+    missed_before = max(cursor.start, int(too_old) - task.jitter_seconds + 1) if due <= too_old else cursor.start
+    young = []
+    for slot in task.timing.slots(missed_before):
+        due = max(due, task.start_of(slot))  # Jitter never lets a slot overtake the one before it.
+        if due > now:
+            return missed_before, young, slot
+        if due <= too_old:
+            missed_before = slot + 1
+        else:
+            young.append(slot)
+    return missed_before, young, None
+
+
+def _stretch(task: Task, start: int, stop: int, status: Status, cause: Cause, reason: str) -> Entry | None:
+    timing = task.timing
+    if start >= stop or (first := timing.first(start, stop)) is None:
+        return None
+    return replace(
+        rows.waiting(task, first, timing=timing, count=timing.count(first, stop), cause=cause, reason=reason),
+        through=timing.last(first, stop),
+        status=status,
+        owed=task.replay is not None,
+    )
+
+
+def _record(draft: Draft, stretch: Entry, latest: str) -> str:
+    """Writes the slots of `stretch` that have no row yet, and returns the id of the last row written."""
+    others = draft.rows_in(Span(stretch.task_id, stretch.slot, stretch.through))
+    taken = [entry.slot for entry in others if not entry.timing and not entry.is_extra]
+    for part in rows.around(stretch, taken, draft.changes.stamp):
+        before = draft.row(part.task_id, latest) if latest and part.cause is not Cause.DOWNTIME else None
+        if before and _continues(before, part):
+            draft.put(before, through=part.through, count=before.count + part.count)
+        else:
+            latest = draft.put(part).id
+    return latest
+
+
+def _continues(before: Entry, part: Entry) -> bool:
+    alike = all(getattr(before, field) == getattr(part, field) for field in ("status", "owed", "reason", "timing"))
+    return alike and part.timing is not None and part.timing.first(before.through + 1) == part.slot

@@ -1,0 +1,85 @@
+"""A plan while it is being made: the stored state, seen through the changes so far."""
+
+from collections import defaultdict
+from typing import Any
+
+from msgspec import Struct
+
+from schedtui_engine.events import AnyEvent
+from schedtui_engine.model.changes import Changes
+from schedtui_engine.model.entry import Entry
+from schedtui_engine.model.task import Task
+from schedtui_engine.planning.alarms import Alarm
+from schedtui_engine.planning.snapshot import Deployment, Intent, Snapshot, Span
+
+
+class Held(Struct, frozen=True):
+    """Owed slots that a pass does not replay."""
+
+    entry: Entry
+    reason: str
+
+
+class Draft:
+    def __init__(self, deployment: Deployment, snapshot: Snapshot, intent: Intent) -> None:
+        self.deployment = deployment
+        self.settings = deployment.settings
+        self.snapshot = snapshot
+        self.intent = intent
+        self.now = snapshot.now
+        self.changes = Changes()
+        self.control = snapshot.control
+        self.server = snapshot.server
+        self.last_tick = snapshot.last_tick
+        self.cursors = {cursor.id: cursor for cursor in snapshot.due}
+        self.locks = {lock.id: lock for lock in snapshot.locks}
+        self.troubles = {trouble.id: trouble for trouble in snapshot.troubles}
+        self.open: dict[str, dict[str, Entry]] = defaultdict(dict)  # By task, then by id.
+        for entry in snapshot.open:
+            self.open[entry.task_id][entry.id] = entry
+        self.held: list[Held] = []
+        self.lost: list[Entry] = []
+        self.events: list[AnyEvent] = []
+        self.alarms: list[Alarm] = []
+        self.assumed_rows: list[str] = []
+        self.assumed_spans: list[Span] = []
+        self._written: dict[str, Entry | None] = {}
+
+    def put(self, entry: Entry, /, **fields: Any) -> Entry:
+        stored = self._written[entry.id] = self.changes.put(entry, **fields)
+        if stored.is_open:
+            self.open[entry.task_id][entry.id] = stored
+        else:
+            self.open[entry.task_id].pop(entry.id, None)
+        return stored
+
+    def delete(self, entry: Entry) -> None:
+        self.changes.delete(entry)
+        self._written[entry.id] = None
+        self.open[entry.task_id].pop(entry.id, None)
+
+    def row(self, task_id: str, id: str) -> Entry | None:
+        if id in self._written:
+            return self._written[id]
+        if entry := self.open[task_id].get(id):
+            return entry
+        if id not in self.snapshot.rows:
+            self.assumed_rows.append(id)
+        return self.snapshot.rows.get(id)
+
+    def rows_in(self, span: Span) -> list[Entry]:
+        if span not in self.snapshot.spans:
+            self.assumed_spans.append(span)
+        rows = (self._written.get(entry.id, entry) for entry in self.snapshot.spans.get(span, ()))
+        return [entry for entry in rows if entry]
+
+    def open_rows(self) -> list[Entry]:
+        return [entry for of_task in self.open.values() for entry in of_task.values()]
+
+    def task(self, id: str) -> Task | None:
+        """The task, if this runner defines it and the intent takes it in."""
+        task = self.deployment.tasks.get(id)
+        return task if task and self.intent.selects(task) else None
+
+    def in_running_order(self, entries: list[Entry]) -> list[Entry]:
+        return sorted(entries, key=lambda entry: (entry.slot, self.deployment.order[entry.task_id]))

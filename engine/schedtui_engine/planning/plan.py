@@ -1,0 +1,125 @@
+"""The one function behind the tick, `catch-up` and `dry-run`."""
+
+from msgspec import Struct
+
+from schedtui_engine.clock import span
+from schedtui_engine.errors import BadInput, Refused
+from schedtui_engine.events import AnyEvent
+from schedtui_engine.model.changes import Changes
+from schedtui_engine.model.control import Control
+from schedtui_engine.model.entry import Entry
+from schedtui_engine.model.outage import Outage
+from schedtui_engine.model.trouble import Trouble
+from schedtui_engine.planning import lines, presence, publishing, rewind
+from schedtui_engine.planning.alarms import Alarm
+from schedtui_engine.planning.catch_up import Pass, make_pass
+from schedtui_engine.planning.cursors import Passed, advance_cursors
+from schedtui_engine.planning.draft import Draft, Held
+from schedtui_engine.planning.pauses import announce_pauses
+from schedtui_engine.planning.reaping import reap
+from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose, Snapshot, Span
+
+
+class ClockSkewed(Refused):
+    pass
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    changes: Changes  # Committing these claims every row in `lines`.
+    lines: list[list[Entry]]
+    catch_up: Pass
+    held: list[Held]
+    lost: list[Entry]
+    outage: Outage | None
+    events: list[AnyEvent]
+    alarms: list[Alarm]
+    control: Control
+    troubles: dict[str, Trouble]
+    previous_tick: float | None
+    next_due: int | None  # The earliest that a cursor which this plan saw is due again.
+    assumed_rows: list[str]
+    assumed_spans: list[Span]
+
+
+def needs_inventory(deployment: Deployment, snapshot: Snapshot, intent: Intent) -> bool:
+    if rewind.is_needed(snapshot):
+        return True
+    if not deployment.publishes:
+        return False
+    if intent.purpose is not Purpose.TICK:
+        return deployment.release.id not in snapshot.server.releases
+    return (
+        publishing.releases_after(snapshot.server, deployment, snapshot.now).keys() != snapshot.server.releases.keys()
+    )
+
+
+def plan(deployment: Deployment, snapshot: Snapshot, intent: Intent, store_was_away: bool = False) -> Plan:
+    draft = Draft(deployment, snapshot, intent)
+    purpose = intent.purpose
+    _check_fit(draft)
+    inventory = snapshot.inventory
+    if inventory and snapshot.future:
+        inventory = rewind.rewind(draft, inventory, snapshot.future)
+    outage = None
+    if purpose in (Purpose.TICK, Purpose.CATCH_UP, Purpose.HEARTBEAT):
+        outage = presence.record_outage(draft)
+    if purpose in (Purpose.TICK, Purpose.HEARTBEAT):
+        presence.record_tick(draft)
+    if purpose is Purpose.TICK:
+        publishing.record_use(draft)
+    if inventory and deployment.publishes:
+        publishing.publish(draft, inventory)
+
+    passed, catch_up, requests = Passed(), Pass(), []
+    if purpose not in (Purpose.HEARTBEAT, Purpose.PUBLISH):
+        reap(draft, store_was_away)
+    if purpose in (Purpose.TICK, Purpose.STEP, Purpose.CATCH_UP):
+        passed = advance_cursors(draft)
+    if purpose in (Purpose.TICK, Purpose.STEP):
+        announce_pauses(draft)
+        passed.current += lines.claim_left_waiting(draft)
+    if purpose is Purpose.TICK:
+        presence.announce_silent_servers(draft)
+        passed.current += lines.claim_boot_lines(draft)
+    if purpose in (Purpose.TICK, Purpose.STEP, Purpose.REQUEST):
+        requests = lines.claim_requests(draft)
+    if purpose in (Purpose.TICK, Purpose.CATCH_UP):
+        catch_up = make_pass(draft)
+    if outage:
+        draft.alarms.insert(0, presence.outage_alarm(outage, passed.missed, passed.owed))
+
+    dues = (cursor.due for cursor in draft.cursors.values())
+    return Plan(
+        changes=draft.changes,
+        lines=lines.form_lines(draft, passed.current, catch_up.replays) + requests,
+        catch_up=catch_up,
+        held=draft.held,
+        lost=draft.lost,
+        outage=outage,
+        events=draft.events,
+        alarms=draft.alarms,
+        control=draft.control,
+        troubles=draft.troubles,
+        previous_tick=draft.last_tick,
+        next_due=min((due for due in dues if due is not None and due > draft.now), default=None),
+        assumed_rows=draft.assumed_rows,
+        assumed_spans=draft.assumed_spans,
+    )
+
+
+def _check_fit(draft: Draft) -> None:
+    """Refuses a store of another environment, and a clock that disagrees with a shared store's."""
+    settings, snapshot, belongs_to = draft.settings, draft.snapshot, draft.control.environment
+    if not belongs_to:
+        draft.control = draft.changes.put(draft.control, environment=settings.environment)
+    elif belongs_to != settings.environment:
+        raise BadInput(
+            f"this state belongs to the environment {belongs_to!r}, and the setting is {settings.environment!r}. "
+            "Give each environment its own `state` or `prefix`."
+        )
+    skew = draft.now - snapshot.store_now
+    if snapshot.shared and abs(skew) > settings.min_gap:
+        raise ClockSkewed(
+            f"the clock of {settings.host} is {span(skew)} {'ahead of' if skew > 0 else 'behind'} the store's, "
+            "which is more than min_gap_minutes. It will not tick until its clock is set."
+        )

@@ -1,0 +1,130 @@
+"""Keeping the stored tasks and cursors in step with the releases that are in use."""
+
+from collections import defaultdict
+from pathlib import PurePath
+
+from msgspec.structs import replace
+
+from schedtui_engine.clock import start_of_minute
+from schedtui_engine.model.cursor import Cursor, task_id_of
+from schedtui_engine.model.server import Server, Use
+from schedtui_engine.model.task import Task
+from schedtui_engine.planning.alarms import Alarm
+from schedtui_engine.planning.draft import Draft
+from schedtui_engine.planning.snapshot import Deployment, Inventory, Purpose
+
+_REPLACED_AFTER_TICKS = 3  # Fewer, and two releases that tick in turn would drop each other after an outage.
+
+
+def releases_after(server: Server, deployment: Deployment, now: float) -> dict[str, Use]:
+    """The releases that the host uses once it has ticked this one."""
+    own, file = deployment.release.id, PurePath(deployment.settings.schedule).name
+    uses = {}
+    for id, use in server.releases.items():
+        if use.file == file:
+            use = replace(use, passed_over=use.passed_over + 1)
+        if use.passed_over <= _REPLACED_AFTER_TICKS or now - use.last_tick < deployment.settings.outage_after:
+            uses[id] = use
+    return {**uses, own: Use(file, now)}
+
+
+def record_use(draft: Draft) -> None:
+    draft.server = draft.changes.put(
+        draft.server,
+        releases=releases_after(draft.server, draft.deployment, draft.now),
+        schedule_path=draft.settings.schedule,
+        schedule_digest=draft.deployment.release.schedule_digest,
+        rules=draft.settings.rules,
+        uid=draft.snapshot.uid,
+        load_error=draft.deployment.load_error,
+    )
+
+
+def publish(draft: Draft, inventory: Inventory) -> None:
+    """Adds what this release brings, and retires what no release has any more."""
+    release, uses = draft.deployment.release, draft.server.releases
+    listed = tuple(task.id if task.dormant else task.cursor_id for task in release.tasks)
+    in_use = {id for server in inventory.servers if server.id != draft.server.id for id in server.releases}
+    releases = {id: ids for id, ids in inventory.catalog.releases.items() if id in in_use or id in uses}
+    releases[release.id] = listed
+    draft.changes.put(inventory.catalog, releases=releases)
+
+    defined = {id for ids in releases.values() for id in ids}
+    _start_cursors(draft, inventory, listed)
+    for cursor in inventory.cursors:
+        if cursor.id not in defined:
+            draft.changes.delete(cursor)
+            draft.cursors.pop(cursor.id, None)
+    _store_tasks(draft, inventory, defined)
+
+
+def _start_cursors(draft: Draft, inventory: Inventory, listed: tuple[str, ...]) -> None:
+    cursors = {cursor.id: cursor for cursor in inventory.cursors}
+    tasks = {task.id: task for task in inventory.tasks}
+    attended_at, schedule_ticked_at = _attendance(draft, inventory)
+
+    # A timing that this release dropped hands its place to the next one under the same name.
+    handed_over: dict[str, int] = defaultdict(int)
+    for id in (attended_at.keys() & cursors.keys()).difference(listed):
+        task = tasks.get(task_id_of(id))
+        if task and (task.hosts or task.own_host or schedule_ticked_at - attended_at[id] < draft.settings.outage_after):
+            place = min(cursors[id].start, int(attended_at[id]) + 1)
+            handed_over[task.lock_id] = max(handed_over[task.lock_id], place)
+
+    for task, id in zip(draft.deployment.release.tasks, listed, strict=True):
+        if task.dormant:
+            continue
+        cursor = cursors.get(id)
+        # The schedule went on without this timing, as before a rollback: that time was not downtime.
+        left_out = schedule_ticked_at - attended_at.get(id, 0) >= draft.settings.outage_after
+        if cursor and (task.hosts or task.own_host or not left_out):
+            continue
+        period = task.timing.repeat_seconds
+        beginning = int(draft.now) // period * period if period else start_of_minute(draft.now)
+        inherited = handed_over.get(task.lock_id) if handed_over else None
+        if not (inherited or cursor or draft.intent.purpose is Purpose.TICK):
+            continue  # A new task owes nothing from before its first tick.
+        start = max(inherited or beginning, cursor.start if cursor else 0)
+        draft.cursors[id] = draft.changes.put(cursor or Cursor(id=id, start=0, due=0), start=start, due=start)
+
+
+def _attendance(draft: Draft, inventory: Inventory) -> tuple[dict[str, float], float]:
+    """When each cursor's release last ticked, and when any release of this schedule did."""
+    file = PurePath(draft.settings.schedule).name
+    uses = [(id, use) for server in inventory.servers for id, use in server.releases.items()]
+    attended_at: dict[str, float] = {}
+    schedule_ticked_at = 0.0
+    for id, use in sorted(uses, key=lambda each: each[1].last_tick):
+        ids = inventory.catalog.releases.get(id, ())
+        attended_at.update(dict.fromkeys(ids, use.last_tick))
+        if use.file == file and any(task_id_of(each) in draft.deployment.tasks for each in ids):
+            schedule_ticked_at = use.last_tick
+    return attended_at, schedule_ticked_at
+
+
+def _store_tasks(draft: Draft, inventory: Inventory, defined: set[str]) -> None:
+    stored = {task.id: task for task in inventory.tasks}
+    ticked = {task_id_of(id) for id in defined if id != task_id_of(id)}
+    first_tick = start_of_minute(draft.now) if draft.intent.purpose is Purpose.TICK else 0
+    for task in draft.deployment.release.tasks:
+        known = stored.get(task.id)
+        if known is None:
+            draft.changes.put(task, since=first_tick)
+        elif not (task.dormant and task.id in ticked):
+            task = replace(
+                task, stamp=known.stamp, since=known.since or first_tick, pruned_through=known.pruned_through
+            )
+            if task != known:
+                draft.changes.put(task)
+    for id in stored.keys() - {task_id_of(id) for id in defined}:
+        if stored[id].retired_at is None:
+            _retire(draft, stored[id])
+
+
+def _retire(draft: Draft, task: Task) -> None:
+    draft.changes.put(task, retired_at=draft.now)
+    if trouble := draft.troubles.pop(task.id, None):
+        draft.changes.delete(trouble)
+    if owed := sum(entry.count for entry in draft.open[task.id].values() if entry.owed):
+        detail = "No server defines it now. Put it back to replay them, or give them up with `schedtui cancel`."
+        draft.alarms.append(Alarm(f"{task.name} was retired with {owed} slots owed", detail))

@@ -1,0 +1,59 @@
+"""Dead runners: their runs are lost, their waiting rows and their locks are freed."""
+
+from msgspec.structs import replace
+
+from schedtui_engine.events import TaskLost
+from schedtui_engine.model.entry import Entry, Status
+from schedtui_engine.model.lease import Lease
+from schedtui_engine.planning import alarms, attempts, rows
+from schedtui_engine.planning.draft import Draft
+
+# With no tick from anyone for this long, the store may have been away, and nobody could have renewed.
+_STORE_WAS_AWAY_AFTER = 90
+
+
+def is_alive(lease: Lease, process_runs: bool | None, store_now: float, shared: bool) -> bool:
+    """On a shared store a frozen runner loses its lease. On SQLite only its death counts, where that can be seen."""
+    if process_runs is False:
+        return False
+    return (process_runs is True and not shared) or store_now < lease.expires_at
+
+
+def reap(draft: Draft, store_was_away: bool) -> None:
+    snapshot = draft.snapshot
+    store_was_away |= draft.last_tick is not None and draft.now - draft.last_tick > _STORE_WAS_AWAY_AFTER
+    alive = {draft.intent.owner}
+    for lease in snapshot.leases:
+        if lease.id == draft.intent.owner:
+            continue
+        process_runs = snapshot.processes[lease.id]
+        if snapshot.shared and store_was_away and process_runs is not False and not lease.reprieved:
+            expires_at = max(lease.expires_at, snapshot.store_now + draft.settings.lease_seconds)
+            draft.changes.put(lease, expires_at=expires_at, reprieved=True)
+        elif not is_alive(lease, process_runs, snapshot.store_now, snapshot.shared):
+            draft.changes.delete(lease)
+            continue
+        alive.add(lease.id)
+
+    for entry in draft.open_rows():
+        if entry.owner and entry.owner not in alive and (not draft.intent.only or draft.task(entry.task_id)):
+            if entry.status is Status.RUNNING:
+                _lose(draft, entry)
+            else:
+                draft.put(entry, owner="")
+    for lock in snapshot.locks:
+        if lock.owner not in alive or lock.expires_at <= snapshot.store_now:
+            draft.changes.delete(draft.locks.pop(lock.id))
+
+
+def _lose(draft: Draft, entry: Entry) -> None:
+    running = entry.attempts[-1]
+    error = f"its runner on {running.host} died or went silent"
+    result = replace(running, status=Status.LOST, finished_at=draft.now, error=error)
+    entry = draft.put(attempts.ended(entry, result, draft.settings))
+    if entry.status is Status.LOST:
+        trouble, alarm = alarms.after_failure(draft.troubles.get(entry.task_id), entry, draft.now)
+        draft.troubles[trouble.id] = draft.changes.put(trouble)
+        draft.alarms += [alarm] if alarm else []
+        draft.events.append(TaskLost(rows.run_of(entry, draft.deployment.tasks.get(entry.task_id))))
+        draft.lost.append(entry)

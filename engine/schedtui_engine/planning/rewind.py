@@ -1,0 +1,48 @@
+"""Starting again at once after a clock that ran far ahead is put right."""
+
+from msgspec.structs import replace
+
+from schedtui_engine.clock import start_of_minute
+from schedtui_engine.model.entry import Status
+from schedtui_engine.planning import rows
+from schedtui_engine.planning.draft import Draft
+from schedtui_engine.planning.snapshot import Future, Inventory, Snapshot
+
+CORRECTION_SECONDS = 3 * 3600  # As in Debian's cron. After a smaller step back, ticks wait for the clock.
+
+
+def is_needed(snapshot: Snapshot) -> bool:
+    return snapshot.last_tick is not None and snapshot.last_tick - snapshot.now > CORRECTION_SECONDS
+
+
+def rewind(draft: Draft, inventory: Inventory, future: Future) -> Inventory:
+    """Returns the inventory as it then is."""
+    now, put = draft.now, draft.changes.put
+    resume = start_of_minute(now)
+    for entry in future.entries:
+        if entry.attempts or entry.is_extra or entry.status in (Status.RESOLVED, Status.CANCELLED):
+            continue
+        if past := rows.part_of(entry, 0, resume):
+            draft.put(past)
+        else:
+            draft.delete(entry)
+    for entry in draft.open_rows():
+        if entry.retry_at and entry.retry_at > now:
+            draft.put(entry, retry_at=now)
+    for outage in future.outages:
+        if outage.end > now:
+            draft.changes.delete(outage)
+
+    cursors = [put(each, start=resume, due=resume) if each.start > resume else each for each in inventory.cursors]
+    draft.cursors.update((each.id, each) for each in cursors if each.due is not None and each.due <= now)
+    servers = []
+    for server in inventory.servers:
+        if (server.last_tick or 0) > now:
+            uses = {id: replace(use, last_tick=min(use.last_tick, now)) for id, use in server.releases.items()}
+            server = put(server, first_tick=min(server.first_tick or now, now), last_tick=now, releases=uses)
+        if server.id == draft.server.id:
+            draft.server = server
+        servers.append(server)
+    tasks = [put(task, since=resume) if task.since > now else task for task in inventory.tasks]
+    draft.last_tick = now
+    return replace(inventory, cursors=cursors, servers=servers, tasks=tasks)

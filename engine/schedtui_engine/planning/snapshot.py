@@ -1,0 +1,101 @@
+"""What a plan is made from."""
+
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from schedtui_engine.model.catalog import Catalog
+from schedtui_engine.model.control import Control
+from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.entry import Entry
+from schedtui_engine.model.lease import Lease
+from schedtui_engine.model.lock import Lock
+from schedtui_engine.model.outage import Outage
+from schedtui_engine.model.release import Release
+from schedtui_engine.model.server import Server
+from schedtui_engine.model.task import Task
+from schedtui_engine.model.trouble import Trouble
+from schedtui_engine.settings import Settings
+
+
+class Purpose(Enum):
+    TICK = auto()  # Once a minute: everything.
+    STEP = auto()  # Between ticks: sub-minute and jittered slots, and requests.
+    CATCH_UP = auto()  # One pass, now. A dry run is this plan, not committed.
+    REQUEST = auto()  # One request, and nothing else.
+    PUBLISH = auto()  # The tasks, and nothing else.
+    HEARTBEAT = auto()  # The record of a tick, and nothing else.
+
+
+class Intent(Struct, frozen=True):
+    purpose: Purpose
+    owner: str = ""  # The lease that will hold what the plan claims.
+    only: str = ""  # Part of a task's name, key or command.
+    force: bool = False
+    request: str = ""
+
+    def selects(self, task: Task) -> bool:
+        return not self.only or any(self.only.casefold() in text.casefold() for text in (task.key, task.summary))
+
+
+class Deployment:
+    """A release on one host, indexed so that a plan costs what is due and not what exists."""
+
+    def __init__(self, release: Release, settings: Settings, *, publishes: bool = True) -> None:
+        self.release = release
+        self.settings = settings
+        self.publishes = publishes  # False when the tasks came from the store.
+        self.load_error = ""  # Why a newer schedule did not replace this one.
+        self.tasks = {task.id: task for task in release.tasks if not task.dormant}
+        self.order = {id: position for position, id in enumerate(self.tasks)}
+
+
+class Inventory(Struct, frozen=True):
+    """The whole catalog. It is read only when the set of releases changes."""
+
+    catalog: Catalog
+    tasks: list[Task]
+    cursors: list[Cursor]
+    servers: list[Server]
+
+
+class Future(Struct, frozen=True):
+    """What a clock that ran ahead left behind."""
+
+    entries: list[Entry]
+    outages: list[Outage]
+
+
+class Span(Struct, frozen=True):
+    """The slots of one task from `first` to `last`."""
+
+    task_id: str
+    first: int
+    last: int
+
+
+class Snapshot(Struct, frozen=True, kw_only=True):
+    now: float
+    store_now: float
+    shared: bool
+    boot: str
+    uid: int
+    control: Control
+    server: Server  # This host's.
+    servers: list[Server]  # Those that ticked last.
+    due: list[Cursor]
+    open: list[Entry]
+    leases: list[Lease]
+    processes: dict[str, bool | None]  # For each lease, whether its process runs, where this machine can tell.
+    locks: list[Lock]
+    troubles: list[Trouble]
+    last_outage: Outage | None
+    inventory: Inventory | None = None
+    future: Future | None = None
+    # Settled rows are too many to read. A plan lists those that it took as absent, and is remade if one is there.
+    rows: dict[str, Entry | None] = {}
+    spans: dict[Span, list[Entry]] = {}
+
+    @property
+    def last_tick(self) -> float | None:
+        return max((server.last_tick for server in self.servers if server.last_tick is not None), default=None)

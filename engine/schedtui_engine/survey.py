@@ -1,0 +1,103 @@
+"""Reads from the store what a plan needs, and makes the plan. Nothing is written."""
+
+import os
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from schedtui_engine import process_table
+from schedtui_engine.clock import Clock, start_of_minute
+from schedtui_engine.model.catalog import CATALOG, Catalog
+from schedtui_engine.model.control import CONTROL, Control
+from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.entry import Entry
+from schedtui_engine.model.lease import Lease
+from schedtui_engine.model.lock import Lock
+from schedtui_engine.model.outage import Outage
+from schedtui_engine.model.record import digest, sortable
+from schedtui_engine.model.server import Server
+from schedtui_engine.model.task import Task
+from schedtui_engine.model.trouble import Trouble
+from schedtui_engine.planning import rewind
+from schedtui_engine.planning.plan import Plan, needs_inventory, plan
+from schedtui_engine.planning.snapshot import Deployment, Future, Intent, Inventory, Snapshot, Span
+from schedtui_engine.store.contract import All, Conflict, Get, Query, Scan, Store, under
+
+_RECENT_SERVERS = 64  # Containers get a new host name at each deploy, so servers can pile up.
+
+
+def open_rows(task_id: str = "") -> Scan[Entry]:
+    return under(Entry, "unsettled", f"open:{task_id}")
+
+
+def rows_ending_in(span: Span, *, reverse: bool = False, limit: int | None = None) -> Scan[Entry]:
+    start, stop = (f"{span.task_id}:{sortable(edge)}" for edge in (span.first, span.last + 1))
+    return Scan(Entry, "by_task", start, stop, reverse, limit)
+
+
+def make_plan(store: Store, deployment: Deployment, intent: Intent, now: float, store_was_away: bool = False) -> Plan:
+    snapshot = _read(store, deployment.settings.host, now, whole=False)
+    if needs_inventory(deployment, snapshot, intent):
+        snapshot = _read(store, deployment.settings.host, now, whole=True)
+    while True:
+        made = plan(deployment, snapshot, intent, store_was_away)
+        if not made.assumed_rows and not made.assumed_spans:
+            return made
+        by_id = Get(Entry, made.assumed_rows)
+        by_span = {span: rows_ending_in(span) for span in made.assumed_spans}
+        reading = store.read(by_id, *by_span.values())
+        rows = dict.fromkeys(made.assumed_rows) | {entry.id: entry for entry in reading[by_id]}
+        spans = {span: reading[scan] for span, scan in by_span.items()}
+        if not reading[by_id] and not any(spans.values()):
+            return made
+        snapshot = replace(snapshot, rows=snapshot.rows | rows, spans=snapshot.spans | spans)
+
+
+def commit_plan(store: Store, deployment: Deployment, intent: Intent, clock: Clock) -> Plan:
+    """For a plan that claims nothing."""
+    while True:
+        made = make_plan(store, deployment, intent, clock.now())
+        with suppress(Conflict):
+            store.commit(made.changes)
+            return made
+
+
+def _read(store: Store, host: str, now: float, whole: bool) -> Snapshot:
+    control, own = Get(Control, (CONTROL,)), Get(Server, (digest(host),))
+    servers = Scan(Server, "by_tick", reverse=True, limit=None if whole else _RECENT_SERVERS)
+    # Cursors due later in this minute tell a runner when to wake.
+    soon = start_of_minute(now) + 60
+    cursors: Query[Cursor] = All(Cursor) if whole else Scan(Cursor, "by_due", stop=sortable(soon))
+    open, leases, locks, troubles = open_rows(), All(Lease), All(Lock), All(Trouble)
+    outage = Scan(Outage, "by_start", reverse=True, limit=1)
+    catalog, tasks = Get(Catalog, (CATALOG,)), All(Task)
+    reading = store.read(
+        control, own, servers, cursors, open, leases, locks, troubles, outage, *((catalog, tasks) if whole else ())
+    )
+    snapshot = Snapshot(
+        now=now,
+        store_now=reading.now,
+        shared=store.shared,
+        boot=process_table.boot_id(),
+        uid=os.geteuid(),
+        control=reading.one(control) or Control(),
+        server=reading.one(own) or Server(id=digest(host), host=host),
+        servers=reading[servers],
+        due=[cursor for cursor in reading[cursors] if cursor.due is not None and cursor.due < soon],
+        open=reading[open],
+        leases=reading[leases],
+        processes={lease.id: process_table.still_runs(lease, host, store.shared) for lease in reading[leases]},
+        locks=reading[locks],
+        troubles=reading[troubles],
+        last_outage=reading.one(outage),
+    )
+    if not whole:
+        return snapshot
+    inventory = Inventory(reading.one(catalog) or Catalog(), reading[tasks], reading[cursors], reading[servers])
+    return replace(snapshot, inventory=inventory, future=_future(store, now) if rewind.is_needed(snapshot) else None)
+
+
+def _future(store: Store, now: float) -> Future:
+    entries, outages = Scan(Entry, "by_slot", sortable(start_of_minute(now))), Scan(Outage, "by_start")
+    reading = store.read(entries, outages)
+    return Future(reading[entries], reading[outages])
