@@ -1,0 +1,110 @@
+"""Moves a whole state from one store to another."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from schedtui_engine.errors import Refused
+from schedtui_engine.model.audit import Audit
+from schedtui_engine.model.catalog import Catalog
+from schedtui_engine.model.changes import Changes
+from schedtui_engine.model.control import Control
+from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.entry import UNDER_WAY, Entry
+from schedtui_engine.model.lease import Lease
+from schedtui_engine.model.lock import Lock
+from schedtui_engine.model.record import Record
+from schedtui_engine.model.server import Server
+from schedtui_engine.store.contract import All, Conflict, Query, Scan, Store, under
+from schedtui_engine.store.format import Format
+from schedtui_engine.store.kinds import KINDS
+
+_COPIED = tuple(kind for kind in KINDS if kind not in (Lease, Lock))
+_PAGE = 200
+_ADVICE = "Stop every runner, and the cron line that ticks, then copy again."
+
+
+def copy_state(source: Store, target: Store, progress: Callable[[str, int], None] | None = None) -> dict[str, int]:
+    """Gives the number of records copied to each table, and tells `progress` the table and its count so far.
+
+    Until the last commit the target is marked as unfinished, and opens only with `Mode.COPY`, to be copied to again.
+    """
+    _require_stopped(source)
+    activity = _activity(source)
+    copy = _Copy(target)
+    counts = {}
+    for kind in _COPIED:
+        counts[kind.TABLE] = 0
+        for page in _pages(source, kind):
+            copy.add(page)
+            counts[kind.TABLE] += len(page)
+            if progress:
+                progress(kind.TABLE, counts[kind.TABLE])
+    if _activity(source) != activity:
+        raise Refused(f"The state at {source.label} changed during the copy, which is unfinished. {_ADVICE}")
+    copy.finish()
+    return counts
+
+
+class _Copy:
+    """Each commit rewrites the target's marker, so that of two copies at once only the later goes on."""
+
+    def __init__(self, target: Store) -> None:
+        self._target = target
+        (self._marker,) = target.find(All(Format))
+        if not self._marker.copying and any(next(_pages(target, kind), None) for kind in KINDS):
+            raise Refused(f"There is already a state at {target.label}. Copy to an empty database, or another prefix.")
+        self._commit(Changes())
+        for kind in _COPIED:  # What an interrupted copy left.
+            for page in _pages(target, kind):
+                changes = Changes()
+                for record in page:
+                    changes.delete(record)
+                self._commit(changes)
+
+    def add(self, records: list[Record]) -> None:
+        changes = Changes()
+        for record in records:
+            changes.put(replace(record, stamp=0))
+        self._commit(changes)
+
+    def finish(self) -> None:
+        self._commit(Changes(), copying=False)
+
+    def _commit(self, changes: Changes, *, copying: bool = True) -> None:
+        self._marker = changes.put(self._marker, copying=copying)
+        try:
+            self._target.commit(changes)
+        except Conflict:
+            raise Refused(f"Something else is writing to {self._target.label}. The copy is unfinished.") from None
+
+
+def _pages(store: Store, kind: type[Record]) -> Iterator[list[Record]]:
+    if kind.INDEXES and kind is not Cursor:  # Every record of the other kinds is in its first index.
+        yield from store.pages(Scan(kind, kind.INDEXES[0]), _PAGE)
+    elif records := store.find(All(kind)):
+        yield records
+
+
+def _require_stopped(source: Store) -> None:
+    leases = All(Lease)
+    reading = source.read(leases)
+    for lease in reading[leases]:
+        if lease.expires_at > reading.now:
+            raise Refused(f"A runner on {lease.host} is using {source.label}. {_ADVICE}")
+    for page in source.pages(under(Entry, "unsettled", "open:")):
+        for entry in page:
+            if entry.status in UNDER_WAY:
+                raise Refused(
+                    f"A run of {entry.task} is still {entry.status}. If its runner died, one more tick settles it. "
+                    + _ADVICE
+                )
+
+
+def _activity(store: Store) -> set[tuple[str, str, int]]:
+    """Versions of the records of which every tick and every action of an operator changes one."""
+    queries: list[Query[Any]] = [All(kind) for kind in (Server, Lease, Cursor, Catalog, Control)]
+    queries.append(Scan(Audit, "by_time", reverse=True, limit=1))
+    reading = store.read(*queries)
+    return {(record.TABLE, record.id, record.stamp) for query in queries for record in reading[query]}
