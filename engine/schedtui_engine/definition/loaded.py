@@ -35,9 +35,9 @@ class Definition(Struct, frozen=True, kw_only=True):
     on_success: tuple[Hook, ...] = ()
     on_failure: tuple[Hook, ...] = ()
     cwd: str = ""  # Relative to the schedule's folder.
-    env: dict[str, str] = {}  # noqa: RUF012
+    env: dict[str, str] = {}
     user: str = ""
-    context: dict[str, Any] = {}  # noqa: RUF012
+    context: dict[str, Any] = {}
 
 
 class Loaded(Struct, frozen=True, kw_only=True):

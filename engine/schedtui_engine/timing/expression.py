@@ -1,4 +1,4 @@
-"""Crontab's five fields. croniter reads each field and steps dates; it never sees a zone, where it errs."""
+"""Crontab's five fields. croniter expands each field and steps dates; it never sees a zone, where it errs."""
 
 import re
 import threading
@@ -29,8 +29,9 @@ _NUMBERS = {
     _MONTH: {name: number for number, name in enumerate(_MONTHS, 1)},
     _WEEKDAY: {name: number for number, name in enumerate(_WEEKDAYS)},
 }
-_RANGE = r"(\*|\d+(-\d+)?)(/\d+)?"
-_ITEMS = {_DATE: rf"{_RANGE}|l|(l|\d+)w", _WEEKDAY: rf"{_RANGE}|\dl|l\d|\d#\d"}
+_BOUNDS = (range(60), range(24), range(1, 32), range(1, 13), range(8))
+_RANGE = re.compile(r"(\*|(?P<first>\d+)(-(?P<last>\d+))?)(/(?P<step>0*[1-9]\d*))?", re.ASCII)
+_SPECIAL = {_DATE: r"l|(l|0?[1-9]|[12][0-9]|3[01])w", _WEEKDAY: r"[0-7]l|l[0-7]|[0-7]#[1-5]"}
 _EPOCH = datetime(1970, 1, 1)
 _CALENDAR_REPEATS = 41 * 366  # Days: the longest wait for 29 February to fall on a given weekday.
 
@@ -48,6 +49,14 @@ def parse(text: str) -> str:
     for position, field in enumerate(fields):
         _items(position, field)
     return " ".join(fields)
+
+
+def parse_field(position: int, field: str) -> str:
+    """One of the five fields. Raises `ValueError` with the cause."""
+    if len(field) > MAX_LENGTH:
+        raise ValueError(f"a cron field has at most {MAX_LENGTH} characters")
+    _items(position, field)
+    return field
 
 
 def is_fixed_time(expression: str) -> bool:
@@ -130,29 +139,33 @@ def _values(position: int, field: str, size: int) -> list[int]:
 @lru_cache(maxsize=4096)
 def _items(position: int, field: str) -> tuple[str, ...]:
     """A field's items as croniter wants them. It cannot mix plain items with `#`, `L` or `W`, so those stand apart."""
-    names = _NUMBERS.get(position, {})
-    numeric = re.sub("[a-z]{3}", lambda name: str(names.get(name[0], name[0])), field.lower())
-    plain, special = [], []
     try:
-        for item in numeric.split(","):
-            if not re.fullmatch(_ITEMS.get(position, _RANGE), item, re.ASCII):
-                raise ValueError(item)
-            if re.fullmatch(_RANGE, item):
-                plain.append(_without_one_value_range(item))
-            else:
-                special.append(re.sub(r"(\d)l", r"l\1", item.replace("lw", "31w")))
-        items = (",".join(plain), *special) if plain else tuple(special)
-        for item in items:
-            _croniter(_alone(position, item))
+        items = [_item(position, item) for item in field.lower().split(",")]
     except ValueError:
         raise ValueError(f"{field!r} is not a valid {_FIELDS[position]}") from None
-    return items
+    plain = ",".join(item for item, is_plain in items if is_plain)
+    special = tuple(item for item, is_plain in items if not is_plain)
+    return (plain, *special) if plain else special
 
 
-def _without_one_value_range(item: str) -> str:
-    """croniter reads `9-9` as every value."""
-    ends = re.fullmatch(r"(\d+)-(\d+)(/0*[1-9]\d*)?", item)
-    return ends[1] if ends and int(ends[1]) == int(ends[2]) else item
+@lru_cache(maxsize=4096)
+def _item(position: int, text: str) -> tuple[str, bool]:
+    """One checked item, and whether it is plain. Loading checks every expression, and must not pay for croniter."""
+    names = _NUMBERS.get(position, {})
+    item = re.sub(r"\b[a-z]{3}(?=$|[-/#l])", lambda name: str(names.get(name[0], name[0])), text) if names else text
+    if position in _SPECIAL and re.fullmatch(_SPECIAL[position], item):
+        return re.sub(r"(\d)l", r"l\1", item.replace("lw", "31w")), False
+    parts = _RANGE.fullmatch(item)
+    if not parts or any(int(end) not in _BOUNDS[position] for end in parts.group("first", "last") if end):
+        raise ValueError(item)
+    if parts["first"] is None or ("-" not in item and "/" not in item):
+        return item, True
+    first, bounds = int(parts["first"]), _BOUNDS[position]
+    last = int(parts["last"] or bounds[-1])
+    # Ranges are written out: croniter reads `9-9` as every value, and miscounts the steps of one that wraps.
+    turn = 7 if position == _WEEKDAY else len(bounds)
+    values = range(first, last + 1 + (turn if last < first else 0), int(parts["step"] or 1))
+    return ",".join(str((value - bounds[0]) % turn + bounds[0]) for value in values), True
 
 
 def _alone(position: int, item: str, months: str = "*") -> str:

@@ -10,8 +10,17 @@ _WEEK = 7 * 86400
 _BLOCK = 52 * _WEEK
 
 
+@lru_cache(maxsize=1024)  # zoneinfo keeps only eight zones, and reads the others from disk again.
+def named(zone: str) -> ZoneInfo:
+    """Raises `ValueError` for a name that is no zone."""
+    try:
+        return ZoneInfo(zone)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{zone!r} is not a time zone; use a name such as 'Europe/London'") from None
+
+
 def offset_at(zone: str, instant: int) -> int:
-    offset = datetime.fromtimestamp(instant, ZoneInfo(zone)).utcoffset()
+    offset = datetime.fromtimestamp(instant, named(zone)).utcoffset()
     return int(offset.total_seconds()) if offset else 0
 
 

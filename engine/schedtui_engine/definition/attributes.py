@@ -1,0 +1,239 @@
+"""The chained methods that tasks and groups share, beyond the frequencies."""
+
+from collections.abc import Callable, Container, Iterable
+from datetime import date, timedelta, tzinfo
+from typing import Any, Self
+
+from schedtui_engine.definition import arguments
+from schedtui_engine.definition.arguments import PathLike, TimeOfDay
+from schedtui_engine.definition.frequencies import Frequencies
+from schedtui_engine.definition.place import Misuse, Place, caller
+from schedtui_engine.model.task import Replay
+from schedtui_engine.timing.slots import Window
+
+UserFunction = Callable[..., object]
+Names = str | Iterable[str]
+
+
+class Attributes(Frequencies):
+    """A value in `_values` replaces a group's. What is in `_lists` and `_tables` is added to a group's."""
+
+    __slots__ = ("_lists", "_place", "_tables", "_values")
+
+    def __init__(self, place: Place) -> None:
+        self._place = place
+        self._clauses = ()
+        self._values: dict[str, Any] = {}
+        self._lists: dict[str, tuple[Any, ...]] = {}
+        self._tables: dict[str, dict[str, Any]] = {}
+
+    def timezone(self, zone: str | tzinfo) -> Self:
+        """The zone in which the times are meant, such as `"Europe/London"`."""
+        return self._set("timezone", arguments.zone(zone))
+
+    def between(self, start: TimeOfDay, end: TimeOfDay) -> Self:
+        """Only slots in this part of the day. Both ends count, and it may cross midnight."""
+        return self._set("between", Window(arguments.second_of_day(start), arguments.second_of_day(end), True))
+
+    def unless_between(self, start: TimeOfDay, end: TimeOfDay) -> Self:
+        """No slots in this part of the day. Both ends count, and it may cross midnight."""
+        window = Window(arguments.second_of_day(start), arguments.second_of_day(end), False)
+        return self._append("unless_between", window)
+
+    def except_on(self, dates: Container[date]) -> Self:
+        """No slots on these dates: any container of them, such as a `holidays` calendar."""
+        if isinstance(dates, str | bytes) or not isinstance(dates, Container):
+            raise Misuse(f"except_on() takes a container of dates, such as a list, not {type(dates).__name__}")
+        return self._append("except_on", (dates, caller()))
+
+    def jitter(self, seconds: int) -> Self:
+        """Starts each run up to this much after its slot, by the same amount on every server."""
+        return self._set("jitter", arguments.whole("jitter's seconds", seconds, 0, 86400))
+
+    def when(self, condition: UserFunction) -> Self:
+        """Skips the slot unless `condition` is true just before the run."""
+        return self._hook("when", condition)
+
+    def skip(self, condition: UserFunction) -> Self:
+        """Skips the slot if `condition` is true just before the run."""
+        return self._hook("skip", condition)
+
+    def wait_until(self, condition: UserFunction) -> Self:
+        """Defers the slot until `condition` is true."""
+        return self._hook("wait_until", condition)
+
+    def environments(self, *names: Names) -> Self:
+        """Only where the `environment` setting is one of these."""
+        return self._set("environments", arguments.names("an environment's name", names))
+
+    def even_when_paused(self, enabled: bool = True) -> Self:
+        """Runs while the schedule is paused."""
+        return self._switch("even_when_paused", enabled)
+
+    def even_in_maintenance_mode(self, enabled: bool = True) -> Self:
+        """Runs between `schedtui down` and `schedtui up`."""
+        return self._switch("even_in_maintenance_mode", enabled)
+
+    def on_one_server(self) -> Self:
+        """Each slot runs on one of the servers. This is the default."""
+        return self._set("every_server", False, "on_one_server() contradicts on_every_server()")
+
+    def on_every_server(self) -> Self:
+        """Each server runs each slot, with a ledger and a lock of its own."""
+        return self._set("every_server", True, "on_every_server() contradicts on_one_server()")
+
+    def on_host(self, *names: Names) -> Self:
+        """Only on the servers with these names."""
+        return self._set("on_host", arguments.names("a host's name", names))
+
+    def without_overlapping(self, minutes: float = 1440) -> Self:
+        """Starts no run while another of this name is going, for at most `minutes`."""
+        return self._set("without_overlapping", arguments.length("the lock's minutes", minutes, 60))
+
+    def description(self, text: str) -> Self:
+        """What an operator should know. It appears in the console and in alerts."""
+        return self._set("description", arguments.text("the description", text, empty=True))
+
+    def run_in_background(self, enabled: bool = True) -> Self:
+        """Starts at once, and holds up no other task."""
+        return self._switch("run_in_background", enabled)
+
+    def timeout(self, seconds: float) -> Self:
+        """Stops a run, with its children, after this long."""
+        return self._set("timeout", arguments.length("the time-out's seconds", seconds))
+
+    def warn_after(self, minutes: float) -> Self:
+        """Announces a run as overdue after this long, and lets it go on."""
+        return self._set("warn_after", arguments.length("warn_after's minutes", minutes, 60))
+
+    def cwd(self, path: PathLike) -> Self:
+        """The working directory, relative to the schedule's folder."""
+        return self._set("cwd", arguments.path("the working directory", path))
+
+    def env(self, /, **values: PathLike | float) -> Self:
+        """Adds environment variables."""
+        return self._merge("env", arguments.variables(dict(values)))
+
+    def user(self, name: str) -> Self:
+        """Runs as this user. The scheduler must be that user, or root."""
+        return self._set("user", arguments.text("the user's name", name, 255))
+
+    def shell(self, path: PathLike) -> Self:
+        """The shell for `exec` with a string, in place of `/bin/sh`."""
+        return self._set("shell", arguments.path("the shell", path))
+
+    def with_context(self, /, **values: Any) -> Self:
+        """JSON values that the task reads from `run.context` or `SCHEDTUI_CONTEXT`."""
+        return self._merge("with_context", arguments.context(values))
+
+    def replay_on_catchup(
+        self,
+        max_attempts: int | None = None,
+        max_occurrences: int | None = None,
+        latest_only: bool = False,
+        in_order: bool = False,
+        within: timedelta | None = None,
+    ) -> Self:
+        """Replays missed slots and retries failed ones. Make the task safe to repeat, or give `max_attempts=1`."""
+        if within is not None and not (isinstance(within, timedelta) and within > timedelta(0)):
+            raise Misuse(f"within must be a timedelta above zero, not {within!r}")
+        replay = Replay(
+            None if max_attempts is None else arguments.whole("max_attempts", max_attempts, 1, 1000),
+            None if max_occurrences is None else arguments.whole("max_occurrences", max_occurrences, 1, 1_000_000),
+            arguments.flag("latest_only", latest_only),
+            arguments.flag("in_order", in_order),
+            None if within is None else within.total_seconds(),
+        )
+        return self._set("replay_on_catchup", replay)
+
+    def queue_options(self, /, **values: Any) -> Self:
+        """For `job`: options of the queue's own, such as Celery's `queue` or `priority`."""
+        return self._merge("queue_options", values)
+
+    def wait_for_result(self, enabled: bool = True) -> Self:
+        """For `job`: the run lasts until the job ends, and has its outcome."""
+        return self._switch("wait_for_result", enabled)
+
+    def send_output_to(self, path: PathLike) -> Self:
+        """Writes each run's whole output over this file."""
+        return self._output(path, appends=False)
+
+    def append_output_to(self, path: PathLike) -> Self:
+        """Adds each run's whole output to this file."""
+        return self._output(path, appends=True)
+
+    def email_output_to(self, *addresses: Names) -> Self:
+        """Mails the output of each run that has any."""
+        return self._append("mail_always", *arguments.addresses(addresses))
+
+    def email_output_on_failure(self, *addresses: Names) -> Self:
+        """Mails the output of each run that fails."""
+        return self._append("mail_on_failure", *arguments.addresses(addresses))
+
+    def store_output(self, enabled: bool = True) -> Self:
+        """`False` keeps the output out of the state store."""
+        return self._switch("store_output", enabled)
+
+    def before(self, hook: UserFunction) -> Self:
+        """Calls `hook` before each attempt. If it raises, the attempt fails."""
+        return self._hook("before", hook)
+
+    def after(self, hook: UserFunction) -> Self:
+        """Calls `hook` after each attempt, however it ended."""
+        return self._hook("after", hook)
+
+    def on_success(self, hook: UserFunction) -> Self:
+        """Calls `hook` after an attempt that succeeded."""
+        return self._hook("on_success", hook)
+
+    def on_failure(self, hook: UserFunction) -> Self:
+        """Calls `hook` after an attempt that failed."""
+        return self._hook("on_failure", hook)
+
+    def ping_before(self, url: str) -> Self:
+        """Requests `url` as each attempt starts."""
+        return self._append("ping_before", arguments.url(url))
+
+    def then_ping(self, url: str) -> Self:
+        """Requests `url` after each attempt, however it ended."""
+        return self._append("ping_after", arguments.url(url))
+
+    def ping_on_success(self, url: str) -> Self:
+        """Requests `url` after an attempt that succeeded."""
+        return self._append("ping_on_success", arguments.url(url))
+
+    def ping_on_failure(self, url: str) -> Self:
+        """Requests `url` after an attempt that failed."""
+        return self._append("ping_on_failure", arguments.url(url))
+
+    def healthcheck(self, url: str) -> Self:
+        """Reports each start, exit code and end of output to a Healthchecks check."""
+        return self._append("healthchecks", arguments.url(url))
+
+    def _output(self, path: PathLike, appends: bool) -> Self:
+        target = arguments.path("the output file", path), appends
+        return self._set("output", target, "a task has one output file, and this one has it already")
+
+    def _switch(self, method: str, enabled: bool) -> Self:
+        return self._set(method, arguments.flag(f"the argument of {method}()", enabled))
+
+    def _hook(self, method: str, function: UserFunction) -> Self:
+        if not callable(function):
+            raise Misuse(f"{method}() takes a function, not {type(function).__name__}; pass it without calling it")
+        return self._append(method, (function, caller()))
+
+    def _set(self, method: str, value: object, conflict: str = "") -> Self:
+        if self._values.setdefault(method, value) != value:
+            raise Misuse(conflict or f"{method}() contradicts an earlier {method}()")
+        return self
+
+    def _append(self, key: str, *values: object) -> Self:
+        self._lists[key] = self._lists.get(key, ()) + values
+        return self
+
+    def _merge(self, method: str, values: dict[str, Any]) -> Self:
+        table = self._tables.setdefault(method, {})
+        for name, value in values.items():
+            if table.setdefault(name, value) != value:
+                raise Misuse(f"{method}() contradicts an earlier {method}() about {name}")
+        return self

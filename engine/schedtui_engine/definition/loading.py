@@ -1,0 +1,84 @@
+"""Loads a schedule file: Python if its name ends in `.py`, else a crontab."""
+
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from schedtui_engine.definition import limits
+from schedtui_engine.definition.blame import blamed, uncalled
+from schedtui_engine.definition.compiling import compile_schedule
+from schedtui_engine.definition.drafts import Draft
+from schedtui_engine.definition.loaded import Function, Loaded
+from schedtui_engine.definition.place import Misuse, Place
+from schedtui_engine.definition.schedule import Schedule
+from schedtui_engine.definition.work import Reference
+
+__all__ = ["check", "compile_schedule", "load"]
+
+_ENDS_IN_ATTRIBUTE = re.compile(rb"\.(\w+)[ \t]*(?:[\r\n#;]|\Z)")
+
+
+def load(path: str, *, environment: str, host: str, now: float) -> Loaded:
+    """Runs the user's file in this process. Raises only `LoadError`."""
+    given = Path(path).absolute()
+    file = given.parent.resolve() / given.name
+    try:
+        if file.suffix.lower() == ".py":
+            schedule = _run(file)
+        else:
+            from schedtui_engine.definition.crontab import as_schedule
+
+            schedule = as_schedule(file)
+        # A deploy may have moved the symlink by now, so the folder that was read is the one that counts.
+        return compile_schedule(
+            schedule, environment=environment, host=host, now=now, path=str(given), folder=str(file.parent)
+        )
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        raise blamed(error, Place(str(file))) from None
+
+
+def check(loaded: Loaded) -> None:
+    """Imports and checks each `"module:function"`, which a tick leaves until its run. Raises only `LoadError`."""
+    for definition in loaded.definitions.values():
+        if isinstance(definition.work, Function) and isinstance(reference := definition.work.call, Reference):
+            try:
+                reference.resolve()
+            except (Exception, SystemExit) as error:
+                raise blamed(error, reference.place) from None
+
+
+def _run(file: Path) -> Schedule:
+    source = limits.read_source(str(file))
+    # Compiled here, not imported: cached bytecode misses an edit of the same size within one second.
+    code = compile(source, str(file), "exec", dont_inherit=True)
+    module = ModuleType(file.stem)
+    module.__file__ = str(file)
+    sys.path.insert(0, str(file.parent))
+    if file.stem not in sys.stdlib_module_names and file.stem != "schedtui":
+        sys.modules[file.stem] = module  # So that importing it by name does not run it a second time.
+    exec(code, vars(module))
+    _refuse_uncalled_methods(source, str(file))
+
+    # `isinstance` would wake lazy objects, such as Django's settings.
+    schedules = list(dict.fromkeys(value for value in vars(module).values() if issubclass(type(value), Schedule)))
+    if not schedules:
+        raise Misuse("this file defines no schedule; it needs `schedule = Schedule()` at its top level")
+    if len(schedules) > 1:
+        raise schedules[1]._place.error(f"a file has one Schedule, and there is another at {schedules[0]._place}")
+    found: Schedule = schedules[0]
+    return found
+
+
+def _refuse_uncalled_methods(source: bytes, file: str) -> None:
+    """A chain that ends in `.without_overlapping` is valid Python, and would silently lack its lock."""
+    suspects = {name.decode() for name in _ENDS_IN_ATTRIBUTE.findall(source)} & set(dir(Draft))
+    if not suspects:
+        return
+    import ast
+
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Attribute) and node.value.attr in suspects:
+            raise Place(file, node.value.end_lineno or node.lineno).error(uncalled(node.value.attr))

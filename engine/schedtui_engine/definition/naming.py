@@ -1,0 +1,105 @@
+"""Names and keys, which must stay the same from one release, interpreter and process to the next."""
+
+import hashlib
+import os
+import re
+import shlex
+import sys
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from schedtui_engine.definition.drafts import Action
+from schedtui_engine.model.task import Kind
+from schedtui_engine.redaction import without_passwords
+
+KEY_LENGTH = 255
+
+_PROJECT_FILES = ("pyproject.toml", "manage.py")
+
+
+def cut(text: str, limit: int = KEY_LENGTH) -> str:
+    """Text that is too long ends in a digest of all of it, and so stays distinct."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit - 41]}#{hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()}"
+
+
+class Namer:
+    """Describes what a task runs, with the release's folders as relative paths and the interpreter as `python`."""
+
+    def __init__(self, given_folder: Path, folder: Path, module: str) -> None:
+        self._module = module
+        self._stand_ins = {sys.executable: "python"}
+        if sys.prefix != sys.base_prefix:
+            self._stand_ins[sys.prefix] = "<venv>"
+        for root in _release_roots(given_folder, folder):
+            for base in (given_folder, folder):
+                if (path := Path(os.path.normpath(base / root))) != path.parent:
+                    self._stand_ins.setdefault(str(path), root)
+        self._stand_ins |= {shlex.quote(path): stand_in for path, stand_in in self._stand_ins.items()}
+        longest_first = "|".join(map(re.escape, sorted(self._stand_ins, key=len, reverse=True)))
+        self._paths = re.compile(rf"(?:(?<![\w.])|(?<=-\w))(?:{longest_first})(?![\w.-])")
+
+    def summary(self, action: Action) -> str:
+        if action.kind in (Kind.CALL, Kind.JOB):
+            text = self._call(action.target, action.args, action.kwargs)
+        else:
+            text = action.target if action.verbatim else self._portable(action.target)
+            if action.args:
+                text = " ".join([text, *map(self._word, action.args)]).lstrip()
+        return without_passwords(text if text.isascii() else text.encode(errors="replace").decode())
+
+    def _word(self, word: object) -> str:
+        return shlex.quote(self._portable(word)) if isinstance(word, str) else self._value(word)
+
+    def _call(self, target: Any, args: tuple[object, ...], kwargs: dict[str, object]) -> str:
+        if isinstance(target, partial):
+            return self._call(target.func, target.args + args, target.keywords | kwargs)
+        shown = [*map(self._value, args), *(f"{name}={self._value(kwargs[name])}" for name in sorted(kwargs))]
+        return f"{self._function(target)}({', '.join(shown)})" if shown else self._function(target)
+
+    def _function(self, target: Any) -> str:
+        if isinstance(target, str):
+            return target.replace(":", ".")
+        if isinstance(target, dict) and "task" in target:  # A Celery signature.
+            return self._call(target["task"], tuple(target["args"]), target["kwargs"])
+        if hasattr(target, "actor_name"):  # A Dramatiq actor.
+            target = target.fn
+        elif hasattr(target, "apply_async"):  # A Celery task.
+            return str(target.name)
+        named = target if hasattr(target, "__qualname__") else type(target)
+        module = getattr(named, "__module__", None)
+        return (
+            str(named.__qualname__) if module in (self._module, "__main__", None) else f"{module}.{named.__qualname__}"
+        )
+
+    def _value(self, value: object) -> str:
+        """Plain values as Python writes them, and others by their type, since a `repr` may hold an address."""
+        if isinstance(value, Enum):
+            return f"{type(value).__name__}.{value.name}"
+        if isinstance(value, str | os.PathLike):
+            return repr(self._portable(os.fsdecode(value)))
+        if value is None or isinstance(value, int | float | Decimal | date | time | timedelta):
+            return str(value)
+        if isinstance(value, list | tuple):
+            return f"[{', '.join(map(self._value, value))}]"
+        if isinstance(value, set | frozenset):
+            return f"{{{', '.join(sorted(map(self._value, value)))}}}"
+        if isinstance(value, dict):
+            return f"{{{', '.join(sorted(f'{self._value(key)}: {self._value(value[key])}' for key in value))}}}"
+        return f"<{getattr(value, '__name__', type(value).__name__).strip('<>')}>"
+
+    def _portable(self, text: str) -> str:
+        return self._paths.sub(lambda path: self._stand_ins[path[0]], text) if "/" in text else text
+
+
+def _release_roots(given: Path, resolved: Path) -> list[str]:
+    """The schedule's folder, and those above it that a deploy replaces too: up to a symlink or a project's top."""
+    folders = [resolved, *resolved.parents]
+    depth = next((n for n, each in enumerate(folders) if any((each / file).exists() for file in _PROJECT_FILES)), 0)
+    depth = max(depth, next((n for n, each in enumerate([given, *given.parents]) if each.is_symlink()), 0))
+    return [".", *("/".join([".."] * n) for n in range(1, depth + 1))]

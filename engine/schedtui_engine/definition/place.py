@@ -1,0 +1,48 @@
+"""Where in the user's files something was said."""
+
+import os
+import sys
+from bisect import bisect_right
+from types import CodeType
+
+from msgspec import Struct
+
+from schedtui_engine.errors import LoadError
+from schedtui_engine.redaction import without_passwords
+
+
+class Misuse(LoadError):
+    """A mistake whose line is not known yet. Whoever catches it adds the place."""
+
+
+class Place(Struct, frozen=True, gc=False):
+    file: str
+    line: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    @property
+    def short(self) -> str:
+        return f"{self.file.rpartition(os.sep)[2]}:{self.line}"
+
+    def error(self, cause: object) -> LoadError:
+        return LoadError(without_passwords(f"{self}: {cause}"))
+
+
+# `f_lineno` scans its code from the top, which is quadratic in a schedule of thousands of lines.
+_line_tables: dict[int, tuple[CodeType, list[tuple[int, int, int | None]]]] = {}
+
+
+def caller() -> Place:
+    """The innermost line that is not in this package."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    code = frame.f_code
+    if frame.f_lasti < 2000:
+        return Place(code.co_filename, frame.f_lineno)
+    if id(code) not in _line_tables:
+        _line_tables[id(code)] = code, list(code.co_lines())
+    table = _line_tables[id(code)][1]
+    return Place(code.co_filename, table[bisect_right(table, (frame.f_lasti, sys.maxsize)) - 1][2] or 1)

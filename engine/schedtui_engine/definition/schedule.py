@@ -1,0 +1,168 @@
+"""The object that a user's `schedule.py` builds."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Callable, Sequence
+from datetime import tzinfo
+from typing import Any, Self, TypeVar, overload
+
+from schedtui_engine.definition import arguments, limits
+from schedtui_engine.definition.arguments import PathLike
+from schedtui_engine.definition.drafts import Action, Draft, Group
+from schedtui_engine.definition.place import Misuse, Place, caller
+from schedtui_engine.definition.signatures import check_takes, is_function
+from schedtui_engine.events import CatchupCompleted, CatchupFailed, Event
+from schedtui_engine.model.task import Kind
+from schedtui_engine.run import Run
+
+Word = PathLike | float | Callable[[Run], object]
+Listener = tuple[type[Event], Callable[[Any], object]]
+E = TypeVar("E", bound=Event)
+OnReplay = TypeVar("OnReplay", bound=Callable[[int, list[Run]], object])
+OnFailure = TypeVar("OnFailure", bound=Callable[[list[Run], list[Run]], object])
+
+_REFERENCE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
+
+
+class Schedule:
+    """An application's tasks. A schedule file makes exactly one."""
+
+    def __init__(
+        self,
+        timezone: str | tzinfo = "UTC",
+        *,
+        cli: str | Sequence[PathLike] | None = None,
+        django: str | None = None,
+    ) -> None:
+        """`cli` is what `command` runs, by default `python -m`. `django` names a settings module to set up."""
+        self._place = caller()
+        self._zone = arguments.zone(timezone)
+        self._cli = [sys.executable, "-m"]
+        self._one_server = True
+        self._drafts: list[Draft] = []
+        self._groups: list[Group] = []
+        self._open_groups: list[Group] = []
+        self._factories: dict[Any, tuple[Callable[..., object], Place]] = {}
+        self._listeners: list[Listener] = []
+        self._pass_listeners: list[Listener] = []
+        self._crontabs: list[str] = []
+        self._housekeeping: tuple[Callable[[], None], ...] = ()
+        self._django = None if django is None else arguments.text("the Django settings module", django)
+        if self._django:
+            from schedtui_engine.definition import django_site
+
+            self._cli = django_site.set_up(self._django, self._place.file)
+            self._housekeeping = (django_site.close_connections,)
+        if cli is not None:
+            words = shlex.split(cli) if isinstance(cli, str) else arguments.flattened([cli])
+            self._cli = [arguments.word("a word of cli", word) for word in words]
+            if not self._cli:
+                raise Misuse("cli is empty")
+
+    def exec(self, command: PathLike | Sequence[Word], *args: Word) -> Draft:
+        """Runs a string through `/bin/sh -c`, or a list with no shell. Further arguments are quoted."""
+        if isinstance(command, str):
+            return self._add(Action(Kind.EXEC, arguments.text("the command", command), _words(args)), caller())
+        if not isinstance(command, list | tuple | os.PathLike):
+            raise Misuse(f"exec() takes a string or a list, not {type(command).__name__}; call() takes a function")
+        return self._add(Action(Kind.EXEC, "", _program([command, *args])), caller())
+
+    def command(self, *words: Word) -> Draft:
+        """Runs the application's own command line: `Schedule(cli=...)`, `manage.py` or `python -m`."""
+        first, *rest = _program(words)
+        leading = shlex.split(first) if isinstance(first, str) and isinstance(words[0], str) else [first]
+        return self._add(Action(Kind.COMMAND, "", (*leading, *rest)), caller())
+
+    def call(self, function: Callable[..., object] | str, /, *args: Any, **kwargs: Any) -> Draft:
+        """Calls a function, `async` function, callable object or `"module:function"`. Returning `False` fails."""
+        return self._add(Action(Kind.CALL, _target("call", function), args, kwargs), caller())
+
+    def job(self, task: Callable[..., object] | str, /, *args: Any, **kwargs: Any) -> Draft:
+        """Hands a Celery, RQ or Dramatiq job to its queue. A plain function runs as with `call`."""
+        return self._add(Action(Kind.JOB, _target("job", task), args, kwargs), caller())
+
+    def crontab(self, path: PathLike, system: bool = False) -> None:
+        """Adds the lines of a crontab, relative to this file. A `system` one has a user column."""
+        from schedtui_engine.definition.crontab import include
+
+        include(self, arguments.path("the crontab's path", path), arguments.flag("system", system), caller().file)
+
+    def group(self) -> Group:
+        """`with schedule.group().daily():` gives those attributes to the tasks inside. Their own calls win."""
+        self._groups.append(Group(caller(), self._open_groups))
+        return self._groups[-1]
+
+    def always_on_one_server(self, enabled: bool = True) -> Self:
+        """This is the default. With `False`, tasks run on every server unless they say `on_one_server()`."""
+        self._one_server = arguments.flag("enabled", enabled)
+        return self
+
+    def provide(self, kind: type, factory: Callable[..., object]) -> Self:
+        """Fills each parameter that is annotated `kind` with what `factory` returns, anew for each call."""
+        if not callable(kind) or not callable(factory):
+            raise Misuse("provide() takes a type and a function that makes one")
+        if kind is Run or kind in self._factories:
+            raise Misuse(f"{kind.__name__} is already provided")
+        self._factories[kind] = factory, caller()
+        return self
+
+    @overload
+    def listen(self, event: type[E]) -> Callable[[Callable[[E], Any]], Callable[[E], Any]]: ...
+    @overload
+    def listen(self, event: type[E], listener: Callable[[E], Any]) -> Callable[[E], Any]: ...
+    def listen(self, event: type[E], listener: Callable[[E], Any] | None = None) -> Callable[..., Any]:
+        """Calls `listener` with each event of this class from `schedtui.events`. Also a decorator."""
+        if not (isinstance(event, type) and issubclass(event, Event)):
+            raise Misuse("listen() takes a class from schedtui.events first, such as TaskFailed")
+
+        def register(function: Callable[[E], Any]) -> Callable[[E], Any]:
+            check_takes(function, "a listener", "event")
+            self._listeners.append((event, function))
+            return function
+
+        return register if listener is None else register(listener)
+
+    def on_replay(self, hook: OnReplay) -> OnReplay:
+        """Calls `hook(count, details)` after a catch-up pass that did anything. Also a decorator."""
+        check_takes(hook, "the on_replay() hook", "count", "details")
+        self._pass_listeners.append((CatchupCompleted, lambda event: hook(event.replayed, event.details)))
+        return hook
+
+    def on_failure(self, hook: OnFailure) -> OnFailure:
+        """Calls `hook(new_failures, exhausted)` after a pass with first failures or give-ups. Also a decorator."""
+        check_takes(hook, "the schedule's on_failure() hook", "new_failures", "exhausted")
+        self._pass_listeners.append((CatchupFailed, lambda event: hook(event.new_failures, event.exhausted)))
+        return hook
+
+    def _add(self, action: Action, place: Place) -> Draft:
+        if len(self._drafts) >= limits.TASKS:
+            raise Misuse(f"a schedule has at most {limits.TASKS:,} tasks")
+        draft = Draft(place, action, tuple(self._open_groups))
+        self._drafts.append(draft)
+        return draft
+
+
+def _words(values: Sequence[object]) -> tuple[Any, ...]:
+    if not values:
+        return ()
+    if any(isinstance(value, set | frozenset) for value in values):
+        raise Misuse("the words of a command need an order: give a list, not a set")
+    words = arguments.flattened(values)
+    return tuple(word if is_function(word) else arguments.word("an argument", word) for word in words)
+
+
+def _program(values: Sequence[object]) -> tuple[Any, ...]:
+    words = _words(values)
+    if not words or (isinstance(words[0], str) and not words[0].strip()):
+        raise Misuse("the command is empty")
+    return words
+
+
+def _target(method: str, target: object) -> object:
+    if isinstance(target, str) and not _REFERENCE.fullmatch(target):
+        raise Misuse(f"{method}() takes a function or 'module:function', not {target[:100]!r}")
+    if not isinstance(target, str) and not callable(target):
+        raise Misuse(f"{method}() takes a function, not {type(target).__name__}; pass it without calling it")
+    return target

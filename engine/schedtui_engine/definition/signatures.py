@@ -1,0 +1,166 @@
+"""Fits users' functions, whatever they take, to what the worker calls: a function of the run."""
+
+import atexit
+import inspect
+import os
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import cache, partial
+from inspect import Parameter, Signature
+from types import FunctionType, MethodType, NoneType, UnionType
+from typing import TYPE_CHECKING, Annotated, Any, Union, get_args, get_origin
+
+from schedtui_engine.definition.loaded import Hook
+from schedtui_engine.definition.place import Misuse
+from schedtui_engine.run import Run
+
+if TYPE_CHECKING:
+    import asyncio
+
+AnyFunction = Callable[..., object]
+# What to pass for the parameters that the scheduler fills: by position among the user's arguments, and by name.
+_Fills = tuple[list[tuple[int, Hook]], dict[str, Hook]]
+
+_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+
+class Binder:
+    """Fills the parameters that are annotated `Run` or a provided type. It reads each function's signature once."""
+
+    def __init__(self, provided: Mapping[Any, Hook]) -> None:
+        self._sources: dict[Any, Hook] = {Run: _the_run, **provided}
+        self._known: dict[tuple[object, ...], tuple[object, _Fills]] = {}
+
+    def hook(self, function: AnyFunction) -> Hook:
+        """For a function of no arguments or of the run."""
+        fills = self._fills(function, 0, (), is_hook=True)
+        return partial(_call, function, fills, (), {})
+
+    def task(self, function: AnyFunction, args: Sequence[object], kwargs: Mapping[str, object]) -> Hook:
+        fills = self._fills(function, len(args), tuple(kwargs), is_hook=False)
+        return partial(_call, function, fills, args, kwargs)
+
+    def _fills(self, function: AnyFunction, count: int, names: tuple[str, ...], is_hook: bool) -> _Fills:
+        # The lambdas of one loop share their code, and with it their signature.
+        plain = type(function) is FunctionType and not function.__annotations__ and not function.__dict__
+        shape = id(function.__code__ if plain else function), count, names, is_hook
+        if shape not in self._known:
+            self._known[shape] = function, self._plan(function, count, names, is_hook)  # Holding it keeps the id.
+        return self._known[shape][1]
+
+    def _plan(self, function: AnyFunction, count: int, names: tuple[str, ...], is_hook: bool) -> _Fills:
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise Misuse(f"{_label(function)} is a generator, so calling it would run none of its code")
+        by_position: list[tuple[int, Hook]] = []
+        by_name: dict[str, Hook] = {}
+        if (signature := _signature(function)) is None:
+            return by_position, by_name
+        run_is_free = True
+        for index, parameter in enumerate(signature.parameters.values()):
+            if parameter.kind in _VARIADIC or parameter.name in names:
+                continue
+            next_in_line = parameter.kind in _POSITIONAL and index <= count + len(by_position)
+            has_argument = parameter.kind in _POSITIONAL and index < count + len(by_position)
+            annotation = self._annotation(function, parameter.annotation)
+            source = next((source for kind, source in self._sources.items() if kind == annotation), None)
+            untyped = annotation in (Parameter.empty, Any, object) and not has_argument
+            if (
+                untyped
+                and run_is_free
+                and parameter.default is Parameter.empty
+                and (is_hook or parameter.name == "run")
+            ):
+                source = _the_run
+            if source is None:
+                continue
+            run_is_free = run_is_free and source is not _the_run
+            if next_in_line:
+                by_position.append((index, source))
+            else:
+                by_name[parameter.name] = source
+        try:
+            signature.bind(*range(count + len(by_position)), **dict.fromkeys([*names, *by_name]))
+        except TypeError as error:
+            problem = "must take no arguments, or the Run" if is_hook else "does not fit its arguments"
+            raise Misuse(f"{_label(function)} {problem}: {error}") from None
+        return by_position, by_name
+
+    def _annotation(self, function: AnyFunction, annotation: object) -> object:
+        """The type itself, also when it is quoted, optional or imported only for type checkers."""
+        if isinstance(annotation, str):
+            known = {getattr(kind, "__name__", ""): kind for kind in self._sources}
+            try:
+                return self._annotation(function, eval(annotation, known | _globals_of(function)))
+            except Exception:
+                return known.get(annotation.rpartition(".")[2], Any)
+        kinds = [kind for kind in get_args(annotation) if kind is not NoneType]
+        origin = get_origin(annotation)
+        return kinds[0] if origin is Annotated or (origin in (Union, UnionType) and len(kinds) == 1) else annotation
+
+
+def is_function(value: object) -> bool:
+    """Whether an argument is to be called with the run. Other callables, such as classes, are values."""
+    return isinstance(value, FunctionType | MethodType | partial)
+
+
+def check_takes(function: object, role: str, *parameters: str) -> None:
+    if not callable(function):
+        raise Misuse(f"{role} must be a function, not {type(function).__name__}")
+    try:
+        if signature := _signature(function):
+            signature.bind(*parameters)
+    except TypeError:
+        raise Misuse(f"{role} must take ({', '.join(parameters)}), and {_label(function)} does not") from None
+
+
+def awaited(function: AnyFunction, /, *args: object, **kwargs: object) -> object:
+    """Calls a function that may be `async`, and returns its result."""
+    result = function(*args, **kwargs)
+    return _event_loop(os.getpid()).run(_wait_for(result)) if inspect.isawaitable(result) else result
+
+
+@cache
+def _event_loop(_pid: int) -> "asyncio.Runner":
+    """One for each process, because a client or pool that outlives a call belongs to the loop that first used it."""
+    import asyncio
+
+    runner = asyncio.Runner()
+    atexit.register(runner.close)
+    return runner
+
+
+async def _wait_for(result: Awaitable[object]) -> object:
+    return await result
+
+
+def _call(
+    function: AnyFunction, fills: _Fills, args: Sequence[object], kwargs: Mapping[str, object], run: Run
+) -> object:
+    positional = list(args)
+    for index, source in fills[0]:
+        positional.insert(index, source(run))
+    return awaited(function, *positional, **kwargs, **{name: source(run) for name, source in fills[1].items()})
+
+
+def _the_run(run: Run) -> Run:
+    return run
+
+
+def _signature(function: AnyFunction) -> Signature | None:
+    try:
+        return inspect.signature(function)
+    except (TypeError, ValueError):  # Some built-in functions have none.
+        return None
+    except NameError:  # From Python 3.14, an annotation that names what only type checkers import.
+        formats: Any = __import__("annotationlib").Format
+        return inspect.signature(function, **{"annotation_format": formats.STRING})  # noqa: PIE804
+
+
+def _globals_of(function: Any) -> dict[str, Any]:
+    function = inspect.unwrap(function.func if isinstance(function, partial) else function)
+    module = inspect.getmodule(function)
+    return getattr(function, "__globals__", vars(module) if module else {})
+
+
+def _label(function: object) -> str:
+    return f"{getattr(function, '__name__', type(function).__name__)}()"

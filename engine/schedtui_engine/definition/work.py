@@ -1,0 +1,64 @@
+"""Turns what a task runs into the command or function that the worker starts."""
+
+import pkgutil
+import shlex
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from schedtui_engine.definition.drafts import Action
+from schedtui_engine.definition.loaded import Command, Function, Hook
+from schedtui_engine.definition.place import Misuse, Place
+from schedtui_engine.definition.signatures import Binder
+from schedtui_engine.model.entry import Status
+from schedtui_engine.run import Run
+
+Start = Callable[[Run], Status]
+
+
+def command(action: Action, cli: Sequence[str], shell: str, stdin: str | None, binder: Binder) -> Command:
+    """`cli` goes before the words."""
+    words = [word if isinstance(word, str) else binder.hook(word) for word in action.args]
+
+    def argv(run: Run) -> list[str]:
+        given = [word if isinstance(word, str) else _word_of(word, run) for word in words]
+        if not action.target:
+            return [*cli, *given]
+        return [shell, "-c", f"{action.target.rstrip()} {shlex.join(given)}" if given else action.target]
+
+    return Command(argv, None if stdin is None else stdin.encode(errors="surrogateescape"))
+
+
+def _word_of(function: Hook, run: Run) -> str:
+    if (word := function(run)) is None:
+        raise ValueError("a function that gives an argument of the command returned None")
+    return str(word)
+
+
+def function(target: Any, place: Place, prepare: Callable[[Any], Start]) -> Function:
+    """`prepare` checks the real function and says how to start it."""
+    return Function(Reference(target, place, prepare) if isinstance(target, str) else prepare(target))
+
+
+def called(hook: Hook) -> Start:
+    return lambda run: Status.FAILED if hook(run) is False else Status.SUCCEEDED
+
+
+class Reference:
+    """A `"module:function"`. Only a run that needs it pays for the import, or suffers from a broken one."""
+
+    def __init__(self, name: str, place: Place, prepare: Callable[[Any], Start]) -> None:
+        self.name = name
+        self.place = place
+        self._prepare = prepare
+        self._start: Start | None = None
+
+    def resolve(self) -> Start:
+        if self._start is None:
+            target = pkgutil.resolve_name(self.name)
+            if not callable(target):
+                raise Misuse(f"{self.name} is not a function")
+            self._start = self._prepare(target)
+        return self._start
+
+    def __call__(self, run: Run) -> Status:
+        return self.resolve()(run)
