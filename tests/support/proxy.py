@@ -1,5 +1,6 @@
 """A TCP proxy on loopback that counts round trips and fails on request."""
 
+import re
 import socket
 import threading
 from contextlib import suppress
@@ -26,7 +27,7 @@ class Proxy:
         self._acceptor.start()
 
     def drop_next_reply(self, to=b""):
-        """Forwards the next request that contains `to`, then cuts its connection in place of the reply."""
+        """Forwards the next request that has the pattern `to`, then cuts its connection in place of the reply."""
         self._drop_after = to
 
     def hang(self):
@@ -82,7 +83,7 @@ class Proxy:
                 with self._lock:
                     self.round_trips += link.answered
                     link.answered = False
-                    if self._drop_after is not None and self._drop_after in data:
+                    if self._drop_after is not None and re.search(self._drop_after, data):
                         self._drop_after, link.doomed = None, True
                 link.server.sendall(data)
         _shut(link.client, link.server)

@@ -80,7 +80,8 @@ class Server:
         deadline = time.monotonic() + 60
         while True:
             try:
-                return self._greet()
+                self._greet()
+                return
             except Exception as error:
                 if self._process.poll() is not None or time.monotonic() > deadline:
                     raise self._failure() from error

@@ -73,5 +73,5 @@ def _store_at(location: str, prefix: str, mode: Mode, clock: Clock | None) -> "C
 
         return MysqlStore(parse_address(scheme, url), prefix, mode, clock)
     raise StoreError(
-        f"The state cannot be kept in `{scheme}:`. Give a path, or a sqlite:, postgresql:, mysql:, redis: or rediss: URL."
+        f"The state cannot be kept in `{scheme}:`. Give a path, or a sqlite:, postgresql:, mysql: or redis: URL."
     )

@@ -75,7 +75,7 @@ class RedisStore(ConnectedStore):
             socket_timeout=PATIENCE,
             socket_connect_timeout=PATIENCE,
             protocol=2,
-            # In place of the client's greeting, which takes up to four round trips. Ours shares one with the first read.
+            # Leaves out the client's greeting, which takes several round trips. Ours goes with the first read.
             redis_connect_func=lambda connection: connection._parser.on_connect(connection),
             **options,
         )

@@ -6,6 +6,7 @@ from sqlalchemy import VARBINARY, BigInteger, Column, Index, MetaData, Table, Te
 from sqlalchemy.dialects.mysql import LONGTEXT
 from sqlalchemy.schema import CreateIndex, CreateTable
 
+from schedtui_engine.model.record import Record
 from schedtui_engine.store.format import Format
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.sql.statements import table_name
@@ -17,7 +18,8 @@ _BODY = Text().with_variant(LONGTEXT(charset="utf8mb4"), "mysql")
 
 def definitions(database: str, prefix: str) -> Iterator[str]:
     dialect = make_url(f"{database}://").get_dialect()(paramstyle="named")  # type: ignore[call-arg]
-    for kind in (*KINDS, Format):
+    kinds: tuple[type[Record], ...] = (*KINDS, Format)
+    for kind in kinds:
         table = Table(
             table_name(prefix, kind),
             MetaData(),

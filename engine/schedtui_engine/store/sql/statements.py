@@ -45,7 +45,7 @@ def select_range(syntax: Syntax, prefix: str, kind: type[Record], index: str, re
     """Takes start, stop and limit."""
     columns = _table(prefix, kind).c
     position = columns[index]
-    statement = (
+    statement: ClauseElement = (
         select(bindparam("number"), position, columns.body)
         .where(position >= bindparam("start"), position < bindparam("stop"))
         .order_by(position.desc() if reverse else position)

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import json
 
 from schedtui_engine.model.changes import Write
+from schedtui_engine.model.record import Record
 from schedtui_engine.store.connected import Bodies, ConnectedStore, possible_ids
 from schedtui_engine.store.contract import Get, Query, Scan
 from schedtui_engine.store.sql import statements
@@ -46,12 +47,13 @@ class SqlStore(ConnectedStore):
         return now, [[row[2] for row in answer] for answer in answers]
 
     def _question(self, query: Query[Any]) -> Statement:
+        kind: type[Record] = query.kind
         if isinstance(query, Scan):
-            sql = statements.select_range(self.syntax, self.prefix, query.kind, query.index, query.reverse)
+            sql = statements.select_range(self.syntax, self.prefix, kind, query.index, query.reverse)
             return sql, (query.start, query.stop, _NO_LIMIT if query.limit is None else query.limit)
         if isinstance(query, Get):
-            return statements.select_ids(self.syntax, self.prefix, query.kind), (self._id_list(possible_ids(query)),)
-        return statements.select_all(self.syntax, self.prefix, query.kind), ()
+            return statements.select_ids(self.syntax, self.prefix, kind), (self._id_list(possible_ids(query)),)
+        return statements.select_all(self.syntax, self.prefix, kind), ()
 
     def _statement(self, write: Write) -> Statement:
         """Changes exactly one row, unless another process got there first."""

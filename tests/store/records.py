@@ -1,0 +1,32 @@
+"""Records to store, and short ways to do it."""
+
+from schedtui_engine.model.changes import Changes
+from schedtui_engine.model.entry import Entry, Status, slot_id
+from schedtui_engine.model.outage import Outage
+
+
+def entry(slot, status=Status.SUCCEEDED, task_id="0123456789ab", **fields):
+    names = {"task_id": task_id, "task": "backup", "key": "backup"}
+    return Entry(id=slot_id(task_id, slot), slot=slot, through=slot, status=status, **names, **fields)
+
+
+def outage(id, end=0):
+    """The simplest record with an index, in which its position is its id."""
+    return Outage(id=id, start=0, end=end)
+
+
+def putting(*records, **fields):
+    changes = Changes()
+    for record in records:
+        changes.put(record, **fields)
+    return changes
+
+
+def save(store, *records, **fields):
+    changes = putting(*records, **fields)
+    store.commit(changes)
+    return [write.record for write in changes]
+
+
+def ids(records):
+    return [record.id for record in records]

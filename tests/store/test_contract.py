@@ -1,0 +1,216 @@
+"""What every store does."""
+
+import random
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from schedtui_engine.clock import ManualClock
+from schedtui_engine.errors import NoState, Refused, StoreError
+from schedtui_engine.model.changes import Changes
+from schedtui_engine.model.chunk import Chunk
+from schedtui_engine.model.entry import Entry, Status
+from schedtui_engine.model.outage import Outage
+from schedtui_engine.model.record import Record
+from schedtui_engine.store.contract import All, Conflict, Get, Scan, under
+from schedtui_engine.store.format import Format
+from schedtui_engine.store.kinds import KINDS
+from schedtui_engine.store.opening import Mode, open_store
+from tests.store.records import entry, ids, outage, putting, save
+
+
+def test_records_come_back_as_they_were_put(store):
+    text = 'it\'s "100%s" \\ ; -- \0 \n\t\x1b[31m é 🎉 \u2028' * 30_000
+    (chunk,) = save(store, Chunk(id="c", offset=2**40, text=text))
+    assert store.get(Chunk, "c") == chunk
+
+
+def test_one_read_answers_each_query(store):
+    a, b, c = save(store, outage("a"), outage("b"), outage("c"))
+    everything, nothing, no_ids = All(Outage), All(Entry), Get(Outage, [])
+    some, last = Get(Outage, ["a", "a", "A", "b ", "x'\0é"]), Scan(Outage, "by_start", reverse=True, limit=2)
+    reading = store.read(nothing, everything, no_ids, some, last)
+    assert set(reading[everything]) == {a, b, c}
+    assert (reading[nothing], reading[no_ids], reading[some], reading[last]) == ([], [], [a], [c, b])
+
+
+def test_a_read_takes_any_number_of_queries(store):
+    saved = save(store, *(outage(str(number)) for number in range(250)))
+    queries = [Get(Outage, [record.id]) for record in saved]
+    reading = store.read(*queries)
+    assert [reading.one(query) for query in queries] == saved
+
+
+def test_every_index_of_every_kind_can_be_read(store):
+    queries = [*map(All, KINDS), *(Scan(kind, index) for kind in KINDS for index in kind.INDEXES)]
+    reading = store.read(*queries)
+    assert [reading[query] for query in queries] == [[]] * len(queries)
+
+
+def test_scans_follow_byte_order(store):
+    chance = random.Random(1)
+
+    def word():
+        return "".join(chance.choices("aAbB09:-_ %'\\}", k=chance.randint(1, 3)))
+
+    positions = sorted({word() for _ in range(400)} | {"z" * 120})
+    save(store, *map(outage, positions))
+    for _ in range(60):
+        start, stop, reverse, limit = word(), word(), chance.random() < 0.5, chance.choice([None, 0, 1, 7])
+        expected = sorted((position for position in positions if start <= position < stop), reverse=reverse)
+        assert ids(store.find(Scan(Outage, "by_start", start, stop, reverse, limit))) == expected[:limit]
+    for reverse in (False, True):
+        pages = store.pages(Scan(Outage, "by_start", reverse=reverse), size=7)
+        assert [id for page in pages for id in ids(page)] == sorted(positions, reverse=reverse)
+
+
+def test_indexes_follow_updates_and_deletions(store):
+    def found():
+        scans = under(Entry, "unsettled", "open:"), under(Entry, "by_status", "failed:"), Scan(Entry, "by_slot")
+        return [len(store.find(scan)) for scan in scans]
+
+    (row,) = save(store, entry(60, Status.RUNNING))
+    assert found() == [1, 0, 1]
+    (row,) = save(store, row, status=Status.FAILED, through=120)
+    assert found() == [0, 1, 1]
+    store.update(lambda changes: changes.delete(row))
+    assert found() == [0, 0, 0]
+    save(store, entry(60))
+    assert found() == [0, 0, 1]
+
+
+@pytest.mark.parametrize("company", [0, 2], ids=["alone", "in a batch"])
+def test_a_stale_write_changes_nothing(store, company):
+    old, gone = save(store, outage("m"), outage("n"))
+    (current,) = save(store, old, end=1)
+    store.update(lambda changes: changes.delete(gone))
+    for write, record in (("put", outage("m")), ("put", old), ("delete", old), ("put", gone), ("delete", gone)):
+        changes = putting(*[outage("a"), outage("z")][:company])
+        getattr(changes, write)(record)
+        with pytest.raises(Conflict):
+            store.commit(changes)
+        assert store.find(All(Outage)) == [current]
+
+
+def test_twenty_thousand_records_go_in_one_commit(store):
+    rows = save(store, *(entry(slot) for slot in range(20_000)))
+    assert set(store.find(Get(Entry, ids(rows)))) == set(rows)
+    save(store, rows[-1], reason="changed first")
+    with pytest.raises(Conflict):
+        save(store, *rows, status=Status.FAILED)
+    assert store.find(Scan(Entry, "by_status")) == []
+
+
+@pytest.mark.parametrize("connections", [1, 4])
+def test_rivals_lose_no_update_and_see_no_half_commit(any_state, store, connections):
+    stores = [open_store(*any_state) for _ in range(connections)]
+
+    def count(number):
+        own = stores[number % connections]
+
+        def add_one(changes):
+            queries = [Get(Outage, [id]) for id in ("ab" if number % 2 else "ba")]
+            reading = own.read(*queries)
+            pair = [reading.one(query) or outage(query.ids[0]) for query in queries]
+            assert pair[0].end == pair[1].end
+            for record in pair:
+                changes.put(record, end=record.end + 1)
+
+        for _ in range(25):
+            own.update(add_one)
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(count, range(4)))
+    for each in stores:
+        each.close()
+    assert [record.end for record in store.find(All(Outage))] == [100, 100]
+
+
+CLAIMANT = """
+import sys
+from schedtui_engine.model.changes import Changes
+from schedtui_engine.model.outage import Outage
+from schedtui_engine.store.contract import Conflict
+from schedtui_engine.store.opening import open_store
+import schedtui_engine.store.sql.schema
+print(flush=True)
+sys.stdin.read()
+with open_store(*sys.argv[1:]) as store:
+    changes = Changes()
+    changes.put(Outage(id="slot", start=0, end=0))
+    try:
+        store.commit(changes)
+        print("won", end="")
+    except Conflict:
+        print("lost", end="")
+"""
+
+
+def test_eight_processes_create_it_at_once(any_state):
+    command = [sys.executable, "-c", CLAIMANT, *any_state]
+    rivals = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) for _ in range(8)]
+    for rival in rivals:
+        rival.stdout.readline()
+    for rival in rivals:
+        rival.stdin.close()
+    results = []
+    for rival in rivals:
+        with rival:
+            results.append(rival.stdout.read())
+    assert sorted(results) == ["lost"] * 7 + ["won"]
+
+
+def test_the_clock_is_the_stores_unless_one_is_given(any_state, store):
+    before = time.time()
+    assert before - 0.001 <= store.read().now <= time.time() + 0.001
+    with open_store(*any_state, clock=ManualClock(42)) as other:
+        assert other.read(All(Outage)).now == 42
+
+
+@pytest.mark.parametrize("mode", [Mode.READ, Mode.WRITE])
+def test_only_a_runner_creates_the_state(any_state, mode):
+    for _ in range(2):
+        with pytest.raises(NoState):
+            open_store(*any_state, mode=mode)
+
+
+def test_a_reader_cannot_commit(any_state, store):
+    with open_store(*any_state, mode=Mode.WRITE) as writer, open_store(*any_state, mode=Mode.READ) as reader:
+        saved = save(writer, outage("a"))
+        with pytest.raises(Refused, match="reading only"):
+            save(reader, outage("b"))
+        assert reader.find(All(Outage)) == saved
+
+
+def test_prefixes_do_not_meet_and_are_only_data(any_state, store):
+    save(store, outage("ours"))
+    with open_store(any_state.location, any_state.prefix + "a:b.c-\"'`%s?;") as other:
+        assert other.find(All(Outage)) == []
+        theirs = save(other, outage("ours", 1), outage("theirs"))
+        assert other.find(Scan(Outage, "by_start")) == theirs
+    assert [(record.id, record.end) for record in store.find(All(Outage))] == [("ours", 0)]
+
+
+@pytest.mark.parametrize("mode", Mode)
+def test_a_newer_format_is_refused(any_state, store, mode):
+    save(store, *store.find(All(Format)), version=2)
+    with pytest.raises(StoreError, match=r"format 2.*Upgrade"):
+        open_store(*any_state, mode=mode)
+
+
+def test_a_damaged_record_is_named_by_its_table(store, prefix):
+    class Impostor(Record, frozen=True, kw_only=True):
+        TABLE = Outage.TABLE
+        start: str
+
+    save(store, Impostor(id="a", start="soon"))
+    with pytest.raises(StoreError, match=f"{prefix}outages is damaged"):
+        store.find(All(Outage))
+
+
+def test_a_sound_store_has_no_warnings(store):
+    store.commit(Changes())
+    assert store.warnings() == []

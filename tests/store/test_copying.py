@@ -1,0 +1,91 @@
+import time
+
+import pytest
+from msgspec.structs import replace
+
+from schedtui_engine.errors import Refused, StoreError
+from schedtui_engine.model.control import Control
+from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.entry import Entry, Status
+from schedtui_engine.model.lease import Lease, Process
+from schedtui_engine.model.lock import Lock
+from schedtui_engine.model.period import Period
+from schedtui_engine.model.server import Server
+from schedtui_engine.store.contract import All, under
+from schedtui_engine.store.copying import copy_state
+from schedtui_engine.store.kinds import KINDS
+from schedtui_engine.store.opening import Mode, open_store
+from tests.store.records import entry, outage, save
+
+
+def lease(expires_at):
+    return Lease(id="l", host="web1", process=Process("", "", 1, ""), expires_at=expires_at)
+
+
+def contents(store):
+    records = [record for kind in KINDS if kind not in (Lease, Lock) for record in store.find(All(kind))]
+    return sorted(repr(replace(record, stamp=0)) for record in records)
+
+
+@pytest.fixture
+def source(tmp_path):
+    with open_store(str(tmp_path / "source.db")) as store:
+        save(store, *(entry(slot) for slot in range(450)), entry(999, Status.MISSED, owed=True), outage("a"))
+        save(store, Cursor(id="never", start=0, due=None), Control(), Period(id="p", task="bill", key="May"))
+        save(store, lease(0), Lock(id="k", task="t", run_id="r", owner="l", host="h", acquired_at=0, expires_at=1))
+        yield store
+
+
+@pytest.fixture
+def target(tmp_path):
+    with open_store(str(tmp_path / "target.db")) as store:
+        yield store
+
+
+def test_all_but_leases_and_locks_is_copied(source, store):
+    told = []
+    counts = copy_state(source, store, lambda *news: told.append(news))
+    assert contents(store) == contents(source)
+    assert (counts["ledger"], counts["cursors"], counts["periods"], counts["audit"]) == (451, 1, 1, 0)
+    assert [count for table, count in told if table == "ledger"] == [200, 400, 451]
+    assert [row.slot for row in store.find(under(Entry, "unsettled", "open:"))] == [999]
+    assert store.find(All(Lease)) == store.find(All(Lock)) == []
+
+
+def test_an_interrupted_copy_is_refused_until_it_is_made_again(source, store, any_state):
+    def interrupt(table, count):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        copy_state(source, store, interrupt)
+    with pytest.raises(StoreError, match="unfinished copy"):
+        open_store(*any_state)
+    source.update(lambda changes: changes.delete(source.get(Entry, entry(0).id)))
+    with open_store(*any_state, mode=Mode.COPY) as again:
+        copy_state(source, again)
+    with open_store(*any_state) as whole:
+        assert contents(whole) == contents(source)
+
+
+def test_a_target_that_has_records_is_left_alone(source, target):
+    save(target, outage("theirs"))
+    before = contents(target)
+    with pytest.raises(Refused, match="already a state"):
+        copy_state(source, target)
+    with open_store(target.label) as reopened:
+        assert contents(reopened) == before
+
+
+@pytest.mark.parametrize("sign", [replace(lease(time.time() + 9999), id="live"), entry(5000, Status.RUNNING)])
+def test_a_source_in_use_is_refused(source, target, sign):
+    save(source, sign)
+    with pytest.raises(Refused, match="Stop every runner"):
+        copy_state(source, target)
+    assert contents(target) == []
+
+
+def test_a_tick_during_the_copy_leaves_it_unfinished(source, target):
+    with pytest.raises(Refused, match="changed during the copy"):
+        copy_state(source, target, lambda table, count: save(source, Server(id=f"{table}{count}", host="web1")))
+    with pytest.raises(StoreError, match="unfinished copy"):
+        open_store(target.label)

@@ -1,0 +1,75 @@
+import pytest
+
+from schedtui_engine.errors import StoreError, StoreUnavailable
+from schedtui_engine.model.entry import Status
+from schedtui_engine.model.outage import Outage
+from schedtui_engine.store.contract import All, Conflict
+from schedtui_engine.store.opening import Mode, open_store
+from tests.store.records import entry, ids, outage, putting, save
+from tests.support.servers import RedisServer
+
+
+@pytest.fixture
+def cache():
+    with RedisServer("--appendonly", "no") as server:
+        yield server
+
+
+def test_a_redis_that_evicts_is_refused_by_name(cache):
+    cache.command("CONFIG", "SET", "maxmemory-policy", "allkeys-lru")
+    with pytest.raises(StoreError, match="allkeys-lru"):
+        open_store(cache.url)
+    assert cache.command("DBSIZE") == 0
+
+
+def test_a_redis_that_could_forget_gives_warnings(cache):
+    cache.command("CONFIG", "SET", "maxmemory-policy", "volatile-lru")
+    with open_store(cache.url) as store:
+        eviction, persistence = store.warnings()
+    assert "volatile-lru" in eviction
+    assert "loses everything" in persistence
+
+
+@pytest.mark.parametrize("restart", [True, False], ids=["restarted", "flushed"])
+def test_a_redis_that_was_emptied_becomes_a_state_again(cache, restart):
+    with open_store(cache.url) as store:
+        (old,) = save(store, outage("a"))
+        if restart:
+            cache.kill()
+            cache.start()
+        else:
+            cache.command("FLUSHALL")
+        assert store.find(All(Outage)) == []
+        with pytest.raises(Conflict):
+            save(store, old, end=1)
+        saved = save(store, outage("b"))
+    with open_store(cache.url, mode=Mode.READ) as reader:
+        assert reader.find(All(Outage)) == saved
+
+
+def test_a_full_redis_applies_nothing_until_it_has_room(cache):
+    with open_store(cache.url) as store:
+        (old,) = save(store, outage("old"))
+        cache.command("CONFIG", "SET", "maxmemory", 1)
+        changes = putting(outage("new"))
+        changes.delete(old)
+        with pytest.raises(StoreUnavailable, match="maxmemory"):
+            store.commit(changes)
+        assert store.find(All(Outage)) == [old]
+        cache.command("CONFIG", "SET", "maxmemory", 0)
+        store.commit(changes)
+        assert ids(store.find(All(Outage))) == ["new"]
+
+
+def test_deleted_records_leave_no_key_and_nothing_expires(cache):
+    with open_store(cache.url, "shop_") as store:
+        (row,) = save(store, *save(store, entry(60, Status.MISSED, owed=True)), through=120)
+        assert {cache.command("TTL", key) for key in cache.command("KEYS", "*")} == {-1}
+        store.update(lambda changes: changes.delete(row))
+    assert cache.command("KEYS", "*") == [b"shop_{state}:format"]
+
+
+def test_the_database_in_the_url_is_used(cache):
+    with open_store(cache.url.removesuffix("0") + "3") as store:
+        assert save(store, outage("a")) == store.find(All(Outage))
+    assert cache.command("DBSIZE") == 0
