@@ -38,7 +38,7 @@ def open_store(
     return store
 
 
-def sqlite_path(location: str) -> Path | None:
+def sqlite_path(location: str, folder: Path = Path()) -> Path | None:
     """The file that `location` names, or None if it names a server."""
     name = location
     if match := _SCHEME.match(location):
@@ -50,7 +50,7 @@ def sqlite_path(location: str) -> Path | None:
             name = "" if host else name
     if name.strip() in ("", ":memory:") or "\0" in name:
         raise StoreError("The state must name a file: a path, sqlite:///relative.db or sqlite:////absolute.db.")
-    return Path(name).expanduser().absolute()
+    return (folder / Path(name).expanduser()).absolute()
 
 
 def _store_at(location: str, prefix: str, mode: Mode, clock: Clock | None) -> "ConnectedStore":
