@@ -10,7 +10,6 @@ import pytest
 
 from schedtui_engine.clock import ManualClock
 from schedtui_engine.errors import NoState, Refused, StoreError
-from schedtui_engine.model.changes import Changes
 from schedtui_engine.model.chunk import Chunk
 from schedtui_engine.model.entry import Entry, Status
 from schedtui_engine.model.outage import Outage
@@ -211,6 +210,11 @@ def test_a_damaged_record_is_named_by_its_table(store, prefix):
         store.find(All(Outage))
 
 
+def test_text_that_is_not_unicode_fails_the_whole_commit_clearly(store):
+    with pytest.raises(StoreError, match="surrogate"):
+        save(store, outage("a"), Chunk(id="c", offset=0, text="\udcff"))
+    assert store.find(All(Outage)) == []
+
+
 def test_a_sound_store_has_no_warnings(store):
-    store.commit(Changes())
     assert store.warnings() == []

@@ -76,6 +76,12 @@ def test_a_connection_that_was_closed_while_idle_fails_no_read(proxy, distant):
     assert distant.find(All(Outage)) == saved
 
 
+def test_a_connection_idle_for_minutes_is_not_trusted_with_a_commit(proxy, distant):
+    distant._used_at -= 300
+    proxy.cut()
+    assert save(distant, outage("a")) == distant.find(All(Outage))
+
+
 def test_threads_share_one_time_out_when_replies_stop(short_patience, proxy, distant):
     saved = save(distant, outage("a"))
     before = proxy.round_trips

@@ -37,7 +37,7 @@ _LASTING = {
 
 class SqliteStore(SqlStore):
     shared = False
-    driver_errors = (sqlite3.Error, OSError)
+    driver_errors = (sqlite3.Error, OSError, UnicodeError)
     syntax = Syntax(
         paramstyle="qmark", quote='"', among="id IN (SELECT value FROM json_each(:ids))", arm="SELECT * FROM ({})"
     )
@@ -143,7 +143,9 @@ class SqliteStore(SqlStore):
         cursor = self._cursor
         try:
             applied = all(cursor.execute(*self._statement(write)).rowcount == 1 for write in changes)
-        except sqlite3.IntegrityError:
+        except sqlite3.IntegrityError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY:
+                raise
             applied = False
         if cursor.connection.in_transaction:
             cursor.execute("COMMIT" if applied else "ROLLBACK")
@@ -153,7 +155,7 @@ class SqliteStore(SqlStore):
     def _explain(self, error: Exception) -> StoreError:
         if isinstance(error, OSError):
             passing = error.errno in (ENOSPC, EDQUOT, EIO, EMFILE)
-            return (self._unavailable if passing else self._unusable)(f"{error.strerror}: {error.filename}")
+            return (self._unavailable if passing else self._unusable)(error.strerror or str(error))
         if cause := _PASSING.get(_code(error)):
             return self._unavailable(cause)
         return self._unusable(_LASTING.get(_code(error), str(error)))
