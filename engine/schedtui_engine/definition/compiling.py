@@ -14,7 +14,7 @@ from schedtui_engine.definition.blame import blamed
 from schedtui_engine.definition.calendars import Calendars
 from schedtui_engine.definition.drafts import Action, Draft
 from schedtui_engine.definition.loaded import Command, Definition, Function, Hook, Loaded
-from schedtui_engine.definition.naming import Namer, cut
+from schedtui_engine.definition.naming import Namer, cut, storable
 from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.definition.schedule import Schedule
 from schedtui_engine.definition.signatures import Binder, awaited
@@ -22,7 +22,6 @@ from schedtui_engine.events import AnyEvent
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Outlets, Release
 from schedtui_engine.model.task import Kind, Task
-from schedtui_engine.redaction import without_passwords
 from schedtui_engine.timing.slots import Timing
 
 _FILTERS = frozenset({"when", "skip", "wait_until"})
@@ -115,7 +114,7 @@ class _Compiler:
         at_boot = any(clause.pace is clauses.Pace.BOOT for clause in said._clauses)
         summary = self._namer.summary(action)
         if name := value("name"):
-            name = key = without_passwords(name)
+            name = key = storable(name)
         elif action.kind in (Kind.CALL, Kind.JOB) and "<lambda>" in summary.partition("(")[0]:
             raise Misuse("a lambda has no name to keep its ledger under; add .name(...)")
         else:
@@ -129,7 +128,7 @@ class _Compiler:
             kind=action.kind,
             timing=timing,
             summary=cut(summary, limits.NAME_LENGTH),
-            description=without_passwords(value("description", "")),
+            description=storable(value("description", "")),
             place=said._place.short,
             jitter_seconds=value("jitter", 0),
             replay=value("replay_on_catchup"),

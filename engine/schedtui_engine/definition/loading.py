@@ -27,7 +27,7 @@ def load(path: str, *, environment: str, host: str, now: float) -> Loaded:
         if file.suffix.lower() == ".py":
             schedule = _run(file)
         else:
-            from schedtui_engine.definition.crontab import as_schedule
+            from schedtui_engine.definition.crontab.including import as_schedule
 
             schedule = as_schedule(file)
         # A deploy may have moved the symlink by now, so the folder that was read is the one that counts.

@@ -28,6 +28,11 @@ def cut(text: str, limit: int = KEY_LENGTH) -> str:
     return f"{text[: limit - 41]}#{hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()}"
 
 
+def storable(text: str) -> str:
+    """Without URLs' passwords, and without bytes that are not UTF-8."""
+    return without_passwords(text if text.isascii() else text.encode(errors="replace").decode())
+
+
 class Namer:
     """Describes what a task runs, with the release's folders as relative paths and the interpreter as `python`."""
 
@@ -51,7 +56,7 @@ class Namer:
             text = action.target if action.verbatim else self._portable(action.target)
             if action.args:
                 text = " ".join([text, *map(self._word, action.args)]).lstrip()
-        return without_passwords(text if text.isascii() else text.encode(errors="replace").decode())
+        return storable(text)
 
     def _word(self, word: object) -> str:
         return shlex.quote(self._portable(word)) if isinstance(word, str) else self._value(word)

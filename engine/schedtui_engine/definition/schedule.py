@@ -4,8 +4,10 @@ import os
 import re
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import tzinfo
+from pathlib import Path
 from typing import Any, Self, TypeVar, overload
 
 from schedtui_engine.definition import arguments, limits
@@ -47,7 +49,8 @@ class Schedule:
         self._factories: dict[Any, tuple[Callable[..., object], Place]] = {}
         self._listeners: list[Listener] = []
         self._pass_listeners: list[Listener] = []
-        self._crontabs: list[str] = []
+        self._crontabs: list[Path] = []
+        self._crontab_lines: Counter[tuple[str, ...]] = Counter()
         self._housekeeping: tuple[Callable[[], None], ...] = ()
         self._django = None if django is None else arguments.text("the Django settings module", django)
         if self._django:
@@ -85,9 +88,11 @@ class Schedule:
 
     def crontab(self, path: PathLike, system: bool = False) -> None:
         """Adds the lines of a crontab, relative to this file. A `system` one has a user column."""
-        from schedtui_engine.definition.crontab import include
+        from schedtui_engine.definition.crontab.including import include
 
-        include(self, arguments.path("the crontab's path", path), arguments.flag("system", system), caller().file)
+        file = Path(arguments.path("the crontab's path", path)).expanduser()
+        self._crontabs.append(file)
+        include(self, Path(self._place.file).absolute().parent / file, arguments.flag("system", system))
 
     def group(self) -> Group:
         """`with schedule.group().daily():` gives those attributes to the tasks inside. Their own calls win."""

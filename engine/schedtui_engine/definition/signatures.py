@@ -3,7 +3,7 @@
 import atexit
 import inspect
 import os
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
 from inspect import Parameter, Signature
 from types import FunctionType, MethodType, NoneType, UnionType
@@ -20,6 +20,7 @@ AnyFunction = Callable[..., object]
 # What to pass for the parameters that the scheduler fills: by position among the user's arguments, and by name.
 _Fills = tuple[list[tuple[int, Hook]], dict[str, Hook]]
 
+_UNFIT = "does not fit its arguments"
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
@@ -78,11 +79,8 @@ class Binder:
                 by_position.append((index, source))
             else:
                 by_name[parameter.name] = source
-        try:
-            signature.bind(*range(count + len(by_position)), **dict.fromkeys([*names, *by_name]))
-        except TypeError as error:
-            problem = "must take no arguments, or the Run" if is_hook else "does not fit its arguments"
-            raise Misuse(f"{_label(function)} {problem}: {error}") from None
+        problem = "must take no arguments, or the Run" if is_hook else _UNFIT
+        check_fits(function, count + len(by_position), [*names, *by_name], problem)
         return by_position, by_name
 
     def _annotation(self, function: AnyFunction, annotation: object) -> object:
@@ -103,20 +101,28 @@ def is_function(value: object) -> bool:
     return isinstance(value, FunctionType | MethodType | partial)
 
 
+def check_fits(function: AnyFunction, count: int, names: Iterable[str], problem: str = _UNFIT) -> None:
+    try:
+        if signature := _signature(function):
+            signature.bind(*range(count), **dict.fromkeys(names))
+    except TypeError as error:
+        raise Misuse(f"{_label(function)} {problem}: {error}") from None
+
+
 def check_takes(function: object, role: str, *parameters: str) -> None:
     if not callable(function):
         raise Misuse(f"{role} must be a function, not {type(function).__name__}")
-    try:
-        if signature := _signature(function):
-            signature.bind(*parameters)
-    except TypeError:
-        raise Misuse(f"{role} must take ({', '.join(parameters)}), and {_label(function)} does not") from None
+    check_fits(function, len(parameters), (), f"is {role}, and must take ({', '.join(parameters)})")
 
 
 def awaited(function: AnyFunction, /, *args: object, **kwargs: object) -> object:
     """Calls a function that may be `async`, and returns its result."""
     result = function(*args, **kwargs)
     return _event_loop(os.getpid()).run(_wait_for(result)) if inspect.isawaitable(result) else result
+
+
+def has_awaited() -> bool:
+    return _event_loop.cache_info().currsize > 0
 
 
 @cache

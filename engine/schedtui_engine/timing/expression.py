@@ -23,12 +23,13 @@ _NAMES = {
 }
 _MINUTE, _HOUR, _DATE, _MONTH, _WEEKDAY = range(5)
 _FIELDS = ("minute (0-59)", "hour (0-23)", "day of the month (1-31)", "month (1-12)", "day of the week (0-7)")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
+_MONTHS = "january february march april may june july august september october november december"
+_WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday"
 _NUMBERS = {
-    _MONTH: {name: number for number, name in enumerate(_MONTHS, 1)},
-    _WEEKDAY: {name: number for number, name in enumerate(_WEEKDAYS)},
+    position: {short: number for number, name in enumerate(names.split(), first) for short in (name, name[:3])}
+    for position, names, first in ((_MONTH, _MONTHS, 1), (_WEEKDAY, _WEEKDAYS, 0))
 }
+_LEADING_ZEROS = re.compile("(?<![0-9])0+(?=[0-9])")
 _BOUNDS = (range(60), range(24), range(1, 32), range(1, 13), range(8))
 _RANGE = re.compile(r"(\*|(?P<first>\d+)(-(?P<last>\d+))?)(/(?P<step>0*[1-9]\d*))?", re.ASCII)
 _SPECIAL = {_DATE: r"l|(l|0?[1-9]|[12][0-9]|3[01])w", _WEEKDAY: r"[0-7]l|l[0-7]|[0-7]#[1-5]"}
@@ -37,7 +38,7 @@ _CALENDAR_REPEATS = 41 * 366  # Days: the longest wait for 29 February to fall o
 
 
 def parse(text: str) -> str:
-    """The five fields with single spaces between them. Raises `ValueError` with the cause."""
+    """The five fields in one spelling: `05` is `5` and `Mon` is `1`. Raises `ValueError` with the cause."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"a cron expression has at most {MAX_LENGTH} characters")
     fields = _NAMES.get(text.strip().lower(), text).split()
@@ -46,17 +47,23 @@ def parse(text: str) -> str:
             f"{text!r} is not a cron expression: it needs five fields (minute, hour, day, month, weekday) "
             "or a name such as @daily"
         )
-    for position, field in enumerate(fields):
-        _items(position, field)
-    return " ".join(fields)
+    return " ".join(map(parse_field, range(5), fields))
 
 
+@lru_cache(maxsize=4096)
 def parse_field(position: int, field: str) -> str:
     """One of the five fields. Raises `ValueError` with the cause."""
     if len(field) > MAX_LENGTH:
         raise ValueError(f"a cron field has at most {MAX_LENGTH} characters")
-    _items(position, field)
-    return field
+    names = _NUMBERS.get(position, {})
+    spelled = re.sub("[a-z]{3,}", lambda name: str(names.get(name[0], name[0])), field.lower()) if names else field
+    spelled = _LEADING_ZEROS.sub("", spelled).upper()
+    try:
+        for item in spelled.lower().split(","):
+            _item(position, item)
+    except ValueError:
+        raise ValueError(f"{field!r} is not a valid {_FIELDS[position]}") from None
+    return spelled
 
 
 def is_fixed_time(expression: str) -> bool:
@@ -139,20 +146,15 @@ def _values(position: int, field: str, size: int) -> list[int]:
 @lru_cache(maxsize=4096)
 def _items(position: int, field: str) -> tuple[str, ...]:
     """A field's items as croniter wants them. It cannot mix plain items with `#`, `L` or `W`, so those stand apart."""
-    try:
-        items = [_item(position, item) for item in field.lower().split(",")]
-    except ValueError:
-        raise ValueError(f"{field!r} is not a valid {_FIELDS[position]}") from None
+    items = [_item(position, item) for item in field.lower().split(",")]
     plain = ",".join(item for item, is_plain in items if is_plain)
     special = tuple(item for item, is_plain in items if not is_plain)
     return (plain, *special) if plain else special
 
 
 @lru_cache(maxsize=4096)
-def _item(position: int, text: str) -> tuple[str, bool]:
+def _item(position: int, item: str) -> tuple[str, bool]:
     """One checked item, and whether it is plain. Loading checks every expression, and must not pay for croniter."""
-    names = _NUMBERS.get(position, {})
-    item = re.sub(r"\b[a-z]{3}(?=$|[-/#l])", lambda name: str(names.get(name[0], name[0])), text) if names else text
     if position in _SPECIAL and re.fullmatch(_SPECIAL[position], item):
         return re.sub(r"(\d)l", r"l\1", item.replace("lw", "31w")), False
     parts = _RANGE.fullmatch(item)

@@ -1,0 +1,119 @@
+"""Writes a crontab as an equivalent `schedule.py`."""
+
+import keyword
+from collections import Counter
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+
+from schedtui_engine.definition import clauses
+from schedtui_engine.definition.attributes import Attributes
+from schedtui_engine.definition.crontab import lines
+from schedtui_engine.definition.crontab.lines import Line
+from schedtui_engine.definition.crontab.options import Call
+from schedtui_engine.definition.place import Misuse, Place
+
+_WIDTH = 100
+_COUNTS = {"2": "two", "3": "three", "4": "four", "5": "five", "6": "six", "10": "ten", "15": "fifteen", "30": "thirty"}
+_DAYS = {"1-5": "weekdays", "6,0": "weekends"} | {
+    str(number): f"{day}days" for number, day in enumerate(("sun", "mon", "tues", "wednes", "thurs", "fri", "satur"))
+}
+
+
+def to_python(path: str, system: bool = False) -> str:
+    """The tasks keep their keys, and so their ledger. Raises `LoadError`."""
+    file = Path(path)
+    try:
+        read = list(lines.read(file, system or lines.is_system(file), Counter()))
+        if not read:
+            raise Misuse("the crontab has no tasks")
+        zone = lines.machine_zone()
+    except Misuse as error:
+        raise Place(path).error(error) from None
+    text = ["from schedtui import Schedule", "", f"schedule = Schedule(timezone={_literal(zone)})"]
+    if any("within" in call.kwargs for line in read for call in line.own):
+        text[:0] = ["from datetime import timedelta", ""]
+    for shared, alike in groupby(read, key=lambda line: line.shared):
+        text += ["", *_chain("with ", [Call("group"), *shared], ":", "")]
+        for line in alike:
+            text += [f"    # {_printable(remark)}".rstrip() for remark in line.remarks]
+            text += _chain("", _calls(line), "", "    ")
+    return "\n".join(text) + "\n"
+
+
+def _calls(line: Line) -> list[Call]:
+    own = sorted(line.own, key=lambda call: call.method != "name")
+    named = sum(call.method == "name" for call in own)
+    return [Call("exec", (line.command,)), *own[:named], *_timing(line.expression), *own[named:]]
+
+
+@cache
+def _timing(expression: str) -> list[Call]:
+    """The first helpers that give exactly this expression."""
+    if expression == lines.REBOOT:
+        return [Call("at_boot")]
+    for calls in _candidates(*expression.split()):
+        trial = Attributes(Place(""))
+        try:
+            for call in calls:
+                call.on(trial)
+        except (Misuse, AttributeError):
+            continue
+        if clauses.resolve(trial._clauses) == (expression, 0):
+            return calls
+    return [Call("cron", (expression,))]
+
+
+def _candidates(minute: str, hour: str, date: str, month: str, weekday: str) -> Iterator[list[Call]]:
+    days = [Call(_DAYS[weekday])] if weekday in _DAYS else []
+    if weekday != "*" and not days and weekday.replace(",", "").isdigit():
+        days = [Call("days", tuple(map(int, weekday.split(","))))]
+    for method in ("daily", "weekly", "monthly", "quarterly", "yearly"):
+        yield [Call(method)]
+    for method in ("every_minute", "hourly", f"every_{_COUNTS.get(minute[2:])}_minutes"):
+        yield [*days, Call(method)]
+    if not minute.isdigit():
+        return
+    yield [*days, Call("hourly_at", (int(minute),))]
+    for method in ("every_odd_hour", f"every_{_COUNTS.get(hour[2:])}_hours"):
+        yield [*days, Call(method, (int(minute),) if int(minute) else ())]
+    if not hour.isdigit():
+        return
+    time = f"{hour:0>2}:{minute:0>2}"
+    yield [*days, Call("at" if days else "daily_at", (time,))]
+    yield [Call("last_day_of_month", (time,))]
+    if date.isdigit():
+        yield [Call("monthly_on", (int(date), time))]
+        if month.isdigit():
+            yield [Call("yearly_on", (int(month), int(date), time))]
+    elif date.replace(",", "").isdigit():
+        yield [Call("days_of_month", tuple(map(int, date.split(",")))), Call("at", (time,))]
+
+
+def _chain(before: str, calls: list[Call], after: str, indent: str) -> list[str]:
+    first, *rest = map(_source, calls)
+    whole = f"{indent}{before}schedule{first}{''.join(rest)}{after}"
+    if len(whole) <= _WIDTH:
+        return [whole]
+    return [f"{indent}{before}(", *(f"{indent}    {each}" for each in [f"schedule{first}", *rest]), f"{indent}){after}"]
+
+
+def _source(call: Call) -> str:
+    parts = [*map(_literal, call.args)]
+    if all(name.isascii() and name.isidentifier() and not keyword.iskeyword(name) for name in call.kwargs):
+        parts += [f"{name}={_literal(value)}" for name, value in call.kwargs.items()]
+    else:
+        parts.append(f"**{call.kwargs!r}")
+    return f".{call.method}({', '.join(parts)})"
+
+
+def _printable(text: str) -> str:
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, timedelta):
+        return f"timedelta(seconds={value.total_seconds():.0f})"
+    return f'"{repr(value)[1:-1]}"' if isinstance(value, str) and '"' not in value else repr(value)

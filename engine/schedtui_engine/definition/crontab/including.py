@@ -1,0 +1,54 @@
+"""Adds a crontab's lines to a schedule."""
+
+import pwd
+from itertools import groupby
+from pathlib import Path
+
+from schedtui_engine.definition import arguments
+from schedtui_engine.definition.crontab import lines
+from schedtui_engine.definition.crontab.lines import Line
+from schedtui_engine.definition.drafts import Action
+from schedtui_engine.definition.place import Misuse, Place
+from schedtui_engine.definition.schedule import Schedule
+from schedtui_engine.model.task import Kind
+
+
+def as_schedule(file: Path) -> Schedule:
+    schedule = Schedule()
+    schedule._place = Place(str(file))
+    include(schedule, file, system=False)
+    return schedule
+
+
+def include(schedule: Schedule, file: Path, system: bool) -> None:
+    read = lines.read(file, system or lines.is_system(file), schedule._crontab_lines)
+    for _, alike in groupby(read, key=lambda line: id(line.shared)):
+        _add_group(schedule, list(alike))
+
+
+def _add_group(schedule: Schedule, alike: list[Line]) -> None:
+    line = alike[0]
+    try:
+        if line.user:
+            _check_user(line.user)
+        group = schedule.group()
+        for call in line.shared:
+            call.on(group)
+        if "timezone" not in group._values:
+            group.timezone(lines.machine_zone())
+        with group:
+            for line in alike:
+                action = Action(Kind.EXEC, arguments.text("the command", line.command), verbatim=True)
+                draft = schedule._add(action, line.place)
+                draft = draft.at_boot() if line.expression == lines.REBOOT else draft.cron(line.expression)
+                for call in line.own:
+                    call.on(draft)
+    except Misuse as error:
+        raise line.place.error(error) from None
+
+
+def _check_user(user: str) -> None:
+    try:
+        pwd.getpwnam(user)
+    except KeyError:
+        raise Misuse(f"there is no user {user!r}; a system crontab has the user between time and command") from None

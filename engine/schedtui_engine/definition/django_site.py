@@ -1,0 +1,41 @@
+"""What `Schedule(django=...)` does."""
+
+import os
+import sys
+from pathlib import Path
+
+from schedtui_engine.definition.place import Misuse
+from schedtui_engine.definition.signatures import awaited, has_awaited
+
+
+def set_up(settings: str, schedule_file: str) -> list[str]:
+    """Returns the command line that `command` stands for."""
+    try:
+        import django  # type: ignore[import-untyped]
+    except ImportError:
+        raise Misuse("Schedule(django=...) needs Django: pip install 'schedtui[django]'") from None
+    os.environ["DJANGO_SETTINGS_MODULE"] = settings
+    django.setup()
+    manage = Path(schedule_file).absolute().with_name("manage.py")
+    return [sys.executable, str(manage)] if manage.exists() else [sys.executable, "-m", "django"]
+
+
+def close_connections() -> None:
+    """Each run connects anew, so it meets no connection that a restart broke, nor another run's transaction."""
+    _close_those_of_this_thread()
+    if has_awaited():  # The async ORM works in a thread of its own.
+        from asgiref.sync import sync_to_async
+
+        awaited(sync_to_async(_close_those_of_this_thread))
+
+
+def _close_those_of_this_thread() -> None:
+    from django.core.cache import caches  # type: ignore[import-untyped]
+    from django.db import connections  # type: ignore[import-untyped]
+
+    caches.close_all()
+    for connection in connections.all(initialized_only=True):
+        connection.close()
+        if hasattr(connection, "close_pool"):
+            connection.close_pool()
+        connection.queries_log.clear()

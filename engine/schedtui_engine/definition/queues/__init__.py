@@ -1,0 +1,1 @@
+"""Hands jobs to Celery, RQ and Dramatiq."""

@@ -1,0 +1,24 @@
+"""What `job` needs of a queue."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+# Says whether the job has ended well, and raises `JobFailed` if it has ended otherwise.
+Poll = Callable[[], bool]
+
+
+class JobFailed(Exception):
+    """The job ran on its queue, and did not succeed."""
+
+
+class BrokerUnreachable(Exception):
+    pass
+
+
+class Queue(Protocol):
+    function: Callable[..., object] | None  # What the queue's worker calls, where that is known.
+
+    def check_keeps_results(self) -> None:
+        """Raises `Misuse` if waiting for this job would never end."""
+
+    def send(self, job_id: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Poll: ...

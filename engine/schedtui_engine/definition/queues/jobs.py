@@ -1,0 +1,129 @@
+"""What `Schedule.job` runs: a hand-over to a queue, and perhaps a wait for the result."""
+
+import signal
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from schedtui_engine.definition import work
+from schedtui_engine.definition.attributes import Attributes
+from schedtui_engine.definition.drafts import Action
+from schedtui_engine.definition.loaded import Function, Hook
+from schedtui_engine.definition.place import Misuse
+from schedtui_engine.definition.queues.celery import CeleryQueue
+from schedtui_engine.definition.queues.contract import BrokerUnreachable, JobFailed, Poll, Queue
+from schedtui_engine.definition.queues.dramatiq import DramatiqQueue
+from schedtui_engine.definition.queues.rq import RQQueue
+from schedtui_engine.definition.signatures import Binder, check_fits, is_function
+from schedtui_engine.model.entry import Source, Status
+from schedtui_engine.run import Run
+
+ANSWER_SECONDS = 8.0  # The queues' own clients retry or block for minutes.
+SILENCE_SECONDS = 60.0  # A job that is under way outlives a short restart of its result store.
+
+_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "schedtui:job")
+
+
+def job(action: Action, said: Attributes, key: str, binder: Binder) -> Function:
+    options = said._tables.get("queue_options", {})
+    waits = said._values.get("wait_for_result", False)
+    positional = [_argument(value, binder) for value in action.args]
+    named = {name: _argument(value, binder) for name, value in action.kwargs.items()}
+
+    def arguments(run: Run) -> tuple[list[object], dict[str, object]]:
+        return [each(run) for each in positional], {name: each(run) for name, each in named.items()}
+
+    def prepare(target: Any) -> work.Start:
+        queue = _queue_of(target, options)
+        if queue is None:
+            binder.task(target, action.args, action.kwargs)
+            return work.called(lambda run: binder.task(target, *arguments(run))(run))
+        if queue.function:
+            check_fits(queue.function, len(positional), named)
+        if waits:
+            queue.check_keeps_results()
+        elif needless := {"timeout", "without_overlapping"} & said._values.keys():
+            raise Misuse(f"{min(needless)}() would cover only the hand-over to the queue; add wait_for_result()")
+
+        def start(run: Run) -> Status:
+            args, kwargs = arguments(run)
+            name = job_id(key, run, waits)
+            with _answer_in_time():
+                poll = queue.send(name, args, kwargs)
+            print(f"Queued job {name}", flush=True)
+            if not waits:
+                return Status.QUEUED
+            _wait(poll)
+            return Status.SUCCEEDED
+
+        return start
+
+    return work.function(action.target, said._place, prepare)
+
+
+def job_id(key: str, run: Run, waits: bool) -> str:
+    """The same for every hand-over of a slot, unless a retry waits: it must not read an earlier attempt's result."""
+    name = f"{key}|{run.slot}"
+    if run.source is Source.MANUAL:
+        name += f"|{run.id}"
+    if waits and run.attempt > 1:
+        name += f"|{run.attempt}"
+    return str(uuid.uuid5(_NAMESPACE, name))
+
+
+def _argument(value: Any, binder: Binder) -> Hook:
+    return binder.hook(value) if is_function(value) else lambda _: value
+
+
+def _queue_of(target: Any, options: dict[str, Any]) -> Queue | None:
+    if hasattr(target, "apply_async"):
+        return CeleryQueue(target, options)
+    if hasattr(target, "message_with_options"):
+        return DramatiqQueue(target, options)
+    under_rq = getattr(getattr(target, "enqueue", None), "__wrapped__", None) is not None
+    if under_rq or "connection" in options or hasattr(options.get("queue"), "enqueue_call"):
+        return RQQueue(target, options)
+    if options:
+        raise Misuse("queue_options() needs a Celery task, a Dramatiq actor or, for RQ, queue=Queue(...)")
+    return None
+
+
+def _wait(poll: Poll) -> None:
+    pause, heard_at = 0.02, time.monotonic()
+    while True:
+        try:
+            with _answer_in_time():
+                if poll():
+                    return
+            heard_at = time.monotonic()
+        except JobFailed:
+            raise
+        except Exception:
+            if time.monotonic() - heard_at > SILENCE_SECONDS:
+                raise
+        time.sleep(pause)
+        pause = min(pause * 1.5, 1.0)
+
+
+class _Overdue(BaseException):
+    """Not an `Exception`, so that no client's retry loop swallows it."""
+
+
+@contextmanager
+def _answer_in_time() -> Iterator[None]:
+    """A signal, not a thread: a thread that was left behind could still send the job after the attempt has failed."""
+
+    def interrupt(*_: object) -> None:
+        raise _Overdue
+
+    handler = signal.signal(signal.SIGALRM, interrupt)
+    timer = signal.setitimer(signal.ITIMER_REAL, ANSWER_SECONDS, 1)  # Again and again, should clean-up block too.
+    try:
+        yield
+    except _Overdue:
+        raise BrokerUnreachable(f"the queue's broker did not answer within {ANSWER_SECONDS:g} seconds") from None
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+        signal.signal(signal.SIGALRM, handler)
