@@ -3,6 +3,7 @@
 import re
 import sys
 from pathlib import Path
+from types import FunctionType
 
 from schedtui_engine.definition.attributes import Attributes
 from schedtui_engine.definition.place import Misuse, Place
@@ -39,8 +40,9 @@ def _cause(error: BaseException) -> str:
     if isinstance(error, SystemExit):
         return f"SystemExit: the file exits while it loads, with {error.code!r}"
     if isinstance(error, AttributeError) and error.name:
-        if isinstance(getattr(error.obj, "__self__", None), Attributes | Schedule):
-            return uncalled(error.obj.__name__)  # type: ignore[attr-defined]
+        method = getattr(error.obj, "__func__", error.obj)
+        if isinstance(method, FunctionType) and method.__module__.startswith(__package__):
+            return uncalled(method.__name__)
         if isinstance(error.obj, Attributes | Schedule):
             return _unknown_method(error.obj, error.name)
     text = re.sub(r"^(Attributes|Frequencies|Draft)\.", "", str(error))

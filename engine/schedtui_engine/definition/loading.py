@@ -59,17 +59,25 @@ def _run(file: Path) -> Schedule:
     sys.path.insert(0, str(file.parent))
     if file.stem not in sys.stdlib_module_names and file.stem != "schedtui":
         sys.modules[file.stem] = module  # So that importing it by name does not run it a second time.
-    exec(code, vars(module))
+    made: list[Schedule] = []
+    Schedule._made = made
+    try:
+        exec(code, vars(module))
+    finally:
+        Schedule._made = None
     _refuse_uncalled_methods(source, str(file))
 
+    # One whose variable was assigned again counts too, or its tasks would vanish in silence.
+    filled = [each for each in made if each._drafts and each._place.file == str(file)]
     # `isinstance` would wake lazy objects, such as Django's settings.
-    schedules = list(dict.fromkeys(value for value in vars(module).values() if issubclass(type(value), Schedule)))
+    named = [value for value in vars(module).values() if issubclass(type(value), Schedule)]
+    schedules: list[Schedule] = list(dict.fromkeys([*filled, *named]))
     if not schedules:
         raise Misuse("this file defines no schedule; it needs `schedule = Schedule()` at its top level")
     if len(schedules) > 1:
+        schedules.sort(key=lambda each: each._place.line)
         raise schedules[1]._place.error(f"a file has one Schedule, and there is another at {schedules[0]._place}")
-    found: Schedule = schedules[0]
-    return found
+    return schedules[0]
 
 
 def _refuse_uncalled_methods(source: bytes, file: str) -> None:

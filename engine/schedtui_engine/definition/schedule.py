@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import tzinfo
 from pathlib import Path
-from typing import Any, Self, TypeVar, overload
+from typing import Any, ClassVar, Self, TypeVar, overload
 
 from schedtui_engine.definition import arguments, limits
 from schedtui_engine.definition.arguments import PathLike
@@ -31,6 +31,8 @@ _REFERENCE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 class Schedule:
     """An application's tasks. A schedule file makes exactly one."""
 
+    _made: ClassVar[list["Schedule"] | None] = None  # While a file loads.
+
     def __init__(
         self,
         timezone: str | tzinfo = "UTC",
@@ -40,6 +42,8 @@ class Schedule:
     ) -> None:
         """`cli` is what `command` runs, by default `python -m`. `django` names a settings module to set up."""
         self._place = caller()
+        if Schedule._made is not None:
+            Schedule._made.append(self)
         self._zone = arguments.zone(timezone)
         self._cli = [sys.executable, "-m"]
         self._one_server = True
