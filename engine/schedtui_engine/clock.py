@@ -6,6 +6,11 @@ from datetime import UTC, datetime
 
 
 class Clock:
+    @property
+    def of_the_store(self) -> "Clock | None":
+        """What stands in for the store's own clock: nothing for the real one, and any other stands in itself."""
+        return None if type(self) is Clock else self
+
     def now(self) -> float:
         return time.time()
 

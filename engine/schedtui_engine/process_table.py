@@ -32,6 +32,18 @@ def still_runs(lease: Lease, host: str, shared: bool) -> bool | None:
     return None if birth is None else birth == process.birth
 
 
+def group_runs(group: int) -> bool:
+    """Zombies do not count: in a container, nothing may ever reap them."""
+    try:
+        os.killpg(group, 0)
+    except (ProcessLookupError, PermissionError):
+        return False
+    if sys.platform != "linux":
+        return True
+    members = (_status(int(path.name)) for path in Path("/proc").iterdir() if path.name.isdigit())
+    return any(fields and int(fields[2]) == group and fields[0] != b"Z" for fields in members)
+
+
 @cache
 def boot_id() -> str:
     if sys.platform == "linux":
@@ -48,11 +60,17 @@ def _birth(pid: int) -> str | None:
     if sys.platform != "linux":
         state, _, started = _output("/bin/ps", "-o", "state=,lstart=", "-p", str(pid)).partition(" ")
         return "ended" if state.startswith("Z") else started.strip() or None
-    try:
-        fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-    except OSError:
+    if not (fields := _status(pid)):
         return None
     return "ended" if fields[0] == b"Z" else fields[19].decode()
+
+
+def _status(pid: int) -> list[bytes]:
+    """The fields of its `stat` from the state on."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    except OSError:
+        return []
 
 
 def _output(*argv: str) -> str:

@@ -1,6 +1,7 @@
-"""Reads from the store what a plan needs, and makes the plan. Nothing is written."""
+"""Reads from the store what a plan needs, and makes the plan."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -53,10 +54,17 @@ def make_plan(store: Store, deployment: Deployment, intent: Intent, now: float, 
         snapshot = replace(snapshot, rows=snapshot.rows | rows, spans=snapshot.spans | spans)
 
 
-def commit_plan(store: Store, deployment: Deployment, intent: Intent, clock: Clock) -> Plan:
-    """For a plan that claims nothing."""
+def commit_plan(
+    store: Store,
+    deployment: Deployment,
+    intent: Intent,
+    clock: Clock,
+    before_claiming: Callable[[], None] = lambda: None,
+) -> Plan:
     while True:
         made = make_plan(store, deployment, intent, clock.now())
+        if made.lines:
+            before_claiming()
         with suppress(Conflict):
             store.commit(made.changes)
             return made

@@ -58,7 +58,7 @@ def _start_runner(desk: Desk, request: Request) -> Dispatch:
     started = Dispatch("a runner was started for it on this machine")
     errors = tempfile.TemporaryFile()  # noqa: SIM115  # A pipe would break when the terminal goes away.
     runner = subprocess.Popen(
-        [sys.executable, "-P", "-m", "schedtui_engine.running.on_request", request.id],
+        [sys.executable, "-P", "-m", "schedtui_engine.running.detached", request.id],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=errors,

@@ -35,8 +35,8 @@ class Changes:
     def delete(self, record: Record) -> None:
         self._note(record, None)
 
-    def written(self, kind: type[R]) -> list[R]:
-        return [write.record for write in self if isinstance(write.record, kind)]
+    def include(self, other: "Changes") -> None:
+        self._writes.update(other._writes)
 
     def _note(self, read: Record, stored: Record | None) -> None:
         key = (type(read), read.id)

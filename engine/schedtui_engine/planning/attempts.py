@@ -53,9 +53,14 @@ def ended(entry: Entry, result: Attempt, settings: Settings) -> Entry:
     )
 
 
-def takes_result(stored: Entry, running: Entry) -> bool:
+def takes_result(stored: Entry, running: Entry, result: Attempt) -> bool:
     """Whether the result of `running` still belongs in the row. It replaces `lost`, never a newer attempt."""
-    return len(stored.attempts) == len(running.attempts) and stored.status is not Status.RESOLVED
+    if len(stored.attempts) != len(running.attempts) or stored.status is Status.RESOLVED:
+        return False
+    if stored.status is Status.RUNNING:
+        return stored.owner == running.owner
+    # A late failure must not undo what has been decided since: a cancellation, or a new claim.
+    return result.status in DONE or (stored.status is Status.LOST and result.status is not Status.LOST)
 
 
 def turned_away(entry: Entry, task: Task, cause: Cause, reason: str) -> Entry:

@@ -63,7 +63,7 @@ def _divide(task: Task, cursor: Cursor, now: float, min_gap: float) -> tuple[int
     too_old = now - min_gap
     due = cursor.due or 0
     missed_before = max(cursor.start, int(too_old) - task.jitter_seconds + 1) if due <= too_old else cursor.start
-    young = []
+    young: list[int] = []
     for slot in task.timing.slots(missed_before):
         due = max(due, task.start_of(slot))  # Jitter never lets a slot overtake the one before it.
         if due > now:

@@ -35,7 +35,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     alarms: list[Alarm]
     control: Control
     troubles: dict[str, Trouble]
-    previous_tick: float | None
+    prune_as_of: float | None  # Set when this runner is to do the day's pruning.
     next_due: int | None  # The earliest that a cursor which this plan saw is due again.
     assumed_rows: list[str]
     assumed_spans: list[Span]
@@ -88,7 +88,8 @@ def plan(deployment: Deployment, snapshot: Snapshot, intent: Intent, store_was_a
     if outage:
         draft.alarms.insert(0, presence.outage_alarm(outage, passed.missed, passed.owed))
 
-    dues = (cursor.due for cursor in draft.cursors.values())
+    prune_as_of = _claim_pruning(draft) if purpose is Purpose.TICK else None
+    dues = (cursor.due for cursor in draft.cursors.values() if cursor.task_id in deployment.tasks)
     return Plan(
         changes=draft.changes,
         lines=lines.form_lines(draft, passed.current, catch_up.replays) + requests,
@@ -100,11 +101,20 @@ def plan(deployment: Deployment, snapshot: Snapshot, intent: Intent, store_was_a
         alarms=draft.alarms,
         control=draft.control,
         troubles=draft.troubles,
-        previous_tick=draft.last_tick,
+        prune_as_of=prune_as_of,
         next_due=min((due for due in dues if due is not None and due > draft.now), default=None),
         assumed_rows=draft.assumed_rows,
         assumed_spans=draft.assumed_spans,
     )
+
+
+def _claim_pruning(draft: Draft) -> float | None:
+    """Ages are counted from the tick before this one, so that one tick on a wrong clock deletes nothing."""
+    as_of, before = min(draft.now, draft.last_tick or draft.now), draft.control.pruned_at
+    if abs(as_of - before) < 86400:
+        return None
+    draft.control = draft.changes.put(draft.control, pruned_at=as_of)
+    return as_of if before else None
 
 
 def _check_fit(draft: Draft) -> None:

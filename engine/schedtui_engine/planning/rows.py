@@ -56,7 +56,7 @@ def around(stretch: Entry, taken: Iterable[int], stamp: int) -> Iterator[Entry]:
 def run_of(entry: Entry, task: Task | None) -> Run:
     """The row as user code sees it. One that has not started speaks of its next attempt."""
     last = entry.last
-    ended = last if last and last.status is entry.status else None
+    current = last if last and last.status is entry.status else None
     return Run(
         id=entry.id,
         task=entry.task,
@@ -64,8 +64,8 @@ def run_of(entry: Entry, task: Task | None) -> Run:
         timezone=task.timing.zone if task else "UTC",
         source=entry.source,
         is_replay=entry.is_replay,
-        attempt=len(entry.attempts) + (ended is None),
+        attempt=len(entry.attempts) + (current is None),
         status=entry.status,
-        exit_code=ended.exit_code if ended else None,
-        error=ended.error or None if ended else None,
+        exit_code=current.exit_code if current else None,
+        error=current.error or None if current else None,
     )

@@ -1,7 +1,12 @@
 """How a runner reports to whoever started it."""
 
-from schedtui_engine.model.entry import Entry
-from schedtui_engine.planning.plan import Plan
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # Importing these would hold up the keeper's start.
+    from schedtui_engine.model.entry import Entry
+    from schedtui_engine.planning.plan import Plan
 
 
 class Observer:

@@ -1,0 +1,111 @@
+"""What a running task asks of the store, on a connection of its own."""
+
+import os
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import TypeVar
+
+from schedtui_engine import process_table
+from schedtui_engine.clock import Clock
+from schedtui_engine.errors import NoState, StoreUnavailable
+from schedtui_engine.model.changes import Changes
+from schedtui_engine.model.control import CONTROL, Control
+from schedtui_engine.model.entry import Entry, Status
+from schedtui_engine.model.lease import Lease
+from schedtui_engine.model.outage import Outage
+from schedtui_engine.model.period import Period
+from schedtui_engine.model.record import digest
+from schedtui_engine.planning.reaping import is_alive
+from schedtui_engine.queries.outages import outages
+from schedtui_engine.run import Origin
+from schedtui_engine.store.contract import All, Get, Store
+from schedtui_engine.store.opening import Mode, open_store
+from schedtui_engine.store.patient import PatientStore
+from schedtui_engine.tenure import Tenure
+
+T = TypeVar("T")
+
+_WAIT_FOR_STORE = 3600  # Seconds: work that is done must not go unrecorded, or it would be done again.
+
+
+def interrupted(origin: Origin | None, run_id: str, attempt: int) -> bool:
+    """A yes is written to the run's row first, so that a run which then stops early cannot pass for a success."""
+    if origin is None or not origin.owner:
+        return False
+
+    def decide(changes: Changes) -> bool:
+        control, lease, row = Get(Control, (CONTROL,)), Get(Lease, (origin.owner,)), Get(Entry, (run_id,))
+        reading = store.read(control, lease, row)
+        entry, held = reading.one(row), reading.one(lease)
+        if (reading.one(control) or Control()).interrupts <= origin.interrupts and not (held and held.stopping):
+            return False
+        ours = entry and len(entry.attempts) == attempt and entry.attempts[-1].status in (Status.RUNNING, Status.LOST)
+        if entry and ours and not entry.told_to_stop:
+            changes.put(entry, told_to_stop=True)
+        return True
+
+    try:
+        store = _store(origin, Mode.WRITE)
+        return store.update(decide)
+    except StoreUnavailable:
+        return False
+
+
+def first_outage(origin: Origin | None, start: float, end: float) -> Outage | None:
+    try:
+        return next(iter(outages(_store(origin or _by_hand(), Mode.WRITE), start, end)), None)
+    except NoState:
+        return None
+
+
+def once(origin: Origin | None, task: str, key: str, work: Callable[[], T]) -> T | None:
+    origin = origin or _by_hand()
+    store, id = _store(origin, Mode.CREATE), digest(f"{task}\n{key}", 16)
+    tenure = Tenure(store, origin.host, origin.lease_seconds, Clock())
+
+    def claim(changes: Changes) -> Period | None:
+        """None while another caller is at it."""
+        query, leases = Get(Period, (id,)), All(Lease)
+        reading = store.read(query, leases)
+        period = reading.one(query) or Period(id=id, task=task, key=key[:1000])
+        if period.completed_at is not None:
+            return period
+        for lease in (lease for lease in reading[leases] if lease.id == period.owner != tenure.id):
+            if is_alive(lease, process_table.still_runs(lease, origin.host, store.shared), reading.now, store.shared):
+                return None
+        tenure.ensure()
+        return changes.put(period, owner=tenure.id)
+
+    def complete(changes: Changes) -> None:
+        period = patient.get(Period, id) or Period(id=id, task=task, key=key[:1000])
+        changes.put(period, owner="", completed_at=tenure.store_now)
+
+    try:
+        while (period := store.update(claim)) is None:
+            time.sleep(0.1)
+        if period.completed_at is not None:
+            return None
+        tenure.keep_renewing()
+        result = work()
+        patient = PatientStore(store, _WAIT_FOR_STORE)
+        patient.update(complete)
+        return result
+    finally:
+        tenure.end()  # With its lease gone, a period that did not complete is free again.
+
+
+def _by_hand() -> Origin:
+    from schedtui_engine.configuration import load_settings
+
+    settings = load_settings()
+    return Origin(settings.location, settings.prefix, settings.host, settings.lease_seconds)
+
+
+def _store(origin: Origin, mode: Mode) -> Store:
+    return _connection(origin.state, origin.prefix, mode, os.getpid())
+
+
+@cache
+def _connection(state: str, prefix: str, mode: Mode, _pid: int) -> Store:
+    return open_store(state, prefix, mode=mode)

@@ -1,0 +1,30 @@
+"""Users' text, made safe for a terminal. Only colour gets through, and only in output."""
+
+import re
+
+_COLOUR = r"\x1b\[[0-9;]{0,64}m"
+_SEQUENCE = (
+    r"(?:\x1b\[|\x9b)[0-?]{0,64}[ -/]{0,8}[@-~]"  # Cursor movement, clear screen
+    r"|(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x9c\n]{0,4096}(?:\x07|\x1b\\|\x9c)"  # Title, clipboard
+    r"|\x1b[ -/]{0,8}[0-~]"
+)
+_CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_ESCAPES = re.compile(f"({_COLOUR})|{_SEQUENCE}|{_CONTROL}")
+_INVISIBLE = re.compile(f"{_CONTROL}|[\t\r\n\u2028\u2029]")
+
+
+def one_line(text: str) -> str:
+    """A name, command or reason. Line breaks become spaces, and other control characters are spelt out."""
+    return _INVISIBLE.sub(lambda found: " " if found[0] in "\t\r\n" else ascii(found[0])[1:-1], text)
+
+
+def output_line(line: str, *, colour: bool = True) -> str:
+    """One line of output, without its newline. Of a progress bar, the last state is left."""
+    line = _ESCAPES.sub(r"\1" if colour else "", line)
+    if "\r" not in line:
+        return line
+    return next((state for state in reversed(line.split("\r")) if _ESCAPES.sub("", state)), "")
+
+
+def output_text(text: str, *, colour: bool = True) -> str:
+    return "\n".join(output_line(line, colour=colour) for line in text.split("\n"))
