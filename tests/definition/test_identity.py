@@ -92,3 +92,9 @@ def test_hosts_see_their_own_tasks_of_one_schedule(project):
     assert one.id != two.id
     assert one.schedule_digest == two.schedule_digest
     assert one.schedule_digest != project.load(body.replace("daily", "hourly")).release.schedule_digest
+
+
+def test_a_key_does_not_depend_on_how_the_schedule_is_reached(project):
+    direct = project.load(f"s.exec('{project.folder}/current/job.sh').daily()", "one/schedule.py")
+    (project.folder / "current").symlink_to("one")
+    assert project.load_file("current/schedule.py").release.tasks == direct.release.tasks

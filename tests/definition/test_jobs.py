@@ -149,3 +149,11 @@ def test_a_job_that_cannot_work_is_refused(project, queue, chain, cause):
     loaded = project.load(chain.format(work="'app:work'", forgetful="'app:forgetful'"))
     with pytest.raises(LoadError, match=f"schedule.py:2: .*{cause}"):
         check(loaded)
+
+
+@pytest.mark.parametrize("queue", ["celery"], indirect=True)
+def test_a_celery_signature_brings_its_arguments(project, db, run):
+    loaded = project.load("import app\ns.job(app.work.s('hi').set(queue='urgent')).daily().wait_for_result()")
+    (task,) = loaded.release.tasks
+    assert loaded.definitions[task.id].work.call(run) is Status.SUCCEEDED
+    assert (task.name, done(db)[0]) == ("app.work('hi')", "hi")

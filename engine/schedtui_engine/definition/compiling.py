@@ -80,7 +80,7 @@ class _Compiler:
         self._environment = environment
         self._host = host
         self._places: dict[str, Place] = {}
-        self._namer = Namer(path.parent, self.folder, path.stem)
+        self._namer = Namer(folder, path.stem)
         self._calendars = Calendars(now)
         self._expanded = cache(os.path.expanduser)
         self._binder = Binder({})

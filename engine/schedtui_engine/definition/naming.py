@@ -18,7 +18,7 @@ from schedtui_engine.redaction import without_passwords
 
 KEY_LENGTH = 255
 
-_PROJECT_FILES = ("pyproject.toml", "manage.py")
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "requirements.txt", "manage.py")
 
 
 def cut(text: str, limit: int = KEY_LENGTH) -> str:
@@ -36,15 +36,15 @@ def storable(text: str) -> str:
 class Namer:
     """Describes what a task runs, with the release's folders as relative paths and the interpreter as `python`."""
 
-    def __init__(self, given_folder: Path, folder: Path, module: str) -> None:
+    def __init__(self, folder: Path, module: str) -> None:
+        # Only the resolved folder, which `__file__` and the working directory give. A path through a symlink outlasts
+        # releases as it is, and its name must not depend on how the schedule was reached.
         self._module = module
         self._stand_ins = {sys.executable: "python"}
         if sys.prefix != sys.base_prefix:
             self._stand_ins[sys.prefix] = "<venv>"
-        for root in _release_roots(given_folder, folder):
-            for base in (given_folder, folder):
-                if (path := Path(os.path.normpath(base / root))) != path.parent:
-                    self._stand_ins.setdefault(str(path), root)
+        for depth, each in enumerate(_release_folders(folder)):
+            self._stand_ins[str(each)] = "/".join([".."] * depth) or "."
         self._stand_ins |= {shlex.quote(path): stand_in for path, stand_in in self._stand_ins.items()}
         longest_first = "|".join(map(re.escape, sorted(self._stand_ins, key=len, reverse=True)))
         self._paths = re.compile(rf"(?:(?<![\w.])|(?<=-\w))(?:{longest_first})(?![\w.-])")
@@ -102,9 +102,8 @@ class Namer:
         return self._paths.sub(lambda path: self._stand_ins[path[0]], text) if "/" in text else text
 
 
-def _release_roots(given: Path, resolved: Path) -> list[str]:
-    """The schedule's folder, and those above it that a deploy replaces too: up to a symlink or a project's top."""
-    folders = [resolved, *resolved.parents]
+def _release_folders(folder: Path) -> list[Path]:
+    """The schedule's folder, and those above it as far as the project's top, which a deploy replaces too."""
+    folders = [folder, *folder.parents][:-1]
     depth = next((n for n, each in enumerate(folders) if any((each / file).exists() for file in _PROJECT_FILES)), 0)
-    depth = max(depth, next((n for n, each in enumerate([given, *given.parents]) if each.is_symlink()), 0))
-    return [".", *("/".join([".."] * n) for n in range(1, depth + 1))]
+    return folders[: depth + 1]
