@@ -23,6 +23,7 @@ class Dispatch:
         self.note = note
         self.expected = expected  # False if nothing ticks, so that waiting is pointless. The request stays.
         self.failure = ""
+        self.at_work = False  # A runner was started for it, and has not left yet.
 
 
 def dispatch(desk: Desk, view: Overview, request: Request) -> Dispatch:
@@ -56,6 +57,7 @@ def _may_run_here(desk: Desk, view: Overview) -> bool:
 
 def _start_runner(desk: Desk, request: Request) -> Dispatch:
     started = Dispatch("a runner was started for it on this machine")
+    started.at_work = True
     errors = tempfile.TemporaryFile()  # noqa: SIM115  # A pipe would break when the terminal goes away.
     runner = subprocess.Popen(
         [sys.executable, "-P", "-m", "schedtui_engine.running.detached", request.id],
@@ -73,6 +75,7 @@ def _start_runner(desk: Desk, request: Request) -> Dispatch:
             if runner.wait():
                 errors.seek(0)
                 started.failure = errors.read().decode(errors="replace").strip() or "its runner was killed"
+        started.at_work = False
 
     threading.Thread(target=watch, daemon=True).start()
     return started

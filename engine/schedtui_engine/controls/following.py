@@ -1,0 +1,74 @@
+"""Watching runs that another process carries out."""
+
+import time
+from collections.abc import Callable
+
+from schedtui_engine.controls.dispatch import Dispatch
+from schedtui_engine.controls.requests import Request, is_pending
+from schedtui_engine.desk import Desk
+from schedtui_engine.errors import Refused
+from schedtui_engine.model.entry import Entry, Status
+from schedtui_engine.queries.output import read_output
+from schedtui_engine.queries.overview import Overview, overview
+from schedtui_engine.running.observer import Observer
+
+_POLL_SECONDS = 0.05
+_POLLS_PER_CHECK = 20
+
+
+def follow(desk: Desk, request: Request, dispatch: Dispatch, observer: Observer) -> list[Entry]:
+    """Tells `observer` of each row in turn, and returns them as they ended. Raises `Refused` if none will end."""
+    ended = []
+    for asked in request.rows:
+        entry = _until_it_starts(desk, request, dispatch, asked)
+        if len(entry.attempts) > len(asked.attempts):
+            observer.started(entry)
+            entry = follow_output(desk, entry, len(asked.attempts) + 1, observer.output)
+        observer.ended(entry)
+        ended.append(entry)
+    return ended
+
+
+def follow_output(desk: Desk, entry: Entry, attempt: int, write: Callable[[Entry, str], None]) -> Entry:
+    """Passes on the attempt's output until it ends, and returns the row as it then is."""
+    offset, patience = 0, _Patience(desk)
+    while True:
+        output = read_output(desk.store, entry.id, attempt, offset)
+        offset, entry = output.offset, output.entry or entry
+        if output.text:
+            write(entry, output.text)
+        if output.entry is None or entry.attempts[attempt - 1].status is not Status.RUNNING:
+            return entry
+        view = patience.wait()
+        if view and entry in view.open and entry.owner not in view.live_leases:
+            raise Refused(f"the runner of {entry.id} is gone. The next tick marks the run lost.")
+
+
+def _until_it_starts(desk: Desk, request: Request, dispatch: Dispatch, asked: Entry) -> Entry:
+    patience = _Patience(desk)
+    while True:
+        had_runner = dispatch.at_work  # Read first: a runner that leaves has written all that it will.
+        entry = desk.store.get(Entry, asked.id) or asked
+        if not is_pending(entry, request) or len(entry.attempts) > len(asked.attempts):
+            return entry
+        if dispatch.failure and not had_runner:
+            raise Refused(f"{dispatch.failure}\nRun {entry.id} stays asked for; `schedtui cancel` withdraws it.")
+        view = patience.wait()
+        if view and not (had_runner or view.ticking or view.live_leases) and entry in view.open:
+            raise Refused(f"no server is ticking. Run {entry.id} starts when one does; `schedtui cancel` withdraws it.")
+
+
+class _Patience:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._polls = 0
+        self._view: Overview | None = None
+
+    def wait(self) -> Overview | None:
+        """Now and then it also looks at who is still there to do the work."""
+        time.sleep(self._desk.clock.real_wait(_POLL_SECONDS))
+        self._polls += 1
+        if self._polls % _POLLS_PER_CHECK:
+            return None
+        self._view = overview(self._desk, self._view)
+        return self._view

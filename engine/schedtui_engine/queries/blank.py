@@ -1,0 +1,26 @@
+"""What queries read before the first tick, so that none of them has to create the state."""
+
+from typing import Any
+
+from schedtui_engine.clock import Clock
+from schedtui_engine.errors import NoState
+from schedtui_engine.model.changes import Changes
+from schedtui_engine.store.contract import Query, Reading, Store
+
+
+class BlankStore(Store):
+    label = ""
+    shared = False
+
+    def __init__(self, absence: NoState, clock: Clock) -> None:
+        self.absence = absence
+        self._clock = clock
+
+    def read(self, *queries: Query[Any]) -> Reading:
+        return Reading(self._clock.now(), {query: [] for query in queries})
+
+    def _write(self, changes: Changes) -> None:
+        raise self.absence
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,35 @@
+"""The command line: a thin view of the engine's queries, controls and runner."""
+
+import gc
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from schedtui_engine.clock import Clock
+
+
+def main(argv: Sequence[str] | None = None, clock: "Clock | None" = None) -> int:
+    """Returns the exit code. Without `argv` it takes the process to be its own."""
+    if argv is not None:
+        from schedtui.cli.root import execute
+
+        return execute(list(argv), clock)
+
+    # A tick is mostly imports, which make no garbage, and the process ends before it would need to collect any.
+    gc.set_threshold(200_000)
+    from schedtui.cli.terminal import claim_streams, release_streams
+
+    claim_streams()
+    try:
+        return main(sys.argv[1:], clock)
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        release_streams()
+        gc.freeze()
+
+
+def stay_up() -> None:
+    """For commands that run for long: collects garbage as Python usually does."""
+    gc.set_threshold(700)

@@ -1,0 +1,53 @@
+"""`catch-up`: one pass now, here or by whichever server has the tasks."""
+
+import click
+
+from schedtui.cli.commands.dry_run import dry_run, force_option, only_option
+from schedtui.cli.declaring import command
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.reports import Report, conclude, reporting
+from schedtui.cli.waiting import carry_out
+from schedtui_engine.controls.requests import replay
+from schedtui_engine.model.entry import FAILURES
+from schedtui_engine.queries.dry_run import dry_run as make_plan
+from schedtui_engine.queries.overview import overview
+from schedtui_engine.running import launch
+
+
+@command(
+    "catch-up",
+    ("catch-up --dry-run", "Look first"),
+    ("catch-up --only billing --all", "Clear one backlog, however long"),
+)
+@only_option
+@force_option
+@click.option("--all", "until_done", is_flag=True, help="Go on until a pass starts nothing.")
+@click.option("--dry-run", "only_show", is_flag=True, help="Show the pass, and change nothing.")
+def catch_up(invocation: Invocation, only: str, force: bool, until_done: bool, only_show: bool) -> int:
+    """Replay owed slots now, oldest first.
+
+    Where the schedule is not on this machine, a server that has it does the work.
+    """
+    if only_show:
+        click.get_current_context().invoke(dry_run, only=only, force=force)
+        return 0
+    with reporting(invocation) as report:
+        if invocation.is_remote:
+            remaining = _ask_a_server(invocation, report, only, force, until_done)
+            failed = not FAILURES.isdisjoint(report.counts)
+        else:
+            summary = launch.catch_up(invocation.settings, invocation.clock, report, only, force, until_done)
+            failed, remaining = summary.failed, summary.remaining
+    return conclude(invocation, report, failed=failed, remaining=remaining, if_idle="Nothing to replay.")
+
+
+def _ask_a_server(invocation: Invocation, report: Report, only: str, force: bool, until_done: bool) -> int:
+    """Returns how many slots are left past the cap."""
+    desk = invocation.writer()
+    while True:
+        remaining = make_plan(desk, overview(desk), only=only, force=force).catch_up.remaining
+        request = replay(desk, only=only, force=force)
+        ended = carry_out(desk, request, report) if request.rows else []
+        started = any(len(now.attempts) > len(asked.attempts) for now, asked in zip(ended, request.rows, strict=True))
+        if not (until_done and started):
+            return remaining

@@ -1,0 +1,37 @@
+"""The ways into the console."""
+
+import click
+
+from schedtui.cli import stay_up
+from schedtui.cli.declaring import command
+from schedtui.cli.invocation import Invocation
+from schedtui_engine.errors import BadInput
+
+
+def open_or_summarise(context: click.Context, read_only: bool) -> int:
+    """What `schedtui` does with no command."""
+    invocation: Invocation = context.obj
+    if not invocation.is_interactive:
+        from schedtui.cli.commands.status import status
+
+        return int(context.invoke(status, live=False))
+    settings = invocation.settings
+    from schedtui.console import open_console
+
+    stay_up()
+    open_console(settings, invocation.clock, read_only=read_only)
+    return 0
+
+
+@command("demo", ("demo", "Press ? inside for the keys"))
+def demo(invocation: Invocation) -> None:
+    """Open the console on a made-up shop.
+
+    It needs no set-up, and leaves nothing behind.
+    """
+    if not invocation.is_interactive:
+        raise BadInput("the demo is the console, so it needs a terminal, and neither --headless nor --json")
+    from schedtui.demo import run_demo
+
+    stay_up()
+    run_demo(invocation.clock)

@@ -1,0 +1,85 @@
+"""`dry-run`: the plan of `catch-up`, shown and not carried out."""
+
+import click
+
+from schedtui.cli.declaring import command
+from schedtui.cli.documents import Document, print_json
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.naming import desk_with_schedule
+from schedtui.cli.table import Column, print_table
+from schedtui.cli.terminal import counted, hint, say
+from schedtui.cli.wording import moment
+from schedtui_engine.clock import iso
+from schedtui_engine.model.entry import Entry
+from schedtui_engine.planning.plan import Plan
+from schedtui_engine.queries.dry_run import dry_run as make_plan
+from schedtui_engine.queries.dry_run import held_by_slot
+from schedtui_engine.queries.overview import Overview, overview
+
+only_option = click.option("--only", default="", metavar="TEXT", help="Only tasks with TEXT in their name or command.")
+force_option = click.option("--force", is_flag=True, help="Also slots that are only late, which a tick would run.")
+
+
+@command("dry-run", ("dry-run", "After downtime, see what is owed"), ("dry-run --only billing", "For some tasks"))
+@only_option
+@force_option
+def dry_run(invocation: Invocation, only: str, force: bool) -> None:
+    """Show what catch-up would replay. Changes nothing.
+
+    No filter is called, so a slot of a task with `when`, `skip` or `wait_until` is marked conditional.
+    """
+    desk = desk_with_schedule(invocation)
+    view = overview(desk)
+    plan = make_plan(desk, view, only=only, force=force)
+    if invocation.json:
+        print_json(_document(view, plan))
+    else:
+        _show(view, plan)
+
+
+def _document(view: Overview, plan: Plan) -> Document:
+    def slot_of(entry: Entry) -> Document:
+        return {"task": entry.task, "key": entry.key, "slot": iso(entry.slot)}
+
+    return {
+        "replays": [
+            slot_of(entry)
+            | {
+                "attempt": len(entry.attempts) + 1,
+                "reason": entry.reason,
+                "conditional": view.by_id[entry.task_id].conditional,
+            }
+            for entry in plan.catch_up.replays
+        ],
+        "held": [
+            slot_of(held.entry) | {"through": iso(held.entry.through), "count": held.entry.count, "reason": held.reason}
+            for held in held_by_slot(plan)
+        ],
+        "remaining": plan.catch_up.remaining,
+    }
+
+
+def _show(view: Overview, plan: Plan) -> None:
+    def when(entry: Entry) -> str:
+        return moment(entry.slot, view.by_id[entry.task_id].timing.zone, now=view.now)
+
+    def why(entry: Entry) -> tuple[str, str]:
+        return entry.reason + "; conditional" * view.by_id[entry.task_id].conditional, "dim"
+
+    replays, task, slot = plan.catch_up.replays, Column("task", least=16), Column("slot")
+    say((f"Would replay {counted(len(replays), 'slot')}, in this order:" if replays else "Nothing to replay.", "bold"))
+    print_table(
+        [Column("#", right=True), slot, task, Column("attempt", right=True, spare=1), Column("why", note=True)],
+        ([str(n), when(e), e.task, str(len(e.attempts) + 1), why(e)] for n, e in enumerate(replays, 1)),
+    )
+    if plan.catch_up.remaining:
+        say((f"{counted(plan.catch_up.remaining, 'more slot')} would wait for a later pass.", "warn"))
+    if held := sorted(plan.held, key=lambda each: each.entry.slot):
+        say()
+        say((f"Would hold back {counted(sum(each.entry.count for each in held), 'slot')}:", "bold"))
+        print_table(
+            [Column("from"), task, Column("slots", right=True), Column("why", note=True)],
+            ([when(each.entry), each.entry.task, f"{each.entry.count:,}", (each.reason, "warn")] for each in held),
+        )
+    if replays:
+        hint("Nothing was changed. `schedtui catch-up` carries this out.")

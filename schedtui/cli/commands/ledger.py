@@ -1,0 +1,102 @@
+"""`ledger`: what became of each slot."""
+
+import csv
+import re
+import sys
+from collections.abc import Iterable
+from itertools import islice
+
+import click
+
+from schedtui.cli.declaring import command
+from schedtui.cli.documents import print_json_list, run_document
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.naming import complete_task, desk_knowing, say_none
+from schedtui.cli.table import Column, print_table
+from schedtui.cli.terminal import Styled, hint
+from schedtui.cli.wording import moment, outcome, remark, took
+from schedtui.literal import one_line
+from schedtui_engine.model.entry import Entry, Status
+from schedtui_engine.queries.ledger import Selection, rows
+from schedtui_engine.queries.lookup import tasks_called
+from schedtui_engine.queries.moments import parse_time
+from schedtui_engine.queries.overview import Overview, overview
+
+# Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
+_FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")
+_COLUMNS = (
+    Column("slot"),
+    Column("task", least=10),
+    Column("status"),
+    Column("took", right=True, spare=1),
+    Column("host", least=12, spare=2),
+    Column("run"),
+    Column("note", note=True),
+)
+
+
+@command(
+    "ledger",
+    ("ledger --status failed --since 1d", "What failed in the last day"),
+    ("ledger --task backup --limit 0 --csv > backups.csv", "One task's whole history, for a spreadsheet"),
+)
+@click.option("--task", metavar="TASK", shell_complete=complete_task, help="Only this task, by name or key.")
+@click.option(
+    "--status",
+    "statuses",
+    multiple=True,
+    metavar="S",
+    type=click.Choice([status.value for status in Status], case_sensitive=False),
+    help=f"Only this status; may be repeated. One of {', '.join(Status)}.",
+)
+@click.option("--since", metavar="TIME", help="Only slots from this time on: ISO 8601, or an age such as 2h.")
+@click.option(
+    "--limit", type=click.IntRange(0, 10**12), default=50, metavar="N", help="0 is everything.  [default: 50]"
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+def ledger(
+    invocation: Invocation, task: str | None, statuses: tuple[str, ...], since: str | None, limit: int, as_csv: bool
+) -> None:
+    """Show what became of each slot, newest first."""
+    if as_csv and invocation.json:
+        raise click.UsageError("give --csv or --json, not both.")
+    if task is None:
+        desk = invocation.reader()
+        view = overview(desk)
+    else:
+        desk, view = desk_knowing(invocation, task)
+    tasks = [] if task is None else tasks_called(view, task)
+    selection = Selection(
+        task_ids=frozenset(each.id for each in tasks) or None,
+        statuses=frozenset(map(Status, statuses)) or None,
+        since=None if since is None else parse_time(since, view.now, tasks[0].timing.zone if tasks else "UTC"),
+    )
+    found = islice(rows(desk, selection, 500 if statuses else min(limit or 500, 500)), limit or None)
+    if invocation.json:
+        print_json_list(map(run_document, found))
+    elif as_csv:
+        _print_csv(found)
+    elif not (count := print_table(_COLUMNS, (_row(view, entry) for entry in found))):
+        say_none(desk, "No row matches." if task or statuses or since else "The ledger is empty.")
+    elif count == limit and sys.stdout.isatty():
+        hint(f"The newest {limit:,}. `--limit 0` shows everything.")
+
+
+def _row(view: Overview, entry: Entry) -> list[Styled]:
+    task = view.by_id.get(entry.task_id)
+    host = entry.last.host if entry.last and (len(view.servers) > 1 or not sys.stdout.isatty()) else ""
+    slot = moment(entry.slot, task.timing.zone if task else "UTC", now=view.now)
+    return [slot, entry.task, outcome(entry.status), took(entry, view.now), host, (entry.id, "dim"), remark(entry)]
+
+
+def _print_csv(entries: Iterable[Entry]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(run_document(Entry(id="", task_id="", task="", key="", slot=0, through=0, status=Status.WAITING)))
+    writer.writerows(map(_inert, run_document(entry).values()) for entry in entries)
+
+
+def _inert(value: object) -> object:
+    """A leading apostrophe makes a spreadsheet take a formula for text."""
+    if not isinstance(value, str):
+        return str(value).lower() if isinstance(value, bool) else value
+    return _FORMULA.sub(r"\1'", one_line(value))

@@ -1,0 +1,18 @@
+"""`run`: the tick that cron starts every minute. It must import as little as it can."""
+
+from schedtui.cli.declaring import command
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.reports import conclude, reporting
+from schedtui.cli.terminal import on_terminal
+from schedtui_engine.running import launch
+
+
+@command("run", ("--headless run", "What cron starts every minute"))
+def run(invocation: Invocation) -> int:
+    """Make one tick, with its catch-up pass.
+
+    On a terminal it reports as it goes. Elsewhere it is silent unless something fails.
+    """
+    with reporting(invocation, speaks=on_terminal()) as report:
+        summary = launch.tick(invocation.settings, invocation.clock, report)
+    return conclude(invocation, report, failed=summary.failed, remaining=summary.remaining, if_idle="Nothing is due.")

@@ -1,0 +1,97 @@
+"""`status`: health at a glance."""
+
+import click
+
+from schedtui.cli.declaring import command
+from schedtui.cli.documents import Document, print_json, time_of
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.terminal import Styled, counted, on_terminal, say, say_wrapped
+from schedtui.cli.wording import marked, relative
+from schedtui_engine.clock import span
+from schedtui_engine.desk import Desk
+from schedtui_engine.queries.blank import BlankStore
+from schedtui_engine.queries.health import Problem, is_live, problems
+from schedtui_engine.queries.overview import Overview, overview
+
+_NAMES_SHOWN = 5
+
+
+@command(
+    "status",
+    ("status", "Exits 1 while something needs attention"),
+    ("status --live", "A container's health check"),
+)
+@click.option("--live", is_flag=True, help="Ask only whether this host ticks.")
+def status(invocation: Invocation, live: bool) -> int:
+    """Show health at a glance."""
+    desk = invocation.reader()
+    if live:
+        return _say_whether_live(invocation, desk)
+    view = overview(desk)
+    found = problems(desk, view)
+    urgent, news = [each for each in found if each.urgent], [each for each in found if not each.urgent]
+    if invocation.json:
+        print_json(_document(view, urgent, news))
+    else:
+        _show(desk, view, urgent, news)
+    return int(bool(urgent))
+
+
+def _say_whether_live(invocation: Invocation, desk: Desk) -> int:
+    ticks, host = is_live(desk), desk.settings.host
+    words = f"{host} is ticking" if ticks else f"{host} is not ticking"
+    if invocation.json:
+        print_json({"healthy": ticks, "live": ticks, "host": host, "problems": [] if ticks else [words]})
+    else:
+        say(marked("●", words, "good" if ticks else "bad"))
+    return int(not ticks)
+
+
+def _document(view: Overview, urgent: list[Problem], news: list[Problem]) -> Document:
+    return {
+        "healthy": not urgent,
+        "problems": list(map(str, urgent)),
+        "notices": list(map(str, news)),
+        "last_tick": time_of(view.last_tick),
+        "paused": view.paused,
+        "paused_tasks": _paused_tasks(view),
+        "maintenance": view.control.maintenance is not None,
+        "running": len(view.running),
+        "owed": view.owed(),
+        "tasks": len(view.tasks) - len(view.retired),
+        "environment": view.settings.environment,
+    }
+
+
+def _show(desk: Desk, view: Overview, urgent: list[Problem], news: list[Problem]) -> None:
+    verdict = marked("●", "unhealthy" if urgent else "healthy", "bad" if urgent else "good")
+    say(verdict, (f"  {view.settings.environment}, {counted(len(view.tasks) - len(view.retired), 'task')}", "dim"))
+    say()
+    host = f" on {view.servers[0].host}" if view.last_tick else ""
+    fleet = f" ({len(view.ticking)} servers are ticking)" if len(view.ticking) > 1 else ""
+    running = [f"{entry.task} ({span(view.now - entry.attempts[-1].started_at)})" for entry in view.running]
+    facts: dict[str, Styled] = {
+        "Last tick": relative(view.last_tick and min(view.last_tick, view.now), view.now) + host + fleet,
+        "Running": _some(running) or "nothing",
+        "Owed": (counted(view.owed(), "slot"), "warn") if view.owed() else "nothing",
+        "Paused": _some(_paused_tasks(view)),
+        "State": str(desk.store.absence) if isinstance(desk.store, BlankStore) else desk.store.label,
+    }
+    for name, fact in facts.items():
+        if fact:
+            say_wrapped((f"  {name:11}", "dim"), fact)
+    for heading, mark, style, found in (("Needs attention", "✗", "bad", urgent), ("Worth knowing", "!", "warn", news)):
+        if found:
+            say()
+            say((heading, "bold"))
+        for problem in found:
+            say_wrapped((f"  {mark if on_terminal() else '-'} ", style), str(problem))
+
+
+def _paused_tasks(view: Overview) -> list[str]:
+    return [name for name, pause in view.control.task_pauses.items() if pause.lasts(view.now)]
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

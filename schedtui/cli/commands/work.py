@@ -1,0 +1,104 @@
+"""`work`: a runner that stays up, and its log."""
+
+import json
+import sys
+from contextlib import ExitStack
+
+import click
+
+from schedtui.cli import stay_up
+from schedtui.cli.declaring import command
+from schedtui.cli.documents import Document, run_document
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.reports import Report
+from schedtui.cli.terminal import Styled, has_colour, painted, restyled, say, text_of
+from schedtui.cli.wording import marked, outcome, remark, took
+from schedtui.literal import output_line
+from schedtui_engine.clock import iso, span
+from schedtui_engine.model.entry import Entry
+from schedtui_engine.planning.plan import Plan
+from schedtui_engine.running import launch
+
+
+@command(
+    "work",
+    ("work", "Under systemd or in a container, in place of cron"),
+    ("work --echo-output --metrics-port 9464", "With the tasks' output in the log, and metrics on loopback"),
+)
+@click.option("--echo-output", is_flag=True, help="Copy what tasks print into the log.")
+@click.option("--metrics-port", metavar="[HOST:]PORT", help="Serve Prometheus metrics, on loopback unless told.")
+def work(invocation: Invocation, echo_output: bool, metrics_port: str | None) -> None:
+    """Tick until stopped, and log each start and end.
+
+    It reloads the schedule when the file changes, on SIGHUP and after `interrupt`. SIGTERM or Ctrl-C stops it in good
+    order. With --json the log has one object on each line.
+    """
+    stay_up()
+    log = (_JsonLog if invocation.json else _Log)(invocation.clock, echo=echo_output)
+    with ExitStack() as stack:
+        if metrics_port is not None:
+            from schedtui.cli.commands.metrics import serving
+
+            log.notice(f"metrics at {stack.enter_context(serving(invocation, metrics_port))}")
+        launch.work(invocation.settings, invocation.clock, log)
+
+
+class _Log(Report):
+    def planned(self, plan: Plan) -> None:
+        if plan.outage:
+            self.notice(f"no server ticked for {span(plan.outage.end - plan.outage.start)}")
+        super().planned(plan)
+
+    def started(self, entry: Entry) -> None:
+        with self.speaking():
+            self._of_run(marked("●", "started", "busy"), entry, "")
+
+    def notice(self, text: str) -> None:
+        with self.speaking():
+            say(self._time(), text)
+
+    def problem(self, text: str) -> None:
+        with self.speaking():
+            for line in text.split("\n"):
+                say(self._time(), (line, "bad"), stream=sys.stderr)
+
+    def show_output(self, entry: Entry, lines: list[str]) -> None:
+        colour = has_colour()
+        margin, reset = painted(self._time(), (f"{entry.task} | ", "dim"), colour=colour), "\x1b[0m" * colour
+        sys.stdout.writelines(f"{margin}{output_line(line, colour=colour)}{reset}\n" for line in lines)
+
+    def show_end(self, entry: Entry, tail: list[str]) -> None:
+        self.show_output(entry, tail)
+        self._of_run(
+            outcome(entry.status), entry, "".join(f"  {each}" for each in (took(entry), remark(entry)) if each)
+        )
+
+    def _of_run(self, event: Styled, entry: Entry, facts: str) -> None:
+        names = f"  slot {iso(entry.slot)}  run {entry.id}"
+        say(self._time(), restyled(f"{text_of(event):11} ", event), (entry.task, "bold"), facts, (names, "dim"))
+
+    def _time(self) -> Styled:
+        return (f"{iso(int(self.clock.now()))}  ", "dim")
+
+
+class _JsonLog(_Log):
+    def started(self, entry: Entry) -> None:
+        self._write("started", run_document(entry))
+
+    def notice(self, text: str) -> None:
+        self._write("notice", {"text": text})
+
+    def problem(self, text: str) -> None:
+        self._write("problem", {"text": text})
+
+    def show_output(self, entry: Entry, lines: list[str]) -> None:
+        for line in lines:
+            self._write("output", {"id": entry.id, "task": entry.task, "text": line})
+
+    def show_end(self, entry: Entry, tail: list[str]) -> None:
+        self.show_output(entry, tail)
+        self._write("ended", run_document(entry))
+
+    def _write(self, event: str, fields: Document) -> None:
+        with self.speaking():
+            sys.stdout.write(json.dumps({"time": iso(self.clock.now()), "event": event, **fields}) + "\n")

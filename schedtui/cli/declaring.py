@@ -1,0 +1,79 @@
+"""How a command is declared: with the options that all share, and with examples in its help."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from schedtui.cli.terminal import has_colour, painted
+
+Example = tuple[str, str]  # What follows `schedtui`, and what it does.
+
+_SETTINGS = {
+    "schedule": ("FILE", "A Python file or a crontab.  [default: schedule.py]"),
+    "state": ("URL", "A path, or a PostgreSQL, MySQL or Redis URL."),
+    "prefix": ("TEXT", "Of tables and keys.  [default: schedtui_]"),
+    "environment": ("NAME", "The environment to run as.  [default: production]"),
+    "host": ("NAME", "This server's name in the ledger."),
+}
+
+
+def shared_options(*, hidden: bool) -> list[click.Parameter]:
+    """They work before or after the command, so each writes to the `Invocation`."""
+
+    def setting(context: click.Context, option: click.Parameter, value: str | None) -> None:
+        if value is not None:
+            context.obj.flags[option.name] = value
+
+    def switch(context: click.Context, option: click.Parameter, value: bool) -> None:
+        if value:
+            setattr(context.obj, str(option.name), True)
+
+    def option(name: str, **attributes: Any) -> click.Parameter:
+        return click.Option([f"--{name}"], expose_value=False, hidden=hidden and name != "json", **attributes)
+
+    kinds = dict.fromkeys(("schedule", "state"), click.Path(readable=False))  # So that shells complete file names.
+    return [
+        *(
+            option(name, metavar=metavar, help=words, type=kinds.get(name), callback=setting)
+            for name, (metavar, words) in _SETTINGS.items()
+        ),
+        option("headless", is_flag=True, callback=switch, help="Never open the console."),
+        option("json", is_flag=True, callback=switch, help="Print JSON."),
+    ]
+
+
+def write_examples(formatter: click.HelpFormatter, examples: tuple[Example, ...]) -> None:
+    colour = has_colour()
+    with formatter.section("Examples"):
+        for words, meaning in examples:
+            formatter.write(f"  {painted((f'# {meaning}', 'dim'), colour=colour)}\n")
+            formatter.write(f"  {painted((f'schedtui {words}'.strip(), 'code'), colour=colour)}\n")
+
+
+class Formatter(click.HelpFormatter):
+    def write_heading(self, heading: str) -> None:
+        self.write(painted((f"{heading}:", "bold"), colour=has_colour()) + "\n")
+
+
+class Context(click.Context):
+    formatter_class = Formatter
+
+
+class Command(click.Command):
+    context_class = Context
+
+    def __init__(self, *arguments: Any, examples: tuple[Example, ...], **attributes: Any) -> None:
+        super().__init__(*arguments, **attributes)
+        self.examples = examples
+        self.params += shared_options(hidden=True)
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_examples(formatter, self.examples)
+        formatter.write_paragraph()
+        formatter.write_text("`schedtui --help` lists the options that every command takes.")
+
+
+def command(name: str, *examples: Example) -> Callable[[Callable[..., int | None]], Command]:
+    """The function takes the `Invocation` first, and returns the exit code or None."""
+    return lambda function: click.command(name, cls=Command, examples=examples)(click.pass_obj(function))

@@ -1,0 +1,54 @@
+"""What `--json` prints."""
+
+import json
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from schedtui_engine.clock import iso
+from schedtui_engine.model.entry import Entry
+
+Document = dict[str, Any]
+
+
+def print_json(document: Document) -> None:
+    # Anything but ASCII is escaped, so that no control character reaches a terminal.
+    sys.stdout.write(json.dumps(document, indent=2 if sys.stdout.isatty() else None) + "\n")
+
+
+def print_json_list(documents: Iterable[Document]) -> None:
+    """One on each line, as they come."""
+    opening = "[\n"
+    for document in documents:
+        sys.stdout.write(f"{opening}  {json.dumps(document)}")
+        opening = ",\n"
+    sys.stdout.write("[]\n" if opening == "[\n" else "\n]\n")
+
+
+def time_of(instant: float | None) -> str | None:
+    return None if instant is None else iso(instant)
+
+
+def run_document(entry: Entry) -> Document:
+    last = entry.last
+    return {
+        "id": entry.id,
+        "task": entry.task,
+        "key": entry.key,
+        "slot": iso(entry.slot),
+        "through": iso(entry.through),
+        "count": entry.count,
+        "status": entry.status.value,
+        "owed": entry.owed,
+        "given_up": entry.given_up,
+        "source": entry.source.value,
+        "attempts": len(entry.attempts),
+        "exit_code": last and last.exit_code,
+        "reason": entry.reason or None,
+        "error": (last and last.error) or None,
+        "warning": entry.warning or None,
+        "host": last and last.host,
+        "started_at": time_of(last and last.started_at),
+        "finished_at": time_of(last and last.finished_at),
+        "retry_at": time_of(entry.retry_at),
+    }

@@ -1,0 +1,56 @@
+"""TASK and RUN_ID arguments: finding what they name, and completing them in a shell."""
+
+from contextlib import closing, suppress
+
+import click
+
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.terminal import hint
+from schedtui.literal import one_line
+from schedtui_engine.controls.servers import publish
+from schedtui_engine.desk import Desk
+from schedtui_engine.errors import SchedtuiError
+from schedtui_engine.queries.blank import BlankStore
+from schedtui_engine.queries.lookup import UnknownTask, tasks_called
+from schedtui_engine.queries.overview import Overview, overview
+
+
+def desk_knowing(invocation: Invocation, task: str, *, writes: bool = False) -> tuple[Desk, Overview]:
+    """A desk whose tasks include `task`. Users' code is loaded only for one that no server has published."""
+    open_desk = invocation.writer if writes else invocation.reader
+    desk = open_desk()
+    view = overview(desk)
+    try:
+        tasks_called(view, task)
+    except UnknownTask:
+        if isinstance(desk.store, BlankStore) and not invocation.has_schedule:
+            raise desk.store.absence from None
+        if desk.release or not invocation.has_schedule:
+            raise
+        desk = open_desk(load=True)
+        view = overview(desk)
+        tasks_called(view, task)
+        if writes:
+            publish(desk)
+    return desk, view
+
+
+def desk_with_schedule(invocation: Invocation) -> Desk:
+    """With the schedule that is here, else with the published tasks."""
+    desk = invocation.reader(load=not invocation.is_remote)
+    if isinstance(desk.store, BlankStore) and not desk.release:
+        hint(str(desk.store.absence))
+    return desk
+
+
+def say_none(desk: Desk, words: str) -> None:
+    """A mistyped state must not pass for one in which nothing has happened."""
+    hint(str(desk.store.absence) if isinstance(desk.store, BlankStore) else words)
+
+
+def complete_task(context: click.Context, _: click.Parameter, start: str) -> list[str]:
+    """From the store alone: pressing Tab runs none of the user's code."""
+    with suppress(SchedtuiError), closing(context.obj) as invocation:
+        names = dict.fromkeys(task.name for task in overview(invocation.reader()).tasks)
+        return [name for name in names if name.startswith(start) and name == one_line(name)]
+    return []

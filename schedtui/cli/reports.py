@@ -1,0 +1,173 @@
+"""What a runner says while it works: nothing but failures for cron, or a line for each run."""
+
+import sys
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from schedtui.cli import terminal
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.terminal import Styled, counted, say
+from schedtui.cli.wording import moment, outcome, remark, tally, took
+from schedtui.literal import output_line
+from schedtui_engine.clock import Clock, iso, span
+from schedtui_engine.model.entry import FAILURES, Entry, Status
+from schedtui_engine.running.observer import Observer
+
+if TYPE_CHECKING:
+    from schedtui.cli.progress import Bar
+    from schedtui_engine.planning.plan import Plan
+
+_TAIL_CHARACTERS = 4000
+_TAIL_LINES = 20
+_LONGEST_LINE = 16_000  # Output with no newline is shown in pieces of about this size.
+
+
+class Report(Observer):
+    """Tells of each failure on stderr, with the end of its output. Subclasses say more."""
+
+    def __init__(self, clock: Clock, *, echo: bool = False, keeps: bool = False) -> None:
+        self.clock = clock
+        self.counts: Counter[Status] = Counter()
+        self.rows: list[Entry] = []  # Only with `keeps`.
+        self._echo, self._keeps = echo, keeps
+        self._unshown: dict[str, str] = {}
+        self._mutex = threading.RLock()
+
+    @contextmanager
+    def speaking(self) -> Iterator[None]:
+        """One thread at a time. A reader that has left must not stop the work."""
+        with self._mutex, suppress(OSError):
+            yield
+            sys.stdout.flush()
+
+    def planned(self, plan: "Plan") -> None:
+        for entry in plan.lost:
+            self.ended(entry)
+
+    def output(self, entry: Entry, text: str) -> None:
+        with self.speaking():
+            text = self._unshown.get(entry.id, "") + text
+            if not self._echo:
+                self._unshown[entry.id] = text[-_TAIL_CHARACTERS:]
+                return
+            *lines, rest = text.split("\n")
+            lines, self._unshown[entry.id] = ([*lines, rest], "") if len(rest) > _LONGEST_LINE else (lines, rest)
+            self.show_output(entry, lines)
+
+    def ended(self, entry: Entry) -> None:
+        with self.speaking():
+            self.counts[entry.status] += 1
+            self.rows += [entry] if self._keeps else []
+            lines = self._unshown.pop(entry.id, "").splitlines()
+            if self._echo:
+                self.show_output(entry, lines)
+            self.show_end(entry, lines[-_TAIL_LINES:] if entry.status in FAILURES and not self._echo else [])
+
+    def problem(self, text: str) -> None:
+        with self.speaking():
+            first, *rest = text.split("\n")
+            say(("schedtui: ", "bad"), first, stream=sys.stderr)
+            for line in rest:
+                say(line, stream=sys.stderr)
+
+    def show_output(self, entry: Entry, lines: list[str]) -> None: ...
+
+    def show_end(self, entry: Entry, tail: list[str]) -> None:
+        if entry.status in FAILURES:
+            words = f"schedtui: {entry.task} {entry.status.replace('_', ' ')} for {iso(entry.slot)}"
+            say(words, f" ({remark(entry)})" if remark(entry) else "", f", run {entry.id}", stream=sys.stderr)
+            sys.stderr.writelines(f"  {output_line(line, colour=False)}\n" for line in tail)
+
+
+class LiveReport(Report):
+    """A line for each run as it ends, and on a terminal a bar for the whole."""
+
+    def __init__(self, clock: Clock, *, echo: bool = False) -> None:
+        super().__init__(clock, echo=echo)
+        self._bar: Bar | None = None
+        self._name_width = 0
+
+    def expect(self, entries: list[Entry]) -> None:
+        if not entries:
+            return
+        with self.speaking():
+            self._name_width = min(max(self._name_width, *(len(entry.task) for entry in entries)), 24)
+            if terminal.on_terminal() and not self._bar:
+                from schedtui.cli.progress import Bar
+
+                self._bar = Bar("waiting")
+            if self._bar:
+                self._bar.extend(len(entries))
+
+    def planned(self, plan: "Plan") -> None:
+        if plan.outage:
+            self.notice(f"No server ticked for {span(plan.outage.end - plan.outage.start)}.")
+        self.expect([*plan.lost, *(entry for line in plan.lines for entry in line)])
+        super().planned(plan)
+
+    def started(self, entry: Entry) -> None:
+        if self._bar:
+            self._bar.describe(entry.task)
+
+    def notice(self, text: str) -> None:
+        with self.speaking():
+            self._write([self._painted((text, "warn"))])
+
+    def show_output(self, entry: Entry, lines: list[str]) -> None:
+        colour = terminal.has_colour()
+        margin, reset = self._painted(("  │ ", "dim")) if terminal.on_terminal() else "", "\x1b[0m" * colour
+        self._write([margin + output_line(line, colour=colour) + reset for line in lines])
+
+    def show_end(self, entry: Entry, tail: list[str]) -> None:
+        status = outcome(entry.status)
+        facts = "  ".join(filter(None, (moment(entry.slot, now=self.clock.now()), took(entry), remark(entry))))
+        padded = terminal.restyled(f"{terminal.text_of(status):11}", status)
+        self._write([self._painted(padded, f"  {entry.task:{self._name_width}}  ", (facts, "dim"))])
+        self.show_output(entry, tail)
+        if self._bar:
+            self._bar.advance()
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.close()
+            self._bar = None
+
+    def _painted(self, *parts: Styled) -> str:
+        return terminal.painted(*parts, colour=terminal.has_colour())
+
+    def _write(self, lines: list[str]) -> None:
+        if self._bar and lines:
+            self._bar.print("\n".join(lines))
+        else:
+            sys.stdout.writelines(f"{line}\n" for line in lines)
+
+
+@contextmanager
+def reporting(invocation: Invocation, *, speaks: bool = True, echo: bool = False) -> Iterator[Report]:
+    if invocation.json or not speaks:
+        yield Report(invocation.clock, keeps=invocation.json)
+        return
+    report = LiveReport(invocation.clock, echo=echo)
+    try:
+        yield report
+    finally:
+        report.close()
+
+
+def conclude(invocation: Invocation, report: Report, *, failed: bool, remaining: int, if_idle: str) -> int:
+    """Prints the sum of the work, and returns the exit code."""
+    if invocation.json:
+        from schedtui.cli.documents import print_json, run_document
+
+        counts = {status.value: count for status, count in report.counts.items()}
+        runs = list(map(run_document, report.rows))
+        print_json({"failed": failed, "counts": counts, "remaining": remaining, "runs": runs})
+    elif isinstance(report, LiveReport):
+        if report.counts.total() != 1:
+            say((f"{tally(report.counts)}." if report.counts else if_idle, "bold"))
+        if remaining:
+            say(f"{counted(remaining, 'slot')} still owed. `schedtui catch-up --all` replays them all.")
+    return int(failed)

@@ -1,0 +1,26 @@
+"""Handing a request to a runner, and waiting for it."""
+
+from schedtui.cli.reports import LiveReport, Report
+from schedtui.cli.terminal import counted, hint
+from schedtui_engine.controls.dispatch import dispatch
+from schedtui_engine.controls.following import follow
+from schedtui_engine.controls.requests import Request
+from schedtui_engine.desk import Desk
+from schedtui_engine.errors import Refused
+from schedtui_engine.model.entry import Entry
+from schedtui_engine.queries.overview import overview
+
+
+def carry_out(desk: Desk, request: Request, report: Report) -> list[Entry]:
+    taken = dispatch(desk, overview(desk), request)
+    asked = f"run {request.rows[0].id}" if len(request.rows) == 1 else counted(len(request.rows), "run")
+    if not taken.expected:
+        raise Refused(f"asked for {asked}, but {taken.note}. `schedtui cancel` withdraws the request.")
+    if isinstance(report, LiveReport):
+        hint(f"Asked for {asked}: {taken.note}.")
+        report.expect(request.rows)
+    try:
+        return follow(desk, request, taken, report)
+    except KeyboardInterrupt:
+        report.notice("No longer watching. The work goes on; `schedtui cancel` stops it.")
+        raise
