@@ -75,8 +75,8 @@ class Recorder:
             return False
         if task.replay and task.replay.in_order and entry.source is not Source.BACKFILL:
             just_done = self._ending.running.id if self._ending else None
-            for other in self._store.find(replace(open_rows(task.id), stop=f"open:{entry.id}", limit=20)):
-                if other.id != just_done and not other.is_extra:
+            for other in self._store.find(replace(open_rows(task.id), stop=f"open:{entry.id}")):
+                if other.slot < entry.slot and other.id != just_done and not other.is_extra:
                     self.turn_away(entry, Cause.ORDER, attempts.order_in_words(other))
                     return False
         return True

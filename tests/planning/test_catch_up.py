@@ -1,0 +1,234 @@
+from datetime import timedelta
+
+from schedtui_engine.controls import pausing, settling
+from schedtui_engine.model.entry import Cause, Status
+from schedtui_engine.queries.health import problems
+from schedtui_engine.queries.outages import outages
+from tests.support.world import at, short
+
+
+def tagged(**policy):
+    return lambda task: task.hourly().replay_on_catchup(**policy)
+
+
+def listed(plan):
+    return [f"{entry.task} {short(entry.slot)}" for entry in plan.catch_up.replays]
+
+
+def failing(*slots):
+    return lambda entry: Status.FAILED if short(entry.slot) in slots else Status.SUCCEEDED
+
+
+def test_replays_run_oldest_first_with_ties_in_definition_order(world):
+    world.define(
+        z=tagged(),
+        a=lambda t: t.every_thirty_minutes().run_in_background().replay_on_catchup(),
+        plain=lambda t: t.hourly(),
+    )
+    world.tick("12:00")
+    expected = ["a 12:30", "z 13:00", "a 13:00", "a 13:30", "z 14:00", "a 14:00"]
+    assert listed(world.dry_run("14:10")) == expected
+    assert world.tick("14:10") == expected
+    assert world.tick("14:11") == []
+    assert world.story("plain") == ["12:00 succeeded", "13:00..14:00 missed"]
+    assert {row.source for row in world.rows("z")[1:]} == {"catchup"}
+
+
+def test_dry_run_changes_nothing(world):
+    world.define(a=tagged())
+    world.tick("12:00")
+    before = world.view
+    assert len(world.dry_run("18:30").catch_up.replays) == 6
+    assert world.story() == ["12:00 succeeded"]
+    assert (world.view.servers, world.view.outages, world.view.live_leases) == (before.servers, [], {})
+
+
+def test_last_day_of_the_month_is_each_months_own(world):
+    world.define(a=lambda t: t.last_day_of_month().replay_on_catchup())
+    world.tick("2028-01-15T00:00")
+    assert world.tick("2028-05-02T00:00") == [f"a 2028-{day}T00:00" for day in ("01-31", "02-29", "03-31", "04-30")]
+
+
+def test_pass_is_capped_and_later_slots_start_on_time(world):
+    world.define(a=tagged(max_occurrences=2), other=lambda t: t.hourly())
+    world.tick("06:00")
+    assert world.tick("12:00") == ["other 12:00", "a 07:00", "a 08:00", "a 12:00"]
+    assert [[row.task for row in line] for line in world.plan.lines] == [["other"], ["a", "a", "a"]]
+    assert world.plan.catch_up.remaining == 3
+    assert "09:00..11:00 missed owed" in world.story("a")
+    assert world.tick("12:01") == ["a 09:00", "a 10:00"]
+    assert world.tick("12:02") == ["a 11:00"]
+    assert world.story("a") == [f"{hour:02}:00 succeeded" for hour in range(6, 13)]
+
+
+def test_failure_is_retried_after_a_wait_then_given_up_loudly(world):
+    world.define(a=tagged())
+    world.outcome = failing("12:00")
+    assert world.tick("12:00") == ["a 12:00"]
+    assert world.tick("12:04:59") == []
+    assert world.tick("12:05") == ["a 12:00"]
+    assert world.tick("12:10") == ["a 12:00"]
+    assert world.tick("12:15") == []
+    (row,) = world.rows()
+    assert (row.status, row.owed, row.given_up, len(row.attempts)) == ("failed", False, True, 3)
+    assert [alarm.headline.rpartition(", ")[2] for alarm in world.alarms] == [
+        "attempt 1 of 3",
+        "given up after 3 attempts",
+    ]
+    world.tick_each_minute("12:59", "13:00")
+    assert "given up" in str(problems(world.desk, world.view)[0])
+    settling.resolve(world.desk, row.id)
+    assert not any(problem.urgent for problem in problems(world.desk, world.view))
+
+
+def test_failing_slot_holds_up_no_later_one(world):
+    world.define(a=tagged())
+    world.tick("09:00")
+    world.outcome = failing("10:00")
+    assert world.tick("12:00") == ["a 10:00", "a 11:00", "a 12:00"]
+
+
+def test_catch_up_does_not_wait_between_attempts(world):
+    world.define(a=tagged(max_attempts=2))
+    world.outcome = failing("12:00")
+    world.tick("12:00")
+    assert world.catch_up("12:00:10") == ["a 12:00"]
+    assert world.catch_up("12:00:20") == []
+
+
+def test_untagged_failure_is_not_retried(world):
+    world.define(a=lambda t: t.hourly())
+    world.outcome = failing("12:00")
+    world.tick("12:00")
+    assert world.catch_up("12:30") == []
+    assert world.story() == ["12:00 failed"]
+
+
+def test_catch_up_leaves_young_slots_to_the_tick_unless_forced(world):
+    world.define(a=tagged(), plain=lambda t: t.hourly())
+    world.tick("10:30")
+    assert world.catch_up("12:00:30") == ["a 11:00"]
+    assert listed(world.dry_run(force=True)) == world.catch_up(force=True) == ["a 12:00"]
+    assert world.tick("12:01") == ["plain 12:00"]
+
+
+def test_catch_up_records_the_outage_and_the_next_tick_ends_it(world):
+    world.define(a=tagged())
+    world.tick("10:30")
+    world.catch_up("12:30")
+    world.tick("12:45")
+    assert [(short(each.start), short(each.end)) for each in outages(world.store)] == [("10:30", "12:45")]
+    assert len(world.alarms) == 1
+
+
+def test_only_leaves_other_tasks_untouched(world):
+    world.define(billing=tagged(), backup=tagged())
+    world.tick("10:30")
+    assert world.catch_up("12:30", only="BILL") == ["billing 11:00", "billing 12:00"]
+    assert world.rows("backup") == []
+    assert world.tick() == ["backup 11:00", "backup 12:00"]
+
+
+def test_without_auto_catch_up_slots_stay_owed_until_asked_for(world):
+    world.settings = {"auto_catch_up": False}
+    world.define(a=tagged())
+    world.tick("10:30")
+    assert world.tick("13:00") == ["a 13:00"]
+    assert world.view.owed() == 2
+    assert world.catch_up() == ["a 11:00", "a 12:00"]
+
+
+def test_paused_task_is_held(world):
+    world.define(a=tagged(), b=tagged())
+    world.tick("10:30")
+    pausing.pause(world.desk, world.task("a"), "vendor is down")
+    plan = world.dry_run("12:30")
+    assert [(held.entry.task, held.entry.count, held.reason) for held in plan.held] == [
+        ("a", 2, "task paused by ops: vendor is down")
+    ]
+    assert world.tick() == listed(plan) == ["b 11:00", "b 12:00"]
+
+
+def test_pause_during_a_pass_stops_it_and_loses_nothing(world):
+    world.define(a=tagged())
+    world.tick("10:30")
+    world.clock.set(at("12:30"))
+    runner = world.runner()
+    (line,) = runner.claim().lines
+    pausing.pause(world.desk, None)
+    runner.claim()
+    runner.play(line)
+    assert world.story() == ["11:00 deferred owed", "12:00 deferred owed"]
+    pausing.resume(world.desk, None)
+    assert world.tick("12:31") == ["a 11:00", "a 12:00"]
+
+
+def test_latest_only_replays_the_newest_and_says_why_not_the_rest(world):
+    world.define(a=tagged(latest_only=True))
+    world.tick("08:30")
+    assert world.tick("12:30") == ["a 12:00"]
+    assert world.story() == ["09:00..11:00 missed", "12:00 succeeded"]
+    assert "latest_only" in world.rows()[0].reason
+
+
+def test_within_replays_only_what_is_young_enough(world):
+    world.define(a=tagged(within=timedelta(minutes=90)))
+    world.tick("08:30")
+    assert world.tick("12:30") == ["a 11:00", "a 12:00"]
+    assert world.story()[0] == "09:00..10:00 missed"
+    assert "within=1h 30m" in world.rows()[0].reason
+
+
+def test_in_order_starts_no_slot_while_an_earlier_one_is_owed(world):
+    world.define(a=tagged(in_order=True, max_occurrences=3))
+    world.tick("07:30")
+    world.outcome = failing("09:00")
+    assert world.tick("12:00") == ["a 08:00", "a 09:00"]
+    assert world.tick("12:01") == []
+    assert listed(world.dry_run()) == ["a 09:00", "a 10:00", "a 11:00"]
+    world.outcome = failing()
+    assert world.tick("12:05") == ["a 09:00", "a 10:00", "a 11:00"]
+    assert world.tick("12:06") == ["a 12:00"]
+    assert [len(row.attempts) for row in world.rows()] == [1, 2, 1, 1, 1]
+
+
+def test_in_order_goes_on_once_the_earlier_slot_is_given_up(world):
+    world.define(a=tagged(in_order=True, max_attempts=1))
+    world.tick("09:30")
+    world.outcome = failing("10:00")
+    assert world.tick("12:00") == ["a 10:00", "a 11:00", "a 12:00"]
+
+
+def test_task_is_in_one_pass_at_a_time_across_servers(world):
+    world.define(a=tagged(max_occurrences=2))
+    world.tick("07:30")
+    world.clock.set(at("12:30"))
+    first = world.runner()
+    (line,) = first.claim().lines
+    assert world.tick("12:30:01", host="web-2") == []
+    first.play(line)
+    assert world.tick("12:31", host="web-2") == ["a 10:00", "a 11:00"]
+
+
+def test_filter_settles_a_replay_and_wait_until_keeps_it_owed(world):
+    world.define(filtered=tagged(), waits=lambda t: t.hourly())
+    world.tick("10:30")
+    world.filters = lambda entry: Cause.FILTER if entry.task == "filtered" else Cause.NOT_READY
+    assert world.tick("12:00") == []
+    assert world.story("filtered") == ["11:00 skipped", "12:00 skipped"]
+    assert world.story("waits") == ["11:00 missed", "12:00 deferred owed"]
+    world.filters = lambda entry: None
+    assert world.tick("12:01") == ["waits 12:00"]
+    assert len(world.rows("waits")[-1].attempts) == 1
+
+
+def test_replays_that_meet_a_lock_are_held_and_cost_no_attempt(world):
+    world.settings = {"lease_seconds": 86400}
+    world.define(a=lambda t: tagged()(t).without_overlapping())
+    world.outcome = lambda entry: Status.RUNNING
+    world.runner().tick()
+    plan = world.dry_run("15:30")
+    assert listed(plan) == []
+    assert "locked by run" in plan.held[0].reason
+    assert world.tick() == []
+    assert world.story() == ["12:00 running", "13:00 deferred owed", "14:00..15:00 missed owed"]

@@ -1,0 +1,262 @@
+import tracemalloc
+
+import pytest
+
+from schedtui import Schedule
+from schedtui_engine.controls import pausing
+from schedtui_engine.errors import BadInput
+from schedtui_engine.model.entry import Status
+from schedtui_engine.planning.snapshot import Purpose
+from schedtui_engine.queries.health import problems
+from schedtui_engine.queries.outages import outages
+from tests.support.world import at, short
+
+
+def test_new_task_starts_at_the_minute_of_its_first_tick(world):
+    world.define(a=lambda t: t.every_minute().replay_on_catchup())
+    assert world.tick("12:00:40") == ["a 12:00"]
+    assert world.story() == ["12:00 succeeded"]
+
+
+def test_two_ticks_in_a_minute_run_a_slot_once_and_never_early(world):
+    world.define(a=lambda t: t.hourly())
+    assert world.tick("11:59:59.99") == []
+    assert world.tick("12:00:00") == ["a 12:00"]
+    assert world.tick("12:00:30") == []
+
+
+def test_slot_during_a_short_restart_is_late_not_missed(world):
+    world.define(a=lambda t: t.hourly())
+    world.tick("11:59:58")
+    assert world.tick("12:01:30") == ["a 12:00"]
+    assert world.rows()[0].source == "scheduled"
+
+
+def test_slot_exactly_min_gap_old_is_missed(world):
+    world.define(a=lambda t: t.every_minute())
+    world.tick("12:00")
+    assert world.tick("12:05") == ["a 12:04", "a 12:05"]
+    assert world.story() == ["12:00 succeeded", "12:01..12:03 missed", "12:04 succeeded", "12:05 succeeded"]
+
+
+def test_foreground_tasks_form_one_line_and_the_others_their_own(world):
+    world.define(
+        z=lambda t: t.every_minute(),
+        bg=lambda t: t.every_minute().run_in_background(),
+        a=lambda t: t.every_minute(),
+        fast=lambda t: t.every_ten_seconds(),
+    )
+    world.tick("12:00")
+    assert [[row.task for row in line] for line in world.plan.lines] == [["z", "a"], ["bg"], ["fast"]]
+
+
+def test_sub_minute_task_runs_only_its_newest_late_slot(world):
+    world.define(a=lambda t: t.every_ten_seconds())
+    assert world.tick("12:00:25") == ["a 12:00:20"]
+    assert world.plan.next_due == at("12:00:30")
+    assert world.tick("12:00:55", purpose=Purpose.STEP) == ["a 12:00:50"]
+    assert world.story() == ["12:00:20 succeeded", "12:00:30..12:00:40 missed", "12:00:50 succeeded"]
+
+
+def test_jittered_slot_starts_at_its_own_moment_and_ages_from_it(local_world):
+    world = local_world
+    world.define(a=lambda t: t.hourly().jitter(seconds=1800))
+    world.tick("11:59")
+    start = world.task("a").start_of(int(at("12:00")))
+    assert at("12:05") < start <= at("12:30")
+    world.clock.set(start - 1)
+    assert world.tick() == []
+    world.clock.set(start + 119)
+    assert world.tick() == ["a 12:00"]
+
+
+def test_jitter_longer_than_the_period_loses_and_reorders_nothing(local_world):
+    local_world.define(a=lambda t: t.every_minute().jitter(seconds=600))
+    started = local_world.tick_each_minute("12:00", "13:00")
+    assert len(started) >= 50
+    assert started == [f"a {short(at('12:00') + 60 * minute)}" for minute in range(len(started))]
+
+
+@pytest.mark.parametrize(
+    ("expression", "zone", "first", "last", "expected"),
+    [
+        ("30 2 * * *", "America/New_York", "2026-03-08T06:00", "2026-03-08T08:30", ["2026-03-08T07:00"]),
+        ("0 2 * * *", "Europe/Berlin", "2026-10-24T23:30", "2026-10-25T02:30", ["2026-10-25T00:00"]),
+        ("15 2 * * *", "Australia/Lord_Howe", "2026-10-03T15:00", "2026-10-03T16:30", ["2026-10-03T15:30"]),
+        ("0 0 * * *", "America/Havana", "2026-11-01T03:30", "2026-11-01T05:30", ["2026-11-01T04:00"]),
+    ],
+)
+def test_ticks_and_catch_up_agree_across_daylight_saving(local_world, expression, zone, first, last, expected):
+    def chain(task):
+        return task.cron(expression).timezone(zone).replay_on_catchup()
+
+    local_world.define(ticked=chain)
+    assert local_world.tick_each_minute(first, last) == [f"ticked {slot}" for slot in expected]
+    assert local_world.task("ticked").timing.upcoming(at(first), 1) == [at(expected[0])]
+
+
+def test_hourly_task_is_replayed_25_times_on_the_long_day(world):
+    world.define(a=lambda t: t.hourly().timezone("America/Los_Angeles").replay_on_catchup())
+    world.tick("2026-10-31T23:30-07:00")
+    assert len(set(world.tick("2026-11-01T23:30-08:00"))) == 25
+
+
+def test_gap_is_one_outage_however_many_servers_notice(world):
+    world.define(a=lambda t: t.hourly())
+    world.tick("12:00")
+    world.tick("12:09", host="web-2")
+    world.tick("12:18")
+    assert outages(world.store) == []
+    world.tick("14:30")
+    world.tick("14:30:01", host="web-2")
+    assert [(short(each.start), short(each.end), each.minutes) for each in outages(world.store)] == [
+        ("12:18", "14:30", 132)
+    ]
+    assert [alarm.headline for alarm in world.alarms] == ["no server ticked for 2h 12m"]
+    assert "2 slots were missed, and 0 of them are owed" in world.alarms[0].detail
+
+
+def test_heartbeat_prevents_an_outage_and_loses_no_slot(world):
+    world.define(a=lambda t: t.every_five_minutes().replay_on_catchup())
+    world.tick("12:00")
+    assert world.tick("12:08", purpose=Purpose.HEARTBEAT) == []
+    assert world.tick("12:14") == ["a 12:05", "a 12:10"]
+    assert outages(world.store) == []
+
+
+def test_clock_set_back_repeats_nothing_and_status_says_when_work_resumes(world):
+    world.define(a=lambda t: t.every_minute())
+    world.tick_each_minute("12:00", "12:05")
+    assert world.tick("12:02") == []
+    assert "resumes at 2026-06-01T12:05:00Z" in str(problems(world.desk, world.view)[0])
+    assert world.tick_each_minute("12:03", "12:06") == ["a 12:06"]
+
+
+def test_work_resumes_at_once_after_a_clock_far_ahead_is_corrected(world):
+    world.define(a=lambda t: t.every_minute(), b=lambda t: t.hourly().replay_on_catchup(max_occurrences=2))
+    world.tick("12:00")
+    assert sorted(world.tick("20:00")) == ["a 19:59", "a 20:00", "b 13:00", "b 14:00", "b 20:00"]
+    assert world.tick("12:02") == ["a 12:02"]
+    assert outages(world.store) == []
+    assert world.story("a")[:3] == ["12:00 succeeded", "12:01 missed", "12:02 succeeded"]
+    assert world.story("b") == ["12:00 succeeded", "13:00 succeeded", "14:00 succeeded", "20:00 succeeded"]
+
+    assert [each for each in world.tick("15:30") if each.startswith("b")] == ["b 15:00"]
+    assert world.tick("20:00:30")[0].startswith("b 16:00")
+    assert len(world.started) == len(set(world.started))
+
+
+def test_one_tick_on_a_wrong_clock_prunes_nothing(world):
+    world.define(a=lambda t: t.every_minute())
+    world.tick_each_minute("12:00", "12:02")
+    world.tick("2036-06-01T12:00")
+    world.tick("12:03")
+    assert world.story()[:4] == [f"12:0{minute} succeeded" for minute in range(4)]
+
+
+def test_ten_years_of_downtime_is_one_row_in_flat_memory(local_world):
+    local_world.define(a=lambda t: t.every_minute().timezone("Europe/Berlin").replay_on_catchup())
+    local_world.tick("2026-01-01T00:00")
+    tracemalloc.start()
+    local_world.tick("2036-01-01T00:00")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    (stretch,) = (row for row in local_world.rows() if row.timing)
+    assert stretch.count == local_world.plan.catch_up.remaining == 3652 * 1440 - 2 - 50
+    assert peak < 10_000_000
+
+
+def test_pause_skips_untagged_slots_and_keeps_tagged_ones_in_one_row_each(world):
+    world.define(
+        plain=lambda t: t.every_minute(),
+        tagged=lambda t: t.every_minute().replay_on_catchup(),
+        always=lambda t: t.every_five_minutes().even_when_paused(),
+    )
+    world.tick("12:00")
+    pausing.pause(world.desk, None, "migration")
+    assert world.tick_each_minute("12:01", "12:12") == ["always 12:05", "always 12:10"]
+    assert world.story("plain")[1:] == ["12:01..12:12 skipped"]
+    assert world.story("tagged")[1:] == ["12:01..12:12 missed owed"]
+    assert outages(world.store) == []
+    assert pausing.resume(world.desk, None).slots == 12
+    assert world.tick("12:13") == ["plain 12:13"] + [f"tagged 12:{minute:02}" for minute in range(1, 14)]
+
+
+def test_pause_with_an_end_runs_out_and_listeners_hear_of_both(world):
+    world.define(a=lambda t: t.every_minute())
+    world.tick("12:00")
+    pausing.pause(world.desk, world.task("a"), seconds=90)
+    assert world.tick("12:01") == []
+    assert [type(event).__name__ for event in world.plan.events] == ["TaskSkipped", "SchedulePaused"]
+    assert world.tick("12:02") == ["a 12:02"]
+    assert [type(event).__name__ for event in world.plan.events] == ["ScheduleResumed"]
+
+
+def test_maintenance_mode_holds_all_but_those_that_say_otherwise(world):
+    world.define(
+        a=lambda t: t.every_minute().even_when_paused(), b=lambda t: t.every_minute().even_in_maintenance_mode()
+    )
+    pausing.down(world.desk)
+    assert world.tick("12:00") == ["b 12:00"]
+    pausing.up(world.desk)
+    assert world.tick("12:01") == ["a 12:01", "b 12:01"]
+
+
+def test_held_lock_skips_an_untagged_slot_and_defers_a_tagged_one_at_no_cost(world):
+    def locked(task):
+        return task.every_minute().without_overlapping().run_in_background()
+
+    world.define(plain=locked, tagged=lambda t: locked(t).replay_on_catchup(max_attempts=1))
+    world.outcome = lambda entry: Status.RUNNING
+    holder = world.runner()
+    holder.tick()
+    world.outcome = lambda entry: Status.SUCCEEDED
+    assert world.tick_each_minute("12:01", "12:02") == []
+    assert world.story("plain") == ["12:00 running", "12:01 skipped", "12:02 skipped"]
+    assert world.story("tagged") == ["12:00 running", "12:01 deferred owed", "12:02 deferred owed"]
+    assert world.alarms == []
+    holder.tenure.renew()
+    world.tick("12:03")
+    assert sorted(alarm.headline for alarm in world.alarms) == [
+        f"{name} met its overlap lock 3 times running" for name in ("plain", "tagged")
+    ]
+    holder.close()
+    assert world.tick("12:04") == ["plain 12:04"] + [f"tagged 12:0{minute}" for minute in (1, 2, 3, 4)]
+
+
+def test_lock_ends_after_its_minutes_although_its_holder_lives(world):
+    world.settings = {"lease_seconds": 3600}
+    world.define(a=lambda t: t.every_minute().without_overlapping(minutes=2))
+    world.outcome = lambda entry: Status.RUNNING
+    world.runner().tick()
+    assert world.tick("12:01") == []
+    assert world.tick("12:02") == ["a 12:02"]
+
+
+def test_one_command_on_two_timings_shares_a_lock(world):
+    schedule = world.schedule = Schedule()
+    schedule.exec("sync").hourly().without_overlapping()
+    schedule.exec("sync").hourly_at(1).without_overlapping()
+    world.outcome = lambda entry: Status.RUNNING
+    world.runner().tick()
+    assert world.tick("12:01") == []
+    assert world.story() == ["12:00 running", "12:01 skipped"]
+
+
+def test_store_refuses_a_runner_of_another_environment(world):
+    world.define(a=lambda t: t.every_minute())
+    world.tick("12:00")
+    with pytest.raises(BadInput, match="'production', and the setting is 'staging'"):
+        world.tick("12:01", environment="staging")
+    assert world.story() == ["12:00 succeeded"]
+
+
+def test_failures_of_one_task_are_folded_into_one_alert_an_hour(local_world):
+    local_world.define(a=lambda t: t.every_ten_minutes())
+    local_world.outcome = lambda entry: Status.FAILED
+    local_world.tick_each_minute("12:00", "13:05")
+    assert [alarm.folded for alarm in local_world.alarms] == [0, 5]
+    assert "7 times running" in str(problems(local_world.desk, local_world.view)[0])
+    local_world.outcome = lambda entry: Status.SUCCEEDED
+    local_world.tick("13:10")
+    assert problems(local_world.desk, local_world.view) == []

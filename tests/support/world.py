@@ -1,0 +1,111 @@
+"""A store, a clock and simulated runners, for tests of the rules."""
+
+from datetime import datetime
+
+from schedtui import Schedule
+from schedtui_engine.clock import ManualClock, iso
+from schedtui_engine.definition.loading import compile_schedule
+from schedtui_engine.desk import Desk
+from schedtui_engine.model.entry import Status
+from schedtui_engine.planning.snapshot import Purpose
+from schedtui_engine.queries import ledger
+from schedtui_engine.queries.dry_run import dry_run
+from schedtui_engine.queries.overview import overview
+from schedtui_engine.settings import Settings
+from schedtui_engine.simulation import Performance, Simulation
+from schedtui_engine.store.opening import open_store
+
+DAY = "2026-06-01"
+
+
+def at(text):
+    """`12:30`, `12:30:15` or a whole ISO time; UTC unless it says otherwise."""
+    text = text if "T" in text else f"{DAY}T{text}"
+    return datetime.fromisoformat(text if text[-6] in "+-" else f"{text}Z").timestamp()
+
+
+def short(instant):
+    return iso(instant).removeprefix(f"{DAY}T").removesuffix("Z").removesuffix(":00")
+
+
+def schedule_of(**tasks):
+    """Each keyword is a task's name, and its value chains the task's methods."""
+    schedule = Schedule()
+    for name, chain in tasks.items():
+        chain(schedule.exec("true").name(name))
+    return schedule
+
+
+class World:
+    def __init__(self, location, prefix="schedtui_"):
+        self.clock = ManualClock(at("12:00"))
+        self.store = open_store(location, prefix, clock=self.clock)
+        self.schedule = None
+        self.settings = {}
+        self.started = []  # `task slot`, for every attempt.
+        self.alarms = []
+        self.outcome = lambda entry: Status.SUCCEEDED
+        self.filters = lambda entry: None
+
+    def define(self, **tasks):
+        self.schedule = schedule_of(**tasks)
+
+    def runner(self, schedule=None, host="web-1", **settings):
+        settings = Settings(host=host, **self.settings | settings)
+        release = compile_schedule(
+            schedule or self.schedule, environment=settings.environment, host=host, now=self.clock.now()
+        ).release
+        runner = Simulation(self.store, release, settings, self.clock, self._perform, self.filters)
+        runner.alarms = self.alarms
+        return runner
+
+    def tick(self, time=None, schedule=None, purpose=Purpose.TICK, only="", force=False, **settings):
+        """As cron does it, with a new runner. Returns what started."""
+        if time:
+            self.clock.set(at(time))
+        before, runner = len(self.started), self.runner(schedule, **settings)
+        self.plan = runner.tick(purpose, only=only, force=force)
+        runner.close()
+        return self.started[before:]
+
+    def tick_each_minute(self, first, last, schedule=None, **settings):
+        started = []
+        for now in range(int(at(first)), int(at(last)) + 1, 60):
+            self.clock.set(now)
+            started += self.tick(None, schedule, **settings)
+        return started
+
+    def catch_up(self, time=None, **options):
+        return self.tick(time, purpose=Purpose.CATCH_UP, **options)
+
+    def dry_run(self, time=None, **options):
+        if time:
+            self.clock.set(at(time))
+        runner = self.runner()
+        desk = Desk(self.store, runner.deployment.settings, self.clock, release=runner.deployment.release)
+        return dry_run(desk, overview(desk), **options)
+
+    @property
+    def desk(self):
+        return Desk(self.store, Settings(host="laptop"), self.clock, user="ops")
+
+    @property
+    def view(self):
+        return overview(self.desk)
+
+    def task(self, name):
+        return next(task for task in self.view.tasks if task.name == name)
+
+    def rows(self, name=None):
+        """Oldest first."""
+        return [row for row in ledger.rows(self.desk, ledger.Selection()) if name in (None, row.task)][::-1]
+
+    def story(self, name=None):
+        return [
+            f"{short(row.slot)}{f'..{short(row.through)}' * (row.count > 1)} {row.status}{' owed' * row.owed}"
+            for row in self.rows(name)
+        ]
+
+    def _perform(self, entry):
+        self.started.append(f"{entry.task} {short(entry.slot)}")
+        return Performance(status=self.outcome(entry))
