@@ -1,5 +1,7 @@
 """Each queue, with its own worker, on a real Redis."""
 
+import os
+import signal
 import subprocess
 import sys
 import uuid
@@ -81,11 +83,11 @@ def queue(request, project, broker):
 def db(project, broker, queue):
     command = [sys.executable, "-m", *WORKERS[queue].format(url=broker.url).split()]
     with (
-        subprocess.Popen(command, cwd=project.folder) as worker,
+        subprocess.Popen(command, cwd=project.folder, process_group=0) as worker,
         redis.Redis.from_url(broker.url, socket_timeout=60) as db,
     ):
         yield db
-        worker.terminate()
+        os.killpg(worker.pid, signal.SIGKILL)  # RQ can miss a SIGTERM that comes as a job ends.
 
 
 def done(db):
