@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any, TypeVar
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct, json
 
 from schedtui_engine.clock import Clock, iso
 from schedtui_engine.model.entry import Source, Status
+from schedtui_engine.timing import zones
 
 T = TypeVar("T")
 
@@ -64,7 +64,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def scheduled_for(self) -> datetime:
-        return datetime.fromtimestamp(self.slot, ZoneInfo(self.timezone))
+        return datetime.fromtimestamp(self.slot, zones.named(self.timezone))
 
     def interrupted(self) -> bool:
         """True once `schedtui interrupt` or a shutdown came after this run began. The run then ends `interrupted`."""
@@ -76,7 +76,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """The first outage that overlaps the period. A time with no zone is in the task's."""
         from schedtui_engine import inside
 
-        first, last = (at if at.tzinfo else at.replace(tzinfo=ZoneInfo(self.timezone)) for at in (start, end))
+        first, last = (at if at.tzinfo else at.replace(tzinfo=zones.named(self.timezone)) for at in (start, end))
         outage = inside.first_outage(self.origin, first.timestamp(), last.timestamp())
         return Downtime.between(outage.start, outage.end) if outage else None
 

@@ -159,7 +159,6 @@ class Line:
             crew.notifier.alert(recorded.alarm, task, output)
         if recorded.ran and (outlets := self._release.outlets.get(task.id)):
             crew.notifier.run_ended(entry, outlets, output, crew.warn)
-        closing = self._tallies[entry.id].add(recorded)
         if not (task.has_after or self._release.heard):
             return
         run = replace(self._run(entry), output=output)
@@ -168,7 +167,7 @@ class Line:
             result = self._ask(Perform(Phase.AFTER, task.id, run), entry, limits)
             if result.status not in DONE:
                 crew.warn(entry, f"a hook failed: {result.error or f'exit {result.exit_code}'}")
-        self._tell(events_after(recorded, task, run) + closing, entry)
+        self._tell(events_after(recorded, task, run) + self._tallies[entry.id].add(recorded), entry)
 
     def _tell(self, events: Iterable[AnyEvent], entry: Entry | None = None, limits: Limits | None = None) -> None:
         for event in events:

@@ -7,9 +7,7 @@ from functools import partial
 from schedtui_engine.clock import Clock
 from schedtui_engine.controls.pruning import prune
 from schedtui_engine.errors import StoreError
-from schedtui_engine.events import AnyEvent, CatchupFailed
 from schedtui_engine.model.control import CONTROL, Control
-from schedtui_engine.planning import rows
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose
 from schedtui_engine.queries.output import read_tail
@@ -18,6 +16,7 @@ from schedtui_engine.running.keeper import Keeper
 from schedtui_engine.running.line import announce, start_line
 from schedtui_engine.running.observer import Observer
 from schedtui_engine.running.recorder import Recorded
+from schedtui_engine.running.tally import failures_among
 from schedtui_engine.running.worker import KILL_AFTER
 from schedtui_engine.settings import Settings
 from schedtui_engine.store.contract import Conflict, Store
@@ -130,7 +129,7 @@ class Runner:
             start_line(crew, code, line, deferred if replays and line[0] is replays[0] else ())
         if deferred and not replays:
             start_line(crew, code, [], deferred)
-        announce(crew, code, plan.events + _losses(plan, code.deployment))
+        announce(crew, code, plan.events + failures_among(plan.lost, code.deployment))
         if plan.alarms or plan.lost:
             crew.begin(code, partial(self._raise_alarms, plan, code.deployment))
         if plan.prune_as_of is not None:
@@ -158,15 +157,3 @@ class Runner:
     def _fence(self, deadline: float) -> None:
         for code in self._codes:
             code.keeper.fence(deadline)
-
-
-def _losses(plan: Plan, deployment: Deployment) -> list[AnyEvent]:
-    """A lost run is a tagged slot's first failure or its last, like any other."""
-    tagged = [
-        (entry, rows.run_of(entry, deployment.tasks.get(entry.task_id))) for entry in plan.lost if entry.attempt_limit
-    ]
-    first = [run for entry, run in tagged if len(entry.attempts) == 1]
-    exhausted = [run for entry, run in tagged if entry.given_up]
-    return (
-        [CatchupFailed(first, exhausted, max(entry.attempt_limit for entry, _ in tagged))] if first or exhausted else []
-    )

@@ -1,9 +1,10 @@
 """The events that follow a run, and those that end a pass."""
 
 import threading
+from collections import Counter
 
 from schedtui_engine import events
-from schedtui_engine.model.entry import DONE, FAILURES, Status
+from schedtui_engine.model.entry import DONE, FAILURES, Entry, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import rows
 from schedtui_engine.planning.snapshot import Deployment
@@ -33,40 +34,39 @@ def events_after(recorded: Recorded, task: Task, run: Run) -> list[events.AnyEve
     return told
 
 
+def failures_among(entries: list[Entry], deployment: Deployment) -> list[events.AnyEvent]:
+    """`CatchupFailed`, if any of these attempts was a tagged slot's first failure or its last."""
+    failed = [entry for entry in entries if entry.status in FAILURES and entry.attempt_limit]
+    first = _runs([entry for entry in failed if len(entry.attempts) == 1], deployment)
+    exhausted = _runs([entry for entry in failed if entry.given_up], deployment)
+    if not first and not exhausted:
+        return []
+    return [events.CatchupFailed(first, exhausted, max(entry.attempt_limit for entry in failed))]
+
+
 class Tally:
     """Counts the rows of one line as they are recorded, on whichever thread, and speaks when the last is in."""
 
     def __init__(self, deployment: Deployment, expected: int) -> None:
         self._deployment = deployment
         self._outstanding = expected
-        self._seen: list[Recorded] = []
+        self._seen: list[Entry] = []
         self._turn = threading.Lock()
 
     def add(self, recorded: Recorded) -> list[events.AnyEvent]:
         with self._turn:
-            self._seen += [recorded] if recorded.ran or recorded.turned_away else []
+            self._seen += [recorded.entry] if recorded.ran or recorded.turned_away else []
             self._outstanding -= 1
-            return [] if self._outstanding else self._summary()
+            return [] if self._outstanding else self._completion() + failures_among(self._seen, self._deployment)
 
-    def _summary(self) -> list[events.AnyEvent]:
-        told: list[events.AnyEvent] = []
-        heard = self._deployment.release.heard
-        if "CatchupCompleted" in heard and (details := [self._run(e) for e in self._seen if e.entry.is_replay]):
-            statuses = [run.status for run in details]
-            replayed = sum(status in DONE for status in statuses)
-            told.append(
-                events.CatchupCompleted(
-                    replayed, statuses.count(Status.SKIPPED), statuses.count(Status.DEFERRED), details
-                )
-            )
-        failed = [
-            each for each in self._seen if each.ran and each.entry.status in FAILURES and each.entry.attempt_limit
-        ]
-        first = [self._run(each) for each in failed if len(each.entry.attempts) == 1]
-        exhausted = [self._run(each) for each in failed if each.entry.given_up]
-        if first or exhausted:
-            told.append(events.CatchupFailed(first, exhausted, max(each.entry.attempt_limit for each in failed)))
-        return told
+    def _completion(self) -> list[events.AnyEvent]:
+        details = _runs([entry for entry in self._seen if entry.is_replay], self._deployment)
+        if not details:
+            return []
+        counts = Counter(run.status for run in details)
+        replayed = sum(counts[status] for status in DONE)
+        return [events.CatchupCompleted(replayed, counts[Status.SKIPPED], counts[Status.DEFERRED], details)]
 
-    def _run(self, recorded: Recorded) -> Run:
-        return rows.run_of(recorded.entry, self._deployment.tasks.get(recorded.entry.task_id))
+
+def _runs(entries: list[Entry], deployment: Deployment) -> list[Run]:
+    return [rows.run_of(entry, deployment.tasks.get(entry.task_id)) for entry in entries]

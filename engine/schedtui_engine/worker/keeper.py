@@ -130,6 +130,7 @@ def main() -> None:
         child = Keeper(runner).serve()
     if child:
         Worker(loaded, child.channel, child.slate).serve()
+        gc.unfreeze()  # Or the files that a task left open would not be flushed.
     else:
         # Whoever reads the runner's output need not wait for this interpreter to wind down.
         for stream in (1, 2):

@@ -1,0 +1,74 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.cli import until
+
+
+@pytest.fixture
+def alerts(site, web):
+    site.configure(alerts=[f"json://{web.address}/s3cret"], host="web-1")
+    return lambda: [json.loads(each.body) for each in web.requests]
+
+
+def test_failure_carries_the_description_and_the_end_of_the_output_and_repeats_are_folded(site, alerts):
+    site.write(r"""
+        script = r"seq 5000; printf '\033[31mno route to postgres://app:hunter2@db/shop\033[0m'; exit 2"
+        schedule.exec(script).name("export").description("Sends invoices").every_minute().run_in_background()
+    """)
+    for seconds in (0, 60, 60):
+        site.advance(seconds).run("run", code=1)
+    (alert,) = alerts()
+    assert alert["title"] == "[production] export failed for 2026-03-02T10:00:00Z, exit 2"
+    assert alert["message"].startswith("Sends invoices")
+    assert "5000\nno route to postgres://app:***@db/shop\n" in alert["message"].replace("\r", "")
+    assert len(alert["message"]) < 2500
+
+
+def test_lost_run_and_outage_are_announced(site, alerts):
+    site.write("schedule.exec('echo half way; ' + HANG).name('a').hourly()")
+    runner = site.spawn("run")
+    until(lambda: site.rows() and site.rows()[0].attempts and site.output("a"))
+    runner.kill()
+    runner.wait()
+    site.advance(9000).run("run", code=None)
+    outage, lost = alerts()
+    assert outage["title"] == "[production] no server ticked for 2h 30m"
+    assert "a: 2" in outage["message"]
+    assert lost["title"] == "[production] a was lost for 2026-03-02T10:00:00Z"
+    assert "half way" in lost["message"]
+
+
+def test_overdue_run_is_announced(site, alerts):
+    runner = site.write("schedule.exec(HANG).name('a').hourly().warn_after(minutes=5)").spawn("run")
+    site.pid()
+    site.advance(300)
+    assert until(alerts)[0]["title"] == "[production] a is overdue: still running after 5m"
+    site.touch()
+    assert runner.wait() == 0
+
+
+def test_schedule_that_no_longer_loads_is_announced_once(site, alerts):
+    site.write("schedule.exec('true').hourly()").run("run")
+    for _ in range(2):
+        site.write("oops(").advance(60).run("run", code=2)
+    assert [each["title"] for each in alerts()] == ["[production] the schedule on web-1 no longer loads"]
+
+
+def test_store_that_cannot_be_used_is_announced_once_although_each_tick_is_a_new_process(site, alerts):
+    site.write("schedule.exec('true').hourly()").run("run")
+    with closing(sqlite3.connect(site.state[0])) as database:
+        database.execute("DROP TABLE schedtui_cursors")
+    for _ in range(2):
+        site.advance(60).run("run", code=3)
+    assert [each["title"] for each in alerts()] == ["[production] web-1 cannot use the store"]
+
+
+def test_alert_that_is_not_delivered_is_reported_without_its_url(site, web):
+    site.configure(alerts=[f"json://{web.address}/broken/s3cret", "nonsense://s3cret"])
+    errors = site.write("schedule.exec('false').hourly()").run("run", code=1).err
+    assert "json: URL was not delivered" in errors
+    assert "does not accept the nonsense: URL" in errors
+    assert "s3cret" not in errors

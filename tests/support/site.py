@@ -1,0 +1,106 @@
+"""An application whose tasks leave traces in files, for tests with real processes."""
+
+import os
+import shlex
+from contextlib import suppress
+
+import psutil
+
+from schedtui_engine.desk import Desk
+from schedtui_engine.errors import NoState
+from schedtui_engine.queries import ledger
+from schedtui_engine.queries.output import read_output
+from schedtui_engine.settings import Settings
+from schedtui_engine.store.opening import Mode, open_store
+from tests.support.cli import App, until
+
+HEADER = """\
+import os, signal, sys, time
+from pathlib import Path
+from schedtui import Run, Schedule, current_run
+from schedtui.events import *
+
+HERE = Path(__file__).parent
+schedule = Schedule()
+
+
+def note(text):
+    with open(HERE / "notes", "a") as file:
+        file.write(f"{text}\\n")
+
+
+def wait_for(name):
+    while not (HERE / name).exists():
+        time.sleep(0.01)
+
+
+def hang():
+    (HERE / "pid").write_text(f"{os.getpid()}\\n")
+    wait_for("go")
+
+
+HANG = "echo $$ > pid; until [ -e go ]; do sleep 0.02; done"
+
+"""
+
+
+class Site(App):
+    def __init__(self, folder, state=None, **options):
+        super().__init__(folder, **options)
+        self.state = state or (str(self.folder / ".schedtui" / "production.db"), "schedtui_")
+        if state:
+            self.env |= {"SCHEDTUI_STATE": state[0], "SCHEDTUI_PREFIX": state[1]}
+
+    def write(self, tasks, header=HEADER):
+        return super().write(tasks, header)
+
+    def work(self, *args, **options):
+        with (self.folder / "log").open("a") as log:
+            return self.spawn("work", *args, stdout=log, stderr=log, **options)
+
+    def text(self, name):
+        with suppress(FileNotFoundError):
+            return (self.folder / name).read_text()
+        return ""
+
+    def notes(self):
+        return self.text("notes").splitlines()
+
+    def pid(self, name="pid"):
+        return int(until(lambda: self.text(name).endswith("\n") and self.text(name)))
+
+    def touch(self, name="go"):
+        (self.folder / name).touch()
+
+    def rows(self, task=None):
+        """Oldest first."""
+        with suppress(NoState), open_store(*self.state, mode=Mode.READ) as store:
+            found = ledger.rows(Desk(store, Settings(), self.clock), ledger.Selection())
+            return [row for row in found if task in (None, row.task)][::-1]
+        return []
+
+    def statuses(self, task=None):
+        return [row.status for row in self.rows(task)]
+
+    def latest(self):
+        return {row.task: row.status for row in self.rows()}
+
+    def output(self, task):
+        row = self.rows(task)[-1]
+        with open_store(*self.state, mode=Mode.READ) as store:
+            return read_output(store, row.id, len(row.attempts)).text
+
+    def shell(self, *args):
+        """The command line, as a task would call it."""
+        return shlex.join(self.command(*args))
+
+
+def is_running(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def kill(pid, number=9):
+    with suppress(ProcessLookupError):
+        os.kill(pid, number)
