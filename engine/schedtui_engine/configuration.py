@@ -50,6 +50,12 @@ def load_settings(
     return Settings(**{"host": os.uname().nodename or _DEFAULTS.host, **values, "schedule": str(path)})
 
 
+def schedule_in(folder: Path) -> str:
+    """The schedule that a command started there would use, with no flag and no variable."""
+    named = _from_file(folder).get("schedule")
+    return str(_checked("schedule", named, {}) if named else folder / _DEFAULTS.schedule)
+
+
 def _find_schedule(given: _Given | None, environ: Mapping[str, str]) -> tuple[Path, dict[str, _Given]]:
     """Its path, and the settings beside it."""
     if given:

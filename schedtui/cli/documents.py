@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.terminal import on_terminal, say_wrapped
 from schedtui_engine.clock import iso
 from schedtui_engine.model.entry import Entry
 
@@ -23,6 +25,14 @@ def print_json_list(documents: Iterable[Document]) -> None:
         sys.stdout.write(f"{opening}  {json.dumps(document)}")
         opening = ",\n"
     sys.stdout.write("[]\n" if opening == "[\n" else "\n]\n")
+
+
+def report_done(invocation: Invocation, document: Document, sentence: str) -> None:
+    """The answer of a command that did one thing."""
+    if invocation.json:
+        print_json(document)
+    else:
+        say_wrapped(("✓ " if on_terminal() else "", "good"), sentence)
 
 
 def time_of(instant: float | None) -> str | None:
@@ -48,7 +58,7 @@ def run_document(entry: Entry) -> Document:
         "error": (last and last.error) or None,
         "warning": entry.warning or None,
         "host": last and last.host,
-        "started_at": time_of(last and last.started_at),
-        "finished_at": time_of(last and last.finished_at),
+        "started_at": time_of(last.started_at if last else None),
+        "finished_at": time_of(last.finished_at if last else None),
         "retry_at": time_of(entry.retry_at),
     }

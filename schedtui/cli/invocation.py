@@ -2,8 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,8 +14,8 @@ from schedtui_engine.settings import Settings
 
 if TYPE_CHECKING:
     from schedtui_engine.desk import Desk
+    from schedtui_engine.running.keeper import Keeper
     from schedtui_engine.store.contract import Store
-    from schedtui_engine.store.format import Mode
 
 
 class Invocation:
@@ -47,33 +46,30 @@ class Invocation:
 
     def reader(self, *, load: bool = False) -> "Desk":
         """Changes nothing. Where there is no state yet, it finds everything empty."""
-        from schedtui_engine.queries.blank import BlankStore
-        from schedtui_engine.store.opening import Mode
+        with self._loading(load) as keeper:
+            from schedtui_engine.queries.blank import open_for_reading
 
-        def connect() -> "Store":
-            try:
-                return self._open(Mode.READ)
-            except NoState as absence:
-                return BlankStore(absence, self.clock)
-
-        return self._desk(connect, load)
+            return self._desk(open_for_reading(self.settings, self.clock), keeper)
 
     def writer(self, *, load: bool = False) -> "Desk":
-        """Before the first tick it creates the state, if the schedule is here."""
+        """Before the first tick it creates the state and publishes the tasks, if the schedule is here."""
+        from schedtui_engine.store.opening import Mode, open_store
+
+        settings = self.settings
+        with self._loading(load) as keeper:
+            try:
+                store = open_store(settings.location, settings.prefix, mode=Mode.WRITE, clock=self.clock.of_the_store)
+            except NoState:
+                if not self.has_schedule:
+                    raise
+            else:
+                return self._desk(store, keeper)
         from schedtui_engine.controls.servers import publish
-        from schedtui_engine.store.opening import Mode
+        from schedtui_engine.running.opening import open_for_runner
 
-        try:
-            return self._desk(lambda: self._open(Mode.WRITE), load)
-        except NoState:
-            if not self.has_schedule:
-                raise
-        from msgspec.structs import replace
-
-        from schedtui_engine.running.launch import load_release
-
-        release = load_release(self.settings, self.clock)  # First: a schedule that does not load creates nothing.
-        desk = replace(self._desk(lambda: self._open(Mode.CREATE), load=False), release=release)
+        with self._loading(True) as keeper:
+            assert keeper
+            desk = self._desk(open_for_runner(settings, self.clock, keeper.release), keeper)
         publish(desk)
         return desk
 
@@ -82,20 +78,15 @@ class Invocation:
             self._store.close()
             self._store = None
 
-    def _desk(self, connect: Callable[[], "Store"], load: bool) -> "Desk":
+    def _loading(self, wanted: bool) -> "AbstractContextManager[Keeper | None]":
+        """The schedule loads in another process, while this one imports the store."""
+        from schedtui_engine.running.keeper import Keeper
+
+        return closing(Keeper(self.settings, self.clock, quiet=True)) if wanted else nullcontext()
+
+    def _desk(self, store: "Store", keeper: "Keeper | None") -> "Desk":
         from schedtui_engine.desk import Desk
 
         self.close()
-        if not load:
-            self._store = connect()
-            return Desk(self._store, self.settings, self.clock)
-        from schedtui_engine.running.launch import Keeper
-
-        with closing(Keeper(self.settings, self.clock)) as keeper:
-            self._store = connect()
-            return Desk(self._store, self.settings, self.clock, release=keeper.release())
-
-    def _open(self, mode: "Mode") -> "Store":
-        from schedtui_engine.store.opening import open_store
-
-        return open_store(self.settings.location, self.settings.prefix, mode=mode)
+        self._store = store
+        return Desk(store, self.settings, self.clock, release=keeper.release() if keeper else None)

@@ -1,5 +1,6 @@
 """TASK and RUN_ID arguments: finding what they name, and completing them in a shell."""
 
+import re
 from contextlib import closing, suppress
 
 import click
@@ -13,6 +14,11 @@ from schedtui_engine.errors import SchedtuiError
 from schedtui_engine.queries.blank import BlankStore
 from schedtui_engine.queries.lookup import UnknownTask, tasks_called
 from schedtui_engine.queries.overview import Overview, overview
+
+
+def is_run_id(text: str) -> bool:
+    """Also one that is cut short or mistyped at its end, for which the nearest ids are then suggested."""
+    return re.fullmatch(r"[0-9a-f]{12}-[-0-9a-z]*", text) is not None
 
 
 def desk_knowing(invocation: Invocation, task: str, *, writes: bool = False) -> tuple[Desk, Overview]:
@@ -37,10 +43,7 @@ def desk_knowing(invocation: Invocation, task: str, *, writes: bool = False) -> 
 
 def desk_with_schedule(invocation: Invocation) -> Desk:
     """With the schedule that is here, else with the published tasks."""
-    desk = invocation.reader(load=not invocation.is_remote)
-    if isinstance(desk.store, BlankStore) and not desk.release:
-        hint(str(desk.store.absence))
-    return desk
+    return invocation.reader(load=not invocation.is_remote)
 
 
 def say_none(desk: Desk, words: str) -> None:

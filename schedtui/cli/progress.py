@@ -32,8 +32,12 @@ class Bar:
     def describe(self, text: str) -> None:
         self._progress.update(self._task, description=one_line(text)[:30])
 
-    def advance(self, steps: int = 1) -> None:
-        self._progress.advance(self._task, steps)
+    def advance(self) -> None:
+        self._progress.advance(self._task)
+
+    def count(self, what: str, number: int) -> None:
+        """For work whose size is not known."""
+        self._progress.update(self._task, description=what, completed=number)
 
     def print(self, lines: str) -> None:
         """Above the bar. `lines` are clean already, and may be coloured."""

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from schedtui.cli import terminal
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.terminal import Styled, counted, say
+from schedtui.cli.terminal import Styled, say
 from schedtui.cli.wording import moment, outcome, remark, tally, took
 from schedtui.literal import output_line
 from schedtui_engine.clock import Clock, iso, span
+from schedtui_engine.counting import counted
 from schedtui_engine.model.entry import FAILURES, Entry, Status
 from schedtui_engine.running.observer import Observer
 

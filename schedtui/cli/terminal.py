@@ -83,7 +83,3 @@ def hint(text: str) -> None:
     """A word for the person at the terminal, which stays out of the output that scripts read."""
     sys.stdout.flush()
     say_wrapped("", (text, "dim"), sys.stderr)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

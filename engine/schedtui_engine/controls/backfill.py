@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from schedtui_engine.clock import iso
 from schedtui_engine.controls.requests import Request, ask, check_runnable
 from schedtui_engine.controls.trail import audit
+from schedtui_engine.counting import counted
 from schedtui_engine.desk import Desk
 from schedtui_engine.errors import BadInput, Refused
 from schedtui_engine.model.changes import Changes
@@ -69,7 +70,9 @@ def backfill(desk: Desk, view: Overview, task: Task, start: float, end: float, *
                 changes.delete(stretch)
                 for part in rows.around(stretch, taken, changes.stamp):
                     changes.put(part)
-        audit(desk, changes, "backfill", task.name, f"{len(slots)} slots, {iso(slots[0])} to {iso(slots[-1])}")
+        audit(
+            desk, changes, "backfill", task.name, f"{counted(len(slots), 'slot')}, {iso(slots[0])} to {iso(slots[-1])}"
+        )
         return ask(desk, changes, planned.to_run)
 
     return desk.store.update(decide)

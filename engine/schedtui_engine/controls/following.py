@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import Protocol
 
 from schedtui_engine.controls.dispatch import Dispatch
 from schedtui_engine.controls.requests import Request, is_pending
@@ -10,13 +11,22 @@ from schedtui_engine.errors import Refused
 from schedtui_engine.model.entry import Entry, Status
 from schedtui_engine.queries.output import read_output
 from schedtui_engine.queries.overview import Overview, overview
-from schedtui_engine.running.observer import Observer
 
 _POLL_SECONDS = 0.05
 _POLLS_PER_CHECK = 20
 
 
-def follow(desk: Desk, request: Request, dispatch: Dispatch, observer: Observer) -> list[Entry]:
+class Watcher(Protocol):
+    """The part of a runner's `Observer` that the store can tell."""
+
+    def started(self, entry: Entry) -> None: ...
+
+    def output(self, entry: Entry, text: str) -> None: ...
+
+    def ended(self, entry: Entry) -> None: ...
+
+
+def follow(desk: Desk, request: Request, dispatch: Dispatch, observer: Watcher) -> list[Entry]:
     """Tells `observer` of each row in turn, and returns them as they ended. Raises `Refused` if none will end."""
     ended = []
     for asked in request.rows:

@@ -5,11 +5,12 @@ from msgspec.structs import replace
 
 from schedtui_engine.clock import span
 from schedtui_engine.controls.trail import audit, checked, control_of
+from schedtui_engine.counting import counted
 from schedtui_engine.desk import Desk
 from schedtui_engine.errors import Refused
 from schedtui_engine.model.changes import Changes
 from schedtui_engine.model.control import Control, Pause, PauseNews
-from schedtui_engine.model.entry import Cause, Entry, Status
+from schedtui_engine.model.entry import FAILURES, Cause, Entry, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.store.contract import Get
 from schedtui_engine.survey import open_rows
@@ -52,7 +53,9 @@ def resume(desk: Desk, task: Task | None, *, discard: bool = False) -> Resumed:
             changes.put(entry, status=Status.CANCELLED, owed=False, cause=Cause.OPERATOR, reason=reason)
         slots = sum(entry.count for entry in rows)
         if changes:
-            audit(desk, changes, "continue", name or "", f"{slots} slots {'discarded' if discard else 'owed'}")
+            audit(
+                desk, changes, "continue", name or "", f"{counted(slots, 'slot')} {'discarded' if discard else 'owed'}"
+            )
         return Resumed(current is not None, slots)
 
     return desk.store.update(decide)
@@ -99,7 +102,9 @@ def _set_pause(changes: Changes, control: Control, name: str | None, new: Pause 
 
 def _left_owed(desk: Desk, control: Control, cause: Cause, name: str | None) -> list[Entry]:
     """Owed rows of that cause, except those of tasks that another pause still holds."""
-    rows = [e for e in desk.store.find(open_rows()) if e.cause is cause and not e.owner and name in (None, e.task)]
+    # A replay that failed keeps the cause that first held it back, and is owed for its failure.
+    rows = [e for e in desk.store.find(open_rows()) if e.cause is cause and e.status not in FAILURES]
+    rows = [e for e in rows if not (e.owner or e.request) and name in (None, e.task)]
     tasks = desk.store.find(Get(Task, list({entry.task_id for entry in rows})))
     held = {task.id for task in tasks if name is None and control.hold_on(task, desk.clock.now())}
     return [entry for entry in rows if entry.owed and entry.task_id not in held]

@@ -5,6 +5,8 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from schedtui_engine.controls.trail import audit
+from schedtui_engine.desk import Desk
 from schedtui_engine.model.audit import Audit
 from schedtui_engine.model.changes import Changes
 from schedtui_engine.model.chunk import Chunk, chunk_prefix
@@ -36,6 +38,13 @@ def prune(store: Store, now: float, days: float, keep_runs: int) -> Iterator[int
         yield 0
     all_but_the_last = store.find(Scan(Server, "by_tick", reverse=True))[1:]
     _delete(store, (server for server in all_but_the_last if (server.last_tick or 0) < cutoff))
+
+
+def prune_now(desk: Desk, days: float, keep_runs: int) -> Iterator[int]:
+    """`prune`, at an operator's word."""
+    detail = f"older than {days:g} days" if days else "nothing: 0 days keeps everything"
+    desk.store.update(lambda changes: audit(desk, changes, "prune", detail=detail))
+    return prune(desk.store, desk.clock.now(), days, keep_runs)
 
 
 def trim_output(store: Store, task_id: str, budget: int = OUTPUT_BUDGET) -> None:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.clock import iso
 from schedtui_engine.controls.trail import audit, nudge
+from schedtui_engine.counting import counted
 from schedtui_engine.desk import Desk
 from schedtui_engine.errors import Refused
 from schedtui_engine.model.changes import Changes
@@ -78,7 +79,7 @@ def replay(desk: Desk, shown: Plan | None = None, *, only: str = "", force: bool
             raise PlanChanged(plan)
         if not plan.catch_up.replays:
             return Request("", [])
-        audit(desk, plan.changes, "catch-up", only, f"{len(plan.catch_up.replays)} slots")
+        audit(desk, plan.changes, "catch-up", only, counted(len(plan.catch_up.replays), "slot"))
         request = ask(desk, plan.changes, plan.catch_up.replays)
         try:
             desk.store.commit(plan.changes)

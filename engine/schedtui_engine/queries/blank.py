@@ -5,7 +5,9 @@ from typing import Any
 from schedtui_engine.clock import Clock
 from schedtui_engine.errors import NoState
 from schedtui_engine.model.changes import Changes
+from schedtui_engine.settings import Settings
 from schedtui_engine.store.contract import Query, Reading, Store
+from schedtui_engine.store.opening import Mode, open_store
 
 
 class BlankStore(Store):
@@ -24,3 +26,10 @@ class BlankStore(Store):
 
     def close(self) -> None:
         pass
+
+
+def open_for_reading(settings: Settings, clock: Clock) -> Store:
+    try:
+        return open_store(settings.location, settings.prefix, mode=Mode.READ, clock=clock.of_the_store)
+    except NoState as absence:
+        return BlankStore(absence, clock)

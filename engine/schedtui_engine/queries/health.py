@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from schedtui_engine.clock import iso, span
+from schedtui_engine.counting import counted
 from schedtui_engine.desk import Desk
-from schedtui_engine.model.entry import Cause, Entry
+from schedtui_engine.model.entry import FAILURES, UNDER_WAY, Cause, Entry
 from schedtui_engine.model.outage import Outage
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.server import TICKS_OVERDUE_AFTER, Server
@@ -108,8 +110,10 @@ def _of_tasks(desk: Desk, view: Overview) -> Iterator[Problem]:
             text = f"met its overlap lock {trouble.locked_out} times running"
             yield Problem(Concern.LOCK, row.task, text, task_id=trouble.id, entry=row)
         elif trouble.status and not row.given_up:
-            text = failure_in_words(row)
-            if row.owed and row.retry_at:
+            text = failure_in_words(_as_it_failed(row))
+            if row.status in UNDER_WAY:
+                text += ", being tried again"
+            elif row.owed and row.retry_at:
                 text += f", next try in {span(row.retry_at - view.now)}" if row.retry_at > view.now else ", retry due"
             elif trouble.failures > 1 and not row.attempt_limit:
                 text += f", {trouble.failures} times running"
@@ -117,8 +121,14 @@ def _of_tasks(desk: Desk, view: Overview) -> Iterator[Problem]:
 
     for task_id in view.retired:
         if owed := view.owed(task_id):
-            text = f"no server defines it, and {owed} slots are owed"
+            text = f"no server defines it, and it still owes {counted(owed, 'slot')}"
             yield Problem(Concern.RETIRED, view.by_id[task_id].name, text, task_id=task_id)
+
+
+def _as_it_failed(row: Entry) -> Entry:
+    """A row that is being tried again, or was deferred since, no longer has the status of its failure."""
+    ended = tuple(attempt for attempt in row.attempts if attempt.status in FAILURES)
+    return replace(row, status=ended[-1].status, attempts=ended) if ended else row
 
 
 def _of_runs(view: Overview) -> Iterator[Problem]:
@@ -139,5 +149,5 @@ def _of_gaps(view: Overview) -> Iterator[Problem]:
         count = sum(entry.count for entry in owed if entry.slot <= outage.end and entry.through >= outage.start)
         if count or view.now - outage.end < _NEWS_FOR:
             text = f"no tick for {span(outage.end - outage.start)} until {iso(int(outage.end))}"
-            text += f"; {count} slots still owed" if count else ""
+            text += f"; {counted(count, 'slot')} still owed" if count else ""
             yield Problem(Concern.OUTAGE, "outage", text, urgent=count > 0, outage=outage)

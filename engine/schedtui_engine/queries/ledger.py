@@ -46,13 +46,15 @@ def rows(desk: Desk, selection: Selection, page_size: int = 500) -> Iterator[Ent
     return filter(selection.matches, _candidates(desk, selection, None, page_size))
 
 
-def page(desk: Desk, selection: Selection, before: Entry | None = None, size: int = 200) -> Page:
-    """A search that finds little returns a short page rather than keep its caller waiting."""
+def page(
+    desk: Desk, selection: Selection, before: Entry | None = None, size: int = 200, patience: int = _ROWS_PER_SEARCH
+) -> Page:
+    """A search that finds little in `patience` rows returns a short page rather than keep its caller waiting."""
     found = []
     for seen, entry in enumerate(_candidates(desk, selection, before, size), 1):
         if selection.matches(entry):
             found.append(entry)
-        if len(found) == size or seen == _ROWS_PER_SEARCH:
+        if len(found) == size or seen == patience:
             return Page(found, entry)
     return Page(found, None)
 

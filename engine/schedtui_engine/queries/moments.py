@@ -1,7 +1,7 @@
 """Times and lengths of time as operators type them."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from schedtui_engine.errors import BadInput
@@ -25,7 +25,7 @@ def parse_time(text: str, now: float, zone: str = "UTC") -> float:
     text = text.strip()
     if text.lower() == "now":
         return now
-    age = _length(text)
+    age = _length(text.lower().removesuffix(" ago"))
     instant = now - age if age is not None else _instant(text, now, ZoneInfo(zone))
     if instant is None:
         raise BadInput(
@@ -51,6 +51,12 @@ def _length(text: str) -> float | None:
     return seconds if seconds <= _LONGEST else None
 
 
+def _with_zone_name(wall: datetime, name: str, zone: ZoneInfo) -> float | None:
+    """A time as `local` writes it. The name also tells the two passes of a repeated hour apart."""
+    readings = (wall.replace(tzinfo=each, fold=fold) for each in (zone, UTC) for fold in (0, 1))
+    return next((each.timestamp() for each in readings if each.tzname() == name and not wall.tzinfo), None)
+
+
 def _instant(text: str, now: float, zone: ZoneInfo) -> float | None:
     try:
         if clock_time := re.fullmatch(r"(\d\d?):(\d\d)", text, re.ASCII):
@@ -58,6 +64,8 @@ def _instant(text: str, now: float, zone: ZoneInfo) -> float | None:
             moment = today.replace(hour=int(clock_time[1]), minute=int(clock_time[2]), second=0, fold=0)
             if moment.timestamp() > now:
                 moment = datetime.combine(datetime.fromordinal(moment.toordinal() - 1), moment.timetz())
+        elif named := re.fullmatch(r"(.*:\d\d) ([A-Z]{3,5})", text.upper()):
+            return _with_zone_name(datetime.fromisoformat(named[1]), named[2], zone)
         else:
             moment = datetime.fromisoformat(text.upper())
         return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()

@@ -75,7 +75,7 @@ def _without_row(desk: Desk, view: Overview, task: Task, slot: int) -> tuple[str
     if task.dormant:
         return "not_a_slot", f"{name} has no slots here: {task.dormant}."
     if not timing.includes(slot):
-        return "not_a_slot", _no_slot(task, slot)
+        return "not_a_slot", _no_slot(task, slot) + _slot_before(desk, task, slot)
     if not task.since:
         return ("upcoming" if slot > view.now else "before_task"), f"No tick has seen {name} yet, so it owes nothing."
     if slot < task.since:
@@ -98,8 +98,14 @@ def _no_slot(task: Task, slot: int) -> str:
         words += f": {rule} rules it out"
     else:
         words += f" ({timing.expression}, {timing.zone})"
-    before = timing.last(0, slot)
-    return f"{words}. The slot before was {local(before, timing.zone)}." if before else f"{words}."
+    return f"{words}."
+
+
+def _slot_before(desk: Desk, task: Task, moment: int) -> str:
+    if not (slot := task.timing.last(0, moment)):
+        return ""
+    row = _row_of(desk, task, slot)
+    return f" The slot before is {local(slot, task.timing.zone)}{f' ({row.status})' if row else ''}."
 
 
 def _not_reached(view: Overview, task: Task, slot: int) -> tuple[str, str]:

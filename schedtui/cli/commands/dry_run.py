@@ -5,11 +5,12 @@ import click
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import Document, print_json
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import desk_with_schedule
+from schedtui.cli.naming import desk_with_schedule, say_none
 from schedtui.cli.table import Column, print_table
-from schedtui.cli.terminal import counted, hint, say
+from schedtui.cli.terminal import hint, say
 from schedtui.cli.wording import moment
 from schedtui_engine.clock import iso
+from schedtui_engine.counting import counted
 from schedtui_engine.model.entry import Entry
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.queries.dry_run import dry_run as make_plan
@@ -33,6 +34,8 @@ def dry_run(invocation: Invocation, only: str, force: bool) -> None:
     plan = make_plan(desk, view, only=only, force=force)
     if invocation.json:
         print_json(_document(view, plan))
+    elif not view.tasks:
+        say_none(desk, "No server has published a task yet.")
     else:
         _show(view, plan)
 

@@ -1,0 +1,70 @@
+"""`doctor`: what commonly goes wrong, each with its fix."""
+
+from schedtui.cli import cron_line
+from schedtui.cli.declaring import command
+from schedtui.cli.documents import print_json
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.terminal import on_terminal, say, say_wrapped
+from schedtui_engine.counting import counted
+from schedtui_engine.errors import BadInput, LoadError, StoreError
+from schedtui_engine.queries import diagnosis
+from schedtui_engine.queries.blank import BlankStore
+from schedtui_engine.queries.diagnosis import Finding, Verdict
+from schedtui_engine.queries.overview import overview
+from schedtui_engine.redaction import without_passwords
+from schedtui_engine.running.launch import load_release
+from schedtui_engine.running.opening import refuse_state_in_a_release
+
+_LOOKS = {Verdict.OK: ("✓", "good"), Verdict.WARNING: ("!", "warn"), Verdict.PROBLEM: ("✗", "bad")}
+
+
+@command("doctor", ("doctor", "On a server, as the user that ticks"))
+def doctor(invocation: Invocation) -> int:
+    """Look for what commonly goes wrong, and say how to fix it.
+
+    It changes nothing. It exits 1 if it finds a problem; a warning does not count.
+    """
+    settings = invocation.settings
+    findings = [] if invocation.is_remote else [_of_schedule(invocation)]
+    try:
+        desk = invocation.reader()
+        findings += diagnosis.of_state(desk, overview(desk))
+        if isinstance(desk.store, BlankStore):
+            refuse_state_in_a_release(settings)
+    except BadInput as error:
+        findings.append(Finding(Verdict.PROBLEM, "state", str(error)))
+    except StoreError as error:
+        fix = "Check `state` and `prefix`, and that the store is up and lets this user in."
+        findings.append(Finding(Verdict.PROBLEM, "state", str(error), fix))
+    findings += diagnosis.of_set_up(settings)
+    if invocation.has_schedule:
+        findings += cron_line.diagnose(settings.schedule)
+    failed = any(finding.verdict is Verdict.PROBLEM for finding in findings)
+    if invocation.json:
+        checks = [{"check": f.subject, "verdict": f.verdict, "text": f.text, "fix": f.fix or None} for f in findings]
+        print_json({"healthy": not failed, "findings": checks})
+    else:
+        _show(findings)
+    return int(failed)
+
+
+def _of_schedule(invocation: Invocation) -> Finding:
+    try:
+        tasks = load_release(invocation.settings, invocation.clock).tasks
+    except LoadError as error:
+        fix = "Mend it; `schedtui check` tries again." if invocation.has_schedule else "`schedtui init` writes one."
+        return Finding(Verdict.PROBLEM, "schedule", without_passwords(str(error)), fix)
+    return Finding(Verdict.OK, "schedule", f"{invocation.settings.schedule} loads, with {counted(len(tasks), 'task')}.")
+
+
+def _show(findings: list[Finding]) -> None:
+    for finding in findings:
+        mark, style = _LOOKS[finding.verdict]
+        lead = f"{mark if on_terminal() else finding.verdict.ljust(7)} {finding.subject:12}"
+        say_wrapped((lead, style), finding.text)
+        if finding.fix:
+            say_wrapped((f"{'Fix: ':>{len(lead) + 5}}", "bold"), finding.fix)
+    verdicts = [finding.verdict for finding in findings]
+    found = [counted(verdicts.count(each), each) for each in (Verdict.PROBLEM, Verdict.WARNING) if each in verdicts]
+    say()
+    say((f"Found {' and '.join(found)}." if found else "All is well.", "bold"))

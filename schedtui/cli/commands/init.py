@@ -1,0 +1,109 @@
+"""`init`: a first schedule, and what keeps it ticking."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from schedtui.cli import cron_line, systemd_unit
+from schedtui.cli.declaring import command
+from schedtui.cli.documents import Document, print_json, report_done
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.launcher import Launcher, launcher_for
+from schedtui.cli.terminal import hint, say
+from schedtui.cli.wording import marked
+from schedtui_engine.errors import BadInput
+
+_STARTER = '''"""What runs when. `schedtui list` shows the next runs, and `schedtui` opens the console."""
+
+from schedtui import Run, Schedule
+
+schedule = Schedule(timezone="UTC")
+
+schedule.exec("date").name("clock").every_minute()
+
+
+def report(run: Run) -> None:
+    # Go by the slot, not by the present time: after downtime this runs late, once for each missed day.
+    print(f"The report for {run.scheduled_for.date()}")
+
+
+schedule.call(report).name("report").daily_at("06:00").replay_on_catchup()
+'''
+
+
+@command(
+    "init",
+    ("init", "Write schedule.py, and show the ways to run it"),
+    ("init --cron --install", "Add the line to your crontab, once"),
+    ("init --systemd --install", "Write a unit that keeps `work` up"),
+)
+@click.option("--cron", is_flag=True, help="Print the cron line.")
+@click.option("--systemd", is_flag=True, help="Print the systemd unit.")
+@click.option("--install", is_flag=True, help="Put it in place. Without --systemd, it is the cron line.")
+@click.option("--unit-dir", type=click.Path(file_okay=False), metavar="FOLDER", help="Where the unit goes.")
+def init(invocation: Invocation, cron: bool, systemd: bool, install: bool, unit_dir: str | None) -> None:
+    """Write a starter schedule, and a cron line or systemd unit.
+
+    A schedule that is already there is left as it is.
+    """
+    if cron and systemd:
+        raise click.UsageError("give --cron or --systemd, not both.")
+    if unit_dir and not (systemd and install):
+        raise click.UsageError("--unit-dir goes with --systemd --install.")
+    launcher = launcher_for(invocation.settings)
+    created = not invocation.has_schedule
+    if created:
+        _write_starter(Path(launcher.schedule))
+    line, unit = cron_line.line_for(launcher), systemd_unit.text_for(launcher, invocation.settings)
+    document: Document = {"schedule": launcher.schedule, "created": created, "cron_line": line, "systemd_unit": unit}
+    if install:
+        _install(invocation, launcher, document, systemd, unit_dir)
+    elif invocation.json:
+        print_json(document)
+    elif cron or systemd:
+        sys.stdout.write(unit if systemd else line + "\n")
+    else:
+        _guide(launcher, created, line)
+    if created and (install or cron or systemd):
+        hint(f"Wrote a starter schedule to {launcher.schedule}.")
+    if launcher.needs:
+        hint(f"Cron and systemd do not have this shell's variables. Set them there too, or: {launcher.needs}")
+
+
+def _write_starter(path: Path) -> None:
+    if path.suffix.lower() != ".py":
+        raise BadInput(f"there is no crontab at {path}. A new schedule's name ends in .py.")
+    with path.open("x") as file:
+        file.write(_STARTER)
+
+
+def _install(invocation: Invocation, launcher: Launcher, document: Document, systemd: bool, folder: str | None) -> None:
+    if not systemd:
+        changed = cron_line.install(launcher)
+        words = "Your crontab now ticks" if changed else "Your crontab already ticks"
+        report_done(invocation, document | {"installed": "crontab"}, f"{words} {launcher.schedule} every minute.")
+        return
+    path = systemd_unit.install(launcher, invocation.settings, Path(folder) if folder else None)
+    steps = systemd_unit.steps_to_start(path)
+    report_done(invocation, document | {"installed": str(path), "next": steps}, f"Wrote {path}. To start it:")
+    for step in () if invocation.json else steps:
+        say((f"  {step}", "code"))
+
+
+def _guide(launcher: Launcher, created: bool, line: str) -> None:
+    say(marked("✓", "Wrote" if created else "Kept", "good"), f" {launcher.schedule}")
+    sections = {
+        "Try it": [("list", "the next runs"), ("work", "tick until Ctrl-C"), ("", "the console")],
+        "Keep it ticking, with one of": [
+            ("init --systemd --install", "a unit that keeps `work` up"),
+            ("init --cron --install", "this line in your crontab:"),
+        ],
+    }
+    for heading, steps in sections.items():
+        say()
+        say((heading, "bold"))
+        for words, meaning in steps:
+            say((f"  schedtui {words:26}", "code"), meaning)
+    say()
+    say(line)

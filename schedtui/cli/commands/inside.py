@@ -1,0 +1,75 @@
+"""`once` and `interrupted`: what a `Run` offers, for shell tasks."""
+
+import signal
+import subprocess
+import sys
+
+import click
+from msgspec.structs import replace
+
+from schedtui.cli.declaring import command
+from schedtui.cli.documents import print_json
+from schedtui.cli.invocation import Invocation
+from schedtui_engine.errors import BadInput, SchedtuiError
+from schedtui_engine.run import Origin, current_run
+
+
+class _Failed(Exception):
+    def __init__(self, code: int) -> None:
+        self.code = code
+
+
+@command("once", ('once "invoices-$(date +%Y-%m)" -- ./send-invoices', "Once a month, however often it is replayed"))
+@click.argument("key")
+@click.argument("words", metavar="-- COMMAND", nargs=-1, required=True, type=click.UNPROCESSED)
+def once(invocation: Invocation, key: str, words: tuple[str, ...]) -> int:
+    """Run a command unless it has completed for this task and KEY.
+
+    That holds across servers: a second caller waits for the first. A command that fails records nothing, and its exit
+    code is passed on.
+    """
+    if not key.strip():
+        raise BadInput("KEY is empty, which would make every period the same")
+    run = current_run()
+    if run.origin is None:
+        settings = invocation.settings
+        run = replace(run, origin=Origin(settings.location, settings.prefix, settings.host, settings.lease_seconds))
+    try:
+        ran, code = bool(run.once_per_period(key, lambda: _complete(words, invocation.json))), 0
+    except _Failed as failure:
+        ran, code = True, failure.code
+    if invocation.json:
+        print_json({"key": key, "ran": ran, "exit_code": code})
+    return code
+
+
+@command("interrupted", ("interrupted && exit", "Between two batches of a long job"))
+def interrupted(invocation: Invocation) -> int:
+    """Exit 0 if a deploy or a shutdown came after this run began.
+
+    The run then ends as interrupted, whatever its exit code.
+    """
+    answer = current_run().interrupted()
+    if invocation.json:
+        print_json({"interrupted": answer})
+    return int(not answer)
+
+
+def _complete(words: tuple[str, ...], keep_stdout_clear: bool) -> bool:
+    try:
+        process = subprocess.Popen(words, stdout=sys.stderr if keep_stdout_clear else None)
+    except OSError as error:
+        cannot = SchedtuiError(f"cannot run {words[0]}: {error.strerror}")
+        cannot.exit_code = 127 if isinstance(error, FileNotFoundError) else 126
+        raise cannot from None
+    # Were this process to die first, the period would be free again while its command is still at work.
+    previous = signal.signal(signal.SIGTERM, lambda number, _: process.send_signal(number))
+    try:
+        code = process.wait()
+    except KeyboardInterrupt:
+        code = process.wait()
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    if code:
+        raise _Failed(code if code > 0 else 128 - code)
+    return True

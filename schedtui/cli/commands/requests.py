@@ -1,0 +1,93 @@
+"""`run-now`, `retry` and `backfill`: asking a runner for runs."""
+
+import click
+
+from schedtui.cli.declaring import command
+from schedtui.cli.documents import print_json, report_done, run_document
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.naming import complete_task, desk_knowing
+from schedtui.cli.reports import conclude, reporting
+from schedtui.cli.table import Column, print_table
+from schedtui.cli.terminal import say
+from schedtui.cli.waiting import carry_out, request_in_words
+from schedtui.cli.wording import moment
+from schedtui_engine.clock import iso
+from schedtui_engine.controls import backfill as backfilling
+from schedtui_engine.controls import requests
+from schedtui_engine.controls.dispatch import dispatch
+from schedtui_engine.counting import counted
+from schedtui_engine.desk import Desk
+from schedtui_engine.model.entry import DONE, Cause
+from schedtui_engine.queries.lookup import one_task
+from schedtui_engine.queries.moments import parse_time
+from schedtui_engine.queries.overview import overview
+
+_no_wait_option = click.option("--no-wait", is_flag=True, help="Ask for it, and leave.")
+
+
+@command("run-now", ("run-now backup", "Try a task, and watch its output"))
+@click.argument("task", shell_complete=complete_task)
+@_no_wait_option
+def run_now(invocation: Invocation, task: str, no_wait: bool) -> int:
+    """Make an extra run of a task, outside its timing.
+
+    A runner carries it out, so it goes on and is recorded if you stop watching.
+    """
+    desk, view = desk_knowing(invocation, task, writes=True)
+    return _see_to(invocation, desk, requests.run_now(desk, view, one_task(view, task)), no_wait, insists=True)
+
+
+@command("retry", ("retry RUN_ID", "After mending what made it fail; `schedtui ledger` shows the ids"))
+@click.argument("run_id")
+@_no_wait_option
+def retry(invocation: Invocation, run_id: str, no_wait: bool) -> int:
+    """Try a run's slot once more, also if it was given up."""
+    desk = invocation.writer()
+    return _see_to(invocation, desk, requests.retry(desk, overview(desk), run_id), no_wait, insists=True)
+
+
+@command(
+    "backfill",
+    ("backfill bill --from 2026-03-01 --to 2026-03-07 --dry-run", "Look first"),
+    ("backfill bill --from 7d --to now", "Run what did not get done in the last week"),
+)
+@click.argument("task", shell_complete=complete_task)
+@click.option("--from", "start", required=True, metavar="TIME", help="The first moment. A date alone is its midnight.")
+@click.option("--to", "end", required=True, metavar="TIME", help="The last moment. A date alone is its midnight.")
+@click.option("--dry-run", is_flag=True, help="List the slots, and run nothing.")
+@click.option("--force", is_flag=True, help="Also where the history is pruned, so that a slot may run again.")
+@_no_wait_option
+def backfill(invocation: Invocation, task: str, start: str, end: str, dry_run: bool, force: bool, no_wait: bool) -> int:
+    """Run a task's past slots in a range, oldest first.
+
+    Both ends count. Slots that are done or under way are left alone.
+    """
+    desk, view = desk_knowing(invocation, task, writes=not dry_run)
+    found = one_task(view, task)
+    zone = found.timing.zone
+    first, last = (parse_time(text, view.now, zone) for text in (start, end))
+    if not dry_run:
+        return _see_to(invocation, desk, backfilling.backfill(desk, view, found, first, last, force=force), no_wait)
+    planned = backfilling.preview(desk, view, found, first, last, force=force)
+    if invocation.json:
+        slots = [iso(entry.slot) for entry in planned.to_run]
+        print_json({"task": found.name, "slots": slots, "left_alone": planned.left_alone})
+        return 0
+    alone = f", and leave {planned.left_alone:,} alone as done or under way" if planned.left_alone else ""
+    say((f"Would run {counted(len(planned.to_run), 'slot')} of {found.name}{alone}.", "bold"))
+    rows = ([moment(entry.slot, zone), str(len(entry.attempts) + 1)] for entry in planned.to_run)
+    print_table([Column("slot"), Column("attempt", right=True)], rows)
+    return 0
+
+
+def _see_to(invocation: Invocation, desk: Desk, request: requests.Request, no_wait: bool, insists: bool = False) -> int:
+    """A run that its own filter turns away is no failure, unless it is the one run that was asked for."""
+    if no_wait and request.rows:
+        note = dispatch(desk, overview(desk), request).note
+        document = {"runs": list(map(run_document, request.rows)), "note": note}
+        report_done(invocation, document, f"Asked for {request_in_words(request)}: {note}.")
+        return 0
+    with reporting(invocation, echo=True) as report:
+        ended = carry_out(desk, request, report) if request.rows else []
+    failed = any(entry.status not in DONE and (insists or entry.cause is not Cause.FILTER) for entry in ended)
+    return conclude(invocation, report, failed=failed, remaining=0, if_idle="No slot in that range is left to run.")

@@ -1,0 +1,48 @@
+"""`why`: what became of one slot."""
+
+import click
+
+from schedtui.cli.declaring import command
+from schedtui.cli.documents import print_json, time_of
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.naming import complete_task, desk_knowing
+from schedtui.cli.terminal import hint, on_terminal, say, say_wrapped
+from schedtui.cli.wording import marked, outcome
+from schedtui_engine.queries.lookup import one_task
+from schedtui_engine.queries.moments import parse_time
+from schedtui_engine.queries.why import why as explain
+
+
+@command(
+    "why",
+    ("why backup", "Its latest slot"),
+    ("why backup 02:30", "The last time that it was 02:30 in the task's zone"),
+    ("why backup 2026-03-08T02:30", "Any moment, past or future"),
+)
+@click.argument("task", shell_complete=complete_task)
+@click.argument("time", required=False)
+def why(invocation: Invocation, task: str, time: str | None) -> None:
+    """Say what became of a slot, and why.
+
+    TIME is ISO 8601, in the task's zone unless it has an offset, or an age such as 2h.
+    """
+    desk, view = desk_knowing(invocation, task)
+    found = one_task(view, task)
+    answer = explain(desk, view, found, None if time is None else parse_time(time, view.now, found.timing.zone))
+    entry = answer.entry
+    if invocation.json:
+        print_json(
+            {
+                "task": found.name,
+                "slot": time_of(answer.slot),
+                "status": answer.status,
+                "explanation": answer.explanation,
+                "run_id": entry and entry.id,
+            }
+        )
+        return
+    verdict = outcome(entry.status) if entry else marked("○", answer.status.replace("_", " "), "warn")
+    say((found.name, "bold"), "  ", verdict)
+    say_wrapped("", answer.explanation)
+    if entry and entry.attempts and on_terminal():
+        hint(f"Its output: schedtui logs {entry.id}")

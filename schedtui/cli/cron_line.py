@@ -1,0 +1,149 @@
+"""Our line in the user's crontab: writing it, installing it, and recognising it."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from msgspec import Struct
+
+from schedtui.cli.launcher import Launcher
+from schedtui_engine.configuration import schedule_in
+from schedtui_engine.errors import BadInput, Refused
+from schedtui_engine.queries.diagnosis import Finding, Verdict
+
+_EVERY_MINUTE = "* * * * *"
+_CRON_PATH = "/usr/bin:/bin"
+_PATIENCE = 30
+_REINSTALL = "`schedtui init --cron --install` replaces it."
+
+
+class _Tick(Struct, frozen=True):
+    """A crontab line that starts `schedtui run`."""
+
+    timing: str
+    program: str
+    schedule: str
+
+
+def line_for(launcher: Launcher) -> str:
+    variables = [f"{name}={_quoted(value)}" for name, value in launcher.variables.items()]
+    words = (*launcher.program, "--headless", "--schedule", launcher.schedule, "run")
+    return " ".join((_EVERY_MINUTE, *variables, *map(_quoted, words)))
+
+
+def install(launcher: Launcher) -> bool:
+    """Leaves exactly one line for this schedule, and every other line as it is. Returns whether it changed any."""
+    before, ours = _read_crontab(), line_for(launcher)
+    places = [n for n, line in enumerate(before) if (t := _tick_in(line)) and _same(t.schedule, launcher.schedule)]
+    after = [ours if places[:1] == [n] else line for n, line in enumerate(before) if n not in places[1:]]
+    after += [] if places else [ours]
+    if after == before:
+        return False
+    written = _crontab("-", "".join(f"{line}\n" for line in after))
+    if written.returncode:
+        raise Refused(f"crontab did not take the line: {os.fsdecode(written.stderr).strip()}")
+    return True
+
+
+def diagnose(schedule: str) -> Iterator[Finding]:
+    if not shutil.which("crontab"):
+        return
+    try:
+        lines = _read_crontab()
+    except Refused as error:
+        yield Finding(Verdict.WARNING, "cron", str(error), "Run `crontab -l` to see why.")
+        return
+    path = next((m[1] for line in reversed(lines) if (m := re.match(r"\s*PATH\s*=\s*[\"']?([^\"']*)", line))), None)
+    ticks = list(filter(None, map(_tick_in, lines)))
+    ours = [tick for tick in ticks if _same(tick.schedule, schedule)]
+    for tick in ours:
+        if not shutil.which(tick.program, path=path or _CRON_PATH):
+            yield Finding(
+                Verdict.PROBLEM, "cron", f"Cron cannot find {tick.program}, which your line starts.", _REINSTALL
+            )
+        elif tick.timing not in (_EVERY_MINUTE, "*/1 * * * *"):
+            yield Finding(Verdict.PROBLEM, "cron", f"Your line ticks at `{tick.timing}`, not every minute.", _REINSTALL)
+        else:
+            yield Finding(Verdict.OK, "cron", "Your crontab ticks this schedule every minute.")
+    for tick in ticks:
+        if tick not in ours and not (ours and os.path.lexists(tick.schedule)):
+            missing = "" if os.path.lexists(tick.schedule) else ", which does not exist"
+            text = f"A line in your crontab points elsewhere: it ticks {tick.schedule}{missing}."
+            fix = "If it is meant for this schedule, remove it with `crontab -e`. `schedtui init --install` adds one."
+            yield Finding(Verdict.PROBLEM if missing else Verdict.WARNING, "cron", text, fix)
+
+
+def _quoted(word: str) -> str:
+    """Cron takes % for a line break, and crons differ on a backslash before % or another. So none stands there."""
+    return shlex.quote(word).replace("\\", "\\''").replace("%", "\\%")
+
+
+def _tick_in(line: str) -> _Tick | None:
+    found = re.match(r"\s*(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(.*)", line)
+    if not found or "schedtui" not in line:
+        return None
+    home = Path.home()
+    lexer = shlex.shlex(re.split(r"(?<!\\)%", found[2])[0].replace("\\%", "%"), posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        words = [re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/)", lambda _: str(home), word) for word in lexer]
+    except ValueError:
+        return None
+    starts = [n for n, (last, word) in enumerate(pairwise(["", *words])) if _is_our_program(word) and last != "cd"]
+    if not starts or "run" not in words[starts[0] :]:
+        return None
+    following, start = dict(pairwise(words)), starts[0]
+    assigned = {name: value for name, _, value in (word.partition("=") for word in words)}
+    folder = home / following.get("cd", "")
+    named = following.get("--schedule") or assigned.get("--schedule") or assigned.get("SCHEDTUI_SCHEDULE")
+    before = [word for word in words[:start] if word not in ("-m", "-P")]
+    program = before[-1] if before and words[start - 1] in ("-m", "run") else words[start]
+    program = str(folder / program) if "/" in program else program
+    return _Tick(" ".join(found[1].split()), program, str(folder / named) if named else _schedule_of(folder))
+
+
+def _is_our_program(word: str) -> bool:
+    return Path(word).name == "schedtui" and not word.startswith("SCHEDTUI_")
+
+
+def _schedule_of(folder: Path) -> str:
+    try:
+        return schedule_in(folder)
+    except BadInput:
+        return str(folder / "schedule.py")
+
+
+def _same(one: str, other: str) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+def _read_crontab() -> list[str]:
+    """A read that failed is never taken for an empty crontab, which writing back would make it."""
+    listed = _crontab("-l")
+    complaint = os.fsdecode(listed.stderr).strip()
+    if not listed.returncode:
+        return os.fsdecode(listed.stdout).removesuffix("\n").split("\n") if listed.stdout else []
+    if re.search("no crontab for|can't open '[^/]*': No such file", complaint):  # The second is BusyBox's.
+        return []
+    raise Refused(f"`crontab -l` failed, so the crontab was left alone: {complaint or f'exit {listed.returncode}'}")
+
+
+def _crontab(argument: str, text: str = "") -> "subprocess.CompletedProcess[bytes]":
+    try:
+        return subprocess.run(
+            ["crontab", argument],
+            input=os.fsencode(text),
+            capture_output=True,
+            env=os.environ | {"LC_ALL": "C"},
+            timeout=_PATIENCE,
+            check=False,
+        )
+    except FileNotFoundError:
+        raise Refused("there is no `crontab` program here. Install cron, or use --systemd.") from None
+    except subprocess.TimeoutExpired:
+        raise Refused(f"`crontab {argument}` did not end within {_PATIENCE} seconds") from None

@@ -1,0 +1,156 @@
+"""For the tests of your own schedule. Nothing here runs a task or touches your state.
+
+    def test_billing_survives_a_weekend_down():
+        schedule = load_schedule("schedule.py")
+        plan = schedule.plan_catch_up("2026-03-06T18:00", "2026-03-09T08:00")
+        assert [slot.day for slot in plan.replays_of("bill")] == [7, 8, 9]
+
+A time is a datetime or ISO 8601. With no zone it is in the task's, or in UTC where there is no one task.
+"""
+
+import atexit
+import math
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Mapping
+from datetime import datetime
+from functools import cache
+from itertools import count
+from os import PathLike
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from msgspec import Struct
+
+from schedtui.checking import load_checked
+from schedtui_engine.clock import Clock, ManualClock
+from schedtui_engine.configuration import load_settings
+from schedtui_engine.errors import BadInput
+from schedtui_engine.model.entry import Entry, Source, Status
+from schedtui_engine.model.release import Release
+from schedtui_engine.model.task import Task
+from schedtui_engine.queries.lookup import one_task
+from schedtui_engine.queries.overview import before_any_tick
+from schedtui_engine.run import Origin, Run
+from schedtui_engine.settings import Settings
+from schedtui_engine.simulation import Simulation
+from schedtui_engine.store.opening import open_store
+
+__all__ = ["CatchUp", "LoadedSchedule", "Slot", "load_schedule", "make_run"]
+
+Time = datetime | str
+
+_RUNS = count(1)
+
+
+class Slot(Struct, frozen=True):
+    task: str
+    scheduled_for: datetime  # In the task's zone.
+
+
+class CatchUp(Struct, frozen=True):
+    """What the first tick after an outage does."""
+
+    replays: list[Slot]  # In running order.
+    missed: dict[str, int]  # For each task, how many slots will never run.
+    remaining: int  # Slots that stay owed, for later passes.
+
+    def replays_of(self, task: str) -> list[datetime]:
+        return [slot.scheduled_for for slot in self.replays if slot.task == task]
+
+
+class LoadedSchedule:
+    def __init__(self, release: Release, settings: Settings) -> None:
+        self._release, self._settings = release, settings
+        self._view = before_any_tick(release.tasks, settings, 0)
+
+    @property
+    def names(self) -> list[str]:
+        """Of the tasks that run in this environment and on this host, in definition order."""
+        return [task.name for task in self._release.tasks if not task.dormant]
+
+    def task(self, name: str) -> Task:
+        return one_task(self._view, name)
+
+    def slots(self, task: str, start: Time, end: Time) -> list[datetime]:
+        """Both ends count."""
+        found = self.task(task)
+        zone = ZoneInfo(found.timing.zone)
+        slots = found.timing.slots(math.ceil(_instant(start, zone)), int(_instant(end, zone)) + 1)
+        return [] if found.dormant else [datetime.fromtimestamp(slot, zone) for slot in slots]
+
+    def plan_catch_up(self, last_tick: Time, next_tick: Time) -> CatchUp:
+        """Plays both ticks with the real planner, on a store of its own. It calls no filter."""
+        start, end = (_instant(time, ZoneInfo("UTC")) for time in (last_tick, next_tick))
+        if end < start:
+            raise BadInput("the outage ends before it starts")
+        clock = ManualClock(start)
+        with tempfile.TemporaryDirectory() as folder, open_store(f"{folder}/state.db", clock=clock) as store:
+            simulation = Simulation(store, self._release, self._settings, clock)
+            simulation.tick()
+            clock.set(end)
+            plan = simulation.claim()
+            simulation.close()
+        missed: Counter[str] = Counter()
+        rows = [write.record for write in plan.changes if isinstance(write.record, Entry)]
+        for entry in rows:
+            missed[entry.task] += entry.count if entry.status is Status.MISSED and not entry.owed else 0
+        remaining = sum(entry.count for entry in rows if entry.status is Status.MISSED and entry.owed)
+        return CatchUp([self._slot(entry) for entry in plan.catch_up.replays], dict(+missed), remaining)
+
+    def _slot(self, entry: Entry) -> Slot:
+        zone = ZoneInfo(self._view.by_id[entry.task_id].timing.zone)
+        return Slot(entry.task, datetime.fromtimestamp(entry.slot, zone))
+
+
+def load_schedule(path: str | PathLike[str] = "schedule.py", **settings: Any) -> LoadedSchedule:
+    """Loads and checks it as `schedtui check` does. `settings`, such as `environment`, beat those of its file."""
+    # The state and the secrets are not used, so the variables that they name need not be set.
+    unused: dict[str, Any] = {"state": "unused.db", "alerts": "", "heartbeat_url": "", "mail": ""}
+    found = load_settings(schedule=str(path), **(unused | settings))
+    return LoadedSchedule(load_checked(found, Clock().now()), found)
+
+
+def make_run(
+    scheduled_for: Time,
+    *,
+    task: str = "task",
+    timezone: str | None = None,
+    is_replay: bool = False,
+    attempt: int = 1,
+    context: Mapping[str, Any] | None = None,
+    state: str | PathLike[str] | None = None,
+) -> Run:
+    """A `Run` to call your function with. It has no outages, and is never interrupted.
+
+    Each has an empty memory for `once_per_period`, unless several share a `state`, such as `tmp_path / "state.db"`.
+    """
+    zone = timezone or getattr(getattr(scheduled_for, "tzinfo", None), "key", "UTC")
+    id = f"test-{next(_RUNS)}"
+    settings = Settings()
+    location = str(state or _scratch() / f"{id}.db")
+    return Run(
+        id=id,
+        task=task,
+        slot=int(_instant(scheduled_for, ZoneInfo(zone))),
+        timezone=zone,
+        source=Source.CATCHUP if is_replay else Source.SCHEDULED,
+        is_replay=is_replay,
+        attempt=attempt,
+        context=dict(context or {}),
+        origin=Origin(location, settings.prefix, settings.host, settings.lease_seconds),
+    )
+
+
+@cache
+def _scratch() -> Path:
+    folder = tempfile.mkdtemp(prefix="schedtui-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def _instant(time: Time, zone: ZoneInfo) -> float:
+    moment = datetime.fromisoformat(time) if isinstance(time, str) else time
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
