@@ -50,6 +50,7 @@ class Crew:
         self.store_away = False
         self.crash: BaseException | None = None
         self._jobs: list[Code] = []
+        self._winding_down = 0
         self._turn = threading.Lock()
         self._wakeups: SimpleQueue[None] = SimpleQueue()  # Unlike an Event, safe to use in a signal handler.
 
@@ -61,10 +62,16 @@ class Crew:
     def busy(self) -> bool:
         return bool(self._jobs)
 
+    @property
+    def only_winding_down(self) -> bool:
+        """Whether every row is recorded, although workers may still be exiting."""
+        with self._turn:
+            return len(self._jobs) == self._winding_down
+
     def uses(self, code: Code) -> bool:
         return code in self._jobs
 
-    def begin(self, code: Code, job: Callable[[], None]) -> None:
+    def begin(self, code: Code, job: Callable[[], None], *, winding_down: bool = False) -> None:
         def work() -> None:
             try:
                 job()
@@ -72,10 +79,14 @@ class Crew:
                 # Rows may be left under our lease. Only the runner's end would free them.
                 self.crash = self.crash or error
             finally:
-                self._jobs.remove(code)
+                with self._turn:
+                    self._jobs.remove(code)
+                    self._winding_down -= winding_down
                 self.wake()
 
-        self._jobs.append(code)
+        with self._turn:
+            self._jobs.append(code)
+            self._winding_down += winding_down
         threading.Thread(target=work, daemon=True).start()
 
     def count(self, recorded: Recorded) -> None:

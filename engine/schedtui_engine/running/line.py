@@ -213,15 +213,13 @@ class Line:
 
     def _hire_worker(self) -> Worker:
         if self._worker and not self._worker.usable:
-            self._crew.begin(self._code, partial(self._close, self._worker))
-            self._worker = None
+            self._dismiss_worker()
         if self._worker is None:
             self._worker = Worker(self._code.keeper, self._crew.clock)
         return self._worker
 
     def _dismiss_worker(self) -> None:
-        if self._worker:
-            self._close(self._worker)
-
-    def _close(self, worker: Worker) -> None:
-        worker.close(Watcher(self._crew, Limits(HOOK_SECONDS, "its exit")))
+        if worker := self._worker:
+            self._worker = None
+            patience = Watcher(self._crew, Limits(HOOK_SECONDS, "its exit"))
+            self._crew.begin(self._code, partial(worker.close, patience), winding_down=True)

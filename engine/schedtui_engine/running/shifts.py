@@ -43,10 +43,11 @@ def passes(runner: Runner, only: str, force: bool, until_done: bool) -> None:
         while True:
             before = runner.crew.summary.counts.copy()
             _insist(partial(runner.act, Purpose.CATCH_UP, only=only, force=force))
-            _see_through(runner)
+            _see_through(runner, to_the_last_exit=False)
             moved_on = set(runner.crew.summary.counts - before) - {Status.DEFERRED, Status.WAITING}
             if not until_done or not moved_on or runner.crew.stopping:
-                return
+                break
+        _see_through(runner)
 
 
 def one_request(runner: Runner, request: str) -> None:
@@ -98,10 +99,12 @@ def for_good(runner: Runner) -> None:
             note_on_server(runner.store, crew.settings, stopped=True)
 
 
-def _see_through(runner: Runner, next_due: Callable[[], int | None] = lambda: None) -> None:
+def _see_through(
+    runner: Runner, next_due: Callable[[], int | None] = lambda: None, to_the_last_exit: bool = True
+) -> None:
     """Until every line has ended and nothing more is due."""
     crew = runner.crew
-    while crew.busy or next_due() is not None:
+    while (crew.busy if to_the_last_exit else not crew.only_winding_down) or next_due() is not None:
         if crew.crash and not crew.stopping:
             runner.stop()
         due = next_due()
