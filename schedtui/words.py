@@ -75,7 +75,7 @@ def _days(dates: str, months: str, weekdays: str) -> str | None:
 
 
 def _rare(timing: Timing) -> str:
-    from cron_descriptor import FormatError, Options, get_description
+    from cron_descriptor import FormatError, Options, get_description  # type: ignore[import-untyped]
 
     try:
         words = get_description(timing.expression, Options(locale_code="en_US", use_24hour_time_format=True))

@@ -113,6 +113,8 @@ def _of_tasks(desk: Desk, view: Overview) -> Iterator[Problem]:
             text = failure_in_words(_as_it_failed(row))
             if row.status in UNDER_WAY:
                 text += ", being tried again"
+            elif row.owed and not view.settings.auto_catch_up:
+                text += ", owed until a catch-up"
             elif row.owed and row.retry_at:
                 text += f", next try in {span(row.retry_at - view.now)}" if row.retry_at > view.now else ", retry due"
             elif trouble.failures > 1 and not row.attempt_limit:

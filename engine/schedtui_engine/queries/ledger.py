@@ -79,6 +79,15 @@ def latest_run(desk: Desk, task_ids: Iterable[str]) -> Entry | None:
     return max(started, key=lambda e: (e.status is Status.RUNNING, e.attempts[-1].started_at, e.slot), default=None)
 
 
+def run_beside(desk: Desk, entry: Entry, *, later: bool) -> Entry | None:
+    """The task's nearest row before or after `entry` in which something ran."""
+    first, last = f"{entry.task_id}:", f"{entry.task_id}:{AFTER_ALL}"
+    scan = Scan(
+        Entry, "by_task", *((entry.by_task + " ", last) if later else (first, entry.by_task)), reverse=not later
+    )
+    return next((row for page in desk.store.pages(scan, 50) for row in page if row.attempts), None)
+
+
 def _candidates(desk: Desk, selection: Selection, before: Entry | None, size: int) -> Iterator[Entry]:
     """Merges the narrowest indexes that hold every match."""
     start = sortable(math.ceil(selection.since or 0))

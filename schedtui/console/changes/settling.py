@@ -1,0 +1,84 @@
+"""Cancelling, resolving and unlocking."""
+
+from schedtui.console.dialogs.question import Answer, Question
+from schedtui.console.drawing import marks, runs
+from schedtui.console.drawing.charts import rough
+from schedtui.console.drawing.line import Line
+from schedtui.console.drawing.locks import verdict
+from schedtui.console.session import Session, Subject
+from schedtui_engine.controls import locks, settling
+from schedtui_engine.desk import Desk
+from schedtui_engine.errors import Refused
+from schedtui_engine.model.entry import DONE, Entry, Status
+
+
+def cancel(session: Session, subject: Subject) -> Question:
+    entry = subject.chosen_row()
+    what = f"{runs.named(session, entry)} of {entry.task}"
+    if not entry.unsettled:
+        raise Refused(f"Nothing to cancel: {what} is neither running nor owed.")
+
+    def do(desk: Desk, _: list[str]) -> Answer:
+        stopping = settling.cancel(desk, entry.id).status is Status.RUNNING
+        return Answer(f"Asked its runner to stop {what}" if stopping else f"Cancelled {what}")
+
+    running = entry.status is Status.RUNNING
+    effect = "Its runner stops it, and it is not tried again." if running else "It is given up, and never replayed."
+    return Question(
+        title=f"Cancel {what}",
+        body=[state_of(session, entry), [(effect, "")]],
+        verb="stop it" if running else "give it up",
+        command=lambda _: ["cancel", entry.id],
+        do=do,
+        risky=True,
+    )
+
+
+def resolve(session: Session, subject: Subject) -> Question:
+    entry = subject.chosen_row()
+    what = f"{runs.named(session, entry)} of {entry.task}"
+    if entry.status in DONE or entry.status is Status.RUNNING:
+        raise Refused(f"Nothing to resolve: {what} is {'still running' if entry.is_open else 'done'}.")
+
+    def do(desk: Desk, values: list[str]) -> Answer:
+        settling.resolve(desk, entry.id, values[0])
+        return Answer(f"Resolved {what}")
+
+    return Question(
+        title=f"Resolve {what}",
+        body=[state_of(session, entry), [("Say that it was put right by hand. It then counts as done.", "")]],
+        verb="resolve",
+        fields=(("Reason", "", "what you did"),),
+        command=lambda values: ["resolve", entry.id, *(["--reason", values[0]] if values[0] else [])],
+        do=do,
+    )
+
+
+def unlock(session: Session, subject: Subject) -> Question:
+    view, lock = session.view, subject.lock
+    if lock is None:
+        if subject.task is None:
+            raise Refused("Choose a lock in tab 5 first." if view.locks else "No lock is held.")
+        lock = next((each for each in view.locks if each.id == subject.chosen_task().lock_id), None)
+    if lock is None:
+        raise Refused(f"{subject.chosen_task().name} holds no lock.")
+    held, alive = lock, view.holder_alive(lock)
+
+    def do(desk: Desk, _: list[str]) -> Answer:
+        if locks.unlock(desk, [held], force=alive):
+            return Answer(f"Cleared the lock of {held.task}")
+        return Answer(f"That lock of {held.task} had already been released", done=False)
+
+    age = rough(view.store_now - lock.acquired_at)
+    return Question(
+        title=f"Clear the lock of {lock.task}",
+        body=[[(f"Held for {age} by run {lock.run_id} on {lock.host}.", "soft")], verdict(view, lock)],
+        verb="clear it anyway" if alive else "clear it",
+        command=lambda _: ["unlock", held.task, *["--force"] * alive],
+        do=do,
+        risky=alive,
+    )
+
+
+def state_of(session: Session, entry: Entry) -> Line:
+    return [marks.of_entry(entry).span, ("  ", ""), *runs.outcome(session, entry)]

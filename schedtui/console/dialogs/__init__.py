@@ -1,0 +1,1 @@
+"""What floats above the screen: questions before a change, help, and why."""

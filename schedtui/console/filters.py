@@ -1,0 +1,104 @@
+"""The filter line: `status:failed since:2h text`."""
+
+from msgspec import Struct
+
+from schedtui_engine.errors import BadInput
+from schedtui_engine.model.entry import DONE, FAILURES, Entry, Status
+from schedtui_engine.model.task import Task
+from schedtui_engine.queries.ledger import Selection
+from schedtui_engine.queries.moments import parse_time
+from schedtui_engine.queries.overview import Overview, TaskState
+
+MAX_LENGTH = 200
+PROBLEMS = FAILURES | {Status.MISSED, Status.DEFERRED}
+
+_OF_ROWS = {status.value: frozenset({status}) for status in Status} | {
+    "failing": FAILURES,
+    "ok": DONE,
+    "owed": FAILURES | {Status.MISSED, Status.DEFERRED, Status.WAITING, Status.SKIPPED},
+}
+_OF_TASKS = {state.value: state for state in TaskState} | {"failed": TaskState.FAILING, "succeeded": TaskState.OK}
+_STATUSES = sorted(_OF_ROWS.keys() | _OF_TASKS.keys())
+_TROUBLED = (TaskState.FAILING, TaskState.OWED)
+
+
+class Filter(Struct, frozen=True, kw_only=True):
+    typed: str = ""
+    text: str = ""
+    task: str = ""
+    statuses: frozenset[str] = frozenset()
+    since: float | None = None
+    until: float | None = None
+    problems_only: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.typed or self.problems_only)
+
+    def finds(self, *texts: str) -> bool:
+        return all(any(part in text.casefold() for text in texts) for part in (self.text, self.task) if part)
+
+    def spans(self, start: float, end: float) -> bool:
+        return end >= (self.since or 0) and (self.until is None or start <= self.until)
+
+    def tasks(self, view: Overview, with_problems: set[str]) -> list[Task]:
+        if not self:
+            return view.tasks
+        found = [task for task in view.tasks if self.finds(task.key, task.summary, task.description)]
+        if self.statuses:
+            found = [task for task in found if any(_is_in(view, task, status) for status in self.statuses)]
+        if self.problems_only:
+            found = [task for task in found if task.id in with_problems or view.state_of(task) in _TROUBLED]
+        return found
+
+    def selection(self, view: Overview, task_id: str | None = None) -> Selection:
+        statuses = frozenset(each for word in self.statuses for each in _OF_ROWS.get(word, ()))
+        if self.problems_only:
+            statuses = statuses & PROBLEMS if self.statuses else PROBLEMS
+        ids = frozenset(task.id for task in view.tasks if self.task in task.key.casefold()) if self.task else None
+        return Selection(
+            task_ids=frozenset({task_id}) if task_id else ids,
+            statuses=statuses if self.statuses or self.problems_only else None,
+            since=self.since,
+            until=self.until,
+            text=self.text,
+        )
+
+    def keeps(self, entry: Entry) -> bool:
+        """What a `Selection` cannot say: `owed` is no status."""
+        others = (_OF_ROWS.get(word, ()) for word in self.statuses - {"owed"})
+        return "owed" not in self.statuses or entry.owed or any(entry.status in statuses for statuses in others)
+
+
+def parse_filter(typed: str, now: float, *, problems_only: bool = False) -> Filter:
+    """Raises `BadInput`. A word with any other prefix is text, since names and commands have colons too."""
+    words: list[str] = []
+    values: dict[str, list[str]] = {"status": [], "since": [], "until": [], "task": []}
+    for word in typed.casefold().split():
+        name, colon, value = word.partition(":")
+        if not colon or name not in values:
+            words.append(word)
+        elif value:
+            values[name].append(value)
+        else:
+            raise BadInput(f"{name}: needs a value, as in status:failed since:2h until:09:00 task:backup")
+    statuses = frozenset(status for value in values["status"] for status in value.split(",") if status)
+    for status in statuses.difference(_STATUSES):
+        near = [each for each in _STATUSES if each.startswith(status)] or _STATUSES
+        raise BadInput(f"{status!r} is not a status. Try {', '.join(near)}.")
+    since, until = (parse_time(values[name][-1], now) if values[name] else None for name in ("since", "until"))
+    return Filter(
+        typed=typed.strip(),
+        text=" ".join(words),
+        task="".join(values["task"][-1:]),
+        statuses=statuses,
+        since=since,
+        until=until,
+        problems_only=problems_only,
+    )
+
+
+def _is_in(view: Overview, task: Task, status: str) -> bool:
+    trouble = view.troubles.get(task.id)
+    if (status == "owed" and view.owed(task.id)) or (trouble and trouble.status == status):
+        return True
+    return view.state_of(task) is _OF_TASKS.get(status) or any(e.status == status for e in view.unsettled(task.id))

@@ -1,0 +1,136 @@
+"""A run's output, full screen."""
+
+import os
+import re
+from pathlib import Path
+
+from textual.app import ComposeResult
+
+from schedtui.console.dialogs.question import Answer, Question, QuestionDialog
+from schedtui.console.drawing import marks, runs
+from schedtui.console.drawing.line import counted
+from schedtui.console.filters import Filter
+from schedtui.console.session import Session, Subject
+from schedtui.console.widgets.log import Log
+from schedtui.console.widgets.view import View
+from schedtui.literal import output_text
+from schedtui_engine.clock import iso
+from schedtui_engine.desk import Desk
+from schedtui_engine.errors import BadInput
+from schedtui_engine.model.entry import Entry
+from schedtui_engine.queries import ledger
+from schedtui_engine.queries.output import read_output
+
+
+class OutputPage(View):
+    TITLE = "Output"
+    KEYS = ("back", "filter", "next_match", "follow", "wrap", "earlier", "later", "save", "cancel")
+    FILTER_HINT = "text to find"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.pane = self.output = Log(session, "output", numbered=True)
+        self._task_id = ""
+        self._wants_latest = False
+
+    def compose(self) -> ComposeResult:
+        yield self.output
+
+    def enter(self, subject: Subject) -> None:
+        """For a task it shows the latest run."""
+        entry = subject.entry if subject.is_run else None
+        self._task_id = entry.task_id if entry else subject.task.id if subject.task else ""
+        self._wants_latest = entry is None
+        self._asked.clear()
+        self.filter, self.output.search, self.output.empty = Filter(), "", []
+        self.output.watch_run(None)
+        self.output.watch_run(entry, subject.attempt)
+
+    def update(self) -> None:
+        output, session = self.output, self.session
+        if self._wants_latest:
+            task_id = self._task_id
+            self.need("latest", task_id, lambda desk: ledger.latest_run(desk, [task_id]), self._found_latest)
+        output.watch_run(output.entry, output.attempt)
+        if not (entry := output.entry):
+            output.entitle(("Output", ""))
+            return
+        notes = [runs.slot_of(session, entry)]
+        notes += [f"attempt {output.attempt} of {len(entry.attempts)}"] * (len(entry.attempts) > 1)
+        notes += [counted(len(output.transcript.lines) + output.transcript.dropped, "line")]
+        notes += ["following" if output.following else "f follows"] * output.live + ["wrapped"] * output.wraps
+        mark = marks.STATUSES[entry.attempts[output.attempt - 1].status] if output.attempt else marks.of_entry(entry)
+        output.entitle((f"{entry.task} ", ""), mark.span, (" · " + " · ".join(notes), "not bold soft"))
+
+    def subject(self) -> Subject:
+        entry = self.output.entry
+        return self.session.about(entry) if entry else Subject(task=self.session.view.by_id.get(self._task_id))
+
+    def parse(self, typed: str) -> Filter:
+        return Filter(typed=typed)
+
+    def refilter(self, new: Filter) -> None:
+        self.filter, self.output.search = new, new.typed.casefold()
+        self.output.seek(1, afresh=True)
+
+    def act(self, action: str) -> str | None:
+        output = self.output
+        if action in ("next_match", "previous_match"):
+            if not output.seek(1 if action == "next_match" else -1):
+                return "No line has that text." if output.search else "Search with / first."
+        elif action == "follow":
+            output.following = not output.following
+        elif action == "wrap":
+            output.wraps = not output.wraps
+        elif not output.entry or not output.attempt:
+            return "There is no run here."
+        elif action == "save":
+            self.app.push_screen(QuestionDialog(self.session, _saving(output.entry, output.attempt)))
+        else:
+            self._step(output.entry, -1 if action == "earlier" else 1)
+        output.redraw()
+        self.update()
+        return None
+
+    def _found_latest(self, entry: Entry | None) -> None:
+        if self._wants_latest and (entry is None or entry.task_id == self._task_id):
+            self._wants_latest = entry is None
+            self.output.empty = [[("It has not run yet", "bold")], [("R runs it now.", "soft")]]
+            self.output.watch_run(entry)
+            self.update()
+
+    def _step(self, entry: Entry, by: int) -> None:
+        if 1 <= self.output.attempt + by <= len(entry.attempts):
+            self.output.watch_run(entry, self.output.attempt + by)
+            return
+
+        def arrived(found: Entry | None) -> None:
+            if found is None:
+                self.session.say([(f"There is no {'later' if by > 0 else 'earlier'} run.", "warn")])
+            elif found.task_id == self._task_id:
+                self.output.watch_run(found, 1 if by > 0 else None)
+                self.update()
+
+        self.session.read((self, "step"), lambda desk: ledger.run_beside(desk, entry, later=by > 0), arrived)
+
+
+def _saving(entry: Entry, attempt: int) -> Question:
+    def save(desk: Desk, values: list[str]) -> Answer:
+        text = output_text(read_output(desk.store, entry.id, attempt).text, colour=False)
+        try:
+            path = Path(values[0].strip()).expanduser().absolute()
+            with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(text)
+        except (OSError, ValueError, RuntimeError) as error:
+            raise BadInput(f"{values[0]} was not written: {getattr(error, 'strerror', error)}") from None
+        return Answer(f"Saved to {path}")
+
+    name = re.sub(r"\W+", "-", f"{entry.task[:60]}-{iso(entry.slot).replace(':', '')}").strip("-")
+    return Question(
+        title=f"Save the output of {entry.task}",
+        body=[[("As plain text, in a new file that only you can read.", "")]],
+        verb="save",
+        fields=(("File", f"{name}.log", ""),),
+        command=lambda _: ["logs", entry.id],
+        do=save,
+    )

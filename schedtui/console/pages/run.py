@@ -1,0 +1,110 @@
+"""One ledger row: its story, each attempt, and that attempt's error and output."""
+
+from msgspec.structs import replace
+from textual.app import ComposeResult
+
+from schedtui.console.drawing import marks, runs
+from schedtui.console.drawing.charts import rough, took
+from schedtui.console.drawing.line import Line, fact
+from schedtui.console.session import Session, Subject
+from schedtui.console.widgets.log import Log
+from schedtui.console.widgets.pane import Prose
+from schedtui.console.widgets.table import Column, Table
+from schedtui.console.widgets.view import View
+from schedtui.literal import output_text
+from schedtui_engine.desk import Desk
+from schedtui_engine.model.entry import Attempt, Entry
+from schedtui_engine.queries.why import about_row
+
+Numbered = tuple[int, Attempt]
+
+
+class RunPage(View):
+    TITLE = "Run"
+    KEYS = ("back", "output", "run", "resolve", "cancel", "why", "next_pane", "backfill")
+    FILTER_HINT = None
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        columns: list[Column[Numbered]] = [
+            Column("#", lambda row: [(str(row[0]), "soft")], 4, least=1, right=True),
+            Column("Result", lambda row: [marks.STATUSES[row[1].status].span], 13, least=8),
+            Column("Started", lambda row: [(session.times.when(row[1].started_at, seconds=True), "")], 24, least=8),
+            Column("Took", self._took, 7, right=True),
+            Column("Server", lambda row: [(row[1].host, "soft")], 24, least=6),
+            Column(
+                "Exit", lambda row: [("" if row[1].exit_code is None else str(row[1].exit_code), "")], 4, right=True
+            ),
+            Column("Error", lambda row: [(runs.last_words(row[1].error), "")]),
+        ]
+        self.story = Prose("story")
+        self.pane = self.attempts = Table("attempts", columns, lambda row: row[0])
+        self.error = Prose("error", focusable=True)
+        self.output = Log(session, "run-output")
+        self._entry: Entry
+        self._explanation = ""
+
+    @property
+    def crumb(self) -> str:
+        return runs.slot_of(self.session, self._entry)
+
+    def compose(self) -> ComposeResult:
+        yield self.story
+        yield self.attempts
+        yield self.error
+        yield self.output
+
+    def enter(self, subject: Subject) -> None:
+        assert subject.entry
+        self._entry, self._explanation, self.pane = subject.entry, "", self.attempts
+        self._asked.clear()
+        self.attempts.show([])
+
+    def update(self) -> None:
+        session, view, entry = self.session, self.session.view, self._entry
+        task = view.by_id.get(entry.task_id)
+
+        def query(desk: Desk) -> tuple[Entry, str]:
+            now = desk.store.get(Entry, entry.id)
+            if now is None:
+                return entry, "This row is gone: its slots have rows of their own now, or it was pruned."
+            return now, about_row(desk, view, task, now).explanation if task else now.reason
+
+        self.need("run", entry.id, query, self._arrived)
+        self.story.entitle((f"{entry.task} ", ""), (f"{self.crumb} ", "not bold soft"), marks.of_entry(entry).span)
+        slots = [fact("Slots", (f"{entry.count:,}, through {session.times.full(entry.through, task)}", ""))]
+        self.story.show(
+            [
+                fact("Story", (self._explanation, "")),
+                *slots * (entry.count > 1),
+                fact("Run", (entry.id, ""), (f"  {entry.source}", "soft")),
+            ]
+        )
+        self.attempts.empty = [[("Nothing has started for this slot. ", "soft"), ("R", "warn"), (" runs it.", "soft")]]
+        self.attempts.show(list(enumerate(entry.attempts, 1))[::-1])
+        self.attempts.entitle(("Attempts", ""))
+        self.moved()
+
+    def moved(self) -> None:
+        number, attempt = self.attempts.row or (0, None)
+        error = output_text(attempt.error.strip(), colour=False).expandtabs().split("\n") if attempt else []
+        self.error.display = len(error) > 1 or len("".join(error)) > self.attempts.rest > 0
+        self.error.entitle(("Error", "bad"))
+        lines: list[Line] = [[(line, "soft")] for line in error[:-1]] + [[(line, "bad")] for line in error[-1:]]
+        self.error.show(lines, from_end=True)
+        self.output.entitle(("Output", ""), (f" · attempt {number}" * bool(number), "not bold soft"))
+        self.output.watch_run(self._entry, number)
+
+    def subject(self) -> Subject:
+        return replace(self.session.about(self._entry), attempt=self.attempts.row[0] if self.attempts.row else None)
+
+    def _arrived(self, found: tuple[Entry, str]) -> None:
+        if found[0].id == self._entry.id:
+            self._entry, self._explanation = found
+            self.update()
+
+    def _took(self, row: Numbered) -> Line:
+        attempt = row[1]
+        if attempt.duration is None:
+            return [(rough(self.session.view.now - attempt.started_at), "busy")]
+        return [(took(attempt.duration), "")]

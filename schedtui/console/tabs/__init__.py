@@ -1,0 +1,1 @@
+"""The six tabs, in the order of their keys."""

@@ -1,0 +1,75 @@
+"""The two themes. The stylesheet uses their variables, and drawn text their tones."""
+
+from functools import lru_cache
+
+from rich.style import Style
+from textual.theme import Theme
+
+_DARK = {
+    "text": "#d6dbe6",
+    "paper": "#11141b",
+    "bar": "#1a1f2b",
+    "cursor": "#263149",
+    "rule": "#343c50",
+    "faint": "#5b657d",
+    "soft": "#929cb3",
+    "accent": "#7fb0ff",
+    "good": "#6fcf97",
+    "calm": "#4a9670",
+    "bad": "#ff7a85",
+    "warn": "#f0bd66",
+    "busy": "#5fd4e8",
+    "held": "#bb9df5",
+    "shade": "#3a2e22",
+}
+_LIGHT = {
+    "text": "#232936",
+    "paper": "#fbfaf7",
+    "bar": "#edebe4",
+    "cursor": "#dae5f8",
+    "rule": "#c9c8c2",
+    "faint": "#8d919c",
+    "soft": "#5c6373",
+    "accent": "#1f5fc9",
+    "good": "#17794a",
+    "calm": "#4c9b73",
+    "bad": "#c42b3b",
+    "warn": "#9a6200",
+    "busy": "#06768c",
+    "held": "#7146c2",
+    "shade": "#f6e3c0",
+}
+DARK, LIGHT = "schedtui-dark", "schedtui-light"
+_TONES = {DARK: _DARK, LIGHT: _LIGHT}
+
+
+def themes() -> list[Theme]:
+    return [
+        Theme(
+            name=name,
+            dark=name == DARK,
+            primary=tones["accent"],
+            accent=tones["accent"],
+            success=tones["good"],
+            warning=tones["warn"],
+            error=tones["bad"],
+            foreground=tones["text"],
+            background=tones["paper"],
+            surface=tones["bar"],
+            panel=tones["cursor"],
+            variables={
+                "rule": tones["rule"],
+                "soft": tones["soft"],
+                "block-cursor-background": tones["cursor"],
+                "block-cursor-foreground": tones["text"],
+                "block-cursor-blurred-background": tones["cursor"],
+            },
+        )
+        for name, tones in _TONES.items()
+    ]
+
+
+@lru_cache(maxsize=4096)
+def ink(theme: str, base: Style, tone: str) -> Style:
+    """A tone is a Rich style in which the names above stand for colours: `bold bad on cursor`."""
+    return base + Style.parse(" ".join(_TONES[theme].get(word, word) for word in tone.split()))

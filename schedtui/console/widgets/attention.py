@@ -1,0 +1,63 @@
+"""What needs an operator, the most urgent first."""
+
+from schedtui.console.aftermaths import Aftermaths
+from schedtui.console.drawing import runs
+from schedtui.console.drawing.line import Line
+from schedtui.console.session import Session, Subject
+from schedtui.console.widgets.table import Column, Table
+from schedtui_engine.model.entry import FAILURES
+from schedtui_engine.queries.health import Concern, Problem
+
+_FAULTS = (Concern.TICKS, Concern.GIVEN_UP, Concern.FAILURE)
+
+
+class Attention(Table[Problem]):
+    def __init__(self, session: Session, aftermaths: Aftermaths) -> None:
+        columns: list[Column[Problem]] = [Column("What", _subject, 30, least=10), Column("Why", self._text)]
+        super().__init__("attention", columns, _key, headed=False)
+        self.session = session
+        self._aftermaths = aftermaths
+
+    def update(self) -> None:
+        session, problems = self.session, self.session.problems
+        urgent = sum(problem.urgent for problem in problems)
+        self.can_focus = bool(problems)
+        self.set_class(urgent > 0, "-urgent")
+        self.entitle(("Needs attention", "bad" if urgent else ""), (f" · {urgent:,}" * bool(urgent), "not bold soft"))
+        if not session.desk:
+            start = [("Nothing has ticked yet.", "warn"), (" Start ", ""), ("schedtui work", "accent")]
+            self.empty = [[*start, (", or see ", ""), ("schedtui init", "accent"), (" for cron.", "")]]
+        else:
+            self.empty = [[("✓ Nothing needs you.", "good"), (" No failure, no outage, no silent server.", "soft")]]
+        self.show(sorted(problems, key=lambda problem: (not problem.urgent, problem.concern is Concern.SERVER)))
+        self._aftermaths.want(problem.outage for problem in self.in_sight if problem.outage)
+
+    def subject(self) -> Subject:
+        if not (problem := self.row):
+            return Subject()
+        if problem.entry:
+            return self.session.about(problem.entry)
+        host = problem.subject if problem.concern is Concern.SERVER else ""
+        return Subject(task=self.session.view.by_id.get(problem.task_id), outage=problem.outage, host=host)
+
+    def _text(self, problem: Problem) -> Line:
+        times, entry = self.session.times, problem.entry
+        if (outage := problem.outage) and (fates := self._aftermaths.in_words(outage)):
+            return [(times.stretch(int(outage.start) // 60 * 60, int(outage.end) // 60 * 60) + ": ", ""), *fates]
+        if problem.concern in (Concern.SERVER, Concern.PAUSE):
+            return [(problem.text, "")]
+        error = runs.last_words(entry.last.error) if entry and entry.last and entry.status in FAILURES else ""
+        text = times.within(problem.text, self.session.view.by_id.get(problem.task_id))
+        return [(text, ""), (f"  {error}" * bool(error), "faint")]
+
+
+def _key(problem: Problem) -> tuple[str, ...]:
+    return problem.concern, problem.subject, problem.task_id, problem.outage.id if problem.outage else ""
+
+
+def _subject(problem: Problem) -> Line:
+    if problem.concern is Concern.PAUSE:
+        return [(f"‖ {problem.subject}", "held")]
+    if not problem.urgent:
+        return [(f"· {problem.subject}", "soft")]
+    return [(f"✗ {problem.subject}", "bad") if problem.concern in _FAULTS else (f"! {problem.subject}", "warn")]

@@ -1,0 +1,110 @@
+"""The timeline: one lane for each task, with outages shaded and a line at now."""
+
+from itertools import groupby
+
+from schedtui.console.drawing import marks
+from schedtui.console.drawing.line import Line, Span
+from schedtui.console.session import Session
+from schedtui.console.widgets.table import Column, Table
+from schedtui_engine.model.task import Task
+from schedtui_engine.queries.timeline import Steps, Timeline, lane
+
+_HOUR, _DAY = 3600, 86400
+ZOOMS = {
+    _HOUR: "1 hour",
+    6 * _HOUR: "6 hours",
+    _DAY: "1 day",
+    3 * _DAY: "3 days",
+    7 * _DAY: "1 week",
+    30 * _DAY: "1 month",
+}
+_STEP_MINUTES = (0.25, 0.5, 1, 2, 3, 5, 10, 15, 20, 30, 60, 90, 120, 180, 240, 360, 480, 720, 1440, 2880)
+_LABEL_MINUTES = (5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 4320, 10080, 20160, 40320)
+_LABEL_ROOM = 8
+_PAST_SHARE = 0.7
+AHEAD = marks.Mark("·", "to come", "accent")
+
+
+class Lanes(Table[Task]):
+    def __init__(self, session: Session) -> None:
+        columns: list[Column[Task]] = [
+            Column("Task", lambda task: [(task.name, "")], 22, least=12),
+            Column("", self._lane),
+        ]
+        super().__init__("lanes", columns, lambda task: task.id)
+        self.session = session
+        self.length = _DAY
+        self.panned = 0  # Seconds from the usual position.
+        self.timeline: Timeline | None = None
+
+    @property
+    def steps(self) -> Steps:
+        """Round steps that start on the clock's own marks, so that an even rhythm looks even."""
+        count = max(self.rest, 1)
+        sizes = (int(minutes * 60) for minutes in _STEP_MINUTES)
+        size = next((size for size in sizes if size * count >= self.length), 2 * _DAY)
+        now = int(self.session.view.now)
+        start = max(now + self.panned - int(count * _PAST_SHARE) * size, 3 * _DAY)
+        return Steps(start - (start + self._utc_offset(now)) % size, size, count)
+
+    def zoom(self, by: int) -> bool:
+        lengths = list(ZOOMS)
+        if not 0 <= (index := lengths.index(self.length) + by) < len(lengths):
+            return False
+        self.length, self.panned = lengths[index], 0
+        return True
+
+    def shift(self, columns: int) -> None:
+        self.panned = max(min(self.panned + columns * self.length // 4, 400 * _DAY), -400 * _DAY)
+        self.move(0)
+
+    def heading(self, column: Column[Task], width: int) -> Line:
+        if column.title:
+            return super().heading(column, width)
+        steps = self._shown_steps()
+        now = steps.index(self.session.view.now)
+        cells: list[Span] = [(" ", "")] * steps.count
+        every = 60 * next((m for m in _LABEL_MINUTES if m * 60 >= steps.size * _LABEL_ROOM), _LABEL_MINUTES[-1])
+        for index in range(steps.count):
+            local = steps.edge(index) + self._utc_offset(steps.edge(index))
+            if (wait := -local % every) < steps.size:
+                midnight = (local + wait) % _DAY == 0
+                pattern = "%H:%M" if not midnight else "%a %d" if every <= _DAY else "%d %b"
+                label = "╷" + self.session.times.moment(steps.edge(index) + wait).strftime(pattern)
+                if index + len(label) <= steps.count and not now - len(label) - 1 < index < now + 5:
+                    cells[index : index + len(label)] = [(letter, "text" if midnight else "faint") for letter in label]
+        if 0 <= now <= steps.count - 4:
+            cells[now : now + 4] = [(letter, "bold accent") for letter in "▼now"]
+        return _merged(cells)
+
+    def _lane(self, task: Task) -> Line:
+        view, steps, timeline = self.session.view, self._shown_steps(), self.timeline
+        found = timeline.lanes.get(task.id) if timeline else None
+        found = found or (None if self.session.desk else lane(view, task, (), steps))
+        cells: list[Span] = [(" ", "")] * steps.count
+        if 0 <= (now := steps.index(view.now)) < steps.count:
+            cells[now] = ("│", "faint")
+        for index in found.ahead if found else ():
+            cells[index] = (AHEAD.symbol, "held" if view.control.hold_on(task, steps.edge(index + 1)) else AHEAD.tone)
+        for index, entry in found.past.items() if found else ():
+            if 0 <= index < steps.count:
+                dot = marks.dot_of(entry)
+                cells[index] = (dot.symbol, dot.tone)
+        gaps = [(outage.start, outage.end) for outage in timeline.outages] if timeline else []
+        gaps += [(view.last_tick, view.now)] if view.last_tick and not view.ticking else []
+        for start, end in gaps:
+            for index in range(max(steps.index(start + 1), 0), min(steps.index(end - 1) + 1, steps.count)):
+                symbol, tone = cells[index]
+                cells[index] = ("░", "shade on shade") if symbol == " " else (symbol, f"{tone} on shade")
+        return _merged(cells)
+
+    def _shown_steps(self) -> Steps:
+        return self.timeline.steps if self.timeline else self.steps
+
+    def _utc_offset(self, instant: float) -> int:
+        offset = self.session.times.moment(instant).utcoffset()
+        return int(offset.total_seconds()) if offset else 0
+
+
+def _merged(cells: list[Span]) -> Line:
+    return [("".join(symbol for symbol, _ in run), tone) for tone, run in groupby(cells, key=lambda cell: cell[1])]

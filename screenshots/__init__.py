@@ -1,0 +1,1 @@
+"""Pictures of the console on the demo. `python -m screenshots` makes them again."""

@@ -1,0 +1,57 @@
+"""Each screen and dialog, and the keys that lead to it. The snapshot tests use the same list."""
+
+import asyncio
+from datetime import UTC, datetime
+
+from textual.pilot import Pilot
+
+from schedtui.console.app import Console
+from schedtui.console.session import Session
+from schedtui_engine.clock import ManualClock
+from schedtui_engine.settings import Settings
+
+NOW = datetime(2026, 3, 12, 9, 41, 37, tzinfo=UTC).timestamp()
+
+SCENES = {
+    "schedule": "",
+    "schedule-light": "ctrl+t j j j",
+    "next-runs": "2",
+    "ledger": "3",
+    "ledger-problems": "3 !",
+    "outages": "4",
+    "locks": "5",
+    "servers": "6",
+    "task": "j j j j enter",
+    "run": "shift+tab enter",
+    "output": "l / s l o w enter",
+    "why": "j j w",
+    "dry-run": "d",
+    "replay": "d C",
+    "pause": "j j P tab 2 h",
+    "retry": "j j j R",
+    "unlock": "5 U",
+    "backfill": "j j B",
+    "help": "?",
+    "palette": "ctrl+p",
+}
+
+
+def console_on(settings: Settings) -> Console:
+    return Console(Session(settings, ManualClock(NOW), user="oncall"))
+
+
+async def settle(pilot: Pilot[None]) -> None:
+    """Waits until every read has been answered, and has led to no other."""
+    assert isinstance(pilot.app, Console)
+    errands, quiet = pilot.app.session.errands, 0
+    while quiet < 2:
+        await pilot.pause(0)
+        quiet = quiet + 1 if errands.idle and not pilot.app.workers else 0
+        await asyncio.sleep(0.002)
+
+
+async def play(pilot: Pilot[None], keys: str) -> None:
+    await settle(pilot)
+    for key in keys.split():
+        await pilot.press(key)
+        await settle(pilot)
