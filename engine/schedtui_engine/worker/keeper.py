@@ -8,7 +8,7 @@ import signal
 import socket
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,12 +19,14 @@ from schedtui_engine.worker.channel import Channel
 from schedtui_engine.worker.exits import signal_group
 from schedtui_engine.worker.messages import TO_KEEPER, TO_WORKER, Broken, Died, Fence, Fork, Perform, Ready, Tell
 from schedtui_engine.worker.slate import SPAWNING, Slate
+from schedtui_engine.worker.tether import Tether
 from schedtui_engine.worker.worker import Worker
 
 
 class Child(NamedTuple):
     channel: Channel[Perform | Tell]
     slate: Slate
+    tether: Tether  # A worker that outlived the keeper would have nobody to stop it.
 
 
 class Keeper:
@@ -66,12 +68,15 @@ class Keeper:
         return max(self._deadline - time.monotonic(), 0.05) if self._children and self._deadline < math.inf else None
 
     def _fork(self, descriptor: int) -> Child | None:
-        child = Child(Channel(socket.socket(fileno=descriptor), TO_WORKER), Slate())
-        try:
-            pid = os.fork()
-        except OSError:
-            child.channel.socket.close()
-            return None
+        with ExitStack() as undo:
+            end = undo.enter_context(socket.socket(fileno=descriptor))
+            try:
+                child = Child(Channel(end, TO_WORKER), Slate(), undo.enter_context(closing(Tether())))
+                pid = os.fork()
+            except OSError:
+                return None
+            undo.pop_all()
+        child.tether.keep_end(holder=bool(pid))
         with suppress(OSError):  # On both sides, so that the group exists before either goes on.
             os.setpgid(pid, pid)
         if pid:
@@ -81,6 +86,8 @@ class Keeper:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         for end in (self._runner.socket, *self._wakeups, *(each.channel.socket for each in self._children.values())):
             end.close()
+        for sibling in self._children.values():
+            sibling.tether.close()
         return child
 
     def _reap(self) -> None:
@@ -89,13 +96,14 @@ class Keeper:
             if not pid:
                 return
             if child := self._children.pop(pid, None):
+                child.tether.close()
                 if child.slate.command_group > 0:
                     signal_group(child.slate.command_group, signal.SIGKILL)
                 with child.channel.socket, suppress(OSError):
                     child.channel.send(Died(os.waitstatus_to_exitcode(status)))
 
     def _kill(self, guarded_only: bool) -> None:
-        for pid, (_, slate) in self._children.items():
+        for pid, (_, slate, _) in self._children.items():
             if slate.guarded or not guarded_only:
                 give_up = time.monotonic() + 1
                 while slate.command_group == SPAWNING and time.monotonic() < give_up:
@@ -129,7 +137,7 @@ def main() -> None:
         gc.enable()
         child = Keeper(runner).serve()
     if child:
-        Worker(loaded, child.channel, child.slate).serve()
+        Worker(loaded, child.channel, child.slate, child.tether).serve()
         gc.unfreeze()  # Or the files that a task left open would not be flushed.
     else:
         # Whoever reads the runner's output need not wait for this interpreter to wind down.

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from types import FrameType
 
@@ -18,6 +18,7 @@ from schedtui_engine.worker.commands import run_command
 from schedtui_engine.worker.messages import Born, Perform, Phase, Result, Spawned, Tell
 from schedtui_engine.worker.slate import Slate
 from schedtui_engine.worker.surroundings import Surroundings, become, handed_to, other_user
+from schedtui_engine.worker.tether import Tether
 from schedtui_engine.worker.tracebacks import describe
 
 
@@ -26,10 +27,11 @@ class Terminated(BaseException):
 
 
 class Worker:
-    def __init__(self, loaded: Loaded, runner: Channel[Perform | Tell], slate: Slate) -> None:
+    def __init__(self, loaded: Loaded, runner: Channel[Perform | Tell], slate: Slate, to_keeper: Tether) -> None:
         self._loaded = loaded
         self._runner = runner
         self._slate = slate
+        self._to_keeper = to_keeper
         self._pid = os.getpid()
         self._in_user_code = False
         self._ran_user_code = False
@@ -37,6 +39,7 @@ class Worker:
         self._surroundings = Surroundings(loaded.folder, self._on_sigterm)
 
     def serve(self) -> None:
+        self._to_keeper.tie(self._pid)
         with suppress(ConnectionError):
             self._runner.send(Born(self._pid))
             while not self._spent:
@@ -47,6 +50,8 @@ class Worker:
                 if output is not None:
                     os.close(output)
                 self._runner.send(replace(result, spent=True) if self._spent else result)
+        with suppress(OSError):  # A task may have closed it.
+            self._to_keeper.untie()  # A daemon that a function started may stay.
         if not self._ran_user_code:
             os._exit(0)  # There is nothing to flush, and winding an interpreter down costs more than most commands.
 
@@ -81,13 +86,19 @@ class Worker:
 
     def _command(self, command: Command, definition: Definition, run: Run, output: int | None) -> Result:
         def on_spawn(group: int) -> None:
+            to_worker.tie(group)
+            self._to_keeper.tie(self._pid)
             with suppress(ConnectionError):
                 self._runner.send(Spawned(group))
 
         try:
-            return run_command(command, definition, run, output, self._surroundings, self._slate, on_spawn)
+            self._to_keeper.untie()  # Until the command is tied to this process, which must not die before that.
+            with closing(Tether()) as to_worker:
+                return run_command(command, definition, run, output, self._surroundings, self._slate, on_spawn)
         except Exception as error:
             return Result(Status.FAILED, 1, describe(error))
+        finally:
+            self._to_keeper.tie(self._pid)
 
     def _function(self, definition: Definition, run: Run) -> Result:
         assert isinstance(definition.work, Function)
