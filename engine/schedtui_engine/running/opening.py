@@ -66,7 +66,7 @@ def open_for_runner(settings: Settings, clock: Clock, before_creating: Callable[
         return open_store(settings.location, settings.prefix, mode=Mode.WRITE, clock=clock.of_the_store)
     except NoState:
         before_creating()
-        _refuse_state_in_a_release(settings)
+        refuse_state_in_a_release(settings)
         return open_store(settings.location, settings.prefix, clock=clock.of_the_store)
 
 
@@ -87,7 +87,7 @@ def _connect(keeper: Keeper, settings: Settings, clock: Clock, observer: Observe
             time.sleep(1)
 
 
-def _refuse_state_in_a_release(settings: Settings) -> None:
+def refuse_state_in_a_release(settings: Settings) -> None:
     if settings.state or Path(settings.location).parent.is_symlink():
         return
     folder = Path(settings.schedule).parent
