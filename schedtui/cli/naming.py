@@ -7,10 +7,10 @@ import click
 
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import hint
-from schedtui.literal import one_line
 from schedtui_engine.controls.servers import publish
 from schedtui_engine.desk import Desk
 from schedtui_engine.errors import SchedtuiError
+from schedtui_engine.literal import one_line
 from schedtui_engine.queries.blank import BlankStore
 from schedtui_engine.queries.lookup import UnknownTask, tasks_called
 from schedtui_engine.queries.overview import Overview, overview

@@ -3,22 +3,23 @@
 import sys
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from schedtui.cli import terminal
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.terminal import Styled, say
+from schedtui.cli.terminal import Styled, say, width_of
 from schedtui.cli.wording import moment, outcome, remark, tally, took
-from schedtui.literal import output_line
 from schedtui_engine.clock import Clock, iso, span
 from schedtui_engine.counting import counted
+from schedtui_engine.literal import one_line, output_line
 from schedtui_engine.model.entry import FAILURES, Entry, Status
 from schedtui_engine.running.observer import Observer
 
 if TYPE_CHECKING:
     from schedtui.cli.progress import Bar
+    from schedtui_engine.model.task import Task
     from schedtui_engine.planning.plan import Plan
 
 _TAIL_CHARACTERS = 4000
@@ -90,12 +91,14 @@ class LiveReport(Report):
         super().__init__(clock, echo=echo)
         self._bar: Bar | None = None
         self._name_width = 0
+        self._tasks: Mapping[str, Task] = {}
 
-    def expect(self, entries: list[Entry]) -> None:
+    def expect(self, entries: list[Entry], tasks: "Mapping[str, Task]") -> None:
+        self._tasks = tasks
         if not entries:
             return
         with self.speaking():
-            self._name_width = min(max(self._name_width, *(len(entry.task) for entry in entries)), 24)
+            self._name_width = min(max(self._name_width, *(width_of(entry.task) for entry in entries)), 24)
             if terminal.on_terminal() and not self._bar:
                 from schedtui.cli.progress import Bar
 
@@ -106,7 +109,7 @@ class LiveReport(Report):
     def planned(self, plan: "Plan") -> None:
         if plan.outage:
             self.notice(f"No server ticked for {span(plan.outage.end - plan.outage.start)}.")
-        self.expect([*plan.lost, *(entry for line in plan.lines for entry in line)])
+        self.expect([*plan.lost, *(entry for line in plan.lines for entry in line)], plan.tasks)
         super().planned(plan)
 
     def started(self, entry: Entry) -> None:
@@ -124,9 +127,19 @@ class LiveReport(Report):
 
     def show_end(self, entry: Entry, tail: list[str]) -> None:
         status = outcome(entry.status)
-        facts = "  ".join(filter(None, (moment(entry.slot, now=self.clock.now()), took(entry), remark(entry))))
-        padded = terminal.restyled(f"{terminal.text_of(status):11}", status)
-        self._write([self._painted(padded, f"  {entry.task:{self._name_width}}  ", (facts, "dim"))])
+        task, room = self._tasks.get(entry.task_id), terminal.columns()
+        name = terminal.cut(one_line(entry.task), self._name_width) if room else entry.task
+        slot = moment(entry.slot, task.timing.zone if task else "UTC", now=self.clock.now())
+        parts: list[Styled] = [
+            terminal.restyled(f"{terminal.text_of(status):11}", status),
+            f"  {name}{' ' * (self._name_width - width_of(name))}",
+            (f"  {slot}  {took(entry):>5}", "dim"),
+        ]
+        note = (remark(entry), "dim")
+        if room and width_of(terminal.painted(*parts, "  ", note, colour=False)) > room:
+            self._write([self._painted(*parts), self._painted("  ", note)])
+        else:
+            self._write([self._painted(*parts, "  " * bool(note[0]), note)])
         self.show_output(entry, tail)
         if self._bar:
             self._bar.advance()

@@ -1,14 +1,13 @@
 """Aligned columns. On a terminal they are made to fit; in a pipe nothing is cut, and each row is one line."""
 
 import sys
-import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
 from msgspec import Struct
 
 from schedtui.cli import terminal
-from schedtui.cli.terminal import Styled, restyled, text_of
+from schedtui.cli.terminal import Styled, cut, restyled, text_of, width_of
 
 _GAP = 2
 _ROWS_MEASURED = 1000  # The rest stream past at the same widths.
@@ -29,7 +28,7 @@ def print_table(columns: Sequence[Column], rows: Iterable[Sequence[Styled]]) -> 
     if not first:
         return 0
     room, colour = terminal.columns(), terminal.has_colour()
-    widths = {index: max(_width(text_of(row[index])) for row in first) for index in range(len(columns))}
+    widths = {index: max(width_of(text_of(row[index])) for row in first) for index in range(len(columns))}
     widths = {index: max(width, len(columns[index].title)) for index, width in widths.items() if width or not room}
     note = widths.pop(len(columns) - 1, 0) if columns[-1].note else 0
     if room:
@@ -39,12 +38,12 @@ def print_table(columns: Sequence[Column], rows: Iterable[Sequence[Styled]]) -> 
     def show(row: Sequence[Styled], is_heading: bool = False) -> None:
         parts = [_cell(row[index], columns[index], width, cuts=bool(room)) for index, width in widths.items()]
         remark = text_of(row[-1]) if note else ""
-        beside = (note if is_heading else _width(remark)) <= left or left >= 40
+        beside = (note if is_heading else width_of(remark)) <= left or left >= 40
         if remark and beside:
-            parts.append(restyled(_cut(remark, left), row[-1]))
+            parts.append(restyled(cut(remark, left), row[-1]))
         sys.stdout.write((" " * _GAP).join(terminal.painted(part, colour=colour) for part in parts).rstrip() + "\n")
         if remark and room and not (beside or is_heading):
-            terminal.say(("  └ ", "dim"), restyled(_cut(remark, room - 4), row[-1]))
+            terminal.say(("  └ ", "dim"), restyled(cut(remark, room - 4), row[-1]))
 
     show([(column.title.upper(), "bold") for column in columns], is_heading=True)
     count = 0
@@ -69,22 +68,6 @@ def _fitted(columns: Sequence[Column], widths: dict[int, int], room: int) -> dic
 def _cell(cell: Styled, column: Column, width: int, cuts: bool) -> Styled:
     text = text_of(cell) or ("" if cuts else "-")
     if cuts and column.least:
-        text = _cut(text, width)
-    padding = " " * (width - _width(text))
+        text = cut(text, width)
+    padding = " " * (width - width_of(text))
     return restyled(padding + text if column.right else text + padding, cell)
-
-
-def _cut(text: str, width: int) -> str:
-    if _width(text) <= width:
-        return text
-    text = text[: width - 1]
-    while text and _width(text) >= width:
-        text = text[:-1]
-    return text + "…"
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    visible = (each for each in text if unicodedata.category(each) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in visible)

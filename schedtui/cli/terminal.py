@@ -3,9 +3,10 @@
 import io
 import os
 import sys
+import unicodedata
 from typing import TextIO
 
-from schedtui.literal import one_line
+from schedtui_engine.literal import one_line
 
 Styled = str | tuple[str, str]  # A text, and perhaps the name of its style.
 
@@ -83,3 +84,19 @@ def hint(text: str) -> None:
     """A word for the person at the terminal, which stays out of the output that scripts read."""
     sys.stdout.flush()
     say_wrapped("", (text, "dim"), sys.stderr)
+
+
+def cut(text: str, width: int) -> str:
+    if width_of(text) <= width:
+        return text
+    text = text[: width - 1]
+    while text and width_of(text) >= width:
+        text = text[:-1]
+    return text + "…"
+
+
+def width_of(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    visible = (each for each in text if unicodedata.category(each) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asianwidth_of(each) in "WF" else 1 for each in visible)

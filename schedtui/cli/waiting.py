@@ -17,13 +17,14 @@ def request_in_words(request: Request) -> str:
 
 
 def carry_out(desk: Desk, request: Request, report: Report) -> list[Entry]:
-    taken = dispatch(desk, overview(desk), request)
+    view = overview(desk)
+    taken = dispatch(desk, view, request)
     asked = request_in_words(request)
     if not taken.expected:
         raise Refused(f"asked for {asked}, but {taken.note}. `schedtui cancel` withdraws the request.")
     if isinstance(report, LiveReport):
         hint(f"Asked for {asked}: {taken.note}.")
-        report.expect(request.rows)
+        report.expect(request.rows, view.by_id)
     try:
         return follow(desk, request, taken, report)
     except KeyboardInterrupt:

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from schedtui.cli.terminal import Styled, on_terminal
 from schedtui_engine.clock import span
-from schedtui_engine.model.entry import Entry, Status
+from schedtui_engine.model.entry import Entry, Source, Status
 
 _LOOKS = {
     Status.WAITING: ("○", "busy"),
@@ -49,12 +49,12 @@ def took(entry: Entry, now: float | None = None) -> str:
     return f"{seconds * 1000:.0f}ms" if seconds < 0.9995 else f"{seconds:.1f}s" if seconds < 10 else span(seconds)
 
 
-def remark(entry: Entry) -> str:
+def remark(entry: Entry, *, with_source: bool = True) -> str:
     """What the status does not say."""
     last = entry.last
-    words = [f"{entry.count:,} slots"] if entry.count > 1 else []
+    words = [f"{entry.count:,} slots over {span(entry.through - entry.slot)}"] if entry.count > 1 else []
     if last and last.status is entry.status and entry.status is not Status.CANCELLED:
-        words += [entry.source.value] if entry.source != "scheduled" else []
+        words += [entry.source.value] if with_source and entry.source is not Source.SCHEDULED else []
         words += [f"attempt {len(entry.attempts)}"] if len(entry.attempts) > 1 else []
         words += [f"exit {last.exit_code}"] if last.exit_code else []
         detail = last.error.strip().rpartition("\n")[2][:500]
@@ -78,4 +78,6 @@ def moment(instant: float | None, zone: str = "UTC", *, now: float | None = None
 def relative(instant: float | None, now: float) -> str:
     if instant is None:
         return "never"
+    if abs(instant - now) < 1:
+        return "just now"
     return f"in {span(instant - now)}" if instant > now else f"{span(now - instant)} ago"

@@ -1,5 +1,8 @@
 """Pause and continue, maintenance mode, and interrupt."""
 
+import math
+from contextlib import suppress
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -10,10 +13,16 @@ from schedtui_engine.desk import Desk
 from schedtui_engine.errors import Refused
 from schedtui_engine.model.changes import Changes
 from schedtui_engine.model.control import Control, Pause, PauseNews
+from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.entry import FAILURES, Cause, Entry, Status
 from schedtui_engine.model.task import Task
+from schedtui_engine.planning import rows
+from schedtui_engine.planning.plan import ClockSkewed
+from schedtui_engine.queries.dry_run import dry_run
+from schedtui_engine.queries.overview import overview
 from schedtui_engine.store.contract import Get
 from schedtui_engine.survey import open_rows
+from schedtui_engine.timing.slots import END_OF_TIME
 
 _NEWS_KEPT = 50
 
@@ -39,6 +48,8 @@ def pause(desk: Desk, task: Task | None, reason: str = "", seconds: float | None
 
 def resume(desk: Desk, task: Task | None, *, discard: bool = False) -> Resumed:
     name = task.name if task else None
+    if discard:
+        _record_unticked_slots(desk, name)
 
     def decide(changes: Changes) -> Resumed:
         control = control_of(desk)
@@ -47,11 +58,14 @@ def resume(desk: Desk, task: Task | None, *, discard: bool = False) -> Resumed:
             raise Refused(f"{name} has no pause of its own: the whole schedule is paused. Use `schedtui continue`.")
         if current:
             control = _set_pause(changes, control, name, None)
-        rows = _left_owed(desk, control, Cause.PAUSE, name)
-        for entry in rows if discard else ():
+        owed = _left_owed(desk, control, Cause.PAUSE, name, current)
+        for entry, part in owed if discard else ():
+            if earlier := rows.part_of(entry, 0, part.slot):
+                changes.put(earlier)
+                part = rows.as_new(part, changes.stamp)
             reason = f"discarded by {desk.operator} after a pause"
-            changes.put(entry, status=Status.CANCELLED, owed=False, cause=Cause.OPERATOR, reason=reason)
-        slots = sum(entry.count for entry in rows)
+            changes.put(part, status=Status.CANCELLED, owed=False, cause=Cause.OPERATOR, reason=reason)
+        slots = sum(part.count for _, part in owed)
         if changes:
             audit(
                 desk, changes, "continue", name or "", f"{counted(slots, 'slot')} {'discarded' if discard else 'owed'}"
@@ -77,8 +91,8 @@ def up(desk: Desk) -> Resumed:
         if control.maintenance:
             changes.put(control, maintenance=None)
             audit(desk, changes, "up")
-        rows = _left_owed(desk, replace(control, maintenance=None), Cause.MAINTENANCE, None)
-        return Resumed(control.maintenance is not None, sum(entry.count for entry in rows))
+        owed = _left_owed(desk, replace(control, maintenance=None), Cause.MAINTENANCE, None, control.maintenance)
+        return Resumed(control.maintenance is not None, sum(part.count for _, part in owed))
 
     return desk.store.update(decide)
 
@@ -100,11 +114,39 @@ def _set_pause(changes: Changes, control: Control, name: str | None, new: Pause 
     return changes.put(control, task_pauses=others | ({name: new} if new else {}), news=news)
 
 
-def _left_owed(desk: Desk, control: Control, cause: Cause, name: str | None) -> list[Entry]:
-    """Owed rows of that cause, except those of tasks that another pause still holds."""
-    # A replay that failed keeps the cause that first held it back, and is owed for its failure.
-    rows = [e for e in desk.store.find(open_rows()) if e.cause is cause and e.status not in FAILURES]
-    rows = [e for e in rows if not (e.owner or e.request) and name in (None, e.task)]
-    tasks = desk.store.find(Get(Task, list({entry.task_id for entry in rows})))
-    held = {task.id for task in tasks if name is None and control.hold_on(task, desk.clock.now())}
-    return [entry for entry in rows if entry.owed and entry.task_id not in held]
+def _left_owed(
+    desk: Desk, control: Control, cause: Cause, name: str | None, ended: Pause | None
+) -> list[tuple[Entry, Entry]]:
+    """Each owed row with the part of it that the pause held back, except of tasks that another pause still holds."""
+    # A replay that failed keeps the cause that first held it back, but is owed for its failure.
+    owed = [e for e in desk.store.find(open_rows()) if e.owed and e.status not in FAILURES and name in (None, e.task)]
+    tasks = {task.id: task for task in desk.store.find(Get(Task, list({entry.task_id for entry in owed})))}
+    found = []
+    for entry in owed:
+        task = tasks.get(entry.task_id)
+        if entry.owner or entry.request or (name is None and task and control.hold_on(task, desk.clock.now())):
+            continue
+        exempt = task and name is None and (task.even_when_paused if cause is Cause.PAUSE else task.even_in_maintenance)
+        if entry.cause is cause:
+            found.append((entry, entry))
+        elif ended and entry.cause is Cause.DOWNTIME and not exempt:  # It would have been held, had a tick come.
+            part = rows.part_of(entry, math.ceil(ended.since), END_OF_TIME)
+            found += [(entry, part)] if part and ended.lasts(part.through) else []
+    return found
+
+
+def _record_unticked_slots(desk: Desk, name: str | None) -> None:
+    """Slots of paused tasks that no tick has reached have no row yet, and so would escape being discarded."""
+    desk = replace(desk, release=None)
+
+    def decide(changes: Changes) -> None:
+        view = overview(desk)
+        held = {t.id for t in view.tasks if t.replay and name in (None, t.name) and view.control.hold_on(t, view.now)}
+        for write in dry_run(desk, view).changes:
+            record = write.record
+            is_gap = isinstance(record, Entry) and record.timing and not write.expected
+            if isinstance(record, Cursor | Entry) and record.task_id in held and (is_gap or write.kind is Cursor):
+                changes.put(replace(record, stamp=write.expected))
+
+    with suppress(ClockSkewed):
+        desk.store.update(decide)

@@ -39,7 +39,7 @@ def _what_happened(view: Overview, entry: Entry, zone: str) -> str:
 
 
 def _ending(attempt: Attempt) -> str:
-    took = span(attempt.duration or 0)
+    took = span(attempt.duration) if attempt.duration and attempt.duration >= 1 else "less than a second"
     words = {
         Status.SUCCEEDED: f"succeeded in {took}",
         Status.QUEUED: "was handed to its queue",

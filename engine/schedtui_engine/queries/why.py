@@ -34,7 +34,10 @@ def why(desk: Desk, view: Overview, task: Task, moment: float | None = None) -> 
     slot = _slot_meant(desk, view, task, moment)
     if slot is None:
         return Answer(task, None, "not_a_slot", f"{task.name} has had no slot yet.{_next(view, task)}")
-    entry = _row_of(desk, task, slot) or (None if moment is None else _row_of(desk, task, int(moment)))
+    exact = _row_of(desk, task, int(moment)) if moment is not None and int(moment) != slot else None
+    if exact and not exact.is_extra:  # A slot of an earlier timing.
+        slot = int(moment or 0)
+    entry = _row_of(desk, task, slot) or exact
     if entry:
         return about_row(desk, view, task, entry, slot if entry.covers(slot) else entry.slot)
     status, words = _without_row(desk, view, task, slot)

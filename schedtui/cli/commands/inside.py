@@ -2,7 +2,6 @@
 
 import signal
 import subprocess
-import sys
 
 import click
 from msgspec.structs import replace
@@ -12,6 +11,8 @@ from schedtui.cli.documents import print_json
 from schedtui.cli.invocation import Invocation
 from schedtui_engine.errors import BadInput, SchedtuiError
 from schedtui_engine.run import Origin, current_run
+
+_STDERR = 2
 
 
 class _Failed(Exception):
@@ -57,7 +58,7 @@ def interrupted(invocation: Invocation) -> int:
 
 def _complete(words: tuple[str, ...], keep_stdout_clear: bool) -> bool:
     try:
-        process = subprocess.Popen(words, stdout=sys.stderr if keep_stdout_clear else None)
+        process = subprocess.Popen(words, stdout=_STDERR if keep_stdout_clear else None)
     except OSError as error:
         cannot = SchedtuiError(f"cannot run {words[0]}: {error.strerror}")
         cannot.exit_code = 127 if isinstance(error, FileNotFoundError) else 126

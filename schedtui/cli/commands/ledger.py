@@ -15,8 +15,8 @@ from schedtui.cli.naming import complete_task, desk_knowing, say_none
 from schedtui.cli.table import Column, print_table
 from schedtui.cli.terminal import Styled, hint
 from schedtui.cli.wording import moment, outcome, remark, took
-from schedtui.literal import one_line
-from schedtui_engine.model.entry import Entry, Status
+from schedtui_engine.literal import one_line
+from schedtui_engine.model.entry import Entry, Source, Status
 from schedtui_engine.queries.ledger import Selection, rows
 from schedtui_engine.queries.lookup import tasks_called
 from schedtui_engine.queries.moments import parse_time
@@ -29,7 +29,8 @@ _COLUMNS = (
     Column("task", least=10),
     Column("status"),
     Column("took", right=True, spare=1),
-    Column("host", least=12, spare=2),
+    Column("source", spare=2),
+    Column("host", least=12, spare=3),
     Column("run"),
     Column("note", note=True),
 )
@@ -86,7 +87,9 @@ def _row(view: Overview, entry: Entry) -> list[Styled]:
     task = view.by_id.get(entry.task_id)
     host = entry.last.host if entry.last and (len(view.servers) > 1 or not sys.stdout.isatty()) else ""
     slot = moment(entry.slot, task.timing.zone if task else "UTC", now=view.now)
-    return [slot, entry.task, outcome(entry.status), took(entry, view.now), host, (entry.id, "dim"), remark(entry)]
+    source = entry.source.value if entry.source is not Source.SCHEDULED or not sys.stdout.isatty() else ""
+    note = remark(entry, with_source=False)
+    return [slot, entry.task, outcome(entry.status), took(entry, view.now), source, host, (entry.id, "dim"), note]
 
 
 def _print_csv(entries: Iterable[Entry]) -> None:

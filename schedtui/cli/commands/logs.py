@@ -10,11 +10,12 @@ from schedtui.cli.invocation import Invocation
 from schedtui.cli.naming import complete_task, desk_knowing, is_run_id
 from schedtui.cli.terminal import has_colour, hint, on_terminal
 from schedtui.cli.wording import moment, remark, took
-from schedtui.literal import output_text
 from schedtui_engine.controls.following import follow_output
 from schedtui_engine.desk import Desk
 from schedtui_engine.errors import BadInput, Refused
+from schedtui_engine.literal import output_text
 from schedtui_engine.model.entry import Entry
+from schedtui_engine.model.task import Task
 from schedtui_engine.queries.ledger import latest_run
 from schedtui_engine.queries.lookup import one_run, tasks_called
 from schedtui_engine.queries.output import read_output
@@ -48,7 +49,8 @@ def logs(invocation: Invocation, target: str, follow: bool, attempt: int | None)
         hint("No output is stored for this run." + (f" It ended with: {error}" if error else ""))
     if on_terminal():
         facts = filter(None, (entry.status, took(entry, desk.clock.now()), remark(entry)))
-        hint(f"── {entry.task}, {moment(entry.slot)}: {', '.join(facts)}")
+        task = desk.store.get(Task, entry.task_id)
+        hint(f"── {entry.task}, {moment(entry.slot, task.timing.zone if task else 'UTC')}: {', '.join(facts)}")
 
 
 def _find(invocation: Invocation, target: str) -> tuple[Desk, Entry]:

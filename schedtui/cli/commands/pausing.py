@@ -44,7 +44,7 @@ def resume(invocation: Invocation, task: str | None, discard: bool) -> None:
     subject = found.name if found else "The schedule"
     words = f"{subject} continues." if resumed.was_paused else f"{subject} was not paused."
     if resumed.was_paused or resumed.slots:
-        slots = counted(resumed.slots, "slot")
+        slots = counted(resumed.slots, "slot") if resumed.slots else "nothing"
         words += f" Gave up {slots}." if discard else f" The pause left {slots} owed."
     view = overview(desk)
     holds = {t.name: view.control.hold_on(t, view.now) for t in ([found] if found else view.tasks)}

@@ -1,0 +1,174 @@
+import csv
+import io
+import sys
+from datetime import UTC, datetime
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support.cli import App
+
+
+@pytest.mark.parametrize("query", ["ledger", "outages", "locks", "servers", "audit"])
+def test_queries_before_the_first_tick_are_empty_and_create_nothing(app, query):
+    assert app.ask(query) == []
+    assert "There is no state at" in app.call(query).err
+    assert not (app.folder / ".schedtui").exists()
+
+
+def test_schedule_can_be_looked_at_before_its_first_tick(app):
+    app.write('schedule.exec("true").name("a").daily_at("02:30").timezone("Asia/Tokyo").without_overlapping()')
+    (task,) = app.ask("list", "--next", "2")
+    assert task["next_runs"] == ["2026-03-02T17:30:00Z", "2026-03-03T17:30:00Z"]
+    assert (task["expression"], task["without_overlapping"], task["paused"]) == ("30 2 * * *", True, False)
+    assert app.ask("dry-run") == {"replays": [], "held": [], "remaining": 0}
+    assert app.ask("why", "a")["status"] == "before_task"
+    assert app.ask("status", code=1)["last_tick"] is None
+    assert not (app.folder / ".schedtui").exists()
+
+
+def test_named_schedule_that_is_missing_is_an_error_even_with_a_state(shop):
+    state = shop.folder / ".schedtui/production.db"
+    assert "typo.py" in shop.call("list", "--schedule", "typo.py", "--state", state, code=2).err
+
+
+def test_status_is_unhealthy_until_a_failure_is_resolved(shop):
+    assert shop.ask("status")["healthy"]
+    shop.at("2026-03-02T10:30:00Z").call("run", code=1)
+    assert "feed: failed for 2026-03-02T10:30:00Z, exit 1, given up" in shop.call("--headless", code=1).out
+    assert shop.call("resolve", "feed", "--reason", "sent by hand").out == "Resolved 1 slot of feed.\n"
+    status = shop.ask()
+    assert (status["problems"], status["last_tick"]) == ([], "2026-03-02T10:30:00Z")
+    assert "sent by hand" in shop.call("why", "feed").out
+
+
+def test_pause_and_maintenance_say_what_they_left_owed(shop):
+    assert shop.ask("pause", "backup", "--for", "2h")["until"] == "2026-03-02T12:00:00Z"
+    shop.advance(600).call("run")
+    assert [task["paused"] for task in shop.ask("list")] == [True, False, False]
+    assert [held["slot"] for held in shop.ask("dry-run")["held"]] == ["2026-03-02T10:10:00Z"]
+    assert shop.call("continue", "backup", "--discard").out == "backup continues. Gave up 1 slot.\n"
+    shop.call("down", "--reason", "migrating")
+    shop.advance(600).call("run")
+    assert shop.ask("status")["maintenance"]
+    assert "Still held: backup (maintenance mode by" in shop.call("continue").out
+    assert shop.ask("up")["owed"] == 1
+
+
+def test_ledger_filters_and_limits(shop):
+    shop.at("2026-03-02T10:30:00Z").call("run", code=1)
+    assert [row["task"] for row in shop.ask("ledger", "--status", "FAILED", "--status", "missed")] == ["feed", "cache"]
+    assert [row["slot"][11:16] for row in shop.ask("ledger", "--task", "backup", "--since", "10m")] == [
+        "10:30",
+        "10:20",
+    ]
+    assert (len(shop.ask("ledger", "--limit", "2")), len(shop.ask("ledger", "--limit", "0"))) == (2, 8)
+    assert shop.ask("outages", "--from", "1h") == [
+        {"started_at": "2026-03-02T10:00:00Z", "ended_at": "2026-03-02T10:30:00Z", "minutes": 30}
+    ]
+    assert shop.ask("outages", "--to", "1h") == []
+
+
+def test_no_formula_reaches_a_csv_cell(app):
+    names = ["=1+1", "+a", "-b", "@c", "d;=e", 'plain, "quoted"']
+    app.write(f"for name in {names!r}: schedule.exec('true').name(name).every_minute()").call("run")
+    cells = {row["task"] for row in csv.DictReader(io.StringIO(app.call("ledger", "--csv").out))}
+    assert cells == {"'=1+1", "'+a", "'-b", "'@c", "d;'=e", 'plain, "quoted"'}
+
+
+def test_no_escape_sequence_of_a_user_is_printed(app):
+    app.write(r"""schedule.exec("printf '\\033]0;x\\007\\033[31m[/red]'; exit 1 #\x1bc").name("[/a]").every_minute()""")
+    printed = [app.call("run", code=1), app.call("pause", "--reason", "\x1b[2J\x9b[b")]
+    for words in (["list"], ["ledger"], ["ledger", "--csv"], ["status"], ["audit"], ["logs", "[/a]"], ["why", "\x1bc"]):
+        printed += [app.call(*words, code=None), app.call(*words, "--json", code=None)]
+    text = "".join(result.out + result.err for result in printed)
+    assert "[/red]" in text
+    assert not {"\x1b", "\x9b", "\x07"} & set(text)
+
+
+def test_metrics_parse_and_tell_of_each_task(shop):
+    shop.at("2026-03-02T10:30:00Z").call("run", code=1)
+    families = text_string_to_metric_families(shop.call("metrics").out)
+    values = {(s.name.removeprefix("schedtui_"), s.labels.get("task")): s.value for f in families for s in f.samples}
+    now = datetime(2026, 3, 2, 10, 30, tzinfo=UTC).timestamp()
+    assert values["last_tick_timestamp_seconds", None] == values["task_last_success_timestamp_seconds", "backup"] == now
+    assert values["task_last_success_timestamp_seconds", "feed"] == values["healthy", None] == 0
+    assert values["task_failures", "feed"] == values["task_given_up_slots", "feed"] == 1
+
+
+def test_missing_metrics_extra_is_named(app, monkeypatch):
+    monkeypatch.setitem(sys.modules, "prometheus_client", None)
+    assert "`metrics` extra" in app.call("metrics", code=2).err
+
+
+def test_prune_is_audited_and_keeps_the_last_run(shop):
+    shop.advance(600).call("run")
+    assert shop.advance(3 * 86400).ask("prune", "--days", "1") == {"removed": 2, "days": 1}
+    assert [row["slot"][11:16] for row in shop.ask("ledger")] == ["10:10", "10:10"]
+    assert shop.ask("audit")[0]["action"] == "prune"
+
+
+def test_heartbeat_records_a_tick_and_loses_no_slot(shop):
+    assert shop.at("2026-03-02T10:15:00Z").call("heartbeat", "--host", "spare") == (0, "", "")
+    assert [(each["host"] == "spare", each["state"]) for each in shop.ask("servers")] == [
+        (True, "ticking"),
+        (False, "silent"),
+    ]
+    assert len(shop.ask("dry-run")["replays"]) == 1
+    shop.call("servers", "--forget", shop.ask("servers")[1]["host"])
+    assert len(shop.ask("servers")) == 1
+
+
+def test_copied_state_has_the_ledger_and_what_is_owed(shop, redis_server, prefix):
+    shop.env["SCHEDTUI_PREFIX"] = prefix
+    shop.env["SCHEDTUI_STATE"] = "own.db"
+    shop.call("run")
+    shop.advance(1500)
+    assert "Copied 2 ledger rows" in shop.call("copy-state", redis_server.url).out
+    for query in ("ledger", "dry-run"):
+        assert shop.ask(query, "--state", redis_server.url) == shop.ask(query)
+    assert "already a state" in shop.call("copy-state", redis_server.url, code=1).err
+
+
+def test_damaged_state_is_exit_3_and_is_left_alone(app):
+    (app.folder / "state.db").write_text("not a database, though it is long enough to be taken for one" * 9)
+    before = (app.folder / "state.db").read_bytes()
+    assert "state.db" in app.call("status", "--state", "state.db", code=3).err
+    assert (app.folder / "state.db").read_bytes() == before
+
+
+def test_check_resolves_functions_without_a_store(app):
+    app.write('print("noise"); schedule.call("json:dumps", 1).daily()')
+    assert app.json("check")["tasks"] == 1
+    app.write('schedule.call("json:dumpz", 1).daily()')
+    assert "schedule.py:4" in app.run("check", code=2).err
+
+
+def test_imported_crontab_has_the_same_tasks(app, tmp_path):
+    (app.folder / "jobs.cron").write_text("30 2 * * Mon echo hello\n")
+    imported = App(tmp_path / "imported").write(app.call("import-crontab", "jobs.cron").out, header="")
+    assert [task["key"] for task in imported.ask("list")] == [app.ask("list", "--schedule", "jobs.cron")[0]["key"]]
+
+
+def test_bad_arguments_are_exit_2_with_the_nearest_match(shop):
+    run_id = shop.ask("ledger")[0]["id"]
+    for words, complaint in [
+        (["stauts"], "Did you mean status?"),
+        (["redis://:s3cret@host"], "redis://:***@host"),
+        (["why", "bakup"], "Did you mean 'backup'?"),
+        (["ledger", "--task", ""], "no task is called ''"),
+        (["logs", run_id[:-1]], run_id),
+        (["retry", "backup"], "there is no run 'backup'"),
+        (["why", "backup", "teatime"], "'teatime' is not a time"),
+        (["pause", "--for", "2"], "not a length of time"),
+        (["ledger", "--status", "fine"], "'succeeded'"),
+        (["ledger", "--limit", "-1"], "--limit"),
+        (["outages", "--from", "1h", "--to", "2h"], "before its start"),
+        (["unlock"], "either a TASK or --all"),
+        (["prune", "--days", "nan"], "must be a number"),
+        (["work", "--metrics-port", "99999"], "PORT or HOST:PORT"),
+        (["--read-only", "pause"], "--read-only is for the console"),
+        (["demo"], "needs a terminal"),
+    ]:
+        assert complaint in shop.call(*words, code=2).err
+    assert shop.ask("audit") == []

@@ -1,0 +1,61 @@
+import sys
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from schedtui.testing import load_schedule, make_run
+from schedtui_engine.errors import BadInput, LoadError
+
+
+@pytest.fixture
+def load(app, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.setitem(sys.modules, "schedule", None)
+    app.configure(state="${UNSET_IN_TESTS}", max_occurrences=2)
+    app.write("""
+        schedule.exec("touch ran").name("bill").daily_at("02:30").timezone("America/New_York").replay_on_catchup()
+        schedule.exec("touch ran").name("warm").hourly()
+        schedule.exec("touch ran").name("seed").daily().environments("staging")
+    """)
+    return lambda **settings: load_schedule(app.schedule, **settings)
+
+
+def test_slots_follow_the_zone_across_a_change_of_clocks(load):
+    slots = load().slots("bill", "2026-03-07T02:30", datetime(2026, 3, 9, 2, 30))
+    assert [f"{slot:%d %H:%M %Z}" for slot in slots] == ["07 02:30 EST", "08 03:00 EDT", "09 02:30 EDT"]
+
+
+def test_environment_decides_which_tasks_there_are(load):
+    assert load().names == ["bill", "warm"]
+    assert load().slots("seed", "2026-03-01", "2026-03-09") == []
+    assert load(environment="staging").names == ["bill", "warm", "seed"]
+    with pytest.raises(BadInput, match="Did you mean 'bill'"):
+        load().task("bil")
+
+
+def test_imagined_outage_is_planned_with_the_files_settings_and_runs_nothing(load, app):
+    plan = load().plan_catch_up("2026-03-06T18:00", "2026-03-09T08:30")
+    assert [slot.day for slot in plan.replays_of("bill")] == [7, 8]
+    assert (plan.missed, plan.remaining) == ({"warm": 62}, 1)
+    assert not {"ran", ".schedtui", "unused.db"} & {path.name for path in app.folder.iterdir()}
+
+
+def test_function_that_does_not_resolve_fails_the_load(load, app):
+    app.write('schedule.call("json:dumpz").daily()')
+    with pytest.raises(LoadError, match=r"schedule\.py:4"):
+        load()
+
+
+def test_run_has_the_slot_and_a_memory_of_its_own(tmp_path):
+    slot = datetime(2026, 3, 8, 3, tzinfo=ZoneInfo("America/New_York"))
+    run = make_run(slot, is_replay=True, context={"team": 1})
+    assert (run.scheduled_for.isoformat(), run.is_replay, run.context) == (slot.isoformat(), True, {"team": 1})
+    assert (run.interrupted(), run.outage_during(slot, slot)) == (False, None)
+    assert [each.once_per_period("march", lambda: "sent") for each in (run, run, make_run(slot))] == [
+        "sent",
+        None,
+        "sent",
+    ]
+    sharing = [make_run("2026-03-08", state=tmp_path / "state.db") for _ in range(2)]
+    assert [each.once_per_period("march", lambda: "sent") for each in sharing] == ["sent", None]
