@@ -29,6 +29,7 @@ class Tenure:
         self._store, self._host, self._seconds, self._clock = store, host, seconds, clock
         self._renewed: tuple[float, float] | None = None
         self._lapsed_at = -math.inf
+        self._missed_at = -math.inf  # The latest look that found no lease, even if that renewal then failed.
         self._clock_offset = 0.0
         self._turn = threading.Lock()
         self._ended = threading.Event()
@@ -39,7 +40,7 @@ class Tenure:
         return self._clock.now() + self._clock_offset
 
     def lapsed_since(self, moment: float) -> bool:
-        return self._lapsed_at >= moment or time.monotonic() >= self.deadline
+        return time.monotonic() >= self.deadline or self._lapsed_at >= moment
 
     def ensure(self, store: Store | None = None) -> None:
         """Renews it unless it is fresh. Call it before taking anything on."""
@@ -49,25 +50,27 @@ class Tenure:
     def renew(self, store: Store | None = None) -> None:
         store = store or self._store
 
-        def decide(changes: Changes) -> tuple[float, float, float, bool]:
+        def decide(changes: Changes) -> tuple[float, float, float]:
             began, now, monotonic, query = (
                 time.monotonic(),
                 self._clock.now(),
                 self._clock.monotonic(),
                 Get(Lease, (self.id,)),
             )
-            reading = store.read(query)
+            held, reading = self._renewed is not None, store.read(query)
             self._clock_offset = reading.now - self._clock.now()
             stored = reading.one(query)
+            if held and not stored:
+                self._missed_at = max(self._missed_at, began)
             lease = stored or Lease(id=self.id, host=self._host, process=process_table.this_process(), expires_at=0)
             fields = {"release": self.release, "stopping": self.stopping, "reprieved": False}
             changes.put(lease, expires_at=reading.now + self._seconds, **fields)
-            return began, now, monotonic, stored is None
+            return began, now, monotonic
 
-        began, now, monotonic, was_gone = store.update(decide)
+        began, now, monotonic = store.update(decide)
         with self._turn:
             if store.shared:
-                if self._renewed and (was_gone or time.monotonic() >= self.deadline):
+                if self._missed_at > self._lapsed_at or time.monotonic() >= self.deadline:
                     self._lapsed_at = time.monotonic()
                     self.on_deadline(0)  # A machine that slept has passed no deadline by its own count.
                 self.deadline = began + self._seconds * _SAFE_PART

@@ -23,6 +23,8 @@ def reap(draft: Draft, store_was_away: bool) -> None:
     snapshot = draft.snapshot
     store_was_away |= draft.last_tick is not None and draft.now - draft.last_tick > _STORE_WAS_AWAY_AFTER
     alive = {draft.intent.owner}
+    # A silent runner may wake. It loses its lease only together with every row, which `only` forbids.
+    spared = {entry.owner for entry in draft.open_rows() if not draft.task(entry.task_id)} if draft.intent.only else ()
     for lease in snapshot.leases:
         if lease.id == draft.intent.owner:
             continue
@@ -30,7 +32,9 @@ def reap(draft: Draft, store_was_away: bool) -> None:
         if snapshot.shared and store_was_away and process_runs is not False and not lease.reprieved:
             expires_at = max(lease.expires_at, snapshot.store_now + draft.settings.lease_seconds)
             draft.changes.put(lease, expires_at=expires_at, reprieved=True)
-        elif not is_alive(lease, process_runs, snapshot.store_now, snapshot.shared):
+        elif not is_alive(lease, process_runs, snapshot.store_now, snapshot.shared) and (
+            process_runs is False or lease.id not in spared
+        ):
             draft.changes.delete(lease)
             continue
         alive.add(lease.id)

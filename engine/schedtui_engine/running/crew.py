@@ -45,7 +45,7 @@ class Crew:
         self.notifier = Notifier(settings, observer.problem)
         self.bulletin = Bulletin()
         self.summary = Summary(Counter())
-        self.cancelled: frozenset[str] = frozenset()
+        self.cancelled: frozenset[tuple[str, int]] = frozenset()  # Run ids, each with its attempt.
         self.stop_at = math.inf  # On the clock's monotonic time: when a shutdown signals what still runs.
         self.store_away = False
         self.crash: BaseException | None = None

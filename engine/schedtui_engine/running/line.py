@@ -137,18 +137,23 @@ class Line:
         steps = [(Phase.BEFORE, Limits(HOOK_SECONDS, "a before hook"))] if task.has_before else []
         steps.append((Phase.WORK, Limits(task.timeout_seconds, "", waits, warn_after or waits)))
         for phase, limits in steps:
-            fence = (0 if tenure.lapsed_since(began) and self._taken(running) else tenure.deadline) if guarded else None
-            result = self._perform(phase, running, limits, capture, fence)
+            result = self._perform(phase, running, limits, capture, self._fence(running, began) if guarded else None)
             if result.status not in DONE:
                 break
         if guarded and result.status is Status.FAILED and result.exit_code == 137 and tenure.lapsed_since(began):
             return Result(Status.LOST, None, "stopped because its runner was cut off, before another could start it")
         return result
 
-    def _taken(self, running: Entry) -> bool:
-        self._crew.tenure.ensure(self._crew.store)
-        stored = self._crew.store.get(Entry, running.id)
-        return stored is not None and stored.owner != running.owner
+    def _fence(self, running: Entry, began: float) -> float:
+        """Until when the work may start. It is read before each check, or a freeze could put a newer lease's here."""
+        tenure, store = self._crew.tenure, self._crew.store
+        deadline = tenure.deadline
+        if not tenure.lapsed_since(began):
+            return deadline
+        tenure.ensure(store)
+        deadline = tenure.deadline
+        stored = store.get(Entry, running.id)
+        return 0 if stored and stored.owner != running.owner else deadline
 
     def _conclude(self, recorded: Recorded) -> None:
         crew, entry = self._crew, recorded.entry

@@ -97,6 +97,8 @@ class Recorder:
                 self._store.commit(changes)
             except Conflict:
                 self.flush()
+                if changes.in_doubt and (stored := self._as_started(running)):
+                    return stored
                 if not (current := self._still_ours(entry)):
                     return None
                 entry = current
@@ -127,9 +129,9 @@ class Recorder:
 
     def turn_away(self, entry: Entry, cause: Cause, reason: str) -> None:
         def decide(changes: Changes) -> Recorded:
-            current = self._store.get(Entry, entry.id) or entry
-            if not self._is_ours(current):
-                return Recorded(current)
+            current = self._store.get(Entry, entry.id)
+            if not (current and self._is_ours(current)):
+                return Recorded(current or entry)
             current = changes.put(attempts.turned_away(current, self._tasks[entry.task_id], cause, reason))
             alarm = None
             if cause is Cause.LOCK and entry.source is Source.SCHEDULED:
@@ -155,6 +157,11 @@ class Recorder:
 
     def _is_ours(self, entry: Entry) -> bool:
         return entry.owner == self._tenure.id and entry.status is Status.WAITING
+
+    def _as_started(self, running: Entry) -> Entry | None:
+        """The row, if a start that got no answer did arrive, and someone has written on the row since."""
+        stored = self._store.get(Entry, running.id)
+        return stored if stored and (stored.owner, stored.attempts) == (running.owner, running.attempts) else None
 
     def _still_ours(self, entry: Entry) -> Entry | None:
         current = self._store.get(Entry, entry.id)

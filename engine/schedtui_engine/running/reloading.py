@@ -23,8 +23,10 @@ class Reloader:
         runner, tenure = self._runner, self._runner.crew.tenure
         if tenure.release != runner.code.deployment.release.id:
             tenure.release = runner.code.deployment.release.id
-            tenure.renew()
-            tenure.keep_renewing()
+            try:
+                tenure.renew()
+            finally:
+                tenure.keep_renewing()
         # What broke a load may be in a module that is not watched, so each tick tries again.
         self._requested |= bool(runner.code.deployment.load_error)
 

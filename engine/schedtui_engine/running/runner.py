@@ -8,7 +8,7 @@ from schedtui_engine.clock import Clock
 from schedtui_engine.controls.pruning import prune
 from schedtui_engine.errors import StoreError
 from schedtui_engine.model.control import CONTROL, Control
-from schedtui_engine.planning.plan import Plan
+from schedtui_engine.planning.plan import ClockSkewed, Plan
 from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose
 from schedtui_engine.queries.output import read_tail
 from schedtui_engine.running.crew import Code, Crew
@@ -24,6 +24,7 @@ from schedtui_engine.store.patient import PatientStore
 from schedtui_engine.survey import make_plan, open_rows
 
 _RECORDING_SECONDS = 5  # After a shutdown has stopped its tasks, how long their results wait for the store.
+_STALE_AFTER = 30  # Seconds.
 
 
 class Runner:
@@ -53,7 +54,7 @@ class Runner:
         intent = Intent(purpose, crew.tenure.id, only, force, request)
         self._confirm()
         while True:
-            plan = make_plan(self.store, self.code.deployment, intent, crew.clock.now(), self._store_was_away)
+            plan = self._plan(intent)
             if plan.lines or plan.catch_up.deferred:
                 crew.tenure.ensure()
                 crew.tenure.keep_renewing()
@@ -67,9 +68,11 @@ class Runner:
     def watch(self) -> None:
         """Learns what operators have done: pauses, interrupts, requests and cancellations."""
         crew = self.crew
+        self._confirm()
         control = self.store.get(Control, CONTROL) or Control()
         if control.stamp != self._watched and crew.busy:
-            crew.cancelled = frozenset(entry.id for entry in self.store.find(open_rows()) if entry.cancelling)
+            cancelling = (entry for entry in self.store.find(open_rows()) if entry.cancelling)
+            crew.cancelled = frozenset((entry.id, len(entry.attempts)) for entry in cancelling)
         self.nudged |= control.stamp != crew.bulletin.control.stamp
         crew.bulletin.control, self._watched = control, control.stamp
         if crew.stopping and not crew.tenure.stopping and crew.busy:
@@ -103,6 +106,15 @@ class Runner:
             code.keeper.close()
         self.crew.tenure.end()
         self.crew.notifier.finish()
+
+    def _plan(self, intent: Intent) -> Plan:
+        """Plans again after a freeze or a sleep in the middle, which would look like a clock that is behind."""
+        clock, plan_at = self.crew.clock, partial(make_plan, self.store, self.code.deployment, intent)
+        with suppress(ClockSkewed):
+            plan = plan_at(now := clock.now(), self._store_was_away)
+            if clock.now() - now < _STALE_AFTER:
+                return plan
+        return plan_at(clock.now(), self._store_was_away)
 
     def _confirm(self) -> bool:
         if self._unconfirmed is None:

@@ -53,7 +53,7 @@ class Watcher:
         if self._go_on_without and limits.line_waits is not None and elapsed >= limits.line_waits:
             self._go_on_without()
 
-        if running and running.id in crew.cancelled:
+        if running and (running.id, len(running.attempts)) in crew.cancelled:
             return Result(Status.CANCELLED)
         if now >= crew.stop_at and (running or elapsed >= _HOOK_GRACE):
             return Result(Status.INTERRUPTED, None, "its runner shut down")
