@@ -1,0 +1,85 @@
+"""One chaos run: start the fleet, inflict the faults, let it settle, and judge."""
+
+import signal
+import time
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.chaos import checker, faults, workload
+from benchmarks.chaos.fleet import Member
+from schedtui_engine.model.entry import Entry
+from schedtui_engine.store.contract import Scan
+from schedtui_engine.store.opening import open_store
+from schedtui_engine.survey import open_rows
+from tests.support.cli import until
+from tests.support.servers import Server
+
+RUNNERS = 5
+_SETTLE_SECONDS = 120
+_TICK_EVERY = 2
+
+
+class Verdict(NamedTuple):
+    slots: int
+    starts: int
+    attempts: dict[str, int]  # By how they ended.
+    faults: dict[str, int]
+    replies_dropped: int
+    violations: dict[str, list[str]]
+
+
+def run(
+    server: Server, folder: Path, *, seed: int, seconds: float, count: int, extra: int, module: str = "schedtui"
+) -> Verdict:
+    """`count` faults in `seconds`, with `extra` quick tasks. The journal and the runners' logs stay in `folder`."""
+    (folder / "schedule.py").write_text(
+        f"from benchmarks.chaos.workload import schedule_of\n\nschedule = schedule_of({extra})\n"
+    )
+    journal = folder / workload.JOURNAL
+    drawn = faults.draw(seed, count, seconds, RUNNERS)
+    (folder / "faults").write_text("".join(f"{fault}\n" for fault in drawn))
+    with ExitStack() as stack:
+        hosts = (f"web-{number}" for number in range(RUNNERS))
+        members = [stack.enter_context(Member(host, folder, server.url, module=module)) for host in hosts]
+        until(journal.exists)
+        first, began = int(time.time()), time.monotonic()
+
+        def torment(target: int) -> None:
+            for fault in (each for each in drawn if each.target == target):
+                time.sleep(max(began + fault.at - time.monotonic(), 0))
+                faults.inflict(fault, members, server)
+
+        with ThreadPoolExecutor(RUNNERS + 1) as pool:
+            list(pool.map(torment, (faults.STORE, *range(RUNNERS))))
+            time.sleep(max(began + seconds - time.monotonic(), 0))
+            last = int(time.time())
+            store = stack.enter_context(open_store(server.url, "chaos_"))
+            _settle(folder, lambda: all(row.slot > last for row in store.find(open_rows())))
+            list(pool.map(lambda member: member.end(signal.SIGTERM), members))
+        rows = [row for page in store.pages(Scan(Entry, "by_slot")) for row in page]
+
+    evidence = checker.Evidence(workload.jobs(extra), first, last, checker.read_journal(journal.read_text()), rows)
+    crashes = [surprise for member in members for surprise in member.surprises]
+    crashes += [f"{member.log.name} has a traceback" for member in members if "Traceback" in member.log.read_text()]
+    return Verdict(
+        slots=sum(len(evidence.slots_of(job)) for job in evidence.jobs),
+        starts=sum(note.event == "start" for note in evidence.notes),
+        attempts=dict(Counter(attempt.status.value for row in rows for attempt in row.attempts)),
+        faults=dict(Counter(fault.kind.value for fault in drawn)),
+        replies_dropped=sum(member.proxy.dropped for member in members),
+        violations=checker.violations(evidence) | ({"crashes": crashes} if crashes else {}),
+    )
+
+
+def _settle(folder: Path, is_settled: Callable[[], bool]) -> None:
+    """Retries wait for a tick. A changed schedule brings one on, which saves waiting for the next minute."""
+    give_up = time.monotonic() + _SETTLE_SECONDS
+    while time.monotonic() < give_up:
+        (folder / "schedule.py").touch()
+        time.sleep(_TICK_EVERY)
+        if is_settled():
+            return
