@@ -1,0 +1,65 @@
+"""What the hot paths cost, counted rather than timed."""
+
+import sqlite3
+from collections import Counter
+
+import pytest
+
+from schedtui_engine.store.sql.sqlite import SqliteStore
+from tests.support.world import World
+
+
+@pytest.fixture
+def statements(monkeypatch):
+    seen = []
+    connect = sqlite3.connect
+
+    def traced(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_trace_callback(seen.append)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", traced)
+    return seen
+
+
+def verbs(statements):
+    return Counter(each.split()[0] for each in statements)
+
+
+@pytest.mark.parametrize("tasks", [10, 1000])
+def test_idle_tick_is_one_read_of_a_few_records_and_one_write(tmp_path, statements, monkeypatch, tasks):
+    world = World(str(tmp_path / "state.db"))
+    world.define(**{f"t{number}": lambda t: t.daily_at("12:00") for number in range(tasks)})
+    world.tick("12:00")
+    records, select = [], SqliteStore._select
+    monkeypatch.setattr(SqliteStore, "_select", lambda *a: records.extend((found := select(*a))[1]) or found)
+    statements.clear()
+    world.tick("12:01")
+    assert (verbs(statements), len(records)) == ({"SELECT": 1, "UPDATE": 1}, 3)
+
+
+@pytest.mark.parametrize("chain", ["", ".without_overlapping()"])
+def test_each_run_of_a_line_costs_one_commit(site, statements, chain):
+    def cost(runs):
+        site.write(f"for n in range({runs}): schedule.call(int).name(str(n)).every_minute(){chain}")
+        site.advance(60).call("run")
+        statements.clear()
+        site.advance(60).call("run")
+        return verbs(statements)
+
+    few, many = cost(10), cost(110)
+    assert many["COMMIT"] - few["COMMIT"] == 100
+    assert many["UPDATE"] - few["UPDATE"] == 300  # Its cursor, its start and its end.
+
+
+def test_backlog_costs_a_pass_no_more_statements_than_its_cap(tmp_path, statements):
+    def cost(until):
+        world = World(str(tmp_path / f"{until[:4]}.db"))
+        world.define(a=lambda t: t.every_minute().replay_on_catchup())
+        world.tick("2026-01-01T00:00")
+        statements.clear()
+        world.tick(until)
+        return verbs(statements)
+
+    assert cost("2026-01-03T00:00") == cost("2030-01-01T00:00")
