@@ -5,6 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from schedtui_engine.redaction import without_passwords
+
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 Length = Annotated[float, Meta(ge=0, le=1_000_000)]
 Label = Annotated[str, Meta(pattern=r"^[\w.-]{1,100}\Z")]
@@ -40,6 +42,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         """The numbers and switches, which hold no secret."""
         values = ((name, getattr(self, name)) for name in self.__struct_fields__)
         return {name: value for name, value in values if isinstance(value, int | float)}
+
+    @property
+    def secrets(self) -> list[str]:
+        state = self.state if without_passwords(self.state) != self.state else ""
+        return [url for url in (state, *self.alerts, self.heartbeat_url, self.mail) if url]
 
     @property
     def min_gap(self) -> float:

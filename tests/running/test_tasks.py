@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 
 from tests.support.cli import until
+from tests.support.servers import PASSWORD
 from tests.support.site import Site, is_running, kill
 
 
@@ -292,3 +293,10 @@ def test_reboot_line_runs_once_per_boot(site):
     for _ in range(2):
         site.advance(60).run("run", "--schedule", "crontab")
     assert site.notes() == ["up"]
+
+
+def test_task_that_prints_its_environment_stores_no_secret_of_ours(tmp_path, redis_server, prefix):
+    with Site(tmp_path, (redis_server.url, prefix), SCHEDTUI_MAIL="mailto://me:s3cret@127.0.0.1") as site:
+        site.write("schedule.exec('env').name('a').hourly()").run("run")
+        assert {"SCHEDTUI_STATE=***", "SCHEDTUI_MAIL=***"} <= set(site.output("a").splitlines())
+        assert PASSWORD not in site.output("a")

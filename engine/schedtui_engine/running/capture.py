@@ -2,7 +2,7 @@
 
 import codecs
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -22,8 +22,10 @@ _Decoder = codecs.getincrementaldecoder("utf-8")
 
 
 class Capture:
-    def __init__(self, run_id: str, attempt: int, *, stores: bool, echo: Callable[[str], None] | None = None) -> None:
-        self.echo = echo
+    def __init__(self, run_id: str, attempt: int, *, stores: bool, secrets: Sequence[str] = ()) -> None:
+        """`secrets` are in a task's environment, which tasks often print. Only its own file gets them."""
+        self.echo: Callable[[str], None] | None = None
+        self._secrets = secrets
         self.file: BinaryIO | None = None
         self.file_error = ""
         self.end = ""
@@ -60,6 +62,8 @@ class Capture:
                 self.file_error = f"cannot write {self.file.name}: {error.strerror}"
         if not (text := self._decoder.decode(data, final)):
             return
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
         if self.echo:
             self.echo(text)
         self.end = (self.end + text)[-_END:]

@@ -43,6 +43,7 @@ class Crew:
         self.store, self.settings, self.clock, self.observer = store, settings, clock, observer
         self.tenure = Tenure(store.direct, settings.host, settings.lease_seconds, clock)
         self.notifier = Notifier(settings, observer.problem)
+        self.secrets = settings.secrets
         self.bulletin = Bulletin()
         self.summary = Summary(Counter())
         self.cancelled: frozenset[tuple[str, int]] = frozenset()  # Run ids, each with its attempt.
@@ -50,6 +51,8 @@ class Crew:
         self.store_away = False
         self.crash: BaseException | None = None
         self._jobs: list[Code] = []
+        # A fork costs more for each worker that is alive, so in a rush short tasks get to end while others start.
+        self.hiring = threading.Semaphore(2)
         self._winding_down = 0
         self._turn = threading.Lock()
         self._wakeups: SimpleQueue[None] = SimpleQueue()  # Unlike an Event, safe to use in a signal handler.

@@ -81,7 +81,7 @@ class Line:
             self._crew.summary.failed = True
             self._recorder.put_back([entry])
             return
-        capture = Capture(entry.id, len(entry.attempts) + 1, stores=task.stores_output)
+        capture = Capture(entry.id, len(entry.attempts) + 1, stores=task.stores_output, secrets=self._crew.secrets)
         verdict = Result()
         if task.conditional:
             self._recorder.flush()
@@ -220,7 +220,8 @@ class Line:
         if self._worker and not self._worker.usable:
             self._dismiss_worker()
         if self._worker is None:
-            self._worker = Worker(self._code.keeper, self._crew.clock)
+            with self._crew.hiring:
+                self._worker = Worker(self._code.keeper, self._crew.clock)
         return self._worker
 
     def _dismiss_worker(self) -> None:
