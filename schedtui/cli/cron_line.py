@@ -18,6 +18,7 @@ from schedtui_engine.queries.diagnosis import Finding, Verdict
 
 _EVERY_MINUTE = "* * * * *"
 _CRON_PATH = "/usr/bin:/bin"
+_HOME = re.compile(r"^([\w-]+=|)(?:~|\$HOME|\$\{HOME\})(?=/)")
 _PATIENCE = 30
 _REINSTALL = "`schedtui init --cron --install` replaces it."
 
@@ -59,10 +60,11 @@ def diagnose(schedule: str) -> Iterator[Finding]:
         yield Finding(Verdict.WARNING, "cron", str(error), "Run `crontab -l` to see why.")
         return
     path = next((m[1] for line in reversed(lines) if (m := re.match(r"\s*PATH\s*=\s*[\"']?([^\"']*)", line))), None)
-    ticks = list(filter(None, map(_tick_in, lines)))
+    # Where a path has a variable in it, there is no telling from here what it names.
+    ticks = [t for t in map(_tick_in, lines) if t and ("$" not in t.schedule or os.path.lexists(t.schedule))]
     ours = [tick for tick in ticks if _same(tick.schedule, schedule)]
     for tick in ours:
-        if not shutil.which(tick.program, path=path or _CRON_PATH):
+        if "$" not in tick.program and not shutil.which(tick.program, path=path or _CRON_PATH):
             yield Finding(
                 Verdict.PROBLEM, "cron", f"Cron cannot find {tick.program}, which your line starts.", _REINSTALL
             )
@@ -91,7 +93,7 @@ def _tick_in(line: str) -> _Tick | None:
     lexer = shlex.shlex(re.split(r"(?<!\\)%", found[2])[0].replace("\\%", "%"), posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:
-        words = [re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/)", lambda _: str(home), word) for word in lexer]
+        words = [_HOME.sub(lambda found: f"{found[1]}{home}", word) for word in lexer]
     except ValueError:
         return None
     starts = [n for n, (last, word) in enumerate(pairwise(["", *words])) if _is_our_program(word) and last != "cd"]

@@ -99,4 +99,4 @@ def width_of(text: str) -> int:
     if text.isascii():
         return len(text)
     visible = (each for each in text if unicodedata.category(each) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asianwidth_of(each) in "WF" else 1 for each in visible)
+    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in visible)

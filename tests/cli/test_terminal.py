@@ -33,7 +33,7 @@ def imported_by(app, *words):
 def test_tables_fit_a_terminal_and_are_whole_in_a_pipe(app):
     app.write(f'schedule.exec("exit 3").name({LONG.strip()!r}).every_minute()').call("run", code=1)
     (heading, row, note), sent = on_terminal(app, "ledger")
-    assert heading.index("STATUS") <= 40
+    assert heading.split() == ["SLOT", "TASK", "STATUS", "TOOK", "RUN"]
     assert row.endswith(app.ask("ledger")[0]["id"])
     assert ("…" in row, note, "\x1b[31m" in sent) == (True, "  └ exit 3", True)
 

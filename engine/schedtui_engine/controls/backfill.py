@@ -10,13 +10,14 @@ from schedtui_engine.counting import counted
 from schedtui_engine.desk import Desk
 from schedtui_engine.errors import BadInput, Refused
 from schedtui_engine.model.changes import Changes
+from schedtui_engine.model.cursor import Cursor, task_id_of
 from schedtui_engine.model.entry import DONE, UNDER_WAY, Entry, Source
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import rows
 from schedtui_engine.planning.snapshot import Span
 from schedtui_engine.queries.overview import Overview
-from schedtui_engine.survey import rows_ending_in
-from schedtui_engine.timing.slots import END_OF_TIME
+from schedtui_engine.store.contract import Get
+from schedtui_engine.survey import rows_touching
 
 MAX_SLOTS = 20_000
 
@@ -43,10 +44,7 @@ def preview(desk: Desk, view: Overview, task: Task, start: float, end: float, *,
             "again. Start later, or use --force."
         )
 
-    within, beyond = (
-        rows_ending_in(Span(task.id, first, last)),
-        rows_ending_in(Span(task.id, last + 1, END_OF_TIME - 1), limit=200),
-    )
+    within, beyond = rows_touching(Span(task.id, first, last))
     reading = desk.store.read(within, beyond)
     known = [entry for entry in reading[within] + reading[beyond] if entry.slot <= last and not entry.is_extra]
     own_rows = {entry.slot: entry for entry in known if not entry.timing}
@@ -60,10 +58,16 @@ def preview(desk: Desk, view: Overview, task: Task, start: float, end: float, *,
 
 
 def backfill(desk: Desk, view: Overview, task: Task, start: float, end: float, *, force: bool = False) -> Request:
+    published = (id for ids in view.catalog.releases.values() for id in ids if task_id_of(id) == task.id)
+    cursor_ids = [task.cursor_id, *published]
+
     def decide(changes: Changes) -> Request:
+        cursors = desk.store.find(Get(Cursor, cursor_ids))
         planned = preview(desk, view, task, start, end, force=force)
         if not planned.to_run:
             return Request("", [])
+        for cursor in cursors:  # So that no tick passes the same slots meanwhile.
+            changes.put(cursor)
         slots = [entry.slot for entry in planned.to_run]
         for stretch in planned.stretches:
             if taken := [slot for slot in slots if stretch.slot <= slot <= stretch.through]:

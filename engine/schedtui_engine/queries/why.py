@@ -33,7 +33,8 @@ def why(desk: Desk, view: Overview, task: Task, moment: float | None = None) -> 
     task = replace(task, **_history_of(desk, task))
     slot = _slot_meant(desk, view, task, moment)
     if slot is None:
-        return Answer(task, None, "not_a_slot", f"{task.name} has had no slot yet.{_next(view, task)}")
+        words = f"has no slots here: {task.dormant}" if task.dormant else "has had no slot yet"
+        return Answer(task, None, "not_a_slot", f"{task.name} {words}.{_next(view, task)}")
     exact = _row_of(desk, task, int(moment)) if moment is not None and int(moment) != slot else None
     if exact and not exact.is_extra:  # A slot of an earlier timing.
         slot = int(moment or 0)
@@ -83,7 +84,7 @@ def _without_row(desk: Desk, view: Overview, task: Task, slot: int) -> tuple[str
         return ("upcoming" if slot > view.now else "before_task"), f"No tick has seen {name} yet, so it owes nothing."
     if slot < task.since:
         return "before_task", f"{name} did not exist at {when}: its first tick was at {local(task.since, timing.zone)}."
-    if slot <= task.pruned_through:
+    if slot <= min(task.pruned_through, view.now):
         return "pruned", f"The record of {name} for {when} has been pruned. It was not owed any more."
     cursor = desk.store.get(Cursor, task.cursor_id)
     if task.id in view.retired and (cursor is None or slot >= cursor.start):
