@@ -14,10 +14,11 @@ class Mode(Enum):
     WRITE = auto()  # The state must exist.
     READ = auto()  # The state must exist, and nothing is written.
     COPY = auto()  # The target of a copy: as CREATE, and an unfinished copy may be there.
+    SCRATCH = auto()  # As CREATE, for a state that will be thrown away: SQLite does not wait for the disk.
 
     @property
     def creates(self) -> bool:
-        return self in (Mode.CREATE, Mode.COPY)
+        return self in (Mode.CREATE, Mode.COPY, Mode.SCRATCH)
 
 
 class Format(Record, frozen=True, kw_only=True):

@@ -62,6 +62,8 @@ class SqliteStore(SqlStore):
         self._connection = self._open("ro" if self.mode is Mode.READ else "rw")
         self._cursor = self._connection.cursor()
         self._cursor.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
+        if self.mode is Mode.SCRATCH:
+            self._cursor.execute("PRAGMA synchronous = OFF")
         tables = {name.lower() for (name,) in self._cursor.execute("SELECT name FROM sqlite_master")}
         if (self.prefix + Format.TABLE).lower() in tables:
             return self._fetch([MARKER])[1][0]
