@@ -29,8 +29,7 @@ def main(store: str, break_claim: bool, times_takeover: bool, **size: int) -> No
         if times_takeover:
             passed = _time_takeover(server, folder)
         else:
-            module = "benchmarks.chaos.broken_claim" if break_claim else "schedtui"
-            passed = _report(trial.run(server, folder, module=module, **size))
+            passed = _report(trial.run(server, folder, broken=break_claim, **size))
     if not passed:
         sys.exit(f"The journal and the logs are in {folder}")
     shutil.rmtree(folder)

@@ -33,12 +33,13 @@ class Verdict(NamedTuple):
 
 
 def run(
-    server: Server, folder: Path, *, seed: int, seconds: float, count: int, extra: int, module: str = "schedtui"
+    server: Server, folder: Path, *, seed: int, seconds: float, count: int, extra: int, broken: bool = False
 ) -> Verdict:
     """`count` faults in `seconds`, with `extra` quick tasks. The journal and the runners' logs stay in `folder`."""
     (folder / "schedule.py").write_text(
         f"from benchmarks.chaos.workload import schedule_of\n\nschedule = schedule_of({extra})\n"
     )
+    module = "benchmarks.chaos.broken_claim" if broken else "schedtui"
     journal = folder / workload.JOURNAL
     drawn = faults.draw(seed, count, seconds, RUNNERS)
     (folder / "faults").write_text("".join(f"{fault}\n" for fault in drawn))
@@ -58,7 +59,7 @@ def run(
             time.sleep(max(began + seconds - time.monotonic(), 0))
             last = int(time.time())
             store = stack.enter_context(open_store(server.url, "chaos_"))
-            _settle(folder, lambda: all(row.slot > last for row in store.find(open_rows())))
+            _settle(folder, lambda: broken or all(row.slot > last for row in store.find(open_rows())))
             list(pool.map(lambda member: member.end(signal.SIGTERM), members))
         rows = [row for page in store.pages(Scan(Entry, "by_slot")) for row in page]
 

@@ -19,6 +19,7 @@ from schedtui_engine.settings import Settings
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.opening import open_store
 from tests.support.cli import until
+from tests.support.servers import RedisServer
 from tests.support.site import Site, is_running
 
 GRANDCHILD = """exec(f"sh -c '{HANG}' & wait")"""
@@ -189,3 +190,21 @@ def test_catch_up_for_one_task_leaves_the_lock_of_a_silent_servers_other_run(sha
     assert (shared.statuses(), [lock["host"] for lock in shared.ask("locks")]) == (["running"], ["web-1"])
     shared.run("run", "--host", "web-2", code=None)
     assert (shared.statuses(), shared.ask("locks")) == (["lost"], [])
+
+
+def test_deploy_and_shutdown_while_the_store_is_away_lose_nothing(tmp_path):
+    with RedisServer() as server, Site(tmp_path, (server.url, "app_"), SCHEDTUI_SHUTDOWN_SECONDS="0") as site:
+        task = "schedule.call(lambda: current_run().attempt > 1 or hang()).name('a').hourly().replay_on_catchup()\n"
+        runner, pid = site.write(task).work(), site.pid()
+        server.kill()
+        until(lambda: "Waiting" in site.text("log"))
+        site.write(task + "schedule.call(note, 'new').name('b').hourly()")
+        server.start()
+        until(lambda: site.latest() == {"a": "running", "b": "succeeded"})
+
+        server.kill()
+        runner.terminate()
+        assert (runner.wait(), is_running(pid), "Traceback" in site.text("log")) == (3, False, False)
+        server.start()
+        site.run("run", code=None)
+        assert [attempt.status for attempt in site.rows("a")[0].attempts] == ["lost", "succeeded"]

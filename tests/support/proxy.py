@@ -26,6 +26,10 @@ class Proxy:
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
         self._acceptor.start()
 
+    @property
+    def connections(self):
+        return len(self._sockets) // 2
+
     def drop_next_reply(self, to=b""):
         """Forwards the next request that has the pattern `to`, then cuts its connection in place of the reply."""
         self._drop_after = to
