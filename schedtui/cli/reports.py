@@ -63,7 +63,8 @@ class Report(Observer):
         with self.speaking():
             self.counts[entry.status] += 1
             self.rows += [entry] if self._keeps else []
-            lines = self._unshown.pop(entry.id, "").splitlines()
+            text = self._unshown.pop(entry.id, "").removesuffix("\n")
+            lines = text.split("\n") if text else []
             if self._echo:
                 self.show_output(entry, lines)
             self.show_end(entry, lines[-_TAIL_LINES:] if entry.status in FAILURES and not self._echo else [])

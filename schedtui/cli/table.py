@@ -10,6 +10,8 @@ from schedtui.cli import terminal
 from schedtui.cli.terminal import Styled, cut, restyled, text_of, width_of
 
 _GAP = 2
+_LEAST_NOTE = 20  # With less room than this, every note goes under its row.
+_BESIDE_A_NOTE = 32  # A long name must leave the notes some room.
 _ROWS_MEASURED = 1000  # The rest stream past at the same widths.
 
 
@@ -32,15 +34,15 @@ def print_table(columns: Sequence[Column], rows: Iterable[Sequence[Styled]]) -> 
     widths = {index: max(width, len(columns[index].title)) for index, width in widths.items() if width or not room}
     note = widths.pop(len(columns) - 1, 0) if columns[-1].note else 0
     if room:
-        widths = _fitted(columns, widths, room)
+        widths = _fitted(columns, widths, room, note)
     left = (room or sys.maxsize) - sum(widths.values()) - _GAP * len(widths)
 
     def show(row: Sequence[Styled], is_heading: bool = False) -> None:
         parts = [_cell(row[index], columns[index], width, cuts=bool(room)) for index, width in widths.items()]
         remark = text_of(row[-1]) if note else ""
-        beside = (note if is_heading else width_of(remark)) <= left or left >= 40
+        beside = left >= min(note, _LEAST_NOTE) and width_of(remark) <= left
         if remark and beside:
-            parts.append(restyled(cut(remark, left), row[-1]))
+            parts.append(row[-1])
         sys.stdout.write((" " * _GAP).join(terminal.painted(part, colour=colour) for part in parts).rstrip() + "\n")
         if remark and room and not (beside or is_heading):
             terminal.say(("  └ ", "dim"), restyled(cut(remark, room - 4), row[-1]))
@@ -53,12 +55,13 @@ def print_table(columns: Sequence[Column], rows: Iterable[Sequence[Styled]]) -> 
     return count
 
 
-def _fitted(columns: Sequence[Column], widths: dict[int, int], room: int) -> dict[int, int]:
+def _fitted(columns: Sequence[Column], widths: dict[int, int], room: int, note: int) -> dict[int, int]:
     floors = {index: min(width, columns[index].least or width) for index, width in widths.items()}
     for index in sorted((index for index in floors if columns[index].spare), key=lambda index: -columns[index].spare):
         if sum(floors.values()) + _GAP * (len(floors) - 1) > room:
             del floors[index]
-    fitted = {index: min(widths[index], max(room, floor)) for index, floor in floors.items()}
+    longest = _BESIDE_A_NOTE if note else room
+    fitted = {index: min(widths[index], max(longest, floor)) for index, floor in floors.items()}
     for _ in range(sum(fitted.values()) + _GAP * (len(fitted) - 1) - room):
         if cuttable := [index for index in fitted if fitted[index] > floors[index]]:
             fitted[max(cuttable, key=fitted.__getitem__)] -= 1

@@ -97,6 +97,24 @@ def test_request_with_nobody_to_take_it_is_not_waited_for(shop, tmp_path):
     assert "no server is ticking" in laptop.advance(3600).call("run-now", "backup", code=1).err
 
 
+def test_logs_follow_waits_for_a_run_that_has_not_started(shop, tmp_path):
+    laptop = App(tmp_path / "laptop", SCHEDTUI_STATE=str(shop.folder / ".schedtui/production.db"))
+    (asked,) = laptop.ask("run-now", "cache", "--no-wait")["runs"]
+    assert "has not run" in laptop.call("logs", asked["id"], code=1).err
+    following = laptop.spawn("logs", asked["id"], "--follow")
+    shop.advance(60).run("run")
+    assert following.communicate() == ("warm\n", "")
+
+
+def test_lost_run_is_reported_once_by_the_next_tick(app):
+    app.write('schedule.exec("sleep 100").name("slow").hourly()')
+    tick = app.spawn("run")
+    until(lambda: app.ask("ledger", "--status", "running"))
+    tick.kill()
+    tick.wait()
+    assert app.advance(60).call("run", code=None).err.count("slow lost for 2026-03-02T10:00:00Z") == 1
+
+
 def test_ctrl_c_ends_the_watching_and_not_the_run(app):
     app.write('schedule.exec("echo begun; until [ -e go ]; do sleep 0.02; done; echo over").name("slow").daily()')
     try:

@@ -17,7 +17,8 @@ from schedtui_engine.planning import rows
 from schedtui_engine.planning.snapshot import Span
 from schedtui_engine.queries.overview import Overview
 from schedtui_engine.store.contract import Get
-from schedtui_engine.survey import rows_touching
+from schedtui_engine.survey import rows_ending_in
+from schedtui_engine.timing.slots import END_OF_TIME
 
 MAX_SLOTS = 20_000
 
@@ -44,9 +45,8 @@ def preview(desk: Desk, view: Overview, task: Task, start: float, end: float, *,
             "again. Start later, or use --force."
         )
 
-    within, beyond = rows_touching(Span(task.id, first, last))
-    reading = desk.store.read(within, beyond)
-    known = [entry for entry in reading[within] + reading[beyond] if entry.slot <= last and not entry.is_extra]
+    later = desk.store.pages(rows_ending_in(Span(task.id, first, END_OF_TIME - 1)))
+    known = [entry for page in later for entry in page if entry.slot <= last and not entry.is_extra]
     own_rows = {entry.slot: entry for entry in known if not entry.timing}
     resolved = [entry for entry in known if entry.timing and entry.status in DONE]
     to_run = []

@@ -54,6 +54,11 @@ def follow_output(desk: Desk, entry: Entry, attempt: int, write: Callable[[Entry
             raise Refused(f"the runner of {entry.id} is gone. The next tick marks the run lost.")
 
 
+def await_start(desk: Desk, waiting: Entry) -> Entry:
+    """The row once it is no longer waiting."""
+    return _until_it_starts(desk, Request(waiting.request, [waiting]), Dispatch(""), waiting)
+
+
 def _until_it_starts(desk: Desk, request: Request, dispatch: Dispatch, asked: Entry) -> Entry:
     patience = _Patience(desk)
     while True:

@@ -13,7 +13,6 @@ from schedtui_engine.queries.moments import local
 from schedtui_engine.queries.outages import outages
 from schedtui_engine.queries.overview import Overview
 from schedtui_engine.queries.story import story_of
-from schedtui_engine.store.contract import Get
 from schedtui_engine.survey import rows_ending_in
 from schedtui_engine.timing.slots import END_OF_TIME
 
@@ -67,10 +66,12 @@ def _slot_meant(desk: Desk, view: Overview, task: Task, moment: float | None) ->
 
 
 def _row_of(desk: Desk, task: Task, slot: int) -> Entry | None:
-    own, later = Get(Entry, (slot_id(task.id, slot),)), rows_ending_in(Span(task.id, slot, END_OF_TIME - 1), limit=200)
-    reading = desk.store.read(own, later)
-    covering = (entry for entry in reading[later] if entry.covers(slot))
-    return reading.one(own) or min(covering, key=lambda entry: entry.is_extra, default=None)
+    if own := desk.store.get(Entry, slot_id(task.id, slot)):
+        return own
+    for page in desk.store.pages(rows_ending_in(Span(task.id, slot, END_OF_TIME - 1))):
+        if covering := [entry for entry in page if entry.covers(slot)]:
+            return min(covering, key=lambda entry: entry.is_extra)
+    return None
 
 
 def _without_row(desk: Desk, view: Overview, task: Task, slot: int) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 import click
 
-from schedtui.cli.commands.dry_run import dry_run, force_option, only_option
+from schedtui.cli.commands.dry_run import dry_run, force_option, nothing_to_replay, only_option
 from schedtui.cli.declaring import command
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.reports import Report, conclude, reporting
@@ -38,7 +38,7 @@ def catch_up(invocation: Invocation, only: str, force: bool, until_done: bool, o
         else:
             summary = launch.catch_up(invocation.settings, invocation.clock, report, only, force, until_done)
             failed, remaining = summary.failed, summary.remaining
-    return conclude(invocation, report, failed=failed, remaining=remaining, if_idle="Nothing to replay.")
+    return conclude(invocation, report, failed=failed, remaining=remaining, if_idle=nothing_to_replay(only))
 
 
 def _ask_a_server(invocation: Invocation, report: Report, only: str, force: bool, until_done: bool) -> int:

@@ -37,7 +37,7 @@ def dry_run(invocation: Invocation, only: str, force: bool) -> None:
     elif not view.tasks:
         say_none(desk, "No server has published a task yet.")
     else:
-        _show(view, plan)
+        _show(view, plan, only)
 
 
 def _document(view: Overview, plan: Plan) -> Document:
@@ -62,7 +62,11 @@ def _document(view: Overview, plan: Plan) -> Document:
     }
 
 
-def _show(view: Overview, plan: Plan) -> None:
+def nothing_to_replay(only: str) -> str:
+    return f"Nothing to replay for tasks that match {only!r}." if only else "Nothing to replay."
+
+
+def _show(view: Overview, plan: Plan, only: str) -> None:
     def when(entry: Entry) -> str:
         return moment(entry.slot, view.by_id[entry.task_id].timing.zone, now=view.now)
 
@@ -70,7 +74,12 @@ def _show(view: Overview, plan: Plan) -> None:
         return entry.reason + "; conditional" * view.by_id[entry.task_id].conditional, "dim"
 
     replays, task, slot = plan.catch_up.replays, Column("task", least=16), Column("slot")
-    say((f"Would replay {counted(len(replays), 'slot')}, in this order:" if replays else "Nothing to replay.", "bold"))
+    say(
+        (
+            f"Would replay {counted(len(replays), 'slot')}, in this order:" if replays else nothing_to_replay(only),
+            "bold",
+        )
+    )
     print_table(
         [Column("#", right=True), slot, task, Column("attempt", right=True, spare=1), Column("why", note=True)],
         ([str(n), when(e), e.task, str(len(e.attempts) + 1), why(e)] for n, e in enumerate(replays, 1)),

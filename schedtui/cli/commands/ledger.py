@@ -24,6 +24,7 @@ from schedtui_engine.queries.overview import Overview, overview
 
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")
+_USERS_TEXT = ("task", "key", "reason", "error", "warning", "host")
 _COLUMNS = (
     Column("slot"),
     Column("task", least=10),
@@ -95,11 +96,11 @@ def _row(view: Overview, entry: Entry) -> list[Styled]:
 def _print_csv(entries: Iterable[Entry]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(run_document(Entry(id="", task_id="", task="", key="", slot=0, through=0, status=Status.WAITING)))
-    writer.writerows(map(_inert, run_document(entry).values()) for entry in entries)
+    for document in map(run_document, entries):
+        document |= {name: _inert(document[name]) for name in _USERS_TEXT if document[name]}
+        writer.writerow([str(value).lower() if isinstance(value, bool) else value for value in document.values()])
 
 
-def _inert(value: object) -> object:
+def _inert(text: str) -> str:
     """A leading apostrophe makes a spreadsheet take a formula for text."""
-    if not isinstance(value, str):
-        return str(value).lower() if isinstance(value, bool) else value
-    return _FORMULA.sub(r"\1'", one_line(value))
+    return _FORMULA.sub(lambda found: f"{found[1]}'", one_line(text))

@@ -10,11 +10,11 @@ from schedtui.cli.invocation import Invocation
 from schedtui.cli.naming import complete_task, desk_knowing, is_run_id
 from schedtui.cli.terminal import has_colour, hint, on_terminal
 from schedtui.cli.wording import moment, remark, took
-from schedtui_engine.controls.following import follow_output
+from schedtui_engine.controls.following import await_start, follow_output
 from schedtui_engine.desk import Desk
 from schedtui_engine.errors import BadInput, Refused
 from schedtui_engine.literal import output_text
-from schedtui_engine.model.entry import Entry
+from schedtui_engine.model.entry import Entry, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.queries.ledger import latest_run
 from schedtui_engine.queries.lookup import one_run, tasks_called
@@ -30,6 +30,8 @@ from schedtui_engine.queries.output import read_output
 def logs(invocation: Invocation, target: str, follow: bool, attempt: int | None) -> None:
     """Show a run's output; for a task, that of its latest run."""
     desk, entry = _find(invocation, target)
+    if follow and entry.status is Status.WAITING:
+        entry = await_start(desk, entry)
     if not entry.attempts:
         raise Refused(f"{entry.id} has no output: it is {entry.status}, and has not run")
     attempt = attempt or len(entry.attempts)
