@@ -23,6 +23,7 @@ from schedtui_engine.planning import rewind
 from schedtui_engine.planning.plan import Plan, needs_inventory, plan
 from schedtui_engine.planning.snapshot import Deployment, Future, Intent, Inventory, Snapshot, Span
 from schedtui_engine.store.contract import All, Conflict, Get, Query, Scan, Store, under
+from schedtui_engine.timing.slots import END_OF_TIME
 
 _RECENT_SERVERS = 64  # Containers get a new host name at each deploy, so servers can pile up.
 
@@ -36,6 +37,11 @@ def rows_ending_in(span: Span, *, reverse: bool = False, limit: int | None = Non
     return Scan(Entry, "by_task", start, stop, reverse, limit)
 
 
+def _rows_touching(span: Span) -> tuple[Scan[Entry], Scan[Entry]]:
+    """Those that end in `span`, and the next few, among which a stretch may reach back into it."""
+    return rows_ending_in(span), rows_ending_in(Span(span.task_id, span.last + 1, END_OF_TIME - 1), limit=200)
+
+
 def make_plan(store: Store, deployment: Deployment, intent: Intent, now: float, store_was_away: bool = False) -> Plan:
     snapshot = _read(store, deployment.settings.host, now, whole=False)
     if needs_inventory(deployment, snapshot, intent):
@@ -45,10 +51,10 @@ def make_plan(store: Store, deployment: Deployment, intent: Intent, now: float, 
         if not made.assumed_rows and not made.assumed_spans:
             return made
         by_id = Get(Entry, made.assumed_rows)
-        by_span = {span: rows_ending_in(span) for span in made.assumed_spans}
-        reading = store.read(by_id, *by_span.values())
+        by_span = {span: _rows_touching(span) for span in made.assumed_spans}
+        reading = store.read(by_id, *(scan for scans in by_span.values() for scan in scans))
         rows = dict.fromkeys(made.assumed_rows) | {entry.id: entry for entry in reading[by_id]}
-        spans = {span: reading[scan] for span, scan in by_span.items()}
+        spans = {span: reading[within] + reading[beyond] for span, (within, beyond) in by_span.items()}
         if not reading[by_id] and not any(spans.values()):
             return made
         snapshot = replace(snapshot, rows=snapshot.rows | rows, spans=snapshot.spans | spans)

@@ -12,6 +12,8 @@ class Cursor(Record, frozen=True, kw_only=True):
     start: int  # Every slot before this is in the ledger.
     due: int | None  # When a tick must next look at it; None if the task never fires.
     stretch: str = ""  # Its latest stretch, which grows while a pause lasts.
+    since: int = 0  # Slots before this are from before its time, or pruned. Only a clock set back puts `start` there.
+    crowded_until: int = 0  # Up to here, another timing or a clock that ran ahead may have left stretches in its way.
 
     @property
     def by_due(self) -> str | None:

@@ -29,7 +29,9 @@ def failure_in_words(entry: Entry) -> str:
     words = [f"{_ENDINGS.get(entry.status, entry.status)} for {iso(entry.slot)}"]
     if entry.last and entry.last.exit_code:
         words.append(f"exit {entry.last.exit_code}")
-    if entry.given_up:
+    if entry.given_up and not entry.attempts:
+        words.append(f"given up: {entry.reason}")
+    elif entry.given_up:
         words.append(f"given up after {len(entry.attempts)} attempt{'s' * (len(entry.attempts) != 1)}")
     elif entry.attempt_limit:
         words.append(f"attempt {len(entry.attempts)} of {entry.attempt_limit}")

@@ -3,11 +3,13 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from schedtui_engine.clock import iso
 from schedtui_engine.events import TaskSkipped
 from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.entry import Cause, Entry, Status, slot_id
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import rows
+from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import Purpose, Span
 from schedtui_engine.timing.slots import END_OF_TIME
@@ -39,8 +41,15 @@ def _advance(draft: Draft, task: Task, cursor: Cursor, passed: Passed) -> None:
     elif young and task.timing.repeat_seconds:
         missed_before, young = young[-1], young[-1:]
 
-    latest = cursor.stretch
-    if missed := _stretch(task, cursor.start, missed_before, Status.MISSED, Cause.DOWNTIME, "no tick came in time"):
+    latest, crowded = cursor.stretch, cursor.start < cursor.crowded_until
+    if crowded:  # Rewriting the task's other cursors keeps their runners from passing the same slots meanwhile.
+        for other in (each for each in draft.cursors.values() if each.task_id == task.id and each is not cursor):
+            draft.changes.put(other)
+    missed_from = cursor.start
+    if task.replay and missed_from < cursor.since <= draft.now:
+        missed_from = min(cursor.since, missed_before)
+        _give_up_history(draft, task, cursor.start, missed_from)
+    if missed := _stretch(task, missed_from, missed_before, Status.MISSED, Cause.DOWNTIME, "no tick came in time"):
         latest = _record(draft, missed, latest)
         passed.missed[task.name] = passed.missed.get(task.name, 0) + missed.count
         passed.owed += missed.count * missed.owed
@@ -50,12 +59,22 @@ def _advance(draft: Draft, task: Task, cursor: Cursor, passed: Passed) -> None:
         latest = _record(draft, held, latest)
         draft.events.append(TaskSkipped(replace(rows.run_of(held, task), id=latest), hold.reason))
     else:
-        unclaimed = [slot for slot in young if not draft.row(task.id, slot_id(task.id, slot))]
+        taken = _taken(draft, Span(task.id, young[0], young[-1])) if young and crowded else ()
+        unclaimed = [slot for slot in young if slot not in taken and not draft.row(task.id, slot_id(task.id, slot))]
         passed.current += [draft.put(rows.waiting(task, slot, owner=draft.intent.owner)) for slot in unclaimed]
 
     start, due = (END_OF_TIME, None) if following is None else (following, task.start_of(following))
     if (start, due, latest) != (cursor.start, cursor.due, cursor.stretch):
         draft.cursors[cursor.id] = draft.changes.put(cursor, start=start, due=due, stretch=latest)
+
+
+def _give_up_history(draft: Draft, task: Task, start: int, stop: int) -> None:
+    """A clock that fell far back has come forward again. To replay what lies between could repeat years of work."""
+    reason = "the clock was set back, to before the task's recorded history"
+    if stretch := _stretch(task, start, stop, Status.MISSED, Cause.DOWNTIME, reason):
+        _record(draft, replace(stretch, owed=False, given_up=True), "")
+        detail = f"From {iso(stretch.slot)} to {iso(stretch.through)}: {reason}. `schedtui backfill` would run them."
+        draft.alarms.append(Alarm(f"{task.name} gave up slots after a change of the clock", detail))
 
 
 def _divide(task: Task, cursor: Cursor, now: float, min_gap: float) -> tuple[int, list[int], int | None]:
@@ -89,8 +108,7 @@ def _stretch(task: Task, start: int, stop: int, status: Status, cause: Cause, re
 
 def _record(draft: Draft, stretch: Entry, latest: str) -> str:
     """Writes the slots of `stretch` that have no row yet, and returns the id of the last row written."""
-    others = draft.rows_in(Span(stretch.task_id, stretch.slot, stretch.through))
-    taken = [entry.slot for entry in others if not entry.timing and not entry.is_extra]
+    taken = _taken(draft, Span(stretch.task_id, stretch.slot, stretch.through))
     for part in rows.around(stretch, taken, draft.changes.stamp):
         before = draft.row(part.task_id, latest) if latest and part.cause is not Cause.DOWNTIME else None
         if before and _continues(before, part):
@@ -98,6 +116,12 @@ def _record(draft: Draft, stretch: Entry, latest: str) -> str:
         else:
             latest = draft.put(part).id
     return latest
+
+
+def _taken(draft: Draft, span: Span) -> set[int]:
+    """The slots in `span` that have a row, of their own or in a stretch."""
+    parts = (rows.part_of(entry, span.first, span.last + 1) for entry in draft.rows_in(span) if not entry.is_extra)
+    return {slot for part in parts if part for slot in part.slots()}
 
 
 def _continues(before: Entry, part: Entry) -> bool:

@@ -9,6 +9,7 @@ from schedtui_engine.model.changes import Changes
 from schedtui_engine.model.control import Control
 from schedtui_engine.model.entry import Entry
 from schedtui_engine.model.outage import Outage
+from schedtui_engine.model.task import Task
 from schedtui_engine.model.trouble import Trouble
 from schedtui_engine.planning import lines, presence, publishing, rewind
 from schedtui_engine.planning.alarms import Alarm
@@ -27,6 +28,7 @@ class ClockSkewed(Refused):
 class Plan(Struct, frozen=True, kw_only=True):
     changes: Changes  # Committing these claims every row in `lines`.
     lines: list[list[Entry]]
+    tasks: dict[str, Task]  # The release's, by id.
     catch_up: Pass
     held: list[Held]
     lost: list[Entry]
@@ -46,8 +48,11 @@ def needs_inventory(deployment: Deployment, snapshot: Snapshot, intent: Intent) 
         return True
     if not deployment.publishes:
         return False
+    use = snapshot.server.releases.get(deployment.release.id)
+    if use is None or publishing.went_on_without(use, snapshot) >= deployment.settings.outage_after:
+        return True
     if intent.purpose is not Purpose.TICK:
-        return deployment.release.id not in snapshot.server.releases
+        return False
     return (
         publishing.releases_after(snapshot.server, deployment, snapshot.now).keys() != snapshot.server.releases.keys()
     )
@@ -93,6 +98,7 @@ def plan(deployment: Deployment, snapshot: Snapshot, intent: Intent, store_was_a
     return Plan(
         changes=draft.changes,
         lines=lines.form_lines(draft, passed.current, catch_up.replays) + requests,
+        tasks=deployment.tasks,
         catch_up=catch_up,
         held=draft.held,
         lost=draft.lost,

@@ -1,6 +1,6 @@
 """Keeping the stored tasks and cursors in step with the releases that are in use."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import PurePath
 
 from msgspec.structs import replace
@@ -11,7 +11,8 @@ from schedtui_engine.model.server import Server, Use
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.draft import Draft
-from schedtui_engine.planning.snapshot import Deployment, Inventory, Purpose
+from schedtui_engine.planning.snapshot import Deployment, Inventory, Purpose, Snapshot
+from schedtui_engine.timing.slots import DAY, END_OF_TIME
 
 _REPLACED_AFTER_TICKS = 3  # Fewer, and two releases that tick in turn would drop each other after an outage.
 
@@ -26,6 +27,13 @@ def releases_after(server: Server, deployment: Deployment, now: float) -> dict[s
         if use.passed_over <= _REPLACED_AFTER_TICKS or now - use.last_tick < deployment.settings.outage_after:
             uses[id] = use
     return {**uses, own: Use(file, now)}
+
+
+def went_on_without(use: Use, snapshot: Snapshot) -> float:
+    """For how long others have ticked since `use` did. In that time its tasks may have had other timings."""
+    last_tick, outage = snapshot.last_tick or 0, snapshot.last_outage
+    nobody = min(outage.end, last_tick) - outage.start if outage and outage.start >= use.last_tick else 0
+    return last_tick - use.last_tick - nobody
 
 
 def record_use(draft: Draft) -> None:
@@ -55,6 +63,7 @@ def publish(draft: Draft, inventory: Inventory) -> None:
         if cursor.id not in defined:
             draft.changes.delete(cursor)
             draft.cursors.pop(cursor.id, None)
+    _mark_crowded(draft, inventory, defined)
     _store_tasks(draft, inventory, defined)
 
 
@@ -65,11 +74,13 @@ def _start_cursors(draft: Draft, inventory: Inventory, listed: tuple[str, ...]) 
 
     # A timing that this release dropped hands its place to the next one under the same name.
     handed_over: dict[str, int] = defaultdict(int)
+    history_ends: dict[str, int] = defaultdict(int)
     for id in (attended_at.keys() & cursors.keys()).difference(listed):
         task = tasks.get(task_id_of(id))
         if task and (task.hosts or task.own_host or schedule_ticked_at - attended_at[id] < draft.settings.outage_after):
             place = min(cursors[id].start, int(attended_at[id]) + 1)
             handed_over[task.lock_id] = max(handed_over[task.lock_id], place)
+            history_ends[task.lock_id] = max(history_ends[task.lock_id], cursors[id].since)
 
     for task, id in zip(draft.deployment.release.tasks, listed, strict=True):
         if task.dormant:
@@ -82,10 +93,27 @@ def _start_cursors(draft: Draft, inventory: Inventory, listed: tuple[str, ...]) 
         period = task.timing.repeat_seconds
         beginning = int(draft.now) // period * period if period else start_of_minute(draft.now)
         inherited = handed_over.get(task.lock_id) if handed_over else None
+        if cursor and not inherited and draft.deployment.release.id in draft.snapshot.server.releases:
+            continue  # The host was down, and nobody ran the task in its place.
         if not (inherited or cursor or draft.intent.purpose is Purpose.TICK):
             continue  # A new task owes nothing from before its first tick.
         start = max(inherited or beginning, cursor.start if cursor else 0)
-        draft.cursors[id] = draft.changes.put(cursor or Cursor(id=id, start=0, due=0), start=start, due=start)
+        cursor = cursor or Cursor(id=id, start=0, due=0)
+        since = max(start, cursor.since, history_ends[task.lock_id] if inherited else 0)
+        draft.cursors[id] = draft.changes.put(cursor, start=start, due=start, since=since)
+
+
+def _mark_crowded(draft: Draft, inventory: Inventory, defined: set[str]) -> None:
+    """A task's timings share a ledger. Each must look for the others' rows while they exist, and for a day after."""
+    stored = {cursor.id: cursor for cursor in inventory.cursors if cursor.id in defined}
+    cursors, known = stored | draft.cursors, {task.id for task in inventory.tasks if task.since}
+    timings = Counter(map(task_id_of, cursors))
+    for id, cursor in cursors.items():
+        if timings[cursor.task_id] > 1:
+            draft.cursors[id] = draft.changes.put(cursor, crowded_until=END_OF_TIME)
+        elif cursor.crowded_until == END_OF_TIME or (id not in stored and cursor.task_id in known):
+            until = int(max(draft.now, draft.last_tick or 0)) + DAY
+            draft.cursors[id] = draft.changes.put(cursor, crowded_until=until)
 
 
 def _attendance(draft: Draft, inventory: Inventory) -> tuple[dict[str, float], float]:

@@ -7,6 +7,7 @@ from schedtui_engine.model.entry import Status
 from schedtui_engine.planning import rows
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import Future, Inventory, Snapshot
+from schedtui_engine.timing.slots import DAY
 
 CORRECTION_SECONDS = 3 * 3600  # As in Debian's cron. After a smaller step back, ticks wait for the clock.
 
@@ -33,8 +34,14 @@ def rewind(draft: Draft, inventory: Inventory, future: Future) -> Inventory:
         if outage.end > now:
             draft.changes.delete(outage)
 
-    cursors = [put(each, start=resume, due=resume) if each.start > resume else each for each in inventory.cursors]
-    draft.cursors.update((each.id, each) for each in cursors if each.due is not None and each.due <= now)
+    cursors, pruned = [], {task.id: task.pruned_through for task in inventory.tasks}
+    for cursor in inventory.cursors:
+        if cursor.start > resume:
+            crowded_until = max(cursor.crowded_until, min(cursor.start, int(draft.last_tick or 0) + DAY))
+            since = max(cursor.since, pruned.get(cursor.task_id, 0) + 1)
+            cursor = put(cursor, start=resume, due=resume, since=since, crowded_until=crowded_until)
+        cursors.append(cursor)
+    draft.cursors.update((each.id, each) for each in cursors)
     servers = []
     for server in inventory.servers:
         if (server.last_tick or 0) > now:
