@@ -160,7 +160,8 @@ def _checked(name: str, given: _Given, environ: Mapping[str, str]) -> Any:
     except (ValidationError, UnicodeError) as error:
         cause = str(error).partition(" - at ")[0].replace("`", "").lower()
         cause = f"expected {_SHAPES[name]}" if name in _SHAPES else cause
-        shown = "" if name in (*SECRET_SETTINGS, "state") else f" {without_passwords(repr(value))[:60]}"
+        unprintable = isinstance(value, int) and abs(value) > 10**60  # Python refuses to print a huge number.
+        shown = "" if unprintable or name in (*SECRET_SETTINGS, "state") else f" {without_passwords(repr(value))[:60]}"
         raise BadInput(f"{given.place}: {name} cannot be{shown or ' that'}: {cause}") from None
     return _absolute(name, value, given, environ) if name in ("schedule", "state") else value
 
@@ -169,7 +170,7 @@ def _typed(name: str, value: Any) -> Any:
     if isinstance(value, str):
         value = value.strip()
         if name == "alerts":
-            value = [url for url in re.split(r"[\s,]+(?=[\w+]+://)", value) if url]
+            value = [url for url in re.split(r"(?<![\s,])[\s,]+(?=[\w+]+://)", value) if url]
         elif isinstance(getattr(_DEFAULTS, name), bool):
             value = _SWITCH_WORDS.get(value.lower(), value)
     value = getattr(convert({name: value}, Settings, strict=False), name)
@@ -186,7 +187,7 @@ def _expanded(value: Any, place: str, environ: Mapping[str, str]) -> Any:
 
     if isinstance(value, list):
         return [_expanded(each, place, environ) for each in value]
-    return re.sub(r"\$\{([^}]*)\}", variable, value) if isinstance(value, str) else value
+    return re.sub(r"\$\{([^{}]*)\}", variable, value) if isinstance(value, str) else value
 
 
 def _absolute(name: str, value: str, given: _Given, environ: Mapping[str, str]) -> str:

@@ -91,7 +91,7 @@ def test_removed_task_is_retired_and_what_it_owed_is_announced(local_world):
     world.tick_each_minute("11:11", "12:30", schedule_of(kept=keeps))
     assert world.view.retired == {world.task("a").id}
     assert world.alarms[-1].headline == "a was retired with 3 slots owed"
-    assert "a: no server defines it, and 3 slots are owed" in map(str, problems(world.desk, world.view))
+    assert "a: no server defines it, and it still owes 3 slots" in map(str, problems(world.desk, world.view))
     assert world.tick("12:31", timed("0 * * * *", kept=keeps)) == ["a 09:00", "a 10:00", "a 11:00"]
     assert world.view.retired == set()
 

@@ -2,7 +2,6 @@
 
 import tempfile
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from unittest.mock import patch
 
 from msgspec import json
@@ -23,7 +22,7 @@ from schedtui_engine.queries.overview import overview
 from schedtui_engine.settings import Settings
 from schedtui_engine.simulation import Performance, Simulation
 from schedtui_engine.store.contract import Store
-from schedtui_engine.store.opening import open_store
+from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.timing.slots import Timing, Window
 from tests.promises.model import Model
 from tests.promises.script import HOSTS
@@ -130,8 +129,7 @@ class Stage:
         }
         self.cleanup = ExitStack()
         folder = self.cleanup.enter_context(tempfile.TemporaryDirectory())
-        self.store = self.cleanup.enter_context(open_store(str(Path(folder, "state.db")), clock=self.clock))
-        self.store._cursor.execute("PRAGMA synchronous = OFF")
+        self.store = self.cleanup.enter_context(open_store(f"{folder}/state.db", mode=Mode.SCRATCH, clock=self.clock))
         self.connection = Connection(self)
         self.cleanup.enter_context(patch.object(process_table, "still_runs", self._still_runs))
         for module in (survey, dry_run):

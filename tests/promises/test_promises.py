@@ -1,4 +1,4 @@
-"""Random lives of a schedule, held against the model. For a long run: PROMISES_EXAMPLES=5000 PROMISES_SEED=7."""
+"""Random lives of a schedule, held against the model."""
 
 import os
 from collections import Counter
@@ -9,10 +9,9 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 
 from tests.promises import script
 from tests.promises.checks import check_dry_run, check_everything_drains, check_why
+from tests.promises.effort import EXAMPLES, SEED
 from tests.promises.stage import Stage
 
-EXAMPLES = int(os.environ.get("PROMISES_EXAMPLES", 100))
-SEED = int(os.environ.get("PROMISES_SEED", 1))
 # Shrinking takes minutes. Ask for it once a fault is found.
 PHASES = [Phase.generate, *([Phase.shrink] if os.environ.get("PROMISES_SHRINK") else [])]
 THOROUGH = settings(

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from datetime import UTC, time, tzinfo
 from functools import lru_cache
+from itertools import islice
 from reprlib import repr as brief
 from typing import Any
 
@@ -49,7 +50,10 @@ def path(what: str, value: object) -> str:
 def flattened(values: Iterable[object]) -> list[object]:
     """Lets a method take `(a, b)` and `([a, b])` alike."""
     lists = (list, tuple, set, frozenset, range)
-    return [each for value in values for each in (value if isinstance(value, lists) else [value])]
+    flat = (each for value in values for each in (value if isinstance(value, lists) else [value]))
+    if len(found := list(islice(flat, limits.VALUES + 1))) > limits.VALUES:
+        raise Misuse(f"a method takes at most {limits.VALUES:,} values")
+    return found
 
 
 def names(what: str, values: Iterable[object]) -> tuple[str, ...]:

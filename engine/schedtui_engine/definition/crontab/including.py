@@ -1,10 +1,10 @@
 """Adds a crontab's lines to a schedule."""
 
 import pwd
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 
-from schedtui_engine.definition import arguments
+from schedtui_engine.definition import arguments, limits
 from schedtui_engine.definition.crontab import lines
 from schedtui_engine.definition.crontab.lines import Line
 from schedtui_engine.definition.drafts import Action
@@ -23,7 +23,7 @@ def as_schedule(file: Path) -> Schedule:
 def include(schedule: Schedule, file: Path, system: bool) -> None:
     read = lines.read(file, system or lines.is_system(file), schedule._crontab_lines)
     for _, alike in groupby(read, key=lambda line: id(line.shared)):
-        _add_group(schedule, list(alike))
+        _add_group(schedule, list(islice(alike, limits.TASKS + 1)))
 
 
 def _add_group(schedule: Schedule, alike: list[Line]) -> None:
