@@ -1,5 +1,8 @@
 """The frame: which view is on show, and what each key does."""
 
+import os
+
+from rich.traceback import Traceback
 from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
@@ -15,7 +18,7 @@ from schedtui.console.pages.output import OutputPage
 from schedtui.console.pages.replay import ReplayPage
 from schedtui.console.pages.run import RunPage
 from schedtui.console.pages.task import TaskPage
-from schedtui.console.palette import Commands
+from schedtui.console.palette import Commands, Palette
 from schedtui.console.session import Session, Subject
 from schedtui.console.tabs.ledger import LedgerTab
 from schedtui.console.tabs.locks import LocksTab
@@ -48,6 +51,7 @@ class Console(App[None]):
     # With priority, each key is dealt with before the next is looked at, so that fast typing lands where it should.
     BINDINGS = [Binding(action.keys, f"do({action.name!r})", show=False, priority=True) for action in ACTIONS]
     COMMANDS = {Commands}
+    ENABLE_COMMAND_PALETTE = False  # The table of actions opens it, and not over a dialog.
     AUTO_FOCUS = ""
     ALLOW_SELECT = False
     VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
@@ -58,6 +62,7 @@ class Console(App[None]):
         self.animation_level = "none"
         for theme in themes.themes():
             self.register_theme(theme)
+        self.ansi_theme_dark, self.ansi_theme_light = map(themes.output_colours, (themes.DARK, themes.LIGHT))
         self.theme = themes.DARK
         aftermaths = Aftermaths(session)
         self.tabs: list[View] = [
@@ -193,7 +198,7 @@ class Console(App[None]):
         elif name == "help":
             await self.push_screen(HelpDialog())
         elif name == "palette":
-            self.action_command_palette()
+            await self.push_screen(Palette(placeholder="Search actions and tasks"))
         else:
             self.exit()
 
@@ -202,7 +207,7 @@ class Console(App[None]):
         if session.read_only:
             raise Refused("This console is read-only. Start it without --read-only to change things.")
         if not session.desk:
-            raise Refused(session.fault or "Nothing has ticked yet. Start `schedtui work` first.")
+            raise Refused(session.why_closed)
         question: Question
         if name == "backfill":
             question = running.backfill(session, subject, self._watch)
@@ -245,7 +250,12 @@ class Console(App[None]):
             self.screen_stack[0].set_focus(view.pane, scroll_visible=False)
             self.update()
 
+    def _fatal_error(self) -> None:
+        self.panic(Traceback(width=None))  # Textual's own shows local variables, and the state's URL is among them.
+
     def _every_second(self) -> None:
+        if not self.is_headless and not os.isatty(1):  # The terminal has gone, and no SIGHUP came to say so.
+            os._exit(1)
         if self.session.errands.busy(self.session):
             self.update()  # The clock goes on, and the data turns stale.
         else:

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, cast
 
-from textual.command import DiscoveryHit, Hit, Hits, Provider
+from textual.command import CommandInput, CommandPalette, DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
 from schedtui.console.actions import ACTIONS, MOVE
@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 _Command = tuple[str, str, Callable[[], object]]  # Words, key, and what it does.
 
 _MOST_HITS = 40
+
+
+class Palette(CommandPalette):
+    def on_mount(self) -> None:
+        self.query_one(CommandInput).cursor_blink = False
 
 
 class Commands(Provider):
@@ -43,4 +48,4 @@ class Commands(Provider):
 
 
 def _shown(words: str, key: str) -> Content:
-    return Content.assemble((key.ljust(8), "bold $primary"), words)
+    return Content.assemble((key.ljust(8), "bold $primary"), (words, "not bold"))

@@ -80,6 +80,13 @@ class Session:
         waiting = self.errands.busy(self) and time.monotonic() - self._asked_at > _STALE_AFTER
         return self.loaded and (bool(self.fault) or (waiting and self.desk is not None))
 
+    @property
+    def why_closed(self) -> str:
+        """Why there is no desk."""
+        if self.fault or not self.loaded:
+            return self.fault or "The state is still being read."
+        return "Nothing has ticked yet. Start `schedtui work` first."
+
     def refresh(self) -> None:
         if not self.errands.busy(self):
             self._asked_at = time.monotonic()
@@ -101,7 +108,7 @@ class Session:
         if desk := self.desk:
             self.errands.run(name, lambda: question(desk), then, failed)
         else:
-            failed(NoState(self.fault or "Nothing has ticked yet. Start `schedtui work` first."))
+            failed(NoState(self.why_closed))
 
     def note_change(self) -> None:
         self.changes += 1

@@ -2,7 +2,9 @@
 
 from functools import lru_cache
 
+from rich.color import parse_rgb_hex
 from rich.style import Style
+from rich.terminal_theme import TerminalTheme
 from textual.theme import Theme
 
 _DARK = {
@@ -11,8 +13,8 @@ _DARK = {
     "bar": "#1a1f2b",
     "cursor": "#263149",
     "rule": "#343c50",
-    "faint": "#5b657d",
-    "soft": "#929cb3",
+    "faint": "#6a7590",
+    "soft": "#9ba5bb",
     "accent": "#7fb0ff",
     "good": "#6fcf97",
     "calm": "#4a9670",
@@ -28,7 +30,7 @@ _LIGHT = {
     "bar": "#edebe4",
     "cursor": "#dae5f8",
     "rule": "#c9c8c2",
-    "faint": "#8d919c",
+    "faint": "#7d828e",
     "soft": "#5c6373",
     "accent": "#1f5fc9",
     "good": "#17794a",
@@ -67,6 +69,13 @@ def themes() -> list[Theme]:
         )
         for name, tones in _TONES.items()
     ]
+
+
+def output_colours(theme: str) -> TerminalTheme:
+    """The eight colours that a task can ask for, in the theme's own shades."""
+    tones = {name: parse_rgb_hex(colour[1:]) for name, colour in _TONES[theme].items()}
+    names = ("faint", "bad", "good", "warn", "accent", "held", "busy", "text")
+    return TerminalTheme(tones["paper"], tones["text"], [tones[name] for name in names])
 
 
 @lru_cache(maxsize=4096)

@@ -20,7 +20,7 @@ from schedtui_engine.queries.overview import overview
 from schedtui_engine.settings import Settings
 from schedtui_engine.simulation import Performance, Simulation
 from schedtui_engine.store.contract import Store
-from schedtui_engine.store.opening import open_store
+from schedtui_engine.store.opening import Mode, open_store
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400
 _STEP = 30 * _MINUTE  # Until the last deploy no task is due between these, so no tick is needed there.
@@ -35,7 +35,7 @@ def make_history(location: str, now: float, *, prefix: str = "schedtui_", frozen
         schedule=_PATH, state=location, prefix=prefix, host="web-1", auto_catch_up=False, shutdown_seconds=0
     )
     clock = ManualClock(now)
-    with open_store(location, prefix, clock=clock) as store:
+    with open_store(location, prefix, mode=Mode.SCRATCH, clock=clock) as store:
         _Week(store, settings, clock, frozen).play()
     return settings
 

@@ -13,7 +13,7 @@ from schedtui.console.widgets.keys import Keys
 from schedtui.console.widgets.pane import Prose
 from schedtui_engine.model.entry import Status
 
-_COLUMN = 44
+_COLUMN = 38
 
 
 class HelpDialog(Dialog):
@@ -35,8 +35,8 @@ class HelpDialog(Dialog):
     def on_resize(self) -> None:
         groups = (actions.LOOK, actions.CHANGE, actions.MOVE, actions.OUTPUT, actions.TIMELINE)
         look, change, move, output, timeline = map(_section, groups)
-        columns = [[*change, *look, *_FILTERS], [*move, *output, *timeline, *_SYMBOLS]]
-        if self.size.width >= 140:
+        columns = [[*look, *change, *_FILTERS], [*move, *output, *timeline, *_SYMBOLS]]
+        if self.size.width >= 3 * _COLUMN + 6:
             columns = [[*look, *change], [*move, *_FILTERS], [*output, *timeline, *_SYMBOLS]]
         width = min((self.size.width - 6) // len(columns), _COLUMN)
         rows = zip_longest(*columns, fillvalue=[])
@@ -58,9 +58,9 @@ def _section(group: str) -> list[Line]:
 
 _FILTERS: list[Line] = [
     [("Filters", "bold")],
-    [("status:failed,missed  ", "accent"), ("any of these", "")],
+    [("status:failed,missed  ", "accent"), ("either", "")],
     [("since:2h until:09:00  ", "accent"), ("a period", "")],
-    [("task:backup timeout   ", "accent"), ("task, and text", "")],
+    [("task:backup timeout   ", "accent"), ("task, text", "")],
     [],
 ]
 _SYMBOLS: list[Line] = [

@@ -46,6 +46,12 @@ def bars(values: list[tuple[float, str]], height: int = 1, gap: str = "") -> lis
     ]
 
 
+def sparkline(values: list[tuple[float, str]]) -> Line:
+    """It starts a little below the smallest value, since one row has too few heights to start at nothing."""
+    floor = min(value for value, _ in values) * 0.8
+    return bars([(value - floor, tone) for value, tone in values])[0]
+
+
 def shares(parts: list[tuple[float, str]], width: int) -> Line:
     """One bar, split in proportion. A part that is not nothing gets at least a cell."""
     parts = [part for part in parts if part[0] > 0]

@@ -3,6 +3,8 @@
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
@@ -12,6 +14,7 @@ Span = tuple[str, str]
 Line = list[Span]
 
 LABEL = "not bold faint"  # A line that starts in this tone hangs from its first span when it wraps.
+_TEXT, _TONE = itemgetter(0), itemgetter(1)
 _WORDS = re.compile(r" +|[^ ]+")
 
 
@@ -46,6 +49,11 @@ def spread(left: Line, right: Line, width: int) -> Line:
     """`right` stays whole, and `left` gives way."""
     right = literal(right)
     return [*fit(left, max(width - width_of(right), 0)), *right]
+
+
+def merged(line: Line) -> Line:
+    """With as few spans as will do."""
+    return [("".join(text for text, _ in run), tone) for tone, run in groupby(filter(_TEXT, line), _TONE)]
 
 
 def toned(line: Line, extra: str) -> Line:

@@ -44,7 +44,7 @@ FATES = {
     Fate.REPLAYED: REPLAYED_DOT,
     Fate.OWED: OWED,
     Fate.FAILED: STATUSES[Status.FAILED],
-    Fate.MISSED: Mark("○", "missed", "soft"),
+    Fate.MISSED: Mark("○", "missed", "faint"),
 }
 _STATES = {
     TaskState.RETIRED: Mark("–", "retired", "faint"),

@@ -1,5 +1,7 @@
 """A ledger row in a few words, and the columns of every table of rows."""
 
+import re
+
 from schedtui.console.drawing import marks
 from schedtui.console.drawing.charts import rough, took
 from schedtui.console.drawing.line import Line, counted, joined
@@ -8,6 +10,7 @@ from schedtui.console.widgets.table import Column
 from schedtui_engine.model.entry import DONE, FAILURES, Cause, Entry, Source, Status
 
 _SOURCES = {Source.CATCHUP: "replay", Source.MANUAL: "by hand", Source.BACKFILL: "backfill"}
+RUN_ID = re.compile(r"run [0-9a-f]{12}-(?P<slot>[0-9a-f]{8})(-[sx][0-9a-f]{4})?")
 _IN_OPERATORS_WORDS = (Cause.PAUSE, Cause.MAINTENANCE, Cause.OPERATOR)
 
 
@@ -27,7 +30,7 @@ def named(session: Session, entry: Entry) -> str:
 def reason_of(session: Session, entry: Entry) -> str:
     if entry.cause in _IN_OPERATORS_WORDS:
         return entry.reason
-    return session.times.within(entry.reason.replace(" by run ", " by "), session.view.by_id.get(entry.task_id))
+    return session.times.within(RUN_ID.sub("a run", entry.reason), session.view.by_id.get(entry.task_id))
 
 
 def last_words(error: str) -> str:
@@ -51,6 +54,8 @@ def outcome(session: Session, entry: Entry) -> Line:
         parts.append((last_words(last.error), ""))
     elif entry.status is Status.RESOLVED or entry.status not in (*DONE, Status.RUNNING):
         parts.append((reason_of(session, entry), "soft"))
+    if entry.status is Status.MISSED and entry.cause is Cause.DOWNTIME:
+        parts.append(("to be replayed" if entry.owed else "not replayed", "faint"))
     parts.append((entry.warning, "warn"))
     return joined([[part] for part in parts if part[0]])
 
@@ -68,6 +73,9 @@ def columns(session: Session, *, with_task: bool = True) -> list[Column[Entry]]:
         task = session.view.by_id.get(entry.task_id)
         return [(session.times.when(entry.last.started_at, task, seconds=True), "soft")] if entry.last else []
 
+    def server(entry: Entry) -> Line:
+        return [(f"on {entry.last.host}", "faint")] if entry.last else []
+
     task: list[Column[Entry]] = [Column("Task", lambda entry: [(entry.task, "")], 32, least=12)]
     return [
         Column("Slot", lambda entry: [(slot_of(session, entry), "soft")], 31, least=9),
@@ -76,5 +84,6 @@ def columns(session: Session, *, with_task: bool = True) -> list[Column[Entry]]:
         Column("Took", lambda entry: duration(session, entry), 7, right=True),
         Column("Started", started, 22, least=8, from_width=110),
         Column("Server", lambda entry: [(entry.last.host if entry.last else "", "soft")], 16, least=6, from_width=96),
-        Column("Detail", lambda entry: outcome(session, entry)),
+        Column("Detail", lambda entry: outcome(session, entry), from_width=96),
+        Column("Detail", lambda entry: outcome(session, entry) or server(entry), below_width=96),
     ]

@@ -2,7 +2,7 @@
 
 from schedtui.console.drawing import charts, marks, runs
 from schedtui.console.drawing.charts import rough, took
-from schedtui.console.drawing.line import Line, fact, joined
+from schedtui.console.drawing.line import Line, counted, fact, joined
 from schedtui.console.session import Session
 from schedtui.words import timing_in_words
 from schedtui_engine.clock import span
@@ -22,7 +22,7 @@ def latest_run(recent: list[Entry]) -> Entry | None:
     return max(started, key=lambda e: (e.status is Status.RUNNING, e.attempts[-1].started_at), default=None)
 
 
-def activity(session: Session, task: Task, recent: list[Entry]) -> Line:
+def activity(session: Session, task: Task, recent: list[Entry], against: str = "of usual") -> Line:
     """How long it runs or ran, or why it does not."""
     view = session.view
     run = latest_run([*view.unsettled(task.id), *recent])
@@ -30,7 +30,7 @@ def activity(session: Session, task: Task, recent: list[Entry]) -> Line:
         usual = charts.usual(recent)
         elapsed = view.now - run.attempts[-1].started_at
         late = usual is not None and elapsed > usual * 1.5 + 5
-        return [(rough(elapsed), "warn" if late else "busy"), (f" of usual {rough(usual)}" if usual else "", "soft")]
+        return [(rough(elapsed), "warn" if late else "busy"), (f" {against} {rough(usual)}" if usual else "", "soft")]
     if (pause := view.control.task_pauses.get(task.name)) and pause.lasts(view.now):
         return [(pause.reason or f"by {pause.by}", "held")]
     if task.dormant:
@@ -43,7 +43,8 @@ def facts(session: Session, task: Task, recent: list[Entry], *, whole: bool = Fa
     view, times = session.view, session.times
     upcoming = [[(times.slot(slot, task), "")] for slot in view.next_runs(task, 3)]
     expression = [(task.timing.expression, "accent")]
-    lines = [fact("When", *joined([timing(session, task) * whole, expression, [(task.timing.zone, "soft")]]))]
+    lines = [fact("When", (timing_in_words(task), ""))] * whole
+    lines.append(fact("Cron", *joined([expression, [(task.timing.zone, "soft")]])))
     if hold := view.control.hold_on(task, view.now):
         pause = view.control.task_pauses.get(task.name)
         end = f", until {times.when(pause.until, task)}" if pause and pause.until and pause.lasts(view.now) else ""
@@ -51,14 +52,17 @@ def facts(session: Session, task: Task, recent: list[Entry], *, whole: bool = Fa
     if task.id in view.retired or task.dormant:
         lines.append(fact("Idle", (task.dormant or "no server defines it any more", "warn")))
     lines.append(fact("Next", *(joined(upcoming, ", ") or [("none", "soft")])))
-    if recent and not whole:
+    if owed := view.owed(task.id):
+        oldest = min(entry.slot for entry in view.unsettled(task.id) if entry.owed)
+        lines.append(fact("Owed", (counted(owed, "slot"), "warn"), (f" since {times.slot(oldest, task)}", "soft")))
+    if recent:
         last = recent[0]
         result = [marks.of_entry(last).span, (f" {runs.slot_of(session, last)}", "")]
         lines.append(fact("Latest", *joined([result, [(last.last.host, "soft")] if last.last else []])))
     if not whole and (values := charts.durations(recent)):
         usual = charts.usual(recent)
-        lines.append(fact("Took", *charts.bars(values[-16:])[0], (f"  usually {took(usual)}" if usual else "", "soft")))
-    lines.append(fact("Missed", _catch_up(session, task)))
+        lines.append(fact("Took", *charts.sparkline(values), (f" usual {took(usual)}" if usual else "", "soft")))
+    lines.append(fact("Replay", _catch_up(session, task)))
     lines.append(fact("Runs", (task.summary, "")))
     if rules := _rules(task):
         lines.append(fact("Rules", (", ".join(rules), "soft")))
@@ -66,14 +70,15 @@ def facts(session: Session, task: Task, recent: list[Entry], *, whole: bool = Fa
         lines.append(fact("About", (task.description, "soft")))
     if whole:
         lines.append(fact("Defined", *joined([[(text, "soft")] for text in (task.place, task.kind) if text])))
+        lines += [fact("Since", (times.full(task.since, task), "soft"))] if task.since else []
         lines += [fact("Key", (task.key, "soft"))] * (task.key != task.name)
     return lines
 
 
 def _catch_up(session: Session, task: Task) -> tuple[str, str]:
     if not (replay := task.replay):
-        return "slots are not replayed", "soft"
-    words = ["the newest is replayed" if replay.latest_only else "slots are replayed"]
+        return "never", "soft"
+    words = ["newest missed slot" if replay.latest_only else "missed slots"]
     words += ["in order"] * replay.in_order
     words += [f"within {span(replay.within_seconds)}"] if replay.within_seconds else []
     limit = attempt_limit(task, session.view.settings)

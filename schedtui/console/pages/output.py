@@ -24,7 +24,7 @@ from schedtui_engine.queries.output import read_output
 
 class OutputPage(View):
     TITLE = "Output"
-    KEYS = ("back", "filter", "next_match", "follow", "wrap", "earlier", "later", "save", "cancel")
+    KEYS = ("back", "filter", "next_match", "follow", "wrap", "save", "earlier", "later", "cancel")
     FILTER_HINT = "text to find"
 
     def __init__(self, session: Session) -> None:
@@ -55,6 +55,7 @@ class OutputPage(View):
         if not (entry := output.entry):
             output.entitle(("Output", ""))
             return
+        self.need("row", entry.id, lambda desk: desk.store.get(Entry, entry.id), self._found_again)
         notes = [runs.slot_of(session, entry)]
         notes += [f"attempt {output.attempt} of {len(entry.attempts)}"] * (len(entry.attempts) > 1)
         notes += [counted(len(output.transcript.lines) + output.transcript.dropped, "line")]
@@ -72,6 +73,7 @@ class OutputPage(View):
     def refilter(self, new: Filter) -> None:
         self.filter, self.output.search = new, new.typed.casefold()
         self.output.seek(1, afresh=True)
+        self.update()
 
     def act(self, action: str) -> str | None:
         output = self.output
@@ -91,6 +93,12 @@ class OutputPage(View):
         output.redraw()
         self.update()
         return None
+
+    def _found_again(self, entry: Entry | None) -> None:
+        """A retry or a cancel changes the row after its output is whole."""
+        if entry and self.output.entry and entry.id == self.output.entry.id:
+            self.output.entry = entry
+            self.update()
 
     def _found_latest(self, entry: Entry | None) -> None:
         if self._wants_latest and (entry is None or entry.task_id == self._task_id):

@@ -30,7 +30,7 @@ class ReplayPage(View):
     """A plan stays as it was shown until `d` is pressed again, since it is what `C` agrees to."""
 
     TITLE = "Dry run"
-    KEYS = ("replay", "back", "next_pane", "open", "why", "dry_run", "filter", "cancel")
+    KEYS = ("replay", "back", "next_pane", "open", "why", "dry_run", "filter")
     FILTER_HINT = "only tasks with this text"
 
     def __init__(self, session: Session) -> None:
@@ -55,6 +55,7 @@ class ReplayPage(View):
         self.request: Request | None = None
         self._rows: list[Entry] = []
         self._error = ""
+        self._too_early = False
 
     @property
     def crumb(self) -> str:
@@ -82,6 +83,7 @@ class ReplayPage(View):
     def make_plan(self) -> None:
         only, known = self.filter.typed, self.session.view
         self.plan = self.request = None
+        self._too_early = not self.session.desk
         self._show([], [])
 
         def arrived(plan: Plan) -> None:
@@ -103,6 +105,8 @@ class ReplayPage(View):
         self._timer.resume()
 
     def update(self) -> None:
+        if self._too_early and self.session.desk:
+            self.make_plan()
         self.summary.entitle((self.crumb, ""), (" · nothing has changed yet" * (not self.request), "not bold soft"))
         self.groups.entitle(("By task", ""))
         self.steps.entitle(("In running order", ""))
@@ -199,7 +203,7 @@ class ReplayPage(View):
         if self.request:
             return [*self._bar(entries, 12), ("  ", ""), *joined(self._tally(entries), ", ")]
         task = self.session.view.by_id.get(entries[0].task_id)
-        return [("◆ replayed", "accent"), (", if its filter allows" * bool(task and task.conditional), "soft")]
+        return [("◆ would be replayed", "accent"), (", if its filter allows" * bool(task and task.conditional), "soft")]
 
     def _status(self, step: Step) -> Line:
         entry = step[1]

@@ -2,7 +2,10 @@
 
 from textual.app import ComposeResult
 
+from schedtui.console.drawing import marks, runs
+from schedtui.console.drawing.line import joined
 from schedtui.console.session import Session, Subject
+from schedtui.console.widgets.pane import Prose
 from schedtui.console.widgets.runs_table import RunsTable
 from schedtui.console.widgets.view import View
 
@@ -14,9 +17,11 @@ class LedgerTab(View):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.pane = self.table = RunsTable(session, "ledger")
+        self.chosen = Prose("row")
 
     def compose(self) -> ComposeResult:
         yield self.table
+        yield self.chosen
 
     def update(self) -> None:
         table = self.table
@@ -26,6 +31,12 @@ class LedgerTab(View):
             table.empty = [[("Searching…", "soft")]]
         table.entitle(("Ledger", ""), *table.note)
         table.redraw()
+        self.set_class(not table.rows, "-bare")
+        if entry := table.row:
+            task = self.session.view.by_id.get(entry.task_id)
+            self.chosen.entitle((entry.task, ""), (f" · {entry.id}", "not bold faint"))
+            slot = [marks.of_entry(entry).span, (f"  {self.session.times.full(entry.slot, task)}", "")]
+            self.chosen.show([joined([slot, runs.outcome(self.session, entry)])])
 
     def subject(self) -> Subject:
         return self.session.about(self.table.row) if self.table.row else Subject()

@@ -6,9 +6,11 @@ from schedtui.console.drawing import marks, runs
 from schedtui.console.drawing.charts import rough
 from schedtui.console.drawing.line import Line, counted, fact
 from schedtui.console.drawing.locks import verdict
+from schedtui.console.filters import Filter
 from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.log import Log
 from schedtui.console.widgets.pane import Prose
+from schedtui.console.widgets.runs_table import RunsTable
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
 from schedtui_engine.model.entry import Entry
@@ -37,11 +39,13 @@ class LocksTab(View):
         self.pane = self.table = Table("locks", columns, lambda lock: (lock.id, lock.run_id))
         self.holder = Prose("holder")
         self.output = Log(session, "held-output")
+        self.slots = RunsTable(session, "held-slots", with_task=False)
 
     def compose(self) -> ComposeResult:
         yield self.table
         yield self.holder
         yield self.output
+        yield self.slots
 
     def update(self) -> None:
         view, filter = self.session.view, self.filter
@@ -70,8 +74,13 @@ class LocksTab(View):
         self.output.entitle(("What the holder wrote", ""))
         self.output.empty = [[("Its run has ended.", "soft")]]
         self.output.watch_run(run)
+        self.slots.entitle(("The task's latest slots", ""))
+        self.slots.load(Filter(), lock.run_id.partition("-")[0])
+        self.slots.redraw()
 
     def subject(self) -> Subject:
+        if self.screen.focused is self.slots and self.slots.row:
+            return self.session.about(self.slots.row)
         if not (lock := self.table.row):
             return Subject()
         task, run = self.session.view.by_id.get(lock.run_id.partition("-")[0]), self._run_of(lock)

@@ -14,7 +14,6 @@ from schedtui_engine.clock import span
 from schedtui_engine.model.entry import Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.queries.outages import Fate
-from schedtui_engine.queries.timeline import Timeline, timeline
 from schedtui_engine.timing.slots import Timing
 
 Coming = tuple[Task, int]
@@ -22,7 +21,7 @@ Coming = tuple[Task, int]
 _LEGEND = [
     *marks.legend(marks.DONE_DOT, marks.REPLAYED_DOT, marks.FATES[Fate.FAILED], marks.OWED),
     *marks.legend(marks.STATUSES[Status.MISSED], AHEAD),
-    ("░░", "shade on shade"),
+    ("░░", "rule on shade"),
     (" outage", "soft"),
 ]
 
@@ -54,7 +53,7 @@ class NextRunsTab(View):
             Column("When", lambda row: tasks.timing(session, row[0]), 44, least=12, from_width=110),
             Column("Then", self._then),
         ]
-        self.pane = self.lanes = Lanes(session)
+        self.pane = self.lanes = Lanes(session, "lanes")
         self.legend = Prose("legend", wraps=False)
         self.coming = Table("coming", columns, lambda row: row[0].id)
         self._next: dict[Timing, int | None] = {}
@@ -78,13 +77,9 @@ class NextRunsTab(View):
         self.moved()
 
     def moved(self) -> None:
-        view, lanes, steps = self.session.view, self.lanes, self.lanes.steps
+        lanes, steps = self.lanes, self.lanes.steps
         lanes.entitle(("Timeline", ""), (f" · {ZOOMS[lanes.length]} · {span(steps.size)} a column", "not bold soft"))
-        if lanes.rest:
-            top = lanes.top // 8 * 8  # A few more than are in sight, so that not every step of the cursor is a read.
-            wanted = lanes.rows[top : top + lanes.room + 8]
-            inputs = (steps, tuple(task.id for task in wanted))
-            self.need("lanes", inputs, lambda desk: timeline(desk, view, wanted, steps), self._arrived)
+        lanes.load(self)
 
     def subject(self) -> Subject:
         if self.screen.focused is self.coming and (row := self.coming.row):
@@ -98,10 +93,6 @@ class NextRunsTab(View):
             )
         self.lanes.move(0)
         return None
-
-    def _arrived(self, found: Timeline) -> None:
-        self.lanes.timeline = found
-        self.lanes.redraw()
 
     def _next_slot(self, timing: Timing) -> int | None:
         now = self.session.view.now

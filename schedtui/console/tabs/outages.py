@@ -7,6 +7,7 @@ from schedtui.console.drawing import charts, marks, runs
 from schedtui.console.drawing.charts import rough
 from schedtui.console.drawing.line import Line
 from schedtui.console.session import Session, Subject
+from schedtui.console.widgets.lanes import Lanes
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
 from schedtui_engine.model.outage import Outage
@@ -31,12 +32,15 @@ class OutagesTab(View):
         ]
         self.pane = self.table = Table("outages", columns, lambda outage: outage.id)
         self.slots = Table("slots", runs.columns(session), lambda entry: entry.id)
+        self.lanes = Lanes(session, "around")
+        self.lanes.can_focus = False
         self._aftermaths = aftermaths
         self._all: list[Outage] | None = None
         self._wanted = ""
 
     def compose(self) -> ComposeResult:
         yield self.table
+        yield self.lanes
         yield self.slots
 
     def enter(self, subject: Subject) -> None:
@@ -76,11 +80,21 @@ class OutagesTab(View):
         owed = fates[Fate.OWED] if fates else 0
         self.slots.entitle(("Its slots", ""), (f" · {owed:,} owed: d previews the replay" if owed else "", "warn"))
         self.slots.redraw()
+        self._show_lanes(outage)
 
     def subject(self) -> Subject:
         if self.screen.focused is self.slots and self.slots.row:
             return self.session.about(self.slots.row)
         return Subject(outage=self.table.row)
+
+    def _show_lanes(self, outage: Outage | None) -> None:
+        hit, lanes = {entry.task_id for entry in self.slots.rows}, self.lanes
+        lanes.set_class(not hit, "-empty")
+        if outage and hit and lanes.display:
+            lanes.around, lanes.length = outage, int(outage.end - outage.start) * 2
+            lanes.entitle(("Before, during and after", ""))
+            lanes.show([task for task in self.session.view.tasks if task.id in hit])
+            lanes.load(self)
 
     def _arrived(self, found: list[Outage]) -> None:
         self._all = found

@@ -12,7 +12,7 @@ from schedtui.console.drawing.line import Line
 from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.attention import Attention
 from schedtui.console.widgets.log import Log
-from schedtui.console.widgets.pane import Prose
+from schedtui.console.widgets.pane import Sketch
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
 from schedtui_engine.model.entry import Entry
@@ -21,6 +21,7 @@ from schedtui_engine.queries import ledger
 from schedtui_engine.queries.overview import TaskState
 
 _RECENT = 12
+_ROOMY = 100  # Columns.
 _MOST_KEPT = 300  # Tasks whose recent rows are remembered.
 _COUNTED = {TaskState.RUNNING: "busy", TaskState.FAILING: "bad", TaskState.OWED: "warn", TaskState.PAUSED: "held"}
 
@@ -38,16 +39,21 @@ class ScheduleTab(View):
             ),
             Column("State", self._state, 13, least=10),
             Column("When", lambda task: tasks.timing(session, task), 44, least=12),
-            Column(f"Last {_RECENT}", lambda task: marks.strip(self._of(task), _RECENT), _RECENT),
-            Column("Next", self._next, 7, right=True),
+            Column(f"Last {_RECENT}", lambda task: marks.strip(self._of(task), _RECENT), _RECENT, from_width=_ROOMY),
+            Column("Last 8", lambda task: marks.strip(self._of(task), 8), 8, below_width=_ROOMY),
+            Column("Next", self._next, 7, right=True, from_width=_ROOMY),
+            Column("Next", lambda task: self._next(task, units=1), 4, right=True, below_width=_ROOMY),
             Column("At", self._at, 21, least=5, from_width=110),
-            Column("Took", lambda task: tasks.activity(session, task, self._of(task))),
+            Column("Took", lambda task: tasks.activity(session, task, self._of(task)), least=17, from_width=_ROOMY),
+            Column(
+                "Took", lambda task: tasks.activity(session, task, self._of(task), "of"), least=10, below_width=_ROOMY
+            ),
         ]
         self.attention = Attention(session, aftermaths)
         self.pane = self.table = Table("tasks", columns, lambda task: task.id)
-        self.facts = Prose("facts", wraps=False)
+        self.facts = Sketch(self._facts, "facts")
         self.output = Log(session, "tail")
-        self.output.can_focus = False
+        self.output.can_focus = self.output.wraps = False
         self._recent: dict[str, list[Entry]] = {}
         self._fresh: dict[str, object] = {}  # The pulse at which each task's rows were asked for.
         self._counted: object = None
@@ -76,7 +82,7 @@ class ScheduleTab(View):
         task = subject.task or self.table.row
         recent = self._of(task) if task else []
         self.facts.entitle((task.name if task else "Task", ""))
-        self.facts.show(tasks.facts(session, task, recent) if task else [])
+        self.facts.redraw()
         run = tasks.latest_run([*session.view.unsettled(task.id), *recent]) if task else None
         run = subject.entry if subject.is_run else run
         known = task and (task.id in self._recent or not session.desk)
@@ -113,6 +119,10 @@ class ScheduleTab(View):
 
         session.read(self, lambda desk: ledger.recent(desk, due, _RECENT), arrived)
 
+    def _facts(self, width: int, height: int) -> list[Line]:
+        task = self.subject().task or self.table.row
+        return tasks.facts(self.session, task, self._of(task)) if task else []
+
     def _summary(self) -> Line:
         view, shown = self.session.view, len(self.table.rows)
         states = Counter(map(view.state_of, view.tasks))
@@ -132,9 +142,11 @@ class ScheduleTab(View):
         slot = next(iter(view.next_runs(task)), None)
         return None if slot is None or view.control.hold_on(task, slot) else slot
 
-    def _next(self, task: Task) -> Line:
+    def _next(self, task: Task, units: int = 2) -> Line:
         slot = self._next_slot(task)
-        return [("–", "faint") if slot is None else (rough(task.start_of(slot) - self.session.view.now), "")]
+        if slot is None:
+            return [("–", "faint")]
+        return [(" ".join(rough(task.start_of(slot) - self.session.view.now).split()[:units]), "")]
 
     def _at(self, task: Task) -> Line:
         slot = self._next_slot(task)

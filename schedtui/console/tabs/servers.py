@@ -4,6 +4,7 @@ from textual.app import ComposeResult
 
 from schedtui.console.drawing.charts import rough
 from schedtui.console.drawing.line import Line, counted, fact, joined
+from schedtui.console.drawing.runs import RUN_ID
 from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.pane import Prose
 from schedtui.console.widgets.table import Column, Table
@@ -36,7 +37,7 @@ class ServersTab(View):
             Column("From", lambda line: [(f"{line.via} on {line.host}", "soft")], 30, least=8, from_width=100),
             Column("Action", lambda line: [(line.action, "accent")], 9),
             Column("Target", lambda line: [(line.target, "") if line.target else ("schedule", "soft")], 32, least=10),
-            Column("Detail", lambda line: [(line.detail, "soft")]),
+            Column("Detail", self._detail),
         ]
         self.pane = self.table = Table("servers", servers, lambda server: server.id)
         self.about = Prose("server")
@@ -100,6 +101,11 @@ class ServersTab(View):
             fact("Running", *(joined(running[:20], ", ") or [("nothing", "soft")]), width=10),
         ]
 
+    def _detail(self, line: Audit) -> Line:
+        if run := RUN_ID.match(line.detail):
+            return [(f"slot {self.session.times.when(int(run['slot'], 16))}{line.detail[run.end() :]}", "soft")]
+        return [(line.detail, "soft")]
+
     def _state(self, server: Server) -> Line:
         if server.refusal:
             return [("✗ refusing", "bad")]
@@ -115,7 +121,7 @@ class ServersTab(View):
             return [("✗ does not load: ", "bad"), (server.load_error, "")]
         latest = self.session.view.servers[0]
         differs = server.schedule_digest != latest.schedule_digest
-        return [(server.schedule_digest[:7], "soft"), (f"  ! differs from {latest.host}" * differs, "warn")]
+        return [(f"! differs from {latest.host}", "warn") if differs else (server.schedule_digest[:7], "soft")]
 
 
 def _skew(server: Server) -> Line:

@@ -1,5 +1,7 @@
 """What needs an operator, the most urgent first."""
 
+import re
+
 from schedtui.console.aftermaths import Aftermaths
 from schedtui.console.drawing import runs
 from schedtui.console.drawing.line import Line
@@ -22,7 +24,6 @@ class Attention(Table[Problem]):
         session, problems = self.session, self.session.problems
         urgent = sum(problem.urgent for problem in problems)
         self.can_focus = bool(problems)
-        self.set_class(urgent > 0, "-urgent")
         self.entitle(("Needs attention", "bad" if urgent else ""), (f" · {urgent:,}" * bool(urgent), "not bold soft"))
         if not session.desk:
             start = [("Nothing has ticked yet.", "warn"), (" Start ", ""), ("schedtui work", "accent")]
@@ -48,7 +49,8 @@ class Attention(Table[Problem]):
             return [(problem.text, "")]
         error = runs.last_words(entry.last.error) if entry and entry.last and entry.status in FAILURES else ""
         text = times.within(problem.text, self.session.view.by_id.get(problem.task_id))
-        return [(text, ""), (f"  {error}" * bool(error), "faint")]
+        text = text if len(text) <= self.rest else re.sub(r", exit \d+", "", text)
+        return [(text, ""), (f"  {error}" * bool(error and len(text) + 16 < self.rest), "faint")]
 
 
 def _key(problem: Problem) -> tuple[str, ...]:

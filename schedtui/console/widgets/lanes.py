@@ -1,13 +1,13 @@
 """The timeline: one lane for each task, with outages shaded and a line at now."""
 
-from itertools import groupby
-
 from schedtui.console.drawing import marks
-from schedtui.console.drawing.line import Line, Span
+from schedtui.console.drawing.line import Line, Span, merged
 from schedtui.console.session import Session
 from schedtui.console.widgets.table import Column, Table
+from schedtui.console.widgets.view import View
+from schedtui_engine.model.outage import Outage
 from schedtui_engine.model.task import Task
-from schedtui_engine.queries.timeline import Steps, Timeline, lane
+from schedtui_engine.queries.timeline import Steps, Timeline, lane, timeline
 
 _HOUR, _DAY = 3600, 86400
 ZOOMS = {
@@ -26,15 +26,16 @@ AHEAD = marks.Mark("·", "to come", "accent")
 
 
 class Lanes(Table[Task]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, id: str) -> None:
         columns: list[Column[Task]] = [
             Column("Task", lambda task: [(task.name, "")], 22, least=12),
             Column("", self._lane),
         ]
-        super().__init__("lanes", columns, lambda task: task.id)
+        super().__init__(id, columns, lambda task: task.id)
         self.session = session
         self.length = _DAY
         self.panned = 0  # Seconds from the usual position.
+        self.around: Outage | None = None  # If set, it is in the middle, in place of now.
         self.timeline: Timeline | None = None
 
     @property
@@ -44,8 +45,23 @@ class Lanes(Table[Task]):
         sizes = (int(minutes * 60) for minutes in _STEP_MINUTES)
         size = next((size for size in sizes if size * count >= self.length), 2 * _DAY)
         now = int(self.session.view.now)
-        start = max(now + self.panned - int(count * _PAST_SHARE) * size, 3 * _DAY)
+        anchor, share = (int(self.around.start + self.around.end) // 2, 0.5) if self.around else (now, _PAST_SHARE)
+        start = max(anchor + self.panned - int(count * share) * size, 3 * _DAY)
         return Steps(start - (start + self._utc_offset(now)) % size, size, count)
+
+    def load(self, owner: View) -> None:
+        if not self.rest:
+            return
+        view, steps = self.session.view, self.steps
+        top = self.top // 8 * 8  # A few more than are in sight, so that not every step of the cursor is a read.
+        wanted = self.rows[top : top + self.room + 8]
+
+        def arrived(found: Timeline) -> None:
+            self.timeline = found
+            self.redraw()
+
+        inputs = (steps, tuple(task.id for task in wanted))
+        owner.need("lanes", inputs, lambda desk: timeline(desk, view, wanted, steps), arrived)
 
     def zoom(self, by: int) -> bool:
         lengths = list(ZOOMS)
@@ -75,7 +91,7 @@ class Lanes(Table[Task]):
                     cells[index : index + len(label)] = [(letter, "text" if midnight else "faint") for letter in label]
         if 0 <= now <= steps.count - 4:
             cells[now : now + 4] = [(letter, "bold accent") for letter in "▼now"]
-        return _merged(cells)
+        return merged(cells)
 
     def _lane(self, task: Task) -> Line:
         view, steps, timeline = self.session.view, self._shown_steps(), self.timeline
@@ -95,8 +111,8 @@ class Lanes(Table[Task]):
         for start, end in gaps:
             for index in range(max(steps.index(start + 1), 0), min(steps.index(end - 1) + 1, steps.count)):
                 symbol, tone = cells[index]
-                cells[index] = ("░", "shade on shade") if symbol == " " else (symbol, f"{tone} on shade")
-        return _merged(cells)
+                cells[index] = ("░", "rule on shade") if symbol == " " else (symbol, f"{tone} on shade")
+        return merged(cells)
 
     def _shown_steps(self) -> Steps:
         return self.timeline.steps if self.timeline else self.steps
@@ -104,7 +120,3 @@ class Lanes(Table[Task]):
     def _utc_offset(self, instant: float) -> int:
         offset = self.session.times.moment(instant).utcoffset()
         return int(offset.total_seconds()) if offset else 0
-
-
-def _merged(cells: list[Span]) -> Line:
-    return [("".join(symbol for symbol, _ in run), tone) for tone, run in groupby(cells, key=lambda cell: cell[1])]

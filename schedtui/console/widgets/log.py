@@ -6,6 +6,7 @@ from schedtui.console.drawing.line import Line
 from schedtui.console.session import Session
 from schedtui.console.transcript import Transcript, drawn
 from schedtui.console.widgets.pane import Pane, centred
+from schedtui.console.widgets.table import Moved
 from schedtui_engine.model.entry import Entry, Status
 from schedtui_engine.queries.output import Output, read_output
 
@@ -55,6 +56,7 @@ class Log(Pane):
     def move(self, rows: int) -> None:
         self.following = rows > 0 and self.top + rows >= self._last_top
         super().move(rows)
+        self._tell()
 
     def shift(self, columns: int) -> None:
         self._left = max(self._left + columns * 16, 0)
@@ -84,6 +86,10 @@ class Log(Pane):
             rows += self._rows(index, width)
         rows = rows[-height:] if self.following else rows[:height]
         return self.with_thumb(rows, self._last_top + len(rows), width)
+
+    def _tell(self) -> None:
+        if self._numbered:  # The full-screen view counts lines in its title.
+            self.post_message(Moved())
 
     def _height_of(self, index: int, width: int) -> int:
         return len(self._rows(index, width)) if self.wraps else 1
@@ -124,6 +130,7 @@ class Log(Pane):
             self._whole = not (output.entry and self.live)
             if output.text or whole != self._whole:
                 self.redraw()
+                self._tell()
             if not self._whole and not self._polling:
                 self._polling = True
                 self.set_timer(_WHILE_WRITING if output.text else _WHILE_QUIET, self._read)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from rich.segment import Segment
+from rich.style import NULL_STYLE
 from textual import events
 from textual.content import Content
 from textual.geometry import Region, Size
@@ -11,7 +12,7 @@ from textual.strip import Strip
 from textual.style import Style
 from textual.widget import Widget
 
-from schedtui.console.drawing.line import Line, fit, literal, width_of, wrap
+from schedtui.console.drawing.line import Line, fit, literal, merged, width_of, wrap
 from schedtui.console.themes import ink
 
 
@@ -28,7 +29,7 @@ class Canvas(Widget):
         super().__init__(id=id)
         self._lines: list[Line] = []
         self._drawn_at: Size | None = None
-        self._title: Line = []
+        self._title: tuple[str, Line] = "", []
 
     def draw(self, width: int, height: int) -> list[Line]:
         raise NotImplementedError
@@ -45,10 +46,11 @@ class Canvas(Widget):
                 self.refresh(Region(0, y, self.size.width, 1))
 
     def entitle(self, *title: tuple[str, str]) -> None:
-        if [*title, (self.app.theme, "")] != self._title:
-            self._title = [*title, (self.app.theme, "")]
-            base, theme = Style().rich_style, self.app.theme
-            parts = ((text, Style.from_rich_style(ink(theme, base, tone))) for text, tone in literal(list(title)))
+        gap = ("" if self.styles.border_left[0] else " ", "")  # Textual leaves one only beside a corner.
+        theme, line = self.app.theme, [gap, *title, gap]
+        if (theme, line) != self._title:
+            self._title = theme, line
+            parts = ((text, Style.from_rich_style(ink(theme, NULL_STYLE, tone))) for text, tone in literal(line))
             self.border_title = Content.assemble(*parts)
 
     def render_line(self, y: int) -> Strip:
@@ -56,7 +58,7 @@ class Canvas(Widget):
             self._draw()
         theme, base, width = self.app.theme, self.rich_style, self.size.width
         line = fit(self._lines[y] if y < len(self._lines) else [], width)
-        return Strip([Segment(text, ink(theme, base, tone)) for text, tone in line if text], width)
+        return Strip([Segment(text, ink(theme, base, tone)) for text, tone in merged(line)], width)
 
     def _draw(self) -> None:
         self._drawn_at = self.size

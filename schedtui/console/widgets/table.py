@@ -22,13 +22,14 @@ class Column(Struct, Generic[R], frozen=True):
     title: str
     cell: Callable[[R], Line]
     width: int = 0  # 0 takes what the others leave.
-    least: int = 0  # If set, the column is only as wide as its cells have needed, from this up to `width`.
+    least: int = 0  # If set, a column with a `width` is only as wide as its cells have needed, from this up to that.
     right: bool = False
     from_width: int = 0  # A narrower table leaves it out.
+    below_width: int = 10_000  # So does one this wide.
 
 
 class Moved(Message):
-    """The cursor, or the rows in sight, have changed."""
+    """The cursor, the rows in sight or the room for them has changed."""
 
 
 class Table(Pane, Generic[R]):
@@ -87,7 +88,10 @@ class Table(Pane, Generic[R]):
     def draw(self, width: int, height: int) -> list[Line]:
         if not self.rows:
             return centred(self.empty, width, height)
-        rows, columns = self.in_sight, [column for column in self.columns if width >= column.from_width]
+        rows, columns = (
+            self.in_sight,
+            [column for column in self.columns if column.from_width <= width < column.below_width],
+        )
         cells = [[column.cell(row) if column.width else [] for column in columns] for row in rows]
         widths = self._widths(columns, cells, width)
 
@@ -101,9 +105,9 @@ class Table(Pane, Generic[R]):
             if index != self.cursor:
                 lines.append([("  ", ""), *body])
             elif self.screen.focused is self:
-                lines.append(toned(fit([("▸ ", "accent"), *body], width), "bold on cursor"))
+                lines.append(toned(fit([("▸ ", "accent"), *body], width - 1), "bold on cursor"))
             else:
-                lines.append([("▹ " * self._head or "  ", "faint"), *body])
+                lines.append([("▹ " if self._head and self.can_focus else "  ", "faint"), *body])
         head = [("  ", ""), *line([self.heading(column, size) for column, size in zip(columns, widths, strict=True)])]
         return [head] * self._head + self.with_thumb(lines, len(self.rows), width)
 
@@ -133,17 +137,19 @@ class Table(Pane, Generic[R]):
 
     def _widths(self, columns: list[Column[R]], cells: list[list[Line]], width: int) -> list[int]:
         widths = [column.width for column in columns]
-        elastic = [index for index, column in enumerate(columns) if column.least]
+        elastic = [index for index, column in enumerate(columns) if column.least and column.width]
         for index in elastic:  # A column never narrows again, so that scrolling does not make it jump.
             column = columns[index]
             needed = max(self._needed.get(column.title, column.least), *(width_of(row[index]) for row in cells))
             widths[index] = self._needed[column.title] = min(needed, column.width)
         spare = width - _MARGINS - _GAP * (len(columns) - 1) - sum(widths)
-        while elastic and spare < _LEAST_REST * (0 in widths):
+        while elastic and spare < sum(column.least or _LEAST_REST for column in columns if not column.width):
             index = max(elastic, key=lambda index: widths[index] - columns[index].least)
             if widths[index] == columns[index].least:
                 break
             widths[index] -= 1
             spare += 1
-        self.rest = max(spare, 0)
+        if self.rest != max(spare, 0):
+            self.rest = max(spare, 0)
+            self.post_message(Moved())
         return [size or self.rest for size in widths]

@@ -1,0 +1,178 @@
+"""The console's speed, through the installed command in a pseudo-terminal.
+
+python -m benchmarks.console [ROWS]
+"""
+
+import os
+import re
+import select
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median, quantiles
+
+import pexpect
+import psutil
+
+from benchmarks.history import fill
+from schedtui_engine.clock import Clock
+from schedtui_engine.running.launch import load_release
+from schedtui_engine.settings import Settings
+from schedtui_engine.store.opening import open_store
+
+TASKS, ROWS = 1000, 1_000_000
+_COMMAND = str(Path(sys.executable).with_name("schedtui"))
+_IDLE_SECONDS = 20
+_LINES = 15
+_SCHEDULE = f"""
+import time
+from schedtui import Schedule
+
+def talk():
+    time.sleep(3)
+    for _ in range({_LINES}):
+        print(f"written-at-{{time.time():.4f}}-end", flush=True)
+        time.sleep(0.73)
+
+schedule = Schedule()
+schedule.call(talk).name("talker").cron("0 0 30 2 *")
+for number in range({TASKS - 1}):
+    schedule.exec("true").name(f"task-{{number:04}}").cron(f"{{number % 60}} {{number % 6}}-23/6 * * *")
+"""
+
+# Each key, and what must reach the terminal for it to count as answered. The cursor's mark moves with every `j`.
+_CURSOR, _PAGE_DOWN = "▸", "\x1b[6~"
+_WALK = (
+    *[("j", _CURSOR)] * 45,
+    *[(_PAGE_DOWN, _CURSOR)] * 4,
+    ("\r", "Durations"),
+    *[("j", _CURSOR)] * 5,
+    ("2", "Timeline"),
+    *[("j", _CURSOR)] * 10,
+    ("-", "3 days"),
+    ("+", "1 day"),
+    ("3", "Ledger"),
+    *[("j", _CURSOR)] * 25,
+    *[(_PAGE_DOWN, _CURSOR)] * 8,
+    ("4", "outage on record"),
+    ("5", "No lock"),
+    ("6", "Audit trail"),
+    ("1", "attention"),
+    ("w", "earlier slot"),
+    ("q", "attention"),
+    ("g", _CURSOR),
+)
+
+
+class Terminal:
+    def __init__(self, environment: dict[str, str], folder: Path) -> None:
+        self.began = time.perf_counter()
+        self.child = pexpect.spawn(_COMMAND, env=environment, cwd=folder, dimensions=(40, 140))
+        self.process = psutil.Process(self.child.pid)
+
+    def read(self, seconds: float) -> bytes:
+        ready = select.select([self.child.child_fd], [], [], seconds)[0]
+        return os.read(self.child.child_fd, 1 << 20) if ready else b""
+
+    def until(self, pattern: str) -> re.Match[bytes]:
+        seen, deadline = b"", time.monotonic() + 60
+        while not (found := re.search(pattern.encode(), seen)):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"the console never showed {pattern!r}")
+            seen += self.read(1)
+        return found
+
+    def rest(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self.read(left)
+
+    def answer(self, key: str, pattern: str) -> float:
+        self.rest(0.15)
+        began = time.perf_counter()
+        os.write(self.child.child_fd, key.encode())
+        self.until(pattern)
+        return time.perf_counter() - began
+
+    def first_paint(self) -> float:
+        """Until the tasks are on screen with their recent results."""
+        self.until("▪▪▪")
+        return time.perf_counter() - self.began
+
+    def close(self) -> None:
+        self.child.close(force=True)
+
+
+def measure(state: str, prefix: str, folder: Path, rows: int = ROWS) -> dict[str, float]:
+    """Fills an empty state, starts `schedtui work` on it, and uses the console at 140 by 40."""
+    schedule = folder / "schedule.py"
+    schedule.write_text(_SCHEDULE)
+    with open_store(state, prefix) as store:
+        fill(store, load_release(Settings(schedule=str(schedule)), Clock()), rows, time.time())
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("SCHEDTUI_", "NO_COLOR"))}
+    environment |= {"TERM": "xterm-256color", "COLORTERM": "truecolor", "SCHEDTUI_STATE": state}
+    # The history is older than the default, and pruning it would take the rows away.
+    environment |= {"SCHEDTUI_PREFIX": prefix, "SCHEDTUI_PRUNE_AFTER_DAYS": "0"}
+    subprocess.run([_COMMAND, "--headless", "run"], env=environment, cwd=folder, check=True)
+    with subprocess.Popen([_COMMAND, "work"], env=environment, cwd=folder, stdout=subprocess.DEVNULL) as runner:
+        try:
+            return use(environment, folder)
+        finally:
+            runner.terminate()
+
+
+def use(environment: dict[str, str], folder: Path) -> dict[str, float]:
+    paints = []
+    for _ in range(5):
+        terminal = Terminal(environment, folder)
+        paints.append(terminal.first_paint())
+        terminal.close()
+    terminal = Terminal(environment, folder)
+    try:
+        terminal.first_paint()
+        keys = [terminal.answer(key, pattern) for key, pattern in _WALK * 2]
+        terminal.rest(2)
+        before = sum(terminal.process.cpu_times()[:2])
+        terminal.rest(_IDLE_SECONDS)
+        idle = (sum(terminal.process.cpu_times()[:2]) - before) / _IDLE_SECONDS
+        terminal.answer("R", "same as")
+        terminal.answer("y", "Asked for a run")
+        delays = _line_delays(terminal)
+        memory = terminal.process.memory_info().rss
+    finally:
+        terminal.close()
+    return {
+        "first_paint_s": median(paints),
+        "key_median_ms": median(keys) * 1000,
+        "key_p95_ms": quantiles(keys, n=20)[-1] * 1000,
+        "key_max_ms": max(keys) * 1000,
+        "new_line_median_s": median(delays),
+        "new_line_max_s": max(delays),
+        "idle_cpu_percent": idle * 100,
+        "memory_mb": memory / 1e6,
+    }
+
+
+def _line_delays(terminal: Terminal) -> list[float]:
+    """Each line says when it was written."""
+    delays: dict[bytes, float] = {}
+    seen, deadline = b"", time.monotonic() + 90
+    while len(delays) < _LINES:
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"only {len(delays)} of {_LINES} lines reached the screen")
+        seen = seen[-40:] + terminal.read(1)
+        for written in re.findall(rb"written-at-([\d.]+)-end", seen):
+            delays.setdefault(written, time.time() - float(written))
+    return list(delays.values())
+
+
+if __name__ == "__main__":
+    from tests.support.servers import RedisServer
+
+    size = int(sys.argv[1]) if sys.argv[1:] else ROWS
+    with tempfile.TemporaryDirectory() as place, RedisServer() as redis:
+        for kind, location in (("SQLite", f"{place}/state.db"), ("Redis", redis.url)):
+            figures = measure(location, "schedtui_", Path(place), size)
+            print(kind, *(f"  {name:<20}{value:8.2f}" for name, value in figures.items()), sep="\n", flush=True)

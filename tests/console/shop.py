@@ -1,0 +1,114 @@
+"""A console on a store of its own, driven as an operator would."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+import pytest
+
+from schedtui.console.app import Console
+from schedtui.console.session import Session
+from schedtui.demo.schedule import schedule
+from schedtui_engine.clock import ManualClock
+from schedtui_engine.definition.compiling import compile_schedule
+from schedtui_engine.desk import Desk
+from schedtui_engine.model.entry import Entry
+from schedtui_engine.queries import ledger
+from schedtui_engine.queries.audit import audit_trail
+from schedtui_engine.queries.overview import overview
+from schedtui_engine.simulation import Performance, Simulation
+from schedtui_engine.store.opening import open_store
+from screenshots.scenes import NOW, play, settle
+
+
+class Shop:
+    """The store as the test sees it, apart from the console's own connection."""
+
+    def __init__(self, settings, tasks=schedule):
+        self.settings = settings
+        self.clock = ManualClock(NOW)
+        self.store = open_store(settings.location, settings.prefix, clock=self.clock)
+        self.desk = Desk(self.store, settings, self.clock, user="colleague")
+        self.release = compile_schedule(tasks, environment="production", host=settings.host, now=NOW).release
+
+    @property
+    def view(self):
+        return overview(self.desk)
+
+    def task(self, name):
+        return next(task for task in self.view.tasks if task.name == name)
+
+    def rows(self, name):
+        return list(ledger.rows(self.desk, ledger.Selection(task_ids=frozenset({self.task(name).id}))))
+
+    def row(self, id):
+        return self.store.get(Entry, id)
+
+    def asked_for(self):
+        return sorted((entry for entry in self.view.open if entry.request), key=lambda entry: entry.slot)
+
+    def audited(self):
+        return [(line.action, line.target) for line in audit_trail(self.desk) if line.user == "tester"]
+
+    def runner(self, perform=lambda _: Performance()):
+        return Simulation(self.store, self.release, self.settings, self.clock, perform)
+
+    def console(self, **options):
+        return operating(self.settings, self.clock, **options)
+
+
+class Operator:
+    def __init__(self, pilot):
+        self.pilot = pilot
+        self.app = pilot.app
+
+    @property
+    def lines(self):
+        return [strip.text for strip in self.app.screen._compositor.render_strips()]
+
+    @property
+    def screen(self):
+        return "\n".join(self.lines)
+
+    @property
+    def chosen(self):
+        return next((line for line in self.lines if "▸" in line), "")
+
+    async def press(self, keys):
+        await play(self.pilot, keys)
+
+    async def type(self, text):
+        await self.pilot.press(*text)
+
+    async def find(self, text):
+        await self.press("/")
+        await self.type(text)
+        await self.press("enter")
+
+    async def refresh(self):
+        """Spares a test the wait for the next second."""
+        self.app.session.note_change()
+        await settle(self.pilot)
+
+    async def until(self, condition):
+        deadline = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < deadline, self.screen
+            await asyncio.sleep(0.01)
+
+    async def sees(self, *texts):
+        await self.until(lambda: all(text in self.screen for text in texts))
+
+    async def loses(self, text):
+        await self.until(lambda: text not in self.screen)
+
+
+@asynccontextmanager
+async def operating(settings, clock, *, size=(120, 36), read_only=False):
+    console = Console(Session(settings, clock, read_only=read_only, user="tester"))
+    async with console.run_test(size=size) as pilot:
+        await settle(pilot)
+        yield Operator(pilot)
+
+
+on_both_stores = pytest.mark.parametrize("shop", ["sqlite", "redis"], indirect=True)

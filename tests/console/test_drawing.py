@@ -1,0 +1,70 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from schedtui.console.drawing.line import fit, plain, width_of, wrap
+from schedtui.console.filters import parse_filter
+from schedtui.console.transcript import Transcript, drawn
+from schedtui_engine.errors import BadInput
+from schedtui_engine.model.entry import Status
+from schedtui_engine.queries.timeline import Steps, timeline
+from schedtui_engine.simulation import Performance
+from screenshots.scenes import NOW
+from tests.console.test_hard_cases import one_task
+
+lines = st.lists(st.tuples(st.text("ab 漢\x1b\n[/", max_size=30), st.just("")), min_size=1, max_size=4)
+seeded = settings(derandomize=True, deadline=None, database=None)
+
+
+@seeded
+@given(lines, st.integers(0, 40))
+def test_a_fitted_line_has_exactly_its_width_and_no_control_character(line, width):
+    assert width_of(fit(line, width)) == width
+    assert plain(fit(line, width)).isprintable()
+
+
+@seeded
+@given(lines, st.integers(8, 40))
+def test_wrapping_loses_only_spaces(line, width):
+    rows = wrap(line, width)
+    assert all(width_of(row) <= width for row in rows)
+    assert "".join(map(plain, rows)).replace(" ", "") == plain(fit(line, 1000)).replace(" ", "")
+
+
+@seeded
+@given(st.lists(st.text("ab\r\n", max_size=8), max_size=8))
+def test_output_reads_the_same_however_it_was_cut(pieces):
+    whole, pieced = Transcript(), Transcript()
+    whole.extend("".join(pieces))
+    for piece in pieces:
+        pieced.extend(piece)
+    assert pieced.lines == whole.lines
+
+
+def test_an_endless_progress_bar_stays_one_short_line():
+    transcript = Transcript()
+    for step in range(2000):
+        transcript.extend(f"step {step}\r")
+    assert [plain(drawn(line)) for line in transcript.lines] == ["step 1999"]
+
+
+def test_a_filter_has_fields_and_text():
+    parsed = parse_filter("Status:Failed,lost db:backup since:2h now", NOW)
+    assert (parsed.statuses, parsed.since, parsed.text) == ({"failed", "lost"}, NOW - 7200, "db:backup now")
+
+
+@pytest.mark.parametrize(("typed", "words"), [("status:fial", "not a status"), ("until:", "needs a value")])
+def test_a_filter_that_does_not_parse_says_why(typed, words):
+    with pytest.raises(BadInput, match=words):
+        parse_filter(typed, NOW)
+
+
+def test_a_busy_lane_is_sampled_but_keeps_its_one_failure(shop_with):
+    shop, start = shop_with(one_task()), int(NOW) // 60 * 60
+    runner = shop.runner(lambda run: Performance(status=Status.FAILED if run.slot == start + 300 else Status.SUCCEEDED))
+    for _ in range(150):
+        runner.tick()
+        shop.clock.advance(60)
+    [lane] = timeline(shop.desk, shop.view, shop.view.tasks, Steps(start, 1800, 7)).lanes.values()
+    assert [lane.past[step].status for step in sorted(lane.past)] == [Status.FAILED, *[Status.SUCCEEDED] * 4]
+    assert lane.ahead == {5, 6}

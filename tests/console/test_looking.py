@@ -1,0 +1,190 @@
+"""The keys that only look."""
+
+import stat
+
+from schedtui.console import themes
+from schedtui_engine.controls import settling
+from tests.console.shop import on_both_stores
+
+
+@on_both_stores
+async def test_every_tab_and_page_shows_the_shop(shop):
+    async with shop.console() as operator:
+        await operator.sees("● ticking on web-1", "15 slots, 2 replayed, 6 owed, 7 missed", "39/64", "37s of usual")
+        for keys, texts in {
+            "2": ("Timeline · 1 day", "↻", "▼now", "Coming up"),
+            "3": ("Ledger · 200+", "▶ running"),
+            "4": ("10 slots, 6 replayed, 4 missed", "6 owed: d previews the replay"),
+            "5": ("? silent", "● alive", "indexing chairs"),
+            "6": ("differs from web-1", "supplier is moving its API"),
+            "1 j j enter": ("Two missed nights", "Durations", "○ missed"),
+            "j enter": ("succeeded in", "dumping invoices (8 of 8)"),
+            "l": ("9 lines",),
+            "escape escape escape w": ("the outage of 2h 53m", "replay_on_catchup()"),
+        }.items():
+            await operator.press(keys)
+            await operator.sees(*texts)
+
+
+async def test_keys_and_the_mouse_move_the_cursor(shop):
+    async with shop.console(size=(80, 24)) as operator:
+        for keys, name in (
+            ("down j", "backup"),
+            ("up", "send-order"),
+            ("G", "reset-staging"),
+            ("k", "close-books"),
+            ("pageup", "sync-crm"),
+            ("g", "import-catalog"),
+            ("pagedown", "sync-stock"),
+            ("home tab", "✗ bill-subscriptions"),
+            ("shift+tab", "import-catalog"),
+        ):
+            await operator.press(keys)
+            assert name in operator.chosen
+
+        await operator.pilot.double_click("#tasks", offset=(5, 4))
+        await operator.sees("Durations", "db:backup")
+        await operator.pilot.click("#header", offset=(operator.lines[1].index("Locks"), 1))
+        await operator.sees("HOLDER")
+        await operator.pilot.click("#keys-here", offset=(operator.lines[-1].index("unlock"), 0))
+        await operator.sees("Clear the lock of rebuild-search")
+
+
+async def test_attention_leads_to_the_run_the_outage_and_the_server(shop):
+    async with shop.console() as operator:
+        await operator.press("shift+tab enter j j")
+        await operator.sees("Output · attempt 1", "503 Service Unavailable")
+        await operator.press("escape j j enter")
+        assert "2h 53m" in operator.chosen
+        await operator.press("enter")
+        assert "export-invoices" in operator.chosen
+        await operator.press("1 j enter")
+        assert "web-2" in operator.chosen
+
+
+async def test_why_steps_through_slots_and_takes_a_time(shop):
+    async with shop.console() as operator:
+        await operator.press("j j w left")
+        await operator.sees("✓ succeeded  Wed 11 Mar 2026, 02:30 UTC")
+        await operator.press("right right")
+        await operator.sees("is still to come")
+        await operator.press("/ x enter")
+        await operator.sees("'x' is not a time")
+        await operator.press("backspace 0 4 : 0 0 enter")
+        await operator.sees("04:00 UTC is not a slot of backup")
+
+
+async def test_filters(shop):
+    async with shop.console() as operator:
+        await operator.press("!")
+        await operator.sees("Tasks · 4 of 13", "problems only")
+        await operator.press("escape")
+        await operator.find("status:paused")
+        await operator.sees("Tasks · 1 of 13")
+        assert "sync-stock" in operator.chosen
+
+        await operator.press("3")
+        await operator.find("status:failed since:2h sftp")
+        await operator.sees("Ledger · 2 ")
+        await operator.press("escape")
+        await operator.find("since:x")
+        await operator.sees("'x' is not a time")
+        assert operator.app.foot.typing
+        await operator.press("escape")
+        await operator.find("zzz")
+        await operator.sees("Nothing matches")
+
+
+async def test_the_ledger_pages_to_its_end(shop):
+    total = sum(len(shop.rows(task.name)) for task in shop.view.tasks)
+    async with shop.console() as operator:
+        await operator.press("3" + " G" * (total // 200 + 1))
+        await operator.sees(f"Ledger · {total:,} ")
+        assert "05 Mar" in operator.chosen
+
+
+async def test_new_rows_never_move_the_row_under_the_cursor(shop):
+    runner = shop.runner()
+    async with shop.console() as operator:
+        await operator.press("3")
+        first = operator.app.view.subject().entry.id
+        shop.clock.advance(60)
+        runner.tick()
+        await operator.refresh()
+        await operator.sees("09:42 ")
+        assert operator.app.view.subject().entry.id == first
+
+        await operator.press("j j")
+        before = operator.lines.index(operator.chosen), operator.app.view.subject().entry.id
+        shop.clock.advance(60)
+        runner.tick()
+        await operator.refresh()
+        await operator.sees("1 new row, g shows them")
+        assert (operator.lines.index(operator.chosen), operator.app.view.subject().entry.id) == before
+
+        await operator.press("g")
+        assert "09:43" in operator.chosen
+
+
+async def test_a_change_from_elsewhere_appears_by_itself(shop):
+    async with shop.console() as operator:
+        await operator.press("3 !")
+        await operator.sees("✗ given up")
+        settling.resolve(shop.desk, shop.view.given_up[0].id)
+        await operator.sees("✓ resolved")
+
+
+async def test_the_timeline_zooms_from_an_hour_to_a_month(shop):
+    async with shop.console() as operator:
+        await operator.press("2 + + +")
+        await operator.sees("Timeline · 1 hour", "no closer than 1 hour")
+        await operator.press("left left")
+        await operator.loses("▼now")
+        await operator.press("right right - - - - -")
+        await operator.sees("Timeline · 1 month", "▼now")
+        assert "✗" in next(line for line in operator.lines if "bill-subscriptions" in line)
+
+
+async def test_zone_theme_help_and_palette(shop):
+    async with shop.console() as operator:
+        await operator.sees("Mon 12:00")
+        await operator.press("t t")
+        await operator.sees("Mon 08:00 EDT", "TASK TIME")
+        await operator.press("t ctrl+t")
+        assert operator.app.theme == themes.LIGHT
+
+        await operator.press("?")
+        await operator.sees("Backfill a range of slots", "Zoom out, up to a month")
+        await operator.press("escape ctrl+p w e e k l y")
+        await operator.sees("Open weekly-report")
+        await operator.press("enter")
+        await operator.sees("Durations", "America/New_York")
+        await operator.press("ctrl+p b a c k f")
+        await operator.loses("Dry-run catch-up")
+        await operator.press("enter")
+        await operator.sees("Backfill weekly-report")
+
+
+async def test_output_is_searched_stepped_through_and_saved(shop, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with shop.console(size=(80, 24)) as operator:
+        await operator.press("l")
+        await operator.sees("39 lines · following")
+        await operator.find("LAMPS")
+        for keys, line in (("", "21/64"), ("n", "31/64"), ("n", " 1/64"), ("p", "31/64")):
+            await operator.press(keys)
+            assert line in operator.chosen
+        await operator.sees("f follows")
+        await operator.press("f z")
+        await operator.sees("following · wrapped")
+
+        await operator.press("[ [ ]")
+        await operator.sees("✓ succeeded · 09:40")
+        await operator.press("s enter")
+        [saved] = tmp_path.glob("*.log")
+        assert saved.read_text().endswith("repriced\ndone\n")
+        assert stat.S_IMODE(saved.stat().st_mode) == 0o600
+        await operator.press("s enter")
+        await operator.sees("File exists")
+        await operator.press("escape ] ]")
+        await operator.sees("There is no later run.")
