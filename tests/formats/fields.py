@@ -1,0 +1,44 @@
+"""Everything about the records that a stored state depends on."""
+
+from msgspec import NODEFAULT, inspect, json
+
+from schedtui_engine.store.format import Format
+from schedtui_engine.store.kinds import KINDS
+
+
+def described():
+    """One line for each table, field and stored word. A default counts, since it is left out of what is stored."""
+    lines = set()
+    for kind in (*KINDS, Format):
+        lines.add(f"{kind.TABLE} is indexed by ({', '.join(kind.INDEXES)})")
+        _describe(inspect.type_info(kind), kind.TABLE, lines)
+    return sorted(lines)
+
+
+def _describe(shape, path, lines):
+    """Returns its type in words, and adds the lines of what it holds."""
+    match shape:
+        case inspect.StructType():
+            for number, field in enumerate(shape.fields):
+                place = f"{path}.{number if shape.array_like else field.encode_name}"
+                default = field.default if field.default_factory is NODEFAULT else field.default_factory()
+                otherwise = "" if default is NODEFAULT else f" = {json.encode(default).decode()}"
+                lines.add(f"{place}: {_describe(field.type, place, lines)}{otherwise}")
+            return "array" if shape.array_like else "object"
+        case inspect.UnionType():
+            return " | ".join(_describe(each, path, lines) for each in shape.types)
+        case inspect.EnumType():
+            return f"one of ({', '.join(sorted(shape.cls))})"
+        case inspect.DictType():
+            return f"map of {_describe(shape.value_type, f'{path}.*', lines)}"
+        case inspect.CollectionType():
+            return f"list of {_describe(shape.item_type, f'{path}.*', lines)}"
+    return type(shape).__name__.removesuffix("Type").lower()
+
+
+def holds(document, path):
+    """Whether the JSON has a value at the path, a list of names, positions and `*`."""
+    if not path:
+        return True
+    parts = document if isinstance(document, dict) else dict(enumerate(document or ()))
+    return any(holds(part, path[1:]) for name, part in parts.items() if path[0] in ("*", str(name)))
