@@ -69,7 +69,8 @@ def simulate(path: str, days: int) -> list[Month]:
     with open_store(path, mode=Mode.SCRATCH, clock=clock) as store:
         runner = Simulation(store, release, settings, clock, perform)
         for day in (*range(30, days - 15, 30), days):
-            ticks, prunings = [], [0.0]
+            ticks: list[float] = []
+            prunings = [0.0]
             while clock.now() < START + day * DAY:
                 began = time.process_time()
                 plan = runner.tick()
