@@ -64,6 +64,7 @@ class Session:
         self.problems: list[Problem] = []
         self.loaded = False  # Something is known, if only that there is no state.
         self.fault = ""  # Why the store cannot be read.
+        self.absence = ""  # Where there is no state, in the store's words.
         self.load_error = ""  # Why the schedule on this machine, asked for want of a state, does not load.
         self.pulse: Hashable = None  # Changes whenever the ledger may have.
         self.changed: Callable[[], object] = lambda: None
@@ -138,7 +139,8 @@ class Session:
             try:
                 mode = Mode.READ if self.read_only else Mode.WRITE
                 store = open_store(settings.location, settings.prefix, mode=mode, clock=self._store_clock())
-            except NoState:
+            except NoState as error:
+                self.absence = str(error)
                 return None, before_any_tick(self._local_tasks(), settings, self.clock.now()), []
             desk = Desk(store, settings, self.clock, via="console", user=self._user)
         view = overview(desk, self.view if self.desk else None)

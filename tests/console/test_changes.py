@@ -28,7 +28,7 @@ async def test_pausing_and_continuing(shop):
         assert not shop.view.paused
 
         await operator.press("j j j j j P tab y")
-        assert [entry.status for entry in shop.rows("sync-stock")][0] is Status.CANCELLED
+        assert shop.rows("sync-stock")[0].status is Status.CANCELLED
     assert sorted(shop.audited()) == [
         ("continue", ""),
         ("continue", "backup"),
@@ -54,7 +54,7 @@ async def test_running_retrying_and_backfilling(shop):
         await operator.press("k B 3 d")
         await operator.sees("1 slot would run, and 2 done or under way left alone")
         await operator.press("enter")
-        await operator.sees("0 of 1 over")
+        await operator.sees("0 of 1 ended")
         assert (shop.rows("backup")[0].status, shop.rows("backup")[0].source) == (Status.WAITING, Source.BACKFILL)
     assert sorted(shop.audited()) == [
         ("backfill", "backup"),
@@ -105,7 +105,7 @@ async def test_replay_is_the_plan_on_show_and_shows_its_progress(shop):
 
         planned = dry_run(shop.desk, shop.view).catch_up.replays
         await operator.press("C y")
-        await operator.sees("0 of 6 over")
+        await operator.sees("0 of 6 ended")
         assert {entry.id for entry in shop.asked_for()} == {entry.id for entry in planned}
 
         shop.runner().tick(Purpose.REQUEST)

@@ -130,6 +130,13 @@ async def test_a_store_that_cannot_be_opened_is_explained(tmp_path):
         await operator.sees("There is no plan")
 
 
+async def test_a_mistyped_state_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    async with operating(Settings(state="typo.db"), ManualClock(NOW)) as operator:
+        await operator.sees("There is no state at")
+        assert "typo.db" in "".join(line.strip("│ ") for line in operator.lines)
+
+
 async def test_from_nothing_to_the_first_tick(tmp_path):
     file = tmp_path / "schedule.py"
     settings, clock = Settings(schedule=str(file), host="web-1"), ManualClock(NOW)

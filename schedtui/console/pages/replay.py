@@ -61,6 +61,10 @@ class ReplayPage(View):
     def crumb(self) -> str:
         return "Progress" if self.request else self.TITLE
 
+    @property
+    def offered(self) -> tuple[str, ...]:
+        return ("back", "open", "output", "why", "cancel", "dry_run", "next_pane") if self.request else self.KEYS
+
     def compose(self) -> ComposeResult:
         yield self.summary
         yield self.groups
@@ -162,7 +166,7 @@ class ReplayPage(View):
         if self.request:
             left = len(self._pending(self._rows))
             state = (
-                (f"{len(self._rows) - left:,} of {len(self._rows):,} over", "bold") if left else ("Finished", "bold")
+                (f"{len(self._rows) - left:,} of {len(self._rows):,} ended", "bold") if left else ("Finished", "bold")
             )
             return [joined([[state], *self._tally(self._rows)]), self._bar(self._rows, width)]
         if not self.plan:
@@ -211,6 +215,6 @@ class ReplayPage(View):
 
     def _detail(self, step: Step) -> Line:
         entry = step[1]
-        if self.request:
+        if self.request and entry.status is not Status.WAITING:
             return joined([runs.duration(self.session, entry), runs.outcome(self.session, entry)])
         return [(runs.reason_of(self.session, entry), "soft")]

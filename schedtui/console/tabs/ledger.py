@@ -23,6 +23,9 @@ class LedgerTab(View):
         yield self.table
         yield self.chosen
 
+    def enter(self, subject: Subject) -> None:
+        self.table.revisit()
+
     def update(self) -> None:
         table = self.table
         table.load(self.filter)

@@ -85,8 +85,9 @@ class ScheduleTab(View):
         self.facts.redraw()
         run = tasks.latest_run([*session.view.unsettled(task.id), *recent]) if task else None
         run = subject.entry if subject.is_run else run
+        advice = [("R", "warn"), (" runs it now.", "soft")] if session.desk and not session.read_only else []
         known = task and (task.id in self._recent or not session.desk)
-        self.output.empty = [[("No recent run. ", "soft"), ("R", "warn"), (" runs it now.", "soft")]] if known else []
+        self.output.empty = [[("No recent run. ", "soft"), *advice]] if known else []
         self.output.watch_run(run)
         about = [(f" · {runs.slot_of(session, run)} ", "not bold soft"), marks.of_entry(run).span] if run else []
         self.output.entitle(("Output", ""), *about)

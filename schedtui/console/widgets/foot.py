@@ -47,7 +47,7 @@ class Foot(Widget):
             session.dispatches.remove(dispatch)
             self._said = [(f"✗ The runner that was started for it failed: {dispatch.failure}", "bad")]
         self._notice.show([self._said or self._standing(view)])
-        names = [name for name in view.KEYS if not (session.read_only and BY_NAME[name].changes)]
+        names = [name for name in view.offered if not (session.read_only and BY_NAME[name].changes)]
         self._keys.show(_hints(*names), _hints("help", "quit"))
 
     def start_typing(self) -> None:

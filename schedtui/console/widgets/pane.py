@@ -28,6 +28,7 @@ class Canvas(Widget):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self._lines: list[Line] = []
+        self._base = NULL_STYLE
         self._drawn_at: Size | None = None
         self._title: tuple[str, Line] = "", []
 
@@ -53,10 +54,14 @@ class Canvas(Widget):
             parts = ((text, Style.from_rich_style(ink(theme, NULL_STYLE, tone))) for text, tone in literal(line))
             self.border_title = Content.assemble(*parts)
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._base = self.rich_style  # Working it out costs as much as drawing a line.
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
         if self._drawn_at != self.size:
             self._draw()
-        theme, base, width = self.app.theme, self.rich_style, self.size.width
+        theme, base, width = self.app.theme, self._base, self.size.width
         line = fit(self._lines[y] if y < len(self._lines) else [], width)
         return Strip([Segment(text, ink(theme, base, tone)) for text, tone in merged(line)], width)
 

@@ -47,6 +47,11 @@ class RunsTable(Table[Entry]):
             self._refresh_rows()
         self._read_on()
 
+    def revisit(self) -> None:
+        """An operator who had not moved the cursor expects the newest rows on coming back."""
+        if self._wanted and not self._touched:
+            self._start_again()
+
     def move(self, rows: int) -> None:
         self._touched |= rows > 0
         super().move(rows)

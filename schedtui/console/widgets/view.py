@@ -31,6 +31,10 @@ class View(Widget):
     def crumb(self) -> str:
         return self.TITLE
 
+    @property
+    def offered(self) -> tuple[str, ...]:
+        return self.KEYS
+
     def enter(self, subject: Subject) -> None:
         """It is about to be shown for `subject`."""
 
@@ -77,7 +81,7 @@ class View(Widget):
         elif session.load_error:
             return [[("The schedule does not load", "bold bad")], [(session.load_error, "")]]
         elif not session.desk and not session.view.tasks:
-            return _WELCOME
+            return [*_WELCOME, [], [(session.absence, "warn")]] if session.settings.state else _WELCOME
         elif not session.desk:
             headline, advice = "Nothing has ticked yet", "Start the scheduler with `schedtui work`."
         return [[(headline, "bold")], [(advice, "soft")]]
@@ -95,6 +99,6 @@ _WELCOME: list[Line] = [
     [("There is no schedule here yet", "bold")],
     [],
     [("schedtui init         ", "accent"), ("write a first schedule.py ", "soft")],
-    [("schedtui --state URL  ", "accent"), ("watch one that runs afar  ", "soft")],
+    [("schedtui --state URL  ", "accent"), ("watch one on other servers", "soft")],
     [("schedtui demo         ", "accent"), ("look around a made-up shop", "soft")],
 ]
