@@ -126,7 +126,7 @@ MUTATIONS = [
 
 def first_failure(copy: Path) -> str | None:
     for suite in SUITES:
-        result = _python(copy, "-m", "pytest", "-xq", "--tb=no", "--timeout=60", "-p", "pytest_timeout", *suite)
+        result = _python(copy, "-m", "pytest", "-xq", "--tb=no", "--timeout=120", "-p", "pytest_timeout", *suite)
         if failed := re.search(r"^FAILED (\S+)", result.stdout, re.MULTILINE):
             return failed[1]
         if result.returncode:

@@ -163,3 +163,11 @@ def test_host_that_returns_still_owes_a_task_that_only_it_defines(world):
     world.tick("08:30", own, host="web-2")
     world.tick_each_minute("08:31", "09:10", schedule_of(**shared))
     assert world.tick("09:11", own, host="web-2") == ["a 09:00"]
+
+
+def test_rollback_to_a_rare_timing_does_not_make_the_next_timing_give_slots_up(world):
+    rare = timed("0 23 * * *")
+    world.tick("08:00", rare, host="pod-1")
+    world.tick_each_minute("08:01", "08:20", OLD, host="pod-2")
+    world.tick_each_minute("08:21", "08:40", rare, host="pod-3")
+    assert len(world.tick("23:10", timed("30 * * * *"), host="pod-4")) == 14

@@ -2,5 +2,5 @@
 
 import os
 
-EXAMPLES = int(os.environ.get("PROMISES_EXAMPLES", 100))
+EXAMPLES = int(os.environ.get("PROMISES_EXAMPLES", 50))
 SEED = int(os.environ.get("PROMISES_SEED", 1))

@@ -27,7 +27,7 @@ NUMBERS = ["0", "1", "5", "07", "12", "29", "31", "32", "60", "9" * 12, "9" * 50
 
 
 def fuzzed(*strategies):
-    quick = settings(max_examples=3 * EXAMPLES, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+    quick = settings(max_examples=6 * EXAMPLES, deadline=None, database=None, suppress_health_check=list(HealthCheck))
     return lambda test: seed(SEED)(quick(given(*strategies)(test)))
 
 

@@ -80,7 +80,8 @@ def _start_cursors(draft: Draft, inventory: Inventory, listed: tuple[str, ...]) 
         if task and (task.hosts or task.own_host or schedule_ticked_at - attended_at[id] < draft.settings.outage_after):
             place = min(cursors[id].start, int(attended_at[id]) + 1)
             handed_over[task.lock_id] = max(handed_over[task.lock_id], place)
-            history_ends[task.lock_id] = max(history_ends[task.lock_id], cursors[id].since)
+            if cursors[id].start < cursors[id].since:  # It was set back with the clock.
+                history_ends[task.lock_id] = max(history_ends[task.lock_id], cursors[id].since)
 
     for task, id in zip(draft.deployment.release.tasks, listed, strict=True):
         if task.dormant:
@@ -99,7 +100,7 @@ def _start_cursors(draft: Draft, inventory: Inventory, listed: tuple[str, ...]) 
             continue  # A new task owes nothing from before its first tick.
         start = max(inherited or beginning, cursor.start if cursor else 0)
         cursor = cursor or Cursor(id=id, start=0, due=0)
-        since = max(start, cursor.since, history_ends[task.lock_id] if inherited else 0)
+        since = max(inherited or beginning, cursor.since, history_ends[task.lock_id])
         draft.cursors[id] = draft.changes.put(cursor, start=start, due=start, since=since)
 
 
