@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from schedtui_engine.controls import pausing, requests
 from schedtui_engine.model.changes import Changes
 from schedtui_engine.model.chunk import Chunk, chunk_id
-from schedtui_engine.model.control import Pause, PauseNews
+from schedtui_engine.model.control import Findings, Pause, PauseNews
 from schedtui_engine.model.entry import Attempt, Status
 from schedtui_engine.model.lease import Process
 from schedtui_engine.model.period import Period
@@ -61,6 +61,7 @@ def amended(record):
     """With nothing of this machine in it, and with the fields that the story leaves unset."""
     over = Pause(since=at("08:00"), by="ops", reason="a deploy", until=at("08:30"))
     news = (PauseNews(True, "report", "a deploy"),)
+    findings = Findings((("no server ticked for 1h", "", ""),), (), (at("07:00"), at("08:00")))
     fields = {
         "servers": {"schedule_path": "/srv/shop/schedule.py", "boot": "boot-1", "uid": 1000},
         "leases": {
@@ -69,7 +70,13 @@ def amended(record):
             "stopping": True,
             "reprieved": True,
         },
-        "control": {"pause": over, "task_pauses": {"report": over}, "maintenance": over, "news": news},
+        "control": {
+            "pause": over,
+            "task_pauses": {"report": over},
+            "maintenance": over,
+            "news": news,
+            "findings": (findings,),
+        },
         "cursors": {"crowded_until": int(at("08:00"))},
     }
     return replace(record, **fields.get(record.TABLE, {}))

@@ -41,13 +41,18 @@ def test_lost_run_and_outage_are_announced(site, alerts):
     assert "half way" in lost["message"]
 
 
-def test_overdue_run_is_announced(site, alerts):
-    runner = site.write("schedule.exec(HANG).name('a').hourly().warn_after(minutes=5)").spawn("run")
-    site.pid()
+def test_overdue_runs_are_announced_once(site, alerts):
+    site.write("schedule.exec('echo up >> notes; ' + HANG).name('a').every_minute().warn_after(minutes=5)")
+    runners = []
+    for count in (1, 2):
+        runners.append(site.advance(60).spawn("run"))
+        until(lambda count=count: len(site.notes()) == count)
     site.advance(300)
-    assert until(alerts)[0]["title"] == "[production] a is overdue: still running after 5m"
+    until(lambda: all(row.overdue for row in site.rows()))
     site.touch()
-    assert runner.wait() == 0
+    assert [runner.wait() for runner in runners] == [0, 0]
+    (alert,) = alerts()
+    assert alert["title"].startswith("[production] a is overdue: still running after")
 
 
 def test_schedule_that_no_longer_loads_is_announced_once(site, alerts):

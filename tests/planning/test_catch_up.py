@@ -1,7 +1,8 @@
 from datetime import timedelta
 
-from schedtui_engine.controls import pausing, settling
+from schedtui_engine.controls import pausing, requests, settling
 from schedtui_engine.model.entry import Cause, Status
+from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.queries.health import problems
 from schedtui_engine.queries.outages import outages
 from tests.support.world import at, short
@@ -232,3 +233,18 @@ def test_replays_that_meet_a_lock_are_held_and_cost_no_attempt(world):
     assert "locked by run" in plan.held[0].reason
     assert world.tick() == []
     assert world.story() == ["12:00 running", "13:00 deferred owed", "14:00..15:00 missed owed"]
+
+
+def test_outage_and_lost_run_that_an_operators_replay_finds_are_announced_by_the_runner(world):
+    world.define(a=tagged())
+    world.outcome = lambda entry: Status.RUNNING
+    dead = world.runner()
+    dead.tick()
+    dead.close()
+    world.outcome = failing()
+    world.clock.set(at("13:30"))
+    requests.replay(world.desk)
+    assert world.tick(purpose=Purpose.REQUEST) == ["a 12:00", "a 13:00"]
+    assert [type(event).__name__ for event in world.plan.events] == ["OutageRecorded", "TaskLost"]
+    world.tick("13:31")
+    assert [alarm.headline[:16] for alarm in world.alarms] == ["no server ticked", "a was lost for 2"]

@@ -260,3 +260,17 @@ def test_failures_of_one_task_are_folded_into_one_alert_an_hour(local_world):
     local_world.outcome = lambda entry: Status.SUCCEEDED
     local_world.tick("13:10")
     assert problems(local_world.desk, local_world.view) == []
+
+
+def test_hung_runs_of_one_task_cannot_pile_up_without_end(local_world):
+    world = local_world
+    world.define(hangs=lambda t: t.every_second(), other=lambda t: t.every_minute())
+    world.outcome = lambda entry: Status.RUNNING if entry.task == "hangs" else Status.SUCCEEDED
+    runner = world.runner()
+    for _ in range(245):
+        runner.tick()
+        world.clock.advance(1)
+    assert world.story("hangs")[199:] == ["12:03:19 running", "12:03:20..12:04:04 skipped"]
+    assert world.story("other")[-1] == "12:04 succeeded"
+    assert [alarm.headline for alarm in world.alarms] == ["hangs is held back: 200 runs of it are still running"]
+    assert str(problems(world.desk, world.view)[0]) == "hangs: 200 runs are still running, so no more start"

@@ -6,11 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.clock import iso
-from schedtui_engine.controls.trail import audit, nudge
+from schedtui_engine.controls.trail import audit, control_of, nudge
 from schedtui_engine.counting import counted
 from schedtui_engine.desk import Desk
 from schedtui_engine.errors import Refused
 from schedtui_engine.model.changes import Changes
+from schedtui_engine.model.control import Findings
 from schedtui_engine.model.entry import DONE, UNDER_WAY, Entry, Source, Status, extra_id, slot_id
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import rows
@@ -81,6 +82,7 @@ def replay(desk: Desk, shown: Plan | None = None, *, only: str = "", force: bool
             return Request("", [])
         audit(desk, plan.changes, "catch-up", only, counted(len(plan.catch_up.replays), "slot"))
         request = ask(desk, plan.changes, plan.catch_up.replays)
+        _pass_on_findings(desk, plan)
         try:
             desk.store.commit(plan.changes)
         except Conflict:
@@ -116,3 +118,14 @@ def check_runnable(view: Overview, task_id: str, name: str) -> Task:
 
 def _replays(plan: Plan) -> list[tuple[str, int]]:
     return [(entry.id, len(entry.attempts)) for entry in plan.catch_up.replays]
+
+
+def _pass_on_findings(desk: Desk, plan: Plan) -> None:
+    if plan.alarms or plan.lost:
+        findings = Findings(
+            alarms=tuple((each.headline, each.detail, each.entry.id if each.entry else "") for each in plan.alarms),
+            lost=tuple(entry.id for entry in plan.lost),
+            outage=(plan.outage.start, plan.outage.end) if plan.outage else None,
+        )
+        control = control_of(desk)
+        plan.changes.put(control, findings=(*control.findings, findings))

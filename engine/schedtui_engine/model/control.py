@@ -27,6 +27,14 @@ class PauseNews(Struct, frozen=True):
     reason: str = ""
 
 
+class Findings(Struct, frozen=True):
+    """What an operator's plan came upon. An operator has no listeners or alert URLs, so a runner passes it on."""
+
+    alarms: tuple[tuple[str, str, str], ...]  # Headline, detail and run id.
+    lost: tuple[str, ...]  # Run ids.
+    outage: tuple[float, float] | None
+
+
 class Hold(Struct, frozen=True):
     cause: Cause
     reason: str
@@ -44,6 +52,7 @@ class Control(Record, frozen=True, kw_only=True):
     maintenance: Pause | None = None
     interrupts: int = 0
     news: tuple[PauseNews, ...] = ()
+    findings: tuple[Findings, ...] = ()
     pruned_at: float = 0
 
     def hold_on(self, task: Task, now: float) -> Hold | None:

@@ -24,5 +24,6 @@ class Cursor(Record, frozen=True, kw_only=True):
         return task_id_of(self.id)
 
 
-def task_id_of(cursor_id: str) -> str:
-    return cursor_id.partition("-")[0]
+def task_id_of(id: str) -> str:
+    """The ids of a task's cursors and runs begin with its own."""
+    return id.partition("-")[0]

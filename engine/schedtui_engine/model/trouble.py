@@ -13,7 +13,7 @@ class Trouble(Record, frozen=True, kw_only=True):
 
     run_id: str  # The latest run that went wrong.
     slot: int
-    status: Status | None = None  # How that run ended; None if the only trouble is the lock.
+    status: Status | None = None  # How that run ended; None if it only met its lock or is slow.
     failures: int = 0
     locked_out: int = 0
     alerted_at: float | None = None

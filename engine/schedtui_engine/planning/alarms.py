@@ -58,6 +58,12 @@ def after_lockout(trouble: Trouble | None, entry: Entry, now: float) -> tuple[Tr
     return _fold(trouble, Alarm(headline, entry.reason, entry), now, give_up=False)
 
 
+def after_delay(trouble: Trouble | None, entry: Entry, now: float, headline: str) -> tuple[Trouble, Alarm | None]:
+    """For a run that goes on too long. It has not failed, so the trouble only folds the alerts."""
+    trouble = trouble or Trouble(id=entry.task_id, run_id=entry.id, slot=entry.slot)
+    return _fold(trouble, Alarm(headline, entry=entry), now, give_up=False)
+
+
 def is_over(trouble: Trouble, entry: Entry) -> bool:
     """Whether the success of `entry` ends the trouble. The replay of an older slot says nothing of a newer failure."""
     return trouble.status is None or entry.slot >= trouble.slot

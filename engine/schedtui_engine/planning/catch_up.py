@@ -64,7 +64,7 @@ def _owed(draft: Draft, task: Task) -> list[Entry]:
 
 
 def _reason_to_hold(draft: Draft, task: Task) -> str | None:
-    if hold := draft.control.hold_on(task, draft.now):
+    if hold := draft.hold_on(task):
         return hold.reason
     if any(entry.is_replay and (entry.owner or entry.request) for entry in draft.open[task.id].values()):
         return "another pass is replaying this task"

@@ -9,7 +9,7 @@ from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.entry import Cause, Entry, Status, slot_id
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import rows
-from schedtui_engine.planning.alarms import Alarm
+from schedtui_engine.planning.alarms import Alarm, after_delay
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import Purpose, Span
 from schedtui_engine.timing.slots import END_OF_TIME
@@ -53,11 +53,15 @@ def _advance(draft: Draft, task: Task, cursor: Cursor, passed: Passed) -> None:
         latest = _record(draft, missed, latest)
         passed.missed[task.name] = passed.missed.get(task.name, 0) + missed.count
         passed.owed += missed.count * missed.owed
-    hold = draft.control.hold_on(task, draft.now)
+    hold = draft.hold_on(task)
     status = Status.MISSED if task.replay else Status.SKIPPED
     if young and hold and (held := _stretch(task, young[0], young[-1] + 1, status, hold.cause, hold.reason)):
         latest = _record(draft, held, latest)
         draft.events.append(TaskSkipped(replace(rows.run_of(held, task), id=latest), hold.reason))
+        if hold.cause is Cause.LOCK:
+            oldest = min(draft.open[task.id].values(), key=lambda entry: entry.slot)
+            headline = f"{task.name} is held back: {hold.reason}"
+            draft.note(*after_delay(draft.troubles.get(task.id), oldest, draft.now, headline))
     else:
         taken = _taken(draft, Span(task.id, young[0], young[-1])) if young and crowded else ()
         unclaimed = [slot for slot in young if slot not in taken and not draft.row(task.id, slot_id(task.id, slot))]

@@ -7,10 +7,14 @@ from msgspec import Struct
 
 from schedtui_engine.events import AnyEvent
 from schedtui_engine.model.changes import Changes
-from schedtui_engine.model.entry import Entry
+from schedtui_engine.model.control import Hold
+from schedtui_engine.model.entry import Cause, Entry, Status
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.trouble import Trouble
 from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.snapshot import Deployment, Intent, Snapshot, Span
+
+MOST_AT_ONCE = 200  # Runs of one task.
 
 
 class Held(Struct, frozen=True):
@@ -80,6 +84,17 @@ class Draft:
         """The task, if this runner defines it and the intent takes it in."""
         task = self.deployment.tasks.get(id)
         return task if task and self.intent.selects(task) else None
+
+    def hold_on(self, task: Task) -> Hold | None:
+        """A pause, or so many hung runs that more would starve other tasks of processes."""
+        hold, rows = self.control.hold_on(task, self.now), self.open[task.id].values()
+        if hold or len(rows) < MOST_AT_ONCE or sum(entry.status is Status.RUNNING for entry in rows) < MOST_AT_ONCE:
+            return hold
+        return Hold(Cause.LOCK, f"{MOST_AT_ONCE} runs of it are still running")
+
+    def note(self, trouble: Trouble, alarm: Alarm | None) -> None:
+        self.troubles[trouble.id] = self.changes.put(trouble)
+        self.alarms += [alarm] if alarm else []
 
     def in_running_order(self, entries: list[Entry]) -> list[Entry]:
         return sorted(entries, key=lambda entry: (entry.slot, self.deployment.order[entry.task_id]))

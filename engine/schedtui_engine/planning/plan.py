@@ -4,19 +4,19 @@ from msgspec import Struct
 
 from schedtui_engine.clock import span
 from schedtui_engine.errors import BadInput, Refused
-from schedtui_engine.events import AnyEvent
+from schedtui_engine.events import AnyEvent, TaskLost
 from schedtui_engine.model.changes import Changes
 from schedtui_engine.model.control import Control
 from schedtui_engine.model.entry import Entry
 from schedtui_engine.model.outage import Outage
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.trouble import Trouble
-from schedtui_engine.planning import lines, presence, publishing, rewind
+from schedtui_engine.planning import lines, presence, publishing, rewind, rows
 from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.catch_up import Pass, make_pass
 from schedtui_engine.planning.cursors import Passed, advance_cursors
 from schedtui_engine.planning.draft import Draft, Held
-from schedtui_engine.planning.pauses import announce_pauses
+from schedtui_engine.planning.news import announce_findings, announce_pauses
 from schedtui_engine.planning.reaping import reap
 from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose, Snapshot, Span
 
@@ -87,6 +87,7 @@ def plan(deployment: Deployment, snapshot: Snapshot, intent: Intent, store_was_a
         presence.announce_silent_servers(draft)
         passed.current += lines.claim_boot_lines(draft)
     if purpose in (Purpose.TICK, Purpose.STEP, Purpose.REQUEST):
+        announce_findings(draft)
         requests = lines.claim_requests(draft)
     if purpose in (Purpose.TICK, Purpose.CATCH_UP):
         catch_up = make_pass(draft)
@@ -103,7 +104,7 @@ def plan(deployment: Deployment, snapshot: Snapshot, intent: Intent, store_was_a
         held=draft.held,
         lost=draft.lost,
         outage=outage,
-        events=draft.events,
+        events=draft.events + [TaskLost(rows.run_of(each, deployment.tasks.get(each.task_id))) for each in draft.lost],
         alarms=draft.alarms,
         control=draft.control,
         troubles=draft.troubles,

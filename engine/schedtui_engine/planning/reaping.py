@@ -2,10 +2,9 @@
 
 from msgspec.structs import replace
 
-from schedtui_engine.events import TaskLost
 from schedtui_engine.model.entry import Entry, Status
 from schedtui_engine.model.lease import Lease
-from schedtui_engine.planning import alarms, attempts, rows
+from schedtui_engine.planning import alarms, attempts
 from schedtui_engine.planning.draft import Draft
 
 # With no tick from anyone for this long, the store may have been away, and nobody could have renewed.
@@ -56,8 +55,5 @@ def _lose(draft: Draft, entry: Entry) -> None:
     result = replace(running, status=Status.LOST, finished_at=draft.now, error=error)
     entry = draft.put(attempts.ended(entry, result, draft.settings))
     if entry.status is Status.LOST:
-        trouble, alarm = alarms.after_failure(draft.troubles.get(entry.task_id), entry, draft.now)
-        draft.troubles[trouble.id] = draft.changes.put(trouble)
-        draft.alarms += [alarm] if alarm else []
-        draft.events.append(TaskLost(rows.run_of(entry, draft.deployment.tasks.get(entry.task_id))))
+        draft.note(*alarms.after_failure(draft.troubles.get(entry.task_id), entry, draft.now))
         draft.lost.append(entry)

@@ -16,6 +16,7 @@ from schedtui_engine.model.record import digest
 from schedtui_engine.model.server import TICKS_OVERDUE_AFTER, Server
 from schedtui_engine.model.trouble import LOCKED_OUT_AFTER
 from schedtui_engine.planning.alarms import failure_in_words
+from schedtui_engine.planning.draft import MOST_AT_ONCE
 from schedtui_engine.planning.presence import is_silent
 from schedtui_engine.queries.overview import GIVEN_UP_SHOWN, Overview
 from schedtui_engine.store.contract import Get
@@ -134,6 +135,9 @@ def _as_it_failed(row: Entry) -> Entry:
 
 
 def _of_runs(view: Overview) -> Iterator[Problem]:
+    for (task_id, name), count in Counter((entry.task_id, entry.task) for entry in view.running).items():
+        if count >= MOST_AT_ONCE:
+            yield Problem(Concern.RUN, name, f"{count} runs are still running, so no more start", task_id=task_id)
     for entry in view.running:
         attempt = entry.attempts[-1]
         if entry.owner not in view.live_leases:

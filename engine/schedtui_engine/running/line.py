@@ -10,12 +10,14 @@ from msgspec.structs import replace
 
 from schedtui_engine.clock import span
 from schedtui_engine.controls.pruning import trim_output
+from schedtui_engine.errors import StoreError
 from schedtui_engine.events import AnyEvent, TaskStarting
 from schedtui_engine.model.changes import Changes
 from schedtui_engine.model.entry import DONE, Entry, Source, Status
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.trouble import Trouble
 from schedtui_engine.planning import rows
-from schedtui_engine.planning.alarms import Alarm
+from schedtui_engine.planning.alarms import Alarm, after_delay
 from schedtui_engine.run import Origin, Run
 from schedtui_engine.running.capture import Capture
 from schedtui_engine.running.crew import Code, Crew
@@ -204,9 +206,22 @@ class Line:
 
     def _overdue(self, running: Entry, seconds: float, output: str) -> None:
         headline = f"{running.task} is overdue: still running after {span(seconds)}"
-        self._crew.amend(running, overdue=True)
-        self._crew.observer.problem(headline)
-        self._crew.notifier.alert(Alarm(headline, entry=running), self._tasks[running.task_id], output)
+        crew = self._crew
+
+        def fold(changes: Changes) -> Alarm | None:
+            known = crew.store.direct.get(Trouble, running.task_id)
+            trouble, alarm = after_delay(known, running, crew.clock.now(), headline)
+            changes.put(trouble)
+            return alarm
+
+        crew.amend(running, overdue=True)
+        crew.observer.problem(headline)
+        try:
+            alarm = crew.store.direct.update(fold)
+        except StoreError:
+            alarm = Alarm(headline, entry=running)
+        if alarm:
+            crew.notifier.alert(alarm, self._tasks[running.task_id], output)
 
     def _go_on_without(self) -> None:
         if self._queue:
