@@ -57,7 +57,7 @@ MUTATIONS = [
         ("peeling loses a slot", "slot + 1, END_OF_TIME", "slot + 3601, END_OF_TIME"),
         ("replays are out of order", "draft.in_running_order(this_pass.replays)", "this_pass.replays"),
         ("two passes share a task", "entry.is_replay and (entry.owner or entry.request)", "False"),
-        ("a pass ignores a pause", "if hold := draft.control.hold_on(task, draft.now):", "if hold := None:"),
+        ("a pass ignores a pause", "        return hold.reason\n", "        pass\n"),
         ("a retry does not wait", "entry.retry_at and entry.retry_at > draft.now", "False"),
         ("a claimed row is claimed again", "if entry.owed and not entry.owner)", "if entry.owed)"),
         ("latest_only drops the newest", "max(entry.through for entry in owed)", "int(draft.now)"),
@@ -119,7 +119,7 @@ MUTATIONS = [
     *_in(
         "planning/rewind.py", ("a correction forgets runs", "if entry.attempts or entry.is_extra", "if entry.is_extra")
     ),
-    *_in("planning/publishing.py", ("a re-timing loses the gap", "max(inherited or beginning,", "max(beginning,")),
+    *_in("planning/publishing.py", ("a re-timing loses the gap", "start = max(inherited or", "start = max(0 or")),
     *_in("controls/pruning.py", ("pruning takes what is owed", "if not row.unsettled and ", "if ")),
 ]
 

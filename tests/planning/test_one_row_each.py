@@ -171,3 +171,9 @@ def test_rollback_to_a_rare_timing_does_not_make_the_next_timing_give_slots_up(w
     world.tick_each_minute("08:01", "08:20", OLD, host="pod-2")
     world.tick_each_minute("08:21", "08:40", rare, host="pod-3")
     assert len(world.tick("23:10", timed("30 * * * *"), host="pod-4")) == 14
+
+
+def test_retiming_after_a_small_step_back_repeats_no_time(world):
+    world.tick("12:00", OLD)
+    world.tick("10:00", OLD)
+    assert world.tick("12:40", timed("30 * * * *")) == ["a 12:30"]

@@ -50,6 +50,7 @@ class Model:
         self.latest = self.furthest = 0  # The most that a clock has shown: ever, and before a correction
         self.set_back = False
         self.tick_times = []
+        self.host_ticks = {}
         self.attended = defaultdict(dict)  # By (task, rhythm): when each host and release last ticked it
         self.next_slot = {}  # By (task, rhythm): from where slots are still to be accounted for
         self.born = {}  # By task: the minute of its first tick
@@ -82,6 +83,7 @@ class Model:
         if act.planning and act.purpose == "TICK":
             self._ticked(act, [slot for slot in after if before.get(slot) is None])
         if act.planning and act.purpose in ("TICK", "HEARTBEAT"):
+            self.host_ticks[act.host] = max(act.planned_at, self.host_ticks.get(act.host, 0))
             self.last_tick = max(act.planned_at, self.last_tick or 0)
         for slot, row in after.items():
             if before.get(slot) is None:
@@ -133,10 +135,10 @@ class Model:
             return
         # While the clock shows a time before them, history and the task's birth mean nothing.
         horizon = max((each.at for each in self.pruned if each.task == slot.task), default=0) if self.pruned else 0
-        assert slot not in self.pruned or act.planned_at <= horizon + self.min_gap + spec.jitter, (
-            f"{slot} was pruned, and is to run again: {row}"
-        )
         born = self.born.get(slot.task, 0)
+        assert slot not in self.pruned or (
+            self.counts["corrections"] and act.planned_at <= max(horizon, born) + self.min_gap + spec.jitter
+        ), f"{slot} was pruned, and is to run again: {row}"
         assert slot.at >= born or act.planned_at < born + self.min_gap + spec.jitter, f"{slot} is from before: {row}"
         self.pruned.discard(slot)
 
@@ -179,12 +181,14 @@ class Model:
         too_old = row.through < act.latest - self.rules["prune_after_days"] * 86400
         assert too_old or newer >= self.rules["keep_runs"], f"{slot} is pruned early: {row}"
         self.pruned.add(slot)
+        for number in range(len(row.attempts)):  # From here on, `_check_arrival` keeps it from running again.
+            self.worked.pop((row.id, number + 1), None)
         self.counts["pruned"] += 1
 
     def _correct(self, now):
         self.furthest, self.last_tick = max(self.furthest, self.latest + 60), now
         self.next_slot = {key: min(start, now // 60 * 60) for key, start in self.next_slot.items()}
-        for ticks in self.attended.values():
+        for ticks in (self.host_ticks, *self.attended.values()):
             ticks.update({who: min(at, now) for who, at in ticks.items()})
         self.counts["corrections"] += 1
 
@@ -208,7 +212,7 @@ class Model:
                     assert not stale, f"{stale[0]} is from a time under another timing"
                 self.counts["re-timings"] += bool(before)
             self.born.setdefault(name, now // 60 * 60)
-            self.attended[key][act.host, act.release] = now
+            self.attended[key][act.host, act.release] = max(now, self.host_ticks.get(act.host, 0))
             for slot in (Slot(name, at) for at in rhythm.slots(self.next_slot[key], now - spec.jitter)):
                 assert slot in self.ledger or slot in self.pruned, f"{slot} is not accounted for at {now}"
             self.next_slot[key] = max(self.next_slot[key], int(now - spec.jitter) + 1)

@@ -26,7 +26,7 @@ def releases_after(server: Server, deployment: Deployment, now: float) -> dict[s
             use = replace(use, passed_over=use.passed_over + 1)
         if use.passed_over <= _REPLACED_AFTER_TICKS or now - use.last_tick < deployment.settings.outage_after:
             uses[id] = use
-    return {**uses, own: Use(file, now)}
+    return {**uses, own: Use(file, max(now, server.last_tick or 0))}  # A small step back repeats no time.
 
 
 def went_on_without(use: Use, snapshot: Snapshot) -> float:
