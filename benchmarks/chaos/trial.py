@@ -20,6 +20,7 @@ from tests.support.servers import Server
 
 RUNNERS = 5
 _SETTLE_SECONDS = 120
+_BROKEN_SETTLE_SECONDS = 6  # A broken engine may never settle.
 _TICK_EVERY = 2
 
 
@@ -59,7 +60,8 @@ def run(
             time.sleep(max(began + seconds - time.monotonic(), 0))
             last = int(time.time())
             store = stack.enter_context(open_store(server.url, "chaos_"))
-            _settle(folder, lambda: broken or all(row.slot > last for row in store.find(open_rows())))
+            patience = _BROKEN_SETTLE_SECONDS if broken else _SETTLE_SECONDS
+            _settle(folder, patience, lambda: all(row.slot > last for row in store.find(open_rows())))
             list(pool.map(lambda member: member.end(signal.SIGTERM), members))
         rows = [row for page in store.pages(Scan(Entry, "by_slot")) for row in page]
 
@@ -76,9 +78,9 @@ def run(
     )
 
 
-def _settle(folder: Path, is_settled: Callable[[], bool]) -> None:
+def _settle(folder: Path, patience: float, is_settled: Callable[[], bool]) -> None:
     """Retries wait for a tick. A changed schedule brings one on, which saves waiting for the next minute."""
-    give_up = time.monotonic() + _SETTLE_SECONDS
+    give_up = time.monotonic() + patience
     while time.monotonic() < give_up:
         (folder / "schedule.py").touch()
         time.sleep(_TICK_EVERY)

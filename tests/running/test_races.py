@@ -1,6 +1,8 @@
 """Runners that die, freeze or lose a reply at the worst moment."""
 
 import signal
+import subprocess
+import sys
 import time
 from contextlib import closing, contextmanager, suppress
 
@@ -208,3 +210,15 @@ def test_deploy_and_shutdown_while_the_store_is_away_lose_nothing(tmp_path):
         server.start()
         site.run("run", code=None)
         assert [attempt.status for attempt in site.rows("a")[0].attempts] == ["lost", "succeeded"]
+
+
+def test_keeper_says_nothing_when_a_worker_ends_after_it_has_stopped_serving():
+    script = """
+import gc, signal, socket
+from schedtui_engine.worker.keeper import TO_KEEPER, Channel, Keeper
+Keeper(Channel(socket.socketpair()[0], TO_KEEPER)).serve()
+gc.collect()
+signal.raise_signal(signal.SIGCHLD)
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (0, "")

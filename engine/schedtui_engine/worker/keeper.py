@@ -55,6 +55,7 @@ class Keeper:
                     continue
                 message, descriptor = self._runner.receive()
                 if message is None:
+                    signal.set_wakeup_fd(-1)  # Its socket closes before the last SIGCHLD comes.
                     self._kill(guarded_only=False)
                     return None
                 if isinstance(message, Fence):
