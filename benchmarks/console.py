@@ -56,7 +56,7 @@ _WALK = (
     ("3", "Ledger"),
     *[("j", _CURSOR)] * 25,
     *[(_PAGE_DOWN, _CURSOR)] * 8,
-    ("4", "outage on record"),
+    ("4", "outage on record|LASTED"),
     ("5", "No lock"),
     ("6", "Audit trail"),
     ("1", "attention"),

@@ -28,7 +28,7 @@ from schedtui.console.tabs.schedule import ScheduleTab
 from schedtui.console.tabs.servers import ServersTab
 from schedtui.console.widgets.foot import Foot
 from schedtui.console.widgets.header import Header
-from schedtui.console.widgets.pane import Canvas, Chosen, Pane
+from schedtui.console.widgets.pane import TALL, Canvas, Chosen, Pane
 from schedtui.console.widgets.view import View
 from schedtui_engine.controls.requests import Request
 from schedtui_engine.errors import Refused
@@ -54,7 +54,7 @@ class Console(App[None]):
     ENABLE_COMMAND_PALETTE = False  # The table of actions opens it, and not over a dialog.
     AUTO_FOCUS = ""
     ALLOW_SELECT = False
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (TALL, "-tall")]
 
     def __init__(self, session: Session) -> None:
         super().__init__()

@@ -114,7 +114,7 @@ class _Week:
         return Simulation(self.store, release, settings, self.clock, self._perform)
 
     def _perform(self, entry: Entry) -> Performance:
-        task, dice = entry.task, Random(f"{entry.id}{len(entry.attempts)}")
+        task, dice = entry.task, Random(f"{entry.task_id}{entry.slot}{len(entry.attempts)}")
         fails, left = self._fails(entry, dice), self.now - entry.attempts[-1].started_at
         lines = shop.lines_of(task, str(entry.slot), fails=fails)
         busier_by_day = 1 - 0.3 * math.cos((entry.slot - 3 * _HOUR) / _DAY * math.tau) * (task != "import-catalog")

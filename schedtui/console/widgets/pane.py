@@ -15,6 +15,8 @@ from textual.widget import Widget
 from schedtui.console.drawing.line import Line, fit, literal, merged, width_of, wrap
 from schedtui.console.themes import ink
 
+TALL = 32  # Rows. On a shorter screen a pane has a rule above it, and no box.
+
 
 class Chosen(Message):
     """A click stands for a key."""
@@ -47,12 +49,16 @@ class Canvas(Widget):
                 self.refresh(Region(0, y, self.size.width, 1))
 
     def entitle(self, *title: tuple[str, str]) -> None:
-        gap = ("" if self.styles.border_left[0] else " ", "")  # Textual leaves one only beside a corner.
+        gap = (" " * (self.app.size.height < TALL), "")  # Textual leaves one only beside a corner.
         theme, line = self.app.theme, [gap, *title, gap]
         if (theme, line) != self._title:
             self._title = theme, line
             parts = ((text, Style.from_rich_style(ink(theme, NULL_STYLE, tone))) for text, tone in literal(line))
             self.border_title = Content.assemble(*parts)
+
+    def on_resize(self) -> None:
+        if title := self._title[1][1:-1]:
+            self.entitle(*title)
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._base = self.rich_style  # Working it out costs as much as drawing a line.

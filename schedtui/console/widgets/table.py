@@ -43,6 +43,7 @@ class Table(Pane, Generic[R]):
         self._key = key
         self._head = int(headed)
         self._needed: dict[str, int] = {}
+        self._measured_at = Size()
 
     @property
     def row(self) -> R | None:
@@ -88,6 +89,8 @@ class Table(Pane, Generic[R]):
     def draw(self, width: int, height: int) -> list[Line]:
         if not self.rows:
             return centred(self.empty, width, height)
+        if self._measured_at != self.size:
+            self._measured_at, self._needed = self.size, {}
         rows, columns = (
             self.in_sight,
             [column for column in self.columns if column.from_width <= width < column.below_width],
