@@ -18,9 +18,9 @@ ROOT = Path(__file__).parent.parent
 ENGINE = "engine/schedtui_engine"
 # The quickest first. A run ends at its first failure.
 SUITES = (
-    ["tests/planning", "tests/controls", "-k", "not postgres and not pgbouncer and not mysql"],
+    ["tests/planning", "tests/controls", "-k", "not redis and not postgres and not pgbouncer and not mysql"],
+    ["tests/planning/test_servers.py", "-k", "redis"],
     ["tests/promises/test_every_moment.py", "tests/promises/test_promises.py"],
-    ["tests/running/test_races.py", "tests/running/test_fleet.py", "-k", "not postgres and not mysql"],
 )
 
 

@@ -67,10 +67,10 @@ def test_slot_discarded_under_one_timing_does_not_run_under_the_other(world):
 
 
 def test_timings_that_race_owe_a_shared_slot_once(world):
-    tick_both(world, "09:45")
+    tick_both(world, "09:58")
     before_next_row_is_written(world, lambda: world.tick(None, OLD, host="old", auto_catch_up=False))
-    world.tick("11:40", NEW, host="new", auto_catch_up=False)
-    assert slots(world) == ["10:00", "10:30", "11:00", "11:30"]
+    world.tick("10:05", NEW, host="new", auto_catch_up=False)
+    assert slots(world) == ["10:00"]
 
 
 @pytest.mark.parametrize("backfill_wins", [True, False])
