@@ -165,7 +165,7 @@ class Server:
 
 
 class RedisServer(Server):
-    """Persists every write, unless `options` say otherwise. SCHEDTUI_TEST_REDIS names another program, like Valkey."""
+    """Persists every write, unless `options` say otherwise. TEST_REDIS_PROGRAM names another program, like Valkey."""
 
     @property
     def url(self):
@@ -185,7 +185,7 @@ class RedisServer(Server):
             ports = ["--port", 0, "--tls-port", self.port, "--tls-auth-clients", "no"]
             ports += ["--tls-cert-file", self.certificate, "--tls-key-file", self._key]
         return [
-            program(os.environ.get("SCHEDTUI_TEST_REDIS", "redis-server")),
+            program(os.environ.get("TEST_REDIS_PROGRAM", "redis-server")),
             *("--bind", "127.0.0.1", *ports, "--requirepass", PASSWORD),
             *("--save", "", "--appendonly", "yes", "--appendfsync", "always"),
         ]
