@@ -177,3 +177,10 @@ def test_retiming_after_a_small_step_back_repeats_no_time(world):
     world.tick("12:00", OLD)
     world.tick("10:00", OLD)
     assert world.tick("12:40", timed("30 * * * *")) == ["a 12:30"]
+
+
+def test_new_timing_replays_no_history_when_the_last_tick_was_on_a_clock_that_fell_back(world):
+    world.tick("12:00", OLD)
+    world.tick("02:10", OLD)
+    world.catch_up("13:10", schedule=OLD)
+    assert world.tick("13:10", timed("30 * * * *")) == ["a 12:30"]

@@ -80,8 +80,7 @@ def _start_cursors(draft: Draft, inventory: Inventory, listed: tuple[str, ...]) 
         if task and (task.hosts or task.own_host or schedule_ticked_at - attended_at[id] < draft.settings.outage_after):
             place = min(cursors[id].start, int(attended_at[id]) + 1)
             handed_over[task.lock_id] = max(handed_over[task.lock_id], place)
-            if cursors[id].start < cursors[id].since:  # It was set back with the clock.
-                history_ends[task.lock_id] = max(history_ends[task.lock_id], cursors[id].since)
+            history_ends[task.lock_id] = max(history_ends[task.lock_id], cursors[id].since)
 
     for task, id in zip(draft.deployment.release.tasks, listed, strict=True):
         if task.dormant:
