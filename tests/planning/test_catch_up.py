@@ -248,3 +248,11 @@ def test_outage_and_lost_run_that_an_operators_replay_finds_are_announced_by_the
     assert [type(event).__name__ for event in world.plan.events] == ["OutageRecorded", "TaskLost"]
     world.tick("13:31")
     assert [alarm.headline[:16] for alarm in world.alarms] == ["no server ticked", "a was lost for 2"]
+
+
+def test_in_order_task_that_runs_every_second_catches_up(local_world):
+    local_world.define(a=lambda t: t.every_second().replay_on_catchup(in_order=True))
+    local_world.tick("12:00")
+    local_world.tick_each_minute("12:05", "12:10")
+    assert local_world.view.owed() == 0
+    assert local_world.started == [f"a {short(at('12:00') + second)}" for second in range(601)]

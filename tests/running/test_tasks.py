@@ -1,6 +1,7 @@
 import json
 import os
 import pwd
+import resource
 import sys
 from pathlib import Path
 
@@ -300,3 +301,14 @@ def test_task_that_prints_its_environment_stores_no_secret_of_ours(tmp_path, red
         site.write("schedule.exec('env').name('a').hourly()").run("run")
         assert {"SCHEDTUI_STATE=***", "SCHEDTUI_MAIL=***"} <= set(site.output("a").splitlines())
         assert PASSWORD not in site.output("a")
+
+
+def test_more_lines_than_the_usual_descriptor_limit_allows_all_start_and_see_that_limit(site):
+    site.write(
+        "for n in range(40): schedule.exec('ulimit -n >> notes; ' + HANG).name(str(n)).hourly().run_in_background()"
+    )
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    runner = site.spawn("run", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (48, hard)))
+    until(lambda: site.notes() == ["48"] * 40)
+    site.touch()
+    assert runner.wait() == 0

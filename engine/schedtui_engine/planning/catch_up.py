@@ -52,7 +52,9 @@ def _take_up(draft: Draft, task: Task, this_pass: Pass) -> None:
             for entry in _claim(draft, task, ready, 1)[0]:
                 this_pass.deferred.append(draft.put(attempts.turned_away(entry, task, Cause.LOCK, reason)))
         return
-    claimed, remaining = _claim(draft, task, ready, policy.max_occurrences or draft.settings.max_occurrences)
+    # An `in_order` task's new slots join its backlog, and a sub-minute one would bring more than a pass takes.
+    arrivals = 60 // task.timing.repeat_seconds if policy.in_order and task.timing.repeat_seconds else 0
+    claimed, remaining = _claim(draft, task, ready, policy.max_occurrences or draft.settings.max_occurrences + arrivals)
     this_pass.replays += claimed
     this_pass.remaining += remaining
 

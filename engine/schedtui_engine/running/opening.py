@@ -2,7 +2,6 @@
 
 import math
 import os
-import resource
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -20,9 +19,9 @@ from schedtui_engine.running.standing import note_load_error, note_refusal
 from schedtui_engine.settings import Settings
 from schedtui_engine.store.contract import Store
 from schedtui_engine.store.opening import Mode, open_store
+from schedtui_engine.worker.descriptors import allow_many_lines
 
 _RESULTS_WAIT = 3600  # Seconds for which a runner that cron started holds results while the store is away.
-_DESCRIPTORS = 10_240
 
 
 def serve(
@@ -42,7 +41,7 @@ def serve(
         cleanup.callback(keeper.close)
         try:
             store = cleanup.enter_context(_connect(keeper, settings, clock, observer, notifier if resident else None))
-            _allow_many_lines()
+            allow_many_lines()
             runner = Runner(store, keeper, settings, clock, observer, math.inf if resident else _RESULTS_WAIT)
             cleanup.callback(runner.close)
             shift(runner)
@@ -102,11 +101,3 @@ def refuse_state_in_a_release(settings: Settings) -> None:
             f'Set `state` to a lasting place: state = "{link.parent / "shared" / "schedtui.db"}" in schedtui.toml, '
             "or SCHEDTUI_STATE."
         )
-
-
-def _allow_many_lines() -> None:
-    """Each line holds two descriptors, and the usual soft limit is 1,024, or 256 on macOS."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, _DESCRIPTORS)
-    if 0 <= soft < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

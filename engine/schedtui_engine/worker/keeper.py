@@ -3,6 +3,7 @@
 import gc
 import math
 import os
+import resource
 import selectors
 import signal
 import socket
@@ -16,6 +17,7 @@ from schedtui_engine.definition.loaded import Loaded
 from schedtui_engine.definition.loading import load
 from schedtui_engine.errors import LoadError
 from schedtui_engine.worker.channel import Channel
+from schedtui_engine.worker.descriptors import allow_many_lines
 from schedtui_engine.worker.exits import signal_group
 from schedtui_engine.worker.messages import TO_KEEPER, TO_WORKER, Broken, Died, Fence, Fork, Perform, Ready, Tell
 from schedtui_engine.worker.slate import SPAWNING, Slate
@@ -45,6 +47,7 @@ class Keeper:
         # A signal to every process, as from systemd, is the runner's to act on.
         for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: None)
+        usual_limits = allow_many_lines()
         self._selector.register(self._wakeups[0], selectors.EVENT_READ)
         self._selector.register(self._runner.socket, selectors.EVENT_READ)
         while True:
@@ -61,6 +64,7 @@ class Keeper:
                 if isinstance(message, Fence):
                     self._deadline = message.deadline
                 elif descriptor is not None and (child := self._fork(descriptor)):
+                    resource.setrlimit(resource.RLIMIT_NOFILE, usual_limits)
                     return child
             if time.monotonic() >= self._deadline:
                 self._kill(guarded_only=True)
