@@ -13,10 +13,10 @@ from schedtui.console.filters import Filter
 from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.log import Log
 from schedtui.console.widgets.view import View
-from schedtui.literal import output_text
 from schedtui_engine.clock import iso
 from schedtui_engine.desk import Desk
 from schedtui_engine.errors import BadInput
+from schedtui_engine.literal import output_text
 from schedtui_engine.model.entry import Entry
 from schedtui_engine.queries import ledger
 from schedtui_engine.queries.output import read_output

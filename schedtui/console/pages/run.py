@@ -11,8 +11,8 @@ from schedtui.console.widgets.log import Log
 from schedtui.console.widgets.pane import Prose
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
-from schedtui.literal import output_text
 from schedtui_engine.desk import Desk
+from schedtui_engine.literal import output_text
 from schedtui_engine.model.entry import Attempt, Entry
 from schedtui_engine.queries.why import about_row
 
