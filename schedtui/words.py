@@ -61,6 +61,8 @@ def _days(dates: str, months: str, weekdays: str) -> str | None:
             return "daily"
         if weekdays in _DAY_SETS:
             return _DAY_SETS[weekdays]
+        if len(weekdays) == 3 and weekdays[1] == "-":
+            return f"{_DAYS[int(weekdays[0])][:3]} to {_DAYS[int(weekdays[2])][:3]}"
         if not weekdays.replace(",", "").isdigit():
             return None
         names = [_DAYS[int(day)] for day in weekdays.split(",")]

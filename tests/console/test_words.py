@@ -24,6 +24,7 @@ def task_with(timing, **fields):
         (Timing("0 8 * * 7"), "Sundays at 08:00"),
         (Timing("0 8 * * 1,4"), "Mon and Thu at 08:00"),
         (Timing("*/15 9-17 * * 1-5"), "every 15 minutes from 09:00 to 17:45 on weekdays"),
+        (Timing("0 6 * * 1-6"), "Mon to Sat at 06:00"),
         (Timing("0 0 1,22 * *"), "monthly on the 1st and 22nd at 00:00"),
         (Timing("0 0 L * *"), "monthly on the last day at 00:00"),
         (Timing("0 6 25 12 *"), "yearly on 25 Dec at 06:00"),

@@ -2,6 +2,7 @@
 
 import re
 import threading
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -80,6 +81,20 @@ def minutes_of_day(expression: str) -> list[int]:
 def next_day(expression: str, day: int) -> int | None:
     """The first matching date from `day` on, both in days since 1970. None if there will never be one."""
     return _next_day(expression.split(" ", 2)[2], day)
+
+
+def days(expression: str, start: int, stop: int) -> Sequence[int]:
+    """The matching dates from `start` to before `stop`."""
+    return _days(expression.split(" ", 2)[2], start, stop)
+
+
+@lru_cache(maxsize=4096)  # Tasks in one zone ask for the same ranges.
+def _days(date_fields: str, start: int, stop: int) -> Sequence[int]:
+    found = []
+    while start < stop and (day := _next_day(date_fields, start)) is not None and day < stop:
+        found.append(day)
+        start = day + 1
+    return found
 
 
 @lru_cache(maxsize=65536)

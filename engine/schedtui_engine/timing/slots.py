@@ -12,8 +12,8 @@ from schedtui_engine.timing import expression, zones
 DAY = 86400
 END_OF_TIME = 0xFFFFFFFF  # February 2106: a slot is eight hex digits of a run's id.
 
-# The slots `base + times[first:stop]`. Counting by the day keeps years of downtime cheap.
-_Block = tuple[int, Sequence[int], int, int]
+# The slots `day * DAY - offset + time`, as (days, offset, times). Counting these keeps years of downtime cheap.
+_Block = tuple[Sequence[int], int, Sequence[int]]
 
 
 class Window(Struct, frozen=True, array_like=True):
@@ -42,9 +42,10 @@ class Timing(Struct, frozen=True, omit_defaults=True):
         return expression.next_day(self.expression, 0) is not None
 
     def slots(self, start: int, stop: int = END_OF_TIME) -> Iterator[int]:
-        for base, times, first, end in self._blocks(start, stop):
-            for index in range(first, end):
-                yield base + times[index]
+        for days, offset, times in self._blocks(start, stop):
+            for day in days:
+                for time in times:
+                    yield day * DAY - offset + time
 
     def first(self, start: int, stop: int = END_OF_TIME) -> int | None:
         return next(self.slots(start, stop), None)
@@ -53,16 +54,16 @@ class Timing(Struct, frozen=True, omit_defaults=True):
         return list(islice(self.slots(int(now) + 1), count))
 
     def last(self, start: int, stop: int) -> int | None:
-        reach = 3600
+        reach = DAY
         while True:
             since = max(start, stop - reach)
-            ends = [base + times[end - 1] for base, times, _, end in self._blocks(since, stop)]
+            ends = [days[-1] * DAY - offset + times[-1] for days, offset, times in self._blocks(since, stop)]
             if ends or since == start:
                 return ends[-1] if ends else None
             reach *= 24
 
     def count(self, start: int, stop: int) -> int:
-        return sum(end - first for _, _, first, end in self._blocks(start, stop))
+        return sum(len(days) * len(times) for days, _, times in self._blocks(start, stop))
 
     def includes(self, instant: int) -> bool:
         return self.first(instant, instant + 1) is not None
@@ -74,16 +75,16 @@ class Timing(Struct, frozen=True, omit_defaults=True):
     def _blocks(self, start: int, stop: int) -> Iterator[_Block]:
         if not self.has_time_of_day():
             return
-        stop = min(stop, END_OF_TIME)
+        stop, reach = min(stop, END_OF_TIME), 8 * DAY  # Most callers want one slot, and a few want years of them.
         while start < stop:
             # Offsets stay within a day of UTC, so nothing is due earlier than a day before the next matching date.
             day = expression.next_day(self.expression, start // DAY - 2)
             if day is None:
                 return
             start = max(start, (day - 1) * DAY)
-            until = min(stop, start + 32 * DAY)
+            until = min(stop, start + reach)
             yield from self._blocks_across_changes(start, until)
-            start = until
+            start, reach = until, min(reach * 8, 512 * DAY)
 
     def _blocks_across_changes(self, start: int, stop: int) -> Iterator[_Block]:
         fixed = expression.is_fixed_time(self.expression)
@@ -93,7 +94,7 @@ class Timing(Struct, frozen=True, omit_defaults=True):
             if fixed and after < before:
                 resume += before - after  # The repeated hour had its run on the first pass.
             elif fixed and instant >= start and self._swallowed(instant, before, after):
-                yield instant, (0,), 0, 1
+                yield (0,), 0, (instant,)
                 resume += 1
             start = max(start, resume)
         yield from self._blocks_at_one_offset(start, stop)
@@ -112,12 +113,17 @@ class Timing(Struct, frozen=True, omit_defaults=True):
 
     def _wall_blocks(self, start: int, stop: int, offset: int) -> Iterator[_Block]:
         times = _times_of_day(self.expression, self.repeat_seconds, self.windows)
-        day = expression.next_day(self.expression, start // DAY)
-        while day is not None and (midnight := day * DAY) < stop:
-            first, end = bisect_left(times, start - midnight), bisect_left(times, stop - midnight)
-            if first < end and not self._excepts(day):
-                yield midnight - offset, times, first, end
-            day = expression.next_day(self.expression, day + 1)
+        first, last = start // DAY, (stop - 1) // DAY
+        days = expression.days(self.expression, first, last + 1)
+        if self.except_days:
+            days = [day for day in days if not self._excepts(day)]
+        # Only the first and the last day can be cut short.
+        whole_from, whole_to = bisect_left(days, first + 1), bisect_left(days, max(last, first + 1))
+        for some in (days[:whole_from], days[whole_from:whole_to], days[whole_to:]):
+            if some:
+                begin, end = bisect_left(times, start - some[0] * DAY), bisect_left(times, stop - some[0] * DAY)
+                if begin < end:
+                    yield some, offset, times[begin:end]
 
     def _excepts(self, day: int) -> bool:
         index = bisect_left(self.except_days, day)
