@@ -7,6 +7,7 @@ import pytest
 from schedtui_engine import process_table
 from schedtui_engine.controls import pausing, settling
 from schedtui_engine.controls.backfill import backfill
+from schedtui_engine.controls.pruning import prune
 from schedtui_engine.errors import StoreUnavailable
 from schedtui_engine.model.changes import Changes
 from schedtui_engine.model.entry import Cause, Status
@@ -136,3 +137,13 @@ def test_stretch_of_a_pause_does_not_grow_over_a_slot_that_ran(world):
         pausing.resume(world.desk, None)
         world.tick(between)
     assert world.story() == ["12:00 skipped", "12:01 succeeded", "12:02 skipped", "12:03 succeeded"]
+
+
+def test_late_failure_does_not_bring_back_a_slot_that_was_done_and_pruned(world):
+    world.define(a=billing)
+    stalled = Stalled(world)
+    for time in ("12:01", "12:02", "12:03", "13:00"):
+        world.tick(time, host="web-2")
+    assert sum(prune(world.store, at("13:00"), 90, keep_runs=1)) == 1
+    stalled.finish(Status.FAILED)
+    assert world.story() == ["13:00 succeeded"]

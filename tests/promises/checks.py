@@ -10,12 +10,12 @@ from tests.promises import script
 
 def check_dry_run(stage, host, only, force):
     """Promise 5."""
+    stage.wait(0)  # Live runners renew their leases before both plans, and not between them.
     commits = stage.model.counts["commits"]
     shown = stage.operate(
         "dry-run", lambda desk, view: dry_run(desk, view, only=only, force=force), runner=stage.runner(host)
     )
     assert stage.model.counts["commits"] == commits
-    stage.wait(0)
     before = len(stage.started)
     done = stage.tick(0, host, "CATCH_UP", only=only, force=force)
     listed, claimed = (

@@ -210,7 +210,10 @@ class Recorder:
         running, lock = ending.running, ending.lock
         if lock and self._store.get(Lock, lock.id) == lock:
             changes.delete(lock)
-        stored = self._store.get(Entry, running.id) or replace(running, stamp=0)  # The store came back empty.
+        stored = self._store.get(Entry, running.id)
+        if stored is None and (task := self._store.get(Task, running.task_id)) and running.slot <= task.pruned_through:
+            return Recorded(running)  # Settled and pruned meanwhile. Written again, it could be owed again.
+        stored = stored or replace(running, stamp=0)  # The store came back empty.
         if not attempts.takes_result(stored, running, ending.result):
             return Recorded(stored)
         self._bulletin.troubled.add(running.task_id)
