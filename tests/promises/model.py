@@ -188,6 +188,9 @@ class Model:
     def _correct(self, now):
         self.furthest, self.last_tick = max(self.furthest, self.latest + 60), now
         self.next_slot = {key: min(start, now // 60 * 60) for key, start in self.next_slot.items()}
+        latest = max((max(ticks.values()) for ticks in self.attended.values()), default=0)
+        for key in [key for key, ticks in self.attended.items() if latest - max(ticks.values()) >= OUTAGE]:
+            del self.attended[key]  # A timing that had been left out stays so.
         for ticks in (self.host_ticks, *self.attended.values()):
             ticks.update({who: min(at, now) for who, at in ticks.items()})
         self.counts["corrections"] += 1

@@ -99,7 +99,8 @@ def _start_cursors(draft: Draft, inventory: Inventory, listed: tuple[str, ...]) 
             continue  # A new task owes nothing from before its first tick.
         start = max(inherited or beginning, cursor.start if cursor else 0)
         cursor = cursor or Cursor(id=id, start=0, due=0)
-        since = max(inherited or beginning, cursor.since, history_ends[task.lock_id])
+        pruned_through = tasks.get(task.id, task).pruned_through
+        since = max(inherited or beginning, cursor.since, history_ends[task.lock_id], pruned_through + 1)
         draft.cursors[id] = draft.changes.put(cursor, start=start, due=start, since=since)
 
 
