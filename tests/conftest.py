@@ -7,10 +7,15 @@ import os
 from typing import NamedTuple
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 from tests.support.servers import MysqlServer, PgBouncer, PostgresServer, RedisServer
 
 SERVERS = {"redis": "redis_server", "postgres": "postgres_server", "pgbouncer": "pgbouncer", "mysql": "mysql_server"}
+
+# Hypothesis mixes in constants from whichever modules are loaded, so a seed alone would not decide the examples.
+assert callable(providers._get_local_constants)
+providers._get_local_constants = lambda: providers._local_constants
 
 
 class State(NamedTuple):

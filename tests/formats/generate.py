@@ -77,7 +77,7 @@ def amended(record):
             "news": news,
             "findings": (findings,),
         },
-        "cursors": {"crowded_until": int(at("08:00"))},
+        "cursors": {"crowded_until": int(at("08:00")), "pruned_through": int(at("07:00"))},
     }
     return replace(record, **fields.get(record.TABLE, {}))
 

@@ -4,6 +4,7 @@ import pytest
 
 from schedtui_engine.controls import pausing, settling
 from schedtui_engine.controls.backfill import backfill
+from schedtui_engine.controls.pruning import prune
 from schedtui_engine.model.entry import Cause, Entry, Status
 from schedtui_engine.queries.health import problems
 from schedtui_engine.queries.why import why
@@ -184,3 +185,15 @@ def test_new_timing_replays_no_history_when_the_last_tick_was_on_a_clock_that_fe
     world.tick("02:10", OLD)
     world.catch_up("13:10", schedule=OLD)
     assert world.tick("13:10", timed("30 * * * *")) == ["a 12:30"]
+
+
+def test_pruned_slots_stay_done_after_a_retiming_on_a_clock_that_was_ahead(world):
+    settings = {"keep_runs": 1, "max_occurrences": 500}
+    world.tick("08:00", OLD, **settings)
+    world.tick("2026-06-02T20:00", OLD, **settings)
+    sum(prune(world.store, world.clock.now(), 90, 1))
+    world.tick("2026-06-03T07:59", OLD, auto_catch_up=False)
+    world.tick("2026-06-03T08:00", timed("0,30 * * * *"), auto_catch_up=False)
+    world.tick("08:10", timed("0,30 * * * *"), **settings)
+    world.tick("2026-06-02T21:10", timed("0,30 * * * *"), **settings)
+    assert len(world.started) == len(set(world.started))

@@ -117,3 +117,15 @@ def test_worker_that_is_killed_takes_its_command_with_it(site):
     assert runner.wait() == 1
     until(lambda: not is_running(pid))
     assert site.rows()[0].last.error == "killed by SIGKILL"
+
+
+def test_child_that_ignores_sigterm_dies_with_a_runner_that_was_stopping_it(site):
+    site.write("""
+        script = '''echo $$ > parent; sh -c 'trap "" TERM; echo $$ > pid; while :; do sleep 0.02; done' & wait'''
+        schedule.exec(script).name("a").every_minute().timeout(seconds=30)
+    """)
+    runner, parent, stubborn = site.spawn("run"), site.pid("parent"), site.pid()
+    site.advance(30)
+    until(lambda: not psutil.pid_exists(parent))
+    runner.kill()
+    until(lambda: not is_running(stubborn))

@@ -12,7 +12,8 @@ class Cursor(Record, frozen=True, kw_only=True):
     start: int  # Every slot before this is in the ledger.
     due: int | None  # When a tick must next look at it; None if the task never fires.
     stretch: str = ""  # Its latest stretch, which grows while a pause lasts.
-    since: int = 0  # Slots before this are from before its time, or pruned. Only a clock set back puts `start` there.
+    since: int = 0  # Slots before this are from before its time. Only a clock set back puts `start` there.
+    pruned_through: int = 0  # Likewise, slots up to this may have run and been forgotten.
     crowded_until: int = 0  # Up to here, another timing or a clock that ran ahead may have left stretches in its way.
 
     @property

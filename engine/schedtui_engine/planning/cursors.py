@@ -46,8 +46,9 @@ def _advance(draft: Draft, task: Task, cursor: Cursor, passed: Passed) -> None:
         for other in (each for each in draft.cursors.values() if each.task_id == task.id and each is not cursor):
             draft.changes.put(other)
     missed_from = cursor.start
-    if task.replay and missed_from < cursor.since <= draft.now:
-        missed_from = min(cursor.since, missed_before)
+    history_ends = max((end for end in (cursor.since, cursor.pruned_through + 1) if end <= draft.now), default=0)
+    if task.replay and missed_from < history_ends:
+        missed_from = min(history_ends, missed_before)
         _give_up_history(draft, task, cursor.start, missed_from)
     if missed := _stretch(task, missed_from, missed_before, Status.MISSED, Cause.DOWNTIME, "no tick came in time"):
         latest = _record(draft, missed, latest)

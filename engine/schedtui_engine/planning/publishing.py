@@ -100,8 +100,10 @@ def _start_cursors(draft: Draft, inventory: Inventory, listed: tuple[str, ...]) 
         start = max(inherited or beginning, cursor.start if cursor else 0)
         cursor = cursor or Cursor(id=id, start=0, due=0)
         pruned_through = tasks.get(task.id, task).pruned_through
-        since = max(inherited or beginning, cursor.since, history_ends[task.lock_id], pruned_through + 1)
-        draft.cursors[id] = draft.changes.put(cursor, start=start, due=start, since=since)
+        since = max(inherited or beginning, cursor.since, history_ends[task.lock_id])
+        draft.cursors[id] = draft.changes.put(
+            cursor, start=start, due=start, since=since, pruned_through=pruned_through
+        )
 
 
 def _mark_crowded(draft: Draft, inventory: Inventory, defined: set[str]) -> None:

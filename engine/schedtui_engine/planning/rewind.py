@@ -38,8 +38,8 @@ def rewind(draft: Draft, inventory: Inventory, future: Future) -> Inventory:
     for cursor in inventory.cursors:
         if cursor.start > resume:
             crowded_until = max(cursor.crowded_until, min(cursor.start, int(draft.last_tick or 0) + DAY))
-            since = max(cursor.since, pruned.get(cursor.task_id, 0) + 1)
-            cursor = put(cursor, start=resume, due=resume, since=since, crowded_until=crowded_until)
+            pruned_through = pruned.get(cursor.task_id, 0)
+            cursor = put(cursor, start=resume, due=resume, pruned_through=pruned_through, crowded_until=crowded_until)
         cursors.append(cursor)
     draft.cursors.update((each.id, each) for each in cursors)
     servers = []

@@ -131,7 +131,7 @@ class Worker:
         for number, seconds in ((signal.SIGTERM, KILL_AFTER), (signal.SIGKILL, 1)):
             signalled, give_up = 0, time.monotonic() + seconds
             while time.monotonic() < give_up:
-                for group in self._groups[signalled:]:
+                for group in self._groups[signalled:]:  # The worker first, so that it knows why its command ends.
                     signal_group(group, number)
                 signalled = len(self._groups)
                 self._listen(0.01, exiting=True)

@@ -2,12 +2,14 @@
 
 import os
 import subprocess
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from schedtui_engine.definition.loaded import Command, Definition
 from schedtui_engine.model.entry import Status
+from schedtui_engine.process_table import group_runs
 from schedtui_engine.run import Run
 from schedtui_engine.worker.exits import result_of
 from schedtui_engine.worker.messages import Result
@@ -23,6 +25,7 @@ def run_command(
     surroundings: Surroundings,
     slate: Slate,
     on_spawn: Callable[[int], None],
+    being_stopped: Callable[[], bool],
 ) -> Result:
     argv, environment = command.argv(run), surroundings.environment
     identity: dict[str, Any] = {}
@@ -46,7 +49,10 @@ def run_command(
         on_spawn(process.pid)
         with suppress(BrokenPipeError):
             process.communicate(command.stdin)
-        return result_of(process.wait())
+        returncode = process.wait()
+        while being_stopped() and group_runs(process.pid):  # Or nobody would kill the rest, if the runner died now.
+            time.sleep(0.01)
+        return result_of(returncode)
     except OSError as error:
         # The codes that a shell gives.
         code = 127 if isinstance(error, FileNotFoundError) else 126

@@ -36,6 +36,7 @@ class Worker:
         self._in_user_code = False
         self._ran_user_code = False
         self._spent = False
+        self._signalled = False
         self._surroundings = Surroundings(loaded.folder, self._on_sigterm)
 
     def serve(self) -> None:
@@ -94,7 +95,9 @@ class Worker:
         try:
             self._to_keeper.untie()  # Until the command is tied to this process, which must not die before that.
             with closing(Tether()) as to_worker:
-                return run_command(command, definition, run, output, self._surroundings, self._slate, on_spawn)
+                return run_command(
+                    command, definition, run, output, self._surroundings, self._slate, on_spawn, lambda: self._signalled
+                )
         except Exception as error:
             return Result(Status.FAILED, 1, describe(error))
         finally:
@@ -145,8 +148,8 @@ class Worker:
             chore()
 
     def _on_sigterm(self, _number: int, _frame: FrameType | None) -> None:
+        self._signalled = self._spent = True
         if self._in_user_code:
-            self._spent = True
             raise Terminated
 
 
