@@ -214,6 +214,8 @@ class Model:
                     stale = [slot for slot in arrived if slot.task == name and slot.at < min(before) - spec.jitter - 60]
                     assert not stale, f"{stale[0]} is from a time under another timing"
                 self.counts["re-timings"] += bool(before)
+                if not before and name in self.born:  # Put back after a correction, it may begin earlier.
+                    self.born[name] = min(self.born[name], now // 60 * 60)
             self.born.setdefault(name, now // 60 * 60)
             self.attended[key][act.host, act.release] = max(now, self.host_ticks.get(act.host, 0))
             for slot in (Slot(name, at) for at in rhythm.slots(self.next_slot[key], now - spec.jitter)):
