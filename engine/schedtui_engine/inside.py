@@ -59,7 +59,8 @@ def first_outage(origin: Origin | None, start: float, end: float) -> Outage | No
         return None
 
 
-def once(origin: Origin | None, task: str, key: str, work: Callable[[], T]) -> T | None:
+def once(origin: Origin | None, task: str, run_id: str, key: str, work: Callable[[], T]) -> T | None:
+    """Work that returns False has failed, and work that was told to stop may have: neither is recorded."""
     origin = origin or _by_hand()
     store, id = _store(origin, Mode.CREATE), digest(f"{task}\n{key}", 16)
     tenure = Tenure(store, origin.host, origin.lease_seconds, Clock())
@@ -87,12 +88,19 @@ def once(origin: Origin | None, task: str, key: str, work: Callable[[], T]) -> T
         if period.completed_at is not None:
             return None
         tenure.keep_renewing()
-        result = work()
         patient = PatientStore(store, _WAIT_FOR_STORE)
-        patient.update(complete)
+        told_before = _was_told_to_stop(patient, run_id)
+        result = work()
+        if result is not False and (told_before or not _was_told_to_stop(patient, run_id)):
+            patient.update(complete)
         return result
     finally:
         tenure.end()  # With its lease gone, a period that did not complete is free again.
+
+
+def _was_told_to_stop(store: Store, run_id: str) -> bool:
+    entry = store.get(Entry, run_id)
+    return entry is not None and entry.told_to_stop
 
 
 def _by_hand() -> Origin:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from msgspec import Struct, json
@@ -81,10 +82,15 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return Downtime.between(outage.start, outage.end) if outage else None
 
     def once_per_period(self, key: str, fn: Callable[[], T]) -> T | None:
-        """Calls `fn` and returns its result, unless it has already completed for this task and key on any server."""
-        from schedtui_engine import inside
+        """Calls `fn` and returns its result, unless it has already completed for this task and key on any server.
 
-        return inside.once(self.origin, self.task, str(key), fn)
+        If it raises, returns False or is interrupted, it has not completed. In an `async` task, await this with an
+        `async` function.
+        """
+        from schedtui_engine import awaiting, inside
+
+        result: T | None = awaiting.to_its_end(fn, partial(inside.once, self.origin, self.task, self.id, str(key)))
+        return result
 
     def variables(self) -> dict[str, str]:
         """The environment through which other programs learn of this run."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -43,9 +44,9 @@ def _rows_touching(span: Span) -> tuple[Scan[Entry], Scan[Entry]]:
 
 
 def make_plan(store: Store, deployment: Deployment, intent: Intent, now: float, store_was_away: bool = False) -> Plan:
-    snapshot = _read(store, deployment.settings.host, now, whole=False)
+    snapshot = _read(store, deployment, now, whole=False)
     if needs_inventory(deployment, snapshot, intent):
-        snapshot = _read(store, deployment.settings.host, now, whole=True)
+        snapshot = _read(store, deployment, now, whole=True)
     while True:
         made = plan(deployment, snapshot, intent, store_was_away)
         if not made.assumed_rows and not made.assumed_spans:
@@ -76,7 +77,8 @@ def commit_plan(
             return made
 
 
-def _read(store: Store, host: str, now: float, whole: bool) -> Snapshot:
+def _read(store: Store, deployment: Deployment, now: float, whole: bool) -> Snapshot:
+    host = deployment.settings.host
     control, own = Get(Control, (CONTROL,)), Get(Server, (digest(host),))
     servers = Scan(Server, "by_tick", reverse=True, limit=None if whole else _RECENT_SERVERS)
     # Cursors due later in this minute tell a runner when to wake.
@@ -107,7 +109,11 @@ def _read(store: Store, host: str, now: float, whole: bool) -> Snapshot:
     )
     if not whole:
         return snapshot
-    inventory = Inventory(reading.one(catalog) or Catalog(), reading[tasks], reading[cursors], reading[servers])
+    others = {use.file for use in snapshot.server.releases.values()} - {deployment.file}
+    neighbours = {file for file in others if Path(deployment.settings.schedule).with_name(file).exists()}
+    inventory = Inventory(
+        reading.one(catalog) or Catalog(), reading[tasks], reading[cursors], reading[servers], neighbours
+    )
     return replace(snapshot, inventory=inventory, future=_future(store, now) if rewind.is_needed(snapshot) else None)
 
 

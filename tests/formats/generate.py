@@ -15,6 +15,7 @@ from schedtui_engine.controls import pausing, requests
 from schedtui_engine.model.changes import Changes
 from schedtui_engine.model.chunk import Chunk, chunk_id
 from schedtui_engine.model.control import Findings, Pause, PauseNews
+from schedtui_engine.model.cursor import Leftover
 from schedtui_engine.model.entry import Attempt, Status
 from schedtui_engine.model.lease import Process
 from schedtui_engine.model.period import Period
@@ -62,6 +63,7 @@ def amended(record):
     over = Pause(since=at("08:00"), by="ops", reason="a deploy", until=at("08:30"))
     news = (PauseNews(True, "report", "a deploy"),)
     findings = Findings((("no server ticked for 1h", "", ""),), (), (at("07:00"), at("08:00")))
+    leftover = Leftover(Timing("0 7 * * *", "Asia/Tokyo", 30, (Window(0, 60, False),), (20_000,)), 60, 120)
     fields = {
         "servers": {"schedule_path": "/srv/shop/schedule.py", "boot": "boot-1", "uid": 1000},
         "leases": {
@@ -77,7 +79,7 @@ def amended(record):
             "news": news,
             "findings": (findings,),
         },
-        "cursors": {"crowded_until": int(at("08:00")), "pruned_through": int(at("07:00"))},
+        "cursors": {"crowded_until": int(at("08:00")), "pruned_through": int(at("07:00")), "leftover": leftover},
     }
     return replace(record, **fields.get(record.TABLE, {}))
 
@@ -123,6 +125,7 @@ def relics():
         skew=1.5,
         releases={"r": Use("old.py", long_ago, 1)},
         load_error="old.py:1: no such module",
+        load_failure=("old.py", float(long_ago)),
         refusal="its clock is wrong",
         stopped=True,
         silence_announced=True,

@@ -77,3 +77,16 @@ def test_alert_that_is_not_delivered_is_reported_without_its_url(site, web):
     assert "json: URL was not delivered" in errors
     assert "does not accept the nonsense: URL" in errors
     assert "s3cret" not in errors
+
+
+def test_output_that_is_not_stored_reaches_no_alert_ping_or_row(site, alerts, web):
+    site.write(f"""
+        def leaky():
+            print("TOP" + "SECRET")
+            raise KeyError("TOP" + "SECRET")
+
+        schedule.call(leaky).hourly().store_output(False).healthcheck("http://{web.address}/check")
+    """).run("run", code=1)
+    assert len(web.requests) == 3
+    assert "TOPSECRET" not in str(web.requests)
+    assert site.rows()[0].last.error == "raised KeyError"

@@ -72,6 +72,7 @@ def test_failure_is_retried_after_a_wait_then_given_up_loudly(world):
     assert world.tick("12:15") == []
     (row,) = world.rows()
     assert (row.status, row.owed, row.given_up, len(row.attempts)) == ("failed", False, True, 3)
+    assert row.reason == ""
     assert [alarm.headline.rpartition(", ")[2] for alarm in world.alarms] == [
         "attempt 1 of 3",
         "given up after 3 attempts",

@@ -99,8 +99,9 @@ def test_removed_task_is_retired_and_what_it_owed_is_announced(local_world):
 def test_another_schedule_file_on_the_same_state_retires_nothing(local_world):
     world = local_world
     world.tick("10:30", timed("0 * * * *"))
+    world.settings = {"schedule": "other.py"}
     other = world.runner(schedule_of(b=keeps))
-    other.deployment.settings = type(other.deployment.settings)(schedule="other.py", host="web-1")
+    world.settings = {}
     for _ in range(40):
         world.clock.advance(60)
         other.tick()
@@ -111,3 +112,35 @@ def test_task_of_another_environment_has_no_slots(world):
     world.define(here=lambda t: t.hourly(), there=lambda t: t.hourly().environments("staging"))
     assert world.tick("12:00") == ["here 12:00"]
     assert world.view.state_of(world.task("there")) == "dormant"
+
+
+def test_slots_that_a_task_missed_before_it_was_renamed_are_owed_and_announced(local_world):
+    world = local_world
+    world.tick("10:00", timed("0 * * * *"))
+    assert world.tick_each_minute("12:30", "12:35", schedule_of(b=lambda t: t.hourly().replay_on_catchup())) == []
+    assert world.story("a") == ["10:00 succeeded", "11:00..12:00 missed owed"]
+    assert world.alarms[-1].headline == "a was retired with 2 slots owed"
+
+
+def test_old_timings_slots_in_an_outage_are_recorded_and_not_run_beside_the_new_ones(local_world):
+    world = local_world
+    world.tick("10:10", timed("0 * * * *"))
+    assert world.tick_each_minute("12:10", "12:15", timed("30 * * * *")) == ["a 10:30", "a 11:30"]
+    assert [(row.count, row.owed, row.given_up) for row in world.rows() if row.timing] == [(2, False, False)]
+
+
+def test_slot_that_a_retiming_during_an_outage_would_lose_is_given_up_loudly(local_world):
+    world = local_world
+    world.tick("10:00", timed("0 11 * * *"))
+    assert world.tick_each_minute("14:00", "14:05", timed("0 9 * * *")) == []
+    assert [(row.status, row.given_up) for row in world.rows()] == [("missed", True)]
+    assert world.alarms[-1].headline == "a gave up slots of its old timing"
+
+
+def test_old_release_that_comes_back_in_time_replays_its_own_missed_slots(local_world):
+    world = local_world
+    world.tick("10:10", timed("0 * * * *"))
+    world.tick("11:45", timed("30 * * * *"))
+    assert world.tick("11:46", timed("0 * * * *")) == ["a 11:00"]
+    world.tick_each_minute("11:47", "11:59", timed("30 * * * *"))
+    assert {row.status for row in world.rows()} == {"succeeded"}

@@ -274,3 +274,9 @@ def test_hung_runs_of_one_task_cannot_pile_up_without_end(local_world):
     assert world.story("other")[-1] == "12:04 succeeded"
     assert [alarm.headline for alarm in world.alarms] == ["hangs is held back: 200 runs of it are still running"]
     assert str(problems(world.desk, world.view)[0]) == "hangs: 200 runs are still running, so no more start"
+
+
+def test_password_in_a_reason_is_masked(local_world):
+    assert (
+        pausing.pause(local_world.desk, None, "redis://:hunter2@cache is down").reason == "redis://:***@cache is down"
+    )

@@ -127,9 +127,9 @@ def test_redis_that_comes_back_empty_repeats_at_most_the_current_minute(tmp_path
     import redis
 
     with Site(tmp_path, (redis_server.url, prefix)) as site, redis.Redis.from_url(redis_server.url) as client:
-        site.write(
-            "schedule.call(lambda: note(current_run().scheduled_for.minute)).name('a').every_minute().replay_on_catchup()"
-        )
+        site.write("""
+            schedule.call(lambda run: note(run.scheduled_for.minute)).name("a").every_minute().replay_on_catchup()
+        """)
         site.work()
         until(lambda: site.statuses() == ["succeeded"])
         site.advance(60)

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.support.cli import until
 from tests.support.servers import PASSWORD
@@ -91,8 +92,8 @@ def test_whatever_a_function_does_is_its_own_result_only(site):
     site.run("run", code=1)
     rows = {row.task: row.last for row in site.rows()}
     assert {name: each.exit_code for name, each in rows.items() if each.status != "succeeded"} == {
-        **{"exits": 3, "says": 1, "dies": 4, "segfaults": 139, "false": 1, "raises": 1},
-        **{"kills_group": 137, "absent": 127, "kill 0": 143},
+        "exits": 3, "says": 1, "dies": 4, "segfaults": 139, "false": 1, "raises": 1,
+        "kills_group": 137, "absent": 127, "kill 0": 143,
     }
     assert len(rows) == 16
     assert site.output("check") == "True False True\n"
@@ -312,3 +313,76 @@ def test_more_lines_than_the_usual_descriptor_limit_allows_all_start_and_see_tha
     until(lambda: site.notes() == ["48"] * 40)
     site.touch()
     assert runner.wait() == 0
+
+
+ONCE = {
+    "returns False": ("def", "return False", "def", "return run.once_per_period('k', charge)"),
+    "async in a plain task": ("async def", "raise OSError", "def", "run.once_per_period('k', charge)"),
+    "async in an async task": ("async def", "raise OSError", "async def", "await run.once_per_period('k', charge)"),
+    "interrupted": (
+        "def",
+        "os.system(INTERRUPT); return current_run().interrupted()",
+        "def",
+        "run.once_per_period('k', charge)",
+    ),
+}
+
+
+@pytest.mark.parametrize(("inner", "failure", "outer", "call"), ONCE.values(), ids=ONCE)
+def test_once_per_period_records_only_work_that_completed(site, inner, failure, outer, call):
+    site.write(f"""
+        INTERRUPT = {site.shell("interrupt")!r}
+
+        {inner} charge():
+            note("called")
+            if current_run().scheduled_for.minute == 0:
+                {failure}
+
+        {outer} bill(run: Run):
+            {call}
+
+        schedule.call(bill).every_minute()
+    """)
+    site.run("run", code=1)
+    site.advance(60).run("run")
+    site.advance(60).run("run")
+    assert site.notes() == ["called"] * 2
+
+
+def test_thread_that_a_function_leaves_cannot_write_into_the_next_tasks_output(site):
+    site.write("""
+        import threading
+
+        def late():
+            wait_for("next")
+            print("from the thread")
+            (HERE / "printed").touch()
+
+        schedule.call(lambda: threading.Thread(target=late).start()).name("leaves").every_minute()
+        schedule.call(lambda: ((HERE / "next").touch(), wait_for("printed"))).name("next").every_minute()
+    """).run("run")
+    assert site.output("next") == ""
+
+
+def test_functions_own_child_dies_of_sigterm_as_usual(site):
+    site.write("""
+        import multiprocessing
+
+        def stops_a_child():
+            child = multiprocessing.get_context("fork").Process(target=hang)
+            child.start()
+            wait_for("pid")
+            child.terminate()
+            child.join()
+            print(child.exitcode)
+
+        schedule.call(stops_a_child).every_minute()
+    """).run("run")
+    assert site.output("stops_a_child") == "-15\n"
+
+
+def test_todays_date_as_an_argument_does_not_make_a_new_task_at_each_tick(site):
+    site.write("from datetime import datetime\nschedule.call(note, datetime.now()).hourly().replay_on_catchup()")
+    site.run("run")
+    site.advance(9000).run("run")
+    assert (len(site.notes()), len({row.key for row in site.rows()})) == (3, 1)

@@ -113,3 +113,16 @@ def test_five_thousand_runs_leave_memory_and_descriptors_flat(site):
         site.advance(60)
     assert samples[-1][0] - samples[2][0] < 6 * 2**20
     assert samples[-1][1] <= samples[2][1]
+
+
+def test_second_schedule_on_one_state_cannot_take_a_name_or_hide_its_load_error(site):
+    site.write("schedule.exec('echo one').name('backup').every_minute()").run("run")
+    other = site.folder / "other.py"
+    other.write_text(HEADER + "schedule.exec('echo two').name('backup').every_minute()")
+    assert "has another task called 'backup'" in site.run("run", "--schedule", other, code=2).err
+    site.advance(60).run("run")
+    assert "other.py" in site.ask("status", code=1)["problems"][0]
+    other.write_text(HEADER + "schedule.exec('echo two').name('dump').every_minute()")
+    site.run("run", "--schedule", other)
+    assert site.ask("status")["healthy"]
+    assert site.latest() == {"backup": "succeeded", "dump": "succeeded"}

@@ -5,6 +5,7 @@ from schedtui_engine.errors import BadInput
 from schedtui_engine.model.audit import Audit, audit_id
 from schedtui_engine.model.changes import Changes
 from schedtui_engine.model.control import CONTROL, Control
+from schedtui_engine.redaction import without_passwords
 
 MAX_REASON = 1000
 
@@ -29,4 +30,4 @@ def nudge(desk: Desk, changes: Changes) -> None:
 def checked(reason: str) -> str:
     if len(reason) > MAX_REASON:
         raise BadInput(f"a reason has at most {MAX_REASON} characters")
-    return reason.strip().encode(errors="replace").decode()
+    return without_passwords(reason).strip().encode(errors="replace").decode()

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import sys
-from datetime import date, time, timedelta
+from datetime import time, timedelta
 from decimal import Decimal
 from enum import Enum
 from functools import partial
@@ -83,12 +83,12 @@ class Namer:
         )
 
     def _value(self, value: object) -> str:
-        """Plain values as Python writes them, and others by their type, since a `repr` may hold an address."""
+        """Plain values as Python writes them. Others go by type: a `repr` may hold an address, a date be today."""
         if isinstance(value, Enum):
             return f"{type(value).__name__}.{value.name}"
         if isinstance(value, str | os.PathLike):
             return repr(self._portable(os.fsdecode(value)))
-        if value is None or isinstance(value, int | float | Decimal | date | time | timedelta):
+        if value is None or isinstance(value, int | float | Decimal | time | timedelta):
             return str(value)
         if isinstance(value, list | tuple):
             return f"[{', '.join(map(self._value, value))}]"

@@ -1,6 +1,17 @@
 """How far the ticks have come with one timing of one task."""
 
+from msgspec import Struct
+
 from schedtui_engine.model.record import Record, sortable
+from schedtui_engine.timing.slots import Timing
+
+
+class Leftover(Struct, frozen=True):
+    """The slots that a timing had already missed when a release without it first ticked."""
+
+    timing: Timing
+    start: int
+    stop: int
 
 
 class Cursor(Record, frozen=True, kw_only=True):
@@ -15,6 +26,7 @@ class Cursor(Record, frozen=True, kw_only=True):
     since: int = 0  # Slots before this are from before its time. Only a clock set back puts `start` there.
     pruned_through: int = 0  # Likewise, slots up to this may have run and been forgotten.
     crowded_until: int = 0  # Up to here, another timing or a clock that ran ahead may have left stretches in its way.
+    leftover: Leftover | None = None
 
     @property
     def by_due(self) -> str | None:

@@ -33,6 +33,7 @@ class Server(Record, frozen=True, kw_only=True):
     rules: dict[str, bool | int | float] = {}  # Its settings that shape a plan, for those who have only the store.
     uid: int | None = None
     load_error: str = ""
+    load_failure: tuple[str, float] | None = None  # The file that failed to load, and when it last did.
     refusal: str = ""  # Why it will not tick, such as a skewed clock.
     stopped: bool = False  # `work` ended in good order, so its silence is expected.
     silence_announced: bool = False

@@ -40,7 +40,7 @@ class Notifier:
             return
         from schedtui_engine.literal import one_line, output_text
 
-        end = output_text(output, colour=False)[-_ALERT_OUTPUT:].strip()
+        end = output_text(output, colour=False)[-_ALERT_OUTPUT:].strip() if task and task.stores_output else ""
         parts = (
             task.description if task else "",
             "" if alarm.detail.strip()[-200:] in end else output_text(alarm.detail, colour=False),
@@ -76,7 +76,7 @@ class Notifier:
         for url in outlets.healthchecks:
             self._for_run(entry, warn, "ping", _healthcheck(url, "start", entry), b"")
 
-    def run_ended(self, entry: Entry, outlets: Outlets, output: str, warn: Warn) -> None:
+    def run_ended(self, entry: Entry, task: Task, outlets: Outlets, output: str, warn: Warn) -> None:
         from schedtui_engine.literal import one_line, output_text
 
         attempt, done = entry.attempts[-1], entry.status in DONE
@@ -85,7 +85,12 @@ class Notifier:
             self._for_run(entry, warn, "ping", url)
         # An interrupted run can have exited with 0, which healthchecks would take for a success.
         signal = "0" if done else str(attempt.exit_code or "fail")
-        body = without_passwords(text).encode()[-_HEALTHCHECK_BODY:].decode(errors="ignore").encode()
+        body = (
+            without_passwords(text if task.stores_output else "")
+            .encode()[-_HEALTHCHECK_BODY:]
+            .decode(errors="ignore")
+            .encode()
+        )
         for url in outlets.healthchecks:
             self._for_run(entry, warn, "ping", _healthcheck(url, signal, entry), body)
         recipients = (outlets.mail_always if output else ()) + (() if done else outlets.mail_on_failure)

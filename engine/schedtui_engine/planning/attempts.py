@@ -20,6 +20,7 @@ def started(entry: Entry, task: Task, settings: Settings, now: float) -> Entry:
         owed=False,
         attempts=(*entry.attempts, Attempt(host=settings.host, started_at=now)),
         attempt_limit=0 if entry.is_extra else attempt_limit(task, settings),
+        reason="" if entry.attempts else entry.reason,  # It said how the attempt before this one went.
         given_up=False,
         retry_at=None,
         cancelling="",

@@ -50,14 +50,14 @@ def _advance(draft: Draft, task: Task, cursor: Cursor, passed: Passed) -> None:
     if task.replay and missed_from < history_ends:
         missed_from = min(history_ends, missed_before)
         _give_up_history(draft, task, cursor.start, missed_from)
-    if missed := _stretch(task, missed_from, missed_before, Status.MISSED, Cause.DOWNTIME, "no tick came in time"):
-        latest = _record(draft, missed, latest)
+    if missed := stretch_of(task, missed_from, missed_before, Status.MISSED, Cause.DOWNTIME, "no tick came in time"):
+        latest = record_stretch(draft, missed, latest)
         passed.missed[task.name] = passed.missed.get(task.name, 0) + missed.count
         passed.owed += missed.count * missed.owed
     hold = draft.hold_on(task)
     status = Status.MISSED if task.replay else Status.SKIPPED
-    if young and hold and (held := _stretch(task, young[0], young[-1] + 1, status, hold.cause, hold.reason)):
-        latest = _record(draft, held, latest)
+    if young and hold and (held := stretch_of(task, young[0], young[-1] + 1, status, hold.cause, hold.reason)):
+        latest = record_stretch(draft, held, latest)
         draft.events.append(TaskSkipped(replace(rows.run_of(held, task), id=latest), hold.reason))
         if hold.cause is Cause.LOCK:
             oldest = min(draft.open[task.id].values(), key=lambda entry: entry.slot)
@@ -70,14 +70,14 @@ def _advance(draft: Draft, task: Task, cursor: Cursor, passed: Passed) -> None:
 
     start, due = (END_OF_TIME, None) if following is None else (following, task.start_of(following))
     if (start, due, latest) != (cursor.start, cursor.due, cursor.stretch):
-        draft.cursors[cursor.id] = draft.changes.put(cursor, start=start, due=due, stretch=latest)
+        draft.cursors[cursor.id] = draft.changes.put(cursor, start=start, due=due, stretch=latest, leftover=None)
 
 
 def _give_up_history(draft: Draft, task: Task, start: int, stop: int) -> None:
     """A clock that fell far back has come forward again. To replay what lies between could repeat years of work."""
     reason = "the clock was set back, to before the task's recorded history"
-    if stretch := _stretch(task, start, stop, Status.MISSED, Cause.DOWNTIME, reason):
-        _record(draft, replace(stretch, owed=False, given_up=True), "")
+    if stretch := stretch_of(task, start, stop, Status.MISSED, Cause.DOWNTIME, reason):
+        record_stretch(draft, replace(stretch, owed=False, given_up=True), "")
         detail = f"From {iso(stretch.slot)} to {iso(stretch.through)}: {reason}. `schedtui backfill` would run them."
         draft.alarms.append(Alarm(f"{task.name} gave up slots after a change of the clock", detail))
 
@@ -99,7 +99,7 @@ def _divide(task: Task, cursor: Cursor, now: float, min_gap: float) -> tuple[int
     return missed_before, young, None
 
 
-def _stretch(task: Task, start: int, stop: int, status: Status, cause: Cause, reason: str) -> Entry | None:
+def stretch_of(task: Task, start: int, stop: int, status: Status, cause: Cause, reason: str) -> Entry | None:
     timing = task.timing
     if start >= stop or (first := timing.first(start, stop)) is None:
         return None
@@ -111,7 +111,7 @@ def _stretch(task: Task, start: int, stop: int, status: Status, cause: Cause, re
     )
 
 
-def _record(draft: Draft, stretch: Entry, latest: str) -> str:
+def record_stretch(draft: Draft, stretch: Entry, latest: str) -> str:
     """Writes the slots of `stretch` that have no row yet, and returns the id of the last row written."""
     taken = _taken(draft, Span(stretch.task_id, stretch.slot, stretch.through))
     for part in rows.around(stretch, taken, draft.changes.stamp):

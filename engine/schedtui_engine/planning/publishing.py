@@ -1,16 +1,17 @@
 """Keeping the stored tasks and cursors in step with the releases that are in use."""
 
 from collections import Counter, defaultdict
-from pathlib import PurePath
 
 from msgspec.structs import replace
 
 from schedtui_engine.clock import start_of_minute
+from schedtui_engine.errors import LoadError
 from schedtui_engine.model.cursor import Cursor, task_id_of
 from schedtui_engine.model.server import Server, Use
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.draft import Draft
+from schedtui_engine.planning.leftovers import account_for_leftover, note_leftover
 from schedtui_engine.planning.snapshot import Deployment, Inventory, Purpose, Snapshot
 from schedtui_engine.timing.slots import DAY, END_OF_TIME
 
@@ -19,7 +20,7 @@ _REPLACED_AFTER_TICKS = 3  # Fewer, and two releases that tick in turn would dro
 
 def releases_after(server: Server, deployment: Deployment, now: float) -> dict[str, Use]:
     """The releases that the host uses once it has ticked this one."""
-    own, file = deployment.release.id, PurePath(deployment.settings.schedule).name
+    own, file = deployment.release.id, deployment.file
     uses = {}
     for id, use in server.releases.items():
         if use.file == file:
@@ -37,6 +38,13 @@ def went_on_without(use: Use, snapshot: Snapshot) -> float:
 
 
 def record_use(draft: Draft) -> None:
+    deployment, (file, failed_at) = draft.deployment, draft.server.load_failure or ("", 0)
+    if deployment.load_error:
+        load_error, load_failure = deployment.load_error, (deployment.file, draft.now)
+    elif file and file != deployment.file and draft.now - failed_at < draft.settings.outage_after:
+        load_error, load_failure = draft.server.load_error, (file, failed_at)  # Another schedule's, on this state.
+    else:
+        load_error, load_failure = "", None
     draft.server = draft.changes.put(
         draft.server,
         releases=releases_after(draft.server, draft.deployment, draft.now),
@@ -44,13 +52,15 @@ def record_use(draft: Draft) -> None:
         schedule_digest=draft.deployment.release.schedule_digest,
         rules=draft.settings.rules,
         uid=draft.snapshot.uid,
-        load_error=draft.deployment.load_error,
+        load_error=load_error,
+        load_failure=load_failure,
     )
 
 
 def publish(draft: Draft, inventory: Inventory) -> None:
     """Adds what this release brings, and retires what no release has any more."""
     release, uses = draft.deployment.release, draft.server.releases
+    _refuse_anothers_tasks(draft, inventory)
     listed = tuple(task.id if task.dormant else task.cursor_id for task in release.tasks)
     in_use = {id for server in inventory.servers if server.id != draft.server.id for id in server.releases}
     releases = {id: ids for id, ids in inventory.catalog.releases.items() if id in in_use or id in uses}
@@ -59,12 +69,35 @@ def publish(draft: Draft, inventory: Inventory) -> None:
 
     defined = {id for ids in releases.values() for id in ids}
     _start_cursors(draft, inventory, listed)
+    tasks, own = {task.id: task for task in inventory.tasks}, set(listed)
+    dropped = {id for each in _earlier_releases(draft) for id in inventory.catalog.releases.get(each, ())} - own
     for cursor in inventory.cursors:
-        if cursor.id not in defined:
+        if cursor.id in dropped and cursor.id in defined and release.id not in draft.snapshot.server.releases:
+            note_leftover(draft, cursor, tasks[cursor.task_id])
+        elif cursor.id not in defined:
+            account_for_leftover(draft, cursor, tasks[cursor.task_id])
             draft.changes.delete(cursor)
             draft.cursors.pop(cursor.id, None)
     _mark_crowded(draft, inventory, defined)
     _store_tasks(draft, inventory, defined)
+
+
+def _earlier_releases(draft: Draft) -> list[str]:
+    return [id for id, use in draft.snapshot.server.releases.items() if use.file == draft.deployment.file]
+
+
+def _refuse_anothers_tasks(draft: Draft, inventory: Inventory) -> None:
+    """Schedules in one folder share the default state. Under one key, only one of two commands would run."""
+    own, stored = draft.deployment.tasks, {task.id: task for task in inventory.tasks}
+    for release, use in draft.server.releases.items():
+        if use.file not in inventory.neighbours or draft.now - use.last_tick >= draft.settings.outage_after:
+            continue
+        for id in map(task_id_of, inventory.catalog.releases.get(release, ())):
+            if id in own and own[id].summary != stored[id].summary:
+                raise LoadError(
+                    f"{own[id].place}: {use.file} ticks on the same state, and has another task called "
+                    f"{own[id].name!r}. Rename one, or give each schedule its own `state` or `prefix`."
+                )
 
 
 def _start_cursors(draft: Draft, inventory: Inventory, listed: tuple[str, ...]) -> None:
@@ -121,7 +154,7 @@ def _mark_crowded(draft: Draft, inventory: Inventory, defined: set[str]) -> None
 
 def _attendance(draft: Draft, inventory: Inventory) -> tuple[dict[str, float], float]:
     """When each cursor's release last ticked, and when any release of this schedule did."""
-    file = PurePath(draft.settings.schedule).name
+    file = draft.deployment.file
     uses = [(id, use) for server in inventory.servers for id, use in server.releases.items()]
     attended_at: dict[str, float] = {}
     schedule_ticked_at = 0.0

@@ -1,6 +1,7 @@
 """What a plan is made from."""
 
 from enum import Enum, auto
+from pathlib import PurePath
 
 from msgspec import Struct
 
@@ -44,6 +45,7 @@ class Deployment:
     def __init__(self, release: Release, settings: Settings, *, publishes: bool = True) -> None:
         self.release = release
         self.settings = settings
+        self.file = PurePath(settings.schedule).name
         self.publishes = publishes  # False when the tasks came from the store.
         self.load_error = ""  # Why a newer schedule did not replace this one.
         self.tasks = {task.id: task for task in release.tasks if not task.dormant}
@@ -57,6 +59,7 @@ class Inventory(Struct, frozen=True):
     tasks: list[Task]
     cursors: list[Cursor]
     servers: list[Server]
+    neighbours: set[str]  # The other schedule files that this host has ticked, and that are still beside this one.
 
 
 class Future(Struct, frozen=True):

@@ -116,7 +116,7 @@ class Line:
             status=result.status,
             finished_at=crew.clock.now(),
             exit_code=result.exit_code,
-            error=result.error,
+            error=result.error if task.stores_output or not result.raised else f"raised {result.raised}",
             output_size=capture.size,
         )
         self._output_ends[running.id] = capture.end
@@ -165,7 +165,7 @@ class Line:
         if recorded.alarm:
             crew.notifier.alert(recorded.alarm, task, output)
         if recorded.ran and (outlets := self._release.outlets.get(task.id)):
-            crew.notifier.run_ended(entry, outlets, output, crew.warn)
+            crew.notifier.run_ended(entry, task, outlets, output, crew.warn)
         if not (task.has_after or self._release.heard):
             return
         run = replace(self._run(entry), output=output)

@@ -48,7 +48,7 @@ def serve(
             return runner.crew.summary
         except LoadError as error:
             if store and ticks:
-                note_load_error(store, settings, notifier, str(error))
+                note_load_error(store, settings, notifier, str(error), clock.now())
             raise
         except ClockSkewed as error:
             assert store

@@ -62,7 +62,7 @@ class Reloader:
             if runner.code.deployment.load_error != str(error):
                 runner.code.deployment.load_error = str(error)
                 crew.observer.problem(f"The schedule no longer loads, so the last good one stays in use. {error}")
-                note_load_error(runner.store, crew.settings, crew.notifier, str(error))
+                note_load_error(runner.store, crew.settings, crew.notifier, str(error), crew.clock.now())
             return False
         crew.observer.notice(f"Reloaded the schedule: {len(runner.code.deployment.tasks)} tasks.")
         return True

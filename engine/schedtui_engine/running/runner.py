@@ -155,8 +155,8 @@ class Runner:
                 output = read_tail(self.store, entry.id, len(entry.attempts), 4000) if entry else ""
             crew.notifier.alert(alarm, deployment.tasks.get(entry.task_id) if entry else None, output)
         for entry in plan.lost:
-            if outlets := deployment.release.outlets.get(entry.task_id):
-                crew.notifier.run_ended(entry, outlets, "", crew.warn)
+            if entry.task_id in deployment.tasks and (outlets := deployment.release.outlets.get(entry.task_id)):
+                crew.notifier.run_ended(entry, deployment.tasks[entry.task_id], outlets, "", crew.warn)
 
     def _prune(self, as_of: float) -> None:
         settings = self.crew.settings

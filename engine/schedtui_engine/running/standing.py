@@ -1,6 +1,7 @@
 """What a host says about itself when it cannot tick, or has stopped."""
 
 from contextlib import suppress
+from pathlib import PurePath
 from typing import Any
 
 from schedtui_engine.errors import StoreError
@@ -27,8 +28,8 @@ def note_on_server(store: Store, settings: Settings, **fields: Any) -> Server | 
     return None
 
 
-def note_load_error(store: Store, settings: Settings, notifier: Notifier, error: str) -> None:
-    before = note_on_server(store, settings, load_error=error)
+def note_load_error(store: Store, settings: Settings, notifier: Notifier, error: str, now: float) -> None:
+    before = note_on_server(store, settings, load_error=error, load_failure=(PurePath(settings.schedule).name, now))
     if before and not before.load_error:
         notifier.alert(Alarm(f"the schedule on {settings.host} no longer loads", error))
 

@@ -65,6 +65,7 @@ class Result(Message, frozen=True):
     exit_code: int | None = None
     error: str = ""
     cause: Cause | None = None  # Set when a filter turns the slot away; `error` then says which.
+    raised: str = ""  # The class of the exception that `error` describes.
     spent: bool = False  # The worker cannot serve again.
 
 

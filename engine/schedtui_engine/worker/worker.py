@@ -1,7 +1,9 @@
 """Serves one line: runs its functions, filters, hooks and listeners, and starts its commands."""
 
 import os
+import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
@@ -37,6 +39,7 @@ class Worker:
         self._ran_user_code = False
         self._spent = False
         self._signalled = False
+        self._threads = threading.active_count()
         self._surroundings = Surroundings(loaded.folder, self._on_sigterm)
 
     def serve(self) -> None:
@@ -99,7 +102,7 @@ class Worker:
                     command, definition, run, output, self._surroundings, self._slate, on_spawn, lambda: self._signalled
                 )
         except Exception as error:
-            return Result(Status.FAILED, 1, describe(error))
+            return _raised(error)
         finally:
             self._to_keeper.tie(self._pid)
 
@@ -140,14 +143,18 @@ class Worker:
             self._surroundings.restore()
         except Exception:
             self._spent = True
-        self._spent |= self._surroundings.damaged
+        # A thread that is left behind would write into the next task's output.
+        self._spent |= self._surroundings.damaged or threading.active_count() > self._threads
         return result
 
     def _keep_house(self) -> None:
         for chore in self._loaded.housekeeping:
             chore()
 
-    def _on_sigterm(self, _number: int, _frame: FrameType | None) -> None:
+    def _on_sigterm(self, number: int, _frame: FrameType | None) -> None:
+        if os.getpid() != self._pid:  # A task's own child, as from multiprocessing.
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
         self._signalled = self._spent = True
         if self._in_user_code:
             raise Terminated
@@ -172,7 +179,11 @@ def _result_of(error: BaseException) -> Result:
     if isinstance(error, Terminated):
         return Result(Status.FAILED, 143, "killed by SIGTERM")
     if not isinstance(error, SystemExit):
-        return Result(Status.FAILED, 1, describe(error))
+        return _raised(error)
     if error.code is None or isinstance(error.code, int):
         return Result(Status.FAILED, error.code & 255 or 1) if error.code else Result(exit_code=0)
-    return Result(Status.FAILED, 1, describe(error))
+    return _raised(error)
+
+
+def _raised(error: BaseException) -> Result:
+    return Result(Status.FAILED, 1, describe(error), raised=type(error).__name__)

@@ -1,0 +1,39 @@
+"""Slots that a timing missed before a deploy took it away. No runner defines them, but they must not vanish."""
+
+from msgspec.structs import replace
+
+from schedtui_engine.clock import iso
+from schedtui_engine.model.cursor import Cursor, Leftover
+from schedtui_engine.model.entry import Cause, Status
+from schedtui_engine.model.task import Task
+from schedtui_engine.planning.alarms import Alarm
+from schedtui_engine.planning.cursors import record_stretch, stretch_of
+from schedtui_engine.planning.draft import Draft
+
+
+def note_leftover(draft: Draft, cursor: Cursor, task: Task) -> None:
+    """Only notes them: the old release may still be ticking elsewhere, and then they are its to replay."""
+    stop = int(draft.now - draft.settings.min_gap) - task.jitter_seconds + 1
+    start = max(cursor.start, cursor.since, cursor.pruned_through + 1)
+    if cursor.leftover is None and task.cursor_id == cursor.id and task.timing.first(start, stop) is not None:
+        draft.cursors[cursor.id] = draft.changes.put(cursor, leftover=Leftover(task.timing, start, stop))
+
+
+def account_for_leftover(draft: Draft, cursor: Cursor, task: Task) -> None:
+    """For a cursor that is going. A re-timed task has had its new timing's slots in their place."""
+    if not (left := cursor.leftover):
+        return
+    successors = [each for each in draft.deployment.tasks.values() if each.lock_id == task.lock_id]
+    reason = "no tick came in time, and then " + ("its timing changed" if successors else "it left the schedule")
+    start, old = max(left.start, cursor.start), replace(task, timing=left.timing)
+    if not (stretch := stretch_of(old, start, left.stop, Status.MISSED, Cause.DOWNTIME, reason)):
+        return
+    if successors:
+        replaced = any(each.timing.first(start, left.stop) is not None for each in successors)
+        stretch = replace(stretch, owed=False, given_up=stretch.owed and not replaced, cause=Cause.RULE)
+    record_stretch(draft, stretch, "")
+    if stretch.given_up:
+        detail = (
+            f"From {iso(stretch.slot)} to {iso(stretch.through)}: {reason}. `schedtui run-now` would make up for it."
+        )
+        draft.alarms.append(Alarm(f"{task.name} gave up slots of its old timing", detail))
