@@ -1,14 +1,10 @@
-"""The console's speed, through the installed command in a pseudo-terminal.
-
-python -m benchmarks.console [ROWS]
-"""
+"""The console's speed, through the installed command in a pseudo-terminal."""
 
 import os
 import re
 import select
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 from statistics import median, quantiles
@@ -166,13 +162,3 @@ def _line_delays(terminal: Terminal) -> list[float]:
         for written in re.findall(rb"written-at-([\d.]+)-end", seen):
             delays.setdefault(written, time.time() - float(written))
     return list(delays.values())
-
-
-if __name__ == "__main__":
-    from tests.support.servers import RedisServer
-
-    size = int(sys.argv[1]) if sys.argv[1:] else ROWS
-    with tempfile.TemporaryDirectory() as place, RedisServer() as redis:
-        for kind, location in (("SQLite", f"{place}/state.db"), ("Redis", redis.url)):
-            figures = measure(location, "schedtui_", Path(place), size)
-            print(kind, *(f"  {name:<20}{value:8.2f}" for name, value in figures.items()), sep="\n", flush=True)

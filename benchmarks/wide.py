@@ -7,6 +7,7 @@ import zoneinfo
 from contextlib import ExitStack
 
 from benchmarks.bench import Bench, timed
+from benchmarks.history import fill
 from schedtui.testing import load_schedule
 from schedtui_engine.clock import Clock
 from schedtui_engine.running.launch import load_release
@@ -56,8 +57,6 @@ def varied(count, chain=""):
 def each_command(folder, state, tasks, rows):
     bench = Bench(folder, varied(tasks), state)
     if rows:
-        from benchmarks.history import fill
-
         with open_store(bench.settings.location, bench.settings.prefix) as store:
             fill(store, load_release(bench.settings, Clock()), rows, time.time())
     yield "first run", bench.time("run", codes=ANY)

@@ -10,8 +10,12 @@ from pathlib import Path
 import psutil
 
 from benchmarks.bench import Bench, idle_expressions, idle_tasks, instant, timed
+from benchmarks.console import measure as measure_console
+from benchmarks.history import fill
 from schedtui_engine.clock import Clock
 from schedtui_engine.running.launch import load_release
+from schedtui_engine.store.opening import open_store
+from tests.support.servers import RedisServer
 
 PEERS = {"APScheduler": "with_apscheduler.py", "DBOS": "with_dbos.py", "Floor": "floor.py"}
 IDLE_SECONDS = 60
@@ -164,9 +168,6 @@ def crontab(folder):
 
 
 def queries(folder):
-    from benchmarks.history import fill
-    from schedtui_engine.store.opening import open_store
-
     if not _LEDGERS:
         tasks = "for n in range(100):\n    schedule.call(nothing).name(f'task {n}').hourly_at(n % 60)\n"
         _LEDGERS.update({"empty ledger": Bench(folder, tasks), "million rows": Bench(folder, tasks)})
@@ -182,7 +183,19 @@ def queries(folder):
     return figures
 
 
+def console(folder):
+    """Once only: a million rows are slow to write, and each figure is a median or a percentile already."""
+    if not _CONSOLE:
+        with RedisServer() as redis:
+            for store, state in (("SQLite", f"{folder}/console.db"), ("Redis", redis.url)):
+                figures = measure_console(state, "schedtui_", Path(tempfile.mkdtemp(dir=folder)))
+                _CONSOLE.update({(f"Console on {store}: {name}", "schedtui"): each for name, each in figures.items()})
+    return _CONSOLE
+
+
+_CONSOLE = {}
 _LEDGERS = {}  # A million rows are slow to write, so every round reads the same ones.
 WORKLOADS = {
-    each.__name__: each for each in (cold_tick, burst, drain, idle, dry_run, queries, promptness, flood, crontab)
+    each.__name__: each
+    for each in (cold_tick, burst, drain, idle, dry_run, queries, promptness, flood, crontab, console)
 }

@@ -10,11 +10,13 @@ from typing import Any
 
 from schedtui_engine.clock import iso
 from schedtui_engine.errors import StoreError
+from schedtui_engine.literal import one_line, output_text
 from schedtui_engine.model.entry import DONE, Entry
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Outlets
 from schedtui_engine.model.task import Task
 from schedtui_engine.notify.courier import Courier
+from schedtui_engine.notify.transports import NotDelivered, mail, notify, ping
 from schedtui_engine.planning.alarms import FOLD_SECONDS, Alarm
 from schedtui_engine.redaction import without_passwords
 from schedtui_engine.settings import Settings
@@ -33,13 +35,11 @@ class Notifier:
 
     def heartbeat(self) -> None:
         if url := self._settings.heartbeat_url:
-            self._urgent.send(url, partial(_deliver, self._report, "ping", url))
+            self._urgent.send(url, partial(_deliver, self._report, ping, url))
 
     def alert(self, alarm: Alarm, task: Task | None = None, output: str = "") -> None:
         if not self._settings.alerts:
             return
-        from schedtui_engine.literal import one_line, output_text
-
         end = output_text(output, colour=False)[-_ALERT_OUTPUT:].strip() if task and task.stores_output else ""
         parts = (
             task.description if task else "",
@@ -51,7 +51,7 @@ class Notifier:
         title = one_line(f"[{self._settings.environment}] {alarm.headline}")
         body = without_passwords("\n\n".join(filter(None, parts)))
         for url in self._settings.alerts:
-            self._urgent.send(url, partial(_deliver, self._report, "notify", url, title, body))
+            self._urgent.send(url, partial(_deliver, self._report, notify, url, title, body))
 
     def store_is_away(self, error: StoreError) -> None:
         """Folded by a file's age, since cron starts a new process each minute and the store cannot remember."""
@@ -72,17 +72,15 @@ class Notifier:
 
     def run_started(self, entry: Entry, outlets: Outlets, warn: Warn) -> None:
         for url in outlets.ping_before:
-            self._for_run(entry, warn, "ping", url)
+            self._for_run(entry, warn, ping, url)
         for url in outlets.healthchecks:
-            self._for_run(entry, warn, "ping", _healthcheck(url, "start", entry), b"")
+            self._for_run(entry, warn, ping, _healthcheck(url, "start", entry), b"")
 
     def run_ended(self, entry: Entry, task: Task, outlets: Outlets, output: str, warn: Warn) -> None:
-        from schedtui_engine.literal import one_line, output_text
-
         attempt, done = entry.attempts[-1], entry.status in DONE
         text = output_text(output or attempt.error, colour=False)
         for url in outlets.ping_after + (outlets.ping_on_success if done else outlets.ping_on_failure):
-            self._for_run(entry, warn, "ping", url)
+            self._for_run(entry, warn, ping, url)
         # An interrupted run can have exited with 0, which healthchecks would take for a success.
         signal = "0" if done else str(attempt.exit_code or "fail")
         body = (
@@ -92,12 +90,12 @@ class Notifier:
             .encode()
         )
         for url in outlets.healthchecks:
-            self._for_run(entry, warn, "ping", _healthcheck(url, signal, entry), body)
+            self._for_run(entry, warn, ping, _healthcheck(url, signal, entry), body)
         recipients = (outlets.mail_always if output else ()) + (() if done else outlets.mail_on_failure)
         if recipients:
             subject = one_line(f"{entry.task} {entry.status} for {iso(entry.slot)} on {attempt.host}")
             arguments = (self._settings.mail, list(dict.fromkeys(recipients)), subject, text or "There was no output.")
-            self._routine.send("mail", partial(_deliver, partial(warn, entry), "mail", *arguments))
+            self._routine.send("mail", partial(_deliver, partial(warn, entry), mail, *arguments))
 
     def finish(self) -> None:
         give_up = time.monotonic() + _FINISH_SECONDS
@@ -105,19 +103,17 @@ class Notifier:
             if not courier.finish(max(give_up - time.monotonic(), 0)):
                 self._report(f"some alerts, pings or mail were still not delivered after {_FINISH_SECONDS} seconds")
 
-    def _for_run(self, entry: Entry, warn: Warn, transport: str, *arguments: Any) -> None:
+    def _for_run(self, entry: Entry, warn: Warn, transport: Callable[..., None], *arguments: Any) -> None:
         self._routine.send(entry.task_id, partial(_deliver, partial(warn, entry), transport, *arguments))
 
 
-def _deliver(report: Callable[[str], None], transport: str, *arguments: Any) -> None:
-    from schedtui_engine.notify import transports
-
+def _deliver(report: Callable[[str], None], transport: Callable[..., None], *arguments: Any) -> None:
     try:
-        getattr(transports, transport)(*arguments)
-    except transports.NotDelivered as error:
+        transport(*arguments)
+    except NotDelivered as error:
         report(str(error))
     except Exception as error:
-        report(f"a {transport} failed with {type(error).__name__}")  # Its own words could quote the URL.
+        report(f"a {transport.__name__} failed with {type(error).__name__}")  # Its own words could quote the URL.
 
 
 def _healthcheck(url: str, signal: str, entry: Entry) -> str:

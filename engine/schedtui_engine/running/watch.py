@@ -11,8 +11,6 @@ from schedtui_engine.running.capture import Capture
 from schedtui_engine.running.crew import Crew
 from schedtui_engine.worker.messages import Result
 
-HOOK_SECONDS = 60
-LISTENER_SECONDS = 10  # For `TaskStarting`, which the task itself waits for.
 _FLUSH_EVERY = 0.1
 _HOOK_GRACE = 2  # Seconds past a shutdown's deadline, so that an interrupted run's hooks still get their turn.
 

@@ -49,7 +49,7 @@ class Perform(Message, frozen=True):
 
 
 class Tell(Message, frozen=True):
-    events: list[AnyEvent]
+    event: AnyEvent
 
 
 class Born(Message, frozen=True):

@@ -77,8 +77,8 @@ class Worker:
             self._slate.guarded = False
 
     def _tell(self, order: Tell) -> Result:
-        listeners = self._loaded.listeners
-        return self._each(partial(hear, e) for e in order.events for kind, hear in listeners if isinstance(e, kind))
+        event = order.event
+        return self._each(partial(hear, event) for kind, hear in self._loaded.listeners if isinstance(event, kind))
 
     def _each(
         self, calls: Iterable[Callable[[], object]], definition: Definition | None = None, run: Run | None = None
