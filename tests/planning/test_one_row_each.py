@@ -187,6 +187,13 @@ def test_new_timing_replays_no_history_when_the_last_tick_was_on_a_clock_that_fe
     assert world.tick("13:10", timed("30 * * * *")) == ["a 12:30"]
 
 
+def test_pruning_after_a_long_outage_spares_the_rows_that_the_other_timing_has_yet_to_pass(world):
+    world.tick("08:10", OLD, host="web-2")
+    world.tick("2026-06-03T08:10", timed("0,30 * * * *"), max_occurrences=500)
+    sum(prune(world.store, world.clock.now(), 90, 1))
+    assert world.tick("2026-06-03T08:11", OLD, host="web-2") == []
+
+
 def test_pruned_slots_stay_done_after_a_retiming_on_a_clock_that_was_ahead(world):
     settings = {"keep_runs": 1, "max_occurrences": 500}
     world.tick("08:00", OLD, **settings)

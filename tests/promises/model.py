@@ -18,13 +18,15 @@ class Slot(NamedTuple):
     at: int
 
 
+def rhythm_of(timing):
+    windows = tuple((each.first, each.last, each.inside) for each in timing.windows)
+    return Rhythm(timing.expression, timing.zone, timing.repeat_seconds, windows)
+
+
 def slots_of(row):
     if row.timing is None:
         return [Slot(row.task, row.slot)]
-    windows = tuple((each.first, each.last, each.inside) for each in row.timing.windows)
-    found = Rhythm(row.timing.expression, row.timing.zone, row.timing.repeat_seconds, windows).slots(
-        row.slot, row.through
-    )
+    found = rhythm_of(row.timing).slots(row.slot, row.through)
     assert (found[0], found[-1], len(found)) == (row.slot, row.through, row.count), f"a stretch miscounts: {row}"
     return [Slot(row.task, at) for at in found]
 
@@ -154,7 +156,11 @@ class Model:
             self.asked[slot] += 1
         if not spec.replay or row.owed or row.status in ("running", "succeeded") or (old and not is_unsettled(old)):
             return
-        if row.given_up:
+        successors = [each for name, each in act.timings if name == slot.task] if row.timing and not old else []
+        if successors and rhythm_of(row.timing) not in successors:  # It was missed, and then the task was re-timed.
+            assert row.reason and row.status == "missed", f"{slot} is dropped: {row}"
+            self.counts["left by a re-timing"] += 1
+        elif row.given_up:
             history = self.counts["corrections"] and row.timing and slot.at < self.furthest
             assert history or len(row.attempts) >= spec.replay["max_attempts"], f"{slot} is given up early: {row}"
             self.counts["given up"] += 1

@@ -81,13 +81,16 @@ class _Sweep:
 
     def __init__(self, store: Store) -> None:
         troubles, cursors, latest = All(Trouble), All(Cursor), Scan(Server, "by_tick", reverse=True, limit=1)
-        reading = store.read(troubles, cursors, latest)
+        outages = Scan(Outage, "by_start", reverse=True, limit=1)
+        reading = store.read(troubles, cursors, latest, outages)
         self._store = store
         self._troubled = {trouble.run_id for trouble in reading[troubles]}
         self._last_runs: dict[str, str] = {}
         # A cursor that is behind other rows of its task needs them, or it would run their slots again.
         self._needed_from: dict[str, int] = {}
         in_use_from = max((server.last_tick or 0 for server in reading[latest]), default=0) - DAY
+        if (outage := reading.one(outages)) and outage.end > in_use_from:
+            in_use_from = outage.start - DAY  # Its release may just not be back yet.
         for cursor in sorted(reading[cursors], key=lambda cursor: -cursor.start):
             if in_use_from < cursor.start < cursor.crowded_until:
                 self._needed_from[cursor.task_id] = cursor.start
