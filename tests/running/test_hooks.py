@@ -62,8 +62,12 @@ def test_filters_skip_defer_or_fail_the_slot(site):
         schedule.listen(TaskSkipped, lambda event: note(f"skipped {event.task}"))
     """).run("run", code=1)
     assert site.latest() == {
-        "when": "skipped", "skip": "skipped", "waits": "deferred", "passes": "succeeded",
-        "filter raises": "failed", "before raises": "failed",
+        "when": "skipped",
+        "skip": "skipped",
+        "waits": "deferred",
+        "passes": "succeeded",
+        "filter raises": "failed",
+        "before raises": "failed",
     }
     assert "ZeroDivisionError" in site.rows("filter raises")[0].last.error
     site.touch()

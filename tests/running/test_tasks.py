@@ -1,6 +1,7 @@
 import json
 import os
 import pwd
+import re
 import resource
 import sys
 from pathlib import Path
@@ -92,8 +93,15 @@ def test_whatever_a_function_does_is_its_own_result_only(site):
     site.run("run", code=1)
     rows = {row.task: row.last for row in site.rows()}
     assert {name: each.exit_code for name, each in rows.items() if each.status != "succeeded"} == {
-        "exits": 3, "says": 1, "dies": 4, "segfaults": 139, "false": 1, "raises": 1,
-        "kills_group": 137, "absent": 127, "kill 0": 143,
+        "exits": 3,
+        "says": 1,
+        "dies": 4,
+        "segfaults": 139,
+        "false": 1,
+        "raises": 1,
+        "kills_group": 137,
+        "absent": 127,
+        "kill 0": 143,
     }
     assert len(rows) == 16
     assert site.output("check") == "True False True\n"
@@ -180,7 +188,8 @@ def test_flood_keeps_its_head_and_tail_in_flat_memory(site):
     site.touch("done")
     output = site.output("flood")
     assert (output[:6], output[-4:], site.rows("flood")[0].last.exit_code) == ("startx", "xend", 7)
-    assert f"{500_000_008 - 2**20:,} characters not kept" in output
+    head, dropped, tail = re.split(r"\n\[… ([\d,]+) characters not kept …]\n", output)
+    assert len(head) + int(dropped.replace(",", "")) + len(tail) == 500_000_008
     assert max(sizes) - sizes[0] < 20 * 2**20
 
 

@@ -25,6 +25,10 @@ def putting(*records, **fields):
 def save(store, *records, **fields):
     changes = putting(*records, **fields)
     store.commit(changes)
+    return written(changes)
+
+
+def written(changes):
     return [write.record for write in changes]
 
 

@@ -9,7 +9,7 @@ from schedtui_engine.model.outage import Outage
 from schedtui_engine.store.contract import All, Conflict, Scan
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import Mode, open_store
-from tests.store.records import outage, putting, save
+from tests.store.records import outage, putting, save, written
 from tests.support.proxy import Proxy
 from tests.support.servers import PASSWORD, MysqlServer, PostgresServer, RedisServer, make_certificate
 
@@ -55,7 +55,7 @@ def test_a_commit_whose_reply_was_lost_applies_once(proxy, distant, size):
     proxy.drop_next_reply(to=rb"COMMIT\b" if in_a_transaction else b"")
     with pytest.raises(StoreUnavailable):
         distant.commit(changes)
-    assert set(distant.find(All(Outage))) == set(changes.written(Outage))
+    assert set(distant.find(All(Outage))) == set(written(changes))
     distant.commit(changes)
     with pytest.raises(Conflict):
         save(distant, outage("0"))
@@ -67,7 +67,7 @@ def test_a_commit_that_was_cut_off_applies_when_it_is_sent_again(proxy, distant)
     with pytest.raises(StoreUnavailable):
         distant.commit(changes)
     distant.commit(changes)
-    assert set(distant.find(All(Outage))) == set(changes.written(Outage))
+    assert set(distant.find(All(Outage))) == set(written(changes))
 
 
 def test_a_connection_that_was_closed_while_idle_fails_no_read(proxy, distant):
@@ -118,7 +118,7 @@ def test_a_frozen_server_times_out_both_a_call_and_a_new_connection(short_patien
         finally:
             own_server.thaw()
         store.commit(changes)
-        assert store.find(All(Outage)) == changes.written(Outage)
+        assert store.find(All(Outage)) == written(changes)
 
 
 @pytest.mark.parametrize("name", ["stranger.crt", "missing.crt"])

@@ -15,6 +15,7 @@ from schedtui_engine.model.chunk import Chunk, chunk_id
 from schedtui_engine.store.contract import Conflict, Store
 
 HEAD = TAIL = 512 * 1024  # Characters.
+TAIL_PIECE = 32 * 1024  # Chunks go whole, so one last line must not push out all that came before it.
 _END = 64 * 1024  # What hooks, mail and pings see.
 _LEAST_WEIGHT = 256  # A chunk costs at least this, which bounds their number for a task that prints slowly.
 
@@ -102,8 +103,11 @@ class Capture:
         text = "".join(self._tail)[-TAIL:]
         self._tail.clear()
         self._tail_size = 0
-        self._stored_tail.append((replace(self._put(changes, self._written - len(text), text), text=""), len(text)))
-        self._stored_weight += max(len(text), _LEAST_WEIGHT)
+        for start in range(0, len(text), TAIL_PIECE):
+            piece = text[start : start + TAIL_PIECE]
+            chunk = self._put(changes, self._written - len(text) + start, piece)
+            self._stored_tail.append((replace(chunk, text=""), len(piece)))
+            self._stored_weight += max(len(piece), _LEAST_WEIGHT)
         while self._stored_weight > TAIL:
             oldest, size = self._stored_tail.popleft()
             changes.delete(oldest)
