@@ -1,5 +1,6 @@
-"""A task's timing as a person would say it."""
+"""A task's timing and name, as both the command line and the console show them."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from schedtui_engine.model.task import Task
@@ -105,3 +106,13 @@ def _ordinal(number: int) -> str:
 
 def _listed(items: list[str]) -> str:
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else items[0]
+
+
+def without_middle(name: str, width: int, width_of: Callable[[str], int]) -> str:
+    """Long names are command lines, which often differ only at their end."""
+    if width_of(name) <= width:
+        return name
+    start, end = name[:width], name[len(name) - width // 3 :]
+    while start and width_of(start + end) >= width:
+        start = start[:-1]
+    return f"{start}…{end}"

@@ -146,6 +146,8 @@ def _table(file: Path, text: str, *path: str) -> dict[str, _Given]:
 def _known(name: str, place: str) -> str:
     if name in _NAMES:
         return name
+    if name in ("timezone", "time_zone", "tz"):
+        raise BadInput(f'{place}: the time zone is no setting. Give it in the schedule: Schedule(timezone="...").')
     import difflib
 
     (nearest,) = difflib.get_close_matches(name[:60], _NAMES, n=1, cutoff=0)
@@ -194,6 +196,9 @@ def _absolute(name: str, value: str, given: _Given, environ: Mapping[str, str]) 
     # An empty state is most often an unset variable, and must not fall back to SQLite.
     if not value or "\0" in value:
         raise BadInput(f"{given.place}: {name} is {'no path' if value else 'empty'}")
+    if variable := re.match(r"\$\{?(\w+)", value):  # It would become a new, empty state in a folder of that name.
+        advice = f"Write it as ${{{variable[1]}}}." if given.folder else "Give its value instead."
+        raise BadInput(f"{given.place}: nothing has filled in the variable {variable[1][:60]} in {name}. {advice}")
     try:
         if name == "schedule":
             path = Path(value).expanduser()

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from schedtui.cli.terminal import hint
 from schedtui_engine.clock import Clock
 from schedtui_engine.configuration import load_settings
 from schedtui_engine.errors import NoState
@@ -41,8 +42,7 @@ class Invocation:
     @property
     def is_remote(self) -> bool:
         """Whether there is only a state to go by. A schedule that was named and is missing is an error instead."""
-        named = "schedule" in self.flags or "SCHEDTUI_SCHEDULE" in os.environ
-        return bool(self.settings.state) and not (named or Path(self.settings.schedule).exists())
+        return bool(self.settings.state) and not (self._is_given("schedule") or Path(self.settings.schedule).exists())
 
     def reader(self, *, load: bool = False) -> "Desk":
         """Changes nothing. Where there is no state yet, it finds everything empty."""
@@ -63,7 +63,9 @@ class Invocation:
                 if not self.has_schedule:
                     raise
             else:
-                return self._desk(store, keeper)
+                desk = self._desk(store, keeper)
+                self._refuse_another_environment(store)
+                return desk
         from schedtui_engine.controls.servers import publish
         from schedtui_engine.running.opening import open_for_runner
 
@@ -71,12 +73,24 @@ class Invocation:
             assert keeper
             desk = self._desk(open_for_runner(settings, self.clock, keeper.release), keeper)
         publish(desk)
+        hint(f"There was no state at {desk.store.label}, so it was created. Nothing has ticked on it yet.")
         return desk
 
     def close(self) -> None:
         if self._store:
             self._store.close()
             self._store = None
+
+    def _refuse_another_environment(self, store: "Store") -> None:
+        """Who names none, as from a laptop with only a URL, means the state's own."""
+        from schedtui_engine.model.control import CONTROL, Control
+
+        meant = self.settings.environment
+        if meant != Settings().environment or self._is_given("environment"):
+            (store.get(Control, CONTROL) or Control()).refuse_unless_of(meant)
+
+    def _is_given(self, setting: str) -> bool:
+        return setting in self.flags or f"SCHEDTUI_{setting.upper()}" in os.environ
 
     def _loading(self, wanted: bool) -> "AbstractContextManager[Keeper | None]":
         """The schedule loads in another process, while this one imports the store."""

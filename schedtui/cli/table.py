@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from schedtui.cli import terminal
 from schedtui.cli.terminal import Styled, cut, restyled, text_of, width_of
+from schedtui.words import without_middle
 
 _GAP = 2
 _LEAST_NOTE = 20  # With less room than this, every note goes under its row.
@@ -71,6 +72,6 @@ def _fitted(columns: Sequence[Column], widths: dict[int, int], room: int, note: 
 def _cell(cell: Styled, column: Column, width: int, cuts: bool) -> Styled:
     text = text_of(cell) or ("" if cuts else "-")
     if cuts and column.least:
-        text = cut(text, width)
+        text = without_middle(text, width, width_of) if column.title == "task" else cut(text, width)
     padding = " " * (width - width_of(text))
     return restyled(padding + text if column.right else text + padding, cell)

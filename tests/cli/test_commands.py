@@ -144,6 +144,42 @@ def test_check_resolves_functions_without_a_store(app):
     assert "schedule.py:4" in app.run("check", code=2).err
 
 
+def test_check_refuses_a_task_that_is_new_at_each_load(app):
+    app.write('import os; schedule.exec(f"touch {os.getpid()}").daily()')
+    assert "schedule.py:4: touch" in app.run("check", code=2).err
+    app.write('import os; schedule.exec(f"touch {os.getpid()}").name("touch").daily()').run("check")
+
+
+def test_check_refuses_an_alert_url_that_would_reach_nobody(shop):
+    refusal = shop.configure(alerts=["slakc://s3cret"]).run("check", code=2).err
+    assert "Alert URL 1" in refusal
+    assert "s3cret" not in refusal
+
+
+def test_check_tells_of_a_thread_that_tasks_would_lack(app):
+    app.write("""
+        import threading
+        threading.Thread(target=threading.Event().wait, name="log-shipper", daemon=True).start()
+        schedule.exec("true").daily()
+    """)
+    assert "the thread log-shipper" in app.run("check").err
+
+
+def test_missing_schedule_points_to_init(app):
+    assert "schedule.py: there is no such file. `schedtui init`" in app.call("run", code=2).err
+
+
+def test_control_meant_for_another_environment_changes_nothing(shop):
+    state = ("--state", shop.folder / ".schedtui" / "production.db")
+    assert "'production'" in shop.call("pause", "--environment", "staging", *state, code=2).err
+    assert not shop.ask("status")["paused"]
+
+
+def test_pause_on_a_mistyped_state_says_that_nothing_ticks_there(shop):
+    assert "Nothing has ticked on it yet" in shop.call("pause", "--state", "typo.db").err
+    assert not shop.call("pause").err
+
+
 def test_imported_crontab_has_the_same_tasks(app, tmp_path):
     (app.folder / "jobs.cron").write_text("30 2 * * Mon echo hello\n")
     imported = App(tmp_path / "imported").write(app.call("import-crontab", "jobs.cron").out, header="")

@@ -87,6 +87,8 @@ def test_symlink_to_a_release_is_kept(here):
         ('prefix = "a b"', "expected a letter"),
         ('\nstate = "${DATABASE_URL}"', "schedtui.toml:2: the variable DATABASE_URL is not set"),
         ('state = ""', "state is empty"),
+        ('state = "$HOME/state.db"', r"schedtui.toml:1: .* Write it as \${HOME}"),
+        ('timezone = "Europe/Paris"', r"schedtui.toml:1: .*Schedule\(timezone="),
         ('heartbeat_url = "hc.example/s3cret"', "heartbeat_url cannot be that: expected an http"),
         ('alerts = ["json://s3cret", 1]', "alerts cannot be that: expected a list"),
         ("\nstate = redis://:s3cret@host", "schedtui.toml:2: not valid TOML"),
@@ -108,6 +110,7 @@ def test_bad_file_is_refused_with_its_place(here, text, complaint):
     [
         ({"SCHEDTUI_STAT": "x"}, "Did you mean SCHEDTUI_STATE"),
         ({"SCHEDTUI_STATE": ""}, "SCHEDTUI_STATE: state is empty"),
+        ({"SCHEDTUI_STATE": "${DATABASE_URL}"}, "nothing has filled in the variable DATABASE_URL"),
         ({"SCHEDTUI_AUTO_CATCH_UP": "perhaps"}, "SCHEDTUI_AUTO_CATCH_UP: auto_catch_up cannot be 'perhaps'"),
     ],
 )

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from schedtui.console.drawing.line import fit, plain, width_of, wrap
 from schedtui.console.filters import parse_filter
 from schedtui.console.transcript import Transcript, drawn
+from schedtui.console.widgets.table import Column
 from schedtui_engine.errors import BadInput
 from schedtui_engine.model.entry import Status
 from schedtui_engine.queries.timeline import Steps, timeline
@@ -21,6 +22,12 @@ seeded = settings(derandomize=True, deadline=None, database=None)
 def test_a_fitted_line_has_exactly_its_width_and_no_control_character(line, width):
     assert width_of(fit(line, width)) == width
     assert plain(fit(line, width)).isprintable()
+
+
+def test_long_names_that_differ_at_their_end_can_be_told_apart():
+    column = Column("Task", list, is_name=True)
+    shown = [plain(column.fitted([(f"manage.py reports.send --team={team}", "")], 21)) for team in (1, 2)]
+    assert shown == ["manage.py rep…-team=1", "manage.py rep…-team=2"]
 
 
 @seeded

@@ -167,3 +167,11 @@ async def test_a_scheduler_that_has_stopped_is_an_outage_under_way(shop):
         await operator.sees("✗ not ticking · last 1h ago")
         await operator.press("4")
         await operator.sees("no server is ticking", "d shows what would be replayed")
+
+
+async def test_backfill_offers_nothing_from_before_a_new_task(shop_with):
+    shop = shop_with(one_task())
+    shop.runner().tick()
+    async with shop.console() as operator:
+        await operator.press("B")
+        await operator.sees("0 slots would run, and 1 done")

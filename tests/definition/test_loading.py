@@ -91,7 +91,6 @@ def test_an_imported_file_is_blamed_for_its_own_error(project):
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        (None, "cannot read"),
         (b"", "defines no schedule"),
         (b"import schedtui; s = schedtui.Schedule()", "no tasks"),
         (b"\xff\x00", "Error"),
@@ -99,8 +98,7 @@ def test_an_imported_file_is_blamed_for_its_own_error(project):
     ],
 )
 def test_a_file_without_a_schedule_is_refused(project, source, cause):
-    if source is not None:
-        project.write("schedule.py", source)
+    project.write("schedule.py", source)
     message = project.refusal()
     assert message.startswith("schedule.py:1: ")
     assert cause in message

@@ -22,7 +22,7 @@ def unlock(desk: Desk, locks: list[Lock], *, force: bool = False) -> list[Lock]:
                     "With its lock cleared, a second copy could start. Use --force, or cancel the run."
                 )
             changes.delete(lock)
-            audit(desk, changes, "unlock", lock.task, f"run {lock.run_id}, holder {'alive' if alive else 'gone'}")
+            audit(desk, changes, "unlock", lock.task, f"run {lock.run_id}, {'forced' if alive else 'holder gone'}")
         return held
 
     return desk.store.update(decide)

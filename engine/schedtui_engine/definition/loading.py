@@ -1,5 +1,6 @@
 """Loads a schedule file: Python if its name ends in `.py`, else a crontab."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from schedtui_engine.definition.loaded import Function, Loaded
 from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.definition.schedule import Schedule
 from schedtui_engine.definition.work import Reference
+from schedtui_engine.errors import LoadError
 
 __all__ = ["check", "compile_schedule", "load"]
 
@@ -23,6 +25,8 @@ def load(path: str, *, environment: str, host: str, now: float) -> Loaded:
     """Runs the user's file in this process. Raises only `LoadError`."""
     given = Path(path).absolute()
     file = given.parent.resolve() / given.name
+    if not os.path.lexists(file):
+        raise LoadError(f"{given}: there is no such file. `schedtui init` writes a schedule; --schedule names another.")
     try:
         if file.suffix.lower() == ".py":
             schedule = _run(file)

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from schedtui_engine.errors import BadInput
 from schedtui_engine.model.entry import Cause
 from schedtui_engine.model.record import Record
 from schedtui_engine.model.task import Task
@@ -54,6 +55,13 @@ class Control(Record, frozen=True, kw_only=True):
     news: tuple[PauseNews, ...] = ()
     findings: tuple[Findings, ...] = ()
     pruned_at: float = 0
+
+    def refuse_unless_of(self, environment: str) -> None:
+        if self.environment not in ("", environment):
+            raise BadInput(
+                f"this state belongs to the environment {self.environment!r}, and the setting is {environment!r}. "
+                "Give each environment its own `state` or `prefix`."
+            )
 
     def hold_on(self, task: Task, now: float) -> Hold | None:
         """What keeps `task` from running now. A pause of its own holds even an `even_when_paused` task."""

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from schedtui_engine.clock import span
-from schedtui_engine.errors import BadInput, Refused
+from schedtui_engine.errors import Refused
 from schedtui_engine.events import AnyEvent, TaskLost
 from schedtui_engine.model.changes import Changes
 from schedtui_engine.model.control import Control
@@ -126,14 +126,10 @@ def _claim_pruning(draft: Draft) -> float | None:
 
 def _check_fit(draft: Draft) -> None:
     """Refuses a store of another environment, and a clock that disagrees with a shared store's."""
-    settings, snapshot, belongs_to = draft.settings, draft.snapshot, draft.control.environment
-    if not belongs_to:
+    settings, snapshot = draft.settings, draft.snapshot
+    draft.control.refuse_unless_of(settings.environment)
+    if not draft.control.environment:
         draft.control = draft.changes.put(draft.control, environment=settings.environment)
-    elif belongs_to != settings.environment:
-        raise BadInput(
-            f"this state belongs to the environment {belongs_to!r}, and the setting is {settings.environment!r}. "
-            "Give each environment its own `state` or `prefix`."
-        )
     skew = draft.now - snapshot.store_now
     if snapshot.shared and abs(skew) > settings.min_gap:
         raise ClockSkewed(

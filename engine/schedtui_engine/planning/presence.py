@@ -17,7 +17,7 @@ def record_tick(draft: Draft) -> None:
         server,
         first_tick=server.first_tick or draft.now,
         last_tick=max(draft.now, server.last_tick or 0),
-        skew=round(draft.now - snapshot.store_now, 1) if snapshot.shared else 0,
+        skew=round(draft.now - snapshot.store_now, 1) or 0 if snapshot.shared else 0,
         version=VERSION,
         refusal="",
         stopped=False,

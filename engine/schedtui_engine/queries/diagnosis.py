@@ -41,7 +41,7 @@ def of_state(desk: Desk, view: Overview) -> list[Finding]:
 
 def of_set_up(settings: Settings) -> list[Finding]:
     """What can be seen on this machine with no store."""
-    return [*_of_state_file(settings), *_of_exposure(settings), *_of_alerts(settings)]
+    return [*_of_state_file(settings), *_of_exposure(settings), *of_alerts(settings)]
 
 
 def _of_store(desk: Desk, view: Overview) -> Iterator[Finding]:
@@ -114,7 +114,7 @@ def _of_exposure(settings: Settings) -> Iterator[Finding]:
         yield Finding(Verdict.WARNING, "permissions", text, "Use chmod o-r, or write the value as ${VARIABLE}.")
 
 
-def _of_alerts(settings: Settings) -> Iterator[Finding]:
+def of_alerts(settings: Settings) -> Iterator[Finding]:
     urls = {f"Alert URL {number}": url for number, url in enumerate(settings.alerts, 1)}
     urls |= {"The `mail` URL": settings.mail} if settings.mail else {}
     if urls and not find_spec("apprise"):

@@ -1,6 +1,7 @@
 """`check` and `import-crontab`, which need no store."""
 
 import sys
+import threading
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import click
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json, report_done
 from schedtui.cli.invocation import Invocation
+from schedtui.cli.terminal import hint
 from schedtui_engine.counting import counted
 
 
@@ -16,13 +18,18 @@ from schedtui_engine.counting import counted
 def check(invocation: Invocation) -> None:
     """Load the schedule and resolve its functions.
 
-    It opens no store and runs no task.
+    It opens no store and runs no task. It loads the schedule twice, to see that each task keeps its key.
     """
-    from schedtui.checking import load_checked
+    from schedtui import checking
 
-    settings = invocation.settings
+    settings, threads_before = invocation.settings, set(threading.enumerate())
+    checking.refuse_unusable_alerts(settings)
     with redirect_stdout(sys.stderr):
-        count = len(load_checked(settings, invocation.clock.now()).tasks)
+        release = checking.load_checked(settings, invocation.clock.now())
+    for thread in set(threading.enumerate()) - threads_before:
+        hint(f"Loading started the thread {thread.name}, which tasks will not have. Start it inside the task.")
+    checking.refuse_shifting_keys(release, settings, invocation.clock)
+    count = len(release.tasks)
     document = {"ok": True, "schedule": settings.schedule, "tasks": count}
     report_done(invocation, document, f"{Path(settings.schedule).name} loads, with {counted(count, 'task')}.")
 

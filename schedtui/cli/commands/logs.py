@@ -48,7 +48,9 @@ def logs(invocation: Invocation, target: str, follow: bool, attempt: int | None)
     printer.write(entry, "\n" if printer.unshown else "")
     error = entry.attempts[attempt - 1].error
     if not printer.wrote:
-        hint("No output is stored for this run." + (f" It ended with: {error}" if error else ""))
+        hint("No output is stored for this run." + " It ended with:" * bool(error))
+        for line in error.splitlines():
+            hint(line)
     if on_terminal():
         facts = filter(None, (entry.status, took(entry, desk.clock.now()), remark(entry)))
         task = desk.store.get(Task, entry.task_id)

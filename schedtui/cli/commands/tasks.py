@@ -77,12 +77,12 @@ def _rows(view: Overview, task: Task, count: int) -> list[list[Styled]]:
     ]
     state = view.state_of(task)
     mark, style = _LOOKS.get(state, ("–", "dim"))
+    hosts = task.own_host or ", ".join(task.hosts)
     traits = {
-        task.dormant: task.dormant,
         "replay": task.replay,
         "no overlap": task.lock_minutes is not None,
         "background": task.background,
-        f"on {task.own_host or ', '.join(task.hosts)}": task.own_host or task.hosts,
+        task.dormant or f"on {hosts}": task.dormant or hosts,
     }
     first: list[Styled] = [
         (task.name, "bold"),

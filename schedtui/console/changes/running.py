@@ -19,6 +19,7 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.queries.moments import parse_time
 from schedtui_engine.timing import zones
+from schedtui_engine.timing.slots import DAY
 
 Watch = Callable[[Request], object]
 
@@ -103,6 +104,8 @@ def backfill(session: Session, subject: Subject, watch: Watch) -> Question:
         return Answer(words, dispatch(desk, view, request), lambda: watch(request))
 
     start, end = (_typed(row.slot, zone), _typed(row.through, zone)) if row else ("1d", "now")
+    if not row and task.since and task.since > view.now - DAY:  # Enter alone runs nothing from before its time.
+        start = _typed(int(task.since), zone)
     return Question(
         title=f"Backfill {task.name}",
         body=[[(f"Runs each slot in the range, oldest first. Both ends count. Type times in {zone}.", "")]],

@@ -76,7 +76,7 @@ def columns(session: Session, *, with_task: bool = True) -> list[Column[Entry]]:
     def server(entry: Entry) -> Line:
         return [(f"on {entry.last.host}", "faint")] if entry.last else []
 
-    task: list[Column[Entry]] = [Column("Task", lambda entry: [(entry.task, "")], 32, least=12)]
+    task: list[Column[Entry]] = [Column("Task", lambda entry: [(entry.task, "")], 32, least=12, is_name=True)]
     return [
         Column("Slot", lambda entry: [(slot_of(session, entry), "soft")], 31, least=9),
         *(task if with_task else ()),

@@ -51,7 +51,8 @@ def facts(session: Session, task: Task, recent: list[Entry], *, whole: bool = Fa
         lines.append(fact("Held", (hold.reason + end, "held")))
     if task.id in view.retired or task.dormant:
         lines.append(fact("Idle", (task.dormant or "no server defines it any more", "warn")))
-    lines.append(fact("Next", *(joined(upcoming, ", ") or [("none", "soft")])))
+    zone = f" {times.moment(view.now, task).tzname()}" if upcoming and times.foreign_zone(task) else ""
+    lines.append(fact("Next", *(joined(upcoming, ", ") or [("none", "soft")]), (zone, "faint")))
     if owed := view.owed(task.id):
         oldest = min(entry.slot for entry in view.unsettled(task.id) if entry.owed)
         lines.append(fact("Owed", (counted(owed, "slot"), "warn"), (f" since {times.slot(oldest, task)}", "soft")))

@@ -36,7 +36,7 @@ class ReplayPage(View):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         groups: list[Column[Group]] = [
-            Column("Task", lambda group: [(group[0][0].task, "")], 40, least=14),
+            Column("Task", lambda group: [(group[0][0].task, "")], 40, least=14, is_name=True),
             Column("Slots", lambda group: [(f"{sum(entry.count for entry in group[0]):,}", "")], 6, right=True),
             Column("Due", self._range, 36, least=9),
             Column("What happens", self._fate),
@@ -44,7 +44,7 @@ class ReplayPage(View):
         steps: list[Column[Step]] = [
             Column("#", lambda step: [(f"{step[0]:,}", "faint")], 6, least=2, right=True),
             Column("Slot", lambda step: [(runs.slot_of(session, step[1]), "soft")], 24, least=5),
-            Column("Task", lambda step: [(step[1].task, "")], 40, least=14),
+            Column("Task", lambda step: [(step[1].task, "")], 40, least=14, is_name=True),
             Column("Status", self._status, 14, least=12),
             Column("Detail", self._detail),
         ]

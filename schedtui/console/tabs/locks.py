@@ -27,7 +27,7 @@ class LocksTab(View):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         columns: list[Column[Lock]] = [
-            Column("Task", lambda lock: [(lock.task, "")], 44, least=14),
+            Column("Task", lambda lock: [(lock.task, "")], 44, least=14, is_name=True),
             Column("Holder", lambda lock: [marks.of_holder(session.view, lock).span], 8),
             Column("Server", lambda lock: [(lock.host, "")], 24, least=6),
             Column("Held for", lambda lock: [(rough(session.view.store_now - lock.acquired_at), "")], 8, right=True),

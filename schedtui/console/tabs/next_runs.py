@@ -49,7 +49,7 @@ class NextRunsTab(View):
         columns: list[Column[Coming]] = [
             Column("In", lambda row: [(rough(row[0].start_of(row[1]) - session.view.now), "accent")], 7, right=True),
             Column("At", lambda row: [(session.times.slot(row[1], row[0]), "")], 24, least=5),
-            Column("Task", lambda row: [(row[0].name, "")], 44, least=14),
+            Column("Task", lambda row: [(row[0].name, "")], 44, least=14, is_name=True),
             Column("When", lambda row: tasks.timing(session, row[0]), 44, least=12, from_width=110),
             Column("Then", self._then),
         ]

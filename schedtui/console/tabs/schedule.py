@@ -35,7 +35,11 @@ class ScheduleTab(View):
         super().__init__(session)
         columns: list[Column[Task]] = [
             Column(
-                "Task", lambda task: [(task.name, ""), (f" @{task.own_host}" * bool(task.own_host), "faint")], 44, 14
+                "Task",
+                lambda task: [(task.name, ""), (f" @{task.own_host}" * bool(task.own_host), "faint")],
+                44,
+                14,
+                is_name=True,
             ),
             Column("State", self._state, 13, least=10),
             Column("When", lambda task: tasks.timing(session, task), 44, least=12),

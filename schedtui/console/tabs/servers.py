@@ -95,7 +95,7 @@ class ServersTab(View):
         ]
         running = [[(entry.task, "busy")] for entry in view.running if entry.attempts[-1].host == server.host]
         return [
-            *(fact("Error", (text, "bad")) for text in (server.load_error, server.refusal) if text),
+            *(fact("Error", (text, "bad"), width=10) for text in (server.load_error, server.refusal) if text),
             fact("Schedule", (server.schedule_path, ""), (f"  {counted(tasks, 'task')}", "soft"), width=10),
             fact("Ticks", (", ".join(ticks) or "none", ""), width=10),
             fact("Running", *(joined(running[:20], ", ") or [("nothing", "soft")]), width=10),

@@ -28,7 +28,7 @@ AHEAD = marks.Mark("·", "to come", "accent")
 class Lanes(Table[Task]):
     def __init__(self, session: Session, id: str) -> None:
         columns: list[Column[Task]] = [
-            Column("Task", lambda task: [(task.name, "")], 22, least=12),
+            Column("Task", lambda task: [(task.name, "")], 22, least=12, is_name=True),
             Column("", self._lane),
         ]
         super().__init__(id, columns, lambda task: task.id)

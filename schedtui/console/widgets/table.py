@@ -4,12 +4,14 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Generic, TypeVar
 
 from msgspec import Struct
+from rich.cells import cell_len
 from textual import events
 from textual.geometry import Size
 from textual.message import Message
 
-from schedtui.console.drawing.line import Line, fit, toned, width_of
+from schedtui.console.drawing.line import Line, fit, literal, toned, width_of
 from schedtui.console.widgets.pane import Chosen, Pane, centred
+from schedtui.words import without_middle
 
 R = TypeVar("R")
 
@@ -24,8 +26,14 @@ class Column(Struct, Generic[R], frozen=True):
     width: int = 0  # 0 takes what the others leave.
     least: int = 0  # If set, a column with a `width` is only as wide as its cells have needed, from this up to that.
     right: bool = False
+    is_name: bool = False  # Too long, it loses its middle.
     from_width: int = 0  # A narrower table leaves it out.
     below_width: int = 10_000  # So does one this wide.
+
+    def fitted(self, cell: Line, width: int) -> Line:
+        if self.is_name:
+            cell = [(without_middle(text, width, cell_len), tone) for text, tone in literal(cell)]
+        return fit(cell, width, right=self.right)
 
 
 class Moved(Message):
@@ -99,7 +107,7 @@ class Table(Pane, Generic[R]):
         widths = self._widths(columns, cells, width)
 
         def line(of_row: list[Line]) -> Line:
-            parts = (fit(cell, size, right=c.right) for c, cell, size in zip(columns, of_row, widths, strict=True))
+            parts = (c.fitted(cell, size) for c, cell, size in zip(columns, of_row, widths, strict=True))
             return [span for part in parts for span in ((" " * _GAP, ""), *part)][1:]
 
         lines: list[Line] = []
