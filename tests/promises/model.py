@@ -51,6 +51,7 @@ class Model:
         self.last_tick = None  # The furthest, until a correction
         self.latest = self.furthest = 0  # The most that a clock has shown: ever, and before a correction
         self.set_back = False
+        self.last_plan = 0  # The furthest of any kind, until a correction
         self.tick_times = []
         self.host_ticks = {}
         self.attended = defaultdict(dict)  # By (task, rhythm): when each host and release last ticked it
@@ -82,6 +83,8 @@ class Model:
                 self._check_removal(act, slot, row, corrected)
             if corrected and slot.at >= act.planned_at // 60 * 60 and not row.attempts and row.status not in FINISHED:
                 before[slot] = None
+        if act.planning:
+            self.last_plan = max(act.planned_at, 0 if corrected else self.last_plan)
         if act.planning and act.purpose == "TICK":
             self._ticked(act, [slot for slot in after if before.get(slot) is None])
         if act.planning and act.purpose in ("TICK", "HEARTBEAT"):
@@ -212,7 +215,8 @@ class Model:
             spec, period = self.specs[name], rhythm.repeat_seconds or 60
             if key not in recent:
                 before = [at + 1 for (task, _), at in recent.items() if task == name]
-                beginning = max(before, default=now // period * period)
+                # A task that is put back begins at any plan, and a small step back then waits for that moment.
+                beginning = max(before, default=(self.last_plan if name in self.born else now) // period * period)
                 self.next_slot[key] = max(beginning, self.next_slot.get(key, 0))
                 since = [at for at in self.tick_times if at >= last.get(key, 0)]
                 went_on = sum(gap for gap in map(sub, since[1:], since) if gap < OUTAGE - 90) > OUTAGE + 90
