@@ -49,7 +49,7 @@ MUTATIONS = [
         ("a slot in a stretch is claimed", "if young and crowded else ()", "if False else ()"),
         ("two timings race", "draft.changes.put(other)", "pass"),
         ("a stretch grows over a gap", " and part.timing.first(before.through + 1) == part.slot", ""),
-        ("history is replayed", "missed_from < cursor.since <= draft.now", "False"),
+        ("history is replayed", "missed_from < history_ends:", "False:"),
     ),
     *_in(
         "planning/catch_up.py",
