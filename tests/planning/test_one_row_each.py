@@ -174,6 +174,12 @@ def test_rollback_to_a_rare_timing_does_not_make_the_next_timing_give_slots_up(w
     assert len(world.tick("23:10", timed("30 * * * *"), host="pod-4")) == 14
 
 
+def test_retiming_does_not_replay_an_outage_that_a_catch_up_has_made_good(world):
+    world.tick("08:10", OLD)
+    assert world.catch_up("10:10", schedule=OLD) == ["a 09:00", "a 10:00"]
+    assert world.tick("10:40", timed("30 * * * *")) == ["a 10:30"]
+
+
 def test_retiming_after_a_small_step_back_repeats_no_time(world):
     world.tick("12:00", OLD)
     world.tick("10:00", OLD)
@@ -183,7 +189,6 @@ def test_retiming_after_a_small_step_back_repeats_no_time(world):
 def test_new_timing_replays_no_history_when_the_last_tick_was_on_a_clock_that_fell_back(world):
     world.tick("12:00", OLD)
     world.tick("02:10", OLD)
-    world.catch_up("13:10", schedule=OLD)
     assert world.tick("13:10", timed("30 * * * *")) == ["a 12:30"]
 
 

@@ -56,6 +56,7 @@ class Model:
         self.host_ticks = {}
         self.attended = defaultdict(dict)  # By (task, rhythm): when each host and release last ticked it
         self.next_slot = {}  # By (task, rhythm): from where slots are still to be accounted for
+        self.caught_up = {}  # By task: when a catch-up last found slots of it, until a correction
         self.born = {}  # By task: the minute of its first tick
         self.counts = Counter()
 
@@ -85,6 +86,9 @@ class Model:
                 before[slot] = None
         if act.planning:
             self.last_plan = max(act.planned_at, 0 if corrected else self.last_plan)
+        if act.planning and act.purpose not in ("TICK", "STEP"):
+            for name in {slot.task for slot in after if before.get(slot) is None}:
+                self.caught_up[name] = max(act.planned_at + 1, self.caught_up.get(name, 0))
         if act.planning and act.purpose == "TICK":
             self._ticked(act, [slot for slot in after if before.get(slot) is None])
         if act.planning and act.purpose in ("TICK", "HEARTBEAT"):
@@ -202,6 +206,7 @@ class Model:
             del self.attended[key]  # A timing that had been left out stays so.
         for ticks in (self.host_ticks, *self.attended.values()):
             ticks.update({who: min(at, now) for who, at in ticks.items()})
+        self.caught_up.clear()
         self.counts["corrections"] += 1
 
     def _ticked(self, act, arrived):
@@ -217,7 +222,7 @@ class Model:
                 before = [at + 1 for (task, _), at in recent.items() if task == name]
                 # A task that is put back begins at any plan, and a small step back then waits for that moment.
                 beginning = max(before, default=(self.last_plan if name in self.born else now) // period * period)
-                self.next_slot[key] = max(beginning, self.next_slot.get(key, 0))
+                self.next_slot[key] = max(beginning, self.next_slot.get(key, 0), self.caught_up.get(name, 0))
                 since = [at for at in self.tick_times if at >= last.get(key, 0)]
                 went_on = sum(gap for gap in map(sub, since[1:], since) if gap < OUTAGE - 90) > OUTAGE + 90
                 if before and went_on and not self.set_back:

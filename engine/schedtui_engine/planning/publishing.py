@@ -111,7 +111,7 @@ def _start_cursors(draft: Draft, inventory: Inventory, listed: tuple[str, ...]) 
     for id in (attended_at.keys() & cursors.keys()).difference(listed):
         task = tasks.get(task_id_of(id))
         if task and (task.hosts or task.own_host or schedule_ticked_at - attended_at[id] < draft.settings.outage_after):
-            place = min(cursors[id].start, int(attended_at[id]) + 1)
+            place = min(cursors[id].start, max(int(attended_at[id]) + 1, cursors[id].caught_up))
             handed_over[task.lock_id] = max(handed_over[task.lock_id], place)
             history_ends[task.lock_id] = max(history_ends[task.lock_id], cursors[id].since)
 
