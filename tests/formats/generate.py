@@ -79,7 +79,12 @@ def amended(record):
             "news": news,
             "findings": (findings,),
         },
-        "cursors": {"crowded_until": int(at("08:00")), "pruned_through": int(at("07:00")), "leftover": leftover},
+        "cursors": {
+            "caught_up": 60,
+            "crowded_until": int(at("08:00")),
+            "pruned_through": int(at("07:00")),
+            "leftover": leftover,
+        },
     }
     return replace(record, **fields.get(record.TABLE, {}))
 

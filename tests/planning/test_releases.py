@@ -144,3 +144,11 @@ def test_old_release_that_comes_back_in_time_replays_its_own_missed_slots(local_
     assert world.tick("11:46", timed("0 * * * *")) == ["a 11:00"]
     world.tick_each_minute("11:47", "11:59", timed("30 * * * *"))
     assert {row.status for row in world.rows()} == {"succeeded"}
+
+
+def test_slots_left_behind_on_a_clock_that_was_ahead_are_forgotten_with_its_other_stretches(local_world):
+    world, renamed = local_world, schedule_of(b=keeps)
+    world.tick("10:00", timed("0 * * * *"))
+    world.tick("20:30", renamed)
+    world.tick_each_minute("11:30", "11:45", renamed)
+    assert world.story("a") == ["10:00 succeeded", "11:00 missed owed"]

@@ -56,7 +56,7 @@ class Model:
         self.host_ticks = {}
         self.attended = defaultdict(dict)  # By (task, rhythm): when each host and release last ticked it
         self.next_slot = {}  # By (task, rhythm): from where slots are still to be accounted for
-        self.caught_up = {}  # By task: when a catch-up last found slots of it, until a correction
+        self.caught_up = {}  # By task: when a catch-up last found slots of it
         self.born = {}  # By task: the minute of its first tick
         self.counts = Counter()
 
@@ -86,9 +86,9 @@ class Model:
                 before[slot] = None
         if act.planning:
             self.last_plan = max(act.planned_at, 0 if corrected else self.last_plan)
-        if act.planning and act.purpose not in ("TICK", "STEP"):
+        if act.name != "backfill" and act.purpose not in ("TICK", "STEP"):
             for name in {slot.task for slot in after if before.get(slot) is None}:
-                self.caught_up[name] = max(act.planned_at + 1, self.caught_up.get(name, 0))
+                self.caught_up[name] = max(act.latest + 1, self.caught_up.get(name, 0))
         if act.planning and act.purpose == "TICK":
             self._ticked(act, [slot for slot in after if before.get(slot) is None])
         if act.planning and act.purpose in ("TICK", "HEARTBEAT"):
@@ -135,8 +135,10 @@ class Model:
     def _check_arrival(self, act, slot, row):
         spec = self.specs[slot.task]
         assert any(each.slots(slot.at, slot.at) for each in spec.rhythms), f"{slot} is no slot: {row}"
-        assert slot.at <= act.latest, f"{slot} is early: {row}"
-        if row.cause == "downtime" and act.purpose == "TICK" and not any(r.repeat_seconds for r in spec.rhythms):
+        left_behind = row.reason.startswith("no tick came in time, and then")  # Noted then, and written later.
+        assert slot.at <= (max(act.latest, self.last_tick) if left_behind else act.latest), f"{slot} is early: {row}"
+        by_the_minute = not any(each.repeat_seconds for each in spec.rhythms)
+        if row.cause == "downtime" and act.purpose == "TICK" and by_the_minute and not left_behind:
             assert act.planned_at - slot.at >= self.min_gap, f"{slot} is only late, and not missed: {row}"
         self.counts["slots"] += 1
         if act.name == "backfill" or not row.owed:
@@ -206,7 +208,7 @@ class Model:
             del self.attended[key]  # A timing that had been left out stays so.
         for ticks in (self.host_ticks, *self.attended.values()):
             ticks.update({who: min(at, now) for who, at in ticks.items()})
-        self.caught_up.clear()
+        self.caught_up = {name: min(at, now + 1) for name, at in self.caught_up.items()}
         self.counts["corrections"] += 1
 
     def _ticked(self, act, arrived):

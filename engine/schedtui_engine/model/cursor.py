@@ -26,7 +26,7 @@ class Cursor(Record, frozen=True, kw_only=True):
     since: int = 0  # Slots before this are from before its time. Only a clock set back puts `start` there.
     pruned_through: int = 0  # Likewise, slots up to this may have run and been forgotten.
     crowded_until: int = 0  # Up to here, another timing or a clock that ran ahead may have left stretches in its way.
-    caught_up: int = 0  # If a catch-up moved it last: up to where. To the next timing, that counts as a tick.
+    caught_up: int = 0  # How far a catch-up has made good since the last tick. The next timing starts there.
     leftover: Leftover | None = None
 
     @property

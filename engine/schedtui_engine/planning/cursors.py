@@ -70,7 +70,7 @@ def _advance(draft: Draft, task: Task, cursor: Cursor, passed: Passed) -> None:
 
     start, due = (END_OF_TIME, None) if following is None else (following, task.start_of(following))
     if (start, due, latest) != (cursor.start, cursor.due, cursor.stretch):
-        caught_up = missed_before if draft.intent.purpose is Purpose.CATCH_UP else 0
+        caught_up = (missed_before if missed else cursor.caught_up) if draft.intent.purpose is Purpose.CATCH_UP else 0
         draft.cursors[cursor.id] = draft.changes.put(
             cursor, start=start, due=due, stretch=latest, caught_up=caught_up, leftover=None
         )

@@ -47,10 +47,10 @@ class Draft:
         self.alarms: list[Alarm] = []
         self.assumed_rows: list[str] = []
         self.assumed_spans: list[Span] = []
-        self._written: dict[str, Entry | None] = {}
+        self._written: dict[str, dict[str, Entry | None]] = defaultdict(dict)  # By task, then by id.
 
     def put(self, entry: Entry, /, **fields: Any) -> Entry:
-        stored = self._written[entry.id] = self.changes.put(entry, **fields)
+        stored = self._written[entry.task_id][entry.id] = self.changes.put(entry, **fields)
         if stored.is_open:
             self.open[entry.task_id][entry.id] = stored
         else:
@@ -59,12 +59,12 @@ class Draft:
 
     def delete(self, entry: Entry) -> None:
         self.changes.delete(entry)
-        self._written[entry.id] = None
+        self._written[entry.task_id][entry.id] = None
         self.open[entry.task_id].pop(entry.id, None)
 
     def row(self, task_id: str, id: str) -> Entry | None:
-        if id in self._written:
-            return self._written[id]
+        if id in self._written[task_id]:
+            return self._written[task_id][id]
         if entry := self.open[task_id].get(id):
             return entry
         if id not in self.snapshot.rows:
@@ -74,8 +74,8 @@ class Draft:
     def rows_in(self, span: Span) -> list[Entry]:
         if span not in self.snapshot.spans:
             self.assumed_spans.append(span)
-        rows = (self._written.get(entry.id, entry) for entry in self.snapshot.spans.get(span, ()))
-        return [entry for entry in rows if entry]
+        rows = {entry.id: entry for entry in self.snapshot.spans.get(span, ())} | self._written[span.task_id]
+        return [entry for entry in rows.values() if entry and entry.slot <= span.last and entry.through >= span.first]
 
     def open_rows(self) -> list[Entry]:
         return [entry for of_task in self.open.values() for entry in of_task.values()]

@@ -39,7 +39,10 @@ def rewind(draft: Draft, inventory: Inventory, future: Future) -> Inventory:
         if cursor.start > resume:
             crowded_until = max(cursor.crowded_until, min(cursor.start, int(draft.last_tick or 0) + DAY))
             pruned_through = pruned.get(cursor.task_id, 0)
+            cursor = replace(cursor, caught_up=min(cursor.caught_up, resume))
             cursor = put(cursor, start=resume, due=resume, pruned_through=pruned_through, crowded_until=crowded_until)
+        if cursor.leftover and cursor.leftover.stop > resume:
+            cursor = put(cursor, leftover=replace(cursor.leftover, stop=resume))
         cursors.append(cursor)
     draft.cursors.update((each.id, each) for each in cursors)
     servers = []

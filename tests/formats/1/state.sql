@@ -6,22 +6,22 @@ CREATE TABLE "kept_audit" (
 	body TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "kept_audit" VALUES('6a1d744000000-ec09a709',225345888195071,'6a1d744000000-ec09a709','{"id":"6a1d744000000-ec09a709","stamp":225345888195071,"at":1780315200.0,"user":"ops","host":"laptop","via":"cli","action":"run-now","target":"report","detail":"run 2519405ba388-6a1d7440-x4ca1"}');
-INSERT INTO "kept_audit" VALUES('6a1d744000000-293c4ae2',225345888195071,'6a1d744000000-293c4ae2','{"id":"6a1d744000000-293c4ae2","stamp":225345888195071,"at":1780315200.0,"user":"ops","host":"laptop","via":"cli","action":"interrupt"}');
+INSERT INTO "kept_audit" VALUES('6a1d744000000-8aa849fc',183512080547023,'6a1d744000000-8aa849fc','{"id":"6a1d744000000-8aa849fc","stamp":183512080547023,"at":1780315200.0,"user":"ops","host":"laptop","via":"cli","action":"run-now","target":"report","detail":"run 2519405ba388-6a1d7440-x603b"}');
+INSERT INTO "kept_audit" VALUES('6a1d744000000-5e869d6f',183512080547023,'6a1d744000000-5e869d6f','{"id":"6a1d744000000-5e869d6f","stamp":183512080547023,"at":1780315200.0,"user":"ops","host":"laptop","via":"cli","action":"interrupt"}');
 CREATE TABLE "kept_catalog" (
 	id TEXT NOT NULL, 
 	stamp BIGINT NOT NULL, 
 	body TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "kept_catalog" VALUES('catalog',225345888195071,'{"stamp":225345888195071,"releases":{"6b055cd48d5f":["cacfdbb4fbf4-b7c7e4e2","901f531ef9fd-ac999afb","2519405ba388-ac999afb","756657a9fbeb-c7b6a85b"]}}');
+INSERT INTO "kept_catalog" VALUES('catalog',183512080547023,'{"stamp":183512080547023,"releases":{"6b055cd48d5f":["cacfdbb4fbf4-b7c7e4e2","901f531ef9fd-ac999afb","2519405ba388-ac999afb","756657a9fbeb-c7b6a85b"]}}');
 CREATE TABLE "kept_control" (
 	id TEXT NOT NULL, 
 	stamp BIGINT NOT NULL, 
 	body TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "kept_control" VALUES('control',225345888195071,'{"stamp":225345888195071,"environment":"production","pause":{"since":1780300800.0,"by":"ops","reason":"a deploy","until":1780302600.0},"task_pauses":{"report":{"since":1780300800.0,"by":"ops","reason":"a deploy","until":1780302600.0}},"maintenance":{"since":1780300800.0,"by":"ops","reason":"a deploy","until":1780302600.0},"interrupts":1,"news":[{"paused":true,"task":"report","reason":"a deploy"}],"findings":[{"alarms":[["no server ticked for 1h","",""]],"lost":[],"outage":[1780297200.0,1780300800.0]}],"pruned_at":1780304400.0}');
+INSERT INTO "kept_control" VALUES('control',183512080547023,'{"stamp":183512080547023,"environment":"production","pause":{"since":1780300800.0,"by":"ops","reason":"a deploy","until":1780302600.0},"task_pauses":{"report":{"since":1780300800.0,"by":"ops","reason":"a deploy","until":1780302600.0}},"maintenance":{"since":1780300800.0,"by":"ops","reason":"a deploy","until":1780302600.0},"interrupts":1,"news":[{"paused":true,"task":"report","reason":"a deploy"}],"findings":[{"alarms":[["no server ticked for 1h","",""]],"lost":[],"outage":[1780297200.0,1780300800.0]}],"pruned_at":1780304400.0}');
 CREATE TABLE "kept_cursors" (
 	id TEXT NOT NULL, 
 	stamp BIGINT NOT NULL, 
@@ -29,24 +29,24 @@ CREATE TABLE "kept_cursors" (
 	body TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "kept_cursors" VALUES('cacfdbb4fbf4-b7c7e4e2',225345888195071,'6a1d8250:cacfdbb4fbf4-b7c7e4e2','{"id":"cacfdbb4fbf4-b7c7e4e2","stamp":225345888195071,"start":1780318800,"due":1780318800,"stretch":"cacfdbb4fbf4-6a1d5820-sa543","since":1780304400,"pruned_through":1780297200,"crowded_until":1780300800,"leftover":{"timing":{"expression":"0 7 * * *","zone":"Asia/Tokyo","repeat_seconds":30,"windows":[[0,60,false]],"except_days":[20000]},"start":60,"stop":120}}');
-INSERT INTO "kept_cursors" VALUES('901f531ef9fd-ac999afb',225345888195071,'6a1ec5c0:901f531ef9fd-ac999afb','{"id":"901f531ef9fd-ac999afb","stamp":225345888195071,"start":1780401600,"due":1780401600,"since":1780304400,"pruned_through":1780297200,"crowded_until":1780300800,"leftover":{"timing":{"expression":"0 7 * * *","zone":"Asia/Tokyo","repeat_seconds":30,"windows":[[0,60,false]],"except_days":[20000]},"start":60,"stop":120}}');
-INSERT INTO "kept_cursors" VALUES('2519405ba388-ac999afb',225345888195071,'6a1ec5c0:2519405ba388-ac999afb','{"id":"2519405ba388-ac999afb","stamp":225345888195071,"start":1780401600,"due":1780401600,"since":1780304400,"pruned_through":1780297200,"crowded_until":1780300800,"leftover":{"timing":{"expression":"0 7 * * *","zone":"Asia/Tokyo","repeat_seconds":30,"windows":[[0,60,false]],"except_days":[20000]},"start":60,"stop":120}}');
-INSERT INTO "kept_cursors" VALUES('756657a9fbeb-c7b6a85b',225345888195071,'6a1e9b90:756657a9fbeb-c7b6a85b','{"id":"756657a9fbeb-c7b6a85b","stamp":225345888195071,"start":1780390800,"due":1780390800,"since":1780304400,"pruned_through":1780297200,"crowded_until":1780300800,"leftover":{"timing":{"expression":"0 7 * * *","zone":"Asia/Tokyo","repeat_seconds":30,"windows":[[0,60,false]],"except_days":[20000]},"start":60,"stop":120}}');
+INSERT INTO "kept_cursors" VALUES('cacfdbb4fbf4-b7c7e4e2',183512080547023,'6a1d8250:cacfdbb4fbf4-b7c7e4e2','{"id":"cacfdbb4fbf4-b7c7e4e2","stamp":183512080547023,"start":1780318800,"due":1780318800,"stretch":"cacfdbb4fbf4-6a1d5820-s25c2","since":1780304400,"pruned_through":1780297200,"crowded_until":1780300800,"caught_up":60,"leftover":{"timing":{"expression":"0 7 * * *","zone":"Asia/Tokyo","repeat_seconds":30,"windows":[[0,60,false]],"except_days":[20000]},"start":60,"stop":120}}');
+INSERT INTO "kept_cursors" VALUES('901f531ef9fd-ac999afb',183512080547023,'6a1ec5c0:901f531ef9fd-ac999afb','{"id":"901f531ef9fd-ac999afb","stamp":183512080547023,"start":1780401600,"due":1780401600,"since":1780304400,"pruned_through":1780297200,"crowded_until":1780300800,"caught_up":60,"leftover":{"timing":{"expression":"0 7 * * *","zone":"Asia/Tokyo","repeat_seconds":30,"windows":[[0,60,false]],"except_days":[20000]},"start":60,"stop":120}}');
+INSERT INTO "kept_cursors" VALUES('2519405ba388-ac999afb',183512080547023,'6a1ec5c0:2519405ba388-ac999afb','{"id":"2519405ba388-ac999afb","stamp":183512080547023,"start":1780401600,"due":1780401600,"since":1780304400,"pruned_through":1780297200,"crowded_until":1780300800,"caught_up":60,"leftover":{"timing":{"expression":"0 7 * * *","zone":"Asia/Tokyo","repeat_seconds":30,"windows":[[0,60,false]],"except_days":[20000]},"start":60,"stop":120}}');
+INSERT INTO "kept_cursors" VALUES('756657a9fbeb-c7b6a85b',183512080547023,'6a1e9b90:756657a9fbeb-c7b6a85b','{"id":"756657a9fbeb-c7b6a85b","stamp":183512080547023,"start":1780390800,"due":1780390800,"since":1780304400,"pruned_through":1780297200,"crowded_until":1780300800,"caught_up":60,"leftover":{"timing":{"expression":"0 7 * * *","zone":"Asia/Tokyo","repeat_seconds":30,"windows":[[0,60,false]],"except_days":[20000]},"start":60,"stop":120}}');
 CREATE TABLE "kept_format" (
 	id TEXT NOT NULL, 
 	stamp BIGINT NOT NULL, 
 	body TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "kept_format" VALUES('format',66450947530482,'{"stamp":66450947530482,"version":1,"prefix":"kept_"}');
+INSERT INTO "kept_format" VALUES('format',171586461015245,'{"stamp":171586461015245,"version":1,"prefix":"kept_"}');
 CREATE TABLE "kept_leases" (
 	id TEXT NOT NULL, 
 	stamp BIGINT NOT NULL, 
 	body TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "kept_leases" VALUES('e9e507172dfa5ff7',225345888195071,'{"id":"e9e507172dfa5ff7","stamp":225345888195071,"host":"web-1","process":{"boot":"boot-1","namespace":"pid:[1]","pid":4242,"birth":"17"},"expires_at":1780315380.0,"release":"r","stopping":true,"reprieved":true}');
+INSERT INTO "kept_leases" VALUES('01f9044126af92f4',183512080547023,'{"id":"01f9044126af92f4","stamp":183512080547023,"host":"web-1","process":{"boot":"boot-1","namespace":"pid:[1]","pid":4242,"birth":"17"},"expires_at":1780315380.0,"release":"r","stopping":true,"reprieved":true}');
 CREATE TABLE "kept_ledger" (
 	id TEXT NOT NULL, 
 	stamp BIGINT NOT NULL, 
@@ -57,22 +57,22 @@ CREATE TABLE "kept_ledger" (
 	body TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "kept_ledger" VALUES('cacfdbb4fbf4-6a1d4a10',225345888195071,'6a1d4a10:cacfdbb4fbf4-6a1d4a10','cacfdbb4fbf4:6a1d4a10:6a1d4a10',NULL,NULL,'{"id":"cacfdbb4fbf4-6a1d4a10","stamp":225345888195071,"task_id":"cacfdbb4fbf4","task":"billing","key":"billing","slot":1780304400,"through":1780304400,"status":"succeeded","attempts":[{"host":"web-1","started_at":1780304400.0,"status":"succeeded","finished_at":1780304400.0,"exit_code":0}],"attempt_limit":3}');
-INSERT INTO "kept_ledger" VALUES('756657a9fbeb-6a1d4a10',225345888195071,'6a1d4a10:756657a9fbeb-6a1d4a10','756657a9fbeb:6a1d4a10:6a1d4a10','failed:6a1d4a10:756657a9fbeb-6a1d4a10','open:756657a9fbeb-6a1d4a10','{"id":"756657a9fbeb-6a1d4a10","stamp":225345888195071,"task_id":"756657a9fbeb","task":"export","key":"export","slot":1780304400,"through":1780304400,"status":"failed","owed":true,"attempts":[{"host":"web-1","started_at":1780304400.0,"status":"failed","finished_at":1780304400.0,"exit_code":1}],"attempt_limit":3,"retry_at":1780304700.0}');
-INSERT INTO "kept_ledger" VALUES('cacfdbb4fbf4-6a1d5820-sa543',225345888195071,'6a1d6630:cacfdbb4fbf4-6a1d5820-sa543','cacfdbb4fbf4:6a1d6630:6a1d5820-sa543','missed:6a1d6630:cacfdbb4fbf4-6a1d5820-sa543','open:cacfdbb4fbf4-6a1d5820-sa543','{"id":"cacfdbb4fbf4-6a1d5820-sa543","stamp":225345888195071,"task_id":"cacfdbb4fbf4","task":"billing","key":"billing","slot":1780308000,"through":1780311600,"status":"missed","timing":{"expression":"0 * * * *","zone":"Europe/Berlin","windows":[[21600,79200,true]]},"count":2,"owed":true,"cause":"downtime","reason":"no tick came in time"}');
-INSERT INTO "kept_ledger" VALUES('cacfdbb4fbf4-6a1d7440',225345888195071,'6a1d7440:cacfdbb4fbf4-6a1d7440','cacfdbb4fbf4:6a1d7440:6a1d7440',NULL,NULL,'{"id":"cacfdbb4fbf4-6a1d7440","stamp":225345888195071,"task_id":"cacfdbb4fbf4","task":"billing","key":"billing","slot":1780315200,"through":1780315200,"status":"succeeded","attempts":[{"host":"web-1","started_at":1780315200.0,"status":"succeeded","finished_at":1780315200.0,"exit_code":0}],"attempt_limit":3}');
-INSERT INTO "kept_ledger" VALUES('2519405ba388-6a1d7440',225345888195071,'6a1d7440:2519405ba388-6a1d7440','2519405ba388:6a1d7440:6a1d7440',NULL,'open:2519405ba388-6a1d7440','{"id":"2519405ba388-6a1d7440","stamp":225345888195071,"task_id":"2519405ba388","task":"report","key":"report","slot":1780315200,"through":1780315200,"status":"waiting","owed":true,"owner":"e9e507172dfa5ff7"}');
-INSERT INTO "kept_ledger" VALUES('901f531ef9fd-6a1d7440',225345888195071,'6a1d7440:901f531ef9fd-6a1d7440','901f531ef9fd:6a1d7440:6a1d7440',NULL,'open:901f531ef9fd-6a1d7440','{"id":"901f531ef9fd-6a1d7440","stamp":225345888195071,"task_id":"901f531ef9fd","task":"backup","key":"backup","slot":1780315200,"through":1780315200,"status":"running","attempts":[{"host":"web-1","started_at":1780315200.0}],"attempt_limit":3,"owner":"e9e507172dfa5ff7"}');
-INSERT INTO "kept_ledger" VALUES('2519405ba388-6a1d7440-x4ca1',225345888195071,'6a1d7440:2519405ba388-6a1d7440-x4ca1','2519405ba388:6a1d7440:6a1d7440-x4ca1',NULL,'open:2519405ba388-6a1d7440-x4ca1','{"id":"2519405ba388-6a1d7440-x4ca1","stamp":225345888195071,"task_id":"2519405ba388","task":"report","key":"report","slot":1780315200,"through":1780315200,"status":"waiting","source":"manual","owed":true,"request":"9b04f34e65c5"}');
-INSERT INTO "kept_ledger" VALUES('c98eed7c9fa0-69f3ed00',225345888195071,'69f3ed00:c98eed7c9fa0-69f3ed00','c98eed7c9fa0:69f3ed00:69f3ed00','interrupted:69f3ed00:c98eed7c9fa0-69f3ed00','given_up:c98eed7c9fa0-69f3ed00','{"id":"c98eed7c9fa0-69f3ed00","stamp":225345888195071,"task_id":"c98eed7c9fa0","task":"old","key":"old@web-0","slot":1777593600,"through":1777593600,"status":"interrupted","given_up":true,"attempts":[{"host":"web-0","started_at":1777593600,"status":"interrupted","error":"told to stop","output_size":8}],"cancelling":"ops","told_to_stop":true,"overdue":true,"warning":"a hook failed"}');
-INSERT INTO "kept_ledger" VALUES('c98eed7c9fa0-69f4c04a-s0001',225345888195071,'69f4c04a:c98eed7c9fa0-69f4c04a-s0001','c98eed7c9fa0:69f4c04a:69f4c04a-s0001','missed:69f4c04a:c98eed7c9fa0-69f4c04a-s0001',NULL,'{"id":"c98eed7c9fa0-69f4c04a-s0001","stamp":225345888195071,"task_id":"c98eed7c9fa0","task":"old","key":"old@web-0","slot":1777647690,"through":1777647690,"status":"missed","timing":{"expression":"0 0 * * *","zone":"Asia/Tokyo","repeat_seconds":30,"windows":[[0,60,false]],"except_days":[20000]}}');
+INSERT INTO "kept_ledger" VALUES('cacfdbb4fbf4-6a1d4a10',183512080547023,'6a1d4a10:cacfdbb4fbf4-6a1d4a10','cacfdbb4fbf4:6a1d4a10:6a1d4a10',NULL,NULL,'{"id":"cacfdbb4fbf4-6a1d4a10","stamp":183512080547023,"task_id":"cacfdbb4fbf4","task":"billing","key":"billing","slot":1780304400,"through":1780304400,"status":"succeeded","attempts":[{"host":"web-1","started_at":1780304400.0,"status":"succeeded","finished_at":1780304400.0,"exit_code":0}],"attempt_limit":3}');
+INSERT INTO "kept_ledger" VALUES('756657a9fbeb-6a1d4a10',183512080547023,'6a1d4a10:756657a9fbeb-6a1d4a10','756657a9fbeb:6a1d4a10:6a1d4a10','failed:6a1d4a10:756657a9fbeb-6a1d4a10','open:756657a9fbeb-6a1d4a10','{"id":"756657a9fbeb-6a1d4a10","stamp":183512080547023,"task_id":"756657a9fbeb","task":"export","key":"export","slot":1780304400,"through":1780304400,"status":"failed","owed":true,"attempts":[{"host":"web-1","started_at":1780304400.0,"status":"failed","finished_at":1780304400.0,"exit_code":1}],"attempt_limit":3,"retry_at":1780304700.0}');
+INSERT INTO "kept_ledger" VALUES('cacfdbb4fbf4-6a1d5820-s25c2',183512080547023,'6a1d6630:cacfdbb4fbf4-6a1d5820-s25c2','cacfdbb4fbf4:6a1d6630:6a1d5820-s25c2','missed:6a1d6630:cacfdbb4fbf4-6a1d5820-s25c2','open:cacfdbb4fbf4-6a1d5820-s25c2','{"id":"cacfdbb4fbf4-6a1d5820-s25c2","stamp":183512080547023,"task_id":"cacfdbb4fbf4","task":"billing","key":"billing","slot":1780308000,"through":1780311600,"status":"missed","timing":{"expression":"0 * * * *","zone":"Europe/Berlin","windows":[[21600,79200,true]]},"count":2,"owed":true,"cause":"downtime","reason":"no tick came in time"}');
+INSERT INTO "kept_ledger" VALUES('cacfdbb4fbf4-6a1d7440',183512080547023,'6a1d7440:cacfdbb4fbf4-6a1d7440','cacfdbb4fbf4:6a1d7440:6a1d7440',NULL,NULL,'{"id":"cacfdbb4fbf4-6a1d7440","stamp":183512080547023,"task_id":"cacfdbb4fbf4","task":"billing","key":"billing","slot":1780315200,"through":1780315200,"status":"succeeded","attempts":[{"host":"web-1","started_at":1780315200.0,"status":"succeeded","finished_at":1780315200.0,"exit_code":0}],"attempt_limit":3}');
+INSERT INTO "kept_ledger" VALUES('2519405ba388-6a1d7440',183512080547023,'6a1d7440:2519405ba388-6a1d7440','2519405ba388:6a1d7440:6a1d7440',NULL,'open:2519405ba388-6a1d7440','{"id":"2519405ba388-6a1d7440","stamp":183512080547023,"task_id":"2519405ba388","task":"report","key":"report","slot":1780315200,"through":1780315200,"status":"waiting","owed":true,"owner":"01f9044126af92f4"}');
+INSERT INTO "kept_ledger" VALUES('901f531ef9fd-6a1d7440',183512080547023,'6a1d7440:901f531ef9fd-6a1d7440','901f531ef9fd:6a1d7440:6a1d7440',NULL,'open:901f531ef9fd-6a1d7440','{"id":"901f531ef9fd-6a1d7440","stamp":183512080547023,"task_id":"901f531ef9fd","task":"backup","key":"backup","slot":1780315200,"through":1780315200,"status":"running","attempts":[{"host":"web-1","started_at":1780315200.0}],"attempt_limit":3,"owner":"01f9044126af92f4"}');
+INSERT INTO "kept_ledger" VALUES('2519405ba388-6a1d7440-x603b',183512080547023,'6a1d7440:2519405ba388-6a1d7440-x603b','2519405ba388:6a1d7440:6a1d7440-x603b',NULL,'open:2519405ba388-6a1d7440-x603b','{"id":"2519405ba388-6a1d7440-x603b","stamp":183512080547023,"task_id":"2519405ba388","task":"report","key":"report","slot":1780315200,"through":1780315200,"status":"waiting","source":"manual","owed":true,"request":"4427d0119eda"}');
+INSERT INTO "kept_ledger" VALUES('c98eed7c9fa0-69f3ed00',183512080547023,'69f3ed00:c98eed7c9fa0-69f3ed00','c98eed7c9fa0:69f3ed00:69f3ed00','interrupted:69f3ed00:c98eed7c9fa0-69f3ed00','given_up:c98eed7c9fa0-69f3ed00','{"id":"c98eed7c9fa0-69f3ed00","stamp":183512080547023,"task_id":"c98eed7c9fa0","task":"old","key":"old@web-0","slot":1777593600,"through":1777593600,"status":"interrupted","given_up":true,"attempts":[{"host":"web-0","started_at":1777593600,"status":"interrupted","error":"told to stop","output_size":8}],"cancelling":"ops","told_to_stop":true,"overdue":true,"warning":"a hook failed"}');
+INSERT INTO "kept_ledger" VALUES('c98eed7c9fa0-69f4c04a-s0001',183512080547023,'69f4c04a:c98eed7c9fa0-69f4c04a-s0001','c98eed7c9fa0:69f4c04a:69f4c04a-s0001','missed:69f4c04a:c98eed7c9fa0-69f4c04a-s0001',NULL,'{"id":"c98eed7c9fa0-69f4c04a-s0001","stamp":183512080547023,"task_id":"c98eed7c9fa0","task":"old","key":"old@web-0","slot":1777647690,"through":1777647690,"status":"missed","timing":{"expression":"0 0 * * *","zone":"Asia/Tokyo","repeat_seconds":30,"windows":[[0,60,false]],"except_days":[20000]}}');
 CREATE TABLE "kept_locks" (
 	id TEXT NOT NULL, 
 	stamp BIGINT NOT NULL, 
 	body TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "kept_locks" VALUES('c3e88d87c013',225345888195071,'{"id":"c3e88d87c013","stamp":225345888195071,"task":"backup","run_id":"901f531ef9fd-6a1d7440","owner":"e9e507172dfa5ff7","host":"web-1","acquired_at":1780315200.0,"expires_at":1780401600.0}');
+INSERT INTO "kept_locks" VALUES('c3e88d87c013',183512080547023,'{"id":"c3e88d87c013","stamp":183512080547023,"task":"backup","run_id":"901f531ef9fd-6a1d7440","owner":"01f9044126af92f4","host":"web-1","acquired_at":1780315200.0,"expires_at":1780401600.0}');
 CREATE TABLE "kept_outages" (
 	id TEXT NOT NULL, 
 	stamp BIGINT NOT NULL, 
@@ -80,7 +80,7 @@ CREATE TABLE "kept_outages" (
 	body TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "kept_outages" VALUES('6a1d4a10',225345888195071,'6a1d4a10','{"id":"6a1d4a10","stamp":225345888195071,"start":1780304400.0,"end":1780315200.0}');
+INSERT INTO "kept_outages" VALUES('6a1d4a10',183512080547023,'6a1d4a10','{"id":"6a1d4a10","stamp":183512080547023,"start":1780304400.0,"end":1780315200.0}');
 CREATE TABLE "kept_output" (
 	id TEXT NOT NULL, 
 	stamp BIGINT NOT NULL, 
@@ -88,7 +88,7 @@ CREATE TABLE "kept_output" (
 	body TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "kept_output" VALUES('c98eed7c9fa0-69f3ed00:0001:000000000000',225345888195071,'c98eed7c9fa0-69f3ed00:0001:000000000000','{"id":"c98eed7c9fa0-69f3ed00:0001:000000000000","stamp":225345888195071,"offset":0,"text":"\u001b[31mno\n"}');
+INSERT INTO "kept_output" VALUES('c98eed7c9fa0-69f3ed00:0001:000000000000',183512080547023,'c98eed7c9fa0-69f3ed00:0001:000000000000','{"id":"c98eed7c9fa0-69f3ed00:0001:000000000000","stamp":183512080547023,"offset":0,"text":"\u001b[31mno\n"}');
 CREATE TABLE "kept_periods" (
 	id TEXT NOT NULL, 
 	stamp BIGINT NOT NULL, 
@@ -96,7 +96,7 @@ CREATE TABLE "kept_periods" (
 	body TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "kept_periods" VALUES('402b58dd9cc5',225345888195071,'402b58dd9cc5','{"id":"402b58dd9cc5","stamp":225345888195071,"task":"old","key":"2026-05","owner":"gone","completed_at":1777593601.0}');
+INSERT INTO "kept_periods" VALUES('402b58dd9cc5',183512080547023,'402b58dd9cc5','{"id":"402b58dd9cc5","stamp":183512080547023,"task":"old","key":"2026-05","owner":"gone","completed_at":1777593601.0}');
 CREATE TABLE "kept_servers" (
 	id TEXT NOT NULL, 
 	stamp BIGINT NOT NULL, 
@@ -104,27 +104,27 @@ CREATE TABLE "kept_servers" (
 	body TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "kept_servers" VALUES('90a044daab30',225345888195071,'6a1d7440:90a044daab30','{"id":"90a044daab30","stamp":225345888195071,"host":"web-1","first_tick":1780304400.0,"last_tick":1780315200.0,"version":"0.1.0","schedule_path":"/srv/shop/schedule.py","schedule_digest":"6b055cd48d5f","releases":{"6b055cd48d5f":{"file":"schedule.py","last_tick":1780315200.0,"passed_over":0}},"boot":"boot-1","rules":{"auto_catch_up":false,"min_gap_minutes":2,"max_attempts":3,"retry_after_minutes":5,"max_occurrences":50,"outage_after_minutes":10,"prune_after_days":90,"keep_runs":10000,"lease_seconds":180,"shutdown_seconds":5},"uid":1000}');
-INSERT INTO "kept_servers" VALUES('c10211fe48e3',225345888195071,'00000000:c10211fe48e3','{"id":"c10211fe48e3","stamp":225345888195071,"host":"web-0","skew":1.5,"releases":{"r":{"file":"old.py","last_tick":1777593600,"passed_over":1}},"load_error":"old.py:1: no such module","load_failure":["old.py",1777593600.0],"refusal":"its clock is wrong","stopped":true,"silence_announced":true}');
+INSERT INTO "kept_servers" VALUES('90a044daab30',183512080547023,'6a1d7440:90a044daab30','{"id":"90a044daab30","stamp":183512080547023,"host":"web-1","first_tick":1780304400.0,"last_tick":1780315200.0,"version":"0.1.0","schedule_path":"/srv/shop/schedule.py","schedule_digest":"6b055cd48d5f","releases":{"6b055cd48d5f":{"file":"schedule.py","last_tick":1780315200.0,"passed_over":0}},"boot":"boot-1","rules":{"auto_catch_up":false,"min_gap_minutes":2,"max_attempts":3,"retry_after_minutes":5,"max_occurrences":50,"outage_after_minutes":10,"prune_after_days":90,"keep_runs":10000,"lease_seconds":180,"shutdown_seconds":5},"uid":1000}');
+INSERT INTO "kept_servers" VALUES('c10211fe48e3',183512080547023,'00000000:c10211fe48e3','{"id":"c10211fe48e3","stamp":183512080547023,"host":"web-0","skew":1.5,"releases":{"r":{"file":"old.py","last_tick":1777593600,"passed_over":1}},"load_error":"old.py:1: no such module","load_failure":["old.py",1777593600.0],"refusal":"its clock is wrong","stopped":true,"silence_announced":true}');
 CREATE TABLE "kept_tasks" (
 	id TEXT NOT NULL, 
 	stamp BIGINT NOT NULL, 
 	body TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "kept_tasks" VALUES('cacfdbb4fbf4',225345888195071,'{"id":"cacfdbb4fbf4","stamp":225345888195071,"key":"billing","name":"billing","kind":"exec","timing":{"expression":"0 * * * *","zone":"Europe/Berlin","windows":[[21600,79200,true]]},"summary":"true","place":"world.py:35","replay":{},"since":1780304400.0}');
-INSERT INTO "kept_tasks" VALUES('901f531ef9fd',225345888195071,'{"id":"901f531ef9fd","stamp":225345888195071,"key":"backup","name":"backup","kind":"exec","timing":{"expression":"0 12 * * *"},"summary":"true","place":"world.py:35","replay":{},"lock_minutes":1440.0,"since":1780304400.0}');
-INSERT INTO "kept_tasks" VALUES('2519405ba388',225345888195071,'{"id":"2519405ba388","stamp":225345888195071,"key":"report","name":"report","kind":"exec","timing":{"expression":"0 12 * * *"},"summary":"true","place":"world.py:35","since":1780304400.0}');
-INSERT INTO "kept_tasks" VALUES('756657a9fbeb',225345888195071,'{"id":"756657a9fbeb","stamp":225345888195071,"key":"export","name":"export","kind":"exec","timing":{"expression":"0 9 * * *"},"summary":"true","place":"world.py:35","replay":{},"since":1780304400.0}');
-INSERT INTO "kept_tasks" VALUES('c98eed7c9fa0',225345888195071,'{"id":"c98eed7c9fa0","stamp":225345888195071,"key":"old@web-0","name":"old","kind":"call","timing":{"expression":"0 0 * * *","zone":"Asia/Tokyo","repeat_seconds":30,"windows":[[0,60,false]],"except_days":[20000]},"summary":"shop.old","description":"Zoë''s \"old\" task, 100% gone 🎉","place":"schedule.py:3","jitter_seconds":5,"replay":{"max_attempts":2,"max_occurrences":10,"latest_only":true,"in_order":true,"within_seconds":3600.0},"lock_minutes":5.0,"background":true,"timeout_seconds":60.0,"warn_after_minutes":0.5,"even_when_paused":true,"even_in_maintenance":true,"own_host":"web-0","hosts":["web-0"],"dormant":"it runs on web-0","at_boot":true,"stores_output":false,"conditional":true,"has_before":true,"has_after":true,"since":1777507200.0,"retired_at":1777680000.0,"pruned_through":1777593599}');
+INSERT INTO "kept_tasks" VALUES('cacfdbb4fbf4',183512080547023,'{"id":"cacfdbb4fbf4","stamp":183512080547023,"key":"billing","name":"billing","kind":"exec","timing":{"expression":"0 * * * *","zone":"Europe/Berlin","windows":[[21600,79200,true]]},"summary":"true","place":"world.py:35","replay":{},"since":1780304400.0}');
+INSERT INTO "kept_tasks" VALUES('901f531ef9fd',183512080547023,'{"id":"901f531ef9fd","stamp":183512080547023,"key":"backup","name":"backup","kind":"exec","timing":{"expression":"0 12 * * *"},"summary":"true","place":"world.py:35","replay":{},"lock_minutes":1440.0,"since":1780304400.0}');
+INSERT INTO "kept_tasks" VALUES('2519405ba388',183512080547023,'{"id":"2519405ba388","stamp":183512080547023,"key":"report","name":"report","kind":"exec","timing":{"expression":"0 12 * * *"},"summary":"true","place":"world.py:35","since":1780304400.0}');
+INSERT INTO "kept_tasks" VALUES('756657a9fbeb',183512080547023,'{"id":"756657a9fbeb","stamp":183512080547023,"key":"export","name":"export","kind":"exec","timing":{"expression":"0 9 * * *"},"summary":"true","place":"world.py:35","replay":{},"since":1780304400.0}');
+INSERT INTO "kept_tasks" VALUES('c98eed7c9fa0',183512080547023,'{"id":"c98eed7c9fa0","stamp":183512080547023,"key":"old@web-0","name":"old","kind":"call","timing":{"expression":"0 0 * * *","zone":"Asia/Tokyo","repeat_seconds":30,"windows":[[0,60,false]],"except_days":[20000]},"summary":"shop.old","description":"Zoë''s \"old\" task, 100% gone 🎉","place":"schedule.py:3","jitter_seconds":5,"replay":{"max_attempts":2,"max_occurrences":10,"latest_only":true,"in_order":true,"within_seconds":3600.0},"lock_minutes":5.0,"background":true,"timeout_seconds":60.0,"warn_after_minutes":0.5,"even_when_paused":true,"even_in_maintenance":true,"own_host":"web-0","hosts":["web-0"],"dormant":"it runs on web-0","at_boot":true,"stores_output":false,"conditional":true,"has_before":true,"has_after":true,"since":1777507200.0,"retired_at":1777680000.0,"pruned_through":1777593599}');
 CREATE TABLE "kept_troubles" (
 	id TEXT NOT NULL, 
 	stamp BIGINT NOT NULL, 
 	body TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "kept_troubles" VALUES('756657a9fbeb',225345888195071,'{"id":"756657a9fbeb","stamp":225345888195071,"run_id":"756657a9fbeb-6a1d4a10","slot":1780304400,"status":"failed","failures":1,"alerted_at":1780304400.0}');
-INSERT INTO "kept_troubles" VALUES('c98eed7c9fa0',225345888195071,'{"id":"c98eed7c9fa0","stamp":225345888195071,"run_id":"c98eed7c9fa0-69f3ed00","slot":1777593600,"locked_out":1,"alerted_give_up":true,"folded":2}');
+INSERT INTO "kept_troubles" VALUES('756657a9fbeb',183512080547023,'{"id":"756657a9fbeb","stamp":183512080547023,"run_id":"756657a9fbeb-6a1d4a10","slot":1780304400,"status":"failed","failures":1,"alerted_at":1780304400.0}');
+INSERT INTO "kept_troubles" VALUES('c98eed7c9fa0',183512080547023,'{"id":"c98eed7c9fa0","stamp":183512080547023,"run_id":"c98eed7c9fa0-69f3ed00","slot":1777593600,"locked_out":1,"alerted_give_up":true,"folded":2}');
 CREATE INDEX "kept_ledger_by_slot" ON "kept_ledger" (by_slot) WHERE by_slot IS NOT NULL;
 CREATE INDEX "kept_ledger_by_task" ON "kept_ledger" (by_task) WHERE by_task IS NOT NULL;
 CREATE INDEX "kept_ledger_by_status" ON "kept_ledger" (by_status) WHERE by_status IS NOT NULL;
