@@ -35,5 +35,5 @@ print(f"| | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
 for row, figures in samples.items():
     medians = {column: statistics.median(each) for column, each in figures.items()}
     ours = medians.pop("schedtui")
-    cells = {column: f"{each:.3g} ({ours / each:.2f}×)" for column, each in medians.items()}
+    cells = {column: f"{each:.3g} ({ours / each:.2f}×)" if each else "0" for column, each in medians.items()}
     print(f"| {row} | {ours:.3g} | {' | '.join(cells.get(column, '') for column in PEERS)} |")

@@ -276,6 +276,21 @@ def test_hung_runs_of_one_task_cannot_pile_up_without_end(local_world):
     assert str(problems(world.desk, world.view)[0]) == "hangs: 200 runs are still running, so no more start"
 
 
+def test_slots_that_come_faster_than_they_start_cannot_pile_up_without_end(local_world):
+    world = local_world
+    world.define(rapid=lambda t: t.every_second().replay_on_catchup())
+    runner, lines = world.runner(), []
+    for _ in range(30):
+        lines += runner.claim().lines
+        world.clock.advance(1)
+    assert world.story("rapid")[4:] == ["12:00:04 waiting owed", "12:00:05..12:00:29 missed owed"]
+    assert "faster than the server can start them" in world.alarms[0].headline
+    for line in lines:
+        runner.play(line)
+    runner.tick()
+    assert [row.status for row in world.rows()] == ["succeeded"] * 31
+
+
 def test_password_in_a_reason_is_masked(local_world):
     assert (
         pausing.pause(local_world.desk, None, "redis://:hunter2@cache is down").reason == "redis://:***@cache is down"

@@ -8,13 +8,14 @@ from msgspec import Struct
 from schedtui_engine.events import AnyEvent
 from schedtui_engine.model.changes import Changes
 from schedtui_engine.model.control import Hold
-from schedtui_engine.model.entry import Cause, Entry, Status
+from schedtui_engine.model.entry import Cause, Entry, Source, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.trouble import Trouble
 from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.snapshot import Deployment, Intent, Snapshot, Span
 
 MOST_AT_ONCE = 200  # Runs of one task.
+_MOST_QUEUED = 5  # Slots of one sub-minute task that wait for a process.
 
 
 class Held(Struct, frozen=True):
@@ -86,11 +87,16 @@ class Draft:
         return task if task and self.intent.selects(task) else None
 
     def hold_on(self, task: Task) -> Hold | None:
-        """A pause, or so many hung runs that more would starve other tasks of processes."""
+        """A pause, or so many runs that hang or cannot start that more would starve other tasks of processes."""
         hold, rows = self.control.hold_on(task, self.now), self.open[task.id].values()
-        if hold or len(rows) < MOST_AT_ONCE or sum(entry.status is Status.RUNNING for entry in rows) < MOST_AT_ONCE:
+        if hold or len(rows) < _MOST_QUEUED:
             return hold
-        return Hold(Cause.LOCK, f"{MOST_AT_ONCE} runs of it are still running")
+        if sum(entry.status is Status.RUNNING for entry in rows) >= MOST_AT_ONCE:
+            return Hold(Cause.LOCK, f"{MOST_AT_ONCE} runs of it are still running")
+        queued = (e for e in rows if e.status is Status.WAITING and e.owner and e.source is Source.SCHEDULED)
+        if task.timing.repeat_seconds and sum(1 for _ in queued) >= _MOST_QUEUED:
+            return Hold(Cause.LOCK, "its slots come faster than the server can start them")
+        return None
 
     def note(self, trouble: Trouble, alarm: Alarm | None) -> None:
         self.troubles[trouble.id] = self.changes.put(trouble)

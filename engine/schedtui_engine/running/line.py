@@ -67,10 +67,11 @@ class Line:
         if not self._recorder.admit(entry):
             return
         try:
-            self._orders.hire_worker()
+            self._orders.hire_worker(for_a_start=True)
         except NoWorker as error:
-            self._crew.observer.problem(f"{task.name} waits for the next tick: {error}")
-            self._crew.summary.failed = True
+            if not self._crew.stopping:
+                self._crew.observer.problem(f"{task.name} waits for the next tick: {error}")
+                self._crew.summary.failed = True
             self._recorder.put_back([entry])
             return
         capture = Capture(entry.id, len(entry.attempts) + 1, stores=task.stores_output, secrets=self._crew.secrets)

@@ -38,11 +38,13 @@ class Orders:
         settings = crew.settings
         self._origin = Origin(settings.location, settings.prefix, settings.host, settings.lease_seconds, crew.tenure.id)
 
-    def hire_worker(self) -> Worker:
+    def hire_worker(self, *, for_a_start: bool = False) -> Worker:
         if self._worker and not self._worker.usable:
             self.dismiss_worker()
         if self._worker is None:
             with self._crew.hiring:
+                if for_a_start and self._crew.stopping:  # Or a shutdown would wait for a fork for each queued line.
+                    raise NoWorker("its runner is stopping")
                 self._worker = Worker(self._code.keeper, self._crew.clock)
         return self._worker
 
