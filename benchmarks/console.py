@@ -34,7 +34,7 @@ def talk():
 
 schedule = Schedule()
 schedule.call(talk).name("talker").cron("0 0 30 2 *")
-for number in range({TASKS - 1}):
+for number in range(TASKS - 1):
     schedule.exec("true").name(f"task-{{number:04}}").cron(f"{{number % 60}} {{number % 6}}-23/6 * * *")
 """
 
@@ -101,10 +101,10 @@ class Terminal:
         self.child.close(force=True)
 
 
-def measure(state: str, prefix: str, folder: Path, rows: int = ROWS) -> dict[str, float]:
+def measure(state: str, prefix: str, folder: Path, tasks: int = TASKS, rows: int = ROWS) -> dict[str, float]:
     """Fills an empty state, starts `schedtui work` on it, and uses the console at 140 by 40."""
     schedule = folder / "schedule.py"
-    schedule.write_text(_SCHEDULE)
+    schedule.write_text(f"TASKS = {tasks}{_SCHEDULE}")
     with open_store(state, prefix) as store:
         fill(store, load_release(Settings(schedule=str(schedule)), Clock()), rows, time.time())
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("SCHEDTUI_", "NO_COLOR"))}
@@ -140,14 +140,12 @@ def use(environment: dict[str, str], folder: Path) -> dict[str, float]:
     finally:
         terminal.close()
     return {
-        "first_paint_s": median(paints),
-        "key_median_ms": median(keys) * 1000,
-        "key_p95_ms": quantiles(keys, n=20)[-1] * 1000,
-        "key_max_ms": max(keys) * 1000,
-        "new_line_median_s": median(delays),
-        "new_line_max_s": max(delays),
-        "idle_cpu_percent": idle * 100,
-        "memory_mb": memory / 1e6,
+        "first paint (s)": median(paints),
+        "a key, 95th percentile (ms)": quantiles(keys, n=20)[-1] * 1000,
+        "slowest key (ms)": max(keys) * 1000,
+        "a task's new line, worst of 15 (s)": max(delays),
+        "idle (% of a core)": idle * 100,
+        "memory (MB)": memory / 1e6,
     }
 
 

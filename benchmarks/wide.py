@@ -5,8 +5,10 @@ import tempfile
 import time
 import zoneinfo
 from contextlib import ExitStack
+from pathlib import Path
 
 from benchmarks.bench import Bench, timed
+from benchmarks.console import measure as measure_console
 from benchmarks.history import fill
 from schedtui.testing import load_schedule
 from schedtui_engine.clock import Clock
@@ -92,6 +94,13 @@ def awkward(folder, state):
     yield "logs: 1 MB kept", bench.time("logs", "loud")
 
 
+def console(folder, state, tasks, rows):
+    place = Path(tempfile.mkdtemp(dir=folder))
+    figures = measure_console(state or str(place / "state.db"), f"c{tasks}_", place, tasks, rows)
+    yield "console, first paint", figures["first paint (s)"]
+    yield "console, slowest key on any tab", figures["slowest key (ms)"] / 1000
+
+
 def through_the_api(folder):
     path = Bench(folder, varied(10_000, ".replay_on_catchup()")).settings.schedule
     yield "load_schedule, 10,000 tasks", timed(lambda: load_schedule(path))
@@ -106,6 +115,9 @@ def cases(folder, stores, most_rows):
     for store, state in stores.items():
         for tasks, rows in ((10, 0), (1000, 0), (10_000, 0), (1000, most_rows)):
             for name, seconds in each_command(folder, state, tasks, rows):
+                yield store, f"{name}: {tasks:,} tasks, {rows:,} rows", seconds
+        for tasks, rows in ((1000, most_rows), (10_000, 100_000)):
+            for name, seconds in console(folder, state, tasks, rows):
                 yield store, f"{name}: {tasks:,} tasks, {rows:,} rows", seconds
         for name, seconds in awkward(folder, state):
             yield store, name, seconds
