@@ -116,7 +116,7 @@ def cases(folder, stores, most_rows):
         for tasks, rows in ((10, 0), (1000, 0), (10_000, 0), (1000, most_rows)):
             for name, seconds in each_command(folder, state, tasks, rows):
                 yield store, f"{name}: {tasks:,} tasks, {rows:,} rows", seconds
-        for tasks, rows in ((1000, most_rows), (10_000, 100_000)):
+        for tasks, rows in ((1000, 100_000), (10_000, 200_000)):
             for name, seconds in console(folder, state, tasks, rows):
                 yield store, f"{name}: {tasks:,} tasks, {rows:,} rows", seconds
         for name, seconds in awkward(folder, state):
