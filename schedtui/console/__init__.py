@@ -2,18 +2,19 @@
 
 import gc
 import signal
+from collections.abc import Sequence
 
 from schedtui_engine.clock import Clock
 from schedtui_engine.settings import Settings
 
 
-def open_console(settings: Settings, clock: Clock, *, read_only: bool = False) -> None:
+def open_console(settings: Settings, clock: Clock, *, read_only: bool = False, flags: Sequence[str] = ()) -> None:
     # Imports leave no garbage, and a collection that had to walk all that they made would be felt on a key.
     gc.disable()
     from schedtui.console.app import Console
     from schedtui.console.session import Session
 
-    console = Console(Session(settings, clock, read_only=read_only))
+    console = Console(Session(settings, clock, read_only=read_only, flags=flags))
     gc.freeze()
     gc.enable()
     signal.signal(signal.SIGTERM, lambda *_: console.call_later(console.exit))

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 
 from schedtui.console.drawing import marks
-from schedtui.console.drawing.line import Line, counted, joined
+from schedtui.console.drawing.line import Line, joined
 from schedtui.console.session import Session
+from schedtui_engine.counting import counted
 from schedtui_engine.model.entry import Entry
 from schedtui_engine.model.outage import Outage
 from schedtui_engine.queries.outages import Aftermath, Fate, aftermath

@@ -215,7 +215,7 @@ class Console(App[None]):
             question = _QUESTIONS[name](session, subject)
         elif self.view is not page or page.request:
             await self._go(page, subject)
-            raise Refused("Here is what would be replayed. C again replays it.")
+            raise Refused("The dry run comes first. C again replays what it lists.")
         elif page.plan:
             question = running.replay(session, page.plan, page.filter.typed, self._watch, page.show_plan)
         else:

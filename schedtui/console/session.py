@@ -1,7 +1,8 @@
 """What every part of the console shares: the store, the latest overview of it, and how times are shown."""
 
+import shlex
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -53,8 +54,11 @@ class Subject(Struct, frozen=True, kw_only=True):
 
 
 class Session:
-    def __init__(self, settings: Settings, clock: Clock, *, read_only: bool = False, user: str = "") -> None:
+    def __init__(
+        self, settings: Settings, clock: Clock, *, read_only: bool = False, user: str = "", flags: Sequence[str] = ()
+    ) -> None:
         self.settings = settings
+        self._flags = flags
         self.clock = clock
         self.read_only = read_only
         self.errands = Errands()
@@ -75,6 +79,10 @@ class Session:
         self._asked_at = 0.0
         self.changes = 0  # Made from this console.
         self._local: tuple[float, tuple[Task, ...], str] | None = None
+
+    def same_as(self, words: list[str]) -> str:
+        """The command line, with the flags that lead to this console's state."""
+        return shlex.join(["schedtui", *words, *self._flags])
 
     @property
     def stale(self) -> bool:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.cli import App
+from tests.support.cli import App, until
 
 
 @pytest.mark.parametrize("query", ["ledger", "outages", "locks", "servers", "audit"])
@@ -208,3 +208,27 @@ def test_bad_arguments_are_exit_2_with_the_nearest_match(shop):
     ]:
         assert complaint in shop.call(*words, code=2).err
     assert shop.ask("audit") == []
+
+
+def test_backlog_that_is_resolved_during_an_outage_is_not_replayed(shop):
+    shop.advance(35 * 60)
+    assert "at the last tick" in shop.call("status", code=1).out
+    assert "One is under way" in shop.call("outages").err
+    assert "Resolved 3 slots of backup" in shop.call("resolve", "backup").out
+    assert [each["task"] for each in shop.ask("dry-run")["replays"]] == ["feed"]
+
+
+def test_dry_run_shows_a_replay_that_is_asked_for_and_not_taken_yet(shop):
+    state = shop.folder / ".schedtui" / "production.db"
+    shop.advance(15 * 60).schedule.unlink()
+    assert "no server is ticking" in shop.call("catch-up", "--state", state, code=1).err
+    (held,) = shop.ask("dry-run", "--state", state)["held"]
+    assert (held["slot"], held["reason"]) == ("2026-03-02T10:10:00Z", "already asked for; the next tick runs it")
+
+
+def test_run_now_of_a_task_that_has_just_been_removed_ends(shop):
+    shop.write('schedule.exec("true").daily()').advance(60).call("run")
+    asking = shop.spawn("run-now", "backup")
+    until(lambda: shop.ask("ledger", "--status", "waiting"))
+    shop.advance(60).call("run")
+    assert "no server defines backup any more" in asking.communicate(timeout=60)[1]

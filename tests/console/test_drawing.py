@@ -3,12 +3,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from schedtui.console.drawing.line import fit, plain, width_of, wrap
+from schedtui.console.drawing.times import Times
 from schedtui.console.filters import parse_filter
+from schedtui.console.session import Session
 from schedtui.console.transcript import Transcript, drawn
 from schedtui.console.widgets.table import Column
+from schedtui_engine.clock import Clock
 from schedtui_engine.errors import BadInput
 from schedtui_engine.model.entry import Status
 from schedtui_engine.queries.timeline import Steps, timeline
+from schedtui_engine.settings import Settings
 from schedtui_engine.simulation import Performance
 from screenshots.scenes import NOW
 from tests.console.test_hard_cases import one_task
@@ -75,3 +79,15 @@ def test_a_busy_lane_is_sampled_but_keeps_its_one_failure(shop_with):
     [lane] = timeline(shop.desk, shop.view, shop.view.tasks, Steps(start, 1800, 7)).lanes.values()
     assert [lane.past[step].status for step in sorted(lane.past)] == [Status.FAILED, *[Status.SUCCEEDED] * 4]
     assert lane.ahead == {5, 6}
+
+
+def test_a_range_that_ends_today_says_so():
+    times = Times()
+    times.now = noon = NOW // 86400 * 86400 + 43200
+    assert times.stretch(noon - 88200, noon) == "Wed 11:30–today 12:00"
+    assert times.stretch(noon - 1800, noon) == "11:30–12:00"
+
+
+def test_command_to_paste_leads_to_the_same_state():
+    session = Session(Settings(), Clock(), flags=["--state", "my state.db"])
+    assert session.same_as(["pause", "a"]) == "schedtui pause a --state 'my state.db'"

@@ -152,3 +152,27 @@ def test_slots_left_behind_on_a_clock_that_was_ahead_are_forgotten_with_its_othe
     world.tick("20:30", renamed)
     world.tick_each_minute("11:30", "11:45", renamed)
     assert world.story("a") == ["10:00 succeeded", "11:00 missed owed"]
+
+
+def test_daily_slot_that_is_due_as_its_timing_changes_is_given_up_loudly(local_world):
+    world = local_world
+    world.tick("10:59", timed("0 11 * * *"))
+    assert world.tick_each_minute("11:00", "11:12", timed("0 9 * * *")) == []
+    assert [(row.status, row.given_up) for row in world.rows()] == [("missed", True)]
+
+
+def test_ordinary_retiming_of_a_frequent_task_alarms_nobody(local_world):
+    world = local_world
+    world.tick_each_minute("10:50", "10:59", timed("* * * * *"))
+    world.tick_each_minute("11:00", "11:12", timed("0 9 * * *"))
+    assert (world.alarms, problems(world.desk, world.view)) == ([], [])
+
+
+def test_task_for_a_host_that_never_ticks_is_pointed_out(local_world):
+    world, schedule = local_world, schedule_of(a=lambda t: t.hourly().on_host("db-1"))
+    world.tick("10:00", schedule)
+    assert list(map(str, problems(world.desk, world.view))) == [
+        "a: runs only on db-1, and no such server has ticked it"
+    ]
+    world.tick("10:00", schedule, host="db-1")
+    assert problems(world.desk, world.view) == []

@@ -69,6 +69,8 @@ def _until_it_starts(desk: Desk, request: Request, dispatch: Dispatch, asked: En
         if dispatch.failure and not had_runner:
             raise Refused(f"{dispatch.failure}\nRun {entry.id} stays asked for; `schedtui cancel` withdraws it.")
         view = patience.wait()
+        if view and entry.task_id in view.retired and entry in view.open and not (had_runner or entry.owner):
+            raise Refused(f"no server defines {entry.task} any more. `schedtui cancel {entry.id}` withdraws the run.")
         if view and not (had_runner or view.ticking or view.live_leases) and entry in view.open:
             raise Refused(f"no server is ticking. Run {entry.id} starts when one does; `schedtui cancel` withdraws it.")
 

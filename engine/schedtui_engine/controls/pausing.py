@@ -1,24 +1,21 @@
 """Pause and continue, maintenance mode, and interrupt."""
 
 import math
-from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.clock import span
 from schedtui_engine.controls.trail import audit, checked, control_of
+from schedtui_engine.controls.unticked import record_unticked_slots
 from schedtui_engine.counting import counted
 from schedtui_engine.desk import Desk
 from schedtui_engine.errors import Refused
 from schedtui_engine.model.changes import Changes
 from schedtui_engine.model.control import Control, Pause, PauseNews
-from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.entry import FAILURES, Cause, Entry, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import rows
-from schedtui_engine.planning.plan import ClockSkewed
-from schedtui_engine.queries.dry_run import dry_run
 from schedtui_engine.queries.overview import overview
 from schedtui_engine.store.contract import Get
 from schedtui_engine.survey import open_rows
@@ -49,7 +46,9 @@ def pause(desk: Desk, task: Task | None, reason: str = "", seconds: float | None
 def resume(desk: Desk, task: Task | None, *, discard: bool = False) -> Resumed:
     name = task.name if task else None
     if discard:
-        _record_unticked_slots(desk, name)
+        view = overview(replace(desk, release=None))
+        held = (each for each in view.tasks if name in (None, each.name) and view.control.hold_on(each, view.now))
+        record_unticked_slots(desk, view, held)
 
     def decide(changes: Changes) -> Resumed:
         control = control_of(desk)
@@ -133,20 +132,3 @@ def _left_owed(
             part = rows.part_of(entry, math.ceil(ended.since), END_OF_TIME)
             found += [(entry, part)] if part and ended.lasts(part.through) else []
     return found
-
-
-def _record_unticked_slots(desk: Desk, name: str | None) -> None:
-    """Slots of paused tasks that no tick has reached have no row yet, and so would escape being discarded."""
-    desk = replace(desk, release=None)
-
-    def decide(changes: Changes) -> None:
-        view = overview(desk)
-        held = {t.id for t in view.tasks if t.replay and name in (None, t.name) and view.control.hold_on(t, view.now)}
-        for write in dry_run(desk, view).changes:
-            record = write.record
-            is_gap = isinstance(record, Entry) and record.timing and not write.expected
-            if isinstance(record, Cursor | Entry) and record.task_id in held and (is_gap or write.kind is Cursor):
-                changes.put(replace(record, stamp=write.expected))
-
-    with suppress(ClockSkewed):
-        desk.store.update(decide)

@@ -168,7 +168,7 @@ class _Compiler:
         if environments and self._environment not in environments:
             return replace(task, dormant=f"only in {', '.join(environments)}")
         if task.hosts and self._host not in task.hosts:
-            return replace(task, dormant=f"only on {', '.join(task.hosts)}")
+            return replace(task, dormant=task.host_rule)
         return task
 
     def _definition(self, action: Action, said: Attributes, key: str) -> Definition:

@@ -59,6 +59,10 @@ class Task(Record, frozen=True, kw_only=True):
     pruned_through: int = 0  # History up to this slot may be gone.
 
     @property
+    def host_rule(self) -> str:
+        return f"only on {', '.join(self.hosts)}"
+
+    @property
     def cursor_id(self) -> str:
         return f"{self.id}-{digest(json.encode(self.timing), 4)}"
 

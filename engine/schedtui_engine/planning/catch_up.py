@@ -36,6 +36,8 @@ def make_pass(draft: Draft) -> Pass:
 
 
 def _take_up(draft: Draft, task: Task, this_pass: Pass) -> None:
+    asked_for = (entry for entry in draft.open[task.id].values() if entry.request and not entry.owner)
+    draft.held += [Held(entry, "already asked for; the next tick runs it") for entry in asked_for if entry.is_replay]
     owed = _owed(draft, task)
     if not owed:
         return

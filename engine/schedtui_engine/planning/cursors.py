@@ -32,7 +32,8 @@ def advance_cursors(draft: Draft) -> Passed:
 
 def _advance(draft: Draft, task: Task, cursor: Cursor, passed: Passed) -> None:
     missed_before, young, following = _divide(task, cursor, draft.now, draft.settings.min_gap)
-    if draft.intent.purpose is Purpose.CATCH_UP:
+    by_hand = draft.intent.purpose in (Purpose.CATCH_UP, Purpose.ACCOUNT)
+    if by_hand:
         if young and draft.intent.force and task.replay:
             missed_before = young[-1] + 1
         elif young:
@@ -70,7 +71,7 @@ def _advance(draft: Draft, task: Task, cursor: Cursor, passed: Passed) -> None:
 
     start, due = (END_OF_TIME, None) if following is None else (following, task.start_of(following))
     if (start, due, latest) != (cursor.start, cursor.due, cursor.stretch):
-        caught_up = (missed_before if missed else cursor.caught_up) if draft.intent.purpose is Purpose.CATCH_UP else 0
+        caught_up = (missed_before if missed else cursor.caught_up) if by_hand else 0
         draft.cursors[cursor.id] = draft.changes.put(
             cursor, start=start, due=due, stretch=latest, caught_up=caught_up, leftover=None
         )

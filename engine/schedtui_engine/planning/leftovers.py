@@ -10,10 +10,16 @@ from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.cursors import record_stretch, stretch_of
 from schedtui_engine.planning.draft import Draft
 
+_RARE = 1800  # Seconds between slots.
+
 
 def note_leftover(draft: Draft, cursor: Cursor, task: Task) -> None:
     """Only notes them: the old release may still be ticking elsewhere, and then they are its to replay."""
     stop = int(draft.now - draft.settings.min_gap) - task.jitter_seconds + 1
+    due = int(draft.now) - task.jitter_seconds + 1
+    # A slot that has only just come may have come after the change. For a frequent task that is so at every deploy.
+    if task.timing.count(stop - _RARE, due) == 1:
+        stop = due
     start = max(cursor.start, cursor.since, cursor.pruned_through + 1)
     if cursor.leftover is None and task.cursor_id == cursor.id and task.timing.first(start, stop) is not None:
         draft.cursors[cursor.id] = draft.changes.put(cursor, leftover=Leftover(task.timing, start, stop))

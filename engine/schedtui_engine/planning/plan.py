@@ -76,9 +76,9 @@ def plan(deployment: Deployment, snapshot: Snapshot, intent: Intent, store_was_a
         publishing.publish(draft, inventory)
 
     passed, catch_up, requests = Passed(), Pass(), []
-    if purpose not in (Purpose.HEARTBEAT, Purpose.PUBLISH):
+    if purpose not in (Purpose.HEARTBEAT, Purpose.PUBLISH, Purpose.ACCOUNT):
         reap(draft, store_was_away)
-    if purpose in (Purpose.TICK, Purpose.STEP, Purpose.CATCH_UP):
+    if purpose in (Purpose.TICK, Purpose.STEP, Purpose.CATCH_UP, Purpose.ACCOUNT):
         passed = advance_cursors(draft)
     if purpose in (Purpose.TICK, Purpose.STEP):
         announce_pauses(draft)

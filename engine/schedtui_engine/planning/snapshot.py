@@ -23,6 +23,7 @@ class Purpose(Enum):
     TICK = auto()  # Once a minute: everything.
     STEP = auto()  # Between ticks: sub-minute and jittered slots, and requests.
     CATCH_UP = auto()  # One pass, now. A dry run is this plan, not committed.
+    ACCOUNT = auto()  # The rows of the slots that were missed, and nothing else.
     REQUEST = auto()  # One request, and nothing else.
     PUBLISH = auto()  # The tasks, and nothing else.
     HEARTBEAT = auto()  # The record of a tick, and nothing else.

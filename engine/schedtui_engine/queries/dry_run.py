@@ -1,12 +1,13 @@
 """What `catch-up` would do: its own plan, left uncommitted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from msgspec.structs import replace
 
 from schedtui_engine.desk import Desk
 from schedtui_engine.model.release import Release
+from schedtui_engine.model.task import Task
 from schedtui_engine.planning import rows
 from schedtui_engine.planning.draft import Held
 from schedtui_engine.planning.plan import Plan
@@ -24,10 +25,12 @@ def dry_run(desk: Desk, view: Overview, *, only: str = "", force: bool = False) 
 
 
 def deployment_of(desk: Desk, view: Overview) -> Deployment:
-    if desk.release:
-        return Deployment(desk.release, desk.settings)
-    tasks = tuple(task for task in view.tasks if task.id not in view.retired)
-    return Deployment(Release(id="", schedule_digest="", tasks=tasks), view.settings, publishes=False)
+    return Deployment(desk.release, desk.settings) if desk.release else as_published(view, view.tasks)
+
+
+def as_published(view: Overview, tasks: Iterable[Task]) -> Deployment:
+    live = tuple(task for task in tasks if task.id not in view.retired)
+    return Deployment(Release(id="", schedule_digest="", tasks=live), view.settings, publishes=False)
 
 
 def held_by_slot(plan: Plan) -> Iterator[Held]:

@@ -127,6 +127,11 @@ def _of_tasks(desk: Desk, view: Overview) -> Iterator[Problem]:
             text = f"no server defines it, and it still owes {counted(owed, 'slot')}"
             yield Problem(Concern.RETIRED, view.by_id[task_id].name, text, task_id=task_id)
 
+    for task in view.tasks if view.ticking else ():
+        if task.hosts and task.dormant == task.host_rule and task.id not in view.retired:
+            text = f"runs {task.dormant}, and no such server has ticked it"
+            yield Problem(Concern.RETIRED, task.name, text, urgent=False, task_id=task.id)
+
 
 def _as_it_failed(row: Entry) -> Entry:
     """A row that is being tried again, or was deferred since, no longer has the status of its failure."""

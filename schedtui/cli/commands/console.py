@@ -6,6 +6,7 @@ from schedtui.cli import stay_up
 from schedtui.cli.declaring import command
 from schedtui.cli.invocation import Invocation
 from schedtui_engine.errors import BadInput
+from schedtui_engine.redaction import without_passwords
 
 
 def open_or_summarise(context: click.Context, read_only: bool) -> int:
@@ -19,7 +20,8 @@ def open_or_summarise(context: click.Context, read_only: bool) -> int:
     from schedtui.console import open_console
 
     stay_up()
-    open_console(settings, invocation.clock, read_only=read_only)
+    flags = [word for name, value in invocation.flags.items() for word in (f"--{name}", without_passwords(value))]
+    open_console(settings, invocation.clock, read_only=read_only, flags=flags)
     return 0
 
 

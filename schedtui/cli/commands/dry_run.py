@@ -81,7 +81,13 @@ def _show(view: Overview, plan: Plan, only: str) -> None:
         )
     )
     print_table(
-        [Column("#", right=True), slot, task, Column("attempt", right=True, spare=1), Column("why", note=True)],
+        [
+            Column("#", right=True),
+            slot,
+            task,
+            Column("attempt", right=True, spare=1),
+            Column("what happened", note=True),
+        ],
         ([str(n), when(e), e.task, str(len(e.attempts) + 1), why(e)] for n, e in enumerate(replays, 1)),
     )
     if plan.catch_up.remaining:

@@ -1,5 +1,7 @@
 """`pause`, `continue`, `down`, `up` and `interrupt`."""
 
+import shlex
+
 import click
 
 from schedtui.cli.declaring import command
@@ -29,7 +31,8 @@ def pause(invocation: Invocation, task: str | None, reason: str, length: str | N
     seconds = None if length is None else parse_length(length)
     desk, found = _subject(invocation, task)
     made = pausing.pause(desk, found, reason, seconds)
-    end = local(made.until, found.timing.zone if found else "UTC") if made.until else "`schedtui continue`"
+    undo = shlex.join(["schedtui", "continue", *filter(None, [task])])
+    end = local(made.until, found.timing.zone if found else "UTC") if made.until else f"`{undo}`"
     document = {"task": found and found.name, "paused": True, "reason": made.reason, "until": time_of(made.until)}
     report_done(invocation, document, f"Paused {found.name if found else 'the schedule'} until {end}.")
 

@@ -9,7 +9,7 @@ from schedtui.cli.documents import Document, print_json_list, report_done, time_
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.naming import say_none
 from schedtui.cli.table import Column, print_table
-from schedtui.cli.terminal import Styled
+from schedtui.cli.terminal import Styled, hint
 from schedtui.cli.wording import marked, moment, relative
 from schedtui_engine.clock import iso, span
 from schedtui_engine.controls.servers import forget
@@ -40,7 +40,10 @@ def outages(invocation: Invocation, start: str | None, end: str | None) -> None:
         for o in found
     )
     if not print_table([Column("from"), Column("to"), Column("length", right=True), Column("ended", spare=1)], rows):
-        say_none(desk, "No outages.")
+        say_none(desk, "No outages on record.")
+    view = overview(desk)
+    if view.last_tick and now - view.last_tick >= view.settings.outage_after:
+        hint(f"One is under way: no server has ticked for {span(now - view.last_tick)}.")
 
 
 @command("locks", ("locks", "Find what keeps a task from starting"))

@@ -71,10 +71,11 @@ def _show(desk: Desk, view: Overview, urgent: list[Problem], news: list[Problem]
     host = f" on {view.servers[0].host}" if view.last_tick else ""
     fleet = f" ({len(view.ticking)} servers are ticking)" if len(view.ticking) > 1 else ""
     running = [f"{entry.task} ({span(view.now - entry.attempts[-1].started_at)})" for entry in view.running]
+    unticked = " at the last tick; `schedtui dry-run` shows the rest" if view.last_tick and not view.ticking else ""
     facts: dict[str, Styled] = {
         "Last tick": relative(view.last_tick and min(view.last_tick, view.now), view.now) + host + fleet,
         "Running": _some(running) or "nothing",
-        "Owed": (counted(view.owed(), "slot"), "warn") if view.owed() else "nothing",
+        "Owed": (counted(view.owed(), "slot") + unticked, "warn") if view.owed() else f"nothing{unticked}",
         "Paused": _some(_paused_tasks(view)),
         "State": str(desk.store.absence) if isinstance(desk.store, BlankStore) else desk.store.label,
     }

@@ -1,10 +1,11 @@
 """Pausing and continuing a task, or the whole schedule."""
 
 from schedtui.console.dialogs.question import Answer, Question
-from schedtui.console.drawing.line import Line, counted
+from schedtui.console.drawing.line import Line
 from schedtui.console.session import Session, Subject
 from schedtui_engine.clock import span
 from schedtui_engine.controls import pausing
+from schedtui_engine.counting import counted
 from schedtui_engine.desk import Desk
 from schedtui_engine.model.control import Pause
 from schedtui_engine.model.task import Task

@@ -6,12 +6,13 @@ from datetime import datetime
 from schedtui.console.changes.settling import state_of
 from schedtui.console.dialogs.question import Answer, Question
 from schedtui.console.drawing import runs
-from schedtui.console.drawing.line import Line, counted
+from schedtui.console.drawing.line import Line
 from schedtui.console.session import Session, Subject
 from schedtui_engine.controls import backfill as backfilling
 from schedtui_engine.controls import requests
 from schedtui_engine.controls.dispatch import dispatch
 from schedtui_engine.controls.requests import PlanChanged, Request
+from schedtui_engine.counting import counted
 from schedtui_engine.desk import Desk
 from schedtui_engine.errors import BadInput, Refused
 from schedtui_engine.model.entry import DONE, FAILURES, UNDER_WAY, Entry

@@ -9,7 +9,7 @@ from textual.containers import Horizontal
 from textual.widgets import Label
 
 from schedtui.console.dialogs.dialog import Dialog
-from schedtui.console.drawing.line import Line, fact, same_as
+from schedtui.console.drawing.line import Line, fact
 from schedtui.console.session import Session
 from schedtui.console.widgets.keys import Field, Keys
 from schedtui.console.widgets.pane import Prose
@@ -135,4 +135,4 @@ class QuestionDialog(Dialog):
         self._result.show(lines)
 
     def _same_as(self, values: list[str]) -> str:
-        return same_as(self.question.command([value.strip() for value in values]))
+        return self.session.same_as(self.question.command([value.strip() for value in values]))

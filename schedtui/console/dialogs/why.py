@@ -7,7 +7,7 @@ from textual.widgets import Label
 
 from schedtui.console.dialogs.dialog import Dialog
 from schedtui.console.drawing import marks
-from schedtui.console.drawing.line import Line, fact, same_as
+from schedtui.console.drawing.line import Line, fact
 from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.keys import Field, Keys
 from schedtui.console.widgets.pane import Prose
@@ -103,7 +103,7 @@ class WhyDialog(Dialog):
             [(answer.explanation, "")],
             [],
         ]
-        self._text.show([*lines, fact("same as", (same_as(command), "soft"))])
+        self._text.show([*lines, fact("same as", (self.session.same_as(command), "soft"))])
 
     def _failed(self, error: SchedtuiError) -> None:
         self._text.show([[(f"✗ {error}", "bad")]])

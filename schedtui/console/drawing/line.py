@@ -1,7 +1,6 @@
 """A line is a list of (text, tone). Every line reaches the screen through `fit`, which makes its text literal."""
 
 import re
-import shlex
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
@@ -91,11 +90,3 @@ def _words(line: Line, longest: int) -> Iterator[Span]:
         for word in _WORDS.findall(text):
             for piece in chop_cells(word, longest) if cell_len(word) > longest else (word,):
                 yield piece, tone
-
-
-def same_as(words: list[str]) -> str:
-    return shlex.join(["schedtui", *words])
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -4,9 +4,10 @@ import re
 
 from schedtui.console.drawing import marks
 from schedtui.console.drawing.charts import rough, took
-from schedtui.console.drawing.line import Line, counted, joined
+from schedtui.console.drawing.line import Line, joined
 from schedtui.console.session import Session
 from schedtui.console.widgets.table import Column
+from schedtui_engine.counting import counted
 from schedtui_engine.model.entry import DONE, FAILURES, Cause, Entry, Source, Status
 
 _SOURCES = {Source.CATCHUP: "replay", Source.MANUAL: "by hand", Source.BACKFILL: "backfill"}

@@ -2,10 +2,11 @@
 
 from schedtui.console.drawing import charts, marks, runs
 from schedtui.console.drawing.charts import rough, took
-from schedtui.console.drawing.line import Line, counted, fact, joined
+from schedtui.console.drawing.line import Line, fact, joined
 from schedtui.console.session import Session
 from schedtui.words import timing_in_words
 from schedtui_engine.clock import span
+from schedtui_engine.counting import counted
 from schedtui_engine.model.entry import Entry, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning.attempts import attempt_limit

@@ -45,6 +45,8 @@ class Times:
         if first == last:
             return start
         day, clock = re.split(r"(?=\d\d:)", end, maxsplit=1)
+        if not day and " " in start.partition(":")[0]:  # A bare time would read as one on the first day.
+            end = f"today {end}"
         return f"{start}–{clock if start.startswith(day) and day else end}"
 
     def full(self, instant: float, task: Task | None = None) -> str:

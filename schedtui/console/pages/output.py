@@ -8,12 +8,12 @@ from textual.app import ComposeResult
 
 from schedtui.console.dialogs.question import Answer, Question, QuestionDialog
 from schedtui.console.drawing import marks, runs
-from schedtui.console.drawing.line import counted
 from schedtui.console.filters import Filter
 from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.log import Log
 from schedtui.console.widgets.view import View
 from schedtui_engine.clock import iso
+from schedtui_engine.counting import counted
 from schedtui_engine.desk import Desk
 from schedtui_engine.errors import BadInput
 from schedtui_engine.literal import output_text
@@ -57,7 +57,7 @@ class OutputPage(View):
             return
         self.need("row", entry.id, lambda desk: desk.store.get(Entry, entry.id), self._found_again)
         notes = [runs.slot_of(session, entry)]
-        notes += [f"attempt {output.attempt} of {len(entry.attempts)}"] * (len(entry.attempts) > 1)
+        notes += [f"attempt {output.attempt}"] * (len(entry.attempts) > 1)
         notes += [counted(len(output.transcript.lines) + output.transcript.dropped, "line")]
         notes += ["following" if output.following else "f follows"] * output.live + ["wrapped"] * output.wraps
         mark = marks.STATUSES[entry.attempts[output.attempt - 1].status] if output.attempt else marks.of_entry(entry)

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from textual.app import ComposeResult
 
 from schedtui.console.drawing import charts, marks, runs
-from schedtui.console.drawing.line import Line, counted, joined
+from schedtui.console.drawing.line import Line, joined
 from schedtui.console.filters import Filter
 from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.pane import Sketch
@@ -13,6 +13,7 @@ from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
 from schedtui_engine.controls import requests
 from schedtui_engine.controls.requests import Request
+from schedtui_engine.counting import counted
 from schedtui_engine.desk import Desk
 from schedtui_engine.errors import SchedtuiError
 from schedtui_engine.model.entry import DONE, FAILURES, Entry, Status

@@ -4,7 +4,7 @@ from textual.app import ComposeResult
 
 from schedtui.console.drawing import marks, runs
 from schedtui.console.drawing.charts import rough
-from schedtui.console.drawing.line import Line, counted, fact
+from schedtui.console.drawing.line import Line, fact
 from schedtui.console.drawing.locks import verdict
 from schedtui.console.filters import Filter
 from schedtui.console.session import Session, Subject
@@ -13,6 +13,7 @@ from schedtui.console.widgets.pane import Prose
 from schedtui.console.widgets.runs_table import RunsTable
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
+from schedtui_engine.counting import counted
 from schedtui_engine.model.entry import Entry
 from schedtui_engine.model.lock import Lock
 

@@ -3,12 +3,13 @@
 from textual.app import ComposeResult
 
 from schedtui.console.drawing.charts import rough
-from schedtui.console.drawing.line import Line, counted, fact, joined
+from schedtui.console.drawing.line import Line, fact, joined
 from schedtui.console.drawing.runs import RUN_ID
 from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.pane import Prose
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
+from schedtui_engine.counting import counted
 from schedtui_engine.model.audit import Audit
 from schedtui_engine.model.server import Server
 from schedtui_engine.queries.audit import audit_trail

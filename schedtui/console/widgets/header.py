@@ -4,11 +4,12 @@ from textual import events
 
 from schedtui.console.actions import TABS
 from schedtui.console.drawing.charts import rough
-from schedtui.console.drawing.line import Line, counted, fit, spread, toned, width_of
+from schedtui.console.drawing.line import Line, fit, spread, toned, width_of
 from schedtui.console.drawing.times import Zone
 from schedtui.console.session import Session
 from schedtui.console.widgets.pane import Canvas, Chosen
 from schedtui_engine.clock import span
+from schedtui_engine.counting import counted
 from schedtui_engine.queries.health import Concern
 
 

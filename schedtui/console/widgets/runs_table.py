@@ -3,10 +3,11 @@
 from collections.abc import Hashable
 
 from schedtui.console.drawing import runs
-from schedtui.console.drawing.line import Line, counted
+from schedtui.console.drawing.line import Line
 from schedtui.console.filters import Filter
 from schedtui.console.session import Session
 from schedtui.console.widgets.table import Moved, Table
+from schedtui_engine.counting import counted
 from schedtui_engine.desk import Desk
 from schedtui_engine.model.entry import Entry
 from schedtui_engine.queries import ledger
