@@ -186,6 +186,12 @@ def test_imported_crontab_has_the_same_tasks(app, tmp_path):
     assert [task["key"] for task in imported.ask("list")] == [app.ask("list", "--schedule", "jobs.cron")[0]["key"]]
 
 
+def test_imported_crontab_keeps_its_accents_in_an_ascii_locale(app):
+    (app.folder / "crontab").write_text("@daily cp café.txt /srv\n", encoding="utf-8")
+    app.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "cp café.txt" in app.run("import-crontab", "crontab", encoding="utf-8").out
+
+
 def test_bad_arguments_are_exit_2_with_the_nearest_match(shop):
     run_id = shop.ask("ledger")[0]["id"]
     for words, complaint in [

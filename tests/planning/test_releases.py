@@ -176,3 +176,11 @@ def test_task_for_a_host_that_never_ticks_is_pointed_out(local_world):
     ]
     world.tick("10:00", schedule, host="db-1")
     assert problems(world.desk, world.view) == []
+
+
+def test_catch_up_on_a_clock_that_was_ahead_leaves_no_old_slot_in_the_future(local_world):
+    world, renamed = local_world, schedule_of(b=keeps)
+    world.tick("10:00", timed("0 * * * *"))
+    world.catch_up("14:30", schedule=renamed)
+    world.tick_each_minute("11:30", "11:45", renamed)
+    assert world.story("a") == ["10:00 succeeded", "11:00 missed owed"]

@@ -32,10 +32,11 @@ def account_for_leftover(draft: Draft, cursor: Cursor, task: Task) -> None:
     successors = [each for each in draft.deployment.tasks.values() if each.lock_id == task.lock_id]
     reason = "no tick came in time, and then " + ("its timing changed" if successors else "it left the schedule")
     start, old = max(left.start, cursor.start), replace(task, timing=left.timing)
-    if not (stretch := stretch_of(old, start, left.stop, Status.MISSED, Cause.DOWNTIME, reason)):
+    stop = min(left.stop, int(max(draft.now, draft.last_tick or 0)) + 1)  # It may have been noted on a wrong clock.
+    if not (stretch := stretch_of(old, start, stop, Status.MISSED, Cause.DOWNTIME, reason)):
         return
     if successors:
-        replaced = any(each.timing.first(start, left.stop) is not None for each in successors)
+        replaced = any(each.timing.first(start, stop) is not None for each in successors)
         stretch = replace(stretch, owed=False, given_up=stretch.owed and not replaced, cause=Cause.RULE)
     record_stretch(draft, stretch, "")
     if stretch.given_up:

@@ -1,5 +1,6 @@
 """`check` and `import-crontab`, which need no store."""
 
+import io
 import sys
 import threading
 from contextlib import redirect_stdout
@@ -51,5 +52,7 @@ def import_crontab(invocation: Invocation, file: str, system: bool) -> None:
     source = to_python(file, system)
     if invocation.json:
         print_json({"source": source})
-    else:
-        sys.stdout.write(source)
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Python reads source as UTF-8, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8")
+    sys.stdout.write(source)
