@@ -139,7 +139,9 @@ class Stage:
         name, *arguments = step
         self.fault = fault
         self.model.counts["steps"] += 1
-        return getattr(self, name)(*arguments)
+        result = getattr(self, name)(*arguments)
+        self.fault = None  # A step that found nothing to do has not used it.
+        return result
 
     def interrupt(self, fault):
         self.model.counts[f"faults: {fault.kind}"] += 1
