@@ -40,7 +40,7 @@ else:
     DBOS.register_queue("bench", polling_interval_sec=0.01)
     if workload == "drain":
         tomorrow = datetime.now(UTC) + timedelta(days=1)
-        apply([f"* * {(tomorrow + timedelta(days=1)):%-d %-m} *"], queue_name="bench")
+        apply([f"* * {(tomorrow + timedelta(days=1)):%-d %-m} *"])  # Its default queue is faster here.
         day = (tomorrow + timedelta(days=1)).replace(year=2024, hour=0, minute=0, second=0, microsecond=0)
         time.sleep(2)
         due = time.time()
