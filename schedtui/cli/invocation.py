@@ -64,7 +64,7 @@ class Invocation:
                     raise
             else:
                 desk = self._desk(store, keeper)
-                self._refuse_another_environment(store)
+                self._refuse_another_environment(desk)
                 return desk
         from schedtui_engine.controls.servers import publish
         from schedtui_engine.running.opening import open_for_runner
@@ -81,13 +81,13 @@ class Invocation:
             self._store.close()
             self._store = None
 
-    def _refuse_another_environment(self, store: "Store") -> None:
+    def _refuse_another_environment(self, desk: "Desk") -> None:
         """Who names none, as from a laptop with only a URL, means the state's own."""
-        from schedtui_engine.model.control import CONTROL, Control
+        from schedtui_engine.controls.trail import control_of
 
         meant = self.settings.environment
         if meant != Settings().environment or self._is_given("environment"):
-            (store.get(Control, CONTROL) or Control()).refuse_unless_of(meant)
+            control_of(desk).refuse_unless_of(meant)
 
     def _is_given(self, setting: str) -> bool:
         return setting in self.flags or f"SCHEDTUI_{setting.upper()}" in os.environ

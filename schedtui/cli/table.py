@@ -20,6 +20,7 @@ class Column(Struct, frozen=True):
     title: str
     right: bool = False
     least: int = 0  # The width down to which its text may be cut; 0 never cuts it.
+    is_name: bool = False  # Too long, it loses its middle.
     spare: int = 0  # Where there is no room, the column with the highest number goes first; 0 stays.
     note: bool = False  # The last column. A text that does not fit beside its row goes under it.
 
@@ -72,6 +73,6 @@ def _fitted(columns: Sequence[Column], widths: dict[int, int], room: int, note: 
 def _cell(cell: Styled, column: Column, width: int, cuts: bool) -> Styled:
     text = text_of(cell) or ("" if cuts else "-")
     if cuts and column.least:
-        text = without_middle(text, width, width_of) if column.title == "task" else cut(text, width)
+        text = without_middle(text, width, width_of) if column.is_name else cut(text, width)
     padding = " " * (width - width_of(text))
     return restyled(padding + text if column.right else text + padding, cell)

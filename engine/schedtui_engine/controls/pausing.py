@@ -16,7 +16,6 @@ from schedtui_engine.model.control import Control, Pause, PauseNews
 from schedtui_engine.model.entry import FAILURES, Cause, Entry, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import rows
-from schedtui_engine.queries.overview import overview
 from schedtui_engine.store.contract import Get
 from schedtui_engine.survey import open_rows
 from schedtui_engine.timing.slots import END_OF_TIME
@@ -46,9 +45,7 @@ def pause(desk: Desk, task: Task | None, reason: str = "", seconds: float | None
 def resume(desk: Desk, task: Task | None, *, discard: bool = False) -> Resumed:
     name = task.name if task else None
     if discard:
-        view = overview(replace(desk, release=None))
-        held = (each for each in view.tasks if name in (None, each.name) and view.control.hold_on(each, view.now))
-        record_unticked_slots(desk, view, held)
+        record_unticked_slots(desk, lambda view, t: name in (None, t.name) and view.control.hold_on(t, view.now))
 
     def decide(changes: Changes) -> Resumed:
         control = control_of(desk)

@@ -1,7 +1,5 @@
 """Ending a slot's story by hand."""
 
-from msgspec.structs import replace
-
 from schedtui_engine.controls.trail import audit, checked, nudge
 from schedtui_engine.controls.unticked import record_unticked_slots
 from schedtui_engine.counting import counted
@@ -12,7 +10,6 @@ from schedtui_engine.model.entry import DONE, FAILURES, Cause, Entry, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.trouble import Trouble
 from schedtui_engine.queries.lookup import one_run
-from schedtui_engine.queries.overview import overview
 from schedtui_engine.store.contract import Get, under
 
 
@@ -53,8 +50,8 @@ def settle_task(desk: Desk, tasks: list[Task], status: Status, reason: str = "")
     """Cancels or resolves all that the tasks owe or gave up, and the failure that keeps them in `status`."""
     reason = checked(reason)
     words = f"{status} by {desk.operator}" + (f": {reason}" if reason else "")
-    view, ids = overview(replace(desk, release=None)), {task.id for task in tasks}
-    record_unticked_slots(desk, view, (task for task in view.tasks if task.id in ids))
+    ids = {task.id for task in tasks}
+    record_unticked_slots(desk, lambda _, task: task.id in ids)
 
     def decide(changes: Changes) -> list[Entry]:
         scans = [under(Entry, "unsettled", f"{kind}:{task.id}") for task in tasks for kind in ("open", "given_up")]

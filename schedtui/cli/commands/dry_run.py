@@ -73,7 +73,7 @@ def _show(view: Overview, plan: Plan, only: str) -> None:
     def why(entry: Entry) -> tuple[str, str]:
         return entry.reason + "; conditional" * view.by_id[entry.task_id].conditional, "dim"
 
-    replays, task, slot = plan.catch_up.replays, Column("task", least=16), Column("slot")
+    replays, task, slot = plan.catch_up.replays, Column("task", least=16, is_name=True), Column("slot")
     say(
         (
             f"Would replay {counted(len(replays), 'slot')}, in this order:" if replays else nothing_to_replay(only),

@@ -27,7 +27,7 @@ _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")
 _USERS_TEXT = ("task", "key", "reason", "error", "warning", "host")
 _COLUMNS = (
     Column("slot"),
-    Column("task", least=10),
+    Column("task", least=10, is_name=True),
     Column("status"),
     Column("took", right=True, spare=1),
     Column("source", spare=2),

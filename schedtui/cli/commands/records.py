@@ -65,7 +65,7 @@ def locks(invocation: Invocation) -> None:
         )
         return
     columns = [
-        Column("task", least=12),
+        Column("task", least=12, is_name=True),
         Column("holder"),
         Column("host", least=10),
         Column("held for", right=True),

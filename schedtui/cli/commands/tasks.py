@@ -15,7 +15,7 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.queries.overview import Overview, TaskState, overview
 
 _COLUMNS = (
-    Column("task", least=16),
+    Column("task", least=16, is_name=True),
     Column("when", least=20),
     Column("cron", spare=3),
     Column("next"),
