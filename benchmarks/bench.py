@@ -12,10 +12,10 @@ from pathlib import Path
 
 import psutil
 
-from schedtui_engine.clock import ManualClock
-from schedtui_engine.configuration import load_settings
-from schedtui_engine.running.launch import load_release
-from schedtui_engine.simulation import Simulation
+from schedtui_engine.base.clock import ManualClock
+from schedtui_engine.config.loading import load_settings
+from schedtui_engine.runner.launch import load_release
+from schedtui_engine.runner.simulation import Simulation
 from schedtui_engine.store.opening import open_store
 
 COMMAND = str(Path(sys.executable).with_name("schedtui"))

@@ -13,9 +13,9 @@ import pexpect
 import psutil
 
 from benchmarks.history import fill
-from schedtui_engine.clock import Clock
-from schedtui_engine.running.launch import load_release
-from schedtui_engine.settings import Settings
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.runner.launch import load_release
 from schedtui_engine.store.opening import open_store
 
 TASKS, ROWS = 1000, 1_000_000

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from heapq import merge
 from itertools import islice, repeat
 
-from schedtui_engine.model.changes import Changes
-from schedtui_engine.model.entry import Attempt, Entry, Status, slot_id
+from schedtui_engine.model.ledger import Attempt, Entry, Status, slot_id
+from schedtui_engine.model.record import Changes
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
 from schedtui_engine.store.contract import Store

@@ -91,7 +91,7 @@ MUTATIONS = [
         ("a lost run succeeds", "replace(running, status=Status.LOST", "replace(running, status=Status.SUCCEEDED"),
     ),
     *_in(
-        "running/recorder.py",
+        "state/recorder.py",
         ("a row that is another's starts", "entry.owner == self._tenure.id and entry.status", "entry.status"),
         ("a start does not renew the lease", "self._tenure.ensure(self._store)", "pass"),
         ("a held lock is taken", "if held and not releasing and", "if False and"),
@@ -120,7 +120,7 @@ MUTATIONS = [
         "planning/rewind.py", ("a correction forgets runs", "if entry.attempts or entry.is_extra", "if entry.is_extra")
     ),
     *_in("planning/publishing.py", ("a re-timing loses the gap", "start = max(inherited or", "start = max(0 or")),
-    *_in("controls/pruning.py", ("pruning takes what is owed", "if not row.unsettled and ", "if ")),
+    *_in("state/pruning.py", ("pruning takes what is owed", "if not row.unsettled and ", "if ")),
 ]
 
 

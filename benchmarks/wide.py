@@ -11,8 +11,8 @@ from benchmarks.bench import Bench, timed
 from benchmarks.console import measure as measure_console
 from benchmarks.history import fill
 from schedtui.testing import load_schedule
-from schedtui_engine.clock import Clock
-from schedtui_engine.running.launch import load_release
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.runner.launch import load_release
 from schedtui_engine.store.opening import open_store
 from tests.support.servers import PostgresServer, RedisServer
 

@@ -12,8 +12,8 @@ import psutil
 from benchmarks.bench import Bench, idle_expressions, idle_tasks, instant, timed
 from benchmarks.console import measure as measure_console
 from benchmarks.history import fill
-from schedtui_engine.clock import Clock
-from schedtui_engine.running.launch import load_release
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.runner.launch import load_release
 from schedtui_engine.store.opening import open_store
 from tests.support.servers import RedisServer
 

@@ -16,11 +16,11 @@ from statistics import median
 from typing import NamedTuple
 
 from schedtui import Schedule
-from schedtui_engine.clock import ManualClock
+from schedtui_engine.base.clock import ManualClock
+from schedtui_engine.config.settings import Settings
 from schedtui_engine.definition.loading import compile_schedule
-from schedtui_engine.model.entry import Entry, Status
-from schedtui_engine.settings import Settings
-from schedtui_engine.simulation import Performance, Simulation
+from schedtui_engine.model.ledger import Entry, Status
+from schedtui_engine.runner.simulation import Performance, Simulation
 from schedtui_engine.store.opening import Mode, open_store
 
 DAY = 86400

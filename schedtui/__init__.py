@@ -5,8 +5,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from schedtui_engine.api.run import Run, current_run
     from schedtui_engine.definition.schedule import Schedule
-    from schedtui_engine.run import Run, current_run
 
 __all__ = ["Run", "Schedule", "current_run"]
 
@@ -15,7 +15,7 @@ if not TYPE_CHECKING:  # A type checker that saw this would accept any name.
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'schedtui' has no attribute {name!r}")
-        home = "schedtui_engine.definition.schedule" if name == "Schedule" else "schedtui_engine.run"
+        home = "schedtui_engine.definition.schedule" if name == "Schedule" else "schedtui_engine.api.run"
         return getattr(import_module(home), name)
 
     def __dir__() -> list[str]:

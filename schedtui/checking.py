@@ -3,13 +3,13 @@
 from contextlib import chdir
 from pathlib import Path
 
-from schedtui_engine.clock import Clock
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.base.errors import BadInput, LoadError
+from schedtui_engine.config.settings import Settings
 from schedtui_engine.definition import loading
-from schedtui_engine.errors import BadInput, LoadError
 from schedtui_engine.model.release import Release
-from schedtui_engine.queries.diagnosis import Verdict, of_alerts
-from schedtui_engine.running.launch import load_release
-from schedtui_engine.settings import Settings
+from schedtui_engine.operations.queries.diagnosis import Verdict, of_alerts
+from schedtui_engine.runner.launch import load_release
 
 
 def load_checked(settings: Settings, now: float) -> Release:

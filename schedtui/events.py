@@ -1,6 +1,6 @@
 """The events that `Schedule.listen` can hear."""
 
-from schedtui_engine.events import (
+from schedtui_engine.api.events import (
     BackgroundTaskFinished,
     CatchupCompleted,
     CatchupFailed,

@@ -25,17 +25,17 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 
 from schedtui.checking import load_checked
-from schedtui_engine.clock import Clock, ManualClock
-from schedtui_engine.configuration import load_settings
-from schedtui_engine.errors import BadInput
-from schedtui_engine.model.entry import Entry, Source, Status
+from schedtui_engine.api.run import Origin, Run
+from schedtui_engine.base.clock import Clock, ManualClock
+from schedtui_engine.base.errors import BadInput
+from schedtui_engine.config.loading import load_settings
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.ledger import Entry, Source, Status
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
-from schedtui_engine.queries.lookup import one_task
-from schedtui_engine.queries.overview import before_any_tick
-from schedtui_engine.run import Origin, Run
-from schedtui_engine.settings import Settings
-from schedtui_engine.simulation import Simulation
+from schedtui_engine.operations.queries.lookup import one_task
+from schedtui_engine.operations.queries.overview import before_any_tick
+from schedtui_engine.runner.simulation import Simulation
 from schedtui_engine.store.opening import open_store
 
 __all__ = ["CatchUp", "LoadedSchedule", "Slot", "load_schedule", "make_run"]

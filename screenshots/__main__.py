@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from schedtui.demo.history import make_history
-from schedtui_engine.settings import Settings
+from schedtui_engine.config.settings import Settings
 from screenshots.scenes import NOW, SCENES, console_on, play
 
 SIZE = (124, 36)

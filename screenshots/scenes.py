@@ -7,8 +7,8 @@ from textual.pilot import Pilot
 
 from schedtui.console.app import Console
 from schedtui.console.session import Session
-from schedtui_engine.clock import ManualClock
-from schedtui_engine.settings import Settings
+from schedtui_engine.base.clock import ManualClock
+from schedtui_engine.config.settings import Settings
 
 NOW = datetime(2026, 3, 12, 9, 41, 37, tzinfo=UTC).timestamp()
 

@@ -3,8 +3,8 @@
 import sys
 
 from schedtui.cli import main
-from schedtui_engine.model.changes import Changes
-from schedtui_engine.model.entry import UNDER_WAY, Entry
+from schedtui_engine.model.ledger import UNDER_WAY, Entry
+from schedtui_engine.model.record import Changes
 from schedtui_engine.store.contract import Conflict, Store
 
 _honest_commit = Store.commit

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from benchmarks.chaos.workload import Job
-from schedtui_engine.model.entry import Entry, Status
+from schedtui_engine.model.ledger import Entry, Status
 
 
 class Note(NamedTuple):

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from benchmarks.chaos import checker, faults, workload
 from benchmarks.chaos.fleet import Member
-from schedtui_engine.model.entry import Entry
+from schedtui_engine.model.ledger import Entry
+from schedtui_engine.state.scans import open_rows
 from schedtui_engine.store.contract import Scan
 from schedtui_engine.store.opening import open_store
-from schedtui_engine.survey import open_rows
 from tests.support.cli import until
 from tests.support.servers import Server
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from schedtui_engine.clock import Clock
+    from schedtui_engine.base.clock import Clock
 
 
 def main(argv: Sequence[str] | None = None, clock: "Clock | None" = None) -> int:

@@ -12,9 +12,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from schedtui.cli.launcher import Launcher
-from schedtui_engine.configuration import schedule_in
-from schedtui_engine.errors import BadInput, Refused
-from schedtui_engine.queries.diagnosis import Finding, Verdict
+from schedtui_engine.base.errors import BadInput, Refused
+from schedtui_engine.config.loading import schedule_in
+from schedtui_engine.operations.queries.diagnosis import Finding, Verdict
 
 _EVERY_MINUTE = "* * * * *"
 _CRON_PATH = "/usr/bin:/bin"

@@ -7,8 +7,8 @@ from typing import Any
 
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import on_terminal, say_wrapped
-from schedtui_engine.clock import iso
-from schedtui_engine.model.entry import Entry
+from schedtui_engine.model.ledger import Entry
+from schedtui_engine.timing.moments import iso
 
 Document = dict[str, Any]
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from schedtui.cli.terminal import hint
-from schedtui_engine.clock import Clock
-from schedtui_engine.configuration import load_settings
-from schedtui_engine.errors import NoState
-from schedtui_engine.settings import Settings
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.base.errors import NoState
+from schedtui_engine.config.loading import load_settings
+from schedtui_engine.config.settings import Settings
 
 if TYPE_CHECKING:
-    from schedtui_engine.desk import Desk
-    from schedtui_engine.running.keeper import Keeper
+    from schedtui_engine.operations.operator import Desk
+    from schedtui_engine.runner.keeper import Keeper
     from schedtui_engine.store.contract import Store
 
 
@@ -47,7 +47,7 @@ class Invocation:
     def reader(self, *, load: bool = False) -> "Desk":
         """Changes nothing. Where there is no state yet, it finds everything empty."""
         with self._loading(load) as keeper:
-            from schedtui_engine.queries.blank import open_for_reading
+            from schedtui_engine.operations.queries.blank import open_for_reading
 
             return self._desk(open_for_reading(self.settings, self.clock), keeper)
 
@@ -66,8 +66,8 @@ class Invocation:
                 desk = self._desk(store, keeper)
                 self._refuse_another_environment(desk)
                 return desk
-        from schedtui_engine.controls.servers import publish
-        from schedtui_engine.running.opening import open_for_runner
+        from schedtui_engine.operations.actions.servers import publish
+        from schedtui_engine.runner.opening import open_for_runner
 
         with self._loading(True) as keeper:
             assert keeper
@@ -83,7 +83,7 @@ class Invocation:
 
     def _refuse_another_environment(self, desk: "Desk") -> None:
         """Who names none, as from a laptop with only a URL, means the state's own."""
-        from schedtui_engine.controls.trail import control_of
+        from schedtui_engine.operations.actions.audit import control_of
 
         meant = self.settings.environment
         if meant != Settings().environment or self._is_given("environment"):
@@ -94,12 +94,12 @@ class Invocation:
 
     def _loading(self, wanted: bool) -> "AbstractContextManager[Keeper | None]":
         """The schedule loads in another process, while this one imports the store."""
-        from schedtui_engine.running.keeper import Keeper
+        from schedtui_engine.runner.keeper import Keeper
 
         return closing(Keeper(self.settings, self.clock, quiet=True)) if wanted else nullcontext()
 
     def _desk(self, store: "Store", keeper: "Keeper | None") -> "Desk":
-        from schedtui_engine.desk import Desk
+        from schedtui_engine.operations.operator import Desk
 
         self.close()
         self._store = store

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from schedtui_engine.configuration import SECRET_SETTINGS, load_settings
-from schedtui_engine.errors import BadInput
-from schedtui_engine.redaction import without_passwords
-from schedtui_engine.settings import Settings
+from schedtui_engine.base.errors import BadInput
+from schedtui_engine.config.loading import SECRET_SETTINGS, load_settings
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.text.masking import without_passwords
 
 
 class Launcher(Struct, frozen=True):

@@ -7,13 +7,13 @@ import click
 
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import hint
-from schedtui_engine.controls.servers import publish
-from schedtui_engine.desk import Desk
-from schedtui_engine.errors import SchedtuiError
-from schedtui_engine.literal import one_line
-from schedtui_engine.queries.blank import BlankStore
-from schedtui_engine.queries.lookup import UnknownTask, tasks_called
-from schedtui_engine.queries.overview import Overview, overview
+from schedtui_engine.base.errors import SchedtuiError
+from schedtui_engine.operations.actions.servers import publish
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.blank import BlankStore
+from schedtui_engine.operations.queries.lookup import UnknownTask, tasks_called
+from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.text.sanitising import one_line
 
 
 def is_run_id(text: str) -> bool:

@@ -4,7 +4,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from schedtui_engine.literal import one_line
+from schedtui_engine.text.sanitising import one_line
 
 
 class Bar:

@@ -11,11 +11,12 @@ from schedtui.cli import terminal
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import Styled, say, width_of
 from schedtui.cli.wording import moment, outcome, remark, tally, took
-from schedtui_engine.clock import Clock, iso, span
-from schedtui_engine.counting import counted
-from schedtui_engine.literal import one_line, output_line
-from schedtui_engine.model.entry import FAILURES, Entry, Status
-from schedtui_engine.running.observer import Observer
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.model.ledger import FAILURES, Entry, Status
+from schedtui_engine.runner.observer import Observer
+from schedtui_engine.text.counting import counted
+from schedtui_engine.text.sanitising import one_line, output_line
+from schedtui_engine.timing.moments import iso, span
 
 if TYPE_CHECKING:
     from schedtui.cli.progress import Bar

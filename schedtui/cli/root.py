@@ -10,9 +10,9 @@ from schedtui.cli.declaring import Context, shared_options, write_examples
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import has_colour, painted, say
 from schedtui_engine import VERSION
-from schedtui_engine.clock import Clock
-from schedtui_engine.errors import SchedtuiError
-from schedtui_engine.redaction import without_passwords
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.base.errors import SchedtuiError
+from schedtui_engine.text.masking import without_passwords
 
 # Each heading of the help, with its commands and their modules.
 _SECTIONS = {

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from schedtui.cli.launcher import Launcher
-from schedtui_engine.errors import Refused
-from schedtui_engine.settings import Settings
+from schedtui_engine.base.errors import Refused
+from schedtui_engine.config.settings import Settings
 
 _TIME_TO_RECORD = 30  # Seconds after `shutdown_seconds`, in which tasks are signalled and their results written.
 

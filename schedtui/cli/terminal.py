@@ -6,7 +6,7 @@ import sys
 import unicodedata
 from typing import TextIO
 
-from schedtui_engine.literal import one_line
+from schedtui_engine.text.sanitising import one_line
 
 Styled = str | tuple[str, str]  # A text, and perhaps the name of its style.
 

@@ -2,14 +2,14 @@
 
 from schedtui.cli.reports import LiveReport, Report
 from schedtui.cli.terminal import hint
-from schedtui_engine.controls.dispatch import dispatch
-from schedtui_engine.controls.following import follow
-from schedtui_engine.controls.requests import Request
-from schedtui_engine.counting import counted
-from schedtui_engine.desk import Desk
-from schedtui_engine.errors import Refused
-from schedtui_engine.model.entry import Entry
-from schedtui_engine.queries.overview import overview
+from schedtui_engine.base.errors import Refused
+from schedtui_engine.model.ledger import Entry
+from schedtui_engine.operations.actions.dispatch import dispatch
+from schedtui_engine.operations.actions.following import follow
+from schedtui_engine.operations.actions.requests import Request
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.text.counting import counted
 
 
 def request_in_words(request: Request) -> str:

@@ -5,8 +5,8 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from schedtui.cli.terminal import Styled, on_terminal
-from schedtui_engine.clock import span
-from schedtui_engine.model.entry import Entry, Source, Status
+from schedtui_engine.model.ledger import Entry, Source, Status
+from schedtui_engine.timing.moments import span
 
 _LOOKS = {
     Status.WAITING: ("○", "busy"),

@@ -4,8 +4,8 @@ import gc
 import signal
 from collections.abc import Sequence
 
-from schedtui_engine.clock import Clock
-from schedtui_engine.settings import Settings
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.config.settings import Settings
 
 
 def open_console(settings: Settings, clock: Clock, *, read_only: bool = False, flags: Sequence[str] = ()) -> None:

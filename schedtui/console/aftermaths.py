@@ -6,10 +6,10 @@ from collections.abc import Hashable, Iterable
 from schedtui.console.drawing import marks
 from schedtui.console.drawing.line import Line, joined
 from schedtui.console.session import Session
-from schedtui_engine.counting import counted
-from schedtui_engine.model.entry import Entry
-from schedtui_engine.model.outage import Outage
-from schedtui_engine.queries.outages import Aftermath, Fate, aftermath
+from schedtui_engine.model.fleet import Outage
+from schedtui_engine.model.ledger import Entry
+from schedtui_engine.operations.queries.outages import Aftermath, Fate, aftermath
+from schedtui_engine.text.counting import counted
 
 
 class Aftermaths:

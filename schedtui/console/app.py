@@ -30,8 +30,8 @@ from schedtui.console.widgets.foot import Foot
 from schedtui.console.widgets.header import Header
 from schedtui.console.widgets.pane import TALL, Canvas, Chosen, Pane
 from schedtui.console.widgets.view import View
-from schedtui_engine.controls.requests import Request
-from schedtui_engine.errors import Refused
+from schedtui_engine.base.errors import Refused
+from schedtui_engine.operations.actions.requests import Request
 
 _FAR = 10**9
 _ROWS = {"down": 1, "up": -1, "top": -_FAR, "bottom": _FAR}

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
 
-from schedtui_engine.errors import SchedtuiError
+from schedtui_engine.base.errors import SchedtuiError
 
 T = TypeVar("T")
 

@@ -2,12 +2,12 @@
 
 from msgspec import Struct
 
-from schedtui_engine.errors import BadInput
-from schedtui_engine.model.entry import DONE, FAILURES, Entry, Status
+from schedtui_engine.base.errors import BadInput
+from schedtui_engine.model.ledger import DONE, FAILURES, Entry, Status
 from schedtui_engine.model.task import Task
-from schedtui_engine.queries.ledger import Selection
-from schedtui_engine.queries.moments import parse_time
-from schedtui_engine.queries.overview import Overview, TaskState
+from schedtui_engine.operations.queries.ledger import Selection
+from schedtui_engine.operations.queries.overview import Overview, TaskState
+from schedtui_engine.timing.moments import parse_time
 
 MAX_LENGTH = 200
 PROBLEMS = FAILURES | {Status.MISSED, Status.DEFERRED}

@@ -10,7 +10,7 @@ from textual.content import Content
 
 from schedtui.console.actions import ACTIONS, MOVE
 from schedtui.console.session import Subject
-from schedtui_engine.literal import one_line
+from schedtui_engine.text.sanitising import one_line
 
 if TYPE_CHECKING:
     from schedtui.console.app import Console

@@ -11,17 +11,16 @@ from msgspec import Struct
 from schedtui.console.drawing.line import Line
 from schedtui.console.drawing.times import Times
 from schedtui.console.errands import Errands
-from schedtui_engine.clock import Clock
-from schedtui_engine.controls.dispatch import Dispatch
-from schedtui_engine.desk import Desk
-from schedtui_engine.errors import BadInput, NoState, Refused, SchedtuiError
-from schedtui_engine.model.entry import Entry
-from schedtui_engine.model.lock import Lock
-from schedtui_engine.model.outage import Outage
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.base.errors import BadInput, NoState, Refused, SchedtuiError
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.fleet import Lock, Outage
+from schedtui_engine.model.ledger import Entry
 from schedtui_engine.model.task import Task
-from schedtui_engine.queries.health import Problem, problems
-from schedtui_engine.queries.overview import Overview, before_any_tick, overview
-from schedtui_engine.settings import Settings
+from schedtui_engine.operations.actions.dispatch import Dispatch
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.health import Problem, problems
+from schedtui_engine.operations.queries.overview import Overview, before_any_tick, overview
 from schedtui_engine.store.opening import Mode, open_store
 
 T = TypeVar("T")
@@ -158,7 +157,7 @@ class Session:
         return None if type(self.clock) is Clock else self.clock
 
     def _local_tasks(self) -> tuple[Task, ...]:
-        from schedtui_engine.running.launch import load_release
+        from schedtui_engine.runner.launch import load_release
 
         try:
             saved_at = Path(self.settings.schedule).stat().st_mtime

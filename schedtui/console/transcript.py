@@ -6,7 +6,7 @@ from itertools import pairwise
 from rich.ansi import AnsiDecoder
 
 from schedtui.console.drawing.line import Line
-from schedtui_engine.literal import output_line
+from schedtui_engine.text.sanitising import output_line
 
 FOLD_AT = 1000  # Characters. A longer line goes on in the next, so that none costs more than this to draw.
 MOST_LINES = 100_000

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import json
 from msgspec.structs import replace
 
-from schedtui_engine.clock import Clock
+from schedtui_engine.base.clock import Clock
 
 
 def run_demo(clock: Clock) -> None:

@@ -11,7 +11,7 @@ _PATIENCE = 8  # Seconds.
 
 def _keep_runner(settings: bytes) -> None:
     runner = subprocess.Popen(
-        [sys.executable, "-P", "-m", "schedtui_engine.running.detached"],
+        [sys.executable, "-P", "-m", "schedtui_engine.runner.detached"],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

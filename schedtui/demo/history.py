@@ -7,18 +7,17 @@ from msgspec.structs import replace
 
 from schedtui.demo import shop
 from schedtui.demo.schedule import schedule
-from schedtui_engine.clock import ManualClock, start_of_minute
-from schedtui_engine.controls import pausing, requests, settling
+from schedtui_engine.base.clock import ManualClock, start_of_minute
+from schedtui_engine.config.settings import Settings
 from schedtui_engine.definition.compiling import compile_schedule
-from schedtui_engine.desk import Desk
-from schedtui_engine.model.changes import Changes
-from schedtui_engine.model.entry import Entry, Status
-from schedtui_engine.model.lease import Lease
-from schedtui_engine.model.record import digest
+from schedtui_engine.model.fleet import Lease
+from schedtui_engine.model.ledger import Entry, Status
+from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.model.release import Release
-from schedtui_engine.queries.overview import overview
-from schedtui_engine.settings import Settings
-from schedtui_engine.simulation import Performance, Simulation
+from schedtui_engine.operations.actions import pausing, requests, settling
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.runner.simulation import Performance, Simulation
 from schedtui_engine.store.contract import Store
 from schedtui_engine.store.opening import Mode, open_store
 

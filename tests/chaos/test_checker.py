@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from benchmarks.chaos.checker import Evidence, Note, read_journal, violations
 from benchmarks.chaos.workload import Job
-from schedtui_engine.model.entry import Attempt, Entry, Status
+from schedtui_engine.model.ledger import Attempt, Entry, Status
 
 PLAIN, TAGGED = Job("a"), Job("a", attempts=2)
 LOCKED, ORDERED = Job("a", locked=True), Job("a", attempts=2, in_order=True)

@@ -3,9 +3,9 @@ from contextlib import chdir
 
 import pytest
 
-from schedtui_engine.configuration import load_settings
-from schedtui_engine.errors import BadInput
-from schedtui_engine.run import RUN_VARIABLES
+from schedtui_engine.base.errors import BadInput
+from schedtui_engine.config.loading import load_settings
+from schedtui_engine.config.settings import RUN_VARIABLES
 
 
 @pytest.fixture(autouse=True)

@@ -5,10 +5,10 @@ import click
 import pytest
 
 from schedtui.cli.root import root
-from schedtui_engine.controls import backfill, trail
+from schedtui_engine.config.settings import Settings
 from schedtui_engine.definition import limits
-from schedtui_engine.model.entry import Source, Status
-from schedtui_engine.settings import Settings
+from schedtui_engine.model.ledger import Source, Status
+from schedtui_engine.operations.actions import audit, backfill
 
 PROJECT = Path(__file__).parents[2]
 REFERENCE = (PROJECT / "docs/reference.md").read_text()
@@ -74,5 +74,5 @@ def test_limits_are_the_real_ones():
     assert written["Tasks in a schedule"] == limits.TASKS
     assert written["A schedule file"] * 1_000_000 == limits.FILE_BYTES
     assert written["A task's name"] == limits.NAME_LENGTH
-    assert written["A reason"] == trail.MAX_REASON
+    assert written["A reason"] == audit.MAX_REASON
     assert written["Slots in one `backfill`"] == backfill.MAX_SLOTS

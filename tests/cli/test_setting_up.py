@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from schedtui_engine.queries import diagnosis
+from schedtui_engine.operations.queries import diagnosis
 
 AWKWARD = 'it\'s 100% "my" $HOME\\% app'
 

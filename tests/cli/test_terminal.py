@@ -69,7 +69,13 @@ def test_tick_imports_no_screen_library_and_no_other_command(app):
 def test_tick_starts_loading_the_schedule_before_it_imports_the_store():
     code = "import sys, schedtui.cli.root, schedtui.cli.commands.run; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    heavy = ("sqlalchemy", "croniter", "schedtui_engine.store", "schedtui_engine.planning", "schedtui_engine.queries")
+    heavy = (
+        "sqlalchemy",
+        "croniter",
+        "schedtui_engine.store",
+        "schedtui_engine.planning",
+        "schedtui_engine.operations",
+    )
     assert [name for name in modules if name.startswith(heavy)] == []
 
 

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from schedtui.testing import load_schedule, make_run
-from schedtui_engine.errors import BadInput, LoadError
+from schedtui_engine.base.errors import BadInput, LoadError
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from schedtui.demo.history import make_history
-from schedtui_engine.model.changes import Changes
-from schedtui_engine.settings import Settings
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.record import Changes
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import open_store

@@ -9,14 +9,14 @@ import pytest
 from schedtui.console.app import Console
 from schedtui.console.session import Session
 from schedtui.demo.schedule import schedule
-from schedtui_engine.clock import ManualClock
+from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.definition.compiling import compile_schedule
-from schedtui_engine.desk import Desk
-from schedtui_engine.model.entry import Entry
-from schedtui_engine.queries import ledger
-from schedtui_engine.queries.audit import audit_trail
-from schedtui_engine.queries.overview import overview
-from schedtui_engine.simulation import Performance, Simulation
+from schedtui_engine.model.ledger import Entry
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries import ledger
+from schedtui_engine.operations.queries.audit import audit_trail
+from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.runner.simulation import Performance, Simulation
 from schedtui_engine.store.opening import open_store
 from screenshots.scenes import NOW, play, settle
 

@@ -1,9 +1,9 @@
 """Each capital letter, and what it leaves in the store."""
 
-from schedtui_engine.controls import pausing, requests, settling
-from schedtui_engine.model.entry import Source, Status
+from schedtui_engine.model.ledger import Source, Status
+from schedtui_engine.operations.actions import pausing, requests, settling
+from schedtui_engine.operations.queries.dry_run import dry_run
 from schedtui_engine.planning.snapshot import Purpose
-from schedtui_engine.queries.dry_run import dry_run
 from screenshots.scenes import NOW
 from tests.console.shop import on_both_stores
 

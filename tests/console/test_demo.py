@@ -1,11 +1,11 @@
 import pytest
 
 from schedtui.demo.history import make_history
-from schedtui_engine.clock import ManualClock
-from schedtui_engine.desk import Desk
-from schedtui_engine.queries.health import Concern, problems
-from schedtui_engine.queries.overview import overview
-from schedtui_engine.queries.why import why
+from schedtui_engine.base.clock import ManualClock
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.health import Concern, problems
+from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.operations.queries.why import why
 from schedtui_engine.store.opening import open_store
 from screenshots.scenes import NOW
 

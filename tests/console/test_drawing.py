@@ -8,12 +8,12 @@ from schedtui.console.filters import parse_filter
 from schedtui.console.session import Session
 from schedtui.console.transcript import Transcript, drawn
 from schedtui.console.widgets.table import Column
-from schedtui_engine.clock import Clock
-from schedtui_engine.errors import BadInput
-from schedtui_engine.model.entry import Status
-from schedtui_engine.queries.timeline import Steps, timeline
-from schedtui_engine.settings import Settings
-from schedtui_engine.simulation import Performance
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.base.errors import BadInput
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.ledger import Status
+from schedtui_engine.operations.queries.timeline import Steps, timeline
+from schedtui_engine.runner.simulation import Performance
 from screenshots.scenes import NOW
 from tests.console.test_hard_cases import one_task
 

@@ -4,13 +4,12 @@ import pytest
 from msgspec.structs import replace
 
 from schedtui import Schedule
-from schedtui_engine.clock import ManualClock
-from schedtui_engine.controls import pausing
-from schedtui_engine.model.changes import Changes
-from schedtui_engine.model.chunk import Chunk, chunk_id
-from schedtui_engine.model.entry import Status
-from schedtui_engine.settings import Settings
-from schedtui_engine.simulation import Performance
+from schedtui_engine.base.clock import ManualClock
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.ledger import Chunk, Status, chunk_id
+from schedtui_engine.model.record import Changes
+from schedtui_engine.operations.actions import pausing
+from schedtui_engine.runner.simulation import Performance
 from screenshots.scenes import NOW
 from tests.console.shop import Shop, operating
 from tests.support.proxy import Proxy

@@ -3,7 +3,7 @@
 import stat
 
 from schedtui.console import themes
-from schedtui_engine.controls import settling
+from schedtui_engine.operations.actions import settling
 from tests.console.shop import on_both_stores
 
 

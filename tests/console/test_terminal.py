@@ -6,7 +6,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from schedtui_engine.model.entry import Entry, Status
+from schedtui_engine.model.ledger import Entry, Status
 from schedtui_engine.store.contract import Scan
 from schedtui_engine.store.opening import open_store
 from tests.console.terminal import COMMAND, Terminal, wait_for

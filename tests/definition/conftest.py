@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from schedtui import Run
+from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition.loading import load
-from schedtui_engine.errors import LoadError
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC).timestamp()
 HEADER = "import sys; from datetime import *; from schedtui import *; from schedtui.events import *; s = Schedule()\n"

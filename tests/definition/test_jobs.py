@@ -10,11 +10,11 @@ import pytest
 import redis
 from msgspec.structs import replace
 
+from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition.loading import check
 from schedtui_engine.definition.queues import jobs
 from schedtui_engine.definition.queues.contract import JobFailed
-from schedtui_engine.errors import LoadError
-from schedtui_engine.model.entry import Status
+from schedtui_engine.model.ledger import Status
 from tests.support.servers import RedisServer
 
 # Each `work` reports its argument and job id, and fails while the key `broken` is set.

@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from schedtui import Schedule
+from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import limits
 from schedtui_engine.definition.loading import check, compile_schedule
-from schedtui_engine.errors import LoadError
 
 X = "s.exec('x').daily()"
 

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from schedtui.events import CatchupCompleted, CatchupFailed
-from schedtui_engine.model.entry import Status
+from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.task import Replay
 
 

@@ -11,18 +11,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from schedtui_engine.controls import pausing, requests
-from schedtui_engine.model.changes import Changes
-from schedtui_engine.model.chunk import Chunk, chunk_id
 from schedtui_engine.model.control import Findings, Pause, PauseNews
 from schedtui_engine.model.cursor import Leftover
-from schedtui_engine.model.entry import Attempt, Status
-from schedtui_engine.model.lease import Process
-from schedtui_engine.model.period import Period
-from schedtui_engine.model.record import digest
-from schedtui_engine.model.server import Server, Use
+from schedtui_engine.model.fleet import Process, Server, Use
+from schedtui_engine.model.ledger import Attempt, Chunk, Period, Status, Trouble, chunk_id
+from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.model.task import Kind, Replay, Task
-from schedtui_engine.model.trouble import Trouble
+from schedtui_engine.operations.actions import pausing, requests
 from schedtui_engine.planning import rows
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.format import VERSION

@@ -8,7 +8,7 @@ from contextlib import closing
 import msgspec
 import pytest
 
-from schedtui_engine.queries.health import problems
+from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.store.contract import All, Scan
 from schedtui_engine.store.format import VERSION
 from schedtui_engine.store.kinds import KINDS

@@ -1,10 +1,10 @@
 from datetime import timedelta
 
-from schedtui_engine.controls import pausing, requests, settling
-from schedtui_engine.model.entry import Cause, Status
+from schedtui_engine.model.ledger import Cause, Status
+from schedtui_engine.operations.actions import pausing, requests, settling
+from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.planning.snapshot import Purpose
-from schedtui_engine.queries.health import problems
-from schedtui_engine.queries.outages import outages
+from schedtui_engine.state.scans import outages
 from tests.support.world import at, short
 
 

@@ -4,15 +4,14 @@ from datetime import timedelta
 
 import pytest
 
-from schedtui_engine import process_table
-from schedtui_engine.controls import pausing, settling
-from schedtui_engine.controls.backfill import backfill
-from schedtui_engine.controls.pruning import prune
-from schedtui_engine.errors import StoreUnavailable
-from schedtui_engine.model.changes import Changes
-from schedtui_engine.model.entry import Cause, Status
-from schedtui_engine.model.lease import Lease
-from schedtui_engine.model.period import Period
+from schedtui_engine.base import process_table
+from schedtui_engine.base.errors import StoreUnavailable
+from schedtui_engine.model.fleet import Lease
+from schedtui_engine.model.ledger import Cause, Period, Status
+from schedtui_engine.model.record import Changes
+from schedtui_engine.operations.actions import pausing, settling
+from schedtui_engine.operations.actions.backfill import backfill
+from schedtui_engine.state.pruning import prune
 from tests.planning.test_servers import Stalled, billing
 from tests.support.world import at
 

@@ -2,12 +2,12 @@
 
 import pytest
 
-from schedtui_engine.controls import pausing, settling
-from schedtui_engine.controls.backfill import backfill
-from schedtui_engine.controls.pruning import prune
-from schedtui_engine.model.entry import Cause, Entry, Status
-from schedtui_engine.queries.health import problems
-from schedtui_engine.queries.why import why
+from schedtui_engine.model.ledger import Cause, Entry, Status
+from schedtui_engine.operations.actions import pausing, settling
+from schedtui_engine.operations.actions.backfill import backfill
+from schedtui_engine.operations.queries.health import problems
+from schedtui_engine.operations.queries.why import why
+from schedtui_engine.state.pruning import prune
 from tests.support.world import at, schedule_of, short
 
 

@@ -1,5 +1,5 @@
 from schedtui import Schedule
-from schedtui_engine.queries.health import problems
+from schedtui_engine.operations.queries.health import problems
 from tests.support.world import schedule_of
 
 

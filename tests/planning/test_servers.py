@@ -1,12 +1,12 @@
 import pytest
 from msgspec.structs import replace
 
-from schedtui_engine.clock import ManualClock
-from schedtui_engine.model.changes import Changes
-from schedtui_engine.model.entry import Status
+from schedtui_engine.base.clock import ManualClock
+from schedtui_engine.model.ledger import Status
+from schedtui_engine.model.record import Changes
+from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.planning.plan import ClockSkewed
-from schedtui_engine.queries.health import problems
-from schedtui_engine.running.recorder import Bulletin, Recorder
+from schedtui_engine.state.recorder import Bulletin, Recorder
 from tests.support.world import at
 
 

@@ -3,12 +3,12 @@ import tracemalloc
 import pytest
 
 from schedtui import Schedule
-from schedtui_engine.controls import pausing
-from schedtui_engine.errors import BadInput
-from schedtui_engine.model.entry import Status
+from schedtui_engine.base.errors import BadInput
+from schedtui_engine.model.ledger import Status
+from schedtui_engine.operations.actions import pausing
+from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.planning.snapshot import Purpose
-from schedtui_engine.queries.health import problems
-from schedtui_engine.queries.outages import outages
+from schedtui_engine.state.scans import outages
 from tests.support.world import at, short
 
 

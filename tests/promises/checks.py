@@ -1,9 +1,9 @@
 """The promises that no single commit shows."""
 
-from schedtui_engine.model.entry import Entry
+from schedtui_engine.model.ledger import Entry
 from schedtui_engine.model.record import digest
-from schedtui_engine.queries.dry_run import dry_run
-from schedtui_engine.queries.why import why
+from schedtui_engine.operations.queries.dry_run import dry_run
+from schedtui_engine.operations.queries.why import why
 from schedtui_engine.store.contract import Scan
 from tests.promises import script
 

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from operator import sub
 from typing import NamedTuple
 
-from schedtui_engine.model.entry import Entry
-from schedtui_engine.model.lease import Lease
+from schedtui_engine.model.fleet import Lease
+from schedtui_engine.model.ledger import Entry
 from tests.promises.almanac import Rhythm
 
 OUTAGE = 600

@@ -6,21 +6,22 @@ from unittest.mock import patch
 
 from msgspec import json
 
-from schedtui_engine import process_table, survey
-from schedtui_engine.clock import ManualClock
-from schedtui_engine.controls import backfill, pausing, pruning, requests, settling
-from schedtui_engine.desk import Desk
-from schedtui_engine.errors import BadInput, Refused, StoreUnavailable
-from schedtui_engine.model.entry import Cause, Entry, Status
+from schedtui_engine.base import process_table
+from schedtui_engine.base.clock import ManualClock
+from schedtui_engine.base.errors import BadInput, Refused, StoreUnavailable
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.ledger import Cause, Entry, Status
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Kind, Replay, Task
+from schedtui_engine.operations.actions import backfill, pausing, requests, settling
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries import dry_run
+from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.planning.plan import ClockSkewed
 from schedtui_engine.planning.snapshot import Purpose
-from schedtui_engine.queries import dry_run
-from schedtui_engine.queries.overview import overview
-from schedtui_engine.settings import Settings
-from schedtui_engine.simulation import Performance, Simulation
+from schedtui_engine.runner.simulation import Performance, Simulation
+from schedtui_engine.state import pruning
 from schedtui_engine.store.contract import Store
 from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.timing.slots import Timing, Window
@@ -132,7 +133,7 @@ class Stage:
         self.store = self.cleanup.enter_context(open_store(f"{folder}/state.db", mode=Mode.SCRATCH, clock=self.clock))
         self.connection = Connection(self)
         self.cleanup.enter_context(patch.object(process_table, "still_runs", self._still_runs))
-        for module in (survey, dry_run):
+        for module in (planner, dry_run):
             self.cleanup.enter_context(patch.object(module, "make_plan", self._planning(module.make_plan)))
 
     def do(self, step, fault=None):

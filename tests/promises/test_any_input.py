@@ -9,14 +9,14 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 from schedtui.console.filters import parse_filter
-from schedtui_engine.configuration import load_settings
+from schedtui_engine.base.errors import BadInput, LoadError
+from schedtui_engine.config.loading import load_settings
+from schedtui_engine.config.settings import Settings
 from schedtui_engine.definition.crontab.converting import to_python
 from schedtui_engine.definition.loading import load
-from schedtui_engine.errors import BadInput, LoadError
-from schedtui_engine.literal import one_line, output_text
-from schedtui_engine.queries.moments import local, parse_length, parse_time
-from schedtui_engine.settings import Settings
+from schedtui_engine.text.sanitising import one_line, output_text
 from schedtui_engine.timing import expression
+from schedtui_engine.timing.moments import local, parse_length, parse_time
 from schedtui_engine.timing.slots import Timing
 from tests.promises.effort import EXAMPLES, SEED
 from tests.support.world import at

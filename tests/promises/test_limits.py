@@ -89,9 +89,9 @@ from pathlib import Path
 from schedtui.console.filters import parse_filter
 from schedtui_engine.configuration import load_settings
 from schedtui_engine.definition.loading import load
-from schedtui_engine.errors import BadInput
+from schedtui_engine.base.errors import BadInput
 from schedtui_engine.literal import one_line, output_text
-from schedtui_engine.queries.moments import parse_time
+from schedtui_engine.timing.moments import parse_time
 
 def filled(piece):
     return piece * (500_000 // len(piece))

@@ -1,8 +1,8 @@
 """Records to store, and short ways to do it."""
 
-from schedtui_engine.model.changes import Changes
-from schedtui_engine.model.entry import Entry, Status, slot_id
-from schedtui_engine.model.outage import Outage
+from schedtui_engine.model.fleet import Outage
+from schedtui_engine.model.ledger import Entry, Status, slot_id
+from schedtui_engine.model.record import Changes
 
 
 def entry(slot, status=Status.SUCCEEDED, task_id="0123456789ab", **fields):

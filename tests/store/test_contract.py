@@ -8,11 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from schedtui_engine.clock import ManualClock
-from schedtui_engine.errors import NoState, Refused, StoreError
-from schedtui_engine.model.chunk import Chunk
-from schedtui_engine.model.entry import Entry, Status
-from schedtui_engine.model.outage import Outage
+from schedtui_engine.base.clock import ManualClock
+from schedtui_engine.base.errors import NoState, Refused, StoreError
+from schedtui_engine.model.fleet import Outage
+from schedtui_engine.model.ledger import Chunk, Entry, Status
 from schedtui_engine.model.record import Record
 from schedtui_engine.store.contract import All, Conflict, Get, Scan, under
 from schedtui_engine.store.format import Format

@@ -3,14 +3,11 @@ import time
 import pytest
 from msgspec.structs import replace
 
-from schedtui_engine.errors import Refused, StoreError
+from schedtui_engine.base.errors import Refused, StoreError
 from schedtui_engine.model.control import Control
 from schedtui_engine.model.cursor import Cursor
-from schedtui_engine.model.entry import Entry, Status
-from schedtui_engine.model.lease import Lease, Process
-from schedtui_engine.model.lock import Lock
-from schedtui_engine.model.period import Period
-from schedtui_engine.model.server import Server
+from schedtui_engine.model.fleet import Lease, Lock, Process, Server
+from schedtui_engine.model.ledger import Entry, Period, Status
 from schedtui_engine.store.contract import All, under
 from schedtui_engine.store.copying import copy_state
 from schedtui_engine.store.kinds import KINDS

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from schedtui_engine.errors import StoreError, StoreUnavailable
+from schedtui_engine.base.errors import StoreError, StoreUnavailable
 from schedtui_engine.store.opening import open_store, sqlite_path
 from tests.support.servers import PASSWORD
 

@@ -1,8 +1,8 @@
 import pytest
 
-from schedtui_engine.errors import StoreError, StoreUnavailable
-from schedtui_engine.model.entry import Status
-from schedtui_engine.model.outage import Outage
+from schedtui_engine.base.errors import StoreError, StoreUnavailable
+from schedtui_engine.model.fleet import Outage
+from schedtui_engine.model.ledger import Status
 from schedtui_engine.store.contract import All, Conflict
 from schedtui_engine.store.opening import Mode, open_store
 from tests.store.records import entry, ids, outage, putting, save

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from schedtui_engine.errors import StoreError, StoreUnavailable
-from schedtui_engine.model.outage import Outage
+from schedtui_engine.base.errors import StoreError, StoreUnavailable
+from schedtui_engine.model.fleet import Outage
 from schedtui_engine.store.contract import All, Conflict, Scan
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import Mode, open_store

@@ -4,9 +4,9 @@ import threading
 
 import pytest
 
-from schedtui_engine.errors import StoreError, StoreUnavailable
-from schedtui_engine.model.entry import Entry, Status
-from schedtui_engine.model.outage import Outage
+from schedtui_engine.base.errors import StoreError, StoreUnavailable
+from schedtui_engine.model.fleet import Outage
+from schedtui_engine.model.ledger import Entry, Status
 from schedtui_engine.store.contract import All, Get, Scan, under
 from schedtui_engine.store.opening import Mode, open_store
 from tests.store.records import entry, outage, putting, save

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from schedtui_engine.errors import NoState, StoreError, StoreUnavailable
-from schedtui_engine.model.outage import Outage
+from schedtui_engine.base.errors import NoState, StoreError, StoreUnavailable
+from schedtui_engine.model.fleet import Outage
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.format import Format
 from schedtui_engine.store.opening import Mode, open_store
@@ -151,7 +151,7 @@ def test_a_held_write_lock_delays_a_commit_and_no_read(path, short_patience):
 def test_a_full_disk_loses_nothing(path):
     code = """if True:
         import resource, sys
-        from schedtui_engine.errors import StoreUnavailable
+        from schedtui_engine.base.errors import StoreUnavailable
         from schedtui_engine.store.opening import open_store
         from tests.store.records import outage, putting, save
         store = open_store(sys.argv[1])

@@ -20,7 +20,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from schedtui_engine.clock import Clock
+from schedtui_engine.base.clock import Clock
 
 START = "2026-03-02T10:00:00Z"  # A Monday.
 HEADER = "from schedtui import Run, Schedule\n\nschedule = Schedule()\n"

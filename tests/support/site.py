@@ -6,11 +6,11 @@ from contextlib import suppress
 
 import psutil
 
-from schedtui_engine.desk import Desk
-from schedtui_engine.errors import NoState
-from schedtui_engine.queries import ledger
-from schedtui_engine.queries.output import read_output
-from schedtui_engine.settings import Settings
+from schedtui_engine.base.errors import NoState
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries import ledger
+from schedtui_engine.state.output import read_output
 from schedtui_engine.store.opening import Mode, open_store
 from tests.support.cli import App, until
 

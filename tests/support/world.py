@@ -3,17 +3,18 @@
 from datetime import datetime
 
 from schedtui import Schedule
-from schedtui_engine.clock import ManualClock, iso
+from schedtui_engine.base.clock import ManualClock
+from schedtui_engine.config.settings import Settings
 from schedtui_engine.definition.loading import compile_schedule
-from schedtui_engine.desk import Desk
-from schedtui_engine.model.entry import Status
+from schedtui_engine.model.ledger import Status
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries import ledger
+from schedtui_engine.operations.queries.dry_run import dry_run
+from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.planning.snapshot import Purpose
-from schedtui_engine.queries import ledger
-from schedtui_engine.queries.dry_run import dry_run
-from schedtui_engine.queries.overview import overview
-from schedtui_engine.settings import Settings
-from schedtui_engine.simulation import Performance, Simulation
+from schedtui_engine.runner.simulation import Performance, Simulation
 from schedtui_engine.store.opening import open_store
+from schedtui_engine.timing.moments import iso
 
 DAY = "2026-06-01"
 

@@ -11,9 +11,9 @@ from typing import Any
 
 from msgspec import json
 
+from schedtui_engine.config.settings import RUN_VARIABLES
 from schedtui_engine.definition import limits
 from schedtui_engine.definition.place import Misuse
-from schedtui_engine.run import RUN_VARIABLES
 from schedtui_engine.timing import zones
 
 PathLike = str | os.PathLike[str]

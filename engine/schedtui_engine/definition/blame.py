@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 from types import FunctionType
 
+from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition.attributes import Attributes
 from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.definition.schedule import Schedule
-from schedtui_engine.errors import LoadError
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 

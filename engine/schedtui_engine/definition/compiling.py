@@ -8,6 +8,7 @@ from typing import Any, get_args
 from msgspec import json
 from msgspec.structs import replace
 
+from schedtui_engine.api.events import AnyEvent
 from schedtui_engine.definition import clauses, limits, work
 from schedtui_engine.definition.attributes import Attributes
 from schedtui_engine.definition.blame import blamed
@@ -18,7 +19,6 @@ from schedtui_engine.definition.naming import Namer, cut, storable
 from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.definition.schedule import Schedule
 from schedtui_engine.definition.signatures import Binder, awaited
-from schedtui_engine.events import AnyEvent
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Outlets, Release
 from schedtui_engine.model.task import Kind, Task

@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from schedtui_engine.events import Event
-from schedtui_engine.model.entry import Status
+from schedtui_engine.api.events import Event
+from schedtui_engine.api.run import Run
+from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.release import Release
-from schedtui_engine.run import Run
 
 # A user's function, adapted: it takes the run whatever its own signature, and is awaited if it is `async`.
 Hook = Callable[[Run], object]

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import limits
 from schedtui_engine.definition.blame import blamed, uncalled
 from schedtui_engine.definition.compiling import compile_schedule
@@ -14,7 +15,6 @@ from schedtui_engine.definition.loaded import Function, Loaded
 from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.definition.schedule import Schedule
 from schedtui_engine.definition.work import Reference
-from schedtui_engine.errors import LoadError
 
 __all__ = ["check", "compile_schedule", "load"]
 

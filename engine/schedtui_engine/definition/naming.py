@@ -14,7 +14,7 @@ from typing import Any
 
 from schedtui_engine.definition.drafts import Action
 from schedtui_engine.model.task import Kind
-from schedtui_engine.redaction import without_passwords
+from schedtui_engine.text.masking import without_passwords
 
 KEY_LENGTH = 255
 

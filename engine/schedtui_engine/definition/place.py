@@ -7,8 +7,8 @@ from types import CodeType
 
 from msgspec import Struct
 
-from schedtui_engine.errors import LoadError
-from schedtui_engine.redaction import without_passwords
+from schedtui_engine.base.errors import LoadError
+from schedtui_engine.text.masking import without_passwords
 
 
 class Misuse(LoadError):

@@ -10,14 +10,14 @@ from datetime import tzinfo
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, overload
 
+from schedtui_engine.api.events import CatchupCompleted, CatchupFailed, Event
+from schedtui_engine.api.run import Run
 from schedtui_engine.definition import arguments, limits
 from schedtui_engine.definition.arguments import PathLike
 from schedtui_engine.definition.drafts import Action, Draft, Group
 from schedtui_engine.definition.place import Misuse, Place, caller
 from schedtui_engine.definition.signatures import check_takes, is_function
-from schedtui_engine.events import CatchupCompleted, CatchupFailed, Event
 from schedtui_engine.model.task import Kind
-from schedtui_engine.run import Run
 
 Word = PathLike | float | Callable[[Run], object]
 Listener = tuple[type[Event], Callable[[Any], object]]

@@ -9,9 +9,9 @@ from inspect import Parameter, Signature
 from types import FunctionType, MethodType, NoneType, UnionType
 from typing import TYPE_CHECKING, Annotated, Any, Union, get_args, get_origin
 
+from schedtui_engine.api.run import Run
 from schedtui_engine.definition.loaded import Hook
 from schedtui_engine.definition.place import Misuse
-from schedtui_engine.run import Run
 
 if TYPE_CHECKING:
     import asyncio

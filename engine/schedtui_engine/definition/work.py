@@ -5,12 +5,12 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from schedtui_engine.api.run import Run
 from schedtui_engine.definition.drafts import Action
 from schedtui_engine.definition.loaded import Command, Function, Hook
 from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.definition.signatures import Binder
-from schedtui_engine.model.entry import Status
-from schedtui_engine.run import Run
+from schedtui_engine.model.ledger import Status
 
 Start = Callable[[Run], Status]
 

@@ -1,10 +1,12 @@
-"""The switches that operators set."""
+"""What operators set, and the audit trail of their actions."""
+
+import os
 
 from msgspec import Struct
 
-from schedtui_engine.errors import BadInput
-from schedtui_engine.model.entry import Cause
-from schedtui_engine.model.record import Record
+from schedtui_engine.base.errors import BadInput
+from schedtui_engine.model.ledger import Cause
+from schedtui_engine.model.record import Record, sortable
 from schedtui_engine.model.task import Task
 
 CONTROL = "control"
@@ -73,3 +75,24 @@ class Control(Record, frozen=True, kw_only=True):
             if pause and pause.lasts(now):
                 return Hold(cause, f"{words} by {pause.by}" + (f": {pause.reason}" if pause.reason else ""))
         return None
+
+
+class Audit(Record, frozen=True, kw_only=True):
+    TABLE = "audit"
+    INDEXES = ("by_time",)
+
+    at: float
+    user: str
+    host: str
+    via: str  # `cli`, `console` or `runner`
+    action: str
+    target: str = ""
+    detail: str = ""
+
+    @property
+    def by_time(self) -> str:
+        return self.id
+
+
+def audit_id(at: float) -> str:
+    return f"{sortable(at)}{int(at % 1 * 1_000_000):05x}-{os.urandom(4).hex()}"

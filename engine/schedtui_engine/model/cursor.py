@@ -41,3 +41,15 @@ class Cursor(Record, frozen=True, kw_only=True):
 def task_id_of(id: str) -> str:
     """The ids of a task's cursors and runs begin with its own."""
     return id.partition("-")[0]
+
+
+CATALOG = "catalog"
+
+
+class Catalog(Record, frozen=True, kw_only=True):
+    """Every change to the set of cursors rewrites this one record, so that no two can cross."""
+
+    TABLE = "catalog"
+
+    id: str = CATALOG
+    releases: dict[str, tuple[str, ...]] = {}  # Cursor ids in order; task ids if dormant.

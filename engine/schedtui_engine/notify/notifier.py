@@ -8,18 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from schedtui_engine.clock import iso
-from schedtui_engine.errors import StoreError
-from schedtui_engine.literal import one_line, output_text
-from schedtui_engine.model.entry import DONE, Entry
+from schedtui_engine.base.errors import StoreError
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.ledger import DONE, Entry
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Outlets
 from schedtui_engine.model.task import Task
 from schedtui_engine.notify.courier import Courier
 from schedtui_engine.notify.transports import NotDelivered, mail, notify, ping
 from schedtui_engine.planning.alarms import FOLD_SECONDS, Alarm
-from schedtui_engine.redaction import without_passwords
-from schedtui_engine.settings import Settings
+from schedtui_engine.text.masking import without_passwords
+from schedtui_engine.text.sanitising import one_line, output_text
+from schedtui_engine.timing.moments import iso
 
 Warn = Callable[[Entry, str], None]
 

@@ -3,9 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from schedtui_engine.clock import iso
-from schedtui_engine.model.entry import Entry, Status
-from schedtui_engine.model.trouble import LOCKED_OUT_AFTER, Trouble
+from schedtui_engine.model.ledger import LOCKED_OUT_AFTER, Entry, Status, Trouble
+from schedtui_engine.timing.moments import iso
 
 FOLD_SECONDS = 3600
 

@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
-from schedtui_engine.clock import iso
-from schedtui_engine.model.entry import DONE, FAILURES, Attempt, Cause, Entry, Source, Status
-from schedtui_engine.model.lock import Lock
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.fleet import Lock
+from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Cause, Entry, Source, Status
 from schedtui_engine.model.task import Task
-from schedtui_engine.settings import Settings
+from schedtui_engine.timing.moments import iso
 
 
 def attempt_limit(task: Task, settings: Settings) -> int:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from schedtui_engine.clock import iso, span
-from schedtui_engine.model.entry import Cause, Entry, Source, Status, slot_id
+from schedtui_engine.model.ledger import Cause, Entry, Source, Status, slot_id
 from schedtui_engine.model.task import Replay, Task
 from schedtui_engine.planning import attempts, rows
 from schedtui_engine.planning.draft import Draft, Held
 from schedtui_engine.planning.snapshot import Purpose
+from schedtui_engine.timing.moments import iso, span
 from schedtui_engine.timing.slots import END_OF_TIME
 
 

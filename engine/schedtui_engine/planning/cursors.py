@@ -3,15 +3,15 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from schedtui_engine.clock import iso
-from schedtui_engine.events import TaskSkipped
+from schedtui_engine.api.events import TaskSkipped
 from schedtui_engine.model.cursor import Cursor
-from schedtui_engine.model.entry import Cause, Entry, Status, slot_id
+from schedtui_engine.model.ledger import Cause, Entry, Status, slot_id
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import rows
 from schedtui_engine.planning.alarms import Alarm, after_delay
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import Purpose, Span
+from schedtui_engine.timing.moments import iso
 from schedtui_engine.timing.slots import END_OF_TIME
 
 

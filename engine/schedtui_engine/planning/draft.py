@@ -5,12 +5,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from schedtui_engine.events import AnyEvent
-from schedtui_engine.model.changes import Changes
+from schedtui_engine.api.events import AnyEvent
 from schedtui_engine.model.control import Hold
-from schedtui_engine.model.entry import Cause, Entry, Source, Status
+from schedtui_engine.model.ledger import Cause, Entry, Source, Status, Trouble
+from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.model.trouble import Trouble
 from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.snapshot import Deployment, Intent, Snapshot, Span
 

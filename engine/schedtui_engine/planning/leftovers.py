@@ -2,13 +2,13 @@
 
 from msgspec.structs import replace
 
-from schedtui_engine.clock import iso
 from schedtui_engine.model.cursor import Cursor, Leftover
-from schedtui_engine.model.entry import Cause, Status
+from schedtui_engine.model.ledger import Cause, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.cursors import record_stretch, stretch_of
 from schedtui_engine.planning.draft import Draft
+from schedtui_engine.timing.moments import iso
 
 _RARE = 1800  # Seconds between slots.
 

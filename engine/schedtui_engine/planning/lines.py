@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from schedtui_engine.model.entry import Entry, Status, extra_id
+from schedtui_engine.model.ledger import Entry, Status, extra_id
 from schedtui_engine.planning import rows
 from schedtui_engine.planning.catch_up import left_waiting
 from schedtui_engine.planning.draft import Draft

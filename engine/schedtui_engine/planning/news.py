@@ -2,13 +2,13 @@
 
 from msgspec.structs import replace
 
-from schedtui_engine.events import OutageRecorded, SchedulePaused, ScheduleResumed
+from schedtui_engine.api.events import OutageRecorded, SchedulePaused, ScheduleResumed
+from schedtui_engine.api.run import Downtime
 from schedtui_engine.model.control import PauseNews
 from schedtui_engine.model.cursor import task_id_of
-from schedtui_engine.model.entry import Status
+from schedtui_engine.model.ledger import Status
 from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.draft import Draft
-from schedtui_engine.run import Downtime
 
 
 def announce_pauses(draft: Draft) -> None:

@@ -2,15 +2,13 @@
 
 from msgspec import Struct
 
-from schedtui_engine.clock import span
-from schedtui_engine.errors import Refused
-from schedtui_engine.events import AnyEvent, TaskLost
-from schedtui_engine.model.changes import Changes
+from schedtui_engine.api.events import AnyEvent, TaskLost
+from schedtui_engine.base.errors import Refused
 from schedtui_engine.model.control import Control
-from schedtui_engine.model.entry import Entry
-from schedtui_engine.model.outage import Outage
+from schedtui_engine.model.fleet import Outage
+from schedtui_engine.model.ledger import Entry, Trouble
+from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.model.trouble import Trouble
 from schedtui_engine.planning import lines, presence, publishing, rewind, rows
 from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.catch_up import Pass, make_pass
@@ -19,6 +17,7 @@ from schedtui_engine.planning.draft import Draft, Held
 from schedtui_engine.planning.news import announce_findings, announce_pauses
 from schedtui_engine.planning.reaping import reap
 from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose, Snapshot, Span
+from schedtui_engine.timing.moments import span
 
 
 class ClockSkewed(Refused):

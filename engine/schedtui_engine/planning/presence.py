@@ -1,14 +1,13 @@
 """The record of ticks: who ticked when, the gaps between, and who has gone silent."""
 
 from schedtui_engine import VERSION
-from schedtui_engine.clock import iso, span
-from schedtui_engine.events import OutageRecorded
-from schedtui_engine.model.outage import Outage
+from schedtui_engine.api.events import OutageRecorded
+from schedtui_engine.api.run import Downtime
+from schedtui_engine.model.fleet import Outage, Server
 from schedtui_engine.model.record import sortable
-from schedtui_engine.model.server import Server
 from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.draft import Draft
-from schedtui_engine.run import Downtime
+from schedtui_engine.timing.moments import iso, span
 
 
 def record_tick(draft: Draft) -> None:

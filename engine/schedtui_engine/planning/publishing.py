@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 
 from msgspec.structs import replace
 
-from schedtui_engine.clock import start_of_minute
-from schedtui_engine.errors import LoadError
+from schedtui_engine.base.clock import start_of_minute
+from schedtui_engine.base.errors import LoadError
 from schedtui_engine.model.cursor import Cursor, task_id_of
-from schedtui_engine.model.server import Server, Use
+from schedtui_engine.model.fleet import Server, Use
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.draft import Draft

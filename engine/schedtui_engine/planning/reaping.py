@@ -2,20 +2,13 @@
 
 from msgspec.structs import replace
 
-from schedtui_engine.model.entry import Entry, Status
-from schedtui_engine.model.lease import Lease
+from schedtui_engine.model.fleet import is_alive
+from schedtui_engine.model.ledger import Entry, Status
 from schedtui_engine.planning import alarms, attempts
 from schedtui_engine.planning.draft import Draft
 
 # With no tick from anyone for this long, the store may have been away, and nobody could have renewed.
 _STORE_WAS_AWAY_AFTER = 90
-
-
-def is_alive(lease: Lease, process_runs: bool | None, store_now: float, shared: bool) -> bool:
-    """On a shared store a frozen runner loses its lease. On SQLite only its death counts, where that can be seen."""
-    if process_runs is False:
-        return False
-    return (process_runs is True and not shared) or store_now < lease.expires_at
 
 
 def reap(draft: Draft, store_was_away: bool) -> None:

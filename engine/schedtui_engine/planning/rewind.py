@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from schedtui_engine.clock import start_of_minute
-from schedtui_engine.model.entry import Status
+from schedtui_engine.base.clock import start_of_minute
+from schedtui_engine.model.ledger import Status
 from schedtui_engine.planning import rows
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import Future, Inventory, Snapshot

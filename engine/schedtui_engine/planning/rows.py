@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from schedtui_engine.model.entry import Entry, Source, Status, slot_id, stretch_id
+from schedtui_engine.api.run import Run
+from schedtui_engine.model.ledger import Entry, Source, Status, slot_id, stretch_id
 from schedtui_engine.model.task import Task
-from schedtui_engine.run import Run
 
 
 def waiting(task: Task, slot: int, source: Source = Source.SCHEDULED, /, **fields: Any) -> Entry:

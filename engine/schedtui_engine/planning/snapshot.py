@@ -5,18 +5,13 @@ from pathlib import PurePath
 
 from msgspec import Struct
 
-from schedtui_engine.model.catalog import Catalog
+from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.control import Control
-from schedtui_engine.model.cursor import Cursor
-from schedtui_engine.model.entry import Entry
-from schedtui_engine.model.lease import Lease
-from schedtui_engine.model.lock import Lock
-from schedtui_engine.model.outage import Outage
+from schedtui_engine.model.cursor import Catalog, Cursor
+from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
+from schedtui_engine.model.ledger import Entry, Trouble
 from schedtui_engine.model.release import Release
-from schedtui_engine.model.server import Server
 from schedtui_engine.model.task import Task
-from schedtui_engine.model.trouble import Trouble
-from schedtui_engine.settings import Settings
 
 
 class Purpose(Enum):

@@ -4,7 +4,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from msgspec import Struct
 
-from schedtui_engine.errors import StoreError
+from schedtui_engine.base.errors import StoreError
 
 
 class Address(Struct, frozen=True, kw_only=True):

@@ -9,13 +9,12 @@ from typing import Any, TypeVar
 
 from msgspec import DecodeError, json
 
-from schedtui_engine.clock import Clock
-from schedtui_engine.errors import NoState, Refused, StoreError, StoreUnavailable
-from schedtui_engine.model.changes import Changes
-from schedtui_engine.model.record import Record
-from schedtui_engine.redaction import without_passwords
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.base.errors import NoState, Refused, StoreError, StoreUnavailable
+from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.store.contract import Conflict, Get, Query, Reading, Store
 from schedtui_engine.store.format import FORMAT, VERSION, Format, Mode
+from schedtui_engine.text.masking import without_passwords
 
 T = TypeVar("T")
 Bodies = Sequence[str | bytes]

@@ -7,9 +7,8 @@ from typing import Any, Generic, Self, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from schedtui_engine.errors import StoreUnavailable
-from schedtui_engine.model.changes import Changes
-from schedtui_engine.model.record import Record
+from schedtui_engine.base.errors import StoreUnavailable
+from schedtui_engine.model.record import Changes, Record
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")

@@ -5,17 +5,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from schedtui_engine.errors import Refused
-from schedtui_engine.model.audit import Audit
-from schedtui_engine.model.catalog import Catalog
-from schedtui_engine.model.changes import Changes
-from schedtui_engine.model.control import Control
-from schedtui_engine.model.cursor import Cursor
-from schedtui_engine.model.entry import UNDER_WAY, Entry
-from schedtui_engine.model.lease import Lease
-from schedtui_engine.model.lock import Lock
-from schedtui_engine.model.record import Record
-from schedtui_engine.model.server import Server
+from schedtui_engine.base.errors import Refused
+from schedtui_engine.model.control import Audit, Control
+from schedtui_engine.model.cursor import Catalog, Cursor
+from schedtui_engine.model.fleet import Lease, Lock, Server
+from schedtui_engine.model.ledger import UNDER_WAY, Entry
+from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.store.contract import All, Conflict, Query, Scan, Store, under
 from schedtui_engine.store.format import Format
 from schedtui_engine.store.kinds import KINDS

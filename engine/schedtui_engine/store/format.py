@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 
-from schedtui_engine.errors import StoreError
+from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model.record import Record
 
 FORMAT = "format"

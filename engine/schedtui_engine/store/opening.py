@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from schedtui_engine.clock import Clock
-from schedtui_engine.errors import StoreError
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.base.errors import StoreError
 from schedtui_engine.store.address import parse_address
 from schedtui_engine.store.contract import Store
 from schedtui_engine.store.format import Mode

@@ -7,11 +7,11 @@ from schedtui.cli.declaring import command
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.reports import Report, conclude, reporting
 from schedtui.cli.waiting import carry_out
-from schedtui_engine.controls.requests import replay
-from schedtui_engine.model.entry import FAILURES
-from schedtui_engine.queries.dry_run import dry_run as make_plan
-from schedtui_engine.queries.overview import overview
-from schedtui_engine.running import launch
+from schedtui_engine.model.ledger import FAILURES
+from schedtui_engine.operations.actions.requests import replay
+from schedtui_engine.operations.queries.dry_run import dry_run as make_plan
+from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.runner import launch
 
 
 @command(

@@ -12,7 +12,7 @@ from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json, report_done
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import hint
-from schedtui_engine.counting import counted
+from schedtui_engine.text.counting import counted
 
 
 @command("check", ("check --environment staging", "In CI, before a deploy"))

@@ -5,8 +5,8 @@ import click
 from schedtui.cli import stay_up
 from schedtui.cli.declaring import command
 from schedtui.cli.invocation import Invocation
-from schedtui_engine.errors import BadInput
-from schedtui_engine.redaction import without_passwords
+from schedtui_engine.base.errors import BadInput
+from schedtui_engine.text.masking import without_passwords
 
 
 def open_or_summarise(context: click.Context, read_only: bool) -> int:

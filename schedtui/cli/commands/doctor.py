@@ -5,15 +5,15 @@ from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import on_terminal, say, say_wrapped
-from schedtui_engine.counting import counted
-from schedtui_engine.errors import BadInput, LoadError, StoreError
-from schedtui_engine.queries import diagnosis
-from schedtui_engine.queries.blank import BlankStore
-from schedtui_engine.queries.diagnosis import Finding, Verdict
-from schedtui_engine.queries.overview import overview
-from schedtui_engine.redaction import without_passwords
-from schedtui_engine.running.launch import load_release
-from schedtui_engine.running.opening import refuse_state_in_a_release
+from schedtui_engine.base.errors import BadInput, LoadError, StoreError
+from schedtui_engine.operations.queries import diagnosis
+from schedtui_engine.operations.queries.blank import BlankStore
+from schedtui_engine.operations.queries.diagnosis import Finding, Verdict
+from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.runner.launch import load_release
+from schedtui_engine.runner.opening import refuse_state_in_a_release
+from schedtui_engine.text.counting import counted
+from schedtui_engine.text.masking import without_passwords
 
 _LOOKS = {Verdict.OK: ("✓", "good"), Verdict.WARNING: ("!", "warn"), Verdict.PROBLEM: ("✗", "bad")}
 

@@ -9,13 +9,13 @@ from schedtui.cli.naming import desk_with_schedule, say_none
 from schedtui.cli.table import Column, print_table
 from schedtui.cli.terminal import hint, say
 from schedtui.cli.wording import moment
-from schedtui_engine.clock import iso
-from schedtui_engine.counting import counted
-from schedtui_engine.model.entry import Entry
+from schedtui_engine.model.ledger import Entry
+from schedtui_engine.operations.queries.dry_run import dry_run as make_plan
+from schedtui_engine.operations.queries.dry_run import held_by_slot
+from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.planning.plan import Plan
-from schedtui_engine.queries.dry_run import dry_run as make_plan
-from schedtui_engine.queries.dry_run import held_by_slot
-from schedtui_engine.queries.overview import Overview, overview
+from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.moments import iso
 
 only_option = click.option("--only", default="", metavar="TEXT", help="Only tasks with TEXT in their name or command.")
 force_option = click.option("--force", is_flag=True, help="Also slots that are only late, which a tick would run.")

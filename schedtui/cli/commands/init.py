@@ -12,7 +12,7 @@ from schedtui.cli.invocation import Invocation
 from schedtui.cli.launcher import Launcher, launcher_for
 from schedtui.cli.terminal import hint, say
 from schedtui.cli.wording import marked
-from schedtui_engine.errors import BadInput
+from schedtui_engine.base.errors import BadInput
 
 _STARTER = '''"""What runs when. `schedtui list` shows the next runs, and `schedtui` opens the console."""
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json
 from schedtui.cli.invocation import Invocation
-from schedtui_engine.errors import BadInput, SchedtuiError
-from schedtui_engine.run import Origin, current_run
+from schedtui_engine.api.run import Origin, current_run
+from schedtui_engine.base.errors import BadInput, SchedtuiError
 
 _STDERR = 2
 

@@ -15,12 +15,12 @@ from schedtui.cli.naming import complete_task, desk_knowing, say_none
 from schedtui.cli.table import Column, print_table
 from schedtui.cli.terminal import Styled, hint
 from schedtui.cli.wording import moment, outcome, remark, took
-from schedtui_engine.literal import one_line
-from schedtui_engine.model.entry import Entry, Source, Status
-from schedtui_engine.queries.ledger import Selection, rows
-from schedtui_engine.queries.lookup import tasks_called
-from schedtui_engine.queries.moments import parse_time
-from schedtui_engine.queries.overview import Overview, overview
+from schedtui_engine.model.ledger import Entry, Source, Status
+from schedtui_engine.operations.queries.ledger import Selection, rows
+from schedtui_engine.operations.queries.lookup import tasks_called
+from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.text.sanitising import one_line
+from schedtui_engine.timing.moments import parse_time
 
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")

@@ -10,15 +10,15 @@ from schedtui.cli.invocation import Invocation
 from schedtui.cli.naming import complete_task, desk_knowing, is_run_id
 from schedtui.cli.terminal import has_colour, hint, on_terminal
 from schedtui.cli.wording import moment, remark, took
-from schedtui_engine.controls.following import await_start, follow_output
-from schedtui_engine.desk import Desk
-from schedtui_engine.errors import BadInput, Refused
-from schedtui_engine.literal import output_text
-from schedtui_engine.model.entry import Entry, Status
+from schedtui_engine.base.errors import BadInput, Refused
+from schedtui_engine.model.ledger import Entry, Status
 from schedtui_engine.model.task import Task
-from schedtui_engine.queries.ledger import latest_run
-from schedtui_engine.queries.lookup import one_run, tasks_called
-from schedtui_engine.queries.output import read_output
+from schedtui_engine.operations.actions.following import await_start, follow_output
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.ledger import latest_run
+from schedtui_engine.operations.queries.lookup import one_run, tasks_called
+from schedtui_engine.state.output import read_output
+from schedtui_engine.text.sanitising import output_text
 
 
 @command(

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json_list
 from schedtui.cli.invocation import Invocation
-from schedtui_engine.desk import Desk
-from schedtui_engine.errors import BadInput, StoreError
-from schedtui_engine.queries.blank import open_for_reading
-from schedtui_engine.queries.metrics import Gauge, measure, store_is_down
+from schedtui_engine.base.errors import BadInput, StoreError
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.blank import open_for_reading
+from schedtui_engine.operations.queries.metrics import Gauge, measure, store_is_down
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -8,13 +8,13 @@ from schedtui.cli.declaring import command
 from schedtui.cli.documents import report_done, time_of
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.naming import complete_task, desk_knowing
-from schedtui_engine.controls import pausing
-from schedtui_engine.counting import counted
-from schedtui_engine.desk import Desk
 from schedtui_engine.model.task import Task
-from schedtui_engine.queries.lookup import tasks_called
-from schedtui_engine.queries.moments import local, parse_length
-from schedtui_engine.queries.overview import overview
+from schedtui_engine.operations.actions import pausing
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.lookup import tasks_called
+from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.moments import local, parse_length
 
 reason_option = click.option("--reason", default="", metavar="TEXT", help="Shown in `status` and the audit trail.")
 

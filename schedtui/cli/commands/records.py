@@ -11,14 +11,13 @@ from schedtui.cli.naming import say_none
 from schedtui.cli.table import Column, print_table
 from schedtui.cli.terminal import Styled, hint
 from schedtui.cli.wording import marked, moment, relative
-from schedtui_engine.clock import iso, span
-from schedtui_engine.controls.servers import forget
-from schedtui_engine.errors import BadInput
-from schedtui_engine.model.server import Server
-from schedtui_engine.queries.audit import audit_trail
-from schedtui_engine.queries.moments import parse_time
-from schedtui_engine.queries.outages import outages as find_outages
-from schedtui_engine.queries.overview import Overview, overview
+from schedtui_engine.base.errors import BadInput
+from schedtui_engine.model.fleet import Server
+from schedtui_engine.operations.actions.servers import forget
+from schedtui_engine.operations.queries.audit import audit_trail
+from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.state.scans import outages as find_outages
+from schedtui_engine.timing.moments import iso, parse_time, span
 
 
 @command("outages", ("outages --from 7d", "Those of the last week"))

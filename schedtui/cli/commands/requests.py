@@ -11,16 +11,15 @@ from schedtui.cli.table import Column, print_table
 from schedtui.cli.terminal import say
 from schedtui.cli.waiting import carry_out, request_in_words
 from schedtui.cli.wording import moment
-from schedtui_engine.clock import iso
-from schedtui_engine.controls import backfill as backfilling
-from schedtui_engine.controls import requests
-from schedtui_engine.controls.dispatch import dispatch
-from schedtui_engine.counting import counted
-from schedtui_engine.desk import Desk
-from schedtui_engine.model.entry import DONE, Cause
-from schedtui_engine.queries.lookup import one_task
-from schedtui_engine.queries.moments import parse_time
-from schedtui_engine.queries.overview import overview
+from schedtui_engine.model.ledger import DONE, Cause
+from schedtui_engine.operations.actions import backfill as backfilling
+from schedtui_engine.operations.actions import requests
+from schedtui_engine.operations.actions.dispatch import dispatch
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.lookup import one_task
+from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.moments import iso, parse_time
 
 _no_wait_option = click.option("--no-wait", is_flag=True, help="Ask for it, and leave.")
 

@@ -4,7 +4,7 @@ from schedtui.cli.declaring import command
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.reports import conclude, reporting
 from schedtui.cli.terminal import on_terminal
-from schedtui_engine.running import launch
+from schedtui_engine.runner import launch
 
 
 @command("run", ("--headless run", "What cron starts every minute"))

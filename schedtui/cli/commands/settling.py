@@ -6,11 +6,11 @@ from schedtui.cli.declaring import command
 from schedtui.cli.documents import report_done, run_document
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.naming import complete_task, desk_knowing, is_run_id
-from schedtui_engine.controls import locks, settling
-from schedtui_engine.counting import counted
-from schedtui_engine.model.entry import Entry, Status
-from schedtui_engine.queries.lookup import tasks_called
-from schedtui_engine.queries.overview import overview
+from schedtui_engine.model.ledger import Entry, Status
+from schedtui_engine.operations.actions import locks, settling
+from schedtui_engine.operations.queries.lookup import tasks_called
+from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.text.counting import counted
 
 _target_argument = click.argument("target", metavar="RUN_ID|TASK", shell_complete=complete_task)
 

@@ -7,12 +7,12 @@ from schedtui.cli.documents import Document, print_json, time_of
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import Styled, on_terminal, say, say_wrapped
 from schedtui.cli.wording import marked, relative
-from schedtui_engine.clock import span
-from schedtui_engine.counting import counted
-from schedtui_engine.desk import Desk
-from schedtui_engine.queries.blank import BlankStore
-from schedtui_engine.queries.health import Problem, is_live, problems
-from schedtui_engine.queries.overview import Overview, overview
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.blank import BlankStore
+from schedtui_engine.operations.queries.health import Problem, is_live, problems
+from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.moments import span
 
 _NAMES_SHOWN = 5
 

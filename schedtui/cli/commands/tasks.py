@@ -10,9 +10,9 @@ from schedtui.cli.table import Column, print_table
 from schedtui.cli.terminal import Styled
 from schedtui.cli.wording import marked, moment, relative
 from schedtui.words import timing_in_words
-from schedtui_engine.clock import iso
 from schedtui_engine.model.task import Task
-from schedtui_engine.queries.overview import Overview, TaskState, overview
+from schedtui_engine.operations.queries.overview import Overview, TaskState, overview
+from schedtui_engine.timing.moments import iso
 
 _COLUMNS = (
     Column("task", least=16, is_name=True),

@@ -11,14 +11,14 @@ from schedtui.cli.documents import print_json, report_done
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.reports import Report
 from schedtui.cli.terminal import on_terminal, say
-from schedtui_engine.clock import iso
-from schedtui_engine.controls.pruning import prune_now
-from schedtui_engine.counting import counted
-from schedtui_engine.errors import BadInput
-from schedtui_engine.queries.overview import overview
-from schedtui_engine.running import launch
+from schedtui_engine.base.errors import BadInput
+from schedtui_engine.operations.actions.servers import prune_now
+from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.runner import launch
 from schedtui_engine.store.copying import copy_state as copy
 from schedtui_engine.store.opening import Mode, open_store
+from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.moments import iso
 
 
 @command("heartbeat", ("heartbeat", "From cron, while ticks are off on purpose"))

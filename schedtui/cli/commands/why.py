@@ -8,9 +8,9 @@ from schedtui.cli.invocation import Invocation
 from schedtui.cli.naming import complete_task, desk_knowing
 from schedtui.cli.terminal import hint, on_terminal, say, say_wrapped
 from schedtui.cli.wording import marked, outcome
-from schedtui_engine.queries.lookup import one_task
-from schedtui_engine.queries.moments import parse_time
-from schedtui_engine.queries.why import why as explain
+from schedtui_engine.operations.queries.lookup import one_task
+from schedtui_engine.operations.queries.why import why as explain
+from schedtui_engine.timing.moments import parse_time
 
 
 @command(

@@ -13,11 +13,11 @@ from schedtui.cli.invocation import Invocation
 from schedtui.cli.reports import Report
 from schedtui.cli.terminal import Styled, has_colour, painted, restyled, say, text_of
 from schedtui.cli.wording import marked, outcome, remark, took
-from schedtui_engine.clock import iso, span
-from schedtui_engine.literal import output_line
-from schedtui_engine.model.entry import Entry
+from schedtui_engine.model.ledger import Entry
 from schedtui_engine.planning.plan import Plan
-from schedtui_engine.running import launch
+from schedtui_engine.runner import launch
+from schedtui_engine.text.sanitising import output_line
+from schedtui_engine.timing.moments import iso, span
 
 
 @command(

@@ -3,13 +3,12 @@
 from schedtui.console.dialogs.question import Answer, Question
 from schedtui.console.drawing.line import Line
 from schedtui.console.session import Session, Subject
-from schedtui_engine.clock import span
-from schedtui_engine.controls import pausing
-from schedtui_engine.counting import counted
-from schedtui_engine.desk import Desk
 from schedtui_engine.model.control import Pause
 from schedtui_engine.model.task import Task
-from schedtui_engine.queries.moments import parse_length
+from schedtui_engine.operations.actions import pausing
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.moments import parse_length, span
 
 
 def pause(session: Session, subject: Subject) -> Question:

@@ -8,18 +8,18 @@ from schedtui.console.dialogs.question import Answer, Question
 from schedtui.console.drawing import runs
 from schedtui.console.drawing.line import Line
 from schedtui.console.session import Session, Subject
-from schedtui_engine.controls import backfill as backfilling
-from schedtui_engine.controls import requests
-from schedtui_engine.controls.dispatch import dispatch
-from schedtui_engine.controls.requests import PlanChanged, Request
-from schedtui_engine.counting import counted
-from schedtui_engine.desk import Desk
-from schedtui_engine.errors import BadInput, Refused
-from schedtui_engine.model.entry import DONE, FAILURES, UNDER_WAY, Entry
+from schedtui_engine.base.errors import BadInput, Refused
+from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Entry
 from schedtui_engine.model.task import Task
+from schedtui_engine.operations.actions import backfill as backfilling
+from schedtui_engine.operations.actions import requests
+from schedtui_engine.operations.actions.dispatch import dispatch
+from schedtui_engine.operations.actions.requests import PlanChanged, Request
+from schedtui_engine.operations.operator import Desk
 from schedtui_engine.planning.plan import Plan
-from schedtui_engine.queries.moments import parse_time
+from schedtui_engine.text.counting import counted
 from schedtui_engine.timing import zones
+from schedtui_engine.timing.moments import parse_time
 from schedtui_engine.timing.slots import DAY
 
 Watch = Callable[[Request], object]

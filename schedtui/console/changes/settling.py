@@ -6,10 +6,10 @@ from schedtui.console.drawing.charts import rough
 from schedtui.console.drawing.line import Line
 from schedtui.console.drawing.locks import verdict
 from schedtui.console.session import Session, Subject
-from schedtui_engine.controls import locks, settling
-from schedtui_engine.desk import Desk
-from schedtui_engine.errors import Refused
-from schedtui_engine.model.entry import DONE, Entry, Status
+from schedtui_engine.base.errors import Refused
+from schedtui_engine.model.ledger import DONE, Entry, Status
+from schedtui_engine.operations.actions import locks, settling
+from schedtui_engine.operations.operator import Desk
 
 
 def cancel(session: Session, subject: Subject) -> Question:

@@ -7,7 +7,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 
 from schedtui.console.widgets.pane import Chosen
-from schedtui_engine.literal import one_line
+from schedtui_engine.text.sanitising import one_line
 
 
 class Dialog(ModalScreen[None]):

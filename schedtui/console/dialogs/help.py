@@ -11,7 +11,7 @@ from schedtui.console.drawing import marks
 from schedtui.console.drawing.line import Line, fit
 from schedtui.console.widgets.keys import Keys
 from schedtui.console.widgets.pane import Prose
-from schedtui_engine.model.entry import Status
+from schedtui_engine.model.ledger import Status
 
 _COLUMN = 38
 

@@ -13,10 +13,10 @@ from schedtui.console.drawing.line import Line, fact
 from schedtui.console.session import Session
 from schedtui.console.widgets.keys import Field, Keys
 from schedtui.console.widgets.pane import Prose
-from schedtui_engine.controls.dispatch import Dispatch
-from schedtui_engine.controls.trail import MAX_REASON
-from schedtui_engine.desk import Desk
-from schedtui_engine.errors import SchedtuiError
+from schedtui_engine.base.errors import SchedtuiError
+from schedtui_engine.operations.actions.audit import MAX_REASON
+from schedtui_engine.operations.actions.dispatch import Dispatch
+from schedtui_engine.operations.operator import Desk
 
 
 class Answer(Struct, frozen=True):

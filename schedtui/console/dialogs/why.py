@@ -11,12 +11,11 @@ from schedtui.console.drawing.line import Line, fact
 from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.keys import Field, Keys
 from schedtui.console.widgets.pane import Prose
-from schedtui_engine.clock import iso
-from schedtui_engine.desk import Desk
-from schedtui_engine.errors import SchedtuiError
+from schedtui_engine.base.errors import SchedtuiError
 from schedtui_engine.model.task import Task
-from schedtui_engine.queries.moments import parse_time
-from schedtui_engine.queries.why import Answer, about_row, why
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.why import Answer, about_row, why
+from schedtui_engine.timing.moments import iso, parse_time
 
 
 class WhyDialog(Dialog):

@@ -4,8 +4,8 @@ from statistics import median
 
 from schedtui.console.drawing import marks
 from schedtui.console.drawing.line import Line
-from schedtui_engine.clock import span
-from schedtui_engine.model.entry import FAILURES, Entry, Status
+from schedtui_engine.model.ledger import FAILURES, Entry, Status
+from schedtui_engine.timing.moments import span
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 

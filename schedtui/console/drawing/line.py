@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from schedtui_engine.literal import one_line
+from schedtui_engine.text.sanitising import one_line
 
 Span = tuple[str, str]
 Line = list[Span]

@@ -3,8 +3,8 @@
 from schedtui.console.drawing import marks
 from schedtui.console.drawing.charts import rough
 from schedtui.console.drawing.line import Line
-from schedtui_engine.model.lock import Lock
-from schedtui_engine.queries.overview import Overview
+from schedtui_engine.model.fleet import Lock
+from schedtui_engine.operations.queries.overview import Overview
 
 
 def verdict(view: Overview, lock: Lock) -> Line:

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from schedtui.console.drawing.line import Line, Span
-from schedtui_engine.model.entry import DONE, Entry, Status
-from schedtui_engine.model.lock import Lock
+from schedtui_engine.model.fleet import Lock
+from schedtui_engine.model.ledger import DONE, Entry, Status
 from schedtui_engine.model.task import Task
-from schedtui_engine.queries.outages import Fate
-from schedtui_engine.queries.overview import Overview, TaskState
+from schedtui_engine.operations.queries.outages import Fate
+from schedtui_engine.operations.queries.overview import Overview, TaskState
 
 
 class Mark(NamedTuple):

@@ -7,8 +7,8 @@ from schedtui.console.drawing.charts import rough, took
 from schedtui.console.drawing.line import Line, joined
 from schedtui.console.session import Session
 from schedtui.console.widgets.table import Column
-from schedtui_engine.counting import counted
-from schedtui_engine.model.entry import DONE, FAILURES, Cause, Entry, Source, Status
+from schedtui_engine.model.ledger import DONE, FAILURES, Cause, Entry, Source, Status
+from schedtui_engine.text.counting import counted
 
 _SOURCES = {Source.CATCHUP: "replay", Source.MANUAL: "by hand", Source.BACKFILL: "backfill"}
 RUN_ID = re.compile(r"run [0-9a-f]{12}-(?P<slot>[0-9a-f]{8})(-[sx][0-9a-f]{4})?")

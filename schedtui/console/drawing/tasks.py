@@ -5,11 +5,11 @@ from schedtui.console.drawing.charts import rough, took
 from schedtui.console.drawing.line import Line, fact, joined
 from schedtui.console.session import Session
 from schedtui.words import timing_in_words
-from schedtui_engine.clock import span
-from schedtui_engine.counting import counted
-from schedtui_engine.model.entry import Entry, Status
+from schedtui_engine.model.ledger import Entry, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning.attempts import attempt_limit
+from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.moments import span
 
 
 def timing(session: Session, task: Task) -> Line:

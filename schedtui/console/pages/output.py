@@ -12,14 +12,14 @@ from schedtui.console.filters import Filter
 from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.log import Log
 from schedtui.console.widgets.view import View
-from schedtui_engine.clock import iso
-from schedtui_engine.counting import counted
-from schedtui_engine.desk import Desk
-from schedtui_engine.errors import BadInput
-from schedtui_engine.literal import output_text
-from schedtui_engine.model.entry import Entry
-from schedtui_engine.queries import ledger
-from schedtui_engine.queries.output import read_output
+from schedtui_engine.base.errors import BadInput
+from schedtui_engine.model.ledger import Entry
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries import ledger
+from schedtui_engine.state.output import read_output
+from schedtui_engine.text.counting import counted
+from schedtui_engine.text.sanitising import output_text
+from schedtui_engine.timing.moments import iso
 
 
 class OutputPage(View):

@@ -11,15 +11,15 @@ from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.pane import Sketch
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
-from schedtui_engine.controls import requests
-from schedtui_engine.controls.requests import Request
-from schedtui_engine.counting import counted
-from schedtui_engine.desk import Desk
-from schedtui_engine.errors import SchedtuiError
-from schedtui_engine.model.entry import DONE, FAILURES, Entry, Status
+from schedtui_engine.base.errors import SchedtuiError
+from schedtui_engine.model.ledger import DONE, FAILURES, Entry, Status
+from schedtui_engine.operations.actions import requests
+from schedtui_engine.operations.actions.requests import Request
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.dry_run import dry_run
+from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.planning.plan import Plan
-from schedtui_engine.queries.dry_run import dry_run
-from schedtui_engine.queries.overview import overview
+from schedtui_engine.text.counting import counted
 
 Group = tuple[list[Entry], str]  # One task's rows, and why they are held if they are.
 Step = tuple[int, Entry]

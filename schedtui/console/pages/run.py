@@ -11,10 +11,10 @@ from schedtui.console.widgets.log import Log
 from schedtui.console.widgets.pane import Prose
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
-from schedtui_engine.desk import Desk
-from schedtui_engine.literal import output_text
-from schedtui_engine.model.entry import Attempt, Entry
-from schedtui_engine.queries.why import about_row
+from schedtui_engine.model.ledger import Attempt, Entry
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.why import about_row
+from schedtui_engine.text.sanitising import output_text
 
 Numbered = tuple[int, Attempt]
 

@@ -11,9 +11,9 @@ from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.pane import Prose, Sketch, centred
 from schedtui.console.widgets.runs_table import RunsTable
 from schedtui.console.widgets.view import View
-from schedtui_engine.model.entry import FAILURES, Entry
+from schedtui_engine.model.ledger import FAILURES, Entry
 from schedtui_engine.model.task import Task
-from schedtui_engine.queries import ledger
+from schedtui_engine.operations.queries import ledger
 
 _CHARTED = 120
 _AXIS = 8

@@ -13,9 +13,9 @@ from schedtui.console.widgets.pane import Prose
 from schedtui.console.widgets.runs_table import RunsTable
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
-from schedtui_engine.counting import counted
-from schedtui_engine.model.entry import Entry
-from schedtui_engine.model.lock import Lock
+from schedtui_engine.model.fleet import Lock
+from schedtui_engine.model.ledger import Entry
+from schedtui_engine.text.counting import counted
 
 _SUSPECT_FIRST = (marks.GONE, marks.SILENT, marks.ALIVE)
 

@@ -10,10 +10,10 @@ from schedtui.console.widgets.lanes import AHEAD, ZOOMS, Lanes
 from schedtui.console.widgets.pane import Prose
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
-from schedtui_engine.clock import span
-from schedtui_engine.model.entry import Status
+from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.task import Task
-from schedtui_engine.queries.outages import Fate
+from schedtui_engine.operations.queries.outages import Fate
+from schedtui_engine.timing.moments import span
 from schedtui_engine.timing.slots import Timing
 
 Coming = tuple[Task, int]

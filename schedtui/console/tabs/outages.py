@@ -10,8 +10,9 @@ from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.lanes import Lanes
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
-from schedtui_engine.model.outage import Outage
-from schedtui_engine.queries.outages import Fate, outages
+from schedtui_engine.model.fleet import Outage
+from schedtui_engine.operations.queries.outages import Fate
+from schedtui_engine.state.scans import outages
 
 _ONGOING = "ongoing"
 _BAR = 20

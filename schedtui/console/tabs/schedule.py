@@ -15,10 +15,10 @@ from schedtui.console.widgets.log import Log
 from schedtui.console.widgets.pane import Sketch
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
-from schedtui_engine.model.entry import Entry
+from schedtui_engine.model.ledger import Entry
 from schedtui_engine.model.task import Task
-from schedtui_engine.queries import ledger
-from schedtui_engine.queries.overview import TaskState
+from schedtui_engine.operations.queries import ledger
+from schedtui_engine.operations.queries.overview import TaskState
 
 _RECENT = 12
 _ROOMY = 100  # Columns.

@@ -9,10 +9,10 @@ from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.pane import Prose
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
-from schedtui_engine.counting import counted
-from schedtui_engine.model.audit import Audit
-from schedtui_engine.model.server import Server
-from schedtui_engine.queries.audit import audit_trail
+from schedtui_engine.model.control import Audit
+from schedtui_engine.model.fleet import Server
+from schedtui_engine.operations.queries.audit import audit_trail
+from schedtui_engine.text.counting import counted
 
 _AUDIT_PAGE = 200
 

@@ -7,8 +7,8 @@ from schedtui.console.drawing import runs
 from schedtui.console.drawing.line import Line
 from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.table import Column, Table
-from schedtui_engine.model.entry import FAILURES
-from schedtui_engine.queries.health import Concern, Problem
+from schedtui_engine.model.ledger import FAILURES
+from schedtui_engine.operations.queries.health import Concern, Problem
 
 _FAULTS = (Concern.TICKS, Concern.GIVEN_UP, Concern.FAILURE)
 

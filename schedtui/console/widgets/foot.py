@@ -15,7 +15,7 @@ from schedtui.console.session import Session
 from schedtui.console.widgets.keys import Field, Hint, Keys
 from schedtui.console.widgets.pane import Prose
 from schedtui.console.widgets.view import View
-from schedtui_engine.errors import BadInput, Refused
+from schedtui_engine.base.errors import BadInput, Refused
 
 
 class Foot(Widget):

@@ -8,9 +8,9 @@ from schedtui.console.drawing.line import Line, fit, spread, toned, width_of
 from schedtui.console.drawing.times import Zone
 from schedtui.console.session import Session
 from schedtui.console.widgets.pane import Canvas, Chosen
-from schedtui_engine.clock import span
-from schedtui_engine.counting import counted
-from schedtui_engine.queries.health import Concern
+from schedtui_engine.operations.queries.health import Concern
+from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.moments import span
 
 
 class Header(Canvas):

@@ -5,9 +5,9 @@ from schedtui.console.drawing.line import Line, Span, merged
 from schedtui.console.session import Session
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
-from schedtui_engine.model.outage import Outage
+from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.task import Task
-from schedtui_engine.queries.timeline import Steps, Timeline, lane, timeline
+from schedtui_engine.operations.queries.timeline import Steps, Timeline, lane, timeline
 
 _HOUR, _DAY = 3600, 86400
 ZOOMS = {

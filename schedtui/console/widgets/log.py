@@ -7,8 +7,8 @@ from schedtui.console.session import Session
 from schedtui.console.transcript import Transcript, drawn
 from schedtui.console.widgets.pane import Pane, centred
 from schedtui.console.widgets.table import Moved
-from schedtui_engine.model.entry import Entry, Status
-from schedtui_engine.queries.output import Output, read_output
+from schedtui_engine.model.ledger import Entry, Status
+from schedtui_engine.state.output import Output, read_output
 
 _WHILE_WRITING = 0.1  # Seconds between reads.
 _WHILE_QUIET = 0.25

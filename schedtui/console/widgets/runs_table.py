@@ -7,12 +7,12 @@ from schedtui.console.drawing.line import Line
 from schedtui.console.filters import Filter
 from schedtui.console.session import Session
 from schedtui.console.widgets.table import Moved, Table
-from schedtui_engine.counting import counted
-from schedtui_engine.desk import Desk
-from schedtui_engine.model.entry import Entry
-from schedtui_engine.queries import ledger
-from schedtui_engine.queries.ledger import Page, Selection
+from schedtui_engine.model.ledger import Entry
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries import ledger
+from schedtui_engine.operations.queries.ledger import Page, Selection
 from schedtui_engine.store.contract import Get
+from schedtui_engine.text.counting import counted
 
 _PAGE = 200
 _SEARCH_STEP = 4000  # Rows looked at in one read: few enough that keys stay quick meanwhile.

@@ -9,8 +9,8 @@ from schedtui.console.drawing.line import Line
 from schedtui.console.filters import Filter, parse_filter
 from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.pane import Pane
-from schedtui_engine.desk import Desk
 from schedtui_engine.model.task import Task
+from schedtui_engine.operations.operator import Desk
 
 T = TypeVar("T")
 

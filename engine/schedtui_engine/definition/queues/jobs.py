@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from schedtui_engine.api.run import Run
 from schedtui_engine.definition import work
 from schedtui_engine.definition.attributes import Attributes
 from schedtui_engine.definition.drafts import Action
@@ -17,8 +18,7 @@ from schedtui_engine.definition.queues.contract import BrokerUnreachable, JobFai
 from schedtui_engine.definition.queues.dramatiq import DramatiqQueue
 from schedtui_engine.definition.queues.rq import RQQueue
 from schedtui_engine.definition.signatures import Binder, check_fits, is_function
-from schedtui_engine.model.entry import Source, Status
-from schedtui_engine.run import Run
+from schedtui_engine.model.ledger import Source, Status
 
 ANSWER_SECONDS = 8.0  # The queues' own clients retry or block for minutes.
 SILENCE_SECONDS = 60.0  # A job that is under way outlives a short restart of its result store.

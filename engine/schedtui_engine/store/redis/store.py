@@ -7,9 +7,9 @@ from typing import Any
 import redis
 from msgspec import json
 
-from schedtui_engine.clock import Clock
-from schedtui_engine.errors import StoreError
-from schedtui_engine.model.changes import Changes, Write
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.base.errors import StoreError
+from schedtui_engine.model.record import Changes, Write
 from schedtui_engine.store.address import Address
 from schedtui_engine.store.connected import MARKER, PATIENCE, Bodies, ConnectedStore, possible_ids
 from schedtui_engine.store.contract import Conflict, Get, Query, Scan

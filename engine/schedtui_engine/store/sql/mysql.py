@@ -6,9 +6,8 @@ from typing import Any
 import pymysql
 from pymysql.constants import CLIENT, CR, ER
 
-from schedtui_engine.errors import StoreError
-from schedtui_engine.model.changes import Changes
-from schedtui_engine.model.record import digest
+from schedtui_engine.base.errors import StoreError
+from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.store.connected import PATIENCE
 from schedtui_engine.store.contract import Conflict
 from schedtui_engine.store.sql.server import ABANDONED_AFTER, SqlServerStore

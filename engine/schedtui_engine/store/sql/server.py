@@ -6,8 +6,8 @@ from contextlib import suppress
 from operator import attrgetter
 from typing import Any
 
-from schedtui_engine.clock import Clock
-from schedtui_engine.model.changes import Changes
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.model.record import Changes
 from schedtui_engine.store.address import Address
 from schedtui_engine.store.connected import MARKER, Bodies
 from schedtui_engine.store.contract import Conflict

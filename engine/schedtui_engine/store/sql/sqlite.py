@@ -9,10 +9,10 @@ from pathlib import Path
 
 from msgspec import json
 
-from schedtui_engine.clock import Clock
-from schedtui_engine.errors import StoreError
-from schedtui_engine.model.changes import Changes
-from schedtui_engine.model.entry import Entry
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.base.errors import StoreError
+from schedtui_engine.model.ledger import Entry
+from schedtui_engine.model.record import Changes
 from schedtui_engine.store.connected import MARKER, PATIENCE, Bodies
 from schedtui_engine.store.contract import Conflict
 from schedtui_engine.store.format import Format, Mode

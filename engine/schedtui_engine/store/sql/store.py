@@ -7,8 +7,7 @@ from typing import Any
 
 from msgspec import json
 
-from schedtui_engine.model.changes import Write
-from schedtui_engine.model.record import Record
+from schedtui_engine.model.record import Record, Write
 from schedtui_engine.store.connected import Bodies, ConnectedStore, possible_ids
 from schedtui_engine.store.contract import Get, Query, Scan
 from schedtui_engine.store.sql import statements

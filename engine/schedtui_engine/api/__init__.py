@@ -1,0 +1,1 @@
+"""What tasks and listeners receive: the run and the events."""

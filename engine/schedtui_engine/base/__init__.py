@@ -1,0 +1,1 @@
+"""What every other folder uses: the errors, the clock and the process table."""

@@ -1,0 +1,209 @@
+"""Finds the settings: a flag beats `SCHEDTUI_<NAME>`, which beats the file beside the schedule."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct, ValidationError, convert
+
+from schedtui_engine.base.errors import BadInput, StoreError
+from schedtui_engine.config.settings import RUN_VARIABLES, Settings
+from schedtui_engine.text.masking import without_passwords
+
+MAX_FILE_BYTES = 1_000_000
+SECRET_SETTINGS = ("alerts", "heartbeat_url", "mail")
+
+_NAMES = Settings.__struct_fields__
+_DEFAULTS = Settings()
+_SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False}
+# Kubernetes sets these in every pod of a namespace that has a Service called schedtui.
+_SERVICE_LINK = r"SCHEDTUI_(\w+_)?(SERVICE_HOST|SERVICE_PORT\w*|PORT|PORT_\d+_\w+)"
+_SHAPES = {
+    "prefix": "a letter or _, then up to 29 letters, digits and _ : . -",
+    "environment": "a name of up to 100 letters, digits and _ . -",
+    "alerts": "a list of URLs",
+    "heartbeat_url": "an http:// or https:// URL",
+}
+
+
+class _Given(Struct, frozen=True):
+    value: Any
+    place: str  # A flag, a variable, or a file and line.
+    folder: Path | None = None  # Of the file, if it comes from one.
+
+
+def load_settings(
+    *, schedule: str | None = None, state: str | None = None, environ: Mapping[str, str] = os.environ, **flags: Any
+) -> Settings:
+    """A flag that is None was not given. Raises only `BadInput`."""
+    given = dict(_from_variables(environ))
+    for name, value in {"schedule": schedule, "state": state, **flags}.items():
+        if value is not None:
+            place = f"--{name.replace('_', '-')}"
+            given[_known(name, place)] = _Given(value, place)
+
+    path, in_file = _find_schedule(given.get("schedule"), environ)
+    values = {name: _checked(name, each, environ) for name, each in (in_file | given).items() if name != "schedule"}
+    return Settings(**{"host": os.uname().nodename or _DEFAULTS.host, **values, "schedule": str(path)})
+
+
+def schedule_in(folder: Path) -> str:
+    """The schedule that a command started there would use, with no flag and no variable."""
+    named = _from_file(folder).get("schedule")
+    return str(_checked("schedule", named, {}) if named else folder / _DEFAULTS.schedule)
+
+
+def _find_schedule(given: _Given | None, environ: Mapping[str, str]) -> tuple[Path, dict[str, _Given]]:
+    """Its path, and the settings beside it."""
+    if given:
+        path = Path(_checked("schedule", given, environ))
+        return path, _from_file(path.parent)
+    here = _current_folder(environ)
+    found = _from_file(here)
+    if "schedule" not in found:
+        return here / _DEFAULTS.schedule, found
+    path = Path(_checked("schedule", found["schedule"], environ))
+    if path.parent == here:
+        return path, found
+    # Were these used, a cron line that starts in another folder would tick with other settings.
+    if stray := next((name for name in found if name != "schedule"), None):
+        beside = path.with_name("schedtui.toml")
+        raise BadInput(f"{found[stray].place}: settings belong beside the schedule. Move {stray} to {beside}.")
+    return path, _from_file(path.parent)
+
+
+def _current_folder(environ: Mapping[str, str]) -> Path:
+    """As the shell names it, so that `cd /srv/current` keeps the symlink that a deploy moves."""
+    try:
+        real, named = Path.cwd(), Path(environ.get("PWD", ""))
+    except OSError as error:
+        raise BadInput(f"cannot use the current folder: {error.strerror}") from None
+    return named if named.is_absolute() and os.path.realpath(named) == str(real) else real
+
+
+def _from_variables(environ: Mapping[str, str]) -> Iterator[tuple[str, _Given]]:
+    for variable in environ:
+        if variable.startswith("SCHEDTUI_") and variable not in RUN_VARIABLES:
+            name = variable.removeprefix("SCHEDTUI_").lower()
+            if name in _NAMES or not re.fullmatch(_SERVICE_LINK, variable):
+                yield _known(name, variable), _Given(environ[variable], variable)
+
+
+def _from_file(folder: Path) -> dict[str, _Given]:
+    own, project = folder / "schedtui.toml", folder / "pyproject.toml"
+    own_text, project_text = _read(own), _read(project)
+    # Another tool's TOML is none of our business, even if it does not parse.
+    shared = _table(project, project_text, "tool", "schedtui") if re.search(r"tool\W+schedtui", project_text) else {}
+    found = _table(own, own_text) if own_text else {}
+    if shared and found:
+        raise BadInput(f"both {own} and {project} hold settings. Keep them in one of the two.")
+    return found or shared
+
+
+def _read(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise BadInput(f"{file} is larger than the limit of 1 MB")
+        return data.decode("utf-8-sig")
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    except OSError as error:
+        raise BadInput(f"cannot read {file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{file} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
+
+
+def _table(file: Path, text: str, *path: str) -> dict[str, _Given]:
+    import tomllib
+
+    try:
+        table: Any = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        raise BadInput(f"{file}{f':{line[1]}' if line else ''}: not valid TOML: {error}") from None
+    for step in path:
+        table = table.get(step, {})
+        if not isinstance(table, dict):
+            raise BadInput(f"{file}: {'.'.join(path)} must be a table")
+    start = max(text.find(".".join(path)), 0)
+    found = {}
+    for key, value in table.items():
+        at = re.compile(rf"^[ \t\[\"']*{re.escape(key)}\b", re.MULTILINE).search(text, start)
+        place = f"{file}:{len(text[: at.end() if at else start + 1].splitlines())}"
+        if isinstance(value, dict) and key not in _NAMES:
+            raise BadInput(f"{place}: settings stand in no table of their own. Remove the heading of {key[:60]!r}.")
+        if (name := _known(key.lower().replace("-", "_"), place)) in found:
+            raise BadInput(f"{place}: {name} is set twice")
+        found[name] = _Given(value, place, file.parent)
+    return found
+
+
+def _known(name: str, place: str) -> str:
+    if name in _NAMES:
+        return name
+    if name in ("timezone", "time_zone", "tz"):
+        raise BadInput(f'{place}: the time zone is no setting. Give it in the schedule: Schedule(timezone="...").')
+    import difflib
+
+    (nearest,) = difflib.get_close_matches(name[:60], _NAMES, n=1, cutoff=0)
+    nearest = f"SCHEDTUI_{nearest.upper()}" if place.startswith("SCHEDTUI_") else nearest
+    raise BadInput(f"{place}: there is no setting {name[:60]!r}. Did you mean {nearest}?")
+
+
+def _checked(name: str, given: _Given, environ: Mapping[str, str]) -> Any:
+    value = _expanded(given.value, given.place, environ) if given.folder else given.value
+    try:
+        value = _typed(name, value)
+    except (ValidationError, UnicodeError) as error:
+        cause = str(error).partition(" - at ")[0].replace("`", "").lower()
+        cause = f"expected {_SHAPES[name]}" if name in _SHAPES else cause
+        unprintable = isinstance(value, int) and abs(value) > 10**60  # Python refuses to print a huge number.
+        shown = "" if unprintable or name in (*SECRET_SETTINGS, "state") else f" {without_passwords(repr(value))[:60]}"
+        raise BadInput(f"{given.place}: {name} cannot be{shown or ' that'}: {cause}") from None
+    return _absolute(name, value, given, environ) if name in ("schedule", "state") else value
+
+
+def _typed(name: str, value: Any) -> Any:
+    if isinstance(value, str):
+        value = value.strip()
+        if name == "alerts":
+            value = [url for url in re.split(r"(?<![\s,])[\s,]+(?=[\w+]+://)", value) if url]
+        elif isinstance(getattr(_DEFAULTS, name), bool):
+            value = _SWITCH_WORDS.get(value.lower(), value)
+    value = getattr(convert({name: value}, Settings, strict=False), name)
+    if name == "heartbeat_url" and value and not value.lower().startswith(("http://", "https://")):
+        raise ValidationError
+    return value
+
+
+def _expanded(value: Any, place: str, environ: Mapping[str, str]) -> Any:
+    def variable(found: re.Match[str]) -> str:
+        if not environ.get(found[1]):
+            raise BadInput(f"{place}: the variable {found[1][:60]} is {'empty' if found[1] in environ else 'not set'}")
+        return environ[found[1]]
+
+    if isinstance(value, list):
+        return [_expanded(each, place, environ) for each in value]
+    return re.sub(r"\$\{([^{}]*)\}", variable, value) if isinstance(value, str) else value
+
+
+def _absolute(name: str, value: str, given: _Given, environ: Mapping[str, str]) -> str:
+    # An empty state is most often an unset variable, and must not fall back to SQLite.
+    if not value or "\0" in value:
+        raise BadInput(f"{given.place}: {name} is {'no path' if value else 'empty'}")
+    if variable := re.match(r"\$\{?(\w+)", value):  # It would become a new, empty state in a folder of that name.
+        advice = f"Write it as ${{{variable[1]}}}." if given.folder else "Give its value instead."
+        raise BadInput(f"{given.place}: nothing has filled in the variable {variable[1][:60]} in {name}. {advice}")
+    try:
+        if name == "schedule":
+            path = Path(value).expanduser()
+            return str(path if path.is_absolute() else (given.folder or _current_folder(environ)) / path)
+        from schedtui_engine.store.opening import sqlite_path
+
+        return str(sqlite_path(value, given.folder or Path()) or value)
+    except (StoreError, RuntimeError, OSError) as error:
+        raise BadInput(f"{given.place}: {error}") from None

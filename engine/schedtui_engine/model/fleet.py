@@ -1,0 +1,103 @@
+"""The servers, the leases and locks that their runners hold, and the times in which none ticked."""
+
+from msgspec import Struct
+
+from schedtui_engine.model.record import Record, sortable
+
+TICKS_OVERDUE_AFTER = 150  # Seconds: two ticks in a row did not come.
+
+
+class Use(Struct, frozen=True):
+    """A host's use of one release."""
+
+    file: str  # The schedule's name, with no folder. Only a release of the same file replaces it.
+    last_tick: float
+    passed_over: int = 0  # Ticks of another release since then.
+
+
+class Server(Record, frozen=True, kw_only=True):
+    """Its id is `digest(host)`."""
+
+    TABLE = "servers"
+    INDEXES = ("by_tick",)
+
+    host: str
+    first_tick: float | None = None
+    last_tick: float | None = None  # On its own clock. Only a large correction moves it back.
+    skew: float = 0  # Its clock less the store's.
+    version: str = ""
+    schedule_path: str = ""
+    schedule_digest: str = ""  # Equal on servers that run the same schedule.
+    releases: dict[str, Use] = {}
+    boot: str = ""  # The boot in which it last ran `@reboot` lines.
+    rules: dict[str, bool | int | float] = {}  # Its settings that shape a plan, for those who have only the store.
+    uid: int | None = None
+    load_error: str = ""
+    load_failure: tuple[str, float] | None = None  # The file that failed to load, and when it last did.
+    refusal: str = ""  # Why it will not tick, such as a skewed clock.
+    stopped: bool = False  # `work` ended in good order, so its silence is expected.
+    silence_announced: bool = False
+
+    @property
+    def by_tick(self) -> str:
+        return f"{sortable(self.last_tick or 0)}:{self.id}"
+
+
+class Outage(Record, frozen=True, kw_only=True):
+    """Its id is `sortable(start)`, so servers that notice the same gap record one outage."""
+
+    TABLE = "outages"
+    INDEXES = ("by_start",)
+
+    start: float
+    end: float
+
+    @property
+    def by_start(self) -> str:
+        return self.id
+
+    @property
+    def minutes(self) -> int:
+        return int((self.end - self.start) // 60)
+
+
+class Lock(Record, frozen=True, kw_only=True):
+    """Its id is `Task.lock_id`. Its times are on the store's clock."""
+
+    TABLE = "locks"
+
+    task: str
+    run_id: str
+    owner: str
+    host: str
+    acquired_at: float
+    expires_at: float
+
+
+class Process(Struct, frozen=True):
+    """Names a process beyond doubt, although pids are reused."""
+
+    boot: str
+    namespace: str
+    pid: int
+    birth: str
+
+
+class Lease(Record, frozen=True, kw_only=True):
+    """One for each runner that holds anything. A row whose owner has no lease is nobody's."""
+
+    TABLE = "leases"
+
+    host: str
+    process: Process
+    expires_at: float  # On the store's clock.
+    release: str = ""  # Set by a runner that stays up, and so takes requests for this release's tasks.
+    stopping: bool = False
+    reprieved: bool = False  # Extended once by another, after the store was away.
+
+
+def is_alive(lease: Lease, process_runs: bool | None, store_now: float, shared: bool) -> bool:
+    """On a shared store a frozen runner loses its lease. On SQLite only its death counts, where that can be seen."""
+    if process_runs is False:
+        return False
+    return (process_runs is True and not shared) or store_now < lease.expires_at

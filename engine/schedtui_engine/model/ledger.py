@@ -1,0 +1,206 @@
+"""The ledger: its rows, their output, and what is kept beside them."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+
+from msgspec import Struct
+
+from schedtui_engine.model.record import Record, sortable
+from schedtui_engine.timing.slots import Timing
+
+_EXTRA = "-x"
+
+
+class Status(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    QUEUED = "queued"
+    FAILED = "failed"
+    TIMED_OUT = "timed_out"
+    INTERRUPTED = "interrupted"
+    LOST = "lost"
+    CANCELLED = "cancelled"
+    RESOLVED = "resolved"
+    DEFERRED = "deferred"
+    SKIPPED = "skipped"
+    MISSED = "missed"
+
+
+UNDER_WAY = frozenset({Status.WAITING, Status.RUNNING})
+DONE = frozenset({Status.SUCCEEDED, Status.QUEUED, Status.RESOLVED})
+FAILURES = frozenset({Status.FAILED, Status.TIMED_OUT, Status.INTERRUPTED, Status.LOST})
+ORDINARY = UNDER_WAY | {Status.SUCCEEDED}  # Left out of `by_status`, which spares most runs two index writes.
+
+
+class Source(StrEnum):
+    SCHEDULED = "scheduled"
+    CATCHUP = "catchup"
+    MANUAL = "manual"
+    BACKFILL = "backfill"
+
+
+class Cause(StrEnum):
+    """What kept a slot from running. `Entry.reason` says it in words."""
+
+    DOWNTIME = "downtime"
+    PAUSE = "pause"
+    MAINTENANCE = "maintenance"
+    LOCK = "lock"
+    FILTER = "filter"
+    NOT_READY = "not_ready"  # `wait_until`
+    ORDER = "order"  # `in_order`
+    RULE = "rule"  # `latest_only` or `within`
+    OPERATOR = "operator"
+
+
+class Attempt(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    host: str
+    started_at: float
+    status: Status = Status.RUNNING
+    finished_at: float | None = None
+    exit_code: int | None = None  # A signal is 128 + its number.
+    error: str = ""
+    output_size: int = 0  # Characters in the store; 0 again once they are pruned.
+
+    @property
+    def duration(self) -> float | None:
+        return None if self.finished_at is None else self.finished_at - self.started_at
+
+
+class Entry(Record, frozen=True, kw_only=True):
+    """A slot's id is a function of task and slot, so that the row itself is the one-server lock."""
+
+    TABLE = "ledger"
+    INDEXES = ("by_slot", "by_task", "by_status", "unsettled")
+
+    task_id: str
+    task: str
+    key: str
+    slot: int
+    through: int  # Equal to `slot`, except in a stretch.
+    status: Status
+    source: Source = Source.SCHEDULED
+    timing: Timing | None = None  # A stretch keeps its own, so that it outlives a re-timing.
+    count: int = 1
+    owed: bool = False
+    given_up: bool = False  # Tagged and out of attempts: it needs attention until an operator settles it.
+    cause: Cause | None = None
+    reason: str = ""
+    attempts: tuple[Attempt, ...] = ()
+    attempt_limit: int = 0  # Set as a tagged slot starts, so that any server can settle it. 0: no retries.
+    retry_at: float | None = None
+    owner: str = ""  # The lease under which it waits or runs.
+    request: str = ""  # Shared by the rows that one action of an operator asked for.
+    cancelling: str = ""  # Who asked the runner to stop it.
+    told_to_stop: bool = False  # `interrupted()` answered yes.
+    overdue: bool = False
+    warning: str = ""  # What went wrong in a hook, listener or ping that cannot change the result.
+
+    @property
+    def by_slot(self) -> str:
+        return f"{sortable(self.through)}:{self.id}"
+
+    @property
+    def by_task(self) -> str:
+        return f"{self.task_id}:{sortable(self.through)}:{self.id[13:]}"
+
+    @property
+    def by_status(self) -> str | None:
+        return None if self.status in ORDINARY else f"{self.status}:{self.by_slot}"
+
+    @property
+    def unsettled(self) -> str | None:
+        """`open:<id>` while owed or running, then `given_up:<id>` if it comes to that."""
+        if self.is_open:
+            return f"open:{self.id}"
+        return f"given_up:{self.id}" if self.given_up else None
+
+    @property
+    def is_open(self) -> bool:
+        return self.owed or self.status is Status.RUNNING
+
+    @property
+    def is_extra(self) -> bool:
+        """A run that is no slot of the timing: `run-now`, or an `@reboot` line."""
+        return _EXTRA in self.id
+
+    @property
+    def is_replay(self) -> bool:
+        return self.source is not Source.SCHEDULED and not self.is_extra
+
+    @property
+    def last(self) -> Attempt | None:
+        return self.attempts[-1] if self.attempts else None
+
+    def slots(self) -> Iterator[int]:
+        return self.timing.slots(self.slot, self.through + 1) if self.timing else iter((self.slot,))
+
+    def covers(self, slot: int) -> bool:
+        return self.slot <= slot <= self.through and (self.timing is None or self.timing.includes(slot))
+
+
+def slot_id(task_id: str, slot: int) -> str:
+    return f"{task_id}-{sortable(slot)}"
+
+
+def stretch_id(task_id: str, slot: int, stamp: int) -> str:
+    return f"{slot_id(task_id, slot)}-s{stamp & 0xFFFF:04x}"
+
+
+def extra_id(task_id: str, slot: int, stamp: int) -> str:
+    return f"{slot_id(task_id, slot)}{_EXTRA}{stamp & 0xFFFF:04x}"
+
+
+LOCKED_OUT_AFTER = 3  # Slots in a row that met the task's overlap lock.
+
+
+class Trouble(Record, frozen=True, kw_only=True):
+    """Its id is the task's. It spares `status` a search of the ledger, and folds repeated alerts."""
+
+    TABLE = "troubles"
+
+    run_id: str  # The latest run that went wrong.
+    slot: int
+    status: Status | None = None  # How that run ended; None if it only met its lock or is slow.
+    failures: int = 0
+    locked_out: int = 0
+    alerted_at: float | None = None
+    alerted_give_up: bool = False
+    folded: int = 0  # Alerts held back since then.
+
+
+class Period(Record, frozen=True, kw_only=True):
+    TABLE = "periods"
+    INDEXES = ("by_id",)  # So that they can be read in pages.
+
+    task: str
+    key: str
+    owner: str = ""  # The lease of the caller that is doing the work.
+    completed_at: float | None = None
+
+    @property
+    def by_id(self) -> str:
+        return self.id
+
+
+class Chunk(Record, frozen=True, kw_only=True):
+    """Chunks never change. Where one does not start at the end of the last, the middle was dropped."""
+
+    TABLE = "output"
+    INDEXES = ("in_order",)
+
+    offset: int  # Characters that the attempt wrote before this chunk.
+    text: str  # As the task wrote it, escape sequences and all.
+
+    @property
+    def in_order(self) -> str:
+        return self.id
+
+
+def chunk_prefix(run_id: str, attempt: int | None = None) -> str:
+    return f"{run_id}:" if attempt is None else f"{run_id}:{attempt:04x}:"
+
+
+def chunk_id(run_id: str, attempt: int, offset: int) -> str:
+    return f"{chunk_prefix(run_id, attempt)}{offset:012x}"

@@ -1,0 +1,81 @@
+"""Seeing to it that some runner takes a request."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+from msgspec import json
+
+from schedtui_engine.model.cursor import task_id_of
+from schedtui_engine.operations.actions.requests import Request
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.store.opening import sqlite_path
+
+
+class Dispatch:
+    """`note` says who will carry the request out. `failure` is set if a runner that was started for it gave up."""
+
+    def __init__(self, note: str, *, expected: bool = True) -> None:
+        self.note = note
+        self.expected = expected  # False if nothing ticks, so that waiting is pointless. The request stays.
+        self.failure = ""
+        self.at_work = False  # A runner was started for it, and has not left yet.
+
+
+def dispatch(desk: Desk, view: Overview, request: Request) -> Dispatch:
+    wanted = {entry.task_id for entry in request.rows}
+    for lease in view.live_leases.values():
+        if not lease.stopping and wanted <= set(map(task_id_of, view.catalog.releases.get(lease.release, ()))):
+            return Dispatch(f"the runner on {lease.host} takes it")
+    elsewhere = any(_belongs_elsewhere(view, task_id) for task_id in wanted)
+    if not elsewhere and _may_run_here(desk, view):
+        return _start_runner(desk, request)
+    if view.ticking:
+        return Dispatch("the next tick takes it")
+    return Dispatch("no server is ticking; the first that does takes it", expected=False)
+
+
+def _belongs_elsewhere(view: Overview, task_id: str) -> bool:
+    task, host = view.by_id[task_id], view.settings.host
+    return task.own_host not in ("", host) or host not in (task.hosts or (host,))
+
+
+def _may_run_here(desk: Desk, view: Overview) -> bool:
+    """Only as the state's owner, and only on one of a shared store's servers: a laptop's checkout runs nothing."""
+    if not Path(desk.settings.schedule).is_file():
+        return False
+    if path := sqlite_path(desk.settings.location):
+        return path.stat().st_uid == os.geteuid()
+    return not view.servers or any(
+        each.host == desk.settings.host and each.uid == os.geteuid() for each in view.servers
+    )
+
+
+def _start_runner(desk: Desk, request: Request) -> Dispatch:
+    started = Dispatch("a runner was started for it on this machine")
+    started.at_work = True
+    errors = tempfile.TemporaryFile()  # noqa: SIM115  # A pipe would break when the terminal goes away.
+    runner = subprocess.Popen(
+        [sys.executable, "-P", "-m", "schedtui_engine.runner.detached", request.id],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=errors,
+        start_new_session=True,
+    )
+    assert runner.stdin
+    with runner.stdin as settings:  # Not on the command line, where anyone could read a password.
+        settings.write(json.encode(desk.settings))
+
+    def watch() -> None:
+        with errors:
+            if runner.wait():
+                errors.seek(0)
+                started.failure = errors.read().decode(errors="replace").strip() or "its runner was killed"
+        started.at_work = False
+
+    threading.Thread(target=watch, daemon=True).start()
+    return started

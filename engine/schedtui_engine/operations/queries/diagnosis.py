@@ -1,0 +1,143 @@
+"""What commonly goes wrong in a set-up, each with its fix."""
+
+import os
+import stat
+from collections.abc import Iterator
+from enum import StrEnum
+from importlib.util import find_spec
+from pathlib import Path
+
+from msgspec import Struct
+
+from schedtui_engine.config.loading import SECRET_SETTINGS
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.blank import BlankStore
+from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.store.opening import sqlite_path
+from schedtui_engine.text.masking import without_passwords
+from schedtui_engine.timing.moments import span
+
+_SKEW_WORTH_NOTING = 5
+_SET_THE_CLOCK = "Keep the clocks of the servers and of the store in step, with NTP."
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    PROBLEM = "problem"
+
+
+class Finding(Struct, frozen=True):
+    verdict: Verdict
+    subject: str
+    text: str
+    fix: str = ""
+
+
+def of_state(desk: Desk, view: Overview) -> list[Finding]:
+    return [*_of_store(desk, view), _of_ticks(view), *_of_servers(view), *_of_clocks(desk, view)]
+
+
+def of_set_up(settings: Settings) -> list[Finding]:
+    """What can be seen on this machine with no store."""
+    return [*_of_state_file(settings), *_of_exposure(settings), *of_alerts(settings)]
+
+
+def _of_store(desk: Desk, view: Overview) -> Iterator[Finding]:
+    if isinstance(desk.store, BlankStore):
+        yield Finding(Verdict.OK, "state", str(desk.store.absence))
+        return
+    yield Finding(Verdict.OK, "state", f"{desk.store.label} answers.")
+    yield from (Finding(Verdict.WARNING, "state", text) for text in desk.store.warnings())
+    if Path(desk.settings.schedule).exists() and view.settings.environment != desk.settings.environment:
+        text = f"It belongs to the environment {view.settings.environment}, not to {desk.settings.environment}."
+        yield Finding(Verdict.PROBLEM, "state", text, "Give each environment its own `state` or `prefix`.")
+
+
+def _of_ticks(view: Overview) -> Finding:
+    start = "Start `schedtui work`, or let `schedtui init --install` add the cron line."
+    if view.last_tick is None:
+        return Finding(Verdict.PROBLEM, "ticks", "Nothing has ticked yet, so no task runs.", start)
+    last = f"{span(max(view.now - view.last_tick, 0))} ago, on {view.servers[0].host}"
+    if view.ticking:
+        return Finding(Verdict.OK, "ticks", f"The last was {last}.")
+    fix = f"{start} If one is set up, see that cron or the unit is running, and that it uses this state."
+    return Finding(Verdict.PROBLEM, "ticks", f"Nothing ticks. The last tick was {last}.", fix)
+
+
+def _of_servers(view: Overview) -> Iterator[Finding]:
+    for server in view.servers:
+        if server.load_error and not server.stopped:
+            text = f"The schedule does not load on {server.host}: {server.load_error}"
+            fix = f"Run `schedtui check` there. If it is gone for good: `schedtui servers --forget {server.host}`."
+            yield Finding(Verdict.PROBLEM, "servers", text, fix)
+    if len({server.schedule_digest for server in view.ticking if server.schedule_digest}) > 1:
+        fix = "Finish the deploy. `schedtui servers` shows which has which."
+        yield Finding(Verdict.WARNING, "servers", "The servers run different schedules.", fix)
+
+
+def _of_clocks(desk: Desk, view: Overview) -> Iterator[Finding]:
+    skews = {server.host: server.skew for server in view.ticking}
+    skews |= {desk.settings.host: view.now - view.store_now} if desk.store.shared else {}
+    for host, skew in skews.items():
+        if abs(skew) >= _SKEW_WORTH_NOTING:
+            text = f"The clock of {host} is {span(skew)} {'ahead of' if skew > 0 else 'behind'} the store's."
+            verdict = Verdict.PROBLEM if abs(skew) > view.settings.min_gap else Verdict.WARNING
+            yield Finding(verdict, "clock", text, _SET_THE_CLOCK)
+    for server in view.servers:
+        if server.refusal and server.host not in skews:
+            yield Finding(Verdict.PROBLEM, "clock", server.refusal, _SET_THE_CLOCK)
+
+
+def _of_state_file(settings: Settings) -> Iterator[Finding]:
+    if not (path := sqlite_path(settings.location)):
+        return
+    folder = next(each for each in path.parents if os.path.lexists(each))
+    for each in (folder, path, Path(f"{path}-wal"), Path(f"{path}-shm")):
+        if os.path.lexists(each) and not os.access(each, os.R_OK | os.W_OK):
+            fix = "Run schedtui as its owner, or give it to the user that ticks, with chown and chmod u+rw."
+            yield Finding(Verdict.PROBLEM, "permissions", f"This user cannot read and write {each}.", fix)
+
+
+def _of_exposure(settings: Settings) -> Iterator[Finding]:
+    schedule = Path(settings.schedule)
+    file = schedule.with_name("schedtui.toml")
+    for each in (schedule, file):
+        if _mode(each) & stat.S_IWOTH:
+            text = f"Anyone on this machine can change {each}, and so what runs."
+            yield Finding(Verdict.WARNING, "permissions", text, "Take that away with chmod o-w.")
+    secrets = [*settings.alerts, *(getattr(settings, name) for name in SECRET_SETTINGS if name != "alerts")]
+    secrets += [settings.state] if without_passwords(settings.state) != settings.state else []
+    if _mode(file) & stat.S_IROTH and any(secret and secret.encode() in file.read_bytes() for secret in secrets):
+        text = f"Anyone on this machine can read {file}, which holds a password or a secret URL."
+        yield Finding(Verdict.WARNING, "permissions", text, "Use chmod o-r, or write the value as ${VARIABLE}.")
+
+
+def of_alerts(settings: Settings) -> Iterator[Finding]:
+    urls = {f"Alert URL {number}": url for number, url in enumerate(settings.alerts, 1)}
+    urls |= {"The `mail` URL": settings.mail} if settings.mail else {}
+    if urls and not find_spec("apprise"):
+        text = "`alerts` or `mail` is set, but nothing can be sent without the `alerts` extra."
+        yield Finding(Verdict.PROBLEM, "alerts", text, """In schedtui's folder, run: pip install ".[alerts]\"""")
+    elif wrong := [name for name, url in urls.items() if not _is_apprise_url(url)]:
+        text = f"{wrong[0]} is not one that Apprise understands."
+        yield Finding(Verdict.PROBLEM, "alerts", text, "Compare it with Apprise's page for that service.")
+    elif not (settings.alerts or settings.heartbeat_url) and Path(settings.schedule).exists():
+        fix = "Set `alerts` to hear of failures, and `heartbeat_url` to hear of a scheduler that has died."
+        yield Finding(Verdict.WARNING, "alerts", "No alert would reach anyone.", fix)
+    elif urls:
+        yield Finding(Verdict.OK, "alerts", "Apprise understands every URL.")
+
+
+def _is_apprise_url(url: str) -> bool:
+    import apprise
+
+    return apprise.Apprise.instantiate(url) is not None
+
+
+def _mode(path: Path) -> int:
+    try:
+        return path.stat().st_mode
+    except OSError:
+        return 0

@@ -1,0 +1,43 @@
+"""What `catch-up` would do: its own plan, left uncommitted."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from msgspec.structs import replace
+
+from schedtui_engine.model.release import Release
+from schedtui_engine.model.task import Task
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.planning import rows
+from schedtui_engine.planning.draft import Held
+from schedtui_engine.planning.plan import Plan
+from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose
+from schedtui_engine.state.planner import make_plan
+
+_HELD_SLOTS_LISTED = 50
+
+
+def dry_run(desk: Desk, view: Overview, *, only: str = "", force: bool = False) -> Plan:
+    """`plan.catch_up.replays` are the rows in running order, each about to make attempt `len(attempts) + 1`."""
+    intent = Intent(Purpose.CATCH_UP, only=only, force=force)
+    return make_plan(desk.store, deployment_of(desk, view), intent, desk.clock.now())
+
+
+def deployment_of(desk: Desk, view: Overview) -> Deployment:
+    return Deployment(desk.release, desk.settings) if desk.release else as_published(view, view.tasks)
+
+
+def as_published(view: Overview, tasks: Iterable[Task]) -> Deployment:
+    live = tuple(task for task in tasks if task.id not in view.retired)
+    return Deployment(Release(id="", schedule_digest="", tasks=live), view.settings, publishes=False)
+
+
+def held_by_slot(plan: Plan) -> Iterator[Held]:
+    """`plan.held` with stretches spelt out. What is left of a long one stays a stretch."""
+    for held in sorted(plan.held, key=lambda held: held.entry.slot):
+        entry, slot = held.entry, held.entry.slot
+        for slot in islice(entry.slots(), _HELD_SLOTS_LISTED):
+            yield Held(replace(entry, slot=slot, through=slot, count=1), held.reason)
+        if rest := rows.part_of(entry, slot + 1, entry.through + 1):
+            yield Held(rest, held.reason)

@@ -1,0 +1,105 @@
+"""The state as numbers, for a monitoring system. All are gauges, since history is pruned and no count could last."""
+
+from collections.abc import Callable
+from itertools import islice
+
+from msgspec import Struct
+
+from schedtui_engine.model.ledger import Attempt, Entry, Status
+from schedtui_engine.model.task import Task
+from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.queries import ledger
+from schedtui_engine.operations.queries.health import problems
+from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.text.sanitising import one_line
+
+_ROWS_AT_FIRST = 3
+_ROWS_AT_MOST = 5000  # How far back a task's last success is looked for.
+_SUCCESSES = (Status.SUCCEEDED, Status.QUEUED)
+
+
+class Sample(Struct, frozen=True):
+    value: float
+    labels: dict[str, str] = {}
+
+
+class Gauge(Struct, frozen=True):
+    name: str
+    meaning: str
+    samples: list[Sample]
+
+
+def store_is_down() -> list[Gauge]:
+    return [_store_up(False)]
+
+
+def measure(desk: Desk) -> list[Gauge]:
+    view = overview(desk)
+    healthy = not any(problem.urgent for problem in problems(desk, view))
+    by_host = [Sample(server.last_tick or 0, {"host": one_line(server.host)}) for server in view.servers]
+    return [
+        _store_up(True),
+        _single("healthy", "1 unless `status` has a problem.", healthy),
+        _single("last_tick_timestamp_seconds", "The last tick of any server; 0 before the first.", view.last_tick or 0),
+        _single("paused", "1 while the whole schedule is paused.", view.paused),
+        _single("maintenance", "1 in maintenance mode.", view.control.maintenance is not None),
+        Gauge("schedtui_server_last_tick_timestamp_seconds", "The last tick of each server.", by_host),
+        *_of_tasks(desk, view),
+    ]
+
+
+def _of_tasks(desk: Desk, view: Overview) -> list[Gauge]:
+    tasks = [t for t in view.tasks if view.unsettled(t.id) or not (t.dormant or t.id in view.retired)]
+    recent = ledger.recent(desk, (task.id for task in tasks), _ROWS_AT_FIRST)
+    ended = {task.id: _ended_attempts(desk, task, recent[task.id]) for task in tasks}
+
+    def gauge(name: str, meaning: str, value: Callable[[Task], float | None]) -> Gauge:
+        values = ((task, value(task)) for task in tasks)
+        samples = [
+            Sample(float(v), {"task": one_line(t.name), "key": one_line(t.key)}) for t, v in values if v is not None
+        ]
+        return Gauge(f"schedtui_task_{name}", meaning, samples)
+
+    def last_success(task: Task) -> float:
+        return max((each.finished_at or 0 for each in ended[task.id] if each.status in _SUCCESSES), default=0)
+
+    def last_duration(task: Task) -> float | None:
+        timed = (each for each in ended[task.id] if each.status is not Status.LOST)
+        last = max(timed, key=lambda each: each.finished_at or 0, default=None)
+        return last.duration if last else None
+
+    def failures(task: Task) -> int:
+        return view.troubles[task.id].failures if task.id in view.troubles else 0
+
+    def rows(test: Callable[[Entry], bool]) -> Callable[[Task], int]:
+        return lambda task: sum(entry.count for entry in view.unsettled(task.id) if test(entry))
+
+    return [
+        gauge("last_success_timestamp_seconds", "When a run last succeeded; 0 if none is known.", last_success),
+        gauge("last_duration_seconds", "How long the last run took.", last_duration),
+        gauge("failures", "Failed attempts since the task last succeeded.", failures),
+        gauge("owed_slots", "Slots that will be tried, or tried again.", rows(lambda entry: entry.owed)),
+        gauge("given_up_slots", "Slots that are out of attempts.", rows(lambda entry: entry.given_up)),
+        gauge("running", "Runs under way.", rows(lambda entry: entry.status is Status.RUNNING)),
+        gauge("paused", "1 while a pause or maintenance holds it.", lambda t: bool(view.control.hold_on(t, view.now))),
+    ]
+
+
+def _ended_attempts(desk: Desk, task: Task, recent: list[Entry]) -> list[Attempt]:
+    """Those of the latest rows, back to the last success."""
+    rows = recent
+    if len(recent) == _ROWS_AT_FIRST and not any(entry.status in _SUCCESSES for entry in recent):
+        rows = []
+        for entry in islice(ledger.rows(desk, ledger.Selection(task_ids=frozenset({task.id})), 100), _ROWS_AT_MOST):
+            rows.append(entry)
+            if entry.status in _SUCCESSES:
+                break
+    return [attempt for entry in rows for attempt in entry.attempts if attempt.finished_at is not None]
+
+
+def _single(name: str, meaning: str, value: float) -> Gauge:
+    return Gauge(f"schedtui_{name}", meaning, [Sample(float(value))])
+
+
+def _store_up(answers: bool) -> Gauge:
+    return _single("store_up", "1 if the state store answers.", answers)

@@ -1,0 +1,29 @@
+"""How a runner reports to whoever started it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # Importing these would hold up the keeper's start.
+    from schedtui_engine.model.ledger import Entry
+    from schedtui_engine.planning.plan import Plan
+
+
+class Observer:
+    """Each method may be called from any of the runner's threads."""
+
+    def planned(self, plan: Plan) -> None:
+        """The plan is committed, and its lines are about to start."""
+
+    def started(self, entry: Entry) -> None: ...
+
+    def output(self, entry: Entry, text: str) -> None: ...
+
+    def ended(self, entry: Entry) -> None:
+        """A claimed row left the runner's hands: it ran, was turned away, or was put back for the next tick."""
+
+    def notice(self, text: str) -> None:
+        """A reload, a shutdown, a store that is back."""
+
+    def problem(self, text: str) -> None:
+        """Something went wrong that is not the result of a run."""

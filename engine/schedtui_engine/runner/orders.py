@@ -1,0 +1,133 @@
+"""What a line asks of its worker, each thing under its own limits."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from msgspec.structs import replace
+
+from schedtui_engine.api.events import AnyEvent, TaskStarting
+from schedtui_engine.api.run import Origin, Run
+from schedtui_engine.base.errors import StoreError
+from schedtui_engine.model.ledger import DONE, Entry, Status, Trouble
+from schedtui_engine.model.record import Changes
+from schedtui_engine.model.task import Task
+from schedtui_engine.planning import rows
+from schedtui_engine.planning.alarms import Alarm, after_delay
+from schedtui_engine.processes.messages import Perform, Phase, Result, Tell
+from schedtui_engine.runner.capture import Capture
+from schedtui_engine.runner.crew import Code, Crew
+from schedtui_engine.runner.watch import Limits, Watcher
+from schedtui_engine.runner.worker import NoWorker, Worker
+from schedtui_engine.timing.moments import span
+
+_FILTER = Limits(60, "a filter")
+_BEFORE = Limits(60, "a before hook")
+_STARTING = Limits(10, "a listener")  # The task itself waits for `TaskStarting`.
+_HOOK = Limits(60, "a hook", line_waits=5)
+_LISTENER = Limits(60, "a listener", line_waits=5)
+_EXIT = Limits(60, "its exit")
+_LINE_WAITS = 3600  # Seconds, for a run with no time-out.
+
+
+class Orders:
+    def __init__(self, crew: Crew, code: Code, go_on_without: Callable[[], None]) -> None:
+        self._crew, self._code, self._go_on_without = crew, code, go_on_without
+        self._tasks, self._heard = code.deployment.tasks, code.deployment.release.heard
+        self._worker: Worker | None = None
+        settings = crew.settings
+        self._origin = Origin(settings.location, settings.prefix, settings.host, settings.lease_seconds, crew.tenure.id)
+
+    def hire_worker(self, *, for_a_start: bool = False) -> Worker:
+        if self._worker and not self._worker.usable:
+            self.dismiss_worker()
+        if self._worker is None:
+            with self._crew.hiring:
+                if for_a_start and self._crew.stopping:  # Or a shutdown would wait for a fork for each queued line.
+                    raise NoWorker("its runner is stopping")
+                self._worker = Worker(self._code.keeper, self._crew.clock)
+        return self._worker
+
+    def dismiss_worker(self) -> None:
+        if worker := self._worker:
+            self._worker = None
+            self._crew.begin(self._code, partial(worker.close, Watcher(self._crew, _EXIT)), winding_down=True)
+
+    def filters(self, entry: Entry, capture: Capture) -> Result:
+        return self._ask(Perform(Phase.FILTERS, entry.task_id, self.run_of(entry)), _FILTER, None, capture)
+
+    def work(self, task: Task, running: Entry, capture: Capture, began: float) -> Result:
+        """`began` is the `time.monotonic()` from before the start was recorded."""
+        guarded = self._crew.store.shared and (task.replay is not None or task.lock_minutes is not None)
+        if "TaskStarting" in self._heard:
+            self.tell([TaskStarting(self.run_of(running))], running, _STARTING)
+        waits = None if task.timeout_seconds else _LINE_WAITS
+        overdue_after = task.warn_after_minutes * 60 if task.warn_after_minutes else waits
+        steps = [(Phase.BEFORE, _BEFORE)] if task.has_before else []
+        for phase, limits in (*steps, (Phase.WORK, Limits(task.timeout_seconds, "", waits, overdue_after))):
+            fence = self._fence(running, began) if guarded else None
+            result = self._ask(Perform(phase, task.id, self.run_of(running), fence), limits, running, capture)
+            if result.status not in DONE:
+                break
+        killed = result.status is Status.FAILED and result.exit_code == 137
+        if guarded and killed and self._crew.tenure.lapsed_since(began):
+            return Result(Status.LOST, None, "stopped because its runner was cut off, before another could start it")
+        return result
+
+    def after_hooks(self, entry: Entry, run: Run) -> None:
+        self._note_failure("a hook", self._ask(Perform(Phase.AFTER, entry.task_id, run), _HOOK), entry)
+
+    def tell(self, events: Iterable[AnyEvent], entry: Entry | None = None, limits: Limits = _LISTENER) -> None:
+        for event in events:
+            if (name := type(event).__name__) in self._heard:
+                self._note_failure(f"a listener of {name}", self._ask(Tell(event), limits), entry)
+
+    def run_of(self, entry: Entry) -> Run:
+        origin = replace(self._origin, interrupts=self._crew.bulletin.control.interrupts)
+        return replace(rows.run_of(entry, self._tasks[entry.task_id]), origin=origin)
+
+    def _ask(
+        self, order: Perform | Tell, limits: Limits, running: Entry | None = None, capture: Capture | None = None
+    ) -> Result:
+        watch = Watcher(self._crew, limits, running, capture, self._go_on_without, self._overdue)
+        try:
+            return self.hire_worker().ask(order, watch, capture)
+        except (NoWorker, OSError) as error:
+            return Result(Status.FAILED, None, f"no worker: {error}")
+
+    def _fence(self, running: Entry, began: float) -> float:
+        """Until when the work may start. It is read before each check, or a freeze could put a newer lease's here."""
+        tenure, store = self._crew.tenure, self._crew.store
+        deadline = tenure.deadline
+        if not tenure.lapsed_since(began):
+            return deadline
+        tenure.ensure(store)
+        deadline = tenure.deadline
+        stored = store.get(Entry, running.id)
+        return 0 if stored and stored.owner != running.owner else deadline
+
+    def _note_failure(self, subject: str, result: Result, entry: Entry | None) -> None:
+        if result.status in DONE:
+            return
+        text = f"{subject} failed: {result.error or f'exit {result.exit_code}'}"
+        if entry:
+            self._crew.warn(entry, text)
+        else:
+            self._crew.observer.problem(text)
+
+    def _overdue(self, running: Entry, seconds: float, output: str) -> None:
+        crew, headline = self._crew, f"{running.task} is overdue: still running after {span(seconds)}"
+
+        def fold(changes: Changes) -> Alarm | None:
+            known = crew.store.direct.get(Trouble, running.task_id)
+            trouble, alarm = after_delay(known, running, crew.clock.now(), headline)
+            changes.put(trouble)
+            return alarm
+
+        crew.amend(running, overdue=True)
+        crew.observer.problem(headline)
+        try:
+            alarm = crew.store.direct.update(fold)
+        except StoreError:
+            alarm = Alarm(headline, entry=running)
+        if alarm:
+            crew.notifier.alert(alarm, self._tasks[running.task_id], output)

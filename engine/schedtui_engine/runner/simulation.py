@@ -1,0 +1,101 @@
+"""Ticks with the real planner and the real recorder, but no processes: a function says how each run goes."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from schedtui_engine.base.clock import ManualClock
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.ledger import DONE, Cause, Entry, Status
+from schedtui_engine.model.record import Changes
+from schedtui_engine.model.release import Release
+from schedtui_engine.planning.alarms import Alarm
+from schedtui_engine.planning.plan import Plan
+from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose
+from schedtui_engine.runner.capture import Capture
+from schedtui_engine.state.lease import Tenure
+from schedtui_engine.state.planner import commit_plan
+from schedtui_engine.state.pruning import prune
+from schedtui_engine.state.recorder import Bulletin, Recorded, Recorder
+from schedtui_engine.store.contract import Store
+
+
+class Performance(Struct, frozen=True, kw_only=True):
+    status: Status = Status.SUCCEEDED  # RUNNING leaves it running, with the rest of its line waiting.
+    seconds: float = 0
+    exit_code: int | None = None  # By default 0 or 1, as `status` suggests.
+    error: str = ""
+    output: str = ""
+
+
+class Simulation:
+    """One runner. The clock stands still while it plays a tick; each line keeps its own time."""
+
+    def __init__(
+        self,
+        store: Store,
+        release: Release,
+        settings: Settings,
+        clock: ManualClock,
+        perform: Callable[[Entry], Performance] = lambda _: Performance(),
+        filters: Callable[[Entry], Cause | None] = lambda _: None,
+    ) -> None:
+        self.store, self.clock = store, clock
+        self.deployment = Deployment(release, settings)
+        self.tenure = Tenure(store, settings.host, settings.lease_seconds, clock)
+        self.alarms: list[Alarm] = []
+        self._perform, self._filters = perform, filters
+        self._bulletin = Bulletin()
+
+    def tick(self, purpose: Purpose = Purpose.TICK, *, only: str = "", force: bool = False) -> Plan:
+        plan = self.claim(purpose, only=only, force=force)
+        for line in plan.lines:
+            self.play(line)
+        if plan.prune_as_of is not None:
+            settings = self.deployment.settings
+            sum(prune(self.store, plan.prune_as_of, settings.prune_after_days, settings.keep_runs))
+        return plan
+
+    def claim(self, purpose: Purpose = Purpose.TICK, *, only: str = "", force: bool = False) -> Plan:
+        intent = Intent(purpose, self.tenure.id, only, force)
+        plan = commit_plan(self.store, self.deployment, intent, self.clock, self.tenure.ensure)
+        self._bulletin.learn(plan)
+        self.alarms += plan.alarms
+        return plan
+
+    def play(self, line: list[Entry]) -> None:
+        clock = ManualClock(self.clock.now())
+        recorder = Recorder(self.store, self.deployment, self.tenure, self._bulletin, clock, self._note)
+        for entry in line:
+            if not recorder.admit(entry):
+                continue
+            if cause := self._filters(entry):
+                recorder.turn_away(entry, cause, "its filter said no")
+            elif running := recorder.start(entry):
+                performance = self._perform(running)
+                capture, output = Capture(running.id, len(running.attempts), stores=True), Changes()
+                capture.write(performance.output.encode())
+                capture.add_to(output)
+                if performance.status is Status.RUNNING:
+                    self.store.commit(output)
+                    return
+                clock.advance(performance.seconds)
+                code = int(performance.status not in DONE) if performance.exit_code is None else performance.exit_code
+                result = replace(
+                    running.attempts[-1],
+                    status=performance.status,
+                    finished_at=clock.now(),
+                    exit_code=code,
+                    error=performance.error,
+                    output_size=capture.size,
+                )
+                recorder.finish(running, result, output)
+        recorder.flush()
+
+    def close(self) -> None:
+        """Gives up the lease, as a runner that ends does. Whatever it left running is then lost."""
+        self.tenure.end()
+
+    def _note(self, recorded: Recorded) -> None:
+        self.alarms += [recorded.alarm] if recorded.alarm else []

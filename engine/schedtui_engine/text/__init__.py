@@ -1,0 +1,1 @@
+"""Users' text, made safe to store, send and show."""

@@ -1,0 +1,201 @@
+from collections import Counter
+
+import pytest
+
+from schedtui import Schedule
+from schedtui_engine.model.control import Audit
+from schedtui_engine.model.fleet import Outage, Server
+from schedtui_engine.model.ledger import Attempt, Chunk, Entry, Period, Status, chunk_id
+from schedtui_engine.model.record import Changes
+from schedtui_engine.operations.actions import pausing
+from schedtui_engine.planning import rows
+from schedtui_engine.state.pruning import prune, trim_output
+from schedtui_engine.store.contract import All, Store
+from tests.support.world import World, at, schedule_of
+
+DAY = 86400
+NEXT_YEAR = at("2027-06-01T00:00")
+
+
+class Watched(Store):
+    """Counts what pruning costs."""
+
+    def __init__(self, store):
+        self.store, self.reads, self.rows_read, self.commits = store, 0, 0, []
+
+    def read(self, *queries):
+        reading = self.store.read(*queries)
+        self.reads += 1
+        self.rows_read += sum(len(reading[query]) for query in queries if query.kind is Entry)
+        return reading
+
+    def _write(self, changes):
+        self.store._write(changes)
+        self.commits.append(Counter(write.kind for write in changes))
+
+    def close(self):
+        pass
+
+
+@pytest.fixture
+def world(tmp_path):
+    world = World(str(tmp_path / "state.db"))
+    with world.store:
+        yield world
+
+
+def add_runs(world, tasks, slots, output=""):
+    changes = Changes()
+    for task in tasks:
+        for slot in map(int, slots):
+            run = Attempt(host="h", started_at=slot, finished_at=slot, status=Status.SUCCEEDED, output_size=len(output))
+            entry = changes.put(rows.waiting(task, slot), status=Status.SUCCEEDED, owed=False, attempts=(run,))
+            if output:
+                changes.put(Chunk(id=chunk_id(entry.id, 1, 0), offset=0, text=output))
+    world.store.commit(changes)
+
+
+def pruned(store, now=NEXT_YEAR, days=90, keep_runs=10_000):
+    return sum(prune(store, now, days, keep_runs))
+
+
+def test_old_history_goes_with_its_output_on_every_store(any_state):
+    world = World(*any_state)
+    with world.store:
+        world.define(a=lambda t: t.daily())
+        world.tick("12:00")
+        add_runs(world, [world.task("a")], [NEXT_YEAR - days * DAY for days in (92, 91, 90, 89)], "said")
+        assert pruned(world.store) == 2
+        assert [row.slot for row in world.rows()] == [NEXT_YEAR - 90 * DAY, NEXT_YEAR - 89 * DAY]
+        assert {chunk.id.partition(":")[0] for chunk in world.store.find(All(Chunk))} == {r.id for r in world.rows()}
+        assert world.task("a").pruned_through == NEXT_YEAR - 91 * DAY
+
+
+def test_what_is_owed_running_or_given_up_stays_at_any_age(world):
+    world.settings = {"auto_catch_up": False}
+    world.define(a=lambda t: t.hourly().replay_on_catchup(max_attempts=1))
+    for time, status in (("08:00", Status.FAILED), ("09:00", Status.RUNNING), ("10:00", Status.SUCCEEDED)):
+        world.outcome = lambda entry, status=status: status
+        world.clock.set(at(time))
+        world.runner().tick()
+    world.tick("13:00")
+    assert pruned(world.store, keep_runs=1) == 1
+    assert world.story() == ["08:00 failed", "09:00 running", "11:00..12:00 missed owed", "13:00 succeeded"]
+
+
+def test_records_of_once_per_period_stay(world):
+    changes = Changes()
+    period = changes.put(Period(id="p", task="a", key="2001-01", completed_at=1.0))
+    world.store.commit(changes)
+    pruned(world.store)
+    assert world.store.find(All(Period)) == [period]
+
+
+def test_yearly_task_keeps_its_last_run_even_behind_rows_that_did_not_run(world):
+    world.define(a=lambda t: t.yearly())
+    for time in ("2024-01-01T00:00", "2025-01-01T00:00", "2026-01-02T00:00"):
+        world.tick(time, prune_after_days=0)
+    assert pruned(world.store) == 2
+    assert world.story() == ["2025-01-01T00:00 succeeded"]
+
+
+def test_old_slot_that_was_replayed_lately_stays(world):
+    world.define(a=lambda t: t.monthly().replay_on_catchup())
+    world.tick("2025-01-15T00:00")
+    world.tick("2025-12-15T00:00")
+    assert (pruned(world.store, world.clock.now()), len(world.rows())) == (0, 11)
+
+
+def test_keep_runs_counts_only_the_uneventful(world):
+    world.define(a=lambda t: t.every_minute())
+    world.outcome = lambda entry: Status.FAILED if entry.slot == at("12:01") else Status.SUCCEEDED
+    world.tick_each_minute("12:00", "12:04")
+    assert pruned(world.store, at("12:05"), keep_runs=2) == 2
+    assert world.story() == ["12:01 failed", "12:03 succeeded", "12:04 succeeded"]
+
+
+def test_keep_runs_is_exact_across_many_batches(world):
+    world.define(a=lambda t: t.every_minute())
+    world.tick("12:00")
+    add_runs(world, [world.task("a")], [at("12:00") - 60 * minutes for minutes in range(1, 1000)])
+    assert pruned(world.store, at("12:00"), keep_runs=450) == 550
+    assert world.rows()[0].slot == at("12:00") - 449 * 60
+
+
+def test_zero_days_keeps_everything(world):
+    world.define(a=lambda t: t.every_minute())
+    world.tick_each_minute("12:00", "12:04")
+    assert (pruned(world.store, days=0, keep_runs=1), len(world.rows())) == (0, 5)
+
+
+def test_rows_stay_until_the_tasks_other_timing_has_passed_them(world):
+    old, new = (
+        schedule_of(a=lambda t, cron=cron: t.cron(cron).replay_on_catchup()) for cron in ("*/2 * * * *", "* * * * *")
+    )
+    world.tick("12:00", old, host="old")
+    world.tick_each_minute("12:00", "12:07", new)
+    pruned(world.store, at("12:07"), keep_runs=1)
+    assert world.tick("12:07", old, host="old") == []
+
+
+def test_outages_audit_lines_and_servers_that_are_gone_go_too(world):
+    world.define(a=lambda t: t.yearly())
+    world.tick("10:00", host="gone")
+    pausing.interrupt(world.desk)
+    world.tick("12:00", host="last")
+    assert all(world.store.find(All(kind)) for kind in (Outage, Audit))
+    pruned(world.store)
+    assert world.store.find(All(Outage)) == world.store.find(All(Audit)) == []
+    assert [server.host for server in world.store.find(All(Server))] == ["last"]
+
+
+def test_output_past_the_budget_goes_oldest_first_and_its_rows_stay(world):
+    world.define(a=lambda t: t.yearly())
+    world.tick("12:00")
+    add_runs(world, [world.task("a")], range(60, 360, 60), "x" * 100)
+    trim_output(world.store, world.task("a").id, budget=250)
+    assert [row.last.output_size for row in world.rows()] == [0, 0, 0, 100, 100]
+    assert len(world.store.find(All(Chunk))) == 2
+
+
+def test_one_tick_a_day_prunes_whichever_server_makes_it(world):
+    world.settings = {"prune_after_days": 1}
+    world.define(a=lambda t: t.every_six_hours())
+    prunings = []
+    for hours in range(0, 4 * 24 + 1, 6):
+        for host in ("web-1", "web-2"):
+            world.clock.set(at("00:00") + hours * 3600)
+            world.tick(host=host)
+            prunings += [hours] if world.plan.prune_as_of else []
+    assert prunings == [24, 48, 72, 96]
+    assert world.rows()[0].slot == at("2026-06-04T00:00")
+
+
+@pytest.mark.parametrize(("runs", "output", "most"), [(1500, "", 200), (20, "x" * 2**20, 2)], ids=["quiet", "loud"])
+def test_each_commit_is_small(world, runs, output, most):
+    world.define(a=lambda t: t.yearly())
+    world.tick("12:00")
+    add_runs(world, [world.task("a")], range(60, 60 * runs + 1, 60), output)
+    store = Watched(world.store)
+    assert pruned(store) == runs - 1
+    assert max(commit[Entry] for commit in store.commits) == most
+
+
+def test_history_with_nothing_to_prune_is_not_read(world):
+    world.define(a=lambda t: t.hourly())
+    world.tick("12:30")
+    add_runs(world, [world.task("a")], [NEXT_YEAR - hours * 3600 for hours in range(2000)])
+    store = Watched(world.store)
+    assert (pruned(store), store.rows_read, store.commits) == (0, 0, [])
+
+
+def test_many_tasks_share_reads_and_commits(world):
+    schedule = Schedule()
+    for number in range(2000):
+        schedule.exec("true").name(f"task {number}").daily()
+    world.tick("12:00", schedule)
+    add_runs(world, world.view.tasks, [NEXT_YEAR - 91 * DAY, NEXT_YEAR - DAY])
+    store = Watched(world.store)
+    assert pruned(store) == 2000
+    assert len(store.commits) == 10
+    assert store.reads < 50

@@ -1,0 +1,72 @@
+from schedtui_engine.model.ledger import Status
+from schedtui_engine.operations.actions import pausing
+from schedtui_engine.operations.queries.health import problems
+from schedtui_engine.operations.queries.metrics import measure
+from schedtui_engine.operations.queries.overview import TaskState
+from tests.support.world import at
+
+
+def urgent(world):
+    return [str(problem) for problem in problems(world.desk, world.view) if problem.urgent]
+
+
+def test_overdue_ticks_are_a_problem_and_a_pause_is_not(world):
+    world.define(a=lambda task: task.hourly())
+    world.tick()
+    pausing.pause(world.desk, None)
+    assert (urgent(world), world.view.state_of(world.task("a"))) == ([], TaskState.PAUSED)
+    world.clock.advance(180)
+    assert urgent(world) == ["scheduler: not ticking; last tick 3m ago"]
+
+
+def test_failure_stays_a_problem_while_it_is_tried_again(world):
+    world.define(a=lambda task: task.hourly().replay_on_catchup())
+    world.outcome = lambda _: Status.FAILED
+    world.tick()
+    failure = "a: failed for 2026-06-01T12:00:00Z, exit 1, attempt 1 of 3"
+    assert urgent(world) == [f"{failure}, next try in 5m"]
+    world.outcome = lambda _: Status.RUNNING
+    world.clock.set(at("12:05"))
+    runner = world.runner()
+    runner.tick()
+    assert urgent(world) == [f"{failure}, being tried again"]
+    runner.close()
+    world.outcome = lambda _: Status.SUCCEEDED
+    world.tick("12:06")
+    assert urgent(world) == []
+
+
+def test_outage_is_a_problem_only_while_it_leaves_slots_owed(world):
+    world.define(a=lambda task: task.every_ten_minutes().replay_on_catchup(max_occurrences=1))
+    world.tick()
+    world.tick("12:25")
+    assert urgent(world) == ["outage: no tick for 25m until 2026-06-01T12:25:00Z; 1 slot still owed"]
+    world.tick("12:26")
+    assert (urgent(world), len(problems(world.desk, world.view))) == ([], 1)
+
+
+def test_silent_server_is_a_problem(world):
+    world.define(a=lambda task: task.hourly())
+    world.tick_each_minute("12:00", "12:01", host="web-2")
+    world.tick_each_minute("12:02", "12:12")
+    assert urgent(world) == ["web-2: silent for 11m"]
+
+
+def test_retired_task_that_still_owes_is_a_problem(world):
+    world.settings = {"auto_catch_up": False}
+    world.define(a=lambda task: task.every_five_minutes().replay_on_catchup())
+    world.tick()
+    world.tick("12:08")
+    world.define(b=lambda task: task.hourly())
+    world.tick_each_minute("12:09", "12:11")
+    assert urgent(world) == ["a: no server defines it, and it still owes 1 slot"]
+
+
+def test_metrics_find_the_last_success_behind_a_run_of_failures(world):
+    world.define(a=lambda task: task.every_minute())
+    world.tick()
+    world.outcome = lambda _: Status.FAILED
+    world.tick_each_minute("12:01", "12:08")
+    values = {gauge.name: gauge.samples[0].value for gauge in measure(world.desk)}
+    assert values["schedtui_task_last_success_timestamp_seconds"] == at("12:00")
+    assert values["schedtui_task_failures"] == 8

@@ -1,0 +1,224 @@
+"""Runners that die, freeze or lose a reply at the worst moment."""
+
+import signal
+import subprocess
+import sys
+import time
+from contextlib import closing, contextmanager, suppress
+
+import psutil
+import pytest
+
+from schedtui_engine.base.errors import StoreUnavailable
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.fleet import Lease
+from schedtui_engine.model.record import Changes
+from schedtui_engine.planning.snapshot import Purpose
+from schedtui_engine.runner.keeper import Keeper
+from schedtui_engine.runner.observer import Observer
+from schedtui_engine.runner.reloading import Reloader
+from schedtui_engine.runner.runner import Runner
+from schedtui_engine.store.contract import All
+from schedtui_engine.store.opening import open_store
+from tests.support.cli import until
+from tests.support.servers import RedisServer
+from tests.support.site import Site, is_running
+
+GRANDCHILD = """exec(f"sh -c '{HANG}' & wait")"""
+FUNCTIONS_CHILD = "call(lambda: os.system(HANG))"
+
+
+@pytest.mark.parametrize(
+    ("task", "killed"),
+    [(GRANDCHILD, slice(1, 2)), (GRANDCHILD, slice(2)), (GRANDCHILD, slice(3)), (FUNCTIONS_CHILD, slice(2))],
+    ids=["keeper", "runner too", "worker too", "function"],
+)
+def test_task_dies_although_the_keeper_is_not_there_to_kill_it(site, task, killed):
+    runner = site.write(f"schedule.{task}.name('a').hourly().without_overlapping()").spawn("run")
+    pid = site.pid()
+    (keeper,) = psutil.Process(runner.pid).children()
+    (worker,) = keeper.children()
+    until(lambda: worker.status() == psutil.STATUS_SLEEPING)
+    victims = [runner, keeper, worker][killed]
+    try:
+        for victim in victims:
+            victim.send_signal(signal.SIGSTOP)
+        for victim in reversed(victims):
+            victim.kill()
+        until(lambda: not is_running(pid), patience=10)
+    finally:
+        site.touch()
+
+
+@pytest.fixture
+def shared(tmp_path, redis_server, prefix):
+    with Site(tmp_path, (redis_server.url, prefix)) as site:
+        yield site
+
+
+@contextmanager
+def runner_here(site, **settings):
+    """A real runner in this process, so that a test can step in between any two of its calls."""
+    state, prefix = site.state
+    settings = Settings(schedule=str(site.schedule), state=state, prefix=prefix, host="web-1", **settings)
+    with open_store(state, prefix, clock=site.clock) as store:
+        runner = Runner(store, Keeper(settings, site.clock), settings, site.clock, Observer(), patience=60)
+        with closing(runner):
+            yield runner
+
+
+def finish(runner):
+    until(lambda: runner.watch() or not runner.crew.busy, patience=20)
+    assert runner.crew.crash is None
+
+
+def lose_reply(store, status=None, meanwhile=lambda: None):
+    """The next commit, or the next that gives a row `status`, arrives. Its reply does not."""
+
+    def write(changes):
+        type(store)._write(store, changes)
+        if status is None or any(getattr(each.record, "status", None) == status for each in changes):
+            del store._write
+            meanwhile()
+            raise StoreUnavailable("no reply")
+
+    store._write = write
+
+
+def test_thaw_just_after_the_last_check_does_not_start_what_another_has_taken(shared):
+    shared.write("schedule.call(lambda: note(current_run().attempt)).name('a').hourly().replay_on_catchup()")
+    with runner_here(shared, lease_seconds=1) as runner:
+        tenure = runner.crew.tenure
+
+        def check_then_freeze(moment):
+            del tenure.lapsed_since
+            answer = tenure.lapsed_since(moment)
+            until(lambda: time.monotonic() >= tenure.deadline)
+            shared.advance(2).run("run", "--host", "web-2", code=None)
+            tenure.renew()
+            return answer
+
+        tenure.keep_renewing, tenure.lapsed_since = lambda: None, check_then_freeze
+        runner.act(Purpose.TICK)
+        finish(runner)
+    assert (shared.notes(), shared.statuses()) == (["2"], ["succeeded"])
+
+
+def test_machine_that_slept_stops_its_guarded_task_although_the_reply_to_its_renewal_is_lost(shared):
+    shared.write("schedule.call(hang).name('a').hourly().without_overlapping()")
+    with runner_here(shared) as runner:
+        tenure, changes = runner.crew.tenure, Changes()
+        tenure.keep_renewing = lambda: None
+        runner.act(Purpose.TICK)
+        pid = shared.pid()
+        changes.delete(runner.store.get(Lease, tenure.id))
+        runner.store.commit(changes)
+        lose_reply(runner.store)
+        with pytest.raises(StoreUnavailable):
+            tenure.renew()
+        tenure.renew()
+        finish(runner)
+    assert (is_running(pid), shared.statuses()) == (False, ["lost"])
+
+
+def test_start_whose_reply_is_lost_while_an_operator_cancels_it_is_not_left_running(shared):
+    shared.write("schedule.call(hang).name('a').hourly()")
+    with runner_here(shared) as runner:
+        lose_reply(runner.store, "running", lambda: shared.run("cancel", shared.rows()[0].id))
+        runner.act(Purpose.TICK)
+        finish(runner)
+        assert shared.statuses() == ["cancelled"]
+
+
+def test_claim_whose_reply_is_lost_runs_although_nothing_more_comes_due(shared):
+    shared.write("schedule.call(note, 'ran').name('a').hourly()")
+    with runner_here(shared) as runner:
+        lose_reply(runner.store, "waiting")
+        with pytest.raises(StoreUnavailable):
+            runner.act(Purpose.TICK)
+        finish(runner)
+    assert (shared.notes(), shared.statuses()) == (["ran"], ["succeeded"])
+
+
+def test_cancellation_does_not_reach_the_retry_that_follows_it(shared):
+    shared.write("schedule.call(lambda: time.sleep(0.2) if current_run().attempt > 1 else hang()).name('a').hourly()")
+    with runner_here(shared) as runner:
+        runner.act(Purpose.TICK)
+        shared.pid()
+        shared.call("cancel", shared.rows()[0].id)
+        finish(runner)
+        shared.call("retry", shared.rows()[0].id, "--no-wait", "--schedule", "elsewhere.py")
+        runner.watch()
+        runner.act(Purpose.STEP)
+        finish(runner)
+    assert [attempt.status for attempt in shared.rows()[0].attempts] == ["cancelled", "succeeded"]
+
+
+def test_freeze_while_planning_is_not_taken_for_a_wrong_clock(shared):
+    shared.write("schedule.call(note, 'ran').name('a').every_five_minutes()")
+    with runner_here(shared) as runner:
+
+        def freeze_then_read(*queries):
+            del runner.store.read
+            shared.advance(300)
+            return runner.store.read(*queries)
+
+        runner.store.read = freeze_then_read
+        runner.act(Purpose.TICK)
+        finish(runner)
+    assert [(row.slot, row.status) for row in shared.rows()] == [(shared.clock.now(), "succeeded")]
+
+
+def test_lease_is_kept_although_the_store_was_away_when_it_was_first_written(shared):
+    shared.write("schedule.exec('true').name('a').yearly()")
+    with runner_here(shared) as runner:
+        runner.act(Purpose.TICK)
+        lose_reply(runner.store)
+        with suppress(StoreUnavailable):
+            Reloader(runner).after_tick()
+        now = shared.advance(600).clock.now()
+        until(lambda: any(lease.expires_at > now for lease in runner.store.find(All(Lease))), patience=10)
+
+
+def test_catch_up_for_one_task_leaves_the_lock_of_a_silent_servers_other_run(shared):
+    shared.write("""
+        schedule.call(hang).name("locked").hourly().without_overlapping()
+        schedule.exec("true").name("other").yearly()
+    """)
+    silent = shared.spawn("run", "--host", "web-1", env=shared.env | {"SCHEDTUI_LEASE_SECONDS": "60"})
+    shared.pid()
+    silent.send_signal(signal.SIGSTOP)
+    shared.advance(61).run("catch-up", "--only", "other", "--host", "web-2")
+    assert (shared.statuses(), [lock["host"] for lock in shared.ask("locks")]) == (["running"], ["web-1"])
+    shared.run("run", "--host", "web-2", code=None)
+    assert (shared.statuses(), shared.ask("locks")) == (["lost"], [])
+
+
+def test_deploy_and_shutdown_while_the_store_is_away_lose_nothing(tmp_path):
+    with RedisServer() as server, Site(tmp_path, (server.url, "app_"), SCHEDTUI_SHUTDOWN_SECONDS="0") as site:
+        task = "schedule.call(lambda: current_run().attempt > 1 or hang()).name('a').hourly().replay_on_catchup()\n"
+        runner, pid = site.write(task).work(), site.pid()
+        server.kill()
+        until(lambda: "Waiting" in site.text("log"))
+        site.write(task + "schedule.call(note, 'new').name('b').hourly()")
+        server.start()
+        until(lambda: site.latest() == {"a": "running", "b": "succeeded"})
+
+        server.kill()
+        runner.terminate()
+        assert (runner.wait(), is_running(pid), "Traceback" in site.text("log")) == (3, False, False)
+        server.start()
+        site.run("run", code=None)
+        assert [attempt.status for attempt in site.rows("a")[0].attempts] == ["lost", "succeeded"]
+
+
+def test_keeper_says_nothing_when_a_worker_ends_after_it_has_stopped_serving():
+    script = """
+import gc, signal, socket
+from schedtui_engine.processes.keeper import TO_KEEPER, Channel, Keeper
+Keeper(Channel(socket.socketpair()[0], TO_KEEPER)).serve()
+gc.collect()
+signal.raise_signal(signal.SIGCHLD)
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (0, "")

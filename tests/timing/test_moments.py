@@ -1,0 +1,55 @@
+import random
+from contextlib import suppress
+
+import pytest
+
+from schedtui_engine.base.errors import BadInput
+from schedtui_engine.timing.moments import iso, local, parse_length, parse_time
+from tests.support.world import at
+
+NOW = at("2026-06-01T12:00")
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("now", "2026-06-01T12:00:00Z"),
+        ("1D 12h ago", "2026-05-31T00:00:00Z"),
+        ("2026-03-08", "2026-03-08T05:00:00Z"),
+        (" 2026-06-01 02:30 ", "2026-06-01T06:30:00Z"),
+        ("2026-06-01t02:30z", "2026-06-01T02:30:00Z"),
+        ("2026-06-01T02:30+09:00", "2026-05-31T17:30:00Z"),
+        ("2026-06-01 02:30 UTC", "2026-06-01T02:30:00Z"),
+        ("2:30", "2026-06-01T06:30:00Z"),
+        ("23:00", "2026-06-01T03:00:00Z"),
+    ],
+)
+def test_times(text, meant):
+    assert iso(parse_time(text, NOW, "America/New_York")) == meant
+
+
+@pytest.mark.parametrize("instant", ["2026-11-01T05:30", "2026-11-01T06:30", "2026-06-01T12:00:07"])
+@pytest.mark.parametrize("zone", ["America/New_York", "America/Sao_Paulo", "Asia/Kathmandu", "UTC"])
+def test_time_that_was_printed_can_be_typed_back(instant, zone):
+    assert parse_time(local(at(instant), zone), NOW, zone) == at(instant)
+
+
+@pytest.mark.parametrize("text", ["", "2", "25:00", "2026-02-30", "0001-01-01", "9999-12-31", "2026-06-01 02:30 JST"])
+def test_what_is_no_time_is_refused(text):
+    with pytest.raises(BadInput):
+        parse_time(text, NOW, "America/New_York")
+
+
+def test_lengths():
+    assert [parse_length(text) for text in ("90s", "1.5h", "1w 1d")] == [90, 5400, 8 * 86400]
+    for text in ("0h", "-1h", "2", "999999999w"):
+        with pytest.raises(BadInput):
+            parse_length(text)
+
+
+def test_any_text_is_a_time_in_range_or_a_clear_error():
+    chance = random.Random(1)
+    pieces = ["2026", "-03", "-08", "T", " ", "02", ":30", ":", "Z", "+", "9999", "h", "w", ".5", "UTC", "٣", "\0"]
+    for _ in range(5000):
+        with suppress(BadInput):
+            assert 0 <= parse_time("".join(chance.choices(pieces, k=chance.randint(1, 8))), NOW, "Asia/Tokyo") < 2**32
