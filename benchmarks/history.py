@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from heapq import merge
 from itertools import islice, repeat
 
-from schedtui_engine.model.ledger import Attempt, Entry, Status, slot_id
+from schedtui_engine.model.ledger import Attempt, Row, Status, slot_id
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
@@ -20,11 +20,11 @@ def fill(store: Store, release: Release, rows: int, now: float) -> None:
     share, spare = divmod(rows, len(tasks))
     stop = int(now) // 60 * 60
     slots = (zip(_latest(task, share + (n < spare), stop), repeat(n)) for n, task in enumerate(tasks))
-    entries = (_run(tasks[n], slot, count) for count, (slot, n) in enumerate(merge(*slots)))
-    while batch := list(islice(entries, _BATCH)):
+    runs = (_run(tasks[n], slot, count) for count, (slot, n) in enumerate(merge(*slots)))
+    while batch := list(islice(runs, _BATCH)):
         changes = Changes()
-        for entry in batch:
-            changes.put(entry)
+        for row in batch:
+            changes.put(row)
         store.commit(changes)
 
 
@@ -37,7 +37,7 @@ def _latest(task: Task, count: int, stop: int) -> Iterator[int]:
     return islice(task.timing.slots(max(stop - reach, 0), stop), found - count, None)
 
 
-def _run(task: Task, slot: int, number: int) -> Entry:
+def _run(task: Task, slot: int, number: int) -> Row:
     failed = number % _FAILS_ONE_IN == _FAILS_ONE_IN - 1
     status = Status.FAILED if failed else Status.SUCCEEDED
     attempt = Attempt(
@@ -48,7 +48,7 @@ def _run(task: Task, slot: int, number: int) -> Entry:
         exit_code=int(failed),
         error="TimeoutError: no answer" * failed,
     )
-    return Entry(
+    return Row(
         id=slot_id(task.id, slot),
         task_id=task.id,
         task=task.name,

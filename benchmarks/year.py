@@ -19,7 +19,7 @@ from schedtui import Schedule
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.definition.loading import compile_schedule
-from schedtui_engine.model.ledger import Entry, Status
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.runner.simulation import Performance, Simulation
 from schedtui_engine.store.opening import Mode, open_store
 
@@ -59,7 +59,7 @@ def simulate(path: str, days: int) -> list[Month]:
     release = compile_schedule(schedule(rng), environment=settings.environment, host=settings.host, now=START).release
     runs = outages = 0
 
-    def perform(_: Entry) -> Performance:
+    def perform(_: Row) -> Performance:
         nonlocal runs
         runs += 1
         status = Status.FAILED if rng.random() < 0.01 else Status.SUCCEEDED

@@ -30,7 +30,7 @@ from schedtui_engine.base.clock import Clock, ManualClock
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.config.loading import load_settings
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.ledger import Entry, Source, Status
+from schedtui_engine.model.ledger import Row, Source, Status
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.lookup import one_task
@@ -94,15 +94,15 @@ class LoadedSchedule:
             plan = simulation.claim()
             simulation.close()
         missed: Counter[str] = Counter()
-        rows = [write.record for write in plan.changes if isinstance(write.record, Entry)]
-        for entry in rows:
-            missed[entry.task] += entry.count if entry.status is Status.MISSED and not entry.owed else 0
-        remaining = sum(entry.count for entry in rows if entry.status is Status.MISSED and entry.owed)
-        return CatchUp([self._slot(entry) for entry in plan.catch_up.replays], dict(+missed), remaining)
+        rows = [write.record for write in plan.changes if isinstance(write.record, Row)]
+        for row in rows:
+            missed[row.task] += row.count if row.status is Status.MISSED and not row.owed else 0
+        remaining = sum(row.count for row in rows if row.status is Status.MISSED and row.owed)
+        return CatchUp([self._slot(row) for row in plan.catch_up.replays], dict(+missed), remaining)
 
-    def _slot(self, entry: Entry) -> Slot:
-        zone = ZoneInfo(self._view.by_id[entry.task_id].timing.zone)
-        return Slot(entry.task, datetime.fromtimestamp(entry.slot, zone))
+    def _slot(self, row: Row) -> Slot:
+        zone = ZoneInfo(self._view.by_id[row.task_id].timing.zone)
+        return Slot(row.task, datetime.fromtimestamp(row.slot, zone))
 
 
 def load_schedule(path: str | PathLike[str] = "schedule.py", **settings: Any) -> LoadedSchedule:

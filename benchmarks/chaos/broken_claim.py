@@ -3,7 +3,7 @@
 import sys
 
 from schedtui.cli import main
-from schedtui_engine.model.ledger import UNDER_WAY, Entry
+from schedtui_engine.model.ledger import UNDER_WAY, Row
 from schedtui_engine.model.record import Changes
 from schedtui_engine.store.contract import Conflict, Store
 
@@ -14,7 +14,7 @@ def _commit(store: Store, changes: Changes) -> None:
     try:
         _honest_commit(store, changes)
     except Conflict:
-        if not any(isinstance(write.record, Entry) and write.record.status in UNDER_WAY for write in changes):
+        if not any(isinstance(write.record, Row) and write.record.status in UNDER_WAY for write in changes):
             raise
 
 

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from benchmarks.chaos.workload import Job
-from schedtui_engine.model.ledger import Entry, Status
+from schedtui_engine.model.ledger import Row, Status
 
 
 class Note(NamedTuple):
@@ -29,12 +29,12 @@ class Evidence(NamedTuple):
     first: int  # From this second to `last`, every slot must be in the ledger, and settled.
     last: int
     notes: list[Note]
-    rows: list[Entry]
+    rows: list[Row]
 
     def slots_of(self, job: Job) -> list[int]:
         return [second for second in range(self.first, self.last + 1) if second % job.period == 0]
 
-    def rows_by_slot(self, job: Job) -> dict[int, list[Entry]]:
+    def rows_by_slot(self, job: Job) -> dict[int, list[Row]]:
         found = defaultdict(list)
         for row in self.rows:
             for slot in range(row.slot, row.through + 1, job.period) if row.task == job.name else ():

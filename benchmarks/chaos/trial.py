@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from benchmarks.chaos import checker, faults, workload
 from benchmarks.chaos.fleet import Member
-from schedtui_engine.model.ledger import Entry
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.state.scans import open_rows
 from schedtui_engine.store.contract import Scan
 from schedtui_engine.store.opening import open_store
@@ -63,7 +63,7 @@ def run(
             patience = _BROKEN_SETTLE_SECONDS if broken else _SETTLE_SECONDS
             _settle(folder, patience, lambda: all(row.slot > last for row in store.find(open_rows())))
             list(pool.map(lambda member: member.end(signal.SIGTERM), members))
-        rows = [row for page in store.pages(Scan(Entry, "by_slot")) for row in page]
+        rows = [row for page in store.pages(Scan(Row, "by_slot")) for row in page]
 
     evidence = checker.Evidence(workload.jobs(extra), first, last, checker.read_journal(journal.read_text()), rows)
     crashes = [surprise for member in members for surprise in member.surprises]

@@ -17,10 +17,10 @@ schedule = Schedule(timezone="Europe/London")
 
 
 class Books:
-    def add(self, entry: str) -> None:
+    def add(self, row: str) -> None:
         with closing(sqlite3.connect(OUT / "books.db")) as books, books:
-            books.execute("CREATE TABLE IF NOT EXISTS entries (entry)")
-            books.execute("INSERT INTO entries VALUES (?)", (entry,))
+            books.execute("CREATE TABLE IF NOT EXISTS rows (row)")
+            books.execute("INSERT INTO rows VALUES (?)", (row,))
 
 
 schedule.provide(Books, Books)

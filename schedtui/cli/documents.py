@@ -7,7 +7,7 @@ from typing import Any
 
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import on_terminal, say_wrapped
-from schedtui_engine.model.ledger import Entry
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.timing.moments import iso
 
 Document = dict[str, Any]
@@ -39,26 +39,26 @@ def time_of(instant: float | None) -> str | None:
     return None if instant is None else iso(instant)
 
 
-def run_document(entry: Entry) -> Document:
-    last = entry.last
+def run_document(row: Row) -> Document:
+    last = row.last
     return {
-        "id": entry.id,
-        "task": entry.task,
-        "key": entry.key,
-        "slot": iso(entry.slot),
-        "through": iso(entry.through),
-        "count": entry.count,
-        "status": entry.status.value,
-        "owed": entry.owed,
-        "given_up": entry.given_up,
-        "source": entry.source.value,
-        "attempts": len(entry.attempts),
+        "id": row.id,
+        "task": row.task,
+        "key": row.key,
+        "slot": iso(row.slot),
+        "through": iso(row.through),
+        "count": row.count,
+        "status": row.status.value,
+        "owed": row.owed,
+        "given_up": row.given_up,
+        "source": row.source.value,
+        "attempts": len(row.attempts),
         "exit_code": last and last.exit_code,
-        "reason": entry.reason or None,
+        "reason": row.reason or None,
         "error": (last and last.error) or None,
-        "warning": entry.warning or None,
+        "warning": row.warning or None,
         "host": last and last.host,
         "started_at": time_of(last.started_at if last else None),
         "finished_at": time_of(last.finished_at if last else None),
-        "retry_at": time_of(entry.retry_at),
+        "retry_at": time_of(row.retry_at),
     }

@@ -14,7 +14,7 @@ from schedtui_engine.config.loading import load_settings
 from schedtui_engine.config.settings import Settings
 
 if TYPE_CHECKING:
-    from schedtui_engine.operations.operator import Desk
+    from schedtui_engine.operations.operator import Operator
     from schedtui_engine.runner.keeper import Keeper
     from schedtui_engine.store.contract import Store
 
@@ -44,14 +44,14 @@ class Invocation:
         """Whether there is only a state to go by. A schedule that was named and is missing is an error instead."""
         return bool(self.settings.state) and not (self._is_given("schedule") or Path(self.settings.schedule).exists())
 
-    def reader(self, *, load: bool = False) -> "Desk":
+    def reader(self, *, load: bool = False) -> "Operator":
         """Changes nothing. Where there is no state yet, it finds everything empty."""
         with self._loading(load) as keeper:
             from schedtui_engine.operations.queries.blank import open_for_reading
 
-            return self._desk(open_for_reading(self.settings, self.clock), keeper)
+            return self._operator(open_for_reading(self.settings, self.clock), keeper)
 
-    def writer(self, *, load: bool = False) -> "Desk":
+    def writer(self, *, load: bool = False) -> "Operator":
         """Before the first tick it creates the state and publishes the tasks, if the schedule is here."""
         from schedtui_engine.store.opening import Mode, open_store
 
@@ -63,31 +63,31 @@ class Invocation:
                 if not self.has_schedule:
                     raise
             else:
-                desk = self._desk(store, keeper)
-                self._refuse_another_environment(desk)
-                return desk
+                operator = self._operator(store, keeper)
+                self._refuse_another_environment(operator)
+                return operator
         from schedtui_engine.operations.actions.servers import publish
         from schedtui_engine.runner.opening import open_for_runner
 
         with self._loading(True) as keeper:
             assert keeper
-            desk = self._desk(open_for_runner(settings, self.clock, keeper.release), keeper)
-        publish(desk)
-        hint(f"There was no state at {desk.store.label}, so it was created. Nothing has ticked on it yet.")
-        return desk
+            operator = self._operator(open_for_runner(settings, self.clock, keeper.release), keeper)
+        publish(operator)
+        hint(f"There was no state at {operator.store.label}, so it was created. Nothing has ticked on it yet.")
+        return operator
 
     def close(self) -> None:
         if self._store:
             self._store.close()
             self._store = None
 
-    def _refuse_another_environment(self, desk: "Desk") -> None:
+    def _refuse_another_environment(self, operator: "Operator") -> None:
         """Who names none, as from a laptop with only a URL, means the state's own."""
         from schedtui_engine.operations.actions.audit import control_of
 
         meant = self.settings.environment
         if meant != Settings().environment or self._is_given("environment"):
-            control_of(desk).refuse_unless_of(meant)
+            control_of(operator).refuse_unless_of(meant)
 
     def _is_given(self, setting: str) -> bool:
         return setting in self.flags or f"SCHEDTUI_{setting.upper()}" in os.environ
@@ -98,9 +98,9 @@ class Invocation:
 
         return closing(Keeper(self.settings, self.clock, quiet=True)) if wanted else nullcontext()
 
-    def _desk(self, store: "Store", keeper: "Keeper | None") -> "Desk":
-        from schedtui_engine.operations.operator import Desk
+    def _operator(self, store: "Store", keeper: "Keeper | None") -> "Operator":
+        from schedtui_engine.operations.operator import Operator
 
         self.close()
         self._store = store
-        return Desk(store, self.settings, self.clock, release=keeper.release() if keeper else None)
+        return Operator(store, self.settings, self.clock, release=keeper.release() if keeper else None)

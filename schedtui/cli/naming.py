@@ -9,7 +9,7 @@ from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import hint
 from schedtui_engine.base.errors import SchedtuiError
 from schedtui_engine.operations.actions.servers import publish
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.blank import BlankStore
 from schedtui_engine.operations.queries.lookup import UnknownTask, tasks_called
 from schedtui_engine.operations.queries.overview import Overview, overview
@@ -21,34 +21,34 @@ def is_run_id(text: str) -> bool:
     return re.fullmatch(r"[0-9a-f]{12}-[-0-9a-z]*", text) is not None
 
 
-def desk_knowing(invocation: Invocation, task: str, *, writes: bool = False) -> tuple[Desk, Overview]:
-    """A desk whose tasks include `task`. Users' code is loaded only for one that no server has published."""
-    open_desk = invocation.writer if writes else invocation.reader
-    desk = open_desk()
-    view = overview(desk)
+def operator_knowing(invocation: Invocation, task: str, *, writes: bool = False) -> tuple[Operator, Overview]:
+    """An operator whose tasks include `task`. Users' code is loaded only for one that no server has published."""
+    open_operator = invocation.writer if writes else invocation.reader
+    operator = open_operator()
+    view = overview(operator)
     try:
         tasks_called(view, task)
     except UnknownTask:
-        if isinstance(desk.store, BlankStore) and not invocation.has_schedule:
-            raise desk.store.absence from None
-        if desk.release or not invocation.has_schedule:
+        if isinstance(operator.store, BlankStore) and not invocation.has_schedule:
+            raise operator.store.absence from None
+        if operator.release or not invocation.has_schedule:
             raise
-        desk = open_desk(load=True)
-        view = overview(desk)
+        operator = open_operator(load=True)
+        view = overview(operator)
         tasks_called(view, task)
         if writes:
-            publish(desk)
-    return desk, view
+            publish(operator)
+    return operator, view
 
 
-def desk_with_schedule(invocation: Invocation) -> Desk:
+def operator_with_schedule(invocation: Invocation) -> Operator:
     """With the schedule that is here, else with the published tasks."""
     return invocation.reader(load=not invocation.is_remote)
 
 
-def say_none(desk: Desk, words: str) -> None:
+def say_none(operator: Operator, words: str) -> None:
     """A mistyped state must not pass for one in which nothing has happened."""
-    hint(str(desk.store.absence) if isinstance(desk.store, BlankStore) else words)
+    hint(str(operator.store.absence) if isinstance(operator.store, BlankStore) else words)
 
 
 def complete_task(context: click.Context, _: click.Parameter, start: str) -> list[str]:

@@ -12,7 +12,7 @@ from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import Styled, say, width_of
 from schedtui.cli.wording import moment, outcome, remark, tally, took
 from schedtui_engine.base.clock import Clock
-from schedtui_engine.model.ledger import FAILURES, Entry, Status
+from schedtui_engine.model.ledger import FAILURES, Row, Status
 from schedtui_engine.runner.observer import Observer
 from schedtui_engine.text.counting import counted
 from schedtui_engine.text.sanitising import one_line, output_line
@@ -34,7 +34,7 @@ class Report(Observer):
     def __init__(self, clock: Clock, *, echo: bool = False, keeps: bool = False) -> None:
         self.clock = clock
         self.counts: Counter[Status] = Counter()
-        self.rows: list[Entry] = []  # Only with `keeps`.
+        self.rows: list[Row] = []  # Only with `keeps`.
         self._echo, self._keeps = echo, keeps
         self._unshown: dict[str, str] = {}
         self._mutex = threading.RLock()
@@ -47,28 +47,28 @@ class Report(Observer):
             sys.stdout.flush()
 
     def planned(self, plan: "Plan") -> None:
-        for entry in plan.lost:
-            self.ended(entry)
+        for row in plan.lost:
+            self.ended(row)
 
-    def output(self, entry: Entry, text: str) -> None:
+    def output(self, row: Row, text: str) -> None:
         with self.speaking():
-            text = self._unshown.get(entry.id, "") + text
+            text = self._unshown.get(row.id, "") + text
             if not self._echo:
-                self._unshown[entry.id] = text[-_TAIL_CHARACTERS:]
+                self._unshown[row.id] = text[-_TAIL_CHARACTERS:]
                 return
             *lines, rest = text.split("\n")
-            lines, self._unshown[entry.id] = ([*lines, rest], "") if len(rest) > _LONGEST_LINE else (lines, rest)
-            self.show_output(entry, lines)
+            lines, self._unshown[row.id] = ([*lines, rest], "") if len(rest) > _LONGEST_LINE else (lines, rest)
+            self.show_output(row, lines)
 
-    def ended(self, entry: Entry) -> None:
+    def ended(self, row: Row) -> None:
         with self.speaking():
-            self.counts[entry.status] += 1
-            self.rows += [entry] if self._keeps else []
-            text = self._unshown.pop(entry.id, "").removesuffix("\n")
+            self.counts[row.status] += 1
+            self.rows += [row] if self._keeps else []
+            text = self._unshown.pop(row.id, "").removesuffix("\n")
             lines = text.split("\n") if text else []
             if self._echo:
-                self.show_output(entry, lines)
-            self.show_end(entry, lines[-_TAIL_LINES:] if entry.status in FAILURES and not self._echo else [])
+                self.show_output(row, lines)
+            self.show_end(row, lines[-_TAIL_LINES:] if row.status in FAILURES and not self._echo else [])
 
     def problem(self, text: str) -> None:
         with self.speaking():
@@ -77,12 +77,12 @@ class Report(Observer):
             for line in rest:
                 say(line, stream=sys.stderr)
 
-    def show_output(self, entry: Entry, lines: list[str]) -> None: ...
+    def show_output(self, row: Row, lines: list[str]) -> None: ...
 
-    def show_end(self, entry: Entry, tail: list[str]) -> None:
-        if entry.status in FAILURES:
-            words = f"schedtui: {entry.task} {entry.status.replace('_', ' ')} for {iso(entry.slot)}"
-            say(words, f" ({remark(entry)})" if remark(entry) else "", f", run {entry.id}", stream=sys.stderr)
+    def show_end(self, row: Row, tail: list[str]) -> None:
+        if row.status in FAILURES:
+            words = f"schedtui: {row.task} {row.status.replace('_', ' ')} for {iso(row.slot)}"
+            say(words, f" ({remark(row)})" if remark(row) else "", f", run {row.id}", stream=sys.stderr)
             sys.stderr.writelines(f"  {output_line(line, colour=False)}\n" for line in tail)
 
 
@@ -95,54 +95,54 @@ class LiveReport(Report):
         self._name_width = 0
         self._tasks: Mapping[str, Task] = {}
 
-    def expect(self, entries: list[Entry], tasks: "Mapping[str, Task]") -> None:
+    def expect(self, rows: list[Row], tasks: "Mapping[str, Task]") -> None:
         self._tasks = tasks
-        if not entries:
+        if not rows:
             return
         with self.speaking():
-            self._name_width = min(max(self._name_width, *(width_of(entry.task) for entry in entries)), 24)
+            self._name_width = min(max(self._name_width, *(width_of(row.task) for row in rows)), 24)
             if terminal.on_terminal() and not self._bar:
                 from schedtui.cli.progress import Bar
 
                 self._bar = Bar("waiting")
             if self._bar:
-                self._bar.extend(len(entries))
+                self._bar.extend(len(rows))
 
     def planned(self, plan: "Plan") -> None:
         if plan.outage:
             self.notice(f"No server ticked for {span(plan.outage.end - plan.outage.start)}.")
-        self.expect([*plan.lost, *(entry for line in plan.lines for entry in line)], plan.tasks)
+        self.expect([*plan.lost, *(row for line in plan.lines for row in line)], plan.tasks)
         super().planned(plan)
 
-    def started(self, entry: Entry) -> None:
+    def started(self, row: Row) -> None:
         if self._bar:
-            self._bar.describe(entry.task)
+            self._bar.describe(row.task)
 
     def notice(self, text: str) -> None:
         with self.speaking():
             self._write([self._painted((text, "warn"))])
 
-    def show_output(self, entry: Entry, lines: list[str]) -> None:
+    def show_output(self, row: Row, lines: list[str]) -> None:
         colour = terminal.has_colour()
         margin, reset = self._painted(("  │ ", "dim")) if terminal.on_terminal() else "", "\x1b[0m" * colour
         self._write([margin + output_line(line, colour=colour) + reset for line in lines])
 
-    def show_end(self, entry: Entry, tail: list[str]) -> None:
-        status = outcome(entry.status)
-        task, room = self._tasks.get(entry.task_id), terminal.columns()
-        name = terminal.cut(one_line(entry.task), self._name_width) if room else entry.task
-        slot = moment(entry.slot, task.timing.zone if task else "UTC", now=self.clock.now())
+    def show_end(self, row: Row, tail: list[str]) -> None:
+        status = outcome(row.status)
+        task, room = self._tasks.get(row.task_id), terminal.columns()
+        name = terminal.cut(one_line(row.task), self._name_width) if room else row.task
+        slot = moment(row.slot, task.timing.zone if task else "UTC", now=self.clock.now())
         parts: list[Styled] = [
             terminal.restyled(f"{terminal.text_of(status):11}", status),
             f"  {name}{' ' * (self._name_width - width_of(name))}",
-            (f"  {slot}  {took(entry):>5}", "dim"),
+            (f"  {slot}  {took(row):>5}", "dim"),
         ]
-        note = (remark(entry), "dim")
+        note = (remark(row), "dim")
         if room and width_of(terminal.painted(*parts, "  ", note, colour=False)) > room:
             self._write([self._painted(*parts), self._painted("  ", note)])
         else:
             self._write([self._painted(*parts, "  " * bool(note[0]), note)])
-        self.show_output(entry, tail)
+        self.show_output(row, tail)
         if self._bar:
             self._bar.advance()
 

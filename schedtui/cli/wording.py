@@ -5,7 +5,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from schedtui.cli.terminal import Styled, on_terminal
-from schedtui_engine.model.ledger import Entry, Source, Status
+from schedtui_engine.model.ledger import Row, Source, Status
 from schedtui_engine.timing.moments import span
 
 _LOOKS = {
@@ -39,29 +39,29 @@ def tally(counts: Counter[Status]) -> str:
     return ", ".join(f"{counts[status]:,} {status.replace('_', ' ')}" for status in Status if counts[status])
 
 
-def took(entry: Entry, now: float | None = None) -> str:
+def took(row: Row, now: float | None = None) -> str:
     """How long the attempt that gave the row its status lasted, or has lasted so far."""
-    last = entry.last
+    last = row.last
     end = last and (last.finished_at or now)
-    if not last or not end or last.status is not entry.status:
+    if not last or not end or last.status is not row.status:
         return ""
     seconds = max(end - last.started_at, 0)
     return f"{seconds * 1000:.0f}ms" if seconds < 0.9995 else f"{seconds:.1f}s" if seconds < 10 else span(seconds)
 
 
-def remark(entry: Entry, *, with_source: bool = True) -> str:
+def remark(row: Row, *, with_source: bool = True) -> str:
     """What the status does not say."""
-    last = entry.last
-    words = [f"{entry.count:,} slots over {span(entry.through - entry.slot)}"] if entry.count > 1 else []
-    if last and last.status is entry.status and entry.status is not Status.CANCELLED:
-        words += [entry.source.value] if with_source and entry.source is not Source.SCHEDULED else []
-        words += [f"attempt {len(entry.attempts)}"] if len(entry.attempts) > 1 else []
+    last = row.last
+    words = [f"{row.count:,} slots over {span(row.through - row.slot)}"] if row.count > 1 else []
+    if last and last.status is row.status and row.status is not Status.CANCELLED:
+        words += [row.source.value] if with_source and row.source is not Source.SCHEDULED else []
+        words += [f"attempt {len(row.attempts)}"] if len(row.attempts) > 1 else []
         words += [f"exit {last.exit_code}"] if last.exit_code else []
         detail = last.error.strip().rpartition("\n")[2][:500]
     else:
-        detail = entry.reason
-    words += ["given up"] if entry.given_up else ["owed"] if entry.owed and entry.status is not Status.WAITING else []
-    return "; ".join(filter(None, (", ".join(words), detail, entry.warning)))
+        detail = row.reason
+    words += ["given up"] if row.given_up else ["owed"] if row.owed and row.status is not Status.WAITING else []
+    return "; ".join(filter(None, (", ".join(words), detail, row.warning)))
 
 
 def moment(instant: float | None, zone: str = "UTC", *, now: float | None = None) -> str:

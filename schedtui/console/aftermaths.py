@@ -7,7 +7,7 @@ from schedtui.console.drawing import marks
 from schedtui.console.drawing.line import Line, joined
 from schedtui.console.session import Session
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import Entry
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.operations.queries.outages import Aftermath, Fate, aftermath
 from schedtui_engine.text.counting import counted
 
@@ -31,7 +31,7 @@ class Aftermaths:
             return
         for outage in (chosen, *outages) if chosen else outages:
             rows = (e for e in (*view.open, *view.given_up) if e.slot <= outage.end and e.through >= outage.start)
-            state = (outage.stamp, view.control.stamp, session.changes, sum(entry.stamp for entry in rows))
+            state = (outage.stamp, view.control.stamp, session.changes, sum(row.stamp for row in rows))
             if self._asked.get(outage.id) != state:
                 self._read(outage, state)
                 return
@@ -39,7 +39,7 @@ class Aftermaths:
     def fates(self, outage: Outage) -> Counter[Fate] | None:
         return self._known[outage.id].fates if outage.id in self._known else None
 
-    def rows(self, outage: Outage) -> list[Entry]:
+    def rows(self, outage: Outage) -> list[Row]:
         return list(self._known[outage.id].rows) if outage.id in self._known else []
 
     def in_words(self, outage: Outage) -> Line:
@@ -60,4 +60,4 @@ class Aftermaths:
                 self._asked[outage.id] = state
             self._session.changed()
 
-        self._session.read(self, lambda desk: aftermath(desk, outage), arrived)
+        self._session.read(self, lambda operator: aftermath(operator, outage), arrived)

@@ -206,7 +206,7 @@ class Console(App[None]):
         session, subject, page = self.session, self.view.subject(), self.replay_page
         if session.read_only:
             raise Refused("This console is read-only. Start it without --read-only to change things.")
-        if not session.desk:
+        if not session.operator:
             raise Refused(session.why_closed)
         question: Question
         if name == "backfill":

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from schedtui_engine.base.errors import BadInput
-from schedtui_engine.model.ledger import DONE, FAILURES, Entry, Status
+from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.ledger import Selection
 from schedtui_engine.operations.queries.overview import Overview, TaskState
@@ -63,10 +63,10 @@ class Filter(Struct, frozen=True, kw_only=True):
             text=self.text,
         )
 
-    def keeps(self, entry: Entry) -> bool:
+    def keeps(self, row: Row) -> bool:
         """What a `Selection` cannot say: `owed` is no status."""
         others = (_OF_ROWS.get(word, ()) for word in self.statuses - {"owed"})
-        return "owed" not in self.statuses or entry.owed or any(entry.status in statuses for statuses in others)
+        return "owed" not in self.statuses or row.owed or any(row.status in statuses for statuses in others)
 
 
 def parse_filter(typed: str, now: float, *, problems_only: bool = False) -> Filter:
@@ -98,7 +98,7 @@ def parse_filter(typed: str, now: float, *, problems_only: bool = False) -> Filt
 
 
 def _is_in(view: Overview, task: Task, status: str) -> bool:
-    trouble = view.troubles.get(task.id)
-    if (status == "owed" and view.owed(task.id)) or (trouble and trouble.status == status):
+    incident = view.incidents.get(task.id)
+    if (status == "owed" and view.owed(task.id)) or (incident and incident.status == status):
         return True
     return view.state_of(task) is _OF_TASKS.get(status) or any(e.status == status for e in view.unsettled(task.id))

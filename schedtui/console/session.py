@@ -15,10 +15,10 @@ from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import BadInput, NoState, Refused, SchedtuiError
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.fleet import Lock, Outage
-from schedtui_engine.model.ledger import Entry
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.dispatch import Dispatch
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.health import Problem, problems
 from schedtui_engine.operations.queries.overview import Overview, before_any_tick, overview
 from schedtui_engine.store.opening import Mode, open_store
@@ -33,7 +33,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     """What the cursor is on. A dialog keeps the one that it was opened with."""
 
     task: Task | None = None
-    entry: Entry | None = None  # For a task, the row that most needs an operator.
+    row: Row | None = None  # For a task, the row that most needs an operator.
     is_run: bool = False  # The row itself was chosen, not its task.
     lock: Lock | None = None
     outage: Outage | None = None
@@ -46,10 +46,10 @@ class Subject(Struct, frozen=True, kw_only=True):
             raise Refused("Choose a task or a run first.")
         return self.task
 
-    def chosen_row(self) -> Entry:
-        if self.entry is None:
+    def chosen_row(self) -> Row:
+        if self.row is None:
             raise Refused(f"Choose one of the runs of {self.task.name} first." if self.task else "Choose a run first.")
-        return self.entry
+        return self.row
 
 
 class Session:
@@ -62,7 +62,7 @@ class Session:
         self.read_only = read_only
         self.errands = Errands()
         self.times = Times()
-        self.desk: Desk | None = None  # None until there is a state to open.
+        self.operator: Operator | None = None  # None until there is a state to open.
         self.view = before_any_tick((), settings, clock.now())
         self.problems: list[Problem] = []
         self.loaded = False  # Something is known, if only that there is no state.
@@ -86,11 +86,11 @@ class Session:
     @property
     def stale(self) -> bool:
         waiting = self.errands.busy(self) and time.monotonic() - self._asked_at > _STALE_AFTER
-        return self.loaded and (bool(self.fault) or (waiting and self.desk is not None))
+        return self.loaded and (bool(self.fault) or (waiting and self.operator is not None))
 
     @property
     def why_closed(self) -> str:
-        """Why there is no desk."""
+        """Why there is no operator."""
         if self.fault or not self.loaded:
             return self.fault or "The state is still being read."
         return "Nothing has ticked yet. Start `schedtui work` first."
@@ -100,21 +100,21 @@ class Session:
             self._asked_at = time.monotonic()
         self.errands.run(self, self._look, self._saw, self._failed)
 
-    def read(self, name: Hashable, query: Callable[[Desk], T], then: Callable[[T], object]) -> None:
+    def read(self, name: Hashable, query: Callable[[Operator], T], then: Callable[[T], object]) -> None:
         """Calls `then` on the UI thread. If the store fails, the header says so and the old data stays."""
-        if desk := self.desk:
-            self.errands.run(name, lambda: query(desk), then, self._failed)
+        if operator := self.operator:
+            self.errands.run(name, lambda: query(operator), then, self._failed)
 
     def ask(
         self,
         name: Hashable,
-        question: Callable[[Desk], T],
+        question: Callable[[Operator], T],
         then: Callable[[T], object],
         failed: Callable[[SchedtuiError], object],
     ) -> None:
         """For a caller that shows the error itself."""
-        if desk := self.desk:
-            self.errands.run(name, lambda: question(desk), then, failed)
+        if operator := self.operator:
+            self.errands.run(name, lambda: question(operator), then, failed)
         else:
             failed(NoState(self.why_closed))
 
@@ -123,35 +123,35 @@ class Session:
         self.refresh()
 
     def close(self) -> None:
-        if self.desk and self.errands.idle:
-            self.desk.store.close()
+        if self.operator and self.errands.idle:
+            self.operator.store.close()
 
     def word_for(self, task: Task) -> str:
         """What names it, and no other, in a command."""
         return task.key if sum(each.name == task.name for each in self.view.tasks) > 1 else task.name
 
-    def about(self, entry: Entry) -> Subject:
-        return Subject(task=self.view.by_id.get(entry.task_id), entry=entry, is_run=True)
+    def about(self, row: Row) -> Subject:
+        return Subject(task=self.view.by_id.get(row.task_id), row=row, is_run=True)
 
-    def about_task(self, task: Task, recent: list[Entry]) -> Subject:
+    def about_task(self, task: Task, recent: list[Row]) -> Subject:
         rows = self.view.unsettled(task.id)
-        running = (entry for entry in self.view.running if entry.task_id == task.id)
-        troubled = (each.entry for each in self.problems if each.task_id == task.id and each.entry)
-        candidates = (*running, *troubled, *sorted(rows, key=lambda entry: entry.slot), *recent)
-        return Subject(task=task, entry=next(iter(candidates), None))
+        running = (row for row in self.view.running if row.task_id == task.id)
+        troubled = (each.row for each in self.problems if each.task_id == task.id and each.row)
+        candidates = (*running, *troubled, *sorted(rows, key=lambda row: row.slot), *recent)
+        return Subject(task=task, row=next(iter(candidates), None))
 
-    def _look(self) -> tuple[Desk | None, Overview, list[Problem]]:
-        settings, desk = self.settings, self.desk
-        if desk is None:
+    def _look(self) -> tuple[Operator | None, Overview, list[Problem]]:
+        settings, operator = self.settings, self.operator
+        if operator is None:
             try:
                 mode = Mode.READ if self.read_only else Mode.WRITE
                 store = open_store(settings.location, settings.prefix, mode=mode, clock=self._store_clock())
             except NoState as error:
                 self.absence = str(error)
                 return None, before_any_tick(self._local_tasks(), settings, self.clock.now()), []
-            desk = Desk(store, settings, self.clock, via="console", user=self._user)
-        view = overview(desk, self.view if self.desk else None)
-        return desk, view, problems(desk, view)
+            operator = Operator(store, settings, self.clock, via="console", user=self._user)
+        view = overview(operator, self.view if self.operator else None)
+        return operator, view, problems(operator, view)
 
     def _store_clock(self) -> Clock | None:
         return None if type(self.clock) is Clock else self.clock
@@ -171,13 +171,13 @@ class Session:
                 self._local = saved_at, (), str(error)
         return self._local[1]
 
-    def _saw(self, seen: tuple[Desk | None, Overview, list[Problem]]) -> None:
-        self.desk, view, self.problems = seen
+    def _saw(self, seen: tuple[Operator | None, Overview, list[Problem]]) -> None:
+        self.operator, view, self.problems = seen
         self.view, self.loaded, self.fault = view, True, ""
-        self.load_error = self._local[2] if self._local and not self.desk else ""
+        self.load_error = self._local[2] if self._local and not self.operator else ""
         self.times.now = view.now
         self._asked_at = time.monotonic()
-        stamps = sum(record.stamp for record in (view.control, *view.open, *view.given_up, *view.troubles.values()))
+        stamps = sum(record.stamp for record in (view.control, *view.open, *view.given_up, *view.incidents.values()))
         self.pulse = (stamps, view.last_tick, self.changes, self._asked_at // _REREAD_EVERY)
         self.changed()
 

@@ -11,11 +11,11 @@ from schedtui_engine.base.clock import ManualClock, start_of_minute
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.definition.compiling import compile_schedule
 from schedtui_engine.model.fleet import Lease
-from schedtui_engine.model.ledger import Entry, Status
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.model.release import Release
 from schedtui_engine.operations.actions import pausing, requests, settling
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.runner.simulation import Performance, Simulation
 from schedtui_engine.store.contract import Store
@@ -75,26 +75,26 @@ class _Week:
 
     def _operate(self, at: int) -> None:
         """What people did in the minutes after the tick of `at`."""
-        desk = Desk(self.store, self.settings, self.clock, user="oncall")
+        operator = Operator(self.store, self.settings, self.clock, user="oncall")
         self.clock.advance(11 * _MINUTE if at % _STEP == 0 else 3 * _MINUTE)
         if at == self.backup - 3 * _DAY + 16 * _STEP:
-            view = overview(desk)
-            requests.run_now(desk, view, next(task for task in view.tasks if task.name == "reset-staging"))
+            view = overview(operator)
+            requests.run_now(operator, view, next(task for task in view.tasks if task.name == "reset-staging"))
         elif at == self.billing - 2 * _DAY + 6 * _STEP:
-            for entry in overview(desk).given_up:
-                settling.resolve(replace(desk, via="console"), entry.id, "charged by hand")
+            for row in overview(operator).given_up:
+                settling.resolve(replace(operator, via="console"), row.id, "charged by hand")
         elif at == self.backup - 11 * _STEP:
             task = next(task for task in self.release.tasks if task.name == "sync-stock")
-            pausing.pause(replace(desk, user="ops", via="console"), task, "supplier is moving its API")
+            pausing.pause(replace(operator, user="ops", via="console"), task, "supplier is moving its API")
         elif at == sum(self.gaps[-1]):
-            requests.replay(desk, only="export-invoices")
+            requests.replay(operator, only="export-invoices")
 
     def _lose_a_server(self, release: Release, settings: Settings) -> None:
         """web-2 freezes in the middle of a run. Its lease is long, so nothing takes the lock from it."""
         server = self._server(release, settings)
         self.clock.set(self.crash + 0.2)
         server.tick()
-        lease, changes = self.store.get(Lease, server.tenure.id), Changes()
+        lease, changes = self.store.get(Lease, server.lease_holder.id), Changes()
         assert lease
         changes.put(lease, process=replace(lease.process, namespace="another machine"))
         self.store.commit(changes)
@@ -102,7 +102,7 @@ class _Week:
     def _deploy(self) -> None:
         server = self._server(self.release, self.settings)
         self.clock.set(self.crash + 45)
-        pausing.interrupt(Desk(self.store, self.settings, self.clock, user="deploy"))
+        pausing.interrupt(Operator(self.store, self.settings, self.clock, user="deploy"))
         for at in range(self.crash + _MINUTE, start_of_minute(self.now) + self.frozen, _MINUTE):
             self.clock.set(at + 0.2)
             server.tick()
@@ -112,14 +112,14 @@ class _Week:
     def _server(self, release: Release, settings: Settings) -> Simulation:
         return Simulation(self.store, release, settings, self.clock, self._perform)
 
-    def _perform(self, entry: Entry) -> Performance:
-        task, dice = entry.task, Random(f"{entry.task_id}{entry.slot}{len(entry.attempts)}")
-        fails, left = self._fails(entry, dice), self.now - entry.attempts[-1].started_at
-        lines = shop.lines_of(task, str(entry.slot), fails=fails)
-        busier_by_day = 1 - 0.3 * math.cos((entry.slot - 3 * _HOUR) / _DAY * math.tau) * (task != "import-catalog")
+    def _perform(self, row: Row) -> Performance:
+        task, dice = row.task, Random(f"{row.task_id}{row.slot}{len(row.attempts)}")
+        fails, left = self._fails(row, dice), self.now - row.attempts[-1].started_at
+        lines = shop.lines_of(task, str(row.slot), fails=fails)
+        busier_by_day = 1 - 0.3 * math.cos((row.slot - 3 * _HOUR) / _DAY * math.tau) * (task != "import-catalog")
         seconds = shop.USUAL_SECONDS[task] * busier_by_day * dice.uniform(0.85, 1.1)
-        stuck = task == "rebuild-search" and entry.slot == self.crash
-        if stuck or (self.frozen and task == "import-catalog" and entry.slot == start_of_minute(self.now)):
+        stuck = task == "rebuild-search" and row.slot == self.crash
+        if stuck or (self.frozen and task == "import-catalog" and row.slot == start_of_minute(self.now)):
             reached = 4 if stuck else int(len(lines) * left / 60)
             return Performance(status=Status.RUNNING, output="".join(f"{line}\n" for line in lines[:reached]))
         return Performance(
@@ -129,10 +129,10 @@ class _Week:
             output="".join(f"{line}\n" for line in lines),
         )
 
-    def _fails(self, entry: Entry, dice: Random) -> bool:
-        if entry.task == "export-invoices":
-            return entry.slot > max(self.now - 2 * _HOUR, sum(self.gaps[-1]))
-        if entry.task == "bill-subscriptions":
-            return entry.slot in (self.billing, self.billing - 2 * _DAY)
-        early = entry.slot < self.billing and len(entry.attempts) == 1
-        return entry.task == "sync-crm" and early and dice.random() < 0.03
+    def _fails(self, row: Row, dice: Random) -> bool:
+        if row.task == "export-invoices":
+            return row.slot > max(self.now - 2 * _HOUR, sum(self.gaps[-1]))
+        if row.task == "bill-subscriptions":
+            return row.slot in (self.billing, self.billing - 2 * _DAY)
+        early = row.slot < self.billing and len(row.attempts) == 1
+        return row.task == "sync-crm" and early and dice.random() < 0.03

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from benchmarks.chaos.checker import Evidence, Note, read_journal, violations
 from benchmarks.chaos.workload import Job
-from schedtui_engine.model.ledger import Attempt, Entry, Status
+from schedtui_engine.model.ledger import Attempt, Row, Status
 
 PLAIN, TAGGED = Job("a"), Job("a", attempts=2)
 LOCKED, ORDERED = Job("a", locked=True), Job("a", attempts=2, in_order=True)
@@ -15,8 +15,8 @@ CLEAN = "start 0, done 0, start 1, done 1"
 def row(slot, *outcomes, **fields):
     attempts = tuple(Attempt(host="web-1", started_at=0, status=Status(each)) for each in outcomes)
     status = attempts[-1].status if attempts else Status.MISSED
-    entry = Entry(id="", task_id="", task="a", key="a", slot=slot, through=slot, status=status, attempts=attempts)
-    return replace(entry, **fields)
+    row = Row(id="", task_id="", task="a", key="a", slot=slot, through=slot, status=status, attempts=attempts)
+    return replace(row, **fields)
 
 
 FIRST, SECOND = row(0, "succeeded"), row(1, "succeeded")

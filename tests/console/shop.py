@@ -11,8 +11,8 @@ from schedtui.console.session import Session
 from schedtui.demo.schedule import schedule
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.definition.compiling import compile_schedule
-from schedtui_engine.model.ledger import Entry
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.model.ledger import Row
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
 from schedtui_engine.operations.queries.audit import audit_trail
 from schedtui_engine.operations.queries.overview import overview
@@ -28,27 +28,27 @@ class Shop:
         self.settings = settings
         self.clock = ManualClock(NOW)
         self.store = open_store(settings.location, settings.prefix, clock=self.clock)
-        self.desk = Desk(self.store, settings, self.clock, user="colleague")
+        self.operator = Operator(self.store, settings, self.clock, user="colleague")
         self.release = compile_schedule(tasks, environment="production", host=settings.host, now=NOW).release
 
     @property
     def view(self):
-        return overview(self.desk)
+        return overview(self.operator)
 
     def task(self, name):
         return next(task for task in self.view.tasks if task.name == name)
 
     def rows(self, name):
-        return list(ledger.rows(self.desk, ledger.Selection(task_ids=frozenset({self.task(name).id}))))
+        return list(ledger.rows(self.operator, ledger.Selection(task_ids=frozenset({self.task(name).id}))))
 
     def row(self, id):
-        return self.store.get(Entry, id)
+        return self.store.get(Row, id)
 
     def asked_for(self):
-        return sorted((entry for entry in self.view.open if entry.request), key=lambda entry: entry.slot)
+        return sorted((row for row in self.view.open if row.request), key=lambda row: row.slot)
 
     def audited(self):
-        return [(line.action, line.target) for line in audit_trail(self.desk) if line.user == "tester"]
+        return [(line.action, line.target) for line in audit_trail(self.operator) if line.user == "tester"]
 
     def runner(self, perform=lambda _: Performance()):
         return Simulation(self.store, self.release, self.settings, self.clock, perform)
@@ -57,7 +57,7 @@ class Shop:
         return operating(self.settings, self.clock, **options)
 
 
-class Operator:
+class Driver:
     def __init__(self, pilot):
         self.pilot = pilot
         self.app = pilot.app
@@ -108,7 +108,7 @@ async def operating(settings, clock, *, size=(120, 36), read_only=False):
     console = Console(Session(settings, clock, read_only=read_only, user="tester"))
     async with console.run_test(size=size) as pilot:
         await settle(pilot)
-        yield Operator(pilot)
+        yield Driver(pilot)
 
 
 on_both_stores = pytest.mark.parametrize("shop", ["sqlite", "redis"], indirect=True)

@@ -98,15 +98,15 @@ async def test_replay_is_the_plan_on_show_and_shows_its_progress(shop):
         await operator.sees("8 slots would be replayed", "held: task paused by ops")
         assert shop.asked_for() == []
 
-        pausing.pause(shop.desk, shop.task("export-invoices"))
+        pausing.pause(shop.operator, shop.task("export-invoices"))
         await operator.press("C y")
         await operator.sees("The plan changed", "6 slots would be replayed")
         assert shop.asked_for() == []
 
-        planned = dry_run(shop.desk, shop.view).catch_up.replays
+        planned = dry_run(shop.operator, shop.view).catch_up.replays
         await operator.press("C y")
         await operator.sees("0 of 6 ended")
-        assert {entry.id for entry in shop.asked_for()} == {entry.id for entry in planned}
+        assert {row.id for row in shop.asked_for()} == {row.id for row in planned}
 
         shop.runner().tick(Purpose.REQUEST)
         await operator.sees("Finished · 6 succeeded")
@@ -118,13 +118,13 @@ async def test_a_filter_narrows_the_replay(shop):
         await operator.press("C")
         await operator.find("rates")
         await operator.press("C y")
-    assert [entry.task for entry in shop.asked_for()] == ["refresh-rates"]
+    assert [row.task for row in shop.asked_for()] == ["refresh-rates"]
 
 
 async def test_a_dead_holders_lock_needs_no_force(shop):
     runner = shop.runner()
-    runner.tenure.id = next(lock.owner for lock in shop.view.locks if lock.task == "import-catalog")
-    runner.tenure.renew()
+    runner.lease_holder.id = next(lock.owner for lock in shop.view.locks if lock.task == "import-catalog")
+    runner.lease_holder.renew()
     runner.close()
     async with shop.console() as operator:
         await operator.press("5 U")
@@ -145,8 +145,8 @@ async def test_a_dialog_keeps_its_target_while_the_table_reorders(shop):
     newest = shop.rows("export-invoices")[0]
     async with shop.console() as operator:
         await operator.press("shift+tab j X")
-        settling.resolve(shop.desk, given_up.id)
-        requests.run_now(shop.desk, shop.view, shop.task("export-invoices"))
+        settling.resolve(shop.operator, given_up.id)
+        requests.run_now(shop.operator, shop.view, shop.task("export-invoices"))
         await operator.refresh()
         await operator.press("y")
     assert shop.row(newest.id).status is Status.CANCELLED
@@ -159,7 +159,7 @@ async def test_a_refusal_is_shown_in_the_dialog(shop):
         await operator.sees("Pause import-catalog", "'soon' is not a length of time")
 
         await operator.press("escape shift+tab M")
-        settling.resolve(shop.desk, shop.view.given_up[0].id)
+        settling.resolve(shop.operator, shop.view.given_up[0].id)
         await operator.press("enter")
         await operator.sees("is already resolved")
     assert shop.audited() == []

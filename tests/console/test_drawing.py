@@ -76,7 +76,7 @@ def test_a_busy_lane_is_sampled_but_keeps_its_one_failure(shop_with):
     for _ in range(150):
         runner.tick()
         shop.clock.advance(60)
-    [lane] = timeline(shop.desk, shop.view, shop.view.tasks, Steps(start, 1800, 7)).lanes.values()
+    [lane] = timeline(shop.operator, shop.view, shop.view.tasks, Steps(start, 1800, 7)).lanes.values()
     assert [lane.past[step].status for step in sorted(lane.past)] == [Status.FAILED, *[Status.SUCCEEDED] * 4]
     assert lane.ahead == {5, 6}
 

@@ -26,7 +26,7 @@ def one_task(name="job"):
 async def test_brackets_are_text_everywhere(shop_with):
     shop = shop_with(one_task(MARKUP))
     shop.runner(lambda _: Performance(status=Status.FAILED, error=f"error {MARKUP}", output=f"said {MARKUP}")).tick()
-    pausing.pause(shop.desk, shop.task(MARKUP), f"because {MARKUP}\x1b]0;title\x07")
+    pausing.pause(shop.operator, shop.task(MARKUP), f"because {MARKUP}\x1b]0;title\x07")
     async with shop.console(size=(140, 40)) as operator:
         await operator.sees(f"because {MARKUP}\\x1b]0;title\\x07", f"said {MARKUP}", f"error {MARKUP}", f"─ {MARKUP} ─")
         for keys, text in {
@@ -114,7 +114,7 @@ async def test_data_is_kept_and_marked_stale_while_the_store_is_away(shop):
             await operator.pilot.press("j", "j")
             await operator.until(lambda: "backup" in operator.chosen)
 
-            pausing.pause(shop.desk, shop.task("backup"), "meanwhile")
+            pausing.pause(shop.operator, shop.task("backup"), "meanwhile")
             proxy.resume()
             proxy.cut()
             await operator.sees("● ticking", "meanwhile")

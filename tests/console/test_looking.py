@@ -107,20 +107,20 @@ async def test_new_rows_never_move_the_row_under_the_cursor(shop):
     runner = shop.runner()
     async with shop.console() as operator:
         await operator.press("3")
-        first = operator.app.view.subject().entry.id
+        first = operator.app.view.subject().row.id
         shop.clock.advance(60)
         runner.tick()
         await operator.refresh()
         await operator.sees("09:42 ")
-        assert operator.app.view.subject().entry.id == first
+        assert operator.app.view.subject().row.id == first
 
         await operator.press("j j")
-        before = operator.lines.index(operator.chosen), operator.app.view.subject().entry.id
+        before = operator.lines.index(operator.chosen), operator.app.view.subject().row.id
         shop.clock.advance(60)
         runner.tick()
         await operator.refresh()
         await operator.sees("1 new row, g shows them")
-        assert (operator.lines.index(operator.chosen), operator.app.view.subject().entry.id) == before
+        assert (operator.lines.index(operator.chosen), operator.app.view.subject().row.id) == before
 
         await operator.press("g")
         assert "09:43" in operator.chosen
@@ -130,7 +130,7 @@ async def test_a_change_from_elsewhere_appears_by_itself(shop):
     async with shop.console() as operator:
         await operator.press("3 !")
         await operator.sees("✗ given up")
-        settling.resolve(shop.desk, shop.view.given_up[0].id)
+        settling.resolve(shop.operator, shop.view.given_up[0].id)
         await operator.sees("✓ resolved")
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from schedtui_engine.model.ledger import Entry, Status
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.store.contract import Scan
 from schedtui_engine.store.opening import open_store
 from tests.console.terminal import COMMAND, Terminal, wait_for
@@ -31,7 +31,7 @@ def test_a_run_goes_on_and_is_recorded_after_the_terminal_goes_away(tmp_path):
     finally:
         (tmp_path / "open").touch()
     with open_store(str(tmp_path / ".schedtui" / "production.db")) as store:
-        wait_for(lambda: [entry.status for entry in store.find(Scan(Entry, "by_slot"))] == [Status.SUCCEEDED])
+        wait_for(lambda: [row.status for row in store.find(Scan(Row, "by_slot"))] == [Status.SUCCEEDED])
 
 
 @pytest.mark.parametrize("ending", ["quit", "hang_up"])

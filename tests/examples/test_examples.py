@@ -35,7 +35,7 @@ def test_tour_bills_each_minute_once_through_an_outage(example):
         until(lambda: site.advance(1) and runner.poll() is not None)
 
         with closing(sqlite3.connect(site.folder / "out/books.db")) as books:
-            billed = [entry for (entry,) in books.execute("SELECT entry FROM entries")]
+            billed = [row for (row,) in books.execute("SELECT row FROM rows")]
         assert billed == [f"standard for 2026-03-02 10:{minute:02}" for minute in range(1, 22)]
         assert site.text("out/digest.log") == "the digest for today\n"
         assert "stock: attempt 1 failed" in site.text("out/notes.log")

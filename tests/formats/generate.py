@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from schedtui_engine.model.control import Findings, Pause, PauseNews
 from schedtui_engine.model.cursor import Leftover
 from schedtui_engine.model.fleet import Process, Server, Use
-from schedtui_engine.model.ledger import Attempt, Chunk, Period, Status, Trouble, chunk_id
+from schedtui_engine.model.ledger import Attempt, Chunk, Incident, Period, Status, chunk_id
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.model.task import Kind, Replay, Task
 from schedtui_engine.operations.actions import pausing, requests
@@ -44,13 +44,13 @@ def schedule():
 def live(world):
     """A failure, an outage, a request, and a runner that dies in the middle of its line."""
     world.schedule, world.settings = schedule(), {"auto_catch_up": False}
-    world.outcome = lambda entry: Status.FAILED if entry.task == "export" else Status.SUCCEEDED
+    world.outcome = lambda row: Status.FAILED if row.task == "export" else Status.SUCCEEDED
     world.tick("09:00")
-    world.outcome = lambda entry: Status.RUNNING if entry.task == "backup" else Status.SUCCEEDED
+    world.outcome = lambda row: Status.RUNNING if row.task == "backup" else Status.SUCCEEDED
     world.clock.set(at("12:00"))
     world.runner().tick()
-    requests.run_now(world.desk, world.view, world.task("report"))
-    pausing.interrupt(world.desk)
+    requests.run_now(world.operator, world.view, world.task("report"))
+    pausing.interrupt(world.operator)
 
 
 def amended(record):
@@ -117,7 +117,7 @@ def relics():
     stretch = replace(rows.waiting(task, long_ago + 54090, timing=task.timing), status=Status.MISSED, owed=False)
     yield from (task, run, rows.as_new(stretch, 1))
     yield Chunk(id=chunk_id(run.id, 1, 0), offset=0, text="\x1b[31mno\n")
-    yield Trouble(id=task.id, run_id=run.id, slot=run.slot, locked_out=1, alerted_give_up=True, folded=2)
+    yield Incident(id=task.id, run_id=run.id, slot=run.slot, locked_out=1, alerted_give_up=True, folded=2)
     yield Period(id=digest("old May"), task="old", key="2026-05", owner="gone", completed_at=long_ago + 1.0)
     yield Server(
         id=digest("web-0"),

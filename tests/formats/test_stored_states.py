@@ -92,7 +92,7 @@ def test_ticks_go_on_and_replay_what_was_owed(world):
         "report 12:00",  # Asked for by hand.
     ]
     assert world.tick("14:11") == []
-    assert [problem.subject for problem in problems(world.desk, world.view) if problem.urgent] == ["web-0", "old"]
+    assert [problem.subject for problem in problems(world.operator, world.view) if problem.urgent] == ["web-0", "old"]
 
 
 def test_state_holds_every_field_of_its_format(folder):

@@ -13,11 +13,11 @@ def tagged(**policy):
 
 
 def listed(plan):
-    return [f"{entry.task} {short(entry.slot)}" for entry in plan.catch_up.replays]
+    return [f"{row.task} {short(row.slot)}" for row in plan.catch_up.replays]
 
 
 def failing(*slots):
-    return lambda entry: Status.FAILED if short(entry.slot) in slots else Status.SUCCEEDED
+    return lambda row: Status.FAILED if short(row.slot) in slots else Status.SUCCEEDED
 
 
 def test_replays_run_oldest_first_with_ties_in_definition_order(world):
@@ -78,9 +78,9 @@ def test_failure_is_retried_after_a_wait_then_given_up_loudly(world):
         "given up after 3 attempts",
     ]
     world.tick_each_minute("12:59", "13:00")
-    assert "given up" in str(problems(world.desk, world.view)[0])
-    settling.resolve(world.desk, row.id)
-    assert not any(problem.urgent for problem in problems(world.desk, world.view))
+    assert "given up" in str(problems(world.operator, world.view)[0])
+    settling.resolve(world.operator, row.id)
+    assert not any(problem.urgent for problem in problems(world.operator, world.view))
 
 
 def test_failing_slot_holds_up_no_later_one(world):
@@ -143,9 +143,9 @@ def test_without_auto_catch_up_slots_stay_owed_until_asked_for(world):
 def test_paused_task_is_held(world):
     world.define(a=tagged(), b=tagged())
     world.tick("10:30")
-    pausing.pause(world.desk, world.task("a"), "vendor is down")
+    pausing.pause(world.operator, world.task("a"), "vendor is down")
     plan = world.dry_run("12:30")
-    assert [(held.entry.task, held.entry.count, held.reason) for held in plan.held] == [
+    assert [(held.row.task, held.row.count, held.reason) for held in plan.held] == [
         ("a", 2, "task paused by ops: vendor is down")
     ]
     assert world.tick() == listed(plan) == ["b 11:00", "b 12:00"]
@@ -157,11 +157,11 @@ def test_pause_during_a_pass_stops_it_and_loses_nothing(world):
     world.clock.set(at("12:30"))
     runner = world.runner()
     (line,) = runner.claim().lines
-    pausing.pause(world.desk, None)
+    pausing.pause(world.operator, None)
     runner.claim()
     runner.play(line)
     assert world.story() == ["11:00 deferred owed", "12:00 deferred owed"]
-    pausing.resume(world.desk, None)
+    pausing.resume(world.operator, None)
     assert world.tick("12:31") == ["a 11:00", "a 12:00"]
 
 
@@ -215,11 +215,11 @@ def test_task_is_in_one_pass_at_a_time_across_servers(world):
 def test_filter_settles_a_replay_and_wait_until_keeps_it_owed(world):
     world.define(filtered=tagged(), waits=lambda t: t.hourly())
     world.tick("10:30")
-    world.filters = lambda entry: Cause.FILTER if entry.task == "filtered" else Cause.NOT_READY
+    world.filters = lambda row: Cause.FILTER if row.task == "filtered" else Cause.NOT_READY
     assert world.tick("12:00") == []
     assert world.story("filtered") == ["11:00 skipped", "12:00 skipped"]
     assert world.story("waits") == ["11:00 missed", "12:00 deferred owed"]
-    world.filters = lambda entry: None
+    world.filters = lambda row: None
     assert world.tick("12:01") == ["waits 12:00"]
     assert len(world.rows("waits")[-1].attempts) == 1
 
@@ -227,7 +227,7 @@ def test_filter_settles_a_replay_and_wait_until_keeps_it_owed(world):
 def test_replays_that_meet_a_lock_are_held_and_cost_no_attempt(world):
     world.settings = {"lease_seconds": 86400}
     world.define(a=lambda t: tagged()(t).without_overlapping())
-    world.outcome = lambda entry: Status.RUNNING
+    world.outcome = lambda row: Status.RUNNING
     world.runner().tick()
     plan = world.dry_run("15:30")
     assert listed(plan) == []
@@ -238,13 +238,13 @@ def test_replays_that_meet_a_lock_are_held_and_cost_no_attempt(world):
 
 def test_outage_and_lost_run_that_an_operators_replay_finds_are_announced_by_the_runner(world):
     world.define(a=tagged())
-    world.outcome = lambda entry: Status.RUNNING
+    world.outcome = lambda row: Status.RUNNING
     dead = world.runner()
     dead.tick()
     dead.close()
     world.outcome = failing()
     world.clock.set(at("13:30"))
-    requests.replay(world.desk)
+    requests.replay(world.operator)
     assert world.tick(purpose=Purpose.REQUEST) == ["a 12:00", "a 13:00"]
     assert [type(event).__name__ for event in world.plan.events] == ["OutageRecorded", "TaskLost"]
     world.tick("13:31")

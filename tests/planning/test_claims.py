@@ -4,13 +4,13 @@ from datetime import timedelta
 
 import pytest
 
-from schedtui_engine.base import process_table
 from schedtui_engine.base.errors import StoreUnavailable
 from schedtui_engine.model.fleet import Lease
 from schedtui_engine.model.ledger import Cause, Period, Status
 from schedtui_engine.model.record import Changes
 from schedtui_engine.operations.actions import pausing, settling
 from schedtui_engine.operations.actions.backfill import backfill
+from schedtui_engine.state import process_table
 from schedtui_engine.state.pruning import prune
 from tests.planning.test_servers import Stalled, billing
 from tests.support.world import at
@@ -23,7 +23,7 @@ def world(local_world):
 
 
 def lease_of(world, runner):
-    return world.store.get(Lease, runner.tenure.id)
+    return world.store.get(Lease, runner.lease_holder.id)
 
 
 def test_run_that_was_told_to_stop_is_no_success_whatever_it_returns(world):
@@ -37,7 +37,7 @@ def test_run_that_was_told_to_stop_is_no_success_whatever_it_returns(world):
 def test_late_success_does_not_stand_for_a_newer_attempt_that_failed(world):
     world.define(a=billing)
     stalled = Stalled(world)
-    world.outcome = lambda entry: Status.FAILED
+    world.outcome = lambda row: Status.FAILED
     world.tick_each_minute("12:01", "12:03", host="web-2")
     stalled.finish(Status.SUCCEEDED)
     assert [attempt.status for attempt in world.rows()[0].attempts] == ["lost", "failed"]
@@ -47,7 +47,7 @@ def test_late_result_leaves_a_resolved_slot_resolved(world):
     world.define(a=lambda t: t.hourly())
     stalled = Stalled(world)
     world.tick_each_minute("12:01", "12:03", host="web-2")
-    settling.resolve(world.desk, stalled.running.id)
+    settling.resolve(world.operator, stalled.running.id)
     stalled.finish(Status.SUCCEEDED)
     assert world.story() == ["12:00 resolved"]
 
@@ -83,7 +83,7 @@ def test_runner_that_reported_after_one_reprieve_gets_another(world):
     world.define(a=billing)
     stalled = Stalled(world)
     world.tick("12:20", host="web-2")
-    stalled.runner.tenure.ensure()
+    stalled.runner.lease_holder.ensure()
     assert world.tick("12:40", host="web-2") == []
 
 
@@ -114,10 +114,10 @@ def test_within_spares_a_slot_that_a_runner_left_waiting(world):
 def test_within_spares_a_backfill_that_had_to_wait(world):
     world.define(a=lambda t: t.hourly().replay_on_catchup(within=timedelta(minutes=10)))
     world.tick("12:30")
-    backfill(world.desk, world.view, world.task("a"), at("09:00"), at("09:00"))
-    world.filters = lambda entry: Cause.NOT_READY
+    backfill(world.operator, world.view, world.task("a"), at("09:00"), at("09:00"))
+    world.filters = lambda row: Cause.NOT_READY
     world.tick("12:31")
-    world.filters = lambda entry: None
+    world.filters = lambda row: None
     assert world.tick("12:32") == ["a 09:00"]
 
 
@@ -131,9 +131,9 @@ def test_owed_slot_waits_for_its_time_after_a_small_step_back(world):
 def test_stretch_of_a_pause_does_not_grow_over_a_slot_that_ran(world):
     world.define(a=lambda t: t.every_minute())
     for paused, between in (("12:00", "12:01"), ("12:02", "12:03")):
-        pausing.pause(world.desk, None)
+        pausing.pause(world.operator, None)
         world.tick(paused)
-        pausing.resume(world.desk, None)
+        pausing.resume(world.operator, None)
         world.tick(between)
     assert world.story() == ["12:00 skipped", "12:01 succeeded", "12:02 skipped", "12:03 succeeded"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from schedtui_engine.model.ledger import Cause, Entry, Status
+from schedtui_engine.model.ledger import Cause, Row, Status
 from schedtui_engine.operations.actions import pausing, settling
 from schedtui_engine.operations.actions.backfill import backfill
 from schedtui_engine.operations.queries.health import problems
@@ -31,7 +31,7 @@ def before_next_row_is_written(world, meanwhile):
     write = world.store._write
 
     def overtaken(changes):
-        if any(each.kind is Entry for each in changes):
+        if any(each.kind is Row for each in changes):
             world.store._write = write
             meanwhile()
         write(changes)
@@ -46,7 +46,7 @@ def tick_both(world, time, **settings):
 def test_stretch_that_was_resolved_is_not_replayed_by_another_timing(world):
     tick_both(world, "09:45")
     world.tick("12:10", NEW, host="new", auto_catch_up=False)
-    settling.resolve(world.desk, world.rows()[0].id)
+    settling.resolve(world.operator, world.rows()[0].id)
     assert world.tick("12:11", OLD, host="old") == []
     assert world.story() == ["10:00..12:00 resolved"]
 
@@ -60,9 +60,9 @@ def test_two_timings_owe_a_shared_slot_once(world):
 
 def test_slot_discarded_under_one_timing_does_not_run_under_the_other(world):
     tick_both(world, "11:59")
-    pausing.pause(world.desk, None)
+    pausing.pause(world.operator, None)
     world.tick("12:00", OLD, host="old")
-    pausing.resume(world.desk, None, discard=True)
+    pausing.resume(world.operator, None, discard=True)
     assert world.tick("12:00:30", NEW, host="new") == []
     assert world.story() == ["12:00 cancelled"]
 
@@ -79,7 +79,7 @@ def test_backfill_that_races_a_tick_shares_no_slot_with_its_stretch(world, backf
     world.define(a=lambda t: t.hourly())
     world.tick("09:45")
     world.clock.set(at("12:30"))
-    actions = [world.tick, lambda: backfill(world.desk, world.view, world.task("a"), at("11:00"), at("11:00"))]
+    actions = [world.tick, lambda: backfill(world.operator, world.view, world.task("a"), at("11:00"), at("11:00"))]
     before_next_row_is_written(world, actions.pop(backfill_wins))
     actions[0]()
     assert slots(world) == ["10:00", "11:00", "12:00"]
@@ -88,7 +88,7 @@ def test_backfill_that_races_a_tick_shares_no_slot_with_its_stretch(world, backf
 def test_slots_resolved_before_a_correction_do_not_run_after_it(world):
     world.tick("09:45", OLD)
     world.tick("20:30", OLD, auto_catch_up=False)
-    settling.resolve(world.desk, world.rows()[0].id)
+    settling.resolve(world.operator, world.rows()[0].id)
     assert world.tick("10:00", OLD) + world.tick("13:30", OLD) == []
     assert world.story() == ["10:00..20:00 resolved"]
 
@@ -103,7 +103,7 @@ def test_clock_that_falls_years_back_and_returns_replays_no_history(world):
     assert world.tick("2026-06-06T00:10") == ["a 2026-06-06T00:00"]
     assert world.story()[0] == "2000-01-02T00:00..2026-06-04T00:00 missed"
     assert world.alarms[-1].headline == "a gave up slots after a change of the clock"
-    assert any("given up" in str(problem) for problem in problems(world.desk, world.view))
+    assert any("given up" in str(problem) for problem in problems(world.operator, world.view))
 
 
 def test_outage_after_a_correction_is_owed_like_any_other(world):
@@ -114,7 +114,7 @@ def test_outage_after_a_correction_is_owed_like_any_other(world):
 
 
 def test_runner_gets_past_a_row_that_a_correction_deleted(world):
-    world.filters = lambda entry: Cause.FILTER
+    world.filters = lambda row: Cause.FILTER
     world.clock.set(at("20:00"))
     runner = world.runner(OLD)
     (line,) = runner.claim().lines
@@ -124,7 +124,7 @@ def test_runner_gets_past_a_row_that_a_correction_deleted(world):
 
 
 def test_start_whose_reply_was_lost_still_runs_although_the_row_was_touched(world):
-    world.outcome = lambda entry: Status.FAILED
+    world.outcome = lambda row: Status.FAILED
     runner = world.runner(OLD)
     (line,) = runner.claim().lines
     commit = world.store.commit
@@ -133,7 +133,7 @@ def test_start_whose_reply_was_lost_still_runs_although_the_row_was_touched(worl
         world.store.commit = commit
         commit(changes)
         changes.in_doubt = True
-        settling.cancel(world.desk, line[0].id)
+        settling.cancel(world.operator, line[0].id)
         commit(changes)
 
     world.store.commit = unanswered
@@ -143,10 +143,10 @@ def test_start_whose_reply_was_lost_still_runs_although_the_row_was_touched(worl
 
 def test_why_tells_of_the_slot_that_was_asked_about_under_an_earlier_timing(world):
     world.tick("12:00:00", schedule_of(a=lambda t: t.every_thirty_seconds()))
-    world.outcome = lambda entry: Status.FAILED
+    world.outcome = lambda row: Status.FAILED
     world.tick("12:00:30", schedule_of(a=lambda t: t.every_thirty_seconds()))
     world.tick_each_minute("12:01", "12:03", schedule_of(a=lambda t: t.hourly()))
-    answer = why(world.desk, world.view, world.task("a"), at("12:00:30"))
+    answer = why(world.operator, world.view, world.task("a"), at("12:00:30"))
     assert (answer.slot, answer.status) == (at("12:00:30"), "failed")
 
 

@@ -91,7 +91,7 @@ def test_removed_task_is_retired_and_what_it_owed_is_announced(local_world):
     world.tick_each_minute("11:11", "12:30", schedule_of(kept=keeps))
     assert world.view.retired == {world.task("a").id}
     assert world.alarms[-1].headline == "a was retired with 3 slots owed"
-    assert "a: no server defines it, and it still owes 3 slots" in map(str, problems(world.desk, world.view))
+    assert "a: no server defines it, and it still owes 3 slots" in map(str, problems(world.operator, world.view))
     assert world.tick("12:31", timed("0 * * * *", kept=keeps)) == ["a 09:00", "a 10:00", "a 11:00"]
     assert world.view.retired == set()
 
@@ -165,17 +165,17 @@ def test_ordinary_retiming_of_a_frequent_task_alarms_nobody(local_world):
     world = local_world
     world.tick_each_minute("10:50", "10:59", timed("* * * * *"))
     world.tick_each_minute("11:00", "11:12", timed("0 9 * * *"))
-    assert (world.alarms, problems(world.desk, world.view)) == ([], [])
+    assert (world.alarms, problems(world.operator, world.view)) == ([], [])
 
 
 def test_task_for_a_host_that_never_ticks_is_pointed_out(local_world):
     world, schedule = local_world, schedule_of(a=lambda t: t.hourly().on_host("db-1"))
     world.tick("10:00", schedule)
-    assert list(map(str, problems(world.desk, world.view))) == [
+    assert list(map(str, problems(world.operator, world.view))) == [
         "a: runs only on db-1, and no such server has ticked it"
     ]
     world.tick("10:00", schedule, host="db-1")
-    assert problems(world.desk, world.view) == []
+    assert problems(world.operator, world.view) == []
 
 
 def test_catch_up_on_a_clock_that_was_ahead_leaves_no_old_slot_in_the_future(local_world):

@@ -21,7 +21,14 @@ class Stalled:
         self.runner = world.runner()
         self.line = self.runner.claim().lines[0]
         self.recorded = []
-        parts = world.store, self.runner.deployment, self.runner.tenure, Bulletin(), world.clock, self.recorded.append
+        parts = (
+            world.store,
+            self.runner.deployment,
+            self.runner.lease_holder,
+            Bulletin(),
+            world.clock,
+            self.recorded.append,
+        )
         self.recorder = Recorder(*parts)
         self.running = self.recorder.start(self.line[0])
 
@@ -73,7 +80,7 @@ def test_late_result_replaces_lost(fleet):
     fleet.tick_each_minute("12:01", "12:03", host="web-2")
     stalled.finish(Status.SUCCEEDED)
     assert fleet.story() == ["12:00 succeeded"]
-    assert fleet.view.troubles == {}
+    assert fleet.view.incidents == {}
 
 
 @pytest.mark.parametrize("late", [Status.SUCCEEDED, Status.FAILED])
@@ -81,7 +88,7 @@ def test_thawed_server_cannot_touch_what_is_now_anothers(fleet, late):
     fleet.define(a=billing, b=billing)
     stalled = Stalled(fleet)
     fleet.tick_each_minute("12:01", "12:02", host="web-2")
-    fleet.outcome = lambda entry: Status.RUNNING if entry.task == "a" else Status.SUCCEEDED
+    fleet.outcome = lambda row: Status.RUNNING if row.task == "a" else Status.SUCCEEDED
     fleet.clock.set(at("12:03"))
     fleet.runner(host="web-2").tick()
     rows, locks = fleet.rows(), fleet.view.locks
@@ -153,6 +160,6 @@ def test_host_bound_task_stays_owed_while_others_tick_and_deploy(local_world):
     world.define(**pinned, b=lambda t: t.yearly(), c=lambda t: t.yearly())
     assert world.tick_each_minute("12:16", "12:35") == []
     assert [alarm.headline for alarm in world.alarms] == ["server db-1 has gone silent"]
-    assert list(map(str, problems(world.desk, world.view))) == ["db-1: silent for 36m"]
+    assert list(map(str, problems(world.operator, world.view))) == ["db-1: silent for 36m"]
     assert world.tick("12:36", host="db-1") == ["a 12:00", "a 12:10", "a 12:20", "a 12:30"]
-    assert problems(world.desk, world.view) == []
+    assert problems(world.operator, world.view) == []

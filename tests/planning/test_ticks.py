@@ -128,7 +128,7 @@ def test_clock_set_back_repeats_nothing_and_status_says_when_work_resumes(world)
     world.define(a=lambda t: t.every_minute())
     world.tick_each_minute("12:00", "12:05")
     assert world.tick("12:02") == []
-    assert "resumes at 2026-06-01T12:05:00Z" in str(problems(world.desk, world.view)[0])
+    assert "resumes at 2026-06-01T12:05:00Z" in str(problems(world.operator, world.view)[0])
     assert world.tick_each_minute("12:03", "12:06") == ["a 12:06"]
 
 
@@ -173,19 +173,19 @@ def test_pause_skips_untagged_slots_and_keeps_tagged_ones_in_one_row_each(world)
         always=lambda t: t.every_five_minutes().even_when_paused(),
     )
     world.tick("12:00")
-    pausing.pause(world.desk, None, "migration")
+    pausing.pause(world.operator, None, "migration")
     assert world.tick_each_minute("12:01", "12:12") == ["always 12:05", "always 12:10"]
     assert world.story("plain")[1:] == ["12:01..12:12 skipped"]
     assert world.story("tagged")[1:] == ["12:01..12:12 missed owed"]
     assert outages(world.store) == []
-    assert pausing.resume(world.desk, None).slots == 12
+    assert pausing.resume(world.operator, None).slots == 12
     assert world.tick("12:13") == ["plain 12:13"] + [f"tagged 12:{minute:02}" for minute in range(1, 14)]
 
 
 def test_pause_with_an_end_runs_out_and_listeners_hear_of_both(world):
     world.define(a=lambda t: t.every_minute())
     world.tick("12:00")
-    pausing.pause(world.desk, world.task("a"), seconds=90)
+    pausing.pause(world.operator, world.task("a"), seconds=90)
     assert world.tick("12:01") == []
     assert [type(event).__name__ for event in world.plan.events] == ["TaskSkipped", "SchedulePaused"]
     assert world.tick("12:02") == ["a 12:02"]
@@ -196,9 +196,9 @@ def test_maintenance_mode_holds_all_but_those_that_say_otherwise(world):
     world.define(
         a=lambda t: t.every_minute().even_when_paused(), b=lambda t: t.every_minute().even_in_maintenance_mode()
     )
-    pausing.down(world.desk)
+    pausing.down(world.operator)
     assert world.tick("12:00") == ["b 12:00"]
-    pausing.up(world.desk)
+    pausing.up(world.operator)
     assert world.tick("12:01") == ["a 12:01", "b 12:01"]
 
 
@@ -207,15 +207,15 @@ def test_held_lock_skips_an_untagged_slot_and_defers_a_tagged_one_at_no_cost(wor
         return task.every_minute().without_overlapping().run_in_background()
 
     world.define(plain=locked, tagged=lambda t: locked(t).replay_on_catchup(max_attempts=1))
-    world.outcome = lambda entry: Status.RUNNING
+    world.outcome = lambda row: Status.RUNNING
     holder = world.runner()
     holder.tick()
-    world.outcome = lambda entry: Status.SUCCEEDED
+    world.outcome = lambda row: Status.SUCCEEDED
     assert world.tick_each_minute("12:01", "12:02") == []
     assert world.story("plain") == ["12:00 running", "12:01 skipped", "12:02 skipped"]
     assert world.story("tagged") == ["12:00 running", "12:01 deferred owed", "12:02 deferred owed"]
     assert world.alarms == []
-    holder.tenure.renew()
+    holder.lease_holder.renew()
     world.tick("12:03")
     assert sorted(alarm.headline for alarm in world.alarms) == [
         f"{name} met its overlap lock 3 times running" for name in ("plain", "tagged")
@@ -227,7 +227,7 @@ def test_held_lock_skips_an_untagged_slot_and_defers_a_tagged_one_at_no_cost(wor
 def test_lock_ends_after_its_minutes_although_its_holder_lives(world):
     world.settings = {"lease_seconds": 3600}
     world.define(a=lambda t: t.every_minute().without_overlapping(minutes=2))
-    world.outcome = lambda entry: Status.RUNNING
+    world.outcome = lambda row: Status.RUNNING
     world.runner().tick()
     assert world.tick("12:01") == []
     assert world.tick("12:02") == ["a 12:02"]
@@ -237,7 +237,7 @@ def test_one_command_on_two_timings_shares_a_lock(world):
     schedule = world.schedule = Schedule()
     schedule.exec("sync").hourly().without_overlapping()
     schedule.exec("sync").hourly_at(1).without_overlapping()
-    world.outcome = lambda entry: Status.RUNNING
+    world.outcome = lambda row: Status.RUNNING
     world.runner().tick()
     assert world.tick("12:01") == []
     assert world.story() == ["12:00 running", "12:01 skipped"]
@@ -253,19 +253,19 @@ def test_store_refuses_a_runner_of_another_environment(world):
 
 def test_failures_of_one_task_are_folded_into_one_alert_an_hour(local_world):
     local_world.define(a=lambda t: t.every_ten_minutes())
-    local_world.outcome = lambda entry: Status.FAILED
+    local_world.outcome = lambda row: Status.FAILED
     local_world.tick_each_minute("12:00", "13:05")
     assert [alarm.folded for alarm in local_world.alarms] == [0, 5]
-    assert "7 times running" in str(problems(local_world.desk, local_world.view)[0])
-    local_world.outcome = lambda entry: Status.SUCCEEDED
+    assert "7 times running" in str(problems(local_world.operator, local_world.view)[0])
+    local_world.outcome = lambda row: Status.SUCCEEDED
     local_world.tick("13:10")
-    assert problems(local_world.desk, local_world.view) == []
+    assert problems(local_world.operator, local_world.view) == []
 
 
 def test_hung_runs_of_one_task_cannot_pile_up_without_end(local_world):
     world = local_world
     world.define(hangs=lambda t: t.every_second(), other=lambda t: t.every_minute())
-    world.outcome = lambda entry: Status.RUNNING if entry.task == "hangs" else Status.SUCCEEDED
+    world.outcome = lambda row: Status.RUNNING if row.task == "hangs" else Status.SUCCEEDED
     runner = world.runner()
     for _ in range(245):
         runner.tick()
@@ -273,7 +273,7 @@ def test_hung_runs_of_one_task_cannot_pile_up_without_end(local_world):
     assert world.story("hangs")[199:] == ["12:03:19 running", "12:03:20..12:04:04 skipped"]
     assert world.story("other")[-1] == "12:04 succeeded"
     assert [alarm.headline for alarm in world.alarms] == ["hangs is held back: 200 runs of it are still running"]
-    assert str(problems(world.desk, world.view)[0]) == "hangs: 200 runs are still running, so no more start"
+    assert str(problems(world.operator, world.view)[0]) == "hangs: 200 runs are still running, so no more start"
 
 
 def test_slots_that_come_faster_than_they_start_cannot_pile_up_without_end(local_world):
@@ -293,5 +293,6 @@ def test_slots_that_come_faster_than_they_start_cannot_pile_up_without_end(local
 
 def test_password_in_a_reason_is_masked(local_world):
     assert (
-        pausing.pause(local_world.desk, None, "redis://:hunter2@cache is down").reason == "redis://:***@cache is down"
+        pausing.pause(local_world.operator, None, "redis://:hunter2@cache is down").reason
+        == "redis://:***@cache is down"
     )

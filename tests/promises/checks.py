@@ -1,6 +1,6 @@
 """The promises that no single commit shows."""
 
-from schedtui_engine.model.ledger import Entry
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.record import digest
 from schedtui_engine.operations.queries.dry_run import dry_run
 from schedtui_engine.operations.queries.why import why
@@ -13,7 +13,7 @@ def check_dry_run(stage, host, only, force):
     stage.wait(0)  # Live runners renew their leases before both plans, and not between them.
     commits = stage.model.counts["commits"]
     shown = stage.operate(
-        "dry-run", lambda desk, view: dry_run(desk, view, only=only, force=force), runner=stage.runner(host)
+        "dry-run", lambda operator, view: dry_run(operator, view, only=only, force=force), runner=stage.runner(host)
     )
     assert stage.model.counts["commits"] == commits
     before = len(stage.started)
@@ -32,14 +32,14 @@ def check_dry_run(stage, host, only, force):
 
 
 def check_why(stage, slot):
-    def ask(desk, view):
-        return why(desk, view, view.by_id[digest(slot.task)], slot.at)
+    def ask(operator, view):
+        return why(operator, view, view.by_id[digest(slot.task)], slot.at)
 
     answer, row = stage.operate("why", ask), stage.model.ledger.get(slot)
     if row:
-        assert (answer.slot, answer.status, answer.entry) == (slot.at, row.status, row)
+        assert (answer.slot, answer.status, answer.row) == (slot.at, row.status, row)
         assert ("It is owed" in answer.explanation) == (row.owed and not row.owner and not row.request)
-    elif answer.slot == slot.at and (answer.entry is None or not answer.entry.is_extra):
+    elif answer.slot == slot.at and (answer.row is None or not answer.row.is_extra):
         backfilled = slot.at < answer.task.since or not answer.task.since
         assert answer.status in ("pruned", "not_a_slot") or backfilled or slot.at > stage.clock.now(), answer
     stage.model.counts["answers of why"] += 1
@@ -66,4 +66,4 @@ def check_everything_drains(stage):
             stage.tick(0, "web-1", "CATCH_UP")
         idle = 0 if len(stage.started) > before else idle + 1
         assert idle < 4, f"never drained: {[row for row in model.rows.values() if row.owed or row.owner][:3]}"
-    assert {row.id: row for row in stage.store.find(Scan(Entry, "by_slot"))} == model.rows
+    assert {row.id: row for row in stage.store.find(Scan(Row, "by_slot"))} == model.rows

@@ -5,7 +5,7 @@ from operator import sub
 from typing import NamedTuple
 
 from schedtui_engine.model.fleet import Lease
-from schedtui_engine.model.ledger import Entry
+from schedtui_engine.model.ledger import Row
 from tests.promises.almanac import Rhythm
 
 OUTAGE = 600
@@ -65,7 +65,7 @@ class Model:
         self.latest = max(self.latest, act.latest)
         records = [write.record for write in changes]
         self.lease_ends |= {each.id: each.expires_at for each in records if isinstance(each, Lease)}
-        writes = [write for write in changes if write.kind is Entry]
+        writes = [write for write in changes if write.kind is Row]
         old = [self.rows.pop(write.id) for write in writes if write.id in self.rows]
         new = [write.record for write in writes if write.record]
         before = {slot: self.ledger.pop(slot) for row in old if not row.is_extra for slot in slots_of(row)}

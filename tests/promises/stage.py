@@ -6,22 +6,21 @@ from unittest.mock import patch
 
 from msgspec import json
 
-from schedtui_engine.base import process_table
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.base.errors import BadInput, Refused, StoreUnavailable
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.ledger import Cause, Entry, Status
+from schedtui_engine.model.ledger import Cause, Row, Status
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Kind, Replay, Task
 from schedtui_engine.operations.actions import backfill, pausing, requests, settling
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import dry_run
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.planning.plan import ClockSkewed
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.runner.simulation import Performance, Simulation
-from schedtui_engine.state import pruning
+from schedtui_engine.state import planner, process_table, pruning
 from schedtui_engine.store.contract import Store
 from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.timing.slots import Timing, Window
@@ -156,7 +155,7 @@ class Stage:
     def wait(self, seconds, renewing=True):
         self.clock.advance(seconds)
         for runner, _ in self.runners if renewing else ():
-            self._as_runner(runner, runner.tenure.ensure)
+            self._as_runner(runner, runner.lease_holder.ensure)
 
     def set_clock(self, seconds):
         self.clock.set(self.clock.now() + seconds)
@@ -200,7 +199,7 @@ class Stage:
                 self._check_lines_ended(runner, waiting=False)
                 self.runners.append((runner, []))
         elif how == "killed":
-            self.model.gone.add(runner.tenure.id)
+            self.model.gone.add(runner.lease_holder.id)
         else:
             self._stop(runner)
 
@@ -213,56 +212,58 @@ class Stage:
         return runner
 
     def _stop(self, runner):
-        self.model.gone.add(runner.tenure.id)
+        self.model.gone.add(runner.lease_holder.id)
         self._as_runner(runner, runner.close)
 
     def _as_runner(self, runner, action, **facts):
         deployment = runner.deployment
         facts |= {"host": deployment.settings.host, "release": deployment.release.id, "timings": runner.timings}
         try:
-            return self._acting(Act("runner", runner.clock, runner=runner, lease=runner.tenure.id, **facts), action)
+            return self._acting(
+                Act("runner", runner.clock, runner=runner, lease=runner.lease_holder.id, **facts), action
+            )
         except (Crash, ClockSkewed):
-            self.model.gone.add(runner.tenure.id)
+            self.model.gone.add(runner.lease_holder.id)
             return None
 
     def _check_lines_ended(self, runner, waiting):
         """A row that a live runner holds and has forgotten would stay as it is for as long as `work` runs."""
-        held = [row for row in self.model.rows.values() if row.owner == runner.tenure.id]
+        held = [row for row in self.model.rows.values() if row.owner == runner.lease_holder.id]
         hangs = getattr(runner, "hangs", False)
         assert hangs or waiting or not held, f"its runner has forgotten {held[0]}"
         return hangs
 
-    def _perform(self, entry):
-        act, mood = self.acts[-1], self.moods.get(entry.task, "works")
+    def _perform(self, row):
+        act, mood = self.acts[-1], self.moods.get(row.task, "works")
         if mood == "flaky":
-            mood = "fails" if (entry.slot // 60 + len(entry.attempts)) % 3 else "works"
-        self.model.work_starts(act, entry, "begun")
-        self.started.append((entry.task, entry.slot, len(entry.attempts)))
+            mood = "fails" if (row.slot // 60 + len(row.attempts)) % 3 else "works"
+        self.model.work_starts(act, row, "begun")
+        self.started.append((row.task, row.slot, len(row.attempts)))
         if fault := act.meets("run", "slow"):
             self.interrupt(fault)
         if mood == "hangs":
             act.runner.hangs = True
             return Performance(status=Status.RUNNING)
-        if mood == "stops early" and self._tell_to_stop(entry):
+        if mood == "stops early" and self._tell_to_stop(row):
             return Performance()
         if mood in ("fails", "times out", "stops early"):
             return Performance(status=Status.TIMED_OUT if mood == "times out" else Status.FAILED)
-        self.model.worked[entry.id, len(entry.attempts)] = "finished"
+        self.model.worked[row.id, len(row.attempts)] = "finished"
         return Performance()
 
-    def _tell_to_stop(self, entry):
+    def _tell_to_stop(self, row):
         def decide(changes):
-            row = self.connection.get(Entry, entry.id)
-            if row and row.status is Status.RUNNING and row.owner == entry.owner:
-                return changes.put(row, told_to_stop=True)
+            each = self.connection.get(Row, row.id)
+            if each and each.status is Status.RUNNING and each.owner == row.owner:
+                return changes.put(each, told_to_stop=True)
             return None
 
         return self._acting(Act("task", self.clock), lambda: self.connection.update(decide))
 
-    def _filter(self, entry):
-        cause = {"no": Cause.FILTER, "not yet": Cause.NOT_READY}.get(self.moods.get(entry.task))
+    def _filter(self, row):
+        cause = {"no": Cause.FILTER, "not yet": Cause.NOT_READY}.get(self.moods.get(row.task))
         if cause is Cause.FILTER:
-            self.model.refused.add(entry.id)
+            self.model.refused.add(row.id)
         return cause
 
     def _still_runs(self, lease, host, shared):
@@ -288,11 +289,15 @@ class Stage:
 
     def operate(self, name, action, covers=lambda slot: False, runner=None):
         fault, self.fault = self.fault, None
-        desk = Desk(self.connection, Settings(host="laptop"), self.clock, user="ops")
+        operator = Operator(self.connection, Settings(host="laptop"), self.clock, user="ops")
         if runner:
-            desk = Desk(self.connection, runner.deployment.settings, runner.clock, release=runner.deployment.release)
+            operator = Operator(
+                self.connection, runner.deployment.settings, runner.clock, release=runner.deployment.release
+            )
         with suppress(Crash, Refused, BadInput):
-            return self._acting(Act(name, desk.clock, fault, covers=covers), lambda: action(desk, overview(desk)))
+            return self._acting(
+                Act(name, operator.clock, fault, covers=covers), lambda: action(operator, overview(operator))
+            )
 
     def _task(self, view, name):
         if name and digest(name) not in view.by_id:
@@ -300,17 +305,17 @@ class Stage:
         return name and view.by_id[digest(name)]
 
     def pause(self, name, seconds):
-        self.operate("pause", lambda desk, view: pausing.pause(desk, self._task(view, name), seconds=seconds))
+        self.operate("pause", lambda operator, view: pausing.pause(operator, self._task(view, name), seconds=seconds))
 
     def resume(self, name, discard):
         self.operate(
             "resume",
-            lambda desk, view: pausing.resume(desk, self._task(view, name), discard=discard),
+            lambda operator, view: pausing.resume(operator, self._task(view, name), discard=discard),
             lambda slot: discard and name in (None, slot.task),
         )
 
     def maintenance(self, down):
-        self.operate("maintenance", lambda desk, _: (pausing.down if down else pausing.up)(desk))
+        self.operate("maintenance", lambda operator, _: (pausing.down if down else pausing.up)(operator))
 
     def settle(self, how, pick):
         rows = [row for row in self.model.rows.values() if row.status != "succeeded"]
@@ -319,9 +324,9 @@ class Stage:
             return
         row = rows[pick % len(rows)]
         actions = {
-            "cancel": lambda desk, _: settling.cancel(desk, row.id),
-            "resolve": lambda desk, _: settling.resolve(desk, row.id),
-            "retry": lambda desk, view: requests.retry(desk, view, row.id),
+            "cancel": lambda operator, _: settling.cancel(operator, row.id),
+            "resolve": lambda operator, _: settling.resolve(operator, row.id),
+            "retry": lambda operator, view: requests.retry(operator, view, row.id),
         }
         self.operate(how, actions[how], lambda slot: slot.task == row.task and slot.at >= row.slot)
 
@@ -329,16 +334,16 @@ class Stage:
         end = self.clock.now() - ago
         self.operate(
             "backfill",
-            lambda desk, view: backfill.backfill(desk, view, self._task(view, name), end - length, end),
+            lambda operator, view: backfill.backfill(operator, view, self._task(view, name), end - length, end),
             lambda slot: slot.task == name and end - length <= slot.at <= end,
         )
 
     def run_now(self, name):
-        self.operate("run-now", lambda desk, view: requests.run_now(desk, view, self._task(view, name)))
+        self.operate("run-now", lambda operator, view: requests.run_now(operator, view, self._task(view, name)))
 
     def replay(self, force):
-        self.operate("replay", lambda desk, _: requests.replay(desk, force=force))
+        self.operate("replay", lambda operator, _: requests.replay(operator, force=force))
 
     def prune(self):
         days, keep_runs = self.setting.rules["prune_after_days"], self.setting.rules["keep_runs"]
-        self.operate("prune", lambda desk, _: sum(pruning.prune(desk.store, self.clock.now(), days, keep_runs)))
+        self.operate("prune", lambda operator, _: sum(pruning.prune(operator.store, self.clock.now(), days, keep_runs)))

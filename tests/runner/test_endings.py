@@ -6,8 +6,8 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
-from schedtui_engine.base import process_table
 from schedtui_engine.model.fleet import Lease
+from schedtui_engine.state import process_table
 from tests.support.cli import until
 from tests.support.site import is_running
 

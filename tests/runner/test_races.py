@@ -88,17 +88,17 @@ def lose_reply(store, status=None, meanwhile=lambda: None):
 def test_thaw_just_after_the_last_check_does_not_start_what_another_has_taken(shared):
     shared.write("schedule.call(lambda: note(current_run().attempt)).name('a').hourly().replay_on_catchup()")
     with runner_here(shared, lease_seconds=1) as runner:
-        tenure = runner.crew.tenure
+        lease_holder = runner.crew.lease_holder
 
         def check_then_freeze(moment):
-            del tenure.lapsed_since
-            answer = tenure.lapsed_since(moment)
-            until(lambda: time.monotonic() >= tenure.deadline)
+            del lease_holder.lapsed_since
+            answer = lease_holder.lapsed_since(moment)
+            until(lambda: time.monotonic() >= lease_holder.deadline)
             shared.advance(2).run("run", "--host", "web-2", code=None)
-            tenure.renew()
+            lease_holder.renew()
             return answer
 
-        tenure.keep_renewing, tenure.lapsed_since = lambda: None, check_then_freeze
+        lease_holder.keep_renewing, lease_holder.lapsed_since = lambda: None, check_then_freeze
         runner.act(Purpose.TICK)
         finish(runner)
     assert (shared.notes(), shared.statuses()) == (["2"], ["succeeded"])
@@ -107,16 +107,16 @@ def test_thaw_just_after_the_last_check_does_not_start_what_another_has_taken(sh
 def test_machine_that_slept_stops_its_guarded_task_although_the_reply_to_its_renewal_is_lost(shared):
     shared.write("schedule.call(hang).name('a').hourly().without_overlapping()")
     with runner_here(shared) as runner:
-        tenure, changes = runner.crew.tenure, Changes()
-        tenure.keep_renewing = lambda: None
+        lease_holder, changes = runner.crew.lease_holder, Changes()
+        lease_holder.keep_renewing = lambda: None
         runner.act(Purpose.TICK)
         pid = shared.pid()
-        changes.delete(runner.store.get(Lease, tenure.id))
+        changes.delete(runner.store.get(Lease, lease_holder.id))
         runner.store.commit(changes)
         lose_reply(runner.store)
         with pytest.raises(StoreUnavailable):
-            tenure.renew()
-        tenure.renew()
+            lease_holder.renew()
+        lease_holder.renew()
         finish(runner)
     assert (is_running(pid), shared.statuses()) == (False, ["lost"])
 

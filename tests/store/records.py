@@ -1,13 +1,13 @@
 """Records to store, and short ways to do it."""
 
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import Entry, Status, slot_id
+from schedtui_engine.model.ledger import Row, Status, slot_id
 from schedtui_engine.model.record import Changes
 
 
-def entry(slot, status=Status.SUCCEEDED, task_id="0123456789ab", **fields):
+def row(slot, status=Status.SUCCEEDED, task_id="0123456789ab", **fields):
     names = {"task_id": task_id, "task": "backup", "key": "backup"}
-    return Entry(id=slot_id(task_id, slot), slot=slot, through=slot, status=status, **names, **fields)
+    return Row(id=slot_id(task_id, slot), slot=slot, through=slot, status=status, **names, **fields)
 
 
 def outage(id, end=0):

@@ -11,13 +11,13 @@ import pytest
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.base.errors import NoState, Refused, StoreError
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import Chunk, Entry, Status
+from schedtui_engine.model.ledger import Chunk, Row, Status
 from schedtui_engine.model.record import Record
 from schedtui_engine.store.contract import All, Conflict, Get, Scan, under
 from schedtui_engine.store.format import Format
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import Mode, open_store
-from tests.store.records import entry, ids, outage, putting, save
+from tests.store.records import ids, outage, putting, row, save
 
 
 def test_records_come_back_as_they_were_put(store):
@@ -28,7 +28,7 @@ def test_records_come_back_as_they_were_put(store):
 
 def test_one_read_answers_each_query(store):
     a, b, c = save(store, outage("a"), outage("b"), outage("c"))
-    everything, nothing, no_ids = All(Outage), All(Entry), Get(Outage, [])
+    everything, nothing, no_ids = All(Outage), All(Row), Get(Outage, [])
     some, last = Get(Outage, ["a", "a", "A", "b ", "x'\0é"]), Scan(Outage, "by_start", reverse=True, limit=2)
     reading = store.read(nothing, everything, no_ids, some, last)
     assert set(reading[everything]) == {a, b, c}
@@ -67,16 +67,16 @@ def test_scans_follow_byte_order(store):
 
 def test_indexes_follow_updates_and_deletions(store):
     def found():
-        scans = under(Entry, "unsettled", "open:"), under(Entry, "by_status", "failed:"), Scan(Entry, "by_slot")
+        scans = under(Row, "unsettled", "open:"), under(Row, "by_status", "failed:"), Scan(Row, "by_slot")
         return [len(store.find(scan)) for scan in scans]
 
-    (row,) = save(store, entry(60, Status.RUNNING))
+    (each,) = save(store, row(60, Status.RUNNING))
     assert found() == [1, 0, 1]
-    (row,) = save(store, row, status=Status.FAILED, through=120)
+    (each,) = save(store, each, status=Status.FAILED, through=120)
     assert found() == [0, 1, 1]
-    store.update(lambda changes: changes.delete(row))
+    store.update(lambda changes: changes.delete(each))
     assert found() == [0, 0, 0]
-    save(store, entry(60))
+    save(store, row(60))
     assert found() == [0, 0, 1]
 
 
@@ -94,12 +94,12 @@ def test_a_stale_write_changes_nothing(store, company):
 
 
 def test_twenty_thousand_records_go_in_one_commit(store):
-    rows = save(store, *(entry(slot) for slot in range(20_000)))
-    assert set(store.find(Get(Entry, ids(rows)))) == set(rows)
+    rows = save(store, *(row(slot) for slot in range(20_000)))
+    assert set(store.find(Get(Row, ids(rows)))) == set(rows)
     save(store, rows[-1], reason="changed first")
     with pytest.raises(Conflict):
         save(store, *rows, status=Status.FAILED)
-    assert store.find(Scan(Entry, "by_status")) == []
+    assert store.find(Scan(Row, "by_status")) == []
 
 
 @pytest.mark.parametrize("connections", [1, 4])

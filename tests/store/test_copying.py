@@ -7,12 +7,12 @@ from schedtui_engine.base.errors import Refused, StoreError
 from schedtui_engine.model.control import Control
 from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.fleet import Lease, Lock, Process, Server
-from schedtui_engine.model.ledger import Entry, Period, Status
+from schedtui_engine.model.ledger import Period, Row, Status
 from schedtui_engine.store.contract import All, under
 from schedtui_engine.store.copying import copy_state
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import Mode, open_store
-from tests.store.records import entry, outage, save
+from tests.store.records import outage, row, save
 
 
 def lease(expires_at):
@@ -27,7 +27,7 @@ def contents(store):
 @pytest.fixture
 def source(tmp_path):
     with open_store(str(tmp_path / "source.db")) as store:
-        save(store, *(entry(slot) for slot in range(450)), entry(999, Status.MISSED, owed=True), outage("a"))
+        save(store, *(row(slot) for slot in range(450)), row(999, Status.MISSED, owed=True), outage("a"))
         save(store, Cursor(id="never", start=0, due=None), Control(), Period(id="p", task="bill", key="May"))
         save(store, lease(0), Lock(id="k", task="t", run_id="r", owner="l", host="h", acquired_at=0, expires_at=1))
         yield store
@@ -45,7 +45,7 @@ def test_all_but_leases_and_locks_is_copied(source, store):
     assert contents(store) == contents(source)
     assert (counts["ledger"], counts["cursors"], counts["periods"], counts["audit"]) == (451, 1, 1, 0)
     assert [count for table, count in told if table == "ledger"] == [200, 400, 451]
-    assert [row.slot for row in store.find(under(Entry, "unsettled", "open:"))] == [999]
+    assert [row.slot for row in store.find(under(Row, "unsettled", "open:"))] == [999]
     assert store.find(All(Lease)) == store.find(All(Lock)) == []
 
 
@@ -57,7 +57,7 @@ def test_an_interrupted_copy_is_refused_until_it_is_made_again(source, store, an
         copy_state(source, store, interrupt)
     with pytest.raises(StoreError, match="unfinished copy"):
         open_store(*any_state)
-    source.update(lambda changes: changes.delete(source.get(Entry, entry(0).id)))
+    source.update(lambda changes: changes.delete(source.get(Row, row(0).id)))
     with open_store(*any_state, mode=Mode.COPY) as again:
         copy_state(source, again)
     with open_store(*any_state) as whole:
@@ -73,7 +73,7 @@ def test_a_target_that_has_records_is_left_alone(source, target):
         assert contents(reopened) == before
 
 
-@pytest.mark.parametrize("sign", [replace(lease(time.time() + 9999), id="live"), entry(5000, Status.RUNNING)])
+@pytest.mark.parametrize("sign", [replace(lease(time.time() + 9999), id="live"), row(5000, Status.RUNNING)])
 def test_a_source_in_use_is_refused(source, target, sign):
     save(source, sign)
     with pytest.raises(Refused, match="Stop every runner"):

@@ -5,7 +5,7 @@ from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.store.contract import All, Conflict
 from schedtui_engine.store.opening import Mode, open_store
-from tests.store.records import entry, ids, outage, putting, save
+from tests.store.records import ids, outage, putting, row, save
 from tests.support.servers import RedisServer
 
 
@@ -63,9 +63,9 @@ def test_a_full_redis_applies_nothing_until_it_has_room(cache):
 
 def test_deleted_records_leave_no_key_and_nothing_expires(cache):
     with open_store(cache.url, "shop_") as store:
-        (row,) = save(store, *save(store, entry(60, Status.MISSED, owed=True)), through=120)
+        (each,) = save(store, *save(store, row(60, Status.MISSED, owed=True)), through=120)
         assert {cache.command("TTL", key) for key in cache.command("KEYS", "*")} == {-1}
-        store.update(lambda changes: changes.delete(row))
+        store.update(lambda changes: changes.delete(each))
     assert cache.command("KEYS", "*") == [b"shop_{state}:format"]
 
 

@@ -6,10 +6,10 @@ import pytest
 
 from schedtui_engine.base.errors import StoreError, StoreUnavailable
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import Entry, Status
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.store.contract import All, Get, Scan, under
 from schedtui_engine.store.opening import Mode, open_store
-from tests.store.records import entry, outage, putting, save
+from tests.store.records import outage, putting, row, save
 from tests.support.servers import PASSWORD
 
 EXPLAIN = {"SqliteStore": "EXPLAIN QUERY PLAN", "PostgresStore": "EXPLAIN", "MysqlStore": "EXPLAIN"}
@@ -22,15 +22,15 @@ def test_every_query_uses_its_index(store, prefix):
         store._cursor.execute(f"{EXPLAIN[type(store).__name__]} {sql}", (0, *values))
         return str(store._cursor.fetchall())
 
-    old = [entry(slot, task_id=f"{slot % 50:012x}") for slot in range(5000)]
-    save(store, *old, entry(1, Status.FAILED, owed=True))
-    for index in Entry.INDEXES:
-        scans = [Scan(Entry, index, reverse=reverse, limit=50) for reverse in (False, True)]
-        for scan in (*scans, under(Entry, index, "open:")):
+    old = [row(slot, task_id=f"{slot % 50:012x}") for slot in range(5000)]
+    save(store, *old, row(1, Status.FAILED, owed=True))
+    for index in Row.INDEXES:
+        scans = [Scan(Row, index, reverse=reverse, limit=50) for reverse in (False, True)]
+        for scan in (*scans, under(Row, index, "open:")):
             assert f"{prefix}ledger_{index}" in plan(scan)
         for scan in scans:
             assert not any(word in plan(scan) for word in ("TEMP B-TREE", "filesort"))
-    assert any(key in plan(Get(Entry, [old[0].id, old[1].id])) for key in ("(id=?)", "_pkey", "PRIMARY"))
+    assert any(key in plan(Get(Row, [old[0].id, old[1].id])) for key in ("(id=?)", "_pkey", "PRIMARY"))
 
 
 @pytest.mark.parametrize("shared_state", ["postgres", "pgbouncer", "mysql"], indirect=True)

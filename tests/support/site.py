@@ -8,7 +8,7 @@ import psutil
 
 from schedtui_engine.base.errors import NoState
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
 from schedtui_engine.state.output import read_output
 from schedtui_engine.store.opening import Mode, open_store
@@ -75,7 +75,7 @@ class Site(App):
     def rows(self, task=None):
         """Oldest first."""
         with suppress(NoState), open_store(*self.state, mode=Mode.READ) as store:
-            found = ledger.rows(Desk(store, Settings(), self.clock), ledger.Selection())
+            found = ledger.rows(Operator(store, Settings(), self.clock), ledger.Selection())
             return [row for row in found if task in (None, row.task)][::-1]
         return []
 

@@ -7,7 +7,7 @@ from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.definition.loading import compile_schedule
 from schedtui_engine.model.ledger import Status
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
 from schedtui_engine.operations.queries.dry_run import dry_run
 from schedtui_engine.operations.queries.overview import overview
@@ -45,8 +45,8 @@ class World:
         self.settings = {}
         self.started = []  # `task slot`, for every attempt.
         self.alarms = []
-        self.outcome = lambda entry: Status.SUCCEEDED
-        self.filters = lambda entry: None
+        self.outcome = lambda row: Status.SUCCEEDED
+        self.filters = lambda row: None
 
     def define(self, **tasks):
         self.schedule = schedule_of(**tasks)
@@ -83,23 +83,23 @@ class World:
         if time:
             self.clock.set(at(time))
         runner = self.runner()
-        desk = Desk(self.store, runner.deployment.settings, self.clock, release=runner.deployment.release)
-        return dry_run(desk, overview(desk), **options)
+        operator = Operator(self.store, runner.deployment.settings, self.clock, release=runner.deployment.release)
+        return dry_run(operator, overview(operator), **options)
 
     @property
-    def desk(self):
-        return Desk(self.store, Settings(host="laptop"), self.clock, user="ops")
+    def operator(self):
+        return Operator(self.store, Settings(host="laptop"), self.clock, user="ops")
 
     @property
     def view(self):
-        return overview(self.desk)
+        return overview(self.operator)
 
     def task(self, name):
         return next(task for task in self.view.tasks if task.name == name)
 
     def rows(self, name=None):
         """Oldest first."""
-        return [row for row in ledger.rows(self.desk, ledger.Selection()) if name in (None, row.task)][::-1]
+        return [row for row in ledger.rows(self.operator, ledger.Selection()) if name in (None, row.task)][::-1]
 
     def story(self, name=None):
         return [
@@ -107,6 +107,6 @@ class World:
             for row in self.rows(name)
         ]
 
-    def _perform(self, entry):
-        self.started.append(f"{entry.task} {short(entry.slot)}")
-        return Performance(status=self.outcome(entry))
+    def _perform(self, row):
+        self.started.append(f"{row.task} {short(row.slot)}")
+        return Performance(status=self.outcome(row))

@@ -7,18 +7,18 @@ from functools import cache
 from typing import TypeVar
 
 from schedtui_engine.api.run import Origin
-from schedtui_engine.base import process_table
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import NoState, StoreUnavailable
 from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.fleet import Lease, Outage, is_alive
-from schedtui_engine.model.ledger import Entry, Period, Status
+from schedtui_engine.model.ledger import Period, Row, Status
 from schedtui_engine.model.record import Changes, digest
-from schedtui_engine.state.lease import Tenure
+from schedtui_engine.state import process_table
+from schedtui_engine.state.lease import LeaseHolder
 from schedtui_engine.state.scans import outages
 from schedtui_engine.store.contract import All, Get, Store
 from schedtui_engine.store.opening import Mode, open_store
-from schedtui_engine.store.retrying import PatientStore
+from schedtui_engine.store.retrying import RetryingStore
 
 T = TypeVar("T")
 
@@ -31,14 +31,14 @@ def interrupted(origin: Origin | None, run_id: str, attempt: int) -> bool:
         return False
 
     def decide(changes: Changes) -> bool:
-        control, lease, row = Get(Control, (CONTROL,)), Get(Lease, (origin.owner,)), Get(Entry, (run_id,))
-        reading = store.read(control, lease, row)
-        entry, held = reading.one(row), reading.one(lease)
+        control, lease, asked = Get(Control, (CONTROL,)), Get(Lease, (origin.owner,)), Get(Row, (run_id,))
+        reading = store.read(control, lease, asked)
+        row, held = reading.one(asked), reading.one(lease)
         if (reading.one(control) or Control()).interrupts <= origin.interrupts and not (held and held.stopping):
             return False
-        ours = entry and len(entry.attempts) == attempt and entry.attempts[-1].status in (Status.RUNNING, Status.LOST)
-        if entry and ours and not entry.told_to_stop:
-            changes.put(entry, told_to_stop=True)
+        ours = row and len(row.attempts) == attempt and row.attempts[-1].status in (Status.RUNNING, Status.LOST)
+        if row and ours and not row.told_to_stop:
+            changes.put(row, told_to_stop=True)
         return True
 
     try:
@@ -59,7 +59,7 @@ def once(origin: Origin | None, task: str, run_id: str, key: str, work: Callable
     """Work that returns False has failed, and work that was told to stop may have: neither is recorded."""
     origin = origin or _by_hand()
     store, id = _store(origin, Mode.CREATE), digest(f"{task}\n{key}", 16)
-    tenure = Tenure(store, origin.host, origin.lease_seconds, Clock())
+    lease_holder = LeaseHolder(store, origin.host, origin.lease_seconds, Clock())
 
     def claim(changes: Changes) -> Period | None:
         """None while another caller is at it."""
@@ -68,35 +68,35 @@ def once(origin: Origin | None, task: str, run_id: str, key: str, work: Callable
         period = reading.one(query) or Period(id=id, task=task, key=key[:1000])
         if period.completed_at is not None:
             return period
-        for lease in (lease for lease in reading[leases] if lease.id == period.owner != tenure.id):
+        for lease in (lease for lease in reading[leases] if lease.id == period.owner != lease_holder.id):
             if is_alive(lease, process_table.still_runs(lease, origin.host, store.shared), reading.now, store.shared):
                 return None
-        tenure.ensure()
-        return changes.put(period, owner=tenure.id)
+        lease_holder.ensure()
+        return changes.put(period, owner=lease_holder.id)
 
     def complete(changes: Changes) -> None:
         period = patient.get(Period, id) or Period(id=id, task=task, key=key[:1000])
-        changes.put(period, owner="", completed_at=tenure.store_now)
+        changes.put(period, owner="", completed_at=lease_holder.store_now)
 
     try:
         while (period := store.update(claim)) is None:
             time.sleep(0.1)
         if period.completed_at is not None:
             return None
-        tenure.keep_renewing()
-        patient = PatientStore(store, _WAIT_FOR_STORE)
+        lease_holder.keep_renewing()
+        patient = RetryingStore(store, _WAIT_FOR_STORE)
         told_before = _was_told_to_stop(patient, run_id)
         result = work()
         if result is not False and (told_before or not _was_told_to_stop(patient, run_id)):
             patient.update(complete)
         return result
     finally:
-        tenure.end()  # With its lease gone, a period that did not complete is free again.
+        lease_holder.end()  # With its lease gone, a period that did not complete is free again.
 
 
 def _was_told_to_stop(store: Store, run_id: str) -> bool:
-    entry = store.get(Entry, run_id)
-    return entry is not None and entry.told_to_stop
+    row = store.get(Row, run_id)
+    return row is not None and row.told_to_stop
 
 
 def _by_hand() -> Origin:

@@ -1,1 +1,1 @@
-"""What every other folder uses: the errors, the clock and the process table."""
+"""What every other folder uses: the errors and the clock."""

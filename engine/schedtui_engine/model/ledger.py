@@ -41,7 +41,7 @@ class Source(StrEnum):
 
 
 class Cause(StrEnum):
-    """What kept a slot from running. `Entry.reason` says it in words."""
+    """What kept a slot from running. `Row.reason` says it in words."""
 
     DOWNTIME = "downtime"
     PAUSE = "pause"
@@ -68,7 +68,7 @@ class Attempt(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         return None if self.finished_at is None else self.finished_at - self.started_at
 
 
-class Entry(Record, frozen=True, kw_only=True):
+class Row(Record, frozen=True, kw_only=True):
     """A slot's id is a function of task and slot, so that the row itself is the one-server lock."""
 
     TABLE = "ledger"
@@ -155,7 +155,7 @@ def extra_id(task_id: str, slot: int, stamp: int) -> str:
 LOCKED_OUT_AFTER = 3  # Slots in a row that met the task's overlap lock.
 
 
-class Trouble(Record, frozen=True, kw_only=True):
+class Incident(Record, frozen=True, kw_only=True):
     """Its id is the task's. It spares `status` a search of the ledger, and folds repeated alerts."""
 
     TABLE = "troubles"

@@ -10,7 +10,7 @@ from typing import Any
 
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.ledger import DONE, Entry
+from schedtui_engine.model.ledger import DONE, Row
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Outlets
 from schedtui_engine.model.task import Task
@@ -21,7 +21,7 @@ from schedtui_engine.text.masking import without_passwords
 from schedtui_engine.text.sanitising import one_line, output_text
 from schedtui_engine.timing.moments import iso
 
-Warn = Callable[[Entry, str], None]
+Warn = Callable[[Row, str], None]
 
 _FINISH_SECONDS = 25
 _ALERT_OUTPUT = 1500  # Characters: chat services cut longer messages.
@@ -46,7 +46,7 @@ class Notifier:
             "" if alarm.detail.strip()[-200:] in end else output_text(alarm.detail, colour=False),
             f"End of its output:\n{end}" if end else "",
             f"{alarm.folded} more like this since the last alert." if alarm.folded else "",
-            f"On {self._settings.host}." + (f" More: schedtui logs {alarm.entry.id}" if alarm.entry else ""),
+            f"On {self._settings.host}." + (f" More: schedtui logs {alarm.row.id}" if alarm.row else ""),
         )
         title = one_line(f"[{self._settings.environment}] {alarm.headline}")
         body = without_passwords("\n\n".join(filter(None, parts)))
@@ -70,17 +70,17 @@ class Notifier:
             marker.touch(0o600, exist_ok=False)
         self.alert(Alarm(f"{self._settings.host} cannot use the store", str(error)))
 
-    def run_started(self, entry: Entry, outlets: Outlets, warn: Warn) -> None:
+    def run_started(self, row: Row, outlets: Outlets, warn: Warn) -> None:
         for url in outlets.ping_before:
-            self._for_run(entry, warn, ping, url)
+            self._for_run(row, warn, ping, url)
         for url in outlets.healthchecks:
-            self._for_run(entry, warn, ping, _healthcheck(url, "start", entry), b"")
+            self._for_run(row, warn, ping, _healthcheck(url, "start", row), b"")
 
-    def run_ended(self, entry: Entry, task: Task, outlets: Outlets, output: str, warn: Warn) -> None:
-        attempt, done = entry.attempts[-1], entry.status in DONE
+    def run_ended(self, row: Row, task: Task, outlets: Outlets, output: str, warn: Warn) -> None:
+        attempt, done = row.attempts[-1], row.status in DONE
         text = output_text(output or attempt.error, colour=False)
         for url in outlets.ping_after + (outlets.ping_on_success if done else outlets.ping_on_failure):
-            self._for_run(entry, warn, ping, url)
+            self._for_run(row, warn, ping, url)
         # An interrupted run can have exited with 0, which healthchecks would take for a success.
         signal = "0" if done else str(attempt.exit_code or "fail")
         body = (
@@ -90,12 +90,12 @@ class Notifier:
             .encode()
         )
         for url in outlets.healthchecks:
-            self._for_run(entry, warn, ping, _healthcheck(url, signal, entry), body)
+            self._for_run(row, warn, ping, _healthcheck(url, signal, row), body)
         recipients = (outlets.mail_always if output else ()) + (() if done else outlets.mail_on_failure)
         if recipients:
-            subject = one_line(f"{entry.task} {entry.status} for {iso(entry.slot)} on {attempt.host}")
+            subject = one_line(f"{row.task} {row.status} for {iso(row.slot)} on {attempt.host}")
             arguments = (self._settings.mail, list(dict.fromkeys(recipients)), subject, text or "There was no output.")
-            self._routine.send("mail", partial(_deliver, partial(warn, entry), mail, *arguments))
+            self._routine.send("mail", partial(_deliver, partial(warn, row), mail, *arguments))
 
     def finish(self) -> None:
         give_up = time.monotonic() + _FINISH_SECONDS
@@ -103,8 +103,8 @@ class Notifier:
             if not courier.finish(max(give_up - time.monotonic(), 0)):
                 self._report(f"some alerts, pings or mail were still not delivered after {_FINISH_SECONDS} seconds")
 
-    def _for_run(self, entry: Entry, warn: Warn, transport: Callable[..., None], *arguments: Any) -> None:
-        self._routine.send(entry.task_id, partial(_deliver, partial(warn, entry), transport, *arguments))
+    def _for_run(self, row: Row, warn: Warn, transport: Callable[..., None], *arguments: Any) -> None:
+        self._routine.send(row.task_id, partial(_deliver, partial(warn, row), transport, *arguments))
 
 
 def _deliver(report: Callable[[str], None], transport: Callable[..., None], *arguments: Any) -> None:
@@ -116,9 +116,9 @@ def _deliver(report: Callable[[str], None], transport: Callable[..., None], *arg
         report(f"a {transport.__name__} failed with {type(error).__name__}")  # Its own words could quote the URL.
 
 
-def _healthcheck(url: str, signal: str, entry: Entry) -> str:
+def _healthcheck(url: str, signal: str, row: Row) -> str:
     import uuid
 
     address, _, query = url.partition("?")
-    rid = uuid.uuid5(uuid.NAMESPACE_URL, f"schedtui:{entry.id}:{len(entry.attempts)}")
+    rid = uuid.uuid5(uuid.NAMESPACE_URL, f"schedtui:{row.id}:{len(row.attempts)}")
     return f"{address.rstrip('/')}/{signal}?{query}{'&' if query else ''}rid={rid}"

@@ -1,4 +1,4 @@
-"""Where an operator sits: what every query and control needs."""
+"""Who asks, and of which state: what every query and action needs."""
 
 import getpass
 import os
@@ -11,7 +11,7 @@ from schedtui_engine.model.release import Release
 from schedtui_engine.store.contract import Store
 
 
-class Desk(Struct, frozen=True):
+class Operator(Struct, frozen=True):
     store: Store
     settings: Settings
     clock: Clock
@@ -20,7 +20,7 @@ class Desk(Struct, frozen=True):
     user: str = ""
 
     @property
-    def operator(self) -> str:
+    def name(self) -> str:
         return self.user or os.environ.get("SUDO_USER") or _login_name()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from schedtui_engine.model.ledger import Cause, Entry, Source, Status, slot_id
+from schedtui_engine.model.ledger import Cause, Row, Source, Status, slot_id
 from schedtui_engine.model.task import Replay, Task
 from schedtui_engine.planning import attempts, rows
 from schedtui_engine.planning.draft import Draft, Held
@@ -16,14 +16,14 @@ from schedtui_engine.timing.slots import END_OF_TIME
 
 
 class Pass(Struct):
-    replays: list[Entry] = []  # Claimed, in running order.
-    deferred: list[Entry] = []  # Met an overlap lock.
+    replays: list[Row] = []  # Claimed, in running order.
+    deferred: list[Row] = []  # Met an overlap lock.
     remaining: int = 0  # Past the cap.
 
 
-def left_waiting(entry: Entry) -> bool:
+def left_waiting(row: Row) -> bool:
     """A scheduled slot whose runner went away before it started. The next tick runs it as scheduled."""
-    return entry.status is Status.WAITING and entry.source is Source.SCHEDULED and not entry.owner
+    return row.status is Status.WAITING and row.source is Source.SCHEDULED and not row.owner
 
 
 def make_pass(draft: Draft) -> Pass:
@@ -36,23 +36,23 @@ def make_pass(draft: Draft) -> Pass:
 
 
 def _take_up(draft: Draft, task: Task, this_pass: Pass) -> None:
-    asked_for = (entry for entry in draft.open[task.id].values() if entry.request and not entry.owner)
-    draft.held += [Held(entry, "already asked for; the next tick runs it") for entry in asked_for if entry.is_replay]
+    asked_for = (row for row in draft.open[task.id].values() if row.request and not row.owner)
+    draft.held += [Held(row, "already asked for; the next tick runs it") for row in asked_for if row.is_replay]
     owed = _owed(draft, task)
     if not owed:
         return
     if reason := _reason_to_hold(draft, task):
-        draft.held += [Held(entry, reason) for entry in owed]
+        draft.held += [Held(row, reason) for row in owed]
         return
     policy = task.replay or Replay()
     _pass_over(draft, task, policy, owed)
     ready = _ready(draft, task, policy)
     if ready and task.lock_minutes is not None and (lock := draft.locks.get(task.lock_id)):
         reason = attempts.lock_in_words(lock)
-        draft.held += [Held(entry, reason) for entry in ready]
+        draft.held += [Held(row, reason) for row in ready]
         if ready[0].cause is not Cause.LOCK:
-            for entry in _claim(draft, task, ready, 1)[0]:
-                this_pass.deferred.append(draft.put(attempts.turned_away(entry, task, Cause.LOCK, reason)))
+            for row in _claim(draft, task, ready, 1)[0]:
+                this_pass.deferred.append(draft.put(attempts.turned_away(row, task, Cause.LOCK, reason)))
         return
     # An `in_order` task's new slots join its backlog, and a sub-minute one would bring more than a pass takes.
     arrivals = 60 // task.timing.repeat_seconds if policy.in_order and task.timing.repeat_seconds else 0
@@ -61,89 +61,89 @@ def _take_up(draft: Draft, task: Task, this_pass: Pass) -> None:
     this_pass.remaining += remaining
 
 
-def _owed(draft: Draft, task: Task) -> list[Entry]:
+def _owed(draft: Draft, task: Task) -> list[Row]:
     """The task's owed rows that nobody has in hand, oldest first."""
-    unclaimed = (entry for entry in draft.open[task.id].values() if entry.owed and not entry.owner)
-    return sorted((entry for entry in unclaimed if not entry.request), key=lambda entry: entry.slot)
+    unclaimed = (row for row in draft.open[task.id].values() if row.owed and not row.owner)
+    return sorted((row for row in unclaimed if not row.request), key=lambda row: row.slot)
 
 
 def _reason_to_hold(draft: Draft, task: Task) -> str | None:
     if hold := draft.hold_on(task):
         return hold.reason
-    if any(entry.is_replay and (entry.owner or entry.request) for entry in draft.open[task.id].values()):
+    if any(row.is_replay and (row.owner or row.request) for row in draft.open[task.id].values()):
         return "another pass is replaying this task"
     return None
 
 
-def _pass_over(draft: Draft, task: Task, policy: Replay, owed: list[Entry]) -> None:
+def _pass_over(draft: Draft, task: Task, policy: Replay, owed: list[Row]) -> None:
     """Applies `within` and `latest_only`, which never touch what a runner left waiting or an operator asked for."""
-    owed = [entry for entry in owed if not left_waiting(entry) and entry.source is not Source.BACKFILL]
+    owed = [row for row in owed if not left_waiting(row) and row.source is not Source.BACKFILL]
     limits = []
     if policy.within_seconds is not None:
         words = f"passed over: older than within={span(policy.within_seconds)}"
         limits.append((math.ceil(draft.now - policy.within_seconds), words))
     if policy.latest_only and owed:
-        limits.append((max(entry.through for entry in owed), "passed over: latest_only replays only the newest"))
+        limits.append((max(row.through for row in owed), "passed over: latest_only replays only the newest"))
     if not limits:
         return
     keep_from, reason = max(limits)
-    for entry in owed:
-        if old := rows.part_of(entry, 0, keep_from):
-            if kept := rows.part_of(entry, keep_from, END_OF_TIME):
+    for row in owed:
+        if old := rows.part_of(row, 0, keep_from):
+            if kept := rows.part_of(row, keep_from, END_OF_TIME):
                 draft.put(rows.as_new(kept, draft.changes.stamp))
             status = old.last.status if old.last else Status.MISSED
             old = draft.put(old, status=status, owed=False, cause=Cause.RULE, reason=reason, retry_at=None)
             draft.held.append(Held(old, reason))
 
 
-def _ready(draft: Draft, task: Task, policy: Replay) -> list[Entry]:
-    in_hand = [entry for entry in draft.open[task.id].values() if entry.owner and not entry.is_extra]
-    blocker = min(in_hand, key=lambda entry: entry.slot, default=None) if policy.in_order else None
+def _ready(draft: Draft, task: Task, policy: Replay) -> list[Row]:
+    in_hand = [row for row in draft.open[task.id].values() if row.owner and not row.is_extra]
+    blocker = min(in_hand, key=lambda row: row.slot, default=None) if policy.in_order else None
     ready = []
-    for entry in _owed(draft, task):
-        if blocker and blocker.slot < entry.slot:
-            draft.held.append(Held(entry, attempts.order_in_words(blocker)))
-        elif reason := _reason_to_wait(draft, entry):
-            draft.held.append(Held(entry, reason))
-            blocker = entry if policy.in_order else None
+    for row in _owed(draft, task):
+        if blocker and blocker.slot < row.slot:
+            draft.held.append(Held(row, attempts.order_in_words(blocker)))
+        elif reason := _reason_to_wait(draft, row):
+            draft.held.append(Held(row, reason))
+            blocker = row if policy.in_order else None
         else:
-            ready.append(entry)
+            ready.append(row)
     return ready
 
 
-def _reason_to_wait(draft: Draft, entry: Entry) -> str | None:
-    if left_waiting(entry):
+def _reason_to_wait(draft: Draft, row: Row) -> str | None:
+    if left_waiting(row):
         return "left waiting by a runner that stopped; the next tick runs it"
-    if entry.slot > draft.now:
+    if row.slot > draft.now:
         return "its slot is still to come"
     if draft.intent.purpose is Purpose.CATCH_UP:
         return None
-    if not draft.settings.auto_catch_up and entry.status not in (Status.WAITING, Status.DEFERRED):
+    if not draft.settings.auto_catch_up and row.status not in (Status.WAITING, Status.DEFERRED):
         return "auto_catch_up is off"
-    if entry.retry_at and entry.retry_at > draft.now:
-        return f"next attempt at {iso(int(entry.retry_at))}"
+    if row.retry_at and row.retry_at > draft.now:
+        return f"next attempt at {iso(int(row.retry_at))}"
     return None
 
 
-def _claim(draft: Draft, task: Task, ready: list[Entry], cap: int) -> tuple[list[Entry], int]:
+def _claim(draft: Draft, task: Task, ready: list[Row], cap: int) -> tuple[list[Row], int]:
     """Claims the oldest slots, peeling them off their stretches. Returns them, and how many are left."""
-    claimed: list[Entry] = []
+    claimed: list[Row] = []
     reached: dict[int, int] = {}
-    for slot, index in heapq.merge(*(_numbered(entry, index) for index, entry in enumerate(ready))):
+    for slot, index in heapq.merge(*(_numbered(row, index) for index, row in enumerate(ready))):
         if len(claimed) == cap:
             break
         reached[index] = slot
-        entry = ready[index]
-        if entry.timing is None:
-            source = Source.BACKFILL if entry.source is Source.BACKFILL else Source.CATCHUP
-            reason = entry.reason if entry.last is None else f"attempt {len(entry.attempts)}: {entry.last.status}"
+        row = ready[index]
+        if row.timing is None:
+            source = Source.BACKFILL if row.source is Source.BACKFILL else Source.CATCHUP
+            reason = row.reason if row.last is None else f"attempt {len(row.attempts)}: {row.last.status}"
             fields = {"source": source, "reason": reason, "owner": draft.intent.owner}
-            claimed.append(draft.put(entry, status=Status.WAITING, retry_at=None, **fields))
+            claimed.append(draft.put(row, status=Status.WAITING, retry_at=None, **fields))
         elif not draft.row(task.id, slot_id(task.id, slot)):
-            peeled = rows.waiting(task, slot, Source.CATCHUP, cause=entry.cause, reason=entry.reason)
+            peeled = rows.waiting(task, slot, Source.CATCHUP, cause=row.cause, reason=row.reason)
             claimed.append(draft.put(peeled, owner=draft.intent.owner))
 
-    remaining = sum(entry.count for index, entry in enumerate(ready) if index not in reached)
+    remaining = sum(row.count for index, row in enumerate(ready) if index not in reached)
     for index, slot in reached.items():
         if ready[index].timing is None:
             continue
@@ -154,5 +154,5 @@ def _claim(draft: Draft, task: Task, ready: list[Entry], cap: int) -> tuple[list
     return claimed, remaining
 
 
-def _numbered(entry: Entry, index: int) -> Iterator[tuple[int, int]]:
-    return ((slot, index) for slot in entry.slots())
+def _numbered(row: Row, index: int) -> Iterator[tuple[int, int]]:
+    return ((slot, index) for slot in row.slots())

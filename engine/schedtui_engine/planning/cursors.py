@@ -5,18 +5,18 @@ from msgspec.structs import replace
 
 from schedtui_engine.api.events import TaskSkipped
 from schedtui_engine.model.cursor import Cursor
-from schedtui_engine.model.ledger import Cause, Entry, Status, slot_id
+from schedtui_engine.model.ledger import Cause, Row, Status, slot_id
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import rows
 from schedtui_engine.planning.alarms import Alarm, after_delay
 from schedtui_engine.planning.draft import Draft
-from schedtui_engine.planning.snapshot import Purpose, Span
+from schedtui_engine.planning.snapshot import Purpose, SlotRange
 from schedtui_engine.timing.moments import iso
 from schedtui_engine.timing.slots import END_OF_TIME
 
 
 class Passed(Struct):
-    current: list[Entry] = []  # Claimed, to run as scheduled.
+    current: list[Row] = []  # Claimed, to run as scheduled.
     missed: dict[str, int] = {}  # Slots by task name.
     owed: int = 0
 
@@ -61,11 +61,11 @@ def _advance(draft: Draft, task: Task, cursor: Cursor, passed: Passed) -> None:
         latest = record_stretch(draft, held, latest)
         draft.events.append(TaskSkipped(replace(rows.run_of(held, task), id=latest), hold.reason))
         if hold.cause is Cause.LOCK:
-            oldest = min(draft.open[task.id].values(), key=lambda entry: entry.slot)
+            oldest = min(draft.open[task.id].values(), key=lambda row: row.slot)
             headline = f"{task.name} is held back: {hold.reason}"
-            draft.note(*after_delay(draft.troubles.get(task.id), oldest, draft.now, headline))
+            draft.note(*after_delay(draft.incidents.get(task.id), oldest, draft.now, headline))
     else:
-        taken = _taken(draft, Span(task.id, young[0], young[-1])) if young and crowded else ()
+        taken = _taken(draft, SlotRange(task.id, young[0], young[-1])) if young and crowded else ()
         unclaimed = [slot for slot in young if slot not in taken and not draft.row(task.id, slot_id(task.id, slot))]
         passed.current += [draft.put(rows.waiting(task, slot, owner=draft.intent.owner)) for slot in unclaimed]
 
@@ -103,7 +103,7 @@ def _divide(task: Task, cursor: Cursor, now: float, min_gap: float) -> tuple[int
     return missed_before, young, None
 
 
-def stretch_of(task: Task, start: int, stop: int, status: Status, cause: Cause, reason: str) -> Entry | None:
+def stretch_of(task: Task, start: int, stop: int, status: Status, cause: Cause, reason: str) -> Row | None:
     timing = task.timing
     if start >= stop or (first := timing.first(start, stop)) is None:
         return None
@@ -115,9 +115,9 @@ def stretch_of(task: Task, start: int, stop: int, status: Status, cause: Cause, 
     )
 
 
-def record_stretch(draft: Draft, stretch: Entry, latest: str) -> str:
+def record_stretch(draft: Draft, stretch: Row, latest: str) -> str:
     """Writes the slots of `stretch` that have no row yet, and returns the id of the last row written."""
-    taken = _taken(draft, Span(stretch.task_id, stretch.slot, stretch.through))
+    taken = _taken(draft, SlotRange(stretch.task_id, stretch.slot, stretch.through))
     for part in rows.around(stretch, taken, draft.changes.stamp):
         before = draft.row(part.task_id, latest) if latest and part.cause is not Cause.DOWNTIME else None
         if before and _continues(before, part):
@@ -127,12 +127,12 @@ def record_stretch(draft: Draft, stretch: Entry, latest: str) -> str:
     return latest
 
 
-def _taken(draft: Draft, span: Span) -> set[int]:
+def _taken(draft: Draft, span: SlotRange) -> set[int]:
     """The slots in `span` that have a row, of their own or in a stretch."""
-    parts = (rows.part_of(entry, span.first, span.last + 1) for entry in draft.rows_in(span) if not entry.is_extra)
+    parts = (rows.part_of(row, span.first, span.last + 1) for row in draft.rows_in(span) if not row.is_extra)
     return {slot for part in parts if part for slot in part.slots()}
 
 
-def _continues(before: Entry, part: Entry) -> bool:
+def _continues(before: Row, part: Row) -> bool:
     alike = all(getattr(before, field) == getattr(part, field) for field in ("status", "owed", "reason", "timing"))
     return alike and part.timing is not None and part.timing.first(before.through + 1) == part.slot

@@ -30,7 +30,7 @@ def announce_findings(draft: Draft) -> None:
     draft.control = draft.changes.put(draft.control, findings=())
     for each in findings:
         rows = filter(None, (draft.row(task_id_of(id), id) for id in each.lost))
-        lost = {entry.id: replace(entry, status=Status.LOST) for entry in rows}  # It may be waiting again by now.
+        lost = {row.id: replace(row, status=Status.LOST) for row in rows}  # It may be waiting again by now.
         draft.lost += lost.values()
         draft.alarms += [Alarm(headline, detail, lost.get(run_id)) for headline, detail, run_id in each.alarms]
         if each.outage:

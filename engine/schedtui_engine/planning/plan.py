@@ -6,7 +6,7 @@ from schedtui_engine.api.events import AnyEvent, TaskLost
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model.control import Control
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import Entry, Trouble
+from schedtui_engine.model.ledger import Incident, Row
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import lines, presence, publishing, rewind, rows
@@ -16,7 +16,7 @@ from schedtui_engine.planning.cursors import Passed, advance_cursors
 from schedtui_engine.planning.draft import Draft, Held
 from schedtui_engine.planning.news import announce_findings, announce_pauses
 from schedtui_engine.planning.reaping import reap
-from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose, Snapshot, Span
+from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose, SlotRange, Snapshot
 from schedtui_engine.timing.moments import span
 
 
@@ -26,20 +26,20 @@ class ClockSkewed(Refused):
 
 class Plan(Struct, frozen=True, kw_only=True):
     changes: Changes  # Committing these claims every row in `lines`.
-    lines: list[list[Entry]]
+    lines: list[list[Row]]
     tasks: dict[str, Task]  # The release's, by id.
     catch_up: Pass
     held: list[Held]
-    lost: list[Entry]
+    lost: list[Row]
     outage: Outage | None
     events: list[AnyEvent]
     alarms: list[Alarm]
     control: Control
-    troubles: dict[str, Trouble]
+    incidents: dict[str, Incident]
     prune_as_of: float | None  # Set when this runner is to do the day's pruning.
     next_due: int | None  # The earliest that a cursor which this plan saw is due again.
     assumed_rows: list[str]
-    assumed_spans: list[Span]
+    assumed_spans: list[SlotRange]
 
 
 def needs_inventory(deployment: Deployment, snapshot: Snapshot, intent: Intent) -> bool:
@@ -106,7 +106,7 @@ def plan(deployment: Deployment, snapshot: Snapshot, intent: Intent, store_was_a
         events=draft.events + [TaskLost(rows.run_of(each, deployment.tasks.get(each.task_id))) for each in draft.lost],
         alarms=draft.alarms,
         control=draft.control,
-        troubles=draft.troubles,
+        incidents=draft.incidents,
         prune_as_of=prune_as_of,
         next_due=min((due for due in dues if due is not None and due > draft.now), default=None),
         assumed_rows=draft.assumed_rows,

@@ -187,8 +187,8 @@ def _store_tasks(draft: Draft, inventory: Inventory, defined: set[str]) -> None:
 
 def _retire(draft: Draft, task: Task) -> None:
     draft.changes.put(task, retired_at=draft.now)
-    if trouble := draft.troubles.pop(task.id, None):
-        draft.changes.delete(trouble)
-    if owed := sum(entry.count for entry in draft.open[task.id].values() if entry.owed):
+    if incident := draft.incidents.pop(task.id, None):
+        draft.changes.delete(incident)
+    if owed := sum(row.count for row in draft.open[task.id].values() if row.owed):
         detail = "No server defines it now. Put it back to replay them, or give them up with `schedtui cancel`."
         draft.alarms.append(Alarm(f"{task.name} was retired with {owed} slots owed", detail))

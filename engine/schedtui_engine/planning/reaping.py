@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from schedtui_engine.model.fleet import is_alive
-from schedtui_engine.model.ledger import Entry, Status
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.planning import alarms, attempts
 from schedtui_engine.planning.draft import Draft
 
@@ -16,7 +16,7 @@ def reap(draft: Draft, store_was_away: bool) -> None:
     store_was_away |= draft.last_tick is not None and draft.now - draft.last_tick > _STORE_WAS_AWAY_AFTER
     alive = {draft.intent.owner}
     # A silent runner may wake. It loses its lease only together with every row, which `only` forbids.
-    spared = {entry.owner for entry in draft.open_rows() if not draft.task(entry.task_id)} if draft.intent.only else ()
+    spared = {row.owner for row in draft.open_rows() if not draft.task(row.task_id)} if draft.intent.only else ()
     for lease in snapshot.leases:
         if lease.id == draft.intent.owner:
             continue
@@ -31,22 +31,22 @@ def reap(draft: Draft, store_was_away: bool) -> None:
             continue
         alive.add(lease.id)
 
-    for entry in draft.open_rows():
-        if entry.owner and entry.owner not in alive and (not draft.intent.only or draft.task(entry.task_id)):
-            if entry.status is Status.RUNNING:
-                _lose(draft, entry)
+    for row in draft.open_rows():
+        if row.owner and row.owner not in alive and (not draft.intent.only or draft.task(row.task_id)):
+            if row.status is Status.RUNNING:
+                _lose(draft, row)
             else:
-                draft.put(entry, owner="")
+                draft.put(row, owner="")
     for lock in snapshot.locks:
         if lock.owner not in alive or lock.expires_at <= snapshot.store_now:
             draft.changes.delete(draft.locks.pop(lock.id))
 
 
-def _lose(draft: Draft, entry: Entry) -> None:
-    running = entry.attempts[-1]
+def _lose(draft: Draft, row: Row) -> None:
+    running = row.attempts[-1]
     error = f"its runner on {running.host} died or went silent"
     result = replace(running, status=Status.LOST, finished_at=draft.now, error=error)
-    entry = draft.put(attempts.ended(entry, result, draft.settings))
-    if entry.status is Status.LOST:
-        draft.note(*alarms.after_failure(draft.troubles.get(entry.task_id), entry, draft.now))
-        draft.lost.append(entry)
+    row = draft.put(attempts.ended(row, result, draft.settings))
+    if row.status is Status.LOST:
+        draft.note(*alarms.after_failure(draft.incidents.get(row.task_id), row, draft.now))
+        draft.lost.append(row)

@@ -20,16 +20,16 @@ def rewind(draft: Draft, inventory: Inventory, future: Future) -> Inventory:
     """Returns the inventory as it then is."""
     now, put = draft.now, draft.changes.put
     resume = start_of_minute(now)
-    for entry in future.entries:
-        if entry.attempts or entry.is_extra or entry.status in (Status.RESOLVED, Status.CANCELLED):
+    for row in future.rows:
+        if row.attempts or row.is_extra or row.status in (Status.RESOLVED, Status.CANCELLED):
             continue
-        if past := rows.part_of(entry, 0, resume):
+        if past := rows.part_of(row, 0, resume):
             draft.put(past)
         else:
-            draft.delete(entry)
-    for entry in draft.open_rows():
-        if entry.retry_at and entry.retry_at > now:
-            draft.put(entry, retry_at=now)
+            draft.delete(row)
+    for row in draft.open_rows():
+        if row.retry_at and row.retry_at > now:
+            draft.put(row, retry_at=now)
     for outage in future.outages:
         if outage.end > now:
             draft.changes.delete(outage)

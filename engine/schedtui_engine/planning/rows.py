@@ -6,14 +6,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from schedtui_engine.api.run import Run
-from schedtui_engine.model.ledger import Entry, Source, Status, slot_id, stretch_id
+from schedtui_engine.model.ledger import Row, Source, Status, slot_id, stretch_id
 from schedtui_engine.model.task import Task
 
 
-def waiting(task: Task, slot: int, source: Source = Source.SCHEDULED, /, **fields: Any) -> Entry:
+def waiting(task: Task, slot: int, source: Source = Source.SCHEDULED, /, **fields: Any) -> Row:
     """A new row for a slot that is about to run."""
     fields.setdefault("id", slot_id(task.id, slot))
-    return Entry(
+    return Row(
         task_id=task.id,
         task=task.name,
         key=task.key,
@@ -26,7 +26,7 @@ def waiting(task: Task, slot: int, source: Source = Source.SCHEDULED, /, **field
     )
 
 
-def part_of(stretch: Entry, start: int, stop: int) -> Entry | None:
+def part_of(stretch: Row, start: int, stop: int) -> Row | None:
     """The same row with only its slots from `start` to before `stop`; None if that leaves none."""
     start, stop = max(start, stretch.slot), min(stop, stretch.through + 1)
     if start == stretch.slot and stop > stretch.through:
@@ -40,11 +40,11 @@ def part_of(stretch: Entry, start: int, stop: int) -> Entry | None:
     return replace(stretch, slot=first, through=timing.last(first, stop), count=timing.count(first, stop))
 
 
-def as_new(stretch: Entry, stamp: int) -> Entry:
+def as_new(stretch: Row, stamp: int) -> Row:
     return replace(stretch, id=stretch_id(stretch.task_id, stretch.slot, stamp), stamp=0)
 
 
-def around(stretch: Entry, taken: Iterable[int], stamp: int) -> Iterator[Entry]:
+def around(stretch: Row, taken: Iterable[int], stamp: int) -> Iterator[Row]:
     """New rows for the parts of `stretch` that lie between the slots in `taken`."""
     start = stretch.slot
     for slot in (*sorted(slot for slot in taken if stretch.covers(slot)), stretch.through + 1):
@@ -53,19 +53,19 @@ def around(stretch: Entry, taken: Iterable[int], stamp: int) -> Iterator[Entry]:
         start = slot + 1
 
 
-def run_of(entry: Entry, task: Task | None) -> Run:
+def run_of(row: Row, task: Task | None) -> Run:
     """The row as user code sees it. One that has not started speaks of its next attempt."""
-    last = entry.last
-    current = last if last and last.status is entry.status else None
+    last = row.last
+    current = last if last and last.status is row.status else None
     return Run(
-        id=entry.id,
-        task=entry.task,
-        slot=entry.slot,
+        id=row.id,
+        task=row.task,
+        slot=row.slot,
         timezone=task.timing.zone if task else "UTC",
-        source=entry.source,
-        is_replay=entry.is_replay,
-        attempt=len(entry.attempts) + (current is None),
-        status=entry.status,
+        source=row.source,
+        is_replay=row.is_replay,
+        attempt=len(row.attempts) + (current is None),
+        status=row.status,
         exit_code=current.exit_code if current else None,
         error=current.error or None if current else None,
     )

@@ -9,7 +9,7 @@ from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.control import Control
 from schedtui_engine.model.cursor import Catalog, Cursor
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
-from schedtui_engine.model.ledger import Entry, Trouble
+from schedtui_engine.model.ledger import Incident, Row
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
 
@@ -61,11 +61,11 @@ class Inventory(Struct, frozen=True):
 class Future(Struct, frozen=True):
     """What a clock that ran ahead left behind."""
 
-    entries: list[Entry]
+    rows: list[Row]
     outages: list[Outage]
 
 
-class Span(Struct, frozen=True):
+class SlotRange(Struct, frozen=True):
     """The slots of one task from `first` to `last`."""
 
     task_id: str
@@ -83,17 +83,17 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     server: Server  # This host's.
     servers: list[Server]  # Those that ticked last.
     due: list[Cursor]
-    open: list[Entry]
+    open: list[Row]
     leases: list[Lease]
     processes: dict[str, bool | None]  # For each lease, whether its process runs, where this machine can tell.
     locks: list[Lock]
-    troubles: list[Trouble]
+    incidents: list[Incident]
     last_outage: Outage | None
     inventory: Inventory | None = None
     future: Future | None = None
     # Settled rows are too many to read. A plan lists those that it took as absent, and is remade if one is there.
-    rows: dict[str, Entry | None] = {}
-    spans: dict[Span, list[Entry]] = {}
+    rows: dict[str, Row | None] = {}
+    spans: dict[SlotRange, list[Row]] = {}
 
     @property
     def last_tick(self) -> float | None:

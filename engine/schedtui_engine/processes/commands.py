@@ -8,13 +8,13 @@ from contextlib import suppress
 from typing import Any
 
 from schedtui_engine.api.run import Run
-from schedtui_engine.base.process_table import group_runs
 from schedtui_engine.definition.loaded import Command, Definition
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.processes.exits import result_of
 from schedtui_engine.processes.messages import Result
 from schedtui_engine.processes.slate import SPAWNING, Slate
 from schedtui_engine.processes.surroundings import Surroundings, handed_to, other_user
+from schedtui_engine.state.process_table import group_runs
 
 
 def run_command(

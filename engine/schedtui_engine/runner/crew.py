@@ -13,15 +13,15 @@ from msgspec import Struct
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.ledger import FAILURES, Entry, Status
+from schedtui_engine.model.ledger import FAILURES, Row, Status
 from schedtui_engine.model.record import Changes
 from schedtui_engine.notify.notifier import Notifier
 from schedtui_engine.planning.snapshot import Deployment
 from schedtui_engine.runner.keeper import Keeper
 from schedtui_engine.runner.observer import Observer
-from schedtui_engine.state.lease import Tenure
+from schedtui_engine.state.lease import LeaseHolder
 from schedtui_engine.state.recorder import Bulletin, Recorded
-from schedtui_engine.store.retrying import PatientStore
+from schedtui_engine.store.retrying import RetryingStore
 
 
 class Summary(Struct):
@@ -39,9 +39,9 @@ class Code(Struct, frozen=True, eq=False):
 
 
 class Crew:
-    def __init__(self, store: PatientStore, settings: Settings, clock: Clock, observer: Observer) -> None:
+    def __init__(self, store: RetryingStore, settings: Settings, clock: Clock, observer: Observer) -> None:
         self.store, self.settings, self.clock, self.observer = store, settings, clock, observer
-        self.tenure = Tenure(store.direct, settings.host, settings.lease_seconds, clock)
+        self.lease_holder = LeaseHolder(store.direct, settings.host, settings.lease_seconds, clock)
         self.notifier = Notifier(settings, observer.problem)
         self.secrets = settings.secrets
         self.bulletin = Bulletin()
@@ -94,21 +94,21 @@ class Crew:
 
     def count(self, recorded: Recorded) -> None:
         with self._turn:
-            self.summary.counts[recorded.entry.status] += 1
+            self.summary.counts[recorded.row.status] += 1
             self.summary.attempts += recorded.ran
-            self.summary.failed |= recorded.ran and recorded.entry.status in FAILURES
+            self.summary.failed |= recorded.ran and recorded.row.status in FAILURES
 
-    def warn(self, entry: Entry, text: str) -> None:
+    def warn(self, row: Row, text: str) -> None:
         """Records trouble that cannot change the run's result."""
-        self.observer.problem(f"{entry.task}: {text}")
-        self.amend(entry, warning=text)
+        self.observer.problem(f"{row.task}: {text}")
+        self.amend(row, warning=text)
 
-    def amend(self, entry: Entry, **fields: Any) -> None:
+    def amend(self, row: Row, **fields: Any) -> None:
         """Notes something on the row if the store is there. It never waits."""
 
         def decide(changes: Changes) -> None:
-            stored = self.store.direct.get(Entry, entry.id)
-            if stored and len(stored.attempts) == len(entry.attempts):
+            stored = self.store.direct.get(Row, row.id)
+            if stored and len(stored.attempts) == len(row.attempts):
                 changes.put(stored, **fields)
 
         with suppress(StoreError):

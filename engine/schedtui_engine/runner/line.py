@@ -9,7 +9,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from schedtui_engine.api.events import AnyEvent
-from schedtui_engine.model.ledger import DONE, Entry, Source
+from schedtui_engine.model.ledger import DONE, Row, Source
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.processes.messages import Result
@@ -24,14 +24,14 @@ from schedtui_engine.state.recorder import Recorded, Recorder
 _END_EVENTS = frozenset({"TaskFinished", "BackgroundTaskFinished", "OccurrenceReplayed", "CatchupCompleted"})
 
 
-def start_line(crew: Crew, code: Code, entries: list[Entry], news: Iterable[Recorded] = ()) -> None:
+def start_line(crew: Crew, code: Code, rows: list[Row], news: Iterable[Recorded] = ()) -> None:
     """`news` are rows that the plan itself settled, and that belong to the same pass."""
     news = list(news)
     tallies: dict[str, Tally] = {}
     for is_replay in (True, False):
-        ids = [each.id for each in (*entries, *(recorded.entry for recorded in news)) if each.is_replay == is_replay]
+        ids = [each.id for each in (*rows, *(recorded.row for recorded in news)) if each.is_replay == is_replay]
         tallies |= dict.fromkeys(ids, Tally(code.deployment, len(ids)))
-    crew.begin(code, partial(Line(crew, code, entries, tallies).run, news=news))
+    crew.begin(code, partial(Line(crew, code, rows, tallies).run, news=news))
 
 
 def announce(crew: Crew, code: Code, events: list[AnyEvent]) -> None:
@@ -40,11 +40,13 @@ def announce(crew: Crew, code: Code, events: list[AnyEvent]) -> None:
 
 
 class Line:
-    def __init__(self, crew: Crew, code: Code, entries: Iterable[Entry], tallies: dict[str, Tally]) -> None:
+    def __init__(self, crew: Crew, code: Code, rows: Iterable[Row], tallies: dict[str, Tally]) -> None:
         self._crew, self._code, self._tallies = crew, code, tallies
         self._release, self._tasks = code.deployment.release, code.deployment.tasks
-        self._queue = deque(entries)
-        self._recorder = Recorder(crew.store, code.deployment, crew.tenure, crew.bulletin, crew.clock, self._conclude)
+        self._queue = deque(rows)
+        self._recorder = Recorder(
+            crew.store, code.deployment, crew.lease_holder, crew.bulletin, crew.clock, self._conclude
+        )
         self._orders = Orders(crew, code, self._go_on_without)
         self._output_ends: dict[str, str] = {}
 
@@ -59,12 +61,12 @@ class Line:
         finally:
             self._orders.dismiss_worker()
 
-    def _take(self, entry: Entry) -> None:
-        task = self._tasks[entry.task_id]
-        if task.background and entry.source is Source.SCHEDULED and any(e.task_id != task.id for e in self._queue):
-            self._branch([entry])  # It was only here to wait for its replays.
+    def _take(self, row: Row) -> None:
+        task = self._tasks[row.task_id]
+        if task.background and row.source is Source.SCHEDULED and any(e.task_id != task.id for e in self._queue):
+            self._branch([row])  # It was only here to wait for its replays.
             return
-        if not self._recorder.admit(entry):
+        if not self._recorder.admit(row):
             return
         try:
             self._orders.hire_worker(for_a_start=True)
@@ -72,23 +74,23 @@ class Line:
             if not self._crew.stopping:
                 self._crew.observer.problem(f"{task.name} waits for the next tick: {error}")
                 self._crew.summary.failed = True
-            self._recorder.put_back([entry])
+            self._recorder.put_back([row])
             return
-        capture = Capture(entry.id, len(entry.attempts) + 1, stores=task.stores_output, secrets=self._crew.secrets)
+        capture = Capture(row.id, len(row.attempts) + 1, stores=task.stores_output, secrets=self._crew.secrets)
         verdict = Result()
         if task.conditional:
             self._recorder.flush()
-            verdict = self._orders.filters(entry, capture)
+            verdict = self._orders.filters(row, capture)
         if self._crew.stopping:
-            self._recorder.put_back([entry])
+            self._recorder.put_back([row])
         elif verdict.cause:
-            self._recorder.turn_away(entry, verdict.cause, verdict.error)
+            self._recorder.turn_away(row, verdict.cause, verdict.error)
         else:
-            self._attempt(task, entry, capture, verdict)
+            self._attempt(task, row, capture, verdict)
 
-    def _attempt(self, task: Task, entry: Entry, capture: Capture, verdict: Result) -> None:
+    def _attempt(self, task: Task, row: Row, capture: Capture, verdict: Result) -> None:
         crew, began = self._crew, time.monotonic()
-        if not (running := self._recorder.start(entry, locking=verdict.status in DONE)):
+        if not (running := self._recorder.start(row, locking=verdict.status in DONE)):
             return
         crew.observer.started(running)
         capture.echo = partial(crew.observer.output, running)
@@ -121,25 +123,25 @@ class Line:
             crew.begin(self._code, partial(trim_output, crew.store, task.id))
 
     def _conclude(self, recorded: Recorded) -> None:
-        crew, entry = self._crew, recorded.entry
-        task, output = self._tasks[entry.task_id], self._output_ends.pop(entry.id, "")
+        crew, row = self._crew, recorded.row
+        task, output = self._tasks[row.task_id], self._output_ends.pop(row.id, "")
         crew.count(recorded)
-        crew.observer.ended(entry)
+        crew.observer.ended(row)
         if recorded.alarm:
             crew.notifier.alert(recorded.alarm, task, output)
         if recorded.ran and (outlets := self._release.outlets.get(task.id)):
-            crew.notifier.run_ended(entry, task, outlets, output, crew.warn)
+            crew.notifier.run_ended(row, task, outlets, output, crew.warn)
         if not (task.has_after or self._release.heard):
             return
-        run = replace(self._orders.run_of(entry), output=output)
+        run = replace(self._orders.run_of(row), output=output)
         if recorded.ran and task.has_after:
-            self._orders.after_hooks(entry, run)
-        self._orders.tell(events_after(recorded, task, run) + self._tallies[entry.id].add(recorded), entry)
+            self._orders.after_hooks(row, run)
+        self._orders.tell(events_after(recorded, task, run) + self._tallies[row.id].add(recorded), row)
 
     def _go_on_without(self) -> None:
         if self._queue:
             self._branch(list(self._queue))
             self._queue.clear()
 
-    def _branch(self, entries: list[Entry]) -> None:
-        self._crew.begin(self._code, Line(self._crew, self._code, entries, self._tallies).run)
+    def _branch(self, rows: list[Row]) -> None:
+        self._crew.begin(self._code, Line(self._crew, self._code, rows, self._tallies).run)

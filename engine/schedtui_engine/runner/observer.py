@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # Importing these would hold up the keeper's start.
-    from schedtui_engine.model.ledger import Entry
+    from schedtui_engine.model.ledger import Row
     from schedtui_engine.planning.plan import Plan
 
 
@@ -15,11 +15,11 @@ class Observer:
     def planned(self, plan: Plan) -> None:
         """The plan is committed, and its lines are about to start."""
 
-    def started(self, entry: Entry) -> None: ...
+    def started(self, row: Row) -> None: ...
 
-    def output(self, entry: Entry, text: str) -> None: ...
+    def output(self, row: Row, text: str) -> None: ...
 
-    def ended(self, entry: Entry) -> None:
+    def ended(self, row: Row) -> None:
         """A claimed row left the runner's hands: it ran, was turned away, or was put back for the next tick."""
 
     def notice(self, text: str) -> None:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from schedtui_engine.api.events import AnyEvent, TaskStarting
 from schedtui_engine.api.run import Origin, Run
 from schedtui_engine.base.errors import StoreError
-from schedtui_engine.model.ledger import DONE, Entry, Status, Trouble
+from schedtui_engine.model.ledger import DONE, Incident, Row, Status
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import rows
@@ -35,7 +35,9 @@ class Orders:
         self._tasks, self._heard = code.deployment.tasks, code.deployment.release.heard
         self._worker: Worker | None = None
         settings = crew.settings
-        self._origin = Origin(settings.location, settings.prefix, settings.host, settings.lease_seconds, crew.tenure.id)
+        self._origin = Origin(
+            settings.location, settings.prefix, settings.host, settings.lease_seconds, crew.lease_holder.id
+        )
 
     def hire_worker(self, *, for_a_start: bool = False) -> Worker:
         if self._worker and not self._worker.usable:
@@ -52,10 +54,10 @@ class Orders:
             self._worker = None
             self._crew.begin(self._code, partial(worker.close, Watcher(self._crew, _EXIT)), winding_down=True)
 
-    def filters(self, entry: Entry, capture: Capture) -> Result:
-        return self._ask(Perform(Phase.FILTERS, entry.task_id, self.run_of(entry)), _FILTER, None, capture)
+    def filters(self, row: Row, capture: Capture) -> Result:
+        return self._ask(Perform(Phase.FILTERS, row.task_id, self.run_of(row)), _FILTER, None, capture)
 
-    def work(self, task: Task, running: Entry, capture: Capture, began: float) -> Result:
+    def work(self, task: Task, running: Row, capture: Capture, began: float) -> Result:
         """`began` is the `time.monotonic()` from before the start was recorded."""
         guarded = self._crew.store.shared and (task.replay is not None or task.lock_minutes is not None)
         if "TaskStarting" in self._heard:
@@ -69,24 +71,24 @@ class Orders:
             if result.status not in DONE:
                 break
         killed = result.status is Status.FAILED and result.exit_code == 137
-        if guarded and killed and self._crew.tenure.lapsed_since(began):
+        if guarded and killed and self._crew.lease_holder.lapsed_since(began):
             return Result(Status.LOST, None, "stopped because its runner was cut off, before another could start it")
         return result
 
-    def after_hooks(self, entry: Entry, run: Run) -> None:
-        self._note_failure("a hook", self._ask(Perform(Phase.AFTER, entry.task_id, run), _HOOK), entry)
+    def after_hooks(self, row: Row, run: Run) -> None:
+        self._note_failure("a hook", self._ask(Perform(Phase.AFTER, row.task_id, run), _HOOK), row)
 
-    def tell(self, events: Iterable[AnyEvent], entry: Entry | None = None, limits: Limits = _LISTENER) -> None:
+    def tell(self, events: Iterable[AnyEvent], row: Row | None = None, limits: Limits = _LISTENER) -> None:
         for event in events:
             if (name := type(event).__name__) in self._heard:
-                self._note_failure(f"a listener of {name}", self._ask(Tell(event), limits), entry)
+                self._note_failure(f"a listener of {name}", self._ask(Tell(event), limits), row)
 
-    def run_of(self, entry: Entry) -> Run:
+    def run_of(self, row: Row) -> Run:
         origin = replace(self._origin, interrupts=self._crew.bulletin.control.interrupts)
-        return replace(rows.run_of(entry, self._tasks[entry.task_id]), origin=origin)
+        return replace(rows.run_of(row, self._tasks[row.task_id]), origin=origin)
 
     def _ask(
-        self, order: Perform | Tell, limits: Limits, running: Entry | None = None, capture: Capture | None = None
+        self, order: Perform | Tell, limits: Limits, running: Row | None = None, capture: Capture | None = None
     ) -> Result:
         watch = Watcher(self._crew, limits, running, capture, self._go_on_without, self._overdue)
         try:
@@ -94,33 +96,33 @@ class Orders:
         except (NoWorker, OSError) as error:
             return Result(Status.FAILED, None, f"no worker: {error}")
 
-    def _fence(self, running: Entry, began: float) -> float:
+    def _fence(self, running: Row, began: float) -> float:
         """Until when the work may start. It is read before each check, or a freeze could put a newer lease's here."""
-        tenure, store = self._crew.tenure, self._crew.store
-        deadline = tenure.deadline
-        if not tenure.lapsed_since(began):
+        lease_holder, store = self._crew.lease_holder, self._crew.store
+        deadline = lease_holder.deadline
+        if not lease_holder.lapsed_since(began):
             return deadline
-        tenure.ensure(store)
-        deadline = tenure.deadline
-        stored = store.get(Entry, running.id)
+        lease_holder.ensure(store)
+        deadline = lease_holder.deadline
+        stored = store.get(Row, running.id)
         return 0 if stored and stored.owner != running.owner else deadline
 
-    def _note_failure(self, subject: str, result: Result, entry: Entry | None) -> None:
+    def _note_failure(self, subject: str, result: Result, row: Row | None) -> None:
         if result.status in DONE:
             return
         text = f"{subject} failed: {result.error or f'exit {result.exit_code}'}"
-        if entry:
-            self._crew.warn(entry, text)
+        if row:
+            self._crew.warn(row, text)
         else:
             self._crew.observer.problem(text)
 
-    def _overdue(self, running: Entry, seconds: float, output: str) -> None:
+    def _overdue(self, running: Row, seconds: float, output: str) -> None:
         crew, headline = self._crew, f"{running.task} is overdue: still running after {span(seconds)}"
 
         def fold(changes: Changes) -> Alarm | None:
-            known = crew.store.direct.get(Trouble, running.task_id)
-            trouble, alarm = after_delay(known, running, crew.clock.now(), headline)
-            changes.put(trouble)
+            known = crew.store.direct.get(Incident, running.task_id)
+            incident, alarm = after_delay(known, running, crew.clock.now(), headline)
+            changes.put(incident)
             return alarm
 
         crew.amend(running, overdue=True)
@@ -128,6 +130,6 @@ class Orders:
         try:
             alarm = crew.store.direct.update(fold)
         except StoreError:
-            alarm = Alarm(headline, entry=running)
+            alarm = Alarm(headline, row=running)
         if alarm:
             crew.notifier.alert(alarm, self._tasks[running.task_id], output)

@@ -20,13 +20,13 @@ class Reloader:
 
     def after_tick(self) -> None:
         """A resident runner's lease names its release, so that operators know who will take a request."""
-        runner, tenure = self._runner, self._runner.crew.tenure
-        if tenure.release != runner.code.deployment.release.id:
-            tenure.release = runner.code.deployment.release.id
+        runner, lease_holder = self._runner, self._runner.crew.lease_holder
+        if lease_holder.release != runner.code.deployment.release.id:
+            lease_holder.release = runner.code.deployment.release.id
             try:
-                tenure.renew()
+                lease_holder.renew()
             finally:
-                tenure.keep_renewing()
+                lease_holder.keep_renewing()
         # What broke a load may be in a module that is not watched, so each tick tries again.
         self._requested |= bool(runner.code.deployment.load_error)
 

@@ -22,7 +22,7 @@ from schedtui_engine.state.pruning import prune
 from schedtui_engine.state.recorder import Recorded
 from schedtui_engine.state.scans import open_rows
 from schedtui_engine.store.contract import Conflict, Store
-from schedtui_engine.store.retrying import PatientStore
+from schedtui_engine.store.retrying import RetryingStore
 
 _RECORDING_SECONDS = 5  # After a shutdown has stopped its tasks, how long their results wait for the store.
 _STALE_AFTER = 30  # Seconds.
@@ -33,7 +33,7 @@ class Runner:
         self, store: Store, keeper: Keeper, settings: Settings, clock: Clock, observer: Observer, patience: float
     ) -> None:
         self.store = store
-        self.crew = Crew(PatientStore(store, patience), settings, clock, observer)
+        self.crew = Crew(RetryingStore(store, patience), settings, clock, observer)
         self.code = Code(keeper, Deployment(keeper.release(), settings))
         self.next_due: int | None = None
         self.nudged = False  # An operator has changed something since the last plan.
@@ -41,24 +41,24 @@ class Runner:
         self._unconfirmed: tuple[Plan, Code] | None = None
         self._store_was_away = False
         self._watched = 0
-        self.crew.tenure.on_deadline = self._fence
+        self.crew.lease_holder.on_deadline = self._fence
 
     def take_up(self, keeper: Keeper) -> None:
         """New lines use this release. Those under way keep theirs."""
         self.code = Code(keeper, Deployment(keeper.release(), self.crew.settings))
         self._codes = [*self._codes, self.code]
-        keeper.fence(self.crew.tenure.deadline)
+        keeper.fence(self.crew.lease_holder.deadline)
 
     def act(self, purpose: Purpose, *, only: str = "", force: bool = False, request: str = "") -> Plan:
         """Raises `StoreError` rather than wait. A claim that got no answer is sent again by the next call."""
         crew = self.crew
-        intent = Intent(purpose, crew.tenure.id, only, force, request)
+        intent = Intent(purpose, crew.lease_holder.id, only, force, request)
         self._confirm()
         while True:
             plan = self._plan(intent)
             if plan.lines or plan.catch_up.deferred:
-                crew.tenure.ensure()
-                crew.tenure.keep_renewing()
+                crew.lease_holder.ensure()
+                crew.lease_holder.keep_renewing()
             self._unconfirmed = plan, self.code
             if self._confirm():
                 self.nudged = self._store_was_away = False
@@ -72,13 +72,13 @@ class Runner:
         self._confirm()
         control = self.store.get(Control, CONTROL) or Control()
         if control.stamp != self._watched and crew.busy:
-            cancelling = (entry for entry in self.store.find(open_rows()) if entry.cancelling)
-            crew.cancelled = frozenset((entry.id, len(entry.attempts)) for entry in cancelling)
+            cancelling = (row for row in self.store.find(open_rows()) if row.cancelling)
+            crew.cancelled = frozenset((row.id, len(row.attempts)) for row in cancelling)
         self.nudged |= control.stamp != crew.bulletin.control.stamp
         crew.bulletin.control, self._watched = control, control.stamp
-        if crew.stopping and not crew.tenure.stopping and crew.busy:
-            crew.tenure.stopping = True
-            crew.tenure.renew()
+        if crew.stopping and not crew.lease_holder.stopping and crew.busy:
+            crew.lease_holder.stopping = True
+            crew.lease_holder.renew()
         for code in self._codes[:-1]:
             if not crew.uses(code):
                 self._codes = [each for each in self._codes if each is not code]
@@ -105,7 +105,7 @@ class Runner:
     def close(self) -> None:
         for code in self._codes:
             code.keeper.close()
-        self.crew.tenure.end()
+        self.crew.lease_holder.end()
         self.crew.notifier.finish()
 
     def _plan(self, intent: Intent) -> Plan:
@@ -136,7 +136,7 @@ class Runner:
         crew.summary.remaining = plan.catch_up.remaining
         self.next_due = plan.next_due
         crew.observer.planned(plan)
-        deferred = [Recorded(entry, turned_away=True) for entry in plan.catch_up.deferred]
+        deferred = [Recorded(row, turned_away=True) for row in plan.catch_up.deferred]
         replays = plan.catch_up.replays
         for line in plan.lines:
             start_line(crew, code, line, deferred if replays and line[0] is replays[0] else ())
@@ -151,13 +151,13 @@ class Runner:
     def _raise_alarms(self, plan: Plan, deployment: Deployment) -> None:
         crew = self.crew
         for alarm in plan.alarms:
-            entry, output = alarm.entry, ""
+            row, output = alarm.row, ""
             with suppress(StoreError):
-                output = read_tail(self.store, entry.id, len(entry.attempts), 4000) if entry else ""
-            crew.notifier.alert(alarm, deployment.tasks.get(entry.task_id) if entry else None, output)
-        for entry in plan.lost:
-            if entry.task_id in deployment.tasks and (outlets := deployment.release.outlets.get(entry.task_id)):
-                crew.notifier.run_ended(entry, deployment.tasks[entry.task_id], outlets, "", crew.warn)
+                output = read_tail(self.store, row.id, len(row.attempts), 4000) if row else ""
+            crew.notifier.alert(alarm, deployment.tasks.get(row.task_id) if row else None, output)
+        for row in plan.lost:
+            if row.task_id in deployment.tasks and (outlets := deployment.release.outlets.get(row.task_id)):
+                crew.notifier.run_ended(row, deployment.tasks[row.task_id], outlets, "", crew.warn)
 
     def _prune(self, as_of: float) -> None:
         settings = self.crew.settings

@@ -108,7 +108,7 @@ def _see_through(
         if crew.crash and not crew.stopping:
             runner.stop()
         due = next_due()
-        if not (crew.stopping and not crew.tenure.stopping and not crew.store_away):
+        if not (crew.stopping and not crew.lease_holder.stopping and not crew.store_away):
             crew.sleep(_WATCH_BUSY if due is None or crew.store_away else min(due - crew.clock.now(), _WATCH_BUSY))
         try:
             if crew.busy or due is not None:

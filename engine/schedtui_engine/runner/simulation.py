@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.ledger import DONE, Cause, Entry, Status
+from schedtui_engine.model.ledger import DONE, Cause, Row, Status
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.release import Release
 from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose
 from schedtui_engine.runner.capture import Capture
-from schedtui_engine.state.lease import Tenure
+from schedtui_engine.state.lease import LeaseHolder
 from schedtui_engine.state.planner import commit_plan
 from schedtui_engine.state.pruning import prune
 from schedtui_engine.state.recorder import Bulletin, Recorded, Recorder
@@ -38,12 +38,12 @@ class Simulation:
         release: Release,
         settings: Settings,
         clock: ManualClock,
-        perform: Callable[[Entry], Performance] = lambda _: Performance(),
-        filters: Callable[[Entry], Cause | None] = lambda _: None,
+        perform: Callable[[Row], Performance] = lambda _: Performance(),
+        filters: Callable[[Row], Cause | None] = lambda _: None,
     ) -> None:
         self.store, self.clock = store, clock
         self.deployment = Deployment(release, settings)
-        self.tenure = Tenure(store, settings.host, settings.lease_seconds, clock)
+        self.lease_holder = LeaseHolder(store, settings.host, settings.lease_seconds, clock)
         self.alarms: list[Alarm] = []
         self._perform, self._filters = perform, filters
         self._bulletin = Bulletin()
@@ -58,21 +58,21 @@ class Simulation:
         return plan
 
     def claim(self, purpose: Purpose = Purpose.TICK, *, only: str = "", force: bool = False) -> Plan:
-        intent = Intent(purpose, self.tenure.id, only, force)
-        plan = commit_plan(self.store, self.deployment, intent, self.clock, self.tenure.ensure)
+        intent = Intent(purpose, self.lease_holder.id, only, force)
+        plan = commit_plan(self.store, self.deployment, intent, self.clock, self.lease_holder.ensure)
         self._bulletin.learn(plan)
         self.alarms += plan.alarms
         return plan
 
-    def play(self, line: list[Entry]) -> None:
+    def play(self, line: list[Row]) -> None:
         clock = ManualClock(self.clock.now())
-        recorder = Recorder(self.store, self.deployment, self.tenure, self._bulletin, clock, self._note)
-        for entry in line:
-            if not recorder.admit(entry):
+        recorder = Recorder(self.store, self.deployment, self.lease_holder, self._bulletin, clock, self._note)
+        for row in line:
+            if not recorder.admit(row):
                 continue
-            if cause := self._filters(entry):
-                recorder.turn_away(entry, cause, "its filter said no")
-            elif running := recorder.start(entry):
+            if cause := self._filters(row):
+                recorder.turn_away(row, cause, "its filter said no")
+            elif running := recorder.start(row):
                 performance = self._perform(running)
                 capture, output = Capture(running.id, len(running.attempts), stores=True), Changes()
                 capture.write(performance.output.encode())
@@ -95,7 +95,7 @@ class Simulation:
 
     def close(self) -> None:
         """Gives up the lease, as a runner that ends does. Whatever it left running is then lost."""
-        self.tenure.end()
+        self.lease_holder.end()
 
     def _note(self, recorded: Recorded) -> None:
         self.alarms += [recorded.alarm] if recorded.alarm else []

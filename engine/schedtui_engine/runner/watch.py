@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from schedtui_engine.model.ledger import Entry, Status
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.processes.messages import Result
 from schedtui_engine.runner.capture import Capture
 from schedtui_engine.runner.crew import Crew
@@ -27,10 +27,10 @@ class Watcher:
         self,
         crew: Crew,
         limits: Limits,
-        running: Entry | None = None,
+        running: Row | None = None,
         capture: Capture | None = None,
         go_on_without: Callable[[], None] | None = None,
-        on_overdue: Callable[[Entry, float, str], None] | None = None,
+        on_overdue: Callable[[Row, float, str], None] | None = None,
     ) -> None:
         self._crew, self._limits, self._running, self._capture = crew, limits, running, capture
         self._go_on_without, self._on_overdue = go_on_without, on_overdue

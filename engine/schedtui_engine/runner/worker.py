@@ -13,13 +13,13 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import Clock
-from schedtui_engine.base.process_table import group_runs
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.processes.channel import Channel
 from schedtui_engine.processes.exits import result_of, signal_group
 from schedtui_engine.processes.messages import FROM_WORKER, Born, Died, Perform, Result, Spawned, Tell
 from schedtui_engine.runner.capture import Capture
 from schedtui_engine.runner.keeper import Keeper
+from schedtui_engine.state.process_table import group_runs
 
 KILL_AFTER = 3  # Seconds from SIGTERM to SIGKILL.
 _READ_SIZE = 1 << 16

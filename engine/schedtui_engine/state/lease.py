@@ -7,17 +7,17 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from schedtui_engine.base import process_table
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model.fleet import Lease
 from schedtui_engine.model.record import Changes
+from schedtui_engine.state import process_table
 from schedtui_engine.store.contract import Get, Store
 
 _SAFE_PART = 0.85  # Of a lease: guarded work stops this far in, well before anyone may take it over.
 
 
-class Tenure:
+class LeaseHolder:
     """The lease is written when it is first needed, so an idle tick has none."""
 
     def __init__(self, store: Store, host: str, seconds: float, clock: Clock) -> None:

@@ -2,20 +2,20 @@
 
 from msgspec import Struct
 
-from schedtui_engine.model.ledger import Chunk, Entry, chunk_id, chunk_prefix
+from schedtui_engine.model.ledger import Chunk, Row, chunk_id, chunk_prefix
 from schedtui_engine.store.contract import AFTER_ALL, Get, Scan, Store, under
 
 
 class Output(Struct, frozen=True):
     text: str  # Raw: clean it before it reaches a terminal.
     offset: int  # Pass it back to get only what is new.
-    entry: Entry | None  # The run at the same moment. Once it is no longer running, this attempt's text is whole.
+    row: Row | None  # The run at the same moment. Once it is no longer running, this attempt's text is whole.
 
 
 def read_output(store: Store, run_id: str, attempt: int, offset: int = 0) -> Output:
     """Attempts count from 1."""
     chunks = Scan(Chunk, "in_order", chunk_id(run_id, attempt, offset), chunk_prefix(run_id, attempt) + AFTER_ALL)
-    row = Get(Entry, (run_id,))
+    row = Get(Row, (run_id,))
     reading = store.read(chunks, row)
     return Output(*joined(reading[chunks], offset), reading.one(row))
 

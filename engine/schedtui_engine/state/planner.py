@@ -7,17 +7,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from schedtui_engine.base import process_table
 from schedtui_engine.base.clock import Clock, start_of_minute
 from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.cursor import CATALOG, Catalog, Cursor
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
-from schedtui_engine.model.ledger import Entry, Trouble
+from schedtui_engine.model.ledger import Incident, Row
 from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import rewind
 from schedtui_engine.planning.plan import Plan, needs_inventory, plan
-from schedtui_engine.planning.snapshot import Deployment, Future, Intent, Inventory, Snapshot, Span
+from schedtui_engine.planning.snapshot import Deployment, Future, Intent, Inventory, SlotRange, Snapshot
+from schedtui_engine.state import process_table
 from schedtui_engine.state.scans import open_rows, rows_ending_in
 from schedtui_engine.store.contract import All, Conflict, Get, Query, Scan, Store
 from schedtui_engine.timing.slots import END_OF_TIME
@@ -25,9 +25,9 @@ from schedtui_engine.timing.slots import END_OF_TIME
 _RECENT_SERVERS = 64  # Containers get a new host name at each deploy, so servers can pile up.
 
 
-def _rows_touching(span: Span) -> tuple[Scan[Entry], Scan[Entry]]:
+def _rows_touching(span: SlotRange) -> tuple[Scan[Row], Scan[Row]]:
     """Those that end in `span`, and the next few, among which a stretch may reach back into it."""
-    return rows_ending_in(span), rows_ending_in(Span(span.task_id, span.last + 1, END_OF_TIME - 1), limit=200)
+    return rows_ending_in(span), rows_ending_in(SlotRange(span.task_id, span.last + 1, END_OF_TIME - 1), limit=200)
 
 
 def make_plan(store: Store, deployment: Deployment, intent: Intent, now: float, store_was_away: bool = False) -> Plan:
@@ -38,10 +38,10 @@ def make_plan(store: Store, deployment: Deployment, intent: Intent, now: float, 
         made = plan(deployment, snapshot, intent, store_was_away)
         if not made.assumed_rows and not made.assumed_spans:
             return made
-        by_id = Get(Entry, made.assumed_rows)
+        by_id = Get(Row, made.assumed_rows)
         by_span = {span: _rows_touching(span) for span in made.assumed_spans}
         reading = store.read(by_id, *(scan for scans in by_span.values() for scan in scans))
-        rows = dict.fromkeys(made.assumed_rows) | {entry.id: entry for entry in reading[by_id]}
+        rows = dict.fromkeys(made.assumed_rows) | {row.id: row for row in reading[by_id]}
         spans = {span: reading[within] + reading[beyond] for span, (within, beyond) in by_span.items()}
         if not reading[by_id] and not any(spans.values()):
             return made
@@ -71,11 +71,11 @@ def _read(store: Store, deployment: Deployment, now: float, whole: bool) -> Snap
     # Cursors due later in this minute tell a runner when to wake.
     soon = start_of_minute(now) + 60
     cursors: Query[Cursor] = All(Cursor) if whole else Scan(Cursor, "by_due", stop=sortable(soon))
-    open, leases, locks, troubles = open_rows(), All(Lease), All(Lock), All(Trouble)
+    open, leases, locks, incidents = open_rows(), All(Lease), All(Lock), All(Incident)
     outage = Scan(Outage, "by_start", reverse=True, limit=1)
     catalog, tasks = Get(Catalog, (CATALOG,)), All(Task)
     reading = store.read(
-        control, own, servers, cursors, open, leases, locks, troubles, outage, *((catalog, tasks) if whole else ())
+        control, own, servers, cursors, open, leases, locks, incidents, outage, *((catalog, tasks) if whole else ())
     )
     snapshot = Snapshot(
         now=now,
@@ -91,7 +91,7 @@ def _read(store: Store, deployment: Deployment, now: float, whole: bool) -> Snap
         leases=reading[leases],
         processes={lease.id: process_table.still_runs(lease, host, store.shared) for lease in reading[leases]},
         locks=reading[locks],
-        troubles=reading[troubles],
+        incidents=reading[incidents],
         last_outage=reading.one(outage),
     )
     if not whole:
@@ -105,6 +105,6 @@ def _read(store: Store, deployment: Deployment, now: float, whole: bool) -> Snap
 
 
 def _future(store: Store, now: float) -> Future:
-    entries, outages = Scan(Entry, "by_slot", sortable(start_of_minute(now))), Scan(Outage, "by_start")
-    reading = store.read(entries, outages)
-    return Future(reading[entries], reading[outages])
+    rows, outages = Scan(Row, "by_slot", sortable(start_of_minute(now))), Scan(Outage, "by_start")
+    reading = store.read(rows, outages)
+    return Future(reading[rows], reading[outages])

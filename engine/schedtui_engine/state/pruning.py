@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from schedtui_engine.model.control import Audit
 from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.fleet import Outage, Server
-from schedtui_engine.model.ledger import Chunk, Entry, Status, Trouble, chunk_prefix
+from schedtui_engine.model.ledger import Chunk, Incident, Row, Status, chunk_prefix
 from schedtui_engine.model.record import Changes, Record, sortable
 from schedtui_engine.model.task import Task
 from schedtui_engine.store.contract import All, Conflict, Get, Scan, Store, under
@@ -28,7 +28,7 @@ def prune(store: Store, now: float, days: float, keep_runs: int) -> Iterator[int
         return
     cutoff = now - days * 86400
     sweep = _Sweep(store)
-    for page in store.pages(Scan(Entry, "by_slot", stop=sortable(cutoff)), _BATCH):
+    for page in store.pages(Scan(Row, "by_slot", stop=sortable(cutoff)), _BATCH):
         yield from sweep.remove([row for row in page if not row.last or (row.last.finished_at or 0) < cutoff])
     slots_kept = cache(lambda timing: timing.count(max(int(cutoff), 0), int(now)))
     for task in store.find(All(Task)):
@@ -51,15 +51,15 @@ def trim_output(store: Store, task_id: str, budget: int = OUTPUT_BUDGET) -> None
     """Drops the output of the oldest runs that do not fit the budget. Their rows stay."""
     for page in store.pages(_history(task_id)):
         over = []
-        for entry in page:
-            size = sum(attempt.output_size for attempt in entry.attempts)
+        for row in page:
+            size = sum(attempt.output_size for attempt in row.attempts)
             budget -= size
-            if size and budget < 0 and not entry.unsettled:
-                over.append(entry)
+            if size and budget < 0 and not row.unsettled:
+                over.append(row)
         for batch in _in_batches(over):
             changes = Changes()
-            for entry in batch:
-                changes.put(entry, attempts=tuple(replace(attempt, output_size=0) for attempt in entry.attempts))
+            for row in batch:
+                changes.put(row, attempts=tuple(replace(attempt, output_size=0) for attempt in row.attempts))
             _commit(store, changes, _output_of(store, batch))
 
 
@@ -67,11 +67,11 @@ class _Sweep:
     """Removes rows, but for those that always stay."""
 
     def __init__(self, store: Store) -> None:
-        troubles, cursors, latest = All(Trouble), All(Cursor), Scan(Server, "by_tick", reverse=True, limit=1)
+        incidents, cursors, latest = All(Incident), All(Cursor), Scan(Server, "by_tick", reverse=True, limit=1)
         outages = Scan(Outage, "by_start", reverse=True, limit=1)
-        reading = store.read(troubles, cursors, latest, outages)
+        reading = store.read(incidents, cursors, latest, outages)
         self._store = store
-        self._troubled = {trouble.run_id for trouble in reading[troubles]}
+        self._troubled = {incident.run_id for incident in reading[incidents]}
         self._last_runs: dict[str, str] = {}
         # A cursor that is behind other rows of its task needs them, or it would run their slots again.
         self._needed_from: dict[str, int] = {}
@@ -82,7 +82,7 @@ class _Sweep:
             if in_use_from < cursor.start < cursor.crowded_until:
                 self._needed_from[cursor.task_id] = cursor.start
 
-    def remove(self, rows: list[Entry]) -> Iterator[int]:
+    def remove(self, rows: list[Row]) -> Iterator[int]:
         rows = [row for row in rows if not row.unsettled and row.id not in self._troubled]
         self._find_last_runs({row.task_id for row in rows if row.attempts} - self._last_runs.keys())
         rows = [row for row in rows if row.id != self._last_runs.get(row.task_id)]
@@ -105,31 +105,31 @@ class _Sweep:
             self._last_runs[id] = next((row.id for row in chain(reading[scan], further) if row.attempts), "")
 
 
-def _history(task_id: str, limit: int | None = None) -> Scan[Entry]:
-    return under(Entry, "by_task", f"{task_id}:", reverse=True, limit=limit)
+def _history(task_id: str, limit: int | None = None) -> Scan[Row]:
+    return under(Row, "by_task", f"{task_id}:", reverse=True, limit=limit)
 
 
-def _past_the_newest(store: Store, task_id: str, keep_runs: int) -> Iterator[list[Entry]]:
+def _past_the_newest(store: Store, task_id: str, keep_runs: int) -> Iterator[list[Row]]:
     for page in store.pages(_history(task_id), _BATCH):
-        uneventful = [entry for entry in page if entry.status in _UNEVENTFUL]
+        uneventful = [row for row in page if row.status in _UNEVENTFUL]
         yield uneventful[keep_runs:]
         keep_runs = max(keep_runs - len(uneventful), 0)
 
 
-def _in_batches(entries: list[Entry]) -> Iterator[list[Entry]]:
+def _in_batches(rows: list[Row]) -> Iterator[list[Row]]:
     batch, size = [], 0
-    for entry in entries:
-        batch.append(entry)
-        size += sum(attempt.output_size for attempt in entry.attempts)
-        if size >= _BATCH_OUTPUT or len(batch) == _BATCH or entry is entries[-1]:
+    for row in rows:
+        batch.append(row)
+        size += sum(attempt.output_size for attempt in row.attempts)
+        if size >= _BATCH_OUTPUT or len(batch) == _BATCH or row is rows[-1]:
             yield batch
             batch, size = [], 0
 
 
-def _output_of(store: Store, entries: list[Entry]) -> list[Chunk]:
+def _output_of(store: Store, rows: list[Row]) -> list[Chunk]:
     # A lost run's size is unknown, so every run that did not simply succeed is looked at.
-    loud = [e for e in entries if any(each.output_size or each.status is not Status.SUCCEEDED for each in e.attempts)]
-    scans = [under(Chunk, "in_order", chunk_prefix(entry.id)) for entry in loud]
+    loud = [e for e in rows if any(each.output_size or each.status is not Status.SUCCEEDED for each in e.attempts)]
+    scans = [under(Chunk, "in_order", chunk_prefix(row.id)) for row in loud]
     if not scans:
         return []
     reading = store.read(*scans)

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.model.control import Control
 from schedtui_engine.model.fleet import Lease, Lock
-from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Cause, Entry, Source, Status, Trouble
+from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Cause, Incident, Row, Source, Status
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import alarms, attempts
 from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Deployment
-from schedtui_engine.state.lease import Tenure
+from schedtui_engine.state.lease import LeaseHolder
 from schedtui_engine.state.scans import open_rows
 from schedtui_engine.store.contract import All, Conflict, Get, Store
 
@@ -28,20 +28,20 @@ class Bulletin(Struct):
     troubled: set[str] = set()  # Task ids.
 
     def learn(self, plan: Plan) -> None:
-        self.control, self.troubled = plan.control, set(plan.troubles)
+        self.control, self.troubled = plan.control, set(plan.incidents)
 
 
 class Recorded(Struct, frozen=True):
     """A row that has left the line."""
 
-    entry: Entry
+    row: Row
     ran: bool = False  # This line made its latest attempt, and the row holds the result.
     turned_away: bool = False
     alarm: Alarm | None = None
 
 
 class _Ending(Struct, frozen=True):
-    running: Entry
+    running: Row
     result: Attempt
     lock: Lock | None
     output: Changes
@@ -52,61 +52,61 @@ class Recorder:
         self,
         store: Store,
         deployment: Deployment,
-        tenure: Tenure,
+        lease_holder: LeaseHolder,
         bulletin: Bulletin,
         clock: Clock,
         on_recorded: Callable[[Recorded], None],
     ) -> None:
-        self._store, self._tenure, self._bulletin, self._clock = store, tenure, bulletin, clock
+        self._store, self._lease_holder, self._bulletin, self._clock = store, lease_holder, bulletin, clock
         self._tasks, self._settings = deployment.tasks, deployment.settings
         self._on_recorded = on_recorded
         self._ending: _Ending | None = None
         self._lock: Lock | None = None
 
-    def admit(self, entry: Entry) -> bool:
+    def admit(self, row: Row) -> bool:
         """Turns the row away if a pause has come since it was claimed, or an earlier slot must go first."""
-        task = self._tasks[entry.task_id]
-        if entry.source is Source.MANUAL:
+        task = self._tasks[row.task_id]
+        if row.source is Source.MANUAL:
             return True
         if hold := self._bulletin.control.hold_on(task, self._clock.now()):
-            self.turn_away(entry, hold.cause, hold.reason)
+            self.turn_away(row, hold.cause, hold.reason)
             return False
-        if task.replay and task.replay.in_order and entry.source is not Source.BACKFILL:
+        if task.replay and task.replay.in_order and row.source is not Source.BACKFILL:
             just_done = self._ending.running.id if self._ending else None
-            for other in self._store.find(replace(open_rows(task.id), stop=f"open:{entry.id}")):
-                if other.slot < entry.slot and other.id != just_done and not other.is_extra:
-                    self.turn_away(entry, Cause.ORDER, attempts.order_in_words(other))
+            for other in self._store.find(replace(open_rows(task.id), stop=f"open:{row.id}")):
+                if other.slot < row.slot and other.id != just_done and not other.is_extra:
+                    self.turn_away(row, Cause.ORDER, attempts.order_in_words(other))
                     return False
         return True
 
-    def start(self, entry: Entry, *, locking: bool = True) -> Entry | None:
+    def start(self, row: Row, *, locking: bool = True) -> Row | None:
         """The row as `running`, durably. None if it met its lock, or is no longer ours."""
-        task = self._tasks[entry.task_id]
+        task = self._tasks[row.task_id]
         while True:
-            self._tenure.ensure(self._store)
+            self._lease_holder.ensure(self._store)
             ending, changes = self._ending, Changes()
             ended = self._end(changes, ending, ending.running) if ending else None
             self._lock = None
-            if locking and task.lock_minutes is not None and (holder := self._take_lock(changes, task, entry)):
-                self.turn_away(entry, Cause.LOCK, attempts.lock_in_words(holder))
+            if locking and task.lock_minutes is not None and (holder := self._take_lock(changes, task, row)):
+                self.turn_away(row, Cause.LOCK, attempts.lock_in_words(holder))
                 return None
-            running = changes.put(attempts.started(entry, task, self._settings, self._clock.now()))
+            running = changes.put(attempts.started(row, task, self._settings, self._clock.now()))
             try:
                 self._store.commit(changes)
             except Conflict:
                 self.flush()
                 if changes.in_doubt and (stored := self._as_started(running)):
                     return stored
-                if not (current := self._still_ours(entry)):
+                if not (current := self._still_ours(row)):
                     return None
-                entry = current
+                row = current
                 continue
             self._ending = None
             if ended:
                 self._on_recorded(ended)
             return running
 
-    def finish(self, running: Entry, result: Attempt, output: Changes) -> None:
+    def finish(self, running: Row, result: Attempt, output: Changes) -> None:
         self._ending = _Ending(running, result, self._lock, output)
         if result.status not in DONE:
             self.flush()
@@ -125,50 +125,50 @@ class Recorder:
         self._ending = None
         self._on_recorded(recorded)
 
-    def turn_away(self, entry: Entry, cause: Cause, reason: str) -> None:
+    def turn_away(self, row: Row, cause: Cause, reason: str) -> None:
         def decide(changes: Changes) -> Recorded:
-            current = self._store.get(Entry, entry.id)
+            current = self._store.get(Row, row.id)
             if not (current and self._is_ours(current)):
-                return Recorded(current or entry)
-            current = changes.put(attempts.turned_away(current, self._tasks[entry.task_id], cause, reason))
+                return Recorded(current or row)
+            current = changes.put(attempts.turned_away(current, self._tasks[row.task_id], cause, reason))
             alarm = None
-            if cause is Cause.LOCK and entry.source is Source.SCHEDULED:
+            if cause is Cause.LOCK and row.source is Source.SCHEDULED:
                 alarm = self._note(changes, current, alarms.after_lockout)
             return Recorded(current, turned_away=True, alarm=alarm)
 
         self.flush()
         self._on_recorded(self._store.update(decide))
 
-    def put_back(self, entries: list[Entry]) -> None:
+    def put_back(self, rows: list[Row]) -> None:
         """Leaves them waiting for the next tick."""
 
-        def decide(changes: Changes) -> list[Entry]:
-            stored = {entry.id: entry for entry in self._store.find(Get(Entry, [entry.id for entry in entries]))}
-            current = (stored.get(entry.id, entry) for entry in entries)
+        def decide(changes: Changes) -> list[Row]:
+            stored = {row.id: row for row in self._store.find(Get(Row, [row.id for row in rows]))}
+            current = (stored.get(row.id, row) for row in rows)
             return [
                 changes.put(each, owner="") if each.id in stored and self._is_ours(each) else each for each in current
             ]
 
         self.flush()
-        for entry in self._store.update(decide) if entries else ():
-            self._on_recorded(Recorded(entry))
+        for row in self._store.update(decide) if rows else ():
+            self._on_recorded(Recorded(row))
 
-    def _is_ours(self, entry: Entry) -> bool:
-        return entry.owner == self._tenure.id and entry.status is Status.WAITING
+    def _is_ours(self, row: Row) -> bool:
+        return row.owner == self._lease_holder.id and row.status is Status.WAITING
 
-    def _as_started(self, running: Entry) -> Entry | None:
+    def _as_started(self, running: Row) -> Row | None:
         """The row, if a start that got no answer did arrive, and someone has written on the row since."""
-        stored = self._store.get(Entry, running.id)
+        stored = self._store.get(Row, running.id)
         return stored if stored and (stored.owner, stored.attempts) == (running.owner, running.attempts) else None
 
-    def _still_ours(self, entry: Entry) -> Entry | None:
-        current = self._store.get(Entry, entry.id)
+    def _still_ours(self, row: Row) -> Row | None:
+        current = self._store.get(Row, row.id)
         if current and self._is_ours(current):
             return current
-        self._on_recorded(Recorded(current or entry))
+        self._on_recorded(Recorded(current or row))
         return None
 
-    def _take_lock(self, changes: Changes, task: Task, entry: Entry) -> Lock | None:
+    def _take_lock(self, changes: Changes, task: Task, row: Row) -> Lock | None:
         """Returns the lock that is in the way, if there is one."""
         query, leases = Get(Lock, (task.lock_id,)), All(Lease)
         reading = self._store.read(query, leases)
@@ -180,8 +180,8 @@ class Recorder:
             id=task.lock_id,
             stamp=held.stamp if held else 0,
             task=task.name,
-            run_id=entry.id,
-            owner=self._tenure.id,
+            run_id=row.id,
+            owner=self._lease_holder.id,
             host=self._settings.host,
             acquired_at=reading.now,
             expires_at=reading.now + (task.lock_minutes or 0) * 60,
@@ -189,26 +189,26 @@ class Recorder:
         self._lock = changes.put(lock)
         return None
 
-    def _end(self, changes: Changes, ending: _Ending, stored: Entry) -> Recorded:
+    def _end(self, changes: Changes, ending: _Ending, stored: Row) -> Recorded:
         changes.include(ending.output)
         if ending.lock:
             changes.delete(ending.lock)
-        entry = changes.put(attempts.ended(stored, ending.result, self._settings))
+        row = changes.put(attempts.ended(stored, ending.result, self._settings))
         alarm = None
-        if entry.status in FAILURES:
-            alarm = self._note(changes, entry, alarms.after_failure)
-        elif entry.status in DONE and entry.task_id in self._bulletin.troubled:
-            trouble = self._store.get(Trouble, entry.task_id)
-            if trouble and alarms.is_over(trouble, entry):
-                changes.delete(trouble)
-        return Recorded(entry, ran=True, alarm=alarm)
+        if row.status in FAILURES:
+            alarm = self._note(changes, row, alarms.after_failure)
+        elif row.status in DONE and row.task_id in self._bulletin.troubled:
+            incident = self._store.get(Incident, row.task_id)
+            if incident and alarms.is_over(incident, row):
+                changes.delete(incident)
+        return Recorded(row, ran=True, alarm=alarm)
 
     def _end_with_care(self, changes: Changes, ending: _Ending) -> Recorded:
         """Someone has touched the row or the lock: an operator, the task itself, or a server that took us for dead."""
         running, lock = ending.running, ending.lock
         if lock and self._store.get(Lock, lock.id) == lock:
             changes.delete(lock)
-        stored = self._store.get(Entry, running.id)
+        stored = self._store.get(Row, running.id)
         if stored is None and (task := self._store.get(Task, running.task_id)) and running.slot <= task.pruned_through:
             return Recorded(running)  # Settled and pruned meanwhile. Written again, it could be owed again.
         stored = stored or replace(running, stamp=0)  # The store came back empty.
@@ -220,10 +220,10 @@ class Recorder:
     def _note(
         self,
         changes: Changes,
-        entry: Entry,
-        rule: Callable[[Trouble | None, Entry, float], tuple[Trouble, Alarm | None]],
+        row: Row,
+        rule: Callable[[Incident | None, Row, float], tuple[Incident, Alarm | None]],
     ) -> Alarm | None:
-        trouble, alarm = rule(self._store.get(Trouble, entry.task_id), entry, self._clock.now())
-        changes.put(trouble)
-        self._bulletin.troubled.add(entry.task_id)
+        incident, alarm = rule(self._store.get(Incident, row.task_id), row, self._clock.now())
+        changes.put(incident)
+        self._bulletin.troubled.add(row.task_id)
         return alarm

@@ -1,19 +1,19 @@
 """The scans of the ledger and of outages that several folders need."""
 
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import Entry
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.record import sortable
-from schedtui_engine.planning.snapshot import Span
+from schedtui_engine.planning.snapshot import SlotRange
 from schedtui_engine.store.contract import Scan, Store, under
 
 
-def open_rows(task_id: str = "") -> Scan[Entry]:
-    return under(Entry, "unsettled", f"open:{task_id}")
+def open_rows(task_id: str = "") -> Scan[Row]:
+    return under(Row, "unsettled", f"open:{task_id}")
 
 
-def rows_ending_in(span: Span, *, reverse: bool = False, limit: int | None = None) -> Scan[Entry]:
+def rows_ending_in(span: SlotRange, *, reverse: bool = False, limit: int | None = None) -> Scan[Row]:
     start, stop = (f"{span.task_id}:{sortable(edge)}" for edge in (span.first, span.last + 1))
-    return Scan(Entry, "by_task", start, stop, reverse, limit)
+    return Scan(Row, "by_task", start, stop, reverse, limit)
 
 
 def outages(store: Store, start: float | None = None, end: float | None = None) -> list[Outage]:

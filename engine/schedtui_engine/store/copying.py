@@ -9,7 +9,7 @@ from schedtui_engine.base.errors import Refused
 from schedtui_engine.model.control import Audit, Control
 from schedtui_engine.model.cursor import Catalog, Cursor
 from schedtui_engine.model.fleet import Lease, Lock, Server
-from schedtui_engine.model.ledger import UNDER_WAY, Entry
+from schedtui_engine.model.ledger import UNDER_WAY, Row
 from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.store.contract import All, Conflict, Query, Scan, Store, under
 from schedtui_engine.store.format import Format
@@ -88,11 +88,11 @@ def _require_stopped(source: Store) -> None:
     for lease in reading[leases]:
         if lease.expires_at > reading.now:
             raise Refused(f"A runner on {lease.host} is using {source.label}. {_ADVICE}")
-    for page in source.pages(under(Entry, "unsettled", "open:")):
-        for entry in page:
-            if entry.status in UNDER_WAY:
+    for page in source.pages(under(Row, "unsettled", "open:")):
+        for row in page:
+            if row.status in UNDER_WAY:
                 raise Refused(
-                    f"A run of {entry.task} is still {entry.status}. If its runner died, one more tick settles it. "
+                    f"A run of {row.task} is still {row.status}. If its runner died, one more tick settles it. "
                     + _ADVICE
                 )
 

@@ -3,10 +3,10 @@
 from schedtui_engine.model.control import Audit, Control
 from schedtui_engine.model.cursor import Catalog, Cursor
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
-from schedtui_engine.model.ledger import Chunk, Entry, Period, Trouble
+from schedtui_engine.model.ledger import Chunk, Incident, Period, Row
 from schedtui_engine.model.record import Record
 from schedtui_engine.model.task import Task
 
 KINDS: tuple[type[Record], ...] = (
-    Task, Entry, Cursor, Catalog, Server, Lease, Lock, Control, Outage, Trouble, Chunk, Audit, Period,
+    Task, Row, Cursor, Catalog, Server, Lease, Lock, Control, Outage, Incident, Chunk, Audit, Period,
 )  # fmt: skip

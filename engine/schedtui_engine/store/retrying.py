@@ -14,7 +14,7 @@ T = TypeVar("T")
 _LONGEST_PAUSE = 1.0
 
 
-class PatientStore(Store):
+class RetryingStore(Store):
     """Tries again until the store is back, for at most `seconds` at a time, or until `give_up_at`."""
 
     def __init__(self, store: Store, seconds: float) -> None:

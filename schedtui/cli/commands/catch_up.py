@@ -43,11 +43,11 @@ def catch_up(invocation: Invocation, only: str, force: bool, until_done: bool, o
 
 def _ask_a_server(invocation: Invocation, report: Report, only: str, force: bool, until_done: bool) -> int:
     """Returns how many slots are left past the cap."""
-    desk = invocation.writer()
+    operator = invocation.writer()
     while True:
-        remaining = make_plan(desk, overview(desk), only=only, force=force).catch_up.remaining
-        request = replay(desk, only=only, force=force)
-        ended = carry_out(desk, request, report) if request.rows else []
+        remaining = make_plan(operator, overview(operator), only=only, force=force).catch_up.remaining
+        request = replay(operator, only=only, force=force)
+        ended = carry_out(operator, request, report) if request.rows else []
         started = any(len(now.attempts) > len(asked.attempts) for now, asked in zip(ended, request.rows, strict=True))
         if not (until_done and started):
             return remaining

@@ -27,9 +27,9 @@ def doctor(invocation: Invocation) -> int:
     settings = invocation.settings
     findings = [] if invocation.is_remote else [_of_schedule(invocation)]
     try:
-        desk = invocation.reader()
-        findings += diagnosis.of_state(desk, overview(desk))
-        if isinstance(desk.store, BlankStore):
+        operator = invocation.reader()
+        findings += diagnosis.of_state(operator, overview(operator))
+        if isinstance(operator.store, BlankStore):
             refuse_state_in_a_release(settings)
     except BadInput as error:
         findings.append(Finding(Verdict.PROBLEM, "state", str(error)))

@@ -5,11 +5,11 @@ import click
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import Document, print_json
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import desk_with_schedule, say_none
+from schedtui.cli.naming import operator_with_schedule, say_none
 from schedtui.cli.table import Column, print_table
 from schedtui.cli.terminal import hint, say
 from schedtui.cli.wording import moment
-from schedtui_engine.model.ledger import Entry
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.operations.queries.dry_run import dry_run as make_plan
 from schedtui_engine.operations.queries.dry_run import held_by_slot
 from schedtui_engine.operations.queries.overview import Overview, overview
@@ -29,33 +29,33 @@ def dry_run(invocation: Invocation, only: str, force: bool) -> None:
 
     No filter is called, so a slot of a task with `when`, `skip` or `wait_until` is marked conditional.
     """
-    desk = desk_with_schedule(invocation)
-    view = overview(desk)
-    plan = make_plan(desk, view, only=only, force=force)
+    operator = operator_with_schedule(invocation)
+    view = overview(operator)
+    plan = make_plan(operator, view, only=only, force=force)
     if invocation.json:
         print_json(_document(view, plan))
     elif not view.tasks:
-        say_none(desk, "No server has published a task yet.")
+        say_none(operator, "No server has published a task yet.")
     else:
         _show(view, plan, only)
 
 
 def _document(view: Overview, plan: Plan) -> Document:
-    def slot_of(entry: Entry) -> Document:
-        return {"task": entry.task, "key": entry.key, "slot": iso(entry.slot)}
+    def slot_of(row: Row) -> Document:
+        return {"task": row.task, "key": row.key, "slot": iso(row.slot)}
 
     return {
         "replays": [
-            slot_of(entry)
+            slot_of(row)
             | {
-                "attempt": len(entry.attempts) + 1,
-                "reason": entry.reason,
-                "conditional": view.by_id[entry.task_id].conditional,
+                "attempt": len(row.attempts) + 1,
+                "reason": row.reason,
+                "conditional": view.by_id[row.task_id].conditional,
             }
-            for entry in plan.catch_up.replays
+            for row in plan.catch_up.replays
         ],
         "held": [
-            slot_of(held.entry) | {"through": iso(held.entry.through), "count": held.entry.count, "reason": held.reason}
+            slot_of(held.row) | {"through": iso(held.row.through), "count": held.row.count, "reason": held.reason}
             for held in held_by_slot(plan)
         ],
         "remaining": plan.catch_up.remaining,
@@ -67,11 +67,11 @@ def nothing_to_replay(only: str) -> str:
 
 
 def _show(view: Overview, plan: Plan, only: str) -> None:
-    def when(entry: Entry) -> str:
-        return moment(entry.slot, view.by_id[entry.task_id].timing.zone, now=view.now)
+    def when(row: Row) -> str:
+        return moment(row.slot, view.by_id[row.task_id].timing.zone, now=view.now)
 
-    def why(entry: Entry) -> tuple[str, str]:
-        return entry.reason + "; conditional" * view.by_id[entry.task_id].conditional, "dim"
+    def why(row: Row) -> tuple[str, str]:
+        return row.reason + "; conditional" * view.by_id[row.task_id].conditional, "dim"
 
     replays, task, slot = plan.catch_up.replays, Column("task", least=16, is_name=True), Column("slot")
     say(
@@ -92,12 +92,12 @@ def _show(view: Overview, plan: Plan, only: str) -> None:
     )
     if plan.catch_up.remaining:
         say((f"{counted(plan.catch_up.remaining, 'more slot')} would wait for a later pass.", "warn"))
-    if held := sorted(plan.held, key=lambda each: each.entry.slot):
+    if held := sorted(plan.held, key=lambda each: each.row.slot):
         say()
-        say((f"Would hold back {counted(sum(each.entry.count for each in held), 'slot')}:", "bold"))
+        say((f"Would hold back {counted(sum(each.row.count for each in held), 'slot')}:", "bold"))
         print_table(
             [Column("from"), task, Column("slots", right=True), Column("why", note=True)],
-            ([when(each.entry), each.entry.task, f"{each.entry.count:,}", (each.reason, "warn")] for each in held),
+            ([when(each.row), each.row.task, f"{each.row.count:,}", (each.reason, "warn")] for each in held),
         )
     if replays:
         hint("Nothing was changed. `schedtui catch-up` carries this out.")

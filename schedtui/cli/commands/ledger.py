@@ -11,11 +11,11 @@ import click
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json_list, run_document
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import complete_task, desk_knowing, say_none
+from schedtui.cli.naming import complete_task, operator_knowing, say_none
 from schedtui.cli.table import Column, print_table
 from schedtui.cli.terminal import Styled, hint
 from schedtui.cli.wording import moment, outcome, remark, took
-from schedtui_engine.model.ledger import Entry, Source, Status
+from schedtui_engine.model.ledger import Row, Source, Status
 from schedtui_engine.operations.queries.ledger import Selection, rows
 from schedtui_engine.operations.queries.lookup import tasks_called
 from schedtui_engine.operations.queries.overview import Overview, overview
@@ -63,40 +63,40 @@ def ledger(
     if as_csv and invocation.json:
         raise click.UsageError("give --csv or --json, not both.")
     if task is None:
-        desk = invocation.reader()
-        view = overview(desk)
+        operator = invocation.reader()
+        view = overview(operator)
     else:
-        desk, view = desk_knowing(invocation, task)
+        operator, view = operator_knowing(invocation, task)
     tasks = [] if task is None else tasks_called(view, task)
     selection = Selection(
         task_ids=frozenset(each.id for each in tasks) or None,
         statuses=frozenset(map(Status, statuses)) or None,
         since=None if since is None else parse_time(since, view.now, tasks[0].timing.zone if tasks else "UTC"),
     )
-    found = islice(rows(desk, selection, 500 if statuses else min(limit or 500, 500)), limit or None)
+    found = islice(rows(operator, selection, 500 if statuses else min(limit or 500, 500)), limit or None)
     if invocation.json:
         print_json_list(map(run_document, found))
     elif as_csv:
         _print_csv(found)
-    elif not (count := print_table(_COLUMNS, (_row(view, entry) for entry in found))):
-        say_none(desk, "No row matches." if task or statuses or since else "The ledger is empty.")
+    elif not (count := print_table(_COLUMNS, (_row(view, row) for row in found))):
+        say_none(operator, "No row matches." if task or statuses or since else "The ledger is empty.")
     elif count == limit and sys.stdout.isatty():
         hint(f"The newest {limit:,}. `--limit 0` shows everything.")
 
 
-def _row(view: Overview, entry: Entry) -> list[Styled]:
-    task = view.by_id.get(entry.task_id)
-    host = entry.last.host if entry.last and (len(view.servers) > 1 or not sys.stdout.isatty()) else ""
-    slot = moment(entry.slot, task.timing.zone if task else "UTC", now=view.now)
-    source = entry.source.value if entry.source is not Source.SCHEDULED or not sys.stdout.isatty() else ""
-    note = remark(entry, with_source=False)
-    return [slot, entry.task, outcome(entry.status), took(entry, view.now), source, host, (entry.id, "dim"), note]
+def _row(view: Overview, row: Row) -> list[Styled]:
+    task = view.by_id.get(row.task_id)
+    host = row.last.host if row.last and (len(view.servers) > 1 or not sys.stdout.isatty()) else ""
+    slot = moment(row.slot, task.timing.zone if task else "UTC", now=view.now)
+    source = row.source.value if row.source is not Source.SCHEDULED or not sys.stdout.isatty() else ""
+    note = remark(row, with_source=False)
+    return [slot, row.task, outcome(row.status), took(row, view.now), source, host, (row.id, "dim"), note]
 
 
-def _print_csv(entries: Iterable[Entry]) -> None:
+def _print_csv(rows: Iterable[Row]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(run_document(Entry(id="", task_id="", task="", key="", slot=0, through=0, status=Status.WAITING)))
-    for document in map(run_document, entries):
+    writer.writerow(run_document(Row(id="", task_id="", task="", key="", slot=0, through=0, status=Status.WAITING)))
+    for document in map(run_document, rows):
         document |= {name: _inert(document[name]) for name in _USERS_TEXT if document[name]}
         writer.writerow([str(value).lower() if isinstance(value, bool) else value for value in document.values()])
 

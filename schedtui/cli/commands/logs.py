@@ -7,14 +7,14 @@ import click
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json, run_document
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import complete_task, desk_knowing, is_run_id
+from schedtui.cli.naming import complete_task, is_run_id, operator_knowing
 from schedtui.cli.terminal import has_colour, hint, on_terminal
 from schedtui.cli.wording import moment, remark, took
 from schedtui_engine.base.errors import BadInput, Refused
-from schedtui_engine.model.ledger import Entry, Status
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.following import await_start, follow_output
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.ledger import latest_run
 from schedtui_engine.operations.queries.lookup import one_run, tasks_called
 from schedtui_engine.state.output import read_output
@@ -29,42 +29,42 @@ from schedtui_engine.text.sanitising import output_text
 @click.option("--attempt", type=click.IntRange(1), metavar="N", help="An earlier attempt than the last.")
 def logs(invocation: Invocation, target: str, follow: bool, attempt: int | None) -> None:
     """Show a run's output; for a task, that of its latest run."""
-    desk, entry = _find(invocation, target)
-    if follow and entry.status is Status.WAITING:
-        entry = await_start(desk, entry)
-    if not entry.attempts:
-        raise Refused(f"{entry.id} has no output: it is {entry.status}, and has not run")
-    attempt = attempt or len(entry.attempts)
-    if attempt > len(entry.attempts):
-        raise BadInput(f"the last attempt of {entry.id} is number {len(entry.attempts)}")
+    operator, row = _find(invocation, target)
+    if follow and row.status is Status.WAITING:
+        row = await_start(operator, row)
+    if not row.attempts:
+        raise Refused(f"{row.id} has no output: it is {row.status}, and has not run")
+    attempt = attempt or len(row.attempts)
+    if attempt > len(row.attempts):
+        raise BadInput(f"the last attempt of {row.id} is number {len(row.attempts)}")
     printer = _Printer(keeps=invocation.json)
     if follow:
-        entry = follow_output(desk, entry, attempt, printer.write)
+        row = follow_output(operator, row, attempt, printer.write)
     else:
-        printer.write(entry, read_output(desk.store, entry.id, attempt).text)
+        printer.write(row, read_output(operator.store, row.id, attempt).text)
     if invocation.json:
-        print_json(run_document(entry) | {"attempt": attempt, "output": printer.unshown})
+        print_json(run_document(row) | {"attempt": attempt, "output": printer.unshown})
         return
-    printer.write(entry, "\n" if printer.unshown else "")
-    error = entry.attempts[attempt - 1].error
+    printer.write(row, "\n" if printer.unshown else "")
+    error = row.attempts[attempt - 1].error
     if not printer.wrote:
         hint("No output is stored for this run." + " It ended with:" * bool(error))
         for line in error.splitlines():
             hint(line)
     if on_terminal():
-        facts = filter(None, (entry.status, took(entry, desk.clock.now()), remark(entry)))
-        task = desk.store.get(Task, entry.task_id)
-        hint(f"── {entry.task}, {moment(entry.slot, task.timing.zone if task else 'UTC')}: {', '.join(facts)}")
+        facts = filter(None, (row.status, took(row, operator.clock.now()), remark(row)))
+        task = operator.store.get(Task, row.task_id)
+        hint(f"── {row.task}, {moment(row.slot, task.timing.zone if task else 'UTC')}: {', '.join(facts)}")
 
 
-def _find(invocation: Invocation, target: str) -> tuple[Desk, Entry]:
+def _find(invocation: Invocation, target: str) -> tuple[Operator, Row]:
     if is_run_id(target):
-        desk = invocation.reader()
-        return desk, one_run(desk, target)
-    desk, view = desk_knowing(invocation, target)
+        operator = invocation.reader()
+        return operator, one_run(operator, target)
+    operator, view = operator_knowing(invocation, target)
     tasks = tasks_called(view, target)
-    if entry := latest_run(desk, (task.id for task in tasks)):
-        return desk, entry
+    if row := latest_run(operator, (task.id for task in tasks)):
+        return operator, row
     raise Refused(f"{tasks[0].name} has not run yet")
 
 
@@ -76,7 +76,7 @@ class _Printer:
         self.wrote = False
         self._keeps = keeps
 
-    def write(self, _: Entry, text: str) -> None:
+    def write(self, _: Row, text: str) -> None:
         self.wrote |= bool(text)
         self.unshown += text
         if not self._keeps and "\n" in text:

@@ -10,7 +10,7 @@ from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json_list
 from schedtui.cli.invocation import Invocation
 from schedtui_engine.base.errors import BadInput, StoreError
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.blank import open_for_reading
 from schedtui_engine.operations.queries.metrics import Gauge, measure, store_is_down
 
@@ -44,7 +44,7 @@ def serving(invocation: Invocation, address: str) -> Iterator[str]:
     def scrape() -> list[Gauge]:
         try:
             with open_for_reading(settings, clock) as store:
-                return measure(Desk(store, settings, clock))
+                return measure(Operator(store, settings, clock))
         except StoreError:
             return store_is_down()
 

@@ -7,10 +7,10 @@ import click
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import report_done, time_of
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import complete_task, desk_knowing
+from schedtui.cli.naming import complete_task, operator_knowing
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import pausing
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.lookup import tasks_called
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.text.counting import counted
@@ -29,8 +29,8 @@ def pause(invocation: Invocation, task: str | None, reason: str, length: str | N
     Runs that are under way go on. Slots of tasks with replay_on_catchup() stay owed, and others are skipped.
     """
     seconds = None if length is None else parse_length(length)
-    desk, found = _subject(invocation, task)
-    made = pausing.pause(desk, found, reason, seconds)
+    operator, found = _subject(invocation, task)
+    made = pausing.pause(operator, found, reason, seconds)
     undo = shlex.join(["schedtui", "continue", *filter(None, [task])])
     end = local(made.until, found.timing.zone if found else "UTC") if made.until else f"`{undo}`"
     document = {"task": found and found.name, "paused": True, "reason": made.reason, "until": time_of(made.until)}
@@ -42,14 +42,14 @@ def pause(invocation: Invocation, task: str | None, reason: str, length: str | N
 @click.option("--discard", is_flag=True, help="Give up the slots that the pause left owed.")
 def resume(invocation: Invocation, task: str | None, discard: bool) -> None:
     """End a pause."""
-    desk, found = _subject(invocation, task)
-    resumed = pausing.resume(desk, found, discard=discard)
+    operator, found = _subject(invocation, task)
+    resumed = pausing.resume(operator, found, discard=discard)
     subject = found.name if found else "The schedule"
     words = f"{subject} continues." if resumed.was_paused else f"{subject} was not paused."
     if resumed.was_paused or resumed.slots:
         slots = counted(resumed.slots, "slot") if resumed.slots else "nothing"
         words += f" Gave up {slots}." if discard else f" The pause left {slots} owed."
-    view = overview(desk)
+    view = overview(operator)
     holds = {t.name: view.control.hold_on(t, view.now) for t in ([found] if found else view.tasks)}
     still_held = [name for name, hold in holds.items() if hold]
     if hold := still_held and holds[still_held[0]]:
@@ -96,8 +96,8 @@ def interrupt(invocation: Invocation) -> None:
     report_done(invocation, {"interrupted": True}, "Interrupted: every runner takes up the present schedule.")
 
 
-def _subject(invocation: Invocation, task: str | None) -> tuple[Desk, Task | None]:
+def _subject(invocation: Invocation, task: str | None) -> tuple[Operator, Task | None]:
     if task is None:
         return invocation.writer(), None
-    desk, view = desk_knowing(invocation, task, writes=True)
-    return desk, tasks_called(view, task)[0]
+    operator, view = operator_knowing(invocation, task, writes=True)
+    return operator, tasks_called(view, task)[0]

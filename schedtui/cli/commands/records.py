@@ -29,8 +29,8 @@ def outages(invocation: Invocation, start: str | None, end: str | None) -> None:
     first, last = (None if text is None else parse_time(text, now) for text in (start, end))
     if first is not None and last is not None and last < first:
         raise BadInput(f"the range ends at {iso(last)}, before its start at {iso(first)}")
-    desk = invocation.reader()
-    found = find_outages(desk.store, first, last)
+    operator = invocation.reader()
+    found = find_outages(operator.store, first, last)
     if invocation.json:
         print_json_list({"started_at": iso(o.start), "ended_at": iso(o.end), "minutes": o.minutes} for o in found)
         return
@@ -39,8 +39,8 @@ def outages(invocation: Invocation, start: str | None, end: str | None) -> None:
         for o in found
     )
     if not print_table([Column("from"), Column("to"), Column("length", right=True), Column("ended", spare=1)], rows):
-        say_none(desk, "No outages on record.")
-    view = overview(desk)
+        say_none(operator, "No outages on record.")
+    view = overview(operator)
     if view.last_tick and now - view.last_tick >= view.settings.outage_after:
         hint(f"One is under way: no server has ticked for {span(now - view.last_tick)}.")
 
@@ -48,8 +48,8 @@ def outages(invocation: Invocation, start: str | None, end: str | None) -> None:
 @command("locks", ("locks", "Find what keeps a task from starting"))
 def locks(invocation: Invocation) -> None:
     """Show the overlap locks that are held."""
-    desk = invocation.reader()
-    view = overview(desk)
+    operator = invocation.reader()
+    view = overview(operator)
     if invocation.json:
         print_json_list(
             {
@@ -83,7 +83,7 @@ def locks(invocation: Invocation) -> None:
         for lock in view.locks
     )
     if not print_table(columns, rows):
-        say_none(desk, "No lock is held.")
+        say_none(operator, "No lock is held.")
 
 
 @command("servers", ("servers --forget web-3", "Stop hearing that a server which is gone for good is silent"))
@@ -94,8 +94,8 @@ def servers(invocation: Invocation, gone: str | None) -> None:
         forget(invocation.writer(), gone)
         report_done(invocation, {"forgotten": gone}, f"Forgot {gone}.")
         return
-    desk = invocation.reader()
-    view = overview(desk)
+    operator = invocation.reader()
+    view = overview(operator)
     if invocation.json:
         print_json_list(_server_document(view, server) for server in view.servers)
         return
@@ -110,15 +110,15 @@ def servers(invocation: Invocation, gone: str | None) -> None:
         Column("note", note=True),
     ]
     if not print_table(columns, (_server_row(view, server) for server in view.servers)):
-        say_none(desk, "No server has ticked yet.")
+        say_none(operator, "No server has ticked yet.")
 
 
 @command("audit", ("audit --limit 10", "The last ten actions"))
 @click.option("--limit", type=click.IntRange(0, 10**9), default=50, metavar="N", help="0 is everything.  [default: 50]")
 def audit(invocation: Invocation, limit: int) -> None:
     """Show who changed what, newest first."""
-    desk = invocation.reader()
-    trail, now = audit_trail(desk, limit or None), invocation.clock.now()
+    operator = invocation.reader()
+    trail, now = audit_trail(operator, limit or None), invocation.clock.now()
     if invocation.json:
         fields = ("user", "host", "via", "action", "target", "detail")
         print_json_list({"at": iso(line.at)} | {name: getattr(line, name) for name in fields} for line in trail)
@@ -136,7 +136,7 @@ def audit(invocation: Invocation, limit: int) -> None:
         for e in trail
     )
     if not print_table(columns, rows):
-        say_none(desk, "Nobody has changed anything.")
+        say_none(operator, "Nobody has changed anything.")
 
 
 def _state(view: Overview, server: Server) -> str:

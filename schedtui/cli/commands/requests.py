@@ -5,7 +5,7 @@ import click
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json, report_done, run_document
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import complete_task, desk_knowing
+from schedtui.cli.naming import complete_task, operator_knowing
 from schedtui.cli.reports import conclude, reporting
 from schedtui.cli.table import Column, print_table
 from schedtui.cli.terminal import say
@@ -15,7 +15,7 @@ from schedtui_engine.model.ledger import DONE, Cause
 from schedtui_engine.operations.actions import backfill as backfilling
 from schedtui_engine.operations.actions import requests
 from schedtui_engine.operations.actions.dispatch import dispatch
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.lookup import one_task
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.text.counting import counted
@@ -32,8 +32,8 @@ def run_now(invocation: Invocation, task: str, no_wait: bool) -> int:
 
     A runner carries it out, so it goes on and is recorded if you stop watching.
     """
-    desk, view = desk_knowing(invocation, task, writes=True)
-    return _see_to(invocation, desk, requests.run_now(desk, view, one_task(view, task)), no_wait, insists=True)
+    operator, view = operator_knowing(invocation, task, writes=True)
+    return _see_to(invocation, operator, requests.run_now(operator, view, one_task(view, task)), no_wait, insists=True)
 
 
 @command("retry", ("retry RUN_ID", "After mending what made it fail; `schedtui ledger` shows the ids"))
@@ -41,8 +41,8 @@ def run_now(invocation: Invocation, task: str, no_wait: bool) -> int:
 @_no_wait_option
 def retry(invocation: Invocation, run_id: str, no_wait: bool) -> int:
     """Try a run's slot once more, also if it was given up."""
-    desk = invocation.writer()
-    return _see_to(invocation, desk, requests.retry(desk, overview(desk), run_id), no_wait, insists=True)
+    operator = invocation.writer()
+    return _see_to(invocation, operator, requests.retry(operator, overview(operator), run_id), no_wait, insists=True)
 
 
 @command(
@@ -61,32 +61,36 @@ def backfill(invocation: Invocation, task: str, start: str, end: str, dry_run: b
 
     Both ends count. Slots that are done or under way are left alone.
     """
-    desk, view = desk_knowing(invocation, task, writes=not dry_run)
+    operator, view = operator_knowing(invocation, task, writes=not dry_run)
     found = one_task(view, task)
     zone = found.timing.zone
     first, last = (parse_time(text, view.now, zone) for text in (start, end))
     if not dry_run:
-        return _see_to(invocation, desk, backfilling.backfill(desk, view, found, first, last, force=force), no_wait)
-    planned = backfilling.preview(desk, view, found, first, last, force=force)
+        return _see_to(
+            invocation, operator, backfilling.backfill(operator, view, found, first, last, force=force), no_wait
+        )
+    planned = backfilling.preview(operator, view, found, first, last, force=force)
     if invocation.json:
-        slots = [iso(entry.slot) for entry in planned.to_run]
+        slots = [iso(row.slot) for row in planned.to_run]
         print_json({"task": found.name, "slots": slots, "left_alone": planned.left_alone})
         return 0
     alone = f", and leave {planned.left_alone:,} alone as done or under way" if planned.left_alone else ""
     say((f"Would run {counted(len(planned.to_run), 'slot')} of {found.name}{alone}.", "bold"))
-    rows = ([moment(entry.slot, zone), str(len(entry.attempts) + 1)] for entry in planned.to_run)
+    rows = ([moment(row.slot, zone), str(len(row.attempts) + 1)] for row in planned.to_run)
     print_table([Column("slot"), Column("attempt", right=True)], rows)
     return 0
 
 
-def _see_to(invocation: Invocation, desk: Desk, request: requests.Request, no_wait: bool, insists: bool = False) -> int:
+def _see_to(
+    invocation: Invocation, operator: Operator, request: requests.Request, no_wait: bool, insists: bool = False
+) -> int:
     """A run that its own filter turns away is no failure, unless it is the one run that was asked for."""
     if no_wait and request.rows:
-        note = dispatch(desk, overview(desk), request).note
+        note = dispatch(operator, overview(operator), request).note
         document = {"runs": list(map(run_document, request.rows)), "note": note}
         report_done(invocation, document, f"Asked for {request_in_words(request)}: {note}.")
         return 0
     with reporting(invocation, echo=True) as report:
-        ended = carry_out(desk, request, report) if request.rows else []
-    failed = any(entry.status not in DONE and (insists or entry.cause is not Cause.FILTER) for entry in ended)
+        ended = carry_out(operator, request, report) if request.rows else []
+    failed = any(row.status not in DONE and (insists or row.cause is not Cause.FILTER) for row in ended)
     return conclude(invocation, report, failed=failed, remaining=0, if_idle="No slot in that range is left to run.")

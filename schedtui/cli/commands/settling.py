@@ -5,8 +5,8 @@ import click
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import report_done, run_document
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import complete_task, desk_knowing, is_run_id
-from schedtui_engine.model.ledger import Entry, Status
+from schedtui.cli.naming import complete_task, is_run_id, operator_knowing
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.operations.actions import locks, settling
 from schedtui_engine.operations.queries.lookup import tasks_called
 from schedtui_engine.operations.queries.overview import overview
@@ -51,25 +51,25 @@ def unlock(invocation: Invocation, task: str | None, everything: bool, force: bo
     if everything == (task is not None):
         raise click.UsageError("give either a TASK or --all.")
     if task is None:
-        desk = invocation.writer()
-        chosen = overview(desk).locks
+        operator = invocation.writer()
+        chosen = overview(operator).locks
     else:
-        desk, view = desk_knowing(invocation, task, writes=True)
+        operator, view = operator_knowing(invocation, task, writes=True)
         ids = {each.lock_id for each in tasks_called(view, task)}
         chosen = [lock for lock in view.locks if lock.id in ids]
-    cleared = locks.unlock(desk, chosen, force=force)
+    cleared = locks.unlock(operator, chosen, force=force)
     words = f"Unlocked {', '.join(lock.task for lock in cleared)}." if cleared else "No such lock is held."
     report_done(invocation, {"cleared": [{"task": lock.task, "run_id": lock.run_id} for lock in cleared]}, words)
 
 
 def _settle_task(invocation: Invocation, task: str, status: Status, reason: str) -> None:
-    desk, view = desk_knowing(invocation, task, writes=True)
-    _report(invocation, settling.settle_task(desk, tasks_called(view, task), status, reason))
+    operator, view = operator_knowing(invocation, task, writes=True)
+    _report(invocation, settling.settle_task(operator, tasks_called(view, task), status, reason))
 
 
-def _report(invocation: Invocation, rows: list[Entry]) -> None:
+def _report(invocation: Invocation, rows: list[Row]) -> None:
     first = rows[0]
-    words = f"{first.status.capitalize()} {counted(sum(entry.count for entry in rows), 'slot')} of {first.task}."
+    words = f"{first.status.capitalize()} {counted(sum(row.count for row in rows), 'slot')} of {first.task}."
     if first.status is Status.RUNNING:
         words = f"Asked the runner on {first.attempts[-1].host} to stop {first.task}."
     report_done(invocation, {"runs": list(map(run_document, rows))}, words)

@@ -7,7 +7,7 @@ from schedtui.cli.documents import Document, print_json, time_of
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import Styled, on_terminal, say, say_wrapped
 from schedtui.cli.wording import marked, relative
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.blank import BlankStore
 from schedtui_engine.operations.queries.health import Problem, is_live, problems
 from schedtui_engine.operations.queries.overview import Overview, overview
@@ -25,21 +25,21 @@ _NAMES_SHOWN = 5
 @click.option("--live", is_flag=True, help="Ask only whether this host ticks.")
 def status(invocation: Invocation, live: bool) -> int:
     """Show health at a glance."""
-    desk = invocation.reader()
+    operator = invocation.reader()
     if live:
-        return _say_whether_live(invocation, desk)
-    view = overview(desk)
-    found = problems(desk, view)
+        return _say_whether_live(invocation, operator)
+    view = overview(operator)
+    found = problems(operator, view)
     urgent, news = [each for each in found if each.urgent], [each for each in found if not each.urgent]
     if invocation.json:
         print_json(_document(view, urgent, news))
     else:
-        _show(desk, view, urgent, news)
+        _show(operator, view, urgent, news)
     return int(bool(urgent))
 
 
-def _say_whether_live(invocation: Invocation, desk: Desk) -> int:
-    ticks, host = is_live(desk), desk.settings.host
+def _say_whether_live(invocation: Invocation, operator: Operator) -> int:
+    ticks, host = is_live(operator), operator.settings.host
     words = f"{host} is ticking" if ticks else f"{host} is not ticking"
     if invocation.json:
         print_json({"healthy": ticks, "live": ticks, "host": host, "problems": [] if ticks else [words]})
@@ -64,20 +64,20 @@ def _document(view: Overview, urgent: list[Problem], news: list[Problem]) -> Doc
     }
 
 
-def _show(desk: Desk, view: Overview, urgent: list[Problem], news: list[Problem]) -> None:
+def _show(operator: Operator, view: Overview, urgent: list[Problem], news: list[Problem]) -> None:
     verdict = marked("●", "unhealthy" if urgent else "healthy", "bad" if urgent else "good")
     say(verdict, (f"  {view.settings.environment}, {counted(len(view.tasks) - len(view.retired), 'task')}", "dim"))
     say()
     host = f" on {view.servers[0].host}" if view.last_tick else ""
     fleet = f" ({len(view.ticking)} servers are ticking)" if len(view.ticking) > 1 else ""
-    running = [f"{entry.task} ({span(view.now - entry.attempts[-1].started_at)})" for entry in view.running]
+    running = [f"{row.task} ({span(view.now - row.attempts[-1].started_at)})" for row in view.running]
     unticked = " at the last tick; `schedtui dry-run` shows the rest" if view.last_tick and not view.ticking else ""
     facts: dict[str, Styled] = {
         "Last tick": relative(view.last_tick and min(view.last_tick, view.now), view.now) + host + fleet,
         "Running": _some(running) or "nothing",
         "Owed": (counted(view.owed(), "slot") + unticked, "warn") if view.owed() else f"nothing{unticked}",
         "Paused": _some(_paused_tasks(view)),
-        "State": str(desk.store.absence) if isinstance(desk.store, BlankStore) else desk.store.label,
+        "State": str(operator.store.absence) if isinstance(operator.store, BlankStore) else operator.store.label,
     }
     for name, fact in facts.items():
         if fact:

@@ -5,7 +5,7 @@ import click
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import Document, print_json_list
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import desk_with_schedule, say_none
+from schedtui.cli.naming import operator_with_schedule, say_none
 from schedtui.cli.table import Column, print_table
 from schedtui.cli.terminal import Styled
 from schedtui.cli.wording import marked, moment, relative
@@ -40,13 +40,13 @@ def list_tasks(invocation: Invocation, count: int) -> None:
 
     It loads the schedule if that is here, and otherwise shows what the servers have published.
     """
-    desk = desk_with_schedule(invocation)
-    view = overview(desk)
+    operator = operator_with_schedule(invocation)
+    view = overview(operator)
     tasks = [task for task in view.tasks if task.id not in view.retired or view.unsettled(task.id)]
     if invocation.json:
         print_json_list(_document(view, task, count) for task in tasks)
     elif not print_table(_COLUMNS, (row for task in tasks for row in _rows(view, task, count))):
-        say_none(desk, "No server has published a task yet.")
+        say_none(operator, "No server has published a task yet.")
 
 
 def _document(view: Overview, task: Task, count: int) -> Document:

@@ -43,11 +43,11 @@ def prune(invocation: Invocation, days: float | None) -> None:
     """
     if days is not None and math.isnan(days):
         raise BadInput("--days must be a number")
-    desk = invocation.writer()
-    settings = desk.settings if invocation.has_schedule else overview(desk).settings
+    operator = invocation.writer()
+    settings = operator.settings if invocation.has_schedule else overview(operator).settings
     days, removed = settings.prune_after_days if days is None else days, 0
     with _progress(invocation, "pruning") as show:
-        for step in prune_now(desk, days, settings.keep_runs):
+        for step in prune_now(operator, days, settings.keep_runs):
             removed += step
             show("rows removed", removed)
     words = f"Removed {counted(removed, 'row')}." if days else "Removed nothing: 0 days keeps everything."

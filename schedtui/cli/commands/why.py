@@ -5,7 +5,7 @@ import click
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json, time_of
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import complete_task, desk_knowing
+from schedtui.cli.naming import complete_task, operator_knowing
 from schedtui.cli.terminal import hint, on_terminal, say, say_wrapped
 from schedtui.cli.wording import marked, outcome
 from schedtui_engine.operations.queries.lookup import one_task
@@ -26,10 +26,10 @@ def why(invocation: Invocation, task: str, time: str | None) -> None:
 
     TIME is ISO 8601, in the task's zone unless it has an offset, or an age such as 2h.
     """
-    desk, view = desk_knowing(invocation, task)
+    operator, view = operator_knowing(invocation, task)
     found = one_task(view, task)
-    answer = explain(desk, view, found, None if time is None else parse_time(time, view.now, found.timing.zone))
-    entry = answer.entry
+    answer = explain(operator, view, found, None if time is None else parse_time(time, view.now, found.timing.zone))
+    row = answer.row
     if invocation.json:
         print_json(
             {
@@ -37,12 +37,12 @@ def why(invocation: Invocation, task: str, time: str | None) -> None:
                 "slot": time_of(answer.slot),
                 "status": answer.status,
                 "explanation": answer.explanation,
-                "run_id": entry and entry.id,
+                "run_id": row and row.id,
             }
         )
         return
-    verdict = outcome(entry.status) if entry else marked("○", answer.status.replace("_", " "), "warn")
+    verdict = outcome(row.status) if row else marked("○", answer.status.replace("_", " "), "warn")
     say((found.name, "bold"), "  ", verdict)
     say_wrapped("", answer.explanation)
-    if entry and entry.attempts and on_terminal():
-        hint(f"Its output: schedtui logs {entry.id}")
+    if row and row.attempts and on_terminal():
+        hint(f"Its output: schedtui logs {row.id}")

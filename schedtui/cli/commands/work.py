@@ -13,7 +13,7 @@ from schedtui.cli.invocation import Invocation
 from schedtui.cli.reports import Report
 from schedtui.cli.terminal import Styled, has_colour, painted, restyled, say, text_of
 from schedtui.cli.wording import marked, outcome, remark, took
-from schedtui_engine.model.ledger import Entry
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.runner import launch
 from schedtui_engine.text.sanitising import output_line
@@ -49,9 +49,9 @@ class _Log(Report):
             self.notice(f"no server ticked for {span(plan.outage.end - plan.outage.start)}")
         super().planned(plan)
 
-    def started(self, entry: Entry) -> None:
+    def started(self, row: Row) -> None:
         with self.speaking():
-            self._of_run(marked("●", "started", "busy"), entry, "")
+            self._of_run(marked("●", "started", "busy"), row, "")
 
     def notice(self, text: str) -> None:
         with self.speaking():
@@ -62,28 +62,26 @@ class _Log(Report):
             for line in text.split("\n"):
                 say(self._time(), (line, "bad"), stream=sys.stderr)
 
-    def show_output(self, entry: Entry, lines: list[str]) -> None:
+    def show_output(self, row: Row, lines: list[str]) -> None:
         colour = has_colour()
-        margin, reset = painted(self._time(), (f"{entry.task} | ", "dim"), colour=colour), "\x1b[0m" * colour
+        margin, reset = painted(self._time(), (f"{row.task} | ", "dim"), colour=colour), "\x1b[0m" * colour
         sys.stdout.writelines(f"{margin}{output_line(line, colour=colour)}{reset}\n" for line in lines)
 
-    def show_end(self, entry: Entry, tail: list[str]) -> None:
-        self.show_output(entry, tail)
-        self._of_run(
-            outcome(entry.status), entry, "".join(f"  {each}" for each in (took(entry), remark(entry)) if each)
-        )
+    def show_end(self, row: Row, tail: list[str]) -> None:
+        self.show_output(row, tail)
+        self._of_run(outcome(row.status), row, "".join(f"  {each}" for each in (took(row), remark(row)) if each))
 
-    def _of_run(self, event: Styled, entry: Entry, facts: str) -> None:
-        names = f"  slot {iso(entry.slot)}  run {entry.id}"
-        say(self._time(), restyled(f"{text_of(event):11} ", event), (entry.task, "bold"), facts, (names, "dim"))
+    def _of_run(self, event: Styled, row: Row, facts: str) -> None:
+        names = f"  slot {iso(row.slot)}  run {row.id}"
+        say(self._time(), restyled(f"{text_of(event):11} ", event), (row.task, "bold"), facts, (names, "dim"))
 
     def _time(self) -> Styled:
         return (f"{iso(int(self.clock.now()))}  ", "dim")
 
 
 class _JsonLog(_Log):
-    def started(self, entry: Entry) -> None:
-        self._write("started", run_document(entry))
+    def started(self, row: Row) -> None:
+        self._write("started", run_document(row))
 
     def notice(self, text: str) -> None:
         self._write("notice", {"text": text})
@@ -91,13 +89,13 @@ class _JsonLog(_Log):
     def problem(self, text: str) -> None:
         self._write("problem", {"text": text})
 
-    def show_output(self, entry: Entry, lines: list[str]) -> None:
+    def show_output(self, row: Row, lines: list[str]) -> None:
         for line in lines:
-            self._write("output", {"id": entry.id, "task": entry.task, "text": line})
+            self._write("output", {"id": row.id, "task": row.task, "text": line})
 
-    def show_end(self, entry: Entry, tail: list[str]) -> None:
-        self.show_output(entry, tail)
-        self._write("ended", run_document(entry))
+    def show_end(self, row: Row, tail: list[str]) -> None:
+        self.show_output(row, tail)
+        self._write("ended", run_document(row))
 
     def _write(self, event: str, fields: Document) -> None:
         with self.speaking():

@@ -6,7 +6,7 @@ from schedtui.console.session import Session, Subject
 from schedtui_engine.model.control import Pause
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import pausing
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import parse_length, span
 
@@ -25,9 +25,9 @@ def _toggle(session: Session, task: Task | None, current: Pause | None) -> Quest
         return _continuing(session, task, current, discard=False)
     name, words = (task.name, [session.word_for(task)]) if task else ("the whole schedule", [])
 
-    def do(desk: Desk, values: list[str]) -> Answer:
+    def do(operator: Operator, values: list[str]) -> Answer:
         seconds = parse_length(values[1]) if values[1].strip() else None
-        pausing.pause(desk, task, values[0], seconds)
+        pausing.pause(operator, task, values[0], seconds)
         return Answer(f"Paused {name}" + (f" for {span(seconds)}" if seconds else ""))
 
     def command(values: list[str]) -> list[str]:
@@ -53,8 +53,8 @@ def _continuing(session: Session, task: Task | None, current: Pause, *, discard:
     name, words = (task.name, [session.word_for(task)]) if task else ("the whole schedule", [])
     owed = session.view.owed(task.id if task else None)
 
-    def do(desk: Desk, _: list[str]) -> Answer:
-        slots = pausing.resume(desk, task, discard=discard).slots
+    def do(operator: Operator, _: list[str]) -> Answer:
+        slots = pausing.resume(operator, task, discard=discard).slots
         return Answer(f"Continued {name}, with {counted(slots, 'slot')} {'discarded' if discard else 'owed'}")
 
     since = f"Paused by {current.by} at {session.times.when(current.since, task)}"

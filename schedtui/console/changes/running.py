@@ -9,13 +9,13 @@ from schedtui.console.drawing import runs
 from schedtui.console.drawing.line import Line
 from schedtui.console.session import Session, Subject
 from schedtui_engine.base.errors import BadInput, Refused
-from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Entry
+from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Row
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import backfill as backfilling
 from schedtui_engine.operations.actions import requests
 from schedtui_engine.operations.actions.dispatch import dispatch
 from schedtui_engine.operations.actions.requests import PlanChanged, Request
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing import zones
@@ -26,21 +26,23 @@ Watch = Callable[[Request], object]
 
 
 def run(session: Session, subject: Subject) -> Question:
-    task, entry = subject.chosen_task(), subject.entry
+    task, row = subject.chosen_task(), subject.row
     requests.check_runnable(session.view, task.id, task.name)
     now = _run_now(session, task)
-    if not entry or entry.status in DONE | UNDER_WAY or not (subject.is_run or entry.status in FAILURES):
+    if not row or row.status in DONE | UNDER_WAY or not (subject.is_run or row.status in FAILURES):
         return now
-    if entry.count > 1:
-        raise Refused(f"That row stands for {counted(entry.count, 'slot')}. B backfills them.")
-    return _retry(session, entry, now)
+    if row.count > 1:
+        raise Refused(f"That row stands for {counted(row.count, 'slot')}. B backfills them.")
+    return _retry(session, row, now)
 
 
 def _run_now(session: Session, task: Task) -> Question:
     view = session.view
 
-    def do(desk: Desk, _: list[str]) -> Answer:
-        return Answer(f"Asked for a run of {task.name}", dispatch(desk, view, requests.run_now(desk, view, task)))
+    def do(operator: Operator, _: list[str]) -> Answer:
+        return Answer(
+            f"Asked for a run of {task.name}", dispatch(operator, view, requests.run_now(operator, view, task))
+        )
 
     body: list[Line] = [
         [(task.summary, "accent")],
@@ -48,7 +50,7 @@ def _run_now(session: Session, task: Task) -> Question:
     ]
     if view.control.hold_on(task, view.now):
         body.append([("The task is paused, and this runs it anyway.", "warn")])
-    if any(entry.task_id == task.id for entry in view.running):
+    if any(row.task_id == task.id for row in view.running):
         effect = "this starts a second copy" if task.lock_minutes is None else "its lock may turn this one away"
         body.append([(f"It is running already, so {effect}.", "warn")])
     return Question(
@@ -60,25 +62,25 @@ def _run_now(session: Session, task: Task) -> Question:
     )
 
 
-def _retry(session: Session, entry: Entry, other: Question) -> Question:
-    view, what = session.view, f"{runs.named(session, entry)} of {entry.task}"
+def _retry(session: Session, row: Row, other: Question) -> Question:
+    view, what = session.view, f"{runs.named(session, row)} of {row.task}"
 
-    def do(desk: Desk, _: list[str]) -> Answer:
-        return Answer(f"Asked to retry {what}", dispatch(desk, view, requests.retry(desk, view, entry.id)))
+    def do(operator: Operator, _: list[str]) -> Answer:
+        return Answer(f"Asked to retry {what}", dispatch(operator, view, requests.retry(operator, view, row.id)))
 
-    slot = session.times.full(entry.slot, view.by_id.get(entry.task_id))
+    slot = session.times.full(row.slot, view.by_id.get(row.task_id))
     return Question(
-        title=f"{'Retry' if entry.attempts else 'Run'} {what}",
-        body=[state_of(session, entry), [(f"Attempt {len(entry.attempts) + 1}, for the slot of ", ""), (slot, "bold")]],
-        verb="retry" if entry.attempts else "run it",
-        command=lambda _: ["retry", entry.id],
+        title=f"{'Retry' if row.attempts else 'Run'} {what}",
+        body=[state_of(session, row), [(f"Attempt {len(row.attempts) + 1}, for the slot of ", ""), (slot, "bold")]],
+        verb="retry" if row.attempts else "run it",
+        command=lambda _: ["retry", row.id],
         do=do,
         other=other,
     )
 
 
 def backfill(session: Session, subject: Subject, watch: Watch) -> Question:
-    view, task, row = session.view, subject.chosen_task(), subject.entry if subject.is_run else None
+    view, task, each = session.view, subject.chosen_task(), subject.row if subject.is_run else None
     requests.check_runnable(view, task.id, task.name)
     zone = task.timing.zone
 
@@ -87,9 +89,9 @@ def backfill(session: Session, subject: Subject, watch: Watch) -> Question:
             raise BadInput("Say where the range starts: 2026-03-08T02:30, 02:30, or an age such as 2h.")
         return parse_time(values[0], view.now, zone), parse_time(values[1].strip() or "now", view.now, zone)
 
-    def preview(desk: Desk, values: list[str]) -> list[Line]:
-        planned = backfilling.preview(desk, view, task, *period(values))
-        slots = [session.times.slot(entry.slot, task) for entry in planned.to_run[:4] + planned.to_run[4:][-1:]]
+    def preview(operator: Operator, values: list[str]) -> list[Line]:
+        planned = backfilling.preview(operator, view, task, *period(values))
+        slots = [session.times.slot(row.slot, task) for row in planned.to_run[:4] + planned.to_run[4:][-1:]]
         slots[4:4] = ["…"] * (len(planned.to_run) > 5)
         alone = f", and {planned.left_alone:,} done or under way left alone" * bool(planned.left_alone)
         return [
@@ -97,15 +99,15 @@ def backfill(session: Session, subject: Subject, watch: Watch) -> Question:
             [(", ".join(slots), "accent")],
         ]
 
-    def do(desk: Desk, values: list[str]) -> Answer:
-        request = backfilling.backfill(desk, view, task, *period(values))
+    def do(operator: Operator, values: list[str]) -> Answer:
+        request = backfilling.backfill(operator, view, task, *period(values))
         if not request.rows:
             raise Refused("No slot in that range is left to run.")
         words = f"Asked to backfill {counted(len(request.rows), 'slot')} of {task.name}"
-        return Answer(words, dispatch(desk, view, request), lambda: watch(request))
+        return Answer(words, dispatch(operator, view, request), lambda: watch(request))
 
-    start, end = (_typed(row.slot, zone), _typed(row.through, zone)) if row else ("1d", "now")
-    if not row and task.since and task.since > view.now - DAY:  # Enter alone runs nothing from before its time.
+    start, end = (_typed(each.slot, zone), _typed(each.through, zone)) if each else ("1d", "now")
+    if not each and task.since and task.since > view.now - DAY:  # Enter alone runs nothing from before its time.
         start = _typed(int(task.since), zone)
     return Question(
         title=f"Backfill {task.name}",
@@ -123,16 +125,16 @@ def replay(session: Session, plan: Plan, only: str, watch: Watch, show: Callable
     if not rows:
         raise Refused("The dry run shows nothing to replay.")
 
-    def do(desk: Desk, _: list[str]) -> Answer:
+    def do(operator: Operator, _: list[str]) -> Answer:
         try:
-            request = requests.replay(desk, plan, only=only)
+            request = requests.replay(operator, plan, only=only)
         except PlanChanged as change:
             new = change.plan
             return Answer("The plan changed, so nothing ran. This is the new one.", then=lambda: show(new), done=False)
         words = f"Asked to replay {counted(len(request.rows), 'slot')}"
-        return Answer(words, dispatch(desk, view, request), lambda: watch(request))
+        return Answer(words, dispatch(operator, view, request), lambda: watch(request))
 
-    names = list(dict.fromkeys(entry.task for entry in rows))
+    names = list(dict.fromkeys(row.task for row in rows))
     more = f" and {len(names) - 6:,} more" * (len(names) > 6)
     return Question(
         title=f"Replay {counted(len(rows), 'slot')}",

@@ -7,49 +7,49 @@ from schedtui.console.drawing.line import Line
 from schedtui.console.drawing.locks import verdict
 from schedtui.console.session import Session, Subject
 from schedtui_engine.base.errors import Refused
-from schedtui_engine.model.ledger import DONE, Entry, Status
+from schedtui_engine.model.ledger import DONE, Row, Status
 from schedtui_engine.operations.actions import locks, settling
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 
 
 def cancel(session: Session, subject: Subject) -> Question:
-    entry = subject.chosen_row()
-    what = f"{runs.named(session, entry)} of {entry.task}"
-    if not entry.unsettled:
+    row = subject.chosen_row()
+    what = f"{runs.named(session, row)} of {row.task}"
+    if not row.unsettled:
         raise Refused(f"Nothing to cancel: {what} is neither running nor owed.")
 
-    def do(desk: Desk, _: list[str]) -> Answer:
-        stopping = settling.cancel(desk, entry.id).status is Status.RUNNING
+    def do(operator: Operator, _: list[str]) -> Answer:
+        stopping = settling.cancel(operator, row.id).status is Status.RUNNING
         return Answer(f"Asked its runner to stop {what}" if stopping else f"Cancelled {what}")
 
-    running = entry.status is Status.RUNNING
+    running = row.status is Status.RUNNING
     effect = "Its runner stops it, and it is not tried again." if running else "It is given up, and never replayed."
     return Question(
         title=f"Cancel {what}",
-        body=[state_of(session, entry), [(effect, "")]],
+        body=[state_of(session, row), [(effect, "")]],
         verb="stop it" if running else "give it up",
-        command=lambda _: ["cancel", entry.id],
+        command=lambda _: ["cancel", row.id],
         do=do,
         risky=True,
     )
 
 
 def resolve(session: Session, subject: Subject) -> Question:
-    entry = subject.chosen_row()
-    what = f"{runs.named(session, entry)} of {entry.task}"
-    if entry.status in DONE or entry.status is Status.RUNNING:
-        raise Refused(f"Nothing to resolve: {what} is {'still running' if entry.is_open else 'done'}.")
+    row = subject.chosen_row()
+    what = f"{runs.named(session, row)} of {row.task}"
+    if row.status in DONE or row.status is Status.RUNNING:
+        raise Refused(f"Nothing to resolve: {what} is {'still running' if row.is_open else 'done'}.")
 
-    def do(desk: Desk, values: list[str]) -> Answer:
-        settling.resolve(desk, entry.id, values[0])
+    def do(operator: Operator, values: list[str]) -> Answer:
+        settling.resolve(operator, row.id, values[0])
         return Answer(f"Resolved {what}")
 
     return Question(
         title=f"Resolve {what}",
-        body=[state_of(session, entry), [("Say that it was put right by hand. It then counts as done.", "")]],
+        body=[state_of(session, row), [("Say that it was put right by hand. It then counts as done.", "")]],
         verb="resolve",
         fields=(("Reason", "", "what you did"),),
-        command=lambda values: ["resolve", entry.id, *(["--reason", values[0]] if values[0] else [])],
+        command=lambda values: ["resolve", row.id, *(["--reason", values[0]] if values[0] else [])],
         do=do,
     )
 
@@ -64,8 +64,8 @@ def unlock(session: Session, subject: Subject) -> Question:
         raise Refused(f"{subject.chosen_task().name} holds no lock.")
     held, alive = lock, view.holder_alive(lock)
 
-    def do(desk: Desk, _: list[str]) -> Answer:
-        if locks.unlock(desk, [held], force=alive):
+    def do(operator: Operator, _: list[str]) -> Answer:
+        if locks.unlock(operator, [held], force=alive):
             return Answer(f"Cleared the lock of {held.task}")
         return Answer(f"That lock of {held.task} had already been released", done=False)
 
@@ -80,5 +80,5 @@ def unlock(session: Session, subject: Subject) -> Question:
     )
 
 
-def state_of(session: Session, entry: Entry) -> Line:
-    return [marks.of_entry(entry).span, ("  ", ""), *runs.outcome(session, entry)]
+def state_of(session: Session, row: Row) -> Line:
+    return [marks.of_row(row).span, ("  ", ""), *runs.outcome(session, row)]

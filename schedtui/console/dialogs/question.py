@@ -16,7 +16,7 @@ from schedtui.console.widgets.pane import Prose
 from schedtui_engine.base.errors import SchedtuiError
 from schedtui_engine.operations.actions.audit import MAX_REASON
 from schedtui_engine.operations.actions.dispatch import Dispatch
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 
 
 class Answer(Struct, frozen=True):
@@ -31,9 +31,9 @@ class Question(Struct, frozen=True, kw_only=True):
     body: list[Line]
     verb: str
     command: Callable[[list[str]], list[str]]  # From the fields' values, the words of the command that does the same.
-    do: Callable[[Desk, list[str]], Answer]  # Called off the UI thread.
+    do: Callable[[Operator, list[str]], Answer]  # Called off the UI thread.
     fields: tuple[tuple[str, str, str], ...] = ()  # Label, value, placeholder.
-    preview: Callable[[Desk, list[str]], list[Line]] | None = None
+    preview: Callable[[Operator, list[str]], list[Line]] | None = None
     other: "Question | None" = None  # What tab offers instead, where there are no fields.
     risky: bool = False
 
@@ -84,7 +84,7 @@ class QuestionDialog(Dialog):
         if self._sent:
             return
         if preview := self.question.preview:
-            self.session.ask((self, "preview"), lambda desk: preview(desk, values), self._say, self._refused)
+            self.session.ask((self, "preview"), lambda operator: preview(operator, values), self._say, self._refused)
         else:
             self._say([])
 
@@ -122,7 +122,7 @@ class QuestionDialog(Dialog):
             else:
                 self.session.say([(f"✗ {error}", "bad")])
 
-        self.session.ask(self, lambda desk: self.question.do(desk, values), done, failed)
+        self.session.ask(self, lambda operator: self.question.do(operator, values), done, failed)
 
     action_yes = action_submit = action_confirm
     action_no = Dialog.action_close

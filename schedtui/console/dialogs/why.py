@@ -13,7 +13,7 @@ from schedtui.console.widgets.keys import Field, Keys
 from schedtui.console.widgets.pane import Prose
 from schedtui_engine.base.errors import SchedtuiError
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.why import Answer, about_row, why
 from schedtui_engine.timing.moments import iso, parse_time
 
@@ -51,10 +51,10 @@ class WhyDialog(Dialog):
     def on_mount(self) -> None:
         view, task, subject = self.session.view, self._about, self._subject
 
-        def first(desk: Desk) -> Answer:
-            if subject.is_run and subject.entry:
-                return about_row(desk, view, task, subject.entry)
-            return why(desk, view, task, subject.slot)
+        def first(operator: Operator) -> Answer:
+            if subject.is_run and subject.row:
+                return about_row(operator, view, task, subject.row)
+            return why(operator, view, task, subject.slot)
 
         self._text.show([[("Reading…", "soft")]])
         self.session.ask(self, first, self._answered, self._failed)
@@ -88,12 +88,12 @@ class WhyDialog(Dialog):
 
     def _ask_about(self, slot: int) -> None:
         view, self._slot = self.session.view, slot
-        self.session.ask(self, lambda desk: why(desk, view, self._about, slot), self._answered, self._failed)
+        self.session.ask(self, lambda operator: why(operator, view, self._about, slot), self._answered, self._failed)
 
     def _answered(self, answer: Answer) -> None:
         if not self.session.errands.busy(self):
             self._slot = answer.slot
-        state = marks.of_entry(answer.entry).span if answer.entry else (f"· {answer.status.replace('_', ' ')}", "soft")
+        state = marks.of_row(answer.row).span if answer.row else (f"· {answer.status.replace('_', ' ')}", "soft")
         when = self.session.times.full(answer.slot, self._about) if answer.slot else ""
         command = ["why", self.session.word_for(self._about), *([iso(answer.slot)] if answer.slot else [])]
         lines: list[Line] = [

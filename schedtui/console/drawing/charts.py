@@ -4,7 +4,7 @@ from statistics import median
 
 from schedtui.console.drawing import marks
 from schedtui.console.drawing.line import Line
-from schedtui_engine.model.ledger import FAILURES, Entry, Status
+from schedtui_engine.model.ledger import FAILURES, Row, Status
 from schedtui_engine.timing.moments import span
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -21,18 +21,18 @@ def rough(seconds: float) -> str:
     return span(seconds if abs(seconds) < 60 else abs(seconds) // 60 * 60)
 
 
-def durations(newest_first: list[Entry]) -> list[tuple[float, str]]:
+def durations(newest_first: list[Row]) -> list[tuple[float, str]]:
     """Seconds and tone of each finished run, the oldest first."""
-    lasts = ((entry.last, entry) for entry in reversed(newest_first) if entry.last)
+    lasts = ((row.last, row) for row in reversed(newest_first) if row.last)
     return [
-        (last.duration, "bad" if last.status in FAILURES else marks.dot_of(entry).tone)
-        for last, entry in lasts
+        (last.duration, "bad" if last.status in FAILURES else marks.dot_of(row).tone)
+        for last, row in lasts
         if last.duration is not None
     ]
 
 
-def usual(entries: list[Entry]) -> float | None:
-    good = [each.last.duration or 0 for each in entries if each.last and each.status is Status.SUCCEEDED]
+def usual(rows: list[Row]) -> float | None:
+    good = [each.last.duration or 0 for each in rows if each.last and each.status is Status.SUCCEEDED]
     return median(good) if good else None
 
 

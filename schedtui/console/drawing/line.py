@@ -9,8 +9,8 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 
 from schedtui_engine.text.sanitising import one_line
 
-Span = tuple[str, str]
-Line = list[Span]
+SlotRange = tuple[str, str]
+Line = list[SlotRange]
 
 LABEL = "not bold faint"  # A line that starts in this tone hangs from its first span when it wraps.
 _TEXT, _TONE = itemgetter(0), itemgetter(1)
@@ -63,7 +63,7 @@ def joined(parts: list[Line], separator: str = " · ") -> Line:
     return [span for part in parts if part for span in ((separator, "faint"), *part)][1:]
 
 
-def fact(label: str, *spans: Span, width: int = 9) -> Line:
+def fact(label: str, *spans: SlotRange, width: int = 9) -> Line:
     return [(label.ljust(width), LABEL), *spans]
 
 
@@ -85,7 +85,7 @@ def wrap(line: Line, width: int) -> list[Line]:
     return rows
 
 
-def _words(line: Line, longest: int) -> Iterator[Span]:
+def _words(line: Line, longest: int) -> Iterator[SlotRange]:
     for text, tone in line:
         for word in _WORDS.findall(text):
             for piece in chop_cells(word, longest) if cell_len(word) > longest else (word,):

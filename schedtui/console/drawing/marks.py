@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from schedtui.console.drawing.line import Line, Span
+from schedtui.console.drawing.line import Line, SlotRange
 from schedtui_engine.model.fleet import Lock
-from schedtui_engine.model.ledger import DONE, Entry, Status
+from schedtui_engine.model.ledger import DONE, Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.outages import Fate
 from schedtui_engine.operations.queries.overview import Overview, TaskState
@@ -16,7 +16,7 @@ class Mark(NamedTuple):
     tone: str
 
     @property
-    def span(self) -> Span:
+    def span(self) -> SlotRange:
         return f"{self.symbol} {self.word}", self.tone
 
 
@@ -58,27 +58,27 @@ _STATES = {
 ALIVE, SILENT, GONE = Mark("●", "alive", "good"), Mark("?", "silent", "warn"), Mark("✗", "gone", "bad")
 
 
-def of_entry(entry: Entry) -> Mark:
-    if entry.given_up:
+def of_row(row: Row) -> Mark:
+    if row.given_up:
         return GIVEN_UP
-    return OWED if entry.owed and entry.status in (Status.MISSED, Status.SKIPPED) else STATUSES[entry.status]
+    return OWED if row.owed and row.status in (Status.MISSED, Status.SKIPPED) else STATUSES[row.status]
 
 
-def dot_of(entry: Entry) -> Mark:
+def dot_of(row: Row) -> Mark:
     """For strips and the timeline, where a success should not catch the eye."""
-    if entry.status in DONE:
-        return REPLAYED_DOT if entry.is_replay else DONE_DOT
-    return of_entry(entry)
+    if row.status in DONE:
+        return REPLAYED_DOT if row.is_replay else DONE_DOT
+    return of_row(row)
 
 
-def of_task(view: Overview, task: Task, latest: Entry | None = None) -> Mark:
+def of_task(view: Overview, task: Task, latest: Row | None = None) -> Mark:
     state = view.state_of(task)
     if state is TaskState.OWED:
         return OWED._replace(word=f"{view.owed(task.id):,} owed")
     if state is TaskState.FAILING:
-        if any(entry.given_up for entry in view.unsettled(task.id)):
+        if any(row.given_up for row in view.unsettled(task.id)):
             return GIVEN_UP
-        status = view.troubles[task.id].status
+        status = view.incidents[task.id].status
         return STATUSES[status] if status else Mark("!", "locked out", "bad")
     if state is TaskState.OK and not task.since:
         return Mark("·", "new", "soft")
@@ -95,9 +95,9 @@ def of_holder(view: Overview, lock: Lock) -> Mark:
     return SILENT if any((each.last_tick or 0) > lock.acquired_at - 60 for each in quiet) else ALIVE
 
 
-def strip(newest_first: list[Entry], size: int) -> Line:
+def strip(newest_first: list[Row], size: int) -> Line:
     """One symbol for each of the latest slots, the newest last."""
-    dots = [dot_of(entry) for entry in newest_first[:size] for _ in range(min(entry.count, size))][:size]
+    dots = [dot_of(row) for row in newest_first[:size] for _ in range(min(row.count, size))][:size]
     return [("·" * (size - len(dots)), "rule"), *((dot.symbol, dot.tone) for dot in reversed(dots))]
 
 

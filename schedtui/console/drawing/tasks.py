@@ -5,7 +5,7 @@ from schedtui.console.drawing.charts import rough, took
 from schedtui.console.drawing.line import Line, fact, joined
 from schedtui.console.session import Session
 from schedtui.words import timing_in_words
-from schedtui_engine.model.ledger import Entry, Status
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning.attempts import attempt_limit
 from schedtui_engine.text.counting import counted
@@ -18,12 +18,12 @@ def timing(session: Session, task: Task) -> Line:
     return [(words, "soft"), (f" {zone}" if zone else "", "faint")]
 
 
-def latest_run(recent: list[Entry]) -> Entry | None:
-    started = (entry for entry in recent if entry.attempts)
+def latest_run(recent: list[Row]) -> Row | None:
+    started = (row for row in recent if row.attempts)
     return max(started, key=lambda e: (e.status is Status.RUNNING, e.attempts[-1].started_at), default=None)
 
 
-def activity(session: Session, task: Task, recent: list[Entry], against: str = "of usual") -> Line:
+def activity(session: Session, task: Task, recent: list[Row], against: str = "of usual") -> Line:
     """How long it runs or ran, or why it does not."""
     view = session.view
     run = latest_run([*view.unsettled(task.id), *recent])
@@ -39,7 +39,7 @@ def activity(session: Session, task: Task, recent: list[Entry], against: str = "
     return runs.duration(session, run) if run else []
 
 
-def facts(session: Session, task: Task, recent: list[Entry], *, whole: bool = False) -> list[Line]:
+def facts(session: Session, task: Task, recent: list[Row], *, whole: bool = False) -> list[Line]:
     """The most useful first, since a short pane shows only the first few."""
     view, times = session.view, session.times
     upcoming = [[(times.slot(slot, task), "")] for slot in view.next_runs(task, 3)]
@@ -55,11 +55,11 @@ def facts(session: Session, task: Task, recent: list[Entry], *, whole: bool = Fa
     zone = f" {times.moment(view.now, task).tzname()}" if upcoming and times.foreign_zone(task) else ""
     lines.append(fact("Next", *(joined(upcoming, ", ") or [("none", "soft")]), (zone, "faint")))
     if owed := view.owed(task.id):
-        oldest = min(entry.slot for entry in view.unsettled(task.id) if entry.owed)
+        oldest = min(row.slot for row in view.unsettled(task.id) if row.owed)
         lines.append(fact("Owed", (counted(owed, "slot"), "warn"), (f" since {times.slot(oldest, task)}", "soft")))
     if recent:
         last = recent[0]
-        result = [marks.of_entry(last).span, (f" {runs.slot_of(session, last)}", "")]
+        result = [marks.of_row(last).span, (f" {runs.slot_of(session, last)}", "")]
         lines.append(fact("Latest", *joined([result, [(last.last.host, "soft")] if last.last else []])))
     if not whole and (values := charts.durations(recent)):
         usual = charts.usual(recent)

@@ -13,8 +13,8 @@ from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.log import Log
 from schedtui.console.widgets.view import View
 from schedtui_engine.base.errors import BadInput
-from schedtui_engine.model.ledger import Entry
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.model.ledger import Row
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
 from schedtui_engine.state.output import read_output
 from schedtui_engine.text.counting import counted
@@ -38,34 +38,34 @@ class OutputPage(View):
 
     def enter(self, subject: Subject) -> None:
         """For a task it shows the latest run."""
-        entry = subject.entry if subject.is_run else None
-        self._task_id = entry.task_id if entry else subject.task.id if subject.task else ""
-        self._wants_latest = entry is None
+        row = subject.row if subject.is_run else None
+        self._task_id = row.task_id if row else subject.task.id if subject.task else ""
+        self._wants_latest = row is None
         self._asked.clear()
         self.filter, self.output.search, self.output.empty = Filter(), "", []
         self.output.watch_run(None)
-        self.output.watch_run(entry, subject.attempt)
+        self.output.watch_run(row, subject.attempt)
 
     def update(self) -> None:
         output, session = self.output, self.session
         if self._wants_latest:
             task_id = self._task_id
-            self.need("latest", task_id, lambda desk: ledger.latest_run(desk, [task_id]), self._found_latest)
-        output.watch_run(output.entry, output.attempt)
-        if not (entry := output.entry):
+            self.need("latest", task_id, lambda operator: ledger.latest_run(operator, [task_id]), self._found_latest)
+        output.watch_run(output.row, output.attempt)
+        if not (row := output.row):
             output.entitle(("Output", ""))
             return
-        self.need("row", entry.id, lambda desk: desk.store.get(Entry, entry.id), self._found_again)
-        notes = [runs.slot_of(session, entry)]
-        notes += [f"attempt {output.attempt}"] * (len(entry.attempts) > 1)
+        self.need("row", row.id, lambda operator: operator.store.get(Row, row.id), self._found_again)
+        notes = [runs.slot_of(session, row)]
+        notes += [f"attempt {output.attempt}"] * (len(row.attempts) > 1)
         notes += [counted(len(output.transcript.lines) + output.transcript.dropped, "line")]
         notes += ["following" if output.following else "f follows"] * output.live + ["wrapped"] * output.wraps
-        mark = marks.STATUSES[entry.attempts[output.attempt - 1].status] if output.attempt else marks.of_entry(entry)
-        output.entitle((f"{entry.task} ", ""), mark.span, (" · " + " · ".join(notes), "not bold soft"))
+        mark = marks.STATUSES[row.attempts[output.attempt - 1].status] if output.attempt else marks.of_row(row)
+        output.entitle((f"{row.task} ", ""), mark.span, (" · " + " · ".join(notes), "not bold soft"))
 
     def subject(self) -> Subject:
-        entry = self.output.entry
-        return self.session.about(entry) if entry else Subject(task=self.session.view.by_id.get(self._task_id))
+        row = self.output.row
+        return self.session.about(row) if row else Subject(task=self.session.view.by_id.get(self._task_id))
 
     def parse(self, typed: str) -> Filter:
         return Filter(typed=typed)
@@ -84,47 +84,47 @@ class OutputPage(View):
             output.following = not output.following
         elif action == "wrap":
             output.wraps = not output.wraps
-        elif not output.entry or not output.attempt:
+        elif not output.row or not output.attempt:
             return "There is no run here."
         elif action == "save":
-            self.app.push_screen(QuestionDialog(self.session, _saving(output.entry, output.attempt)))
+            self.app.push_screen(QuestionDialog(self.session, _saving(output.row, output.attempt)))
         else:
-            self._step(output.entry, -1 if action == "earlier" else 1)
+            self._step(output.row, -1 if action == "earlier" else 1)
         output.redraw()
         self.update()
         return None
 
-    def _found_again(self, entry: Entry | None) -> None:
+    def _found_again(self, row: Row | None) -> None:
         """A retry or a cancel changes the row after its output is whole."""
-        if entry and self.output.entry and entry.id == self.output.entry.id:
-            self.output.entry = entry
+        if row and self.output.row and row.id == self.output.row.id:
+            self.output.row = row
             self.update()
 
-    def _found_latest(self, entry: Entry | None) -> None:
-        if self._wants_latest and (entry is None or entry.task_id == self._task_id):
-            self._wants_latest = entry is None
+    def _found_latest(self, row: Row | None) -> None:
+        if self._wants_latest and (row is None or row.task_id == self._task_id):
+            self._wants_latest = row is None
             self.output.empty = [[("It has not run yet", "bold")], [("R runs it now.", "soft")]]
-            self.output.watch_run(entry)
+            self.output.watch_run(row)
             self.update()
 
-    def _step(self, entry: Entry, by: int) -> None:
-        if 1 <= self.output.attempt + by <= len(entry.attempts):
-            self.output.watch_run(entry, self.output.attempt + by)
+    def _step(self, row: Row, by: int) -> None:
+        if 1 <= self.output.attempt + by <= len(row.attempts):
+            self.output.watch_run(row, self.output.attempt + by)
             return
 
-        def arrived(found: Entry | None) -> None:
+        def arrived(found: Row | None) -> None:
             if found is None:
                 self.session.say([(f"There is no {'later' if by > 0 else 'earlier'} run.", "warn")])
             elif found.task_id == self._task_id:
                 self.output.watch_run(found, 1 if by > 0 else None)
                 self.update()
 
-        self.session.read((self, "step"), lambda desk: ledger.run_beside(desk, entry, later=by > 0), arrived)
+        self.session.read((self, "step"), lambda operator: ledger.run_beside(operator, row, later=by > 0), arrived)
 
 
-def _saving(entry: Entry, attempt: int) -> Question:
-    def save(desk: Desk, values: list[str]) -> Answer:
-        text = output_text(read_output(desk.store, entry.id, attempt).text, colour=False)
+def _saving(row: Row, attempt: int) -> Question:
+    def save(operator: Operator, values: list[str]) -> Answer:
+        text = output_text(read_output(operator.store, row.id, attempt).text, colour=False)
         try:
             path = Path(values[0].strip()).expanduser().absolute()
             with open(path, "x", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
@@ -133,12 +133,12 @@ def _saving(entry: Entry, attempt: int) -> Question:
             raise BadInput(f"{values[0]} was not written: {getattr(error, 'strerror', error)}") from None
         return Answer(f"Saved to {path}")
 
-    name = re.sub(r"\W+", "-", f"{entry.task[:60]}-{iso(entry.slot).replace(':', '')}").strip("-")
+    name = re.sub(r"\W+", "-", f"{row.task[:60]}-{iso(row.slot).replace(':', '')}").strip("-")
     return Question(
-        title=f"Save the output of {entry.task}",
+        title=f"Save the output of {row.task}",
         body=[[("As plain text, in a new file that only you can read.", "")]],
         verb="save",
         fields=(("File", f"{name}.log", ""),),
-        command=lambda _: ["logs", entry.id],
+        command=lambda _: ["logs", row.id],
         do=save,
     )

@@ -12,17 +12,17 @@ from schedtui.console.widgets.pane import Sketch
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
 from schedtui_engine.base.errors import SchedtuiError
-from schedtui_engine.model.ledger import DONE, FAILURES, Entry, Status
+from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status
 from schedtui_engine.operations.actions import requests
 from schedtui_engine.operations.actions.requests import Request
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import dry_run
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.text.counting import counted
 
-Group = tuple[list[Entry], str]  # One task's rows, and why they are held if they are.
-Step = tuple[int, Entry]
+Group = tuple[list[Row], str]  # One task's rows, and why they are held if they are.
+Step = tuple[int, Row]
 
 _PROGRESS_EVERY = 0.3  # Seconds.
 
@@ -38,7 +38,7 @@ class ReplayPage(View):
         super().__init__(session)
         groups: list[Column[Group]] = [
             Column("Task", lambda group: [(group[0][0].task, "")], 40, least=14, is_name=True),
-            Column("Slots", lambda group: [(f"{sum(entry.count for entry in group[0]):,}", "")], 6, right=True),
+            Column("Slots", lambda group: [(f"{sum(row.count for row in group[0]):,}", "")], 6, right=True),
             Column("Due", self._range, 36, least=9),
             Column("What happens", self._fate),
         ]
@@ -54,7 +54,7 @@ class ReplayPage(View):
         self.pane = self.steps = Table("steps", steps, lambda step: step[1].id)
         self.plan: Plan | None = None
         self.request: Request | None = None
-        self._rows: list[Entry] = []
+        self._rows: list[Row] = []
         self._error = ""
         self._too_early = False
 
@@ -88,21 +88,21 @@ class ReplayPage(View):
     def make_plan(self) -> None:
         only, known = self.filter.typed, self.session.view
         self.plan = self.request = None
-        self._too_early = not self.session.desk
+        self._too_early = not self.session.operator
         self._show([], [])
 
         def arrived(plan: Plan) -> None:
             if not self.request and only == self.filter.typed:
                 self.show_plan(plan)
 
-        def query(desk: Desk) -> Plan:
-            return dry_run(desk, overview(desk, known), only=only)
+        def query(operator: Operator) -> Plan:
+            return dry_run(operator, overview(operator, known), only=only)
 
         self.session.ask(self, query, arrived, self._failed)
 
     def show_plan(self, plan: Plan) -> None:
         self.plan, self.request = plan, None
-        self._show(plan.catch_up.replays, [(held.entry, held.reason) for held in plan.held])
+        self._show(plan.catch_up.replays, [(held.row, held.reason) for held in plan.held])
 
     def show_progress(self, request: Request) -> None:
         self.plan, self.request = None, request
@@ -110,7 +110,7 @@ class ReplayPage(View):
         self._timer.resume()
 
     def update(self) -> None:
-        if self._too_early and self.session.desk:
+        if self._too_early and self.session.operator:
             self.make_plan()
         self.summary.entitle((self.crumb, ""), (" · nothing has changed yet" * (not self.request), "not bold soft"))
         self.groups.entitle(("By task", ""))
@@ -122,21 +122,21 @@ class ReplayPage(View):
 
     def subject(self) -> Subject:
         if self.screen.focused is self.groups and self.groups.row:
-            entry = self.groups.row[0][0]
+            row = self.groups.row[0][0]
         elif self.steps.row:
-            entry = self.steps.row[1]
+            row = self.steps.row[1]
         else:
             return Subject()
         if self.request:
-            return self.session.about(entry)
-        return Subject(task=self.session.view.by_id.get(entry.task_id), slot=entry.slot)
+            return self.session.about(row)
+        return Subject(task=self.session.view.by_id.get(row.task_id), slot=row.slot)
 
-    def _show(self, rows: list[Entry], held: list[tuple[Entry, str]]) -> None:
-        groups: dict[tuple[str, str], list[Entry]] = defaultdict(list)
-        for entry, reason in (*((entry, "") for entry in rows), *held):
-            groups[entry.task_id, reason].append(entry)
+    def _show(self, rows: list[Row], held: list[tuple[Row, str]]) -> None:
+        groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
+        for row, reason in (*((row, "") for row in rows), *held):
+            groups[row.task_id, reason].append(row)
         self._rows, self._error = rows, ""
-        self.groups.show([(entries, reason) for (_, reason), entries in groups.items()])
+        self.groups.show([(rows, reason) for (_, reason), rows in groups.items()])
         self.steps.show(list(enumerate(rows, 1)))
         self.update()
 
@@ -150,16 +150,16 @@ class ReplayPage(View):
             self._timer.pause()
             return
 
-        def arrived(found: list[Entry]) -> None:
+        def arrived(found: list[Row]) -> None:
             if request is self.request:
-                fresh = {entry.id: entry for entry in found}
-                self._show([fresh.get(entry.id, entry) for entry in self._rows], [])
+                fresh = {row.id: row for row in found}
+                self._show([fresh.get(row.id, row) for row in self._rows], [])
 
         front = Request(request.id, pending[:500])  # They run in order, so the rest have not begun.
-        self.session.read((self, "progress"), lambda desk: requests.progress(desk, front), arrived)
+        self.session.read((self, "progress"), lambda operator: requests.progress(operator, front), arrived)
 
-    def _pending(self, rows: list[Entry]) -> list[Entry]:
-        return [entry for entry in rows if self.request and requests.is_pending(entry, self.request)]
+    def _pending(self, rows: list[Row]) -> list[Row]:
+        return [row for row in rows if self.request and requests.is_pending(row, self.request)]
 
     def _summary(self, width: int, height: int) -> list[Line]:
         if self._error:
@@ -172,7 +172,7 @@ class ReplayPage(View):
             return [joined([[state], *self._tally(self._rows)]), self._bar(self._rows, width)]
         if not self.plan:
             return [[("Making the plan…", "soft")]]
-        held, replays = sum(each.entry.count for each in self.plan.held), self.plan.catch_up.replays
+        held, replays = sum(each.row.count for each in self.plan.held), self.plan.catch_up.replays
         if not replays and not held:
             return [[("✓ Nothing is owed.", "bold good")], [("Every tagged slot has run, or been settled.", "soft")]]
         parts = [
@@ -183,39 +183,37 @@ class ReplayPage(View):
         advice = [("C", "bold warn"), (" replays exactly these, oldest first.", "soft")]
         return [joined(parts), advice if replays else [("Each task below says what holds it.", "soft")]]
 
-    def _tally(self, rows: list[Entry]) -> list[Line]:
-        return [[(f"{count:,} {mark.word}", mark.tone)] for mark, count in Counter(map(marks.of_entry, rows)).items()]
+    def _tally(self, rows: list[Row]) -> list[Line]:
+        return [[(f"{count:,} {mark.word}", mark.tone)] for mark, count in Counter(map(marks.of_row, rows)).items()]
 
-    def _bar(self, rows: list[Entry], width: int) -> Line:
-        done, failed = (sum(entry.status in statuses for entry in rows) for statuses in (DONE, FAILURES))
-        running, waiting = (
-            sum(entry.status is status for entry in rows) for status in (Status.RUNNING, Status.WAITING)
-        )
+    def _bar(self, rows: list[Row], width: int) -> Line:
+        done, failed = (sum(row.status in statuses for row in rows) for statuses in (DONE, FAILURES))
+        running, waiting = (sum(row.status is status for row in rows) for status in (Status.RUNNING, Status.WAITING))
         other = len(rows) - done - failed - running - waiting
         return charts.shares(
             [(done, "good"), (failed, "bad"), (other, "warn"), (running, "busy"), (waiting, "rule")], width
         )
 
     def _range(self, group: Group) -> Line:
-        entries = group[0]
-        first, last = min(entry.slot for entry in entries), max(entry.through for entry in entries)
-        return [(self.session.times.stretch(first, last, self.session.view.by_id.get(entries[0].task_id)), "soft")]
+        rows = group[0]
+        first, last = min(row.slot for row in rows), max(row.through for row in rows)
+        return [(self.session.times.stretch(first, last, self.session.view.by_id.get(rows[0].task_id)), "soft")]
 
     def _fate(self, group: Group) -> Line:
-        entries, reason = group
+        rows, reason = group
         if reason:
             return [("‖ held: ", "held"), (self.session.times.within(reason), "soft")]
         if self.request:
-            return [*self._bar(entries, 12), ("  ", ""), *joined(self._tally(entries), ", ")]
-        task = self.session.view.by_id.get(entries[0].task_id)
+            return [*self._bar(rows, 12), ("  ", ""), *joined(self._tally(rows), ", ")]
+        task = self.session.view.by_id.get(rows[0].task_id)
         return [("◆ would be replayed", "accent"), (", if its filter allows" * bool(task and task.conditional), "soft")]
 
     def _status(self, step: Step) -> Line:
-        entry = step[1]
-        return [marks.of_entry(entry).span if self.request else (f"↻ attempt {len(entry.attempts) + 1}", "warn")]
+        row = step[1]
+        return [marks.of_row(row).span if self.request else (f"↻ attempt {len(row.attempts) + 1}", "warn")]
 
     def _detail(self, step: Step) -> Line:
-        entry = step[1]
-        if self.request and entry.status is not Status.WAITING:
-            return joined([runs.duration(self.session, entry), runs.outcome(self.session, entry)])
-        return [(runs.reason_of(self.session, entry), "soft")]
+        row = step[1]
+        if self.request and row.status is not Status.WAITING:
+            return joined([runs.duration(self.session, row), runs.outcome(self.session, row)])
+        return [(runs.reason_of(self.session, row), "soft")]

@@ -11,8 +11,8 @@ from schedtui.console.widgets.log import Log
 from schedtui.console.widgets.pane import Prose
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
-from schedtui_engine.model.ledger import Attempt, Entry
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.model.ledger import Attempt, Row
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.why import about_row
 from schedtui_engine.text.sanitising import output_text
 
@@ -41,12 +41,12 @@ class RunPage(View):
         self.pane = self.attempts = Table("attempts", columns, lambda row: row[0])
         self.error = Prose("error", focusable=True)
         self.output = Log(session, "run-output")
-        self._entry: Entry
+        self._row: Row
         self._explanation = ""
 
     @property
     def crumb(self) -> str:
-        return runs.slot_of(self.session, self._entry)
+        return runs.slot_of(self.session, self._row)
 
     def compose(self) -> ComposeResult:
         yield self.story
@@ -55,33 +55,33 @@ class RunPage(View):
         yield self.output
 
     def enter(self, subject: Subject) -> None:
-        assert subject.entry
-        self._entry, self._explanation, self.pane = subject.entry, "", self.attempts
+        assert subject.row
+        self._row, self._explanation, self.pane = subject.row, "", self.attempts
         self._asked.clear()
         self.attempts.show([])
 
     def update(self) -> None:
-        session, view, entry = self.session, self.session.view, self._entry
-        task = view.by_id.get(entry.task_id)
+        session, view, row = self.session, self.session.view, self._row
+        task = view.by_id.get(row.task_id)
 
-        def query(desk: Desk) -> tuple[Entry, str]:
-            now = desk.store.get(Entry, entry.id)
+        def query(operator: Operator) -> tuple[Row, str]:
+            now = operator.store.get(Row, row.id)
             if now is None:
-                return entry, "This row is gone: its slots have rows of their own now, or it was pruned."
-            return now, about_row(desk, view, task, now).explanation if task else now.reason
+                return row, "This row is gone: its slots have rows of their own now, or it was pruned."
+            return now, about_row(operator, view, task, now).explanation if task else now.reason
 
-        self.need("run", entry.id, query, self._arrived)
-        self.story.entitle((f"{entry.task} ", ""), (f"{self.crumb} ", "not bold soft"), marks.of_entry(entry).span)
-        slots = [fact("Slots", (f"{entry.count:,}, through {session.times.full(entry.through, task)}", ""))]
+        self.need("run", row.id, query, self._arrived)
+        self.story.entitle((f"{row.task} ", ""), (f"{self.crumb} ", "not bold soft"), marks.of_row(row).span)
+        slots = [fact("Slots", (f"{row.count:,}, through {session.times.full(row.through, task)}", ""))]
         self.story.show(
             [
                 fact("Story", (self._explanation, "")),
-                *slots * (entry.count > 1),
-                fact("Run", (entry.id, ""), (f"  {entry.source}", "soft")),
+                *slots * (row.count > 1),
+                fact("Run", (row.id, ""), (f"  {row.source}", "soft")),
             ]
         )
         self.attempts.empty = [[("Nothing has started for this slot. ", "soft"), ("R", "warn"), (" runs it.", "soft")]]
-        self.attempts.show(list(enumerate(entry.attempts, 1))[::-1])
+        self.attempts.show(list(enumerate(row.attempts, 1))[::-1])
         self.attempts.entitle(("Attempts", ""))
         self.moved()
 
@@ -93,14 +93,14 @@ class RunPage(View):
         lines: list[Line] = [[(line, "soft")] for line in error[:-1]] + [[(line, "bad")] for line in error[-1:]]
         self.error.show(lines, from_end=True)
         self.output.entitle(("Output", ""), (f" · attempt {number}" * bool(number), "not bold soft"))
-        self.output.watch_run(self._entry, number)
+        self.output.watch_run(self._row, number)
 
     def subject(self) -> Subject:
-        return replace(self.session.about(self._entry), attempt=self.attempts.row[0] if self.attempts.row else None)
+        return replace(self.session.about(self._row), attempt=self.attempts.row[0] if self.attempts.row else None)
 
-    def _arrived(self, found: tuple[Entry, str]) -> None:
-        if found[0].id == self._entry.id:
-            self._entry, self._explanation = found
+    def _arrived(self, found: tuple[Row, str]) -> None:
+        if found[0].id == self._row.id:
+            self._row, self._explanation = found
             self.update()
 
     def _took(self, row: Numbered) -> Line:

@@ -11,7 +11,7 @@ from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.pane import Prose, Sketch, centred
 from schedtui.console.widgets.runs_table import RunsTable
 from schedtui.console.widgets.view import View
-from schedtui_engine.model.ledger import FAILURES, Entry
+from schedtui_engine.model.ledger import FAILURES, Row
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries import ledger
 
@@ -28,7 +28,7 @@ class TaskPage(View):
         self.facts = Prose("definition", focusable=True)
         self.chart = Sketch(self._chart, "durations")
         self.pane = self.table = RunsTable(session, "runs", with_task=False)
-        self._recent: list[Entry] = []
+        self._recent: list[Row] = []
         self._shown: Task
 
     @property
@@ -49,7 +49,7 @@ class TaskPage(View):
     def update(self) -> None:
         session, table = self.session, self.table
         task = self._shown = session.view.by_id.get(self._shown.id, self._shown)
-        self.need("recent", task.id, lambda desk: ledger.recent(desk, [task.id], _CHARTED), self._arrived)
+        self.need("recent", task.id, lambda operator: ledger.recent(operator, [task.id], _CHARTED), self._arrived)
         state = marks.of_task(session.view, task, next(iter(self._recent), None))
         self.facts.entitle((f"{task.name} ", ""), state.span)
         self.facts.show(tasks.facts(session, task, self._recent, whole=True))
@@ -57,7 +57,7 @@ class TaskPage(View):
         self.chart.redraw()
         table.load(self.filter, task.id)
         table.empty = (
-            self.nothing("It has had no slot yet", "R runs it now.") if table.complete or not session.desk else []
+            self.nothing("It has had no slot yet", "R runs it now.") if table.complete or not session.operator else []
         )
         table.entitle(("Runs", ""), *table.note)
         table.redraw()
@@ -67,12 +67,12 @@ class TaskPage(View):
             return self.session.about(self.table.row)
         return self.session.about_task(self._shown, self._recent)
 
-    def _arrived(self, found: dict[str, list[Entry]]) -> None:
+    def _arrived(self, found: dict[str, list[Row]]) -> None:
         self._recent = found.get(self._shown.id, self._recent)
         self.update()
 
     def _chart(self, width: int, height: int) -> list[Line]:
-        finished = [entry for entry in self._recent if entry.last and entry.last.duration is not None]
+        finished = [row for row in self._recent if row.last and row.last.duration is not None]
         finished = finished[: max(width - _AXIS, 1)]
         if not finished:
             return centred([[("No run has finished.", "soft")]], width, height)
@@ -80,12 +80,12 @@ class TaskPage(View):
         gap = " " if len(values) * 3 <= width - _AXIS else ""
         labels = {0: took(max(value for value, _ in values)), rows - 1: "0"} if rows > 1 else {}
         lines = [
-            [*fit([(labels.get(y, "") + (" ┤" if y in labels else " │"), "faint")], _AXIS, right=True), *row]
-            for y, row in enumerate(charts.bars(values, rows, gap))
+            [*fit([(labels.get(y, "") + (" ┤" if y in labels else " │"), "faint")], _AXIS, right=True), *each]
+            for y, each in enumerate(charts.bars(values, rows, gap))
         ]
-        first, last = (self.session.times.when(entry.slot, self._shown) for entry in (finished[-1], finished[0]))
+        first, last = (self.session.times.when(row.slot, self._shown) for row in (finished[-1], finished[0]))
         between = " " * max(len(values) * (3 if gap else 1) - len(first) - len(last) - len(gap), 0) or " – "
-        usual, failed = charts.usual(finished), sum(entry.status in FAILURES for entry in finished)
+        usual, failed = charts.usual(finished), sum(row.status in FAILURES for row in finished)
         summary = [
             [(f"usually {took(usual)}", "soft")] if usual else [],
             [(f"{failed} of {len(finished)} failed", "bad") if failed else ("none failed", "soft")],

@@ -30,16 +30,16 @@ class LedgerTab(View):
         table = self.table
         table.load(self.filter)
         table.empty = self.nothing("The ledger is empty", "Rows come with the first slot. R on a task runs it now.")
-        if self.session.desk and not table.complete:
+        if self.session.operator and not table.complete:
             table.empty = [[("Searching…", "soft")]]
         table.entitle(("Ledger", ""), *table.note)
         table.redraw()
         self.set_class(not table.rows, "-bare")
-        if entry := table.row:
-            task = self.session.view.by_id.get(entry.task_id)
-            self.chosen.entitle((entry.task, ""), (f" · {entry.id}", "not bold faint"))
-            slot = [marks.of_entry(entry).span, (f"  {self.session.times.full(entry.slot, task)}", "")]
-            self.chosen.show([joined([slot, runs.outcome(self.session, entry)])])
+        if row := table.row:
+            task = self.session.view.by_id.get(row.task_id)
+            self.chosen.entitle((row.task, ""), (f" · {row.id}", "not bold faint"))
+            slot = [marks.of_row(row).span, (f"  {self.session.times.full(row.slot, task)}", "")]
+            self.chosen.show([joined([slot, runs.outcome(self.session, row)])])
 
     def subject(self) -> Subject:
         return self.session.about(self.table.row) if self.table.row else Subject()

@@ -14,7 +14,7 @@ from schedtui.console.widgets.runs_table import RunsTable
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
 from schedtui_engine.model.fleet import Lock
-from schedtui_engine.model.ledger import Entry
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.text.counting import counted
 
 _SUSPECT_FIRST = (marks.GONE, marks.SILENT, marks.ALIVE)
@@ -85,11 +85,11 @@ class LocksTab(View):
         if not (lock := self.table.row):
             return Subject()
         task, run = self.session.view.by_id.get(lock.run_id.partition("-")[0]), self._run_of(lock)
-        return Subject(task=task, entry=run, is_run=run is not None, lock=lock)
+        return Subject(task=task, row=run, is_run=run is not None, lock=lock)
 
-    def _run_of(self, lock: Lock) -> Entry | None:
-        return next((entry for entry in self.session.view.open if entry.id == lock.run_id), None)
+    def _run_of(self, lock: Lock) -> Row | None:
+        return next((row for row in self.session.view.open if row.id == lock.run_id), None)
 
     def _turned_away(self, lock: Lock) -> Line:
-        trouble = self.session.view.troubles.get(lock.run_id.partition("-")[0])
-        return [(counted(trouble.locked_out, "slot"), "warn") if trouble and trouble.locked_out else ("–", "faint")]
+        incident = self.session.view.incidents.get(lock.run_id.partition("-")[0])
+        return [(counted(incident.locked_out, "slot"), "warn") if incident and incident.locked_out else ("–", "faint")]

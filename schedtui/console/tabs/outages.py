@@ -32,7 +32,7 @@ class OutagesTab(View):
             Column("Slots", self._fates),
         ]
         self.pane = self.table = Table("outages", columns, lambda outage: outage.id)
-        self.slots = Table("slots", runs.columns(session), lambda entry: entry.id)
+        self.slots = Table("slots", runs.columns(session), lambda row: row.id)
         self.lanes = Lanes(session, "around")
         self.lanes.can_focus = False
         self._aftermaths = aftermaths
@@ -49,7 +49,7 @@ class OutagesTab(View):
 
     def update(self) -> None:
         view, filter = self.session.view, self.filter
-        self.need("outages", None, lambda desk: outages(desk.store)[::-1], self._arrived)
+        self.need("outages", None, lambda operator: outages(operator.store)[::-1], self._arrived)
         found = view.outages if self._all is None else self._all
         if view.last_tick and not view.ticking and not any(each.start == view.last_tick for each in found):
             found = [Outage(id=_ONGOING, start=view.last_tick, end=view.now), *found]
@@ -89,7 +89,7 @@ class OutagesTab(View):
         return Subject(outage=self.table.row)
 
     def _show_lanes(self, outage: Outage | None) -> None:
-        hit, lanes = {entry.task_id for entry in self.slots.rows}, self.lanes
+        hit, lanes = {row.task_id for row in self.slots.rows}, self.lanes
         lanes.set_class(not hit, "-empty")
         if outage and hit and lanes.display:
             lanes.around, lanes.length = outage, int(outage.end - outage.start) * 2

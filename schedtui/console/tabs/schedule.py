@@ -15,7 +15,7 @@ from schedtui.console.widgets.log import Log
 from schedtui.console.widgets.pane import Sketch
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
-from schedtui_engine.model.ledger import Entry
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries import ledger
 from schedtui_engine.operations.queries.overview import TaskState
@@ -58,7 +58,7 @@ class ScheduleTab(View):
         self.facts = Sketch(self._facts, "facts")
         self.output = Log(session, "tail")
         self.output.can_focus = self.output.wraps = False
-        self._recent: dict[str, list[Entry]] = {}
+        self._recent: dict[str, list[Row]] = {}
         self._fresh: dict[str, object] = {}  # The pulse at which each task's rows were asked for.
         self._counted: object = None
 
@@ -71,7 +71,7 @@ class ScheduleTab(View):
 
     def update(self) -> None:
         session = self.session
-        self.set_class(not session.view.tasks and not session.desk, "-bare")
+        self.set_class(not session.view.tasks and not session.operator, "-bare")
         self.attention.update()
         self.table.empty = self.nothing("The schedule has no tasks", "Add one to schedule.py.")
         self.table.show(self.tasks())
@@ -88,12 +88,12 @@ class ScheduleTab(View):
         self.facts.entitle((task.name if task else "Task", ""))
         self.facts.redraw()
         run = tasks.latest_run([*session.view.unsettled(task.id), *recent]) if task else None
-        run = subject.entry if subject.is_run else run
-        advice = [("R", "warn"), (" runs it now.", "soft")] if session.desk and not session.read_only else []
-        known = task and (task.id in self._recent or not session.desk)
+        run = subject.row if subject.is_run else run
+        advice = [("R", "warn"), (" runs it now.", "soft")] if session.operator and not session.read_only else []
+        known = task and (task.id in self._recent or not session.operator)
         self.output.empty = [[("No recent run. ", "soft"), *advice]] if known else []
         self.output.watch_run(run)
-        about = [(f" · {runs.slot_of(session, run)} ", "not bold soft"), marks.of_entry(run).span] if run else []
+        about = [(f" · {runs.slot_of(session, run)} ", "not bold soft"), marks.of_row(run).span] if run else []
         self.output.entitle(("Output", ""), *about)
 
     def subject(self) -> Subject:
@@ -113,7 +113,7 @@ class ScheduleTab(View):
         due.update(task.id for task in near if task.id not in self._recent)
         pulse = session.pulse
 
-        def arrived(found: dict[str, list[Entry]]) -> None:
+        def arrived(found: dict[str, list[Row]]) -> None:
             if len(self._recent) > _MOST_KEPT:
                 self._recent = {task.id: self._of(task) for task in self.table.in_sight}
                 self._fresh = {}
@@ -122,7 +122,7 @@ class ScheduleTab(View):
             self.table.redraw()
             self.moved()
 
-        session.read(self, lambda desk: ledger.recent(desk, due, _RECENT), arrived)
+        session.read(self, lambda operator: ledger.recent(operator, due, _RECENT), arrived)
 
     def _facts(self, width: int, height: int) -> list[Line]:
         task = self.subject().task or self.table.row
@@ -136,7 +136,7 @@ class ScheduleTab(View):
         parts = [(count, "soft"), *parts] if view.tasks else []
         return [span for text, tone in parts for span in ((" · ", "not bold faint"), (text, f"not bold {tone}"))]
 
-    def _of(self, task: Task) -> list[Entry]:
+    def _of(self, task: Task) -> list[Row]:
         return self._recent.get(task.id, [])
 
     def _state(self, task: Task) -> Line:

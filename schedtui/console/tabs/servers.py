@@ -63,7 +63,7 @@ class ServersTab(View):
         self.table.empty = self.nothing("No server has ticked", "Start one with `schedtui work`.")
         self.table.show(sorted(servers, key=lambda server: (server not in view.ticking, server.host)))
         self.table.entitle(("Servers", ""), (f" · {len(view.ticking)} ticking" * bool(servers), "not bold soft"))
-        self.set_class(not self.session.desk, "-bare")
+        self.set_class(not self.session.operator, "-bare")
         lines = (line for line in self._lines if filter.spans(line.at, line.at))
         self.trail.empty = self.nothing("Nobody has changed anything", "Each pause, run and unlock is recorded here.")
         self.trail.show([line for line in lines if filter.finds(line.user, line.action, line.target, line.detail)])
@@ -72,7 +72,7 @@ class ServersTab(View):
 
     def moved(self) -> None:
         limit = ((self.trail.cursor + _AUDIT_PAGE // 2) // _AUDIT_PAGE + 1) * _AUDIT_PAGE * (10 if self.filter else 1)
-        self.need("audit", limit, lambda desk: audit_trail(desk, limit), self._arrived)
+        self.need("audit", limit, lambda operator: audit_trail(operator, limit), self._arrived)
         self.about.display = bool(server := self.table.row)
         if server:
             self.about.entitle((server.host, ""))
@@ -94,7 +94,7 @@ class ServersTab(View):
             for words, at in (("first", server.first_tick), ("last", server.last_tick))
             if at
         ]
-        running = [[(entry.task, "busy")] for entry in view.running if entry.attempts[-1].host == server.host]
+        running = [[(row.task, "busy")] for row in view.running if row.attempts[-1].host == server.host]
         return [
             *(fact("Error", (text, "bad"), width=10) for text in (server.load_error, server.refusal) if text),
             fact("Schedule", (server.schedule_path, ""), (f"  {counted(tasks, 'task')}", "soft"), width=10),

@@ -25,7 +25,7 @@ class Attention(Table[Problem]):
         urgent = sum(problem.urgent for problem in problems)
         self.can_focus = bool(problems)
         self.entitle(("Needs attention", "bad" if urgent else ""), (f" · {urgent:,}" * bool(urgent), "not bold soft"))
-        if not session.desk:
+        if not session.operator:
             start = [("Nothing has ticked yet.", "warn"), (" Start ", ""), ("schedtui work", "accent")]
             self.empty = [[*start, (", or see ", ""), ("schedtui init", "accent"), (" for cron.", "")]]
         else:
@@ -36,18 +36,18 @@ class Attention(Table[Problem]):
     def subject(self) -> Subject:
         if not (problem := self.row):
             return Subject()
-        if problem.entry:
-            return self.session.about(problem.entry)
+        if problem.row:
+            return self.session.about(problem.row)
         host = problem.subject if problem.concern is Concern.SERVER else ""
         return Subject(task=self.session.view.by_id.get(problem.task_id), outage=problem.outage, host=host)
 
     def _text(self, problem: Problem) -> Line:
-        times, entry = self.session.times, problem.entry
+        times, row = self.session.times, problem.row
         if (outage := problem.outage) and (fates := self._aftermaths.in_words(outage)):
             return [(times.stretch(int(outage.start) // 60 * 60, int(outage.end) // 60 * 60) + ": ", ""), *fates]
         if problem.concern in (Concern.SERVER, Concern.PAUSE):
             return [(problem.text, "")]
-        error = runs.last_words(entry.last.error) if entry and entry.last and entry.status in FAILURES else ""
+        error = runs.last_words(row.last.error) if row and row.last and row.status in FAILURES else ""
         text = times.within(problem.text, self.session.view.by_id.get(problem.task_id))
         text = text if len(text) <= self.rest else re.sub(r", exit \d+", "", text)
         return [(text, ""), (f"  {error}" * bool(error and len(text) + 16 < self.rest), "faint")]

@@ -1,7 +1,7 @@
 """The timeline: one lane for each task, with outages shaded and a line at now."""
 
 from schedtui.console.drawing import marks
-from schedtui.console.drawing.line import Line, Span, merged
+from schedtui.console.drawing.line import Line, SlotRange, merged
 from schedtui.console.session import Session
 from schedtui.console.widgets.table import Column, Table
 from schedtui.console.widgets.view import View
@@ -61,7 +61,7 @@ class Lanes(Table[Task]):
             self.redraw()
 
         inputs = (steps, tuple(task.id for task in wanted))
-        owner.need("lanes", inputs, lambda desk: timeline(desk, view, wanted, steps), arrived)
+        owner.need("lanes", inputs, lambda operator: timeline(operator, view, wanted, steps), arrived)
 
     def zoom(self, by: int) -> bool:
         lengths = list(ZOOMS)
@@ -79,7 +79,7 @@ class Lanes(Table[Task]):
             return super().heading(column, width)
         steps = self._shown_steps()
         now = steps.index(self.session.view.now)
-        cells: list[Span] = [(" ", "")] * steps.count
+        cells: list[SlotRange] = [(" ", "")] * steps.count
         every = 60 * next((m for m in _LABEL_MINUTES if m * 60 >= steps.size * _LABEL_ROOM), _LABEL_MINUTES[-1])
         for index in range(steps.count):
             local = steps.edge(index) + self._utc_offset(steps.edge(index))
@@ -96,15 +96,15 @@ class Lanes(Table[Task]):
     def _lane(self, task: Task) -> Line:
         view, steps, timeline = self.session.view, self._shown_steps(), self.timeline
         found = timeline.lanes.get(task.id) if timeline else None
-        found = found or (None if self.session.desk else lane(view, task, (), steps))
-        cells: list[Span] = [(" ", "")] * steps.count
+        found = found or (None if self.session.operator else lane(view, task, (), steps))
+        cells: list[SlotRange] = [(" ", "")] * steps.count
         if 0 <= (now := steps.index(view.now)) < steps.count:
             cells[now] = ("│", "faint")
         for index in found.ahead if found else ():
             cells[index] = (AHEAD.symbol, "held" if view.control.hold_on(task, steps.edge(index + 1)) else AHEAD.tone)
-        for index, entry in found.past.items() if found else ():
+        for index, row in found.past.items() if found else ():
             if 0 <= index < steps.count:
-                dot = marks.dot_of(entry)
+                dot = marks.dot_of(row)
                 cells[index] = (dot.symbol, dot.tone)
         gaps = [(outage.start, outage.end) for outage in timeline.outages] if timeline else []
         gaps += [(view.last_tick, view.now)] if view.last_tick and not view.ticking else []

@@ -7,7 +7,7 @@ from schedtui.console.session import Session
 from schedtui.console.transcript import Transcript, drawn
 from schedtui.console.widgets.pane import Pane, centred
 from schedtui.console.widgets.table import Moved
-from schedtui_engine.model.ledger import Entry, Status
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.state.output import Output, read_output
 
 _WHILE_WRITING = 0.1  # Seconds between reads.
@@ -18,7 +18,7 @@ class Log(Pane):
     def __init__(self, session: Session, id: str, *, numbered: bool = False) -> None:
         super().__init__(id)
         self.session = session
-        self.entry: Entry | None = None
+        self.row: Row | None = None
         self.attempt = 0
         self.transcript = Transcript()
         self.following = True
@@ -35,17 +35,17 @@ class Log(Pane):
 
     @property
     def live(self) -> bool:
-        attempts = self.entry.attempts[self.attempt - 1 : self.attempt] if self.entry else ()
+        attempts = self.row.attempts[self.attempt - 1 : self.attempt] if self.row else ()
         return any(attempt.status is Status.RUNNING for attempt in attempts)
 
-    def watch_run(self, entry: Entry | None, attempt: int | None = None) -> None:
+    def watch_run(self, row: Row | None, attempt: int | None = None) -> None:
         """By default, its latest attempt."""
-        attempt = attempt or (len(entry.attempts) if entry else 0)
-        if (entry and entry.id, attempt) != (self.entry and self.entry.id, self.attempt):
+        attempt = attempt or (len(row.attempts) if row else 0)
+        if (row and row.id, attempt) != (self.row and self.row.id, self.attempt):
             self.transcript, self.following, self.match = Transcript(), True, None
             self.top = self._left = self._offset_read = 0
             self._whole = not attempt
-            self.entry, self.attempt = entry, attempt
+            self.row, self.attempt = row, attempt
             self.redraw()
             self._read()
         elif not self._whole and not self._polling and not self.session.errands.busy(self):
@@ -104,7 +104,7 @@ class Log(Pane):
         return [[(" " * len(gutter) if y else gutter, tone), *row] for y, row in enumerate(rows)]
 
     def _why_empty(self) -> list[Line]:
-        task = self.session.view.by_id.get(self.entry.task_id) if self.entry else None
+        task = self.session.view.by_id.get(self.row.task_id) if self.row else None
         if not self.attempt:
             return self.empty
         if task and not task.stores_output:
@@ -115,9 +115,9 @@ class Log(Pane):
 
     def _read(self) -> None:
         self._polling = False
-        if self._whole or not self.entry or not all(node.display for node in self.ancestors_with_self):
+        if self._whole or not self.row or not all(node.display for node in self.ancestors_with_self):
             return
-        id, attempt, offset, transcript = self.entry.id, self.attempt, self._offset_read, self.transcript
+        id, attempt, offset, transcript = self.row.id, self.attempt, self._offset_read, self.transcript
 
         def arrived(output: Output) -> None:
             if transcript is not self.transcript or offset != self._offset_read:
@@ -126,8 +126,8 @@ class Log(Pane):
             transcript.extend(output.text)
             if dropped != transcript.dropped:
                 self.top, self.match = max(self.top - transcript.dropped + dropped, 0), None
-            self._offset_read, self.entry = output.offset, output.entry or self.entry
-            self._whole = not (output.entry and self.live)
+            self._offset_read, self.row = output.offset, output.row or self.row
+            self._whole = not (output.row and self.live)
             if output.text or whole != self._whole:
                 self.redraw()
                 self._tell()
@@ -135,7 +135,7 @@ class Log(Pane):
                 self._polling = True
                 self.set_timer(_WHILE_WRITING if output.text else _WHILE_QUIET, self._read)
 
-        self.session.read(self, lambda desk: read_output(desk.store, id, attempt, offset), arrived)
+        self.session.read(self, lambda operator: read_output(operator.store, id, attempt, offset), arrived)
 
 
 def _from(line: Line, column: int) -> Line:

@@ -7,8 +7,8 @@ from schedtui.console.drawing.line import Line
 from schedtui.console.filters import Filter
 from schedtui.console.session import Session
 from schedtui.console.widgets.table import Moved, Table
-from schedtui_engine.model.ledger import Entry
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.model.ledger import Row
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
 from schedtui_engine.operations.queries.ledger import Page, Selection
 from schedtui_engine.store.contract import Get
@@ -18,15 +18,15 @@ _PAGE = 200
 _SEARCH_STEP = 4000  # Rows looked at in one read: few enough that keys stay quick meanwhile.
 
 
-class RunsTable(Table[Entry]):
+class RunsTable(Table[Row]):
     """Once the cursor has been moved, new rows wait behind a notice, so that nothing shifts under it."""
 
     def __init__(self, session: Session, id: str, *, with_task: bool = True) -> None:
-        super().__init__(id, runs.columns(session, with_task=with_task), lambda entry: entry.id)
+        super().__init__(id, runs.columns(session, with_task=with_task), lambda row: row.id)
         self.session = session
         self.complete = False  # Every match is here.
         self._wanted: tuple[Selection, Filter] | None = None
-        self._resume: Entry | None = None
+        self._resume: Row | None = None
         self._waiting: set[str] = set()
         self._touched = False
         self._pulse: Hashable = None
@@ -81,36 +81,38 @@ class RunsTable(Table[Entry]):
                 self._resume, self.complete = page.resume, page.resume is None
                 if not before:
                     self.rows = []
-                known = {entry.id for entry in self.rows}
+                known = {row.id for row in self.rows}
                 self.show([*self.rows, *(e for e in page.rows if filter.keeps(e) and e.id not in known)])
                 self.post_message(Moved())
 
-        self.session.read(self, lambda desk: ledger.page(desk, selection, before, _PAGE, _SEARCH_STEP), arrived)
+        self.session.read(self, lambda operator: ledger.page(operator, selection, before, _PAGE, _SEARCH_STEP), arrived)
 
     def _refresh_rows(self) -> None:
         assert self._wanted
         self._pulse = self.session.pulse
         (selection, filter), round = self._wanted, self._round
-        watched = {entry.id for entry in self.in_sight} | {e.id for e in self.rows[:_PAGE] if e.unsettled}
+        watched = {row.id for row in self.in_sight} | {e.id for e in self.rows[:_PAGE] if e.unsettled}
 
-        def query(desk: Desk) -> tuple[list[Entry], list[Entry]]:
-            return ledger.page(desk, selection, None, _PAGE, _PAGE).rows, desk.store.find(Get(Entry, list(watched)))
+        def query(operator: Operator) -> tuple[list[Row], list[Row]]:
+            return ledger.page(operator, selection, None, _PAGE, _PAGE).rows, operator.store.find(
+                Get(Row, list(watched))
+            )
 
-        def arrived(found: tuple[list[Entry], list[Entry]]) -> None:
+        def arrived(found: tuple[list[Row], list[Row]]) -> None:
             if round == self._round:
-                self._merge([entry for entry in found[0] if filter.keeps(entry)], found[1], watched)
+                self._merge([row for row in found[0] if filter.keeps(row)], found[1], watched)
 
         self.session.read((self, "refresh"), query, arrived)
 
-    def _merge(self, newest: list[Entry], seen: list[Entry], watched: set[str]) -> None:
-        fresh = {entry.id: entry for entry in (*newest, *seen)}
-        rows = [fresh.get(entry.id, entry) for entry in self.rows if entry.id in fresh or entry.id not in watched]
-        known, reached = {entry.id for entry in rows}, self._resume.by_slot if self._resume else ""
-        new = [entry for entry in newest if entry.id not in known and entry.by_slot >= reached]
+    def _merge(self, newest: list[Row], seen: list[Row], watched: set[str]) -> None:
+        fresh = {row.id: row for row in (*newest, *seen)}
+        rows = [fresh.get(row.id, row) for row in self.rows if row.id in fresh or row.id not in watched]
+        known, reached = {row.id for row in rows}, self._resume.by_slot if self._resume else ""
+        new = [row for row in newest if row.id not in known and row.by_slot >= reached]
         if new and rows and (self._touched or self._waiting or self.cursor + len(new) >= self.room):
-            self._waiting |= {entry.id for entry in new}
+            self._waiting |= {row.id for row in new}
         elif new:
-            rows = sorted((*new, *rows), key=lambda entry: entry.by_slot, reverse=True)
+            rows = sorted((*new, *rows), key=lambda row: row.by_slot, reverse=True)
             self.complete &= len(newest) < _PAGE
         self.show(rows)
         self.post_message(Moved())

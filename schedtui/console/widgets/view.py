@@ -10,7 +10,7 @@ from schedtui.console.filters import Filter, parse_filter
 from schedtui.console.session import Session, Subject
 from schedtui.console.widgets.pane import Pane
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 
 T = TypeVar("T")
 
@@ -59,7 +59,7 @@ class View(Widget):
         self.filter = new
         self.update()
 
-    def need(self, name: str, inputs: Hashable, query: Callable[[Desk], T], then: Callable[[T], object]) -> None:
+    def need(self, name: str, inputs: Hashable, query: Callable[[Operator], T], then: Callable[[T], object]) -> None:
         """Reads only if the inputs or the ledger have changed since the last time."""
         asked = (inputs, self.session.pulse)
         if self._asked.get(name) != asked:
@@ -72,7 +72,7 @@ class View(Widget):
     def nothing(self, headline: str, advice: str) -> list[Line]:
         """What an empty pane says."""
         session = self.session
-        if session.fault and not session.desk:
+        if session.fault and not session.operator:
             return [[("The state is out of reach", "bold bad")], [(session.fault, "")], [("Trying again…", "soft")]]
         if not session.loaded:
             return [[("Reading the state…", "soft")]]
@@ -80,9 +80,9 @@ class View(Widget):
             headline, advice = "Nothing matches", "Esc clears the filter."
         elif session.load_error:
             return [[("The schedule does not load", "bold bad")], [(session.load_error, "")]]
-        elif not session.desk and not session.view.tasks:
+        elif not session.operator and not session.view.tasks:
             return [*_WELCOME, [], [(session.absence, "warn")]] if session.settings.state else _WELCOME
-        elif not session.desk:
+        elif not session.operator:
             headline, advice = "Nothing has ticked yet", "Start the scheduler with `schedtui work`."
         return [[(headline, "bold")], [(advice, "soft")]]
 

@@ -14,11 +14,11 @@ def tagged(task):
 def test_continue_counts_what_the_pause_left_and_the_next_tick_replays_it(world):
     world.define(a=tagged, b=lambda task: task.every_five_minutes())
     world.tick()
-    pausing.pause(world.desk, None, "deploy")
+    pausing.pause(world.operator, None, "deploy")
     assert world.tick_each_minute("12:01", "12:11") == []
-    assert pausing.resume(world.desk, None) == pausing.Resumed(was_paused=True, slots=2)
+    assert pausing.resume(world.operator, None) == pausing.Resumed(was_paused=True, slots=2)
     assert world.tick("12:12") == ["a 12:05", "a 12:10"]
-    assert [(line.action, line.user, line.host) for line in audit_trail(world.desk)] == [
+    assert [(line.action, line.user, line.host) for line in audit_trail(world.operator)] == [
         ("continue", "ops", "laptop"),
         ("pause", "ops", "laptop"),
     ]
@@ -31,11 +31,11 @@ def test_discard_gives_up_the_slots_of_the_pause_whether_or_not_ticks_came(world
     world.tick()
     task = None if whole else world.task("a")
     world.clock.set(at("12:08"))
-    pausing.pause(world.desk, task)
+    pausing.pause(world.operator, task)
     for time in ticks:
         world.tick(time)
     world.clock.set(at("12:23"))
-    assert pausing.resume(world.desk, task, discard=True).slots == 3
+    assert pausing.resume(world.operator, task, discard=True).slots == 3
     assert world.tick("12:24") == ["a 12:05"]
     assert sum(row.count for row in world.rows() if row.status is Status.CANCELLED) == 3
 
@@ -44,29 +44,29 @@ def test_discard_spares_a_task_that_the_pause_never_held(world):
     world.define(a=lambda task: tagged(task).even_when_paused(), b=tagged)
     world.settings = {"auto_catch_up": False}
     world.tick()
-    pausing.pause(world.desk, None)
+    pausing.pause(world.operator, None)
     world.tick("12:08")
-    assert pausing.resume(world.desk, None, discard=True).slots == 1
+    assert pausing.resume(world.operator, None, discard=True).slots == 1
     assert world.catch_up() == ["a 12:05"]
 
 
 def test_discard_spares_a_replay_that_failed(world):
     world.define(a=tagged)
     world.tick()
-    pausing.pause(world.desk, None)
+    pausing.pause(world.operator, None)
     world.tick("12:05")
-    pausing.resume(world.desk, None)
+    pausing.resume(world.operator, None)
     world.outcome = lambda _: Status.FAILED
     world.tick("12:06")
-    pausing.pause(world.desk, None)
-    assert pausing.resume(world.desk, None, discard=True).slots == 0
+    pausing.pause(world.operator, None)
+    assert pausing.resume(world.operator, None, discard=True).slots == 0
     assert world.story()[-1] == "12:05 failed owed"
 
 
 def test_pause_with_an_end_lifts_itself(world):
     world.define(a=tagged)
     world.tick()
-    pausing.pause(world.desk, world.task("a"), seconds=420)
+    pausing.pause(world.operator, world.task("a"), seconds=420)
     assert world.tick_each_minute("12:01", "12:06") == []
     assert world.tick("12:07") == ["a 12:05"]
 
@@ -74,12 +74,12 @@ def test_pause_with_an_end_lifts_itself(world):
 def test_task_cannot_leave_a_pause_of_the_whole_schedule(world):
     world.define(a=tagged)
     world.tick()
-    pausing.pause(world.desk, None)
+    pausing.pause(world.operator, None)
     with pytest.raises(Refused, match="whole schedule is paused"):
-        pausing.resume(world.desk, world.task("a"))
+        pausing.resume(world.operator, world.task("a"))
 
 
 def test_reason_past_the_limit_changes_nothing(world):
     with pytest.raises(BadInput):
-        pausing.pause(world.desk, None, "x" * 1001)
+        pausing.pause(world.operator, None, "x" * 1001)
     assert not world.view.paused

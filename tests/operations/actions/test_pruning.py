@@ -5,7 +5,7 @@ import pytest
 from schedtui import Schedule
 from schedtui_engine.model.control import Audit
 from schedtui_engine.model.fleet import Outage, Server
-from schedtui_engine.model.ledger import Attempt, Chunk, Entry, Period, Status, chunk_id
+from schedtui_engine.model.ledger import Attempt, Chunk, Period, Row, Status, chunk_id
 from schedtui_engine.model.record import Changes
 from schedtui_engine.operations.actions import pausing
 from schedtui_engine.planning import rows
@@ -26,7 +26,7 @@ class Watched(Store):
     def read(self, *queries):
         reading = self.store.read(*queries)
         self.reads += 1
-        self.rows_read += sum(len(reading[query]) for query in queries if query.kind is Entry)
+        self.rows_read += sum(len(reading[query]) for query in queries if query.kind is Row)
         return reading
 
     def _write(self, changes):
@@ -49,9 +49,9 @@ def add_runs(world, tasks, slots, output=""):
     for task in tasks:
         for slot in map(int, slots):
             run = Attempt(host="h", started_at=slot, finished_at=slot, status=Status.SUCCEEDED, output_size=len(output))
-            entry = changes.put(rows.waiting(task, slot), status=Status.SUCCEEDED, owed=False, attempts=(run,))
+            row = changes.put(rows.waiting(task, slot), status=Status.SUCCEEDED, owed=False, attempts=(run,))
             if output:
-                changes.put(Chunk(id=chunk_id(entry.id, 1, 0), offset=0, text=output))
+                changes.put(Chunk(id=chunk_id(row.id, 1, 0), offset=0, text=output))
     world.store.commit(changes)
 
 
@@ -75,7 +75,7 @@ def test_what_is_owed_running_or_given_up_stays_at_any_age(world):
     world.settings = {"auto_catch_up": False}
     world.define(a=lambda t: t.hourly().replay_on_catchup(max_attempts=1))
     for time, status in (("08:00", Status.FAILED), ("09:00", Status.RUNNING), ("10:00", Status.SUCCEEDED)):
-        world.outcome = lambda entry, status=status: status
+        world.outcome = lambda row, status=status: status
         world.clock.set(at(time))
         world.runner().tick()
     world.tick("13:00")
@@ -108,7 +108,7 @@ def test_old_slot_that_was_replayed_lately_stays(world):
 
 def test_keep_runs_counts_only_the_uneventful(world):
     world.define(a=lambda t: t.every_minute())
-    world.outcome = lambda entry: Status.FAILED if entry.slot == at("12:01") else Status.SUCCEEDED
+    world.outcome = lambda row: Status.FAILED if row.slot == at("12:01") else Status.SUCCEEDED
     world.tick_each_minute("12:00", "12:04")
     assert pruned(world.store, at("12:05"), keep_runs=2) == 2
     assert world.story() == ["12:01 failed", "12:03 succeeded", "12:04 succeeded"]
@@ -141,7 +141,7 @@ def test_rows_stay_until_the_tasks_other_timing_has_passed_them(world):
 def test_outages_audit_lines_and_servers_that_are_gone_go_too(world):
     world.define(a=lambda t: t.yearly())
     world.tick("10:00", host="gone")
-    pausing.interrupt(world.desk)
+    pausing.interrupt(world.operator)
     world.tick("12:00", host="last")
     assert all(world.store.find(All(kind)) for kind in (Outage, Audit))
     pruned(world.store)
@@ -178,7 +178,7 @@ def test_each_commit_is_small(world, runs, output, most):
     add_runs(world, [world.task("a")], range(60, 60 * runs + 1, 60), output)
     store = Watched(world.store)
     assert pruned(store) == runs - 1
-    assert max(commit[Entry] for commit in store.commits) == most
+    assert max(commit[Row] for commit in store.commits) == most
 
 
 def test_history_with_nothing_to_prune_is_not_read(world):

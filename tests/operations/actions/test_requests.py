@@ -11,7 +11,7 @@ from tests.support.world import at
 
 
 def fill(world, start, end, **options):
-    return backfill.backfill(world.desk, world.view, world.task("a"), at(start), at(end), **options)
+    return backfill.backfill(world.operator, world.view, world.task("a"), at(start), at(end), **options)
 
 
 @pytest.fixture
@@ -24,9 +24,9 @@ def gap(world):
 
 
 def test_extra_run_ignores_a_pause_and_leaves_the_slot_alone(gap):
-    pausing.pause(gap.desk, None)
+    pausing.pause(gap.operator, None)
     gap.clock.set(at("12:50"))
-    requests.run_now(gap.desk, gap.view, gap.task("a"))
+    requests.run_now(gap.operator, gap.view, gap.task("a"))
     assert gap.tick() == ["a 12:50"]
     assert sorted(gap.story()[2:]) == ["12:50 skipped", "12:50 succeeded"]
 
@@ -64,9 +64,9 @@ def test_backfill_refuses_a_bad_range(gap, start, complaint):
 
 def test_retry_of_a_stretch_points_to_backfill_unless_it_is_one_slot(gap):
     with pytest.raises(Refused, match="--from 2026-06-01T12:10:00Z --to 2026-06-01T12:40:00Z"):
-        requests.retry(gap.desk, gap.view, gap.rows()[1].id)
+        requests.retry(gap.operator, gap.view, gap.rows()[1].id)
     gap.tick("12:55")
-    requests.retry(gap.desk, gap.view, gap.rows()[2].id)
+    requests.retry(gap.operator, gap.view, gap.rows()[2].id)
     assert gap.tick("12:56") == ["a 12:50"]
     assert gap.story()[2:] == ["12:50 succeeded"]
 
@@ -77,19 +77,19 @@ def test_replay_is_refused_when_the_plan_is_no_longer_the_one_shown(world):
     shown = world.dry_run("12:15")
     world.clock.set(at("12:25"))
     with pytest.raises(requests.PlanChanged) as caught:
-        requests.replay(world.desk, shown)
-    request = requests.replay(world.desk, caught.value.plan)
+        requests.replay(world.operator, shown)
+    request = requests.replay(world.operator, caught.value.plan)
     assert world.tick() == ["a 12:10", "a 12:20"]
-    assert not any(requests.is_pending(row, request) for row in requests.progress(world.desk, request))
+    assert not any(requests.is_pending(row, request) for row in requests.progress(world.operator, request))
 
 
 def test_following_ends_when_ticks_stop(gap):
-    request = requests.run_now(gap.desk, gap.view, gap.task("a"))
-    taken = dispatch(gap.desk, gap.view, request)
+    request = requests.run_now(gap.operator, gap.view, gap.task("a"))
+    taken = dispatch(gap.operator, gap.view, request)
     assert (taken.note, taken.expected) == ("the next tick takes it", True)
     gap.clock.advance(600)
     with pytest.raises(Refused, match="no server is ticking"):
-        follow(gap.desk, request, taken, Observer())
+        follow(gap.operator, request, taken, Observer())
 
 
 def test_following_output_ends_when_the_runner_dies(world):
@@ -97,4 +97,4 @@ def test_following_output_ends_when_the_runner_dies(world):
     world.outcome = lambda _: Status.RUNNING
     world.tick()
     with pytest.raises(Refused, match="is gone"):
-        follow_output(world.desk, world.rows()[0], 1, Observer().output)
+        follow_output(world.operator, world.rows()[0], 1, Observer().output)

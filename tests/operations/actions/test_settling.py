@@ -21,27 +21,27 @@ def backlog(world):
 
 @pytest.mark.parametrize("status", [Status.CANCELLED, Status.RESOLVED])
 def test_settling_a_task_takes_all_that_it_owes_or_gave_up(backlog, status):
-    settling.settle_task(backlog.desk, [backlog.task("a")], status)
+    settling.settle_task(backlog.operator, [backlog.task("a")], status)
     assert backlog.story() == [f"12:00 {status}", f"12:10..12:30 {status}"]
-    assert (backlog.catch_up(), backlog.view.troubles) == ([], {})
-    assert [line.detail for line in audit_trail(backlog.desk)] == ["4 slots"]
+    assert (backlog.catch_up(), backlog.view.incidents) == ([], {})
+    assert [line.detail for line in audit_trail(backlog.operator)] == ["4 slots"]
     with pytest.raises(Refused, match="nothing owed"):
-        settling.settle_task(backlog.desk, [backlog.task("a")], status)
+        settling.settle_task(backlog.operator, [backlog.task("a")], status)
 
 
 def test_settled_row_cannot_be_settled_again(backlog):
     id = backlog.rows()[0].id
-    settling.resolve(backlog.desk, id)
+    settling.resolve(backlog.operator, id)
     for settle in (settling.resolve, settling.cancel):
         with pytest.raises(Refused, match="resolved"):
-            settle(backlog.desk, id)
+            settle(backlog.operator, id)
 
 
 def test_slot_cancelled_while_it_waits_in_line_never_starts(world):
     world.define(a=lambda task: task.hourly())
     runner = world.runner()
     (line,) = runner.claim().lines
-    settling.cancel(world.desk, line[0].id)
+    settling.cancel(world.operator, line[0].id)
     runner.play(line)
     assert (world.started, world.story()) == ([], ["12:00 cancelled"])
 
@@ -66,15 +66,15 @@ def test_unlock_never_clears_a_later_lock_than_the_one_chosen(world):
     chosen = world.view.locks
     assert not world.view.holder_alive(chosen[0])
     world.tick("12:01")
-    assert locks.unlock(world.desk, chosen) == []
-    assert len(locks.unlock(world.desk, world.view.locks)) == 1
+    assert locks.unlock(world.operator, chosen) == []
+    assert len(locks.unlock(world.operator, world.view.locks)) == 1
 
 
 def test_only_a_silent_server_can_be_forgotten(backlog):
     with pytest.raises(Refused):
-        servers.forget(backlog.desk, "web-1")
+        servers.forget(backlog.operator, "web-1")
     with pytest.raises(BadInput):
-        servers.forget(backlog.desk, "web-9")
+        servers.forget(backlog.operator, "web-9")
     backlog.tick("12:50", host="web-2")
-    servers.forget(backlog.desk, "web-1")
+    servers.forget(backlog.operator, "web-1")
     assert [server.host for server in backlog.view.servers] == ["web-2"]

@@ -7,13 +7,13 @@ from tests.support.world import at
 
 
 def urgent(world):
-    return [str(problem) for problem in problems(world.desk, world.view) if problem.urgent]
+    return [str(problem) for problem in problems(world.operator, world.view) if problem.urgent]
 
 
 def test_overdue_ticks_are_a_problem_and_a_pause_is_not(world):
     world.define(a=lambda task: task.hourly())
     world.tick()
-    pausing.pause(world.desk, None)
+    pausing.pause(world.operator, None)
     assert (urgent(world), world.view.state_of(world.task("a"))) == ([], TaskState.PAUSED)
     world.clock.advance(180)
     assert urgent(world) == ["scheduler: not ticking; last tick 3m ago"]
@@ -42,7 +42,7 @@ def test_outage_is_a_problem_only_while_it_leaves_slots_owed(world):
     world.tick("12:25")
     assert urgent(world) == ["outage: no tick for 25m until 2026-06-01T12:25:00Z; 1 slot still owed"]
     world.tick("12:26")
-    assert (urgent(world), len(problems(world.desk, world.view))) == ([], 1)
+    assert (urgent(world), len(problems(world.operator, world.view))) == ([], 1)
 
 
 def test_silent_server_is_a_problem(world):
@@ -67,6 +67,6 @@ def test_metrics_find_the_last_success_behind_a_run_of_failures(world):
     world.tick()
     world.outcome = lambda _: Status.FAILED
     world.tick_each_minute("12:01", "12:08")
-    values = {gauge.name: gauge.samples[0].value for gauge in measure(world.desk)}
+    values = {gauge.name: gauge.samples[0].value for gauge in measure(world.operator)}
     assert values["schedtui_task_last_success_timestamp_seconds"] == at("12:00")
     assert values["schedtui_task_failures"] == 8

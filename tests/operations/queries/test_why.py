@@ -16,7 +16,7 @@ def plain(task):
 
 
 def check(world, time, status, *phrases):
-    answer = why(world.desk, world.view, world.task("a"), at(time) if time else None)
+    answer = why(world.operator, world.view, world.task("a"), at(time) if time else None)
     assert answer.status == status, answer.explanation
     for phrase in phrases:
         assert phrase in answer.explanation
@@ -36,9 +36,9 @@ def test_running_and_waiting_in_line(world):
     runner.tick()
     world.clock.advance(30)
     check(world, "12:00", "waiting", "waiting in line on web-1")
-    assert "running on web-1 for 30s" in why(world.desk, world.view, world.task("slow")).explanation
+    assert "running on web-1 for 30s" in why(world.operator, world.view, world.task("slow")).explanation
     runner.close()
-    assert "next tick will mark it lost" in why(world.desk, world.view, world.task("slow")).explanation
+    assert "next tick will mark it lost" in why(world.operator, world.view, world.task("slow")).explanation
 
 
 def test_failure_says_what_comes_next(world):
@@ -48,7 +48,7 @@ def test_failure_says_what_comes_next(world):
     check(world, "12:00", "failed", "exit code 1", "attempt 1 of 2", "tried again in 5m")
     world.tick("12:05")
     check(world, "12:00", "failed", "attempt 2 of 2", f"schedtui retry {world.rows()[0].id}")
-    settling.resolve(world.desk, world.rows()[0].id, "by hand")
+    settling.resolve(world.operator, world.rows()[0].id, "by hand")
     check(world, "12:00", "resolved", "resolved by ops: by hand")
 
 
@@ -63,7 +63,7 @@ def test_filtered(world):
 def test_paused(world, chain, status, then):
     world.define(a=chain)
     world.tick()
-    pausing.pause(world.desk, world.task("a"), "disk swap")
+    pausing.pause(world.operator, world.task("a"), "disk swap")
     check(world, "12:10", "upcoming", "due in 10m", "will not start: task paused by ops")
     world.tick_each_minute("12:01", "12:20")
     check(world, "12:20", status, "paused by ops: disk swap", then)

@@ -5,15 +5,15 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model.cursor import Cursor, task_id_of
-from schedtui_engine.model.ledger import DONE, UNDER_WAY, Entry, Source
+from schedtui_engine.model.ledger import DONE, UNDER_WAY, Row, Source
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit
 from schedtui_engine.operations.actions.requests import Request, ask, check_runnable
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.planning import rows
-from schedtui_engine.planning.snapshot import Span
+from schedtui_engine.planning.snapshot import SlotRange
 from schedtui_engine.state.scans import rows_ending_in
 from schedtui_engine.store.contract import Get
 from schedtui_engine.text.counting import counted
@@ -24,59 +24,67 @@ MAX_SLOTS = 20_000
 
 
 class Backfill(Struct, frozen=True):
-    to_run: list[Entry]  # Oldest first.
+    to_run: list[Row]  # Oldest first.
     left_alone: int  # Slots that are done or under way.
-    stretches: list[Entry]  # Rows that lose the slots in `to_run`.
+    stretches: list[Row]  # Rows that lose the slots in `to_run`.
 
 
-def preview(desk: Desk, view: Overview, task: Task, start: float, end: float, *, force: bool = False) -> Backfill:
+def preview(
+    operator: Operator, view: Overview, task: Task, start: float, end: float, *, force: bool = False
+) -> Backfill:
     """Both ends count. Slots that are still to come are left to the ticks."""
     check_runnable(view, task.id, task.name)
     if end < start:
         raise BadInput(f"the range ends at {iso(end)}, before its start at {iso(start)}")
-    first, last = -int(-start // 1), int(min(end, desk.clock.now()))
+    first, last = -int(-start // 1), int(min(end, operator.clock.now()))
     if (count := task.timing.count(first, last + 1)) > MAX_SLOTS:
         raise BadInput(f"that range has {count:,} slots, and one backfill takes at most {MAX_SLOTS:,}")
     slots = list(task.timing.slots(first, last + 1))
-    pruned_through = (desk.store.get(Task, task.id) or task).pruned_through
+    pruned_through = (operator.store.get(Task, task.id) or task).pruned_through
     if slots and slots[0] <= pruned_through and not force:
         raise Refused(
             f"the history of {task.name} is pruned up to {iso(pruned_through)}, so slots that were done could run "
             "again. Start later, or use --force."
         )
 
-    later = desk.store.pages(rows_ending_in(Span(task.id, first, END_OF_TIME - 1)))
-    known = [entry for page in later for entry in page if entry.slot <= last and not entry.is_extra]
-    own_rows = {entry.slot: entry for entry in known if not entry.timing}
-    resolved = [entry for entry in known if entry.timing and entry.status in DONE]
+    later = operator.store.pages(rows_ending_in(SlotRange(task.id, first, END_OF_TIME - 1)))
+    known = [row for page in later for row in page if row.slot <= last and not row.is_extra]
+    own_rows = {row.slot: row for row in known if not row.timing}
+    resolved = [row for row in known if row.timing and row.status in DONE]
     to_run = []
     for slot in slots:
-        entry = own_rows.get(slot)
-        if not (entry.status in DONE | UNDER_WAY if entry else any(each.covers(slot) for each in resolved)):
-            to_run.append(replace(entry or rows.waiting(task, slot), source=Source.BACKFILL))
+        row = own_rows.get(slot)
+        if not (row.status in DONE | UNDER_WAY if row else any(each.covers(slot) for each in resolved)):
+            to_run.append(replace(row or rows.waiting(task, slot), source=Source.BACKFILL))
     return Backfill(to_run, len(slots) - len(to_run), [e for e in known if e.timing and e.status not in DONE])
 
 
-def backfill(desk: Desk, view: Overview, task: Task, start: float, end: float, *, force: bool = False) -> Request:
+def backfill(
+    operator: Operator, view: Overview, task: Task, start: float, end: float, *, force: bool = False
+) -> Request:
     published = (id for ids in view.catalog.releases.values() for id in ids if task_id_of(id) == task.id)
     cursor_ids = [task.cursor_id, *published]
 
     def decide(changes: Changes) -> Request:
-        cursors = desk.store.find(Get(Cursor, cursor_ids))
-        planned = preview(desk, view, task, start, end, force=force)
+        cursors = operator.store.find(Get(Cursor, cursor_ids))
+        planned = preview(operator, view, task, start, end, force=force)
         if not planned.to_run:
             return Request("", [])
         for cursor in cursors:  # So that no tick passes the same slots meanwhile.
             changes.put(cursor)
-        slots = [entry.slot for entry in planned.to_run]
+        slots = [row.slot for row in planned.to_run]
         for stretch in planned.stretches:
             if taken := [slot for slot in slots if stretch.slot <= slot <= stretch.through]:
                 changes.delete(stretch)
                 for part in rows.around(stretch, taken, changes.stamp):
                     changes.put(part)
         audit(
-            desk, changes, "backfill", task.name, f"{counted(len(slots), 'slot')}, {iso(slots[0])} to {iso(slots[-1])}"
+            operator,
+            changes,
+            "backfill",
+            task.name,
+            f"{counted(len(slots), 'slot')}, {iso(slots[0])} to {iso(slots[-1])}",
         )
-        return ask(desk, changes, planned.to_run)
+        return ask(operator, changes, planned.to_run)
 
-    return desk.store.update(decide)
+    return operator.store.update(decide)

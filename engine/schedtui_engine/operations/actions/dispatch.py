@@ -11,7 +11,7 @@ from msgspec import json
 
 from schedtui_engine.model.cursor import task_id_of
 from schedtui_engine.operations.actions.requests import Request
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.store.opening import sqlite_path
 
@@ -26,14 +26,14 @@ class Dispatch:
         self.at_work = False  # A runner was started for it, and has not left yet.
 
 
-def dispatch(desk: Desk, view: Overview, request: Request) -> Dispatch:
-    wanted = {entry.task_id for entry in request.rows}
+def dispatch(operator: Operator, view: Overview, request: Request) -> Dispatch:
+    wanted = {row.task_id for row in request.rows}
     for lease in view.live_leases.values():
         if not lease.stopping and wanted <= set(map(task_id_of, view.catalog.releases.get(lease.release, ()))):
             return Dispatch(f"the runner on {lease.host} takes it")
     elsewhere = any(_belongs_elsewhere(view, task_id) for task_id in wanted)
-    if not elsewhere and _may_run_here(desk, view):
-        return _start_runner(desk, request)
+    if not elsewhere and _may_run_here(operator, view):
+        return _start_runner(operator, request)
     if view.ticking:
         return Dispatch("the next tick takes it")
     return Dispatch("no server is ticking; the first that does takes it", expected=False)
@@ -44,18 +44,18 @@ def _belongs_elsewhere(view: Overview, task_id: str) -> bool:
     return task.own_host not in ("", host) or host not in (task.hosts or (host,))
 
 
-def _may_run_here(desk: Desk, view: Overview) -> bool:
+def _may_run_here(operator: Operator, view: Overview) -> bool:
     """Only as the state's owner, and only on one of a shared store's servers: a laptop's checkout runs nothing."""
-    if not Path(desk.settings.schedule).is_file():
+    if not Path(operator.settings.schedule).is_file():
         return False
-    if path := sqlite_path(desk.settings.location):
+    if path := sqlite_path(operator.settings.location):
         return path.stat().st_uid == os.geteuid()
     return not view.servers or any(
-        each.host == desk.settings.host and each.uid == os.geteuid() for each in view.servers
+        each.host == operator.settings.host and each.uid == os.geteuid() for each in view.servers
     )
 
 
-def _start_runner(desk: Desk, request: Request) -> Dispatch:
+def _start_runner(operator: Operator, request: Request) -> Dispatch:
     started = Dispatch("a runner was started for it on this machine")
     started.at_work = True
     errors = tempfile.TemporaryFile()  # noqa: SIM115  # A pipe would break when the terminal goes away.
@@ -68,7 +68,7 @@ def _start_runner(desk: Desk, request: Request) -> Dispatch:
     )
     assert runner.stdin
     with runner.stdin as settings:  # Not on the command line, where anyone could read a password.
-        settings.write(json.encode(desk.settings))
+        settings.write(json.encode(operator.settings))
 
     def watch() -> None:
         with errors:

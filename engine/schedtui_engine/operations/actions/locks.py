@@ -4,15 +4,15 @@ from schedtui_engine.base.errors import Refused
 from schedtui_engine.model.fleet import Lock
 from schedtui_engine.model.record import Changes
 from schedtui_engine.operations.actions.audit import audit
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import overview
 
 
-def unlock(desk: Desk, locks: list[Lock], *, force: bool = False) -> list[Lock]:
+def unlock(operator: Operator, locks: list[Lock], *, force: bool = False) -> list[Lock]:
     """Clears exactly these, never a later lock of the same task, and returns those that were still held."""
 
     def decide(changes: Changes) -> list[Lock]:
-        view = overview(desk)
+        view = overview(operator)
         held = [lock for lock in view.locks if lock in locks]
         for lock in held:
             alive = view.holder_alive(lock)
@@ -22,7 +22,7 @@ def unlock(desk: Desk, locks: list[Lock], *, force: bool = False) -> list[Lock]:
                     "With its lock cleared, a second copy could start. Use --force, or cancel the run."
                 )
             changes.delete(lock)
-            audit(desk, changes, "unlock", lock.task, f"run {lock.run_id}, {'forced' if alive else 'holder gone'}")
+            audit(operator, changes, "unlock", lock.task, f"run {lock.run_id}, {'forced' if alive else 'holder gone'}")
         return held
 
-    return desk.store.update(decide)
+    return operator.store.update(decide)

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model.control import Findings
-from schedtui_engine.model.ledger import DONE, UNDER_WAY, Entry, Source, Status, extra_id, slot_id
+from schedtui_engine.model.ledger import DONE, UNDER_WAY, Row, Source, Status, extra_id, slot_id
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, control_of, nudge
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import dry_run
 from schedtui_engine.operations.queries.lookup import one_run
 from schedtui_engine.operations.queries.overview import Overview, overview
@@ -24,7 +24,7 @@ from schedtui_engine.timing.moments import iso
 
 class Request(Struct, frozen=True):
     id: str
-    rows: list[Entry]  # In running order, as they were written.
+    rows: list[Row]  # In running order, as they were written.
 
 
 class PlanChanged(Refused):
@@ -35,76 +35,76 @@ class PlanChanged(Refused):
         self.plan = plan
 
 
-def run_now(desk: Desk, view: Overview, task: Task) -> Request:
+def run_now(operator: Operator, view: Overview, task: Task) -> Request:
     """An extra run, outside the timing. It ignores a pause, and is not retried."""
     check_runnable(view, task.id, task.name)
 
     def decide(changes: Changes) -> Request:
-        now = int(desk.clock.now())
-        entry = rows.waiting(task, now, Source.MANUAL, id=extra_id(task.id, now, changes.stamp))
-        audit(desk, changes, "run-now", task.name, f"run {entry.id}")
-        return ask(desk, changes, [entry])
+        now = int(operator.clock.now())
+        row = rows.waiting(task, now, Source.MANUAL, id=extra_id(task.id, now, changes.stamp))
+        audit(operator, changes, "run-now", task.name, f"run {row.id}")
+        return ask(operator, changes, [row])
 
-    return desk.store.update(decide)
+    return operator.store.update(decide)
 
 
-def retry(desk: Desk, view: Overview, run_id: str) -> Request:
+def retry(operator: Operator, view: Overview, run_id: str) -> Request:
     """One more attempt at the same slot, also past `max_attempts`."""
 
     def decide(changes: Changes) -> Request:
-        entry = one_run(desk, run_id)
-        task = check_runnable(view, entry.task_id, entry.task)
-        if entry.status in DONE | UNDER_WAY:
-            raise Refused(f"run {run_id} is {entry.status}. `schedtui run-now` starts an extra run.")
-        if entry.count > 1:
+        row = one_run(operator, run_id)
+        task = check_runnable(view, row.task_id, row.task)
+        if row.status in DONE | UNDER_WAY:
+            raise Refused(f"run {run_id} is {row.status}. `schedtui run-now` starts an extra run.")
+        if row.count > 1:
             raise Refused(
-                f"{run_id} stands for {entry.count} slots. To run them: "
-                f"schedtui backfill TASK --from {iso(entry.slot)} --to {iso(entry.through)}"
+                f"{run_id} stands for {row.count} slots. To run them: "
+                f"schedtui backfill TASK --from {iso(row.slot)} --to {iso(row.through)}"
             )
-        if entry.timing:
-            if desk.store.get(Entry, slot_id(task.id, entry.slot)):
-                raise Refused(f"that slot already has a run: {slot_id(task.id, entry.slot)}")
-            changes.delete(entry)
-            entry = rows.waiting(task, entry.slot, cause=entry.cause, reason=entry.reason)
-        audit(desk, changes, "retry", task.name, f"run {entry.id}")
-        return ask(desk, changes, [replace(entry, source=Source.MANUAL)])
+        if row.timing:
+            if operator.store.get(Row, slot_id(task.id, row.slot)):
+                raise Refused(f"that slot already has a run: {slot_id(task.id, row.slot)}")
+            changes.delete(row)
+            row = rows.waiting(task, row.slot, cause=row.cause, reason=row.reason)
+        audit(operator, changes, "retry", task.name, f"run {row.id}")
+        return ask(operator, changes, [replace(row, source=Source.MANUAL)])
 
-    return desk.store.update(decide)
+    return operator.store.update(decide)
 
 
-def replay(desk: Desk, shown: Plan | None = None, *, only: str = "", force: bool = False) -> Request:
+def replay(operator: Operator, shown: Plan | None = None, *, only: str = "", force: bool = False) -> Request:
     """Asks for one catch-up pass. Raises `PlanChanged` if its replays are no longer those of `shown`."""
     while True:
-        plan = dry_run(desk, overview(desk), only=only, force=force)
+        plan = dry_run(operator, overview(operator), only=only, force=force)
         if shown and _replays(shown) != _replays(plan):
             raise PlanChanged(plan)
         if not plan.catch_up.replays:
             return Request("", [])
-        audit(desk, plan.changes, "catch-up", only, counted(len(plan.catch_up.replays), "slot"))
-        request = ask(desk, plan.changes, plan.catch_up.replays)
-        _pass_on_findings(desk, plan)
+        audit(operator, plan.changes, "catch-up", only, counted(len(plan.catch_up.replays), "slot"))
+        request = ask(operator, plan.changes, plan.catch_up.replays)
+        _pass_on_findings(operator, plan)
         try:
-            desk.store.commit(plan.changes)
+            operator.store.commit(plan.changes)
         except Conflict:
             continue
         return request
 
 
-def progress(desk: Desk, request: Request) -> list[Entry]:
+def progress(operator: Operator, request: Request) -> list[Row]:
     """The request's rows as they are now. It is over when none is waiting or running for it."""
-    found = {entry.id: entry for entry in desk.store.find(Get(Entry, [entry.id for entry in request.rows]))}
-    return [found[entry.id] for entry in request.rows if entry.id in found]
+    found = {row.id: row for row in operator.store.find(Get(Row, [row.id for row in request.rows]))}
+    return [found[row.id] for row in request.rows if row.id in found]
 
 
-def is_pending(entry: Entry, request: Request) -> bool:
-    return entry.request == request.id and entry.status in UNDER_WAY
+def is_pending(row: Row, request: Request) -> bool:
+    return row.request == request.id and row.status in UNDER_WAY
 
 
-def ask(desk: Desk, changes: Changes, entries: list[Entry]) -> Request:
+def ask(operator: Operator, changes: Changes, rows: list[Row]) -> Request:
     id = os.urandom(6).hex()
-    nudge(desk, changes)
+    nudge(operator, changes)
     fields = {"status": Status.WAITING, "owed": True, "given_up": False, "retry_at": None, "owner": "", "request": id}
-    return Request(id, [changes.put(entry, **fields) for entry in entries])
+    return Request(id, [changes.put(row, **fields) for row in rows])
 
 
 def check_runnable(view: Overview, task_id: str, name: str) -> Task:
@@ -117,15 +117,15 @@ def check_runnable(view: Overview, task_id: str, name: str) -> Task:
 
 
 def _replays(plan: Plan) -> list[tuple[str, int]]:
-    return [(entry.id, len(entry.attempts)) for entry in plan.catch_up.replays]
+    return [(row.id, len(row.attempts)) for row in plan.catch_up.replays]
 
 
-def _pass_on_findings(desk: Desk, plan: Plan) -> None:
+def _pass_on_findings(operator: Operator, plan: Plan) -> None:
     if plan.alarms or plan.lost:
         findings = Findings(
-            alarms=tuple((each.headline, each.detail, each.entry.id if each.entry else "") for each in plan.alarms),
-            lost=tuple(entry.id for entry in plan.lost),
+            alarms=tuple((each.headline, each.detail, each.row.id if each.row else "") for each in plan.alarms),
+            lost=tuple(row.id for row in plan.lost),
             outage=(plan.outage.start, plan.outage.end) if plan.outage else None,
         )
-        control = control_of(desk)
+        control = control_of(operator)
         plan.changes.put(control, findings=(*control.findings, findings))

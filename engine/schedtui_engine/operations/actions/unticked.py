@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import as_published
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.planning.plan import ClockSkewed
@@ -14,8 +14,8 @@ from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.state.planner import commit_plan
 
 
-def record_unticked_slots(desk: Desk, wanted: Callable[[Overview, Task], object]) -> None:
-    view = overview(replace(desk, release=None))
+def record_unticked_slots(operator: Operator, wanted: Callable[[Overview, Task], object]) -> None:
+    view = overview(replace(operator, release=None))
     deployment = as_published(view, (task for task in view.tasks if task.replay and wanted(view, task)))
     with suppress(ClockSkewed):
-        commit_plan(desk.store, deployment, Intent(Purpose.ACCOUNT), desk.clock)
+        commit_plan(operator.store, deployment, Intent(Purpose.ACCOUNT), operator.clock)

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from schedtui_engine.config.loading import SECRET_SETTINGS
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.blank import BlankStore
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.store.opening import sqlite_path
@@ -35,8 +35,8 @@ class Finding(Struct, frozen=True):
     fix: str = ""
 
 
-def of_state(desk: Desk, view: Overview) -> list[Finding]:
-    return [*_of_store(desk, view), _of_ticks(view), *_of_servers(view), *_of_clocks(desk, view)]
+def of_state(operator: Operator, view: Overview) -> list[Finding]:
+    return [*_of_store(operator, view), _of_ticks(view), *_of_servers(view), *_of_clocks(operator, view)]
 
 
 def of_set_up(settings: Settings) -> list[Finding]:
@@ -44,14 +44,14 @@ def of_set_up(settings: Settings) -> list[Finding]:
     return [*_of_state_file(settings), *_of_exposure(settings), *of_alerts(settings)]
 
 
-def _of_store(desk: Desk, view: Overview) -> Iterator[Finding]:
-    if isinstance(desk.store, BlankStore):
-        yield Finding(Verdict.OK, "state", str(desk.store.absence))
+def _of_store(operator: Operator, view: Overview) -> Iterator[Finding]:
+    if isinstance(operator.store, BlankStore):
+        yield Finding(Verdict.OK, "state", str(operator.store.absence))
         return
-    yield Finding(Verdict.OK, "state", f"{desk.store.label} answers.")
-    yield from (Finding(Verdict.WARNING, "state", text) for text in desk.store.warnings())
-    if Path(desk.settings.schedule).exists() and view.settings.environment != desk.settings.environment:
-        text = f"It belongs to the environment {view.settings.environment}, not to {desk.settings.environment}."
+    yield Finding(Verdict.OK, "state", f"{operator.store.label} answers.")
+    yield from (Finding(Verdict.WARNING, "state", text) for text in operator.store.warnings())
+    if Path(operator.settings.schedule).exists() and view.settings.environment != operator.settings.environment:
+        text = f"It belongs to the environment {view.settings.environment}, not to {operator.settings.environment}."
         yield Finding(Verdict.PROBLEM, "state", text, "Give each environment its own `state` or `prefix`.")
 
 
@@ -77,9 +77,9 @@ def _of_servers(view: Overview) -> Iterator[Finding]:
         yield Finding(Verdict.WARNING, "servers", "The servers run different schedules.", fix)
 
 
-def _of_clocks(desk: Desk, view: Overview) -> Iterator[Finding]:
+def _of_clocks(operator: Operator, view: Overview) -> Iterator[Finding]:
     skews = {server.host: server.skew for server in view.ticking}
-    skews |= {desk.settings.host: view.now - view.store_now} if desk.store.shared else {}
+    skews |= {operator.settings.host: view.now - view.store_now} if operator.store.shared else {}
     for host, skew in skews.items():
         if abs(skew) >= _SKEW_WORTH_NOTING:
             text = f"The clock of {host} is {span(skew)} {'ahead of' if skew > 0 else 'behind'} the store's."

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.planning import rows
 from schedtui_engine.planning.draft import Held
@@ -18,14 +18,14 @@ from schedtui_engine.state.planner import make_plan
 _HELD_SLOTS_LISTED = 50
 
 
-def dry_run(desk: Desk, view: Overview, *, only: str = "", force: bool = False) -> Plan:
+def dry_run(operator: Operator, view: Overview, *, only: str = "", force: bool = False) -> Plan:
     """`plan.catch_up.replays` are the rows in running order, each about to make attempt `len(attempts) + 1`."""
     intent = Intent(Purpose.CATCH_UP, only=only, force=force)
-    return make_plan(desk.store, deployment_of(desk, view), intent, desk.clock.now())
+    return make_plan(operator.store, deployment_of(operator, view), intent, operator.clock.now())
 
 
-def deployment_of(desk: Desk, view: Overview) -> Deployment:
-    return Deployment(desk.release, desk.settings) if desk.release else as_published(view, view.tasks)
+def deployment_of(operator: Operator, view: Overview) -> Deployment:
+    return Deployment(operator.release, operator.settings) if operator.release else as_published(view, view.tasks)
 
 
 def as_published(view: Overview, tasks: Iterable[Task]) -> Deployment:
@@ -35,9 +35,9 @@ def as_published(view: Overview, tasks: Iterable[Task]) -> Deployment:
 
 def held_by_slot(plan: Plan) -> Iterator[Held]:
     """`plan.held` with stretches spelt out. What is left of a long one stays a stretch."""
-    for held in sorted(plan.held, key=lambda held: held.entry.slot):
-        entry, slot = held.entry, held.entry.slot
-        for slot in islice(entry.slots(), _HELD_SLOTS_LISTED):
-            yield Held(replace(entry, slot=slot, through=slot, count=1), held.reason)
-        if rest := rows.part_of(entry, slot + 1, entry.through + 1):
+    for held in sorted(plan.held, key=lambda held: held.row.slot):
+        row, slot = held.row, held.row.slot
+        for slot in islice(row.slots(), _HELD_SLOTS_LISTED):
+            yield Held(replace(row, slot=slot, through=slot, count=1), held.reason)
+        if rest := rows.part_of(row, slot + 1, row.through + 1):
             yield Held(rest, held.reason)

@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Outage, Server
-from schedtui_engine.model.ledger import FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, Cause, Entry
+from schedtui_engine.model.ledger import FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, Cause, Row
 from schedtui_engine.model.record import digest
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import GIVEN_UP_SHOWN, Overview
 from schedtui_engine.planning.alarms import failure_in_words
 from schedtui_engine.planning.draft import MOST_AT_ONCE
@@ -40,25 +40,25 @@ class Problem(Struct, frozen=True):
     text: str
     urgent: bool = True  # False for news, which leaves `status` healthy.
     task_id: str = ""
-    entry: Entry | None = None
+    row: Row | None = None
     outage: Outage | None = None
 
     def __str__(self) -> str:
         return f"{self.subject}: {self.text}"
 
 
-def problems(desk: Desk, view: Overview) -> list[Problem]:
+def problems(operator: Operator, view: Overview) -> list[Problem]:
     """The urgent ones first."""
-    found = [*_of_ticks(view), *_of_servers(view), *_of_tasks(desk, view), *_of_runs(view), *_of_gaps(view)]
+    found = [*_of_ticks(view), *_of_servers(view), *_of_tasks(operator, view), *_of_runs(view), *_of_gaps(view)]
     return sorted(found, key=lambda problem: not problem.urgent)
 
 
-def is_live(desk: Desk) -> bool:
+def is_live(operator: Operator) -> bool:
     """Whether this host ticks."""
-    server = desk.store.get(Server, digest(desk.settings.host))
+    server = operator.store.get(Server, digest(operator.settings.host))
     if server is None or server.stopped or server.last_tick is None:
         return False
-    return desk.clock.now() - server.last_tick < TICKS_OVERDUE_AFTER
+    return operator.clock.now() - server.last_tick < TICKS_OVERDUE_AFTER
 
 
 def _of_ticks(view: Overview) -> Iterator[Problem]:
@@ -92,33 +92,33 @@ def _of_servers(view: Overview) -> Iterator[Problem]:
             yield Problem(Concern.SERVER, server.host, f"silent for {span(silent_for)}")
 
 
-def _of_tasks(desk: Desk, view: Overview) -> Iterator[Problem]:
-    given_up = Counter(entry.task_id for entry in view.given_up)
-    for task_id, entry in {entry.task_id: entry for entry in view.given_up}.items():
+def _of_tasks(operator: Operator, view: Overview) -> Iterator[Problem]:
+    given_up = Counter(row.task_id for row in view.given_up)
+    for task_id, row in {row.task_id: row for row in view.given_up}.items():
         at_least = "at least " if len(view.given_up) == GIVEN_UP_SHOWN else ""
         more = f", and {at_least}{given_up[task_id] - 1} more" if given_up[task_id] > 1 else ""
-        yield Problem(Concern.GIVEN_UP, entry.task, failure_in_words(entry) + more, task_id=task_id, entry=entry)
+        yield Problem(Concern.GIVEN_UP, row.task, failure_in_words(row) + more, task_id=task_id, row=row)
 
-    troubles = [trouble for trouble in view.troubles.values() if trouble.id not in view.retired]
-    ids = [trouble.run_id for trouble in troubles]
-    rows = {entry.id: entry for entry in desk.store.find(Get(Entry, ids))} if ids else {}
-    for trouble in sorted(troubles, key=lambda trouble: -trouble.slot):
-        if not (row := rows.get(trouble.run_id)):
+    incidents = [incident for incident in view.incidents.values() if incident.id not in view.retired]
+    ids = [incident.run_id for incident in incidents]
+    rows = {row.id: row for row in operator.store.find(Get(Row, ids))} if ids else {}
+    for incident in sorted(incidents, key=lambda incident: -incident.slot):
+        if not (each := rows.get(incident.run_id)):
             continue
-        if trouble.locked_out >= LOCKED_OUT_AFTER:
-            text = f"met its overlap lock {trouble.locked_out} times running"
-            yield Problem(Concern.LOCK, row.task, text, task_id=trouble.id, entry=row)
-        elif trouble.status and not row.given_up:
-            text = failure_in_words(_as_it_failed(row))
-            if row.status in UNDER_WAY:
+        if incident.locked_out >= LOCKED_OUT_AFTER:
+            text = f"met its overlap lock {incident.locked_out} times running"
+            yield Problem(Concern.LOCK, each.task, text, task_id=incident.id, row=each)
+        elif incident.status and not each.given_up:
+            text = failure_in_words(_as_it_failed(each))
+            if each.status in UNDER_WAY:
                 text += ", being tried again"
-            elif row.owed and not view.settings.auto_catch_up:
+            elif each.owed and not view.settings.auto_catch_up:
                 text += ", owed until a catch-up"
-            elif row.owed and row.retry_at:
-                text += f", next try in {span(row.retry_at - view.now)}" if row.retry_at > view.now else ", retry due"
-            elif trouble.failures > 1 and not row.attempt_limit:
-                text += f", {trouble.failures} times running"
-            yield Problem(Concern.FAILURE, row.task, text, task_id=trouble.id, entry=row)
+            elif each.owed and each.retry_at:
+                text += f", next try in {span(each.retry_at - view.now)}" if each.retry_at > view.now else ", retry due"
+            elif incident.failures > 1 and not each.attempt_limit:
+                text += f", {incident.failures} times running"
+            yield Problem(Concern.FAILURE, each.task, text, task_id=incident.id, row=each)
 
     for task_id in view.retired:
         if owed := view.owed(task_id):
@@ -131,31 +131,31 @@ def _of_tasks(desk: Desk, view: Overview) -> Iterator[Problem]:
             yield Problem(Concern.RETIRED, task.name, text, urgent=False, task_id=task.id)
 
 
-def _as_it_failed(row: Entry) -> Entry:
+def _as_it_failed(row: Row) -> Row:
     """A row that is being tried again, or was deferred since, no longer has the status of its failure."""
     ended = tuple(attempt for attempt in row.attempts if attempt.status in FAILURES)
     return replace(row, status=ended[-1].status, attempts=ended) if ended else row
 
 
 def _of_runs(view: Overview) -> Iterator[Problem]:
-    for (task_id, name), count in Counter((entry.task_id, entry.task) for entry in view.running).items():
+    for (task_id, name), count in Counter((row.task_id, row.task) for row in view.running).items():
         if count >= MOST_AT_ONCE:
             yield Problem(Concern.RUN, name, f"{count} runs are still running, so no more start", task_id=task_id)
-    for entry in view.running:
-        attempt = entry.attempts[-1]
-        if entry.owner not in view.live_leases:
+    for row in view.running:
+        attempt = row.attempts[-1]
+        if row.owner not in view.live_leases:
             text = f"its runner on {attempt.host} is gone; the next tick marks it lost"
-        elif entry.overdue:
+        elif row.overdue:
             text = f"overdue: running for {span(view.now - attempt.started_at)} on {attempt.host}"
         else:
             continue
-        yield Problem(Concern.RUN, entry.task, text, task_id=entry.task_id, entry=entry)
+        yield Problem(Concern.RUN, row.task, text, task_id=row.task_id, row=row)
 
 
 def _of_gaps(view: Overview) -> Iterator[Problem]:
-    owed = [entry for entry in view.open if entry.owed and entry.cause is Cause.DOWNTIME and not entry.attempts]
+    owed = [row for row in view.open if row.owed and row.cause is Cause.DOWNTIME and not row.attempts]
     for outage in view.outages:
-        count = sum(entry.count for entry in owed if entry.slot <= outage.end and entry.through >= outage.start)
+        count = sum(row.count for row in owed if row.slot <= outage.end and row.through >= outage.start)
         if count or view.now - outage.end < _NEWS_FOR:
             text = f"no tick for {span(outage.end - outage.start)} until {iso(int(outage.end))}"
             text += f"; {counted(count, 'slot')} still owed" if count else ""

@@ -4,9 +4,9 @@ import difflib
 import re
 
 from schedtui_engine.base.errors import BadInput
-from schedtui_engine.model.ledger import Entry
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.store.contract import Scan, under
 
@@ -43,12 +43,14 @@ def looks_like_run_id(text: str) -> bool:
     return _RUN_ID.fullmatch(text) is not None
 
 
-def one_run(desk: Desk, id: str) -> Entry:
-    if looks_like_run_id(id) and (entry := desk.store.get(Entry, id)):
-        return entry
+def one_run(operator: Operator, id: str) -> Row:
+    if looks_like_run_id(id) and (row := operator.store.get(Row, id)):
+        return row
     of_task = re.match("[0-9a-f]{12}", id)
-    scan = under(Entry, "by_task", of_task[0], reverse=True, limit=200) if of_task else None
-    recent = (desk.store.find(scan) if scan else []) or desk.store.find(Scan(Entry, "by_slot", reverse=True, limit=200))
-    near = difflib.get_close_matches(id[:40], [entry.id for entry in recent], n=3)
+    scan = under(Row, "by_task", of_task[0], reverse=True, limit=200) if of_task else None
+    recent = (operator.store.find(scan) if scan else []) or operator.store.find(
+        Scan(Row, "by_slot", reverse=True, limit=200)
+    )
+    near = difflib.get_close_matches(id[:40], [row.id for row in recent], n=3)
     hint = f"Did you mean {' or '.join(near)}?" if near else "`schedtui ledger` shows the ids."
     raise BadInput(f"there is no run {id[:40]!r}. {hint}")

@@ -5,9 +5,9 @@ from itertools import islice
 
 from msgspec import Struct
 
-from schedtui_engine.model.ledger import Attempt, Entry, Status
+from schedtui_engine.model.ledger import Attempt, Row, Status
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.overview import Overview, overview
@@ -33,9 +33,9 @@ def store_is_down() -> list[Gauge]:
     return [_store_up(False)]
 
 
-def measure(desk: Desk) -> list[Gauge]:
-    view = overview(desk)
-    healthy = not any(problem.urgent for problem in problems(desk, view))
+def measure(operator: Operator) -> list[Gauge]:
+    view = overview(operator)
+    healthy = not any(problem.urgent for problem in problems(operator, view))
     by_host = [Sample(server.last_tick or 0, {"host": one_line(server.host)}) for server in view.servers]
     return [
         _store_up(True),
@@ -44,14 +44,14 @@ def measure(desk: Desk) -> list[Gauge]:
         _single("paused", "1 while the whole schedule is paused.", view.paused),
         _single("maintenance", "1 in maintenance mode.", view.control.maintenance is not None),
         Gauge("schedtui_server_last_tick_timestamp_seconds", "The last tick of each server.", by_host),
-        *_of_tasks(desk, view),
+        *_of_tasks(operator, view),
     ]
 
 
-def _of_tasks(desk: Desk, view: Overview) -> list[Gauge]:
+def _of_tasks(operator: Operator, view: Overview) -> list[Gauge]:
     tasks = [t for t in view.tasks if view.unsettled(t.id) or not (t.dormant or t.id in view.retired)]
-    recent = ledger.recent(desk, (task.id for task in tasks), _ROWS_AT_FIRST)
-    ended = {task.id: _ended_attempts(desk, task, recent[task.id]) for task in tasks}
+    recent = ledger.recent(operator, (task.id for task in tasks), _ROWS_AT_FIRST)
+    ended = {task.id: _ended_attempts(operator, task, recent[task.id]) for task in tasks}
 
     def gauge(name: str, meaning: str, value: Callable[[Task], float | None]) -> Gauge:
         values = ((task, value(task)) for task in tasks)
@@ -69,32 +69,32 @@ def _of_tasks(desk: Desk, view: Overview) -> list[Gauge]:
         return last.duration if last else None
 
     def failures(task: Task) -> int:
-        return view.troubles[task.id].failures if task.id in view.troubles else 0
+        return view.incidents[task.id].failures if task.id in view.incidents else 0
 
-    def rows(test: Callable[[Entry], bool]) -> Callable[[Task], int]:
-        return lambda task: sum(entry.count for entry in view.unsettled(task.id) if test(entry))
+    def rows(test: Callable[[Row], bool]) -> Callable[[Task], int]:
+        return lambda task: sum(row.count for row in view.unsettled(task.id) if test(row))
 
     return [
         gauge("last_success_timestamp_seconds", "When a run last succeeded; 0 if none is known.", last_success),
         gauge("last_duration_seconds", "How long the last run took.", last_duration),
         gauge("failures", "Failed attempts since the task last succeeded.", failures),
-        gauge("owed_slots", "Slots that will be tried, or tried again.", rows(lambda entry: entry.owed)),
-        gauge("given_up_slots", "Slots that are out of attempts.", rows(lambda entry: entry.given_up)),
-        gauge("running", "Runs under way.", rows(lambda entry: entry.status is Status.RUNNING)),
+        gauge("owed_slots", "Slots that will be tried, or tried again.", rows(lambda row: row.owed)),
+        gauge("given_up_slots", "Slots that are out of attempts.", rows(lambda row: row.given_up)),
+        gauge("running", "Runs under way.", rows(lambda row: row.status is Status.RUNNING)),
         gauge("paused", "1 while a pause or maintenance holds it.", lambda t: bool(view.control.hold_on(t, view.now))),
     ]
 
 
-def _ended_attempts(desk: Desk, task: Task, recent: list[Entry]) -> list[Attempt]:
+def _ended_attempts(operator: Operator, task: Task, recent: list[Row]) -> list[Attempt]:
     """Those of the latest rows, back to the last success."""
     rows = recent
-    if len(recent) == _ROWS_AT_FIRST and not any(entry.status in _SUCCESSES for entry in recent):
+    if len(recent) == _ROWS_AT_FIRST and not any(row.status in _SUCCESSES for row in recent):
         rows = []
-        for entry in islice(ledger.rows(desk, ledger.Selection(task_ids=frozenset({task.id})), 100), _ROWS_AT_MOST):
-            rows.append(entry)
-            if entry.status in _SUCCESSES:
+        for row in islice(ledger.rows(operator, ledger.Selection(task_ids=frozenset({task.id})), 100), _ROWS_AT_MOST):
+            rows.append(row)
+            if row.status in _SUCCESSES:
                 break
-    return [attempt for entry in rows for attempt in entry.attempts if attempt.finished_at is not None]
+    return [attempt for row in rows for attempt in row.attempts if attempt.finished_at is not None]
 
 
 def _single(name: str, meaning: str, value: float) -> Gauge:

@@ -7,8 +7,8 @@ from itertools import islice
 from msgspec import Struct
 
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import DONE, Entry, Source, Status
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.model.ledger import DONE, Row, Source, Status
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
 
 _MOST_ROWS = 20_000
@@ -22,28 +22,28 @@ class Fate(StrEnum):
 
 
 class Aftermath(Struct, frozen=True):
-    rows: list[Entry]  # Newest first.
+    rows: list[Row]  # Newest first.
     fates: Counter[Fate]  # In slots.
     whole: bool  # False if there were too many rows to read.
 
 
-def fate_of(entry: Entry) -> Fate:
-    if entry.is_open:
+def fate_of(row: Row) -> Fate:
+    if row.is_open:
         return Fate.OWED
-    if entry.status in DONE:
+    if row.status in DONE:
         return Fate.REPLAYED
-    return Fate.FAILED if entry.attempts and entry.status is not Status.CANCELLED else Fate.MISSED
+    return Fate.FAILED if row.attempts and row.status is not Status.CANCELLED else Fate.MISSED
 
 
-def aftermath(desk: Desk, outage: Outage) -> Aftermath:
+def aftermath(operator: Operator, outage: Outage) -> Aftermath:
     """Slots that were only late when ticks came back, and ran as scheduled, are no part of it."""
-    found = list(islice(ledger.rows(desk, ledger.Selection(since=outage.start, until=outage.end)), _MOST_ROWS))
+    found = list(islice(ledger.rows(operator, ledger.Selection(since=outage.start, until=outage.end)), _MOST_ROWS))
     rows = [
         e
         for e in found
         if not e.is_extra and (e.timing or e.source is not Source.SCHEDULED) and e.through > outage.start
     ]
     fates: Counter[Fate] = Counter()
-    for entry in rows:
-        fates[fate_of(entry)] += entry.count
+    for row in rows:
+        fates[fate_of(row)] += row.count
     return Aftermath(rows, fates, len(found) < _MOST_ROWS)

@@ -7,15 +7,15 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from schedtui_engine.base import process_table
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.cursor import CATALOG, Catalog, task_id_of
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Lock, Outage, Server, is_alive
-from schedtui_engine.model.ledger import LOCKED_OUT_AFTER, Entry, Status, Trouble
+from schedtui_engine.model.ledger import LOCKED_OUT_AFTER, Incident, Row, Status
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.planning.presence import is_silent
+from schedtui_engine.state import process_table
 from schedtui_engine.state.scans import open_rows
 from schedtui_engine.store.contract import All, Get, Scan, under
 
@@ -48,9 +48,9 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
     retired: frozenset[str]
     control: Control
     servers: list[Server]  # The latest tick first.
-    open: list[Entry]
-    given_up: list[Entry]
-    troubles: dict[str, Trouble]
+    open: list[Row]
+    given_up: list[Row]
+    incidents: dict[str, Incident]
     live_leases: dict[str, Lease]
     locks: list[Lock]
     outages: list[Outage]  # The latest few, newest first.
@@ -60,10 +60,10 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
         return {task.id: task for task in self.tasks}
 
     @cached_property
-    def _unsettled(self) -> dict[str, list[Entry]]:
+    def _unsettled(self) -> dict[str, list[Row]]:
         rows = defaultdict(list)
-        for entry in self.open + self.given_up:
-            rows[entry.task_id].append(entry)
+        for row in self.open + self.given_up:
+            rows[row.task_id].append(row)
         return rows
 
     @property
@@ -80,15 +80,15 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
         return self.control.pause is not None and self.control.pause.lasts(self.now)
 
     @property
-    def running(self) -> list[Entry]:
-        return [entry for entry in self.open if entry.status is Status.RUNNING]
+    def running(self) -> list[Row]:
+        return [row for row in self.open if row.status is Status.RUNNING]
 
-    def unsettled(self, task_id: str) -> list[Entry]:
+    def unsettled(self, task_id: str) -> list[Row]:
         """The task's rows that are owed, running or given up."""
         return self._unsettled.get(task_id, [])
 
     def owed(self, task_id: str | None = None) -> int:
-        return sum(entry.count for entry in (self.unsettled(task_id) if task_id else self.open) if entry.owed)
+        return sum(row.count for row in (self.unsettled(task_id) if task_id else self.open) if row.owed)
 
     def holder_alive(self, lock: Lock) -> bool:
         return lock.owner in self.live_leases
@@ -97,32 +97,32 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
         return [] if task.dormant or task.id in self.retired else task.timing.upcoming(self.now, count)
 
     def state_of(self, task: Task) -> TaskState:
-        rows, trouble = self.unsettled(task.id), self.troubles.get(task.id)
+        rows, incident = self.unsettled(task.id), self.incidents.get(task.id)
         if task.id in self.retired:
             return TaskState.RETIRED
         if task.dormant:
             return TaskState.DORMANT
-        if any(entry.status is Status.RUNNING for entry in rows):
+        if any(row.status is Status.RUNNING for row in rows):
             return TaskState.RUNNING
         if self.control.hold_on(task, self.now):
             return TaskState.PAUSED
-        if (trouble and (trouble.status or trouble.locked_out >= LOCKED_OUT_AFTER)) or any(e.given_up for e in rows):
+        if (incident and (incident.status or incident.locked_out >= LOCKED_OUT_AFTER)) or any(e.given_up for e in rows):
             return TaskState.FAILING
         if rows:
-            return TaskState.WAITING if all(entry.status is Status.WAITING for entry in rows) else TaskState.OWED
+            return TaskState.WAITING if all(row.status is Status.WAITING for row in rows) else TaskState.OWED
         return TaskState.OK if task.at_boot or task.timing.fires else TaskState.NEVER
 
 
-def overview(desk: Desk, previous: Overview | None = None) -> Overview:
+def overview(operator: Operator, previous: Overview | None = None) -> Overview:
     """With `previous`, the tasks are read again only if the catalog has changed."""
     control, catalog, tasks = Get(Control, (CONTROL,)), Get(Catalog, (CATALOG,)), All(Task)
     servers = Scan(Server, "by_tick", reverse=True, limit=_SERVERS_SHOWN)
-    open, given_up = open_rows(), under(Entry, "unsettled", "given_up:", limit=GIVEN_UP_SHOWN)
-    troubles, leases, locks = All(Trouble), All(Lease), All(Lock)
+    open, given_up = open_rows(), under(Row, "unsettled", "given_up:", limit=GIVEN_UP_SHOWN)
+    incidents, leases, locks = All(Incident), All(Lease), All(Lock)
     outages = Scan(Outage, "by_start", reverse=True, limit=_OUTAGES_SHOWN)
-    store, host = desk.store, desk.settings.host
+    store, host = operator.store, operator.settings.host
     reading = store.read(
-        control, catalog, servers, open, given_up, troubles, leases, locks, outages, *(() if previous else (tasks,))
+        control, catalog, servers, open, given_up, incidents, leases, locks, outages, *(() if previous else (tasks,))
     )
     found, switches = reading.one(catalog) or Catalog(), reading.one(control) or Control()
     if previous is None:
@@ -130,10 +130,10 @@ def overview(desk: Desk, previous: Overview | None = None) -> Overview:
     else:
         published = previous.published if previous.catalog.stamp == found.stamp else store.find(tasks)
     hosts = sorted(reading[servers], key=lambda server: -(server.last_tick or 0))
-    settings = _settings_in_force(desk, switches, hosts)
-    ordered, retired = _arrange(desk, found, published, hosts, settings)
+    settings = _settings_in_force(operator, switches, hosts)
+    ordered, retired = _arrange(operator, found, published, hosts, settings)
     return Overview(
-        now=desk.clock.now(),
+        now=operator.clock.now(),
         store_now=reading.now,
         settings=settings,
         catalog=found,
@@ -144,7 +144,7 @@ def overview(desk: Desk, previous: Overview | None = None) -> Overview:
         servers=hosts,
         open=reading[open],
         given_up=reading[given_up],
-        troubles={trouble.id: trouble for trouble in reading[troubles]},
+        incidents={incident.id: incident for incident in reading[incidents]},
         live_leases={
             lease.id: lease
             for lease in reading[leases]
@@ -169,31 +169,31 @@ def before_any_tick(tasks: tuple[Task, ...], settings: Settings, now: float) -> 
         servers=[],
         open=[],
         given_up=[],
-        troubles={},
+        incidents={},
         live_leases={},
         locks=[],
         outages=[],
     )
 
 
-def _settings_in_force(desk: Desk, control: Control, servers: list[Server]) -> Settings:
-    if desk.release:
-        return desk.settings
+def _settings_in_force(operator: Operator, control: Control, servers: list[Server]) -> Settings:
+    if operator.release:
+        return operator.settings
     rules = next((server.rules for server in servers if server.rules), {})
-    known = {name: rules.get(name, value) for name, value in desk.settings.rules.items()}
-    return replace(desk.settings, environment=control.environment or desk.settings.environment, **known)
+    known = {name: rules.get(name, value) for name, value in operator.settings.rules.items()}
+    return replace(operator.settings, environment=control.environment or operator.settings.environment, **known)
 
 
 def _arrange(
-    desk: Desk, catalog: Catalog, published: list[Task], servers: list[Server], settings: Settings
+    operator: Operator, catalog: Catalog, published: list[Task], servers: list[Server], settings: Settings
 ) -> tuple[list[Task], frozenset[str]]:
     """Every task in order, and those that no live server defines."""
     known = {task.id: task for task in published}
-    live = {task.id: task for task in desk.release.tasks} if desk.release else {}
+    live = {task.id: task for task in operator.release.tasks} if operator.release else {}
     used = {id for server in servers for id in server.releases}
     last_tick = (servers[0].last_tick or 0) if servers else 0
     for server in servers:
-        if desk.release and server.host == settings.host:
+        if operator.release and server.host == settings.host:
             continue
         gone = is_silent(replace(server, stopped=False), last_tick, settings.outage_after)
         # One tick of another release may only be its turn. After two, this one has been replaced.

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec import Struct
 
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import DONE, FAILURES, Entry, Status
+from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
-from schedtui_engine.planning.snapshot import Span
+from schedtui_engine.planning.snapshot import SlotRange
 from schedtui_engine.state.scans import outages, rows_ending_in
 from schedtui_engine.store.contract import AFTER_ALL, Scan
 from schedtui_engine.timing.slots import END_OF_TIME, Timing
@@ -37,7 +37,7 @@ class Steps(Struct, frozen=True):
 
 
 class Lane(Struct, frozen=True):
-    past: dict[int, Entry]  # By step: the row that most needs to be seen.
+    past: dict[int, Row]  # By step: the row that most needs to be seen.
     ahead: frozenset[int]  # The steps in which a slot is still to come.
 
 
@@ -47,43 +47,45 @@ class Timeline(Struct, frozen=True):
     outages: list[Outage]
 
 
-def timeline(desk: Desk, view: Overview, tasks: Sequence[Task], steps: Steps) -> Timeline:
-    rows = _rows(desk, [task.id for task in tasks], steps)
+def timeline(operator: Operator, view: Overview, tasks: Sequence[Task], steps: Steps) -> Timeline:
+    rows = _rows(operator, [task.id for task in tasks], steps)
     lanes = {task.id: lane(view, task, rows[task.id], steps) for task in tasks}
-    return Timeline(steps, lanes, outages(desk.store, steps.start, steps.end))
+    return Timeline(steps, lanes, outages(operator.store, steps.start, steps.end))
 
 
-def lane(view: Overview, task: Task, rows: Iterable[Entry], steps: Steps) -> Lane:
-    past: dict[int, Entry] = {}
-    for entry in sorted((*rows, *view.unsettled(task.id)), key=_weight):
-        if entry.timing:
-            past |= dict.fromkeys(_steps_with_slots(entry.timing, entry.slot, entry.through + 1, steps), entry)
+def lane(view: Overview, task: Task, rows: Iterable[Row], steps: Steps) -> Lane:
+    past: dict[int, Row] = {}
+    for row in sorted((*rows, *view.unsettled(task.id)), key=_weight):
+        if row.timing:
+            past |= dict.fromkeys(_steps_with_slots(row.timing, row.slot, row.through + 1, steps), row)
         else:
-            past[steps.index(entry.slot)] = entry
+            past[steps.index(row.slot)] = row
     idle = task.dormant or task.id in view.retired
     return Lane(past, frozenset(() if idle else _steps_with_slots(task.timing, int(view.now) + 1, steps.end, steps)))
 
 
-def _rows(desk: Desk, task_ids: list[str], steps: Steps) -> dict[str, list[Entry]]:
+def _rows(operator: Operator, task_ids: list[str], steps: Steps) -> dict[str, list[Row]]:
     last = steps.end - 1
-    within = {id: rows_ending_in(Span(id, steps.start, last), reverse=True, limit=_ROWS_PER_LANE) for id in task_ids}
-    beyond = {id: rows_ending_in(Span(id, steps.end, END_OF_TIME - 1), limit=1) for id in task_ids}
-    reading = desk.store.read(*within.values(), *beyond.values())
+    within = {
+        id: rows_ending_in(SlotRange(id, steps.start, last), reverse=True, limit=_ROWS_PER_LANE) for id in task_ids
+    }
+    beyond = {id: rows_ending_in(SlotRange(id, steps.end, END_OF_TIME - 1), limit=1) for id in task_ids}
+    reading = operator.store.read(*within.values(), *beyond.values())
     rows = {id: reading[within[id]] + reading[beyond[id]] for id in task_ids}
     busy = {id: reading[scan][-1].through for id, scan in within.items() if len(reading[scan]) == _ROWS_PER_LANE}
     if not busy:
         return rows
     scans = [
-        rows_ending_in(Span(id, steps.edge(index), steps.edge(index + 1) - 1), limit=1)
+        rows_ending_in(SlotRange(id, steps.edge(index), steps.edge(index + 1) - 1), limit=1)
         for id, reached in busy.items()
         for index in range(steps.index(reached) + 1)
     ]
     for status in _NOTABLE:  # A sample could pass over the one run that went wrong.
         start, stop = f"{status}:{sortable(steps.start)}", f"{status}:{sortable(last)}{AFTER_ALL}"
-        scans.append(Scan(Entry, "by_status", start, stop, True, _ROWS_PER_STATUS))
-    reading = desk.store.read(*scans)
-    for entry in (entry for scan in scans for entry in reading[scan] if entry.task_id in busy):
-        rows[entry.task_id].append(entry)
+        scans.append(Scan(Row, "by_status", start, stop, True, _ROWS_PER_STATUS))
+    reading = operator.store.read(*scans)
+    for row in (row for scan in scans for row in reading[scan] if row.task_id in busy):
+        rows[row.task_id].append(row)
     return rows
 
 
@@ -94,6 +96,6 @@ def _steps_with_slots(timing: Timing, start: int, stop: int, steps: Steps) -> It
         start = steps.edge(steps.index(slot) + 1)
 
 
-def _weight(entry: Entry) -> tuple[bool, ...]:
-    status = entry.status
-    return status in FAILURES, entry.is_open, status is Status.MISSED, entry.is_replay, status in DONE
+def _weight(row: Row) -> tuple[bool, ...]:
+    status = row.status
+    return status in FAILURES, row.is_open, status is Status.MISSED, row.is_replay, status in DONE

@@ -5,12 +5,12 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.clock import start_of_minute
 from schedtui_engine.model.cursor import Cursor
-from schedtui_engine.model.ledger import Entry, slot_id
+from schedtui_engine.model.ledger import Row, slot_id
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.operator import Desk
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.story import story_of
-from schedtui_engine.planning.snapshot import Span
+from schedtui_engine.planning.snapshot import SlotRange
 from schedtui_engine.state.scans import outages, rows_ending_in
 from schedtui_engine.timing.moments import local, span
 from schedtui_engine.timing.slots import END_OF_TIME
@@ -23,70 +23,70 @@ class Answer(Struct, frozen=True):
     slot: int | None
     status: str
     explanation: str
-    entry: Entry | None = None
+    row: Row | None = None
 
 
-def why(desk: Desk, view: Overview, task: Task, moment: float | None = None) -> Answer:
+def why(operator: Operator, view: Overview, task: Task, moment: float | None = None) -> Answer:
     """Without `moment`, about the task's latest slot. A moment within a slot's minute means that slot."""
-    task = replace(task, **_history_of(desk, task))
-    slot = _slot_meant(desk, view, task, moment)
+    task = replace(task, **_history_of(operator, task))
+    slot = _slot_meant(operator, view, task, moment)
     if slot is None:
         words = f"has no slots here: {task.dormant}" if task.dormant else "has had no slot yet"
         return Answer(task, None, "not_a_slot", f"{task.name} {words}.{_next(view, task)}")
-    exact = _row_of(desk, task, int(moment)) if moment is not None and int(moment) != slot else None
+    exact = _row_of(operator, task, int(moment)) if moment is not None and int(moment) != slot else None
     if exact and not exact.is_extra:  # A slot of an earlier timing.
         slot = int(moment or 0)
-    entry = _row_of(desk, task, slot) or exact
-    if entry:
-        return about_row(desk, view, task, entry, slot if entry.covers(slot) else entry.slot)
-    status, words = _without_row(desk, view, task, slot)
+    row = _row_of(operator, task, slot) or exact
+    if row:
+        return about_row(operator, view, task, row, slot if row.covers(slot) else row.slot)
+    status, words = _without_row(operator, view, task, slot)
     return Answer(task, slot, status, words + _next(view, task))
 
 
-def about_row(desk: Desk, view: Overview, task: Task, entry: Entry, slot: int | None = None) -> Answer:
-    slot = entry.slot if slot is None else slot
-    outage = next((each for each in outages(desk.store, slot, slot) if each.start < slot), None)
-    return Answer(task, slot, entry.status, story_of(view, task, entry, slot, outage) + _next(view, task), entry)
+def about_row(operator: Operator, view: Overview, task: Task, row: Row, slot: int | None = None) -> Answer:
+    slot = row.slot if slot is None else slot
+    outage = next((each for each in outages(operator.store, slot, slot) if each.start < slot), None)
+    return Answer(task, slot, row.status, story_of(view, task, row, slot, outage) + _next(view, task), row)
 
 
-def _history_of(desk: Desk, task: Task) -> dict[str, float | None]:
-    stored = desk.store.get(Task, task.id) or task
+def _history_of(operator: Operator, task: Task) -> dict[str, float | None]:
+    stored = operator.store.get(Task, task.id) or task
     return {"since": stored.since, "retired_at": stored.retired_at, "pruned_through": stored.pruned_through}
 
 
-def _slot_meant(desk: Desk, view: Overview, task: Task, moment: float | None) -> int | None:
+def _slot_meant(operator: Operator, view: Overview, task: Task, moment: float | None) -> int | None:
     if moment is not None:
         return task.timing.last(start_of_minute(moment), int(moment) + 1) or int(moment)
     idle = task.dormant or task.id in view.retired
     if not idle and (slot := task.timing.last(0, int(view.now) + 1)) and (slot >= task.since or not task.since):
         return slot
-    latest = desk.store.find(rows_ending_in(Span(task.id, 0, END_OF_TIME - 1), reverse=True, limit=1))
+    latest = operator.store.find(rows_ending_in(SlotRange(task.id, 0, END_OF_TIME - 1), reverse=True, limit=1))
     return latest[0].through if latest else None
 
 
-def _row_of(desk: Desk, task: Task, slot: int) -> Entry | None:
-    if own := desk.store.get(Entry, slot_id(task.id, slot)):
+def _row_of(operator: Operator, task: Task, slot: int) -> Row | None:
+    if own := operator.store.get(Row, slot_id(task.id, slot)):
         return own
-    for page in desk.store.pages(rows_ending_in(Span(task.id, slot, END_OF_TIME - 1))):
-        if covering := [entry for entry in page if entry.covers(slot)]:
-            return min(covering, key=lambda entry: entry.is_extra)
+    for page in operator.store.pages(rows_ending_in(SlotRange(task.id, slot, END_OF_TIME - 1))):
+        if covering := [row for row in page if row.covers(slot)]:
+            return min(covering, key=lambda row: row.is_extra)
     return None
 
 
-def _without_row(desk: Desk, view: Overview, task: Task, slot: int) -> tuple[str, str]:
+def _without_row(operator: Operator, view: Overview, task: Task, slot: int) -> tuple[str, str]:
     name, timing = task.name, task.timing
     when = local(slot, timing.zone)
     if task.dormant:
         return "not_a_slot", f"{name} has no slots here: {task.dormant}."
     if not timing.includes(slot):
-        return "not_a_slot", _no_slot(task, slot) + _slot_before(desk, task, slot)
+        return "not_a_slot", _no_slot(task, slot) + _slot_before(operator, task, slot)
     if not task.since:
         return ("upcoming" if slot > view.now else "before_task"), f"No tick has seen {name} yet, so it owes nothing."
     if slot < task.since:
         return "before_task", f"{name} did not exist at {when}: its first tick was at {local(task.since, timing.zone)}."
     if slot <= min(task.pruned_through, view.now):
         return "pruned", f"The record of {name} for {when} has been pruned. It was not owed any more."
-    cursor = desk.store.get(Cursor, task.cursor_id)
+    cursor = operator.store.get(Cursor, task.cursor_id)
     if task.id in view.retired and (cursor is None or slot >= cursor.start):
         return "retired", f"{name} was not in the schedule at {when}: no server defines it any more."
     if cursor is None or slot < cursor.start:
@@ -105,10 +105,10 @@ def _no_slot(task: Task, slot: int) -> str:
     return f"{words}."
 
 
-def _slot_before(desk: Desk, task: Task, moment: int) -> str:
+def _slot_before(operator: Operator, task: Task, moment: int) -> str:
     if not (slot := task.timing.last(0, moment)):
         return ""
-    row = _row_of(desk, task, slot)
+    row = _row_of(operator, task, slot)
     return f" The slot before is {local(slot, task.timing.zone)}{f' ({row.status})' if row else ''}."
 
 

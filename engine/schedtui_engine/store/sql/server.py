@@ -12,7 +12,7 @@ from schedtui_engine.store.address import Address
 from schedtui_engine.store.connected import MARKER, Bodies
 from schedtui_engine.store.contract import Conflict
 from schedtui_engine.store.format import Mode
-from schedtui_engine.store.sql.store import Row, SqlStore
+from schedtui_engine.store.sql.store import Fetched, SqlStore
 
 # Seconds after which the server ends a transaction whose client is silent. Less than `PATIENCE`, so that those who
 # wait for its rows get them.
@@ -60,7 +60,7 @@ class SqlServerStore(SqlStore):
                 self._connection.close()
             self._connection = None
 
-    def _select(self, arms: list[str], values: list[object]) -> tuple[float, list[Row]]:
+    def _select(self, arms: list[str], values: list[object]) -> tuple[float, list[Fetched]]:
         # The clock comes last, where PostgreSQL has already settled the type of each column.
         self._cursor.execute(" UNION ALL ".join([*arms, f"SELECT -1, NULL, {self.clock_sql}"]), values)
         rows = self._cursor.fetchall()

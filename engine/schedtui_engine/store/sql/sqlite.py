@@ -11,14 +11,14 @@ from msgspec import json
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
-from schedtui_engine.model.ledger import Entry
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.record import Changes
 from schedtui_engine.store.connected import MARKER, PATIENCE, Bodies
 from schedtui_engine.store.contract import Conflict
 from schedtui_engine.store.format import Format, Mode
 from schedtui_engine.store.sql.state_file import create_state_file
 from schedtui_engine.store.sql.statements import Syntax
-from schedtui_engine.store.sql.store import Row, SqlStore
+from schedtui_engine.store.sql.store import Fetched, SqlStore
 
 _SMALLEST_DATABASE = 512  # Bytes. SQLite would take a file of one byte for an empty one, and overwrite it.
 _PASSING = {
@@ -68,7 +68,7 @@ class SqliteStore(SqlStore):
         if (self.prefix + Format.TABLE).lower() in tables:
             return self._fetch([MARKER])[1][0]
         prefixes = [name.removesuffix(Format.TABLE) for name in tables if name.endswith(Format.TABLE)]
-        if tables and not any(prefix + Entry.TABLE in tables for prefix in prefixes):
+        if tables and not any(prefix + Row.TABLE in tables for prefix in prefixes):
             raise self._unusable("it is another program's database, and was left as it is. Name a new file.")
         return []
 
@@ -132,7 +132,7 @@ class SqliteStore(SqlStore):
     def _id_list(self, ids: list[str]) -> object:
         return json.encode(ids).decode()
 
-    def _select(self, arms: list[str], values: list[object]) -> tuple[float, list[Row]]:
+    def _select(self, arms: list[str], values: list[object]) -> tuple[float, list[Fetched]]:
         rows = self._cursor.execute(" UNION ALL ".join(arms), values).fetchall()
         return time.time(), rows
 

@@ -13,7 +13,7 @@ from schedtui_engine.store.contract import Get, Query, Scan
 from schedtui_engine.store.sql import statements
 
 Statement = tuple[str, tuple[object, ...]]
-Row = tuple[Any, ...]
+Fetched = tuple[Any, ...]
 
 _NO_LIMIT = 2**62
 
@@ -22,7 +22,7 @@ class SqlStore(ConnectedStore):
     syntax: statements.Syntax
 
     @abstractmethod
-    def _select(self, arms: list[str], values: list[object]) -> tuple[float, list[Row]]:
+    def _select(self, arms: list[str], values: list[object]) -> tuple[float, list[Fetched]]:
         """The clock, and the rows of all `arms` from one statement."""
 
     @abstractmethod
@@ -37,7 +37,7 @@ class SqlStore(ConnectedStore):
             arms.append(arm)
             values += (number, *parameters)
         now, rows = self._select(arms, values)
-        answers: list[list[Row]] = [[] for _ in queries]
+        answers: list[list[Fetched]] = [[] for _ in queries]
         for row in rows:
             answers[row[0]].append(row)
         for query, answer in zip(queries, answers, strict=True):
