@@ -28,6 +28,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     keep_runs: Count = 10_000
     lease_seconds: Annotated[float, Meta(ge=1, le=86_400)] = 180
     shutdown_seconds: Length = 5
+    max_running: Count = 500
+    max_workers: Count = 32
+    env_file: str = ""
     alerts: tuple[str, ...] = ()
     heartbeat_url: str = ""
     mail: str = ""
