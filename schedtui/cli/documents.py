@@ -54,7 +54,7 @@ def run_document(row: Row) -> Document:
         "source": row.source.value,
         "attempts": len(row.attempts),
         "exit_code": last and last.exit_code,
-        "reason": row.reason or None,
+        "reason": row.reason_text or None,
         "error": (last and last.error) or None,
         "warning": row.warning or None,
         "host": last and last.host,

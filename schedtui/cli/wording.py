@@ -59,7 +59,7 @@ def remark(row: Row, *, with_source: bool = True) -> str:
         words += [f"exit {last.exit_code}"] if last.exit_code else []
         detail = last.error.strip().rpartition("\n")[2][:500]
     else:
-        detail = row.reason
+        detail = row.reason_text
     words += ["given up"] if row.given_up else ["owed"] if row.owed and row.status is not Status.WAITING else []
     return "; ".join(filter(None, (", ".join(words), detail, row.warning)))
 

@@ -74,7 +74,10 @@ async def test_cancelling_resolving_and_unlocking(shop):
         assert shop.view.owed(shop.task("sync-crm").id) == 0
 
         await operator.press("shift+tab M o k enter")
-        assert (shop.row(given_up.id).status, shop.row(given_up.id).reason) == ("resolved", "resolved by tester: ok")
+        assert (shop.row(given_up.id).status, shop.row(given_up.id).reason_text) == (
+            "resolved",
+            "resolved by tester: ok",
+        )
         await operator.loses("given up")
 
         await operator.press("5 j U")

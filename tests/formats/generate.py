@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from schedtui_engine.model import transitions
 from schedtui_engine.model.control import Findings, Pause, PauseNews
 from schedtui_engine.model.cursor import Leftover
 from schedtui_engine.model.fleet import Process, Server, Use
@@ -18,7 +19,7 @@ from schedtui_engine.model.ledger import Attempt, Chunk, Incident, Period, Statu
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.model.task import Kind, Replay, Task
 from schedtui_engine.operations.actions import pausing, requests
-from schedtui_engine.planning import rows
+from schedtui_engine.planning import stretches
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.format import VERSION
 from schedtui_engine.store.kinds import KINDS
@@ -113,9 +114,9 @@ def relics():
     )
     attempt = Attempt(host="web-0", started_at=long_ago, status=Status.INTERRUPTED, error="told to stop", output_size=8)
     marks = {"given_up": True, "cancelling": "ops", "told_to_stop": True, "overdue": True, "warning": "a hook failed"}
-    run = replace(rows.waiting(task, long_ago, attempts=(attempt,), **marks), status=attempt.status, owed=False)
-    stretch = replace(rows.waiting(task, long_ago + 54090, timing=task.timing), status=Status.MISSED, owed=False)
-    yield from (task, run, rows.as_new(stretch, 1))
+    run = replace(transitions.waiting(task, long_ago, attempts=(attempt,), **marks), status=attempt.status, owed=False)
+    stretch = replace(transitions.waiting(task, long_ago + 54090, timing=task.timing), status=Status.MISSED, owed=False)
+    yield from (task, run, stretches.as_new(stretch, 1))
     yield Chunk(id=chunk_id(run.id, 1, 0), offset=0, text="\x1b[31mno\n")
     yield Incident(id=task.id, run_id=run.id, slot=run.slot, locked_out=1, alerted_give_up=True, folded=2)
     yield Period(id=digest("old May"), task="old", key="2026-05", owner="gone", completed_at=long_ago + 1.0)

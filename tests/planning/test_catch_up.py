@@ -1,6 +1,7 @@
 from datetime import timedelta
 
-from schedtui_engine.model.ledger import Cause, Status
+from schedtui_engine.model.ledger import Status
+from schedtui_engine.model.reason import Cause
 from schedtui_engine.operations.actions import pausing, requests, settling
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.planning.snapshot import Purpose
@@ -72,8 +73,8 @@ def test_failure_is_retried_after_a_wait_then_given_up_loudly(world):
     assert world.tick("12:15") == []
     (row,) = world.rows()
     assert (row.status, row.owed, row.given_up, len(row.attempts)) == ("failed", False, True, 3)
-    assert row.reason == ""
-    assert [alarm.headline.rpartition(", ")[2] for alarm in world.alarms] == [
+    assert row.reason_text == ""
+    assert [alert.headline.rpartition(", ")[2] for alert in world.alerts] == [
         "attempt 1 of 3",
         "given up after 3 attempts",
     ]
@@ -120,7 +121,7 @@ def test_catch_up_records_the_outage_and_the_next_tick_ends_it(world):
     world.catch_up("12:30")
     world.tick("12:45")
     assert [(short(each.start), short(each.end)) for each in outages(world.store)] == [("10:30", "12:45")]
-    assert len(world.alarms) == 1
+    assert len(world.alerts) == 1
 
 
 def test_only_leaves_other_tasks_untouched(world):
@@ -145,7 +146,7 @@ def test_paused_task_is_held(world):
     world.tick("10:30")
     pausing.pause(world.operator, world.task("a"), "vendor is down")
     plan = world.dry_run("12:30")
-    assert [(held.row.task, held.row.count, held.reason) for held in plan.held] == [
+    assert [(held.row.task, held.row.count, held.reason.words()) for held in plan.held] == [
         ("a", 2, "task paused by ops: vendor is down")
     ]
     assert world.tick() == listed(plan) == ["b 11:00", "b 12:00"]
@@ -170,7 +171,7 @@ def test_latest_only_replays_the_newest_and_says_why_not_the_rest(world):
     world.tick("08:30")
     assert world.tick("12:30") == ["a 12:00"]
     assert world.story() == ["09:00..11:00 missed", "12:00 succeeded"]
-    assert "latest_only" in world.rows()[0].reason
+    assert "latest_only" in world.rows()[0].reason_text
 
 
 def test_within_replays_only_what_is_young_enough(world):
@@ -178,7 +179,7 @@ def test_within_replays_only_what_is_young_enough(world):
     world.tick("08:30")
     assert world.tick("12:30") == ["a 11:00", "a 12:00"]
     assert world.story()[0] == "09:00..10:00 missed"
-    assert "within=1h 30m" in world.rows()[0].reason
+    assert "within=1h 30m" in world.rows()[0].reason_text
 
 
 def test_in_order_starts_no_slot_while_an_earlier_one_is_owed(world):
@@ -231,7 +232,7 @@ def test_replays_that_meet_a_lock_are_held_and_cost_no_attempt(world):
     world.runner().tick()
     plan = world.dry_run("15:30")
     assert listed(plan) == []
-    assert "locked by run" in plan.held[0].reason
+    assert "locked by run" in plan.held[0].reason.words()
     assert world.tick() == []
     assert world.story() == ["12:00 running", "13:00 deferred owed", "14:00..15:00 missed owed"]
 
@@ -246,9 +247,9 @@ def test_outage_and_lost_run_that_an_operators_replay_finds_are_announced_by_the
     world.clock.set(at("13:30"))
     requests.replay(world.operator)
     assert world.tick(purpose=Purpose.REQUEST) == ["a 12:00", "a 13:00"]
-    assert [type(event).__name__ for event in world.plan.events] == ["OutageRecorded", "TaskLost"]
+    assert [type(notice).__name__ for notice in world.plan.notices] == ["OutageFound", "Lost"]
     world.tick("13:31")
-    assert [alarm.headline[:16] for alarm in world.alarms] == ["no server ticked", "a was lost for 2"]
+    assert [alert.headline[:16] for alert in world.alerts] == ["no server ticked", "a was lost for 2"]
 
 
 def test_in_order_task_that_runs_every_second_catches_up(local_world):

@@ -6,7 +6,8 @@ import pytest
 
 from schedtui_engine.base.errors import StoreUnavailable
 from schedtui_engine.model.fleet import Lease
-from schedtui_engine.model.ledger import Cause, Period, Status
+from schedtui_engine.model.ledger import Period, Status
+from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import Changes
 from schedtui_engine.operations.actions import pausing, settling
 from schedtui_engine.operations.actions.backfill import backfill

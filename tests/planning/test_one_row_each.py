@@ -2,7 +2,8 @@
 
 import pytest
 
-from schedtui_engine.model.ledger import Cause, Row, Status
+from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.reason import Cause
 from schedtui_engine.operations.actions import pausing, settling
 from schedtui_engine.operations.actions.backfill import backfill
 from schedtui_engine.operations.queries.health import problems
@@ -102,7 +103,7 @@ def test_clock_that_falls_years_back_and_returns_replays_no_history(world):
     assert world.tick("2000-01-01T00:10") == []
     assert world.tick("2026-06-06T00:10") == ["a 2026-06-06T00:00"]
     assert world.story()[0] == "2000-01-02T00:00..2026-06-04T00:00 missed"
-    assert world.alarms[-1].headline == "a gave up slots after a change of the clock"
+    assert world.alerts[-1].headline == "a gave up slots after a change of the clock"
     assert any("given up" in str(problem) for problem in problems(world.operator, world.view))
 
 

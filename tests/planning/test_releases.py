@@ -90,7 +90,7 @@ def test_removed_task_is_retired_and_what_it_owed_is_announced(local_world):
     world.tick("11:10", timed("0 * * * *", kept=keeps), auto_catch_up=False)
     world.tick_each_minute("11:11", "12:30", schedule_of(kept=keeps))
     assert world.view.retired == {world.task("a").id}
-    assert world.alarms[-1].headline == "a was retired with 3 slots owed"
+    assert world.alerts[-1].headline == "a was retired with 3 slots owed"
     assert "a: no server defines it, and it still owes 3 slots" in map(str, problems(world.operator, world.view))
     assert world.tick("12:31", timed("0 * * * *", kept=keeps)) == ["a 09:00", "a 10:00", "a 11:00"]
     assert world.view.retired == set()
@@ -119,7 +119,7 @@ def test_slots_that_a_task_missed_before_it_was_renamed_are_owed_and_announced(l
     world.tick("10:00", timed("0 * * * *"))
     assert world.tick_each_minute("12:30", "12:35", schedule_of(b=lambda t: t.hourly().replay_on_catchup())) == []
     assert world.story("a") == ["10:00 succeeded", "11:00..12:00 missed owed"]
-    assert world.alarms[-1].headline == "a was retired with 2 slots owed"
+    assert world.alerts[-1].headline == "a was retired with 2 slots owed"
 
 
 def test_old_timings_slots_in_an_outage_are_recorded_and_not_run_beside_the_new_ones(local_world):
@@ -134,7 +134,7 @@ def test_slot_that_a_retiming_during_an_outage_would_lose_is_given_up_loudly(loc
     world.tick("10:00", timed("0 11 * * *"))
     assert world.tick_each_minute("14:00", "14:05", timed("0 9 * * *")) == []
     assert [(row.status, row.given_up) for row in world.rows()] == [("missed", True)]
-    assert world.alarms[-1].headline == "a gave up slots of its old timing"
+    assert world.alerts[-1].headline == "a gave up slots of its old timing"
 
 
 def test_old_release_that_comes_back_in_time_replays_its_own_missed_slots(local_world):
@@ -161,11 +161,11 @@ def test_daily_slot_that_is_due_as_its_timing_changes_is_given_up_loudly(local_w
     assert [(row.status, row.given_up) for row in world.rows()] == [("missed", True)]
 
 
-def test_ordinary_retiming_of_a_frequent_task_alarms_nobody(local_world):
+def test_ordinary_retiming_of_a_frequent_task_alerts_nobody(local_world):
     world = local_world
     world.tick_each_minute("10:50", "10:59", timed("* * * * *"))
     world.tick_each_minute("11:00", "11:12", timed("0 9 * * *"))
-    assert (world.alarms, problems(world.operator, world.view)) == ([], [])
+    assert (world.alerts, problems(world.operator, world.view)) == ([], [])
 
 
 def test_task_for_a_host_that_never_ticks_is_pointed_out(local_world):

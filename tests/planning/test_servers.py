@@ -61,8 +61,8 @@ def test_untagged_run_of_a_dead_server_is_lost_and_announced_and_its_line_goes_o
     Stalled(fleet)
     assert fleet.tick_each_minute("12:01", "12:03", host="web-2") == ["b 12:00"]
     assert fleet.story("a") == ["12:00 lost"]
-    assert [alarm.headline for alarm in fleet.alarms] == ["a was lost for 2026-06-01T12:00:00Z"]
-    assert [type(event).__name__ for event in fleet.plan.events] == ["TaskLost"]
+    assert [alert.headline for alert in fleet.alerts] == ["a was lost for 2026-06-01T12:00:00Z"]
+    assert [type(notice).__name__ for notice in fleet.plan.notices] == ["Lost"]
     assert [(row.source, len(row.attempts)) for row in fleet.rows("b")] == [("scheduled", 1)]
 
 
@@ -159,7 +159,7 @@ def test_host_bound_task_stays_owed_while_others_tick_and_deploy(local_world):
     assert world.tick_each_minute("12:00", "12:15") == []
     world.define(**pinned, b=lambda t: t.yearly(), c=lambda t: t.yearly())
     assert world.tick_each_minute("12:16", "12:35") == []
-    assert [alarm.headline for alarm in world.alarms] == ["server db-1 has gone silent"]
+    assert [alert.headline for alert in world.alerts] == ["server db-1 has gone silent"]
     assert list(map(str, problems(world.operator, world.view))) == ["db-1: silent for 36m"]
     assert world.tick("12:36", host="db-1") == ["a 12:00", "a 12:10", "a 12:20", "a 12:30"]
     assert problems(world.operator, world.view) == []

@@ -112,8 +112,8 @@ def test_gap_is_one_outage_however_many_servers_notice(world):
     assert [(short(each.start), short(each.end), each.minutes) for each in outages(world.store)] == [
         ("12:18", "14:30", 132)
     ]
-    assert [alarm.headline for alarm in world.alarms] == ["no server ticked for 2h 12m"]
-    assert "2 slots were missed, and 0 of them are owed" in world.alarms[0].detail
+    assert [alert.headline for alert in world.alerts] == ["no server ticked for 2h 12m"]
+    assert "2 slots were missed, and 0 of them are owed" in world.alerts[0].detail
 
 
 def test_heartbeat_prevents_an_outage_and_loses_no_slot(world):
@@ -187,9 +187,9 @@ def test_pause_with_an_end_runs_out_and_listeners_hear_of_both(world):
     world.tick("12:00")
     pausing.pause(world.operator, world.task("a"), seconds=90)
     assert world.tick("12:01") == []
-    assert [type(event).__name__ for event in world.plan.events] == ["TaskSkipped", "SchedulePaused"]
+    assert [type(notice).__name__ for notice in world.plan.notices] == ["Skipped", "Paused"]
     assert world.tick("12:02") == ["a 12:02"]
-    assert [type(event).__name__ for event in world.plan.events] == ["ScheduleResumed"]
+    assert [type(notice).__name__ for notice in world.plan.notices] == ["Continued"]
 
 
 def test_maintenance_mode_holds_all_but_those_that_say_otherwise(world):
@@ -214,10 +214,10 @@ def test_held_lock_skips_an_untagged_slot_and_defers_a_tagged_one_at_no_cost(wor
     assert world.tick_each_minute("12:01", "12:02") == []
     assert world.story("plain") == ["12:00 running", "12:01 skipped", "12:02 skipped"]
     assert world.story("tagged") == ["12:00 running", "12:01 deferred owed", "12:02 deferred owed"]
-    assert world.alarms == []
+    assert world.alerts == []
     holder.lease_holder.renew()
     world.tick("12:03")
-    assert sorted(alarm.headline for alarm in world.alarms) == [
+    assert sorted(alert.headline for alert in world.alerts) == [
         f"{name} met its overlap lock 3 times running" for name in ("plain", "tagged")
     ]
     holder.close()
@@ -255,7 +255,7 @@ def test_failures_of_one_task_are_folded_into_one_alert_an_hour(local_world):
     local_world.define(a=lambda t: t.every_ten_minutes())
     local_world.outcome = lambda row: Status.FAILED
     local_world.tick_each_minute("12:00", "13:05")
-    assert [alarm.folded for alarm in local_world.alarms] == [0, 5]
+    assert [alert.folded for alert in local_world.alerts] == [0, 5]
     assert "7 times running" in str(problems(local_world.operator, local_world.view)[0])
     local_world.outcome = lambda row: Status.SUCCEEDED
     local_world.tick("13:10")
@@ -272,7 +272,7 @@ def test_hung_runs_of_one_task_cannot_pile_up_without_end(local_world):
         world.clock.advance(1)
     assert world.story("hangs")[199:] == ["12:03:19 running", "12:03:20..12:04:04 skipped"]
     assert world.story("other")[-1] == "12:04 succeeded"
-    assert [alarm.headline for alarm in world.alarms] == ["hangs is held back: 200 runs of it are still running"]
+    assert [alert.headline for alert in world.alerts] == ["hangs is held back: 200 runs of it are still running"]
     assert str(problems(world.operator, world.view)[0]) == "hangs: 200 runs are still running, so no more start"
 
 
@@ -284,7 +284,7 @@ def test_slots_that_come_faster_than_they_start_cannot_pile_up_without_end(local
         lines += runner.claim().lines
         world.clock.advance(1)
     assert world.story("rapid")[4:] == ["12:00:04 waiting owed", "12:00:05..12:00:29 missed owed"]
-    assert "faster than the server can start them" in world.alarms[0].headline
+    assert "faster than the server can start them" in world.alerts[0].headline
     for line in lines:
         runner.play(line)
     runner.tick()

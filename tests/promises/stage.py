@@ -9,7 +9,8 @@ from msgspec import json
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.base.errors import BadInput, Refused, StoreUnavailable
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.ledger import Cause, Row, Status
+from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Kind, Replay, Task

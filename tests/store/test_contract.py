@@ -96,7 +96,7 @@ def test_a_stale_write_changes_nothing(store, company):
 def test_twenty_thousand_records_go_in_one_commit(store):
     rows = save(store, *(row(slot) for slot in range(20_000)))
     assert set(store.find(Get(Row, ids(rows)))) == set(rows)
-    save(store, rows[-1], reason="changed first")
+    save(store, rows[-1], warning="changed first")
     with pytest.raises(Conflict):
         save(store, *rows, status=Status.FAILED)
     assert store.find(Scan(Row, "by_status")) == []

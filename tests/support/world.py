@@ -44,7 +44,7 @@ class World:
         self.schedule = None
         self.settings = {}
         self.started = []  # `task slot`, for every attempt.
-        self.alarms = []
+        self.alerts = []
         self.outcome = lambda row: Status.SUCCEEDED
         self.filters = lambda row: None
 
@@ -57,7 +57,7 @@ class World:
             schedule or self.schedule, environment=settings.environment, host=host, now=self.clock.now()
         ).release
         runner = Simulation(self.store, release, settings, self.clock, self._perform, self.filters)
-        runner.alarms = self.alarms
+        runner.alerts = self.alerts
         return runner
 
     def tick(self, time=None, schedule=None, purpose=Purpose.TICK, only="", force=False, **settings):

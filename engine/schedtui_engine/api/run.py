@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from msgspec import Struct, json
 
 from schedtui_engine.base.clock import Clock
-from schedtui_engine.model.ledger import Source, Status
+from schedtui_engine.model.ledger import Row, Source, Status
+from schedtui_engine.model.task import Task
 from schedtui_engine.timing import zones
 from schedtui_engine.timing.moments import iso
 
@@ -110,3 +111,21 @@ def current_run() -> Run:
     if encoded := os.environ.get("SCHEDTUI_RUN"):
         return json.decode(encoded, type=Run)
     return Run(id="", task="", slot=int(Clock().now()), source=Source.MANUAL)
+
+
+def run_of(row: Row, task: Task | None) -> Run:
+    """The row as user code sees it. One that has not started speaks of its next attempt."""
+    last = row.last
+    current = last if last and last.status is row.status else None
+    return Run(
+        id=row.id,
+        task=row.task,
+        slot=row.slot,
+        timezone=task.timing.zone if task else "UTC",
+        source=row.source,
+        is_replay=row.is_replay,
+        attempt=len(row.attempts) + (current is None),
+        status=row.status,
+        exit_code=current.exit_code if current else None,
+        error=current.error or None if current else None,
+    )

@@ -9,6 +9,7 @@ from typing import TypeVar
 from schedtui_engine.api.run import Origin
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import NoState, StoreUnavailable
+from schedtui_engine.model import transitions
 from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.fleet import Lease, Outage, is_alive
 from schedtui_engine.model.ledger import Period, Row, Status
@@ -38,7 +39,7 @@ def interrupted(origin: Origin | None, run_id: str, attempt: int) -> bool:
             return False
         ours = row and len(row.attempts) == attempt and row.attempts[-1].status in (Status.RUNNING, Status.LOST)
         if row and ours and not row.told_to_stop:
-            changes.put(row, told_to_stop=True)
+            changes.put(transitions.told_to_stop(row))
         return True
 
     try:

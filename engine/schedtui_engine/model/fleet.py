@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Record, sortable
 
 TICKS_OVERDUE_AFTER = 150  # Seconds: two ticks in a row did not come.
@@ -72,6 +73,9 @@ class Lock(Record, frozen=True, kw_only=True):
     host: str
     acquired_at: float
     expires_at: float
+
+    def as_reason(self) -> Reason:
+        return Reason(Cause.LOCK, run_id=self.run_id, host=self.host, at=int(self.acquired_at))
 
 
 class Process(Struct, frozen=True):

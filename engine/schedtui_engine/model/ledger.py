@@ -5,8 +5,11 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Record, sortable
 from schedtui_engine.timing.slots import Timing
+
+Value = str | int | float | bool
 
 _EXTRA = "-x"
 
@@ -40,20 +43,6 @@ class Source(StrEnum):
     BACKFILL = "backfill"
 
 
-class Cause(StrEnum):
-    """What kept a slot from running. `Row.reason` says it in words."""
-
-    DOWNTIME = "downtime"
-    PAUSE = "pause"
-    MAINTENANCE = "maintenance"
-    LOCK = "lock"
-    FILTER = "filter"
-    NOT_READY = "not_ready"  # `wait_until`
-    ORDER = "order"  # `in_order`
-    RULE = "rule"  # `latest_only` or `within`
-    OPERATOR = "operator"
-
-
 class Attempt(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     host: str
     started_at: float
@@ -61,7 +50,10 @@ class Attempt(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     finished_at: float | None = None
     exit_code: int | None = None  # A signal is 128 + its number.
     error: str = ""
+    summary: str = ""  # The type and first line of the exception, if `error` is a traceback.
     output_size: int = 0  # Characters in the store; 0 again once they are pruned.
+    cpu_seconds: float | None = None
+    peak_memory: int | None = None  # Bytes.
 
     @property
     def duration(self) -> float | None:
@@ -84,11 +76,13 @@ class Row(Record, frozen=True, kw_only=True):
     timing: Timing | None = None  # A stretch keeps its own, so that it outlives a re-timing.
     count: int = 1
     owed: bool = False
-    given_up: bool = False  # Tagged and out of attempts: it needs attention until an operator settles it.
-    cause: Cause | None = None
-    reason: str = ""
+    given_up: bool = False  # Replayable and out of attempts: it needs attention until an operator settles it.
+    reason: Reason | None = None
+    params: dict[str, Value] = {}  # The arguments that an operator gave. Dates are ISO text.
     attempts: tuple[Attempt, ...] = ()
-    attempt_limit: int = 0  # Set as a tagged slot starts, so that any server can settle it. 0: no retries.
+    attempt_limit: int = 0  # Set as it starts, like the next two, so that any server can end it. 0: no retries.
+    retry_wait: float | None = None  # Seconds from a failure to the next attempt, for a task with `retry`.
+    best_effort: bool = False  # It is retried, but is not replayable, so it is never given up.
     retry_at: float | None = None
     owner: str = ""  # The lease under which it waits or runs.
     request: str = ""  # Shared by the rows that one action of an operator asked for.
@@ -128,6 +122,14 @@ class Row(Record, frozen=True, kw_only=True):
     @property
     def is_replay(self) -> bool:
         return self.source is not Source.SCHEDULED and not self.is_extra
+
+    @property
+    def cause(self) -> Cause | None:
+        return self.reason.cause if self.reason else None
+
+    @property
+    def reason_text(self) -> str:
+        return self.reason.words() if self.reason else ""
 
     @property
     def last(self) -> Attempt | None:

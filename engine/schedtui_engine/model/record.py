@@ -29,6 +29,11 @@ def digest(text: str | bytes, size: int = 6) -> str:
     return hashlib.blake2b(data, digest_size=size).hexdigest()
 
 
+def timed_id(at: float) -> str:
+    """A new id that sorts by time."""
+    return f"{sortable(at)}{int(at % 1 * 1_000_000):05x}-{os.urandom(4).hex()}"
+
+
 def sortable(instant: float) -> str:
     """Whole seconds as text that sorts as they do."""
     return f"{min(max(int(instant), 0), 0xFFFFFFFF):08x}"

@@ -25,4 +25,5 @@ class Release(Struct, frozen=True, kw_only=True):
     tasks: tuple[Task, ...]  # In definition order, dormant ones too.
     outlets: dict[str, Outlets] = {}  # By task id, for the tasks that have any.
     heard: frozenset[str] = frozenset()  # The class names of the events that have a listener.
+    unread_sources: tuple[str, ...] = ()  # Dynamic sources that gave no answer. Their stored tasks stay as they are.
     sources: tuple[str, ...] = ()  # The files whose change makes `work` reload.

@@ -2,9 +2,11 @@
 
 import zlib
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct, json
 
+from schedtui_engine.model.ledger import Value
 from schedtui_engine.model.record import Record, digest
 from schedtui_engine.timing.slots import Timing
 
@@ -26,8 +28,45 @@ class Replay(Struct, frozen=True, omit_defaults=True):
     within_seconds: float | None = None
 
 
+class Retry(Struct, frozen=True, omit_defaults=True):
+    attempts: int = 3  # In all, the first included.
+    wait: float = 10
+    factor: float = 2
+    max_wait: float = 3600
+
+    def wait_after(self, attempt: int) -> float:
+        wait = self.wait
+        for _ in range(attempt - 1):
+            wait = min(wait * self.factor, self.max_wait)
+        return min(wait, self.max_wait)
+
+
+class Resource(Struct, frozen=True):
+    """The arguments of `uses`."""
+
+    name: str
+    limit: int
+
+
+class Deadline(Struct, frozen=True):
+    """The argument of `done_by`."""
+
+    seconds: int  # After the slot, or after local midnight.
+    is_time_of_day: bool = False
+
+
+class Param(Struct, frozen=True, omit_defaults=True):
+    name: str
+    type: Literal["str", "int", "float", "bool", "date"]
+    default: Value | None = None  # None: it must be given. A date is ISO text.
+    choices: tuple[Value, ...] = ()
+
+
 class Task(Record, frozen=True, kw_only=True):
-    """Its id is `digest(key)`. An `on_every_server` task has `@<host>` in its key."""
+    """Its id names its ledger. That is `digest(key)`, unless it has inherited the ledger of another task.
+
+    An `on_every_server` task has `@<host>` in its key.
+    """
 
     TABLE = "tasks"
 
@@ -39,7 +78,19 @@ class Task(Record, frozen=True, kw_only=True):
     description: str = ""
     place: str = ""  # `schedule.py:12`, with no folder.
     jitter_seconds: int = 0
-    replay: Replay | None = None  # A task that has one is "tagged".
+    replay: Replay | None = None  # A task that has one is replayable.
+    retry: Retry | None = None
+    needs: tuple[str, ...] = ()  # Names of tasks.
+    uses: tuple[Resource, ...] = ()
+    done_by: Deadline | None = None
+    alert_after: int = 1
+    tags: tuple[str, ...] = ()
+    params: tuple[Param, ...] = ()
+    named: bool = False  # Its name was given, and is not its command.
+    renamed_from: tuple[str, ...] = ()
+    first_name: str = ""  # The name under which its ledger began, if that was another.
+    source: str = ""  # The dynamic source that made it.
+    order: int = 0  # Its place in the schedule. The tasks of one source share theirs.
     lock_minutes: float | None = None
     background: bool = False
     timeout_seconds: float | None = None
@@ -59,6 +110,16 @@ class Task(Record, frozen=True, kw_only=True):
     pruned_through: int = 0  # History up to this slot may be gone.
 
     @property
+    def definition_id(self) -> str:
+        """The id that its code and its outlets have in the release."""
+        return digest(self.key)
+
+    @property
+    def lineage(self) -> str:
+        """The name under which its pause, its lock and its `once_per_period` records are kept."""
+        return self.first_name or self.name
+
+    @property
     def host_rule(self) -> str:
         return f"only on {', '.join(self.hosts)}"
 
@@ -68,7 +129,7 @@ class Task(Record, frozen=True, kw_only=True):
 
     @property
     def lock_id(self) -> str:
-        return digest(f"{self.name}\n{self.own_host}")
+        return digest(f"{self.lineage}\n{self.own_host}")
 
     def start_of(self, slot: int) -> int:
         """When `slot` is due, with its jitter."""

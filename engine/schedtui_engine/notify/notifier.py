@@ -10,13 +10,14 @@ from typing import Any
 
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.alert import Alert, Topic, new_alert
 from schedtui_engine.model.ledger import DONE, Row
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Outlets
 from schedtui_engine.model.task import Task
 from schedtui_engine.notify.courier import Courier
 from schedtui_engine.notify.transports import NotDelivered, mail, notify, ping
-from schedtui_engine.planning.alarms import FOLD_SECONDS, Alarm
+from schedtui_engine.planning.alerts import FOLD_SECONDS
 from schedtui_engine.text.masking import without_passwords
 from schedtui_engine.text.sanitising import one_line, output_text
 from schedtui_engine.timing.moments import iso
@@ -37,18 +38,18 @@ class Notifier:
         if url := self._settings.heartbeat_url:
             self._urgent.send(url, partial(_deliver, self._report, ping, url))
 
-    def alert(self, alarm: Alarm, task: Task | None = None, output: str = "") -> None:
+    def alert(self, alert: Alert, task: Task | None = None, output: str = "") -> None:
         if not self._settings.alerts:
             return
         end = output_text(output, colour=False)[-_ALERT_OUTPUT:].strip() if task and task.stores_output else ""
         parts = (
             task.description if task else "",
-            "" if alarm.detail.strip()[-200:] in end else output_text(alarm.detail, colour=False),
+            "" if alert.detail.strip()[-200:] in end else output_text(alert.detail, colour=False),
             f"End of its output:\n{end}" if end else "",
-            f"{alarm.folded} more like this since the last alert." if alarm.folded else "",
-            f"On {self._settings.host}." + (f" More: schedtui logs {alarm.row.id}" if alarm.row else ""),
+            f"{alert.folded} more like this since the last alert." if alert.folded else "",
+            f"On {self._settings.host}." + (f" More: schedtui logs {alert.run_id}" if alert.run_id else ""),
         )
-        title = one_line(f"[{self._settings.environment}] {alarm.headline}")
+        title = one_line(f"[{self._settings.environment}] {alert.headline}")
         body = without_passwords("\n\n".join(filter(None, parts)))
         for url in self._settings.alerts:
             self._urgent.send(url, partial(_deliver, self._report, notify, url, title, body))
@@ -68,7 +69,7 @@ class Notifier:
             marker.unlink()
         with suppress(OSError):
             marker.touch(0o600, exist_ok=False)
-        self.alert(Alarm(f"{self._settings.host} cannot use the store", str(error)))
+        self.alert(new_alert(time.time(), Topic.SERVER, f"{self._settings.host} cannot use the store", str(error)))
 
     def run_started(self, row: Row, outlets: Outlets, warn: Warn) -> None:
         for url in outlets.ping_before:

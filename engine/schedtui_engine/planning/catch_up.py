@@ -6,12 +6,13 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from schedtui_engine.model.ledger import Cause, Row, Source, Status, slot_id
+from schedtui_engine.model import transitions
+from schedtui_engine.model.ledger import Row, Source, Status, slot_id
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Replay, Task
-from schedtui_engine.planning import attempts, rows
+from schedtui_engine.planning import stretches
 from schedtui_engine.planning.draft import Draft, Held
 from schedtui_engine.planning.snapshot import Purpose
-from schedtui_engine.timing.moments import iso, span
 from schedtui_engine.timing.slots import END_OF_TIME
 
 
@@ -37,7 +38,7 @@ def make_pass(draft: Draft) -> Pass:
 
 def _take_up(draft: Draft, task: Task, this_pass: Pass) -> None:
     asked_for = (row for row in draft.open[task.id].values() if row.request and not row.owner)
-    draft.held += [Held(row, "already asked for; the next tick runs it") for row in asked_for if row.is_replay]
+    draft.held += [Held(row, Reason(Cause.REQUESTED)) for row in asked_for if row.is_replay]
     owed = _owed(draft, task)
     if not owed:
         return
@@ -48,11 +49,11 @@ def _take_up(draft: Draft, task: Task, this_pass: Pass) -> None:
     _pass_over(draft, task, policy, owed)
     ready = _ready(draft, task, policy)
     if ready and task.lock_minutes is not None and (lock := draft.locks.get(task.lock_id)):
-        reason = attempts.lock_in_words(lock)
+        reason = lock.as_reason()
         draft.held += [Held(row, reason) for row in ready]
         if ready[0].cause is not Cause.LOCK:
             for row in _claim(draft, task, ready, 1)[0]:
-                this_pass.deferred.append(draft.put(attempts.turned_away(row, task, Cause.LOCK, reason)))
+                this_pass.deferred.append(draft.put(transitions.turned_away(row, task, reason)))
         return
     # An `in_order` task's new slots join its backlog, and a sub-minute one would bring more than a pass takes.
     arrivals = 60 // task.timing.repeat_seconds if policy.in_order and task.timing.repeat_seconds else 0
@@ -67,11 +68,11 @@ def _owed(draft: Draft, task: Task) -> list[Row]:
     return sorted((row for row in unclaimed if not row.request), key=lambda row: row.slot)
 
 
-def _reason_to_hold(draft: Draft, task: Task) -> str | None:
+def _reason_to_hold(draft: Draft, task: Task) -> Reason | None:
     if hold := draft.hold_on(task):
-        return hold.reason
+        return hold
     if any(row.is_replay and (row.owner or row.request) for row in draft.open[task.id].values()):
-        return "another pass is replaying this task"
+        return Reason(Cause.REPLAYING)
     return None
 
 
@@ -80,19 +81,18 @@ def _pass_over(draft: Draft, task: Task, policy: Replay, owed: list[Row]) -> Non
     owed = [row for row in owed if not left_waiting(row) and row.source is not Source.BACKFILL]
     limits = []
     if policy.within_seconds is not None:
-        words = f"passed over: older than within={span(policy.within_seconds)}"
+        words = Reason(Cause.WITHIN, seconds=policy.within_seconds)
         limits.append((math.ceil(draft.now - policy.within_seconds), words))
     if policy.latest_only and owed:
-        limits.append((max(row.through for row in owed), "passed over: latest_only replays only the newest"))
+        limits.append((max(row.through for row in owed), Reason(Cause.LATEST_ONLY)))
     if not limits:
         return
-    keep_from, reason = max(limits)
+    keep_from, reason = max(limits, key=lambda limit: limit[0])
     for row in owed:
-        if old := rows.part_of(row, 0, keep_from):
-            if kept := rows.part_of(row, keep_from, END_OF_TIME):
-                draft.put(rows.as_new(kept, draft.changes.stamp))
-            status = old.last.status if old.last else Status.MISSED
-            old = draft.put(old, status=status, owed=False, cause=Cause.RULE, reason=reason, retry_at=None)
+        if old := stretches.part_of(row, 0, keep_from):
+            if kept := stretches.part_of(row, keep_from, END_OF_TIME):
+                draft.put(stretches.as_new(kept, draft.changes.stamp))
+            old = draft.put(transitions.passed_over(old, reason))
             draft.held.append(Held(old, reason))
 
 
@@ -102,7 +102,7 @@ def _ready(draft: Draft, task: Task, policy: Replay) -> list[Row]:
     ready = []
     for row in _owed(draft, task):
         if blocker and blocker.slot < row.slot:
-            draft.held.append(Held(row, attempts.order_in_words(blocker)))
+            draft.held.append(Held(row, Reason(Cause.ORDER, run_id=blocker.id, at=blocker.slot)))
         elif reason := _reason_to_wait(draft, row):
             draft.held.append(Held(row, reason))
             blocker = row if policy.in_order else None
@@ -111,17 +111,17 @@ def _ready(draft: Draft, task: Task, policy: Replay) -> list[Row]:
     return ready
 
 
-def _reason_to_wait(draft: Draft, row: Row) -> str | None:
+def _reason_to_wait(draft: Draft, row: Row) -> Reason | None:
     if left_waiting(row):
-        return "left waiting by a runner that stopped; the next tick runs it"
+        return Reason(Cause.UNCLAIMED)
     if row.slot > draft.now:
-        return "its slot is still to come"
+        return Reason(Cause.FUTURE)
     if draft.intent.purpose is Purpose.CATCH_UP:
         return None
     if not draft.settings.auto_catch_up and row.status not in (Status.WAITING, Status.DEFERRED):
-        return "auto_catch_up is off"
+        return Reason(Cause.MANUAL_CATCH_UP)
     if row.retry_at and row.retry_at > draft.now:
-        return f"next attempt at {iso(int(row.retry_at))}"
+        return Reason(Cause.NEXT_ATTEMPT, at=int(row.retry_at))
     return None
 
 
@@ -136,18 +136,16 @@ def _claim(draft: Draft, task: Task, ready: list[Row], cap: int) -> tuple[list[R
         row = ready[index]
         if row.timing is None:
             source = Source.BACKFILL if row.source is Source.BACKFILL else Source.CATCHUP
-            reason = row.reason if row.last is None else f"attempt {len(row.attempts)}: {row.last.status}"
-            fields = {"source": source, "reason": reason, "owner": draft.intent.owner}
-            claimed.append(draft.put(row, status=Status.WAITING, retry_at=None, **fields))
+            claimed.append(draft.put(transitions.claimed(row, draft.intent.owner, source)))
         elif not draft.row(task.id, slot_id(task.id, slot)):
-            peeled = rows.waiting(task, slot, Source.CATCHUP, cause=row.cause, reason=row.reason)
+            peeled = transitions.waiting(task, slot, Source.CATCHUP, reason=row.reason)
             claimed.append(draft.put(peeled, owner=draft.intent.owner))
 
     remaining = sum(row.count for index, row in enumerate(ready) if index not in reached)
     for index, slot in reached.items():
         if ready[index].timing is None:
             continue
-        if rest := rows.part_of(ready[index], slot + 1, END_OF_TIME):
+        if rest := stretches.part_of(ready[index], slot + 1, END_OF_TIME):
             remaining += draft.put(rest).count
         else:
             draft.delete(ready[index])

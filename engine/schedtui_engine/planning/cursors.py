@@ -3,12 +3,15 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from schedtui_engine.api.events import TaskSkipped
+from schedtui_engine.model import transitions
+from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.model.cursor import Cursor
-from schedtui_engine.model.ledger import Cause, Row, Status, slot_id
+from schedtui_engine.model.ledger import Row, slot_id
+from schedtui_engine.model.notice import Skipped
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning import rows
-from schedtui_engine.planning.alarms import Alarm, after_delay
+from schedtui_engine.planning import stretches
+from schedtui_engine.planning.alerts import after_delay
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import Purpose, SlotRange
 from schedtui_engine.timing.moments import iso
@@ -51,23 +54,22 @@ def _advance(draft: Draft, task: Task, cursor: Cursor, passed: Passed) -> None:
     if task.replay and missed_from < history_ends:
         missed_from = min(history_ends, missed_before)
         _give_up_history(draft, task, cursor.start, missed_from)
-    if missed := stretch_of(task, missed_from, missed_before, Status.MISSED, Cause.DOWNTIME, "no tick came in time"):
+    if missed := stretch_of(task, missed_from, missed_before, Reason(Cause.DOWNTIME)):
         latest = record_stretch(draft, missed, latest)
         passed.missed[task.name] = passed.missed.get(task.name, 0) + missed.count
         passed.owed += missed.count * missed.owed
     hold = draft.hold_on(task)
-    status = Status.MISSED if task.replay else Status.SKIPPED
-    if young and hold and (held := stretch_of(task, young[0], young[-1] + 1, status, hold.cause, hold.reason)):
+    if young and hold and (held := stretch_of(task, young[0], young[-1] + 1, hold)):
         latest = record_stretch(draft, held, latest)
-        draft.events.append(TaskSkipped(replace(rows.run_of(held, task), id=latest), hold.reason))
-        if hold.cause is Cause.LOCK:
+        draft.notices.append(Skipped(replace(held, id=latest)))
+        if hold.cause is Cause.OVERLOAD:
             oldest = min(draft.open[task.id].values(), key=lambda row: row.slot)
-            headline = f"{task.name} is held back: {hold.reason}"
+            headline = f"{task.name} is held back: {hold.words()}"
             draft.note(*after_delay(draft.incidents.get(task.id), oldest, draft.now, headline))
     else:
         taken = _taken(draft, SlotRange(task.id, young[0], young[-1])) if young and crowded else ()
         unclaimed = [slot for slot in young if slot not in taken and not draft.row(task.id, slot_id(task.id, slot))]
-        passed.current += [draft.put(rows.waiting(task, slot, owner=draft.intent.owner)) for slot in unclaimed]
+        passed.current += [draft.put(transitions.waiting(task, slot, owner=draft.intent.owner)) for slot in unclaimed]
 
     start, due = (END_OF_TIME, None) if following is None else (following, task.start_of(following))
     if (start, due, latest) != (cursor.start, cursor.due, cursor.stretch):
@@ -79,11 +81,15 @@ def _advance(draft: Draft, task: Task, cursor: Cursor, passed: Passed) -> None:
 
 def _give_up_history(draft: Draft, task: Task, start: int, stop: int) -> None:
     """A clock that fell far back has come forward again. To replay what lies between could repeat years of work."""
-    reason = "the clock was set back, to before the task's recorded history"
-    if stretch := stretch_of(task, start, stop, Status.MISSED, Cause.DOWNTIME, reason):
+    reason = Reason(Cause.CLOCK)
+    if stretch := stretch_of(task, start, stop, reason):
         record_stretch(draft, replace(stretch, owed=False, given_up=True), "")
-        detail = f"From {iso(stretch.slot)} to {iso(stretch.through)}: {reason}. `schedtui backfill` would run them."
-        draft.alarms.append(Alarm(f"{task.name} gave up slots after a change of the clock", detail))
+        detail = (
+            f"From {iso(stretch.slot)} to {iso(stretch.through)}: {reason.words()}. `schedtui backfill` would run them."
+        )
+        draft.alert(
+            new_alert(draft.now, Topic.GIVEN_UP, f"{task.name} gave up slots after a change of the clock", detail)
+        )
 
 
 def _divide(task: Task, cursor: Cursor, now: float, min_gap: float) -> tuple[int, list[int], int | None]:
@@ -103,22 +109,18 @@ def _divide(task: Task, cursor: Cursor, now: float, min_gap: float) -> tuple[int
     return missed_before, young, None
 
 
-def stretch_of(task: Task, start: int, stop: int, status: Status, cause: Cause, reason: str) -> Row | None:
+def stretch_of(task: Task, start: int, stop: int, reason: Reason) -> Row | None:
     timing = task.timing
     if start >= stop or (first := timing.first(start, stop)) is None:
         return None
-    return replace(
-        rows.waiting(task, first, timing=timing, count=timing.count(first, stop), cause=cause, reason=reason),
-        through=timing.last(first, stop),
-        status=status,
-        owed=task.replay is not None,
-    )
+    row = transitions.waiting(task, first, timing=timing, count=timing.count(first, stop))
+    return transitions.not_run(replace(row, through=timing.last(first, stop)), task, reason)
 
 
 def record_stretch(draft: Draft, stretch: Row, latest: str) -> str:
     """Writes the slots of `stretch` that have no row yet, and returns the id of the last row written."""
     taken = _taken(draft, SlotRange(stretch.task_id, stretch.slot, stretch.through))
-    for part in rows.around(stretch, taken, draft.changes.stamp):
+    for part in stretches.around(stretch, taken, draft.changes.stamp):
         before = draft.row(part.task_id, latest) if latest and part.cause is not Cause.DOWNTIME else None
         if before and _continues(before, part):
             draft.put(before, through=part.through, count=before.count + part.count)
@@ -129,7 +131,7 @@ def record_stretch(draft: Draft, stretch: Row, latest: str) -> str:
 
 def _taken(draft: Draft, span: SlotRange) -> set[int]:
     """The slots in `span` that have a row, of their own or in a stretch."""
-    parts = (rows.part_of(row, span.first, span.last + 1) for row in draft.rows_in(span) if not row.is_extra)
+    parts = (stretches.part_of(row, span.first, span.last + 1) for row in draft.rows_in(span) if not row.is_extra)
     return {slot for part in parts if part for slot in part.slots()}
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from schedtui_engine.api.events import AnyEvent
-from schedtui_engine.model.control import Hold
-from schedtui_engine.model.ledger import Cause, Incident, Row, Source, Status
+from schedtui_engine.model.alert import Alert
+from schedtui_engine.model.ledger import Incident, Row, Source, Status
+from schedtui_engine.model.notice import Notice
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.snapshot import Deployment, Intent, SlotRange, Snapshot
 
 MOST_AT_ONCE = 200  # Runs of one task.
@@ -21,7 +21,7 @@ class Held(Struct, frozen=True):
     """Owed slots that a pass does not replay."""
 
     row: Row
-    reason: str
+    reason: Reason
 
 
 class Draft:
@@ -42,9 +42,8 @@ class Draft:
         for row in snapshot.open:
             self.open[row.task_id][row.id] = row
         self.held: list[Held] = []
-        self.lost: list[Row] = []
-        self.events: list[AnyEvent] = []
-        self.alarms: list[Alarm] = []
+        self.notices: list[Notice] = []
+        self.alerts: list[Alert] = []
         self.assumed_rows: list[str] = []
         self.assumed_spans: list[SlotRange] = []
         self._written: dict[str, dict[str, Row | None]] = defaultdict(dict)  # By task, then by id.
@@ -85,21 +84,25 @@ class Draft:
         task = self.deployment.tasks.get(id)
         return task if task and self.intent.selects(task) else None
 
-    def hold_on(self, task: Task) -> Hold | None:
+    def hold_on(self, task: Task) -> Reason | None:
         """A pause, or so many runs that hang or cannot start that more would starve other tasks of processes."""
         hold, rows = self.control.hold_on(task, self.now), self.open[task.id].values()
         if hold or len(rows) < _MOST_QUEUED:
             return hold
         if sum(row.status is Status.RUNNING for row in rows) >= MOST_AT_ONCE:
-            return Hold(Cause.LOCK, f"{MOST_AT_ONCE} runs of it are still running")
+            return Reason(Cause.OVERLOAD, count=MOST_AT_ONCE)
         queued = (e for e in rows if e.status is Status.WAITING and e.owner and e.source is Source.SCHEDULED)
         if task.timing.repeat_seconds and sum(1 for _ in queued) >= _MOST_QUEUED:
-            return Hold(Cause.LOCK, "its slots come faster than the server can start them")
+            return Reason(Cause.OVERLOAD)
         return None
 
-    def note(self, incident: Incident, alarm: Alarm | None) -> None:
+    def note(self, incident: Incident, alert: Alert | None) -> None:
         self.incidents[incident.id] = self.changes.put(incident)
-        self.alarms += [alarm] if alarm else []
+        if alert:
+            self.alert(alert)
+
+    def alert(self, alert: Alert) -> None:
+        self.alerts.append(self.changes.put(alert))
 
     def in_running_order(self, rows: list[Row]) -> list[Row]:
         return sorted(rows, key=lambda row: (row.slot, self.deployment.order[row.task_id]))

@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
+from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.model.cursor import Cursor, Leftover
-from schedtui_engine.model.ledger import Cause, Status
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.cursors import record_stretch, stretch_of
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.timing.moments import iso
@@ -30,17 +30,15 @@ def account_for_leftover(draft: Draft, cursor: Cursor, task: Task) -> None:
     if not (left := cursor.leftover):
         return
     successors = [each for each in draft.deployment.tasks.values() if each.lock_id == task.lock_id]
-    reason = "no tick came in time, and then " + ("its timing changed" if successors else "it left the schedule")
+    reason = Reason(Cause.RETIMED if successors else Cause.REMOVED)
     start, old = max(left.start, cursor.start), replace(task, timing=left.timing)
     stop = min(left.stop, int(max(draft.now, draft.last_tick or 0)) + 1)  # It may have been noted on a wrong clock.
-    if not (stretch := stretch_of(old, start, stop, Status.MISSED, Cause.DOWNTIME, reason)):
+    if not (stretch := stretch_of(old, start, stop, reason)):
         return
     if successors:
         replaced = any(each.timing.first(start, stop) is not None for each in successors)
-        stretch = replace(stretch, owed=False, given_up=stretch.owed and not replaced, cause=Cause.RULE)
+        stretch = replace(stretch, owed=False, given_up=stretch.owed and not replaced)
     record_stretch(draft, stretch, "")
     if stretch.given_up:
-        detail = (
-            f"From {iso(stretch.slot)} to {iso(stretch.through)}: {reason}. `schedtui run-now` would make up for it."
-        )
-        draft.alarms.append(Alarm(f"{task.name} gave up slots of its old timing", detail))
+        detail = f"From {iso(stretch.slot)} to {iso(stretch.through)}: {reason.words()}."
+        draft.alert(new_alert(draft.now, Topic.GIVEN_UP, f"{task.name} gave up slots of its old timing", detail))

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
+from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import Row, Status, extra_id
-from schedtui_engine.planning import rows
 from schedtui_engine.planning.catch_up import left_waiting
 from schedtui_engine.planning.draft import Draft
 
@@ -19,7 +19,7 @@ def claim_boot_lines(draft: Draft) -> list[Row]:
     draft.server = draft.changes.put(draft.server, boot=draft.snapshot.boot)
     now, stamp, owner = int(draft.now), draft.changes.stamp, draft.intent.owner
     tasks = [task for task in draft.deployment.tasks.values() if task.at_boot]
-    return [draft.put(rows.waiting(task, now, id=extra_id(task.id, now, stamp), owner=owner)) for task in tasks]
+    return [draft.put(transitions.waiting(task, now, id=extra_id(task.id, now, stamp), owner=owner)) for task in tasks]
 
 
 def claim_requests(draft: Draft) -> list[list[Row]]:

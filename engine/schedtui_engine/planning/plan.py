@@ -2,19 +2,19 @@
 
 from msgspec import Struct
 
-from schedtui_engine.api.events import AnyEvent, TaskLost
 from schedtui_engine.base.errors import Refused
+from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.control import Control
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.ledger import Incident, Row
+from schedtui_engine.model.notice import Lost, Notice
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning import lines, presence, publishing, rewind, rows
-from schedtui_engine.planning.alarms import Alarm
+from schedtui_engine.planning import lines, presence, publishing, rewind
 from schedtui_engine.planning.catch_up import Pass, make_pass
 from schedtui_engine.planning.cursors import Passed, advance_cursors
 from schedtui_engine.planning.draft import Draft, Held
-from schedtui_engine.planning.news import announce_findings, announce_pauses
+from schedtui_engine.planning.news import announce_pauses
 from schedtui_engine.planning.reaping import reap
 from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose, SlotRange, Snapshot
 from schedtui_engine.timing.moments import span
@@ -30,16 +30,22 @@ class Plan(Struct, frozen=True, kw_only=True):
     tasks: dict[str, Task]  # The release's, by id.
     catch_up: Pass
     held: list[Held]
-    lost: list[Row]
     outage: Outage | None
-    events: list[AnyEvent]
-    alarms: list[Alarm]
+    notices: list[Notice]
+    alerts: list[Alert]
     control: Control
     incidents: dict[str, Incident]
     prune_as_of: float | None  # Set when this runner is to do the day's pruning.
+    more: bool = False  # The commit was full, so the same plan must be made again.
+    blocked: bool = False  # A row waits for another task's run or for a resource.
+    unclaimed: int = 0  # Rows that were left to a server with room.
     next_due: int | None  # The earliest that a cursor which this plan saw is due again.
     assumed_rows: list[str]
     assumed_spans: list[SlotRange]
+
+    @property
+    def lost(self) -> list[Row]:
+        return [notice.row for notice in self.notices if isinstance(notice, Lost)]
 
 
 def needs_inventory(deployment: Deployment, snapshot: Snapshot, intent: Intent) -> bool:
@@ -86,12 +92,11 @@ def plan(deployment: Deployment, snapshot: Snapshot, intent: Intent, store_was_a
         presence.announce_silent_servers(draft)
         passed.current += lines.claim_boot_lines(draft)
     if purpose in (Purpose.TICK, Purpose.STEP, Purpose.REQUEST):
-        announce_findings(draft)
         requests = lines.claim_requests(draft)
     if purpose in (Purpose.TICK, Purpose.CATCH_UP):
         catch_up = make_pass(draft)
     if outage:
-        draft.alarms.insert(0, presence.outage_alarm(outage, passed.missed, passed.owed))
+        draft.alerts.insert(0, draft.changes.put(presence.outage_alert(outage, passed.missed, passed.owed)))
 
     prune_as_of = _claim_pruning(draft) if purpose is Purpose.TICK else None
     dues = (cursor.due for cursor in draft.cursors.values() if cursor.task_id in deployment.tasks)
@@ -101,10 +106,9 @@ def plan(deployment: Deployment, snapshot: Snapshot, intent: Intent, store_was_a
         tasks=deployment.tasks,
         catch_up=catch_up,
         held=draft.held,
-        lost=draft.lost,
         outage=outage,
-        events=draft.events + [TaskLost(rows.run_of(each, deployment.tasks.get(each.task_id))) for each in draft.lost],
-        alarms=draft.alarms,
+        notices=draft.notices,
+        alerts=draft.alerts,
         control=draft.control,
         incidents=draft.incidents,
         prune_as_of=prune_as_of,

@@ -1,11 +1,10 @@
 """The record of ticks: who ticked when, the gaps between, and who has gone silent."""
 
 from schedtui_engine import VERSION
-from schedtui_engine.api.events import OutageRecorded
-from schedtui_engine.api.run import Downtime
+from schedtui_engine.model.alert import Alert, Topic, new_alert
 from schedtui_engine.model.fleet import Outage, Server
+from schedtui_engine.model.notice import OutageFound
 from schedtui_engine.model.record import sortable
-from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.timing.moments import iso, span
 
@@ -33,16 +32,18 @@ def record_outage(draft: Draft) -> Outage | None:
         draft.changes.put(known, end=max(known.end, draft.now))
         return None
     outage = draft.changes.put(Outage(id=id, start=draft.last_tick, end=draft.now))
-    draft.events.append(OutageRecorded(Downtime.between(outage.start, outage.end)))
+    draft.notices.append(OutageFound(outage.start, outage.end))
     return outage
 
 
-def outage_alarm(outage: Outage, missed: dict[str, int], owed: int) -> Alarm:
+def outage_alert(outage: Outage, missed: dict[str, int], owed: int) -> Alert:
     worst = sorted(missed.items(), key=lambda item: -item[1])
     lines = [f"From {iso(int(outage.start))} to {iso(int(outage.end))}."]
     lines += [f"{sum(missed.values())} slots were missed, and {owed} of them are owed."] if missed else []
     lines += [f"{name}: {count}" for name, count in worst[:20]]
-    return Alarm(f"no server ticked for {span(outage.end - outage.start)}", "\n".join(lines))
+    return new_alert(
+        outage.end, Topic.OUTAGE, f"no server ticked for {span(outage.end - outage.start)}", "\n".join(lines)
+    )
 
 
 def is_silent(server: Server, others_ticked_at: float, outage_after: float) -> bool:
@@ -60,4 +61,4 @@ def announce_silent_servers(draft: Draft) -> None:
         if is_silent(server, draft.last_tick or 0, draft.settings.outage_after):
             draft.changes.put(server, silence_announced=True)
             detail = f"Its last tick was at {iso(int(server.last_tick or 0))}."
-            draft.alarms.append(Alarm(f"server {server.host} has gone silent", detail))
+            draft.alert(new_alert(draft.now, Topic.SERVER, f"server {server.host} has gone silent", detail))

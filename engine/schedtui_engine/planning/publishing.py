@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.clock import start_of_minute
 from schedtui_engine.base.errors import LoadError
+from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.model.cursor import Cursor, task_id_of
 from schedtui_engine.model.fleet import Server, Use
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.leftovers import account_for_leftover, note_leftover
 from schedtui_engine.planning.snapshot import Deployment, Inventory, Purpose, Snapshot
@@ -191,4 +191,4 @@ def _retire(draft: Draft, task: Task) -> None:
         draft.changes.delete(incident)
     if owed := sum(row.count for row in draft.open[task.id].values() if row.owed):
         detail = "No server defines it now. Put it back to replay them, or give them up with `schedtui cancel`."
-        draft.alarms.append(Alarm(f"{task.name} was retired with {owed} slots owed", detail))
+        draft.alert(new_alert(draft.now, Topic.DEPLOY, f"{task.name} was retired with {owed} slots owed", detail))

@@ -2,9 +2,11 @@
 
 from msgspec.structs import replace
 
+from schedtui_engine.model import transitions
 from schedtui_engine.model.fleet import is_alive
 from schedtui_engine.model.ledger import Row, Status
-from schedtui_engine.planning import alarms, attempts
+from schedtui_engine.model.notice import Lost
+from schedtui_engine.planning import alerts
 from schedtui_engine.planning.draft import Draft
 
 # With no tick from anyone for this long, the store may have been away, and nobody could have renewed.
@@ -46,7 +48,7 @@ def _lose(draft: Draft, row: Row) -> None:
     running = row.attempts[-1]
     error = f"its runner on {running.host} died or went silent"
     result = replace(running, status=Status.LOST, finished_at=draft.now, error=error)
-    row = draft.put(attempts.ended(row, result, draft.settings))
+    row = draft.put(transitions.ended(row, result, draft.settings.retry_after_minutes * 60))
     if row.status is Status.LOST:
-        draft.note(*alarms.after_failure(draft.incidents.get(row.task_id), row, draft.now))
-        draft.lost.append(row)
+        draft.note(*alerts.after_failure(draft.incidents.get(row.task_id), row, draft.now))
+        draft.notices.append(Lost(row))

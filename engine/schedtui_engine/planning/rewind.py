@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.clock import start_of_minute
 from schedtui_engine.model.ledger import Status
-from schedtui_engine.planning import rows
+from schedtui_engine.planning import stretches
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import Future, Inventory, Snapshot
 from schedtui_engine.timing.slots import DAY
@@ -23,7 +23,7 @@ def rewind(draft: Draft, inventory: Inventory, future: Future) -> Inventory:
     for row in future.rows:
         if row.attempts or row.is_extra or row.status in (Status.RESOLVED, Status.CANCELLED):
             continue
-        if past := rows.part_of(row, 0, resume):
+        if past := stretches.part_of(row, 0, resume):
             draft.put(past)
         else:
             draft.delete(row)

@@ -30,6 +30,7 @@ class Intent(Struct, frozen=True):
     only: str = ""  # Part of a task's name, key or command.
     force: bool = False
     request: str = ""
+    room: int | None = None  # How many background rows the runner can take on. None is no limit.
 
     def selects(self, task: Task) -> bool:
         return not self.only or any(self.only.casefold() in text.casefold() for text in (task.key, task.summary))

@@ -6,7 +6,8 @@ from msgspec import Struct, msgpack
 
 from schedtui_engine.api.events import AnyEvent
 from schedtui_engine.api.run import Run
-from schedtui_engine.model.ledger import Cause, Status
+from schedtui_engine.model.ledger import Status
+from schedtui_engine.model.reason import Reason
 from schedtui_engine.model.release import Release
 
 
@@ -64,7 +65,7 @@ class Result(Message, frozen=True):
     status: Status = Status.SUCCEEDED
     exit_code: int | None = None
     error: str = ""
-    cause: Cause | None = None  # Set when a filter turns the slot away; `error` then says which.
+    reason: Reason | None = None  # Set when a filter turns the slot away.
     raised: str = ""  # The class of the exception that `error` describes.
     spent: bool = False  # The worker cannot serve again.
 

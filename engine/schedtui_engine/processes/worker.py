@@ -14,7 +14,8 @@ from msgspec.structs import replace
 
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition.loaded import Command, Definition, Function, Loaded
-from schedtui_engine.model.ledger import DONE, Cause, Status
+from schedtui_engine.model.ledger import DONE, Status
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.processes.channel import Channel
 from schedtui_engine.processes.commands import run_command
 from schedtui_engine.processes.messages import Born, Perform, Phase, Result, Spawned, Tell
@@ -162,11 +163,11 @@ class Worker:
 
 def _filters(definition: Definition, run: Run) -> Result:
     if not all(condition(run) for condition in definition.when):
-        return Result(error="its when() filter was false", cause=Cause.FILTER)
+        return Result(reason=Reason(Cause.FILTER, note="when"))
     if any(condition(run) for condition in definition.skip):
-        return Result(error="its skip() filter was true", cause=Cause.FILTER)
+        return Result(reason=Reason(Cause.FILTER, note="skip"))
     if not all(condition(run) for condition in definition.wait_until):
-        return Result(error="its wait_until() is not true yet", cause=Cause.NOT_READY)
+        return Result(reason=Reason(Cause.NOT_READY))
     return Result()
 
 

@@ -17,6 +17,6 @@ def beat(settings: Settings, clock: Clock, observer: Observer) -> None:
     observer.planned(plan)
     notifier = Notifier(settings, observer.problem)
     notifier.heartbeat()
-    for alarm in plan.alarms:
-        notifier.alert(alarm)
+    for alert in plan.alerts:
+        notifier.alert(alert)
     notifier.finish()

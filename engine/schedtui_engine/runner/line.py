@@ -83,8 +83,8 @@ class Line:
             verdict = self._orders.filters(row, capture)
         if self._crew.stopping:
             self._recorder.put_back([row])
-        elif verdict.cause:
-            self._recorder.turn_away(row, verdict.cause, verdict.error)
+        elif verdict.reason:
+            self._recorder.turn_away(row, verdict.reason)
         else:
             self._attempt(task, row, capture, verdict)
 
@@ -127,8 +127,8 @@ class Line:
         task, output = self._tasks[row.task_id], self._output_ends.pop(row.id, "")
         crew.count(recorded)
         crew.observer.ended(row)
-        if recorded.alarm:
-            crew.notifier.alert(recorded.alarm, task, output)
+        if recorded.alert:
+            crew.notifier.alert(recorded.alert, task, output)
         if recorded.ran and (outlets := self._release.outlets.get(task.id)):
             crew.notifier.run_ended(row, task, outlets, output, crew.warn)
         if not (task.has_after or self._release.heard):

@@ -6,13 +6,13 @@ from functools import partial
 from msgspec.structs import replace
 
 from schedtui_engine.api.events import AnyEvent, TaskStarting
-from schedtui_engine.api.run import Origin, Run
+from schedtui_engine.api.run import Origin, Run, run_of
 from schedtui_engine.base.errors import StoreError
+from schedtui_engine.model.alert import Alert, Topic, new_alert
 from schedtui_engine.model.ledger import DONE, Incident, Row, Status
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning import rows
-from schedtui_engine.planning.alarms import Alarm, after_delay
+from schedtui_engine.planning.alerts import after_delay
 from schedtui_engine.processes.messages import Perform, Phase, Result, Tell
 from schedtui_engine.runner.capture import Capture
 from schedtui_engine.runner.crew import Code, Crew
@@ -85,7 +85,7 @@ class Orders:
 
     def run_of(self, row: Row) -> Run:
         origin = replace(self._origin, interrupts=self._crew.bulletin.control.interrupts)
-        return replace(rows.run_of(row, self._tasks[row.task_id]), origin=origin)
+        return replace(run_of(row, self._tasks[row.task_id]), origin=origin)
 
     def _ask(
         self, order: Perform | Tell, limits: Limits, running: Row | None = None, capture: Capture | None = None
@@ -119,17 +119,17 @@ class Orders:
     def _overdue(self, running: Row, seconds: float, output: str) -> None:
         crew, headline = self._crew, f"{running.task} is overdue: still running after {span(seconds)}"
 
-        def fold(changes: Changes) -> Alarm | None:
+        def fold(changes: Changes) -> Alert | None:
             known = crew.store.direct.get(Incident, running.task_id)
-            incident, alarm = after_delay(known, running, crew.clock.now(), headline)
+            incident, alert = after_delay(known, running, crew.clock.now(), headline)
             changes.put(incident)
-            return alarm
+            return alert
 
         crew.amend(running, overdue=True)
         crew.observer.problem(headline)
         try:
-            alarm = crew.store.direct.update(fold)
+            alert = crew.store.direct.update(fold)
         except StoreError:
-            alarm = Alarm(headline, row=running)
-        if alarm:
-            crew.notifier.alert(alarm, self._tasks[running.task_id], output)
+            alert = new_alert(crew.clock.now(), Topic.DELAY, headline, row=running)
+        if alert:
+            crew.notifier.alert(alert, self._tasks[running.task_id], output)

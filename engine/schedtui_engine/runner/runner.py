@@ -14,7 +14,7 @@ from schedtui_engine.runner.crew import Code, Crew
 from schedtui_engine.runner.keeper import Keeper
 from schedtui_engine.runner.line import announce, start_line
 from schedtui_engine.runner.observer import Observer
-from schedtui_engine.runner.tally import failures_among
+from schedtui_engine.runner.tally import event_of, failures_among
 from schedtui_engine.runner.worker import KILL_AFTER
 from schedtui_engine.state.output import read_tail
 from schedtui_engine.state.planner import make_plan
@@ -142,19 +142,23 @@ class Runner:
             start_line(crew, code, line, deferred if replays and line[0] is replays[0] else ())
         if deferred and not replays:
             start_line(crew, code, [], deferred)
-        announce(crew, code, plan.events + failures_among(plan.lost, code.deployment))
-        if plan.alarms or plan.lost:
-            crew.begin(code, partial(self._raise_alarms, plan, code.deployment))
+        announce(
+            crew,
+            code,
+            [event_of(notice, code.deployment) for notice in plan.notices] + failures_among(plan.lost, code.deployment),
+        )
+        if plan.alerts or plan.lost:
+            crew.begin(code, partial(self._raise_alerts, plan, code.deployment))
         if plan.prune_as_of is not None:
             crew.begin(code, partial(self._prune, plan.prune_as_of))
 
-    def _raise_alarms(self, plan: Plan, deployment: Deployment) -> None:
+    def _raise_alerts(self, plan: Plan, deployment: Deployment) -> None:
         crew = self.crew
-        for alarm in plan.alarms:
-            row, output = alarm.row, ""
+        for alert in plan.alerts:
+            output = ""
             with suppress(StoreError):
-                output = read_tail(self.store, row.id, len(row.attempts), 4000) if row else ""
-            crew.notifier.alert(alarm, deployment.tasks.get(row.task_id) if row else None, output)
+                output = read_tail(self.store, alert.run_id, alert.attempt, 4000) if alert.run_id else ""
+            crew.notifier.alert(alert, deployment.tasks.get(alert.task_id), output)
         for row in plan.lost:
             if row.task_id in deployment.tasks and (outlets := deployment.release.outlets.get(row.task_id)):
                 crew.notifier.run_ended(row, deployment.tasks[row.task_id], outlets, "", crew.warn)

@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.ledger import DONE, Cause, Row, Status
+from schedtui_engine.model.alert import Alert
+from schedtui_engine.model.ledger import DONE, Row, Status
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.release import Release
-from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose
 from schedtui_engine.runner.capture import Capture
@@ -44,7 +45,7 @@ class Simulation:
         self.store, self.clock = store, clock
         self.deployment = Deployment(release, settings)
         self.lease_holder = LeaseHolder(store, settings.host, settings.lease_seconds, clock)
-        self.alarms: list[Alarm] = []
+        self.alerts: list[Alert] = []
         self._perform, self._filters = perform, filters
         self._bulletin = Bulletin()
 
@@ -61,7 +62,7 @@ class Simulation:
         intent = Intent(purpose, self.lease_holder.id, only, force)
         plan = commit_plan(self.store, self.deployment, intent, self.clock, self.lease_holder.ensure)
         self._bulletin.learn(plan)
-        self.alarms += plan.alarms
+        self.alerts += plan.alerts
         return plan
 
     def play(self, line: list[Row]) -> None:
@@ -71,7 +72,7 @@ class Simulation:
             if not recorder.admit(row):
                 continue
             if cause := self._filters(row):
-                recorder.turn_away(row, cause, "its filter said no")
+                recorder.turn_away(row, Reason(cause, note="when" if cause is Cause.FILTER else ""))
             elif running := recorder.start(row):
                 performance = self._perform(running)
                 capture, output = Capture(running.id, len(running.attempts), stores=True), Changes()
@@ -98,4 +99,4 @@ class Simulation:
         self.lease_holder.end()
 
     def _note(self, recorded: Recorded) -> None:
-        self.alarms += [recorded.alarm] if recorded.alarm else []
+        self.alerts += [recorded.alert] if recorded.alert else []

@@ -1,15 +1,16 @@
 """What a host says about itself when it cannot tick, or has stopped."""
 
+import time
 from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.model.fleet import Server
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.notify.notifier import Notifier
-from schedtui_engine.planning.alarms import Alarm
 from schedtui_engine.store.contract import Store
 
 
@@ -30,10 +31,10 @@ def note_on_server(store: Store, settings: Settings, **fields: Any) -> Server | 
 def note_load_error(store: Store, settings: Settings, notifier: Notifier, error: str, now: float) -> None:
     before = note_on_server(store, settings, load_error=error, load_failure=(PurePath(settings.schedule).name, now))
     if before and not before.load_error:
-        notifier.alert(Alarm(f"the schedule on {settings.host} no longer loads", error))
+        notifier.alert(new_alert(now, Topic.SERVER, f"the schedule on {settings.host} no longer loads", error))
 
 
 def note_refusal(store: Store, settings: Settings, notifier: Notifier, refusal: str) -> None:
     before = note_on_server(store, settings, refusal=refusal)
     if before and not before.refusal:
-        notifier.alert(Alarm(f"{settings.host} refuses to tick", refusal))
+        notifier.alert(new_alert(time.time(), Topic.SERVER, f"{settings.host} refuses to tick", refusal))

@@ -4,10 +4,10 @@ import threading
 from collections import Counter
 
 from schedtui_engine.api import events
-from schedtui_engine.api.run import Run
+from schedtui_engine.api.run import Downtime, Run, run_of
 from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status
+from schedtui_engine.model.notice import Lost, Notice, OutageFound, Paused, Skipped
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning.rows import run_of
 from schedtui_engine.planning.snapshot import Deployment
 from schedtui_engine.state.recorder import Recorded
 
@@ -16,9 +16,9 @@ def events_after(recorded: Recorded, task: Task, run: Run) -> list[events.AnyEve
     row = recorded.row
     told: list[events.AnyEvent] = []
     if recorded.turned_away:
-        told.append(events.TaskSkipped(run, row.reason))
+        told.append(events.TaskSkipped(run, row.reason_text))
         if row.is_replay and row.status is Status.DEFERRED:
-            told.append(events.OccurrenceDeferred(run, row.reason))
+            told.append(events.OccurrenceDeferred(run, row.reason_text))
     if not recorded.ran:
         return told
     runtime = row.attempts[-1].duration or 0.0
@@ -32,6 +32,17 @@ def events_after(recorded: Recorded, task: Task, run: Run) -> list[events.AnyEve
     elif row.is_replay and row.status in FAILURES:
         told.append(events.OccurrenceFailed(run, len(row.attempts), row.given_up))
     return told
+
+
+def event_of(notice: Notice, deployment: Deployment) -> events.AnyEvent:
+    if isinstance(notice, Skipped | Lost):
+        run = run_of(notice.row, deployment.tasks.get(notice.row.task_id))
+        return events.TaskLost(run) if isinstance(notice, Lost) else events.TaskSkipped(run, notice.row.reason_text)
+    if isinstance(notice, OutageFound):
+        return events.OutageRecorded(Downtime.between(notice.start, notice.end))
+    if isinstance(notice, Paused):
+        return events.SchedulePaused(notice.task, notice.reason)
+    return events.ScheduleResumed(notice.task)
 
 
 def failures_among(rows: list[Row], deployment: Deployment) -> list[events.AnyEvent]:

@@ -7,17 +7,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import Clock
+from schedtui_engine.model import transitions
+from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.control import Control
 from schedtui_engine.model.fleet import Lease, Lock
-from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Cause, Incident, Row, Source, Status
+from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Incident, Row, Source, Status
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning import alarms, attempts
-from schedtui_engine.planning.alarms import Alarm
+from schedtui_engine.planning import alerts
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Deployment
 from schedtui_engine.state.lease import LeaseHolder
-from schedtui_engine.state.scans import open_rows
+from schedtui_engine.state.scans import unsettled_before
 from schedtui_engine.store.contract import All, Conflict, Get, Store
 
 
@@ -37,7 +39,7 @@ class Recorded(Struct, frozen=True):
     row: Row
     ran: bool = False  # This line made its latest attempt, and the row holds the result.
     turned_away: bool = False
-    alarm: Alarm | None = None
+    alert: Alert | None = None
 
 
 class _Ending(Struct, frozen=True):
@@ -69,13 +71,13 @@ class Recorder:
         if row.source is Source.MANUAL:
             return True
         if hold := self._bulletin.control.hold_on(task, self._clock.now()):
-            self.turn_away(row, hold.cause, hold.reason)
+            self.turn_away(row, hold)
             return False
         if task.replay and task.replay.in_order and row.source is not Source.BACKFILL:
             just_done = self._ending.running.id if self._ending else None
-            for other in self._store.find(replace(open_rows(task.id), stop=f"open:{row.id}")):
-                if other.slot < row.slot and other.id != just_done and not other.is_extra:
-                    self.turn_away(row, Cause.ORDER, attempts.order_in_words(other))
+            for other in unsettled_before(self._store, row):
+                if other.id != just_done:
+                    self.turn_away(row, Reason(Cause.ORDER, run_id=other.id, at=other.slot))
                     return False
         return True
 
@@ -88,9 +90,11 @@ class Recorder:
             ended = self._end(changes, ending, ending.running) if ending else None
             self._lock = None
             if locking and task.lock_minutes is not None and (holder := self._take_lock(changes, task, row)):
-                self.turn_away(row, Cause.LOCK, attempts.lock_in_words(holder))
+                self.turn_away(row, holder.as_reason())
                 return None
-            running = changes.put(attempts.started(row, task, self._settings, self._clock.now()))
+            running = changes.put(
+                transitions.started(row, task, self._settings.host, self._clock.now(), self._settings.max_attempts)
+            )
             try:
                 self._store.commit(changes)
             except Conflict:
@@ -125,16 +129,16 @@ class Recorder:
         self._ending = None
         self._on_recorded(recorded)
 
-    def turn_away(self, row: Row, cause: Cause, reason: str) -> None:
+    def turn_away(self, row: Row, reason: Reason) -> None:
         def decide(changes: Changes) -> Recorded:
             current = self._store.get(Row, row.id)
             if not (current and self._is_ours(current)):
                 return Recorded(current or row)
-            current = changes.put(attempts.turned_away(current, self._tasks[row.task_id], cause, reason))
-            alarm = None
-            if cause is Cause.LOCK and row.source is Source.SCHEDULED:
-                alarm = self._note(changes, current, alarms.after_lockout)
-            return Recorded(current, turned_away=True, alarm=alarm)
+            current = changes.put(transitions.turned_away(current, self._tasks[row.task_id], reason))
+            alert = None
+            if reason.cause is Cause.LOCK and row.source is Source.SCHEDULED:
+                alert = self._note(changes, current, alerts.after_lockout)
+            return Recorded(current, turned_away=True, alert=alert)
 
         self.flush()
         self._on_recorded(self._store.update(decide))
@@ -146,7 +150,8 @@ class Recorder:
             stored = {row.id: row for row in self._store.find(Get(Row, [row.id for row in rows]))}
             current = (stored.get(row.id, row) for row in rows)
             return [
-                changes.put(each, owner="") if each.id in stored and self._is_ours(each) else each for each in current
+                changes.put(transitions.unclaimed(each)) if each.id in stored and self._is_ours(each) else each
+                for each in current
             ]
 
         self.flush()
@@ -193,15 +198,15 @@ class Recorder:
         changes.include(ending.output)
         if ending.lock:
             changes.delete(ending.lock)
-        row = changes.put(attempts.ended(stored, ending.result, self._settings))
-        alarm = None
+        row = changes.put(transitions.ended(stored, ending.result, self._settings.retry_after_minutes * 60))
+        alert = None
         if row.status in FAILURES:
-            alarm = self._note(changes, row, alarms.after_failure)
+            alert = self._note(changes, row, alerts.after_failure)
         elif row.status in DONE and row.task_id in self._bulletin.troubled:
             incident = self._store.get(Incident, row.task_id)
-            if incident and alarms.is_over(incident, row):
+            if incident and alerts.is_over(incident, row):
                 changes.delete(incident)
-        return Recorded(row, ran=True, alarm=alarm)
+        return Recorded(row, ran=True, alert=alert)
 
     def _end_with_care(self, changes: Changes, ending: _Ending) -> Recorded:
         """Someone has touched the row or the lock: an operator, the task itself, or a server that took us for dead."""
@@ -212,7 +217,7 @@ class Recorder:
         if stored is None and (task := self._store.get(Task, running.task_id)) and running.slot <= task.pruned_through:
             return Recorded(running)  # Settled and pruned meanwhile. Written again, it could be owed again.
         stored = stored or replace(running, stamp=0)  # The store came back empty.
-        if not attempts.takes_result(stored, running, ending.result):
+        if not transitions.takes_result(stored, running, ending.result):
             return Recorded(stored)
         self._bulletin.troubled.add(running.task_id)
         return self._end(changes, replace(ending, lock=None, output=Changes()), stored)
@@ -221,9 +226,9 @@ class Recorder:
         self,
         changes: Changes,
         row: Row,
-        rule: Callable[[Incident | None, Row, float], tuple[Incident, Alarm | None]],
-    ) -> Alarm | None:
-        incident, alarm = rule(self._store.get(Incident, row.task_id), row, self._clock.now())
+        rule: Callable[[Incident | None, Row, float], tuple[Incident, Alert | None]],
+    ) -> Alert | None:
+        incident, alert = rule(self._store.get(Incident, row.task_id), row, self._clock.now())
         changes.put(incident)
         self._bulletin.troubled.add(row.task_id)
-        return alarm
+        return changes.put(alert) if alert else None

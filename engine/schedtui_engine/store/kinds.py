@@ -1,5 +1,7 @@
 """Every kind of record that a store holds."""
 
+from schedtui_engine.model.activity import Activity
+from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.control import Audit, Control
 from schedtui_engine.model.cursor import Catalog, Cursor
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
@@ -8,5 +10,5 @@ from schedtui_engine.model.record import Record
 from schedtui_engine.model.task import Task
 
 KINDS: tuple[type[Record], ...] = (
-    Task, Row, Cursor, Catalog, Server, Lease, Lock, Control, Outage, Incident, Chunk, Audit, Period,
+    Task, Row, Cursor, Catalog, Server, Lease, Lock, Control, Outage, Incident, Chunk, Audit, Period, Alert, Activity,
 )  # fmt: skip

@@ -49,13 +49,14 @@ def _document(view: Overview, plan: Plan) -> Document:
             slot_of(row)
             | {
                 "attempt": len(row.attempts) + 1,
-                "reason": row.reason,
+                "reason": row.reason_text,
                 "conditional": view.by_id[row.task_id].conditional,
             }
             for row in plan.catch_up.replays
         ],
         "held": [
-            slot_of(held.row) | {"through": iso(held.row.through), "count": held.row.count, "reason": held.reason}
+            slot_of(held.row)
+            | {"through": iso(held.row.through), "count": held.row.count, "reason": held.reason.words()}
             for held in held_by_slot(plan)
         ],
         "remaining": plan.catch_up.remaining,
@@ -71,7 +72,7 @@ def _show(view: Overview, plan: Plan, only: str) -> None:
         return moment(row.slot, view.by_id[row.task_id].timing.zone, now=view.now)
 
     def why(row: Row) -> tuple[str, str]:
-        return row.reason + "; conditional" * view.by_id[row.task_id].conditional, "dim"
+        return row.reason_text + "; conditional" * view.by_id[row.task_id].conditional, "dim"
 
     replays, task, slot = plan.catch_up.replays, Column("task", least=16, is_name=True), Column("slot")
     say(
@@ -97,7 +98,7 @@ def _show(view: Overview, plan: Plan, only: str) -> None:
         say((f"Would hold back {counted(sum(each.row.count for each in held), 'slot')}:", "bold"))
         print_table(
             [Column("from"), task, Column("slots", right=True), Column("why", note=True)],
-            ([when(each.row), each.row.task, f"{each.row.count:,}", (each.reason, "warn")] for each in held),
+            ([when(each.row), each.row.task, f"{each.row.count:,}", (each.reason.words(), "warn")] for each in held),
         )
     if replays:
         hint("Nothing was changed. `schedtui catch-up` carries this out.")

@@ -54,7 +54,7 @@ def resume(invocation: Invocation, task: str | None, discard: bool) -> None:
     still_held = [name for name, hold in holds.items() if hold]
     if hold := still_held and holds[still_held[0]]:
         others = f" and {len(still_held) - 1} more" if still_held[1:] else ""
-        words += f" Still held: {still_held[0]} ({hold.reason}){others}."
+        words += f" Still held: {still_held[0]} ({hold.words()}){others}."
     document = {
         "task": found and found.name,
         "was_paused": resumed.was_paused,

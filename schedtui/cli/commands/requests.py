@@ -11,7 +11,8 @@ from schedtui.cli.table import Column, print_table
 from schedtui.cli.terminal import say
 from schedtui.cli.waiting import carry_out, request_in_words
 from schedtui.cli.wording import moment
-from schedtui_engine.model.ledger import DONE, Cause
+from schedtui_engine.model.ledger import DONE
+from schedtui_engine.model.reason import Cause
 from schedtui_engine.operations.actions import backfill as backfilling
 from schedtui_engine.operations.actions import requests
 from schedtui_engine.operations.actions.dispatch import dispatch

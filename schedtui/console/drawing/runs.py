@@ -7,12 +7,13 @@ from schedtui.console.drawing.charts import rough, took
 from schedtui.console.drawing.line import Line, joined
 from schedtui.console.session import Session
 from schedtui.console.widgets.table import Column
-from schedtui_engine.model.ledger import DONE, FAILURES, Cause, Row, Source, Status
+from schedtui_engine.model.ledger import DONE, FAILURES, Row, Source, Status
+from schedtui_engine.model.reason import Cause
 from schedtui_engine.text.counting import counted
 
 _SOURCES = {Source.CATCHUP: "replay", Source.MANUAL: "by hand", Source.BACKFILL: "backfill"}
 RUN_ID = re.compile(r"run [0-9a-f]{12}-(?P<slot>[0-9a-f]{8})(-[sx][0-9a-f]{4})?")
-_IN_OPERATORS_WORDS = (Cause.PAUSE, Cause.MAINTENANCE, Cause.OPERATOR)
+_IN_OPERATORS_WORDS = (Cause.PAUSE, Cause.MAINTENANCE, Cause.CANCELLED, Cause.RESOLVED, Cause.DISCARDED)
 
 
 def slot_of(session: Session, row: Row) -> str:
@@ -30,8 +31,8 @@ def named(session: Session, row: Row) -> str:
 
 def reason_of(session: Session, row: Row) -> str:
     if row.cause in _IN_OPERATORS_WORDS:
-        return row.reason
-    return session.times.within(RUN_ID.sub("a run", row.reason), session.view.by_id.get(row.task_id))
+        return row.reason_text
+    return session.times.within(RUN_ID.sub("a run", row.reason_text), session.view.by_id.get(row.task_id))
 
 
 def last_words(error: str) -> str:

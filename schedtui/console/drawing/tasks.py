@@ -7,7 +7,7 @@ from schedtui.console.session import Session
 from schedtui.words import timing_in_words
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning.attempts import attempt_limit
+from schedtui_engine.model.transitions import attempt_limit
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
 
@@ -49,7 +49,7 @@ def facts(session: Session, task: Task, recent: list[Row], *, whole: bool = Fals
     if hold := view.control.hold_on(task, view.now):
         pause = view.control.task_pauses.get(task.name)
         end = f", until {times.when(pause.until, task)}" if pause and pause.until and pause.lasts(view.now) else ""
-        lines.append(fact("Held", (hold.reason + end, "held")))
+        lines.append(fact("Held", (hold.words() + end, "held")))
     if task.id in view.retired or task.dormant:
         lines.append(fact("Idle", (task.dormant or "no server defines it any more", "warn")))
     zone = f" {times.moment(view.now, task).tzname()}" if upcoming and times.foreign_zone(task) else ""
@@ -83,7 +83,7 @@ def _catch_up(session: Session, task: Task) -> tuple[str, str]:
     words = ["newest missed slot" if replay.latest_only else "missed slots"]
     words += ["in order"] * replay.in_order
     words += [f"within {span(replay.within_seconds)}"] if replay.within_seconds else []
-    limit = attempt_limit(task, session.view.settings)
+    limit = attempt_limit(task, session.view.settings.max_attempts)
     return f"{' '.join(words)}, {limit} {'try' if limit == 1 else 'tries'}", ""
 
 

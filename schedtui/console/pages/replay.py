@@ -102,7 +102,7 @@ class ReplayPage(View):
 
     def show_plan(self, plan: Plan) -> None:
         self.plan, self.request = plan, None
-        self._show(plan.catch_up.replays, [(held.row, held.reason) for held in plan.held])
+        self._show(plan.catch_up.replays, [(held.row, held.reason.words()) for held in plan.held])
 
     def show_progress(self, request: Request) -> None:
         self.plan, self.request = None, request

@@ -68,7 +68,7 @@ class RunPage(View):
             now = operator.store.get(Row, row.id)
             if now is None:
                 return row, "This row is gone: its slots have rows of their own now, or it was pruned."
-            return now, about_row(operator, view, task, now).explanation if task else now.reason
+            return now, about_row(operator, view, task, now).explanation if task else now.reason_text
 
         self.need("run", row.id, query, self._arrived)
         self.story.entitle((f"{row.task} ", ""), (f"{self.crumb} ", "not bold soft"), marks.of_row(row).span)

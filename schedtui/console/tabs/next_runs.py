@@ -103,5 +103,5 @@ class NextRunsTab(View):
     def _then(self, row: Coming) -> Line:
         task, slot = row
         if hold := self.session.view.control.hold_on(task, slot):
-            return [(f"{marks.PAUSED.symbol} {hold.reason}", "held")]
+            return [(f"{marks.PAUSED.symbol} {hold.words()}", "held")]
         return joined([[(self.session.times.slot(each, task), "soft")] for each in task.timing.upcoming(slot, 3)], ", ")

@@ -3,12 +3,12 @@ from collections import Counter
 import pytest
 
 from schedtui import Schedule
+from schedtui_engine.model import transitions
 from schedtui_engine.model.control import Audit
 from schedtui_engine.model.fleet import Outage, Server
 from schedtui_engine.model.ledger import Attempt, Chunk, Period, Row, Status, chunk_id
 from schedtui_engine.model.record import Changes
 from schedtui_engine.operations.actions import pausing
-from schedtui_engine.planning import rows
 from schedtui_engine.state.pruning import prune, trim_output
 from schedtui_engine.store.contract import All, Store
 from tests.support.world import World, at, schedule_of
@@ -49,7 +49,7 @@ def add_runs(world, tasks, slots, output=""):
     for task in tasks:
         for slot in map(int, slots):
             run = Attempt(host="h", started_at=slot, finished_at=slot, status=Status.SUCCEEDED, output_size=len(output))
-            row = changes.put(rows.waiting(task, slot), status=Status.SUCCEEDED, owed=False, attempts=(run,))
+            row = changes.put(transitions.waiting(task, slot), status=Status.SUCCEEDED, owed=False, attempts=(run,))
             if output:
                 changes.put(Chunk(id=chunk_id(row.id, 1, 0), offset=0, text=output))
     world.store.commit(changes)

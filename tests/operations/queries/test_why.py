@@ -1,6 +1,7 @@
 import pytest
 
-from schedtui_engine.model.ledger import Cause, Status
+from schedtui_engine.model.ledger import Status
+from schedtui_engine.model.reason import Cause
 from schedtui_engine.operations.actions import pausing, settling
 from schedtui_engine.operations.queries.why import why
 from schedtui_engine.state.pruning import prune
@@ -56,7 +57,7 @@ def test_filtered(world):
     world.define(a=tagged)
     world.filters = lambda _: Cause.FILTER
     world.tick()
-    check(world, "12:00", "skipped", "its filter said no")
+    check(world, "12:00", "skipped", "its when() filter was false")
 
 
 @pytest.mark.parametrize(("chain", "status", "then"), [(plain, "skipped", ""), (tagged, "missed", "when this ends")])

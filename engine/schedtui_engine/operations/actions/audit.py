@@ -1,8 +1,8 @@
 """The audit line that shares a commit with each action."""
 
 from schedtui_engine.base.errors import BadInput
-from schedtui_engine.model.control import CONTROL, Audit, Control, audit_id
-from schedtui_engine.model.record import Changes
+from schedtui_engine.model.control import CONTROL, Audit, Control
+from schedtui_engine.model.record import Changes, timed_id
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.text.masking import without_passwords
 
@@ -17,7 +17,7 @@ def audit(operator: Operator, changes: Changes, action: str, target: str = "", d
     now = operator.clock.now()
     user, host, via = operator.name, operator.settings.host, operator.via
     changes.put(
-        Audit(id=audit_id(now), at=now, user=user, host=host, via=via, action=action, target=target, detail=detail)
+        Audit(id=timed_id(now), at=now, user=user, host=host, via=via, action=action, target=target, detail=detail)
     )
 
 

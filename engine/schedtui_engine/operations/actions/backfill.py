@@ -4,6 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.base.errors import BadInput, Refused
+from schedtui_engine.model import transitions
 from schedtui_engine.model.cursor import Cursor, task_id_of
 from schedtui_engine.model.ledger import DONE, UNDER_WAY, Row, Source
 from schedtui_engine.model.record import Changes
@@ -12,7 +13,7 @@ from schedtui_engine.operations.actions.audit import audit
 from schedtui_engine.operations.actions.requests import Request, ask, check_runnable
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
-from schedtui_engine.planning import rows
+from schedtui_engine.planning import stretches
 from schedtui_engine.planning.snapshot import SlotRange
 from schedtui_engine.state.scans import rows_ending_in
 from schedtui_engine.store.contract import Get
@@ -55,7 +56,7 @@ def preview(
     for slot in slots:
         row = own_rows.get(slot)
         if not (row.status in DONE | UNDER_WAY if row else any(each.covers(slot) for each in resolved)):
-            to_run.append(replace(row or rows.waiting(task, slot), source=Source.BACKFILL))
+            to_run.append(replace(row or transitions.waiting(task, slot), source=Source.BACKFILL))
     return Backfill(to_run, len(slots) - len(to_run), [e for e in known if e.timing and e.status not in DONE])
 
 
@@ -76,7 +77,7 @@ def backfill(
         for stretch in planned.stretches:
             if taken := [slot for slot in slots if stretch.slot <= slot <= stretch.through]:
                 changes.delete(stretch)
-                for part in rows.around(stretch, taken, changes.stamp):
+                for part in stretches.around(stretch, taken, changes.stamp):
                     changes.put(part)
         audit(
             operator,

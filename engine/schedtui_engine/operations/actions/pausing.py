@@ -6,14 +6,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.base.errors import Refused
-from schedtui_engine.model.control import Control, Pause, PauseNews
-from schedtui_engine.model.ledger import FAILURES, Cause, Row, Status
+from schedtui_engine.model import transitions
+from schedtui_engine.model.control import Control, Pause
+from schedtui_engine.model.ledger import FAILURES, Row
+from schedtui_engine.model.notice import Continued, Paused
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, checked, control_of
 from schedtui_engine.operations.actions.unticked import record_unticked_slots
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.planning import rows
+from schedtui_engine.planning import stretches
 from schedtui_engine.state.scans import open_rows
 from schedtui_engine.store.contract import Get
 from schedtui_engine.text.counting import counted
@@ -56,11 +59,10 @@ def resume(operator: Operator, task: Task | None, *, discard: bool = False) -> R
             control = _set_pause(changes, control, name, None)
         owed = _left_owed(operator, control, Cause.PAUSE, name, current)
         for row, part in owed if discard else ():
-            if earlier := rows.part_of(row, 0, part.slot):
+            if earlier := stretches.part_of(row, 0, part.slot):
                 changes.put(earlier)
-                part = rows.as_new(part, changes.stamp)
-            reason = f"discarded by {operator.name} after a pause"
-            changes.put(part, status=Status.CANCELLED, owed=False, cause=Cause.OPERATOR, reason=reason)
+                part = stretches.as_new(part, changes.stamp)
+            changes.put(transitions.settled(part, Reason(Cause.DISCARDED, operator.name)))
         slots = sum(part.count for _, part in owed)
         if changes:
             audit(
@@ -107,11 +109,11 @@ def interrupt(operator: Operator) -> None:
 
 
 def _set_pause(changes: Changes, control: Control, name: str | None, new: Pause | None) -> Control:
-    news = (*control.news, PauseNews(new is not None, name, new.reason if new else ""))[-_NEWS_KEPT:]
+    notices = (*control.notices, Paused(name, new.reason) if new else Continued(name))[-_NEWS_KEPT:]
     if name is None:
-        return changes.put(control, pause=new, news=news)
+        return changes.put(control, pause=new, notices=notices)
     others = {each: kept for each, kept in control.task_pauses.items() if each != name}
-    return changes.put(control, task_pauses=others | ({name: new} if new else {}), news=news)
+    return changes.put(control, task_pauses=others | ({name: new} if new else {}), notices=notices)
 
 
 def _left_owed(
@@ -132,6 +134,6 @@ def _left_owed(
         if row.cause is cause:
             found.append((row, row))
         elif ended and row.cause is Cause.DOWNTIME and not exempt:  # It would have been held, had a tick come.
-            part = rows.part_of(row, math.ceil(ended.since), END_OF_TIME)
+            part = stretches.part_of(row, math.ceil(ended.since), END_OF_TIME)
             found += [(row, part)] if part and ended.lasts(part.through) else []
     return found

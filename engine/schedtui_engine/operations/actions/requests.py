@@ -6,8 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.base.errors import Refused
-from schedtui_engine.model.control import Findings
-from schedtui_engine.model.ledger import DONE, UNDER_WAY, Row, Source, Status, extra_id, slot_id
+from schedtui_engine.model import transitions
+from schedtui_engine.model.ledger import DONE, UNDER_WAY, Row, Source, extra_id, slot_id
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, control_of, nudge
@@ -15,7 +15,6 @@ from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import dry_run
 from schedtui_engine.operations.queries.lookup import one_run
 from schedtui_engine.operations.queries.overview import Overview, overview
-from schedtui_engine.planning import rows
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.store.contract import Conflict, Get
 from schedtui_engine.text.counting import counted
@@ -41,7 +40,7 @@ def run_now(operator: Operator, view: Overview, task: Task) -> Request:
 
     def decide(changes: Changes) -> Request:
         now = int(operator.clock.now())
-        row = rows.waiting(task, now, Source.MANUAL, id=extra_id(task.id, now, changes.stamp))
+        row = transitions.waiting(task, now, Source.MANUAL, id=extra_id(task.id, now, changes.stamp))
         audit(operator, changes, "run-now", task.name, f"run {row.id}")
         return ask(operator, changes, [row])
 
@@ -65,7 +64,7 @@ def retry(operator: Operator, view: Overview, run_id: str) -> Request:
             if operator.store.get(Row, slot_id(task.id, row.slot)):
                 raise Refused(f"that slot already has a run: {slot_id(task.id, row.slot)}")
             changes.delete(row)
-            row = rows.waiting(task, row.slot, cause=row.cause, reason=row.reason)
+            row = transitions.waiting(task, row.slot, reason=row.reason)
         audit(operator, changes, "retry", task.name, f"run {row.id}")
         return ask(operator, changes, [replace(row, source=Source.MANUAL)])
 
@@ -82,7 +81,8 @@ def replay(operator: Operator, shown: Plan | None = None, *, only: str = "", for
             return Request("", [])
         audit(operator, plan.changes, "catch-up", only, counted(len(plan.catch_up.replays), "slot"))
         request = ask(operator, plan.changes, plan.catch_up.replays)
-        _pass_on_findings(operator, plan)
+        control = control_of(operator)
+        plan.changes.put(control, notices=(*control.notices, *plan.notices))
         try:
             operator.store.commit(plan.changes)
         except Conflict:
@@ -103,8 +103,7 @@ def is_pending(row: Row, request: Request) -> bool:
 def ask(operator: Operator, changes: Changes, rows: list[Row]) -> Request:
     id = os.urandom(6).hex()
     nudge(operator, changes)
-    fields = {"status": Status.WAITING, "owed": True, "given_up": False, "retry_at": None, "owner": "", "request": id}
-    return Request(id, [changes.put(row, **fields) for row in rows])
+    return Request(id, [changes.put(transitions.requested(row, id)) for row in rows])
 
 
 def check_runnable(view: Overview, task_id: str, name: str) -> Task:
@@ -118,14 +117,3 @@ def check_runnable(view: Overview, task_id: str, name: str) -> Task:
 
 def _replays(plan: Plan) -> list[tuple[str, int]]:
     return [(row.id, len(row.attempts)) for row in plan.catch_up.replays]
-
-
-def _pass_on_findings(operator: Operator, plan: Plan) -> None:
-    if plan.alarms or plan.lost:
-        findings = Findings(
-            alarms=tuple((each.headline, each.detail, each.row.id if each.row else "") for each in plan.alarms),
-            lost=tuple(row.id for row in plan.lost),
-            outage=(plan.outage.start, plan.outage.end) if plan.outage else None,
-        )
-        control = control_of(operator)
-        plan.changes.put(control, findings=(*control.findings, findings))

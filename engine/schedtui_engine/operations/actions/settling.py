@@ -1,7 +1,9 @@
 """Ending a slot's story by hand."""
 
 from schedtui_engine.base.errors import Refused
-from schedtui_engine.model.ledger import DONE, FAILURES, Cause, Incident, Row, Status
+from schedtui_engine.model import transitions
+from schedtui_engine.model.ledger import DONE, FAILURES, Incident, Row, Status
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, checked, nudge
@@ -22,8 +24,8 @@ def cancel(operator: Operator, run_id: str) -> Row:
         audit(operator, changes, "cancel", row.task, _detail(row))
         if row.status is Status.RUNNING:
             nudge(operator, changes)
-            return changes.put(row, cancelling=operator.name)
-        return _settle(changes, row, _incidents(operator, row), Status.CANCELLED, f"cancelled by {operator.name}")
+            return changes.put(transitions.cancelling(row, operator.name))
+        return _settle(changes, row, _incidents(operator, row), Reason(Cause.CANCELLED, operator.name))
 
     return operator.store.update(decide)
 
@@ -31,7 +33,6 @@ def cancel(operator: Operator, run_id: str) -> Row:
 def resolve(operator: Operator, run_id: str, reason: str = "") -> Row:
     """Says that the slot was put right by hand. It then counts as done."""
     reason = checked(reason)
-    words = f"resolved by {operator.name}" + (f": {reason}" if reason else "")
 
     def decide(changes: Changes) -> Row:
         row = one_run(operator, run_id)
@@ -40,7 +41,7 @@ def resolve(operator: Operator, run_id: str, reason: str = "") -> Row:
         if row.status in DONE:
             raise Refused(f"run {run_id} is already {row.status}")
         audit(operator, changes, "resolve", row.task, _detail(row) + (f": {reason}" if reason else ""))
-        return _settle(changes, row, _incidents(operator, row), Status.RESOLVED, words)
+        return _settle(changes, row, _incidents(operator, row), Reason(Cause.RESOLVED, operator.name, reason))
 
     return operator.store.update(decide)
 
@@ -48,7 +49,7 @@ def resolve(operator: Operator, run_id: str, reason: str = "") -> Row:
 def settle_task(operator: Operator, tasks: list[Task], status: Status, reason: str = "") -> list[Row]:
     """Cancels or resolves all that the tasks owe or gave up, and the failure that keeps them in `status`."""
     reason = checked(reason)
-    words = f"{status} by {operator.name}" + (f": {reason}" if reason else "")
+    settlement = Reason(Cause(status), operator.name, reason)
     ids = {task.id for task in tasks}
     record_unticked_slots(operator, lambda _, task: task.id in ids)
 
@@ -69,17 +70,16 @@ def settle_task(operator: Operator, tasks: list[Task], status: Status, reason: s
         slots = counted(sum(row.count for row in rows), "slot")
         action = "resolve" if status is Status.RESOLVED else "cancel"
         audit(operator, changes, action, tasks[0].name, slots + (f": {reason}" if reason else ""))
-        return [_settle(changes, row, reading[incidents], status, words) for row in rows]
+        return [_settle(changes, row, reading[incidents], settlement) for row in rows]
 
     return operator.store.update(decide)
 
 
-def _settle(changes: Changes, row: Row, incidents: list[Incident], status: Status, reason: str) -> Row:
+def _settle(changes: Changes, row: Row, incidents: list[Incident], reason: Reason) -> Row:
     for incident in incidents:
         if incident.run_id == row.id:
             changes.delete(incident)
-    free = {"owed": False, "given_up": False, "owner": "", "request": "", "retry_at": None}
-    return changes.put(row, status=status, cause=Cause.OPERATOR, reason=reason, **free)
+    return changes.put(transitions.settled(row, reason))
 
 
 def _incidents(operator: Operator, row: Row) -> list[Incident]:

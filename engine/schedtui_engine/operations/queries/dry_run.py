@@ -9,7 +9,7 @@ from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
-from schedtui_engine.planning import rows
+from schedtui_engine.planning import stretches
 from schedtui_engine.planning.draft import Held
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose
@@ -39,5 +39,5 @@ def held_by_slot(plan: Plan) -> Iterator[Held]:
         row, slot = held.row, held.row.slot
         for slot in islice(row.slots(), _HELD_SLOTS_LISTED):
             yield Held(replace(row, slot=slot, through=slot, count=1), held.reason)
-        if rest := rows.part_of(row, slot + 1, row.through + 1):
+        if rest := stretches.part_of(row, slot + 1, row.through + 1):
             yield Held(rest, held.reason)

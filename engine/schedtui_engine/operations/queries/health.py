@@ -8,11 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Outage, Server
-from schedtui_engine.model.ledger import FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, Cause, Row
+from schedtui_engine.model.ledger import FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, Row
+from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import GIVEN_UP_SHOWN, Overview
-from schedtui_engine.planning.alarms import failure_in_words
+from schedtui_engine.planning.alerts import failure_in_words
 from schedtui_engine.planning.draft import MOST_AT_ONCE
 from schedtui_engine.planning.presence import is_silent
 from schedtui_engine.store.contract import Get

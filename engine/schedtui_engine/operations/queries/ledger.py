@@ -33,7 +33,7 @@ class Selection(Struct, frozen=True, kw_only=True):
             return False
         if not self.text:
             return True
-        texts = (row.id, row.task, row.reason, *(text for a in row.attempts for text in (a.error, a.host)))
+        texts = (row.id, row.task, row.reason_text, *(text for a in row.attempts for text in (a.error, a.host)))
         return any(self.text.casefold() in text.casefold() for text in texts)
 
 

@@ -1,7 +1,8 @@
 """A ledger row in plain sentences."""
 
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import FAILURES, Attempt, Cause, Row, Source, Status
+from schedtui_engine.model.ledger import FAILURES, Attempt, Row, Source, Status
+from schedtui_engine.model.reason import BY_RULE, Cause
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.timing.moments import local, span
@@ -28,13 +29,13 @@ def _what_happened(view: Overview, row: Row, zone: str) -> str:
     if last and row.status is Status.RUNNING:
         return f"has been running on {last.host} for {span(view.now - last.started_at)}{_which(row)}"
     if row.status in (Status.CANCELLED, Status.RESOLVED):
-        return f"was {row.reason}"
+        return f"was {row.reason_text}"
     if last and last.status is row.status:
         how = {Source.CATCHUP: "was replayed", Source.BACKFILL: "was backfilled", Source.MANUAL: "was run by hand"}
         start = f"{how.get(row.source, 'ran')} on {last.host} at {local(last.started_at, zone)}"
         return f"{start} and {_ending(last)}{_which(row)}"
     verb = {Status.MISSED: "did not run", Status.SKIPPED: "was skipped", Status.DEFERRED: "is deferred"}
-    return f"{verb.get(row.status, row.status)}: {row.reason}"
+    return f"{verb.get(row.status, row.status)}: {row.reason_text}"
 
 
 def _ending(attempt: Attempt) -> str:
@@ -65,8 +66,8 @@ def _what_follows(view: Overview, task: Task, row: Row) -> str:
         return f"It has been given up: `schedtui retry {row.id}` tries again, and `resolve` settles it."
     if row.owed:
         return "" if row.owner or row.request else f"It is owed, {_when_it_runs(view, task, row)}."
-    if row.cause is Cause.RULE and row.attempts:
-        return f"It was then {row.reason}."
+    if row.cause in BY_RULE and row.attempts:
+        return f"It was then {row.reason_text}."
     if row.status in FAILURES or (row.status is Status.MISSED and row.cause is Cause.DOWNTIME):
         because = "" if task.replay else ", because the task has no replay_on_catchup()"
         return f"It will not be {'retried' if row.attempts else 'replayed'}{because}."
@@ -77,7 +78,7 @@ def _when_it_runs(view: Overview, task: Task, row: Row) -> str:
     if task.id in view.retired:
         return "but no server defines the task any more"
     if hold := view.control.hold_on(task, view.now):
-        return f"and will be replayed when this ends: {hold.reason}"
+        return f"and will be replayed when this ends: {hold.words()}"
     if row.status in (Status.WAITING, Status.DEFERRED):
         return "and each tick will try to start it"
     if not view.settings.auto_catch_up:

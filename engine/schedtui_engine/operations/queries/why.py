@@ -117,7 +117,7 @@ def _not_reached(view: Overview, task: Task, slot: int) -> tuple[str, str]:
     if start > view.now:
         hold = view.control.hold_on(task, start)
         jitter = f", with a jitter of {span(start - slot)}" if start > slot else ""
-        held = f" As things stand it will not start: {hold.reason}." if hold else ""
+        held = f" As things stand it will not start: {hold.words()}." if hold else ""
         return "upcoming", f"The slot of {when} is still to come: it is due in {span(start - view.now)}{jitter}.{held}"
     if view.now - start < view.settings.min_gap:
         return "due", f"The slot of {when} is due, and no tick has claimed it yet. The next tick will."

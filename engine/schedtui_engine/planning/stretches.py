@@ -1,29 +1,10 @@
-"""Making ledger rows, and cutting stretches."""
+"""Cutting a stretch, which is one row for several slots that did not run."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from msgspec.structs import replace
 
-from schedtui_engine.api.run import Run
-from schedtui_engine.model.ledger import Row, Source, Status, slot_id, stretch_id
-from schedtui_engine.model.task import Task
-
-
-def waiting(task: Task, slot: int, source: Source = Source.SCHEDULED, /, **fields: Any) -> Row:
-    """A new row for a slot that is about to run."""
-    fields.setdefault("id", slot_id(task.id, slot))
-    return Row(
-        task_id=task.id,
-        task=task.name,
-        key=task.key,
-        slot=slot,
-        through=slot,
-        status=Status.WAITING,
-        source=source,
-        owed=True,
-        **fields,
-    )
+from schedtui_engine.model.ledger import Row, stretch_id
 
 
 def part_of(stretch: Row, start: int, stop: int) -> Row | None:
@@ -51,21 +32,3 @@ def around(stretch: Row, taken: Iterable[int], stamp: int) -> Iterator[Row]:
         if start < slot and (part := part_of(stretch, start, slot)):
             yield as_new(part, stamp)
         start = slot + 1
-
-
-def run_of(row: Row, task: Task | None) -> Run:
-    """The row as user code sees it. One that has not started speaks of its next attempt."""
-    last = row.last
-    current = last if last and last.status is row.status else None
-    return Run(
-        id=row.id,
-        task=row.task,
-        slot=row.slot,
-        timezone=task.timing.zone if task else "UTC",
-        source=row.source,
-        is_replay=row.is_replay,
-        attempt=len(row.attempts) + (current is None),
-        status=row.status,
-        exit_code=current.exit_code if current else None,
-        error=current.error or None if current else None,
-    )

@@ -1,0 +1,178 @@
+"""Every change of a row's status or flags. Nothing else sets them.
+
+new ──> waiting ──> running ──> succeeded, queued
+ │       │  ^          ├──────> failed, timed_out, interrupted, lost   (owed while attempts are left)
+ │       │  │          └──────> cancelled
+ │       ├──│─────────────────> deferred (owed), skipped
+ └───────│──│─────────────────> missed (owed if replayable), skipped
+         │  └── any owed row, when a plan claims it; any row that is not done, when an operator asks
+         └───── any row that is not running or done ──> cancelled, resolved
+"""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Row, Source, Status, slot_id
+from schedtui_engine.model.reason import Cause, Reason
+from schedtui_engine.model.task import Task
+
+_FREE: dict[str, Any] = {"owner": "", "request": ""}
+_CLOSED: dict[str, Any] = {**_FREE, "owed": False, "given_up": False, "retry_at": None}
+
+
+def waiting(task: Task, slot: int, source: Source = Source.SCHEDULED, /, **fields: Any) -> Row:
+    """A new row for a slot that is about to run."""
+    return Row(
+        id=fields.pop("id", None) or slot_id(task.id, slot),
+        task_id=task.id,
+        task=task.name,
+        key=task.key,
+        slot=slot,
+        through=slot,
+        status=Status.WAITING,
+        source=source,
+        owed=True,
+        **fields,
+    )
+
+
+def not_run(row: Row, task: Task, reason: Reason) -> Row:
+    """The slot's time went by. A replayable task still owes it, unless its period has had a run."""
+    owed = task.replay is not None and reason.cause not in (Cause.PERIOD_DONE, Cause.ALREADY_PAST)
+    on_purpose = reason.cause in (Cause.PAUSE, Cause.MAINTENANCE, Cause.OVERLOAD, Cause.PERIOD_DONE)
+    status = Status.SKIPPED if on_purpose and not owed else Status.MISSED
+    return replace(row, status=status, owed=owed, reason=reason, **_FREE)
+
+
+def claimed(row: Row, owner: str, source: Source | None = None) -> Row:
+    """An owed row waits under a runner's lease."""
+    reason = row.reason
+    if row.last:
+        reason = Reason(Cause.RETRY, count=len(row.attempts), note=row.last.status.value)
+    elif reason and reason.cause in (Cause.CAPACITY, Cause.RESOURCE):
+        reason = None
+    return replace(row, status=Status.WAITING, source=source or row.source, owner=owner, retry_at=None, reason=reason)
+
+
+def unclaimed(row: Row, reason: Reason | None = None) -> Row:
+    """A row waits for any runner: its own has stopped, or has no room for it."""
+    return replace(row, status=Status.WAITING, owner="", retry_at=None, reason=reason or row.reason)
+
+
+def requested(row: Row, request: str) -> Row:
+    """An operator asks for a run, which overrules a hold after a restore."""
+    reason = None if row.cause is Cause.RESTORE else row.reason
+    return replace(row, **_CLOSED | {"status": Status.WAITING, "owed": True, "request": request, "reason": reason})
+
+
+def attempt_limit(task: Task, max_attempts: int, *, extra: bool = False) -> int:
+    """0 for a run that is not retried. `max_attempts` is the setting, and an `extra` run is never replayed."""
+    replay = None if extra else task.replay
+    if task.retry:
+        return max(task.retry.attempts, (replay and replay.max_attempts) or 0)
+    return (replay.max_attempts or max_attempts) if replay else 0
+
+
+def started(row: Row, task: Task, host: str, now: float, max_attempts: int) -> Row:
+    """The row carries its own rules for a retry, so that a server without the task can end it."""
+    return replace(
+        row,
+        status=Status.RUNNING,
+        owed=False,
+        attempts=(*row.attempts, Attempt(host=host, started_at=now)),
+        attempt_limit=attempt_limit(task, max_attempts, extra=row.is_extra),
+        retry_wait=task.retry.wait_after(len(row.attempts) + 1) if task.retry else None,
+        best_effort=task.retry is not None and (row.is_extra or task.replay is None),
+        reason=None if row.attempts else row.reason,
+        given_up=False,
+        retry_at=None,
+        cancelling="",
+        told_to_stop=False,
+        overdue=False,
+        warning="",
+    )
+
+
+def ended(row: Row, result: Attempt, retry_after: float) -> Row:
+    """`result` ends the latest attempt. `retry_after` is the setting, in seconds, for tasks with no `retry`."""
+    status, reason = result.status, row.reason
+    if row.told_to_stop and status in (*DONE, Status.FAILED):
+        status = Status.INTERRUPTED
+        result = replace(result, error=result.error or "stopped early because interrupted() said so")
+    if row.cancelling and status not in DONE:
+        status, reason = Status.CANCELLED, Reason(Cause.CANCELLED, by=row.cancelling)
+    failed = status in FAILURES
+    owed = failed and len(row.attempts) < row.attempt_limit
+    wait = retry_after if row.retry_wait is None else row.retry_wait
+    return replace(
+        row,
+        status=status,
+        reason=reason,
+        attempts=(*row.attempts[:-1], result if result.status is status else replace(result, status=status)),
+        owed=owed,
+        given_up=failed and not owed and row.attempt_limit > 0 and not row.best_effort,
+        retry_at=(result.finished_at or 0) + wait if owed and status is not Status.LOST else None,
+        **_FREE,
+    )
+
+
+def takes_result(stored: Row, running: Row, result: Attempt) -> bool:
+    """Whether the result of `running` still belongs in the row. It replaces `lost`, never a newer attempt."""
+    if len(stored.attempts) != len(running.attempts) or stored.status is Status.RESOLVED:
+        return False
+    if stored.status is Status.RUNNING:
+        return stored.owner == running.owner
+    # A late failure must not undo what has been decided since: a cancellation, or a new claim.
+    return result.status in DONE or (stored.status is Status.LOST and result.status is not Status.LOST)
+
+
+def turned_away(row: Row, task: Task, reason: Reason) -> Row:
+    """A slot may not start now. That costs no attempt."""
+    replayable = task.replay is not None and not row.is_extra
+    asked_for = row.source in (Source.CATCHUP, Source.BACKFILL)
+    # A retry that has to wait must not hide its failure behind `skipped`.
+    waits = replayable or asked_for or bool(row.attempts) or reason.cause in (Cause.NOT_READY, Cause.NEEDS)
+    owed = waits and reason.cause is not Cause.FILTER
+    return replace(row, status=Status.DEFERRED if owed else Status.SKIPPED, owed=owed, reason=reason, **_FREE)
+
+
+def passed_over(row: Row, reason: Reason) -> Row:
+    """A rule of the task's own says that the slot is no longer wanted."""
+    unrun = Status.SKIPPED if reason.cause is Cause.SUPERSEDED else Status.MISSED
+    return replace(row, status=row.last.status if row.last else unrun, reason=reason, **_CLOSED)
+
+
+def settled(row: Row, reason: Reason) -> Row:
+    """An operator resolves, cancels or discards it."""
+    status = Status.RESOLVED if reason.cause is Cause.RESOLVED else Status.CANCELLED
+    return replace(row, status=status, reason=reason, **_CLOSED)
+
+
+def held_after_restore(row: Row, now: float) -> Row:
+    """An open row may have run since the backup was taken. It stays owed, and no plan starts it."""
+    attempts = row.attempts
+    if row.status is Status.RUNNING:
+        error = "it was running when the backup was taken"
+        attempts = (*attempts[:-1], replace(attempts[-1], status=Status.LOST, finished_at=now, error=error))
+    status = Status.MISSED if row.timing else Status.DEFERRED
+    reason = Reason(Cause.RESTORE, at=int(now))
+    return replace(row, **_CLOSED | {"status": status, "owed": True, "attempts": attempts, "reason": reason})
+
+
+def released_after_restore(row: Row) -> Row:
+    """An operator says that it did not run."""
+    return replace(row, reason=Reason(Cause.DOWNTIME))
+
+
+def cancelling(row: Row, by: str) -> Row:
+    """The row says `running` until its runner has stopped it."""
+    return replace(row, cancelling=by)
+
+
+def told_to_stop(row: Row) -> Row:
+    return replace(row, told_to_stop=True)
+
+
+def overdue(row: Row) -> Row:
+    return replace(row, overdue=True)
