@@ -9,7 +9,7 @@ from schedtui.demo import shop
 from schedtui.demo.schedule import schedule
 from schedtui_engine.base.clock import ManualClock, start_of_minute
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.definition.compiling import compile_schedule
+from schedtui_engine.definition.compile import compile_schedule
 from schedtui_engine.model.fleet import Lease
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.record import Changes, digest

@@ -10,7 +10,7 @@ from schedtui.console.app import Console
 from schedtui.console.session import Session
 from schedtui.demo.schedule import schedule
 from schedtui_engine.base.clock import ManualClock
-from schedtui_engine.definition.compiling import compile_schedule
+from schedtui_engine.definition.compile import compile_schedule
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger

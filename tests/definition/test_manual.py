@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from schedtui import Schedule, events
-from schedtui_engine.definition.drafts import Draft
+from schedtui_engine.definition.builder import TaskBuilder
 from schedtui_engine.definition.loading import check
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -22,5 +22,5 @@ def test_every_example_is_a_schedule_that_loads(project, page):
 
 def test_the_reference_has_every_method_and_event():
     page = (DOCS / "tasks.md").read_text()
-    names = [name for name in (*dir(Draft), *dir(Schedule), *events.__all__) if not name.startswith("_")]
+    names = [name for name in (*dir(TaskBuilder), *dir(Schedule), *events.__all__) if not name.startswith("_")]
     assert [name for name in names if not re.search(rf"`(with )?{name}\b", page)] == []

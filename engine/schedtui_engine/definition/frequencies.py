@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Self
 
-from schedtui_engine.definition import arguments
-from schedtui_engine.definition.arguments import TimeOfDay
+from schedtui_engine.definition import validate
 from schedtui_engine.definition.clauses import DATE, HOUR, MINUTE, MONTH, SECONDS, WEEKDAY, Clause, Pace
 from schedtui_engine.definition.place import Misuse
+from schedtui_engine.definition.validate import TimeOfDay
 from schedtui_engine.timing import expression as expressions
 
 Field = int | str | Iterable[int | str]  # A value, several, or a cron field such as "*/10".
@@ -23,7 +23,7 @@ class Frequencies:
     def cron(self, expression: str) -> Self:
         """Crontab's five fields or a name such as `@daily`; `L`, `W` and `#` work too."""
         try:
-            minute, hour, *days = expressions.parse(arguments.text("a cron expression", expression)).split()
+            minute, hour, *days = expressions.parse(validate.text("a cron expression", expression)).split()
         except ValueError as error:
             raise Misuse(error) from None
         narrowed = {position: field for position, field in enumerate(days, DATE) if field != "*"}
@@ -257,7 +257,7 @@ class Frequencies:
 
 
 def _at(method: str, time: TimeOfDay) -> Clause:
-    second = arguments.second_of_day(time)
+    second = validate.second_of_day(time)
     if second % 60:
         raise Misuse(f"{method}() takes a whole minute, not {time}")
     return Clause(method, None, {MINUTE: str(second // 60 % 60), HOUR: str(second // 3600)})
@@ -265,6 +265,6 @@ def _at(method: str, time: TimeOfDay) -> Clause:
 
 def _field(position: int, *values: Field) -> str:
     try:
-        return expressions.parse_field(position, ",".join(map(str, arguments.flattened(values))))
+        return expressions.parse_field(position, ",".join(map(str, validate.flattened(values))))
     except ValueError as error:
         raise Misuse(error) from None

@@ -8,9 +8,9 @@ from types import ModuleType
 
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import limits
-from schedtui_engine.definition.blame import blamed, uncalled
-from schedtui_engine.definition.compiling import compile_schedule
-from schedtui_engine.definition.drafts import Draft
+from schedtui_engine.definition.builder import TaskBuilder
+from schedtui_engine.definition.compile import compile_schedule
+from schedtui_engine.definition.load_errors import located, uncalled
 from schedtui_engine.definition.loaded import Function, Loaded
 from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.definition.schedule import Schedule
@@ -41,7 +41,7 @@ def load(path: str, *, environment: str, host: str, now: float) -> Loaded:
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        raise blamed(error, Place(str(file))) from None
+        raise located(error, Place(str(file))) from None
 
 
 def check(loaded: Loaded) -> None:
@@ -51,7 +51,7 @@ def check(loaded: Loaded) -> None:
             try:
                 reference.resolve()
             except (Exception, SystemExit) as error:
-                raise blamed(error, reference.place) from None
+                raise located(error, reference.place) from None
 
 
 def _run(file: Path) -> Schedule:
@@ -72,7 +72,7 @@ def _run(file: Path) -> Schedule:
     _refuse_uncalled_methods(source, str(file))
 
     # One whose variable was assigned again counts too, or its tasks would vanish in silence.
-    filled = [each for each in made if each._drafts and each._place.file == str(file)]
+    filled = [each for each in made if each._tasks and each._place.file == str(file)]
     # `isinstance` would wake lazy objects, such as Django's settings.
     named = [value for value in vars(module).values() if issubclass(type(value), Schedule)]
     schedules: list[Schedule] = list(dict.fromkeys([*filled, *named]))
@@ -86,7 +86,7 @@ def _run(file: Path) -> Schedule:
 
 def _refuse_uncalled_methods(source: bytes, file: str) -> None:
     """A chain that ends in `.without_overlapping` is valid Python, and would silently lack its lock."""
-    suspects = {name.decode() for name in _ENDS_IN_ATTRIBUTE.findall(source)} & set(dir(Draft))
+    suspects = {name.decode() for name in _ENDS_IN_ATTRIBUTE.findall(source)} & set(dir(TaskBuilder))
     if not suspects:
         return
     import ast

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from schedtui_engine.definition.drafts import Action
+from schedtui_engine.definition.builder import TaskBody
 from schedtui_engine.model.task import Kind
 from schedtui_engine.text.masking import without_passwords
 
@@ -49,13 +49,13 @@ class Namer:
         longest_first = "|".join(map(re.escape, sorted(self._stand_ins, key=len, reverse=True)))
         self._paths = re.compile(rf"(?:(?<![\w.])|(?<=-\w))(?:{longest_first})(?![\w.-])")
 
-    def summary(self, action: Action) -> str:
-        if action.kind in (Kind.CALL, Kind.JOB):
-            text = self._call(action.target, action.args, action.kwargs)
+    def summary(self, body: TaskBody) -> str:
+        if body.kind in (Kind.CALL, Kind.JOB):
+            text = self._call(body.target, body.args, body.kwargs)
         else:
-            text = action.target if action.verbatim else self._portable(action.target)
-            if action.args:
-                text = " ".join([text, *map(self._word, action.args)]).lstrip()
+            text = body.target if body.verbatim else self._portable(body.target)
+            if body.args:
+                text = " ".join([text, *map(self._word, body.args)]).lstrip()
         return storable(text)
 
     def _word(self, word: object) -> str:

@@ -12,11 +12,11 @@ from typing import Any, ClassVar, Self, TypeVar, overload
 
 from schedtui_engine.api.events import CatchupCompleted, CatchupFailed, Event
 from schedtui_engine.api.run import Run
-from schedtui_engine.definition import arguments, limits
-from schedtui_engine.definition.arguments import PathLike
-from schedtui_engine.definition.drafts import Action, Draft, Group
+from schedtui_engine.definition import limits, validate
+from schedtui_engine.definition.builder import GroupBuilder, TaskBody, TaskBuilder
 from schedtui_engine.definition.place import Misuse, Place, caller
 from schedtui_engine.definition.signatures import check_takes, is_function
+from schedtui_engine.definition.validate import PathLike
 from schedtui_engine.model.task import Kind
 
 Word = PathLike | float | Callable[[Run], object]
@@ -44,68 +44,68 @@ class Schedule:
         self._place = caller()
         if Schedule._made is not None:
             Schedule._made.append(self)
-        self._zone = arguments.zone(timezone)
+        self._zone = validate.zone(timezone)
         self._cli = [sys.executable, "-m"]
         self._one_server = True
-        self._drafts: list[Draft] = []
-        self._groups: list[Group] = []
-        self._open_groups: list[Group] = []
+        self._tasks: list[TaskBuilder] = []
+        self._groups: list[GroupBuilder] = []
+        self._open_groups: list[GroupBuilder] = []
         self._factories: dict[Any, tuple[Callable[..., object], Place]] = {}
         self._listeners: list[Listener] = []
         self._pass_listeners: list[Listener] = []
         self._crontabs: list[Path] = []
         self._crontab_lines: Counter[tuple[str, ...]] = Counter()
         self._housekeeping: tuple[Callable[[], None], ...] = ()
-        self._django = None if django is None else arguments.text("the Django settings module", django)
+        self._django = None if django is None else validate.text("the Django settings module", django)
         if self._django:
             from schedtui_engine.definition import django_site
 
             self._cli = django_site.set_up(self._django, self._place.file)
             self._housekeeping = (django_site.close_connections,)
         if cli is not None:
-            words = shlex.split(cli) if isinstance(cli, str) else arguments.flattened([cli])
-            self._cli = [arguments.word("a word of cli", word) for word in words]
+            words = shlex.split(cli) if isinstance(cli, str) else validate.flattened([cli])
+            self._cli = [validate.word("a word of cli", word) for word in words]
             if not self._cli:
                 raise Misuse("cli is empty")
 
-    def exec(self, command: PathLike | Sequence[Word], *args: Word) -> Draft:
+    def exec(self, command: PathLike | Sequence[Word], *args: Word) -> TaskBuilder:
         """Runs a string through `/bin/sh -c`, or a list with no shell. Further arguments are quoted."""
         if isinstance(command, str):
-            return self._add(Action(Kind.EXEC, arguments.text("the command", command), _words(args)), caller())
+            return self._add(TaskBody(Kind.EXEC, validate.text("the command", command), _words(args)), caller())
         if not isinstance(command, list | tuple | os.PathLike):
             raise Misuse(f"exec() takes a string or a list, not {type(command).__name__}; call() takes a function")
-        return self._add(Action(Kind.EXEC, "", _program([command, *args])), caller())
+        return self._add(TaskBody(Kind.EXEC, "", _program([command, *args])), caller())
 
-    def command(self, *words: Word) -> Draft:
+    def command(self, *words: Word) -> TaskBuilder:
         """Runs the application's own command line: `Schedule(cli=...)`, `manage.py` or `python -m`."""
         first, *rest = _program(words)
         leading = shlex.split(first) if isinstance(first, str) and isinstance(words[0], str) else [first]
-        return self._add(Action(Kind.COMMAND, "", (*leading, *rest)), caller())
+        return self._add(TaskBody(Kind.COMMAND, "", (*leading, *rest)), caller())
 
-    def call(self, function: Callable[..., object] | str, /, *args: Any, **kwargs: Any) -> Draft:
+    def call(self, function: Callable[..., object] | str, /, *args: Any, **kwargs: Any) -> TaskBuilder:
         """Calls a function, `async` function, callable object or `"module:function"`. Returning `False` fails."""
-        return self._add(Action(Kind.CALL, _target("call", function), args, kwargs), caller())
+        return self._add(TaskBody(Kind.CALL, _target("call", function), args, kwargs), caller())
 
-    def job(self, task: Callable[..., object] | str, /, *args: Any, **kwargs: Any) -> Draft:
+    def job(self, task: Callable[..., object] | str, /, *args: Any, **kwargs: Any) -> TaskBuilder:
         """Hands a Celery, RQ or Dramatiq job to its queue. A plain function runs as with `call`."""
-        return self._add(Action(Kind.JOB, _target("job", task), args, kwargs), caller())
+        return self._add(TaskBody(Kind.JOB, _target("job", task), args, kwargs), caller())
 
     def crontab(self, path: PathLike, system: bool = False) -> None:
         """Adds the lines of a crontab, relative to this file. A `system` one has a user column."""
         from schedtui_engine.definition.crontab.including import include
 
-        file = Path(arguments.path("the crontab's path", path)).expanduser()
+        file = Path(validate.path("the crontab's path", path)).expanduser()
         self._crontabs.append(file)
-        include(self, Path(self._place.file).absolute().parent / file, arguments.flag("system", system))
+        include(self, Path(self._place.file).absolute().parent / file, validate.flag("system", system))
 
-    def group(self) -> Group:
+    def group(self) -> GroupBuilder:
         """`with schedule.group().daily():` gives those attributes to the tasks inside. Their own calls win."""
-        self._groups.append(Group(caller(), self._open_groups))
+        self._groups.append(GroupBuilder(caller(), self._open_groups))
         return self._groups[-1]
 
     def always_on_one_server(self, enabled: bool = True) -> Self:
         """This is the default. With `False`, tasks run on every server unless they say `on_one_server()`."""
-        self._one_server = arguments.flag("enabled", enabled)
+        self._one_server = validate.flag("enabled", enabled)
         return self
 
     def provide(self, kind: type, factory: Callable[..., object]) -> Self:
@@ -145,12 +145,12 @@ class Schedule:
         self._pass_listeners.append((CatchupFailed, lambda event: hook(event.new_failures, event.exhausted)))
         return hook
 
-    def _add(self, action: Action, place: Place) -> Draft:
-        if len(self._drafts) >= limits.TASKS:
+    def _add(self, body: TaskBody, place: Place) -> TaskBuilder:
+        if len(self._tasks) >= limits.TASKS:
             raise Misuse(f"a schedule has at most {limits.TASKS:,} tasks")
-        draft = Draft(place, action, tuple(self._open_groups))
-        self._drafts.append(draft)
-        return draft
+        builder = TaskBuilder(place, body, tuple(self._open_groups))
+        self._tasks.append(builder)
+        return builder
 
 
 def _words(values: Sequence[object]) -> tuple[Any, ...]:
@@ -158,8 +158,8 @@ def _words(values: Sequence[object]) -> tuple[Any, ...]:
         return ()
     if any(isinstance(value, set | frozenset) for value in values):
         raise Misuse("the words of a command need an order: give a list, not a set")
-    words = arguments.flattened(values)
-    return tuple(word if is_function(word) else arguments.word("an argument", word) for word in words)
+    words = validate.flattened(values)
+    return tuple(word if is_function(word) else validate.word("an argument", word) for word in words)
 
 
 def _program(values: Sequence[object]) -> tuple[Any, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from schedtui_engine.api.run import Run
-from schedtui_engine.definition.drafts import Action
+from schedtui_engine.definition.builder import TaskBody
 from schedtui_engine.definition.loaded import Command, Function, Hook
 from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.definition.signatures import Binder
@@ -15,15 +15,15 @@ from schedtui_engine.model.ledger import Status
 Start = Callable[[Run], Status]
 
 
-def command(action: Action, cli: Sequence[str], shell: str, stdin: str | None, binder: Binder) -> Command:
+def command(body: TaskBody, cli: Sequence[str], shell: str, stdin: str | None, binder: Binder) -> Command:
     """`cli` goes before the words."""
-    words = [word if isinstance(word, str) else binder.hook(word) for word in action.args]
+    words = [word if isinstance(word, str) else binder.hook(word) for word in body.args]
 
     def argv(run: Run) -> list[str]:
         given = [word if isinstance(word, str) else _word_of(word, run) for word in words]
-        if not action.target:
+        if not body.target:
             return [*cli, *given]
-        return [shell, "-c", f"{action.target.rstrip()} {shlex.join(given)}" if given else action.target]
+        return [shell, "-c", f"{body.target.rstrip()} {shlex.join(given)}" if given else body.target]
 
     return Command(argv, None if stdin is None else stdin.encode(errors="surrogateescape"))
 

@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 
 from schedtui_engine.definition import clauses
-from schedtui_engine.definition.attributes import Attributes
+from schedtui_engine.definition.builder import Builder
 from schedtui_engine.definition.crontab import lines
 from schedtui_engine.definition.crontab.lines import Line
 from schedtui_engine.definition.crontab.options import Call
@@ -55,7 +55,7 @@ def _timing(expression: str) -> list[Call]:
     if expression == lines.REBOOT:
         return [Call("at_boot")]
     for calls in _candidates(*expression.split()):
-        trial = Attributes(Place(""))
+        trial = Builder(Place(""))
         try:
             for call in calls:
                 call.on(trial)

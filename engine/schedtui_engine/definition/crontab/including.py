@@ -4,10 +4,10 @@ import pwd
 from itertools import groupby, islice
 from pathlib import Path
 
-from schedtui_engine.definition import arguments, limits
+from schedtui_engine.definition import limits, validate
+from schedtui_engine.definition.builder import TaskBody
 from schedtui_engine.definition.crontab import lines
 from schedtui_engine.definition.crontab.lines import Line
-from schedtui_engine.definition.drafts import Action
 from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.definition.schedule import Schedule
 from schedtui_engine.model.task import Kind
@@ -38,11 +38,11 @@ def _add_group(schedule: Schedule, alike: list[Line]) -> None:
             group.timezone(lines.machine_zone())
         with group:
             for line in alike:
-                action = Action(Kind.EXEC, arguments.text("the command", line.command), verbatim=True)
-                draft = schedule._add(action, line.place)
-                draft = draft.at_boot() if line.expression == lines.REBOOT else draft.cron(line.expression)
+                body = TaskBody(Kind.EXEC, validate.text("the command", line.command), verbatim=True)
+                builder = schedule._add(body, line.place)
+                builder = builder.at_boot() if line.expression == lines.REBOOT else builder.cron(line.expression)
                 for call in line.own:
-                    call.on(draft)
+                    call.on(builder)
     except Misuse as error:
         raise line.place.error(error) from None
 

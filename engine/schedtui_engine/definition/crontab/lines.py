@@ -11,10 +11,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from schedtui_engine.definition import arguments, limits
-from schedtui_engine.definition.attributes import Attributes
+from schedtui_engine.definition import limits, validate
+from schedtui_engine.definition.builder import Builder, TaskBody, TaskBuilder
 from schedtui_engine.definition.crontab.options import Call, add_words
-from schedtui_engine.definition.drafts import Action, Draft
 from schedtui_engine.definition.naming import cut, storable
 from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.model.task import Kind
@@ -89,8 +88,8 @@ class _Reader:
 
     def _comment(self, text: str, place: Place) -> None:
         if words := _OPTIONS.fullmatch(text):
-            add_words(self._options, arguments.text("the comment", words[1], 10_000, empty=True))
-            trial = Draft(place, Action(Kind.EXEC, ""), ())
+            add_words(self._options, validate.text("the comment", words[1], 10_000, empty=True))
+            trial = TaskBuilder(place, TaskBody(Kind.EXEC, ""), ())
             for call in self._options.values():
                 call.on(trial)  # A wrong value is this line's fault, not the next one's.
             self.options_at = place
@@ -105,11 +104,11 @@ class _Reader:
         if len(self._settings) > limits.VARIABLES:
             raise Misuse(f"a crontab sets at most {limits.VARIABLES} variables")
         for call in _calls_for({name: value}, "~"):
-            call.on(Attributes(place))
+            call.on(Builder(place))
 
     def _job(self, text: str, place: Place) -> Line:
         fields = 1 if text.startswith("@") else 5
-        *columns, rest = arguments.text("the line", text).split(None, fields + self._system)
+        *columns, rest = validate.text("the line", text).split(None, fields + self._system)
         if len(columns) < fields + self._system:
             needs = "a user and a command" if self._system else "a command"
             raise Misuse(f"this is not a cron line: it needs five time fields or a name such as @daily, then {needs}")

@@ -9,8 +9,7 @@ from typing import Any
 
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition import work
-from schedtui_engine.definition.attributes import Attributes
-from schedtui_engine.definition.drafts import Action
+from schedtui_engine.definition.builder import Builder, TaskBody
 from schedtui_engine.definition.loaded import Function, Hook
 from schedtui_engine.definition.place import Misuse
 from schedtui_engine.definition.queues.celery import CeleryQueue
@@ -26,11 +25,11 @@ SILENCE_SECONDS = 60.0  # A job that is under way outlives a short restart of it
 _NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "schedtui:job")
 
 
-def job(action: Action, said: Attributes, key: str, binder: Binder) -> Function:
+def job(body: TaskBody, said: Builder, key: str, binder: Binder) -> Function:
     options = said._tables.get("queue_options", {})
     waits = said._values.get("wait_for_result", False)
-    positional = [_argument(value, binder) for value in action.args]
-    named = {name: _argument(value, binder) for name, value in action.kwargs.items()}
+    positional = [_argument(value, binder) for value in body.args]
+    named = {name: _argument(value, binder) for name, value in body.kwargs.items()}
 
     def arguments(run: Run) -> tuple[list[object], dict[str, object]]:
         return [each(run) for each in positional], {name: each(run) for name, each in named.items()}
@@ -38,7 +37,7 @@ def job(action: Action, said: Attributes, key: str, binder: Binder) -> Function:
     def prepare(target: Any) -> work.Start:
         queue = _queue_of(target, options)
         if queue is None:
-            binder.task(target, action.args, action.kwargs)
+            binder.task(target, body.args, body.kwargs)
             return work.called(lambda run: binder.task(target, *arguments(run))(run))
         if queue.function:
             check_fits(queue.function, len(positional), named)
@@ -60,7 +59,7 @@ def job(action: Action, said: Attributes, key: str, binder: Binder) -> Function:
 
         return start
 
-    return work.function(action.target, said._place, prepare)
+    return work.function(body.target, said._place, prepare)
 
 
 def job_id(key: str, run: Run, waits: bool) -> str:

@@ -1,21 +1,23 @@
-"""The chained methods that tasks and groups share, beyond the frequencies."""
+"""The chained methods of tasks and groups. Those that say how often are in `frequencies`."""
 
 from collections.abc import Callable, Container, Iterable
 from datetime import date, timedelta, tzinfo
 from typing import Any, Self
 
-from schedtui_engine.definition import arguments
-from schedtui_engine.definition.arguments import PathLike, TimeOfDay
+from msgspec import Struct
+
+from schedtui_engine.definition import clauses, limits, validate
 from schedtui_engine.definition.frequencies import Frequencies
 from schedtui_engine.definition.place import Misuse, Place, caller
-from schedtui_engine.model.task import Replay
+from schedtui_engine.definition.validate import PathLike, TimeOfDay
+from schedtui_engine.model.task import Kind, Replay
 from schedtui_engine.timing.slots import Window
 
 UserFunction = Callable[..., object]
 Names = str | Iterable[str]
 
 
-class Attributes(Frequencies):
+class Builder(Frequencies):
     """A value in `_values` replaces a group's. What is in `_lists` and `_tables` is added to a group's."""
 
     __slots__ = ("_lists", "_place", "_tables", "_values")
@@ -29,15 +31,15 @@ class Attributes(Frequencies):
 
     def timezone(self, zone: str | tzinfo) -> Self:
         """The zone in which the times are meant, such as `"Europe/London"`."""
-        return self._set("timezone", arguments.zone(zone))
+        return self._set("timezone", validate.zone(zone))
 
     def between(self, start: TimeOfDay, end: TimeOfDay) -> Self:
         """Only slots in this part of the day. Both ends count, and it may cross midnight."""
-        return self._set("between", Window(arguments.second_of_day(start), arguments.second_of_day(end), True))
+        return self._set("between", Window(validate.second_of_day(start), validate.second_of_day(end), True))
 
     def unless_between(self, start: TimeOfDay, end: TimeOfDay) -> Self:
         """No slots in this part of the day. Both ends count, and it may cross midnight."""
-        window = Window(arguments.second_of_day(start), arguments.second_of_day(end), False)
+        window = Window(validate.second_of_day(start), validate.second_of_day(end), False)
         return self._append("unless_between", window)
 
     def except_on(self, dates: Container[date]) -> Self:
@@ -48,7 +50,7 @@ class Attributes(Frequencies):
 
     def jitter(self, seconds: int) -> Self:
         """Starts each run up to this much after its slot, by the same amount on every server."""
-        return self._set("jitter", arguments.whole("jitter's seconds", seconds, 0, 86400))
+        return self._set("jitter", validate.whole("jitter's seconds", seconds, 0, 86400))
 
     def when(self, condition: UserFunction) -> Self:
         """Skips the slot unless `condition` is true just before the run."""
@@ -64,7 +66,7 @@ class Attributes(Frequencies):
 
     def environments(self, *names: Names) -> Self:
         """Only where the `environment` setting is one of these."""
-        return self._set("environments", arguments.names("an environment's name", names))
+        return self._set("environments", validate.names("an environment's name", names))
 
     def even_when_paused(self, enabled: bool = True) -> Self:
         """Runs while the schedule is paused."""
@@ -84,15 +86,15 @@ class Attributes(Frequencies):
 
     def on_host(self, *names: Names) -> Self:
         """Only on the servers with these names."""
-        return self._set("on_host", arguments.names("a host's name", names))
+        return self._set("on_host", validate.names("a host's name", names))
 
     def without_overlapping(self, minutes: float = 1440) -> Self:
         """Starts no run while another of this name is going, for at most `minutes`."""
-        return self._set("without_overlapping", arguments.length("the lock's minutes", minutes, 60))
+        return self._set("without_overlapping", validate.length("the lock's minutes", minutes, 60))
 
     def description(self, text: str) -> Self:
         """What an operator should know. It appears in the console and in alerts."""
-        return self._set("description", arguments.text("the description", text, empty=True))
+        return self._set("description", validate.text("the description", text, empty=True))
 
     def run_in_background(self, enabled: bool = True) -> Self:
         """Starts at once, and holds up no other task."""
@@ -100,31 +102,31 @@ class Attributes(Frequencies):
 
     def timeout(self, seconds: float) -> Self:
         """Stops a run, with its children, after this long."""
-        return self._set("timeout", arguments.length("the time-out's seconds", seconds))
+        return self._set("timeout", validate.length("the time-out's seconds", seconds))
 
     def warn_after(self, minutes: float) -> Self:
         """Announces a run as overdue after this long, and lets it go on."""
-        return self._set("warn_after", arguments.length("warn_after's minutes", minutes, 60))
+        return self._set("warn_after", validate.length("warn_after's minutes", minutes, 60))
 
     def cwd(self, path: PathLike) -> Self:
         """The working directory, relative to the schedule's folder."""
-        return self._set("cwd", arguments.path("the working directory", path))
+        return self._set("cwd", validate.path("the working directory", path))
 
     def env(self, /, **values: PathLike | float) -> Self:
         """Adds environment variables."""
-        return self._merge("env", arguments.variables(dict(values)))
+        return self._merge("env", validate.variables(dict(values)))
 
     def user(self, name: str) -> Self:
         """Runs as this user. The scheduler must be that user, or root."""
-        return self._set("user", arguments.text("the user's name", name, 255))
+        return self._set("user", validate.text("the user's name", name, 255))
 
     def shell(self, path: PathLike) -> Self:
         """The shell for `exec` with a string, in place of `/bin/sh`."""
-        return self._set("shell", arguments.path("the shell", path))
+        return self._set("shell", validate.path("the shell", path))
 
     def with_context(self, /, **values: Any) -> Self:
         """JSON values that the task reads from `run.context` or `SCHEDTUI_CONTEXT`."""
-        return self._merge("with_context", arguments.context(values))
+        return self._merge("with_context", validate.context(values))
 
     def replay_on_catchup(
         self,
@@ -138,10 +140,10 @@ class Attributes(Frequencies):
         if within is not None and not (isinstance(within, timedelta) and within > timedelta(0)):
             raise Misuse(f"within must be a timedelta above zero, not {within!r}")
         replay = Replay(
-            None if max_attempts is None else arguments.whole("max_attempts", max_attempts, 1, 1000),
-            None if max_occurrences is None else arguments.whole("max_occurrences", max_occurrences, 1, 1_000_000),
-            arguments.flag("latest_only", latest_only),
-            arguments.flag("in_order", in_order),
+            None if max_attempts is None else validate.whole("max_attempts", max_attempts, 1, 1000),
+            None if max_occurrences is None else validate.whole("max_occurrences", max_occurrences, 1, 1_000_000),
+            validate.flag("latest_only", latest_only),
+            validate.flag("in_order", in_order),
             None if within is None else within.total_seconds(),
         )
         return self._set("replay_on_catchup", replay)
@@ -164,11 +166,11 @@ class Attributes(Frequencies):
 
     def email_output_to(self, *addresses: Names) -> Self:
         """Mails the output of each run that has any."""
-        return self._append("mail_always", *arguments.addresses(addresses))
+        return self._append("mail_always", *validate.addresses(addresses))
 
     def email_output_on_failure(self, *addresses: Names) -> Self:
         """Mails the output of each run that fails."""
-        return self._append("mail_on_failure", *arguments.addresses(addresses))
+        return self._append("mail_on_failure", *validate.addresses(addresses))
 
     def store_output(self, enabled: bool = True) -> Self:
         """`False` keeps the output out of the state store."""
@@ -192,30 +194,30 @@ class Attributes(Frequencies):
 
     def ping_before(self, url: str) -> Self:
         """Requests `url` as each attempt starts."""
-        return self._append("ping_before", arguments.url(url))
+        return self._append("ping_before", validate.url(url))
 
     def then_ping(self, url: str) -> Self:
         """Requests `url` after each attempt, however it ended."""
-        return self._append("ping_after", arguments.url(url))
+        return self._append("ping_after", validate.url(url))
 
     def ping_on_success(self, url: str) -> Self:
         """Requests `url` after an attempt that succeeded."""
-        return self._append("ping_on_success", arguments.url(url))
+        return self._append("ping_on_success", validate.url(url))
 
     def ping_on_failure(self, url: str) -> Self:
         """Requests `url` after an attempt that failed."""
-        return self._append("ping_on_failure", arguments.url(url))
+        return self._append("ping_on_failure", validate.url(url))
 
     def healthcheck(self, url: str) -> Self:
         """Reports each start, exit code and end of output to a Healthchecks check."""
-        return self._append("healthchecks", arguments.url(url))
+        return self._append("healthchecks", validate.url(url))
 
     def _output(self, path: PathLike, appends: bool) -> Self:
-        target = arguments.path("the output file", path), appends
+        target = validate.path("the output file", path), appends
         return self._set("output", target, "a task has one output file, and this one has it already")
 
     def _switch(self, method: str, enabled: bool) -> Self:
-        return self._set(method, arguments.flag(f"the argument of {method}()", enabled))
+        return self._set(method, validate.flag(f"the argument of {method}()", enabled))
 
     def _hook(self, method: str, function: UserFunction) -> Self:
         if not callable(function):
@@ -237,3 +239,75 @@ class Attributes(Frequencies):
             if table.setdefault(name, value) != value:
                 raise Misuse(f"{method}() contradicts an earlier {method}() about {name}")
         return self
+
+
+class TaskBody(Struct, frozen=True):
+    """What a task runs. For `exec` and `command`, `target` is the shell line, if any, and `args` the words."""
+
+    kind: Kind
+    target: Any
+    args: tuple[Any, ...] = ()
+    kwargs: dict[str, Any] = {}
+    verbatim: bool = False  # From a crontab, whose paths are written out and so do not move with a release.
+
+
+class GroupBuilder(Builder):
+    """Gives its attributes to each task that is defined inside its `with` block."""
+
+    __slots__ = ("_entered", "_open")
+
+    def __init__(self, place: Place, open_groups: list["GroupBuilder"]) -> None:
+        super().__init__(place)
+        self._open = open_groups
+        self._entered = False
+
+    def __enter__(self) -> Self:
+        self._entered = True
+        self._open.append(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open.pop()
+
+
+class TaskBuilder(Builder):
+    """One task. Every method returns it, so that calls chain."""
+
+    __slots__ = ("_body", "_groups")
+
+    def __init__(self, place: Place, body: TaskBody, groups: tuple[GroupBuilder, ...]) -> None:
+        super().__init__(place)
+        self._body = body
+        self._groups = groups
+
+    def name(self, name: str) -> Self:
+        """The task's name and key. With one, it keeps its ledger when its command or timing changes."""
+        return self._set("name", validate.text("the name", name, limits.NAME_LENGTH).strip())
+
+    def stdin(self, text: str) -> Self:
+        """For `exec` and `command`: what the program reads from standard input."""
+        return self._set("stdin", validate.text("the standard input", text, empty=True))
+
+    def _with_groups(self) -> Builder:
+        """All that holds for this task. Raises if one of its own calls is for another kind of task."""
+        self._check_kind()
+        if not self._groups:
+            return self
+        merged = Builder(self._place)
+        for layer in (*self._groups, self):
+            merged._clauses = clauses.inherit(merged._clauses, layer._clauses)
+            merged._values |= layer._values
+            for key, values in layer._lists.items():
+                merged._append(key, *values)
+            for key, table in layer._tables.items():
+                merged._tables[key] = merged._tables.get(key, {}) | table
+        return merged
+
+    def _check_kind(self) -> None:
+        kind = self._body.kind
+        if kind is not Kind.JOB and ("wait_for_result" in self._values or "queue_options" in self._tables):
+            raise Misuse(f"wait_for_result() and queue_options() are for job(), not {kind}()")
+        if "stdin" in self._values and kind in (Kind.CALL, Kind.JOB):
+            raise Misuse(f"stdin() is for exec() and command(), not {kind}()")
+        if "shell" in self._values and not (kind is Kind.EXEC and self._body.target):
+            raise Misuse("shell() is for exec() with a string")

@@ -10,10 +10,9 @@ from msgspec.structs import replace
 
 from schedtui_engine.api.events import AnyEvent
 from schedtui_engine.definition import clauses, limits, work
-from schedtui_engine.definition.attributes import Attributes
-from schedtui_engine.definition.blame import blamed
+from schedtui_engine.definition.builder import Builder, TaskBody, TaskBuilder
 from schedtui_engine.definition.calendars import Calendars
-from schedtui_engine.definition.drafts import Action, Draft
+from schedtui_engine.definition.load_errors import located
 from schedtui_engine.definition.loaded import Command, Definition, Function, Hook, Loaded
 from schedtui_engine.definition.naming import Namer, cut, storable
 from schedtui_engine.definition.place import Misuse, Place
@@ -38,15 +37,15 @@ def compile_schedule(
     for group in schedule._groups:
         if not group._entered:
             raise group._place.error("this group holds no task; write `with schedule.group()...:` above its tasks")
-    if not schedule._drafts:
+    if not schedule._tasks:
         raise schedule._place.error("the schedule has no tasks")
 
     compiler = _Compiler(schedule, given, Path(folder or given.parent.resolve()), environment, host, now)
-    for draft in schedule._drafts:
+    for builder in schedule._tasks:
         try:
-            compiler.add(draft)
+            compiler.add(builder)
         except Exception as error:
-            raise blamed(error, draft._place) from None
+            raise located(error, builder._place) from None
     for close_connections in schedule._housekeeping:
         close_connections()  # What the file opened while it loaded must not be shared by the workers forked from here.
 
@@ -86,12 +85,12 @@ class _Compiler:
         self._binder = Binder({})
         self._binder = Binder({kind: self._hook(*factory) for kind, factory in schedule._factories.items()})
 
-    def add(self, draft: Draft) -> None:
-        said = draft._with_groups()
-        task = self._task(draft._action, said)
+    def add(self, builder: TaskBuilder) -> None:
+        said = builder._with_groups()
+        task = self._task(builder._body, said)
         self.declared.append(task)
         task = self._as_seen_here(task, said._values.get("environments", ()))
-        definition = self._definition(draft._action, said, task.key)
+        definition = self._definition(builder._body, said, task.key)
         if rival := self.tasks.get(task.id):
             if task.dormant:
                 return
@@ -108,14 +107,14 @@ class _Compiler:
         if "output" in said._values or not _OUTLETS.isdisjoint(said._lists):
             self.outlets[task.id] = self._outlets(said)
 
-    def _task(self, action: Action, said: Attributes) -> Task:
+    def _task(self, body: TaskBody, said: Builder) -> Task:
         value, lists = said._values.get, said._lists
         timing = self._timing(said)
         at_boot = any(clause.pace is clauses.Pace.BOOT for clause in said._clauses)
-        summary = self._namer.summary(action)
+        summary = self._namer.summary(body)
         if name := value("name"):
             name = key = storable(name)
-        elif action.kind in (Kind.CALL, Kind.JOB) and "<lambda>" in summary.partition("(")[0]:
+        elif body.kind in (Kind.CALL, Kind.JOB) and "<lambda>" in summary.partition("(")[0]:
             raise Misuse("a lambda has no name to keep its ledger under; add .name(...)")
         else:
             name, key = summary, f"{summary}|{'@reboot' if at_boot else timing.expression}|{timing.zone}"
@@ -125,7 +124,7 @@ class _Compiler:
             id=digest(key),
             key=key,
             name=cut(name, limits.NAME_LENGTH),
-            kind=action.kind,
+            kind=body.kind,
             timing=timing,
             summary=cut(summary, limits.NAME_LENGTH),
             description=storable(value("description", "")),
@@ -147,7 +146,7 @@ class _Compiler:
             has_after=not _AFTER.isdisjoint(lists),
         )
 
-    def _timing(self, said: Attributes) -> Timing:
+    def _timing(self, said: Builder) -> Timing:
         if not said._clauses:
             raise Misuse("this task has no timing; add one, such as .daily() or .cron(...)")
         expression, repeat_seconds = clauses.resolve(said._clauses)
@@ -171,13 +170,13 @@ class _Compiler:
             return replace(task, dormant=task.host_rule)
         return task
 
-    def _definition(self, action: Action, said: Attributes, key: str) -> Definition:
+    def _definition(self, body: TaskBody, said: Builder, key: str) -> Definition:
         hooks = {name: tuple(self._hook(*each) for each in said._lists[name]) for name in said._lists if name in _HOOKS}
         env = said._tables.get("env", {})
         if self._schedule._django:
             env = {"DJANGO_SETTINGS_MODULE": self._schedule._django} | env
         return Definition(
-            work=self._work(action, said, key),
+            work=self._work(body, said, key),
             cwd=self._expanded(said._values.get("cwd", "")),
             env=env,
             user=said._values.get("user", ""),
@@ -185,18 +184,18 @@ class _Compiler:
             **hooks,
         )
 
-    def _work(self, action: Action, said: Attributes, key: str) -> Command | Function:
+    def _work(self, body: TaskBody, said: Builder, key: str) -> Command | Function:
         binder = self._binder
-        if action.kind is Kind.CALL:
+        if body.kind is Kind.CALL:
             return work.function(
-                action.target, said._place, lambda target: work.called(binder.task(target, action.args, action.kwargs))
+                body.target, said._place, lambda target: work.called(binder.task(target, body.args, body.kwargs))
             )
-        if action.kind is Kind.JOB:
+        if body.kind is Kind.JOB:
             from schedtui_engine.definition.queues.jobs import job
 
-            return job(action, said, key, binder)
-        cli = self._schedule._cli if action.kind is Kind.COMMAND else ()
-        return work.command(action, cli, said._values.get("shell", "/bin/sh"), said._values.get("stdin"), binder)
+            return job(body, said, key, binder)
+        cli = self._schedule._cli if body.kind is Kind.COMMAND else ()
+        return work.command(body, cli, said._values.get("shell", "/bin/sh"), said._values.get("stdin"), binder)
 
     def _hook(self, function: Any, place: Place) -> Hook:
         try:
@@ -204,7 +203,7 @@ class _Compiler:
         except Misuse as error:
             raise place.error(error) from None
 
-    def _outlets(self, said: Attributes) -> Outlets:
+    def _outlets(self, said: Builder) -> Outlets:
         file, appends = said._values.get("output", ("", False))
         return Outlets(
             output_file=str(self.folder / self._expanded(file)) if file else "",

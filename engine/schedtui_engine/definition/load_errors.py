@@ -6,14 +6,14 @@ from pathlib import Path
 from types import FunctionType
 
 from schedtui_engine.base.errors import LoadError
-from schedtui_engine.definition.attributes import Attributes
+from schedtui_engine.definition.builder import Builder
 from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.definition.schedule import Schedule
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 
-def blamed(error: BaseException, fallback: Place) -> LoadError:
+def located(error: BaseException, fallback: Place) -> LoadError:
     if isinstance(error, LoadError) and not isinstance(error, Misuse):
         return error
     if isinstance(error, SyntaxError) and error.filename and not error.filename.startswith("<"):
@@ -43,9 +43,9 @@ def _cause(error: BaseException) -> str:
         method = getattr(error.obj, "__func__", error.obj)
         if isinstance(method, FunctionType) and method.__module__.startswith(__package__):
             return uncalled(method.__name__)
-        if isinstance(error.obj, Attributes | Schedule):
+        if isinstance(error.obj, Builder | Schedule):
             return _unknown_method(error.obj, error.name)
-    text = re.sub(r"^(Attributes|Frequencies|Draft)\.", "", str(error))
+    text = re.sub(r"^(Builder|Frequencies|TaskBuilder)\.", "", str(error))
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
 
 
@@ -56,7 +56,7 @@ def uncalled(method: str) -> str:
 def _unknown_method(owner: object, name: str) -> str:
     from difflib import get_close_matches
 
-    noun = {"Draft": "task"}.get(type(owner).__name__, type(owner).__name__.lower())
+    noun = type(owner).__name__.removesuffix("Builder").lower()
     methods = [method for method in dir(owner) if not method.startswith("_")]
     nearest = get_close_matches(re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower(), methods, 1)
     return f"a {noun} has no method {name}()" + (f"; did you mean {nearest[0]}()?" if nearest else "")
