@@ -55,6 +55,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     is_replay: bool = False
     attempt: int = 1
     context: dict[str, Any] = {}
+    params: dict[str, Any] = {}
     status: Status = Status.RUNNING
     exit_code: int | None = None
     output: str = ""

@@ -1,4 +1,4 @@
-"""A schedule once it is loaded and checked. It holds user code, so it stays in the keeper and its workers."""
+"""A schedule once it is loaded and checked. It holds user code, so it stays in the workers."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +17,7 @@ Hook = Callable[[Run], object]
 class Command(Struct, frozen=True):
     argv: Callable[[Run], list[str]]
     stdin: bytes | None = None  # What follows `%` in a crontab line.
+    is_fixed: bool = False  # `argv` calls no user code, and is the same for every run.
 
 
 class Function(Struct, frozen=True):

@@ -25,7 +25,8 @@ def command(body: TaskBody, cli: Sequence[str], shell: str, stdin: str | None, b
             return [*cli, *given]
         return [shell, "-c", f"{body.target.rstrip()} {shlex.join(given)}" if given else body.target]
 
-    return Command(argv, None if stdin is None else stdin.encode(errors="surrogateescape"))
+    is_fixed = all(isinstance(word, str) for word in words)
+    return Command(argv, None if stdin is None else stdin.encode(errors="surrogateescape"), is_fixed)
 
 
 def _word_of(function: Hook, run: Run) -> str:
