@@ -18,6 +18,7 @@ from schedtui_engine.definition.naming import Namer, cut, storable
 from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.definition.schedule import Schedule
 from schedtui_engine.definition.signatures import Binder, awaited
+from schedtui_engine.definition.task_secrets import TaskSecrets
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Outlets, Release
 from schedtui_engine.model.task import Kind, Task
@@ -27,6 +28,7 @@ _FILTERS = frozenset({"when", "skip", "wait_until"})
 _AFTER = frozenset({"after", "on_success", "on_failure"})
 _HOOKS = _FILTERS | _AFTER | {"before"}
 _OUTLETS = frozenset(Outlets.__struct_fields__)
+_SECRET_URLS = ("ping_before", "ping_after", "ping_on_success", "ping_on_failure", "healthchecks", "alerts")
 
 
 def compile_schedule(
@@ -58,6 +60,8 @@ def compile_schedule(
             schedule_digest=digest(json.encode(compiler.declared)),
             tasks=tasks,
             outlets=compiler.outlets,
+            secrets=compiler.secrets.shared,
+            former_ids=compiler.former_ids,
             heard=frozenset(event.__name__ for event in heard),
             sources=tuple(dict.fromkeys([str(given), *(str(given.parent / each) for each in schedule._crontabs)])),
         ),
@@ -75,6 +79,8 @@ class _Compiler:
         self.tasks: dict[str, Task] = {}
         self.definitions: dict[str, Definition] = {}
         self.outlets: dict[str, Outlets] = {}
+        self.secrets = TaskSecrets()
+        self.former_ids: dict[str, str] = {}
         self._schedule = schedule
         self._environment = environment
         self._host = host
@@ -87,7 +93,8 @@ class _Compiler:
 
     def add(self, builder: TaskBuilder) -> None:
         said = builder._with_groups()
-        task = self._task(builder._body, said)
+        task, unmasked_key = self._task(builder._body, said)
+        is_masked = unmasked_key != task.key
         self.declared.append(task)
         task = self._as_seen_here(task, said._values.get("environments", ()))
         definition = self._definition(builder._body, said, task.key)
@@ -104,11 +111,15 @@ class _Compiler:
         self.tasks[task.id] = task
         self.definitions[task.id] = definition
         self._places[task.id] = said._place
-        if "output" in said._values or not _OUTLETS.isdisjoint(said._lists):
+        env = said._tables.get("env", {})
+        if is_masked:
+            self.former_ids[task.id] = digest(cut(f"{unmasked_key}@{self._host}") if task.own_host else unmasked_key)
+        if "output" in said._values or not _OUTLETS.isdisjoint(said._lists) or self.secrets.own(env).values:
             self.outlets[task.id] = self._outlets(said)
 
-    def _task(self, body: TaskBody, said: Builder) -> Task:
-        value, lists = said._values.get, said._lists
+    def _task(self, body: TaskBody, said: Builder) -> tuple[Task, str]:
+        """The task, and the key that it would have with its secrets in it."""
+        value, lists, env = said._values.get, said._lists, said._tables.get("env", {})
         timing = self._timing(said)
         at_boot = any(clause.pace is clauses.Pace.BOOT for clause in said._clauses)
         summary = self._namer.summary(body)
@@ -119,15 +130,17 @@ class _Compiler:
         else:
             name, key = summary, f"{summary}|{'@reboot' if at_boot else timing.expression}|{timing.zone}"
             key += f"|{timing.repeat_seconds}s" if timing.repeat_seconds else ""
+        unmasked_key = cut(key)
+        name, key = self.secrets.name_and_key(name, key, env)
         key = cut(key)
-        return Task(
+        task = Task(
             id=digest(key),
             key=key,
             name=cut(name, limits.NAME_LENGTH),
             kind=body.kind,
             timing=timing,
-            summary=cut(summary, limits.NAME_LENGTH),
-            description=storable(value("description", "")),
+            summary=cut(self.secrets.masked(summary, env), limits.NAME_LENGTH),
+            description=self.secrets.masked(storable(value("description", "")), env),
             place=said._place.short,
             jitter_seconds=value("jitter", 0),
             replay=value("replay_on_catchup"),
@@ -145,6 +158,7 @@ class _Compiler:
             has_before="before" in lists,
             has_after=not _AFTER.isdisjoint(lists),
         )
+        return task, unmasked_key
 
     def _timing(self, said: Builder) -> Timing:
         if not said._clauses:
@@ -205,7 +219,9 @@ class _Compiler:
 
     def _outlets(self, said: Builder) -> Outlets:
         file, appends = said._values.get("output", ("", False))
+        urls = [url for name in _SECRET_URLS for url in said._lists.get(name, ())]
         return Outlets(
+            secrets=self.secrets.own(said._tables.get("env", {}), urls),
             output_file=str(self.folder / self._expanded(file)) if file else "",
             appends=appends,
             **{name: tuple(dict.fromkeys(each)) for name, each in said._lists.items() if name in _OUTLETS},

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from schedtui_engine.model.task import Task
+from schedtui_engine.text.masking import Secrets
 
 
 class Outlets(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -17,6 +18,8 @@ class Outlets(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ping_on_success: tuple[str, ...] = ()
     ping_on_failure: tuple[str, ...] = ()
     healthchecks: tuple[str, ...] = ()
+    alerts: tuple[str, ...] = ()  # Apprise URLs, which replace those of the settings.
+    secrets: Secrets = Secrets()  # From its `env` and its URLs.
 
 
 class Release(Struct, frozen=True, kw_only=True):
@@ -27,3 +30,9 @@ class Release(Struct, frozen=True, kw_only=True):
     heard: frozenset[str] = frozenset()  # The class names of the events that have a listener.
     unread_sources: tuple[str, ...] = ()  # Dynamic sources that gave no answer. Their stored tasks stay as they are.
     sources: tuple[str, ...] = ()  # The files whose change makes `work` reload.
+    secrets: Secrets = Secrets()  # From the environment, as it is once the schedule has loaded.
+    former_ids: dict[str, str] = {}  # For each task with a masked key, the id that its unmasked key gave.
+
+    def secrets_of(self, task: Task) -> Secrets:
+        outlets = self.outlets.get(task.definition_id)
+        return self.secrets | outlets.secrets if outlets else self.secrets
