@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from schedtui.cli.terminal import hint
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import NoState
+from schedtui_engine.config import env_file
 from schedtui_engine.config.loading import load_settings
 from schedtui_engine.config.settings import Settings
 
@@ -29,7 +30,9 @@ class Invocation:
 
     @cached_property
     def settings(self) -> Settings:
-        return load_settings(**self.flags)
+        settings = load_settings(**self.flags)
+        env_file.export(settings)
+        return settings
 
     @property
     def is_interactive(self) -> bool:

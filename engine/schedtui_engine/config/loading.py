@@ -1,22 +1,27 @@
-"""Finds the settings: a flag beats `SCHEDTUI_<NAME>`, which beats the file beside the schedule."""
+"""Finds the settings.
+
+A flag beats `SCHEDTUI_<NAME>`, which beats the same name in `env_file`, which beats the TOML file beside the schedule.
+"""
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, ValidationError, convert
 
 from schedtui_engine.base.errors import BadInput, StoreError
-from schedtui_engine.config.settings import RUN_VARIABLES, Settings
+from schedtui_engine.config import env_file
+from schedtui_engine.config.files import read_text
+from schedtui_engine.config.settings import Settings, is_run_variable
 from schedtui_engine.text.masking import without_passwords
 
-MAX_FILE_BYTES = 1_000_000
 SECRET_SETTINGS = ("alerts", "heartbeat_url", "mail")
 
 _NAMES = Settings.__struct_fields__
 _DEFAULTS = Settings()
+_PATHS = ("schedule", "state", "env_file")
 _SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 # Kubernetes sets these in every pod of a namespace that has a Service called schedtui.
 _SERVICE_LINK = r"SCHEDTUI_(\w+_)?(SERVICE_HOST|SERVICE_PORT\w*|PORT|PORT_\d+_\w+)"
@@ -31,20 +36,28 @@ _SHAPES = {
 class _Given(Struct, frozen=True):
     value: Any
     place: str  # A flag, a variable, or a file and line.
-    folder: Path | None = None  # Of the file, if it comes from one.
+    folder: Path | None = None  # A relative path starts here. None means the current folder.
+    expands: bool = False  # Whether `${NAME}` is still to be filled in.
 
 
 def load_settings(
     *, schedule: str | None = None, state: str | None = None, environ: Mapping[str, str] = os.environ, **flags: Any
 ) -> Settings:
     """A flag that is None was not given. Raises only `BadInput`."""
-    given = dict(_from_variables(environ))
+    given = {name: _Given(environ[each], each) for each in environ if (name := _setting_of(each, each))}
     for name, value in {"schedule": schedule, "state": state, **flags}.items():
         if value is not None:
             place = f"--{name.replace('_', '-')}"
             given[_known(name, place)] = _Given(value, place)
 
+    if "env_file" in given:  # It is read first, because it may name the schedule.
+        given, environ = _with_env_file(given["env_file"], given, environ)
     path, in_file = _find_schedule(given.get("schedule"), environ)
+    if "env_file" in in_file and "env_file" not in given:
+        given, environ = _with_env_file(in_file["env_file"], given, environ)
+        if "schedule" in given and Path(_checked("schedule", given["schedule"], environ)) != path:
+            place = given["schedule"].place
+            raise BadInput(f"{place}: this file belongs to {path}, and so cannot name another schedule")
     values = {name: _checked(name, each, environ) for name, each in (in_file | given).items() if name != "schedule"}
     return Settings(**{"host": os.uname().nodename or _DEFAULTS.host, **values, "schedule": str(path)})
 
@@ -56,7 +69,7 @@ def schedule_in(folder: Path) -> str:
 
 
 def _find_schedule(given: _Given | None, environ: Mapping[str, str]) -> tuple[Path, dict[str, _Given]]:
-    """Its path, and the settings beside it."""
+    """The schedule's path, and the settings in the file beside it."""
     if given:
         path = Path(_checked("schedule", given, environ))
         return path, _from_file(path.parent)
@@ -67,7 +80,7 @@ def _find_schedule(given: _Given | None, environ: Mapping[str, str]) -> tuple[Pa
     path = Path(_checked("schedule", found["schedule"], environ))
     if path.parent == here:
         return path, found
-    # Were these used, a cron line that starts in another folder would tick with other settings.
+    # A cron line that starts in another folder would not find these, and would tick with other settings.
     if stray := next((name for name in found if name != "schedule"), None):
         beside = path.with_name("schedtui.toml")
         raise BadInput(f"{found[stray].place}: settings belong beside the schedule. Move {stray} to {beside}.")
@@ -75,7 +88,7 @@ def _find_schedule(given: _Given | None, environ: Mapping[str, str]) -> tuple[Pa
 
 
 def _current_folder(environ: Mapping[str, str]) -> Path:
-    """As the shell names it, so that `cd /srv/current` keeps the symlink that a deploy moves."""
+    """Prefers the shell's name for the folder, so that `cd /srv/current` keeps the symlink that a deploy moves."""
     try:
         real, named = Path.cwd(), Path(environ.get("PWD", ""))
     except OSError as error:
@@ -83,38 +96,40 @@ def _current_folder(environ: Mapping[str, str]) -> Path:
     return named if named.is_absolute() and os.path.realpath(named) == str(real) else real
 
 
-def _from_variables(environ: Mapping[str, str]) -> Iterator[tuple[str, _Given]]:
-    for variable in environ:
-        if variable.startswith("SCHEDTUI_") and variable not in RUN_VARIABLES:
-            name = variable.removeprefix("SCHEDTUI_").lower()
-            if name in _NAMES or not re.fullmatch(_SERVICE_LINK, variable):
-                yield _known(name, variable), _Given(environ[variable], variable)
+def _setting_of(variable: str, place: str) -> str | None:
+    """The setting that a variable gives, if it gives one."""
+    name = variable.removeprefix("SCHEDTUI_").lower()
+    if not variable.startswith("SCHEDTUI_") or is_run_variable(variable):
+        return None
+    if name not in _NAMES and re.fullmatch(_SERVICE_LINK, variable):
+        return None
+    return _known(name, place, as_variable=True)
+
+
+def _with_env_file(
+    named: _Given, given: dict[str, _Given], environ: Mapping[str, str]
+) -> tuple[dict[str, _Given], Mapping[str, str]]:
+    """Adds the file's settings to `given`, and its variables to `environ`."""
+    if not (path := _checked("env_file", named, environ)):
+        return given, environ
+    assignments = env_file.read(Path(path), environ)
+    in_file = {
+        name: _Given(each.value, each.place, Path(path).parent)
+        for variable, each in assignments.items()
+        if (name := _setting_of(variable, each.place)) and name != "env_file"
+    }
+    return in_file | given, {name: each.value for name, each in assignments.items()} | dict(environ)
 
 
 def _from_file(folder: Path) -> dict[str, _Given]:
     own, project = folder / "schedtui.toml", folder / "pyproject.toml"
-    own_text, project_text = _read(own), _read(project)
-    # Another tool's TOML is none of our business, even if it does not parse.
+    own_text, project_text = read_text(own), read_text(project) or ""
+    # A pyproject.toml with no table of ours is not parsed, so that its mistakes cannot stop a tick.
     shared = _table(project, project_text, "tool", "schedtui") if re.search(r"tool\W+schedtui", project_text) else {}
     found = _table(own, own_text) if own_text else {}
     if shared and found:
         raise BadInput(f"both {own} and {project} hold settings. Keep them in one of the two.")
     return found or shared
-
-
-def _read(file: Path) -> str:
-    try:
-        with file.open("rb") as stream:
-            data = stream.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise BadInput(f"{file} is larger than the limit of 1 MB")
-        return data.decode("utf-8-sig")
-    except (FileNotFoundError, NotADirectoryError):
-        return ""
-    except OSError as error:
-        raise BadInput(f"cannot read {file}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise BadInput(f"{file} is not UTF-8, which TOML requires. Save it as UTF-8.") from None
 
 
 def _table(file: Path, text: str, *path: str) -> dict[str, _Given]:
@@ -138,11 +153,11 @@ def _table(file: Path, text: str, *path: str) -> dict[str, _Given]:
             raise BadInput(f"{place}: settings stand in no table of their own. Remove the heading of {key[:60]!r}.")
         if (name := _known(key.lower().replace("-", "_"), place)) in found:
             raise BadInput(f"{place}: {name} is set twice")
-        found[name] = _Given(value, place, file.parent)
+        found[name] = _Given(value, place, file.parent, expands=True)
     return found
 
 
-def _known(name: str, place: str) -> str:
+def _known(name: str, place: str, as_variable: bool = False) -> str:
     if name in _NAMES:
         return name
     if name in ("timezone", "time_zone", "tz"):
@@ -150,12 +165,12 @@ def _known(name: str, place: str) -> str:
     import difflib
 
     (nearest,) = difflib.get_close_matches(name[:60], _NAMES, n=1, cutoff=0)
-    nearest = f"SCHEDTUI_{nearest.upper()}" if place.startswith("SCHEDTUI_") else nearest
+    nearest = f"SCHEDTUI_{nearest.upper()}" if as_variable else nearest
     raise BadInput(f"{place}: there is no setting {name[:60]!r}. Did you mean {nearest}?")
 
 
 def _checked(name: str, given: _Given, environ: Mapping[str, str]) -> Any:
-    value = _expanded(given.value, given.place, environ) if given.folder else given.value
+    value = _expanded(given.value, given.place, environ) if given.expands else given.value
     try:
         value = _typed(name, value)
     except (ValidationError, UnicodeError) as error:
@@ -164,7 +179,9 @@ def _checked(name: str, given: _Given, environ: Mapping[str, str]) -> Any:
         unprintable = isinstance(value, int) and abs(value) > 10**60  # Python refuses to print a huge number.
         shown = "" if unprintable or name in (*SECRET_SETTINGS, "state") else f" {without_passwords(repr(value))[:60]}"
         raise BadInput(f"{given.place}: {name} cannot be{shown or ' that'}: {cause}") from None
-    return _absolute(name, value, given, environ) if name in ("schedule", "state") else value
+    if name == "env_file" and not value:
+        return ""
+    return _absolute(name, value, given, environ) if name in _PATHS else value
 
 
 def _typed(name: str, value: Any) -> Any:
@@ -196,10 +213,10 @@ def _absolute(name: str, value: str, given: _Given, environ: Mapping[str, str]) 
     if not value or "\0" in value:
         raise BadInput(f"{given.place}: {name} is {'no path' if value else 'empty'}")
     if variable := re.match(r"\$\{?(\w+)", value):  # It would become a new, empty state in a folder of that name.
-        advice = f"Write it as ${{{variable[1]}}}." if given.folder else "Give its value instead."
+        advice = f"Write it as ${{{variable[1]}}}." if given.expands else "Give its value instead."
         raise BadInput(f"{given.place}: nothing has filled in the variable {variable[1][:60]} in {name}. {advice}")
     try:
-        if name == "schedule":
+        if name != "state":
             path = Path(value).expanduser()
             return str(path if path.is_absolute() else (given.folder or _current_folder(environ)) / path)
         from schedtui_engine.store.opening import sqlite_path

@@ -30,7 +30,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     shutdown_seconds: Length = 5
     max_running: Count = 500
     max_workers: Count = 32
-    env_file: str = ""
+    env_file: str = ""  # Absolute once loaded.
     alerts: tuple[str, ...] = ()
     heartbeat_url: str = ""
     mail: str = ""
@@ -63,3 +63,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 RUN_VARIABLES = frozenset(
     f"SCHEDTUI_{name}" for name in ("TASK", "SLOT", "SLOT_LOCAL", "SOURCE", "ATTEMPT", "RUN_ID", "CONTEXT", "RUN")
 )
+
+
+def is_run_variable(name: str) -> bool:
+    """Whether the scheduler sets this variable for each run. Such a variable is no setting."""
+    return name in RUN_VARIABLES or name.startswith("SCHEDTUI_PARAM_")
