@@ -8,10 +8,15 @@ from schedtui_engine.definition.place import Misuse
 from schedtui_engine.definition.signatures import awaited, has_awaited
 
 
+def settings_module(default: str) -> str:
+    """The variable wins, as it does in `manage.py`."""
+    return os.environ.get("DJANGO_SETTINGS_MODULE") or default
+
+
 def set_up(settings: str, schedule_file: str) -> list[str]:
     """Returns the command line that `command` stands for."""
     try:
-        import django  # type: ignore[import-untyped]
+        import django
     except ImportError:
         raise Misuse("Schedule(django=...) needs Django: pip install 'schedtui[django]'") from None
     os.environ["DJANGO_SETTINGS_MODULE"] = settings
@@ -21,7 +26,7 @@ def set_up(settings: str, schedule_file: str) -> list[str]:
 
 
 def close_connections() -> None:
-    """Each run connects anew, so it meets no connection that a restart broke, nor another run's transaction."""
+    """Makes each run connect anew, so that it inherits neither a broken connection nor an open transaction."""
     _close_those_of_this_thread()
     if has_awaited():  # The async ORM works in a thread of its own.
         from asgiref.sync import sync_to_async
@@ -30,8 +35,8 @@ def close_connections() -> None:
 
 
 def _close_those_of_this_thread() -> None:
-    from django.core.cache import caches  # type: ignore[import-untyped]
-    from django.db import connections  # type: ignore[import-untyped]
+    from django.core.cache import caches
+    from django.db import connections
 
     caches.close_all()
     for connection in connections.all(initialized_only=True):
