@@ -170,7 +170,7 @@ class _Compiler:
         excepted = said._lists.get("except_on")
         zone = said._values.get("timezone", self._schedule._zone)
         timing = Timing(expression, zone, repeat_seconds, windows, self._calendars.days(excepted) if excepted else ())
-        if windows and not timing.has_time_of_day():
+        if windows and not timing.times_of_day:
             raise Misuse(f"between() or unless_between() shuts out every time of day that {expression!r} gives")
         return timing
 

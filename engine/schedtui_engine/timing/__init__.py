@@ -1,1 +1,1 @@
-"""When a task is due: expressions, zones and the slots that they give."""
+"""When a task is due: expressions, calendars, zones and the slots that they give."""

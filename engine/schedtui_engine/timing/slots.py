@@ -1,16 +1,24 @@
-"""A task's slots, with Debian's daylight-saving rule. Ranges include `start` and exclude `stop`."""
+"""A task's slots. Ranges include `start` and exclude `stop`.
+
+When clocks change, a task at a fixed time follows Debian's cron: it runs right after a gap, and on the first pass of a
+repeated hour. A task whose minute or hour starts with `*` follows real time.
+"""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from datetime import date
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from schedtui_engine.timing import expression, zones
+from schedtui_engine.timing import calendars, expression, zones
+from schedtui_engine.timing.calendars import Calendar, Interval
 
 DAY = 86400
 END_OF_TIME = 0xFFFFFFFF  # February 2106: a slot is eight hex digits of a run's id.
+YEARS_BACK, YEARS_AHEAD = 5, 10  # How far a calendar that cannot be listed, such as `holidays.UK()`, is read.
 
 # The slots `day * DAY - offset + time`, as (days, offset, times). Counting these keeps years of downtime cheap.
 _Block = tuple[Sequence[int], int, Sequence[int]]
@@ -29,17 +37,72 @@ class Window(Struct, frozen=True, array_like=True):
         return (second >= self.first or second <= self.last) == self.inside
 
 
-class Timing(Struct, frozen=True, omit_defaults=True):
-    expression: str  # Five fields, as `expression.parse` returns them.
+class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True):
+    """When a task is due, as a pure function of the calendar. Each field after `expression` narrows or moves it."""
+
+    expression: str  # Five cron fields. Show `cron` to people, since this may be only a part of the timing.
     zone: str = "UTC"
-    repeat_seconds: int = 0
+    repeat_seconds: int = 0  # A step within the minute that divides it.
     windows: tuple[Window, ...] = ()
     except_days: tuple[int, ...] = ()  # Local dates as days since 1970, sorted.
+    seconds: str = ""  # Any other cron field of seconds.
+    years: str = "*"
+    celery: bool = False  # The expression has Celery's meaning.
+    interval: Interval | None = None  # Counted from `starts`.
+    business_day: int = 0  # Its number in the month; -1 is the last.
+    roll: int = 0  # 1 moves a slot forward to a business day, and -1 back.
+    holidays: tuple[int, ...] = ()  # For `business_day` and `roll`, in the form of `except_days`.
+    starts: int = 0
+    ends: int | None = None  # The last instant that may be a slot.
+    once: int | None = None  # The one slot of `once_at`.
+    by_hand: bool = False  # Its expression never fires.
 
     @property
     def fires(self) -> bool:
-        """False for 30 February, which people write for "by hand only"."""
-        return expression.next_day(self.expression, 0) is not None
+        """Whether it ever has a slot. False for `by_hand`, and for 30 February."""
+        return _fires(self)
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """All seven cron fields, by their positions in `expression`."""
+        seconds = f"*/{self.repeat_seconds}" if self.repeat_seconds else self.seconds or "0"
+        return (*self.expression.split(), seconds, self.years)
+
+    @property
+    def cron(self) -> str:
+        """The cron expression that says how often it runs, apart from `repeat_seconds`. Empty if none can."""
+        if self.interval or self.business_day or self.once is not None or self.by_hand:
+            return ""
+        return expression.joined(self.fields) if self.seconds or self.years != "*" else self.expression
+
+    @property
+    def is_frequent(self) -> bool:
+        """Whether it has slots that are not on a whole minute, for which a tick each minute is not enough."""
+        if self.once is not None:
+            return self.once % 60 > 0
+        if period := self._period:
+            return period % 60 > 0 or self.starts % 60 > 0
+        return bool(self.repeat_seconds or self.seconds)
+
+    @property
+    def most_per_minute(self) -> int:
+        if period := self._period:
+            return -(-60 // period)
+        return len(expression.values(expression.SECOND, self.fields[expression.SECOND]))
+
+    @property
+    def times_of_day(self) -> Sequence[int]:
+        """The seconds of the day that the expression gives and the windows allow."""
+        return _times_of_day(self.expression, self.repeat_seconds, self.seconds, self.windows)
+
+    def finished(self, now: float) -> bool:
+        """Whether it has an end, and no slot after `now`."""
+        has_end = self.ends is not None or self.once is not None or self.years != "*"
+        return has_end and self.first(int(now) + 1) is None
+
+    def same_as(self, other: "Timing", now: float) -> bool:
+        """Whether they are equal, or differ only in the years for which a holiday calendar was read."""
+        return self == other or self._near(now) == other._near(now)
 
     def slots(self, start: int, stop: int = END_OF_TIME) -> Iterator[int]:
         for days, offset, times in self._blocks(start, stop):
@@ -54,6 +117,7 @@ class Timing(Struct, frozen=True, omit_defaults=True):
         return list(islice(self.slots(int(now) + 1), count))
 
     def last(self, start: int, stop: int) -> int | None:
+        start, stop = self._bounded(start, stop)
         reach = DAY
         while True:
             since = max(start, stop - reach)
@@ -68,17 +132,37 @@ class Timing(Struct, frozen=True, omit_defaults=True):
     def includes(self, instant: int) -> bool:
         return self.first(instant, instant + 1) is not None
 
-    def has_time_of_day(self) -> bool:
-        """False if the windows shut out every time that the expression gives."""
-        return bool(_times_of_day(self.expression, self.repeat_seconds, self.windows))
+    @property
+    def _period(self) -> int:
+        """The seconds between slots, if they follow elapsed time and not the expression's times of day."""
+        if self.once is not None:
+            return 1
+        return self.interval.count if self.interval and self.interval.unit == "second" else 0
+
+    def _near(self, now: float) -> "Timing":
+        """With only the dates that a reading from two years before `now` to one year after it would have."""
+        year = calendars.date_of(int(now) // DAY).year
+        near = range(*(calendars.day_of(date(each, 1, 1)) for each in (year - YEARS_BACK + 1, year + YEARS_AHEAD - 1)))
+        excepted, holidays = (tuple(day for day in days if day in near) for days in (self.except_days, self.holidays))
+        return replace(self, except_days=excepted, holidays=holidays)
+
+    def _bounded(self, start: int, stop: int) -> tuple[int, int]:
+        if self.once is not None:
+            start, stop = max(start, self.once), min(stop, self.once + 1)
+        return max(start, self.starts), min(stop, END_OF_TIME if self.ends is None else self.ends + 1)
 
     def _blocks(self, start: int, stop: int) -> Iterator[_Block]:
-        if not self.has_time_of_day():
+        start, stop = self._bounded(start, stop)
+        if not self._period:
+            if not self.times_of_day:
+                return
+        elif self.expression == expression.EVERY_MINUTE and not (self.windows or self.except_days):
+            yield from self._elapsed_blocks(start, stop)
             return
-        stop, reach = min(stop, END_OF_TIME), 8 * DAY  # Most callers want one slot, and a few want years of them.
+        calendar, reach = _calendar_of(self), 8 * DAY  # Most callers want one slot, and a few want years of them.
         while start < stop:
             # Offsets stay within a day of UTC, so nothing is due earlier than a day before the next matching date.
-            day = expression.next_day(self.expression, start // DAY - 2)
+            day = calendar.first(start // DAY - 2)
             if day is None:
                 return
             start = max(start, (day - 1) * DAY)
@@ -87,36 +171,38 @@ class Timing(Struct, frozen=True, omit_defaults=True):
             start, reach = until, min(reach * 8, 512 * DAY)
 
     def _blocks_across_changes(self, start: int, stop: int) -> Iterator[_Block]:
-        fixed = expression.is_fixed_time(self.expression)
+        fixed = self.celery or expression.is_fixed_time(self.expression)
         for instant, before, after in zones.changes(self.zone, start - DAY, stop):
             yield from self._blocks_at_one_offset(start, instant)
             resume = instant
             if fixed and after < before:
                 resume += before - after  # The repeated hour had its run on the first pass.
-            elif fixed and instant >= start and self._swallowed(instant, before, after):
-                yield (0,), 0, (instant,)
-                resume += 1
+            elif fixed and (moved := self._moved_out_of_gap(instant, before, after)) is not None:
+                if start <= moved < stop:
+                    yield (0,), 0, (moved,)
+                resume = moved + 1
             start = max(start, resume)
         yield from self._blocks_at_one_offset(start, stop)
 
-    def _swallowed(self, instant: int, before: int, after: int) -> bool:
-        """Whether a gap took a slot that may run at its end instead."""
-        day, second = divmod(instant + after, DAY)
-        if self._excepts(day) or not all(window.allows(second) for window in self.windows):
-            return False
-        return any(Timing(self.expression)._wall_blocks(instant + before, instant + after, 0))
+    def _moved_out_of_gap(self, instant: int, before: int, after: int) -> int | None:
+        """The one slot that stands for those in a gap. Cron runs it as the gap ends, and Celery one gap late."""
+        for days, _, times in replace(self, windows=())._wall_blocks(instant + before, instant + after, 0):
+            moved = days[0] * DAY + times[0] - before if self.celery else instant
+            day, second = divmod(moved + after, DAY)
+            allowed = all(window.allows(second) for window in self.windows)
+            return moved if allowed and not calendars.contains(self.except_days, day) else None
+        return None
 
     def _blocks_at_one_offset(self, start: int, stop: int) -> Iterator[_Block]:
         if start < stop:
             offset = zones.offset_at(self.zone, start)
-            yield from self._wall_blocks(start + offset, stop + offset, offset)
+            blocks = self._narrowed_elapsed_blocks if self._period else self._wall_blocks
+            yield from blocks(start + offset, stop + offset, offset)
 
     def _wall_blocks(self, start: int, stop: int, offset: int) -> Iterator[_Block]:
-        times = _times_of_day(self.expression, self.repeat_seconds, self.windows)
+        times = self.times_of_day
         first, last = start // DAY, (stop - 1) // DAY
-        days = expression.days(self.expression, first, last + 1)
-        if self.except_days:
-            days = [day for day in days if not self._excepts(day)]
+        days = _calendar_of(self).days(first, last + 1)
         # Only the first and the last day can be cut short.
         whole_from, whole_to = bisect_left(days, first + 1), bisect_left(days, max(last, first + 1))
         for some in (days[:whole_from], days[whole_from:whole_to], days[whole_to:]):
@@ -125,16 +211,57 @@ class Timing(Struct, frozen=True, omit_defaults=True):
                 if begin < end:
                     yield some, offset, times[begin:end]
 
-    def _excepts(self, day: int) -> bool:
-        index = bisect_left(self.except_days, day)
-        return self.except_days[index : index + 1] == (day,)
+    def _narrowed_elapsed_blocks(self, start: int, stop: int, offset: int) -> Iterator[_Block]:
+        parts = _allowed_parts_of_day(self.windows)
+        for day in _calendar_of(self).days(start // DAY, (stop - 1) // DAY + 1):
+            for begin, end in parts:
+                yield from self._elapsed_blocks(
+                    max(start, day * DAY + begin) - offset, min(stop, day * DAY + end) - offset
+                )
+
+    def _elapsed_blocks(self, start: int, stop: int) -> Iterator[_Block]:
+        period = self._period
+        if slots := range(start + (self.starts - start) % period, stop, period):
+            yield (0,), 0, slots
+
+
+@lru_cache(maxsize=4096)
+def _fires(timing: Timing) -> bool:
+    return not timing.by_hand and timing.first(0) is not None
+
+
+@lru_cache(maxsize=65536)
+def _calendar_of(timing: Timing) -> Calendar:
+    _, _, dates, months, weekdays = timing.expression.split()
+    interval = None if timing._period else timing.interval
+    counted = interval and timing.starts
+    return Calendar(
+        dates=dates,
+        months=months,
+        weekdays=weekdays,
+        years=timing.years,
+        needs_both=timing.celery or expression.needs_both(dates, weekdays),
+        interval=interval,
+        anchor=(timing.starts + zones.offset_at(timing.zone, timing.starts)) // DAY if counted else 0,
+        business_day=timing.business_day,
+        roll=timing.roll,
+        holidays=timing.holidays,
+        excepted=timing.except_days,
+    )
+
+
+@lru_cache(maxsize=4096)
+def _times_of_day(cron: str, repeat_seconds: int, seconds: str, windows: tuple[Window, ...]) -> Sequence[int]:
+    minutes = expression.minutes_of_day(cron)
+    step = repeat_seconds or 60
+    if len(minutes) == 1440 and not windows and not seconds:
+        return range(0, DAY, step)
+    within = expression.values(expression.SECOND, seconds) if seconds else range(0, 60, step)
+    times = (minute * 60 + second for minute in minutes for second in within)
+    return [time for time in times if all(window.allows(time) for window in windows)] if windows else list(times)
 
 
 @lru_cache(maxsize=1024)
-def _times_of_day(cron: str, repeat_seconds: int, windows: tuple[Window, ...]) -> Sequence[int]:
-    minutes = expression.minutes_of_day(cron)
-    step = repeat_seconds or 60
-    if len(minutes) == 1440 and not windows:
-        return range(0, DAY, step)
-    times = (minute * 60 + second for minute in minutes for second in range(0, 60, step))
-    return [time for time in times if all(window.allows(time) for window in windows)] if windows else list(times)
+def _allowed_parts_of_day(windows: tuple[Window, ...]) -> list[tuple[int, int]]:
+    edges = sorted({0, DAY, *(edge for window in windows for edge in (window.first, window.last + 1))})
+    return [(begin, end) for begin, end in pairwise(edges) if all(window.allows(begin) for window in windows)]

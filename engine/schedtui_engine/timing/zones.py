@@ -1,4 +1,4 @@
-"""The stretches of time in which a zone's offset from UTC stays the same."""
+"""Time zones: their offsets from UTC, and the instants at which those change."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -22,6 +22,16 @@ def named(zone: str) -> ZoneInfo:
 def offset_at(zone: str, instant: int) -> int:
     offset = datetime.fromtimestamp(instant, named(zone)).utcoffset()
     return int(offset.total_seconds()) if offset else 0
+
+
+def instant_of(moment: datetime, zone: str) -> int:
+    """A moment with no offset is in `zone`. A repeated time means its first pass, and a skipped one the gap's end."""
+    if moment.tzinfo:
+        return int(moment.timestamp())
+    late, early = (int(moment.replace(tzinfo=named(zone), fold=fold).timestamp()) for fold in (0, 1))
+    if early < late:
+        return _first_with(zone, offset_at(zone, late), range(early, late + 1))
+    return late
 
 
 def changes(zone: str, start: int, stop: int) -> Iterator[tuple[int, int, int]]:
