@@ -1,4 +1,4 @@
-"""The command line: a thin view of the engine's queries, controls and runner."""
+"""The command line: a thin view of the engine's queries, actions and runner."""
 
 import gc
 import sys
@@ -18,15 +18,15 @@ def main(argv: Sequence[str] | None = None, clock: "Clock | None" = None) -> int
 
     # A tick is mostly imports, which make no garbage, and the process ends before it would need to collect any.
     gc.set_threshold(200_000)
-    from schedtui.cli.terminal import claim_streams, release_streams
+    from schedtui.cli.terminal import flush_streams, prepare_streams
 
-    claim_streams()
+    prepare_streams()
     try:
         return main(sys.argv[1:], clock)
     except KeyboardInterrupt:
         return 130
     finally:
-        release_streams()
+        flush_streams()
         gc.freeze()
 
 

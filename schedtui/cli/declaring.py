@@ -51,17 +51,17 @@ def write_examples(formatter: click.HelpFormatter, examples: tuple[Example, ...]
             formatter.write(f"  {painted((f'schedtui {words}'.strip(), 'code'), colour=colour)}\n")
 
 
-class Formatter(click.HelpFormatter):
+class BoldHeadings(click.HelpFormatter):
     def write_heading(self, heading: str) -> None:
         self.write(painted((f"{heading}:", "bold"), colour=has_colour()) + "\n")
 
 
-class Context(click.Context):
-    formatter_class = Formatter
+class HelpContext(click.Context):
+    formatter_class = BoldHeadings
 
 
-class Command(click.Command):
-    context_class = Context
+class CommandWithExamples(click.Command):
+    context_class = HelpContext
 
     def __init__(self, *arguments: Any, examples: tuple[Example, ...], **attributes: Any) -> None:
         super().__init__(*arguments, **attributes)
@@ -74,6 +74,6 @@ class Command(click.Command):
         formatter.write_text("`schedtui --help` lists the options that every command takes.")
 
 
-def command(name: str, *examples: Example) -> Callable[[Callable[..., int | None]], Command]:
+def command(name: str, *examples: Example) -> Callable[[Callable[..., int | None]], CommandWithExamples]:
     """The function takes the `Invocation` first, and returns the exit code or None."""
-    return lambda function: click.command(name, cls=Command, examples=examples)(click.pass_obj(function))
+    return lambda function: click.command(name, cls=CommandWithExamples, examples=examples)(click.pass_obj(function))

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from schedtui.cli.declaring import Context, shared_options, write_examples
+from schedtui.cli.declaring import HelpContext, shared_options, write_examples
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import has_colour, painted, say
 from schedtui_engine import VERSION
@@ -38,7 +38,7 @@ _SECTIONS = {
         "doctor": "doctor",
         "completion": "completion",
     },
-    "Maintain": dict.fromkeys(("heartbeat", "prune", "copy-state"), "upkeep"),
+    "Maintain": dict.fromkeys(("heartbeat", "prune", "copy-state"), "maintenance"),
     "Inside a task": dict.fromkeys(("once", "interrupted"), "inside"),
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
@@ -52,7 +52,7 @@ _INTERRUPTED, _READER_LEFT = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
 
 class _Root(click.Group):
-    context_class = Context
+    context_class = HelpContext
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)

@@ -3,17 +3,31 @@
 import io
 import os
 import sys
-import unicodedata
 from typing import TextIO
 
 from schedtui_engine.text.sanitising import one_line
 
 Styled = str | tuple[str, str]  # A text, and perhaps the name of its style.
 
-_STYLES = {"bold": "1", "dim": "2", "bad": "31", "good": "32", "warn": "33", "busy": "34", "code": "36"}
+# Rich's style for each tone of the presentation layer, and for the command line's own three.
+STYLES = {
+    "": "",
+    "good": "green",
+    "calm": "green",
+    "bad": "red",
+    "warn": "yellow",
+    "held": "magenta",
+    "busy": "blue",
+    "accent": "cyan",
+    "soft": "dim",
+    "faint": "dim",
+    "bold": "bold",
+    "dim": "dim",
+    "code": "cyan",
+}
 
 
-def claim_streams() -> None:
+def prepare_streams() -> None:
     for name in ("stdin", "stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is None:  # Closed by whoever started us.
@@ -22,8 +36,8 @@ def claim_streams() -> None:
             stream.reconfigure(errors="replace")
 
 
-def release_streams() -> None:
-    """Python flushes them once more as it exits, and would complain of a reader that has left."""
+def flush_streams() -> None:
+    """Python flushes the streams again as it exits, and would print an error if their reader has left."""
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
@@ -57,11 +71,12 @@ def restyled(text: str, like: Styled) -> Styled:
 
 
 def painted(*parts: Styled, colour: bool) -> str:
-    def paint(part: Styled) -> str:
-        text = text_of(part)
-        return f"\x1b[{_STYLES[part[1]]}m{text}\x1b[0m" if colour and not isinstance(part, str) and part[1] else text
+    if not colour:
+        return "".join(map(text_of, parts))
+    from rich.style import Style
 
-    return "".join(map(paint, parts))
+    styled = ((text_of(part), "" if isinstance(part, str) else STYLES[part[1]]) for part in parts)
+    return "".join(Style.parse(style).render(text) for text, style in styled)
 
 
 def say(*parts: Styled, stream: TextIO | None = None) -> None:
@@ -81,22 +96,14 @@ def say_wrapped(lead: Styled, text: Styled, stream: TextIO | None = None) -> Non
 
 
 def hint(text: str) -> None:
-    """A word for the person at the terminal, which stays out of the output that scripts read."""
+    """Prints a note for the person on stderr, so that it stays out of the output that scripts read."""
     sys.stdout.flush()
     say_wrapped("", (text, "dim"), sys.stderr)
-
-
-def cut(text: str, width: int) -> str:
-    if width_of(text) <= width:
-        return text
-    text = text[: width - 1]
-    while text and width_of(text) >= width:
-        text = text[:-1]
-    return text + "…"
 
 
 def width_of(text: str) -> int:
     if text.isascii():
         return len(text)
-    visible = (each for each in text if unicodedata.category(each) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in visible)
+    from rich.cells import cell_len
+
+    return cell_len(text)

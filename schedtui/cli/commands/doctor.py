@@ -5,6 +5,7 @@ from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import on_terminal, say, say_wrapped
+from schedtui.presentation import marks
 from schedtui_engine.base.errors import BadInput, LoadError, StoreError
 from schedtui_engine.operations.queries import diagnosis
 from schedtui_engine.operations.queries.blank import BlankStore
@@ -15,7 +16,7 @@ from schedtui_engine.runner.opening import refuse_state_in_a_release
 from schedtui_engine.text.counting import counted
 from schedtui_engine.text.masking import without_passwords
 
-_LOOKS = {Verdict.OK: ("✓", "good"), Verdict.WARNING: ("!", "warn"), Verdict.PROBLEM: ("✗", "bad")}
+_MARKS = {Verdict.OK: marks.OK, Verdict.WARNING: marks.WARNING, Verdict.PROBLEM: marks.PROBLEM}
 
 
 @command("doctor", ("doctor", "On a server, as the user that ticks"))
@@ -59,9 +60,9 @@ def _of_schedule(invocation: Invocation) -> Finding:
 
 def _show(findings: list[Finding]) -> None:
     for finding in findings:
-        mark, style = _LOOKS[finding.verdict]
-        lead = f"{mark if on_terminal() else finding.verdict.ljust(7)} {finding.subject:12}"
-        say_wrapped((lead, style), finding.text)
+        mark = _MARKS[finding.verdict]
+        lead = f"{mark.symbol if on_terminal() else mark.word.ljust(7)} {finding.subject:12}"
+        say_wrapped((lead, mark.tone), finding.text)
         if finding.fix:
             say_wrapped((f"{'Fix: ':>{len(lead) + 5}}", "bold"), finding.fix)
     verdicts = [finding.verdict for finding in findings]

@@ -2,11 +2,11 @@
 
 import click
 
+from schedtui.cli.arguments import operator_with_schedule, say_none
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import Document, print_json
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import operator_with_schedule, say_none
-from schedtui.cli.table import Column, print_table
+from schedtui.cli.table import TableColumn, print_table
 from schedtui.cli.terminal import hint, say
 from schedtui.cli.wording import moment
 from schedtui_engine.model.ledger import Row
@@ -74,7 +74,7 @@ def _show(view: Overview, plan: Plan, only: str) -> None:
     def why(row: Row) -> tuple[str, str]:
         return row.reason_text + "; conditional" * view.by_id[row.task_id].conditional, "dim"
 
-    replays, task, slot = plan.catch_up.replays, Column("task", least=16, is_name=True), Column("slot")
+    replays, task, slot = plan.catch_up.replays, TableColumn("task", least=16, is_name=True), TableColumn("slot")
     say(
         (
             f"Would replay {counted(len(replays), 'slot')}, in this order:" if replays else nothing_to_replay(only),
@@ -83,11 +83,11 @@ def _show(view: Overview, plan: Plan, only: str) -> None:
     )
     print_table(
         [
-            Column("#", right=True),
+            TableColumn("#", right=True),
             slot,
             task,
-            Column("attempt", right=True, spare=1),
-            Column("what happened", note=True),
+            TableColumn("attempt", right=True, spare=1),
+            TableColumn("what happened", note=True),
         ],
         ([str(n), when(e), e.task, str(len(e.attempts) + 1), why(e)] for n, e in enumerate(replays, 1)),
     )
@@ -97,7 +97,7 @@ def _show(view: Overview, plan: Plan, only: str) -> None:
         say()
         say((f"Would hold back {counted(sum(each.row.count for each in held), 'slot')}:", "bold"))
         print_table(
-            [Column("from"), task, Column("slots", right=True), Column("why", note=True)],
+            [TableColumn("from"), task, TableColumn("slots", right=True), TableColumn("why", note=True)],
             ([when(each.row), each.row.task, f"{each.row.count:,}", (each.reason.words(), "warn")] for each in held),
         )
     if replays:

@@ -12,6 +12,7 @@ from schedtui.cli.invocation import Invocation
 from schedtui.cli.launcher import Launcher, launcher_for
 from schedtui.cli.terminal import hint, say
 from schedtui.cli.wording import marked
+from schedtui.presentation.marks import OK
 from schedtui_engine.base.errors import BadInput
 
 _STARTER = '''"""What runs when. `schedtui list` shows the next runs, and `schedtui` opens the console."""
@@ -92,7 +93,7 @@ def _install(invocation: Invocation, launcher: Launcher, document: Document, sys
 
 
 def _guide(launcher: Launcher, created: bool, line: str) -> None:
-    say(marked("✓", "Wrote" if created else "Kept", "good"), f" {launcher.schedule}")
+    say(marked(OK, "Wrote" if created else "Kept"), f" {launcher.schedule}")
     sections = {
         "Try it": [("list", "the next runs"), ("work", "tick until Ctrl-C"), ("", "the console")],
         "Keep it ticking, with one of": [

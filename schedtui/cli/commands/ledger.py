@@ -8,13 +8,14 @@ from itertools import islice
 
 import click
 
+from schedtui.cli.arguments import complete_task, operator_knowing, say_none
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json_list, run_document
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import complete_task, operator_knowing, say_none
-from schedtui.cli.table import Column, print_table
+from schedtui.cli.table import TableColumn, print_table
 from schedtui.cli.terminal import Styled, hint
 from schedtui.cli.wording import moment, outcome, remark, took
+from schedtui.presentation.results import RowInfo
 from schedtui_engine.model.ledger import Row, Source, Status
 from schedtui_engine.operations.queries.ledger import Selection, rows
 from schedtui_engine.operations.queries.lookup import tasks_called
@@ -26,14 +27,14 @@ from schedtui_engine.timing.moments import parse_time
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")
 _USERS_TEXT = ("task", "key", "reason", "error", "warning", "host")
 _COLUMNS = (
-    Column("slot"),
-    Column("task", least=10, is_name=True),
-    Column("status"),
-    Column("took", right=True, spare=1),
-    Column("source", spare=2),
-    Column("host", least=12, spare=3),
-    Column("run"),
-    Column("note", note=True),
+    TableColumn("slot"),
+    TableColumn("task", least=10, is_name=True),
+    TableColumn("status"),
+    TableColumn("took", right=True, spare=1),
+    TableColumn("source", spare=2),
+    TableColumn("host", least=12, spare=3),
+    TableColumn("run"),
+    TableColumn("note", note=True),
 )
 
 
@@ -75,7 +76,7 @@ def ledger(
     )
     found = islice(rows(operator, selection, 500 if statuses else min(limit or 500, 500)), limit or None)
     if invocation.json:
-        print_json_list(map(run_document, found))
+        print_json_list(map(RowInfo.of, found))
     elif as_csv:
         _print_csv(found)
     elif not (count := print_table(_COLUMNS, (_row(view, row) for row in found))):

@@ -4,10 +4,10 @@ import sys
 
 import click
 
+from schedtui.cli.arguments import complete_task, is_run_id, operator_knowing
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json, run_document
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import complete_task, is_run_id, operator_knowing
 from schedtui.cli.terminal import has_colour, hint, on_terminal
 from schedtui.cli.wording import moment, remark, took
 from schedtui_engine.base.errors import BadInput, Refused

@@ -4,10 +4,11 @@ import shlex
 
 import click
 
+from schedtui.cli.arguments import complete_task, operator_knowing
 from schedtui.cli.declaring import command
-from schedtui.cli.documents import report_done, time_of
+from schedtui.cli.documents import report_done
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import complete_task, operator_knowing
+from schedtui.presentation.results import PauseInfo
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import pausing
 from schedtui_engine.operations.operator import Operator
@@ -33,7 +34,7 @@ def pause(invocation: Invocation, task: str | None, reason: str, length: str | N
     made = pausing.pause(operator, found, reason, seconds)
     undo = shlex.join(["schedtui", "continue", *filter(None, [task])])
     end = local(made.until, found.timing.zone if found else "UTC") if made.until else f"`{undo}`"
-    document = {"task": found and found.name, "paused": True, "reason": made.reason, "until": time_of(made.until)}
+    document = PauseInfo.of(found, made)
     report_done(invocation, document, f"Paused {found.name if found else 'the schedule'} until {end}.")
 
 

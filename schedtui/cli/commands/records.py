@@ -4,13 +4,16 @@ from collections.abc import Iterable
 
 import click
 
+from schedtui.cli.arguments import say_none
 from schedtui.cli.declaring import command
-from schedtui.cli.documents import Document, print_json_list, report_done, time_of
+from schedtui.cli.documents import print_json_list, report_done
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import say_none
-from schedtui.cli.table import Column, print_table
+from schedtui.cli.table import TableColumn, print_table
 from schedtui.cli.terminal import Styled, hint
-from schedtui.cli.wording import marked, moment, relative
+from schedtui.cli.wording import marked, moment
+from schedtui.presentation import marks
+from schedtui.presentation.formats import relative
+from schedtui.presentation.results import AuditInfo, LockInfo, OutageInfo, ServerInfo
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.model.fleet import Server
 from schedtui_engine.operations.actions.servers import forget
@@ -32,13 +35,15 @@ def outages(invocation: Invocation, start: str | None, end: str | None) -> None:
     operator = invocation.reader()
     found = find_outages(operator.store, first, last)
     if invocation.json:
-        print_json_list({"started_at": iso(o.start), "ended_at": iso(o.end), "minutes": o.minutes} for o in found)
+        print_json_list(map(OutageInfo.of, found))
         return
     rows: Iterable[list[Styled]] = (
         [moment(o.start, now=now), moment(o.end, now=now), (span(o.end - o.start), "warn"), relative(o.end, now)]
         for o in found
     )
-    if not print_table([Column("from"), Column("to"), Column("length", right=True), Column("ended", spare=1)], rows):
+    if not print_table(
+        [TableColumn("from"), TableColumn("to"), TableColumn("length", right=True), TableColumn("ended", spare=1)], rows
+    ):
         say_none(operator, "No outages on record.")
     view = overview(operator)
     if view.last_tick and now - view.last_tick >= view.settings.outage_after:
@@ -51,30 +56,20 @@ def locks(invocation: Invocation) -> None:
     operator = invocation.reader()
     view = overview(operator)
     if invocation.json:
-        print_json_list(
-            {
-                "task": lock.task,
-                "run_id": lock.run_id,
-                "host": lock.host,
-                "acquired_at": iso(lock.acquired_at),
-                "expires_at": iso(lock.expires_at),
-                "holder_alive": view.holder_alive(lock),
-            }
-            for lock in view.locks
-        )
+        print_json_list(LockInfo.of(view, lock) for lock in view.locks)
         return
     columns = [
-        Column("task", least=12, is_name=True),
-        Column("holder"),
-        Column("host", least=10),
-        Column("held for", right=True),
-        Column("expires", spare=1),
-        Column("run"),
+        TableColumn("task", least=12, is_name=True),
+        TableColumn("holder"),
+        TableColumn("host", least=10),
+        TableColumn("held for", right=True),
+        TableColumn("expires", spare=1),
+        TableColumn("run"),
     ]
     rows = (
         [
             lock.task,
-            marked("●", "alive", "good") if view.holder_alive(lock) else marked("✗", "gone", "bad"),
+            marked(marks.of_holder(view, lock)),
             lock.host,
             span(view.store_now - lock.acquired_at),
             relative(lock.expires_at, view.store_now),
@@ -97,17 +92,17 @@ def servers(invocation: Invocation, gone: str | None) -> None:
     operator = invocation.reader()
     view = overview(operator)
     if invocation.json:
-        print_json_list(_server_document(view, server) for server in view.servers)
+        print_json_list(ServerInfo.of(view, server) for server in view.servers)
         return
     columns = [
-        Column("host", least=16),
-        Column("state"),
-        Column("last tick"),
-        Column("skew", right=True),
-        Column("version", spare=1),
-        Column("schedule"),
-        Column("path", least=24, spare=2),
-        Column("note", note=True),
+        TableColumn("host", least=16),
+        TableColumn("state"),
+        TableColumn("last tick"),
+        TableColumn("skew", right=True),
+        TableColumn("version", spare=1),
+        TableColumn("schedule"),
+        TableColumn("path", least=24, spare=2),
+        TableColumn("note", note=True),
     ]
     if not print_table(columns, (_server_row(view, server) for server in view.servers)):
         say_none(operator, "No server has ticked yet.")
@@ -120,16 +115,15 @@ def audit(invocation: Invocation, limit: int) -> None:
     operator = invocation.reader()
     trail, now = audit_trail(operator, limit or None), invocation.clock.now()
     if invocation.json:
-        fields = ("user", "host", "via", "action", "target", "detail")
-        print_json_list({"at": iso(line.at)} | {name: getattr(line, name) for name in fields} for line in trail)
+        print_json_list(map(AuditInfo.of, trail))
         return
     columns = [
-        Column("time"),
-        Column("who", least=14),
-        Column("via", spare=1),
-        Column("action"),
-        Column("target", least=14),
-        Column("detail", note=True),
+        TableColumn("time"),
+        TableColumn("who", least=14),
+        TableColumn("via", spare=1),
+        TableColumn("action"),
+        TableColumn("target", least=14),
+        TableColumn("detail", note=True),
     ]
     rows: Iterable[list[Styled]] = (
         [moment(e.at, now=now), f"{e.user}@{e.host}", (e.via, "dim"), (e.action, "bold"), e.target, e.detail]
@@ -139,28 +133,10 @@ def audit(invocation: Invocation, limit: int) -> None:
         say_none(operator, "Nobody has changed anything.")
 
 
-def _state(view: Overview, server: Server) -> str:
-    return "ticking" if server in view.ticking else "stopped" if server.stopped else "silent"
-
-
-def _server_document(view: Overview, server: Server) -> Document:
-    return {
-        "host": server.host,
-        "state": _state(view, server),
-        "last_tick": time_of(server.last_tick),
-        "skew_seconds": server.skew,
-        "version": server.version,
-        "schedule": server.schedule_path,
-        "schedule_digest": server.schedule_digest,
-        "problem": server.load_error or server.refusal or None,
-    }
-
-
 def _server_row(view: Overview, server: Server) -> list[Styled]:
-    state = _state(view, server)
     return [
         (server.host, "bold"),
-        marked("●", state, {"ticking": "good", "stopped": "dim", "silent": "bad"}[state]),
+        marked(marks.of_server(ServerInfo.of(view, server).state)),
         relative(server.last_tick and min(server.last_tick, view.now), view.now),
         (f"{server.skew:+.0f}s", "warn") if abs(server.skew) >= 1 else "",
         server.version,

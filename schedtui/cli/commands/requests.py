@@ -2,20 +2,22 @@
 
 import click
 
+from schedtui.cli.arguments import complete_task, operator_knowing
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json, report_done, run_document
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import complete_task, operator_knowing
-from schedtui.cli.reports import conclude, reporting
-from schedtui.cli.table import Column, print_table
-from schedtui.cli.terminal import say
-from schedtui.cli.waiting import carry_out, request_in_words
+from schedtui.cli.observers import LiveObserver, QuietObserver, conclude, observing
+from schedtui.cli.table import TableColumn, print_table
+from schedtui.cli.terminal import hint, say
 from schedtui.cli.wording import moment
-from schedtui_engine.model.ledger import DONE
+from schedtui_engine.base.errors import Refused
+from schedtui_engine.model.ledger import DONE, Row
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.operations.actions import backfill as backfilling
 from schedtui_engine.operations.actions import requests
 from schedtui_engine.operations.actions.dispatch import dispatch
+from schedtui_engine.operations.actions.following import follow
+from schedtui_engine.operations.actions.requests import Request
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.lookup import one_task
 from schedtui_engine.operations.queries.overview import overview
@@ -78,7 +80,7 @@ def backfill(invocation: Invocation, task: str, start: str, end: str, dry_run: b
     alone = f", and leave {planned.left_alone:,} alone as done or under way" if planned.left_alone else ""
     say((f"Would run {counted(len(planned.to_run), 'slot')} of {found.name}{alone}.", "bold"))
     rows = ([moment(row.slot, zone), str(len(row.attempts) + 1)] for row in planned.to_run)
-    print_table([Column("slot"), Column("attempt", right=True)], rows)
+    print_table([TableColumn("slot"), TableColumn("attempt", right=True)], rows)
     return 0
 
 
@@ -91,7 +93,27 @@ def _see_to(
         document = {"runs": list(map(run_document, request.rows)), "note": note}
         report_done(invocation, document, f"Asked for {request_in_words(request)}: {note}.")
         return 0
-    with reporting(invocation, echo=True) as report:
-        ended = carry_out(operator, request, report) if request.rows else []
+    with observing(invocation, echo=True) as observer:
+        ended = carry_out(operator, request, observer) if request.rows else []
     failed = any(row.status not in DONE and (insists or row.cause is not Cause.FILTER) for row in ended)
-    return conclude(invocation, report, failed=failed, remaining=0, if_idle="No slot in that range is left to run.")
+    return conclude(invocation, observer, failed=failed, remaining=0, if_idle="No slot in that range is left to run.")
+
+
+def request_in_words(request: Request) -> str:
+    return f"run {request.rows[0].id}" if len(request.rows) == 1 else counted(len(request.rows), "run")
+
+
+def carry_out(operator: Operator, request: Request, observer: QuietObserver) -> list[Row]:
+    view = overview(operator)
+    taken = dispatch(operator, view, request)
+    asked = request_in_words(request)
+    if not taken.expected:
+        raise Refused(f"asked for {asked}, but {taken.note}. `schedtui cancel` withdraws the request.")
+    if isinstance(observer, LiveObserver):
+        hint(f"Asked for {asked}: {taken.note}.")
+        observer.expect(request.rows, view.by_id)
+    try:
+        return follow(operator, request, taken, observer)
+    except KeyboardInterrupt:
+        observer.notice("No longer watching. The work goes on; `schedtui cancel` stops it.")
+        raise

@@ -2,7 +2,7 @@
 
 from schedtui.cli.declaring import command
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.reports import conclude, reporting
+from schedtui.cli.observers import conclude, observing
 from schedtui.cli.terminal import on_terminal
 from schedtui_engine.runner import launch
 
@@ -13,6 +13,6 @@ def run(invocation: Invocation) -> int:
 
     On a terminal it reports as it goes. Elsewhere it is silent unless something fails.
     """
-    with reporting(invocation, speaks=on_terminal()) as report:
-        summary = launch.tick(invocation.settings, invocation.clock, report)
-    return conclude(invocation, report, failed=summary.failed, remaining=summary.remaining, if_idle="Nothing is due.")
+    with observing(invocation, speaks=on_terminal()) as observer:
+        summary = launch.tick(invocation.settings, invocation.clock, observer)
+    return conclude(invocation, observer, failed=summary.failed, remaining=summary.remaining, if_idle="Nothing is due.")

@@ -2,10 +2,10 @@
 
 import click
 
+from schedtui.cli.arguments import complete_task, is_run_id, operator_knowing
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import report_done, run_document
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import complete_task, is_run_id, operator_knowing
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.operations.actions import locks, settling
 from schedtui_engine.operations.queries.lookup import tasks_called

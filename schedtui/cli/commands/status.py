@@ -3,10 +3,13 @@
 import click
 
 from schedtui.cli.declaring import command
-from schedtui.cli.documents import Document, print_json, time_of
+from schedtui.cli.documents import print_json
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import Styled, on_terminal, say, say_wrapped
-from schedtui.cli.wording import marked, relative
+from schedtui.cli.wording import marked
+from schedtui.presentation import marks
+from schedtui.presentation.formats import relative
+from schedtui.presentation.results import StatusInfo
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.blank import BlankStore
 from schedtui_engine.operations.queries.health import Problem, is_live, problems
@@ -32,7 +35,7 @@ def status(invocation: Invocation, live: bool) -> int:
     found = problems(operator, view)
     urgent, news = [each for each in found if each.urgent], [each for each in found if not each.urgent]
     if invocation.json:
-        print_json(_document(view, urgent, news))
+        print_json(StatusInfo.of(view, found))
     else:
         _show(operator, view, urgent, news)
     return int(bool(urgent))
@@ -44,28 +47,12 @@ def _say_whether_live(invocation: Invocation, operator: Operator) -> int:
     if invocation.json:
         print_json({"healthy": ticks, "live": ticks, "host": host, "problems": [] if ticks else [words]})
     else:
-        say(marked("●", words, "good" if ticks else "bad"))
+        say(marked(marks.ALIVE if ticks else marks.PROBLEM, words))
     return int(not ticks)
 
 
-def _document(view: Overview, urgent: list[Problem], news: list[Problem]) -> Document:
-    return {
-        "healthy": not urgent,
-        "problems": list(map(str, urgent)),
-        "notices": list(map(str, news)),
-        "last_tick": time_of(view.last_tick),
-        "paused": view.paused,
-        "paused_tasks": _paused_tasks(view),
-        "maintenance": view.control.maintenance is not None,
-        "running": len(view.running),
-        "owed": view.owed(),
-        "tasks": len(view.tasks) - len(view.retired),
-        "environment": view.settings.environment,
-    }
-
-
 def _show(operator: Operator, view: Overview, urgent: list[Problem], news: list[Problem]) -> None:
-    verdict = marked("●", "unhealthy" if urgent else "healthy", "bad" if urgent else "good")
+    verdict = marked(marks.PROBLEM, "unhealthy") if urgent else marked(marks.ALIVE, "healthy")
     say(verdict, (f"  {view.settings.environment}, {counted(len(view.tasks) - len(view.retired), 'task')}", "dim"))
     say()
     host = f" on {view.servers[0].host}" if view.last_tick else ""
@@ -76,22 +63,18 @@ def _show(operator: Operator, view: Overview, urgent: list[Problem], news: list[
         "Last tick": relative(view.last_tick and min(view.last_tick, view.now), view.now) + host + fleet,
         "Running": _some(running) or "nothing",
         "Owed": (counted(view.owed(), "slot") + unticked, "warn") if view.owed() else f"nothing{unticked}",
-        "Paused": _some(_paused_tasks(view)),
+        "Paused": _some(StatusInfo.of(view, []).paused_tasks),
         "State": str(operator.store.absence) if isinstance(operator.store, BlankStore) else operator.store.label,
     }
     for name, fact in facts.items():
         if fact:
             say_wrapped((f"  {name:11}", "dim"), fact)
-    for heading, mark, style, found in (("Needs attention", "✗", "bad", urgent), ("Worth knowing", "!", "warn", news)):
+    for heading, mark, found in (("Needs attention", marks.PROBLEM, urgent), ("Worth knowing", marks.WARNING, news)):
         if found:
             say()
             say((heading, "bold"))
         for problem in found:
-            say_wrapped((f"  {mark if on_terminal() else '-'} ", style), str(problem))
-
-
-def _paused_tasks(view: Overview) -> list[str]:
-    return [name for name, pause in view.control.task_pauses.items() if pause.lasts(view.now)]
+            say_wrapped((f"  {mark.symbol if on_terminal() else '-'} ", mark.tone), str(problem))
 
 
 def _some(names: list[str]) -> str:

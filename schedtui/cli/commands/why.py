@@ -2,15 +2,20 @@
 
 import click
 
+from schedtui.cli.arguments import complete_task, operator_knowing
 from schedtui.cli.declaring import command
-from schedtui.cli.documents import print_json, time_of
+from schedtui.cli.documents import print_json
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.naming import complete_task, operator_knowing
 from schedtui.cli.terminal import hint, on_terminal, say, say_wrapped
 from schedtui.cli.wording import marked, outcome
+from schedtui.presentation import marks
+from schedtui.presentation.results import WhyInfo
+from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.queries.lookup import one_task
 from schedtui_engine.operations.queries.why import why as explain
 from schedtui_engine.timing.moments import parse_time
+
+_WITHOUT_A_ROW = {"missed": marks.STATUSES[Status.MISSED], "due": marks.STATUSES[Status.WAITING]}
 
 
 @command(
@@ -31,17 +36,13 @@ def why(invocation: Invocation, task: str, time: str | None) -> None:
     answer = explain(operator, view, found, None if time is None else parse_time(time, view.now, found.timing.zone))
     row = answer.row
     if invocation.json:
-        print_json(
-            {
-                "task": found.name,
-                "slot": time_of(answer.slot),
-                "status": answer.status,
-                "explanation": answer.explanation,
-                "run_id": row and row.id,
-            }
-        )
+        print_json(WhyInfo.of(answer))
         return
-    verdict = outcome(row.status) if row else marked("○", answer.status.replace("_", " "), "warn")
+    verdict = (
+        outcome(row.status)
+        if row
+        else marked(_WITHOUT_A_ROW.get(answer.status, marks.NEW), answer.status.replace("_", " "))
+    )
     say((found.name, "bold"), "  ", verdict)
     say_wrapped("", answer.explanation)
     if row and row.attempts and on_terminal():

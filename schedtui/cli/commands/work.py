@@ -10,10 +10,11 @@ from schedtui.cli import stay_up
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import Document, run_document
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.reports import Report
+from schedtui.cli.observers import QuietObserver
 from schedtui.cli.terminal import Styled, has_colour, painted, restyled, say, text_of
 from schedtui.cli.wording import marked, outcome, remark, took
-from schedtui_engine.model.ledger import Row
+from schedtui.presentation.marks import STATUSES
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.runner import launch
 from schedtui_engine.text.sanitising import output_line
@@ -43,7 +44,7 @@ def work(invocation: Invocation, echo_output: bool, metrics_port: str | None) ->
         launch.work(invocation.settings, invocation.clock, log)
 
 
-class _Log(Report):
+class _Log(QuietObserver):
     def planned(self, plan: Plan) -> None:
         if plan.outage:
             self.notice(f"no server ticked for {span(plan.outage.end - plan.outage.start)}")
@@ -51,7 +52,7 @@ class _Log(Report):
 
     def started(self, row: Row) -> None:
         with self.speaking():
-            self._of_run(marked("●", "started", "busy"), row, "")
+            self._of_run(marked(STATUSES[Status.RUNNING], "started"), row, "")
 
     def notice(self, text: str) -> None:
         with self.speaking():

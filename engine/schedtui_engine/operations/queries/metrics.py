@@ -1,21 +1,16 @@
-"""The state as numbers, for a monitoring system. All are gauges, since history is pruned and no count could last."""
+"""The state as numbers, for a monitoring system. All are gauges: history is pruned, so a counter would go down."""
 
 from collections.abc import Callable
-from itertools import islice
 
 from msgspec import Struct
 
-from schedtui_engine.model.ledger import Attempt, Row, Status
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries import ledger
 from schedtui_engine.operations.queries.health import problems
+from schedtui_engine.operations.queries.last_runs import last_runs
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.text.sanitising import one_line
-
-_ROWS_AT_FIRST = 3
-_ROWS_AT_MOST = 5000  # How far back a task's last success is looked for.
-_SUCCESSES = (Status.SUCCEEDED, Status.QUEUED)
 
 
 class Sample(Struct, frozen=True):
@@ -50,8 +45,7 @@ def measure(operator: Operator) -> list[Gauge]:
 
 def _of_tasks(operator: Operator, view: Overview) -> list[Gauge]:
     tasks = [t for t in view.tasks if view.unsettled(t.id) or not (t.dormant or t.id in view.retired)]
-    recent = ledger.recent(operator, (task.id for task in tasks), _ROWS_AT_FIRST)
-    ended = {task.id: _ended_attempts(operator, task, recent[task.id]) for task in tasks}
+    last = last_runs(operator, (task.id for task in tasks))
 
     def gauge(name: str, meaning: str, value: Callable[[Task], float | None]) -> Gauge:
         values = ((task, value(task)) for task in tasks)
@@ -61,12 +55,12 @@ def _of_tasks(operator: Operator, view: Overview) -> list[Gauge]:
         return Gauge(f"schedtui_task_{name}", meaning, samples)
 
     def last_success(task: Task) -> float:
-        return max((each.finished_at or 0 for each in ended[task.id] if each.status in _SUCCESSES), default=0)
+        row = last[task.id].success
+        return (row.attempts[-1].finished_at or 0) if row else 0
 
     def last_duration(task: Task) -> float | None:
-        timed = (each for each in ended[task.id] if each.status is not Status.LOST)
-        last = max(timed, key=lambda each: each.finished_at or 0, default=None)
-        return last.duration if last else None
+        attempt = last[task.id].ended
+        return attempt.duration if attempt else None
 
     def failures(task: Task) -> int:
         return view.incidents[task.id].failures if task.id in view.incidents else 0
@@ -83,18 +77,6 @@ def _of_tasks(operator: Operator, view: Overview) -> list[Gauge]:
         gauge("running", "Runs under way.", rows(lambda row: row.status is Status.RUNNING)),
         gauge("paused", "1 while a pause or maintenance holds it.", lambda t: bool(view.control.hold_on(t, view.now))),
     ]
-
-
-def _ended_attempts(operator: Operator, task: Task, recent: list[Row]) -> list[Attempt]:
-    """Those of the latest rows, back to the last success."""
-    rows = recent
-    if len(recent) == _ROWS_AT_FIRST and not any(row.status in _SUCCESSES for row in recent):
-        rows = []
-        for row in islice(ledger.rows(operator, ledger.Selection(task_ids=frozenset({task.id})), 100), _ROWS_AT_MOST):
-            rows.append(row)
-            if row.status in _SUCCESSES:
-                break
-    return [attempt for row in rows for attempt in row.attempts if attempt.finished_at is not None]
 
 
 def _single(name: str, meaning: str, value: float) -> Gauge:

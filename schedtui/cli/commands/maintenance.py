@@ -9,7 +9,7 @@ import click
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json, report_done
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.reports import Report
+from schedtui.cli.observers import QuietObserver
 from schedtui.cli.terminal import on_terminal, say
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.operations.actions.servers import prune_now
@@ -27,7 +27,7 @@ def heartbeat(invocation: Invocation) -> None:
 
     No slot is lost by it: the next real tick finds them all.
     """
-    launch.heartbeat(invocation.settings, invocation.clock, Report(invocation.clock))
+    launch.heartbeat(invocation.settings, invocation.clock, QuietObserver(invocation.clock))
     if invocation.json:
         print_json({"host": invocation.settings.host, "last_tick": iso(invocation.clock.now())})
     elif on_terminal():
@@ -77,7 +77,7 @@ def _progress(invocation: Invocation, words: str) -> Iterator[Callable[[str, int
     if invocation.json or not on_terminal():
         yield lambda *_: None
         return
-    from schedtui.cli.progress import Bar
+    from schedtui.cli.drawing import ProgressBar
 
-    with closing(Bar(words)) as bar:
+    with closing(ProgressBar(words)) as bar:
         yield bar.count

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 from schedtui.cli import terminal
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import Styled, say, width_of
-from schedtui.cli.wording import moment, outcome, remark, tally, took
+from schedtui.cli.wording import moment, outcome, remark, took
+from schedtui.presentation.formats import without_middle
+from schedtui.presentation.rows import tally
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.model.ledger import FAILURES, Row, Status
 from schedtui_engine.runner.observer import Observer
@@ -19,7 +21,7 @@ from schedtui_engine.text.sanitising import one_line, output_line
 from schedtui_engine.timing.moments import iso, span
 
 if TYPE_CHECKING:
-    from schedtui.cli.progress import Bar
+    from schedtui.cli.drawing import ProgressBar
     from schedtui_engine.model.task import Task
     from schedtui_engine.planning.plan import Plan
 
@@ -28,7 +30,7 @@ _TAIL_LINES = 20
 _LONGEST_LINE = 16_000  # Output with no newline is shown in pieces of about this size.
 
 
-class Report(Observer):
+class QuietObserver(Observer):
     """Tells of each failure on stderr, with the end of its output. Subclasses say more."""
 
     def __init__(self, clock: Clock, *, echo: bool = False, keeps: bool = False) -> None:
@@ -86,12 +88,12 @@ class Report(Observer):
             sys.stderr.writelines(f"  {output_line(line, colour=False)}\n" for line in tail)
 
 
-class LiveReport(Report):
+class LiveObserver(QuietObserver):
     """A line for each run as it ends, and on a terminal a bar for the whole."""
 
     def __init__(self, clock: Clock, *, echo: bool = False) -> None:
         super().__init__(clock, echo=echo)
-        self._bar: Bar | None = None
+        self._bar: ProgressBar | None = None
         self._name_width = 0
         self._tasks: Mapping[str, Task] = {}
 
@@ -102,9 +104,9 @@ class LiveReport(Report):
         with self.speaking():
             self._name_width = min(max(self._name_width, *(width_of(row.task) for row in rows)), 24)
             if terminal.on_terminal() and not self._bar:
-                from schedtui.cli.progress import Bar
+                from schedtui.cli.drawing import ProgressBar
 
-                self._bar = Bar("waiting")
+                self._bar = ProgressBar("waiting")
             if self._bar:
                 self._bar.extend(len(rows))
 
@@ -130,7 +132,7 @@ class LiveReport(Report):
     def show_end(self, row: Row, tail: list[str]) -> None:
         status = outcome(row.status)
         task, room = self._tasks.get(row.task_id), terminal.columns()
-        name = terminal.cut(one_line(row.task), self._name_width) if room else row.task
+        name = without_middle(one_line(row.task), self._name_width, width_of) if room else row.task
         slot = moment(row.slot, task.timing.zone if task else "UTC", now=self.clock.now())
         parts: list[Styled] = [
             terminal.restyled(f"{terminal.text_of(status):11}", status),
@@ -162,28 +164,29 @@ class LiveReport(Report):
 
 
 @contextmanager
-def reporting(invocation: Invocation, *, speaks: bool = True, echo: bool = False) -> Iterator[Report]:
+def observing(invocation: Invocation, *, speaks: bool = True, echo: bool = False) -> Iterator[QuietObserver]:
     if invocation.json or not speaks:
-        yield Report(invocation.clock, keeps=invocation.json)
+        yield QuietObserver(invocation.clock, keeps=invocation.json)
         return
-    report = LiveReport(invocation.clock, echo=echo)
+    observer = LiveObserver(invocation.clock, echo=echo)
     try:
-        yield report
+        yield observer
     finally:
-        report.close()
+        observer.close()
 
 
-def conclude(invocation: Invocation, report: Report, *, failed: bool, remaining: int, if_idle: str) -> int:
+def conclude(invocation: Invocation, observer: QuietObserver, *, failed: bool, remaining: int, if_idle: str) -> int:
     """Prints the sum of the work, and returns the exit code."""
     if invocation.json:
-        from schedtui.cli.documents import print_json, run_document
+        from schedtui.cli.documents import print_json
+        from schedtui.presentation.results import RowInfo
 
-        counts = {status.value: count for status, count in report.counts.items()}
-        runs = list(map(run_document, report.rows))
+        counts = {status.value: count for status, count in observer.counts.items()}
+        runs = list(map(RowInfo.of, observer.rows))
         print_json({"failed": failed, "counts": counts, "remaining": remaining, "runs": runs})
-    elif isinstance(report, LiveReport):
-        if report.counts.total() != 1:
-            say((f"{tally(report.counts)}." if report.counts else if_idle, "bold"))
+    elif isinstance(observer, LiveObserver):
+        if observer.counts.total() != 1:
+            say((f"{tally(observer.counts)}." if observer.counts else if_idle, "bold"))
         if remaining:
             say(f"{counted(remaining, 'slot')} still owed. `schedtui catch-up --all` replays them all.")
     return int(failed)

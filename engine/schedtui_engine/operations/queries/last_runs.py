@@ -1,0 +1,46 @@
+"""The last run and the last success of many tasks, in a few reads for all of them."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from schedtui_engine.model.ledger import Attempt, Row, Status
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.store.contract import under
+
+_PAGES = (1, 9, 90, 900, 4000)  # Most tasks need only the first. Their sum is how far back a success is looked for.
+
+
+class LastRuns(Struct):
+    run: Row | None = None  # The newest slot in which something ran.
+    ended: Attempt | None = None  # The newest attempt whose end was seen.
+    success: Row | None = None
+
+
+def last_runs(operator: Operator, task_ids: Iterable[str]) -> dict[str, LastRuns]:
+    found = {id: LastRuns() for id in task_ids}
+    scans = {id: under(Row, "by_task", f"{id}:", reverse=True, limit=_PAGES[0]) for id in found}
+    for next_size in (*_PAGES[1:], 0):
+        if not scans:
+            break
+        reading, unfinished = operator.store.read(*scans.values()), {}
+        for id, scan in scans.items():
+            rows = reading[scan]
+            _take(found[id], rows)
+            if len(rows) == scan.limit and not found[id].success:
+                unfinished[id] = replace(scan, stop=rows[-1].by_task, limit=next_size)
+        scans = unfinished
+    return found
+
+
+def _take(last: LastRuns, newest_first: list[Row]) -> None:
+    for row in newest_first:
+        if not row.attempts:
+            continue
+        ended = (each for each in reversed(row.attempts) if each.status not in (Status.RUNNING, Status.LOST))
+        last.run = last.run or row
+        last.ended = last.ended or next(ended, None)
+        if row.status in (Status.SUCCEEDED, Status.QUEUED):
+            last.success = row
+            return

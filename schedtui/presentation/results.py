@@ -1,0 +1,302 @@
+"""The typed results that `Client` returns and `--json` prints. Their fields are the JSON's, and times are in UTC."""
+
+from __future__ import annotations
+
+import json
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any, overload
+
+from msgspec import Struct, structs, to_builtins
+
+from schedtui.presentation.rows import summary
+from schedtui_engine.model.ledger import Row, Source, Status, Value
+from schedtui_engine.timing.moments import iso
+
+if TYPE_CHECKING:  # `work` logs rows, and must not pay for the queries.
+    from schedtui_engine.model.control import Audit, Pause
+    from schedtui_engine.model.fleet import Lock, Outage, Server
+    from schedtui_engine.model.task import Task
+    from schedtui_engine.operations.actions.pausing import Resumed
+    from schedtui_engine.operations.queries.health import Problem
+    from schedtui_engine.operations.queries.last_runs import LastRuns
+    from schedtui_engine.operations.queries.overview import Overview
+    from schedtui_engine.operations.queries.why import Answer
+
+_ENCODER = json.JSONEncoder(default=lambda moment: iso(moment.timestamp()))
+
+
+@overload
+def at(instant: float) -> datetime: ...
+@overload
+def at(instant: float | None) -> datetime | None: ...
+def at(instant: float | None) -> datetime | None:
+    return None if instant is None else datetime.fromtimestamp(instant, UTC)
+
+
+def to_json(value: Any) -> str:
+    """One line. Anything but ASCII is escaped, so that no control character reaches a terminal."""
+    return _ENCODER.encode(to_builtins(value, builtin_types=(datetime,)))
+
+
+class RowInfo(Struct, frozen=True, kw_only=True):
+    """One row of the ledger: a slot, an extra run, or a stretch of `count` slots that did not run."""
+
+    id: str
+    task: str
+    key: str
+    slot: datetime
+    through: datetime
+    count: int
+    status: Status
+    owed: bool
+    given_up: bool
+    source: Source
+    attempts: int
+    exit_code: int | None
+    reason: str | None
+    error: str | None
+    warning: str | None
+    host: str | None
+    started_at: datetime | None
+    finished_at: datetime | None
+    retry_at: datetime | None
+    params: dict[str, Value]
+    summary: str | None  # The error in one line.
+
+    @staticmethod
+    def of(row: Row) -> RowInfo:
+        last = row.last
+        return RowInfo(
+            id=row.id,
+            task=row.task,
+            key=row.key,
+            slot=at(row.slot),
+            through=at(row.through),
+            count=row.count,
+            status=row.status,
+            owed=row.owed,
+            given_up=row.given_up,
+            source=row.source,
+            attempts=len(row.attempts),
+            exit_code=last.exit_code if last else None,
+            reason=row.reason_text or None,
+            error=(last.error or None) if last else None,
+            warning=row.warning or None,
+            host=last.host if last else None,
+            started_at=at(last.started_at) if last else None,
+            finished_at=at(last.finished_at) if last else None,
+            retry_at=at(row.retry_at),
+            params=row.params,
+            summary=(summary(last) or None) if last else None,
+        )
+
+
+class OutputInfo(RowInfo, frozen=True, kw_only=True):
+    """A row, with what one of its attempts printed."""
+
+    attempt: int
+    output: str  # As the task wrote it, so escape it before it goes into a page.
+
+    @staticmethod
+    def of_attempt(row: Row, attempt: int, output: str) -> OutputInfo:
+        return OutputInfo(**structs.asdict(RowInfo.of(row)), attempt=attempt, output=output)
+
+
+class TaskInfo(Struct, frozen=True, kw_only=True):
+    key: str
+    name: str
+    kind: str
+    expression: str
+    timezone: str
+    repeat_seconds: int | None
+    next_runs: list[datetime]
+    on_one_server: bool
+    without_overlapping: bool
+    background: bool
+    replay_on_catchup: bool
+    paused: bool
+    state: str
+    owed: int
+    command: str
+    description: str | None
+    tags: list[str]
+    last_run: RowInfo | None  # The newest slot in which something ran.
+    last_success: RowInfo | None
+
+    @staticmethod
+    def of(view: Overview, task: Task, last: LastRuns, next_runs: int = 1) -> TaskInfo:
+        return TaskInfo(
+            key=task.key,
+            name=task.name,
+            kind=task.kind.value,
+            expression="@reboot" if task.at_boot else task.timing.expression,
+            timezone=task.timing.zone,
+            repeat_seconds=task.timing.repeat_seconds or None,
+            next_runs=[at(slot) for slot in view.next_runs(task, next_runs)],
+            on_one_server=not task.own_host,
+            without_overlapping=task.lock_minutes is not None,
+            background=task.background,
+            replay_on_catchup=task.replay is not None,
+            paused=view.control.hold_on(task, view.now) is not None,
+            state=view.state_of(task).value,
+            owed=view.owed(task.id),
+            command=task.summary,
+            description=task.description or None,
+            tags=list(task.tags),
+            last_run=RowInfo.of(last.run) if last.run else None,
+            last_success=RowInfo.of(last.success) if last.success else None,
+        )
+
+
+class StatusInfo(Struct, frozen=True, kw_only=True):
+    healthy: bool
+    problems: list[str]
+    notices: list[str]
+    last_tick: datetime | None
+    paused: bool
+    paused_tasks: list[str]
+    maintenance: bool
+    running: int
+    owed: int
+    tasks: int
+    environment: str
+
+    @staticmethod
+    def of(view: Overview, problems: list[Problem]) -> StatusInfo:
+        return StatusInfo(
+            healthy=not any(each.urgent for each in problems),
+            problems=[str(each) for each in problems if each.urgent],
+            notices=[str(each) for each in problems if not each.urgent],
+            last_tick=at(view.last_tick),
+            paused=view.paused,
+            paused_tasks=[name for name, pause in view.control.task_pauses.items() if pause.lasts(view.now)],
+            maintenance=view.control.maintenance is not None,
+            running=len(view.running),
+            owed=view.owed(),
+            tasks=len(view.tasks) - len(view.retired),
+            environment=view.settings.environment,
+        )
+
+
+class WhyInfo(Struct, frozen=True, kw_only=True):
+    task: str
+    slot: datetime | None
+    status: str
+    explanation: str
+    run_id: str | None
+
+    @staticmethod
+    def of(answer: Answer) -> WhyInfo:
+        return WhyInfo(
+            task=answer.task.name,
+            slot=at(answer.slot),
+            status=answer.status,
+            explanation=answer.explanation,
+            run_id=answer.row.id if answer.row else None,
+        )
+
+
+class OutageInfo(Struct, frozen=True, kw_only=True):
+    started_at: datetime
+    ended_at: datetime
+    minutes: int
+
+    @staticmethod
+    def of(outage: Outage) -> OutageInfo:
+        return OutageInfo(started_at=at(outage.start), ended_at=at(outage.end), minutes=outage.minutes)
+
+
+class LockInfo(Struct, frozen=True, kw_only=True):
+    task: str
+    run_id: str
+    host: str
+    acquired_at: datetime
+    expires_at: datetime
+    holder_alive: bool
+
+    @staticmethod
+    def of(view: Overview, lock: Lock) -> LockInfo:
+        return LockInfo(
+            task=lock.task,
+            run_id=lock.run_id,
+            host=lock.host,
+            acquired_at=at(lock.acquired_at),
+            expires_at=at(lock.expires_at),
+            holder_alive=view.holder_alive(lock),
+        )
+
+
+class ServerInfo(Struct, frozen=True, kw_only=True):
+    host: str
+    state: str
+    last_tick: datetime | None
+    skew_seconds: float
+    version: str
+    schedule: str
+    schedule_digest: str
+    problem: str | None
+
+    @staticmethod
+    def of(view: Overview, server: Server) -> ServerInfo:
+        return ServerInfo(
+            host=server.host,
+            state="ticking" if server in view.ticking else "stopped" if server.stopped else "silent",
+            last_tick=at(server.last_tick),
+            skew_seconds=server.skew,
+            version=server.version,
+            schedule=server.schedule_path,
+            schedule_digest=server.schedule_digest,
+            problem=server.load_error or server.refusal or None,
+        )
+
+
+class AuditInfo(Struct, frozen=True, kw_only=True):
+    at: datetime
+    user: str
+    host: str
+    via: str
+    action: str
+    target: str
+    detail: str
+
+    @staticmethod
+    def of(line: Audit) -> AuditInfo:
+        return AuditInfo(
+            at=at(line.at),
+            user=line.user,
+            host=line.host,
+            via=line.via,
+            action=line.action,
+            target=line.target,
+            detail=line.detail,
+        )
+
+
+class PauseInfo(Struct, frozen=True, kw_only=True):
+    task: str | None
+    paused: bool = True
+    reason: str
+    until: datetime | None
+
+    @staticmethod
+    def of(task: Task | None, pause: Pause) -> PauseInfo:
+        return PauseInfo(task=task.name if task else None, reason=pause.reason, until=at(pause.until))
+
+
+class ResumeInfo(Struct, frozen=True, kw_only=True):
+    task: str | None
+    was_paused: bool
+    owed: int
+    discarded: int
+    still_held: list[str]  # Tasks that another pause, or maintenance mode, still holds.
+
+    @staticmethod
+    def of(view: Overview, task: Task | None, resumed: Resumed, *, discard: bool) -> ResumeInfo:
+        held = (each.name for each in ([task] if task else view.tasks) if view.control.hold_on(each, view.now))
+        return ResumeInfo(
+            task=task.name if task else None,
+            was_paused=resumed.was_paused,
+            owed=0 if discard else resumed.slots,
+            discarded=resumed.slots if discard else 0,
+            still_held=list(dict.fromkeys(held)),
+        )

@@ -1,0 +1,58 @@
+"""A ledger row in a few words."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from schedtui.presentation.marks import STATUSES
+from schedtui_engine.model.ledger import Attempt, Row, Source, Status
+from schedtui_engine.model.reason import BY_RULE
+from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.moments import span
+
+Phrase = tuple[str, str]  # A text and its tone.
+
+SOURCES = {Source.CATCHUP: "replay", Source.MANUAL: "by hand", Source.BACKFILL: "backfill"}
+_LONGEST_SUMMARY = 500
+
+
+def details(row: Row, when: Callable[[int], str], *, source: bool = True) -> list[Phrase]:
+    """What the row's status leaves unsaid. `when` shows a time in the view's own format."""
+    phrases = []
+    if row.count > 1:
+        phrases.append((f"{counted(row.count, 'slot')} over {span(row.through - row.slot)}", ""))
+    if source and row.source in SOURCES:
+        phrases.append((SOURCES[row.source], "accent"))
+    phrases.append((" ".join(f"{name}={value}" for name, value in row.params.items()), ""))
+    if row.cancelling and row.status is Status.RUNNING:
+        phrases.append((f"being cancelled by {row.cancelling}", "warn"))
+    attempt = None if row.status is Status.CANCELLED else _deciding_attempt(row)
+    if attempt:
+        number, limit = len(row.attempts), row.attempt_limit
+        if number > 1 or row.owed:
+            phrases.append((f"attempt {number}{f' of {limit}' if number <= limit else ''}", "soft"))
+        phrases += [(f"exit {attempt.exit_code}" if attempt.exit_code else "", "soft"), (summary(attempt), "")]
+    if row.reason and (not attempt or row.cause in BY_RULE):
+        phrases.append((row.reason.words(when), "soft"))
+    phrases.append((row.warning, "warn"))
+    return [phrase for phrase in phrases if phrase[0]]
+
+
+def summary(attempt: Attempt) -> str:
+    """The error in one line. An error with no summary of its own ends with its most telling line."""
+    return (attempt.summary or attempt.error.strip().rpartition("\n")[2])[:_LONGEST_SUMMARY]
+
+
+def duration(row: Row, now: float | None = None) -> float | None:
+    """How long the attempt that gave the row its status lasted, or has lasted by `now`."""
+    attempt = _deciding_attempt(row)
+    end = attempt and (attempt.finished_at or now)
+    return max(end - attempt.started_at, 0) if attempt and end else None
+
+
+def tally(counts: Counter[Status]) -> str:
+    return ", ".join(f"{counts[status]:,} {mark.word}" for status, mark in STATUSES.items() if counts[status])
+
+
+def _deciding_attempt(row: Row) -> Attempt | None:
+    """None if something has happened to the row since its last attempt, such as a new claim."""
+    return row.last if row.last and row.last.status is row.status else None
