@@ -12,7 +12,7 @@ from schedtui.cli.terminal import has_colour, painted, say
 from schedtui_engine import VERSION
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import SchedtuiError
-from schedtui_engine.text.masking import without_passwords
+from schedtui_engine.text.masking import masked
 
 # Each heading of the help, with its commands and their modules.
 _SECTIONS = {
@@ -139,7 +139,7 @@ def execute(arguments: list[str], clock: Clock | None) -> int:
 
 
 def _complain(message: str) -> None:
-    first, *rest = without_passwords(message).split("\n")
+    first, *rest = masked(message).split("\n")
     say(("schedtui: ", "bad"), first, stream=sys.stderr)
     for line in rest:
         say(line, stream=sys.stderr)

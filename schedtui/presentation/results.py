@@ -10,6 +10,7 @@ from msgspec import Struct, structs, to_builtins
 
 from schedtui.presentation.rows import summary
 from schedtui_engine.model.ledger import Row, Source, Status, Value
+from schedtui_engine.text.masking import masked_params
 from schedtui_engine.timing.moments import iso
 
 if TYPE_CHECKING:  # `work` logs rows, and must not pay for the queries.
@@ -86,7 +87,7 @@ class RowInfo(Struct, frozen=True, kw_only=True):
             started_at=at(last.started_at) if last else None,
             finished_at=at(last.finished_at) if last else None,
             retry_at=at(row.retry_at),
-            params=row.params,
+            params=masked_params(row.params),
             summary=(summary(last) or None) if last else None,
         )
 

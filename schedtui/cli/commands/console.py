@@ -6,7 +6,7 @@ from schedtui.cli import stay_up
 from schedtui.cli.declaring import command
 from schedtui.cli.invocation import Invocation
 from schedtui_engine.base.errors import BadInput
-from schedtui_engine.text.masking import without_passwords
+from schedtui_engine.text.masking import masked
 
 
 def open_or_summarise(context: click.Context, read_only: bool) -> int:
@@ -20,7 +20,7 @@ def open_or_summarise(context: click.Context, read_only: bool) -> int:
     from schedtui.console import open_console
 
     stay_up()
-    flags = [word for name, value in invocation.flags.items() for word in (f"--{name}", without_passwords(value))]
+    flags = [word for name, value in invocation.flags.items() for word in (f"--{name}", masked(value))]
     open_console(settings, invocation.clock, read_only=read_only, flags=flags)
     return 0
 

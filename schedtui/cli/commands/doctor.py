@@ -14,7 +14,7 @@ from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.runner.launch import load_release
 from schedtui_engine.runner.opening import refuse_state_in_a_release
 from schedtui_engine.text.counting import counted
-from schedtui_engine.text.masking import without_passwords
+from schedtui_engine.text.masking import masked
 
 _MARKS = {Verdict.OK: marks.OK, Verdict.WARNING: marks.WARNING, Verdict.PROBLEM: marks.PROBLEM}
 
@@ -54,7 +54,7 @@ def _of_schedule(invocation: Invocation) -> Finding:
         tasks = load_release(invocation.settings, invocation.clock).tasks
     except LoadError as error:
         fix = "Mend it; `schedtui check` tries again." if invocation.has_schedule else "`schedtui init` writes one."
-        return Finding(Verdict.PROBLEM, "schedule", without_passwords(str(error)), fix)
+        return Finding(Verdict.PROBLEM, "schedule", masked(str(error)), fix)
     return Finding(Verdict.OK, "schedule", f"{invocation.settings.schedule} loads, with {counted(len(tasks), 'task')}.")
 
 
