@@ -1,20 +1,29 @@
 """The chained methods of tasks and groups. Those that say how often are in `frequencies`."""
 
 from collections.abc import Callable, Container, Iterable
-from datetime import date, timedelta, tzinfo
+from datetime import date, time, tzinfo
 from typing import Any, Self
 
 from msgspec import Struct
 
 from schedtui_engine.definition import clauses, limits, validate
+from schedtui_engine.definition.clauses import BUSINESS_DAY, ROLL, Pace, clause
+from schedtui_engine.definition.dates import GivenDates
 from schedtui_engine.definition.frequencies import Frequencies
 from schedtui_engine.definition.place import Misuse, Place, caller
-from schedtui_engine.definition.validate import PathLike, TimeOfDay
-from schedtui_engine.model.task import Kind, Replay
-from schedtui_engine.timing.slots import Window
+from schedtui_engine.definition.validate import Length, Moment, PathLike, TimeOfDay
+from schedtui_engine.model.task import Kind, Replay, Retry
+from schedtui_engine.timing.expression import DATE, HOUR, MINUTE, WEEKDAY
+from schedtui_engine.timing.slots import DAY, END_OF_TIME, Window
 
 UserFunction = Callable[..., object]
 Names = str | Iterable[str]
+
+_MOST_BUSINESS_DAYS = 23
+_FOR_ONE_KIND = frozenset({"wait_for_result", "stdin", "shell"})
+_EMPTY: dict[
+    str, Any
+] = {}  # Shared by the many tasks that have no lists or tables, so those are replaced, not changed.
 
 
 class Builder(Frequencies):
@@ -26,8 +35,8 @@ class Builder(Frequencies):
         self._place = place
         self._clauses = ()
         self._values: dict[str, Any] = {}
-        self._lists: dict[str, tuple[Any, ...]] = {}
-        self._tables: dict[str, dict[str, Any]] = {}
+        self._lists: dict[str, tuple[Any, ...]] = _EMPTY
+        self._tables: dict[str, dict[str, Any]] = _EMPTY
 
     def timezone(self, zone: str | tzinfo) -> Self:
         """The zone in which the times are meant, such as `"Europe/London"`."""
@@ -44,13 +53,87 @@ class Builder(Frequencies):
 
     def except_on(self, dates: Container[date]) -> Self:
         """No slots on these dates: any container of them, such as a `holidays` calendar."""
-        if isinstance(dates, str | bytes) or not isinstance(dates, Container):
-            raise Misuse(f"except_on() takes a container of dates, such as a list, not {type(dates).__name__}")
-        return self._append("except_on", (dates, caller()))
+        return self._append("except_on", GivenDates("except_on", dates))
 
-    def jitter(self, seconds: int) -> Self:
+    def starting(self, moment: Moment) -> Self:
+        """No slots before this date or moment, from which `every` is also counted. A past one owes nothing."""
+        return self._set("starting", validate.moment("starting", moment))
+
+    def until(self, moment: Moment) -> Self:
+        """No slots after this moment. A date counts as its whole day."""
+        return self._set("until", validate.moment("until", moment))
+
+    def monthly_on_business_day(self, n: int, time: TimeOfDay | None = None, holidays: Container[date] = ()) -> Self:
+        """On the month's `n`th day from Monday to Friday that is not in `holidays`. -1 is the last."""
+        method = "monthly_on_business_day"
+        if not validate.whole("a month's business day", n, -_MOST_BUSINESS_DAYS, _MOST_BUSINESS_DAYS):
+            raise Misuse("there is no business day 0; 1 is the first, and -1 the last")
+        says = {BUSINESS_DAY: n, DATE: "*", WEEKDAY: "*", ROLL: 0}
+        self._add(clause(method, Pace.MONTHLY, says, {MINUTE: "0", HOUR: "0"}))
+        self._set("business_holidays", GivenDates(method, holidays), f"{method}() contradicts an earlier {method}()")
+        return self if time is None else self.at(time)
+
+    def roll_forward(self, holidays: Container[date] = ()) -> Self:
+        """Moves a slot on a weekend or in `holidays` to the next business day. Slots that land together are one."""
+        return self._roll("roll_forward", 1, holidays)
+
+    def roll_back(self, holidays: Container[date] = ()) -> Self:
+        """Moves a slot on a weekend or in `holidays` to the business day before. Slots that land together are one."""
+        return self._roll("roll_back", -1, holidays)
+
+    def jitter(self, seconds: Length) -> Self:
         """Starts each run up to this much after its slot, by the same amount on every server."""
-        return self._set("jitter", validate.whole("jitter's seconds", seconds, 0, 86400))
+        return self._set("jitter", int(validate.length("jitter's seconds", seconds, zero=True, most_seconds=DAY)))
+
+    def retry(self, attempts: int = 3, wait: Length = 10, factor: float = 2, max_wait: Length | None = None) -> Self:
+        """Tries a failed slot up to `attempts` times in all. Each wait is `factor` times the one before.
+
+        No wait is longer than `max_wait`, which is an hour unless the first is longer.
+        """
+        first = validate.length("retry's wait", wait, zero=True)
+        longest = max(first, 3600) if max_wait is None else validate.length("retry's max_wait", max_wait, zero=True)
+        attempts = validate.whole("retry's attempts", attempts, 1, 1000)
+        return self._set("retry", Retry(attempts, first, validate.number("retry's factor", factor, 1, 1000), longest))
+
+    def needs(self, *names: Names) -> Self:
+        """Defers each slot until the latest slot of each of these tasks has succeeded.
+
+        With no timing of its own, the task takes the other's.
+        """
+        return self._mention("needs", names)
+
+    def uses(self, name: str, limit: int = 1) -> Self:
+        """At most `limit` runs use this resource at once, across tasks and servers. The rest wait, oldest first."""
+        (resource,) = validate.labels("the resource's name", [validate.text("the resource's name", name)])
+        return self._append("uses", (resource, validate.whole("the resource's limit", limit, 1, 1_000_000), caller()))
+
+    def done_by(self, deadline: str | time | Length) -> Self:
+        """Alerts if a slot has not succeeded by this time of day, such as `"06:00"`, or this long after it."""
+        return self._set("done_by", validate.deadline(deadline))
+
+    def alert(self, after: int | None = None, to: Names | None = None) -> Self:
+        """Alerts only after this many failed slots in a row, by default 1. `to` is this task's own Apprise URLs."""
+        if after is not None:
+            self._set("alert", validate.whole("alert's after", after, 1, 1_000_000))
+        return self if to is None else self._append("alerts", *validate.alert_urls(to))
+
+    def tag(self, *names: Names) -> Self:
+        """Groups tasks, for the commands that take `--tag`."""
+        return self._append("tag", *validate.labels("a tag", names))
+
+    def renamed_from(self, *names: Names) -> Self:
+        """Takes over the history, owed slots, pause and `once_per_period` records of the task with this name."""
+        return self._mention("renamed_from", names)
+
+    def params(self, /, **declared: object) -> Self:
+        """The arguments that a run may be given. Each is a type, a default value, or a tuple of choices.
+
+        A function gets them as keyword arguments, and a program as `SCHEDTUI_PARAM_<NAME>`.
+        """
+        self._merge("params", {name: validate.param(name, value) for name, value in declared.items()})
+        if len({name.upper() for name in self._tables["params"]}) < len(self._tables["params"]):
+            raise Misuse("two params differ only in case, so a program would get them in one variable")
+        return self
 
     def when(self, condition: UserFunction) -> Self:
         """Skips the slot unless `condition` is true just before the run."""
@@ -88,7 +171,7 @@ class Builder(Frequencies):
         """Only on the servers with these names."""
         return self._set("on_host", validate.names("a host's name", names))
 
-    def without_overlapping(self, minutes: float = 1440) -> Self:
+    def without_overlapping(self, minutes: Length = 1440) -> Self:
         """Starts no run while another of this name is going, for at most `minutes`."""
         return self._set("without_overlapping", validate.length("the lock's minutes", minutes, 60))
 
@@ -100,11 +183,11 @@ class Builder(Frequencies):
         """Starts at once, and holds up no other task."""
         return self._switch("run_in_background", enabled)
 
-    def timeout(self, seconds: float) -> Self:
+    def timeout(self, seconds: Length) -> Self:
         """Stops a run, with its children, after this long."""
         return self._set("timeout", validate.length("the time-out's seconds", seconds))
 
-    def warn_after(self, minutes: float) -> Self:
+    def warn_after(self, minutes: Length) -> Self:
         """Announces a run as overdue after this long, and lets it go on."""
         return self._set("warn_after", validate.length("warn_after's minutes", minutes, 60))
 
@@ -134,17 +217,15 @@ class Builder(Frequencies):
         max_occurrences: int | None = None,
         latest_only: bool = False,
         in_order: bool = False,
-        within: timedelta | None = None,
+        within: Length | None = None,
     ) -> Self:
         """Replays missed slots and retries failed ones. Make the task safe to repeat, or give `max_attempts=1`."""
-        if within is not None and not (isinstance(within, timedelta) and within > timedelta(0)):
-            raise Misuse(f"within must be a timedelta above zero, not {within!r}")
         replay = Replay(
             None if max_attempts is None else validate.whole("max_attempts", max_attempts, 1, 1000),
             None if max_occurrences is None else validate.whole("max_occurrences", max_occurrences, 1, 1_000_000),
             validate.flag("latest_only", latest_only),
             validate.flag("in_order", in_order),
-            None if within is None else within.total_seconds(),
+            None if within is None else validate.length("within", within, most_seconds=END_OF_TIME),
         )
         return self._set("replay_on_catchup", replay)
 
@@ -171,6 +252,10 @@ class Builder(Frequencies):
     def email_output_on_failure(self, *addresses: Names) -> Self:
         """Mails the output of each run that fails."""
         return self._append("mail_on_failure", *validate.addresses(addresses))
+
+    def email_from(self, address: str) -> Self:
+        """The sender of the mail with this task's output."""
+        return self._set("email_from", validate.addresses([address])[0])
 
     def store_output(self, enabled: bool = True) -> Self:
         """`False` keeps the output out of the state store."""
@@ -212,6 +297,14 @@ class Builder(Frequencies):
         """Reports each start, exit code and end of output to a Healthchecks check."""
         return self._append("healthchecks", validate.url(url))
 
+    def _roll(self, method: str, step: int, holidays: Container[date]) -> Self:
+        self._add(clause(method, None, {ROLL: step}))
+        return self._set("roll_holidays", GivenDates(method, holidays), f"{method}() contradicts an earlier {method}()")
+
+    def _mention(self, method: str, names: Iterable[Names]) -> Self:
+        place = caller()
+        return self._append(method, *((name, place) for name in validate.labels("a task's name", names)))
+
     def _output(self, path: PathLike, appends: bool) -> Self:
         target = validate.path("the output file", path), appends
         return self._set("output", target, "a task has one output file, and this one has it already")
@@ -230,11 +323,13 @@ class Builder(Frequencies):
         return self
 
     def _append(self, key: str, *values: object) -> Self:
-        self._lists[key] = self._lists.get(key, ()) + values
+        if values:
+            self._lists = self._lists | {key: self._lists.get(key, ()) + values}
         return self
 
     def _merge(self, method: str, values: dict[str, Any]) -> Self:
-        table = self._tables.setdefault(method, {})
+        table = dict(self._tables.get(method, {}))
+        self._tables = self._tables | {method: table}
         for name, value in values.items():
             if table.setdefault(name, value) != value:
                 raise Misuse(f"{method}() contradicts an earlier {method}() about {name}")
@@ -288,26 +383,30 @@ class TaskBuilder(Builder):
         """For `exec` and `command`: what the program reads from standard input."""
         return self._set("stdin", validate.text("the standard input", text, empty=True))
 
-    def _with_groups(self) -> Builder:
-        """All that holds for this task. Raises if one of its own calls is for another kind of task."""
-        self._check_kind()
+    def _is_in(self, environment: str) -> bool:
+        return environment in self._values.get("environments", (environment,))
+
+    def _with_groups(self) -> "TaskBuilder":
+        """All that holds for this task. Raises `LoadError` if one of its own calls is for another kind of task."""
+        if self._tables or not _FOR_ONE_KIND.isdisjoint(self._values):
+            self._check_kind()
         if not self._groups:
             return self
-        merged = Builder(self._place)
+        merged = TaskBuilder(self._place, self._body, ())
         for layer in (*self._groups, self):
             merged._clauses = clauses.inherit(merged._clauses, layer._clauses)
             merged._values |= layer._values
             for key, values in layer._lists.items():
                 merged._append(key, *values)
             for key, table in layer._tables.items():
-                merged._tables[key] = merged._tables.get(key, {}) | table
+                merged._tables = merged._tables | {key: merged._tables.get(key, {}) | table}
         return merged
 
     def _check_kind(self) -> None:
         kind = self._body.kind
         if kind is not Kind.JOB and ("wait_for_result" in self._values or "queue_options" in self._tables):
-            raise Misuse(f"wait_for_result() and queue_options() are for job(), not {kind}()")
+            raise self._place.error(f"wait_for_result() and queue_options() are for job(), not {kind}()")
         if "stdin" in self._values and kind in (Kind.CALL, Kind.JOB):
-            raise Misuse(f"stdin() is for exec() and command(), not {kind}()")
+            raise self._place.error(f"stdin() is for exec() and command(), not {kind}()")
         if "shell" in self._values and not (kind is Kind.EXEC and self._body.target):
-            raise Misuse("shell() is for exec() with a string")
+            raise self._place.error("shell() is for exec() with a string")

@@ -1,18 +1,23 @@
 """The chained methods that say how often a task runs."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Self
 
 from schedtui_engine.definition import validate
-from schedtui_engine.definition.clauses import DATE, HOUR, MINUTE, MONTH, SECONDS, WEEKDAY, Clause, Pace
+from schedtui_engine.definition.clauses import CELERY, EVERY, FROM_START, ONCE, ROLL, Clause, Pace, clause
 from schedtui_engine.definition.place import Misuse
-from schedtui_engine.definition.validate import TimeOfDay
+from schedtui_engine.definition.validate import Length, Moment, TimeOfDay
 from schedtui_engine.timing import expression as expressions
+from schedtui_engine.timing.expression import DATE, HOUR, MINUTE, MONTH, SECOND, WEEKDAY
 
 Field = int | str | Iterable[int | str]  # A value, several, or a cron field such as "*/10".
 
 _MIDNIGHT = {MINUTE: "0", HOUR: "0"}
 _QUARTERS = "1-12/3"
+_WHOLE_DAY = {MINUTE: "*", HOUR: "*", SECOND: "0", ROLL: 0}
+_NEVER = dict(enumerate(expressions.fields_of(expressions.NEVER))) | {ROLL: 0}
+_WALL_CLOCK_UNITS = {"day": (Pace.DAILY, ()), "week": (Pace.WEEKLY, (WEEKDAY,)), "month": (Pace.MONTHLY, (DATE,))}
 
 
 class Frequencies:
@@ -21,17 +26,43 @@ class Frequencies:
     _clauses: tuple[Clause, ...]
 
     def cron(self, expression: str) -> Self:
-        """Crontab's five fields or a name such as `@daily`; `L`, `W` and `#` work too."""
-        try:
-            minute, hour, *days = expressions.parse(validate.text("a cron expression", expression)).split()
-        except ValueError as error:
-            raise Misuse(error) from None
-        narrowed = {position: field for position, field in enumerate(days, DATE) if field != "*"}
-        return self._add(Clause("cron", Pace.CRON, {MINUTE: minute, HOUR: hour}), Clause("cron", Pace.CRON, narrowed))
+        """Crontab's five fields, seven with seconds and years, or a name such as `@daily`; `L`, `W` and `#` work."""
+        return self._add(*_cron(validate.text("a cron expression", expression)))
+
+    def every(
+        self,
+        seconds: Length | None = None,
+        *,
+        minutes: float | None = None,
+        hours: float | None = None,
+        days: int | None = None,
+        weeks: int | None = None,
+        months: int | None = None,
+    ) -> Self:
+        """At this interval, counted from `starting`, else from 1970.
+
+        Seconds, minutes and hours follow elapsed time. Days, weeks and months keep the wall clock, and take `at`.
+        """
+        interval = validate.interval(seconds, minutes, hours, days, weeks, months)
+        if interval.unit == "second":
+            return self._add(clause("every", Pace.ELAPSED, {EVERY: interval, **_WHOLE_DAY}))
+        pace, day_fields = _WALL_CLOCK_UNITS[interval.unit]
+        return self._add(
+            clause("every", pace, {EVERY: interval}, dict.fromkeys((MINUTE, HOUR, *day_fields), FROM_START))
+        )
+
+    def once_at(self, moment: Moment) -> Self:
+        """One slot. If it had passed when the task first appeared, it is missed and does not run."""
+        days = dict.fromkeys((DATE, MONTH, WEEKDAY), "*")
+        return self._add(clause("once_at", Pace.ONCE, {ONCE: validate.moment("once_at", moment), **_WHOLE_DAY, **days}))
+
+    def by_hand(self) -> Self:
+        """No slots. It runs when someone asks, with `run-now` or a `Client`."""
+        return self._add(clause("by_hand", Pace.BY_HAND, _NEVER))
 
     def at_boot(self) -> Self:
         """Once each time that a server has started, as cron's `@reboot`."""
-        return self._add(Clause("at_boot", Pace.BOOT, dict(enumerate(expressions.NEVER.split())) | {SECONDS: "0"}))
+        return self._add(clause("at_boot", Pace.BOOT, _NEVER))
 
     def every_second(self) -> Self:
         """Each second."""
@@ -135,12 +166,12 @@ class Frequencies:
 
     def twice_daily(self, first: int = 1, second: int = 13) -> Self:
         """Each day at these two hours."""
-        return self._add(Clause("twice_daily", None, {HOUR: _field(HOUR, [first, second])}, _MIDNIGHT))
+        return self._add(clause("twice_daily", None, {HOUR: _field(HOUR, [first, second])}, _MIDNIGHT))
 
     def twice_daily_at(self, first: int = 1, second: int = 13, minute: int = 0) -> Self:
         """Each day at this minute past these two hours."""
         return self._add(
-            Clause("twice_daily_at", None, {MINUTE: _field(MINUTE, minute), HOUR: _field(HOUR, [first, second])})
+            clause("twice_daily_at", None, {MINUTE: _field(MINUTE, minute), HOUR: _field(HOUR, [first, second])})
         )
 
     def days(self, *days: Field) -> Self:
@@ -227,40 +258,59 @@ class Frequencies:
         """Each year in this month, on this day."""
         return self._days("yearly_on", Pace.YEARLY, time, {DATE: day, MONTH: month})
 
+    def _celery_crontab(self, expression: str) -> Self:
+        """Five fields with Celery's meaning: a date and a weekday must both match, and clock changes differ."""
+        return self.cron(expression)._add(clause("cron", Pace.CRON, {CELERY: True}))
+
     def _seconds(self, method: str, step: int) -> Self:
-        return self._add(Clause(method, Pace.CRON, {MINUTE: "*", SECONDS: str(step)}, {HOUR: "*"}))
+        return self._add(clause(method, Pace.CRON, {MINUTE: "*", SECOND: f"*/{step}"}, {HOUR: "*"}))
 
     def _minutes(self, method: str, minutes: str) -> Self:
-        return self._add(Clause(method, Pace.CRON, {MINUTE: minutes, HOUR: "*"}))
+        return self._add(clause(method, Pace.CRON, {MINUTE: minutes, HOUR: "*"}))
 
     def _hours(self, method: str, hours: str, minutes: Field | None) -> Self:
         says = {HOUR: hours} if minutes is None else {HOUR: hours, MINUTE: _field(MINUTE, minutes)}
-        return self._add(Clause(method, Pace.HOURS, says, _MIDNIGHT))
+        return self._add(clause(method, Pace.HOURS, says, _MIDNIGHT))
 
     def _weekdays(self, method: str, days: str) -> Self:
-        return self._add(Clause(method, None, {WEEKDAY: days}))
+        return self._add(clause(method, None, {WEEKDAY: days}))
 
     def _days(self, method: str, pace: Pace | None, time: TimeOfDay | None, fields: dict[int, Field | None]) -> Self:
         """A field that is None is the first of its kind, unless another call chooses."""
-        says = {position: _field(position, value) for position, value in fields.items() if value is not None}
+        says: dict[int, str | None] = {at: _field(at, value) for at, value in fields.items() if value is not None}
+        if method in ("daily", "weekly", "monthly"):
+            says[EVERY] = None  # `weekly_on` may choose the day for `every(weeks=2)`, but `weekly` contradicts it.
         firsts = {position: "0" if position == WEEKDAY else "1" for position in fields}
-        self._add(Clause(method, pace, says, _MIDNIGHT | firsts))
+        self._add(clause(method, pace, says, _MIDNIGHT | firsts))
         return self if time is None else self._add(_at(method, time))
 
     def _add(self, *clauses: Clause) -> Self:
         for earlier in self._clauses:
-            for clause in clauses:
-                if conflict := clause.conflict(earlier):
+            for each in clauses:
+                if conflict := each.conflict(earlier):
                     raise Misuse(conflict)
         self._clauses += clauses
         return self
 
 
+@lru_cache(maxsize=4096)
+def _cron(expression: str) -> tuple[Clause, Clause]:
+    """The days are a clause of their own, which a call such as `mondays` can replace in a group."""
+    try:
+        minute, hour, *rest = expressions.fields_of(expression)
+    except ValueError as error:
+        raise Misuse(error) from None
+    narrowed = {at: field for at, field in enumerate(rest, DATE) if field != ("0" if at == SECOND else "*")}
+    return clause("cron", Pace.CRON, {MINUTE: minute, HOUR: hour}), clause("cron", Pace.CRON, narrowed)
+
+
 def _at(method: str, time: TimeOfDay) -> Clause:
-    second = validate.second_of_day(time)
-    if second % 60:
-        raise Misuse(f"{method}() takes a whole minute, not {time}")
-    return Clause(method, None, {MINUTE: str(second // 60 % 60), HOUR: str(second // 3600)})
+    return _at_minute(method, validate.second_of_day(time) // 60)  # As in Laravel, "13:08:10" is 13:08.
+
+
+@lru_cache(maxsize=8192)
+def _at_minute(method: str, minute: int) -> Clause:
+    return clause(method, None, {MINUTE: str(minute % 60), HOUR: str(minute // 60)})
 
 
 def _field(position: int, *values: Field) -> str:

@@ -8,9 +8,13 @@ from types import FunctionType
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition.builder import Builder
 from schedtui_engine.definition.place import Misuse, Place
-from schedtui_engine.definition.schedule import Schedule
+from schedtui_engine.definition.schedule import Tasks
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+_SMALL = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBERS = {word: number for number, word in enumerate(f"{_SMALL} eighteen nineteen".split(), 1)}
+_NUMBERS |= {word: number * 10 for number, word in enumerate(_TENS.split(), 2)} | {"other": 2}
 
 
 def located(error: BaseException, fallback: Place) -> LoadError:
@@ -38,14 +42,14 @@ def _cause(error: BaseException) -> str:
     if isinstance(error, Misuse):
         return str(error)
     if isinstance(error, SystemExit):
-        return f"SystemExit: the file exits while it loads, with {error.code!r}"
+        return f"SystemExit: the code exits while the schedule is read, with {error.code!r}"
     if isinstance(error, AttributeError) and error.name:
         method = getattr(error.obj, "__func__", error.obj)
         if isinstance(method, FunctionType) and method.__module__.startswith(__package__):
             return uncalled(method.__name__)
-        if isinstance(error.obj, Builder | Schedule):
+        if isinstance(error.obj, Builder | Tasks):
             return _unknown_method(error.obj, error.name)
-    text = re.sub(r"^(Builder|Frequencies|TaskBuilder)\.", "", str(error))
+    text = re.sub(r"^(Builder|Frequencies|TaskBuilder|Tasks)\.", "", str(error))
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
 
 
@@ -56,7 +60,20 @@ def uncalled(method: str) -> str:
 def _unknown_method(owner: object, name: str) -> str:
     from difflib import get_close_matches
 
-    noun = type(owner).__name__.removesuffix("Builder").lower()
+    noun = type(owner).__name__.removesuffix("Builder").lower().replace("tasks", "source's argument")
     methods = [method for method in dir(owner) if not method.startswith("_")]
-    nearest = get_close_matches(re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower(), methods, 1)
+    spelled = re.sub("(?<=[a-z0-9])(?=[A-Z])|(?<=[a-z])(?=[0-9])", "_", name).lower()
+    if spelled not in methods and "every" in methods and (call := _as_every(spelled)):
+        return f"a {noun} has no method {name}(); write {call}"
+    nearest = get_close_matches(spelled, methods, 1)
     return f"a {noun} has no method {name}()" + (f"; did you mean {nearest[0]}()?" if nearest else "")
+
+
+def _as_every(name: str) -> str:
+    """The call that a name such as `every_two_weeks` means. The method with the nearest spelling has another pace."""
+    name = "every_two_weeks" if name in ("fortnightly", "biweekly") else name
+    if not (parts := re.fullmatch(r"every_(\w*?)_?(second|minute|hour|day|week|month|year)s?", name, re.ASCII)):
+        return ""
+    counts = [int(word[:9]) if word.isdigit() else _NUMBERS.get(word, 0) for word in (parts[1] or "one").split("_")]
+    unit, size = ("month", 12) if parts[2] == "year" else (parts[2], 1)
+    return f"every({unit}s={sum(counts) * size})" if all(counts) else ""

@@ -1,7 +1,7 @@
 """A schedule once it is loaded and checked. It holds user code, so it stays in the workers."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -9,6 +9,9 @@ from schedtui_engine.api.events import Event
 from schedtui_engine.api.run import Run
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.release import Release
+
+if TYPE_CHECKING:
+    from schedtui_engine.definition.sources import DynamicSource
 
 # A user's function, adapted: it takes the run whatever its own signature, and is awaited if it is `async`.
 Hook = Callable[[Run], object]
@@ -45,5 +48,6 @@ class Loaded(Struct, frozen=True, kw_only=True):
     release: Release
     folder: str  # The schedule's, with symlinks resolved.
     definitions: dict[str, Definition]  # By task id.
+    sources: "dict[str, DynamicSource]" = {}  # By name.
     listeners: tuple[tuple[type[Event], Callable[[Any], object]], ...] = ()  # In the order in which they are called.
     housekeeping: tuple[Callable[[], None], ...] = ()  # Called before and after user code, to keep connections fresh.

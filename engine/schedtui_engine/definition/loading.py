@@ -72,7 +72,7 @@ def _run(file: Path) -> Schedule:
     _refuse_uncalled_methods(source, str(file))
 
     # One whose variable was assigned again counts too, or its tasks would vanish in silence.
-    filled = [each for each in made if each._tasks and each._place.file == str(file)]
+    filled = [each for each in made if (each._tasks or each._sources) and each._place.file == str(file)]
     # `isinstance` would wake lazy objects, such as Django's settings.
     named = [value for value in vars(module).values() if issubclass(type(value), Schedule)]
     schedules: list[Schedule] = list(dict.fromkeys([*filled, *named]))

@@ -1,5 +1,6 @@
 """The object that a user's `schedule.py` builds."""
 
+import inspect
 import os
 import re
 import shlex
@@ -10,13 +11,15 @@ from datetime import tzinfo
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, overload
 
+from msgspec import Struct
+
 from schedtui_engine.api.events import CatchupCompleted, CatchupFailed, Event
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition import limits, validate
 from schedtui_engine.definition.builder import GroupBuilder, TaskBody, TaskBuilder
 from schedtui_engine.definition.place import Misuse, Place, caller
 from schedtui_engine.definition.signatures import check_takes, is_function
-from schedtui_engine.definition.validate import PathLike
+from schedtui_engine.definition.validate import Length, PathLike
 from schedtui_engine.model.task import Kind
 
 Word = PathLike | float | Callable[[Run], object]
@@ -28,45 +31,13 @@ OnFailure = TypeVar("OnFailure", bound=Callable[[list[Run], list[Run]], object])
 _REFERENCE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 
-class Schedule:
-    """An application's tasks. A schedule file makes exactly one."""
+class Tasks:
+    """The methods that add tasks. A schedule has them, and so has the argument of a dynamic source."""
 
-    _made: ClassVar[list["Schedule"] | None] = None  # While a file loads.
-
-    def __init__(
-        self,
-        timezone: str | tzinfo = "UTC",
-        *,
-        cli: str | Sequence[PathLike] | None = None,
-        django: str | None = None,
-    ) -> None:
-        """`cli` is what `command` runs, by default `python -m`. `django` names a settings module to set up."""
-        self._place = caller()
-        if Schedule._made is not None:
-            Schedule._made.append(self)
-        self._zone = validate.zone(timezone)
-        self._cli = [sys.executable, "-m"]
-        self._one_server = True
+    def __init__(self, groups: Sequence[GroupBuilder] = ()) -> None:
         self._tasks: list[TaskBuilder] = []
         self._groups: list[GroupBuilder] = []
-        self._open_groups: list[GroupBuilder] = []
-        self._factories: dict[Any, tuple[Callable[..., object], Place]] = {}
-        self._listeners: list[Listener] = []
-        self._pass_listeners: list[Listener] = []
-        self._crontabs: list[Path] = []
-        self._crontab_lines: Counter[tuple[str, ...]] = Counter()
-        self._housekeeping: tuple[Callable[[], None], ...] = ()
-        self._django = None if django is None else validate.text("the Django settings module", django)
-        if self._django:
-            from schedtui_engine.definition import django_site
-
-            self._cli = django_site.set_up(self._django, self._place.file)
-            self._housekeeping = (django_site.close_connections,)
-        if cli is not None:
-            words = shlex.split(cli) if isinstance(cli, str) else validate.flattened([cli])
-            self._cli = [validate.word("a word of cli", word) for word in words]
-            if not self._cli:
-                raise Misuse("cli is empty")
+        self._open_groups = list(groups)
 
     def exec(self, command: PathLike | Sequence[Word], *args: Word) -> TaskBuilder:
         """Runs a string through `/bin/sh -c`, or a list with no shell. Further arguments are quoted."""
@@ -90,6 +61,80 @@ class Schedule:
         """Hands a Celery, RQ or Dramatiq job to its queue. A plain function runs as with `call`."""
         return self._add(TaskBody(Kind.JOB, _target("job", task), args, kwargs), caller())
 
+    def group(self) -> GroupBuilder:
+        """`with schedule.group().daily():` gives those attributes to the tasks inside. Their own calls win."""
+        self._groups.append(GroupBuilder(caller(), self._open_groups))
+        return self._groups[-1]
+
+    def _add(self, body: TaskBody, place: Place) -> TaskBuilder:
+        if len(self._tasks) >= limits.TASKS:
+            raise Misuse(
+                f"a {'schedule' if isinstance(self, Schedule) else 'source'} has at most {limits.TASKS:,} tasks"
+            )
+        builder = TaskBuilder(place, body, tuple(self._open_groups))
+        self._tasks.append(builder)
+        return builder
+
+    def _check_groups(self) -> None:
+        for group in self._groups:
+            if not group._entered:
+                raise group._place.error("this group holds no task; write `with schedule.group()...:` above its tasks")
+
+
+SourceFunction = TypeVar("SourceFunction", bound=Callable[[Tasks], object])
+
+
+class SourceDeclaration(Struct, frozen=True):
+    """What `Schedule.dynamic` was given."""
+
+    name: str
+    function: Callable[[Tasks], object]
+    refresh_seconds: float
+    place: Place
+    groups: tuple[GroupBuilder, ...]  # Those that were open around it.
+
+
+class Schedule(Tasks):
+    """An application's tasks. A schedule file makes exactly one."""
+
+    _made: ClassVar[list["Schedule"] | None] = None  # While a file loads.
+
+    def __init__(
+        self,
+        timezone: str | tzinfo | None = None,
+        *,
+        cli: str | Sequence[PathLike] | None = None,
+        django: str | None = None,
+    ) -> None:
+        """`cli` is what `command` runs, by default `python -m`. `django` names a settings module to set up."""
+        super().__init__()
+        self._place = caller()
+        if Schedule._made is not None:
+            Schedule._made.append(self)
+        self._zone_given = timezone is not None
+        self._zone = "UTC" if timezone is None else validate.zone(timezone)
+        self._cli = [sys.executable, "-m"]
+        self._one_server = True
+        self._sources: dict[str, SourceDeclaration] = {}
+        self._factories: dict[Any, tuple[Callable[..., object], Place]] = {}
+        self._listeners: list[Listener] = []
+        self._pass_listeners: list[Listener] = []
+        self._crontabs: list[Path] = []
+        self._crontab_lines: Counter[tuple[str, ...]] = Counter()
+        self._housekeeping: tuple[Callable[[], None], ...] = ()
+        self._django = None if django is None else validate.text("the Django settings module", django)
+        if self._django:
+            from schedtui_engine.definition import django_site
+
+            self._django = django_site.settings_module(self._django)
+            self._cli = django_site.set_up(self._django, self._place.file)
+            self._housekeeping = (django_site.close_connections,)
+        if cli is not None:
+            words = shlex.split(cli) if isinstance(cli, str) else validate.flattened([cli])
+            self._cli = [validate.word("a word of cli", word) for word in words]
+            if not self._cli:
+                raise Misuse("cli is empty")
+
     def crontab(self, path: PathLike, system: bool = False) -> None:
         """Adds the lines of a crontab, relative to this file. A `system` one has a user column."""
         from schedtui_engine.definition.crontab.including import include
@@ -98,10 +143,40 @@ class Schedule:
         self._crontabs.append(file)
         include(self, Path(self._place.file).absolute().parent / file, validate.flag("system", system))
 
-    def group(self) -> GroupBuilder:
-        """`with schedule.group().daily():` gives those attributes to the tasks inside. Their own calls win."""
-        self._groups.append(GroupBuilder(caller(), self._open_groups))
-        return self._groups[-1]
+    def celery_beat(self, app: Any) -> None:
+        """Adds the entries of a Celery app's `beat_schedule`, named by their keys."""
+        from schedtui_engine.definition.queues.beat import include
+
+        include(self, app)
+
+    @overload
+    def dynamic(self, refresh: SourceFunction, /) -> SourceFunction: ...
+    @overload
+    def dynamic(self, refresh: Length = 60, *, name: str = "") -> Callable[[SourceFunction], SourceFunction]: ...
+    def dynamic(self, refresh: Any = 60, *, name: str = "") -> Any:
+        """Decorates a function that adds tasks to its argument, from the application's data.
+
+        It is called at each tick from cron, and every `refresh` under `work`. Its tasks have its name as a tag.
+        """
+        if callable(refresh):
+            return self.dynamic()(refresh)
+        seconds, place = validate.length("refresh", refresh), caller()
+        if seconds < 1:
+            raise Misuse("refresh must be at least a second")
+
+        def register(function: SourceFunction) -> SourceFunction:
+            check_takes(function, "a dynamic source", "tasks")
+            if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+                raise Misuse("a dynamic source adds tasks to its argument; as a generator, it would add none")
+            (label,) = validate.labels("the source's name", [name or getattr(function, "__name__", "<lambda>")])
+            if label == "<lambda>":
+                raise Misuse("this source has no name; write dynamic(name=...)")
+            if earlier := self._sources.get(label):
+                raise Misuse(f"the source at {earlier.place} is called {label!r} too; write dynamic(name=...)")
+            self._sources[label] = SourceDeclaration(label, function, seconds, place, tuple(self._open_groups))
+            return function
+
+        return register
 
     def always_on_one_server(self, enabled: bool = True) -> Self:
         """This is the default. With `False`, tasks run on every server unless they say `on_one_server()`."""
@@ -144,13 +219,6 @@ class Schedule:
         check_takes(hook, "the schedule's on_failure() hook", "new_failures", "exhausted")
         self._pass_listeners.append((CatchupFailed, lambda event: hook(event.new_failures, event.exhausted)))
         return hook
-
-    def _add(self, body: TaskBody, place: Place) -> TaskBuilder:
-        if len(self._tasks) >= limits.TASKS:
-            raise Misuse(f"a schedule has at most {limits.TASKS:,} tasks")
-        builder = TaskBuilder(place, body, tuple(self._open_groups))
-        self._tasks.append(builder)
-        return builder
 
 
 def _words(values: Sequence[object]) -> tuple[Any, ...]:

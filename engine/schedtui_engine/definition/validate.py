@@ -1,25 +1,42 @@
 """Checks of what users pass to the chained methods. Each returns the value in the form in which it is kept."""
 
+import math
 import os
 import re
 from collections.abc import Iterable
-from datetime import UTC, time, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from itertools import islice
 from reprlib import repr as brief
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import json
 
-from schedtui_engine.config.settings import RUN_VARIABLES
+from schedtui_engine.base.errors import BadInput
+from schedtui_engine.config.settings import is_run_variable
 from schedtui_engine.definition import limits
 from schedtui_engine.definition.place import Misuse
+from schedtui_engine.model import params
+from schedtui_engine.model.task import Deadline, Param
+from schedtui_engine.text.masking import without_passwords
 from schedtui_engine.timing import zones
+from schedtui_engine.timing.calendars import Interval
+from schedtui_engine.timing.moments import parse_length, parse_moment
 
 PathLike = str | os.PathLike[str]
 TimeOfDay = str | int | time
+Length = float | timedelta
+Moment = str | date
 
-_TIME = re.compile(r"(\d{1,2})(?::(\d\d)(?::(\d\d))?)?\s*([ap]m)?", re.ASCII | re.IGNORECASE)
+_TIME = re.compile(r"(\d{1,2})(?::(\d\d?)(?::(\d\d?))?)?\s*([ap]m)?", re.ASCII | re.IGNORECASE)
+_PARAM_TYPES: dict[type, Literal["str", "int", "float", "bool", "date"]] = {
+    bool: "bool",  # Before `int`, of which it is a subclass.
+    int: "int",
+    float: "float",
+    str: "str",
+    date: "date",
+}
+_INTERVAL_YEARS = 50
 
 
 def text(what: str, value: object, limit: int = limits.TEXT_LENGTH, *, empty: bool = False) -> str:
@@ -69,11 +86,106 @@ def whole(what: str, value: object, least: int, most: int) -> int:
     return int(value)
 
 
-def length(what: str, value: object, unit_seconds: int = 1) -> float:
-    most = limits.YEAR_SECONDS // unit_seconds
-    if not isinstance(value, int | float) or isinstance(value, bool) or not 0 < value <= most:
-        raise Misuse(f"{what} must be a number above 0 and at most {most:,}, not {brief(value)}")
+def number(what: str, value: object, least: float, most: float) -> float:
+    if not isinstance(value, int | float) or isinstance(value, bool) or not least <= value <= most:
+        raise Misuse(f"{what} must be a number from {least} to {most:,}, not {brief(value)}")
     return float(value)
+
+
+def length(
+    what: str, value: object, unit_seconds: int = 1, *, zero: bool = False, most_seconds: int = limits.YEAR_SECONDS
+) -> float:
+    """A timedelta, or a number of units, as a number of units."""
+    most = most_seconds // unit_seconds
+    units = value.total_seconds() / unit_seconds if isinstance(value, timedelta) else value
+    if not isinstance(units, int | float) or isinstance(units, bool) or not 0 <= units <= most or not (units or zero):
+        least = "from 0 to" if zero else "above 0 and at most"
+        raise Misuse(f"{what} must be a number {least} {most:,}, or such a timedelta, not {brief(value)}")
+    return float(units)
+
+
+def interval(seconds: object, minutes: object, hours: object, days: object, weeks: object, months: object) -> Interval:
+    """The arguments of `every`."""
+    longest = _INTERVAL_YEARS * limits.YEAR_SECONDS
+    given = {"seconds": (seconds, 1), "minutes": (minutes, 60), "hours": (hours, 3600)}
+    elapsed = sum(
+        length(f"every's {name}", value, size, zero=True, most_seconds=longest) * size
+        for name, (value, size) in given.items()
+        if value is not None
+    )
+    days, weeks, months = (
+        0 if value is None else whole(f"every's {name}", value, 0, _INTERVAL_YEARS * per_year)
+        for name, value, per_year in (("days", days, 366), ("weeks", weeks, 53), ("months", months, 12))
+    )
+    if not (elapsed or days or weeks or months):
+        raise Misuse("every() needs an interval above zero, such as every(minutes=45)")
+    if elapsed and (days or weeks or months):
+        raise Misuse(
+            "every() cannot mix elapsed time (seconds, minutes, hours) with the calendar's days, weeks or months; "
+            "write every(hours=36), or choose the time of day with at()"
+        )
+    if months and (days or weeks):
+        raise Misuse("every() cannot mix months with days or weeks; choose the day with starting() or days_of_month()")
+    if not elapsed:
+        return (
+            Interval(months, "month")
+            if months
+            else Interval(days + 7 * weeks, "day")
+            if days
+            else Interval(weeks, "week")
+        )
+    if not math.isclose(elapsed, round(elapsed)):
+        raise Misuse(f"every() takes a whole number of seconds, not {elapsed:g}")
+    return Interval(round(elapsed), "second")
+
+
+def moment(method: str, value: object) -> date:
+    """A date, a datetime with no zone, or one in UTC."""
+    try:
+        found = parse_moment(value) if isinstance(value, str) else value
+    except ValueError:
+        found = None
+    if not isinstance(found, date):
+        raise Misuse(f"{method}() takes a date, a datetime or text such as '2030-12-25T09:00', not {brief(value)}")
+    if not 1970 <= found.year <= 2105:
+        raise Misuse(f"{method}() takes a moment from 1970 to 2105, not {found}")
+    if not isinstance(found, datetime):
+        return found
+    if found.utcoffset() is not None:
+        found = found.astimezone(UTC)
+    return datetime.combine(found.date(), found.timetz()).replace(microsecond=0, fold=0)
+
+
+def deadline(value: object) -> Deadline:
+    """The argument of `done_by`: a time of day, or a length."""
+    if isinstance(value, time) or (isinstance(value, str) and _TIME.fullmatch(value.strip())):
+        return Deadline(second_of_day(value), is_time_of_day=True)
+    try:
+        seconds = parse_length(value) if isinstance(value, str) else value
+    except BadInput:
+        raise Misuse(f"done_by() takes a time of day such as '06:00', or a length, not {brief(value)}") from None
+    return Deadline(math.ceil(length("done_by's seconds", seconds)))
+
+
+def param(name: str, declared: object) -> Param:
+    """One argument of `params`: a type, a default value, or a tuple of choices."""
+    if not (name.isascii() and name.isidentifier() and len(name) <= 100):
+        raise Misuse(f"{brief(name)} is not a param's name; use letters, digits and _")
+    if isinstance(declared, type) and declared in _PARAM_TYPES:
+        return Param(name, _PARAM_TYPES[declared])
+    samples = declared if isinstance(declared, tuple) else (declared,)
+    kinds = {next((word for kind, word in _PARAM_TYPES.items() if isinstance(each, kind)), None) for each in samples}
+    kind = "float" if kinds == {"int", "float"} else kinds.pop() if len(kinds) == 1 else None
+    if kind is None:
+        raise Misuse(
+            f"the param {name} must be a type (str, int, float, bool or date), a default value of one, "
+            f"or a tuple of choices of one, not {brief(declared)}"
+        )
+    try:
+        values = tuple(dict.fromkeys(params.convert(Param(name, kind), each) for each in samples))
+    except BadInput as error:
+        raise Misuse(f"the param {str(error).rstrip('.')}") from None
+    return Param(name, kind, choices=values) if isinstance(declared, tuple) else Param(name, kind, values[0])
 
 
 def flag(what: str, value: object) -> bool:
@@ -104,7 +216,13 @@ def _second_of_day(written: str) -> int | None:
 
 
 def zone(value: str | tzinfo) -> str:
-    name = text("the name of a time zone", "UTC" if value is UTC else getattr(value, "key", value), 100)
+    name = "UTC" if value is UTC else getattr(value, "key", value)
+    return _zone(name if type(name) is str else text("the name of a time zone", name, 100))
+
+
+@lru_cache(maxsize=1024)
+def _zone(name: str) -> str:
+    text("the name of a time zone", name, 100)
     try:
         zones.named(name)
     except ValueError as error:
@@ -119,6 +237,22 @@ def url(value: object) -> str:
     return address
 
 
+def labels(what: str, values: Iterable[object]) -> tuple[str, ...]:
+    """Names that are stored and shown, in the order given."""
+    found = [text(what, value, limits.NAME_LENGTH).strip() for value in flattened(values)]
+    if not found:
+        raise Misuse(f"{what} is missing")
+    return tuple(without_passwords(each.encode(errors="replace").decode()) for each in found)
+
+
+def alert_urls(values: object) -> list[str]:
+    """One string may hold several, as the `alerts` setting does."""
+    urls = [url for value in flattened([values]) for url in text("an alert URL", value).split()]
+    if not urls or not all(re.match(r"[a-z][\w+.-]*://", url, re.IGNORECASE) for url in urls):
+        raise Misuse("alert(to=...) takes Apprise URLs, such as slack://... or mailto://...")  # They are secrets.
+    return urls
+
+
 def addresses(values: Iterable[object]) -> tuple[str, ...]:
     found = names("a mail address", values)
     for address in found:
@@ -131,7 +265,7 @@ def variables(values: dict[str, object]) -> dict[str, str]:
     for name in values:
         if "=" in text("a variable's name", name):
             raise Misuse(f"{name!r} is not a variable's name")
-        if name in RUN_VARIABLES:
+        if is_run_variable(name):
             raise Misuse(f"{name} is set by the scheduler for each run")
     return {name: word(f"the variable {name}", value) for name, value in values.items()}
 

@@ -13,6 +13,7 @@ class Outlets(Struct, frozen=True, kw_only=True, omit_defaults=True):
     appends: bool = False
     mail_always: tuple[str, ...] = ()  # Mailed when there is output.
     mail_on_failure: tuple[str, ...] = ()
+    mail_from: str = ""
     ping_before: tuple[str, ...] = ()
     ping_after: tuple[str, ...] = ()
     ping_on_success: tuple[str, ...] = ()
@@ -22,10 +23,32 @@ class Outlets(Struct, frozen=True, kw_only=True, omit_defaults=True):
     secrets: Secrets = Secrets()  # From its `env` and its URLs.
 
 
+class SourceSpec(Struct, frozen=True):
+    """A dynamic source, as the runner knows it."""
+
+    name: str
+    refresh_seconds: float
+    place: str
+
+
+class DynamicTask(Struct, frozen=True, array_like=True, gc=False):
+    task: Task
+    outlets: Outlets | None
+    recipe: bytes  # What a worker makes its code from. It is a pickle, so it must never be stored.
+
+
+class SourceReading(Struct, frozen=True):
+    """What one call of a dynamic source gave."""
+
+    digests: list[str]  # One for each task, in order. It changes whenever the task or its code does.
+    new: dict[str, DynamicTask]  # By digest, the tasks that the caller did not know.
+
+
 class Release(Struct, frozen=True, kw_only=True):
     id: str  # A digest of `tasks`.
     schedule_digest: str  # The same on every host that has this schedule, whatever `on_host` and `on_every_server` do.
     tasks: tuple[Task, ...]  # In definition order, dormant ones too.
+    dynamic: tuple[SourceSpec, ...] = ()
     outlets: dict[str, Outlets] = {}  # By task id, for the tasks that have any.
     heard: frozenset[str] = frozenset()  # The class names of the events that have a listener.
     unread_sources: tuple[str, ...] = ()  # Dynamic sources that gave no answer. Their stored tasks stay as they are.

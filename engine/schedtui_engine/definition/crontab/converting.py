@@ -61,7 +61,7 @@ def _timing(expression: str) -> list[Call]:
                 call.on(trial)
         except (Misuse, AttributeError):
             continue
-        if clauses.resolve(trial._clauses) == (expression, 0):
+        if clauses.cron_of(trial._clauses) == expression:
             return calls
     return [Call("cron", (expression,))]
 

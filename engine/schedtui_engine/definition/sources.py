@@ -1,0 +1,203 @@
+"""Dynamic sources: functions of the application that make tasks from its data.
+
+One process calls the source, and any other may run its tasks. So each task's calls are pickled as its *recipe*, which
+goes from one of our processes to another and is never stored. All of them have loaded the same schedule.
+"""
+
+import io
+import marshal
+import pickle
+import sys
+from collections.abc import Callable, Container
+from contextlib import suppress
+from types import CellType, FunctionType
+from typing import TYPE_CHECKING, Any
+
+from msgspec import json
+from msgspec.structs import replace
+
+from schedtui_engine.definition.builder import TaskBody, TaskBuilder
+from schedtui_engine.definition.load_errors import located
+from schedtui_engine.definition.loaded import Definition, Loaded
+from schedtui_engine.definition.place import Misuse, Place
+from schedtui_engine.definition.schedule import Schedule, SourceDeclaration, Tasks
+from schedtui_engine.definition.signatures import awaited
+from schedtui_engine.model.record import digest
+from schedtui_engine.model.release import DynamicTask, SourceReading
+from schedtui_engine.model.task import Kind
+from schedtui_engine.timing.slots import Timing
+
+if TYPE_CHECKING:
+    from schedtui_engine.definition.compile import Compiler, Definer, Identity
+
+_KINDS = tuple(Kind)
+
+
+class DynamicSource:
+    def __init__(
+        self,
+        declaration: SourceDeclaration,
+        order: int,
+        schedule: Schedule,
+        new_compiler: "Callable[[float], Compiler]",
+        new_definer: "Callable[[Schedule], Definer]",
+    ) -> None:
+        self.name, self.place = declaration.name, declaration.place
+        self._declaration, self._order, self._schedule = declaration, order, schedule
+        self._new_compiler, self._new_definer = new_compiler, new_definer
+
+    def read(self, now: float, known: Container[str] = ()) -> SourceReading:
+        """Calls the source, and compiles the tasks whose digests are not `known`. Raises only `LoadError`."""
+        try:
+            builders = self._call()
+            compiler, definer = self._new_compiler(now), self._new_definer(self._schedule)
+            identities = compiler.identify(builders)
+        except (Exception, SystemExit) as error:
+            raise located(error, self.place) from None
+        digests, new, packer = [], {}, _Packer(self._declaration.function)
+        for identity in identities:
+            if identity.is_shadowed:
+                continue
+            try:
+                recipe, fingerprint = packer.pack(identity)
+                digests.append(fingerprint)
+                if fingerprint not in known:
+                    task = compiler.task(identity, self._order, self.name)
+                    definer.definition(identity.builder, task.key)  # Refuses now what would fail at each run.
+                    new[fingerprint] = DynamicTask(task, compiler.outlets(identity.builder), recipe)
+            except Exception as error:
+                raise located(error, identity.builder._place) from None
+        return SourceReading(digests, new)
+
+    def definition(self, recipe: bytes) -> Definition:
+        """The code of one task, without a call of the source. Raises only `LoadError`."""
+        try:
+            key, builder = _unpack(recipe)
+            return self._new_definer(self._schedule).definition(builder, key)
+        except Exception as error:
+            raise located(error, self.place) from None
+
+    def _call(self) -> list[TaskBuilder]:
+        schedule, tasks = self._schedule, Tasks(self._declaration.groups)
+        count = len(schedule._tasks)
+        try:
+            self._close_connections()
+            awaited(self._declaration.function, tasks)
+        finally:
+            misplaced, schedule._tasks[count:] = schedule._tasks[count:], []
+            self._close_connections()
+        if misplaced:
+            raise misplaced[0]._place.error("a dynamic source adds its tasks to its argument, not to the schedule")
+        tasks._check_groups()
+        return tasks._tasks
+
+    def _close_connections(self) -> None:
+        for close in self._schedule._housekeeping:
+            close()
+
+
+def with_sources(loaded: Loaded, now: float) -> Loaded:
+    """The schedule with the tasks that its sources give now, for `check` and for tests. Raises only `LoadError`."""
+    release = loaded.release
+    tasks = {task.id: task for task in release.tasks}
+    outlets, definitions, digests = dict(release.outlets), dict(loaded.definitions), [release.id]
+    for source in loaded.sources.values():
+        reading = source.read(now)
+        digests += reading.digests
+        for each in reading.new.values():
+            task = each.task
+            if (rival := tasks.setdefault(task.id, task)) is not task:
+                raise source.place.error(
+                    f"{source.name} and {rival.source} both make a task with the key {task.key!r}; "
+                    "give each a name() of its own"
+                )
+            definitions[task.id] = source.definition(each.recipe)
+            if each.outlets:
+                outlets[task.id] = each.outlets
+    release = replace(release, id=digest("".join(digests)), tasks=tuple(tasks.values()), outlets=outlets)
+    return replace(loaded, release=release, definitions=definitions) if loaded.sources else loaded
+
+
+class _Packer:
+    """Makes the recipes of one reading. What many tasks share is pickled once."""
+
+    def __init__(self, source: Callable[..., object]) -> None:
+        self._targets: dict[int, bytes] = {}  # The builders keep the targets alive, and so their ids distinct.
+        self._timings: dict[Timing, bytes] = {}
+        self._globals = _importable(getattr(source, "__module__", ""))
+
+    def pack(self, identity: "Identity") -> tuple[bytes, str]:
+        """The recipe, and a digest that changes whenever the task or its code would."""
+        builder, timing = identity.builder, identity.timing
+        body, place = builder._body, builder._place
+        if (target := self._targets.get(id(body.target))) is None:
+            target = self._targets[id(body.target)] = self._pickled(body.target)
+        if (when := self._timings.get(timing)) is None:
+            when = self._timings[timing] = digest(json.encode(timing), 8).encode()
+        runs = _KINDS.index(body.kind), target, body.args, body.kwargs
+        calls = builder._values, builder._lists, builder._tables
+        recipe = self._pickled((identity.key, identity.at_boot, place.file, place.line, runs, calls))
+        return recipe, digest(recipe + when, 8)
+
+    def _pickled(self, value: object) -> bytes:
+        try:
+            return pickle.dumps(value)
+        except Exception:  # A class's own `__reduce__` may raise anything.
+            pass
+        file = io.BytesIO()
+        try:
+            _CodePickler(file, self._globals).dump(value)
+        except Exception as error:
+            raise Misuse(
+                f"a dynamic task runs in another process, and one of its arguments cannot be sent there ({error}); "
+                "pass an id, and look the object up in the task"
+            ) from None
+        return file.getvalue()
+
+
+class _CodePickler(pickle.Pickler):
+    """Also sends lambdas and inner functions, and refers to the source's module-level objects by name.
+
+    Such a function sees the globals of its module in the process that runs it. cloudpickle would copy them, which fails
+    for a connection pool.
+    """
+
+    def __init__(self, file: io.BytesIO, module_globals: dict[int, tuple[str, str]]) -> None:
+        super().__init__(file)
+        self._globals = module_globals
+
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) is FunctionType and "<" in value.__code__.co_qualname:
+            cells = [cell.cell_contents for cell in value.__closure__ or ()]
+            names = ("__name__", "__qualname__", "__defaults__", "__kwdefaults__", "__annotations__", "__dict__")
+            code = marshal.dumps(value.__code__, 2)  # Later versions give bytes that depend on reference counts.
+            return _function, (code, value.__globals__["__name__"], cells, {n: getattr(value, n) for n in names})
+        if value is not _function and value is not _global and id(value) in self._globals:
+            return _global, self._globals[id(value)]
+        return NotImplemented
+
+
+def _importable(module: str) -> dict[int, tuple[str, str]]:
+    with suppress(KeyError):
+        return {id(value): (module, name) for name, value in vars(sys.modules[module]).items()}
+    return {}
+
+
+def _global(module: str, name: str) -> object:
+    __import__(module)
+    return vars(sys.modules[module])[name]
+
+
+def _function(code: bytes, module: str, cells: list[object], attributes: dict[str, object]) -> FunctionType:
+    __import__(module)
+    function = FunctionType(marshal.loads(code), vars(sys.modules[module]), closure=tuple(map(CellType, cells)))
+    for name, value in attributes.items():
+        setattr(function, name, value)
+    return function
+
+
+def _unpack(recipe: bytes) -> tuple[str, TaskBuilder]:
+    key, _, file, line, (kind, target, args, kwargs), calls = pickle.loads(recipe)
+    builder = TaskBuilder(Place(file, line), TaskBody(_KINDS[kind], pickle.loads(target), args, kwargs), ())
+    builder._values, builder._lists, builder._tables = calls
+    return key, builder
