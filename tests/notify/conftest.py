@@ -18,15 +18,20 @@ class Request(NamedTuple):
 
 
 class Handler(BaseHTTPRequestHandler):
-    """`/hang` answers only when the server is released, and `/broken` with 500."""
+    """`/hang` answers only when the server is released, and `/broken`, or any path while it is down, with 500."""
 
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        if self.server.down:
+            self.server.refused += 1
+            self.send_error(500)
+            return
         self.server.requests.append(Request(self.command, self.path, body, self.headers["Authorization"]))
         if self.path.startswith("/hang"):
             self.server.released.wait()
         self.send_response(500 if self.path.startswith("/broken") else 200)
         self.end_headers()
+        self.wfile.write(b"OK (not found)" if self.path.startswith("/unknown") else b"OK")
 
     do_POST = do_GET
 
@@ -38,6 +43,7 @@ class Handler(BaseHTTPRequestHandler):
 def web():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.released = [], threading.Event()
+        server.down, server.refused = False, 0
         server.address = f"127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

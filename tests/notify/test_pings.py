@@ -64,3 +64,8 @@ def test_every_recorded_tick_pings_the_heartbeat_whatever_its_tasks_did(site, we
     site.advance(60).run("heartbeat")
     site.write("oops(").advance(60).run("run", code=2)
     assert [each.path for each in web.requests] == ["/beat"] * 2
+
+
+def test_ping_that_healthchecks_ignores_is_a_warning(site, web):
+    site.write(f"""schedule.exec("true").hourly().healthcheck("http://{web.address}/unknown")""").run("run")
+    assert "was ignored: it answered 'OK (not found)'" in site.rows()[0].warning

@@ -32,6 +32,7 @@ class Server(Record, frozen=True, kw_only=True):
     releases: dict[str, Use] = {}
     boot: str = ""  # The boot in which it last ran `@reboot` lines.
     rules: dict[str, bool | int | float] = {}  # Its settings that shape a plan, for those who have only the store.
+    sends_alerts: bool = False
     uid: int | None = None
     load_error: str = ""
     load_failure: tuple[str, float] | None = None  # The file that failed to load, and when it last did.

@@ -166,8 +166,10 @@ class Incident(Record, frozen=True, kw_only=True):
     slot: int
     status: Status | None = None  # How that run ended; None if it only met its lock or is slow.
     failures: int = 0
+    failed_slots: int = 0  # In a row. A slot counts once, however many attempts it has.
     locked_out: int = 0
     alerted_at: float | None = None
+    alerted_failure: bool = False  # If so, its end is announced too.
     alerted_give_up: bool = False
     folded: int = 0  # Alerts held back since then.
 

@@ -84,6 +84,7 @@ class Task(Record, frozen=True, kw_only=True):
     uses: tuple[Resource, ...] = ()
     done_by: Deadline | None = None
     alert_after: int = 1
+    has_own_alerts: bool = False  # Its URLs are in the release, since they are secrets.
     tags: tuple[str, ...] = ()
     params: tuple[Param, ...] = ()
     named: bool = False  # Its name was given, and is not its command.

@@ -1,4 +1,4 @@
-"""What is sent to whom. Every method returns at once."""
+"""Pings and mail, and the one alert that cannot be stored. Every method but `finish` returns at once."""
 
 import os
 import time
@@ -15,44 +15,34 @@ from schedtui_engine.model.ledger import DONE, Row
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Outlets
 from schedtui_engine.model.task import Task
-from schedtui_engine.notify.courier import Courier
-from schedtui_engine.notify.transports import NotDelivered, mail, notify, ping
+from schedtui_engine.notify import messages
+from schedtui_engine.notify.delivery_queue import DeliveryQueue
+from schedtui_engine.notify.transports import FINISH_SECONDS, attempt, mail, ping, send_alert
 from schedtui_engine.planning.alerts import FOLD_SECONDS
-from schedtui_engine.text.masking import without_passwords
+from schedtui_engine.text.masking import masked
 from schedtui_engine.text.sanitising import one_line, output_text
 from schedtui_engine.timing.moments import iso
 
 Warn = Callable[[Row, str], None]
 
-_FINISH_SECONDS = 25
-_ALERT_OUTPUT = 1500  # Characters: chat services cut longer messages.
 _HEALTHCHECK_BODY = 10_000  # Bytes: it keeps only the first so many.
 
 
 class Notifier:
     def __init__(self, settings: Settings, report: Callable[[str], None]) -> None:
         self._settings, self._report = settings, report
-        self._urgent, self._routine = Courier(), Courier()
+        self._urgent, self._routine = DeliveryQueue(), DeliveryQueue()
 
     def heartbeat(self) -> None:
         if url := self._settings.heartbeat_url:
             self._urgent.send(url, partial(_deliver, self._report, ping, url))
 
     def alert(self, alert: Alert, task: Task | None = None, output: str = "") -> None:
-        if not self._settings.alerts:
-            return
-        end = output_text(output, colour=False)[-_ALERT_OUTPUT:].strip() if task and task.stores_output else ""
-        parts = (
-            task.description if task else "",
-            "" if alert.detail.strip()[-200:] in end else output_text(alert.detail, colour=False),
-            f"End of its output:\n{end}" if end else "",
-            f"{alert.folded} more like this since the last alert." if alert.folded else "",
-            f"On {self._settings.host}." + (f" More: schedtui logs {alert.run_id}" if alert.run_id else ""),
-        )
-        title = one_line(f"[{self._settings.environment}] {alert.headline}")
-        body = without_passwords("\n\n".join(filter(None, parts)))
+        """Sends at once, and only once. Every alert that can be stored goes through the outbox."""
+        output = masked(output) if task and task.stores_output else ""
+        message = messages.of_alert(alert, task, output, self._settings.environment, self._settings.host, alert.at)
         for url in self._settings.alerts:
-            self._urgent.send(url, partial(_deliver, self._report, notify, url, title, body))
+            self._urgent.send(url, partial(_deliver, self._report, send_alert, url, message))
 
     def store_is_away(self, error: StoreError) -> None:
         """Folded by a file's age, since cron starts a new process each minute and the store cannot remember."""
@@ -78,43 +68,34 @@ class Notifier:
             self._for_run(row, warn, ping, _healthcheck(url, "start", row), b"")
 
     def run_ended(self, row: Row, task: Task, outlets: Outlets, output: str, warn: Warn) -> None:
-        attempt, done = row.attempts[-1], row.status in DONE
-        text = output_text(output or attempt.error, colour=False)
+        last, done = row.attempts[-1], row.status in DONE
+        text = masked(output_text(output or last.error, colour=False))
         for url in outlets.ping_after + (outlets.ping_on_success if done else outlets.ping_on_failure):
             self._for_run(row, warn, ping, url)
         # An interrupted run can have exited with 0, which healthchecks would take for a success.
-        signal = "0" if done else str(attempt.exit_code or "fail")
-        body = (
-            without_passwords(text if task.stores_output else "")
-            .encode()[-_HEALTHCHECK_BODY:]
-            .decode(errors="ignore")
-            .encode()
-        )
+        signal = "0" if done else str(last.exit_code or "fail")
+        body = text.encode()[-_HEALTHCHECK_BODY:].decode(errors="ignore").encode() if task.stores_output else b""
         for url in outlets.healthchecks:
             self._for_run(row, warn, ping, _healthcheck(url, signal, row), body)
         recipients = (outlets.mail_always if output else ()) + (() if done else outlets.mail_on_failure)
         if recipients:
-            subject = one_line(f"{row.task} {row.status} for {iso(row.slot)} on {attempt.host}")
+            subject = one_line(f"{row.task} {row.status} for {iso(row.slot)} on {last.host}")
             arguments = (self._settings.mail, list(dict.fromkeys(recipients)), subject, text or "There was no output.")
             self._routine.send("mail", partial(_deliver, partial(warn, row), mail, *arguments))
 
     def finish(self) -> None:
-        give_up = time.monotonic() + _FINISH_SECONDS
-        for courier in (self._urgent, self._routine):
-            if not courier.finish(max(give_up - time.monotonic(), 0)):
-                self._report(f"some alerts, pings or mail were still not delivered after {_FINISH_SECONDS} seconds")
+        give_up = time.monotonic() + FINISH_SECONDS
+        for queue in (self._urgent, self._routine):
+            if not queue.finish(max(give_up - time.monotonic(), 0)):
+                self._report(f"some alerts, pings or mail were still not delivered after {FINISH_SECONDS} seconds")
 
     def _for_run(self, row: Row, warn: Warn, transport: Callable[..., None], *arguments: Any) -> None:
         self._routine.send(row.task_id, partial(_deliver, partial(warn, row), transport, *arguments))
 
 
 def _deliver(report: Callable[[str], None], transport: Callable[..., None], *arguments: Any) -> None:
-    try:
-        transport(*arguments)
-    except NotDelivered as error:
-        report(str(error))
-    except Exception as error:
-        report(f"a {transport.__name__} failed with {type(error).__name__}")  # Its own words could quote the URL.
+    if error := attempt(transport, *arguments):
+        report(error)
 
 
 def _healthcheck(url: str, signal: str, row: Row) -> str:

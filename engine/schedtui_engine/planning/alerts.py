@@ -1,10 +1,14 @@
 """What someone must be told, and when a repeat is folded into the next alert."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from schedtui_engine.model.alert import Alert, Topic, new_alert
-from schedtui_engine.model.ledger import LOCKED_OUT_AFTER, Incident, Row, Status
-from schedtui_engine.timing.moments import iso
+from schedtui_engine.model.ledger import DONE, FAILURES, LOCKED_OUT_AFTER, Incident, Row, Status
+from schedtui_engine.model.task import Task
+from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.moments import iso, span
 
 FOLD_SECONDS = 3600
 
@@ -30,21 +34,45 @@ def failure_in_words(row: Row) -> str:
     return ", ".join(words)
 
 
-def after_failure(incident: Incident | None, row: Row, now: float) -> tuple[Incident, Alert | None]:
+def after_attempt(
+    incident: Incident | None, row: Row, task: Task | None, now: float
+) -> tuple[Incident | None, Alert | None]:
+    """The task's incident once an attempt of `row` has ended. It is None when there is none, or it is over."""
+    if row.status in FAILURES:
+        return after_failure(incident, row, now, task.alert_after if task else 1)
+    if incident and row.status in DONE and is_over(incident, row):
+        return None, all_clear(incident, row, now)
+    return incident, None
+
+
+def after_failure(
+    incident: Incident | None, row: Row, now: float, alert_after: int = 1
+) -> tuple[Incident, Alert | None]:
+    """With `retry`, a slot fails at its last attempt. With replays alone, which are minutes apart, at its first.
+
+    A slot that is given up needs an operator, so it is announced however few have failed before it.
+    """
     incident = incident or Incident(id=row.task_id, run_id=row.id, slot=row.slot)
+    retries = row.retry_wait is not None
+    slot_failed = not row.owed if retries else len(row.attempts) <= 1
     incident = replace(
-        incident, run_id=row.id, slot=row.slot, status=row.status, failures=incident.failures + 1, locked_out=0
+        incident,
+        run_id=row.id,
+        slot=row.slot,
+        status=row.status,
+        failures=incident.failures + 1,
+        failed_slots=incident.failed_slots + slot_failed,
+        locked_out=0,
     )
-    if row.owed and len(row.attempts) > 1 and row.status is not Status.LOST:
+    is_news = not row.owed or (not retries and (slot_failed or row.status is Status.LOST))
+    if not row.given_up and (not is_news or max(incident.failed_slots, 1) < alert_after):
         return incident, None
-    alert = new_alert(
-        now,
-        Topic.GIVEN_UP if row.given_up else Topic.FAILURE,
-        f"{row.task} {failure_in_words(row)}",
-        row.last.error if row.last else "",
-        row,
-    )
-    return _fold(incident, alert, now, row.given_up)
+    headline = f"{row.task} {failure_in_words(row)}"
+    if alert_after > 1 and incident.failed_slots > 1:
+        headline += f", {incident.failed_slots} slots in a row"
+    error, summary = (row.last.error, row.last.summary) if row.last else ("", "")
+    alert = new_alert(now, Topic.GIVEN_UP if row.given_up else Topic.FAILURE, headline, error, row)
+    return _fold(incident, replace(alert, summary=summary), now)
 
 
 def after_lockout(incident: Incident | None, row: Row, now: float) -> tuple[Incident, Alert | None]:
@@ -53,13 +81,13 @@ def after_lockout(incident: Incident | None, row: Row, now: float) -> tuple[Inci
     if incident.locked_out < LOCKED_OUT_AFTER:
         return incident, None
     headline = f"{row.task} met its overlap lock {incident.locked_out} times running"
-    return _fold(incident, new_alert(now, Topic.DELAY, headline, row.reason_text, row), now, give_up=False)
+    return _fold(incident, new_alert(now, Topic.DELAY, headline, row.reason_text, row), now)
 
 
 def after_delay(incident: Incident | None, row: Row, now: float, headline: str) -> tuple[Incident, Alert | None]:
-    """For a run that goes on too long. It has not failed, so the trouble only folds the alerts."""
+    """For a run that goes on too long. It has not failed, so the incident only folds the alerts."""
     incident = incident or Incident(id=row.task_id, run_id=row.id, slot=row.slot)
-    return _fold(incident, new_alert(now, Topic.DELAY, headline, row=row), now, give_up=False)
+    return _fold(incident, new_alert(now, Topic.DELAY, headline, row=row), now)
 
 
 def is_over(incident: Incident, row: Row) -> bool:
@@ -67,8 +95,37 @@ def is_over(incident: Incident, row: Row) -> bool:
     return incident.status is None or row.slot >= incident.slot
 
 
-def _fold(incident: Incident, alert: Alert, now: float, give_up: bool) -> tuple[Incident, Alert | None]:
+def all_clear(incident: Incident, row: Row, now: float) -> Alert | None:
+    """For an incident that `row` has ended. Only those who heard of a failure hear of its end."""
+    if not incident.alerted_failure:
+        return None
+    ending = "was resolved" if row.status is Status.RESOLVED else "succeeded"
+    detail = row.reason_text if row.status is Status.RESOLVED else f"After {counted(incident.failures, 'failure')}."
+    return new_alert(now, Topic.ALL_CLEAR, f"{row.task} is well again: it {ending} for {iso(row.slot)}", detail, row)
+
+
+def undelivered(alerts: Iterable[Alert], now: float) -> list[str]:
+    """A sentence for each URL at which a delivery has failed."""
+    failing: dict[str, list[Alert]] = {}
+    for alert in alerts:
+        for url_digest, delivery in alert.deliveries.items():
+            if delivery.error:
+                failing.setdefault(url_digest, []).append(alert)
+    return [
+        f"{counted(len(stuck), 'alert')} cannot be delivered, the oldest from {span(max(now - stuck[0].at, 0))} ago: "
+        f"{stuck[0].delivery(url_digest).error}"
+        for url_digest, stuck in failing.items()
+    ]
+
+
+def _fold(incident: Incident, alert: Alert, now: float) -> tuple[Incident, Alert | None]:
+    """Within the hour, only worse news gets through: a failure after a delay, or a give-up after either."""
+    gives_up, fails = alert.topic is Topic.GIVEN_UP, alert.topic is not Topic.DELAY
     recent = incident.alerted_at is not None and abs(now - incident.alerted_at) < FOLD_SECONDS
-    if recent and (incident.alerted_give_up or not give_up):
+    is_worse = (gives_up and not incident.alerted_give_up) or (fails and not incident.alerted_failure)
+    if recent and not is_worse:
         return replace(incident, folded=incident.folded + 1), None
-    return replace(incident, alerted_at=now, alerted_give_up=give_up, folded=0), replace(alert, folded=incident.folded)
+    alerted = replace(
+        incident, alerted_at=now, alerted_failure=incident.alerted_failure or fails, alerted_give_up=gives_up, folded=0
+    )
+    return alerted, replace(alert, folded=incident.folded)

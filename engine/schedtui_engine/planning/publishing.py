@@ -51,6 +51,7 @@ def record_use(draft: Draft) -> None:
         schedule_path=draft.settings.schedule,
         schedule_digest=draft.deployment.release.schedule_digest,
         rules=draft.settings.rules,
+        sends_alerts=bool(draft.settings.alerts),
         uid=draft.snapshot.uid,
         load_error=load_error,
         load_failure=load_failure,

@@ -1,4 +1,4 @@
-"""Deliveries that may be slow, kept off the threads that run tasks."""
+"""Makes pings and mail on threads of their own, since they may be slow."""
 
 import threading
 from collections import deque
@@ -8,7 +8,7 @@ _MOST_THREADS = 16
 _MOST_WAITING = 10_000
 
 
-class Courier:
+class DeliveryQueue:
     """Deliveries on one route keep their order. A route that hangs holds up no other."""
 
     def __init__(self) -> None:

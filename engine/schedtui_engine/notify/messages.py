@@ -1,0 +1,104 @@
+"""Words alerts as a message, and fits it to the service that will carry it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from schedtui_engine.model.alert import Alert, Topic
+from schedtui_engine.model.task import Task
+from schedtui_engine.text.counting import counted
+from schedtui_engine.text.sanitising import one_line, output_text
+from schedtui_engine.timing.moments import iso
+
+OUTPUT_LENGTH = 1500
+
+_LATE_AFTER = 120  # Seconds.
+_ROOM_FOR_FOOTER = 400  # A message with less room than this keeps only what went wrong.
+_TOPICS = {
+    Topic.RESTORE: "about a restore",
+    Topic.GIVEN_UP: "given up",
+    Topic.DEADLINE: "past a deadline",
+    Topic.FAILURE: "failed",
+    Topic.DELAY: "delayed",
+    Topic.OUTAGE: "about an outage",
+    Topic.SERVER: "about a server",
+    Topic.DEPLOY: "about a deploy",
+    Topic.ALL_CLEAR: "well again",
+}
+
+
+class Message(Struct, frozen=True, kw_only=True):
+    title: str
+    text: str
+    description: str = ""
+    footer: str = ""
+    is_list: bool = False  # A list has its most urgent lines first, so it keeps its start. Other text keeps its end.
+    is_good_news: bool = False
+
+    def fitted(self, title_limit: int, limit: int) -> tuple[str, str]:
+        """The title and the body, with at most `limit` bytes between them."""
+        title = _start_of(self.title, min(title_limit, limit * 2 // 3))
+        room = limit - _size(title)
+        if _size(whole := _paragraphs(self.description, self.text, self.footer)) <= room:
+            return title, whole
+        footer = self.footer if room >= _ROOM_FOR_FOOTER + _size(self.footer) or not self.text else ""
+        text = (_start_of if self.is_list else _end_of)(self.text, room - _size(footer) - 2)
+        return title, _start_of(_paragraphs(text, footer), room)
+
+
+def of_alert(alert: Alert, task: Task | None, output: str, environment: str, host: str, now: float) -> Message:
+    """`host` is the sender, and is named when the alert has no host of its own."""
+    end = output_text(output, colour=False)[-OUTPUT_LENGTH:].strip()
+    detail = output_text(alert.detail, colour=False).strip()
+    when = f", at {iso(int(alert.at))}" if now - alert.at > _LATE_AFTER else ""
+    return Message(
+        title=one_line(f"[{environment}] {alert.headline}"),
+        description=task.description if task else "",
+        text=_paragraphs(f"End of its output:\n{end}" if end else "", "" if detail[-200:] in end else detail),
+        footer=_paragraphs(
+            f"{alert.folded} more like this since the last alert." if alert.folded else "",
+            f"On {alert.host or host}{when}." + (f" More: schedtui logs {alert.run_id}" if alert.run_id else ""),
+        ),
+        is_good_news=alert.topic is Topic.ALL_CLEAR,
+    )
+
+
+def of_many(alerts: Sequence[Alert], environment: str) -> Message:
+    """Tasks to which the same thing happened share a line."""
+    counts = Counter(alert.topic for alert in alerts)
+    tasks: dict[tuple[str, str], list[str]] = {}
+    for alert in alerts:
+        task = alert.task if alert.headline.startswith(f"{alert.task} ") else ""
+        cause = output_text(alert.summary, colour=False)
+        tasks.setdefault((alert.headline.removeprefix(task).lstrip(), cause), []).extend(filter(None, [task]))
+    lines = []
+    for (event, cause), names in tasks.items():
+        who = counted(len(names), "task") if len(names) > 1 else "".join(names)
+        listed = f": {', '.join(names)}" if len(names) > 1 else ""
+        lines.append(one_line(f"{who} {event}{f' ({cause})' if cause else ''}{listed}".lstrip()))
+    tally = ", ".join(f"{counts[topic]:,} {_TOPICS[topic]}" for topic in Topic if counts[topic])
+    return Message(
+        title=f"[{environment}] {counted(len(alerts), 'alert')}: {tally}",
+        text="\n".join(lines),
+        footer=f"From {iso(int(min(alert.at for alert in alerts)))} on. More: schedtui status",
+        is_list=True,
+        is_good_news=counts.keys() == {Topic.ALL_CLEAR},
+    )
+
+
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def _size(text: str) -> int:
+    """In bytes, which some services count. The others count fewer."""
+    return len(text.encode())
+
+
+def _start_of(text: str, size: int) -> str:
+    return text if _size(text) <= size else text.encode()[: max(size - 3, 0)].decode(errors="ignore") + "..."
+
+
+def _end_of(text: str, size: int) -> str:
+    return text if _size(text) <= max(size, 0) else "..." + text.encode()[-max(size - 3, 1) :].decode(errors="ignore")
