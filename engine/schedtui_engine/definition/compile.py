@@ -225,6 +225,7 @@ class Compiler:
             renamed_from=self._names(lists.get("renamed_from", ())),
             uses=tuple(Resource(*each) for each in sorted({each[:2] for each in lists.get("uses", ())})),
             conditional=not _FILTERS.isdisjoint(lists),
+            has_own_alerts="alerts" in lists,
             has_before="before" in lists,
             has_after=not _AFTER.isdisjoint(lists),
         )

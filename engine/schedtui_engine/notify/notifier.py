@@ -80,7 +80,8 @@ class Notifier:
         recipients = (outlets.mail_always if output else ()) + (() if done else outlets.mail_on_failure)
         if recipients:
             subject = one_line(f"{row.task} {row.status} for {iso(row.slot)} on {last.host}")
-            arguments = (self._settings.mail, list(dict.fromkeys(recipients)), subject, text or "There was no output.")
+            text = text or "There was no output."
+            arguments = (self._settings.mail, list(dict.fromkeys(recipients)), subject, text, outlets.mail_from)
             self._routine.send("mail", partial(_deliver, partial(warn, row), mail, *arguments))
 
     def finish(self) -> None:
