@@ -4,18 +4,17 @@ import click
 
 from schedtui.cli.arguments import operator_with_schedule, say_none
 from schedtui.cli.declaring import command
-from schedtui.cli.documents import Document, print_json
+from schedtui.cli.documents import print_json
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.table import TableColumn, print_table
 from schedtui.cli.terminal import hint, say
 from schedtui.cli.wording import moment
+from schedtui.presentation.forecasts import dry_run_info
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.operations.queries.dry_run import dry_run as make_plan
-from schedtui_engine.operations.queries.dry_run import held_by_slot
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.text.counting import counted
-from schedtui_engine.timing.moments import iso
 
 only_option = click.option("--only", default="", metavar="TEXT", help="Only tasks with TEXT in their name or command.")
 force_option = click.option("--force", is_flag=True, help="Also slots that are only late, which a tick would run.")
@@ -31,36 +30,12 @@ def dry_run(invocation: Invocation, only: str, force: bool) -> None:
     """
     operator = operator_with_schedule(invocation)
     view = overview(operator)
-    plan = make_plan(operator, view, only=only, force=force)
     if invocation.json:
-        print_json(_document(view, plan))
+        print_json(dry_run_info(operator, view, only=only, force=force))
     elif not view.tasks:
         say_none(operator, "No server has published a task yet.")
     else:
-        _show(view, plan, only)
-
-
-def _document(view: Overview, plan: Plan) -> Document:
-    def slot_of(row: Row) -> Document:
-        return {"task": row.task, "key": row.key, "slot": iso(row.slot)}
-
-    return {
-        "replays": [
-            slot_of(row)
-            | {
-                "attempt": len(row.attempts) + 1,
-                "reason": row.reason_text,
-                "conditional": view.by_id[row.task_id].conditional,
-            }
-            for row in plan.catch_up.replays
-        ],
-        "held": [
-            slot_of(held.row)
-            | {"through": iso(held.row.through), "count": held.row.count, "reason": held.reason.words()}
-            for held in held_by_slot(plan)
-        ],
-        "remaining": plan.catch_up.remaining,
-    }
+        _show(view, make_plan(operator, view, only=only, force=force), only)
 
 
 def nothing_to_replay(only: str) -> str:
