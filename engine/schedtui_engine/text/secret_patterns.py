@@ -17,6 +17,7 @@ _NAME_HINTS = ("key", "token", "secret", "pass", "pwd", "credential")
 _HINTS = (*_NAME_HINTS, "://", "bearer", "authorization", " -", "'-")
 _NAME_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _LONGEST_NAME = 80
+_LONGEST_REREAD = 500
 
 
 def _words(text: str) -> frozenset[str]:
@@ -102,21 +103,21 @@ def may_start_secret(line: str) -> bool:
 def find_secrets(text: str) -> list[Span]:
     """In no order. Plain searches find the few places where a pattern is worth trying, which keeps output cheap."""
     lowered = text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()
-    found: list[Span | None] = []
+    found: list[Span] = []
     for hint in _NAME_HINTS:
         if hint in lowered:
-            found += (_assigned(text, end) for end in _ends(lowered, hint))
+            found += _following(text, lowered, hint, _ASSIGNMENT, _assigned)
     for hint, pattern in _IN_HEADERS.items():
         if hint in lowered:
-            found += _following(text, lowered, hint, pattern)
+            found += _following(text, lowered, hint, pattern, _literal)
     if "-" in text:
         for hint, pattern in _IN_COMMANDS.items():
             if hint in text:
-                found += _following(text, text, hint, pattern)
+                found += _following(text, text, hint, pattern, _literal)
     if "://" in text:
         for pattern in _IN_URLS:
-            found += _following(text, text, "://", pattern)
-    return [span for span in found if span] if found else []
+            found += _following(text, text, "://", pattern, _literal)
+    return found
 
 
 @lru_cache(4096)
@@ -141,21 +142,25 @@ def _meaning(name: str) -> _Says:
     return _Says.PROBABLY if words in (["pass"], ["pwd"], ["dbpass"], ["pgpass"]) else _Says.NOTHING
 
 
-def _ends(text: str, hint: str) -> Iterator[int]:
-    end = 0
-    while (start := text.find(hint, end)) >= 0:
-        yield (end := start + len(hint))
+def _following(
+    text: str, searched: str, hint: str, pattern: str, judge: Callable[[re.Match[str]], Span | None]
+) -> Iterator[Span]:
+    """The secrets that `pattern` finds just after each `hint`. `searched` is `text`, perhaps in lower case."""
+    match, end = _compiled(pattern).match, 0
+    while (start := searched.find(hint, end)) >= 0:
+        end = start + len(hint)
+        if found := match(text, end):
+            if span := judge(found):
+                yield span
+            if found.end() - found.start("value") > _LONGEST_REREAD:
+                end = found.end()  # Or one long word full of hints would be read once for each.
 
 
-def _following(text: str, searched: str, hint: str, pattern: str) -> Iterator[Span | None]:
-    match = _compiled(pattern).match
-    return (_literal(found) for end in _ends(searched, hint) if (found := match(text, end)))
-
-
-def _assigned(text: str, hint_end: int) -> Span | None:
+def _assigned(found: re.Match[str]) -> Span | None:
     """The value in `NAME=x`, `--name x`, `"name": "x"` and their like, if the name is a secret's."""
-    if not (found := _compiled(_ASSIGNMENT).match(text, hint_end)) or not (span := _literal(found)):
+    if not (span := _literal(found)):
         return None
+    text, hint_end = found.string, found.start()
     before = text[max(hint_end - _LONGEST_NAME, 0) : found.start("sign")]
     lead = before.rstrip(_NAME_LETTERS)
     name, sign, value = before[len(lead) :], found["sign"], text[span[0] : span[1]]
