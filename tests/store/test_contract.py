@@ -129,8 +129,8 @@ def test_rivals_lose_no_update_and_see_no_half_commit(any_state, store, connecti
 
 CLAIMANT = """
 import sys
-from schedtui_engine.model.changes import Changes
-from schedtui_engine.model.outage import Outage
+from schedtui_engine.model.record import Changes
+from schedtui_engine.model.fleet import Outage
 from schedtui_engine.store.contract import Conflict
 from schedtui_engine.store.opening import open_store
 import schedtui_engine.store.sql.schema

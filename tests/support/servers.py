@@ -209,6 +209,16 @@ class PostgresServer(Server):
             cursor = connection.execute(statement, values or None)
             return cursor.fetchall() if cursor.description else []
 
+    def dump(self, prefix):
+        return self._client("pg_dump", "--format=custom", f"--table={prefix}*")
+
+    def restore(self, dump):
+        self._client("pg_restore", "--clean", "--if-exists", "--single-transaction", given=dump)
+
+    def _client(self, name, *options, given=b""):
+        command = [program("postgres").resolve().with_name(name), f"--dbname={self.url}", *options]
+        return subprocess.run(command, input=given, stdout=subprocess.PIPE, check=True).stdout
+
     def _install(self):
         (self.folder / "password").write_text(PASSWORD)
         (self.folder / "password").chmod(0o644)
@@ -273,6 +283,17 @@ class MysqlServer(Server):
             cursor = connection.cursor()
             cursor.execute(statement, values or None)
             return list(cursor.fetchall())
+
+    def dump(self, prefix):
+        tables = [name for (name,) in self.sql("SHOW TABLES") if name.startswith(prefix)]
+        return self._client("mariadb-dump", "--single-transaction", "app", *tables)
+
+    def restore(self, dump):
+        self._client("mariadb", "app", given=dump)
+
+    def _client(self, name, *options, given=b""):
+        command = [program(name), "--no-defaults", "-h127.0.0.1", f"-P{self.port}", "-uapp", f"-p{PASSWORD}", *options]
+        return subprocess.run(command, input=given, stdout=subprocess.PIPE, check=True).stdout
 
     def _install(self):
         self._run(program("mariadb-install-db"), *self._SMALL, f"--datadir={self.folder}/data", "--skip-test-db")

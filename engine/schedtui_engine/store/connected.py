@@ -37,6 +37,7 @@ class ConnectedStore(Store):
         self._mutex = threading.Lock()
         self._connected = False
         self._used_at = 0.0
+        self._identity = ""  # As of the latest `_fetch`.
         self._outage: StoreUnavailable | None = None
 
     @abstractmethod
@@ -89,7 +90,7 @@ class ConnectedStore(Store):
             now, found = self._call(self._fetch, batch, repeatable=True)
             for query, bodies in zip(batch, found, strict=True):
                 answers[query] = self._decode(query.kind, bodies)
-        return Reading(self._clock.now() if self._clock else now, answers)
+        return Reading(self._clock.now() if self._clock else now, answers, self._identity)
 
     def commit(self, changes: Changes) -> None:
         if changes and self.mode is Mode.READ:

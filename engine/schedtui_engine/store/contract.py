@@ -49,10 +49,14 @@ def under(kind: type[R], index: str, prefix: str, *, reverse: bool = False, limi
 
 
 class Reading:
-    """The answers to one read, and the store's clock at that moment."""
+    """The answers to one read, with the store's clock and identity at that moment.
 
-    def __init__(self, now: float, answers: dict[Query[Any], list[Any]]) -> None:
+    The identity changes when a database is restored from a dump. It is empty on SQLite and Redis, which have none.
+    """
+
+    def __init__(self, now: float, answers: dict[Query[Any], list[Any]], identity: str = "") -> None:
         self.now = now
+        self.identity = identity
         self._answers = answers
 
     def __getitem__(self, query: Query[R]) -> list[R]:

@@ -1,5 +1,6 @@
 """The store on MySQL and MariaDB."""
 
+import os
 import ssl
 from typing import Any
 
@@ -10,8 +11,10 @@ from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.store.connected import PATIENCE
 from schedtui_engine.store.contract import Conflict
+from schedtui_engine.store.format import Mode
 from schedtui_engine.store.sql.server import ABANDONED_AFTER, SqlServerStore
 from schedtui_engine.store.sql.statements import Syntax
+from schedtui_engine.store.sql.store import Fetched
 
 _SESSION = "SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1"
 _CONFLICTS = (ER.DUP_ENTRY, ER.LOCK_DEADLOCK, ER.CHECKREAD)
@@ -29,7 +32,6 @@ _SSL_MODES = ("DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY
 class MysqlStore(SqlServerStore):
     driver_errors = (pymysql.Error, OSError, UnicodeError)
     syntax = Syntax(paramstyle="format", quote="`", among="id IN :ids", arm="({})")
-    clock_sql = "CAST(UNIX_TIMESTAMP(NOW(6)) AS CHAR)"
     begin = (f"SET wait_timeout = {ABANDONED_AFTER}", "BEGIN")
     after_end = ("SET wait_timeout = DEFAULT",)
 
@@ -76,6 +78,23 @@ class MysqlStore(SqlServerStore):
         context.check_hostname = mode == "VERIFY_IDENTITY"
         context.verify_mode = ssl.CERT_NONE if mode == "REQUIRED" else ssl.CERT_REQUIRED
         return {"ssl": context}
+
+    def _clock_and_identity(self) -> str:
+        identity = f"(SELECT CAST(MAX(identity) AS SIGNED) FROM {self._quoted('format')})"
+        return f"CONCAT_WS(' ', UNIX_TIMESTAMP(NOW(6)), {identity})"
+
+    def _select(self, arms: list[str], values: list[object]) -> tuple[float, list[Fetched]]:
+        """The identity is an odd number of eight digits in a FLOAT column.
+
+        MySQL's own table ids change with every ALTER and OPTIMIZE, and differ on a replica. This number survives
+        those, but a dump prints only six digits of a FLOAT, so a restore leaves it even. A writer then draws a new one.
+        """
+        found = super()._select(arms, values)
+        if self.mode is Mode.READ or not self._identity or int(self._identity) % 2:
+            return found
+        drawn = 10_000_001 + 2 * (int.from_bytes(os.urandom(4)) % 3_000_000)
+        self._cursor.execute(f"UPDATE {self._quoted('format')} SET identity = %s WHERE identity %% 2 = 0", (drawn,))
+        return super()._select(arms, values)
 
     def _id_list(self, ids: list[str]) -> object:
         return ids or [None]

@@ -51,7 +51,6 @@ def _with_patience(steps: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
 class PostgresStore(SqlServerStore):
     driver_errors = (psycopg.Error, UnicodeError)
     syntax = Syntax(paramstyle="format", quote='"', among="id = ANY(:ids)", arm="({})")
-    clock_sql = "extract(epoch FROM clock_timestamp())::text"
     begin = (
         "BEGIN ISOLATION LEVEL READ COMMITTED",
         f"SET LOCAL idle_in_transaction_session_timeout = {ABANDONED_AFTER * 1000}",
@@ -70,6 +69,12 @@ class PostgresStore(SqlServerStore):
         }
         target = psycopg.conninfo.make_conninfo(**options)
         return _Connection.connect(target, autocommit=True, cursor_factory=psycopg.ClientCursor, prepare_threshold=None)
+
+    def _clock_and_identity(self) -> str:
+        """A restore makes each table anew, with a new number. Another cluster may happen to give it the same one."""
+        table = f"(SELECT tableoid FROM {self._quoted('format')} LIMIT 1)"
+        cluster = "(pg_control_system()).system_identifier"
+        return f"concat(extract(epoch FROM clock_timestamp()), ' ', {cluster}, '-', {table})"
 
     def _id_list(self, ids: list[str]) -> object:
         return ids

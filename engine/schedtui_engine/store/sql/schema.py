@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import VARBINARY, BigInteger, Column, Index, MetaData, Table, Text, make_url, quoted_name
+from sqlalchemy import VARBINARY, BigInteger, Column, Float, Index, MetaData, Table, Text, make_url, quoted_name
 from sqlalchemy.dialects.mysql import LONGTEXT
 from sqlalchemy.schema import CreateIndex, CreateTable
 
@@ -29,6 +29,8 @@ def definitions(database: str, prefix: str) -> Iterator[str]:
             Column("body", _BODY, nullable=False),
             mysql_engine="InnoDB",
         )
+        if kind is Format and database == "mysql":
+            table.append_column(Column("identity", Float, nullable=False, server_default="0"))
         yield str(CreateTable(table, if_not_exists=True).compile(dialect=dialect))
         for name in kind.INDEXES:
             index = Index(quoted_name(f"{table.name}_{name}", quote=True), table.c[name])

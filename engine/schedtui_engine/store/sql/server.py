@@ -22,7 +22,6 @@ _BATCH_SIZE = 256 * 1024  # Characters of SQL, well below any server's limit on 
 
 class SqlServerStore(SqlStore):
     shared = True
-    clock_sql: str  # Seconds since 1970, as text.
     begin: tuple[str, ...]
     after_end: tuple[str, ...] = ()
 
@@ -34,6 +33,10 @@ class SqlServerStore(SqlStore):
     @abstractmethod
     def _dial(self) -> Any:
         """A DBAPI connection in autocommit, whose cursors take several statements at once."""
+
+    @abstractmethod
+    def _clock_and_identity(self) -> str:
+        """SQL for one text: the seconds since 1970, a space, and the identity."""
 
     @abstractmethod
     def _is_conflict(self, error: Exception) -> bool: ...
@@ -62,9 +65,14 @@ class SqlServerStore(SqlStore):
 
     def _select(self, arms: list[str], values: list[object]) -> tuple[float, list[Fetched]]:
         # The clock comes last, where PostgreSQL has already settled the type of each column.
-        self._cursor.execute(" UNION ALL ".join([*arms, f"SELECT -1, NULL, {self.clock_sql}"]), values)
+        self._cursor.execute(" UNION ALL ".join([*arms, f"SELECT -1, NULL, {self._clock_and_identity()}"]), values)
         rows = self._cursor.fetchall()
-        return next(float(row[2]) for row in reversed(rows) if row[0] < 0), [row for row in rows if row[0] >= 0]
+        now, _, self._identity = next(row[2] for row in reversed(rows) if row[0] < 0).partition(" ")
+        return float(now), [row for row in rows if row[0] >= 0]
+
+    def _quoted(self, table: str) -> str:
+        quote = self.syntax.quote
+        return quote + (self.prefix + table).replace(quote, quote * 2).replace("%", "%%") + quote
 
     def _apply(self, changes: Changes) -> None:
         writes = sorted(changes, key=attrgetter("kind.TABLE", "id"))  # One order for all spares them deadlocks.
