@@ -1,6 +1,5 @@
 """TASK and RUN_ID arguments: finding what they name, and completing them in a shell."""
 
-import re
 from contextlib import closing, suppress
 
 import click
@@ -11,21 +10,16 @@ from schedtui_engine.base.errors import SchedtuiError
 from schedtui_engine.operations.actions.servers import publish
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.blank import BlankStore
-from schedtui_engine.operations.queries.lookup import UnknownTask, tasks_called
+from schedtui_engine.operations.queries.lookup import UnknownTask, overview_of, tasks_called
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.text.sanitising import one_line
 
 
-def is_run_id(text: str) -> bool:
-    """Also one that is cut short or mistyped at its end, for which the nearest ids are then suggested."""
-    return re.fullmatch(r"[0-9a-f]{12}-[-0-9a-z]*", text) is not None
-
-
 def operator_knowing(invocation: Invocation, task: str, *, writes: bool = False) -> tuple[Operator, Overview]:
-    """An operator whose tasks include `task`. Users' code is loaded only for one that no server has published."""
+    """An operator, and an overview that has `task`. The schedule is loaded only if no server has published it."""
     open_operator = invocation.writer if writes else invocation.reader
     operator = open_operator()
-    view = overview(operator)
+    view = overview_of(operator, task)
     try:
         tasks_called(view, task)
     except UnknownTask:
@@ -42,17 +36,17 @@ def operator_knowing(invocation: Invocation, task: str, *, writes: bool = False)
 
 
 def operator_with_schedule(invocation: Invocation) -> Operator:
-    """With the schedule that is here, else with the published tasks."""
+    """An operator that sees the schedule on this machine, or the published tasks if there is none."""
     return invocation.reader(load=not invocation.is_remote)
 
 
 def say_none(operator: Operator, words: str) -> None:
-    """A mistyped state must not pass for one in which nothing has happened."""
+    """Explains an empty answer. A mistyped state must not look like one in which nothing has happened."""
     hint(str(operator.store.absence) if isinstance(operator.store, BlankStore) else words)
 
 
 def complete_task(context: click.Context, _: click.Parameter, start: str) -> list[str]:
-    """From the store alone: pressing Tab runs none of the user's code."""
+    """Asks only the store, so that pressing Tab runs none of the user's code."""
     with suppress(SchedtuiError), closing(context.obj) as invocation:
         names = dict.fromkeys(task.name for task in overview(invocation.reader()).tasks)
         return [name for name in names if name.startswith(start) and name == one_line(name)]

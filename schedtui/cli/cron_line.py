@@ -19,7 +19,7 @@ from schedtui_engine.operations.queries.diagnosis import Finding, Verdict
 _EVERY_MINUTE = "* * * * *"
 _CRON_PATH = "/usr/bin:/bin"
 _HOME = re.compile(r"^([\w-]+=|)(?:~|\$HOME|\$\{HOME\})(?=/)")
-_PATIENCE = 30
+_TIMEOUT_SECONDS = 30
 _REINSTALL = "`schedtui init --cron --install` replaces it."
 
 
@@ -81,7 +81,7 @@ def diagnose(schedule: str) -> Iterator[Finding]:
 
 
 def _quoted(word: str) -> str:
-    """Cron takes % for a line break, and crons differ on a backslash before % or another. So none stands there."""
+    """Cron reads % as a line break. Crons differ on a backslash before % or a backslash, so '' follows each."""
     return shlex.quote(word).replace("\\", "\\''").replace("%", "\\%")
 
 
@@ -125,7 +125,7 @@ def _same(one: str, other: str) -> bool:
 
 
 def _read_crontab() -> list[str]:
-    """A read that failed is never taken for an empty crontab, which writing back would make it."""
+    """A failed read must not count as an empty crontab, because writing that back would erase the real one."""
     listed = _crontab("-l")
     complaint = os.fsdecode(listed.stderr).strip()
     if not listed.returncode:
@@ -142,10 +142,10 @@ def _crontab(argument: str, text: str = "") -> "subprocess.CompletedProcess[byte
             input=os.fsencode(text),
             capture_output=True,
             env=os.environ | {"LC_ALL": "C"},
-            timeout=_PATIENCE,
+            timeout=_TIMEOUT_SECONDS,
             check=False,
         )
     except FileNotFoundError:
         raise Refused("there is no `crontab` program here. Install cron, or use --systemd.") from None
     except subprocess.TimeoutExpired:
-        raise Refused(f"`crontab {argument}` did not end within {_PATIENCE} seconds") from None
+        raise Refused(f"`crontab {argument}` did not end within {_TIMEOUT_SECONDS} seconds") from None

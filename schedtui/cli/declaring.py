@@ -10,16 +10,20 @@ from schedtui.cli.terminal import has_colour, painted
 Example = tuple[str, str]  # What follows `schedtui`, and what it does.
 
 _SETTINGS = {
-    "schedule": ("FILE", "A Python file or a crontab.  [default: schedule.py]"),
-    "state": ("URL", "A path, or a PostgreSQL, MySQL or Redis URL."),
-    "prefix": ("TEXT", "Of tables and keys.  [default: schedtui_]"),
+    "schedule": ("FILE", "Your schedule: a Python file or a crontab.  [default: schedule.py]"),
+    "state": ("URL", "Where history is kept: a SQLite file, or a PostgreSQL, MySQL or Redis URL."),
+    "prefix": ("TEXT", "The start of the state's table and key names.  [default: schedtui_]"),
     "environment": ("NAME", "The environment to run as.  [default: production]"),
-    "host": ("NAME", "This server's name in the ledger."),
+    "host": ("NAME", "This server's name.  [default: its host name]"),
 }
+
+limit_option = click.option(
+    "--limit", type=click.IntRange(0, 10**9), default=50, metavar="N", help="Show N rows, or all with 0.  [default: 50]"
+)
 
 
 def shared_options(*, hidden: bool) -> list[click.Parameter]:
-    """They work before or after the command, so each writes to the `Invocation`."""
+    """These options work before or after the command, so each stores its value in the `Invocation`."""
 
     def setting(context: click.Context, option: click.Parameter, value: str | None) -> None:
         if value is not None:
@@ -38,7 +42,7 @@ def shared_options(*, hidden: bool) -> list[click.Parameter]:
             option(name, metavar=metavar, help=words, type=kinds.get(name), callback=setting)
             for name, (metavar, words) in _SETTINGS.items()
         ),
-        option("headless", is_flag=True, callback=switch, help="Never open the console."),
+        option("headless", is_flag=True, callback=switch, help="Print `status` instead of opening the console."),
         option("json", is_flag=True, callback=switch, help="Print JSON."),
     ]
 

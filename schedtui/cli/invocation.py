@@ -44,11 +44,11 @@ class Invocation:
 
     @property
     def is_remote(self) -> bool:
-        """Whether there is only a state to go by. A schedule that was named and is missing is an error instead."""
+        """Whether there is a state but no schedule here. A schedule that was named and is missing is an error."""
         return bool(self.settings.state) and not (self._is_given("schedule") or Path(self.settings.schedule).exists())
 
     def reader(self, *, load: bool = False) -> "Operator":
-        """Changes nothing. Where there is no state yet, it finds everything empty."""
+        """An operator that changes nothing. Where there is no state yet, its queries find nothing."""
         with self._loading(load) as keeper:
             from schedtui_engine.operations.queries.blank import open_for_reading
 
@@ -56,6 +56,7 @@ class Invocation:
 
     def writer(self, *, load: bool = False) -> "Operator":
         """Before the first tick it creates the state and publishes the tasks, if the schedule is here."""
+        from schedtui_engine.operations.actions.audit import refuse_another_environment
         from schedtui_engine.store.opening import Mode, open_store
 
         settings = self.settings
@@ -67,7 +68,7 @@ class Invocation:
                     raise
             else:
                 operator = self._operator(store, keeper)
-                self._refuse_another_environment(operator)
+                refuse_another_environment(operator, named="environment" in self.flags)
                 return operator
         from schedtui_engine.operations.actions.servers import publish
         from schedtui_engine.runner.opening import open_for_runner
@@ -83,14 +84,6 @@ class Invocation:
         if self._store:
             self._store.close()
             self._store = None
-
-    def _refuse_another_environment(self, operator: "Operator") -> None:
-        """Who names none, as from a laptop with only a URL, means the state's own."""
-        from schedtui_engine.operations.actions.audit import control_of
-
-        meant = self.settings.environment
-        if meant != Settings().environment or self._is_given("environment"):
-            control_of(operator).refuse_unless_of(meant)
 
     def _is_given(self, setting: str) -> bool:
         return setting in self.flags or f"SCHEDTUI_{setting.upper()}" in os.environ

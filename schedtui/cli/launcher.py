@@ -28,8 +28,8 @@ def launcher_for(settings: Settings) -> Launcher:
             continue
         if value and (name in SECRET_SETTINGS or without_passwords(str(value)) != str(value)):
             raise BadInput(
-                f"{name} comes from a flag or a variable, which cron and systemd would not have, and is too secret for "
-                f"a command line. Put it in {Path(settings.schedule).with_name('schedtui.toml')}."
+                f"{name} comes from a flag or a variable, which cron and systemd would not have, and is a secret that "
+                f"does not belong on a command line. Put it in {Path(settings.schedule).with_name('schedtui.toml')}."
             )
         variables[f"SCHEDTUI_{name.upper()}"] = "" if value == () else str(value)
     script = Path(sys.executable).with_name("schedtui")

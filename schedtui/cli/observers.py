@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -31,24 +31,26 @@ _LONGEST_LINE = 16_000  # Output with no newline is shown in pieces of about thi
 
 
 class QuietObserver(Observer):
-    """Tells of each failure on stderr, with the end of its output. Subclasses say more."""
+    """Prints each failure on stderr, with the end of its output. Subclasses print more."""
 
     def __init__(self, clock: Clock, *, echo: bool = False, keeps: bool = False) -> None:
         self.clock = clock
         self.counts: Counter[Status] = Counter()
         self.rows: list[Row] = []  # Only with `keeps`.
+        self.on_plan: Callable[[], None] = lambda: None
         self._echo, self._keeps = echo, keeps
         self._unshown: dict[str, str] = {}
         self._mutex = threading.RLock()
 
     @contextmanager
     def speaking(self) -> Iterator[None]:
-        """One thread at a time. A reader that has left must not stop the work."""
+        """Lets one thread print at a time. A closed pipe must not stop the work."""
         with self._mutex, suppress(OSError):
             yield
             sys.stdout.flush()
 
     def planned(self, plan: "Plan") -> None:
+        self.on_plan()
         for row in plan.lost:
             self.ended(row)
 
@@ -89,7 +91,7 @@ class QuietObserver(Observer):
 
 
 class LiveObserver(QuietObserver):
-    """A line for each run as it ends, and on a terminal a bar for the whole."""
+    """Prints a line for each run as it ends, and on a terminal shows a progress bar."""
 
     def __init__(self, clock: Clock, *, echo: bool = False) -> None:
         super().__init__(clock, echo=echo)
@@ -176,7 +178,7 @@ def observing(invocation: Invocation, *, speaks: bool = True, echo: bool = False
 
 
 def conclude(invocation: Invocation, observer: QuietObserver, *, failed: bool, remaining: int, if_idle: str) -> int:
-    """Prints the sum of the work, and returns the exit code."""
+    """Prints the totals, and returns the exit code."""
     if invocation.json:
         from schedtui.cli.documents import print_json
         from schedtui.presentation.results import RowInfo

@@ -17,7 +17,7 @@ from schedtui_engine.text.masking import masked
 # Each heading of the help, with its commands and their modules.
 _SECTIONS = {
     "Run": {"run": "run", "work": "work", "dry-run": "dry_run", "catch-up": "catch_up"},
-    "Look": {
+    "Inspect": {
         "status": "status",
         "list": "tasks",
         "ledger": "ledger",
@@ -26,8 +26,8 @@ _SECTIONS = {
         **dict.fromkeys(("outages", "locks", "servers", "audit"), "records"),
         "metrics": "metrics",
     },
-    "Hold": dict.fromkeys(("pause", "continue", "down", "up", "interrupt"), "pausing"),
-    "Put right": {
+    "Pause": dict.fromkeys(("pause", "continue", "down", "up", "interrupt"), "pausing"),
+    "Run by hand, and fix": {
         **dict.fromkeys(("run-now", "retry", "backfill"), "requests"),
         **dict.fromkeys(("cancel", "resolve", "unlock"), "settling"),
     },
@@ -36,7 +36,7 @@ _SECTIONS = {
         "init": "init",
         **dict.fromkeys(("check", "import-crontab"), "check"),
         "doctor": "doctor",
-        "completion": "completion",
+        "completion": "init",
     },
     "Maintain": dict.fromkeys(("heartbeat", "prune", "copy-state"), "maintenance"),
     "Inside a task": dict.fromkeys(("once", "interrupted"), "inside"),
@@ -44,9 +44,9 @@ _SECTIONS = {
 _MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
 _EXAMPLES = (
     ("demo", "Look around, with nothing to set up"),
-    ("init", "Write a first schedule, and learn how to keep it ticking"),
+    ("init", "Write a first schedule, and see how to keep it running"),
     ("why backup 02:30", "Find out what became of last night's backup"),
-    ("--state redis://cache.internal/0", "Open the console on a fleet, from a laptop"),
+    ("--state redis://cache.internal/0", "Open the console on your servers, from a laptop"),
 )
 _INTERRUPTED, _READER_LEFT = 130, 141  # As a shell reports SIGINT and SIGPIPE.
 
@@ -108,7 +108,11 @@ class _Root(click.Group):
 @click.version_option(VERSION, message="schedtui %(version)s")
 @click.pass_context
 def root(context: click.Context, read_only: bool) -> Any:
-    """A scheduler that never loses a slot. With no command, it opens the console."""
+    """A scheduler that never loses a slot. With no command, it opens the console.
+
+    A slot is a time at which a task is due. A tick is one look at what is due. The ledger records what became of every
+    slot, and a slot is owed while it will still be run, or run again.
+    """
     if context.invoked_subcommand is None:
         from schedtui.cli.commands.console import open_or_summarise
 

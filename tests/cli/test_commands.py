@@ -21,7 +21,7 @@ def test_schedule_can_be_looked_at_before_its_first_tick(app):
     (task,) = app.ask("list", "--next", "2")
     assert task["next_runs"] == ["2026-03-02T17:30:00Z", "2026-03-03T17:30:00Z"]
     assert (task["expression"], task["without_overlapping"], task["paused"]) == ("30 2 * * *", True, False)
-    assert app.ask("dry-run") == {"replays": [], "held": [], "remaining": 0}
+    assert app.ask("dry-run") == {"replays": [], "held": [], "remaining": 0, "estimated_seconds": 0}
     assert app.ask("why", "a")["status"] == "before_task"
     assert app.ask("status", code=1)["last_tick"] is None
     assert not (app.folder / ".schedtui").exists()
@@ -200,7 +200,7 @@ def test_bad_arguments_are_exit_2_with_the_nearest_match(shop):
         (["why", "bakup"], "Did you mean 'backup'?"),
         (["ledger", "--task", ""], "no task is called ''"),
         (["logs", run_id[:-1]], run_id),
-        (["retry", "backup"], "there is no run 'backup'"),
+        (["retry", "bakup"], "Did you mean 'backup'?"),
         (["why", "backup", "teatime"], "'teatime' is not a time"),
         (["pause", "--for", "2"], "not a length of time"),
         (["ledger", "--status", "fine"], "'succeeded'"),
@@ -219,7 +219,7 @@ def test_bad_arguments_are_exit_2_with_the_nearest_match(shop):
 def test_backlog_that_is_resolved_during_an_outage_is_not_replayed(shop):
     shop.advance(35 * 60)
     assert "at the last tick" in shop.call("status", code=1).out
-    assert "One is under way" in shop.call("outages").err
+    assert "An outage is in progress" in shop.call("outages").err
     assert "Resolved 3 slots of backup" in shop.call("resolve", "backup").out
     assert [each["task"] for each in shop.ask("dry-run")["replays"]] == ["feed"]
 
@@ -238,3 +238,73 @@ def test_run_now_of_a_task_that_has_just_been_removed_ends(shop):
     until(lambda: shop.ask("ledger", "--status", "waiting"))
     shop.advance(60).call("run")
     assert "no server defines backup any more" in asking.communicate(timeout=60)[1]
+
+
+def test_ledger_until_a_date_takes_that_whole_day_and_a_stretch_that_crosses_it(app):
+    app.write('schedule.exec("true").name("a").daily_at("23:30").timezone("Asia/Tokyo")')
+    app.at("2026-03-02T14:30:00Z").call("run")
+    app.at("2026-03-04T10:00:00Z").call("run-now", "a", "--no-wait", "--host", "laptop")
+    app.at("2026-03-06T14:30:00Z").call("run")
+
+    def found(*words):
+        rows = app.ask("ledger", *words)
+        return [(row["slot"][8:10], row["count"]) for row in rows if row["source"] != "manual"]
+
+    assert found("--task", "a", "--until", "2026-03-02") == [("02", 1)]
+    assert found("--task", "a", "--since", "2026-03-03", "--until", "2026-03-03") == [("03", 3)]
+    assert found("--until", "2026-03-04") == [("03", 3), ("02", 1)]
+
+
+def test_ledger_status_owed_is_any_status_that_will_be_tried(shop):
+    shop.call("pause", "backup")
+    shop.at("2026-03-02T10:30:00Z").call("run", code=1)
+    assert {row["task"] for row in shop.ask("ledger", "--status", "owed")} == {"backup"}
+    assert {row["task"] for row in shop.ask("ledger", "--status", "owed", "--status", "failed")} == {"backup", "feed"}
+    both = shop.ask("ledger", "--status", "owed", "--status", "missed")
+    assert both == shop.ask("ledger", "--status", "missed")
+
+
+def test_ledger_says_when_its_answer_reaches_into_pruned_time(shop):
+    assert shop.call("ledger", "--json").err == ""
+    shop.advance(600).call("run")
+    shop.advance(3 * 86400).call("prune", "--days", "1")
+    shop.call("run", code=None)
+    for words in (["--json"], ["--csv", "--task", "backup", "--since", "2026-03-01"]):
+        assert "may be missing" in shop.call("ledger", "--limit", "0", *words).err
+    for words in (["--since", "1h"], ["--limit", "1"], ["--status", "owed"]):
+        assert "may be missing" not in shop.call("ledger", *words).err
+
+
+def test_several_servers_are_forgotten_together_or_not_at_all(shop):
+    for host in ("a", "b", "c"):
+        shop.advance(600).call("heartbeat", "--host", host)
+    shop.call("servers", "--forget", "a", "--forget", "typo", code=2)
+    assert len(shop.ask("servers")) == 4
+    assert shop.ask("servers", "--forget", "a", "--forget", "b")["hosts"] == ["a", "b"]
+    assert not {"a", "b"} & {server["host"] for server in shop.ask("servers")}
+
+
+def test_run_now_checks_and_records_its_arguments(app):
+    app.write("""schedule.exec('echo "<$SCHEDTUI_PARAM_WHO>"').name("a").by_hand().params(who=str, times=1)""")
+    app.call("run")
+    for pairs, complaint in [
+        ([], "needs a value for who"),
+        (["who"], "NAME=VALUE"),
+        (["who=a", "who=b"], "twice"),
+        (["who=a", "whom=b"], "no param 'whom'"),
+        (["who=a", "times=many"], "times must be a whole number"),
+    ]:
+        assert complaint in app.call("run-now", "a", *(f"--set={pair}" for pair in pairs), code=2).err
+    assert app.ask("ledger") == []
+    assert "<=$(id); x=y>" in app.call("run-now", "a", "--set", "who==$(id); x=y").out
+    assert app.ask("ledger")[0]["params"] == {"who": "=$(id); x=y", "times": 1}
+    (row,) = csv.DictReader(io.StringIO(app.call("ledger", "--csv").out))
+    assert row["params"] == '{"who": "=$(id); x=y", "times": 1}'
+
+
+def test_retry_of_a_task_takes_each_of_its_failures_oldest_first(shop):
+    shop.at("2026-03-02T11:30:00Z").call("run", code=1)
+    (shop.folder / "mended").touch()
+    runs = shop.ask("retry", "feed")["runs"]
+    assert [(run["slot"][11:16], run["status"]) for run in runs] == [("10:30", "succeeded"), ("11:30", "succeeded")]
+    assert "no failure to retry" in shop.call("retry", "feed", code=1).err

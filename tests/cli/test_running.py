@@ -100,7 +100,7 @@ def test_request_with_nobody_to_take_it_is_not_waited_for(shop, tmp_path):
 def test_logs_follow_waits_for_a_run_that_has_not_started(shop, tmp_path):
     laptop = App(tmp_path / "laptop", SCHEDTUI_STATE=str(shop.folder / ".schedtui/production.db"))
     (asked,) = laptop.ask("run-now", "cache", "--no-wait")["runs"]
-    assert "has not run" in laptop.call("logs", asked["id"], code=1).err
+    assert "has not started" in laptop.call("logs", asked["id"], code=1).err
     following = laptop.spawn("logs", asked["id"], "--follow")
     shop.advance(60).run("run")
     assert following.communicate() == ("warm\n", "")

@@ -27,12 +27,12 @@ def open_or_summarise(context: click.Context, read_only: bool) -> int:
 
 @command("demo", ("demo", "Press ? inside for the keys"))
 def demo(invocation: Invocation) -> None:
-    """Open the console on a made-up shop.
+    """Try the console on a made-up shop.
 
     It needs no set-up, and leaves nothing behind.
     """
     if not invocation.is_interactive:
-        raise BadInput("the demo is the console, so it needs a terminal, and neither --headless nor --json")
+        raise BadInput("the demo needs a terminal, and cannot be used with --headless or --json")
     from schedtui.demo import run_demo
 
     stay_up()

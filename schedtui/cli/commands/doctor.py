@@ -19,11 +19,11 @@ from schedtui_engine.text.masking import masked
 _MARKS = {Verdict.OK: marks.OK, Verdict.WARNING: marks.WARNING, Verdict.PROBLEM: marks.PROBLEM}
 
 
-@command("doctor", ("doctor", "On a server, as the user that ticks"))
+@command("doctor", ("doctor", "On a server, as the user that runs the scheduler"))
 def doctor(invocation: Invocation) -> int:
-    """Look for what commonly goes wrong, and say how to fix it.
+    """Check this set-up for common problems, and say how to fix them.
 
-    It changes nothing. It exits 1 if it finds a problem; a warning does not count.
+    It changes nothing. It exits with 1 if it finds a problem, but not for a warning.
     """
     settings = invocation.settings
     findings = [] if invocation.is_remote else [_of_schedule(invocation)]
@@ -53,7 +53,7 @@ def _of_schedule(invocation: Invocation) -> Finding:
     try:
         tasks = load_release(invocation.settings, invocation.clock).tasks
     except LoadError as error:
-        fix = "Mend it; `schedtui check` tries again." if invocation.has_schedule else "`schedtui init` writes one."
+        fix = "Fix it, then run `schedtui check`." if invocation.has_schedule else "`schedtui init` writes one."
         return Finding(Verdict.PROBLEM, "schedule", masked(str(error)), fix)
     return Finding(Verdict.OK, "schedule", f"{invocation.settings.schedule} loads, with {counted(len(tasks), 'task')}.")
 

@@ -1,9 +1,10 @@
-"""`init`: a first schedule, and what keeps it ticking."""
+"""Setting up: `init` writes a first schedule and what runs it, and `completion` prints a shell's script."""
 
 import sys
 from pathlib import Path
 
 import click
+from click.shell_completion import get_completion_class
 
 from schedtui.cli import cron_line, systemd_unit
 from schedtui.cli.declaring import command
@@ -36,17 +37,19 @@ schedule.call(report).name("report").daily_at("06:00").replay_on_catchup()
 @command(
     "init",
     ("init", "Write schedule.py, and show the ways to run it"),
-    ("init --cron --install", "Add the line to your crontab, once"),
-    ("init --systemd --install", "Write a unit that keeps `work` up"),
+    ("init --cron --install", "Have cron run the scheduler every minute"),
+    ("init --systemd --install", "Or have systemd keep it running"),
 )
 @click.option("--cron", is_flag=True, help="Print the cron line.")
 @click.option("--systemd", is_flag=True, help="Print the systemd unit.")
-@click.option("--install", is_flag=True, help="Put it in place. Without --systemd, it is the cron line.")
-@click.option("--unit-dir", type=click.Path(file_okay=False), metavar="FOLDER", help="Where the unit goes.")
+@click.option("--install", is_flag=True, help="Install the cron line, or with --systemd the unit.")
+@click.option(
+    "--unit-dir", type=click.Path(file_okay=False), metavar="FOLDER", help="The folder to install the unit in."
+)
 def init(invocation: Invocation, cron: bool, systemd: bool, install: bool, unit_dir: str | None) -> None:
     """Write a starter schedule, and a cron line or systemd unit.
 
-    A schedule that is already there is left as it is.
+    An existing schedule is never overwritten.
     """
     if cron and systemd:
         raise click.UsageError("give --cron or --systemd, not both.")
@@ -69,7 +72,9 @@ def init(invocation: Invocation, cron: bool, systemd: bool, install: bool, unit_
     if created and (install or cron or systemd):
         hint(f"Wrote a starter schedule to {launcher.schedule}.")
     if launcher.needs:
-        hint(f"Cron and systemd do not have this shell's variables. Set them there too, or: {launcher.needs}")
+        hint(
+            f"Cron and systemd do not have this shell's variables. Unless you set them there too: {launcher.needs}"
+        )
 
 
 def _write_starter(path: Path) -> None:
@@ -95,10 +100,14 @@ def _install(invocation: Invocation, launcher: Launcher, document: Document, sys
 def _guide(launcher: Launcher, created: bool, line: str) -> None:
     say(marked(OK, "Wrote" if created else "Kept"), f" {launcher.schedule}")
     sections = {
-        "Try it": [("list", "the next runs"), ("work", "tick until Ctrl-C"), ("", "the console")],
-        "Keep it ticking, with one of": [
-            ("init --systemd --install", "a unit that keeps `work` up"),
-            ("init --cron --install", "this line in your crontab:"),
+        "Try it": [
+            ("list", "show the next runs"),
+            ("work", "run the scheduler until Ctrl-C"),
+            ("", "open the console"),
+        ],
+        "To keep it running, choose one": [
+            ("init --systemd --install", "install a systemd unit"),
+            ("init --cron --install", "add this line to your crontab:"),
         ],
     }
     for heading, steps in sections.items():
@@ -108,3 +117,20 @@ def _guide(launcher: Launcher, created: bool, line: str) -> None:
             say((f"  schedtui {words:26}", "code"), meaning)
     say()
     say(line)
+
+
+@command(
+    "completion",
+    ("completion bash >> ~/.bashrc", "Bash; for Zsh, the same with zsh and ~/.zshrc"),
+    ("completion fish > ~/.config/fish/completions/schedtui.fish", "Fish"),
+)
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(invocation: Invocation, shell: str) -> None:
+    """Print a script that lets Tab complete commands and tasks."""
+    kind = get_completion_class(shell)
+    assert kind
+    script = kind(click.get_current_context().find_root().command, {}, "schedtui", "_SCHEDTUI_COMPLETE").source()
+    if invocation.json:
+        print_json({"shell": shell, "script": script})
+    else:
+        sys.stdout.write(script + "\n")

@@ -3,29 +3,36 @@
 import csv
 import re
 import sys
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from datetime import datetime
 
 import click
+from msgspec.structs import astuple
 
 from schedtui.cli.arguments import complete_task, operator_knowing, say_none
-from schedtui.cli.declaring import command
-from schedtui.cli.documents import print_json_list, run_document
+from schedtui.cli.declaring import command, limit_option
+from schedtui.cli.documents import print_json_list
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.table import TableColumn, print_table
-from schedtui.cli.terminal import Styled, hint
+from schedtui.cli.terminal import Styled, hint, on_terminal
 from schedtui.cli.wording import moment, outcome, remark, took
-from schedtui.presentation.results import RowInfo
-from schedtui_engine.model.ledger import Row, Source, Status
-from schedtui_engine.operations.queries.ledger import Selection, rows
-from schedtui_engine.operations.queries.lookup import tasks_called
+from schedtui.presentation.results import RowInfo, to_json
+from schedtui.presentation.rows import SOURCES
+from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.operations.queries.ledger import Selection
+from schedtui_engine.operations.queries.lookup import (
+    OWED,
+    ledger_selection,
+    pruned_through,
+    selected_rows,
+)
 from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.text.counting import counted
 from schedtui_engine.text.sanitising import one_line
-from schedtui_engine.timing.moments import parse_time
+from schedtui_engine.timing.moments import iso
 
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")
-_USERS_TEXT = ("task", "key", "reason", "error", "warning", "host")
 _COLUMNS = (
     TableColumn("slot"),
     TableColumn("task", least=10, is_name=True),
@@ -41,26 +48,40 @@ _COLUMNS = (
 @command(
     "ledger",
     ("ledger --status failed --since 1d", "What failed in the last day"),
-    ("ledger --task backup --limit 0 --csv > backups.csv", "One task's whole history, for a spreadsheet"),
+    ("ledger --status owed", "What is still to be run, or run again"),
+    ("ledger --task backup --since 2026-01-01 --until 2026-03-31 --limit 0 --csv", "A quarter, for a spreadsheet"),
 )
-@click.option("--task", metavar="TASK", shell_complete=complete_task, help="Only this task, by name or key.")
+@click.option("--task", metavar="TASK", shell_complete=complete_task, help="Only this task.")
+@click.option("--tag", metavar="TAG", help="Only tasks with this tag.")
 @click.option(
     "--status",
     "statuses",
     multiple=True,
-    metavar="S",
-    type=click.Choice([status.value for status in Status], case_sensitive=False),
-    help=f"Only this status; may be repeated. One of {', '.join(Status)}.",
+    metavar="STATUS",
+    type=click.Choice([*(status.value for status in Status), OWED], case_sensitive=False),
+    help=f"Only rows with this status. Repeat it for several. One of {', '.join(Status)}, or {OWED}.",
 )
-@click.option("--since", metavar="TIME", help="Only slots from this time on: ISO 8601, or an age such as 2h.")
 @click.option(
-    "--limit", type=click.IntRange(0, 10**12), default=50, metavar="N", help="0 is everything.  [default: 50]"
+    "--since", metavar="TIME", help="Only slots at or after this time: 2026-03-08T02:30, or an age such as 2h."
 )
+@click.option("--until", metavar="TIME", help="Only slots at or before this time. A date includes its whole day.")
+@limit_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 def ledger(
-    invocation: Invocation, task: str | None, statuses: tuple[str, ...], since: str | None, limit: int, as_csv: bool
+    invocation: Invocation,
+    task: str | None,
+    tag: str | None,
+    statuses: tuple[str, ...],
+    since: str | None,
+    until: str | None,
+    limit: int,
+    as_csv: bool,
 ) -> None:
-    """Show what became of each slot, newest first."""
+    """Show the history of runs, newest first.
+
+    A slot is a time at which a task was due. Every slot is in the ledger, whether it ran or not. Times that you give
+    are in the zone of --task, and otherwise in UTC.
+    """
     if as_csv and invocation.json:
         raise click.UsageError("give --csv or --json, not both.")
     if task is None:
@@ -68,38 +89,59 @@ def ledger(
         view = overview(operator)
     else:
         operator, view = operator_knowing(invocation, task)
-    tasks = [] if task is None else tasks_called(view, task)
-    selection = Selection(
-        task_ids=frozenset(each.id for each in tasks) or None,
-        statuses=frozenset(map(Status, statuses)) or None,
-        since=None if since is None else parse_time(since, view.now, tasks[0].timing.zone if tasks else "UTC"),
-    )
-    found = islice(rows(operator, selection, 500 if statuses else min(limit or 500, 500)), limit or None)
+    selection = ledger_selection(view, task, tag, statuses, since, until)
+    count, oldest = 0, None
+
+    def found() -> Iterator[Row]:
+        nonlocal count, oldest
+        for row in selected_rows(operator, view, selection, limit):
+            count, oldest = count + 1, row.through
+            yield row
+
     if invocation.json:
-        print_json_list(map(RowInfo.of, found))
+        print_json_list(map(RowInfo.of, found()))
     elif as_csv:
-        _print_csv(found)
-    elif not (count := print_table(_COLUMNS, (_row(view, row) for row in found))):
-        say_none(operator, "No row matches." if task or statuses or since else "The ledger is empty.")
-    elif count == limit and sys.stdout.isatty():
-        hint(f"The newest {limit:,}. `--limit 0` shows everything.")
+        _print_csv(found())
+    elif not print_table(_COLUMNS, (_row(view, row) for row in found())):
+        say_none(operator, "The ledger is empty." if selection == Selection() else "No row matches.")
+    cut_short = count == limit > 0
+    if cut_short and not invocation.json and (on_terminal() or as_csv or since):
+        hint(f"These are the newest {counted(limit, 'row')}. Add `--limit 0` to get them all.")
+    if pruned := pruned_through(view, selection, oldest if cut_short else None):
+        hint(f"Rows up to {moment(pruned)} may be missing, because old history has been pruned.")
 
 
 def _row(view: Overview, row: Row) -> list[Styled]:
-    task = view.by_id.get(row.task_id)
-    host = row.last.host if row.last and (len(view.servers) > 1 or not sys.stdout.isatty()) else ""
-    slot = moment(row.slot, task.timing.zone if task else "UTC", now=view.now)
-    source = row.source.value if row.source is not Source.SCHEDULED or not sys.stdout.isatty() else ""
-    note = remark(row, with_source=False)
-    return [slot, row.task, outcome(row.status), took(row, view.now), source, host, (row.id, "dim"), note]
+    """A terminal leaves out the source and the host where they say nothing new."""
+    task, piped = view.by_id.get(row.task_id), not on_terminal()
+    zone = task.timing.zone if task else "UTC"
+    return [
+        moment(row.slot, zone, now=view.now),
+        row.task,
+        outcome(row.status),
+        took(row, view.now),
+        row.source.value if piped else SOURCES.get(row.source, ""),
+        row.last.host if row.last and (piped or len(view.servers) > 1) else "",
+        (row.id, "dim"),
+        remark(row, zone, with_source=False),
+    ]
 
 
 def _print_csv(rows: Iterable[Row]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(run_document(Row(id="", task_id="", task="", key="", slot=0, through=0, status=Status.WAITING)))
-    for document in map(run_document, rows):
-        document |= {name: _inert(document[name]) for name in _USERS_TEXT if document[name]}
-        writer.writerow([str(value).lower() if isinstance(value, bool) else value for value in document.values()])
+    writer.writerow(RowInfo.__struct_fields__)
+    for row in rows:
+        writer.writerow([_csv_cell(value) for value in astuple(RowInfo.of(row))])
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, datetime):
+        return iso(value.timestamp())
+    if isinstance(value, dict):
+        value = to_json(value) if value else ""
+    return _inert(value) if isinstance(value, str) else value
 
 
 def _inert(text: str) -> str:

@@ -4,46 +4,46 @@ import sys
 
 import click
 
-from schedtui.cli.arguments import complete_task, is_run_id, operator_knowing
+from schedtui.cli.arguments import complete_task, operator_knowing
 from schedtui.cli.declaring import command
-from schedtui.cli.documents import print_json, run_document
+from schedtui.cli.documents import print_json
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import has_colour, hint, on_terminal
 from schedtui.cli.wording import moment, remark, took
-from schedtui_engine.base.errors import BadInput, Refused
+from schedtui.presentation.results import OutputInfo
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.following import await_start, follow_output
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.ledger import latest_run
-from schedtui_engine.operations.queries.lookup import one_run, tasks_called
+from schedtui_engine.operations.queries.lookup import attempt_of, latest_run_of, means_a_run, one_run, tasks_called
 from schedtui_engine.state.output import read_output
 from schedtui_engine.text.sanitising import output_text
 
 
 @command(
-    "logs", ("logs backup --follow", "Watch the run that is under way"), ("logs RUN_ID --attempt 1", "A first try")
+    "logs",
+    ("logs backup --follow", "Watch a task while it runs"),
+    ("logs RUN_ID --attempt 1", "The first attempt of a run that was retried"),
 )
 @click.argument("target", metavar="RUN_ID|TASK", shell_complete=complete_task)
-@click.option("--follow", "-f", is_flag=True, help="Go on printing until the run ends.")
-@click.option("--attempt", type=click.IntRange(1), metavar="N", help="An earlier attempt than the last.")
+@click.option("--follow", "-f", is_flag=True, help="Keep printing until the run ends.")
+@click.option("--attempt", type=click.IntRange(1), metavar="N", help="Show this attempt instead of the last one.")
 def logs(invocation: Invocation, target: str, follow: bool, attempt: int | None) -> None:
-    """Show a run's output; for a task, that of its latest run."""
+    """Show what a run printed.
+
+    Give a run's id from `schedtui ledger`, or a task's name for its latest run.
+    """
     operator, row = _find(invocation, target)
     if follow and row.status is Status.WAITING:
         row = await_start(operator, row)
-    if not row.attempts:
-        raise Refused(f"{row.id} has no output: it is {row.status}, and has not run")
-    attempt = attempt or len(row.attempts)
-    if attempt > len(row.attempts):
-        raise BadInput(f"the last attempt of {row.id} is number {len(row.attempts)}")
+    attempt = attempt_of(row, attempt)
     printer = _Printer(keeps=invocation.json)
     if follow:
         row = follow_output(operator, row, attempt, printer.write)
     else:
         printer.write(row, read_output(operator.store, row.id, attempt).text)
     if invocation.json:
-        print_json(run_document(row) | {"attempt": attempt, "output": printer.unshown})
+        print_json(OutputInfo.of_attempt(row, attempt, printer.unshown))
         return
     printer.write(row, "\n" if printer.unshown else "")
     error = row.attempts[attempt - 1].error
@@ -58,18 +58,15 @@ def logs(invocation: Invocation, target: str, follow: bool, attempt: int | None)
 
 
 def _find(invocation: Invocation, target: str) -> tuple[Operator, Row]:
-    if is_run_id(target):
+    if means_a_run(target):
         operator = invocation.reader()
         return operator, one_run(operator, target)
     operator, view = operator_knowing(invocation, target)
-    tasks = tasks_called(view, target)
-    if row := latest_run(operator, (task.id for task in tasks)):
-        return operator, row
-    raise Refused(f"{tasks[0].name} has not run yet")
+    return operator, latest_run_of(operator, tasks_called(view, target))
 
 
 class _Printer:
-    """Whole lines only, so that no escape sequence gets through in two halves."""
+    """Prints whole lines only, so that no escape sequence gets past the cleaning in two halves."""
 
     def __init__(self, keeps: bool) -> None:
         self.unshown = ""

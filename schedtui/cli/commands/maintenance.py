@@ -21,11 +21,11 @@ from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import iso
 
 
-@command("heartbeat", ("heartbeat", "From cron, while ticks are off on purpose"))
+@command("heartbeat", ("heartbeat", "From cron, while you have turned `run` off on purpose"))
 def heartbeat(invocation: Invocation) -> None:
-    """Record a tick, and run nothing.
+    """Record that this server is alive, and run nothing.
 
-    No slot is lost by it: the next real tick finds them all.
+    That time then does not count as an outage. No slot is lost: the next real tick deals with all that came due.
     """
     launch.heartbeat(invocation.settings, invocation.clock, QuietObserver(invocation.clock))
     if invocation.json:
@@ -35,11 +35,16 @@ def heartbeat(invocation: Invocation) -> None:
 
 
 @command("prune", ("prune --days 30", "Keep only the last month"))
-@click.option("--days", type=click.FloatRange(0, 1_000_000), metavar="N", help="In place of prune_after_days.")
+@click.option(
+    "--days",
+    type=click.FloatRange(0, 1_000_000),
+    metavar="N",
+    help="Keep N days, or everything with 0.  [default: the prune_after_days setting]",
+)
 def prune(invocation: Invocation, days: float | None) -> None:
-    """Delete old history now. Ticks do so once a day.
+    """Delete old history now.
 
-    What is owed or given up stays, and so does each task's last run. 0 days keeps everything.
+    The scheduler does this by itself once a day. It keeps each task's last run, and all that is owed or was given up.
     """
     if days is not None and math.isnan(days):
         raise BadInput("--days must be a number")
@@ -57,9 +62,10 @@ def prune(invocation: Invocation, days: float | None) -> None:
 @command("copy-state", ("copy-state postgresql://app@db.internal/app", "Move from SQLite to a shared store"))
 @click.argument("url")
 def copy_state(invocation: Invocation, url: str) -> None:
-    """Copy the ledger and all that is owed to another store.
+    """Copy the whole state to another database.
 
-    Stop every runner first. The target must be empty. Afterwards, set `state` to it and start them again.
+    Stop the scheduler on every server first. The target must be empty. Afterwards, change the `state` setting to the
+    new URL and start the scheduler again.
     """
     settings = invocation.settings
     with (
@@ -68,7 +74,8 @@ def copy_state(invocation: Invocation, url: str) -> None:
         _progress(invocation, "copying") as show,
     ):
         copied = copy(source, target, show)
-    words = f"Copied {counted(copied['ledger'], 'ledger row')} and all else to {target.label}. Now set `state` to it."
+    words = f"Copied {counted(copied['ledger'], 'ledger row')} and the rest of the state to {target.label}."
+    words += " Now change the `state` setting to it."
     report_done(invocation, {"state": target.label, "copied": copied}, words)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import click
 
 from schedtui.cli.arguments import say_none
-from schedtui.cli.declaring import command
+from schedtui.cli.declaring import command, limit_option
 from schedtui.cli.documents import print_json_list, report_done
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.table import TableColumn, print_table
@@ -14,24 +14,24 @@ from schedtui.cli.wording import marked, moment
 from schedtui.presentation import marks
 from schedtui.presentation.formats import relative
 from schedtui.presentation.results import AuditInfo, LockInfo, OutageInfo, ServerInfo
-from schedtui_engine.base.errors import BadInput
 from schedtui_engine.model.fleet import Server
 from schedtui_engine.operations.actions.servers import forget
 from schedtui_engine.operations.queries.audit import audit_trail
+from schedtui_engine.operations.queries.lookup import time_range
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.state.scans import outages as find_outages
-from schedtui_engine.timing.moments import iso, parse_time, span
+from schedtui_engine.timing.moments import span
 
 
-@command("outages", ("outages --from 7d", "Those of the last week"))
-@click.option("--from", "start", metavar="TIME", help="Only those that ended at or after this time.")
-@click.option("--to", "end", metavar="TIME", help="Only those that began at or before this time.")
+@command("outages", ("outages --from 7d", "The outages of the last week"))
+@click.option("--from", "start", metavar="TIME", help="Only outages that ended at or after this time.")
+@click.option(
+    "--to", "end", metavar="TIME", help="Only outages that began by this time. A date includes its whole day."
+)
 def outages(invocation: Invocation, start: str | None, end: str | None) -> None:
-    """Show the times in which no server ticked."""
+    """Show when the scheduler was not running on any server."""
     now = invocation.clock.now()
-    first, last = (None if text is None else parse_time(text, now) for text in (start, end))
-    if first is not None and last is not None and last < first:
-        raise BadInput(f"the range ends at {iso(last)}, before its start at {iso(first)}")
+    first, last = time_range(start, end, now)
     operator = invocation.reader()
     found = find_outages(operator.store, first, last)
     if invocation.json:
@@ -47,12 +47,12 @@ def outages(invocation: Invocation, start: str | None, end: str | None) -> None:
         say_none(operator, "No outages on record.")
     view = overview(operator)
     if view.last_tick and now - view.last_tick >= view.settings.outage_after:
-        hint(f"One is under way: no server has ticked for {span(now - view.last_tick)}.")
+        hint(f"An outage is in progress: no server has ticked for {span(now - view.last_tick)}.")
 
 
 @command("locks", ("locks", "Find what keeps a task from starting"))
 def locks(invocation: Invocation) -> None:
-    """Show the overlap locks that are held."""
+    """Show which runs hold a without_overlapping() lock."""
     operator = invocation.reader()
     view = overview(operator)
     if invocation.json:
@@ -81,13 +81,20 @@ def locks(invocation: Invocation) -> None:
         say_none(operator, "No lock is held.")
 
 
-@command("servers", ("servers --forget web-3", "Stop hearing that a server which is gone for good is silent"))
-@click.option("--forget", "gone", metavar="HOST", help="Remove a server that will not come back.")
-def servers(invocation: Invocation, gone: str | None) -> None:
-    """Show the hosts that tick."""
-    if gone is not None:
-        forget(invocation.writer(), gone)
-        report_done(invocation, {"forgotten": gone}, f"Forgot {gone}.")
+@command(
+    "servers",
+    ("servers", "See which are ticking, and whether they have the same schedule"),
+    ("servers --forget web-3 --forget web-4", "After you have shut them down for good"),
+)
+@click.option(
+    "--forget", "gone", multiple=True, metavar="HOST", help="Remove a server that will not come back. May be repeated."
+)
+def servers(invocation: Invocation, gone: tuple[str, ...]) -> None:
+    """Show the servers that run the schedule."""
+    if gone:
+        hosts = list(dict.fromkeys(gone))
+        forget(invocation.writer(), *hosts)
+        report_done(invocation, {"forgotten": ", ".join(hosts), "hosts": hosts}, f"Forgot {', '.join(hosts)}.")
         return
     operator = invocation.reader()
     view = overview(operator)
@@ -109,7 +116,7 @@ def servers(invocation: Invocation, gone: str | None) -> None:
 
 
 @command("audit", ("audit --limit 10", "The last ten actions"))
-@click.option("--limit", type=click.IntRange(0, 10**9), default=50, metavar="N", help="0 is everything.  [default: 50]")
+@limit_option
 def audit(invocation: Invocation, limit: int) -> None:
     """Show who changed what, newest first."""
     operator = invocation.reader()

@@ -4,12 +4,13 @@ import click
 
 from schedtui.cli.arguments import complete_task, operator_knowing
 from schedtui.cli.declaring import command
-from schedtui.cli.documents import print_json, report_done, run_document
+from schedtui.cli.documents import print_json, report_done
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.observers import LiveObserver, QuietObserver, conclude, observing
 from schedtui.cli.table import TableColumn, print_table
 from schedtui.cli.terminal import hint, say
 from schedtui.cli.wording import moment
+from schedtui.presentation.results import RowInfo
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model.ledger import DONE, Row
 from schedtui_engine.model.reason import Cause
@@ -19,57 +20,80 @@ from schedtui_engine.operations.actions.dispatch import dispatch
 from schedtui_engine.operations.actions.following import follow
 from schedtui_engine.operations.actions.requests import Request
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.lookup import one_task
-from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.operations.queries.lookup import means_a_run, one_run, one_task, overview_of, tasks_called
+from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import iso, parse_time
 
-_no_wait_option = click.option("--no-wait", is_flag=True, help="Ask for it, and leave.")
+_no_wait_option = click.option("--no-wait", is_flag=True, help="Return at once, instead of watching the run.")
 
 
-@command("run-now", ("run-now backup", "Try a task, and watch its output"))
+@command(
+    "run-now",
+    ("run-now backup", "Try a task, and watch its output"),
+    ("run-now resync --set customer=42 --set full=true", "Pass values for the task's params()"),
+)
 @click.argument("task", shell_complete=complete_task)
+@click.option(
+    "--set", "pairs", multiple=True, metavar="NAME=VALUE", help="Give a param a value. Repeat it for several."
+)
 @_no_wait_option
-def run_now(invocation: Invocation, task: str, no_wait: bool) -> int:
-    """Make an extra run of a task, outside its timing.
+def run_now(invocation: Invocation, task: str, pairs: tuple[str, ...], no_wait: bool) -> int:
+    """Run a task now, in addition to its schedule.
 
-    A runner carries it out, so it goes on and is recorded if you stop watching.
+    It runs even if the task is paused. The scheduler does the work, so Ctrl-C only stops you watching it.
     """
+    params = _params(pairs)
     operator, view = operator_knowing(invocation, task, writes=True)
-    return _see_to(invocation, operator, requests.run_now(operator, view, one_task(view, task)), no_wait, insists=True)
+    request = requests.run_now(operator, view, one_task(view, task), params)
+    return _hand_over(invocation, operator, request, no_wait, must_run=True)
 
 
-@command("retry", ("retry RUN_ID", "After mending what made it fail; `schedtui ledger` shows the ids"))
-@click.argument("run_id")
+@command(
+    "retry",
+    ("retry backup", "After you have fixed what made it fail"),
+    ("retry RUN_ID", "Only one run; `schedtui ledger` shows the ids"),
+)
+@click.argument("target", metavar="RUN_ID|TASK", shell_complete=complete_task)
 @_no_wait_option
-def retry(invocation: Invocation, run_id: str, no_wait: bool) -> int:
-    """Try a run's slot once more, also if it was given up."""
-    operator = invocation.writer()
-    return _see_to(invocation, operator, requests.retry(operator, overview(operator), run_id), no_wait, insists=True)
+def retry(invocation: Invocation, target: str, no_wait: bool) -> int:
+    """Try a failed run again, even if it is out of attempts.
+
+    It keeps its slot and its params. For a task, this retries its latest failure and every other failure that is owed
+    or was given up, oldest first.
+    """
+    if means_a_run(target):
+        operator = invocation.writer()
+        request = requests.retry(operator, overview_of(operator, one_run(operator, target).key), target)
+    else:
+        operator, view = operator_knowing(invocation, target, writes=True)
+        request = requests.retry_failures(operator, view, tasks_called(view, target))
+    return _hand_over(invocation, operator, request, no_wait, must_run=True)
 
 
 @command(
     "backfill",
-    ("backfill bill --from 2026-03-01 --to 2026-03-07 --dry-run", "Look first"),
+    ("backfill bill --from 2026-03-01 --to 2026-03-07 --dry-run", "See what would run for these seven days"),
     ("backfill bill --from 7d --to now", "Run what did not get done in the last week"),
 )
 @click.argument("task", shell_complete=complete_task)
-@click.option("--from", "start", required=True, metavar="TIME", help="The first moment. A date alone is its midnight.")
-@click.option("--to", "end", required=True, metavar="TIME", help="The last moment. A date alone is its midnight.")
+@click.option("--from", "start", required=True, metavar="TIME", help="The start: a date, a time, or an age such as 7d.")
+@click.option("--to", "end", required=True, metavar="TIME", help="The end. A date includes its whole day.")
 @click.option("--dry-run", is_flag=True, help="List the slots, and run nothing.")
-@click.option("--force", is_flag=True, help="Also where the history is pruned, so that a slot may run again.")
+@click.option("--force", is_flag=True, help="Include slots whose history is pruned. They may have run already.")
 @_no_wait_option
 def backfill(invocation: Invocation, task: str, start: str, end: str, dry_run: bool, force: bool, no_wait: bool) -> int:
-    """Run a task's past slots in a range, oldest first.
+    """Run a task for each time it was due in a past range.
 
-    Both ends count. Slots that are done or under way are left alone.
+    The slots run oldest first. Those that have succeeded, or are waiting or running, are left alone. Times are in the
+    task's zone.
     """
     operator, view = operator_knowing(invocation, task, writes=not dry_run)
     found = one_task(view, task)
     zone = found.timing.zone
-    first, last = (parse_time(text, view.now, zone) for text in (start, end))
+    first, last = parse_time(start, view.now, zone), parse_time(end, view.now, zone, end=True)
     if not dry_run:
-        return _see_to(
+        return _hand_over(
             invocation, operator, backfilling.backfill(operator, view, found, first, last, force=force), no_wait
         )
     planned = backfilling.preview(operator, view, found, first, last, force=force)
@@ -77,25 +101,40 @@ def backfill(invocation: Invocation, task: str, start: str, end: str, dry_run: b
         slots = [iso(row.slot) for row in planned.to_run]
         print_json({"task": found.name, "slots": slots, "left_alone": planned.left_alone})
         return 0
-    alone = f", and leave {planned.left_alone:,} alone as done or under way" if planned.left_alone else ""
+    alone = (
+        f", and leave {planned.left_alone:,} alone because they are done, waiting or running"
+        if planned.left_alone
+        else ""
+    )
     say((f"Would run {counted(len(planned.to_run), 'slot')} of {found.name}{alone}.", "bold"))
     rows = ([moment(row.slot, zone), str(len(row.attempts) + 1)] for row in planned.to_run)
     print_table([TableColumn("slot"), TableColumn("attempt", right=True)], rows)
     return 0
 
 
-def _see_to(
-    invocation: Invocation, operator: Operator, request: requests.Request, no_wait: bool, insists: bool = False
+def _params(pairs: tuple[str, ...]) -> dict[str, str]:
+    params: dict[str, str] = {}
+    for name, equals, value in (pair.partition("=") for pair in pairs):
+        if not equals:
+            raise click.UsageError("--set takes NAME=VALUE, such as --set customer=42.")
+        if name in params:
+            raise click.UsageError(f"--set gives {name[:60]!r} twice.")
+        params[name] = value
+    return params
+
+
+def _hand_over(
+    invocation: Invocation, operator: Operator, request: requests.Request, no_wait: bool, must_run: bool = False
 ) -> int:
-    """A run that its own filter turns away is no failure, unless it is the one run that was asked for."""
+    """Returns the exit code. A run that its own filter skips counts as a failure only with `must_run`."""
     if no_wait and request.rows:
-        note = dispatch(operator, overview(operator), request).note
-        document = {"runs": list(map(run_document, request.rows)), "note": note}
+        note = dispatch(operator, _view_of(operator, request), request).note
+        document = {"runs": list(map(RowInfo.of, request.rows)), "note": note}
         report_done(invocation, document, f"Asked for {request_in_words(request)}: {note}.")
         return 0
     with observing(invocation, echo=True) as observer:
         ended = carry_out(operator, request, observer) if request.rows else []
-    failed = any(row.status not in DONE and (insists or row.cause is not Cause.FILTER) for row in ended)
+    failed = any(row.status not in DONE and (must_run or row.cause is not Cause.FILTER) for row in ended)
     return conclude(invocation, observer, failed=failed, remaining=0, if_idle="No slot in that range is left to run.")
 
 
@@ -104,7 +143,8 @@ def request_in_words(request: Request) -> str:
 
 
 def carry_out(operator: Operator, request: Request, observer: QuietObserver) -> list[Row]:
-    view = overview(operator)
+    """Finds a runner for the request, and tells `observer` of each run until all have ended."""
+    view = _view_of(operator, request)
     taken = dispatch(operator, view, request)
     asked = request_in_words(request)
     if not taken.expected:
@@ -115,5 +155,9 @@ def carry_out(operator: Operator, request: Request, observer: QuietObserver) -> 
     try:
         return follow(operator, request, taken, observer)
     except KeyboardInterrupt:
-        observer.notice("No longer watching. The work goes on; `schedtui cancel` stops it.")
+        observer.notice("Stopped watching, but the run continues. `schedtui cancel` stops it.")
         raise
+
+
+def _view_of(operator: Operator, request: Request) -> Overview:
+    return overview_of(operator, *{row.key for row in request.rows})

@@ -22,12 +22,15 @@ _NAMES_SHOWN = 5
 
 @command(
     "status",
-    ("status", "Exits 1 while something needs attention"),
+    ("status", "Is everything all right?"),
     ("status --live", "A container's health check"),
 )
-@click.option("--live", is_flag=True, help="Ask only whether this host ticks.")
+@click.option("--live", is_flag=True, help="Check only that the scheduler is running on this host.")
 def status(invocation: Invocation, live: bool) -> int:
-    """Show health at a glance."""
+    """Show whether anything needs attention.
+
+    It exits with 1 if something does, so a monitor can call it.
+    """
     operator = invocation.reader()
     if live:
         return _say_whether_live(invocation, operator)

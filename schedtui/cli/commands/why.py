@@ -20,16 +20,16 @@ _WITHOUT_A_ROW = {"missed": marks.STATUSES[Status.MISSED], "due": marks.STATUSES
 
 @command(
     "why",
-    ("why backup", "Its latest slot"),
-    ("why backup 02:30", "The last time that it was 02:30 in the task's zone"),
+    ("why backup", "The last time that it was due"),
+    ("why backup 02:30", "The most recent 02:30"),
     ("why backup 2026-03-08T02:30", "Any moment, past or future"),
 )
 @click.argument("task", shell_complete=complete_task)
 @click.argument("time", required=False)
 def why(invocation: Invocation, task: str, time: str | None) -> None:
-    """Say what became of a slot, and why.
+    """Explain why a task ran, or did not, at a given time.
 
-    TIME is ISO 8601, in the task's zone unless it has an offset, or an age such as 2h.
+    TIME is a time of day, a full date and time, or an age such as 2h. It is in the task's zone unless it has an offset.
     """
     operator, view = operator_knowing(invocation, task)
     found = one_task(view, task)
@@ -46,4 +46,4 @@ def why(invocation: Invocation, task: str, time: str | None) -> None:
     say((found.name, "bold"), "  ", verdict)
     say_wrapped("", answer.explanation)
     if row and row.attempts and on_terminal():
-        hint(f"Its output: schedtui logs {row.id}")
+        hint(f"To see its output: schedtui logs {row.id}")

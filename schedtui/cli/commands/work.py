@@ -11,6 +11,7 @@ from schedtui.cli.declaring import command
 from schedtui.cli.documents import Document, run_document
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.observers import QuietObserver
+from schedtui.cli.parent import attached_to
 from schedtui.cli.terminal import Styled, has_colour, painted, restyled, say, text_of
 from schedtui.cli.wording import marked, outcome, remark, took
 from schedtui.presentation.marks import STATUSES
@@ -28,7 +29,8 @@ from schedtui_engine.timing.moments import iso, span
 )
 @click.option("--echo-output", is_flag=True, help="Copy what tasks print into the log.")
 @click.option("--metrics-port", metavar="[HOST:]PORT", help="Serve Prometheus metrics, on loopback unless told.")
-def work(invocation: Invocation, echo_output: bool, metrics_port: str | None) -> None:
+@click.option("--parent", type=(int, int), hidden=True)  # The process id and the pipe of `schedtui.embedded`.
+def work(invocation: Invocation, echo_output: bool, metrics_port: str | None, parent: tuple[int, int] | None) -> None:
     """Tick until stopped, and log each start and end.
 
     It reloads the schedule when the file changes, on SIGHUP and after `interrupt`. SIGTERM or Ctrl-C stops it in good
@@ -37,6 +39,8 @@ def work(invocation: Invocation, echo_output: bool, metrics_port: str | None) ->
     stay_up()
     log = (_JsonLog if invocation.json else _Log)(invocation.clock, echo=echo_output)
     with ExitStack() as stack:
+        if parent:
+            log.on_plan = stack.enter_context(attached_to(*parent, invocation.settings.shutdown_seconds))
         if metrics_port is not None:
             from schedtui.cli.commands.metrics import serving
 

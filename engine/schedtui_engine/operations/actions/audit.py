@@ -1,6 +1,9 @@
 """The audit line that shares a commit with each action."""
 
+import os
+
 from schedtui_engine.base.errors import BadInput
+from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.control import CONTROL, Audit, Control
 from schedtui_engine.model.record import Changes, timed_id
 from schedtui_engine.operations.operator import Operator
@@ -30,3 +33,10 @@ def checked(reason: str) -> str:
     if len(reason) > MAX_REASON:
         raise BadInput(f"a reason has at most {MAX_REASON} characters")
     return without_passwords(reason).strip().encode(errors="replace").decode()
+
+
+def refuse_another_environment(operator: Operator, *, named: bool) -> None:
+    """An operator who has named no environment, by argument, variable or file, acts on the state's own."""
+    meant = operator.settings.environment
+    if named or "SCHEDTUI_ENVIRONMENT" in os.environ or meant != Settings().environment:
+        control_of(operator).refuse_unless_of(meant)

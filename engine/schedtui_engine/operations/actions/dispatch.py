@@ -1,4 +1,4 @@
-"""Seeing to it that some runner takes a request."""
+"""Finds the runner that will take a request, and starts one on this machine if none would."""
 
 import os
 import subprocess
@@ -45,7 +45,7 @@ def _belongs_elsewhere(view: Overview, task_id: str) -> bool:
 
 
 def _may_run_here(operator: Operator, view: Overview) -> bool:
-    """Only as the state's owner, and only on one of a shared store's servers: a laptop's checkout runs nothing."""
+    """True only for the user and the host that tick, so that a checkout on a laptop never runs production's tasks."""
     if not Path(operator.settings.schedule).is_file():
         return False
     if path := sqlite_path(operator.settings.location):

@@ -1,11 +1,13 @@
 """Watching runs that another process carries out."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import Protocol
 
-from schedtui_engine.base.errors import Refused
-from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.base.errors import Refused, SchedtuiError
+from schedtui_engine.model.ledger import UNDER_WAY, Row, Status
 from schedtui_engine.operations.actions.dispatch import Dispatch
 from schedtui_engine.operations.actions.requests import Request, is_pending
 from schedtui_engine.operations.operator import Operator
@@ -16,8 +18,12 @@ _POLL_SECONDS = 0.05
 _POLLS_PER_CHECK = 20
 
 
-class Watcher(Protocol):
-    """The part of a runner's `Observer` that the store can tell."""
+class WaitTimeout(SchedtuiError, TimeoutError):
+    """The run had not ended in time. It goes on."""
+
+
+class RunFollower(Protocol):
+    """The methods of a runner's `Observer` that can be fed from the store alone."""
 
     def started(self, row: Row) -> None: ...
 
@@ -26,8 +32,8 @@ class Watcher(Protocol):
     def ended(self, row: Row) -> None: ...
 
 
-def follow(operator: Operator, request: Request, dispatch: Dispatch, observer: Watcher) -> list[Row]:
-    """Tells `observer` of each row in turn, and returns them as they ended. Raises `Refused` if none will end."""
+def follow(operator: Operator, request: Request, dispatch: Dispatch, observer: RunFollower) -> list[Row]:
+    """Tells `observer` of each row in turn, and returns them as they ended. Raises `Refused` if nothing runs it."""
     ended = []
     for asked in request.rows:
         row = _until_it_starts(operator, request, dispatch, asked)
@@ -41,7 +47,7 @@ def follow(operator: Operator, request: Request, dispatch: Dispatch, observer: W
 
 def follow_output(operator: Operator, row: Row, attempt: int, write: Callable[[Row, str], None]) -> Row:
     """Passes on the attempt's output until it ends, and returns the row as it then is."""
-    offset, patience = 0, _Patience(operator)
+    offset, poller = 0, _Poller(operator)
     while True:
         output = read_output(operator.store, row.id, attempt, offset)
         offset, row = output.offset, output.row or row
@@ -49,7 +55,7 @@ def follow_output(operator: Operator, row: Row, attempt: int, write: Callable[[R
             write(row, output.text)
         if output.row is None or row.attempts[attempt - 1].status is not Status.RUNNING:
             return row
-        view = patience.wait()
+        view = poller.wait()
         if view and row in view.open and row.owner not in view.live_leases:
             raise Refused(f"the runner of {row.id} is gone. The next tick marks the run lost.")
 
@@ -59,30 +65,42 @@ def await_start(operator: Operator, waiting: Row) -> Row:
     return _until_it_starts(operator, Request(waiting.request, [waiting]), Dispatch(""), waiting)
 
 
+def wait_for_end(read: Callable[[], Row], clock: Clock, timeout: float | None) -> Row:
+    """Reads the row until it is neither waiting nor running, less often as time goes on."""
+    started = clock.monotonic()
+    while (row := read()).status in UNDER_WAY:
+        waited = clock.monotonic() - started
+        left = math.inf if timeout is None else timeout - waited
+        if left <= 0:
+            raise WaitTimeout(f"run {row.id} of {row.task} is still {row.status} after {timeout:g} seconds")
+        time.sleep(clock.real_wait(min(max(waited / 10, _POLL_SECONDS), 1, left)))
+    return row
+
+
 def _until_it_starts(operator: Operator, request: Request, dispatch: Dispatch, asked: Row) -> Row:
-    patience = _Patience(operator)
+    poller = _Poller(operator)
     while True:
         had_runner = dispatch.at_work  # Read first: a runner that leaves has written all that it will.
         row = operator.store.get(Row, asked.id) or asked
         if not is_pending(row, request) or len(row.attempts) > len(asked.attempts):
             return row
         if dispatch.failure and not had_runner:
-            raise Refused(f"{dispatch.failure}\nRun {row.id} stays asked for; `schedtui cancel` withdraws it.")
-        view = patience.wait()
+            raise Refused(f"{dispatch.failure}\nRun {row.id} is still waiting; `schedtui cancel` withdraws it.")
+        view = poller.wait()
         if view and row.task_id in view.retired and row in view.open and not (had_runner or row.owner):
             raise Refused(f"no server defines {row.task} any more. `schedtui cancel {row.id}` withdraws the run.")
         if view and not (had_runner or view.ticking or view.live_leases) and row in view.open:
             raise Refused(f"no server is ticking. Run {row.id} starts when one does; `schedtui cancel` withdraws it.")
 
 
-class _Patience:
+class _Poller:
     def __init__(self, operator: Operator) -> None:
         self._operator = operator
         self._polls = 0
         self._view: Overview | None = None
 
     def wait(self) -> Overview | None:
-        """Now and then it also looks at who is still there to do the work."""
+        """Sleeps for one poll. About once a second it returns an overview, which shows whether a runner is left."""
         time.sleep(self._operator.clock.real_wait(_POLL_SECONDS))
         self._polls += 1
         if self._polls % _POLLS_PER_CHECK:

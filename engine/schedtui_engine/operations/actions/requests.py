@@ -1,13 +1,16 @@
-"""Asking for runs. A request is rows that wait with no owner; any runner that has their task takes them."""
+"""Asking for runs. A request is a set of waiting rows with no owner, which any runner with their task can take."""
 
 import os
+import shlex
+from collections.abc import Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model import transitions
-from schedtui_engine.model.ledger import DONE, UNDER_WAY, Row, Source, extra_id, slot_id
+from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Row, Source, extra_id, slot_id
+from schedtui_engine.model.params import as_text, checked
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, control_of, nudge
@@ -16,8 +19,9 @@ from schedtui_engine.operations.queries.dry_run import dry_run
 from schedtui_engine.operations.queries.lookup import one_run
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.planning.plan import Plan
-from schedtui_engine.store.contract import Conflict, Get
+from schedtui_engine.store.contract import Conflict, Get, under
 from schedtui_engine.text.counting import counted
+from schedtui_engine.text.masking import masked_params
 from schedtui_engine.timing.moments import iso
 
 
@@ -27,48 +31,78 @@ class Request(Struct, frozen=True):
 
 
 class PlanChanged(Refused):
-    """Nothing was asked for. Show `plan`, and ask again."""
+    """The plan is no longer the one that the operator saw, so nothing was asked for. `plan` is the new one."""
 
     def __init__(self, plan: Plan) -> None:
         super().__init__("the plan has changed since it was shown")
         self.plan = plan
 
 
-def run_now(operator: Operator, view: Overview, task: Task) -> Request:
-    """An extra run, outside the timing. It ignores a pause, and is not retried."""
+def run_now(operator: Operator, view: Overview, task: Task, params: Mapping[str, object] = {}) -> Request:
+    """Asks for an extra run, outside the timing. It ignores a pause. `params` are text or Python values."""
     check_runnable(view, task.id, task.name)
+    values = checked(task, params)
 
     def decide(changes: Changes) -> Request:
         now = int(operator.clock.now())
-        row = transitions.waiting(task, now, Source.MANUAL, id=extra_id(task.id, now, changes.stamp))
-        audit(operator, changes, "run-now", task.name, f"run {row.id}")
+        row = transitions.waiting(task, now, Source.MANUAL, id=extra_id(task.id, now, changes.stamp), params=values)
+        audit(operator, changes, "run-now", task.name, _detail(row))
         return ask(operator, changes, [row])
 
     return operator.store.update(decide)
 
 
-def retry(operator: Operator, view: Overview, run_id: str) -> Request:
-    """One more attempt at the same slot, also past `max_attempts`."""
+def retry(operator: Operator, view: Overview, *run_ids: str) -> Request:
+    """Asks for one more attempt at each slot, oldest first, even past `max_attempts`. It asks for all or for none."""
 
     def decide(changes: Changes) -> Request:
-        row = one_run(operator, run_id)
+        stored = {row.id: row for row in operator.store.find(Get(Row, run_ids))}
+        rows = [stored.get(id) or one_run(operator, id) for id in dict.fromkeys(run_ids)]
+        return _retry(operator, view, changes, rows)
+
+    return operator.store.update(decide)
+
+
+def retry_failures(operator: Operator, view: Overview, tasks: list[Task]) -> Request:
+    """Retries the tasks' failures that are owed or given up, and the failure that `status` shows for each."""
+
+    def decide(changes: Changes) -> Request:
+        scans = [under(Row, "unsettled", f"{kind}:{task.id}") for task in tasks for kind in ("open", "given_up")]
+        latest = Get(Row, [view.incidents[task.id].run_id for task in tasks if task.id in view.incidents])
+        reading = operator.store.read(latest, *scans)
+        failed = {row.id: row for query in (latest, *scans) for row in reading[query] if row.status in FAILURES}
+        if not failed:
+            raise Refused(f"{tasks[0].name} has no failure to retry. `schedtui run-now` starts an extra run.")
+        return _retry(operator, view, changes, list(failed.values()))
+
+    return operator.store.update(decide)
+
+
+def _retry(operator: Operator, view: Overview, changes: Changes, rows: list[Row]) -> Request:
+    asked = []
+    for row in sorted(rows, key=lambda row: row.slot):
         task = check_runnable(view, row.task_id, row.task)
         if row.status in DONE | UNDER_WAY:
-            raise Refused(f"run {run_id} is {row.status}. `schedtui run-now` starts an extra run.")
+            raise Refused(
+                f"run {row.id} cannot be retried: it is {row.status}. `schedtui run-now` starts an extra run."
+            )
         if row.count > 1:
             raise Refused(
-                f"{run_id} stands for {row.count} slots. To run them: "
-                f"schedtui backfill TASK --from {iso(row.slot)} --to {iso(row.through)}"
+                f"{row.id} stands for {row.count} slots. To run them: "
+                f"schedtui backfill {shlex.quote(task.name)} --from {iso(row.slot)} --to {iso(row.through)}"
             )
         if row.timing:
             if operator.store.get(Row, slot_id(task.id, row.slot)):
                 raise Refused(f"that slot already has a run: {slot_id(task.id, row.slot)}")
             changes.delete(row)
             row = transitions.waiting(task, row.slot, reason=row.reason)
-        audit(operator, changes, "retry", task.name, f"run {row.id}")
-        return ask(operator, changes, [replace(row, source=Source.MANUAL)])
+        audit(operator, changes, "retry", task.name, _detail(row))
+        asked.append(replace(row, source=Source.MANUAL))
+    return ask(operator, changes, asked)
 
-    return operator.store.update(decide)
+
+def _detail(row: Row) -> str:
+    return ", ".join([f"run {row.id}", *(f"{name}={as_text(v)}" for name, v in masked_params(row.params).items())])
 
 
 def replay(operator: Operator, shown: Plan | None = None, *, only: str = "", force: bool = False) -> Request:
@@ -91,7 +125,7 @@ def replay(operator: Operator, shown: Plan | None = None, *, only: str = "", for
 
 
 def progress(operator: Operator, request: Request) -> list[Row]:
-    """The request's rows as they are now. It is over when none is waiting or running for it."""
+    """The request's rows as they are now. The request is over when none of them is pending."""
     found = {row.id: row for row in operator.store.find(Get(Row, [row.id for row in request.rows]))}
     return [found[row.id] for row in request.rows if row.id in found]
 

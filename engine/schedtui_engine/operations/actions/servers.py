@@ -20,18 +20,19 @@ def publish(operator: Operator) -> None:
     )
 
 
-def forget(operator: Operator, host: str) -> None:
-    """For a server that is gone for good. Tasks that only it defined retire at the next deploy."""
+def forget(operator: Operator, *hosts: str) -> None:
+    """For servers that are gone for good. Tasks that only they defined retire at the next deploy."""
 
     def decide(changes: Changes) -> None:
         view = overview(operator)
-        server = next((each for each in view.servers if each.host == host), None)
-        if server is None:
-            raise BadInput(f"no server is called {host!r}. `schedtui servers` shows them.")
-        if server in view.ticking or server is view.servers[0]:
-            raise Refused(f"{host} is ticking, or was the last to tick")
-        changes.delete(server)
-        audit(operator, changes, "forget", host)
+        for host in hosts:
+            server = next((each for each in view.servers if each.host == host), None)
+            if server is None:
+                raise BadInput(f"no server is called {host!r}. `schedtui servers` shows them.")
+            if server in view.ticking or server is view.servers[0]:
+                raise Refused(f"{host} is ticking, or was the last to tick")
+            changes.delete(server)
+            audit(operator, changes, "forget", host)
 
     operator.store.update(decide)
 

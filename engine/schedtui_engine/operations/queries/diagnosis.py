@@ -40,7 +40,7 @@ def of_state(operator: Operator, view: Overview) -> list[Finding]:
 
 
 def of_set_up(settings: Settings) -> list[Finding]:
-    """What can be seen on this machine with no store."""
+    """The checks that need only this machine, and no store."""
     return [*_of_state_file(settings), *_of_exposure(settings), *of_alerts(settings)]
 
 
@@ -58,12 +58,12 @@ def _of_store(operator: Operator, view: Overview) -> Iterator[Finding]:
 def _of_ticks(view: Overview) -> Finding:
     start = "Start `schedtui work`, or let `schedtui init --install` add the cron line."
     if view.last_tick is None:
-        return Finding(Verdict.PROBLEM, "ticks", "Nothing has ticked yet, so no task runs.", start)
+        return Finding(Verdict.PROBLEM, "ticks", "The scheduler has never run, so no task runs either.", start)
     last = f"{span(max(view.now - view.last_tick, 0))} ago, on {view.servers[0].host}"
     if view.ticking:
-        return Finding(Verdict.OK, "ticks", f"The last was {last}.")
-    fix = f"{start} If one is set up, see that cron or the unit is running, and that it uses this state."
-    return Finding(Verdict.PROBLEM, "ticks", f"Nothing ticks. The last tick was {last}.", fix)
+        return Finding(Verdict.OK, "ticks", f"The last tick was {last}.")
+    fix = f"{start} If you have done so, check that cron or the unit is running, and that it uses this state."
+    return Finding(Verdict.PROBLEM, "ticks", f"The scheduler is not running. The last tick was {last}.", fix)
 
 
 def _of_servers(view: Overview) -> Iterator[Finding]:
@@ -96,7 +96,7 @@ def _of_state_file(settings: Settings) -> Iterator[Finding]:
     folder = next(each for each in path.parents if os.path.lexists(each))
     for each in (folder, path, Path(f"{path}-wal"), Path(f"{path}-shm")):
         if os.path.lexists(each) and not os.access(each, os.R_OK | os.W_OK):
-            fix = "Run schedtui as its owner, or give it to the user that ticks, with chown and chmod u+rw."
+            fix = "Run schedtui as its owner, or give it to the scheduler's user, with chown and chmod u+rw."
             yield Finding(Verdict.PROBLEM, "permissions", f"This user cannot read and write {each}.", fix)
 
 
@@ -105,7 +105,7 @@ def _of_exposure(settings: Settings) -> Iterator[Finding]:
     file = schedule.with_name("schedtui.toml")
     for each in (schedule, file):
         if _mode(each) & stat.S_IWOTH:
-            text = f"Anyone on this machine can change {each}, and so what runs."
+            text = f"Anyone on this machine can change {each}, and so run any command as the scheduler."
             yield Finding(Verdict.WARNING, "permissions", text, "Take that away with chmod o-w.")
     secrets = [*settings.alerts, *(getattr(settings, name) for name in SECRET_SETTINGS if name != "alerts")]
     secrets += [settings.state] if without_passwords(settings.state) != settings.state else []
@@ -125,7 +125,7 @@ def of_alerts(settings: Settings) -> Iterator[Finding]:
         yield Finding(Verdict.PROBLEM, "alerts", text, "Compare it with Apprise's page for that service.")
     elif not (settings.alerts or settings.heartbeat_url) and Path(settings.schedule).exists():
         fix = "Set `alerts` to hear of failures, and `heartbeat_url` to hear of a scheduler that has died."
-        yield Finding(Verdict.WARNING, "alerts", "No alert would reach anyone.", fix)
+        yield Finding(Verdict.WARNING, "alerts", "Nobody would be told of a failure.", fix)
     elif urls:
         yield Finding(Verdict.OK, "alerts", "Apprise understands every URL.")
 

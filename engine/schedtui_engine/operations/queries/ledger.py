@@ -20,6 +20,7 @@ _ROWS_PER_SEARCH = 20_000
 class Selection(Struct, frozen=True, kw_only=True):
     task_ids: frozenset[str] | None = None
     statuses: frozenset[Status] | None = None
+    owed: bool = False  # Rows that are owed match whatever `statuses` says.
     since: float | None = None
     until: float | None = None
     text: str = ""  # Part of the id, name, reason, error or host.
@@ -27,7 +28,7 @@ class Selection(Struct, frozen=True, kw_only=True):
     def matches(self, row: Row) -> bool:
         if self.task_ids is not None and row.task_id not in self.task_ids:
             return False
-        if self.statuses is not None and row.status not in self.statuses:
+        if self.statuses is not None and row.status not in self.statuses and not (self.owed and row.owed):
             return False
         if row.through < (self.since or 0) or (self.until is not None and row.through > self.until):
             return False
@@ -44,6 +45,20 @@ class Page(Struct, frozen=True):
 
 def rows(operator: Operator, selection: Selection, page_size: int = 500) -> Iterator[Row]:
     return filter(selection.matches, _candidates(operator, selection, None, page_size))
+
+
+def stretches_across(operator: Operator, task_ids: Iterable[str], moment: float) -> list[Row]:
+    """The rows that begin by `moment` and end after it. `rows` leaves them out, since it goes by a row's last slot."""
+    after = sortable(int(moment) + 1)
+    scans = [Scan(Row, "by_task", f"{id}:{after}", f"{id}:{AFTER_ALL}", limit=1) for id in task_ids]
+    reading, found = operator.store.read(*scans), []
+    for scan in scans:
+        first = reading.one(scan)
+        if first and first.is_extra:  # Only an extra run can lie within a stretch.
+            later = chain.from_iterable(operator.store.pages(scan, 50))
+            first = next((row for row in later if not row.is_extra), None)
+        found += [first] if first and first.slot <= moment else []
+    return sorted(found, key=lambda row: row.by_slot, reverse=True)
 
 
 def page(
@@ -108,10 +123,9 @@ def _candidates(operator: Operator, selection: Selection, before: Row | None, si
         streams = [scan("by_slot", "", position)]
     else:
         streams = [scan("by_status", f"{status}:", position) for status in statuses - ORDINARY]
-        if statuses & UNDER_WAY:
-            live = [
-                e for e in operator.store.find(open_rows()) if e.status in UNDER_WAY and e.by_slot < (position or end)
-            ]
+        if statuses & UNDER_WAY or selection.owed:
+            unscanned = (row for row in operator.store.find(open_rows()) if row.status not in statuses - ORDINARY)
+            live = [row for row in unscanned if row.by_slot < (position or end)]
             streams.append(sorted(live, key=lambda row: row.by_slot, reverse=True))
     return iter(heapq.merge(*streams, key=lambda row: row.by_slot, reverse=True))
 

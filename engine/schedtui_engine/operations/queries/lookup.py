@@ -1,33 +1,48 @@
-"""From what an operator typed to a task or a run."""
+"""From what an operator typed to tasks, runs and ranges of time."""
 
 import difflib
 import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
-from schedtui_engine.base.errors import BadInput
-from schedtui_engine.model.ledger import Row
+from msgspec.structs import replace
+
+from schedtui_engine.base.errors import BadInput, Refused
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.operations.queries.ledger import Selection, latest_run, rows, stretches_across
+from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.store.contract import Scan, under
+from schedtui_engine.timing.moments import iso, parse_time
+
+OWED = "owed"  # The ledger can be asked for it like a status.
 
 _RUN_ID = re.compile(r"[0-9a-f]{12}-[0-9a-f]{8}(-[sx][0-9a-f]{4})?")
+_NAMES_COMPARED = 2000  # Comparing a typo with more names than this would be slow.
 
 
 class UnknownTask(BadInput):
-    pass
+    """No task has that name, key or tag."""
+
+
+class UnknownRun(BadInput):
+    """No row of the ledger has that id."""
+
+
+def overview_of(operator: Operator, *names: str) -> Overview:
+    """An overview that is sure to hold only the tasks with these names or keys."""
+    return overview(operator)
 
 
 def tasks_called(view: Overview, text: str) -> list[Task]:
-    """Every task with that key or name. A name can have several timings or hosts."""
+    """Every task with that key or name. One name can have several timings or hosts."""
     found = [task for task in view.tasks if text in (task.key, task.name)]
     found = found or [task for task in view.tasks if text.casefold() == task.name.casefold()]
     if found:
         return found
-    names = list(dict.fromkeys(task.name for task in view.tasks))
-    near = [name for name in names if text.casefold() in name.casefold()][:5]
-    near = near or difflib.get_close_matches(text[:255], names, n=3, cutoff=0.5)
-    hint = f"Did you mean {' or '.join(map(repr, near))}?" if near else "`schedtui list` shows the tasks."
-    raise UnknownTask(f"no task is called {text[:255]!r}. {hint}")
+    advice = _nearest(text, (task.name for task in view.tasks)) or "`schedtui list` shows the tasks."
+    raise UnknownTask(f"no task is called {text[:255]!r}. {advice}")
 
 
 def one_task(view: Overview, text: str) -> Task:
@@ -35,12 +50,34 @@ def one_task(view: Overview, text: str) -> Task:
     found = [task for task in found if task.id not in view.retired] or found
     found = [task for task in found if task.own_host == view.settings.host] or found
     if len(found) > 1:
-        raise BadInput(f"{text!r} names {len(found)} tasks. Give a key: {', '.join(repr(t.key) for t in found[:10])}")
+        keys = ", ".join(repr(task.key) for task in found[:10])
+        raise BadInput(f"{len(found)} tasks are called {text!r}. Choose one by its key: {keys}")
     return found[0]
+
+
+def tasks_with_tag(view: Overview, tag: str) -> list[Task]:
+    if found := [task for task in view.tasks if tag in task.tags]:
+        return found
+    advice = _nearest(tag, (each for task in view.tasks for each in task.tags)) or "A task gets one with tag()."
+    raise UnknownTask(f"no task has the tag {tag[:255]!r}. {advice}")
+
+
+def listed_tasks(view: Overview, names: Sequence[str] = (), tag: str | None = None) -> list[Task]:
+    """Those with the names and the tag. Unless it is named, a retired task is listed only while it is unsettled."""
+    if names:
+        named = {task.id: task for name in names for task in tasks_called(view, name)}
+        return [task for task in named.values() if tag is None or tag in task.tags]
+    tasks = view.tasks if tag is None else tasks_with_tag(view, tag)
+    return [task for task in tasks if task.id not in view.retired or view.unsettled(task.id)]
 
 
 def looks_like_run_id(text: str) -> bool:
     return _RUN_ID.fullmatch(text) is not None
+
+
+def means_a_run(text: str) -> bool:
+    """Also true of an id that is cut short or mistyped at its end, so that the nearest ids can be suggested."""
+    return re.fullmatch(r"[0-9a-f]{12}-[-0-9a-z]*", text) is not None
 
 
 def one_run(operator: Operator, id: str) -> Row:
@@ -52,5 +89,76 @@ def one_run(operator: Operator, id: str) -> Row:
         Scan(Row, "by_slot", reverse=True, limit=200)
     )
     near = difflib.get_close_matches(id[:40], [row.id for row in recent], n=3)
-    hint = f"Did you mean {' or '.join(near)}?" if near else "`schedtui ledger` shows the ids."
-    raise BadInput(f"there is no run {id[:40]!r}. {hint}")
+    advice = f"Did you mean {' or '.join(near)}?" if near else "`schedtui ledger` shows the ids."
+    raise UnknownRun(f"there is no run {id[:40]!r}. {advice}")
+
+
+def latest_run_of(operator: Operator, tasks: list[Task]) -> Row:
+    if row := latest_run(operator, (task.id for task in tasks)):
+        return row
+    raise Refused(f"{tasks[0].name} has not run yet")
+
+
+def attempt_of(row: Row, attempt: int | None) -> int:
+    """The number of the attempt that was asked for, or of the last one."""
+    if not row.attempts:
+        raise Refused(f"run {row.id} has no output, because it has not started: it is {row.status}")
+    if attempt is not None and not 1 <= attempt <= len(row.attempts):
+        raise BadInput(f"the last attempt of {row.id} is number {len(row.attempts)}")
+    return attempt or len(row.attempts)
+
+
+def time_range(start: str | None, end: str | None, now: float, zone: str = "UTC") -> tuple[float | None, float | None]:
+    """Both ends count, so a date as the end stands for its whole day."""
+    first = None if start is None else parse_time(start, now, zone)
+    last = None if end is None else parse_time(end, now, zone, end=True)
+    if first is not None and last is not None and last < first:
+        raise BadInput(f"the range ends at {iso(last)}, before its start at {iso(first)}")
+    return first, last
+
+
+def ledger_selection(
+    view: Overview, task: str | None, tag: str | None, statuses: Sequence[str], since: str | None, until: str | None
+) -> Selection:
+    """Times are in the zone of `task`, and otherwise in UTC."""
+    if task is not None and tag is not None:
+        raise BadInput("give a task or a tag, not both")
+    if wrong := [each for each in statuses if each not in (*Status, OWED)]:
+        raise BadInput(f"there is no status {wrong[0]!r}. Choose from {', '.join((*Status, OWED))}.")
+    tasks = tasks_called(view, task) if task is not None else tasks_with_tag(view, tag) if tag is not None else []
+    first, last = time_range(since, until, view.now, "UTC" if task is None else tasks[0].timing.zone)
+    return Selection(
+        task_ids=frozenset(each.id for each in tasks) or None,
+        statuses=frozenset(Status(each) for each in statuses if each != OWED) if statuses else None,
+        owed=OWED in statuses,
+        since=first,
+        until=last,
+    )
+
+
+def selected_rows(operator: Operator, view: Overview, selection: Selection, limit: int | None) -> Iterator[Row]:
+    """Newest first, with each stretch that has any slot in the range. A `limit` of None or 0 gives every row."""
+    found = rows(operator, selection, 500 if selection.statuses else min(limit or 500, 500))
+    if selection.until is not None:
+        across = stretches_across(operator, selection.task_ids or view.by_id, selection.until)
+        found = chain(filter(replace(selection, until=None).matches, across), found)
+    return islice(found, limit or None)
+
+
+def pruned_through(view: Overview, selection: Selection, cut_at: int | None = None) -> int | None:
+    """The latest slot that may be missing from an answer because of pruning, or None if the answer is whole.
+
+    `cut_at` is the oldest slot in an answer that a limit cut short.
+    """
+    if selection.owed and not selection.statuses:  # What is owed is never pruned.
+        return None
+    ids = selection.task_ids
+    latest = max((task.pruned_through for task in view.published if ids is None or task.id in ids), default=0)
+    return latest if latest and latest >= (cut_at or selection.since or 0) else None
+
+
+def _nearest(text: str, choices: Iterable[str]) -> str:
+    names = list(dict.fromkeys(choices))
+    near = [name for name in names if text.casefold() in name.casefold()][:5]
+    near = near or difflib.get_close_matches(text[:255], names[:_NAMES_COMPARED], n=3, cutoff=0.5)
+    return f"Did you mean {' or '.join(map(repr, near))}?" if near else ""

@@ -1,0 +1,1 @@
+"""The scheduler as an application sees it: `Client`, and `embedded`."""

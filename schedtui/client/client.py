@@ -1,0 +1,275 @@
+"""`Client`: the command line's queries and actions, as typed calls that are cheap enough for a web request."""
+
+import copy
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import date, datetime, timedelta
+from functools import partial
+from typing import Self
+
+from schedtui.client.connection import SharedConnection
+from schedtui.presentation.forecasts import DryRunInfo, dry_run_info
+from schedtui.presentation.results import (
+    OutageInfo,
+    OutputInfo,
+    PauseInfo,
+    ResumeInfo,
+    RowInfo,
+    StatusInfo,
+    TaskInfo,
+    WhyInfo,
+    at,
+)
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.base.errors import BadInput, NoState, Refused
+from schedtui_engine.config.loading import load_settings
+from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.operations.actions import backfill, following, pausing, requests, settling
+from schedtui_engine.operations.actions.audit import refuse_another_environment
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries import lookup
+from schedtui_engine.operations.queries.blank import BlankStore
+from schedtui_engine.operations.queries.health import problems
+from schedtui_engine.operations.queries.last_runs import last_runs
+from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.operations.queries.why import why
+from schedtui_engine.state.output import read_output
+from schedtui_engine.state.scans import outages
+from schedtui_engine.store.opening import Mode, open_store
+from schedtui_engine.timing.moments import parse_length, parse_time
+
+Moment = date | datetime | str  # In the task's zone, else in UTC, unless it has an offset.
+Duration = float | timedelta | str  # Seconds, or text such as "2h".
+
+
+class Ledger(list[RowInfo]):
+    """Rows, newest slot first. `pruned_through` is set if rows up to that slot may be missing because of pruning."""
+
+    pruned_through: datetime | None = None
+
+
+class Client:
+    """Asks about a scheduler and acts on it, through its store. It never loads the schedule or starts a process.
+
+    Make one for the application and share it between threads and forks. It connects on first use, and again after a
+    failure. Every error is a `SchedtuiError`.
+
+    `state` is a path or URL. `schedule` is the path of a schedule, whose settings are then used. `user` is the name in
+    the audit trail. The `SCHEDTUI_` variables apply as they do on the command line.
+    """
+
+    def __init__(
+        self,
+        state: str | os.PathLike[str] | None = None,
+        *,
+        schedule: str | os.PathLike[str] | None = None,
+        user: str = "",
+        read_only: bool = False,
+        prefix: str | None = None,
+        environment: str | None = None,
+        clock: Clock | None = None,
+    ) -> None:
+        self._settings = settings = load_settings(
+            state=None if state is None else os.fspath(state),
+            schedule=None if schedule is None else os.fspath(schedule),
+            prefix=prefix,
+            environment=environment,
+        )
+        self._user, self._read_only, self._clock = user, read_only, clock or Clock()
+        self._names_environment = environment is not None
+        mode = Mode.READ if read_only else Mode.WRITE
+        self._connection = SharedConnection(
+            partial(open_store, settings.location, settings.prefix, mode=mode, clock=self._clock.of_the_store)
+        )
+
+    def as_user(self, user: str) -> Self:
+        """A client on the same connection, whose actions are audited under another name."""
+        other = copy.copy(self)
+        other._user = user
+        return other
+
+    def close(self) -> None:
+        """Closes the connection. A later call opens it again."""
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def tasks(self, *names: str, tag: str | None = None, next_runs: int = 1) -> list[TaskInfo]:
+        """The tasks that servers have published, with their last runs. Given `names`, it reads no other task."""
+        with self._operator() as operator:
+            view = lookup.overview_of(operator, *names) if names else overview(operator)
+            tasks = lookup.listed_tasks(view, names, tag)
+            last = last_runs(operator, (task.id for task in tasks))
+        return [TaskInfo.of(view, task, last[task.id], next_runs) for task in tasks]
+
+    def status(self) -> StatusInfo:
+        """Before the first tick it answers that the scheduler is unhealthy, where other calls raise `NoState`."""
+        try:
+            with self._operator() as operator:
+                return _status(operator)
+        except NoState as absence:
+            return _status(Operator(BlankStore(absence, self._clock), self._settings, self._clock))
+
+    def ledger(
+        self,
+        task: str | None = None,
+        *,
+        tag: str | None = None,
+        status: str | Sequence[str] = (),
+        since: Moment | None = None,
+        until: Moment | None = None,
+        limit: int | None = 50,
+    ) -> Ledger:
+        """What became of each slot. `status` also takes "owed". A `limit` of None or 0 gives every row."""
+        if limit is not None and limit < 0:
+            raise BadInput(f"limit cannot be {limit}")
+        statuses = [status] if isinstance(status, str) else status
+        with self._operator() as operator:
+            view = overview(operator) if task is None else lookup.overview_of(operator, task)
+            selection = lookup.ledger_selection(view, task, tag, statuses, _text(since), _text(until))
+            rows = list(lookup.selected_rows(operator, view, selection, limit))
+        found = Ledger(map(RowInfo.of, rows))
+        cut_at = rows[-1].through if rows and len(rows) == limit else None
+        found.pruned_through = at(lookup.pruned_through(view, selection, cut_at))
+        return found
+
+    def why(self, task: str, time: Moment | None = None) -> WhyInfo:
+        """What became of the task's slot at `time`, or of its latest, and why."""
+        with self._operator() as operator:
+            view = lookup.overview_of(operator, task)
+            found, text = lookup.one_task(view, task), _text(time)
+            moment = None if text is None else parse_time(text, view.now, found.timing.zone)
+            return WhyInfo.of(why(operator, view, found, moment))
+
+    def output(self, run: RowInfo | str, attempt: int | None = None) -> OutputInfo:
+        """What a run printed, in its last attempt unless another is given. A task's name means its latest run."""
+        target = _id(run)
+        with self._operator() as operator:
+            if lookup.means_a_run(target):
+                row = lookup.one_run(operator, target)
+            else:
+                row = lookup.latest_run_of(operator, lookup.tasks_called(lookup.overview_of(operator, target), target))
+            number = lookup.attempt_of(row, attempt)
+            output = read_output(operator.store, row.id, number)
+        return OutputInfo.of_attempt(output.row or row, number, output.text)
+
+    def wait(self, run: RowInfo | str, timeout: Duration | None = None) -> RowInfo:
+        """The run, once it is neither waiting nor running. Raises `WaitTimeout`, which leaves the run as it is."""
+
+        def read() -> Row:
+            with self._operator() as operator:
+                return lookup.one_run(operator, _id(run))
+
+        return RowInfo.of(following.wait_for_end(read, self._clock, _seconds(timeout, zero=True)))
+
+    def outages(self, start: Moment | None = None, end: Moment | None = None) -> list[OutageInfo]:
+        """The times in which no server ticked."""
+        first, last = lookup.time_range(_text(start), _text(end), self._clock.now())
+        with self._operator() as operator:
+            return [OutageInfo.of(outage) for outage in outages(operator.store, first, last)]
+
+    def dry_run(self, *, only: str = "", force: bool = False) -> DryRunInfo:
+        """What catch-up would replay now. It changes nothing."""
+        with self._operator() as operator:
+            return dry_run_info(operator, overview(operator), only=only, force=force)
+
+    def run_now(self, task: str, /, **params: object) -> RowInfo:
+        """Asks for an extra run, and returns once the request is stored. The next free runner starts it."""
+        with self._operator(writes=True) as operator:
+            view = lookup.overview_of(operator, task)
+            return RowInfo.of(requests.run_now(operator, view, lookup.one_task(view, task), params).rows[0])
+
+    def retry(self, run: RowInfo | str) -> list[RowInfo]:
+        """Asks for one more attempt at a run. A task's name means each of its failures that is not settled."""
+        target = _id(run)
+        with self._operator(writes=True) as operator:
+            if lookup.means_a_run(target):
+                request = requests.retry(operator, _view_of_run(operator, target), target)
+            else:
+                view = lookup.overview_of(operator, target)
+                request = requests.retry_failures(operator, view, lookup.tasks_called(view, target))
+        return [RowInfo.of(row) for row in request.rows]
+
+    def backfill(self, task: str, start: Moment, end: Moment, *, force: bool = False) -> list[RowInfo]:
+        """Asks for the task's past slots in a range, except those that are done or under way. Both ends count."""
+        with self._operator(writes=True) as operator:
+            view = lookup.overview_of(operator, task)
+            found = lookup.one_task(view, task)
+            first = parse_time(str(start), view.now, found.timing.zone)
+            last = parse_time(str(end), view.now, found.timing.zone, end=True)
+            return [RowInfo.of(row) for row in backfill.backfill(operator, view, found, first, last, force=force).rows]
+
+    def cancel(self, run: RowInfo | str) -> list[RowInfo]:
+        """Stops a run, or gives up an owed slot. A task's name means all that the task owes or has given up."""
+        target = _id(run)
+        with self._operator(writes=True) as operator:
+            if lookup.means_a_run(target):
+                return [RowInfo.of(settling.cancel(operator, target))]
+            return _settle_task(operator, target, Status.CANCELLED, "")
+
+    def resolve(self, run: RowInfo | str, reason: str = "") -> list[RowInfo]:
+        """Marks a slot as done by hand. A task's name means all that it owes or has given up, and its last failure."""
+        target = _id(run)
+        with self._operator(writes=True) as operator:
+            if lookup.means_a_run(target):
+                return [RowInfo.of(settling.resolve(operator, target, reason))]
+            return _settle_task(operator, target, Status.RESOLVED, reason)
+
+    def pause(self, task: str | None = None, *, reason: str = "", length: Duration | None = None) -> PauseInfo:
+        """Pauses a task, or with none the whole schedule, for `length` or until `resume`."""
+        with self._operator(writes=True) as operator:
+            found = None if task is None else lookup.tasks_called(lookup.overview_of(operator, task), task)[0]
+            return PauseInfo.of(found, pausing.pause(operator, found, reason, _seconds(length)))
+
+    def resume(self, task: str | None = None, *, discard: bool = False) -> ResumeInfo:
+        """Ends a pause. With `discard`, the slots that it left owed are given up."""
+        with self._operator(writes=True) as operator:
+            found = None if task is None else lookup.tasks_called(lookup.overview_of(operator, task), task)[0]
+            resumed = pausing.resume(operator, found, discard=discard)
+            view = overview(operator) if task is None else lookup.overview_of(operator, task)
+            return ResumeInfo.of(view, found, resumed, discard=discard)
+
+    @contextmanager
+    def _operator(self, *, writes: bool = False) -> Iterator[Operator]:
+        if writes and self._read_only:
+            raise Refused("this client is read-only")
+        with self._connection.use() as store:
+            operator = Operator(store, self._settings, self._clock, via="client", user=self._user)
+            if writes:
+                refuse_another_environment(operator, named=self._names_environment)
+            yield operator
+
+
+def _status(operator: Operator) -> StatusInfo:
+    view = overview(operator)
+    return StatusInfo.of(view, problems(operator, view))
+
+
+def _view_of_run(operator: Operator, run_id: str) -> Overview:
+    return lookup.overview_of(operator, lookup.one_run(operator, run_id).key)
+
+
+def _settle_task(operator: Operator, name: str, status: Status, reason: str) -> list[RowInfo]:
+    tasks = lookup.tasks_called(lookup.overview_of(operator, name), name)
+    return [RowInfo.of(row) for row in settling.settle_task(operator, tasks, status, reason)]
+
+
+def _id(run: RowInfo | str) -> str:
+    return run.id if isinstance(run, RowInfo) else run
+
+
+def _text(moment: Moment | None) -> str | None:
+    """A date or a datetime prints as ISO 8601, so every moment takes the command line's path."""
+    return None if moment is None else str(moment)
+
+
+def _seconds(length: Duration | None, *, zero: bool = False) -> float | None:
+    if length is None:
+        return None
+    number = length.total_seconds() if isinstance(length, timedelta) else length
+    return parse_length(number if isinstance(number, str) else f"{number:.3f}s", zero=zero)
