@@ -1,5 +1,6 @@
 """How a command is declared: with the options that all share, and with examples in its help."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +19,13 @@ _SETTINGS = {
 }
 
 limit_option = click.option(
-    "--limit", type=click.IntRange(0, 10**9), default=50, metavar="N", help="Show N rows, or all with 0.  [default: 50]"
+    "--limit",
+    type=click.IntRange(0),
+    default=50,
+    show_default=True,
+    metavar="N",
+    callback=lambda _context, _option, limit: min(limit, sys.maxsize),
+    help="Show N rows, or all with 0.",
 )
 
 

@@ -18,6 +18,7 @@ from schedtui_engine.text.sanitising import one_line
 
 _LEAST_NOTE = 20  # With less room than this, every note goes under its row.
 _BESIDE_A_NOTE = 32  # The widest that a column may be in a table with notes.
+_NAMES_KEEP = 12  # A name is cut only once it is this much wider than the other columns.
 _ROWS_AT_ONCE = 100
 
 
@@ -43,11 +44,11 @@ def draw_table(layout: Sequence[TableColumn], needed: list[int], rows: Iterable[
         segments: list[Segment] = []
         for row, line in zip(batch, console.render_lines(table, options, pad=False), strict=True):
             remark = _text(row[-1] if note else "")
-            if remark.cell_len <= room:
+            if 0 < remark.cell_len <= room:
                 segments += [*line, *remark.render(console)]
             else:
                 segments += Segment.adjust_line_length(line, used - GAP)
-                if row is not heading:
+                if remark and row is not heading:
                     remark.truncate(console.width - 4, overflow="ellipsis")
                     segments += Text.assemble("\n", ("  └ ", "dim"), remark).render(console)
             segments.append(Segment.line())
@@ -66,7 +67,7 @@ def _fitted(layout: Sequence[TableColumn], widths: dict[int, int], room: int, no
     fitted = {index: min(widths[index], max(longest, floor)) for index, floor in floors.items()}
     for _ in range(sum(fitted.values()) + GAP * (len(fitted) - 1) - room):
         if cuttable := [index for index in fitted if fitted[index] > floors[index]]:
-            fitted[max(cuttable, key=fitted.__getitem__)] -= 1
+            fitted[max(cuttable, key=lambda index: fitted[index] - _NAMES_KEEP * layout[index].is_name)] -= 1
     return fitted
 
 

@@ -27,8 +27,8 @@ def took(row: Row, now: float | None = None) -> str:
 
 def remark(row: Row, zone: str = "UTC", *, with_source: bool = True) -> str:
     """What the status does not say."""
-    texts = [text for text, _ in rows.details(row, lambda instant: moment(instant, zone), source=with_source)]
-    texts += ["given up"] if row.given_up else ["owed"] if row.owed and row.status is not Status.WAITING else []
+    texts = ["given up"] if row.given_up else ["owed"] if row.owed and row.status is not Status.WAITING else []
+    texts += [text for text, _ in rows.details(row, lambda instant: moment(instant, zone), source=with_source)]
     return ", ".join(texts)
 
 

@@ -86,7 +86,7 @@ def test_systemd_unit_lets_tasks_finish_and_quotes_its_paths(app, tmp_path):
 def test_doctor_is_content_with_a_sound_set_up(shop):
     shop.call("init", "--install")
     shop.env["SCHEDTUI_ALERTS"] = "json://localhost/never-called"
-    assert shop.call("doctor").out.endswith("All is well.\n")
+    assert shop.call("doctor").out.endswith("The set-up has no problems.\n")
 
 
 def test_doctor_notices_that_nothing_ticks(shop):

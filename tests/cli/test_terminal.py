@@ -5,6 +5,7 @@ import sys
 import pexpect
 import pyte
 import pytest
+from rich.cells import cell_len
 
 from schedtui_engine import VERSION
 
@@ -112,3 +113,11 @@ def test_shell_completes_commands_and_task_names(shop):
 
 def test_version(app):
     assert app.call("--version").out == f"schedtui {VERSION}\n"
+
+
+@pytest.mark.parametrize("width", [70, 83])
+def test_table_that_fills_the_terminal_has_no_line_that_wraps(app, width):
+    app.write(f'schedule.exec("true").name("[/b]" + {LONG.strip()!r}).every_minute().without_overlapping()')
+    lines, sent = on_terminal(app, "list", width=width, NO_COLOR="1")
+    assert lines[1].startswith("[/b]a ")
+    assert [cell_len(line) for line in sent.splitlines()] == [width, width]

@@ -68,4 +68,4 @@ def _show(findings: list[Finding]) -> None:
     verdicts = [finding.verdict for finding in findings]
     found = [counted(verdicts.count(each), each) for each in (Verdict.PROBLEM, Verdict.WARNING) if each in verdicts]
     say()
-    say((f"Found {' and '.join(found)}." if found else "All is well.", "bold"))
+    say((f"Found {' and '.join(found)}." if found else "The set-up has no problems.", "bold"))

@@ -49,7 +49,7 @@ _COLUMNS = (
     "ledger",
     ("ledger --status failed --since 1d", "What failed in the last day"),
     ("ledger --status owed", "What is still to be run, or run again"),
-    ("ledger --task backup --since 2026-01-01 --until 2026-03-31 --limit 0 --csv", "A quarter, for a spreadsheet"),
+    ("ledger --since 2026-01-01 --until 2026-03-31 --limit 0 --csv", "A quarter, for a spreadsheet"),
 )
 @click.option("--task", metavar="TASK", shell_complete=complete_task, help="Only this task.")
 @click.option("--tag", metavar="TAG", help="Only tasks with this tag.")

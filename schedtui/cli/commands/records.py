@@ -133,8 +133,15 @@ def audit(invocation: Invocation, limit: int) -> None:
         TableColumn("detail", note=True),
     ]
     rows: Iterable[list[Styled]] = (
-        [moment(e.at, now=now), f"{e.user}@{e.host}", (e.via, "dim"), (e.action, "bold"), e.target, e.detail]
-        for e in trail
+        [
+            moment(line.at, now=now),
+            f"{line.user}@{line.host}",
+            (line.via, "dim"),
+            (line.action, "bold"),
+            line.target,
+            line.detail,
+        ]
+        for line in trail
     )
     if not print_table(columns, rows):
         say_none(operator, "Nobody has changed anything.")
