@@ -98,3 +98,47 @@ def test_a_key_does_not_depend_on_how_the_schedule_is_reached(project):
     direct = project.load(f"s.exec('{project.folder}/current/job.sh').daily()", "one/schedule.py")
     (project.folder / "current").symlink_to("one")
     assert project.load_file("current/schedule.py").release.tasks == direct.release.tasks
+
+
+@pytest.mark.parametrize("host", ["db1", "db2", "db3", "laptop"])
+def test_tasks_of_one_name_on_different_hosts_have_the_same_keys_everywhere(project, run, host):
+    body = """
+        s.exec('skipped').name('n').daily().on_host('db9').environments('staging')
+        s.exec('a').name('n').daily().on_host('db1')
+        s.exec('b').name('n').hourly().on_host('db3', 'db2')
+    """
+    loaded = project.load(body, host=host)
+    found = [(t.key, t.name, not t.dormant, loaded.definitions[t.id].work.argv(run)[2]) for t in loaded.release.tasks]
+    assert found == [("n", "n", host == "db1", "a"), ("n@db2,db3", "n", host in ("db2", "db3"), "b")]
+    assert loaded.release.schedule_digest == project.load(body, host="db1").release.schedule_digest
+
+
+@pytest.mark.parametrize(("host", "command"), [("db1", "a"), ("db2", "b")])
+def test_tasks_for_every_server_have_their_host_in_their_keys_already(project, run, host, command):
+    body = "for c, h in ('a', 'db1'), ('b', 'db2'): s.exec(c).name('n').daily().on_host(h).on_every_server()"
+    loaded = project.load(body, host=host)
+    (task,) = loaded.release.tasks
+    assert (task.key, loaded.definitions[task.id].work.argv(run)[2]) == (f"n@{host}", command)
+
+
+@pytest.mark.parametrize("second", ["", ".on_host('db1', 'db2')"])
+def test_tasks_of_one_name_that_share_a_host_are_refused_everywhere(project, second):
+    message = project.refusal(f"s.exec('a').name('n').daily().on_host('db1')\ns.exec('b').name('n').daily(){second}")
+    assert message.startswith("schedule.py:3: this task and the one at schedule.py:2 have the same key")
+
+
+def test_unnamed_tasks_differ_by_pace_and_not_by_what_narrows_it(project):
+    paces = [
+        *("every_minute()", "every(minutes=45)", "every(minutes=50)", "every(days=1)", "every(days=2)", "daily()"),
+        *("once_at('2030-01-01')", "once_at('2030-01-02')", "by_hand()", "cron('0 0 30 2 *')", "at_boot()"),
+        *(
+            "monthly_on_business_day(1)",
+            "monthly_on_business_day(2)",
+            "cron('5 0 0 * * * *')",
+            "cron('0 0 * * * 2030')",
+        ),
+    ]
+    assert len(project.load("\n".join(f"s.exec('x').{pace}" for pace in paces)).release.tasks) == len(paces)
+    narrowed = project.task("s.exec('x').daily().starting('2027-01-01').until('2028-01-01').roll_back()")
+    assert narrowed.key == "x|0 0 * * *|UTC"
+    assert project.task("s.exec('x').cron('*/10 * * * * * *')").key == "x|* * * * *|UTC|10s"

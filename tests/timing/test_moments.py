@@ -40,7 +40,21 @@ def test_what_is_no_time_is_refused(text):
         parse_time(text, NOW, "America/New_York")
 
 
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("2026-03-08", "2026-03-09T03:59:59Z"),
+        ("2026-03-08T00:00", "2026-03-08T05:00:00Z"),
+        ("2026-03-08T02:30", "2026-03-08T07:00:00Z"),
+        ("1h", "2026-06-01T11:00:00Z"),
+    ],
+)
+def test_as_an_end_only_a_date_is_its_whole_day(text, meant):
+    assert iso(parse_time(text, NOW, "America/New_York", end=True)) == meant
+
+
 def test_lengths():
+    assert (parse_length("1h30m"), parse_length("90", "m"), parse_length("0", "s", zero=True)) == (5400, 5400, 0)
     assert [parse_length(text) for text in ("90s", "1.5h", "1w 1d")] == [90, 5400, 8 * 86400]
     for text in ("0h", "-1h", "2", "999999999w"):
         with pytest.raises(BadInput):

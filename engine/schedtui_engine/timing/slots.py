@@ -86,7 +86,7 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True):
 
     @property
     def most_per_minute(self) -> int:
-        if period := self._period:
+        if self.interval and (period := self._period):
             return -(-60 // period)
         return len(expression.values(expression.SECOND, self.fields[expression.SECOND]))
 

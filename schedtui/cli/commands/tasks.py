@@ -12,7 +12,7 @@ from schedtui.cli.wording import marked, moment
 from schedtui.presentation import marks
 from schedtui.presentation.formats import relative
 from schedtui.presentation.results import TaskInfo
-from schedtui.words import timing_in_words
+from schedtui.presentation.timings import timing_in_words
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.last_runs import last_runs
 from schedtui_engine.operations.queries.overview import Overview, overview
