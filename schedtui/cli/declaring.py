@@ -18,6 +18,7 @@ _SETTINGS = {
     "host": ("NAME", "This server's name.  [default: its host name]"),
 }
 
+tag_option = click.option("--tag", metavar="TAG", help="Only tasks with this tag.")
 limit_option = click.option(
     "--limit",
     type=click.IntRange(0),

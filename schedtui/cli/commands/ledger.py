@@ -10,7 +10,7 @@ import click
 from msgspec.structs import astuple
 
 from schedtui.cli.arguments import complete_task, operator_knowing, say_none
-from schedtui.cli.declaring import command, limit_option
+from schedtui.cli.declaring import command, limit_option, tag_option
 from schedtui.cli.documents import print_json_list
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.table import TableColumn, print_table
@@ -52,7 +52,7 @@ _COLUMNS = (
     ("ledger --since 2026-01-01 --until 2026-03-31 --limit 0 --csv", "A quarter, for a spreadsheet"),
 )
 @click.option("--task", metavar="TASK", shell_complete=complete_task, help="Only this task.")
-@click.option("--tag", metavar="TAG", help="Only tasks with this tag.")
+@tag_option
 @click.option(
     "--status",
     "statuses",

@@ -3,7 +3,7 @@
 import click
 
 from schedtui.cli.arguments import operator_with_schedule, say_none
-from schedtui.cli.declaring import command
+from schedtui.cli.declaring import command, tag_option
 from schedtui.cli.documents import print_json_list
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.table import TableColumn, print_table
@@ -15,6 +15,7 @@ from schedtui.presentation.results import TaskInfo
 from schedtui.presentation.timings import timing_in_words
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.last_runs import last_runs
+from schedtui_engine.operations.queries.lookup import listed_tasks
 from schedtui_engine.operations.queries.overview import Overview, overview
 
 _COLUMNS = (
@@ -28,16 +29,21 @@ _COLUMNS = (
 )
 
 
-@command("list", ("list --next 5", "Check that a timing means what you think"))
-@click.option("--next", "count", type=click.IntRange(0, 1000), default=1, metavar="N", help="How many runs to show.")
-def list_tasks(invocation: Invocation, count: int) -> None:
+@command(
+    "list",
+    ("list --next 5", "Check that a timing means what you think"),
+    ("list --tag billing", "Only some tasks"),
+)
+@click.option("--next", "count", type=click.IntRange(0, 1000), default=1, metavar="N", help="Show the next N runs.")
+@tag_option
+def list_tasks(invocation: Invocation, count: int, tag: str | None) -> None:
     """Show the tasks and their next runs.
 
-    It loads the schedule if that is here, and otherwise shows what the servers have published.
+    It reads the schedule if that is on this machine. Otherwise it shows the tasks that the servers are running.
     """
     operator = operator_with_schedule(invocation)
     view = overview(operator)
-    tasks = [task for task in view.tasks if task.id not in view.retired or view.unsettled(task.id)]
+    tasks = listed_tasks(view, tag=tag)
     if invocation.json:
         last = last_runs(operator, (task.id for task in tasks))
         print_json_list(TaskInfo.of(view, task, last[task.id], count) for task in tasks)
@@ -56,6 +62,7 @@ def _rows(view: Overview, task: Task, count: int) -> list[list[Styled]]:
         "replay": task.replay,
         "no overlap": task.lock_minutes is not None,
         "background": task.background,
+        **{f"#{tag}": True for tag in task.tags},
         task.dormant or f"on {hosts}": task.dormant or hosts,
     }
     first: list[Styled] = [
