@@ -5,16 +5,16 @@
         plan = schedule.plan_catch_up("2026-03-06T18:00", "2026-03-09T08:00")
         assert [slot.day for slot in plan.replays_of("bill")] == [7, 8, 9]
 
-A time is a datetime or ISO 8601. With no zone it is in the task's, or in UTC where there is no one task.
+A time is a date, a datetime or ISO 8601. With no zone it is in the task's, or in UTC where there is no one task. A date
+that ends a range of slots is its whole day.
 """
 
 import atexit
-import math
 import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 from itertools import count
 from os import PathLike
@@ -25,6 +25,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 
 from schedtui.checking import load_checked
+from schedtui.presentation.timings import timing_in_words
 from schedtui_engine.api.run import Origin, Run
 from schedtui_engine.base.clock import Clock, ManualClock
 from schedtui_engine.base.errors import BadInput
@@ -37,10 +38,11 @@ from schedtui_engine.operations.queries.lookup import one_task
 from schedtui_engine.operations.queries.overview import before_any_tick
 from schedtui_engine.runner.simulation import Simulation
 from schedtui_engine.store.opening import open_store
+from schedtui_engine.timing.moments import instant_of, parse_moment
 
 __all__ = ["CatchUp", "LoadedSchedule", "Slot", "load_schedule", "make_run"]
 
-Time = datetime | str
+Time = date | str
 
 _RUNS = count(1)
 
@@ -68,22 +70,26 @@ class LoadedSchedule:
 
     @property
     def names(self) -> list[str]:
-        """Of the tasks that run in this environment and on this host, in definition order."""
+        """Of the tasks that run in this environment and on this host, in definition order, dynamic ones last."""
         return [task.name for task in self._release.tasks if not task.dormant]
 
     def task(self, name: str) -> Task:
         return one_task(self._view, name)
 
+    def describe(self, task: str) -> str:
+        """Its timing, in the words that `schedtui list` shows."""
+        return timing_in_words(self.task(task))
+
     def slots(self, task: str, start: Time, end: Time) -> list[datetime]:
         """Both ends count."""
         found = self.task(task)
         zone = ZoneInfo(found.timing.zone)
-        slots = found.timing.slots(math.ceil(_instant(start, zone)), int(_instant(end, zone)) + 1)
+        slots = found.timing.slots(_instant(start, zone.key), _instant(end, zone.key, end=True) + 1)
         return [] if found.dormant else [datetime.fromtimestamp(slot, zone) for slot in slots]
 
     def plan_catch_up(self, last_tick: Time, next_tick: Time) -> CatchUp:
         """Plays both ticks with the real planner, on a store of its own. It calls no filter."""
-        start, end = (_instant(time, ZoneInfo("UTC")) for time in (last_tick, next_tick))
+        start, end = (_instant(time, "UTC") for time in (last_tick, next_tick))
         if end < start:
             raise BadInput("the outage ends before it starts")
         clock = ManualClock(start)
@@ -121,6 +127,7 @@ def make_run(
     is_replay: bool = False,
     attempt: int = 1,
     context: Mapping[str, Any] | None = None,
+    params: Mapping[str, Any] | None = None,
     state: str | PathLike[str] | None = None,
 ) -> Run:
     """A `Run` to call your function with. It has no outages, and is never interrupted.
@@ -134,12 +141,13 @@ def make_run(
     return Run(
         id=id,
         task=task,
-        slot=int(_instant(scheduled_for, ZoneInfo(zone))),
+        slot=_instant(scheduled_for, zone),
         timezone=zone,
         source=Source.CATCHUP if is_replay else Source.SCHEDULED,
         is_replay=is_replay,
         attempt=attempt,
         context=dict(context or {}),
+        params=dict(params or {}),
         origin=Origin(location, settings.prefix, settings.host, settings.lease_seconds),
     )
 
@@ -151,6 +159,5 @@ def _scratch() -> Path:
     return Path(folder)
 
 
-def _instant(time: Time, zone: ZoneInfo) -> float:
-    moment = datetime.fromisoformat(time) if isinstance(time, str) else time
-    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).timestamp()
+def _instant(time: Time, zone: str, *, end: bool = False) -> int:
+    return instant_of(parse_moment(time) if isinstance(time, str) else time, zone, end=end)
