@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 from msgspec import Struct, structs, to_builtins
 
 from schedtui.presentation.rows import summary
+from schedtui.presentation.timings import timing_in_words
 from schedtui_engine.model.ledger import Row, Source, Status, Value
 from schedtui_engine.text.masking import masked_params
 from schedtui_engine.timing.moments import iso
@@ -107,7 +108,8 @@ class TaskInfo(Struct, frozen=True, kw_only=True):
     key: str
     name: str
     kind: str
-    expression: str
+    when: str  # Its timing in words.
+    expression: str | None  # None for a timing that cron cannot express.
     timezone: str
     repeat_seconds: int | None
     next_runs: list[datetime]
@@ -130,7 +132,8 @@ class TaskInfo(Struct, frozen=True, kw_only=True):
             key=task.key,
             name=task.name,
             kind=task.kind.value,
-            expression="@reboot" if task.at_boot else task.timing.expression,
+            when=timing_in_words(task),
+            expression="@reboot" if task.at_boot else task.timing.cron or None,
             timezone=task.timing.zone,
             repeat_seconds=task.timing.repeat_seconds or None,
             next_runs=[at(slot) for slot in view.next_runs(task, next_runs)],

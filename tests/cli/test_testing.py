@@ -1,5 +1,5 @@
 import sys
-from datetime import datetime
+from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -59,3 +59,22 @@ def test_run_has_the_slot_and_a_memory_of_its_own(tmp_path):
     ]
     sharing = [make_run("2026-03-08", state=tmp_path / "state.db") for _ in range(2)]
     assert [each.once_per_period("march", lambda: "sent") for each in sharing] == ["sent", None]
+
+
+def test_new_timings_and_dynamic_tasks_have_slots_words_and_replays(load, app):
+    app.write("""
+        schedule.exec("pay").every(weeks=2).starting("2026-03-06").at("02:30").replay_on_catchup()
+        schedule.exec("migrate").once_at("2026-03-10T03:00")
+
+        @schedule.dynamic()
+        def digests(tasks):
+            tasks.exec("digest").monthly_on_business_day(-1, "08:00").timezone("Asia/Tokyo").replay_on_catchup()
+    """)
+    schedule = load()
+    assert schedule.names == ["pay", "migrate", "digest"]
+    assert schedule.describe("digest") == "monthly on the last business day at 08:00"
+    assert [slot.day for slot in schedule.slots("pay", date(2026, 1, 1), "2026-04-03")] == [6, 20, 3]
+    plan = schedule.plan_catch_up("2026-03-01", "2026-04-01")
+    assert [(slot.task, slot.scheduled_for.day) for slot in plan.replays] == [("pay", 6), ("pay", 20), ("digest", 31)]
+    assert plan.missed == {"migrate": 1}
+    assert make_run(date(2026, 3, 6), params={"customer": 42}).params == {"customer": 42}

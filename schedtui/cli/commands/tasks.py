@@ -60,6 +60,9 @@ def _rows(view: Overview, task: Task, count: int) -> list[list[Styled]]:
     hosts = task.own_host or ", ".join(task.hosts)
     traits = {
         "replay": task.replay,
+        "retry": task.retry,
+        f"needs {' and '.join(task.needs)}": task.needs,
+        f"uses {' and '.join(each.name for each in task.uses)}": task.uses,
         "no overlap": task.lock_minutes is not None,
         "background": task.background,
         **{f"#{tag}": True for tag in task.tags},
@@ -68,7 +71,7 @@ def _rows(view: Overview, task: Task, count: int) -> list[list[Styled]]:
     first: list[Styled] = [
         (task.name, "bold"),
         timing_in_words(task),
-        ("" if task.at_boot else task.timing.expression, "dim"),
+        ("" if task.at_boot else task.timing.cron, "dim"),
         *(times[0] if times else ["", ""]),
         marked(marks.of_state(state), "" if on_terminal() else state.value),
         (", ".join(words for words, applies in traits.items() if applies), "dim"),
