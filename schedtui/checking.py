@@ -1,39 +1,121 @@
-"""What can be found wrong before a deploy, with no store: for `check` and for users' tests."""
+"""Finds what is wrong with a schedule before a deploy, with no store. `check` and users' tests both use it."""
 
+import atexit
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
 
+from msgspec import Struct, json
+
+from schedtui.presentation.timings import uneven_step
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import BadInput, LoadError
+from schedtui_engine.config import env_file
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.definition import loading
 from schedtui_engine.definition.sources import with_sources
 from schedtui_engine.model.release import Release
-from schedtui_engine.operations.queries.diagnosis import Verdict, of_alerts
-from schedtui_engine.runner.launch import load_release
+from schedtui_engine.model.task import Task
+
+
+class CheckResult(Struct, frozen=True):
+    tasks: tuple[Task, ...] = ()
+    notices: list[str] = []  # What loads, but may not do what was meant.
+    error: str = ""
 
 
 def load_checked(settings: Settings, now: float) -> Release:
-    """In this process, with every function resolved."""
-    folder = Path(settings.schedule).parent
-    with chdir(folder if folder.is_dir() else "."):  # A runner loads it there too.
-        loaded = loading.load(settings.schedule, environment=settings.environment, host=settings.host, now=now)
-        loaded = with_sources(loaded, now)
-        loading.check(loaded)
-    return loaded.release
+    """Loads the schedule in this process, calls its dynamic sources, and resolves every function."""
+    return _load(settings, now)[0]
 
 
-def refuse_shifting_keys(release: Release, settings: Settings, clock: Clock) -> None:
-    """A task whose key holds the time, a process id or chance is new at every tick, so nothing of it is ever owed."""
-    again = {task.key for task in load_release(settings, clock).tasks}
-    if task := next((task for task in release.tasks if not task.source and task.key not in again), None):
+def check(settings: Settings, clock: Clock) -> CheckResult:
+    """Raises `BadInput` or `LoadError` for what would stop a runner."""
+    from schedtui_engine.runner.launch import load_release
+
+    _refuse_unusable_alerts(settings)
+    # A runner's way of loading comes first, because it gives up on an import that hangs.
+    keys = {task.key for task in load_release(settings, clock).tasks}
+    result = _load_in_a_child(settings, clock.now())
+    if result.error:
+        raise LoadError(result.error)
+    # A key that holds the time, a process id or a random number is new at every tick, so no slot of it is ever owed.
+    if task := next((task for task in result.tasks if not task.source and task.key not in keys), None):
         raise LoadError(
             f"{task.place}: {task.name} is another task at each load, so it would keep no history. "
             "Give it a fixed name(), and pass what varies as a function of the run."
         )
+    return CheckResult(result.tasks, [*_about_unread_env_file(settings), *result.notices, *_about_steps(result.tasks)])
 
 
-def refuse_unusable_alerts(settings: Settings) -> None:
+def _load(settings: Settings, now: float) -> tuple[Release, list[str]]:
+    env_file.export(settings)
+    folder = Path(settings.schedule).parent
+    with chdir(folder if folder.is_dir() else "."):  # A runner loads it there too.
+        loaded, advice = loading.load_with_advice(
+            settings.schedule, environment=settings.environment, host=settings.host, now=now
+        )
+        loaded = with_sources(loaded, now)
+        loading.check(loaded)
+    return loaded.release, advice
+
+
+def _load_in_a_child(settings: Settings, now: float) -> CheckResult:
+    """The application's imports may start threads that never end, which would keep this process from exiting."""
+    command = [sys.executable, "-P", "-u", "-m", __name__]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        assert child.stdin and child.stdout
+        child.stdin.write(json.encode((settings, now)))
+        child.stdin.close()
+        answer = child.stdout.readline()
+    if not answer:
+        raise LoadError(f"{settings.schedule}: importing its functions ended the process (exit {child.returncode})")
+    return json.decode(answer, type=CheckResult)
+
+
+def _answer_the_parent() -> None:
+    settings, now = json.decode(sys.stdin.buffer.read(), type=tuple[Settings, float])
+    with os.fdopen(os.dup(1), "wb") as answer:
+        os.dup2(2, 1)  # What the schedule prints goes to standard error.
+        try:
+            release, advice = _load(settings, now)
+            result = CheckResult(release.tasks, [_encodable(each) for each in advice])
+        except LoadError as error:
+            result = CheckResult(error=_encodable(str(error)))
+        answer.write(json.encode(result) + b"\n")
+    atexit._run_exitfuncs()
+    os._exit(0)
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _refuse_unusable_alerts(settings: Settings) -> None:
+    from schedtui_engine.operations.queries.diagnosis import Verdict, of_alerts
+
     for finding in of_alerts(settings):
         if finding.verdict is Verdict.PROBLEM:
             raise BadInput(f"{finding.text} {finding.fix}")
+
+
+def _about_unread_env_file(settings: Settings) -> Iterator[str]:
+    file = Path(settings.schedule).with_name(".env")
+    if settings.env_file and Path(settings.env_file).resolve() == file.resolve():
+        return
+    if names := [name for name in env_file.names_in(file) if env_file.is_setting(name) and name not in os.environ]:
+        yield f'.env sets {", ".join(names)}, but schedtui does not read it. Put env_file = ".env" in schedtui.toml.'
+
+
+def _about_steps(tasks: tuple[Task, ...]) -> Iterator[str]:
+    for place, timing in dict.fromkeys((task.place, task.timing) for task in tasks):
+        if sentence := uneven_step(timing):
+            in_crontab = "" if ".py:" in place.lower() else " In a crontab the word is `# schedtui: every=LENGTH`."
+            yield f"{place}: {sentence}{in_crontab}"
+
+
+if __name__ == "__main__":
+    _answer_the_parent()

@@ -2,7 +2,10 @@ import subprocess
 import sys
 from urllib.parse import urlsplit
 
+import pytest
+
 from tests.support.servers import PostgresServer
+from tests.support.site import Site
 
 # Django cannot be set up twice, so this stands in for the keeper and, after the fork, a worker.
 WORKER = """
@@ -69,3 +72,34 @@ def test_the_orm_works_through_a_database_restart(project):
             server.start()
             assert counts() == [2, 3]
         assert worker.returncode == 0
+
+
+@pytest.fixture
+def site(tmp_path):
+    (tmp_path / "dev.py").write_text("NAME = 'dev'\nTIME_ZONE = 'Asia/Tokyo'")
+    (tmp_path / "prod.py").write_text("NAME = 'prod'\nTIME_ZONE = 'UTC'")
+    with Site(tmp_path, TZ="Europe/Berlin") as site:
+        yield site
+
+
+def test_the_variable_chooses_the_settings_as_it_does_for_manage_py(site):
+    site.env["DJANGO_SETTINGS_MODULE"] = "prod"
+    site.write(header="from schedtui import Schedule\n", tasks="""
+        schedule = Schedule(django="dev")
+        from django.conf import settings
+        schedule.call(print, settings.NAME).name("function").every_minute()
+        schedule.exec("echo $DJANGO_SETTINGS_MODULE").name("program").every_minute()
+    """)  # fmt: skip
+    site.run("run")
+    assert (site.output("function"), site.output("program")) == ("prod\n", "prod\n")
+
+
+def test_cron_lines_keep_the_machines_zone_and_check_mentions_djangos(site):
+    (site.folder / "crontab").write_text("# schedtui: name=line\n0 11 * * * echo $TZ")
+    header = "from schedtui import Schedule\nschedule = Schedule(django='dev'{})\n"
+    tasks = "schedule.crontab('crontab')\nschedule.exec('true').daily()"
+    site.write(tasks, header.format("")).at("2026-03-02T10:00:00Z").run("run")
+    assert site.output("line") == "Europe/Berlin\n"
+    (notice,) = site.json("check")["notices"]
+    assert notice.startswith("schedule.py:2: the schedule's times are in UTC, but Django's TIME_ZONE is Asia/Tokyo")
+    assert site.write(tasks, header.format(", timezone='UTC'")).json("check")["notices"] == []

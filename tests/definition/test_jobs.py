@@ -1,5 +1,6 @@
 """Each queue, with its own worker, on a real Redis."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -35,6 +36,10 @@ app = celery.Celery("app", broker=URL, backend=URL, set_as_current=False)
 def work(self, text): report(text, self.request.id)
 @app.task(ignore_result=True, shared=False)
 def forgetful(): pass
+@app.task(shared=False)
+def fine(*results): pass
+@app.task(shared=False)
+def fragile(*results): report("fragile", "")
 """,
     "rq": """
 import rq, rq.decorators
@@ -71,6 +76,7 @@ OPTIONS = {"celery": "queue='urgent'", "rq": "queue='urgent'", "dramatiq": "queu
 def broker():
     with RedisServer() as server:
         yield server
+        gc.collect()  # A Celery result talks to its backend as it is freed.
 
 
 @pytest.fixture(params=APPS)
@@ -159,3 +165,55 @@ def test_a_celery_signature_brings_its_arguments(project, db, run):
     (task,) = loaded.release.tasks
     assert loaded.definitions[task.id].work.call(run) is Status.SUCCEEDED
     assert (task.name, done(db)[0]) == ("app.work('hi')", "hi")
+
+
+@pytest.mark.parametrize("queue", ["celery"], indirect=True)
+def test_a_chain_a_group_and_a_chord_have_their_true_outcomes(project, db, run):
+    loaded = project.load("""
+        import app
+        from celery import chain, chord, group
+        fine, fragile = (lambda task=task: task.s().set(queue="urgent") for task in (app.fine, app.fragile))
+        for number, canvas in enumerate([
+            chain(fragile(), fine()),
+            chain(fine(), fragile()),
+            group(fine(), fragile()),
+            chord([fine(), fragile()], fine()),
+            chord([fine(), fine()], fragile()),
+            chain(fragile(), group(fine(), fine())),
+            group(chain(fragile(), fine()), fine()),
+        ]):
+            s.job(canvas).name(str(number)).daily().wait_for_result()
+    """)
+    for definition in loaded.definitions.values():
+        assert definition.work.call(run) is Status.SUCCEEDED
+        db.set("broken", 1)
+        with pytest.raises(JobFailed, match="card declined"):
+            definition.work.call(replace(run, slot=run.slot + 86400))
+        db.delete("broken")
+    assert db.llen("done") == 14
+
+
+@pytest.mark.parametrize("queue", ["celery"], indirect=True)
+@pytest.mark.parametrize(
+    "signature",
+    [
+        "app.forgetful.s()",
+        "app.fine.s().set(ignore_result=True)",
+        "app.fine.s() | app.forgetful.si()",
+        "celery.group(app.fine.s(), app.forgetful.s())",
+        "celery.chord([app.fine.s()], app.forgetful.si())",
+    ],
+)
+def test_a_wait_that_could_never_end_is_refused(project, queue, signature):
+    assert "ignore_result" in project.refusal(f"import app, celery; s.job({signature}).daily().wait_for_result()")
+
+
+@pytest.mark.parametrize("target", ["app.work", "'app:work'"])
+def test_many_jobs_share_their_connections(project, broker, queue, run, target):
+    work = project.definition(f"import app\ns.job({target}, 'hi').every_minute()").work
+    work.call(run)
+    with redis.Redis.from_url(broker.url) as db:
+        before = db.info("stats")["total_connections_received"]
+        for minute in range(1, 50):
+            assert work.call(replace(run, slot=run.slot + 60 * minute)) is Status.QUEUED
+        assert db.info("stats")["total_connections_received"] == before

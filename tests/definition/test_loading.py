@@ -8,6 +8,7 @@ from schedtui import Schedule
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import limits
 from schedtui_engine.definition.loading import check, compile_schedule
+from tests.support.site import Site
 
 X = "s.exec('x').daily()"
 
@@ -172,3 +173,17 @@ def test_loading_imports_nothing_that_it_does_not_need(project):
         "print(sorted({'asyncio', 'croniter', 'sqlalchemy', 'tzlocal', 'difflib'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=project.folder, text=True) == "[]\n"
+
+
+def test_a_package_under_src_can_be_imported_and_run(project):
+    project.write("src/shop/__init__.py", "def bill():\n    print('billed')")
+    project.write("src/shop/report.py", "print('reported')")
+    project.write("src/colorsys.py", "raise SystemExit('this hides the standard library')")
+    with Site(project.folder) as site:
+        site.write("""
+            import colorsys, shop
+            schedule.call("shop:bill").name("function").every_minute()
+            schedule.command("shop.report").name("command").every_minute()
+        """)
+        site.run("run")
+        assert (site.output("function"), site.output("command")) == ("billed\n", "reported\n")

@@ -54,6 +54,15 @@ def read(file: Path, environ: Mapping[str, str]) -> dict[str, Assignment]:
     return found
 
 
+def names_in(file: Path) -> list[str]:
+    """The variables of a file that `env_file` does not name. It is not ours, so nothing in it is an error."""
+    try:
+        text = (file.is_file() and read_text(file)) or ""
+    except (BadInput, OSError):
+        return []
+    return list(dict.fromkeys(re.findall(r"^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=", text, re.MULTILINE)))
+
+
 def is_setting(variable: str) -> bool:
     return variable.upper().startswith("SCHEDTUI_")
 

@@ -170,7 +170,7 @@ def _known(name: str, place: str, as_variable: bool = False) -> str:
 
 
 def _checked(name: str, given: _Given, environ: Mapping[str, str]) -> Any:
-    value = _expanded(given.value, given.place, environ) if given.expands else given.value
+    value = _expanded(given.value, given, environ) if given.expands else given.value
     try:
         value = _typed(name, value)
     except (ValidationError, UnicodeError) as error:
@@ -197,14 +197,18 @@ def _typed(name: str, value: Any) -> Any:
     return value
 
 
-def _expanded(value: Any, place: str, environ: Mapping[str, str]) -> Any:
+def _expanded(value: Any, given: _Given, environ: Mapping[str, str]) -> Any:
     def variable(found: re.Match[str]) -> str:
-        if not environ.get(found[1]):
-            raise BadInput(f"{place}: the variable {found[1][:60]} is {'empty' if found[1] in environ else 'not set'}")
-        return environ[found[1]]
+        if environ.get(name := found[1]):
+            return environ[name]
+        if name in environ:
+            raise BadInput(f"{given.place}: the variable {name[:60]} is empty")
+        in_dotenv = given.folder and name in env_file.names_in(given.folder / ".env")
+        advice = '. To take it from .env, add env_file = ".env"' if in_dotenv else ""
+        raise BadInput(f"{given.place}: the variable {name[:60]} is not set{advice}")
 
     if isinstance(value, list):
-        return [_expanded(each, place, environ) for each in value]
+        return [_expanded(each, given, environ) for each in value]
     return re.sub(r"\$\{([^{}]*)\}", variable, value) if isinstance(value, str) else value
 
 

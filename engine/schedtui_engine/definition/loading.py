@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from schedtui_engine.base.errors import LoadError
-from schedtui_engine.definition import limits
+from schedtui_engine.definition import advice, limits, machine_zone
 from schedtui_engine.definition.builder import TaskBuilder
 from schedtui_engine.definition.compile import compile_schedule
 from schedtui_engine.definition.load_errors import located, uncalled
@@ -15,18 +15,30 @@ from schedtui_engine.definition.loaded import Function, Loaded
 from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.definition.schedule import Schedule
 from schedtui_engine.definition.work import Reference
+from schedtui_engine.model.task import Kind
 
-__all__ = ["check", "compile_schedule", "load"]
+__all__ = ["check", "compile_schedule", "load", "load_with_advice"]
 
 _ENDS_IN_ATTRIBUTE = re.compile(rb"\.(\w+)[ \t]*(?:[\r\n#;]|\Z)")
 
 
 def load(path: str, *, environment: str, host: str, now: float) -> Loaded:
     """Runs the user's file in this process. Raises only `LoadError`."""
+    return _load(path, environment, host, now)[1]
+
+
+def load_with_advice(path: str, *, environment: str, host: str, now: float) -> tuple[Loaded, list[str]]:
+    """Also returns a sentence for each thing that loads but may not do what was meant."""
+    schedule, loaded = _load(path, environment, host, now)
+    return loaded, list(advice.about(schedule, Path(loaded.folder)))
+
+
+def _load(path: str, environment: str, host: str, now: float) -> tuple[Schedule, Loaded]:
     given = Path(path).absolute()
     file = given.parent.resolve() / given.name
     if not os.path.lexists(file):
         raise LoadError(f"{given}: there is no such file. `schedtui init` writes a schedule; --schedule names another.")
+    machine_zone.remember_tz()
     try:
         if file.suffix.lower() == ".py":
             schedule = _run(file)
@@ -35,7 +47,7 @@ def load(path: str, *, environment: str, host: str, now: float) -> Loaded:
 
             schedule = as_schedule(file)
         # A deploy may have moved the symlink by now, so the folder that was read is the one that counts.
-        return compile_schedule(
+        return schedule, compile_schedule(
             schedule, environment=environment, host=host, now=now, path=str(given), folder=str(file.parent)
         )
     except KeyboardInterrupt:
@@ -61,6 +73,8 @@ def _run(file: Path) -> Schedule:
     module = ModuleType(file.stem)
     module.__file__ = str(file)
     sys.path.insert(0, str(file.parent))
+    if (src := file.with_name("src")).is_dir() and not (src / "__init__.py").exists():
+        sys.path.append(str(src))  # It comes last, so that it hides neither the standard library nor an installed copy.
     if file.stem not in sys.stdlib_module_names and file.stem != "schedtui":
         sys.modules[file.stem] = module  # So that importing it by name does not run it a second time.
     made: list[Schedule] = []
@@ -71,7 +85,7 @@ def _run(file: Path) -> Schedule:
         Schedule._made = None
     _refuse_uncalled_methods(source, str(file))
 
-    # One whose variable was assigned again counts too, or its tasks would vanish in silence.
+    # A schedule counts even if its variable was assigned again, because its tasks must not vanish in silence.
     filled = [each for each in made if (each._tasks or each._sources) and each._place.file == str(file)]
     # `isinstance` would wake lazy objects, such as Django's settings.
     named = [value for value in vars(module).values() if issubclass(type(value), Schedule)]
@@ -81,7 +95,17 @@ def _run(file: Path) -> Schedule:
     if len(schedules) > 1:
         schedules.sort(key=lambda each: each._place.line)
         raise schedules[1]._place.error(f"a file has one Schedule, and there is another at {schedules[0]._place}")
+    if str(src) in sys.path:
+        _let_commands_import(src, schedules[0])
     return schedules[0]
+
+
+def _let_commands_import(src: Path, schedule: Schedule) -> None:
+    """`command("shop.report")` starts another interpreter, which does not have this one's `sys.path`."""
+    search_path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(src)]))
+    for task in schedule._tasks:
+        if task._body.kind is Kind.COMMAND and "PYTHONPATH" not in task._with_groups()._tables.get("env", {}):
+            task.env(PYTHONPATH=search_path)
 
 
 def _refuse_uncalled_methods(source: bytes, file: str) -> None:

@@ -2,8 +2,6 @@
 
 import io
 import sys
-import threading
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import click
@@ -14,24 +12,27 @@ from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import hint
 from schedtui_engine.text.counting import counted
 
+_NOTICES_SHOWN = 20
+
 
 @command("check", ("check --environment staging", "In CI, before a deploy"))
 def check(invocation: Invocation) -> None:
     """Load the schedule and resolve its functions.
 
     It opens no store and runs no task. It loads the schedule twice, to see that each task keeps its key.
+    It also mentions what loads but may not do what was meant, such as a program that is not in a cron line's PATH.
     """
     from schedtui import checking
 
-    settings, threads_before = invocation.settings, set(threading.enumerate())
-    checking.refuse_unusable_alerts(settings)
-    with redirect_stdout(sys.stderr):
-        release = checking.load_checked(settings, invocation.clock.now())
-    for thread in set(threading.enumerate()) - threads_before:
-        hint(f"Loading started the thread {thread.name}, which tasks will not have. Start it inside the task.")
-    checking.refuse_shifting_keys(release, settings, invocation.clock)
-    count = len(release.tasks)
-    document = {"ok": True, "schedule": settings.schedule, "tasks": count}
+    settings = invocation.settings
+    result = checking.check(settings, invocation.clock)
+    if not invocation.json:
+        for notice in result.notices[:_NOTICES_SHOWN]:
+            hint(notice)
+        if more := len(result.notices[_NOTICES_SHOWN:]):
+            hint(f"There are {more:,} more notices, which --json lists.")
+    count = len(result.tasks)
+    document = {"ok": True, "schedule": settings.schedule, "tasks": count, "notices": result.notices}
     report_done(invocation, document, f"{Path(settings.schedule).name} loads, with {counted(count, 'task')}.")
 
 

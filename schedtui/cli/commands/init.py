@@ -72,9 +72,7 @@ def init(invocation: Invocation, cron: bool, systemd: bool, install: bool, unit_
     if created and (install or cron or systemd):
         hint(f"Wrote a starter schedule to {launcher.schedule}.")
     if launcher.needs:
-        hint(
-            f"Cron and systemd do not have this shell's variables. Unless you set them there too: {launcher.needs}"
-        )
+        hint(f"Cron and systemd do not have this shell's variables. Unless you set them there too: {launcher.needs}")
 
 
 def _write_starter(path: Path) -> None:

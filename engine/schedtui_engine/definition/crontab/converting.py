@@ -10,9 +10,10 @@ from pathlib import Path
 
 from schedtui_engine.definition import clauses
 from schedtui_engine.definition.builder import Builder
-from schedtui_engine.definition.crontab import lines
-from schedtui_engine.definition.crontab.lines import Line
+from schedtui_engine.definition.crontab import lines, times
+from schedtui_engine.definition.crontab.lines import CronLine
 from schedtui_engine.definition.crontab.options import Call
+from schedtui_engine.definition.machine_zone import machine_zone
 from schedtui_engine.definition.place import Misuse, Place
 
 _WIDTH = 100
@@ -23,17 +24,18 @@ _DAYS = {"1-5": "weekdays", "6,0": "weekends"} | {
 
 
 def to_python(path: str, system: bool = False) -> str:
-    """The tasks keep their keys, and so their ledger. Raises `LoadError`."""
+    """The tasks keep their keys, so they keep their ledgers. Raises `LoadError`."""
     file = Path(path)
     try:
-        read = list(lines.read(file, system or lines.is_system(file), Counter()))
+        read = list(lines.read(file, system, Counter()))
         if not read:
             raise Misuse("the crontab has no tasks")
-        zone = lines.machine_zone()
+        zone = machine_zone()
     except Misuse as error:
         raise Place(path).error(error) from None
     text = ["from schedtui import Schedule", "", f"schedule = Schedule(timezone={_literal(zone)})"]
-    if any("within" in call.kwargs for line in read for call in line.own):
+    calls = (call for line in read for call in (*line.shared, *line.own))
+    if any(isinstance(value, timedelta) for call in calls for value in (*call.args, *call.kwargs.values())):
         text[:0] = ["from datetime import timedelta", ""]
     for shared, alike in groupby(read, key=lambda line: line.shared):
         text += ["", *_chain("with ", [Call("group"), *shared], ":", "")]
@@ -43,7 +45,7 @@ def to_python(path: str, system: bool = False) -> str:
     return "\n".join(text) + "\n"
 
 
-def _calls(line: Line) -> list[Call]:
+def _calls(line: CronLine) -> list[Call]:
     own = sorted(line.own, key=lambda call: call.method != "name")
     named = sum(call.method == "name" for call in own)
     return [Call("exec", (line.command,)), *own[:named], *_timing(line.expression), *own[named:]]
@@ -52,9 +54,10 @@ def _calls(line: Line) -> list[Call]:
 @cache
 def _timing(expression: str) -> list[Call]:
     """The first helpers that give exactly this expression."""
-    if expression == lines.REBOOT:
-        return [Call("at_boot")]
-    for calls in _candidates(*expression.split()):
+    if expression in ("", times.REBOOT):
+        return [Call("at_boot")] if expression else []
+    fields = expression.split()
+    for calls in _candidates(*fields) if len(fields) == 5 else ():
         trial = Builder(Place(""))
         try:
             for call in calls:
@@ -115,5 +118,5 @@ def _printable(text: str) -> str:
 
 def _literal(value: object) -> str:
     if isinstance(value, timedelta):
-        return f"timedelta(seconds={value.total_seconds():.0f})"
+        return f"timedelta(seconds={value.total_seconds():.12g})"
     return f'"{repr(value)[1:-1]}"' if isinstance(value, str) and '"' not in value else repr(value)

@@ -29,12 +29,10 @@ class CeleryQueue:
         result = task.apply_async(tuple(args), kwargs, **{"task_id": job_id} | self._options)
 
         def poll() -> bool:
-            if not result.ready():
-                return False
-            if result.successful():
-                return True
-            failed = next(each for each in _single_results(result) if each.ready() and not each.successful())
-            raise JobFailed(f"Celery job {failed.id}: {failed.result!r}\n{failed.traceback or ''}".strip())
+            ended, failed = _outcome(result)
+            if failed is not None:
+                raise JobFailed(f"Celery job {failed.id}: {failed.result!r}\n{failed.traceback or ''}".strip())
+            return ended
 
         return poll
 
@@ -53,12 +51,18 @@ def _single_tasks(task: Any) -> Iterator[Any]:
         yield from _single_tasks(part)
 
 
-def _single_results(result: Any) -> Iterator[Any]:
-    """The results of the tasks that lead to this one, earliest first, so that the first failure is the cause."""
-    if result.parent is not None:
-        yield from _single_results(result.parent)
-    if hasattr(result, "results"):
-        for member in result.results:
-            yield from _single_results(member)
+def _outcome(result: Any) -> tuple[bool, Any]:
+    """Whether all the work that leads to this result has ended, and the first task's result that failed in it."""
+    if hasattr(result, "results"):  # A group lasts as long as any of its members.
+        members = [_outcome(member) for member in result.results]
+        ended = all(ended for ended, _ in members)
+        failed = next((failed for _, failed in members if ended and failed is not None), None)
     else:
-        yield result
+        ended = result.ready()
+        failed = result if ended and not result.successful() else None
+    if result.parent is not None and (failed is not None or not ended):
+        # An earlier step's failure is the cause, and Celery does not always pass it on to the later steps.
+        _, earlier = _outcome(result.parent)
+        if earlier is not None:
+            return True, earlier
+    return ended, failed

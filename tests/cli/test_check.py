@@ -1,0 +1,50 @@
+import pytest
+
+from tests.support.cli import App
+
+
+@pytest.fixture
+def app(tmp_path):
+    with App(tmp_path) as app:
+        yield app
+
+
+def said(result):
+    return " ".join(result.err.split())
+
+
+def test_it_mentions_settings_in_a_dotenv_that_nothing_reads(app):
+    app.write('schedule.exec("true").daily()')
+    (app.folder / ".env").write_text("DEBUG=1\nexport SCHEDTUI_STATE=s3cret.db\n")
+    notice = '.env sets SCHEDTUI_STATE, but schedtui does not read it. Put env_file = ".env" in schedtui.toml.'
+    assert said(app.call("check")) == notice
+    assert app.configure(env_file=".env").ask("check")["notices"] == []
+
+
+def test_a_missing_variable_that_is_in_a_dotenv_is_pointed_out(app):
+    (app.folder / ".env").write_text("SHOP_DATABASE=state.db\n")
+    assert 'add env_file = ".env"' in said(app.configure(state="${SHOP_DATABASE}").call("check", code=2))
+
+
+def test_it_points_an_uneven_step_to_every(app):
+    expressions = ["*/45 * * * *", "0 0 */14 * *", "*/90 * * * *", "*/15 */6 * */3 *"]
+    app.write("\n".join(f"schedule.exec('true').cron({each!r})" for each in expressions))
+    notices = app.ask("check")["notices"]
+    assert [notice.partition(": ")[0] for notice in notices] == ["schedule.py:4", "schedule.py:5", "schedule.py:6"]
+    assert all("every(" in notice for notice in notices)
+
+
+def test_it_ends_although_the_import_starts_a_thread_that_does_not(app):
+    app.write("""
+        import threading
+        threading.Thread(target=threading.Event().wait).start()
+        print("loading")
+        schedule.exec("true").daily()
+    """)
+    assert app.json("check")["tasks"] == 1
+
+
+def test_a_function_whose_import_ends_the_process_is_an_error(app):
+    (app.folder / "shop.py").write_text("import os\nos._exit(7)")
+    app.write('schedule.call("shop:f").daily()')
+    assert "ended the process (exit 7)" in said(app.call("check", code=2))
