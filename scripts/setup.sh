@@ -36,3 +36,7 @@ install_project() (
     "$venv/bin/python" -m compileall -q schedtui engine
     cp pyproject.toml "$receipt"
 )
+
+all_extras() {
+    sed -n '/^\[project.optional-dependencies]/,/^\[/s/^\([a-z-]*\) = .*/\1/p' "$root/pyproject.toml" | paste -sd, -
+}

@@ -1,27 +1,11 @@
-import shutil
 import sqlite3
 import subprocess
-import sys
 import tarfile
 from contextlib import closing
-from pathlib import Path
 
 import psycopg
-import pytest
 
 from tests.support.cli import until
-from tests.support.site import Site
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
-
-
-@pytest.fixture
-def example(tmp_path):
-    def copy(name, **options):
-        shutil.copytree(EXAMPLES / name, tmp_path / name, ignore=shutil.ignore_patterns("out", ".schedtui"))
-        return Site(tmp_path / name, **options)
-
-    return copy
 
 
 def test_tour_bills_each_minute_once_through_an_outage(example):
@@ -45,6 +29,7 @@ def test_crontab_runs_unchanged_and_keeps_what_it_owes_when_it_becomes_python(ex
     (tmp_path / "documents").mkdir()
     (tmp_path / "documents/contract.txt").write_text("signed")
     with example("crontab", HOME=str(tmp_path)) as site:
+        assert site.json("--schedule", "crontab", "check")["notices"] == []
         site.at("2026-03-02T10:00:00Z").run("--schedule", "crontab", "run")
         assert site.output("disk-report").startswith("disk in use:")
         site.schedule.write_text(site.run("import-crontab", "crontab").out)
@@ -54,18 +39,15 @@ def test_crontab_runs_unchanged_and_keeps_what_it_owes_when_it_becomes_python(ex
             assert backup.extractfile("documents/contract.txt").read() == b"signed"
 
 
-def test_django_and_celery_write_and_send_each_missed_invoice(example, postgres_server, redis_server, prefix):
-    database = f"{postgres_server.url.rpartition('/')[0]}/{prefix}"
-    with psycopg.connect(postgres_server.url, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {prefix}")
+def test_django_and_celery_write_and_send_each_missed_invoice(example, database, redis_server):
     broker = f"{redis_server.url.removesuffix('/0')}/9"
     with example("django_celery", DATABASE_URL=database, REDIS_URL=broker) as site:
         here = {"cwd": site.folder, "env": site.env, "stdout": subprocess.DEVNULL}
-        subprocess.run([sys.executable, "manage.py", "migrate", "--run-syncdb"], check=True, **here)
+        subprocess.run([site.python, "manage.py", "migrate", "--run-syncdb"], check=True, **here)
         site.run("check")
         site.at("2026-03-02T10:00:00Z").run("run")
         with subprocess.Popen(
-            [sys.executable, "-m", "celery", "-A", "shop.celery", "worker", "-P", "solo"], **here
+            [site.python, "-m", "celery", "-A", "shop.celery", "worker", "-P", "solo"], **here
         ) as worker:
             try:
                 site.at("2026-03-04T10:05:00Z").run("run")

@@ -6,9 +6,12 @@ import shutil
 import subprocess
 import sys
 import time
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.version import Version
 
 from tests.support.cli import App
 
@@ -72,3 +75,21 @@ def test_installed_command_replays_what_downtime_took(tmp_path, source, package)
     data = [path for path in ROOT.glob("schedtui/**/*") if path.is_file() and "__pycache__" not in path.parts]
     assert {path.relative_to(ROOT) for path in data} | {Path("schedtui_engine/py.typed")} <= shipped
     assert any(path.name == "LICENSE" for path in shipped)
+
+
+def test_it_fits_into_an_application_that_pins_older_libraries():
+    pins = ["celery[redis]==5.5.*", "django-celery-beat==2.9.*", "django==5.2.*", "sqlalchemy==2.0.*", "click==8.1.*"]
+    command = [*UV, "pip", "compile", "--python", sys.executable, "--no-header", "--no-annotate", "-"]
+    wanted = "\n".join([*pins, f"schedtui[django,celery,postgres] @ {ROOT.as_uri()}"])
+    resolved = dict(line.partition("==")[::2] for line in run(*command, input=wanted).splitlines())
+    assert Version(resolved["redis"]) < Version("6")
+
+
+@pytest.mark.parametrize(
+    ("extra", "unsafe"), [("postgres", "psycopg==3.2.10"), ("mysql", "pymysql==1.1.2")], ids=["postgres", "mysql"]
+)
+def test_a_driver_with_a_known_hazard_is_not_accepted(extra, unsafe):
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+    (driver,) = map(Requirement, extras[extra])
+    name, version = unsafe.split("==")
+    assert (driver.name, version in driver.specifier) == (name, False)
