@@ -72,7 +72,7 @@ WORKERS = {
 OPTIONS = {"celery": "queue='urgent'", "rq": "queue='urgent'", "dramatiq": "queue_name='urgent'"}
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)  # So that it outlives the project and its modules.
 def broker():
     with RedisServer() as server:
         yield server
