@@ -32,6 +32,22 @@ _FILTERS = frozenset({"when", "skip", "wait_until"})
 _AFTER = frozenset({"after", "on_success", "on_failure"})
 _HOOKS = _FILTERS | _AFTER | {"before"}
 _OUTLETS = frozenset(Outlets.__struct_fields__)
+# The field of `Task` that holds each method's value as it is.
+_FIELDS = {
+    "jitter": "jitter_seconds",
+    "replay_on_catchup": "replay",
+    "retry": "retry",
+    "done_by": "done_by",
+    "alert": "alert_after",
+    "without_overlapping": "lock_minutes",
+    "run_in_background": "background",
+    "timeout": "timeout_seconds",
+    "warn_after": "warn_after_minutes",
+    "even_when_paused": "even_when_paused",
+    "even_in_maintenance_mode": "even_in_maintenance",
+    "on_host": "hosts",
+    "store_output": "stores_output",
+}
 _SECRET_URLS = ("ping_before", "ping_after", "ping_on_success", "ping_on_failure", "healthchecks", "alerts")
 
 
@@ -176,22 +192,10 @@ class Compiler:
             order=order,
             source=source,
             tags=(source,) if source else (),
-            jitter_seconds=value("jitter", 0),
-            replay=value("replay_on_catchup"),
-            retry=value("retry"),
-            done_by=value("done_by"),
-            alert_after=value("alert", 1),
-            lock_minutes=value("without_overlapping"),
-            background=value("run_in_background", False),
-            timeout_seconds=value("timeout"),
-            warn_after_minutes=value("warn_after"),
-            even_when_paused=value("even_when_paused", False),
-            even_in_maintenance=value("even_in_maintenance_mode", False),
             own_host=identity.own_host,
-            hosts=value("on_host", ()),
             dormant=self._dormant(builder),
             at_boot=identity.at_boot,
-            stores_output=value("store_output", True),
+            **{_FIELDS[method]: each for method, each in builder._values.items() if method in _FIELDS},
         )
         return self._with_lists(task, builder) if lists or "params" in tables else task
 

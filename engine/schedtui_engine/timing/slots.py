@@ -60,7 +60,9 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     @property
     def fires(self) -> bool:
         """Whether it ever has a slot. False for `by_hand`, and for 30 February."""
-        return _fires(self)
+        if self.cron and not self.starts and self.ends is None:
+            return _calendar_of(self).first(0) is not None and bool(self.times_of_day)
+        return not self.by_hand and self.first(0) is not None
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -111,7 +113,7 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True):
                     yield day * DAY - offset + time
 
     def first(self, start: int, stop: int = END_OF_TIME) -> int | None:
-        return next(self.slots(start, stop), None)
+        return _first(self, start, stop)
 
     def upcoming(self, now: float, count: int) -> list[int]:
         return list(islice(self.slots(int(now) + 1), count))
@@ -225,9 +227,9 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True):
             yield (0,), 0, slots
 
 
-@lru_cache(maxsize=4096)
-def _fires(timing: Timing) -> bool:
-    return not timing.by_hand and timing.first(0) is not None
+@lru_cache(maxsize=16384)  # Many tasks have one timing, and a tick asks the same of each.
+def _first(timing: Timing, start: int, stop: int) -> int | None:
+    return next(timing.slots(start, stop), None)
 
 
 @lru_cache(maxsize=65536)
