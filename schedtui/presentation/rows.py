@@ -40,8 +40,8 @@ def details(row: Row, when: Callable[[int], str], *, source: bool = True) -> lis
 
 
 def summary(attempt: Attempt) -> str:
-    """The error in one line. An error with no summary of its own ends with its most telling line."""
-    return (attempt.summary or attempt.error.strip().rpartition("\n")[2])[:_LONGEST_SUMMARY]
+    """The error in one line."""
+    return attempt.error_line[:_LONGEST_SUMMARY]
 
 
 def duration(row: Row, now: float | None = None) -> float | None:

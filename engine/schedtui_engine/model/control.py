@@ -1,5 +1,7 @@
 """What operators set, and the audit trail of their actions."""
 
+import math
+
 from msgspec import Struct
 
 from schedtui_engine.base.errors import BadInput
@@ -16,9 +18,28 @@ class Pause(Struct, frozen=True, kw_only=True, omit_defaults=True):
     by: str
     reason: str = ""
     until: float | None = None
+    task: str = ""  # The name of the task, when it was paused.
 
     def lasts(self, now: float) -> bool:
         return self.until is None or now < self.until
+
+
+class Restore(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A restore of the state that an operator has yet to settle."""
+
+    noticed_at: float
+    backup_at: float | None  # The last tick that the backup knew of. None if the state came back empty.
+    until: int  # Slots before this may have run.
+    evidence: str
+    holding: bool = False  # Some open rows have yet to be held.
+    settled: frozenset[str] = frozenset()  # Task ids.
+
+    @property
+    def reason(self) -> Reason:
+        return Reason(Cause.RESTORE, at=int(self.noticed_at))
+
+    def holds(self, task_id: str) -> bool:
+        return task_id not in self.settled
 
 
 class Control(Record, frozen=True, kw_only=True):
@@ -30,10 +51,18 @@ class Control(Record, frozen=True, kw_only=True):
     environment: str = ""
     pause: Pause | None = None
     task_pauses: dict[str, Pause] = {}  # By `Task.lineage`.
+    tag_pauses: dict[str, Pause] = {}
     maintenance: Pause | None = None
     interrupts: int = 0
     notices: tuple[Notice, ...] = ()  # From operators, who have no listeners. The next runner passes them on.
+    revision: int = 0  # Counts what operators have set, so that a host can tell when some of it is missing.
+    tasks_revision: int = 0  # Counts the commits that changed tasks.
+    identity: str = ""  # The database's own, when a plan last saw it.
+    restore: Restore | None = None
+    restores: int = 0
     pruned_at: float = 0
+    swept_through: float = 0  # The daily pruning has seen the rows up to this slot.
+    forgotten: int = 0  # Counts the times that servers or tasks were deleted, or taken back in time, on purpose.
 
     def refuse_unless_of(self, environment: str) -> None:
         if self.environment not in ("", environment):
@@ -43,7 +72,9 @@ class Control(Record, frozen=True, kw_only=True):
             )
 
     def pause_of(self, task: Task) -> Pause | None:
-        return self.task_pauses.get(task.lineage)
+        """Its own, or that of one of its tags."""
+        pauses = (self.task_pauses.get(task.lineage), *map(self.tag_pauses.get, task.tags if self.tag_pauses else ()))
+        return max(filter(None, pauses), key=lambda pause: pause.until or math.inf, default=None)
 
     def hold_on(self, task: Task, now: float) -> Reason | None:
         """What keeps `task` from running now. A pause of its own holds even an `even_when_paused` task."""

@@ -1,55 +1,37 @@
-"""How far the ticks have come with one timing of one task."""
+"""How far the ticks have come with one task."""
 
-from msgspec import Struct
-
+from schedtui_engine.model.reason import Reason
 from schedtui_engine.model.record import Record, sortable
+from schedtui_engine.model.task import host_scope
 from schedtui_engine.timing.slots import Timing
 
 
-class Leftover(Struct, frozen=True):
-    """The slots that a timing had already missed when a release without it first ticked."""
-
-    timing: Timing
-    start: int
-    stop: int
-
-
 class Cursor(Record, frozen=True, kw_only=True):
-    """Its id is `Task.cursor_id`."""
+    """Its id is the task's. It moves in the commit that records the slots which it passes."""
 
     TABLE = "cursors"
     INDEXES = ("by_due",)
 
-    start: int  # Every slot before this is in the ledger.
-    due: int | None  # When a tick must next look at it; None if the task never fires.
+    timing: Timing | None = None  # The one in force. Only a tick changes it, and None means that it has no slots.
+    since: int = 0  # When that timing came into force.
+    start: int = 0  # Just after the last recorded slot. Only a correction of the clock moves it back.
+    offset: int = 0  # The zone's offset at that slot, which gives its local time whatever the zone's rules become.
+    due: int | None = None  # When a plan must next look at it.
+    host: str = ""  # Set for `on_every_server`, so that other hosts need not read it.
     stretch: str = ""  # Its latest stretch, which grows while a pause lasts.
-    since: int = 0  # Slots before this are from before its time. Only a clock set back puts `start` there.
-    pruned_through: int = 0  # Likewise, slots up to this may have run and been forgotten.
-    crowded_until: int = 0  # Up to here, another timing or a clock that ran ahead may have left stretches in its way.
-    caught_up: int = 0  # How far a catch-up has made good since the last tick. The next timing starts there.
-    leftover: Leftover | None = None
+    rows_until: int = 0  # A backfill or a clock that ran ahead may have left rows in its way, before this.
+    skip_until: int = 0  # Slots before this fall in a period that had its slot under an earlier timing.
+    skip_reason: Reason | None = None
+    deadline_from: int = 0  # The first recorded slot whose `done_by` has not come yet.
+    deadline_at: int = 0
+    gone_at: int = 0  # A deploy has left the task out. If no release has brought it back by then, that is final.
+    revived_at: int = 0  # When a release last did bring it back.
+
+    @property
+    def begins(self) -> int:
+        """Slots from here on have yet to be recorded."""
+        return max(self.start, self.since)
 
     @property
     def by_due(self) -> str | None:
-        return None if self.due is None else f"{sortable(self.due)}:{self.id}"
-
-    @property
-    def task_id(self) -> str:
-        return task_id_of(self.id)
-
-
-def task_id_of(id: str) -> str:
-    """The ids of a task's cursors and runs begin with its own."""
-    return id.partition("-")[0]
-
-
-CATALOG = "catalog"
-
-
-class Catalog(Record, frozen=True, kw_only=True):
-    """Every change to the set of cursors rewrites this one record, so that no two can cross."""
-
-    TABLE = "catalog"
-
-    id: str = CATALOG
-    releases: dict[str, tuple[str, ...]] = {}  # Cursor ids in order; task ids if dormant.
+        return None if self.due is None else f"{host_scope(self.host)}:{sortable(self.due)}:{self.id}"

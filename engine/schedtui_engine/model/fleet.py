@@ -8,12 +8,11 @@ from schedtui_engine.model.record import Record, sortable
 TICKS_OVERDUE_AFTER = 150  # Seconds: two ticks in a row did not come.
 
 
-class Use(Struct, frozen=True):
-    """A host's use of one release."""
+class FileTick(Struct, frozen=True):
+    """A host's last tick of one schedule file."""
 
-    file: str  # The schedule's name, with no folder. Only a release of the same file replaces it.
-    last_tick: float
-    passed_over: int = 0  # Ticks of another release since then.
+    at: float
+    boot: str = ""  # The start of the machine and container in which it last ran the file's `at_boot` tasks.
 
 
 class Server(Record, frozen=True, kw_only=True):
@@ -24,13 +23,14 @@ class Server(Record, frozen=True, kw_only=True):
 
     host: str
     first_tick: float | None = None
-    last_tick: float | None = None  # On its own clock. Only a large correction moves it back.
+    last_tick: float | None = None  # On its own clock. Only a rewind moves it back.
     skew: float = 0  # Its clock less the store's.
     version: str = ""
     schedule_path: str = ""
     schedule_digest: str = ""  # Equal on servers that run the same schedule.
-    releases: dict[str, Use] = {}
-    boot: str = ""  # The boot in which it last ran `@reboot` lines.
+    files: dict[str, FileTick] = {}  # By the schedule's name, with no folder.
+    tasks: int = 0  # How many its schedule has.
+    ticks: int = 0  # How many it has made. A lower count than it remembers shows a restore.
     rules: dict[str, bool | int | float] = {}  # Its settings that shape a plan, for those who have only the store.
     sends_alerts: bool = False
     uid: int | None = None
@@ -43,6 +43,9 @@ class Server(Record, frozen=True, kw_only=True):
     @property
     def by_tick(self) -> str:
         return f"{sortable(self.last_tick or 0)}:{self.id}"
+
+    def is_silent(self, others_ticked_at: float, outage_after: float) -> bool:
+        return self.last_tick is not None and others_ticked_at - self.last_tick >= outage_after
 
 
 class Outage(Record, frozen=True, kw_only=True):

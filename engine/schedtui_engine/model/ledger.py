@@ -56,6 +56,11 @@ class Attempt(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     peak_memory: int | None = None  # Bytes.
 
     @property
+    def error_line(self) -> str:
+        """An error with no summary of its own ends with its most telling line."""
+        return self.summary or self.error.strip().rpartition("\n")[2]
+
+    @property
     def duration(self) -> float | None:
         return None if self.finished_at is None else self.finished_at - self.started_at
 
@@ -85,6 +90,9 @@ class Row(Record, frozen=True, kw_only=True):
     best_effort: bool = False  # It is retried, but is not replayable, so it is never given up.
     retry_at: float | None = None
     owner: str = ""  # The lease under which it waits or runs.
+    uses: tuple[str, ...] = ()  # The resources in which it holds a place, for as long as it has an owner.
+    after: tuple[str, ...] = ()  # Runs ahead of it in its line, which it needs to have succeeded.
+    tried_at: int = 0  # When its `wait_until` was last asked again.
     request: str = ""  # Shared by the rows that one action of an operator asked for.
     cancelling: str = ""  # Who asked the runner to stop it.
     told_to_stop: bool = False  # `interrupted()` answered yes.
@@ -97,7 +105,7 @@ class Row(Record, frozen=True, kw_only=True):
 
     @property
     def by_task(self) -> str:
-        return f"{self.task_id}:{sortable(self.through)}:{self.id[13:]}"
+        return f"{task_position(self.task_id, self.through)}:{self.id[13:]}"
 
     @property
     def by_status(self) -> str | None:
@@ -140,6 +148,15 @@ class Row(Record, frozen=True, kw_only=True):
 
     def covers(self, slot: int) -> bool:
         return self.slot <= slot <= self.through and (self.timing is None or self.timing.includes(slot))
+
+
+def task_id_of(run_id: str) -> str:
+    return run_id.partition("-")[0]
+
+
+def task_position(task_id: str, slot: int) -> str:
+    """Where the rows that end at `slot` begin, in the index `by_task`."""
+    return f"{task_id}:{sortable(slot)}"
 
 
 def slot_id(task_id: str, slot: int) -> str:
@@ -208,3 +225,13 @@ def chunk_prefix(run_id: str, attempt: int | None = None) -> str:
 
 def chunk_id(run_id: str, attempt: int, offset: int) -> str:
     return f"{chunk_prefix(run_id, attempt)}{offset:012x}"
+
+
+class Breach(Record, frozen=True, kw_only=True):
+    """A task's latest slot that was not done by its deadline, for as long as it is not. Its id is the task's."""
+
+    TABLE = "breaches"
+
+    slot: int
+    deadline: int
+    alerted_at: float

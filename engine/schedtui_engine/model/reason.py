@@ -36,7 +36,7 @@ class Cause(StrEnum):
     # A deploy changed the task.
     PERIOD_DONE = "period_done"  # note: the period, at: the slot that it had
     PERIOD_MADE_UP = "period_made_up"  # note: the period, at: the slot that it lost
-    RETIMED = "retimed"  # at
+    RETIMED = "retimed"  # Only in rows from format 1.
     REMOVED = "removed"  # at
 
     # An operator settled it.

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -65,6 +65,12 @@ class Changes:
 
     def delete(self, record: Record) -> None:
         self._note(record, None)
+
+    def part(self, writes: Iterable[Write]) -> "Changes":
+        """Some of these writes, as a commit of their own."""
+        part = Changes()
+        part.stamp, part._writes = self.stamp, {(write.kind, write.id): write for write in writes}
+        return part
 
     def include(self, other: "Changes") -> None:
         self._writes.update(other._writes)

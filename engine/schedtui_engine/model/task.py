@@ -1,13 +1,15 @@
 """A task as runners publish it: data only, with no code and no secret."""
 
 import zlib
+from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import Struct, json
+from msgspec import Struct
 
 from schedtui_engine.model.ledger import Value
 from schedtui_engine.model.record import Record, digest
+from schedtui_engine.timing import zones
 from schedtui_engine.timing.slots import Timing
 
 
@@ -54,12 +56,40 @@ class Deadline(Struct, frozen=True):
     seconds: int  # After the slot, or after local midnight.
     is_time_of_day: bool = False
 
+    def of(self, slot: int, zone: str) -> int:
+        """When the slot must be done. A time of day means the first such time after it."""
+        if not self.is_time_of_day:
+            return slot + self.seconds
+        return min(each for each in self._around(slot, zone) if each > slot)
+
+    def last_slot_due(self, now: float, zone: str) -> int:
+        """The latest instant whose deadline, were it a slot, has come."""
+        if not self.is_time_of_day:
+            return int(now) - self.seconds
+        return max(each for each in self._around(int(now), zone) if each <= now) - 1
+
+    def _around(self, instant: int, zone: str) -> list[int]:
+        today = datetime.fromtimestamp(instant, zones.named(zone)).replace(hour=0, minute=0, second=0, tzinfo=None)
+        return [zones.instant_of(today + timedelta(days, self.seconds), zone) for days in range(-2, 3)]
+
 
 class Param(Struct, frozen=True, omit_defaults=True):
     name: str
     type: Literal["str", "int", "float", "bool", "date"]
     default: Value | None = None  # None: it must be given. A date is ISO text.
     choices: tuple[Value, ...] = ()
+
+
+class Ledger(Struct, frozen=True, array_like=True):
+    id: str
+    name: str  # The first that its task had.
+
+
+class PastTiming(Struct, frozen=True):
+    timing: Timing
+    since: int
+    until: int
+    host: str  # The one whose tick ended it.
 
 
 class Task(Record, frozen=True, kw_only=True):
@@ -69,6 +99,7 @@ class Task(Record, frozen=True, kw_only=True):
     """
 
     TABLE = "tasks"
+    INDEXES = ("by_name", "by_source", "by_revision")
 
     key: str
     name: str
@@ -90,6 +121,8 @@ class Task(Record, frozen=True, kw_only=True):
     named: bool = False  # Its name was given, and is not its command.
     renamed_from: tuple[str, ...] = ()
     first_name: str = ""  # The name under which its ledger began, if that was another.
+    merged: tuple[Ledger, ...] = ()  # Ledgers that it took over when it already had one of its own.
+    merged_into: str = ""  # Set on the copy of a task that stands for such a ledger. That copy gets no slots.
     source: str = ""  # The dynamic source that made it.
     order: int = 0  # Its place in the schedule. The tasks of one source share theirs.
     lock_minutes: float | None = None
@@ -107,6 +140,11 @@ class Task(Record, frozen=True, kw_only=True):
     has_before: bool = False
     has_after: bool = False  # Has `after`, `on_success` or `on_failure`.
     since: float = 0  # The minute of its first tick; 0 before that.
+    timing_since: int = 0  # When its present timing came into force.
+    timings: tuple[PastTiming, ...] = ()  # Oldest first. Between two that do not meet, it was not in the schedule.
+    file: str = ""  # The schedule that published it, with no folder.
+    catalog: str = ""
+    revision: int = 0  # `Control.tasks_revision` when it was last published.
     retired_at: float | None = None
     pruned_through: int = 0  # History up to this slot may be gone.
 
@@ -125,8 +163,43 @@ class Task(Record, frozen=True, kw_only=True):
         return f"only on {', '.join(self.hosts)}"
 
     @property
-    def cursor_id(self) -> str:
-        return f"{self.id}-{digest(json.encode(self.timing), 4)}"
+    def ledgers(self) -> tuple[Ledger, ...]:
+        """The one that takes its new slots, and then those that it has taken over beside it."""
+        return Ledger(self.id, self.lineage), *self.merged
+
+    @property
+    def lineages(self) -> tuple[str, ...]:
+        return tuple(ledger.name for ledger in self.ledgers)
+
+    @property
+    def every_timing(self) -> tuple[Timing, ...]:
+        return *(past.timing for past in self.timings), self.timing
+
+    @property
+    def history(self) -> dict[str, Any]:
+        """The fields that the store keeps about it, which no schedule gives."""
+        names = ("stamp", "revision", "since", "timing_since", "timings", "pruned_through")
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def bucket(self) -> str:
+        """One of 4,096. It goes by the name, so that an unnamed task and its successor fall in the same."""
+        return name_position(self.name)[:3]
+
+    @property
+    def by_name(self) -> str:
+        return f"{name_position(self.name)}:{self.id}"
+
+    @property
+    def by_source(self) -> str:
+        return f"{digest(self.source) if self.source else '-'}:{self.id}"
+
+    @property
+    def by_revision(self) -> str:
+        return f"{revision_position(self.revision)}:{self.id}"
+
+    def runs_on(self, host: str) -> bool:
+        return self.own_host in ("", host) and host in (self.hosts or (host,))
 
     @property
     def lock_id(self) -> str:
@@ -137,3 +210,16 @@ class Task(Record, frozen=True, kw_only=True):
         if not self.jitter_seconds:
             return slot
         return slot + zlib.crc32(f"{self.id}{slot}".encode()) % (self.jitter_seconds + 1)
+
+
+def name_position(name: str) -> str:
+    return f"{zlib.crc32(name.casefold().encode(errors='replace')):08x}"
+
+
+def revision_position(revision: int) -> str:
+    return f"{revision:010x}"
+
+
+def host_scope(host: str) -> str:
+    """The start of the positions of records that concern only one host, or, with none, all of them."""
+    return digest(host) if host else "-"

@@ -17,7 +17,7 @@ from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Row, Source, S
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
 
-_FREE: dict[str, Any] = {"owner": "", "request": ""}
+_FREE: dict[str, Any] = {"owner": "", "request": "", "uses": (), "after": ()}
 _CLOSED: dict[str, Any] = {**_FREE, "owed": False, "given_up": False, "retry_at": None}
 
 
@@ -45,19 +45,33 @@ def not_run(row: Row, task: Task, reason: Reason) -> Row:
     return replace(row, status=status, owed=owed, reason=reason, **_FREE)
 
 
-def claimed(row: Row, owner: str, source: Source | None = None) -> Row:
-    """An owed row waits under a runner's lease."""
+def replayed(row: Row) -> Row:
+    """A pass takes up an owed slot."""
+    return replace(row, source=Source.CATCHUP)
+
+
+def claimed(row: Row, task: Task, owner: str, now: float, after: tuple[str, ...] = ()) -> Row:
+    """An owed row waits under a runner's lease, and holds its places in resources."""
     reason = row.reason
-    if row.last:
+    if row.last and row.last.status in FAILURES:
         reason = Reason(Cause.RETRY, count=len(row.attempts), note=row.last.status.value)
-    elif reason and reason.cause in (Cause.CAPACITY, Cause.RESOURCE):
+    elif row.cause in (Cause.CAPACITY, Cause.RESOURCE, Cause.NEEDS):
         reason = None
-    return replace(row, status=Status.WAITING, source=source or row.source, owner=owner, retry_at=None, reason=reason)
+    return replace(
+        row,
+        status=Status.WAITING,
+        owner=owner,
+        uses=tuple(resource.name for resource in task.uses),
+        after=after,
+        tried_at=int(now) if row.cause is Cause.NOT_READY else 0,
+        retry_at=None,
+        reason=reason,
+    )
 
 
 def unclaimed(row: Row, reason: Reason | None = None) -> Row:
     """A row waits for any runner: its own has stopped, or has no room for it."""
-    return replace(row, status=Status.WAITING, owner="", retry_at=None, reason=reason or row.reason)
+    return replace(row, status=Status.WAITING, owner="", uses=(), after=(), retry_at=None, reason=reason or row.reason)
 
 
 def requested(row: Row, request: str) -> Row:

@@ -24,7 +24,7 @@ from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
 from schedtui_engine.notify import messages
 from schedtui_engine.notify.transports import FINISH_SECONDS, attempt, send_alert
-from schedtui_engine.planning.snapshot import Deployment
+from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.state.output import read_tail
 from schedtui_engine.store.contract import All, Get, Scan, Store
 from schedtui_engine.text.counting import counted

@@ -1,6 +1,6 @@
 """What someone must be told, and when a repeat is folded into the next alert."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
@@ -20,9 +20,9 @@ _ENDINGS = {
 }
 
 
-def failure_in_words(row: Row) -> str:
+def failure_in_words(row: Row, when: Callable[[int], str] = iso) -> str:
     """For example `failed for 2026-03-08T07:00:00Z, exit 1, attempt 2 of 3`."""
-    words = [f"{_ENDINGS.get(row.status, row.status)} for {iso(row.slot)}"]
+    words = [f"{_ENDINGS.get(row.status, row.status)} for {when(row.slot)}"]
     if row.last and row.last.exit_code:
         words.append(f"exit {row.last.exit_code}")
     if row.given_up and not row.attempts:

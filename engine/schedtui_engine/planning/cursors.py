@@ -1,10 +1,8 @@
 """Moving cursors up to the present. Every slot that one passes gets a row in the same commit."""
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.model import transitions
-from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.ledger import Row, slot_id
 from schedtui_engine.model.notice import Skipped
@@ -12,126 +10,135 @@ from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import stretches
 from schedtui_engine.planning.alerts import after_delay
-from schedtui_engine.planning.draft import Draft
-from schedtui_engine.planning.snapshot import Purpose, SlotRange
-from schedtui_engine.timing.moments import iso
-from schedtui_engine.timing.slots import END_OF_TIME
+from schedtui_engine.planning.draft import Draft, Lane
+from schedtui_engine.timing import zones
+from schedtui_engine.timing.slots import Timing
+
+_DOWNTIME = Reason(Cause.DOWNTIME)
 
 
-class Passed(Struct):
-    current: list[Row] = []  # Claimed, to run as scheduled.
-    missed: dict[str, int] = {}  # Slots by task name.
-    owed: int = 0
+def record_due_slots(draft: Draft) -> None:
+    """Records the slots that were missed, and offers those that are only late."""
+    for task, cursor in due_cursors(draft):
+        save(draft, task, advance(draft, task, cursor))
 
 
-def advance_cursors(draft: Draft) -> Passed:
-    passed = Passed()
-    for cursor in draft.cursors.values():
-        task = draft.task(cursor.task_id)
-        if task and task.cursor_id == cursor.id and cursor.due is not None and cursor.due <= draft.now:
-            _advance(draft, task, cursor, passed)
-    return passed
+def record_missed_slots(draft: Draft) -> None:
+    """Leaves late slots to the next tick, unless the operator has forced those of replayable tasks."""
+    for task, cursor in due_cursors(draft):
+        cursor, late = _record_missed(draft, task, cursor)
+        if late and draft.intent.force and task.replay:
+            cursor = record(draft, task, cursor, late[0], late[-1] + 1, _DOWNTIME)
+        save(draft, task, cursor)
 
 
-def _advance(draft: Draft, task: Task, cursor: Cursor, passed: Passed) -> None:
-    missed_before, young, following = _divide(task, cursor, draft.now, draft.settings.min_gap)
-    by_hand = draft.intent.purpose in (Purpose.CATCH_UP, Purpose.ACCOUNT)
-    if by_hand:
-        if young and draft.intent.force and task.replay:
-            missed_before = young[-1] + 1
-        elif young:
-            following = young[0]
-        young = []
-    elif young and task.timing.repeat_seconds:
-        missed_before, young = young[-1], young[-1:]
-
-    latest, crowded = cursor.stretch, cursor.start < cursor.crowded_until
-    if crowded:  # Rewriting the task's other cursors keeps their runners from passing the same slots meanwhile.
-        for other in (each for each in draft.cursors.values() if each.task_id == task.id and each is not cursor):
-            draft.changes.put(other)
-    missed_from = cursor.start
-    history_ends = max((end for end in (cursor.since, cursor.pruned_through + 1) if end <= draft.now), default=0)
-    if task.replay and missed_from < history_ends:
-        missed_from = min(history_ends, missed_before)
-        _give_up_history(draft, task, cursor.start, missed_from)
-    if missed := stretch_of(task, missed_from, missed_before, Reason(Cause.DOWNTIME)):
-        latest = record_stretch(draft, missed, latest)
-        passed.missed[task.name] = passed.missed.get(task.name, 0) + missed.count
-        passed.owed += missed.count * missed.owed
-    hold = draft.hold_on(task)
-    if young and hold and (held := stretch_of(task, young[0], young[-1] + 1, hold)):
-        latest = record_stretch(draft, held, latest)
-        draft.notices.append(Skipped(replace(held, id=latest)))
-        if hold.cause is Cause.OVERLOAD:
-            oldest = min(draft.open[task.id].values(), key=lambda row: row.slot)
-            headline = f"{task.name} is held back: {hold.words()}"
-            draft.note(*after_delay(draft.incidents.get(task.id), oldest, draft.now, headline))
-    else:
-        taken = _taken(draft, SlotRange(task.id, young[0], young[-1])) if young and crowded else ()
-        unclaimed = [slot for slot in young if slot not in taken and not draft.row(task.id, slot_id(task.id, slot))]
-        passed.current += [draft.put(transitions.waiting(task, slot, owner=draft.intent.owner)) for slot in unclaimed]
-
-    start, due = (END_OF_TIME, None) if following is None else (following, task.start_of(following))
-    if (start, due, latest) != (cursor.start, cursor.due, cursor.stretch):
-        caught_up = (missed_before if missed else cursor.caught_up) if by_hand else 0
-        draft.cursors[cursor.id] = draft.changes.put(
-            cursor, start=start, due=due, stretch=latest, caught_up=caught_up, leftover=None
-        )
+def due_cursors(draft: Draft) -> list[tuple[Task, Cursor]]:
+    due = (cursor for cursor in draft.cursors.values() if cursor.due is not None and cursor.due <= draft.now)
+    return [(task, each) for each in due if each.timing and (task := draft.task(each.id)) and not task.merged_into]
 
 
-def _give_up_history(draft: Draft, task: Task, start: int, stop: int) -> None:
-    """A clock that fell far back has come forward again. To replay what lies between could repeat years of work."""
-    reason = Reason(Cause.CLOCK)
-    if stretch := stretch_of(task, start, stop, reason):
-        record_stretch(draft, replace(stretch, owed=False, given_up=True), "")
-        detail = (
-            f"From {iso(stretch.slot)} to {iso(stretch.through)}: {reason.words()}. `schedtui backfill` would run them."
-        )
-        draft.alert(
-            new_alert(draft.now, Topic.GIVEN_UP, f"{task.name} gave up slots after a change of the clock", detail)
-        )
+def advance(draft: Draft, task: Task, cursor: Cursor, *, with_jitter: bool = True) -> Cursor:
+    """Without jitter, every slot up to now is recorded, as it must be before its timing goes."""
+    assert cursor.timing
+    frequent = cursor.timing.most_per_minute > 1
+    cursor, late = _record_missed(draft, task, cursor, early=not with_jitter)
+    if len(late) > 1 and frequent:
+        cursor, late = record(draft, task, cursor, late[0], late[-1], _DOWNTIME), late[-1:]
+    if not late:
+        return cursor
+    if hold := draft.hold_on(task):
+        return _record_held(draft, task, cursor, late, hold)
+    taken = _taken(draft, cursor, late[0], late[-1])
+    for slot in late:
+        if slot not in taken and not draft.row(task.id, slot_id(task.id, slot)):
+            draft.offer(transitions.waiting(task, slot), Lane.CURRENT)
+    return _moved(task, cursor, late[0], late[-1])
 
 
-def _divide(task: Task, cursor: Cursor, now: float, min_gap: float) -> tuple[int, list[int], int | None]:
-    """Where the missed slots end, the slots that are only late, and the first one still to come."""
-    too_old = now - min_gap
-    due = cursor.due or 0
-    missed_before = max(cursor.start, int(too_old) - task.jitter_seconds + 1) if due <= too_old else cursor.start
-    young: list[int] = []
-    for slot in task.timing.slots(missed_before):
-        due = max(due, task.start_of(slot))  # Jitter never lets a slot overtake the one before it.
-        if due > now:
-            return missed_before, young, slot
-        if due <= too_old:
-            missed_before = slot + 1
-        else:
-            young.append(slot)
-    return missed_before, young, None
-
-
-def stretch_of(task: Task, start: int, stop: int, reason: Reason) -> Row | None:
-    timing = task.timing
-    if start >= stop or (first := timing.first(start, stop)) is None:
-        return None
-    row = transitions.waiting(task, first, timing=timing, count=timing.count(first, stop))
-    return transitions.not_run(replace(row, through=timing.last(first, stop)), task, reason)
-
-
-def record_stretch(draft: Draft, stretch: Row, latest: str) -> str:
-    """Writes the slots of `stretch` that have no row yet, and returns the id of the last row written."""
-    taken = _taken(draft, SlotRange(stretch.task_id, stretch.slot, stretch.through))
+def record(draft: Draft, task: Task, cursor: Cursor, start: int, stop: int, reason: Reason) -> Cursor:
+    """Writes the slots in the range that have no row yet, as not run."""
+    assert cursor.timing
+    if not (stretch := stretches.not_run(task, cursor.timing, start, stop, reason)):
+        return cursor
+    latest, taken = cursor.stretch, _taken(draft, cursor, stretch.slot, stretch.through)
     for part in stretches.around(stretch, taken, draft.changes.stamp):
-        before = draft.row(part.task_id, latest) if latest and part.cause is not Cause.DOWNTIME else None
+        before = draft.row(task.id, latest) if latest and reason.cause is not Cause.DOWNTIME else None
         if before and _continues(before, part):
             draft.put(before, through=part.through, count=before.count + part.count)
         else:
             latest = draft.put(part).id
-    return latest
+        if reason.cause is Cause.DOWNTIME:
+            draft.missed[task.name] += part.count
+            draft.missed_owed += part.count * part.owed
+    return replace(_moved(task, cursor, stretch.slot, stretch.through), stretch=latest)
 
 
-def _taken(draft: Draft, span: SlotRange) -> set[int]:
-    """The slots in `span` that have a row, of their own or in a stretch."""
-    parts = (stretches.part_of(row, span.first, span.last + 1) for row in draft.rows_in(span) if not row.is_extra)
+def save(draft: Draft, task: Task, cursor: Cursor) -> None:
+    slot = cursor.timing.first(cursor.begins) if cursor.timing else None
+    moments = (None if slot is None else task.start_of(slot), cursor.deadline_at, cursor.gone_at)
+    cursor = replace(cursor, due=min(filter(None, moments), default=None))
+    if cursor != draft.cursors.get(cursor.id):
+        draft.cursors[cursor.id] = draft.changes.put(cursor)
+
+
+def _record_missed(draft: Draft, task: Task, cursor: Cursor, early: bool = False) -> tuple[Cursor, list[int]]:
+    """Also returns the slots that are only late. With `early`, those whose jitter has yet to pass are among them."""
+    stop = int(draft.now) + 1
+    if cursor.skip_reason and cursor.begins < cursor.skip_until:
+        cursor = record(draft, task, cursor, cursor.begins, min(cursor.skip_until, stop), cursor.skip_reason)
+    if (restore := draft.control.restore) and restore.holds(task.id) and cursor.begins < restore.until:
+        cursor = replace(cursor, rows_until=max(cursor.rows_until, restore.until))  # A late result writes its row.
+        cursor = record(draft, task, cursor, cursor.begins, min(restore.until, stop), restore.reason)
+    assert cursor.timing
+    too_old = draft.now - draft.settings.min_gap
+    missed_before, late = _divide(
+        task, cursor.timing, max(cursor.begins, int(too_old) - task.jitter_seconds + 1), too_old, stop
+    )
+    if early:
+        late = list(cursor.timing.slots(missed_before, stop))
+    return record(draft, task, cursor, cursor.begins, missed_before, _DOWNTIME), late
+
+
+def _divide(task: Task, timing: Timing, start: int, too_old: float, stop: int) -> tuple[int, list[int]]:
+    """Where the missed slots end, and the slots that are only late."""
+    missed_before, late, due = start, [], 0
+    for slot in timing.slots(start, stop):
+        due = max(due, task.start_of(slot))  # Jitter never lets a slot overtake the one before it.
+        if due >= stop:
+            break
+        if due <= too_old:
+            missed_before = slot + 1
+        else:
+            late.append(slot)
+    return missed_before, late
+
+
+def _record_held(draft: Draft, task: Task, cursor: Cursor, late: list[int], hold: Reason) -> Cursor:
+    cursor = record(draft, task, cursor, late[0], late[-1] + 1, hold)
+    held = transitions.not_run(transitions.waiting(task, late[0], id=cursor.stretch), task, hold)
+    draft.notices.append(Skipped(held))
+    if hold.cause is Cause.OVERLOAD:
+        oldest = min(draft.open[task.id].values(), key=lambda row: row.slot)
+        headline = f"{task.name} is held back: {hold.words()}"
+        draft.note(*after_delay(draft.incidents.get(task.id), oldest, draft.now, headline))
+    return cursor
+
+
+def _moved(task: Task, cursor: Cursor, first: int, last: int) -> Cursor:
+    assert cursor.timing
+    zone = cursor.timing.zone
+    if task.done_by and not cursor.deadline_at:
+        cursor = replace(cursor, deadline_from=first, deadline_at=task.done_by.of(first, zone))
+    if last < cursor.start:
+        return cursor
+    return replace(cursor, start=last + 1, offset=zones.offset_at(zone, last))
+
+
+def _taken(draft: Draft, cursor: Cursor, first: int, last: int) -> set[int]:
+    """The slots in the range that have a row already, of their own or in a stretch."""
+    if first >= cursor.rows_until:
+        return set()
+    parts = (stretches.part_of(row, first, last + 1) for row in draft.rows_in(cursor.id, first, last))
     return {slot for part in parts if part for slot in part.slots()}
 
 

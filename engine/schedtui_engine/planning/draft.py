@@ -1,20 +1,33 @@
 """A plan while it is being made: the stored state, seen through the changes so far."""
 
-from collections import defaultdict
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from enum import Enum, auto
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
 from schedtui_engine.model.alert import Alert
-from schedtui_engine.model.ledger import Incident, Row, Source, Status
+from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.fleet import Outage
+from schedtui_engine.model.ledger import Incident, Row, Source, Status, task_position
 from schedtui_engine.model.notice import Notice
 from schedtui_engine.model.reason import Cause, Reason
-from schedtui_engine.model.record import Changes
+from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning.snapshot import Deployment, Intent, SlotRange, Snapshot
+from schedtui_engine.planning.deployment import Deployment
+from schedtui_engine.planning.snapshot import ById, ByRange, Intent, Lookup, Snapshot
+from schedtui_engine.store.contract import AFTER_ALL
+
+R = TypeVar("R", bound=Record)
 
 MOST_AT_ONCE = 200  # Runs of one task.
 _MOST_QUEUED = 5  # Slots of one sub-minute task that wait for a process.
+_ROWS_NEARBY = 200  # How far a search for one slot's row looks past runs by hand.
+
+
+class Unanswered(Exception):
+    """The plan cannot go on until its lookups are answered."""
 
 
 class Held(Struct, frozen=True):
@@ -24,14 +37,32 @@ class Held(Struct, frozen=True):
     reason: Reason
 
 
+class Pass(Struct):
+    """What one catch-up pass does."""
+
+    replays: list[Row] = []  # Claimed, in running order.
+    deferred: list[Row] = []  # Met an overlap lock.
+    remaining: int = 0  # Past the cap.
+
+
+class Lane(Enum):
+    """Which line a row joins once it is claimed."""
+
+    CURRENT = auto()  # The tick's line, unless its task runs in the background.
+    REPLAY = auto()
+    REQUEST = auto()
+    ALONE = auto()  # It has waited already, so it waits behind no other task.
+
+
 class Draft:
-    def __init__(self, deployment: Deployment, snapshot: Snapshot, intent: Intent) -> None:
+    def __init__(self, deployment: Deployment, snapshot: Snapshot, intent: Intent, store_was_away: bool) -> None:
         self.deployment = deployment
         self.settings = deployment.settings
         self.snapshot = snapshot
         self.intent = intent
+        self.store_was_away = store_was_away
         self.now = snapshot.now
-        self.changes = Changes()
+
         self.control = snapshot.control
         self.server = snapshot.server
         self.last_tick = snapshot.last_tick
@@ -41,12 +72,99 @@ class Draft:
         self.open: dict[str, dict[str, Row]] = defaultdict(dict)  # By task, then by id.
         for row in snapshot.open:
             self.open[row.task_id][row.id] = row
+        self._written: dict[str, dict[str, Row | None]] = defaultdict(dict)  # By task, then by id.
+        self.unanswered: list[Lookup] = []
+
+        self.changes = Changes()
+        self.indivisible: set[str] = set()  # Tasks whose changes must share a commit with the control record's.
+        self.more = False  # No further step runs, and the same plan is made again once this much is committed.
+        self.offers: dict[str, tuple[Row, Lane]] = {}  # By id: rows that are ready, until `claims` decides.
+        self.lines: list[list[Row]] = []
+        self.catch_up = Pass()
         self.held: list[Held] = []
+        self.blocked = False
+        self.unclaimed = 0
+        self.missed: Counter[str] = Counter()  # Slots that no tick reached, by task name.
+        self.missed_owed = 0
+        self.outage: Outage | None = None
+        self.prune_as_of: float | None = None
         self.notices: list[Notice] = []
         self.alerts: list[Alert] = []
-        self.assumed_rows: list[str] = []
-        self.assumed_spans: list[SlotRange] = []
-        self._written: dict[str, dict[str, Row | None]] = defaultdict(dict)  # By task, then by id.
+
+    @property
+    def horizon(self) -> int:
+        """Now, or the last tick if the clock has fallen back. Nothing begins in time that has been ticked."""
+        return int(max(self.now, self.last_tick or 0))
+
+    def look(self, lookup: Lookup) -> list[Any]:
+        """Takes the answer to be nothing until it is known, which it mostly is."""
+        found = self.snapshot.found.get(lookup)
+        if found is None:
+            self.unanswered.append(lookup)
+        return found or []
+
+    def require(self, lookups: Iterable[Lookup]) -> list[Any]:
+        """For lookups that are likely to find something, so that a plan made without them would be wasted."""
+        before = len(self.unanswered)
+        found = [record for lookup in lookups for record in self.look(lookup)]
+        if len(self.unanswered) > before:
+            raise Unanswered
+        return found
+
+    def stored(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
+        return {record.id: record for record in self.require(ById(kind, id) for id in ids)}
+
+    def cursor(self, task_id: str) -> Cursor | None:
+        return self.cursors.get(task_id) or self.stored(Cursor, [task_id]).get(task_id)
+
+    def row(self, task_id: str, id: str) -> Row | None:
+        if id in self._written[task_id]:
+            return self._written[task_id][id]
+        return self.open[task_id].get(id) or next(iter(self.look(ById(Row, id))), None)
+
+    def rows_in(self, task_id: str, first: int, last: int) -> list[Row]:
+        """The rows of slots that reach into the range, runs by hand aside. Both ends count."""
+        within = ByRange(Row, "by_task", task_position(task_id, first), task_position(task_id, last + 1))
+        return [row for row in self._rows_up_to(task_id, last, within) if row.through >= first]
+
+    def latest_rows(self, task_id: str, slot: int) -> list[Row]:
+        """The last few rows that begin at or before `slot`, runs by hand aside."""
+        start, stop = task_position(task_id, 0), task_position(task_id, slot + 1)
+        return self._rows_up_to(task_id, slot, ByRange(Row, "by_task", start, stop, True, _ROWS_NEARBY))
+
+    def _rows_up_to(self, task_id: str, last: int, within: ByRange) -> list[Row]:
+        # The index goes by a row's last slot, so a stretch that ends later may still reach back.
+        beyond = ByRange(Row, "by_task", within.stop, f"{task_id}:{AFTER_ALL}", False, _ROWS_NEARBY)
+        rows = {row.id: row for row in self.look(within) + self.look(beyond)} | self._written[task_id]
+        return [row for row in rows.values() if row and row.slot <= last and not row.is_extra]
+
+    def first_given_up(self, task_id: str) -> Row | None:
+        prefix = f"given_up:{task_id}"
+        stored = self.look(ByRange(Row, "unsettled", prefix, prefix + AFTER_ALL, False, 1))
+        written = (row for row in self._written[task_id].values() if row and row.given_up)
+        return min((*stored, *written), key=lambda row: row.slot, default=None)
+
+    def open_rows(self) -> list[Row]:
+        return [row for of_task in self.open.values() for row in of_task.values()]
+
+    def task(self, id: str) -> Task | None:
+        """The task, if it runs on this host and the intent takes it in."""
+        task = self.deployment.tasks.get(id)
+        return task if task and self.intent.selects(task) else None
+
+    def hold_on(self, task: Task) -> Reason | None:
+        """A pause, or so many runs that hang or cannot start that more would starve other tasks of processes."""
+        hold, rows = self.control.hold_on(task, self.now), self.open[task.id].values()
+        if hold or len(rows) < _MOST_QUEUED:
+            return hold
+        if sum(row.status is Status.RUNNING for row in rows) >= MOST_AT_ONCE:
+            return Reason(Cause.OVERLOAD, count=MOST_AT_ONCE)
+        queued = sum(row.status is Status.WAITING and row.source is Source.SCHEDULED for row in rows)
+        return (
+            Reason(Cause.OVERLOAD)
+            if queued >= (_MOST_QUEUED if task.timing.most_per_minute > 1 else MOST_AT_ONCE)
+            else None
+        )
 
     def put(self, row: Row, /, **fields: Any) -> Row:
         stored = self._written[row.task_id][row.id] = self.changes.put(row, **fields)
@@ -61,40 +179,14 @@ class Draft:
         self._written[row.task_id][row.id] = None
         self.open[row.task_id].pop(row.id, None)
 
-    def row(self, task_id: str, id: str) -> Row | None:
-        if id in self._written[task_id]:
-            return self._written[task_id][id]
-        if row := self.open[task_id].get(id):
-            return row
-        if id not in self.snapshot.rows:
-            self.assumed_rows.append(id)
-        return self.snapshot.rows.get(id)
+    def offer(self, row: Row, lane: Lane) -> None:
+        self.offers.setdefault(row.id, (row, lane))
 
-    def rows_in(self, span: SlotRange) -> list[Row]:
-        if span not in self.snapshot.spans:
-            self.assumed_spans.append(span)
-        rows = {row.id: row for row in self.snapshot.spans.get(span, ())} | self._written[span.task_id]
-        return [row for row in rows.values() if row and row.slot <= span.last and row.through >= span.first]
+    def set_control(self, **fields: Any) -> None:
+        self.control = self.changes.put(self.control, **fields)
 
-    def open_rows(self) -> list[Row]:
-        return [row for of_task in self.open.values() for row in of_task.values()]
-
-    def task(self, id: str) -> Task | None:
-        """The task, if this runner defines it and the intent takes it in."""
-        task = self.deployment.tasks.get(id)
-        return task if task and self.intent.selects(task) else None
-
-    def hold_on(self, task: Task) -> Reason | None:
-        """A pause, or so many runs that hang or cannot start that more would starve other tasks of processes."""
-        hold, rows = self.control.hold_on(task, self.now), self.open[task.id].values()
-        if hold or len(rows) < _MOST_QUEUED:
-            return hold
-        if sum(row.status is Status.RUNNING for row in rows) >= MOST_AT_ONCE:
-            return Reason(Cause.OVERLOAD, count=MOST_AT_ONCE)
-        queued = (e for e in rows if e.status is Status.WAITING and e.owner and e.source is Source.SCHEDULED)
-        if task.timing.repeat_seconds and sum(1 for _ in queued) >= _MOST_QUEUED:
-            return Reason(Cause.OVERLOAD)
-        return None
+    def set_server(self, **fields: Any) -> None:
+        self.server = self.changes.put(self.server, **fields)
 
     def note(self, incident: Incident, alert: Alert | None) -> None:
         self.incidents[incident.id] = self.changes.put(incident)
@@ -103,6 +195,3 @@ class Draft:
 
     def alert(self, alert: Alert) -> None:
         self.alerts.append(self.changes.put(alert))
-
-    def in_running_order(self, rows: list[Row]) -> list[Row]:
-        return sorted(rows, key=lambda row: (row.slot, self.deployment.order[row.task_id]))

@@ -1,23 +1,34 @@
-"""The one function behind the tick, `catch-up` and `dry-run`."""
+"""The plans. Each is a list of steps, which read a snapshot and write to one draft. The dry run is `CATCH_UP`."""
+
+from collections.abc import Callable
 
 from msgspec import Struct
 
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.control import Control
-from schedtui_engine.model.fleet import Outage
+from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Outage
 from schedtui_engine.model.ledger import Incident, Row
-from schedtui_engine.model.notice import Lost, Notice
+from schedtui_engine.model.notice import Continued, Lost, Notice
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning import lines, presence, publishing, rewind
-from schedtui_engine.planning.catch_up import Pass, make_pass
-from schedtui_engine.planning.cursors import Passed, advance_cursors
-from schedtui_engine.planning.draft import Draft, Held
-from schedtui_engine.planning.news import announce_pauses
-from schedtui_engine.planning.reaping import reap
-from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose, SlotRange, Snapshot
+from schedtui_engine.planning import (
+    catch_up,
+    claims,
+    cursors,
+    deadlines,
+    presence,
+    publish,
+    recovery,
+    removal,
+    restore,
+    rewind,
+    successors,
+)
+from schedtui_engine.planning.draft import Draft, Held, Pass
+from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.timing.moments import span
+from schedtui_engine.timing.slots import DAY
 
 
 class ClockSkewed(Refused):
@@ -26,116 +37,170 @@ class ClockSkewed(Refused):
 
 class Plan(Struct, frozen=True, kw_only=True):
     changes: Changes  # Committing these claims every row in `lines`.
+    indivisible: set[str]  # Tasks whose changes must be in the first commit, if it takes several.
+    unsent: list[Changes] = []  # The commits still to make, once the first has been tried.
     lines: list[list[Row]]
-    tasks: dict[str, Task]  # The release's, by id.
+    tasks: dict[str, Task]  # The release's, by the id of their ledger.
     catch_up: Pass
     held: list[Held]
     outage: Outage | None
     notices: list[Notice]
     alerts: list[Alert]
+    alerts_wait: bool  # These, or earlier ones, have yet to be sent.
+    peers: int  # Other hosts that tick.
     control: Control
     incidents: dict[str, Incident]
     prune_as_of: float | None  # Set when this runner is to do the day's pruning.
-    more: bool = False  # The commit was full, so the same plan must be made again.
-    blocked: bool = False  # A row waits for another task's run or for a resource.
-    unclaimed: int = 0  # Rows that were left to a server with room.
-    next_due: int | None  # The earliest that a cursor which this plan saw is due again.
-    assumed_rows: list[str]
-    assumed_spans: list[SlotRange]
+    more: bool  # This was only a part, so the same plan must be made again.
+    blocked: bool  # A row waits for another task's run or for a resource.
+    unclaimed: int  # Rows that were left to a server with room.
+    next_due: int | None  # When a slot, a retry or a deadline that this plan saw is next due.
 
     @property
     def lost(self) -> list[Row]:
         return [notice.row for notice in self.notices if isinstance(notice, Lost)]
 
 
-def needs_inventory(deployment: Deployment, snapshot: Snapshot, intent: Intent) -> bool:
-    if rewind.is_needed(snapshot):
-        return True
-    if not deployment.publishes:
-        return False
-    use = snapshot.server.releases.get(deployment.release.id)
-    if use is None or publishing.went_on_without(use, snapshot) >= deployment.settings.outage_after:
-        return True
-    if intent.purpose is not Purpose.TICK:
-        return False
-    return (
-        publishing.releases_after(snapshot.server, deployment, snapshot.now).keys() != snapshot.server.releases.keys()
-    )
-
-
-def plan(deployment: Deployment, snapshot: Snapshot, intent: Intent, store_was_away: bool = False) -> Plan:
-    draft = Draft(deployment, snapshot, intent)
-    purpose = intent.purpose
-    _check_fit(draft)
-    inventory = snapshot.inventory
-    if inventory and snapshot.future:
-        inventory = rewind.rewind(draft, inventory, snapshot.future)
-    outage = None
-    if purpose in (Purpose.TICK, Purpose.CATCH_UP, Purpose.HEARTBEAT):
-        outage = presence.record_outage(draft)
-    if purpose in (Purpose.TICK, Purpose.HEARTBEAT):
-        presence.record_tick(draft)
-    if purpose is Purpose.TICK:
-        publishing.record_use(draft)
-    if inventory and deployment.publishes:
-        publishing.publish(draft, inventory)
-
-    passed, catch_up, requests = Passed(), Pass(), []
-    if purpose not in (Purpose.HEARTBEAT, Purpose.PUBLISH, Purpose.ACCOUNT):
-        reap(draft, store_was_away)
-    if purpose in (Purpose.TICK, Purpose.STEP, Purpose.CATCH_UP, Purpose.ACCOUNT):
-        passed = advance_cursors(draft)
-    if purpose in (Purpose.TICK, Purpose.STEP):
-        announce_pauses(draft)
-        passed.current += lines.claim_left_waiting(draft)
-    if purpose is Purpose.TICK:
-        presence.announce_silent_servers(draft)
-        passed.current += lines.claim_boot_lines(draft)
-    if purpose in (Purpose.TICK, Purpose.STEP, Purpose.REQUEST):
-        requests = lines.claim_requests(draft)
-    if purpose in (Purpose.TICK, Purpose.CATCH_UP):
-        catch_up = make_pass(draft)
-    if outage:
-        draft.alerts.insert(0, draft.changes.put(presence.outage_alert(outage, passed.missed, passed.owed)))
-
-    prune_as_of = _claim_pruning(draft) if purpose is Purpose.TICK else None
-    dues = (cursor.due for cursor in draft.cursors.values() if cursor.task_id in deployment.tasks)
-    return Plan(
-        changes=draft.changes,
-        lines=lines.form_lines(draft, passed.current, catch_up.replays) + requests,
-        tasks=deployment.tasks,
-        catch_up=catch_up,
-        held=draft.held,
-        outage=outage,
-        notices=draft.notices,
-        alerts=draft.alerts,
-        control=draft.control,
-        incidents=draft.incidents,
-        prune_as_of=prune_as_of,
-        next_due=min((due for due in dues if due is not None and due > draft.now), default=None),
-        assumed_rows=draft.assumed_rows,
-        assumed_spans=draft.assumed_spans,
-    )
-
-
-def _claim_pruning(draft: Draft) -> float | None:
-    """Ages are counted from the tick before this one, so that one tick on a wrong clock deletes nothing."""
-    as_of, before = min(draft.now, draft.last_tick or draft.now), draft.control.pruned_at
-    if abs(as_of - before) < 86400:
-        return None
-    draft.control = draft.changes.put(draft.control, pruned_at=as_of)
-    return as_of if before else None
-
-
-def _check_fit(draft: Draft) -> None:
-    """Refuses a store of another environment, and a clock that disagrees with a shared store's."""
-    settings, snapshot = draft.settings, draft.snapshot
-    draft.control.refuse_unless_of(settings.environment)
+def _refuse_another_environment(draft: Draft) -> None:
+    draft.control.refuse_unless_of(draft.settings.environment)
     if not draft.control.environment:
-        draft.control = draft.changes.put(draft.control, environment=settings.environment)
-    skew = draft.now - snapshot.store_now
-    if snapshot.shared and abs(skew) > settings.min_gap:
+        draft.set_control(environment=draft.settings.environment)
+
+
+def _refuse_a_skewed_clock(draft: Draft) -> None:
+    skew = draft.now - draft.snapshot.store_now
+    if draft.snapshot.shared and abs(skew) > draft.settings.min_gap:
         raise ClockSkewed(
-            f"the clock of {settings.host} is {span(skew)} {'ahead of' if skew > 0 else 'behind'} the store's, "
+            f"the clock of {draft.settings.host} is {span(skew)} {'ahead of' if skew > 0 else 'behind'} the store's, "
             "which is more than min_gap_minutes. It will not tick until its clock is set."
         )
+
+
+def _pass_on_notices(draft: Draft) -> None:
+    """Takes what operators left for listeners, and ends the pauses that have run out."""
+    control, now = draft.control, draft.now
+    pause = control.pause if control.pause and control.pause.lasts(now) else None
+    task_pauses = {name: each for name, each in control.task_pauses.items() if each.lasts(now)}
+    tag_pauses = {name: each for name, each in control.tag_pauses.items() if each.lasts(now)}
+    notices = list(control.notices)
+    notices += [Continued(None)] if control.pause and not pause else []
+    notices += [Continued(each.task or name) for name, each in control.task_pauses.items() if name not in task_pauses]
+    if notices or tag_pauses != control.tag_pauses:
+        draft.set_control(pause=pause, task_pauses=task_pauses, tag_pauses=tag_pauses, notices=())
+    draft.notices += notices
+
+
+def _claim_pruning(draft: Draft) -> None:
+    """Ages are counted from the tick before this one, so that one tick on a wrong clock deletes nothing."""
+    as_of, before = min(draft.now, draft.last_tick or draft.now), draft.control.pruned_at
+    if abs(as_of - before) >= DAY:
+        draft.set_control(pruned_at=as_of)
+        draft.prune_as_of = as_of if before else None
+
+
+_CHECKS = (_refuse_another_environment, _refuse_a_skewed_clock, restore.notice_a_restore)
+_OPENING = (*_CHECKS, rewind.follow_a_corrected_clock)
+
+_STEPS: dict[Purpose, tuple[Callable[[Draft], None], ...]] = {
+    Purpose.TICK: (
+        *_OPENING,
+        successors.separate_ledgers,
+        publish.publish,
+        presence.record_outage,
+        presence.record_tick,
+        presence.record_schedule,
+        recovery.recover_from_dead_runners,
+        removal.finish_removals,
+        _pass_on_notices,
+        cursors.record_due_slots,
+        claims.offer_left_waiting,
+        claims.offer_boot_lines,
+        claims.offer_requests,
+        catch_up.offer_replays,
+        claims.offer_retries,
+        claims.offer_gated,
+        claims.claim_offers,
+        deadlines.check_deadlines,
+        presence.alert_on_outage,
+        presence.alert_on_silent_servers,
+        _claim_pruning,
+    ),
+    Purpose.STEP: (
+        *_OPENING,
+        recovery.recover_from_dead_runners,
+        _pass_on_notices,
+        cursors.record_due_slots,
+        claims.offer_left_waiting,
+        claims.offer_requests,
+        claims.offer_retries,
+        claims.offer_gated,
+        claims.claim_offers,
+        deadlines.check_deadlines,
+    ),
+    Purpose.UNBLOCK: (*_CHECKS, recovery.recover_from_dead_runners, claims.offer_gated, claims.claim_offers),
+    Purpose.CATCH_UP: (
+        *_OPENING,
+        presence.record_outage,
+        recovery.recover_from_dead_runners,
+        cursors.record_missed_slots,
+        catch_up.offer_replays_by_hand,
+        claims.offer_gated_replays,
+        claims.claim_offers,
+        presence.alert_on_outage,
+    ),
+    Purpose.REQUEST: (
+        *_CHECKS,
+        recovery.recover_from_dead_runners,
+        _pass_on_notices,
+        claims.offer_requests,
+        claims.claim_offers,
+    ),
+    Purpose.ACCOUNT: (*_OPENING, cursors.record_missed_slots),
+    Purpose.PUBLISH: (*_CHECKS, successors.separate_ledgers, publish.publish_new_tasks),
+    Purpose.HEARTBEAT: (*_OPENING, presence.record_outage, presence.record_tick, presence.alert_on_outage),
+    Purpose.REWIND: (*_CHECKS, rewind.rewind_at_an_operators_word),
+    Purpose.RESTORED: (_refuse_another_environment, _refuse_a_skewed_clock, restore.declare_a_restore),
+}
+
+
+def plan(draft: Draft) -> Plan:
+    """The plan holds only if none of `draft.unanswered` finds anything. It may also stop with `Unanswered`."""
+    for step in _STEPS[draft.intent.purpose]:
+        step(draft)
+        if draft.more:
+            break
+    for row, _ in draft.offers.values():  # The plan stopped early, and the next one claims them.
+        draft.put(row)
+    return Plan(
+        changes=draft.changes,
+        indivisible=draft.indivisible,
+        lines=draft.lines,
+        tasks=draft.deployment.tasks,
+        catch_up=draft.catch_up,
+        held=draft.held,
+        outage=draft.outage,
+        notices=draft.notices,
+        alerts=draft.alerts,
+        alerts_wait=bool(draft.alerts) or draft.snapshot.alerts_wait,
+        peers=_peers(draft),
+        control=draft.control,
+        incidents=draft.incidents,
+        prune_as_of=draft.prune_as_of,
+        more=draft.more,
+        blocked=draft.blocked,
+        unclaimed=draft.unclaimed,
+        next_due=_next_due(draft),
+    )
+
+
+def _peers(draft: Draft) -> int:
+    others = (server for server in draft.snapshot.servers if server.id != draft.server.id and not server.stopped)
+    return sum(draft.now - (server.last_tick or 0) < TICKS_OVERDUE_AFTER for server in others)
+
+
+def _next_due(draft: Draft) -> int | None:
+    tasks = draft.deployment.tasks
+    dues = [cursor.due for cursor in draft.cursors.values() if cursor.id in tasks]
+    retried = (row for row in draft.open_rows() if row.retry_wait is not None and row.task_id in tasks)
+    dues += [-int(-row.retry_at // 1) for row in retried if row.retry_at]
+    return min((due for due in dues if due is not None and due > draft.now), default=None)

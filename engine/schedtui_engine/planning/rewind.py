@@ -1,58 +1,119 @@
-"""Starting again at once after a clock that ran far ahead is put right."""
+"""Starting again after a clock that ran ahead is put right.
+
+The jump ahead was recorded as an outage, and the corrected clock falls inside it. A clock that falls into time which
+has been ticked is taken to be the wrong one, and the schedule waits for it.
+"""
+
+from collections import defaultdict
 
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import start_of_minute
-from schedtui_engine.model.ledger import Status
-from schedtui_engine.planning import stretches
+from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.fleet import Outage, Server
+from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.reason import BY_OPERATOR
+from schedtui_engine.model.record import sortable
+from schedtui_engine.model.task import Task
+from schedtui_engine.planning import cursors, stretches
 from schedtui_engine.planning.draft import Draft
-from schedtui_engine.planning.snapshot import Future, Inventory, Snapshot
-from schedtui_engine.timing.slots import DAY
+from schedtui_engine.planning.snapshot import ByRange
+from schedtui_engine.timing import zones
 
-CORRECTION_SECONDS = 3 * 3600  # As in Debian's cron. After a smaller step back, ticks wait for the clock.
-
-
-def is_needed(snapshot: Snapshot) -> bool:
-    return snapshot.last_tick is not None and snapshot.last_tick - snapshot.now > CORRECTION_SECONDS
+_MOST_CHANGES = 2000  # In one plan. The outage stays until the last, so an interrupted rewind is taken up again.
 
 
-def rewind(draft: Draft, inventory: Inventory, future: Future) -> Inventory:
-    """Returns the inventory as it then is."""
-    now, put = draft.now, draft.changes.put
-    resume = start_of_minute(now)
-    for row in future.rows:
-        if row.attempts or row.is_extra or row.status in (Status.RESOLVED, Status.CANCELLED):
+def follow_a_corrected_clock(draft: Draft) -> None:
+    outage, tolerance = draft.snapshot.last_outage, draft.settings.min_gap
+    # Two servers' clocks may each be `min_gap` from the store's, and a process may have slept since it read its own.
+    if outage and outage.end - draft.now > 2 * tolerance and abs(draft.snapshot.store_now - draft.now) <= tolerance:
+        rewind(draft)
+
+
+def rewind_at_an_operators_word(draft: Draft) -> None:
+    """The way out when no outage shows the jump, as after a first tick on a clock that was ahead."""
+    if (draft.last_tick or 0) > draft.now:
+        rewind(draft)
+
+
+def rewind(draft: Draft) -> None:
+    """Forgets what was recorded as missed in the false future. What ran then, or was settled, does not run again."""
+    resume = start_of_minute(draft.now)
+    future = ByRange(Row, "by_slot", sortable(resume))
+    lookups = (future, ByRange(Task), ByRange(Cursor), ByRange(Server), ByRange(Outage))
+    draft.require(lookups)
+    rows, tasks, stored, servers, outages = (draft.look(each) for each in lookups)
+    draft.cursors = {cursor.id: cursor for cursor in stored}
+    rows_of = defaultdict(list)
+    for row in rows:
+        rows_of[row.task_id].append(row)
+    for task in tasks:
+        if len(draft.changes) > _MOST_CHANGES:
+            draft.more = True
+            return
+        before = len(draft.changes)
+        _rewind_task(draft, task, rows_of[task.id], max(resume, task.pruned_through + 1))
+        if len(draft.changes) > before:
+            draft.indivisible.add(task.id)
+    _rewind_fleet(draft, servers, outages)
+
+
+def _rewind_task(draft: Draft, task: Task, rows: list[Row], resume: int) -> None:
+    for row in rows:
+        if row.attempts or row.is_extra or row.request or row.cause in BY_OPERATOR or row.through < resume:
             continue
         if past := stretches.part_of(row, 0, resume):
             draft.put(past)
         else:
             draft.delete(row)
-    for row in draft.open_rows():
-        if row.retry_at and row.retry_at > now:
-            draft.put(row, retry_at=now)
-    for outage in future.outages:
-        if outage.end > now:
-            draft.changes.delete(outage)
+    for row in list(draft.open[task.id].values()):
+        if row.retry_at and row.retry_at > draft.now:
+            draft.put(row, retry_at=draft.now)
+    cursor = draft.cursors.get(task.id)
+    if cursor and cursor.begins > resume:
+        cursors.save(draft, task, _moved_back(draft, cursor, resume))
+    elif cursor and cursor.gone_at > (gone_at := resume + int(draft.settings.outage_after) + 60):
+        cursors.save(draft, task, replace(cursor, gone_at=gone_at))
+    elif task.since <= resume:
+        return
+    # Writing the task also stops a pruning that has not seen its cursor move.
+    timings = (replace(each, since=min(each.since, resume), until=min(each.until, resume)) for each in task.timings)
+    draft.changes.put(
+        task,
+        since=min(task.since, resume),
+        timing_since=min(task.timing_since, resume),
+        timings=tuple(timings),
+        retired_at=task.retired_at and min(task.retired_at, resume),
+    )
 
-    cursors, pruned = [], {task.id: task.pruned_through for task in inventory.tasks}
-    for cursor in inventory.cursors:
-        if cursor.start > resume:
-            crowded_until = max(cursor.crowded_until, min(cursor.start, int(draft.last_tick or 0) + DAY))
-            pruned_through = pruned.get(cursor.task_id, 0)
-            cursor = replace(cursor, caught_up=min(cursor.caught_up, resume))
-            cursor = put(cursor, start=resume, due=resume, pruned_through=pruned_through, crowded_until=crowded_until)
-        if cursor.leftover and cursor.leftover.stop > resume:
-            cursor = put(cursor, leftover=replace(cursor.leftover, stop=resume))
-        cursors.append(cursor)
-    draft.cursors.update((each.id, each) for each in cursors)
-    servers = []
-    for server in inventory.servers:
-        if (server.last_tick or 0) > now:
-            uses = {id: replace(use, last_tick=min(use.last_tick, now)) for id, use in server.releases.items()}
-            server = put(server, first_tick=min(server.first_tick or now, now), last_tick=now, releases=uses)
-        if server.id == draft.server.id:
-            draft.server = server
-        servers.append(server)
-    tasks = [put(task, since=resume) if task.since > now else task for task in inventory.tasks]
-    draft.last_tick = now
-    return replace(inventory, cursors=cursors, servers=servers, tasks=tasks)
+
+def _moved_back(draft: Draft, cursor: Cursor, resume: int) -> Cursor:
+    moved = replace(
+        cursor,
+        since=min(cursor.since, resume),
+        rows_until=max(cursor.rows_until, cursor.begins),
+        skip_until=cursor.skip_until if cursor.since <= resume else 0,
+        deadline_at=cursor.deadline_at if cursor.deadline_from < resume else 0,
+        gone_at=min(cursor.gone_at, resume + int(draft.settings.outage_after)),
+        revived_at=0,
+    )
+    if cursor.start <= resume:
+        return moved
+    if cursor.timing and (last := cursor.timing.last(0, resume)) is not None:
+        return replace(moved, start=last + 1, offset=zones.offset_at(cursor.timing.zone, last))
+    return replace(moved, start=0, offset=0)
+
+
+def _rewind_fleet(draft: Draft, servers: list[Server], outages: list[Outage]) -> None:
+    now = draft.now
+    for outage in (each for each in outages if each.end > now):
+        if now - outage.start >= draft.settings.outage_after:
+            draft.changes.put(outage, end=now)
+        else:
+            draft.changes.delete(outage)
+    for server in (each for each in servers if (each.last_tick or 0) > now):
+        draft.changes.put(server, first_tick=min(server.first_tick or now, now), last_tick=now)
+    control = draft.control
+    restore = control.restore and replace(control.restore, until=min(control.restore.until, int(now)))
+    draft.set_control(forgotten=control.forgotten + 1, swept_through=min(control.swept_through, now), restore=restore)
+    draft.more = True  # The rest of the plan starts from the state as it then is.

@@ -1,10 +1,22 @@
-"""Cutting a stretch, which is one row for several slots that did not run."""
+"""Making and cutting a stretch, which is one row for several slots that did not run."""
 
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
+from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import Row, stretch_id
+from schedtui_engine.model.reason import Reason
+from schedtui_engine.model.task import Task
+from schedtui_engine.timing.slots import Timing
+
+
+def not_run(task: Task, timing: Timing, start: int, stop: int, reason: Reason) -> Row | None:
+    """The slots from `start` to before `stop`, if there are any."""
+    if start >= stop or (first := timing.first(start, stop)) is None:
+        return None
+    row = transitions.waiting(task, first, timing=timing, count=timing.count(first, stop))
+    return transitions.not_run(replace(row, through=timing.last(first, stop)), task, reason)
 
 
 def part_of(stretch: Row, start: int, stop: int) -> Row | None:

@@ -16,7 +16,7 @@ from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.ledger import FAILURES, Row, Status
 from schedtui_engine.model.record import Changes
 from schedtui_engine.notify.notifier import Notifier
-from schedtui_engine.planning.snapshot import Deployment
+from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.runner.keeper import Keeper
 from schedtui_engine.runner.observer import Observer
 from schedtui_engine.state.lease import LeaseHolder

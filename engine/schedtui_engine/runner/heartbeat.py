@@ -4,7 +4,8 @@ from schedtui_engine.base.clock import Clock
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.release import Release
 from schedtui_engine.notify.notifier import Notifier
-from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose
+from schedtui_engine.planning.deployment import Deployment
+from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.runner.observer import Observer
 from schedtui_engine.runner.opening import open_for_runner
 from schedtui_engine.state.planner import commit_plan

@@ -8,8 +8,9 @@ from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.control import CONTROL, Control
+from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.plan import ClockSkewed, Plan
-from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose
+from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.runner.crew import Code, Crew
 from schedtui_engine.runner.keeper import Keeper
 from schedtui_engine.runner.line import announce, start_line
@@ -17,7 +18,7 @@ from schedtui_engine.runner.observer import Observer
 from schedtui_engine.runner.tally import event_of, failures_among
 from schedtui_engine.runner.worker import KILL_AFTER
 from schedtui_engine.state.output import read_tail
-from schedtui_engine.state.planner import make_plan
+from schedtui_engine.state.planner import commit, make_plan
 from schedtui_engine.state.pruning import prune
 from schedtui_engine.state.recorder import Recorded
 from schedtui_engine.state.scans import open_rows
@@ -60,7 +61,7 @@ class Runner:
                 crew.lease_holder.ensure()
                 crew.lease_holder.keep_renewing()
             self._unconfirmed = plan, self.code
-            if self._confirm():
+            if self._confirm() and not plan.more:
                 self.nudged = self._store_was_away = False
                 if purpose is Purpose.TICK:
                     crew.notifier.heartbeat()
@@ -122,7 +123,7 @@ class Runner:
             return False
         plan, code = self._unconfirmed
         try:
-            self.store.commit(plan.changes)
+            plan = commit(self.store, plan)
         except Conflict:
             self._unconfirmed = None
             return False

@@ -12,8 +12,9 @@ from schedtui_engine.model.ledger import DONE, Row, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.release import Release
+from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.plan import Plan
-from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose
+from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.runner.capture import Capture
 from schedtui_engine.state.lease import LeaseHolder
 from schedtui_engine.state.planner import commit_plan

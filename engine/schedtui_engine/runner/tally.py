@@ -8,7 +8,7 @@ from schedtui_engine.api.run import Downtime, Run, run_of
 from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status
 from schedtui_engine.model.notice import Lost, Notice, OutageFound, Paused, Skipped
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning.snapshot import Deployment
+from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.state.recorder import Recorded
 
 

@@ -1,51 +1,71 @@
-"""Reads from the store what a plan needs, and makes the plan."""
+"""Reads from the store what a plan needs, makes the plan, and commits it."""
 
 import os
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import Clock, start_of_minute
+from schedtui_engine.model.alert import Alert
+from schedtui_engine.model.catalog import Alias, Catalog
 from schedtui_engine.model.control import CONTROL, Control
-from schedtui_engine.model.cursor import CATALOG, Catalog, Cursor
+from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
-from schedtui_engine.model.ledger import Incident, Row
-from schedtui_engine.model.record import digest, sortable
-from schedtui_engine.model.task import Task
-from schedtui_engine.planning import rewind
-from schedtui_engine.planning.plan import Plan, needs_inventory, plan
-from schedtui_engine.planning.snapshot import Deployment, Future, Intent, Inventory, SlotRange, Snapshot
-from schedtui_engine.state import process_table
-from schedtui_engine.state.scans import open_rows, rows_ending_in
-from schedtui_engine.store.contract import All, Conflict, Get, Query, Scan, Store
-from schedtui_engine.timing.slots import END_OF_TIME
+from schedtui_engine.model.ledger import Breach, Incident, Row, task_id_of
+from schedtui_engine.model.notice import Lost, Skipped
+from schedtui_engine.model.record import Changes, Record, Write, digest, sortable
+from schedtui_engine.model.task import host_scope
+from schedtui_engine.planning.deployment import Deployment
+from schedtui_engine.planning.draft import Draft, Pass, Unanswered
+from schedtui_engine.planning.plan import Plan, plan
+from schedtui_engine.planning.restore import witnessed_records
+from schedtui_engine.planning.snapshot import ById, ByRange, Intent, Lookup, Purpose, Snapshot
+from schedtui_engine.state import process_table, witness
+from schedtui_engine.state.scans import open_rows
+from schedtui_engine.store.contract import All, Conflict, Get, Query, Reading, Scan, Store, under
 
 _RECENT_SERVERS = 64  # Containers get a new host name at each deploy, so servers can pile up.
-
-
-def _rows_touching(span: SlotRange) -> tuple[Scan[Row], Scan[Row]]:
-    """Those that end in `span`, and the next few, among which a stretch may reach back into it."""
-    return rows_ending_in(span), rows_ending_in(SlotRange(span.task_id, span.last + 1, END_OF_TIME - 1), limit=200)
+_WRITES_PER_COMMIT = 4000
 
 
 def make_plan(store: Store, deployment: Deployment, intent: Intent, now: float, store_was_away: bool = False) -> Plan:
-    snapshot = _read(store, deployment, now, whole=False)
-    if needs_inventory(deployment, snapshot, intent):
-        snapshot = _read(store, deployment, now, whole=True)
+    snapshot = _read(store, deployment, intent, now)
     while True:
-        made = plan(deployment, snapshot, intent, store_was_away)
-        if not made.assumed_rows and not made.assumed_spans:
+        draft, made = Draft(deployment, snapshot, intent, store_was_away), None
+        with suppress(Unanswered):
+            made = plan(draft)
+        if made and not draft.unanswered:
             return made
-        by_id = Get(Row, made.assumed_rows)
-        by_span = {span: _rows_touching(span) for span in made.assumed_spans}
-        reading = store.read(by_id, *(scan for scans in by_span.values() for scan in scans))
-        rows = dict.fromkeys(made.assumed_rows) | {row.id: row for row in reading[by_id]}
-        spans = {span: reading[within] + reading[beyond] for span, (within, beyond) in by_span.items()}
-        if not reading[by_id] and not any(spans.values()):
+        lookups = Lookups(draft.unanswered)
+        found = lookups.answers(store.read(*lookups.queries))
+        if made and not any(found.values()):
             return made
-        snapshot = replace(snapshot, rows=snapshot.rows | rows, spans=snapshot.spans | spans)
+        snapshot = replace(snapshot, found=snapshot.found | found)
+
+
+def commit(store: Store, made: Plan) -> Plan:
+    """Returns as much of the plan as was committed. Raises `Conflict` if that is nothing.
+
+    Tasks do not depend on each other, so a large plan takes several commits. After `StoreUnavailable`, call it again.
+    """
+    if len(made.changes) <= _WRITES_PER_COMMIT:
+        store.commit(made.changes)
+        return made
+    if not made.unsent:
+        made.unsent.extend(_divided(made))
+    while made.unsent:
+        try:
+            store.commit(made.unsent[0])
+        except Conflict:
+            if sum(map(len, made.unsent)) == len(made.changes):
+                raise
+            return _without(made, {_task_of(write) for changes in made.unsent for write in changes})
+        del made.unsent[0]
+    return made
 
 
 def commit_plan(
@@ -55,56 +75,132 @@ def commit_plan(
     clock: Clock,
     before_claiming: Callable[[], None] = lambda: None,
 ) -> Plan:
-    while True:
+    """Plans and commits until nothing is left, and returns all of it as one plan."""
+    done: Plan | None = None
+    while done is None or done.more:
         made = make_plan(store, deployment, intent, clock.now())
         if made.lines:
             before_claiming()
         with suppress(Conflict):
-            store.commit(made.changes)
-            return made
+            made = commit(store, made)
+            done = _joined(done, made) if done else made
+    return done
 
 
-def _read(store: Store, deployment: Deployment, now: float, whole: bool) -> Snapshot:
-    host = deployment.settings.host
+class Lookups:
+    """Turns a plan's lookups into few queries, and their answers back."""
+
+    def __init__(self, lookups: Iterable[Lookup]) -> None:
+        self._lookups = list(dict.fromkeys(lookups))
+        ids: dict[type[Record], list[str]] = defaultdict(list)
+        self._ranges: dict[ByRange, Query[Any]] = {}
+        for each in self._lookups:
+            if isinstance(each, ById):
+                ids[each.kind].append(each.id)
+            else:
+                self._ranges[each] = Scan(*each) if each.index_name else All(each.kind)
+        self._gets = [Get(kind, of_kind) for kind, of_kind in ids.items()]
+        self.queries: list[Query[Any]] = [*self._gets, *self._ranges.values()]
+
+    def answers(self, reading: Reading) -> dict[Lookup, list[Any]]:
+        found: dict[Lookup, list[Any]] = {each: [] for each in self._lookups}
+        found |= {ById(query.kind, record.id): [record] for query in self._gets for record in reading[query]}
+        found |= {each: reading[query] for each, query in self._ranges.items()}
+        return found
+
+
+def _read(store: Store, deployment: Deployment, intent: Intent, now: float) -> Snapshot:
+    settings, host = deployment.settings, deployment.settings.host
+    known = witness.recall(settings)  # Before the read, so that the state cannot seem older than it.
+    witnessed = Lookups(witnessed_records(known))
     control, own = Get(Control, (CONTROL,)), Get(Server, (digest(host),))
-    servers = Scan(Server, "by_tick", reverse=True, limit=None if whole else _RECENT_SERVERS)
-    # Cursors due later in this minute tell a runner when to wake.
-    soon = start_of_minute(now) + 60
-    cursors: Query[Cursor] = All(Cursor) if whole else Scan(Cursor, "by_due", stop=sortable(soon))
-    open, leases, locks, incidents = open_rows(), All(Lease), All(Lock), All(Incident)
-    outage = Scan(Outage, "by_start", reverse=True, limit=1)
-    catalog, tasks = Get(Catalog, (CATALOG,)), All(Task)
-    reading = store.read(
-        control, own, servers, cursors, open, leases, locks, incidents, outage, *((catalog, tasks) if whole else ())
-    )
-    snapshot = Snapshot(
+    servers = Scan(Server, "by_tick", reverse=True, limit=_RECENT_SERVERS)
+    # Tasks that came from the store are those of every host.
+    hosts = {"", host, *(() if deployment.publishes else (task.own_host for task in deployment.tasks.values()))}
+    scopes = [f"{host_scope(each)}:" for each in sorted(hosts)]
+    soon = sortable(start_of_minute(now) + 60)  # Cursors due later in this minute tell a runner when to wake.
+    cursors = [Scan(Cursor, "by_due", scope, scope + soon) for scope in scopes]
+    publishing = deployment.publishes and intent.purpose in (Purpose.TICK, Purpose.PUBLISH)
+    catalogs = [under(Catalog, "by_host", scope) for scope in scopes if publishing]
+    open, leases, locks, aliases = open_rows(), All(Lease), All(Lock), All(Alias)
+    incidents, breaches, alerts = All(Incident), All(Breach), Scan(Alert, "by_time", limit=1)
+    outage = Scan(Outage, "by_start", stop=sortable(now + 1), reverse=True, limit=1)
+    small: list[Query[Any]] = [control, own, servers, leases, locks, aliases, incidents, breaches, alerts, outage]
+    reading = store.read(*small, open, *witnessed.queries, *catalogs, *cursors)
+
+    deployment.link(reading[aliases])
+    server = reading.one(own) or Server(id=digest(host), host=host)
+    others = server.files.keys() - {deployment.file} if publishing else ()
+    return Snapshot(
         now=now,
         store_now=reading.now,
         shared=store.shared,
-        boot=process_table.boot_id(),
+        identity=reading.identity,
+        witness=known,
+        boot=process_table.boot_of_this_container(),
         uid=os.geteuid(),
+        neighbours={file for file in others if Path(settings.schedule).with_name(file).exists()},
         control=reading.one(control) or Control(),
-        server=reading.one(own) or Server(id=digest(host), host=host),
+        server=server,
         servers=reading[servers],
-        due=[cursor for cursor in reading[cursors] if cursor.due is not None and cursor.due < soon],
+        catalogs=[catalog for scan in catalogs for catalog in reading[scan]],
+        due=[cursor for scan in cursors for cursor in reading[scan]],
         open=reading[open],
         leases=reading[leases],
         processes={lease.id: process_table.still_runs(lease, host, store.shared) for lease in reading[leases]},
         locks=reading[locks],
         incidents=reading[incidents],
+        breaches=reading[breaches],
+        alerts_wait=bool(reading[alerts]),
         last_outage=reading.one(outage),
+        found=witnessed.answers(reading),
     )
-    if not whole:
-        return snapshot
-    others = {use.file for use in snapshot.server.releases.values()} - {deployment.file}
-    neighbours = {file for file in others if Path(deployment.settings.schedule).with_name(file).exists()}
-    inventory = Inventory(
-        reading.one(catalog) or Catalog(), reading[tasks], reading[cursors], reading[servers], neighbours
-    )
-    return replace(snapshot, inventory=inventory, future=_future(store, now) if rewind.is_needed(snapshot) else None)
 
 
-def _future(store: Store, now: float) -> Future:
-    rows, outages = Scan(Row, "by_slot", sortable(start_of_minute(now))), Scan(Outage, "by_start")
-    reading = store.read(rows, outages)
-    return Future(reading[rows], reading[outages])
+def _task_of(write: Write) -> str:
+    """The task that a write belongs to, or nothing if it concerns the whole state."""
+    if isinstance(write.record, Alert):
+        return write.record.task_id
+    return task_id_of(write.id) if write.kind in (Row, Cursor, Incident, Breach) else ""
+
+
+def _divided(made: Plan) -> list[Changes]:
+    by_task: dict[str, list[Write]] = {"": []}
+    for write in made.changes:
+        task_id = _task_of(write)
+        by_task.setdefault("" if task_id in made.indivisible else task_id, []).append(write)
+    batches: list[list[Write]] = [[]]
+    for writes in by_task.values():
+        if len(batches[-1]) >= _WRITES_PER_COMMIT:
+            batches.append([])
+        batches[-1] += writes
+    return [made.changes.part(writes) for writes in batches]
+
+
+def _without(made: Plan, task_ids: set[str]) -> Plan:
+    def kept(rows: list[Row]) -> list[Row]:
+        return [row for row in rows if row.task_id not in task_ids]
+
+    return replace(
+        made,
+        lines=[line for line in map(kept, made.lines) if line],
+        catch_up=Pass(kept(made.catch_up.replays), kept(made.catch_up.deferred), made.catch_up.remaining),
+        notices=[each for each in made.notices if not isinstance(each, Lost | Skipped) or kept([each.row])],
+        alerts=[alert for alert in made.alerts if alert.task_id not in task_ids],
+        more=True,
+    )
+
+
+def _joined(first: Plan, second: Plan) -> Plan:
+    replays, deferred = first.catch_up.replays, first.catch_up.deferred
+    return replace(
+        second,
+        lines=first.lines + second.lines,
+        catch_up=Pass(
+            replays + second.catch_up.replays, deferred + second.catch_up.deferred, second.catch_up.remaining
+        ),
+        outage=first.outage or second.outage,
+        notices=first.notices + second.notices,
+        alerts=first.alerts + second.alerts,
+        prune_as_of=first.prune_as_of or second.prune_as_of,
+    )

@@ -51,6 +51,12 @@ def boot_id() -> str:
     return _output("/usr/sbin/sysctl", "-n", "kern.bootsessionuuid")
 
 
+@cache
+def boot_of_this_container() -> str:
+    """A container shares the machine's boot id, but its first process starts anew with it."""
+    return f"{boot_id()}/{_birth(1) or ''}"
+
+
 def _namespace() -> str:
     return str(Path("/proc/self/ns/pid").readlink()) if sys.platform == "linux" else ""
 

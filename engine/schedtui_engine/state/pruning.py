@@ -4,47 +4,48 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import chain
+from typing import Any
 
 from msgspec.structs import replace
 
-from schedtui_engine.model.control import Audit
+from schedtui_engine.model.catalog import Alias, Catalog
+from schedtui_engine.model.control import CONTROL, Audit, Control
 from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.fleet import Outage, Server
-from schedtui_engine.model.ledger import Chunk, Incident, Row, Status, chunk_prefix
+from schedtui_engine.model.ledger import Breach, Chunk, Incident, Row, Status, chunk_prefix, task_position
 from schedtui_engine.model.record import Changes, Record, sortable
 from schedtui_engine.model.task import Task
 from schedtui_engine.store.contract import All, Conflict, Get, Scan, Store, under
-from schedtui_engine.timing.slots import DAY, END_OF_TIME
 
 OUTPUT_BUDGET = 32 * 2**20  # Characters of output that are kept for each task.
+SPARED_ROWS = 400  # Of each task, by the daily pruning: a daily task's last year, and more.
 _BATCH = 200
 _BATCH_OUTPUT = 2**21  # Characters. A commit ends with the run that takes it past this.
 _UNEVENTFUL = frozenset({Status.SUCCEEDED, Status.QUEUED, Status.SKIPPED})
 
 
-def prune(store: Store, now: float, days: float, keep_runs: int) -> Iterator[int]:
-    """Yields how many ledger rows each step removed, so that the caller can pause or stop. 0 days keeps everything."""
+def prune(store: Store, now: float, days: float, keep_runs: int, spare: int = SPARED_ROWS) -> Iterator[int]:
+    """Yields how many ledger rows each step removed, so that the caller can pause or stop. 0 days keeps everything.
+
+    Each task's last `spare` rows outlast `days`, without their output.
+    """
     if not days:
         return
     cutoff = now - days * 86400
     sweep = _Sweep(store)
-    for page in store.pages(Scan(Row, "by_slot", stop=sortable(cutoff)), _BATCH):
-        yield from sweep.remove([row for row in page if not row.last or (row.last.finished_at or 0) < cutoff])
+    yield from _remove_old_rows(sweep, now, cutoff, min(spare, keep_runs))
     slots_kept = cache(lambda timing: timing.count(max(int(cutoff), 0), int(now)))
-    for task in store.find(All(Task)):
+    for task in sweep.tasks.values():
         # Most tasks cannot come near the limit, even with some runs by hand, and their history need not be read.
-        if slots_kept(task.timing) + _BATCH > keep_runs:
+        if sum(slots_kept(each) for each in task.every_timing) + _BATCH > keep_runs:
             for page in _past_the_newest(store, task.id, keep_runs):
                 yield from sweep.remove(page)
     for outages in store.pages(Scan(Outage, "by_start", stop=sortable(cutoff)), _BATCH):
-        _delete(store, (outage for outage in outages if outage.end < cutoff))
+        _commit(store, Changes(), (outage for outage in outages if outage.end < cutoff))
     for lines in store.pages(Scan(Audit, "by_time", stop=sortable(cutoff)), _BATCH):
-        _delete(store, lines)
+        _commit(store, Changes(), lines)
         yield 0
-    all_but_the_last = store.find(Scan(Server, "by_tick", reverse=True))[1:]
-    gone = [server for server in all_but_the_last if (server.last_tick or 0) < cutoff]
-    for first in range(0, len(gone), _BATCH):
-        _delete(store, gone[first : first + _BATCH])
+    yield from _forget_what_has_gone(sweep, cutoff)
 
 
 def trim_output(store: Store, task_id: str, budget: int = OUTPUT_BUDGET) -> None:
@@ -52,57 +53,129 @@ def trim_output(store: Store, task_id: str, budget: int = OUTPUT_BUDGET) -> None
     for page in store.pages(_history(task_id)):
         over = []
         for row in page:
-            size = sum(attempt.output_size for attempt in row.attempts)
-            budget -= size
-            if size and budget < 0 and not row.unsettled:
-                over.append(row)
-        for batch in _in_batches(over):
-            changes = Changes()
-            for row in batch:
-                changes.put(row, attempts=tuple(replace(attempt, output_size=0) for attempt in row.attempts))
-            _commit(store, changes, _output_of(store, batch))
+            budget -= _output_size(row)
+            over += [row] if budget < 0 else []
+        _drop_output(store, over)
 
 
 class _Sweep:
     """Removes rows, but for those that always stay."""
 
     def __init__(self, store: Store) -> None:
-        incidents, cursors, latest = All(Incident), All(Cursor), Scan(Server, "by_tick", reverse=True, limit=1)
-        outages = Scan(Outage, "by_start", reverse=True, limit=1)
-        reading = store.read(incidents, cursors, latest, outages)
-        self._store = store
+        incidents, tasks, control = All(Incident), All(Task), Get(Control, [CONTROL])
+        reading = store.read(incidents, tasks, control)
+        self.store = store
+        self.tasks = {task.id: task for task in reading[tasks]}
+        self.control = reading.one(control) or Control()
         self._troubled = {incident.run_id for incident in reading[incidents]}
         self._last_runs: dict[str, str] = {}
-        # A cursor that is behind other rows of its task needs them, or it would run their slots again.
-        self._needed_from: dict[str, int] = {}
-        in_use_from = max((server.last_tick or 0 for server in reading[latest]), default=0) - DAY
-        if (outage := reading.one(outages)) and outage.end > in_use_from:
-            in_use_from = outage.start - DAY  # Its release may just not be back yet.
-        for cursor in sorted(reading[cursors], key=lambda cursor: -cursor.start):
-            if in_use_from < cursor.start < cursor.crowded_until:
-                self._needed_from[cursor.task_id] = cursor.start
 
     def remove(self, rows: list[Row]) -> Iterator[int]:
         rows = [row for row in rows if not row.unsettled and row.id not in self._troubled]
         self._find_last_runs({row.task_id for row in rows if row.attempts} - self._last_runs.keys())
         rows = [row for row in rows if row.id != self._last_runs.get(row.task_id)]
-        rows = [row for row in rows if row.through < self._needed_from.get(row.task_id, END_OF_TIME)]
         for batch in _in_batches(rows) if rows else [[]]:
-            changes = Changes()
-            through = {row.task_id: row.through for row in sorted(batch, key=lambda row: row.through)}
-            for task in self._store.find(Get(Task, list(through))) if batch else ():
-                if task.pruned_through < through[task.id]:
-                    changes.put(task, pruned_through=through[task.id])
-            yield len(batch) * _commit(self._store, changes, [*batch, *_output_of(self._store, batch)])
+            yield self.delete(batch) if batch else 0
+
+    def delete(self, rows: list[Row]) -> int:
+        ids = list({row.task_id for row in rows})
+        tasks, cursors, changes = Get(Task, ids), Get(Cursor, ids), Changes()
+        reading = self.store.read(tasks, cursors)
+        # A cursor that has yet to pass a row needs it, or it would run that slot again.
+        ahead = {cursor.id: cursor.begins for cursor in reading[cursors] if cursor.timing}
+        rows = [row for row in rows if row.is_extra or row.through < ahead.get(row.task_id, row.through + 1)]
+        through = {row.task_id: row.through for row in sorted(rows, key=lambda row: row.through)}
+        for task in (task for task in reading[tasks] if task.id in through):
+            changes.put(task, pruned_through=max(task.pruned_through, through[task.id]))  # A rewind writes it too.
+        return len(rows) * _commit(self.store, changes, [*rows, *_output_of(self.store, rows)])
 
     def _find_last_runs(self, task_ids: set[str]) -> None:
         newest = {id: _history(id, limit=1) for id in task_ids}
         if not newest:
             return
-        reading = self._store.read(*newest.values())
+        reading = self.store.read(*newest.values())
         for id, scan in newest.items():
-            further = chain.from_iterable(self._store.pages(_history(id), _BATCH))
+            further = chain.from_iterable(self.store.pages(_history(id), _BATCH))
             self._last_runs[id] = next((row.id for row in chain(reading[scan], further) if row.attempts), "")
+
+
+def _remove_old_rows(sweep: _Sweep, now: float, cutoff: float, spare: int) -> Iterator[int]:
+    """Rows that are spared are visited once, as they grow old. That is when their task may have one too many."""
+    store, start = sweep.store, min(sweep.control.swept_through, cutoff) if spare else 0
+    growing: dict[str, bool] = {}  # By task: whether it has runs by hand, which its timing does not count.
+    for page in store.pages(Scan(Row, "by_slot", sortable(start), sortable(cutoff)), _BATCH):
+        old = [row for row in page if _is_old(row, cutoff)]
+        if spare:
+            _drop_output(store, old)
+            for row in page:
+                growing[row.task_id] = growing.get(row.task_id, False) or row.is_extra
+        yield from sweep.remove([] if spare else old)
+    for id, by_hand in growing.items():
+        task = sweep.tasks.get(id)
+        if task and not by_hand and not task.timings and _slots_kept(task, now) <= spare and not task.at_boot:
+            continue
+        newest = store.find(_history(id, limit=spare))
+        stop = min(newest[-1].by_task, task_position(id, int(cutoff))) if len(newest) == spare else ""
+        for page in store.pages(Scan(Row, "by_task", task_position(id, 0), stop), _BATCH) if stop else ():
+            yield from sweep.remove([row for row in page if _is_old(row, cutoff)])
+    if spare:
+        store.update(lambda changes: changes.put(_control(store), swept_through=cutoff))
+
+
+def _slots_kept(task: Task, now: float) -> int:
+    return task.timing.count(max(int(task.since), task.pruned_through + 1), int(now) + 1)
+
+
+def _is_old(row: Row, cutoff: float) -> bool:
+    return not row.last or (row.last.finished_at or 0) < cutoff
+
+
+def _forget_what_has_gone(sweep: _Sweep, cutoff: float) -> Iterator[int]:
+    """Servers that stopped ticking and tasks that left the schedule before the cutoff, with all that they had."""
+    store = sweep.store
+    servers = store.find(Scan(Server, "by_tick", reverse=True))
+    silent = [server for server in servers[1:] if (server.last_tick or 0) < cutoff]
+    hosts = {"", *(server.host for server in servers)} - {server.host for server in silent}
+    gone = [task for task in sweep.tasks.values() if (task.retired_at or cutoff) < cutoff or task.own_host not in hosts]
+    for first in range(0, len(gone), _BATCH):
+        yield from _forget_tasks(sweep, gone[first : first + _BATCH], cutoff)
+    catalogs = [catalog for catalog in store.find(All(Catalog)) if catalog.host not in hosts]
+    for first in range(0, max(len(silent), len(catalogs)), _BATCH):
+        _forget(store, [*silent[first : first + _BATCH], *catalogs[first : first + _BATCH]])
+
+
+def _forget_tasks(sweep: _Sweep, tasks: list[Task], cutoff: float) -> Iterator[int]:
+    store, histories = sweep.store, {task.id: _history(task.id, limit=_BATCH) for task in tasks}
+    reading, rows, emptied = store.read(*histories.values()), [], []
+    for task in tasks:
+        history = reading[histories[task.id]]
+        if len(history) == _BATCH:
+            history = list(chain.from_iterable(store.pages(_history(task.id))))
+        if not any(row.is_open or (row.given_up and not task.source) or not _is_old(row, cutoff) for row in history):
+            rows += history
+            emptied.append(task)
+    for batch in _in_batches(rows):
+        yield sweep.delete(batch)
+    ids, left = [task.id for task in emptied], {task.id: _history(task.id, limit=1) for task in emptied}
+    stored, aliases = Get(Task, ids), All(Alias)
+    others: list[Get[Any]] = [Get(kind, ids) for kind in (Cursor, Incident, Breach)]
+    reading = store.read(stored, aliases, *others, *left.values())
+    unchanged = (task for task in reading[stored] if task.retired_at == sweep.tasks[task.id].retired_at)
+    gone = {task.id: task for task in unchanged if not reading[left[task.id]]}
+    records: list[Record] = [*gone.values(), *(alias for alias in reading[aliases] if alias.ledgers[0].id in gone)]
+    _forget(store, [*records, *(record for query in others for record in reading[query] if record.id in gone)])
+
+
+def _forget(store: Store, records: list[Record]) -> None:
+    """The count tells a host that misses one of them that this was no restore."""
+    if records:
+        changes, control = Changes(), _control(store)
+        changes.put(control, forgotten=control.forgotten + 1)
+        _commit(store, changes, records)
+
+
+def _control(store: Store) -> Control:
+    return store.get(Control, CONTROL) or Control()
 
 
 def _history(task_id: str, limit: int | None = None) -> Scan[Row]:
@@ -110,20 +183,36 @@ def _history(task_id: str, limit: int | None = None) -> Scan[Row]:
 
 
 def _past_the_newest(store: Store, task_id: str, keep_runs: int) -> Iterator[list[Row]]:
+    """Rows that went wrong are counted apart, so that a busy task's successes do not push them out."""
+    room = {True: keep_runs, False: keep_runs}
     for page in store.pages(_history(task_id), _BATCH):
-        uneventful = [row for row in page if row.status in _UNEVENTFUL]
-        yield uneventful[keep_runs:]
-        keep_runs = max(keep_runs - len(uneventful), 0)
+        over = []
+        for row in page:
+            room[row.status in _UNEVENTFUL] -= 1
+            over += [row] if room[row.status in _UNEVENTFUL] < 0 else []
+        yield over
+
+
+def _output_size(row: Row) -> int:
+    return sum(attempt.output_size for attempt in row.attempts)
 
 
 def _in_batches(rows: list[Row]) -> Iterator[list[Row]]:
     batch, size = [], 0
     for row in rows:
         batch.append(row)
-        size += sum(attempt.output_size for attempt in row.attempts)
+        size += _output_size(row)
         if size >= _BATCH_OUTPUT or len(batch) == _BATCH or row is rows[-1]:
             yield batch
             batch, size = [], 0
+
+
+def _drop_output(store: Store, rows: list[Row]) -> None:
+    for batch in _in_batches([row for row in rows if _output_size(row) and not row.unsettled]):
+        changes = Changes()
+        for row in batch:
+            changes.put(row, attempts=tuple(replace(attempt, output_size=0) for attempt in row.attempts))
+        _commit(store, changes, _output_of(store, batch))
 
 
 def _output_of(store: Store, rows: list[Row]) -> list[Chunk]:
@@ -134,10 +223,6 @@ def _output_of(store: Store, rows: list[Row]) -> list[Chunk]:
         return []
     reading = store.read(*scans)
     return [chunk for scan in scans for chunk in reading[scan]]
-
-
-def _delete(store: Store, records: Iterable[Record]) -> None:
-    _commit(store, Changes(), records)
 
 
 def _commit(store: Store, changes: Changes, deleted: Iterable[Record]) -> bool:

@@ -16,10 +16,10 @@ from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import alerts
+from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.plan import Plan
-from schedtui_engine.planning.snapshot import Deployment
 from schedtui_engine.state.lease import LeaseHolder
-from schedtui_engine.state.scans import unsettled_before
+from schedtui_engine.state.scans import in_the_way
 from schedtui_engine.store.contract import All, Conflict, Get, Store
 
 
@@ -73,12 +73,9 @@ class Recorder:
         if hold := self._bulletin.control.hold_on(task, self._clock.now()):
             self.turn_away(row, hold)
             return False
-        if task.replay and task.replay.in_order and row.source is not Source.BACKFILL:
-            just_done = self._ending.running.id if self._ending else None
-            for other in unsettled_before(self._store, row):
-                if other.id != just_done:
-                    self.turn_away(row, Reason(Cause.ORDER, run_id=other.id, at=other.slot))
-                    return False
+        if reason := in_the_way(self._store, row, task, [self._ending.running.id] if self._ending else []):
+            self.turn_away(row, reason)
+            return False
         return True
 
     def start(self, row: Row, *, locking: bool = True) -> Row | None:

@@ -1,12 +1,25 @@
 """The scans of the ledger and of outages that several folders need."""
 
+from collections.abc import Container
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.ledger import DONE, Row, Source, slot_id, task_position
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import sortable
-from schedtui_engine.planning.snapshot import SlotRange
-from schedtui_engine.store.contract import Scan, Store, under
+from schedtui_engine.model.task import Task
+from schedtui_engine.store.contract import Get, Scan, Store, under
+from schedtui_engine.timing.slots import END_OF_TIME
+
+
+class SlotRange(NamedTuple):
+    """The slots of one task from `first` to `last`."""
+
+    task_id: str
+    first: int
+    last: int
 
 
 def open_rows(task_id: str = "") -> Scan[Row]:
@@ -17,15 +30,36 @@ def given_up_rows(task_id: str = "", limit: int | None = None) -> Scan[Row]:
     return under(Row, "unsettled", f"given_up:{task_id}", limit=limit)
 
 
-def unsettled_before(store: Store, row: Row) -> list[Row]:
-    """The earlier slots of its task that are owed, running or given up. `in_order` waits for them."""
-    scans = replace(open_rows(row.task_id), stop=f"open:{row.id}"), given_up_rows(row.task_id, limit=1)
-    reading = store.read(*scans)
-    return [other for scan in scans for other in reading[scan] if other.slot < row.slot and not other.is_extra]
+def in_the_way(store: Store, row: Row, task: Task, done: Container[str] = ()) -> Reason | None:
+    """What must succeed before a claimed row starts: a run ahead in its line that it needs, or an earlier slot of an
+    `in_order` task. `done` holds the ids of runs whose success is not committed yet."""
+    needed, earlier = Get(Row, [id for id in row.after if id not in done]), []
+    if task.replay and task.replay.in_order and row.source not in (Source.BACKFILL, Source.MANUAL):
+        earlier = [replace(open_rows(row.task_id), stop=f"open:{row.id}"), given_up_rows(row.task_id, limit=1)]
+    if not (needed.ids or earlier):
+        return None
+    reading = store.read(needed, *earlier)
+    for other in reading[needed]:
+        if other.status not in DONE:
+            return Reason(Cause.NEEDS, task=other.task, run_id=other.id, at=other.slot)
+    for other in (other for scan in earlier for other in reading[scan]):
+        if other.slot < row.slot and not other.is_extra and other.id not in done:
+            return Reason(Cause.ORDER, run_id=other.id, at=other.slot)
+    return None
+
+
+def row_of_slot(store: Store, task_id: str, slot: int) -> Row | None:
+    """Its own row, else the stretch that covers it, else a run by hand at that second."""
+    if own := store.get(Row, slot_id(task_id, slot)):
+        return own
+    for page in store.pages(rows_ending_in(SlotRange(task_id, slot, END_OF_TIME - 1))):
+        if covering := [row for row in page if row.covers(slot)]:
+            return min(covering, key=lambda row: row.is_extra)
+    return None
 
 
 def rows_ending_in(span: SlotRange, *, reverse: bool = False, limit: int | None = None) -> Scan[Row]:
-    start, stop = (f"{span.task_id}:{sortable(edge)}" for edge in (span.first, span.last + 1))
+    start, stop = (task_position(span.task_id, edge) for edge in (span.first, span.last + 1))
     return Scan(Row, "by_task", start, stop, reverse, limit)
 
 

@@ -6,8 +6,9 @@ from typing import Any
 from msgspec.structs import replace
 
 from schedtui_engine.base.errors import Refused
+from schedtui_engine.model.catalog import Catalog
 from schedtui_engine.model.control import Audit, Control
-from schedtui_engine.model.cursor import Catalog, Cursor
+from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.fleet import Lease, Lock, Server
 from schedtui_engine.model.ledger import UNDER_WAY, Row
 from schedtui_engine.model.record import Changes, Record

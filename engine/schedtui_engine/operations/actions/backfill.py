@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model import transitions
-from schedtui_engine.model.cursor import Cursor, task_id_of
+from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.ledger import DONE, UNDER_WAY, Row, Source
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
@@ -14,9 +14,7 @@ from schedtui_engine.operations.actions.requests import Request, ask, check_runn
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.planning import stretches
-from schedtui_engine.planning.snapshot import SlotRange
-from schedtui_engine.state.scans import rows_ending_in
-from schedtui_engine.store.contract import Get
+from schedtui_engine.state.scans import SlotRange, rows_ending_in
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import iso
 from schedtui_engine.timing.slots import END_OF_TIME
@@ -63,17 +61,14 @@ def preview(
 def backfill(
     operator: Operator, view: Overview, task: Task, start: float, end: float, *, force: bool = False
 ) -> Request:
-    published = (id for ids in view.catalog.releases.values() for id in ids if task_id_of(id) == task.id)
-    cursor_ids = [task.cursor_id, *published]
-
     def decide(changes: Changes) -> Request:
-        cursors = operator.store.find(Get(Cursor, cursor_ids))
+        cursor = operator.store.get(Cursor, task.id)
         planned = preview(operator, view, task, start, end, force=force)
         if not planned.to_run:
             return Request("", [])
-        for cursor in cursors:  # So that no tick passes the same slots meanwhile.
-            changes.put(cursor)
         slots = [row.slot for row in planned.to_run]
+        if cursor:  # No tick may pass the same slots meanwhile, and a later one must look for their rows.
+            changes.put(cursor, rows_until=max(cursor.rows_until, slots[-1] + 1))
         for stretch in planned.stretches:
             if taken := [slot for slot in slots if stretch.slot <= slot <= stretch.through]:
                 changes.delete(stretch)

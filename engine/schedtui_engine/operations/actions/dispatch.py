@@ -9,7 +9,6 @@ from pathlib import Path
 
 from msgspec import json
 
-from schedtui_engine.model.cursor import task_id_of
 from schedtui_engine.operations.actions.requests import Request
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
@@ -27,21 +26,15 @@ class Dispatch:
 
 
 def dispatch(operator: Operator, view: Overview, request: Request) -> Dispatch:
-    wanted = {row.task_id for row in request.rows}
-    for lease in view.live_leases.values():
-        if not lease.stopping and wanted <= set(map(task_id_of, view.catalog.releases.get(lease.release, ()))):
+    tasks = [view.by_id[id] for id in {row.task_id for row in request.rows}]
+    for lease in view.takers(tasks[0]) if tasks else ():
+        if all(lease in view.takers(task) for task in tasks):
             return Dispatch(f"the runner on {lease.host} takes it")
-    elsewhere = any(_belongs_elsewhere(view, task_id) for task_id in wanted)
-    if not elsewhere and _may_run_here(operator, view):
+    if all(task.runs_on(view.settings.host) for task in tasks) and _may_run_here(operator, view):
         return _start_runner(operator, request)
     if view.ticking:
         return Dispatch("the next tick takes it")
     return Dispatch("no server is ticking; the first that does takes it", expected=False)
-
-
-def _belongs_elsewhere(view: Overview, task_id: str) -> bool:
-    task, host = view.by_id[task_id], view.settings.host
-    return task.own_host not in ("", host) or host not in (task.hosts or (host,))
 
 
 def _may_run_here(operator: Operator, view: Overview) -> bool:

@@ -1,6 +1,8 @@
 """Pause and continue, maintenance mode, and interrupt."""
 
 import math
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -23,7 +25,7 @@ from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
 from schedtui_engine.timing.slots import END_OF_TIME
 
-_NEWS_KEPT = 50
+_NOTICES_KEPT = 50
 
 
 class Resumed(Struct, frozen=True):
@@ -31,33 +33,43 @@ class Resumed(Struct, frozen=True):
     slots: int  # Left owed by the pause, or given up if they were discarded.
 
 
-def pause(operator: Operator, task: Task | None, reason: str = "", seconds: float | None = None) -> Pause:
-    """Pauses every task with that name, or the whole schedule. Pausing again replaces the reason and the end."""
-    now, name = operator.clock.now(), task.name if task else None
+Target = Task | Sequence[Task] | None  # None is the whole schedule, unless a tag is given.
+
+
+def pause(
+    operator: Operator, target: Target, reason: str = "", seconds: float | None = None, *, tag: str = ""
+) -> Pause:
+    """A task's pause holds every task with its name. Pausing again replaces the reason and the end."""
+    now, names = operator.clock.now(), _names(target)
     new = Pause(since=now, by=operator.name, reason=checked(reason), until=now + seconds if seconds else None)
 
     def decide(changes: Changes) -> None:
-        _set_pause(changes, control_of(operator), name, new)
+        _set_pause(changes, control_of(operator), names, tag, new)
         details = (new.reason, f"for {span(seconds)}" if seconds else "")
-        audit(operator, changes, "pause", name or "", ", ".join(filter(None, details)))
+        audit(operator, changes, "pause", _described(names, tag), ", ".join(filter(None, details)))
 
     operator.store.update(decide)
     return new
 
 
-def resume(operator: Operator, task: Task | None, *, discard: bool = False) -> Resumed:
-    name = task.name if task else None
+def resume(operator: Operator, target: Target, *, discard: bool = False, tag: str = "") -> Resumed:
+    names = _names(target)
+
+    def is_meant(task: Task) -> bool:
+        return tag in task.tags if tag else not names or task.lineage in names
+
     if discard:
-        record_unticked_slots(operator, lambda view, t: name in (None, t.name) and view.control.hold_on(t, view.now))
+        record_unticked_slots(operator, lambda view, task: is_meant(task) and view.control.hold_on(task, view.now))
 
     def decide(changes: Changes) -> Resumed:
         control = control_of(operator)
-        current = control.task_pauses.get(name) if name else control.pause
-        if name and not current and control.pause and control.pause.lasts(operator.clock.now()):
-            raise Refused(f"{name} has no pause of its own: the whole schedule is paused. Use `schedtui continue`.")
+        own = [control.tag_pauses.get(tag)] if tag else [control.task_pauses.get(each) for each in names]
+        current = next(filter(None, own or [control.pause]), None)
+        if own and not current:
+            _refuse_if_held_otherwise(operator, control, target, _described(names, tag))
         if current:
-            control = _set_pause(changes, control, name, None)
-        owed = _left_owed(operator, control, Cause.PAUSE, name, current)
+            control = _set_pause(changes, control, names, tag, None)
+        owed = _left_owed(operator, control, Cause.PAUSE, is_meant if own else None, current)
         for row, part in owed if discard else ():
             if earlier := stretches.part_of(row, 0, part.slot):
                 changes.put(earlier)
@@ -69,7 +81,7 @@ def resume(operator: Operator, task: Task | None, *, discard: bool = False) -> R
                 operator,
                 changes,
                 "continue",
-                name or "",
+                _described(names, tag),
                 f"{counted(slots, 'slot')} {'discarded' if discard else 'owed'}",
             )
         return Resumed(current is not None, slots)
@@ -81,7 +93,7 @@ def down(operator: Operator, reason: str = "") -> None:
     maintenance = Pause(since=operator.clock.now(), by=operator.name, reason=checked(reason))
 
     def decide(changes: Changes) -> None:
-        changes.put(control_of(operator), maintenance=maintenance)
+        _set(changes, control_of(operator), maintenance=maintenance)
         audit(operator, changes, "down", detail=maintenance.reason)
 
     operator.store.update(decide)
@@ -91,7 +103,7 @@ def up(operator: Operator) -> Resumed:
     def decide(changes: Changes) -> Resumed:
         control = control_of(operator)
         if control.maintenance:
-            changes.put(control, maintenance=None)
+            _set(changes, control, maintenance=None)
             audit(operator, changes, "up")
         owed = _left_owed(operator, replace(control, maintenance=None), Cause.MAINTENANCE, None, control.maintenance)
         return Resumed(control.maintenance is not None, sum(part.count for _, part in owed))
@@ -102,35 +114,68 @@ def up(operator: Operator) -> Resumed:
 def interrupt(operator: Operator) -> None:
     def decide(changes: Changes) -> None:
         control = control_of(operator)
-        changes.put(control, interrupts=control.interrupts + 1)
+        _set(changes, control, interrupts=control.interrupts + 1)
         audit(operator, changes, "interrupt")
 
     operator.store.update(decide)
 
 
-def _set_pause(changes: Changes, control: Control, name: str | None, new: Pause | None) -> Control:
-    notices = (*control.notices, Paused(name, new.reason) if new else Continued(name))[-_NEWS_KEPT:]
-    if name is None:
-        return changes.put(control, pause=new, notices=notices)
-    others = {each: kept for each, kept in control.task_pauses.items() if each != name}
-    return changes.put(control, task_pauses=others | ({name: new} if new else {}), notices=notices)
+def _names(target: Target) -> dict[str, str]:
+    """The name of each task, by the key of its pause."""
+    return {task.lineage: task.name for task in ([target] if isinstance(target, Task) else target or ())}
+
+
+def _described(names: dict[str, str], tag: str) -> str:
+    if tag:
+        return f"tag {tag}"
+    return counted(len(names), "task") if len(names) > 1 else "".join(names.values())
+
+
+def _refuse_if_held_otherwise(operator: Operator, control: Control, target: Target, subject: str) -> None:
+    now = operator.clock.now()
+    if control.pause and control.pause.lasts(now):
+        raise Refused(f"{subject} has no pause of its own: the whole schedule is paused. Use `schedtui continue`.")
+    for tag in target.tags if isinstance(target, Task) else ():
+        if tag in control.tag_pauses and control.tag_pauses[tag].lasts(now):
+            raise Refused(f"{subject} has no pause of its own: its tag is paused. Use `schedtui continue --tag {tag}`.")
+
+
+def _set(changes: Changes, control: Control, **fields: Any) -> Control:
+    return changes.put(control, revision=control.revision + 1, **fields)
+
+
+def _set_pause(changes: Changes, control: Control, names: dict[str, str], tag: str, new: Pause | None) -> Control:
+    if tag:
+        others = {each: kept for each, kept in control.tag_pauses.items() if each != tag}
+        return _set(changes, control, tag_pauses=others | ({tag: new} if new else {}))
+    subjects: list[str | None] = [*names.values()] or [None]
+    told = [Paused(name, new.reason) if new else Continued(name) for name in subjects]
+    notices = (*control.notices, *told)[-_NOTICES_KEPT:]
+    if not names:
+        return _set(changes, control, pause=new, notices=notices)
+    pauses = {each: kept for each, kept in control.task_pauses.items() if each not in names}
+    pauses |= {lineage: replace(new, task=name) for lineage, name in names.items() if new}
+    return _set(changes, control, task_pauses=pauses, notices=notices)
 
 
 def _left_owed(
-    operator: Operator, control: Control, cause: Cause, name: str | None, ended: Pause | None
+    operator: Operator, control: Control, cause: Cause, is_meant: Callable[[Task], bool] | None, ended: Pause | None
 ) -> list[tuple[Row, Row]]:
-    """Each owed row with the part of it that the pause held back, except of tasks that another pause still holds."""
+    """Each owed row with the part of it that the pause held back.
+
+    `is_meant` picks the tasks of a task's or tag's pause. Else, tasks that another pause still holds are left out.
+    """
     # A replay that failed keeps the cause that first held it back, but is owed for its failure.
-    owed = [
-        e for e in operator.store.find(open_rows()) if e.owed and e.status not in FAILURES and name in (None, e.task)
-    ]
+    owed = [row for row in operator.store.find(open_rows()) if row.owed and row.status not in FAILURES]
     tasks = {task.id: task for task in operator.store.find(Get(Task, list({row.task_id for row in owed})))}
     found = []
     for row in owed:
         task = tasks.get(row.task_id)
-        if row.owner or row.request or (name is None and task and control.hold_on(task, operator.clock.now())):
+        if row.owner or row.request or task is None:
             continue
-        exempt = task and name is None and (task.even_when_paused if cause is Cause.PAUSE else task.even_in_maintenance)
+        if not is_meant(task) if is_meant else control.hold_on(task, operator.clock.now()):
+            continue
+        exempt = not is_meant and (task.even_when_paused if cause is Cause.PAUSE else task.even_in_maintenance)
         if row.cause is cause:
             found.append((row, row))
         elif ended and row.cause is Cause.DOWNTIME and not exempt:  # It would have been held, had a tick come.

@@ -13,12 +13,13 @@ from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Row, Source,
 from schedtui_engine.model.params import as_text, checked
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.actions.audit import audit, control_of, nudge
+from schedtui_engine.operations.actions.audit import audit, nudge
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import dry_run
 from schedtui_engine.operations.queries.lookup import one_run
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.planning.plan import Plan
+from schedtui_engine.state.planner import commit
 from schedtui_engine.store.contract import Conflict, Get, under
 from schedtui_engine.text.counting import counted
 from schedtui_engine.text.masking import masked_params
@@ -114,11 +115,11 @@ def replay(operator: Operator, shown: Plan | None = None, *, only: str = "", for
         if not plan.catch_up.replays:
             return Request("", [])
         audit(operator, plan.changes, "catch-up", only, counted(len(plan.catch_up.replays), "slot"))
+        plan.changes.put(plan.control)  # It must still be as the plan read it.
         request = ask(operator, plan.changes, plan.catch_up.replays)
-        control = control_of(operator)
-        plan.changes.put(control, notices=(*control.notices, *plan.notices))
+        plan.changes.put(plan.control, notices=(*plan.control.notices, *plan.notices))
         try:
-            operator.store.commit(plan.changes)
+            commit(operator.store, plan)
         except Conflict:
             continue
         return request

@@ -7,7 +7,8 @@ from schedtui_engine.model.record import Changes
 from schedtui_engine.operations.actions.audit import audit
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import overview
-from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose
+from schedtui_engine.planning.deployment import Deployment
+from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.state.planner import commit_plan
 from schedtui_engine.state.pruning import prune
 
@@ -21,10 +22,11 @@ def publish(operator: Operator) -> None:
 
 
 def forget(operator: Operator, *hosts: str) -> None:
-    """For servers that are gone for good. Tasks that only they defined retire at the next deploy."""
+    """For servers that are gone for good. Their own tasks go with the next pruning."""
 
     def decide(changes: Changes) -> None:
-        view = overview(operator)
+        view = overview(operator, only=())
+        changes.put(view.control, forgotten=view.control.forgotten + 1)
         for host in hosts:
             server = next((each for each in view.servers if each.host == host), None)
             if server is None:
@@ -38,7 +40,7 @@ def forget(operator: Operator, *hosts: str) -> None:
 
 
 def prune_now(operator: Operator, days: float, keep_runs: int) -> Iterator[int]:
-    """`prune`, at an operator's word."""
+    """`prune`, at an operator's word. It spares no rows that are older than `days`."""
     detail = f"older than {days:g} days" if days else "nothing: 0 days keeps everything"
     operator.store.update(lambda changes: audit(operator, changes, "prune", detail=detail))
-    return prune(operator.store, operator.clock.now(), days, keep_runs)
+    return prune(operator.store, operator.clock.now(), days, keep_runs, spare=0)

@@ -1,4 +1,6 @@
-"""Ending a slot's story by hand."""
+"""The `cancel` and `resolve` commands."""
+
+from collections.abc import Sequence
 
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model import transitions
@@ -6,42 +8,56 @@ from schedtui_engine.model.ledger import DONE, FAILURES, Incident, Row, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.actions.audit import audit, checked, nudge
+from schedtui_engine.operations.actions.audit import audit, checked, control_of
+from schedtui_engine.operations.actions.restoring import end_hold, held_rows
 from schedtui_engine.operations.actions.unticked import record_unticked_slots
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.lookup import one_run
+from schedtui_engine.operations.queries.tasks import ledger_ids
+from schedtui_engine.planning.alerts import all_clear
 from schedtui_engine.store.contract import Get, under
 from schedtui_engine.text.counting import counted
 
+_RUNNING = Status.RUNNING
+
 
 def cancel(operator: Operator, run_id: str) -> Row:
-    """Gives up a slot that is owed. A run is only asked to stop: its row says `running` until it has."""
+    return cancel_runs(operator, [run_id])[0]
 
-    def decide(changes: Changes) -> Row:
-        row = one_run(operator, run_id)
-        if not row.unsettled:
-            raise Refused(f"run {run_id} is {row.status} and not owed, so there is nothing to cancel")
-        audit(operator, changes, "cancel", row.task, _detail(row))
-        if row.status is Status.RUNNING:
-            nudge(operator, changes)
-            return changes.put(transitions.cancelling(row, operator.name))
-        return _settle(changes, row, _incidents(operator, row), Reason(Cause.CANCELLED, operator.name))
+
+def resolve(operator: Operator, run_id: str, reason: str = "") -> Row:
+    return resolve_runs(operator, [run_id], reason)[0]
+
+
+def cancel_runs(operator: Operator, run_ids: Sequence[str]) -> list[Row]:
+    """Gives up slots that are owed. A run is only asked to stop: its row says `running` until it has."""
+
+    def decide(changes: Changes) -> list[Row]:
+        rows = _rows(operator, run_ids)
+        for row in rows:
+            if not row.unsettled:
+                raise Refused(f"run {row.id} is {row.status} and not owed, so there is nothing to cancel")
+            audit(operator, changes, "cancel", row.task, _detail(row))
+        stopping = [changes.put(transitions.cancelling(row, operator.name)) for row in rows if row.status is _RUNNING]
+        others = [row for row in rows if row.status is not _RUNNING]
+        return stopping + _settle(operator, changes, others, Reason(Cause.CANCELLED, operator.name))
 
     return operator.store.update(decide)
 
 
-def resolve(operator: Operator, run_id: str, reason: str = "") -> Row:
-    """Says that the slot was put right by hand. It then counts as done."""
+def resolve_runs(operator: Operator, run_ids: Sequence[str], reason: str = "") -> list[Row]:
+    """Says that the slots were put right by hand. They then count as done."""
     reason = checked(reason)
 
-    def decide(changes: Changes) -> Row:
-        row = one_run(operator, run_id)
-        if row.status is Status.RUNNING:
-            raise Refused(f"run {run_id} is running. Wait for it to end, or cancel it.")
-        if row.status in DONE:
-            raise Refused(f"run {run_id} is already {row.status}")
-        audit(operator, changes, "resolve", row.task, _detail(row) + (f": {reason}" if reason else ""))
-        return _settle(changes, row, _incidents(operator, row), Reason(Cause.RESOLVED, operator.name, reason))
+    def decide(changes: Changes) -> list[Row]:
+        rows = _rows(operator, run_ids)
+        for row in rows:
+            if row.status is _RUNNING:
+                raise Refused(f"run {row.id} is running. Wait for it to end, or cancel it.")
+            if row.status in DONE:
+                raise Refused(f"run {row.id} is already {row.status}")
+            audit(operator, changes, "resolve", row.task, _detail(row) + (f": {reason}" if reason else ""))
+        return _settle(operator, changes, rows, Reason(Cause.RESOLVED, operator.name, reason))
 
     return operator.store.update(decide)
 
@@ -50,12 +66,12 @@ def settle_task(operator: Operator, tasks: list[Task], status: Status, reason: s
     """Cancels or resolves all that the tasks owe or gave up, and the failure that keeps them in `status`."""
     reason = checked(reason)
     settlement = Reason(Cause(status), operator.name, reason)
-    ids = {task.id for task in tasks}
+    ids = ledger_ids(tasks)
     record_unticked_slots(operator, lambda _, task: task.id in ids)
 
     def decide(changes: Changes) -> list[Row]:
-        scans = [under(Row, "unsettled", f"{kind}:{task.id}") for task in tasks for kind in ("open", "given_up")]
-        incidents = Get(Incident, [task.id for task in tasks])
+        scans = [under(Row, "unsettled", f"{kind}:{id}") for id in ids for kind in ("open", "given_up")]
+        incidents = Get(Incident, list(ids))
         reading = operator.store.read(incidents, *scans)
         found = {row.id: row for scan in scans for row in reading[scan]}
         if status is Status.RESOLVED:
@@ -70,20 +86,28 @@ def settle_task(operator: Operator, tasks: list[Task], status: Status, reason: s
         slots = counted(sum(row.count for row in rows), "slot")
         action = "resolve" if status is Status.RESOLVED else "cancel"
         audit(operator, changes, action, tasks[0].name, slots + (f": {reason}" if reason else ""))
-        return [_settle(changes, row, reading[incidents], settlement) for row in rows]
+        return _settle(operator, changes, rows, settlement)
 
     return operator.store.update(decide)
 
 
-def _settle(changes: Changes, row: Row, incidents: list[Incident], reason: Reason) -> Row:
-    for incident in incidents:
-        if incident.run_id == row.id:
+def _rows(operator: Operator, run_ids: Sequence[str]) -> list[Row]:
+    stored = {row.id: row for row in operator.store.find(Get(Row, run_ids))}
+    return [stored.get(id) or one_run(operator, id) for id in dict.fromkeys(run_ids)]
+
+
+def _settle(operator: Operator, changes: Changes, rows: list[Row], reason: Reason) -> list[Row]:
+    settled = {row.id: changes.put(transitions.settled(row, reason)) for row in rows}
+    for incident in operator.store.find(Get(Incident, list({row.task_id for row in rows}))):
+        if row := settled.get(incident.run_id):
             changes.delete(incident)
-    return changes.put(transitions.settled(row, reason))
-
-
-def _incidents(operator: Operator, row: Row) -> list[Incident]:
-    return operator.store.find(Get(Incident, (row.task_id,)))
+            if row.status is Status.RESOLVED and (alert := all_clear(incident, row, operator.clock.now())):
+                changes.put(alert)
+    control = changes.put(control_of(operator))  # Runners look at once: to stop a run, or to start what waited.
+    if control.restore and (restored := {row.task_id for row in rows if row.cause is Cause.RESTORE}):
+        still_held = {row.task_id for row in held_rows(operator) if row.id not in settled}
+        end_hold(changes, control, frozenset(restored - still_held), others_held=bool(still_held))
+    return list(settled.values())
 
 
 def _detail(row: Row) -> str:

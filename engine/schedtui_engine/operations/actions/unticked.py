@@ -1,4 +1,4 @@
-"""Slots that no tick has reached have no row yet, and so would escape an operator who settles a backlog."""
+"""Plans that an operator commits. They go by the published tasks, since an operator need not have the schedule."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,9 +13,18 @@ from schedtui_engine.planning.plan import ClockSkewed
 from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.state.planner import commit_plan
 
+Choice = Callable[[Overview, Task], object]
 
-def record_unticked_slots(operator: Operator, wanted: Callable[[Overview, Task], object]) -> None:
+
+def plan_as_published(operator: Operator, purpose: Purpose, wanted: Choice = lambda *_: False) -> Overview:
+    """Returns the overview from before it."""
     view = overview(replace(operator, release=None))
-    deployment = as_published(view, (task for task in view.tasks if task.replay and wanted(view, task)))
+    deployment = as_published(view, (task for task in view.tasks if wanted(view, task)))
+    commit_plan(operator.store, deployment, Intent(purpose), operator.clock)
+    return view
+
+
+def record_unticked_slots(operator: Operator, wanted: Choice) -> None:
+    """Slots that no tick has reached have no row yet, and so would escape an operator who settles a backlog."""
     with suppress(ClockSkewed):
-        commit_plan(operator.store, deployment, Intent(Purpose.ACCOUNT), operator.clock)
+        plan_as_published(operator, Purpose.ACCOUNT, lambda view, task: task.replay and wanted(view, task))

@@ -10,9 +10,10 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.planning import stretches
+from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.draft import Held
 from schedtui_engine.planning.plan import Plan
-from schedtui_engine.planning.snapshot import Deployment, Intent, Purpose
+from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.state.planner import make_plan
 
 _HELD_SLOTS_LISTED = 50
@@ -25,7 +26,11 @@ def dry_run(operator: Operator, view: Overview, *, only: str = "", force: bool =
 
 
 def deployment_of(operator: Operator, view: Overview) -> Deployment:
-    return Deployment(operator.release, operator.settings) if operator.release else as_published(view, view.tasks)
+    return (
+        Deployment(operator.release, operator.settings)
+        if operator.release
+        else as_published(view, view.task_list.everything)
+    )
 
 
 def as_published(view: Overview, tasks: Iterable[Task]) -> Deployment:

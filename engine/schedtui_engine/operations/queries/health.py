@@ -1,37 +1,50 @@
 """What needs an operator."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Outage, Server
-from schedtui_engine.model.ledger import FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, Row
+from schedtui_engine.model.activity import Activity
+from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Outage, Server
+from schedtui_engine.model.ledger import FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, Row, Status
 from schedtui_engine.model.reason import Cause
-from schedtui_engine.model.record import digest
+from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import GIVEN_UP_SHOWN, Overview
-from schedtui_engine.planning.alerts import failure_in_words
+from schedtui_engine.planning.alerts import failure_in_words, undelivered
+from schedtui_engine.planning.catch_up import LONGEST_WAIT
+from schedtui_engine.planning.deadlines import is_settled
 from schedtui_engine.planning.draft import MOST_AT_ONCE
-from schedtui_engine.planning.presence import is_silent
-from schedtui_engine.store.contract import Get
+from schedtui_engine.planning.presence import waiting_for
+from schedtui_engine.state.scans import row_of_slot
+from schedtui_engine.store.contract import AFTER_ALL, All, Get, Scan
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import iso, span
+from schedtui_engine.timing.slots import DAY
 
-_NEWS_FOR = 86400  # Seconds for which an outage or a silent server stays in view.
+When = Callable[[int], str]
+
+_NEWS_FOR = DAY  # Seconds for which an outage or a missed slot stays in view.
+_MISSED_SHOWN = 200
 
 
 class Concern(StrEnum):
     TICKS = "ticks"
+    RESTORE = "restore"
     SERVER = "server"
     GIVEN_UP = "given_up"
     FAILURE = "failure"
+    DEADLINE = "deadline"
     RUN = "run"
+    WAITING = "waiting"
     LOCK = "lock"
     RETIRED = "retired"
     OUTAGE = "outage"
+    MISSED = "missed"
+    ALERTS = "alerts"
     PAUSE = "pause"
 
 
@@ -43,99 +56,183 @@ class Problem(Struct, frozen=True):
     task_id: str = ""
     row: Row | None = None
     outage: Outage | None = None
+    error: str = ""  # The cause of a failure, in one line.
+    rows: tuple[Row, ...] = ()  # Every row that it is about, which one action can retry or settle.
+    waiting: tuple[Row, ...] = ()  # Rows that wait for those.
 
     def __str__(self) -> str:
-        return f"{self.subject}: {self.text}"
+        names = list(dict.fromkeys(row.task for row in self.waiting))
+        more = f" and {len(names) - 3} more" if names[3:] else ""
+        return f"{self.subject}: {self.text}" + (f"; holding up {', '.join(names[:3])}{more}" if names else "")
 
 
-def problems(operator: Operator, view: Overview) -> list[Problem]:
-    """The urgent ones first."""
-    found = [*_of_ticks(view), *_of_servers(view), *_of_tasks(operator, view), *_of_runs(view), *_of_gaps(view)]
-    return sorted(found, key=lambda problem: not problem.urgent)
+def problems(operator: Operator, view: Overview, when: When = iso) -> list[Problem]:
+    """The urgent ones first. `when` shows a time in the way that the caller's view does."""
+    found = [
+        *_of_ticks(view, when),
+        *_of_restore(view, when),
+        *_of_servers(view),
+        *_of_given_up(view, when),
+        *_of_incidents(operator, view, when),
+        *_of_runs(view),
+        *_of_deadlines(operator, view, when),
+        *_of_waits(view, when),
+        *_of_retired(view),
+        *_of_gaps(view, when),
+        *_of_missed(operator, view, when),
+        *(Problem(Concern.ALERTS, "alerts", text) for text in undelivered(view.alerts, view.now)),
+    ]
+    return sorted(_with_waiting(view, found), key=lambda problem: not problem.urgent)
+
+
+def folded(found: list[Problem]) -> list[Problem]:
+    """Failures with one error become one problem, in the place of the first."""
+    groups: dict[object, list[Problem]] = defaultdict(list)
+    for number, problem in enumerate(found):
+        groups[problem.error or number].append(problem)
+    return [_merged(group) if group[1:] else group[0] for group in groups.values()]
 
 
 def is_live(operator: Operator) -> bool:
-    """Whether this host ticks."""
-    server = operator.store.get(Server, digest(operator.settings.host))
+    """Whether this host ticks, and can start tasks."""
+    own, leases, activity = Get(Server, [digest(operator.settings.host)]), All(Lease), All(Activity)
+    reading = operator.store.read(own, leases, activity)
+    server = reading.one(own)
     if server is None or server.stopped or server.last_tick is None:
         return False
-    return operator.clock.now() - server.last_tick < TICKS_OVERDUE_AFTER
+    here = {lease.id for lease in reading[leases] if lease.host == server.host and lease.expires_at > reading.now}
+    stalled = any(each.stalled and each.id in here for each in reading[activity])
+    return not stalled and operator.clock.now() - server.last_tick < TICKS_OVERDUE_AFTER
 
 
-def _of_ticks(view: Overview) -> Iterator[Problem]:
+def _merged(group: list[Problem]) -> Problem:
+    names = list(dict.fromkeys(problem.subject for problem in group))
+    return replace(
+        group[0],
+        subject=f"{names[0]} and {len(names) - 1} more" if names[1:] else names[0],
+        rows=tuple(row for problem in group for row in problem.rows),
+        waiting=tuple({row.id: row for problem in group for row in problem.waiting}.values()),
+    )
+
+
+def _with_waiting(view: Overview, found: list[Problem]) -> list[Problem]:
+    """Lists under each cause all that waits for it, however indirectly. Those rows are no problem of their own."""
+    explained: set[str] = set()
+    for index, problem in enumerate(found):
+        if problem.concern not in (Concern.GIVEN_UP, Concern.FAILURE, Concern.RUN):
+            continue
+        waiting: dict[str, Row] = {}
+        ahead = [row.id for row in problem.rows]
+        while ahead:
+            behind = {row.id: row for row in view.waiting_on.get(ahead.pop(), ()) if row.id not in waiting}
+            waiting |= behind
+            ahead += behind
+        found[index] = replace(problem, waiting=tuple(waiting.values()))
+        explained |= waiting.keys()
+    return [each for each in found if not (each.concern is Concern.WAITING and each.rows[0].id in explained)]
+
+
+def _of_ticks(view: Overview, when: When) -> Iterator[Problem]:
     if view.last_tick is None:
         yield Problem(Concern.TICKS, "scheduler", "no tick yet; start `schedtui work`, or see `schedtui init`")
     elif not view.ticking:
         stopped = " (`work` was stopped)" if view.servers[0].stopped else ""
-        yield Problem(
-            Concern.TICKS, "scheduler", f"not ticking{stopped}; last tick {span(view.now - view.last_tick)} ago"
-        )
-    elif view.last_tick - view.now > max(view.servers[0].skew, 0) + 60:
-        text = f"the clock was set back; the schedule resumes at {iso(int(view.last_tick))}"
+        text = f"not ticking{stopped}; last tick {span(view.now - view.last_tick)} ago"
         yield Problem(Concern.TICKS, "scheduler", text)
-    for pause, words in ((view.control.pause, "paused"), (view.control.maintenance, "in maintenance mode")):
+    elif view.last_tick - view.now > max(view.servers[0].skew, 0) + 60:
+        text = f"the clock was set back; the schedule resumes at {when(int(view.last_tick))}"
+        yield Problem(Concern.TICKS, "scheduler", f"{text}. If the clock is right now, run `schedtui rewind`")
+    pauses = [("schedule", view.control.pause, "paused"), ("schedule", view.control.maintenance, "in maintenance mode")]
+    pauses += [(f"tag {tag}", pause, "paused") for tag, pause in view.control.tag_pauses.items()]
+    for subject, pause, words in pauses:
         if pause and pause.lasts(view.now):
             until = f" for another {span(pause.until - view.now)}" if pause.until else ""
             reason = f": {pause.reason}" if pause.reason else ""
-            yield Problem(Concern.PAUSE, "schedule", f"{words}{until}, by {pause.by}{reason}", urgent=False)
+            yield Problem(Concern.PAUSE, subject, f"{words}{until}, by {pause.by}{reason}", urgent=False)
+
+
+def _of_restore(view: Overview, when: When) -> Iterator[Problem]:
+    if view.unnoticed_restore:
+        text = f"the state has gone back in time ({view.unnoticed_restore}); the next tick holds what may have run"
+        yield Problem(Concern.RESTORE, "restore", text)
+    elif restore := view.control.restore:
+        held = tuple(row for row in view.open if row.cause is Cause.RESTORE)
+        what = f"restored from a backup of {when(int(restore.backup_at))}" if restore.backup_at else "emptied"
+        text = (
+            f"the state was {what}; {counted(sum(row.count for row in held), 'slot')} and all once_per_period work "
+            "are held until `schedtui restored --resolve` or `--replay`"
+        )
+        yield Problem(Concern.RESTORE, "restore", text, rows=held)
 
 
 def _of_servers(view: Overview) -> Iterator[Problem]:
+    last_tick, outage_after = view.last_tick or 0, view.settings.outage_after
     for server in view.servers:
-        silent_for = view.now - (server.last_tick or view.now)
-        if silent_for > _NEWS_FOR and server is not view.servers[0]:
-            continue
-        if server.load_error and not server.stopped:
+        heard_at = max(server.last_tick or 0, server.load_failure[1] if server.load_failure else 0)
+        if server.load_error and not server.stopped and last_tick - heard_at < outage_after:
             yield Problem(Concern.SERVER, server.host, f"its schedule does not load: {server.load_error}")
-        elif server.refusal:
+        elif server.refusal and (view.now - heard_at < _NEWS_FOR or server is view.servers[0]):
             yield Problem(Concern.SERVER, server.host, server.refusal)
-        elif is_silent(server, view.last_tick or 0, view.settings.outage_after):
-            yield Problem(Concern.SERVER, server.host, f"silent for {span(silent_for)}")
+        elif server.is_silent(last_tick, outage_after) and (
+            names := waiting_for(server, view.servers, view.task_list.host_bound, view.open, view.now)
+        ):
+            text = f"silent for {span(view.now - (server.last_tick or 0))}, and {', '.join(names[:3])} waits for it"
+            yield Problem(Concern.SERVER, server.host, text)
+    for id, activity in view.activity.items():
+        for text in filter(None, (activity.stalled, activity.behind)):
+            yield Problem(Concern.SERVER, view.live_leases[id].host, text)
+    hosts = {server.host for server in view.servers}
+    for task in view.task_list.host_bound if view.ticking else ():
+        if hosts.isdisjoint(task.hosts):
+            text = f"runs {task.host_rule}, and no such server has ticked it"
+            yield Problem(Concern.RETIRED, task.name, text, urgent=False, task_id=task.id)
 
 
-def _of_tasks(operator: Operator, view: Overview) -> Iterator[Problem]:
-    given_up = Counter(row.task_id for row in view.given_up)
-    for task_id, row in {row.task_id: row for row in view.given_up}.items():
+def _of_given_up(view: Overview, when: When) -> Iterator[Problem]:
+    by_task = defaultdict(list)
+    for row in view.given_up:
+        by_task[row.task_id].append(row)
+    for task_id, rows in by_task.items():
+        if _left_with_its_data(view, task_id):
+            continue
         at_least = "at least " if len(view.given_up) == GIVEN_UP_SHOWN else ""
-        more = f", and {at_least}{given_up[task_id] - 1} more" if given_up[task_id] > 1 else ""
-        yield Problem(Concern.GIVEN_UP, row.task, failure_in_words(row) + more, task_id=task_id, row=row)
+        text = failure_in_words(rows[-1], when) + (f", and {at_least}{len(rows) - 1} more" if rows[1:] else "")
+        yield _about(Concern.GIVEN_UP, view, rows, text, _error_of(rows[-1]))
 
+
+def _of_incidents(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:
     incidents = [incident for incident in view.incidents.values() if incident.id not in view.retired]
     ids = [incident.run_id for incident in incidents]
     rows = {row.id: row for row in operator.store.find(Get(Row, ids))} if ids else {}
     for incident in sorted(incidents, key=lambda incident: -incident.slot):
-        if not (each := rows.get(incident.run_id)):
+        if not (row := rows.get(incident.run_id)):
             continue
         if incident.locked_out >= LOCKED_OUT_AFTER:
-            text = f"met its overlap lock {incident.locked_out} times running"
-            yield Problem(Concern.LOCK, each.task, text, task_id=incident.id, row=each)
-        elif incident.status and not each.given_up:
-            text = failure_in_words(_as_it_failed(each))
-            if each.status in UNDER_WAY:
-                text += ", being tried again"
-            elif each.owed and not view.settings.auto_catch_up:
-                text += ", owed until a catch-up"
-            elif each.owed and each.retry_at:
-                text += f", next try in {span(each.retry_at - view.now)}" if each.retry_at > view.now else ", retry due"
-            elif incident.failures > 1 and not each.attempt_limit:
-                text += f", {incident.failures} times running"
-            yield Problem(Concern.FAILURE, each.task, text, task_id=incident.id, row=each)
+            yield _about(Concern.LOCK, view, [row], f"met its overlap lock {incident.locked_out} times running")
+        elif incident.status and not row.given_up:
+            failed = _as_it_failed(row)
+            text = failure_in_words(failed, when) + _next_try(view, row, incident.failures)
+            yield _about(Concern.FAILURE, view, [row], text, _error_of(failed))
 
-    for task_id in view.retired:
-        if owed := view.owed(task_id):
-            text = f"no server defines it, and it still owes {counted(owed, 'slot')}"
-            yield Problem(Concern.RETIRED, view.by_id[task_id].name, text, task_id=task_id)
 
-    for task in view.tasks if view.ticking else ():
-        if task.hosts and task.dormant == task.host_rule and task.id not in view.retired:
-            text = f"runs {task.dormant}, and no such server has ticked it"
-            yield Problem(Concern.RETIRED, task.name, text, urgent=False, task_id=task.id)
+def _next_try(view: Overview, row: Row, failures: int) -> str:
+    if row.status in UNDER_WAY:
+        return ", being tried again"
+    if row.owed and not view.settings.auto_catch_up and row.retry_wait is None:
+        return ", owed until a catch-up"
+    if row.owed and row.retry_at:
+        return f", next try in {span(row.retry_at - view.now)}" if row.retry_at > view.now else ", retry due"
+    return f", {failures} times running" if failures > 1 and not row.attempt_limit else ""
 
 
 def _as_it_failed(row: Row) -> Row:
     """A row that is being tried again, or was deferred since, no longer has the status of its failure."""
     ended = tuple(attempt for attempt in row.attempts if attempt.status in FAILURES)
     return replace(row, status=ended[-1].status, attempts=ended) if ended else row
+
+
+def _error_of(row: Row) -> str:
+    return row.last.error_line if row.last else ""
 
 
 def _of_runs(view: Overview) -> Iterator[Problem]:
@@ -145,19 +242,80 @@ def _of_runs(view: Overview) -> Iterator[Problem]:
     for row in view.running:
         attempt = row.attempts[-1]
         if row.owner not in view.live_leases:
-            text = f"its runner on {attempt.host} is gone; the next tick marks it lost"
+            yield _about(Concern.RUN, view, [row], f"its runner on {attempt.host} is gone; the next tick marks it lost")
         elif row.overdue:
             text = f"overdue: running for {span(view.now - attempt.started_at)} on {attempt.host}"
-        else:
-            continue
-        yield Problem(Concern.RUN, row.task, text, task_id=row.task_id, row=row)
+            yield _about(Concern.RUN, view, [row], text)
 
 
-def _of_gaps(view: Overview) -> Iterator[Problem]:
+def _of_deadlines(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:
+    for breach in view.breaches:
+        row = None if breach.id in view.retired else row_of_slot(operator.store, breach.id, breach.slot)
+        if row and not is_settled(row):
+            why = f": {row.reason.words(when)}" if row.reason and row.status is not Status.RUNNING else ""
+            text = f"not done by {when(breach.deadline)}; its slot of {when(breach.slot)} is {row.status}{why}"
+            yield _about(Concern.DEADLINE, view, [row], text)
+
+
+def _of_waits(view: Overview, when: When) -> Iterator[Problem]:
+    by_task = defaultdict(list)
+    for row in view.open:
+        waits = row.cause in (Cause.NOT_READY, Cause.NEEDS, Cause.RESOURCE) and row.status is not Status.RUNNING
+        if waits and row.status not in FAILURES and view.now - row.slot >= LONGEST_WAIT:
+            by_task[row.task_id].append(row)
+    for rows in by_task.values():
+        oldest = rows[0]
+        assert oldest.reason
+        text = f"its slot of {when(oldest.slot)} has not started after {span(view.now - oldest.slot)}"
+        text += f": {oldest.reason.words(when)}" + (f" ({len(rows) - 1} more wait too)" if rows[1:] else "")
+        yield replace(_about(Concern.WAITING, view, rows, text), row=oldest)
+
+
+def _of_retired(view: Overview) -> Iterator[Problem]:
+    stranded = defaultdict(list)
+    for row in view.open:  # A slot that is merely waiting may be about to start under another release.
+        if row.owed and row.task_id in view.retired and row.status is not Status.WAITING:
+            stranded[row.task_id].append(row)
+    for task_id, rows in stranded.items():
+        if not _left_with_its_data(view, task_id) and view.by_id[task_id].own_host in ("", *_ticking_hosts(view)):
+            text = f"no server defines it, and it still owes {counted(sum(row.count for row in rows), 'slot')}"
+            yield replace(_about(Concern.RETIRED, view, rows, text), row=None)
+
+
+def _ticking_hosts(view: Overview) -> list[str]:
+    return [server.host for server in view.ticking]
+
+
+def _left_with_its_data(view: Overview, task_id: str) -> bool:
+    return task_id in view.retired and bool(view.by_id[task_id].source)
+
+
+def _of_gaps(view: Overview, when: When) -> Iterator[Problem]:
     owed = [row for row in view.open if row.owed and row.cause is Cause.DOWNTIME and not row.attempts]
     for outage in view.outages:
         count = sum(row.count for row in owed if row.slot <= outage.end and row.through >= outage.start)
         if count or view.now - outage.end < _NEWS_FOR:
-            text = f"no tick for {span(outage.end - outage.start)} until {iso(int(outage.end))}"
+            text = f"no tick for {span(outage.end - outage.start)} until {when(int(outage.end))}"
             text += f"; {counted(count, 'slot')} still owed" if count else ""
             yield Problem(Concern.OUTAGE, "outage", text, urgent=count > 0, outage=outage)
+
+
+def _of_missed(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:
+    """A task that runs once a day or less, and whose latest slot was missed for good, has a long wait ahead."""
+    start, stop = f"{Status.MISSED}:{sortable(view.now - _NEWS_FOR)}", f"{Status.MISSED}:{AFTER_ALL}"
+    for row in operator.store.find(Scan(Row, "by_status", start, stop, True, _MISSED_SHOWN)):
+        task, lost = view.by_id.get(row.task_id), row.cause in (Cause.DOWNTIME, Cause.ALREADY_PAST) and not row.owed
+        if (
+            lost
+            and task
+            and task.id not in view.retired
+            and not task.timing.first(row.through + 1, row.through + DAY - 3600)
+        ):
+            text = f"missed its slot of {when(row.through)}, and it will not be replayed"
+            yield replace(_about(Concern.MISSED, view, [row], text), urgent=False)
+
+
+def _about(concern: Concern, view: Overview, rows: list[Row], text: str, error: str = "") -> Problem:
+    row = rows[-1]
+    name = view.by_id[row.task_id].name if row.task_id in view.by_id else row.task
+    return Problem(concern, name, text, task_id=row.task_id, row=row, error=error, rows=tuple(rows))

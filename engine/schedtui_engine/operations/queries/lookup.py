@@ -13,6 +13,7 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.ledger import Selection, latest_run, rows, stretches_across
 from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.operations.queries.tasks import find_tasks
 from schedtui_engine.store.contract import Scan, under
 from schedtui_engine.timing.moments import iso, parse_time
 
@@ -32,13 +33,17 @@ class UnknownRun(BadInput):
 
 def overview_of(operator: Operator, *names: str) -> Overview:
     """An overview that is sure to hold only the tasks with these names or keys."""
-    return overview(operator)
+    found = [] if operator.release else [find_tasks(operator, name) for name in names]
+    if not (found and all(found)):  # A name that is wrong needs every other, for a suggestion.
+        return overview(operator)
+    return overview(operator, only=[task for tasks in found for task in tasks])
 
 
 def tasks_called(view: Overview, text: str) -> list[Task]:
     """Every task with that key or name. One name can have several timings or hosts."""
-    found = [task for task in view.tasks if text in (task.key, task.name)]
-    found = found or [task for task in view.tasks if text.casefold() == task.name.casefold()]
+    tasks = [task for task in view.task_list.everything if not task.merged_into]  # Those of replaced hosts too.
+    found = [task for task in tasks if text in (task.key, task.name)]
+    found = found or [task for task in tasks if text.casefold() == task.name.casefold()]
     if found:
         return found
     advice = _nearest(text, (task.name for task in view.tasks)) or "`schedtui list` shows the tasks."
@@ -153,7 +158,9 @@ def pruned_through(view: Overview, selection: Selection, cut_at: int | None = No
     if selection.owed and not selection.statuses:  # What is owed is never pruned.
         return None
     ids = selection.task_ids
-    latest = max((task.pruned_through for task in view.published if ids is None or task.id in ids), default=0)
+    latest = max(
+        (task.pruned_through for task in view.task_list.published.values() if ids is None or task.id in ids), default=0
+    )
     return latest if latest and latest >= (cut_at or selection.since or 0) else None
 
 

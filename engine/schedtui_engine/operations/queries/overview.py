@@ -1,27 +1,36 @@
 """The present state of everything, from one read. `status`, `list` and the console's header all start here."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from enum import StrEnum
 from functools import cached_property
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.activity import Activity, Usage
+from schedtui_engine.model.alert import Alert
+from schedtui_engine.model.catalog import Alias, Catalog
 from schedtui_engine.model.control import CONTROL, Control
-from schedtui_engine.model.cursor import CATALOG, Catalog, task_id_of
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Lock, Outage, Server, is_alive
-from schedtui_engine.model.ledger import LOCKED_OUT_AFTER, Incident, Row, Status
-from schedtui_engine.model.task import Task
+from schedtui_engine.model.ledger import LOCKED_OUT_AFTER, Breach, Incident, Row, Status
+from schedtui_engine.model.reason import Reason
+from schedtui_engine.model.task import Task, revision_position
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.planning.presence import is_silent
-from schedtui_engine.state import process_table
-from schedtui_engine.state.scans import open_rows
-from schedtui_engine.store.contract import All, Get, Scan, under
+from schedtui_engine.operations.queries.tasks import TaskList
+from schedtui_engine.planning import restore
+from schedtui_engine.planning.deployment import Deployment
+from schedtui_engine.state import process_table, witness
+from schedtui_engine.state.planner import Lookups
+from schedtui_engine.state.scans import given_up_rows, open_rows
+from schedtui_engine.store.contract import All, Get, Query, Scan, under
 
 GIVEN_UP_SHOWN = 1000
 _SERVERS_SHOWN = 200
 _OUTAGES_SHOWN = 20
+_ALERTS_SHOWN = 200
 
 
 class TaskState(StrEnum):
@@ -35,35 +44,73 @@ class TaskState(StrEnum):
     OWED = "owed"
     WAITING = "waiting"
     NEVER = "never"
+    FINISHED = "finished"
     OK = "ok"
+
+
+class ServerState(StrEnum):
+    TICKING = "ticking"
+    STOPPED = "stopped"
+    SILENT = "silent"
+
+
+class HolderState(StrEnum):
+    ALIVE = "alive"
+    SILENT = "silent"  # It has missed a renewal of its lease, so it may be dead.
+    GONE = "gone"
 
 
 class Overview(Struct, frozen=True, kw_only=True, dict=True):
     now: float
     store_now: float
     settings: Settings  # With the environment and rules of the server that ticked last.
-    catalog: Catalog
-    published: list[Task]
-    tasks: list[Task]  # In definition order, then the retired ones.
-    retired: frozenset[str]
-    control: Control
-    servers: list[Server]  # The latest tick first.
-    open: list[Row]
-    given_up: list[Row]
-    incidents: dict[str, Incident]
-    live_leases: dict[str, Lease]
-    locks: list[Lock]
-    outages: list[Outage]  # The latest few, newest first.
+    task_list: TaskList
+    version: tuple[object, ...] = ()  # What `task_list` was made from.
+    sources: dict[str, int] = {}  # How many tasks each dynamic source has, if they were left out.
+    control: Control = Control()
+    unnoticed_restore: str = ""  # What shows a restore that no plan has recorded yet.
+    servers: list[Server] = []  # The latest tick first.
+    open: list[Row] = []
+    given_up: list[Row] = []
+    incidents: dict[str, Incident] = {}
+    breaches: list[Breach] = []
+    live_leases: dict[str, Lease] = {}
+    activity: dict[str, Activity] = {}  # By live lease.
+    locks: list[Lock] = []
+    outages: list[Outage] = []  # The latest few, newest first.
+    alerts: list[Alert] = []  # The oldest of those that have yet to be delivered.
+
+    @property
+    def tasks(self) -> list[Task]:
+        """In definition order, then the retired ones. Those of a replaced host are left out."""
+        return self.task_list.shown
+
+    @property
+    def by_id(self) -> dict[str, Task]:
+        return self.task_list.by_id
+
+    @property
+    def retired(self) -> frozenset[str]:
+        return self.task_list.retired
+
+    @property
+    def task_count(self) -> int:
+        return self.task_list.count + sum(self.sources.values())
+
+    @property
+    def paused_tasks(self) -> list[str]:
+        return [pause.task or name for name, pause in self.control.task_pauses.items() if pause.lasts(self.now)]
 
     @cached_property
-    def by_id(self) -> dict[str, Task]:
-        return {task.id: task for task in self.tasks}
+    def unsettled_by_id(self) -> dict[str, Row]:
+        return {row.id: row for row in self.open + self.given_up}
 
     @cached_property
     def _unsettled(self) -> dict[str, list[Row]]:
         rows = defaultdict(list)
         for row in self.open + self.given_up:
-            rows[row.task_id].append(row)
+            task = self.by_id.get(row.task_id)
+            rows[(task and task.merged_into) or row.task_id].append(row)
         return rows
 
     @property
@@ -72,8 +119,7 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def ticking(self) -> list[Server]:
-        recent = (server for server in self.servers if self.now - (server.last_tick or 0) < TICKS_OVERDUE_AFTER)
-        return [server for server in recent if not server.stopped]
+        return [server for server in self.servers if self.state_of_server(server) is ServerState.TICKING]
 
     @property
     def paused(self) -> bool:
@@ -90,8 +136,44 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
     def owed(self, task_id: str | None = None) -> int:
         return sum(row.count for row in (self.unsettled(task_id) if task_id else self.open) if row.owed)
 
+    def waits_for(self, row: Row) -> Reason | None:
+        """Why an owed row has not started. Its `run_id` names the run in the way, if there is one."""
+        if not row.owner:
+            return row.reason if row.owed else None
+        return self.activity[row.owner].waiting.get(row.id) if row.owner in self.activity else None
+
+    @cached_property
+    def waiting_on(self) -> dict[str, list[Row]]:
+        """By the id of a run, the rows that wait for it."""
+        found = defaultdict(list)
+        for row in self.open:
+            if (reason := self.waits_for(row)) and reason.run_id:
+                found[reason.run_id].append(row)
+        return dict(found)
+
+    def usage_of(self, row: Row) -> Usage | None:
+        return self.activity[row.owner].running.get(row.id) if row.owner in self.activity else None
+
     def holder_alive(self, lock: Lock) -> bool:
         return lock.owner in self.live_leases
+
+    def holder_state(self, holder: Lock | Row) -> HolderState:
+        lease = self.live_leases.get(holder.owner)
+        if lease is None:
+            return HolderState.GONE
+        # A lease is renewed after each quarter of its length.
+        renewed = lease.expires_at - self.store_now > self.settings.lease_seconds / 2
+        return HolderState.ALIVE if renewed else HolderState.SILENT
+
+    def state_of_server(self, server: Server) -> ServerState:
+        if server.stopped:
+            return ServerState.STOPPED
+        return ServerState.TICKING if self.now - (server.last_tick or 0) < TICKS_OVERDUE_AFTER else ServerState.SILENT
+
+    def takers(self, task: Task) -> list[Lease]:
+        """The runners that stay up on a host where the task runs, and so take a request for it within a second."""
+        resident = (lease for lease in self.live_leases.values() if lease.release and not lease.stopping)
+        return [lease for lease in resident if task.runs_on(lease.host)] if task.id in self.task_list.published else []
 
     def next_runs(self, task: Task, count: int = 1) -> list[int]:
         return [] if task.dormant or task.id in self.retired else task.timing.upcoming(self.now, count)
@@ -110,70 +192,117 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
             return TaskState.FAILING
         if rows:
             return TaskState.WAITING if all(row.status is Status.WAITING for row in rows) else TaskState.OWED
-        return TaskState.OK if task.at_boot or task.timing.fires else TaskState.NEVER
+        if not (task.at_boot or task.timing.fires):
+            return TaskState.NEVER
+        return TaskState.FINISHED if task.timing.finished(self.now) else TaskState.OK
 
 
-def overview(operator: Operator, previous: Overview | None = None) -> Overview:
-    """With `previous`, the tasks are read again only if the catalog has changed."""
-    control, catalog, tasks = Get(Control, (CONTROL,)), Get(Catalog, (CATALOG,)), All(Task)
-    servers = Scan(Server, "by_tick", reverse=True, limit=_SERVERS_SHOWN)
-    open, given_up = open_rows(), under(Row, "unsettled", "given_up:", limit=GIVEN_UP_SHOWN)
-    incidents, leases, locks = All(Incident), All(Lease), All(Lock)
-    outages = Scan(Outage, "by_start", reverse=True, limit=_OUTAGES_SHOWN)
+def overview(
+    operator: Operator, previous: Overview | None = None, *, dynamic: bool = True, only: Sequence[Task] | None = None
+) -> Overview:
+    """With `previous`, only the tasks that have changed since are read.
+
+    Without `dynamic`, dynamic tasks are only counted. With `only`, those are the tasks, and none is read.
+    """
     store, host = operator.store, operator.settings.host
+    known = witness.recall(operator.settings)
+    witnessed = Lookups(restore.witnessed_records(known))
+    control, servers = Get(Control, (CONTROL,)), Scan(Server, "by_tick", reverse=True, limit=_SERVERS_SHOWN)
+    open, given_up = open_rows(), given_up_rows(limit=GIVEN_UP_SHOWN)
+    incidents, breaches, leases, activity, locks = All(Incident), All(Breach), All(Lease), All(Activity), All(Lock)
+    outages = Scan(Outage, "by_start", reverse=True, limit=_OUTAGES_SHOWN)
+    alerts = Scan(Alert, "by_time", limit=_ALERTS_SHOWN)
+    wanted = _TaskQueries(operator, dynamic)
+    small: list[Query[Any]] = [control, servers, incidents, breaches, leases, activity, locks, outages, alerts]
     reading = store.read(
-        control, catalog, servers, open, given_up, incidents, leases, locks, outages, *(() if previous else (tasks,))
+        *small, open, given_up, *witnessed.queries, *(() if previous or only is not None else wanted.all)
     )
-    found, switches = reading.one(catalog) or Catalog(), reading.one(control) or Control()
-    if previous is None:
-        published = reading[tasks]
-    else:
-        published = previous.published if previous.catalog.stamp == found.stamp else store.find(tasks)
+
+    switches = reading.one(control) or Control()
     hosts = sorted(reading[servers], key=lambda server: -(server.last_tick or 0))
     settings = _settings_in_force(operator, switches, hosts)
-    ordered, retired = _arrange(operator, found, published, hosts, settings)
+    present = _present_hosts(operator, hosts)
+    revision, history = switches.tasks_revision, (switches.forgotten, switches.restores, dynamic, id(operator.release))
+    version: tuple[object, ...] = (history, revision, present)
+    sources: dict[str, int] = {}
+    if only is not None:
+        version, task_list = ((), 0, present), _task_list(operator, {task.id: task for task in only}, None, present)
+    elif previous and previous.version == version:
+        task_list, sources = previous.task_list, previous.sources
+    else:
+        published: dict[str, Task] = {}
+        if previous and previous.version[:1] == (history,) and previous.control.tasks_revision <= revision:
+            published = dict(previous.task_list.published)
+            wanted.tasks = Scan(Task, "by_revision", revision_position(previous.control.tasks_revision + 1))
+        of_tasks = store.read(*wanted.all) if previous else reading
+        published |= {task.id: task for task in of_tasks[wanted.tasks] if dynamic or not task.source}
+        task_list = _task_list(operator, published, of_tasks[wanted.aliases] if operator.release else None, present)
+        for catalog in () if dynamic else of_tasks[wanted.catalogs]:
+            if catalog.source and catalog.host in ("", *present):
+                sources[catalog.source] = sources.get(catalog.source, 0) + catalog.size
+    live_leases = {
+        lease.id: lease
+        for lease in reading[leases]
+        if is_alive(lease, process_table.still_runs(lease, host, store.shared), reading.now, store.shared)
+    }
+    records = [record for found in witnessed.answers(reading).values() for record in found]
     return Overview(
         now=operator.clock.now(),
         store_now=reading.now,
         settings=settings,
-        catalog=found,
-        published=published,
-        tasks=ordered,
-        retired=retired,
+        task_list=task_list,
+        version=version,
+        sources=sources,
         control=switches,
+        unnoticed_restore=restore.evidence(switches, reading.identity, known, records),
         servers=hosts,
         open=reading[open],
         given_up=reading[given_up],
         incidents={incident.id: incident for incident in reading[incidents]},
-        live_leases={
-            lease.id: lease
-            for lease in reading[leases]
-            if is_alive(lease, process_table.still_runs(lease, host, store.shared), reading.now, store.shared)
-        },
+        breaches=reading[breaches],
+        live_leases=live_leases,
+        activity={each.id: each for each in reading[activity] if each.id in live_leases},
         locks=sorted((lock for lock in reading[locks] if lock.expires_at > reading.now), key=lambda lock: lock.task),
         outages=reading[outages],
+        alerts=reading[alerts],
     )
 
 
 def before_any_tick(tasks: tuple[Task, ...], settings: Settings, now: float) -> Overview:
     """What there is to show of a schedule that has no state yet."""
-    return Overview(
-        now=now,
-        store_now=now,
-        settings=settings,
-        catalog=Catalog(),
-        published=[],
-        tasks=list(tasks),
-        retired=frozenset(),
-        control=Control(),
-        servers=[],
-        open=[],
-        given_up=[],
-        incidents={},
-        live_leases={},
-        locks=[],
-        outages=[],
-    )
+    return Overview(now=now, store_now=now, settings=settings, task_list=TaskList({task.id: task for task in tasks}))
+
+
+class _TaskQueries:
+    def __init__(self, operator: Operator, dynamic: bool) -> None:
+        self.tasks: Query[Task] = All(Task) if dynamic else under(Task, "by_source", "-")
+        self.aliases, self.catalogs = All(Alias), All(Catalog)
+        self._others: list[Query[Any]] = [self.aliases] if operator.release else []
+        self._others += [] if dynamic else [self.catalogs]
+
+    @property
+    def all(self) -> list[Query[Any]]:
+        return [self.tasks, *self._others]
+
+
+def _task_list(
+    operator: Operator, published: dict[str, Task], aliases: list[Alias] | None, present: frozenset[str]
+) -> TaskList:
+    """`aliases` are given if the local schedule is to lie over the published tasks."""
+    local = None
+    if operator.release and aliases is not None:
+        local = Deployment(operator.release, operator.settings)
+        local.link(aliases)
+    gone = frozenset(task.own_host for task in published.values() if task.own_host) - present
+    return TaskList(published, local, gone if present else frozenset(), present <= {operator.settings.host})
+
+
+def _present_hosts(operator: Operator, servers: list[Server]) -> frozenset[str]:
+    """Those that were still ticking at the last tick of any. The rest have been replaced, as far as anyone knows."""
+    last_tick = (servers[0].last_tick or 0) if servers else 0
+    recent = [server for server in servers if last_tick - (server.last_tick or 0) < TICKS_OVERDUE_AFTER]
+    hosts = [server.host for server in recent if not server.stopped] or [server.host for server in recent[:1]]
+    return frozenset([*hosts, *([operator.settings.host] if operator.release else [])])
 
 
 def _settings_in_force(operator: Operator, control: Control, servers: list[Server]) -> Settings:
@@ -182,29 +311,3 @@ def _settings_in_force(operator: Operator, control: Control, servers: list[Serve
     rules = next((server.rules for server in servers if server.rules), {})
     known = {name: rules.get(name, value) for name, value in operator.settings.rules.items()}
     return replace(operator.settings, environment=control.environment or operator.settings.environment, **known)
-
-
-def _arrange(
-    operator: Operator, catalog: Catalog, published: list[Task], servers: list[Server], settings: Settings
-) -> tuple[list[Task], frozenset[str]]:
-    """Every task in order, and those that no live server defines."""
-    known = {task.id: task for task in published}
-    live = {task.id: task for task in operator.release.tasks} if operator.release else {}
-    used = {id for server in servers for id in server.releases}
-    last_tick = (servers[0].last_tick or 0) if servers else 0
-    for server in servers:
-        if operator.release and server.host == settings.host:
-            continue
-        gone = is_silent(replace(server, stopped=False), last_tick, settings.outage_after)
-        # One tick of another release may only be its turn. After two, this one has been replaced.
-        for id in (id for id, use in reversed(server.releases.items()) if use.passed_over < 2):
-            for task in map(known.get, map(task_id_of, catalog.releases.get(id, ()))):
-                if task and (not gone or task.hosts or task.own_host):
-                    mine = live.setdefault(task.id, task)
-                    live[task.id] = task if mine.dormant else mine
-    for id in catalog.releases.keys() - used:  # Published by a command, and not ticked yet.
-        for task in map(known.get, map(task_id_of, catalog.releases[id])):
-            if task:
-                live.setdefault(task.id, task)
-    retired = sorted((task for task in published if task.id not in live), key=lambda task: task.name)
-    return [*live.values(), *retired], frozenset(task.id for task in retired)

@@ -2,19 +2,23 @@
 
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.ledger import FAILURES, Attempt, Row, Source, Status
-from schedtui_engine.model.reason import BY_RULE, Cause
+from schedtui_engine.model.reason import BY_RULE, Cause, Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.timing.moments import local, span
+
+_IN_THE_WAY = (Cause.LINE, Cause.CAPACITY, Cause.RESOURCE)
 
 
 def story_of(view: Overview, task: Task, row: Row, slot: int, outage: Outage | None) -> str:
     zone = task.timing.zone
     subject = f"The {'run' if row.is_extra else 'slot'} of {local(slot, zone)}"
     sentences = [f"{subject} {_what_happened(view, row, zone)}."]
-    if outage and row.cause is not Cause.PAUSE and (row.timing or row.is_replay):
+    if outage and row.cause not in (Cause.PAUSE, Cause.PERIOD_MADE_UP) and (row.timing or row.is_replay):
         length = span(outage.end - outage.start)
         sentences.append(f"It fell in the outage of {length} from {local(outage.start, zone)}, when no server ticked.")
+    if row.reason and row.cause is Cause.PERIOD_MADE_UP and row.status is not Status.MISSED:
+        sentences.append(f"It was added because {_words(row.reason, zone)}.")
     if row.warning:
         sentences.append(f"Warning: {row.warning}.")
     sentences.append(_what_follows(view, task, row))
@@ -25,7 +29,9 @@ def _what_happened(view: Overview, row: Row, zone: str) -> str:
     last = row.last
     if row.status is Status.WAITING:
         lease = view.live_leases.get(row.owner)
-        return f"is waiting in line on {lease.host}" if lease else "is waiting for a runner to take it"
+        words = f"is waiting in line on {lease.host}" if lease else "is waiting for a runner to take it"
+        reason = view.waits_for(row)
+        return f"{words}: it {_words(reason, zone)}" if reason and reason.cause in _IN_THE_WAY else words
     if last and row.status is Status.RUNNING:
         return f"has been running on {last.host} for {span(view.now - last.started_at)}{_which(row)}"
     if row.status in (Status.CANCELLED, Status.RESOLVED):
@@ -35,7 +41,11 @@ def _what_happened(view: Overview, row: Row, zone: str) -> str:
         start = f"{how.get(row.source, 'ran')} on {last.host} at {local(last.started_at, zone)}"
         return f"{start} and {_ending(last)}{_which(row)}"
     verb = {Status.MISSED: "did not run", Status.SKIPPED: "was skipped", Status.DEFERRED: "is deferred"}
-    return f"{verb.get(row.status, row.status)}: {row.reason_text}"
+    return f"{verb.get(row.status, row.status)}: {_words(row.reason, zone)}"
+
+
+def _words(reason: Reason | None, zone: str) -> str:
+    return reason.words(lambda instant: local(instant, zone)) if reason else ""
 
 
 def _ending(attempt: Attempt) -> str:
@@ -48,7 +58,7 @@ def _ending(attempt: Attempt) -> str:
         Status.INTERRUPTED: f"was interrupted after {took}",
         Status.LOST: "was lost",
     }[attempt.status]
-    cause = attempt.error.strip().rpartition("\n")[2][:200]
+    cause = attempt.error_line[:200]
     return f"{words} ({cause})" if cause else words
 
 
@@ -74,14 +84,32 @@ def _what_follows(view: Overview, task: Task, row: Row) -> str:
     return ""
 
 
+def _earlier_slot(view: Overview, task: Task, row: Row) -> Row | None:
+    """A slot before this one that is given up, and so holds an `in_order` task until an operator acts."""
+    earlier = (other for other in view.unsettled(task.id) if other.given_up and other.slot < row.slot)
+    return next(earlier, None) if task.replay and task.replay.in_order else None
+
+
 def _when_it_runs(view: Overview, task: Task, row: Row) -> str:
     if task.id in view.retired:
         return "but no server defines the task any more"
+    if row.cause is Cause.RESTORE:
+        return "and is held until `schedtui restored --resolve` or `--replay` settles it"
+    if row.cause is Cause.NEEDS and row.status is Status.DEFERRED:
+        return "and starts as soon as that has succeeded" + (
+            "" if task.replay else ", unless its next slot comes first"
+        )
+    if row.cause is Cause.RESOURCE:
+        return "and starts when a place is free"
+    if blocker := _earlier_slot(view, task, row):
+        return f"and waits, as in_order asks, until the slot of {local(blocker.slot, task.timing.zone)} is settled"
     if hold := view.control.hold_on(task, view.now):
         return f"and will be replayed when this ends: {hold.words()}"
+    if row.cause is Cause.NOT_READY:
+        return "and ticks ask its wait_until() again, in turn with the task's other waiting slots"
     if row.status in (Status.WAITING, Status.DEFERRED):
         return "and each tick will try to start it"
-    if not view.settings.auto_catch_up:
+    if not view.settings.auto_catch_up and row.retry_wait is None:
         return "and will be replayed when someone runs `schedtui catch-up`"
     if row.retry_at and row.retry_at > view.now:
         return f"and will be tried again in {span(row.retry_at - view.now)}"

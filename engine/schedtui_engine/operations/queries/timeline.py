@@ -10,8 +10,7 @@ from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
-from schedtui_engine.planning.snapshot import SlotRange
-from schedtui_engine.state.scans import outages, rows_ending_in
+from schedtui_engine.state.scans import SlotRange, outages, rows_ending_in
 from schedtui_engine.store.contract import AFTER_ALL, Scan
 from schedtui_engine.timing.slots import END_OF_TIME, Timing
 

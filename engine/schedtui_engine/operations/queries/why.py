@@ -5,13 +5,12 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.clock import start_of_minute
 from schedtui_engine.model.cursor import Cursor
-from schedtui_engine.model.ledger import Row, slot_id
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.story import story_of
-from schedtui_engine.planning.snapshot import SlotRange
-from schedtui_engine.state.scans import outages, rows_ending_in
+from schedtui_engine.state.scans import SlotRange, outages, row_of_slot, rows_ending_in
 from schedtui_engine.timing.moments import local, span
 from schedtui_engine.timing.slots import END_OF_TIME
 
@@ -28,7 +27,8 @@ class Answer(Struct, frozen=True):
 
 def why(operator: Operator, view: Overview, task: Task, moment: float | None = None) -> Answer:
     """Without `moment`, about the task's latest slot. A moment within a slot's minute means that slot."""
-    task = replace(task, **_history_of(operator, task))
+    stored = operator.store.get(Task, task.id) or task
+    task = replace(task, retired_at=stored.retired_at, **stored.history)
     slot = _slot_meant(operator, view, task, moment)
     if slot is None:
         words = f"has no slots here: {task.dormant}" if task.dormant else "has had no slot yet"
@@ -49,11 +49,6 @@ def about_row(operator: Operator, view: Overview, task: Task, row: Row, slot: in
     return Answer(task, slot, row.status, story_of(view, task, row, slot, outage) + _next(view, task), row)
 
 
-def _history_of(operator: Operator, task: Task) -> dict[str, float | None]:
-    stored = operator.store.get(Task, task.id) or task
-    return {"since": stored.since, "retired_at": stored.retired_at, "pruned_through": stored.pruned_through}
-
-
 def _slot_meant(operator: Operator, view: Overview, task: Task, moment: float | None) -> int | None:
     if moment is not None:
         return task.timing.last(start_of_minute(moment), int(moment) + 1) or int(moment)
@@ -65,12 +60,7 @@ def _slot_meant(operator: Operator, view: Overview, task: Task, moment: float | 
 
 
 def _row_of(operator: Operator, task: Task, slot: int) -> Row | None:
-    if own := operator.store.get(Row, slot_id(task.id, slot)):
-        return own
-    for page in operator.store.pages(rows_ending_in(SlotRange(task.id, slot, END_OF_TIME - 1))):
-        if covering := [row for row in page if row.covers(slot)]:
-            return min(covering, key=lambda row: row.is_extra)
-    return None
+    return next(filter(None, (row_of_slot(operator.store, ledger.id, slot) for ledger in task.ledgers)), None)
 
 
 def _without_row(operator: Operator, view: Overview, task: Task, slot: int) -> tuple[str, str]:
@@ -86,11 +76,22 @@ def _without_row(operator: Operator, view: Overview, task: Task, slot: int) -> t
         return "before_task", f"{name} did not exist at {when}: its first tick was at {local(task.since, timing.zone)}."
     if slot <= min(task.pruned_through, view.now):
         return "pruned", f"The record of {name} for {when} has been pruned. It was not owed any more."
-    cursor = operator.store.get(Cursor, task.cursor_id)
-    if task.id in view.retired and (cursor is None or slot >= cursor.start):
+    cursor = operator.store.get(Cursor, task.id)
+    if left := next((past for past in reversed(task.timings) if past.until <= slot), None):
+        back = next((past.since for past in task.timings if past.since > left.since), task.timing_since)
+        away = task.id in view.retired and left is task.timings[-1]
+        if away or slot < back:
+            until = "no server defines it any more" if away else f"it came back at {local(back, timing.zone)}"
+            deploy = f"the deploy that {left.host} first ticked at {local(left.until, timing.zone)} left it out"
+            return "retired", f"{name} was not in the schedule at {when}: {deploy}, and {until}."
+    if task.id in view.retired and (cursor is None or slot >= cursor.begins):
         return "retired", f"{name} was not in the schedule at {when}: no server defines it any more."
-    if cursor is None or slot < cursor.start:
-        return "before_task", f"{name} did not have this timing at {when}, so that was not a slot."
+    if cursor is None or slot < cursor.begins:
+        changed = f" It got it at {local(task.timing_since, timing.zone)}." if task.timing_since > slot else ""
+        return "before_task", f"{name} did not have this timing at {when}, so that was not a slot.{changed}"
+    if cursor.skip_reason and slot < cursor.skip_until and slot > view.now:
+        reason = cursor.skip_reason.words(lambda instant: local(instant, timing.zone))
+        return "upcoming", f"The slot of {when} will be skipped: {reason}."
     return _not_reached(view, task, slot)
 
 

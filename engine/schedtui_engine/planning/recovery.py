@@ -13,8 +13,8 @@ from schedtui_engine.planning.draft import Draft
 _STORE_WAS_AWAY_AFTER = 90
 
 
-def reap(draft: Draft, store_was_away: bool) -> None:
-    snapshot = draft.snapshot
+def recover_from_dead_runners(draft: Draft) -> None:
+    snapshot, store_was_away = draft.snapshot, draft.store_was_away
     store_was_away |= draft.last_tick is not None and draft.now - draft.last_tick > _STORE_WAS_AWAY_AFTER
     alive = {draft.intent.owner}
     # A silent runner may wake. It loses its lease only together with every row, which `only` forbids.
@@ -38,8 +38,8 @@ def reap(draft: Draft, store_was_away: bool) -> None:
             if row.status is Status.RUNNING:
                 _lose(draft, row)
             else:
-                draft.put(row, owner="")
-    for lock in snapshot.locks:
+                draft.put(transitions.unclaimed(row))
+    for lock in list(draft.locks.values()):
         if lock.owner not in alive or lock.expires_at <= snapshot.store_now:
             draft.changes.delete(draft.locks.pop(lock.id))
 
@@ -50,5 +50,7 @@ def _lose(draft: Draft, row: Row) -> None:
     result = replace(running, status=Status.LOST, finished_at=draft.now, error=error)
     row = draft.put(transitions.ended(row, result, draft.settings.retry_after_minutes * 60))
     if row.status is Status.LOST:
-        draft.note(*alerts.after_failure(draft.incidents.get(row.task_id), row, draft.now))
+        task = draft.deployment.tasks.get(row.task_id)
+        incident = draft.incidents.get(row.task_id)
+        draft.note(*alerts.after_failure(incident, row, draft.now, task.alert_after if task else 1))
         draft.notices.append(Lost(row))

@@ -1,0 +1,86 @@
+"""The `restored` and `rewind` commands: what an operator says about the state's past and about the clock."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from schedtui_engine.base.errors import Refused
+from schedtui_engine.model import transitions
+from schedtui_engine.model.control import Control
+from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.reason import Cause, Reason
+from schedtui_engine.model.record import Changes
+from schedtui_engine.model.task import Task
+from schedtui_engine.operations.actions.audit import audit, checked, control_of
+from schedtui_engine.operations.actions.unticked import plan_as_published, record_unticked_slots
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.tasks import ledger_ids
+from schedtui_engine.planning.snapshot import Purpose
+from schedtui_engine.state.scans import open_rows
+from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.moments import iso
+
+_ROWS_PER_COMMIT = 2000
+
+
+def declare(operator: Operator) -> list[Row]:
+    """Says that the state has just been restored, and returns the rows that are then held."""
+    plan_as_published(operator, Purpose.RESTORED)
+    operator.store.update(lambda changes: audit(operator, changes, "restored"))
+    record_unticked_slots(operator, lambda *_: True)
+    return held_rows(operator)
+
+
+def held_rows(operator: Operator) -> list[Row]:
+    return [
+        row for row in operator.store.find(open_rows()) if row.cause is Cause.RESTORE and row.owed and not row.owner
+    ]
+
+
+def settle(operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reason: str = "") -> int:
+    """Settles what is held of the tasks, or of all, and returns how many slots that was.
+
+    If they `ran`, they are resolved. If not, they are replayed.
+    """
+    ids = None if tasks is None else ledger_ids(tasks)
+    record_unticked_slots(operator, lambda *_: True)  # This also records a restore that no tick has noticed yet.
+    if control_of(operator).restore is None:
+        raise Refused("no restore is waiting to be settled. `schedtui restored` alone says that there has been one.")
+    note = checked(reason) or "ran before the restore"
+    change = transitions.released_after_restore
+    if ran:
+        change = partial(transitions.settled, reason=Reason(Cause.RESOLVED, operator.name, note))
+    slots = 0
+
+    def decide(changes: Changes) -> tuple[int, bool]:
+        held = held_rows(operator)
+        chosen = [row for row in held if ids is None or row.task_id in ids]
+        count = sum(changes.put(change(row)).count for row in chosen[:_ROWS_PER_COMMIT])
+        if len(chosen) > _ROWS_PER_COMMIT:
+            return count, False
+        end_hold(changes, control_of(operator), ids, others_held=len(held) > len(chosen))
+        detail = f"{counted(slots + count, 'slot')} {'resolved' if ran else 'to be replayed'}"
+        audit(operator, changes, "restored", tasks[0].name if tasks else "", detail)
+        return count, True
+
+    done = False
+    while not done:
+        count, done = operator.store.update(decide)
+        slots += count
+    return slots
+
+
+def end_hold(changes: Changes, control: Control, task_ids: frozenset[str] | None, *, others_held: bool) -> None:
+    """Frees the tasks' `once_per_period` work. The restore is over once no row is held."""
+    restore = control.restore if others_held else None
+    changes.put(control, restore=restore and replace(restore, settled=restore.settled | (task_ids or frozenset())))
+
+
+def rewind(operator: Operator) -> float:
+    """Says that the present clock is right and the last tick's was ahead. Returns the time of that tick."""
+    last_tick = plan_as_published(operator, Purpose.REWIND).last_tick or 0
+    if last_tick <= operator.clock.now():
+        raise Refused("the last tick is not in the future, so there is nothing to rewind")
+    operator.store.update(lambda changes: audit(operator, changes, "rewind", detail=f"from {iso(int(last_tick))}"))
+    return last_tick

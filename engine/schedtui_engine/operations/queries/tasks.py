@@ -1,0 +1,80 @@
+"""The tasks that an operator sees: the published ones, and over them those of the schedule on this machine."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from schedtui_engine.model.catalog import Alias
+from schedtui_engine.model.record import digest
+from schedtui_engine.model.task import Task, name_position
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.planning.deployment import Deployment
+from schedtui_engine.store.contract import Get, under
+
+
+class TaskList:
+    """It is rebuilt only when a task or the set of hosts changes, since there may be 100,000."""
+
+    def __init__(
+        self,
+        published: dict[str, Task],
+        local: Deployment | None = None,
+        gone_hosts: frozenset[str] = frozenset(),
+        local_is_all: bool = True,
+    ) -> None:
+        """`local_is_all` says that no other host ticks, so a task that the local schedule lacks is on its way out."""
+        self.published = published
+        self.by_id = dict(published)
+        retired = {id for id, task in published.items() if task.retired_at is not None}
+        if local:
+            for id, task in local.defined.items():
+                if known := published.get(id):  # One that is `on_host` elsewhere runs, although not here.
+                    task = replace(task, dormant=known.dormant if task.hosts else task.dormant, **known.history)
+                self.by_id[id] = task
+            retired |= {id for id, task in published.items() if local_is_all and _belongs_to(task, local)}
+            retired -= local.defined.keys()
+        replaced = {id for id, task in self.by_id.items() if task.own_host in gone_hosts} if gone_hosts else set()
+        self.retired = frozenset(retired | replaced)
+        self.everything = sorted(self.by_id.values(), key=lambda t: (t.id in self.retired, t.order, t.name, t.key))
+        self.shown = [task for task in self.everything if not task.merged_into and task.id not in replaced]
+
+    @cached_property
+    def host_bound(self) -> list[Task]:
+        return [task for task in self.shown if task.hosts and task.id not in self.retired]
+
+    @cached_property
+    def by_tag(self) -> dict[str, list[Task]]:
+        found = defaultdict(list)
+        for task in self.shown:
+            for tag in task.tags:
+                found[tag].append(task)
+        return dict(found)
+
+    @cached_property
+    def count(self) -> int:
+        """As `check` counts them: a task that runs on every server is one."""
+        live = (task for task in self.shown if task.id not in self.retired)
+        return len({task.key.removesuffix(f"@{task.own_host}") if task.own_host else task.key for task in live})
+
+
+def find_tasks(operator: Operator, text: str) -> list[Task]:
+    """The published tasks with that key, or that name in any case. No other task is read."""
+    named, alias = under(Task, "by_name", name_position(text)), Get(Alias, [digest(text)])
+    keyed = Get(Task, [digest(text)])
+    reading = operator.store.read(named, alias, keyed)
+    found = reading[named] + reading[keyed]
+    if linked := reading.one(alias):
+        found += operator.store.find(Get(Task, [linked.ledgers[0].id]))
+    matches = (task for task in found if text == task.key or text.casefold() == task.name.casefold())
+    return list({task.id: task for task in matches if not task.merged_into}.values())
+
+
+def ledger_ids(tasks: Iterable[Task]) -> frozenset[str]:
+    """The ids under which the tasks' rows are kept."""
+    return frozenset(ledger.id for task in tasks for ledger in task.ledgers)
+
+
+def _belongs_to(task: Task, local: Deployment) -> bool:
+    return task.file == local.file and not task.source and task.own_host in ("", local.settings.host)

@@ -1,0 +1,160 @@
+"""From the rows that are ready to the lines in which a runner starts them."""
+
+from collections import defaultdict
+
+from msgspec.structs import replace
+
+from schedtui_engine.model import transitions
+from schedtui_engine.model.ledger import FAILURES, Row, Source, Status, extra_id
+from schedtui_engine.model.reason import Cause, Reason
+from schedtui_engine.model.task import Kind, Task
+from schedtui_engine.planning.draft import Draft, Held, Lane
+from schedtui_engine.planning.gates import Resources, unmet_needs
+
+
+def is_left_waiting(row: Row) -> bool:
+    """A scheduled slot that no runner has in hand. It runs as scheduled, whatever its age."""
+    return row.status is Status.WAITING and row.source is Source.SCHEDULED and not row.owner
+
+
+def is_gated(row: Row) -> bool:
+    return row.owed and not row.owner and row.cause in (Cause.NEEDS, Cause.RESOURCE) and row.status not in FAILURES
+
+
+def awaits_retry(row: Row, task: Task) -> bool:
+    return task.retry is not None and row.owed and row.status in FAILURES
+
+
+def offer_left_waiting(draft: Draft) -> None:
+    for row, _ in _free_rows(draft):
+        if is_left_waiting(row) and not is_gated(row):
+            draft.offer(row, Lane.CURRENT)
+
+
+def offer_boot_lines(draft: Draft) -> None:
+    file, boot = draft.deployment.file, draft.snapshot.boot
+    ticked = draft.server.files[file]
+    if ticked.boot and boot.startswith(ticked.boot):
+        return
+    draft.set_server(files=draft.server.files | {file: replace(ticked, boot=boot)})
+    now = int(draft.now)
+    for task in (task for task in draft.deployment.tasks.values() if task.at_boot):
+        draft.offer(transitions.waiting(task, now, id=extra_id(task.id, now, draft.changes.stamp)), Lane.CURRENT)
+        draft.indivisible.add(task.id)
+
+
+def offer_requests(draft: Draft) -> None:
+    for row, _ in _free_rows(draft):
+        if row.request and draft.intent.request in ("", row.request) and row.status is Status.WAITING:
+            draft.offer(row, Lane.REQUEST)
+
+
+def offer_retries(draft: Draft) -> None:
+    for row, task in _free_rows(draft):
+        if awaits_retry(row, task) and (row.retry_at or 0) <= draft.now and not draft.hold_on(task):
+            draft.offer(row, Lane.ALONE)
+
+
+def offer_gated_replays(draft: Draft) -> None:
+    offer_gated(draft, only_replays=True)
+
+
+def offer_gated(draft: Draft, only_replays: bool = False) -> None:
+    for row, task in _free_rows(draft):
+        if not is_gated(row) or (only_replays and (row.request or not row.is_replay)):
+            continue
+        if _is_superseded(draft, row, task):
+            draft.put(
+                transitions.passed_over(row, Reason(Cause.SUPERSEDED, task=row.reason.task if row.reason else ""))
+            )
+        elif row.source is not Source.MANUAL and (hold := draft.control.hold_on(task, draft.now)):
+            draft.held.append(Held(row, hold))
+        else:
+            draft.offer(row, Lane.REQUEST if row.request else Lane.REPLAY if row.is_replay else Lane.ALONE)
+
+
+def claim_offers(draft: Draft) -> None:
+    """Claims the oldest first. A row that must wait is written all the same, since its cursor has passed it."""
+    if not draft.offers:
+        return
+    order, resources, room = draft.deployment.order, Resources(draft), list(draft.intent.room or ())
+    claimed: dict[str, tuple[Row, Lane]] = {}
+    for row, lane in sorted(draft.offers.values(), key=lambda offer: (offer[0].slot, order.get(offer[0].task_id, 0))):
+        task = draft.deployment.tasks.get(row.task_id)
+        if task is None:  # A late slot of a task that this tick removed, or that runs on another host.
+            draft.put(row)
+            continue
+        unmet = unmet_needs(draft, task, row.slot) if task.needs and _is_a_due_slot(row) else []
+        # Replays run one after another, so one may follow what it needs in the same line.
+        ahead = [need for need in unmet if need.run_id in claimed and claimed[need.run_id][1] is lane is Lane.REPLAY]
+        takes_room = bool(room) and lane is Lane.CURRENT and _starts_at_once(task)
+        pool = task.kind in (Kind.EXEC, Kind.COMMAND)  # Its place in `Room`.
+        if len(ahead) < len(unmet):
+            need = next(each for each in unmet if each not in ahead)
+            _wait(draft, row, transitions.turned_away(row, task, need), need)
+        elif task.uses and (full := resources.full(task)):
+            _wait(draft, row, transitions.unclaimed(row, full), full)
+        elif takes_room and room[pool] <= 0:
+            _put_if_changed(draft, row, transitions.unclaimed(row, Reason(Cause.CAPACITY)))
+            draft.unclaimed += 1
+        else:
+            if takes_room:
+                room[pool] -= 1
+            after = tuple(need.run_id for need in ahead)
+            row = draft.put(transitions.claimed(row, task, draft.intent.owner, draft.now, after))
+            claimed[row.id] = row, lane
+            if task.uses:
+                resources.take(row)
+    draft.offers = {}
+    _form_lines(draft, list(claimed.values()))
+
+
+def _free_rows(draft: Draft) -> list[tuple[Row, Task]]:
+    return [(row, task) for row in draft.open_rows() if not row.owner and (task := draft.task(row.task_id))]
+
+
+def _is_a_due_slot(row: Row) -> bool:
+    """An operator's `run-now` or `retry` overrules `needs`, as it does a pause."""
+    return row.source is not Source.MANUAL and not row.is_extra
+
+
+def _is_superseded(draft: Draft, row: Row, task: Task) -> bool:
+    may_lapse = row.cause is Cause.NEEDS and row.source is Source.SCHEDULED and not task.replay
+    return may_lapse and task.timing.first(row.slot + 1, int(draft.now) + 1) is not None
+
+
+def _starts_at_once(task: Task) -> bool:
+    return task.background or task.timing.is_frequent
+
+
+def _wait(draft: Draft, row: Row, waiting: Row, reason: Reason) -> None:
+    waiting = _put_if_changed(draft, row, waiting)
+    draft.held.append(Held(waiting, reason))
+    draft.blocked = True
+
+
+def _put_if_changed(draft: Draft, row: Row, changed: Row) -> Row:
+    return changed if draft.open[row.task_id].get(row.id) == changed else draft.put(changed)
+
+
+def _form_lines(draft: Draft, claimed: list[tuple[Row, Lane]]) -> None:
+    """The foreground line, one for each task that runs apart, the replays, and one for each request.
+
+    A task's current slot follows its replays, so that replays never delay a task that missed nothing.
+    """
+    replays = draft.catch_up.replays = [row for row, lane in claimed if lane is Lane.REPLAY]
+    replayed = {row.task_id for row in replays}
+    foreground, after_replays = [], []
+    apart, requests = defaultdict(list), defaultdict(list)
+    for row, lane in claimed:
+        if lane is Lane.REPLAY:
+            continue
+        if lane is Lane.REQUEST:
+            requests[row.request].append(row)
+        elif lane is Lane.CURRENT and row.task_id in replayed:
+            after_replays.append(row)
+        elif lane is Lane.ALONE or _starts_at_once(draft.deployment.tasks[row.task_id]):
+            apart[row.task_id].append(row)
+        else:
+            foreground.append(row)
+    draft.lines = [line for line in (foreground, *apart.values(), replays + after_replays, *requests.values()) if line]

@@ -1,0 +1,74 @@
+"""`done_by`: slots that have not succeeded in time, whatever kept them."""
+
+from msgspec.structs import replace
+
+from schedtui_engine.model.alert import Topic, new_alert
+from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.ledger import DONE, Breach, Row
+from schedtui_engine.model.reason import BY_OPERATOR, Cause
+from schedtui_engine.model.task import Deadline, Task
+from schedtui_engine.planning import cursors, stretches
+from schedtui_engine.planning.alerts import FOLD_SECONDS
+from schedtui_engine.planning.draft import Draft
+from schedtui_engine.timing.moments import iso
+
+
+def is_settled(row: Row) -> bool:
+    """Whether nobody waits for the slot any more."""
+    return row.status in DONE or row.cause in (*BY_OPERATOR, Cause.PERIOD_DONE)
+
+
+def check_deadlines(draft: Draft) -> None:
+    breaches = {breach.id: breach for breach in draft.snapshot.breaches}
+    for task, cursor in cursors.due_cursors(draft):
+        if not 0 < cursor.deadline_at <= draft.now:
+            continue
+        if task.done_by:
+            cursor = _check(draft, task, task.done_by, cursor, breaches.pop(task.id, None))
+        cursors.save(draft, task, cursor if task.done_by else replace(cursor, deadline_at=0))
+    for breach in breaches.values():
+        if (known := draft.task(breach.id)) is None:
+            continue
+        rows = draft.rows_in(breach.id, breach.slot, breach.slot)
+        if all(map(is_settled, rows)) or not known.done_by:
+            _clear(draft, known, breach, next((row for row in rows if row.status in DONE), None))
+
+
+def _check(draft: Draft, task: Task, deadline: Deadline, cursor: Cursor, breach: Breach | None) -> Cursor:
+    assert cursor.timing
+    zone = cursor.timing.zone
+    last = min(deadline.last_slot_due(draft.now, zone), cursor.start - 1)
+    parts = (stretches.part_of(row, 0, last + 1) for row in draft.rows_in(task.id, cursor.deadline_from, last))
+    rows = sorted((row for row in parts if row), key=lambda row: row.through)
+    late = [row for row in rows if not is_settled(row) or _ended_at(row) > deadline.of(row.through, zone)]
+    if late:
+        _break(draft, task, late[-1], deadline.of(late[-1].through, zone), breach)
+    elif rows and breach:
+        _clear(draft, task, breach, rows[-1] if rows[-1].status in DONE else None)
+    if last >= cursor.start - 1:
+        return replace(cursor, deadline_at=0)
+    following = cursor.timing.first(max(last + 1, cursor.since), cursor.start) or cursor.start - 1
+    return replace(cursor, deadline_from=last + 1, deadline_at=deadline.of(following, zone))
+
+
+def _ended_at(row: Row) -> float:
+    return row.last.finished_at or 0 if row.last and row.last.status in DONE else 0
+
+
+def _break(draft: Draft, task: Task, row: Row, deadline: int, earlier: Breach | None) -> None:
+    alerted_at = earlier.alerted_at if earlier else 0
+    if abs(draft.now - alerted_at) >= FOLD_SECONDS:
+        alerted_at, why = draft.now, f": {row.reason_text}" if row.reason else ""
+        detail = f"Its slot of {iso(row.through)} is {row.status}{why}."
+        detail = f"Its slot of {iso(row.through)} succeeded later." if row.status in DONE else detail
+        draft.alert(new_alert(draft.now, Topic.DEADLINE, f"{task.name} was not done by {iso(deadline)}", detail, row))
+    if not is_settled(row):
+        stamp = earlier.stamp if earlier else 0
+        draft.changes.put(Breach(id=task.id, stamp=stamp, slot=row.through, deadline=deadline, alerted_at=alerted_at))
+
+
+def _clear(draft: Draft, task: Task, breach: Breach, success: Row | None) -> None:
+    draft.changes.delete(breach)
+    if success:
+        headline = f"{task.name} is done for {iso(success.through)}"
+        draft.alert(new_alert(draft.now, Topic.ALL_CLEAR, headline, f"It was not done by {iso(breach.deadline)}."))

@@ -1,0 +1,78 @@
+"""Which task continues which ledger. An alias is committed by itself, so the rest of a plan sees only final ids."""
+
+from collections import defaultdict
+
+from schedtui_engine.model.alert import Topic, new_alert
+from schedtui_engine.model.record import digest
+from schedtui_engine.model.task import Ledger, Task
+from schedtui_engine.planning.draft import Draft
+
+
+def separate_ledgers(draft: Draft) -> None:
+    """Two tasks of one release point at one ledger, as when an old name is used again. Its last writer keeps it."""
+    deployment = draft.deployment
+    stored = draft.stored(Task, [task.id for task in deployment.displaced])
+    for task in deployment.displaced:
+        holder = deployment.defined.get(task.id)
+        if holder and task.id in stored and stored[task.id].key == task.key:
+            task = holder
+        id = digest(f"{task.key}\n{draft.changes.stamp}")
+        # Unnamed tasks with one command share their lock and their pause, as they would have from the start.
+        ledger = Ledger(id, f"{task.name} {id}" if task.named else task.name)
+        draft.changes.put(deployment.alias_of(task), ledgers=(ledger,))
+        draft.more = True
+
+
+def inherit_ledgers(draft: Draft, tasks: list[Task], stored: dict[str, Task]) -> None:
+    """Links each task to those that it is `renamed_from`, or to an unnamed one with its command that is leaving."""
+    former_ids = draft.deployment.release.former_ids
+    left_out = [task for task in stored.values() if task.id not in draft.deployment.defined and task.since]
+    by_name: dict[tuple[str, str], list[Task]] = defaultdict(list)
+    for task in sorted(left_out, key=lambda task: (task.retired_at is not None, -(task.retired_at or 0), task.order)):
+        by_name[task.name, task.own_host].append(task)
+    for task in tasks if by_name else ():
+        if task.merged_into:
+            continue
+        own = stored.get(task.id)
+        earlier = [each for name in task.renamed_from for each in by_name.pop((name, task.own_host), ())]
+        if not own and (former := former_ids.get(task.id)) in stored and former not in draft.deployment.defined:
+            earlier.append(stored[former])  # Its key held a secret that is now masked.
+        if not earlier and not _is_live(own):
+            same_command = by_name.get((task.summary, task.own_host), [])
+            earlier = [each for each in same_command if _is_unnamed_twin(draft, each)][:1]
+            same_command[:] = [each for each in same_command if each not in earlier]
+        if earlier:
+            _inherit(draft, task, own, sorted(earlier, key=lambda each: not _is_live(each)))
+
+
+def warn_of_likely_renames(draft: Draft, added: list[Task], removed: list[Task]) -> None:
+    by_command = {(task.summary, task.own_host): task for task in removed if not task.source}
+    for task in added if by_command else ():
+        if not task.source and (old := by_command.pop((task.summary, task.own_host), None)):
+            detail = (
+                f"They run the same command, but {task.name} starts with no history. Add .renamed_from({old.name!r}) "
+                "to carry over what is owed, the pause and the once_per_period records."
+            )
+            draft.alert(new_alert(draft.now, Topic.DEPLOY, f"{old.name} looks renamed to {task.name}", detail))
+
+
+def _is_live(task: Task | None) -> bool:
+    return task is not None and task.since > 0 and task.retired_at is None
+
+
+def _is_unnamed_twin(draft: Draft, task: Task) -> bool:
+    """A neighbouring file's task is not leaving, although this release lacks it."""
+    return _is_live(task) and not task.named and task.file not in draft.snapshot.neighbours
+
+
+def _inherit(draft: Draft, task: Task, own: Task | None, earlier: list[Task]) -> None:
+    """New slots go in the ledger that is in use: the task's own, if `renamed_from` came a deploy late."""
+    inherited = [ledger for each in earlier for ledger in each.ledgers]
+    ledgers = [*task.ledgers, *inherited] if _is_live(own) else [*inherited, *(task.ledgers if own else ())]
+    unique = tuple({ledger.id: ledger for ledger in ledgers}.values())
+    draft.changes.put(draft.deployment.alias_of(task), ledgers=unique)
+    pauses = draft.control.task_pauses
+    if pause := next((pauses[ledger.name] for ledger in unique if ledger.name in pauses), None):
+        others = {name: each for name, each in pauses.items() if all(name != ledger.name for ledger in unique)}
+        draft.set_control(task_pauses=others | {unique[0].name: pause})
+    draft.more = True

@@ -1,0 +1,111 @@
+"""Keeps this host's witness of the state, in memory and in a small file, so that a restore cannot go unseen."""
+
+import os
+import threading
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from msgspec import DecodeError, json
+from msgspec.structs import replace
+
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.control import Control
+from schedtui_engine.model.fleet import Server
+from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.record import Changes, digest
+from schedtui_engine.model.witness import Witness
+from schedtui_engine.store.contract import Query, Reading, Store
+from schedtui_engine.store.opening import sqlite_path
+
+_live: dict[Path, Witness] = {}  # Those of this process's runners, which hold also where no file can be written.
+
+
+def recall(settings: Settings) -> Witness | None:
+    path = _path(settings.location, settings.prefix)
+    with suppress(OSError, DecodeError):  # With no witness, only the database's own identity can tell.
+        return _live.get(path) or json.decode(path.read_bytes().partition(b"\n")[0], type=Witness)
+    return None
+
+
+def witnessed(store: Store, settings: Settings) -> Store:
+    return WitnessedStore(store, settings)
+
+
+class WitnessedStore(Store):
+    """Wraps a runner's store, and notes its ticks, its starts and the pauses that it sees."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self.label, self.shared = store.label, store.shared
+        self._store, self._server_id = store, digest(settings.host)
+        self._path = _path(settings.location, settings.prefix)
+        self._witness = recall(settings) or Witness()
+        self._turn = threading.Lock()
+        self._file: int | None = None
+        with suppress(OSError):
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+
+    def read(self, *queries: Query[Any]) -> Reading:
+        reading = self._store.read(*queries)
+        for query in queries:
+            if query.kind is Control and (control := reading.one(query)):
+                with self._turn:
+                    self._keep(_with_control(self._witness, control))
+        return reading
+
+    def _write(self, changes: Changes) -> None:
+        self._store.commit(changes)
+        with self._turn:
+            witness, started, latest = self._witness, None, self._witness.latest_slot
+            for record in (write.record for write in changes if write.kind is Control):
+                witness = _with_control(witness, record) if isinstance(record, Control) else witness
+            for _, id, _, record in changes:
+                if isinstance(record, Row) and record.status is Status.RUNNING:
+                    started, latest = record, max(latest, record.slot)
+                elif isinstance(record, Server) and id == self._server_id:
+                    witness = replace(witness, server_id=id, ticks=record.ticks)
+            if started:
+                attempts = len(started.attempts)
+                witness = replace(witness, run_id=started.id, slot=started.slot, attempts=attempts, latest_slot=latest)
+            self._keep(witness)
+
+    def warnings(self) -> list[str]:
+        return self._store.warnings()
+
+    def close(self) -> None:
+        with self._turn:
+            _live.pop(self._path, None)
+            if self._file is not None:
+                os.close(self._file)
+                self._file = None
+        self._store.close()
+
+    def _keep(self, witness: Witness) -> None:
+        if witness is self._witness:
+            return
+        _live[self._path] = self._witness = witness
+        if self._file is not None:
+            with suppress(OSError):  # One line over the last, so that a start costs no second flush of the disk.
+                os.pwrite(self._file, json.encode(witness) + b"\n", 0)
+
+
+def _with_control(witness: Witness, control: Control) -> Witness:
+    known = witness.control
+    if (control.restores, control.forgotten) > (known.restores, known.forgotten):
+        # What this host wrote may be gone for a reason that is now on record. Its pauses stay until a plan has them.
+        pauses = control if control.revision >= known.revision else known
+        return Witness(control=replace(pauses, restores=control.restores, forgotten=control.forgotten, notices=()))
+    if control.restores == known.restores and control.revision > known.revision:
+        return replace(witness, control=replace(control, notices=(), forgotten=known.forgotten))
+    return witness
+
+
+@cache
+def _path(location: str, prefix: str) -> Path:
+    """Beside a SQLite file, so that it follows the volume and a deleted folder is a fresh start."""
+    if path := sqlite_path(location):
+        return path.with_name(f"{path.name}.{digest(prefix, 2)}.witness")
+    folder = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111  # It never raises.
+    return Path("/", folder, "schedtui", f"{digest(f'{location} {prefix}', 16)}.witness")
