@@ -114,6 +114,29 @@ a.before[0](run), a.work.call(run), b.work.call(run), print(c.work.argv(run)[-1]
     assert output.splitlines() == ["before 7", "inner 7 r1 True False", "True 7", "echo r1-7"]
 
 
+@pytest.mark.parametrize("target", ["shop.wrapped", "shop.mailer.send", "shop.mailer", "logged(shop.mailer.send)"])
+def test_what_a_module_made_as_it_loaded_is_found_there_again(project, run, target):
+    project.write(
+        "shop.py",
+        """
+        import threading
+        class Mailer:
+            def __init__(self): self.lock, self.sent = threading.Lock(), []
+            def send(self, id): self.sent.append(id)
+            __call__ = send
+        mailer = Mailer()
+        def logged(function): return lambda *args: function(*args)
+        @logged
+        def wrapped(id): mailer.send(id)
+        """,
+    )
+    body = f"import shop; from shop import logged\n@s.dynamic\ndef f(tasks): tasks.call({target}, 7).name('n').daily()"
+    source = source_of(project, body)
+    (made,) = source.read(NOW).new.values()
+    source.definition(made.recipe).work.call(run)
+    assert sys.modules["shop"].mailer.sent == [7]
+
+
 def test_its_tasks_follow_the_groups_around_it_and_may_need_the_schedules_own(project):
     source = source_of(
         project,

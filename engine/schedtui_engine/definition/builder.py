@@ -27,7 +27,10 @@ _EMPTY: dict[
 
 
 class Builder(Frequencies):
-    """A value in `_values` replaces a group's. What is in `_lists` and `_tables` is added to a group's."""
+    """The methods that tasks and groups share. Each checks its arguments, and keeps them under its own name.
+
+    A task's entry in `_values` replaces its group's. Its entries in `_lists` and `_tables` are added to the group's.
+    """
 
     __slots__ = ("_lists", "_place", "_tables", "_values")
 

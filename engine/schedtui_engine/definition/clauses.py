@@ -10,7 +10,7 @@ from msgspec import Struct
 from schedtui_engine.timing import expression
 from schedtui_engine.timing.expression import DATE, HOUR, MINUTE, WEEKDAY, YEAR
 
-# What a clause can speak of, beyond the seven cron fields.
+# The positions of the fields that follow the seven of cron.
 EVERY, ONCE, BUSINESS_DAY, ROLL, CELERY = range(YEAR + 1, YEAR + 6)
 FROM_START = "?"  # The value of a field that `every` takes from `starting`.
 
@@ -36,7 +36,7 @@ class Pace(Enum):
 
 
 class Clause(Struct, frozen=True, eq=False, gc=False):
-    """What one call says of the fields, and what it assumes of those that no call speaks of."""
+    """One timing call: the fields that it sets (`says`), and its defaults for those that no call sets (`assumes`)."""
 
     method: str
     pace: Pace | None
@@ -44,7 +44,7 @@ class Clause(Struct, frozen=True, eq=False, gc=False):
     assumes: Fields
 
     def conflict(self, other: "Clause") -> str:
-        """Why the two cannot stand together, or nothing."""
+        """Why one task cannot have both clauses. Empty if it can."""
         if (self.pace and other.pace and self.pace is not other.pace) or any(
             other.says.get(position, field) != field for position, field in self.says.items()
         ):

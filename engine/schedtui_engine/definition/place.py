@@ -1,4 +1,4 @@
-"""Where in the user's files something was said."""
+"""The file and line of a user's call, for error messages and for `Task.place`."""
 
 import os
 import sys

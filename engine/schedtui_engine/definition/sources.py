@@ -9,8 +9,8 @@ import marshal
 import pickle
 import sys
 from collections.abc import Callable, Container
-from contextlib import suppress
-from types import CellType, FunctionType
+from functools import cached_property
+from types import CellType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from msgspec import json
@@ -124,7 +124,14 @@ class _Packer:
     def __init__(self, source: Callable[..., object]) -> None:
         self._targets: dict[int, bytes] = {}  # The builders keep the targets alive, and so their ids distinct.
         self._timings: dict[Timing, bytes] = {}
-        self._globals = _importable(getattr(source, "__module__", ""))
+        self._module = getattr(source, "__module__", "")
+
+    @cached_property
+    def _globals(self) -> dict[int, tuple[str, str]]:
+        """Where to find each global of the source's module, and of the modules that it has imported."""
+        own = sys.modules.get(self._module)
+        modules = [value for value in vars(own).values() if type(value) is ModuleType] + [own] if own else []
+        return {id(value): (module.__name__, name) for module in modules for name, value in vars(module).items()}
 
     def pack(self, identity: "Identity") -> tuple[bytes, str]:
         """The recipe, and a digest that changes whenever the task or its code would."""
@@ -156,7 +163,7 @@ class _Packer:
 
 
 class _CodePickler(pickle.Pickler):
-    """Also sends lambdas and inner functions, and refers to the source's module-level objects by name.
+    """Also sends lambdas and inner functions, and refers to module-level objects by name.
 
     Such a function sees the globals of its module in the process that runs it. cloudpickle would copy them, which fails
     for a connection pool.
@@ -167,20 +174,14 @@ class _CodePickler(pickle.Pickler):
         self._globals = module_globals
 
     def reducer_override(self, value: Any) -> Any:
-        if type(value) is FunctionType and "<" in value.__code__.co_qualname:
+        if id(value) in self._globals:
+            return _global, self._globals[id(value)]
+        if type(value) is FunctionType and value.__globals__.get(value.__qualname__) is not value:
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
             names = ("__name__", "__qualname__", "__defaults__", "__kwdefaults__", "__annotations__", "__dict__")
             code = marshal.dumps(value.__code__, 2)  # Later versions give bytes that depend on reference counts.
             return _function, (code, value.__globals__["__name__"], cells, {n: getattr(value, n) for n in names})
-        if value is not _function and value is not _global and id(value) in self._globals:
-            return _global, self._globals[id(value)]
         return NotImplemented
-
-
-def _importable(module: str) -> dict[int, tuple[str, str]]:
-    with suppress(KeyError):
-        return {id(value): (module, name) for name, value in vars(sys.modules[module]).items()}
-    return {}
 
 
 def _global(module: str, name: str) -> object:
