@@ -12,7 +12,7 @@ from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.story import story_of
 from schedtui_engine.state.scans import SlotRange, outages, row_of_slot, rows_ending_in
 from schedtui_engine.timing.moments import local, span
-from schedtui_engine.timing.slots import END_OF_TIME
+from schedtui_engine.timing.slots import END_OF_TIME, Timing
 
 
 class Answer(Struct, frozen=True):
@@ -32,6 +32,7 @@ def why(operator: Operator, view: Overview, task: Task, moment: float | None = N
     slot = _slot_meant(operator, view, task, moment)
     if slot is None:
         words = f"has no slots here: {task.dormant}" if task.dormant else "has had no slot yet"
+        words = "runs only by hand, and has not run yet" if task.timing.by_hand and not task.dormant else words
         return Answer(task, None, "not_a_slot", f"{task.name} {words}.{_next(view, task)}")
     exact = _row_of(operator, task, int(moment)) if moment is not None and int(moment) != slot else None
     if exact and not exact.is_extra:  # A slot of an earlier timing.
@@ -96,14 +97,25 @@ def _without_row(operator: Operator, view: Overview, task: Task, slot: int) -> t
 
 
 def _no_slot(task: Task, slot: int) -> str:
-    timing = task.timing
-    words = f"{local(slot, timing.zone)} is not a slot of {task.name}"
-    if replace(timing, windows=(), except_days=()).includes(slot):
+    return f"{local(slot, task.timing.zone)} is not a slot of {task.name}{_ruled_out_by(task.timing, slot)}."
+
+
+def _ruled_out_by(timing: Timing, slot: int) -> str:
+    if timing.by_hand:
+        return ": it runs only by hand"
+    if slot < timing.starts:
+        return f": it starts at {local(timing.starts, timing.zone)}"
+    if timing.ends is not None and slot > timing.ends:
+        return f": it runs only until {local(timing.ends, timing.zone)}"
+    unnarrowed = replace(timing, windows=(), except_days=())
+    if unnarrowed.includes(slot):
         rule = "between or unless_between" if replace(timing, windows=()).includes(slot) else "except_on"
-        words += f": {rule} rules it out"
-    else:
-        words += f" ({timing.expression}, {timing.zone})"
-    return f"{words}."
+        return f": {rule} rules it out"
+    if timing.roll and replace(unnarrowed, roll=0).includes(slot):
+        return f": that is no business day, so {'roll_forward' if timing.roll > 0 else 'roll_back'} moves it"
+    if timing.business_day and replace(unnarrowed, holidays=()).includes(slot):
+        return ": a holiday moves it in that month"
+    return f" ({timing.cron}, {timing.zone})" if timing.cron else ""
 
 
 def _slot_before(operator: Operator, task: Task, moment: int) -> str:
@@ -128,4 +140,6 @@ def _not_reached(view: Overview, task: Task, slot: int) -> tuple[str, str]:
 
 def _next(view: Overview, task: Task) -> str:
     following = view.next_runs(task)
-    return f" Its next slot is {local(following[0], task.timing.zone)}." if following else ""
+    if following:
+        return f" Its next slot is {local(following[0], task.timing.zone)}."
+    return " It has no more slots." if task.timing.finished(view.now) else ""
