@@ -89,3 +89,12 @@ def test_the_schedule_and_its_tasks_get_the_variables(tmp_path):
         (tmp_path / ".env").write_text("COLOUR=blue\nSHADE=file\n")
         site.run("--schedule", site.schedule, "run", cwd="/")
         assert site.notes() == ["blue", "blue", "blue real"]
+
+
+def test_text_reaches_a_program_as_utf8_in_any_locale(tmp_path):
+    with Site(tmp_path, LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0", SCHEDTUI_SCHEDULE="crontab") as site:
+        (tmp_path / ".env").write_text("WHO=Zoë\n")
+        line = "# schedtui: name=greet\n* * * * * echo $WHO $WHAT è > notes\n"
+        (tmp_path / "crontab").write_text(f"HOME={tmp_path}\nWHAT=café\n{line}")
+        site.configure(env_file=".env").run("run")
+        assert site.notes() == ["Zoë café è"]

@@ -74,4 +74,6 @@ def export(settings: Settings) -> None:
     """
     if settings.env_file:
         found = read(Path(settings.env_file), os.environ)
-        os.environ.update({name: each.value for name, each in found.items() if not is_setting(name)})
+        for name, each in found.items():
+            if not is_setting(name):  # As bytes, because the locale may have no way to write the text.
+                os.environb[name.encode()] = each.value.encode(errors="surrogateescape")
