@@ -27,7 +27,8 @@ if TYPE_CHECKING:
         StoreError,
         StoreUnavailable,
     )
-    from schedtui_engine.definition.schedule import Schedule, Tasks
+    from schedtui_engine.definition.schedule import Schedule
+    from schedtui_engine.definition.tasks import Tasks
     from schedtui_engine.model.ledger import Source, Status
     from schedtui_engine.operations.actions.following import WaitTimeout
     from schedtui_engine.operations.queries.lookup import UnknownRun, UnknownTask
@@ -68,7 +69,8 @@ _MODULES = {
     "schedtui.presentation.results": "OutageInfo OutputInfo PauseInfo ResumeInfo RowInfo StatusInfo TaskInfo WhyInfo",
     "schedtui_engine.api.run": "Run current_run",
     "schedtui_engine.base.errors": "BadInput LoadError NoState Refused SchedtuiError StoreError StoreUnavailable",
-    "schedtui_engine.definition.schedule": "Schedule Tasks",
+    "schedtui_engine.definition.schedule": "Schedule",
+    "schedtui_engine.definition.tasks": "Tasks",
     "schedtui_engine.model.ledger": "Source Status",
     "schedtui_engine.operations.actions.following": "WaitTimeout",
     "schedtui_engine.operations.queries.lookup": "UnknownRun UnknownTask",

@@ -9,7 +9,10 @@ from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition.loading import load
 
 NOW = datetime(2026, 6, 1, tzinfo=UTC).timestamp()
-HEADER = "import sys; from datetime import *; from schedtui import Run, Schedule; from schedtui.events import *; s = Schedule()\n"
+HEADER = (
+    "import sys; from datetime import *; from schedtui import Run, Schedule; from schedtui.events import *; "
+    "s = Schedule()\n"
+)
 
 
 class Project:

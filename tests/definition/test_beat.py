@@ -124,6 +124,7 @@ def test_results_that_do_not_expire_get_beats_own_cleanup(project, backend, adde
     settings = {"result_backend": backend.format(project.folder), "beat_schedule": {"a": {"task": "t", "schedule": 5}}}
     loaded = project.load(f"{HEADER}app.conf.update({settings}); s.celery_beat(app)")
     assert [task.name for task in loaded.release.tasks] == ["a", *added]
+    assert {task.place for task in loaded.release.tasks} == {"schedule.py:2"}
 
 
 APP = """

@@ -1,17 +1,15 @@
 """A schedule once it is loaded and checked. It holds user code, so it stays in the workers."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Container
+from typing import Any, Protocol
 
 from msgspec import Struct
 
 from schedtui_engine.api.events import Event
 from schedtui_engine.api.run import Run
+from schedtui_engine.definition.place import Place
 from schedtui_engine.model.ledger import Status
-from schedtui_engine.model.release import Release
-
-if TYPE_CHECKING:
-    from schedtui_engine.definition.sources import DynamicSource
+from schedtui_engine.model.release import Release, SourceReading
 
 # A user's function, adapted: it takes the run whatever its own signature, and is awaited if it is `async`.
 Hook = Callable[[Run], object]
@@ -44,10 +42,21 @@ class Definition(Struct, frozen=True, kw_only=True):
     context: dict[str, Any] = {}
 
 
+class TaskSource(Protocol):
+    """A dynamic source, as a worker uses it."""
+
+    name: str
+    place: Place
+
+    def read(self, now: float, known: Container[str] = ()) -> SourceReading: ...
+
+    def definition(self, recipe: bytes) -> Definition: ...
+
+
 class Loaded(Struct, frozen=True, kw_only=True):
     release: Release
     folder: str  # The schedule's, with symlinks resolved.
     definitions: dict[str, Definition]  # By task id.
-    sources: "dict[str, DynamicSource]" = {}  # By name.
+    sources: dict[str, TaskSource] = {}  # By name.
     listeners: tuple[tuple[type[Event], Callable[[Any], object]], ...] = ()  # In the order in which they are called.
     housekeeping: tuple[Callable[[], None], ...] = ()  # Called before and after user code, to keep connections fresh.

@@ -40,12 +40,7 @@ def _load(path: str, environment: str, host: str, now: float) -> tuple[Schedule,
         raise LoadError(f"{given}: there is no such file. `schedtui init` writes a schedule; --schedule names another.")
     machine_zone.remember_tz()
     try:
-        if file.suffix.lower() == ".py":
-            schedule = _run(file)
-        else:
-            from schedtui_engine.definition.crontab.including import as_schedule
-
-            schedule = as_schedule(file)
+        schedule = _run(file) if file.suffix.lower() == ".py" else _of_crontab(file)
         # A deploy may have moved the symlink by now, so the folder that was read is the one that counts.
         return schedule, compile_schedule(
             schedule, environment=environment, host=host, now=now, path=str(given), folder=str(file.parent)
@@ -64,6 +59,14 @@ def check(loaded: Loaded) -> None:
                 reference.resolve()
             except (Exception, SystemExit) as error:
                 raise located(error, reference.place) from None
+
+
+def _of_crontab(file: Path) -> Schedule:
+    schedule = Schedule()
+    schedule._place = Place(str(file))
+    schedule.crontab(file)
+    schedule._crontabs = [Path(file.name)]  # It is watched through the path that was given, which may be a symlink.
+    return schedule
 
 
 def _run(file: Path) -> Schedule:

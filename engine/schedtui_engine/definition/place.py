@@ -32,12 +32,13 @@ class Place(Struct, frozen=True, gc=False):
 
 # `f_lineno` scans its code from the top, which is quadratic in a schedule of thousands of lines.
 _line_tables: dict[int, tuple[CodeType, list[tuple[int, int, int | None]]]] = {}
+_OUR_PACKAGES = {__package__, f"{__package__}.crontab", f"{__package__}.queues"}
 
 
 def caller() -> Place:
     """The innermost line that is not in this package."""
     frame = sys._getframe(1)
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+    while frame.f_back and frame.f_globals.get("__package__") in _OUR_PACKAGES:
         frame = frame.f_back
     code = frame.f_code
     if frame.f_lasti < 2000:

@@ -1,8 +1,6 @@
 """The object that a user's `schedule.py` builds."""
 
 import inspect
-import os
-import re
 import shlex
 import sys
 from collections import Counter
@@ -15,70 +13,17 @@ from msgspec import Struct
 
 from schedtui_engine.api.events import CatchupCompleted, CatchupFailed, Event
 from schedtui_engine.api.run import Run
-from schedtui_engine.definition import limits, validate
-from schedtui_engine.definition.builder import GroupBuilder, TaskBody, TaskBuilder
+from schedtui_engine.definition import validate
+from schedtui_engine.definition.builder import GroupBuilder
 from schedtui_engine.definition.place import Misuse, Place, caller
-from schedtui_engine.definition.signatures import check_takes, is_function
+from schedtui_engine.definition.signatures import check_takes
+from schedtui_engine.definition.tasks import Tasks
 from schedtui_engine.definition.validate import Length, PathLike
-from schedtui_engine.model.task import Kind
 
-Word = PathLike | float | Callable[[Run], object]
 Listener = tuple[type[Event], Callable[[Any], object]]
 E = TypeVar("E", bound=Event)
 OnReplay = TypeVar("OnReplay", bound=Callable[[int, list[Run]], object])
 OnFailure = TypeVar("OnFailure", bound=Callable[[list[Run], list[Run]], object])
-
-_REFERENCE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
-
-
-class Tasks:
-    """The methods that add tasks. A schedule has them, and so has the argument of a dynamic source."""
-
-    def __init__(self, groups: Sequence[GroupBuilder] = ()) -> None:
-        self._tasks: list[TaskBuilder] = []
-        self._groups: list[GroupBuilder] = []
-        self._open_groups = list(groups)
-
-    def exec(self, command: PathLike | Sequence[Word], *args: Word) -> TaskBuilder:
-        """Runs a string through `/bin/sh -c`, or a list with no shell. Further arguments are quoted."""
-        if isinstance(command, str):
-            return self._add(TaskBody(Kind.EXEC, validate.text("the command", command), _words(args)), caller())
-        if not isinstance(command, list | tuple | os.PathLike):
-            raise Misuse(f"exec() takes a string or a list, not {type(command).__name__}; call() takes a function")
-        return self._add(TaskBody(Kind.EXEC, "", _program([command, *args])), caller())
-
-    def command(self, *words: Word) -> TaskBuilder:
-        """Runs the application's own command line: `Schedule(cli=...)`, `manage.py` or `python -m`."""
-        first, *rest = _program(words)
-        leading = shlex.split(first) if isinstance(first, str) and isinstance(words[0], str) else [first]
-        return self._add(TaskBody(Kind.COMMAND, "", (*leading, *rest)), caller())
-
-    def call(self, function: Callable[..., object] | str, /, *args: Any, **kwargs: Any) -> TaskBuilder:
-        """Calls a function, `async` function, callable object or `"module:function"`. Returning `False` fails."""
-        return self._add(TaskBody(Kind.CALL, _target("call", function), args, kwargs), caller())
-
-    def job(self, task: Callable[..., object] | str, /, *args: Any, **kwargs: Any) -> TaskBuilder:
-        """Hands a Celery, RQ or Dramatiq job to its queue. A plain function runs as with `call`."""
-        return self._add(TaskBody(Kind.JOB, _target("job", task), args, kwargs), caller())
-
-    def group(self) -> GroupBuilder:
-        """`with schedule.group().daily():` gives those attributes to the tasks inside. Their own calls win."""
-        self._groups.append(GroupBuilder(caller(), self._open_groups))
-        return self._groups[-1]
-
-    def _add(self, body: TaskBody, place: Place) -> TaskBuilder:
-        if len(self._tasks) >= limits.TASKS:
-            raise Misuse(
-                f"a {'schedule' if isinstance(self, Schedule) else 'source'} has at most {limits.TASKS:,} tasks"
-            )
-        builder = TaskBuilder(place, body, tuple(self._open_groups))
-        self._tasks.append(builder)
-        return builder
-
-    def _check_groups(self) -> None:
-        for group in self._groups:
-            if not group._entered:
-                raise group._place.error("this group holds no task; write `with schedule.group()...:` above its tasks")
 
 
 SourceFunction = TypeVar("SourceFunction", bound=Callable[[Tasks], object])
@@ -97,6 +42,7 @@ class SourceDeclaration(Struct, frozen=True):
 class Schedule(Tasks):
     """An application's tasks. A schedule file makes exactly one."""
 
+    _NOUN = "schedule"
     _made: ClassVar[list["Schedule"] | None] = None  # While a file loads.
 
     def __init__(
@@ -141,7 +87,9 @@ class Schedule(Tasks):
 
         file = Path(validate.path("the crontab's path", path)).expanduser()
         self._crontabs.append(file)
-        include(self, Path(self._place.file).absolute().parent / file, validate.flag("system", system))
+        include(
+            self, Path(self._place.file).absolute().parent / file, validate.flag("system", system), self._crontab_lines
+        )
 
     def celery_beat(self, app: Any) -> None:
         """Adds the entries of a Celery app's `beat_schedule`, named by their keys."""
@@ -219,27 +167,3 @@ class Schedule(Tasks):
         check_takes(hook, "the schedule's on_failure() hook", "new_failures", "exhausted")
         self._pass_listeners.append((CatchupFailed, lambda event: hook(event.new_failures, event.exhausted)))
         return hook
-
-
-def _words(values: Sequence[object]) -> tuple[Any, ...]:
-    if not values:
-        return ()
-    if any(isinstance(value, set | frozenset) for value in values):
-        raise Misuse("the words of a command need an order: give a list, not a set")
-    words = validate.flattened(values)
-    return tuple(word if is_function(word) else validate.word("an argument", word) for word in words)
-
-
-def _program(values: Sequence[object]) -> tuple[Any, ...]:
-    words = _words(values)
-    if not words or (isinstance(words[0], str) and not words[0].strip()):
-        raise Misuse("the command is empty")
-    return words
-
-
-def _target(method: str, target: object) -> object:
-    if isinstance(target, str) and not _REFERENCE.fullmatch(target):
-        raise Misuse(f"{method}() takes a function or 'module:function', not {target[:100]!r}")
-    if not isinstance(target, str) and not callable(target):
-        raise Misuse(f"{method}() takes a function, not {type(target).__name__}; pass it without calling it")
-    return target

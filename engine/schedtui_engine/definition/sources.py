@@ -8,27 +8,27 @@ import io
 import marshal
 import pickle
 import sys
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from functools import cached_property
 from types import CellType, FunctionType, ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import json
 from msgspec.structs import replace
 
 from schedtui_engine.definition.builder import TaskBody, TaskBuilder
+from schedtui_engine.definition.compiler import Compiler, Identity, LoadContext
+from schedtui_engine.definition.definer import Definer
 from schedtui_engine.definition.load_errors import located
 from schedtui_engine.definition.loaded import Definition, Loaded
 from schedtui_engine.definition.place import Misuse, Place
-from schedtui_engine.definition.schedule import Schedule, SourceDeclaration, Tasks
+from schedtui_engine.definition.schedule import SourceDeclaration
 from schedtui_engine.definition.signatures import awaited
+from schedtui_engine.definition.tasks import Tasks
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import DynamicTask, SourceReading
 from schedtui_engine.model.task import Kind
 from schedtui_engine.timing.slots import Timing
-
-if TYPE_CHECKING:
-    from schedtui_engine.definition.compile import Compiler, Definer, Identity
 
 _KINDS = tuple(Kind)
 
@@ -38,19 +38,19 @@ class DynamicSource:
         self,
         declaration: SourceDeclaration,
         order: int,
-        schedule: Schedule,
-        new_compiler: "Callable[[float], Compiler]",
-        new_definer: "Callable[[Schedule], Definer]",
+        context: LoadContext,
+        beside: Sequence[Identity],
     ) -> None:
+        """`beside` are the schedule's own tasks."""
         self.name, self.place = declaration.name, declaration.place
-        self._declaration, self._order, self._schedule = declaration, order, schedule
-        self._new_compiler, self._new_definer = new_compiler, new_definer
+        self._declaration, self._order, self._schedule = declaration, order, context.schedule
+        self._context, self._beside = context, beside
 
     def read(self, now: float, known: Container[str] = ()) -> SourceReading:
         """Calls the source, and compiles the tasks whose digests are not `known`. Raises only `LoadError`."""
         try:
             builders = self._call()
-            compiler, definer = self._new_compiler(now), self._new_definer(self._schedule)
+            compiler, definer = Compiler(self._context, now, self._beside), Definer(self._schedule)
             identities = compiler.identify(builders)
         except (Exception, SystemExit) as error:
             raise located(error, self.place) from None
@@ -73,7 +73,7 @@ class DynamicSource:
         """The code of one task, without a call of the source. Raises only `LoadError`."""
         try:
             key, builder = _unpack(recipe)
-            return self._new_definer(self._schedule).definition(builder, key)
+            return Definer(self._schedule).definition(builder, key)
         except Exception as error:
             raise located(error, self.place) from None
 
@@ -133,7 +133,7 @@ class _Packer:
         modules = [value for value in vars(own).values() if type(value) is ModuleType] + [own] if own else []
         return {id(value): (module.__name__, name) for module in modules for name, value in vars(module).items()}
 
-    def pack(self, identity: "Identity") -> tuple[bytes, str]:
+    def pack(self, identity: Identity) -> tuple[bytes, str]:
         """The recipe, and a digest that changes whenever the task or its code would."""
         builder, timing = identity.builder, identity.timing
         body, place = builder._body, builder._place

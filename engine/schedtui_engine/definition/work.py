@@ -1,5 +1,6 @@
 """Turns what a task runs into the command or function that the worker starts."""
 
+import os
 import pkgutil
 import shlex
 from collections.abc import Callable, Sequence
@@ -18,15 +19,21 @@ Start = Callable[[Run], Status]
 def command(body: TaskBody, cli: Sequence[str], shell: str, stdin: str | None, binder: Binder) -> Command:
     """`cli` goes before the words."""
     words = [word if isinstance(word, str) else binder.hook(word) for word in body.args]
+    line = as_written(body.target) if body.verbatim else body.target
 
     def argv(run: Run) -> list[str]:
         given = [word if isinstance(word, str) else _word_of(word, run) for word in words]
-        if not body.target:
+        if not line:
             return [*cli, *given]
-        return [shell, "-c", f"{body.target.rstrip()} {shlex.join(given)}" if given else body.target]
+        return [shell, "-c", f"{line.rstrip()} {shlex.join(given)}" if given else line]
 
     is_fixed = all(isinstance(word, str) for word in words)
     return Command(argv, None if stdin is None else stdin.encode(errors="surrogateescape"), is_fixed)
+
+
+def as_written(text: str) -> str:
+    """A crontab's text, in the form that gives a program the file's own bytes whatever the locale."""
+    return text if text.isascii() else os.fsdecode(text.encode(errors="surrogateescape"))
 
 
 def _word_of(function: Hook, run: Run) -> str:

@@ -1,5 +1,6 @@
 """Adds a crontab's lines to a schedule."""
 
+from collections import Counter
 from itertools import groupby, islice
 from pathlib import Path
 
@@ -8,26 +9,18 @@ from schedtui_engine.definition.builder import TaskBody
 from schedtui_engine.definition.crontab import commands, lines, times
 from schedtui_engine.definition.crontab.lines import CronLine
 from schedtui_engine.definition.machine_zone import machine_zone
-from schedtui_engine.definition.place import Misuse, Place
-from schedtui_engine.definition.schedule import Schedule
+from schedtui_engine.definition.place import Misuse
+from schedtui_engine.definition.tasks import Tasks
 from schedtui_engine.model.task import Kind
 
 
-def as_schedule(file: Path) -> Schedule:
-    schedule = Schedule()
-    schedule._place = Place(str(file))
-    schedule._crontabs.append(Path(file.name))
-    include(schedule, file, system=False)
-    return schedule
-
-
-def include(schedule: Schedule, file: Path, system: bool) -> None:
-    read = lines.read(file, system, schedule._crontab_lines)
+def include(schedule: Tasks, file: Path, system: bool, seen: Counter[tuple[str, ...]]) -> None:
+    read = lines.read(file, system, seen)
     for _, alike in groupby(read, key=lambda line: id(line.shared)):
         _add_group(schedule, list(islice(alike, limits.TASKS + 1)))
 
 
-def _add_group(schedule: Schedule, alike: list[CronLine]) -> None:
+def _add_group(schedule: Tasks, alike: list[CronLine]) -> None:
     line = alike[0]
     try:
         if line.user:

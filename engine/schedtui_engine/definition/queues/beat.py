@@ -9,15 +9,15 @@ from schedtui_engine.definition import validate
 from schedtui_engine.definition.builder import TaskBuilder
 from schedtui_engine.definition.machine_zone import machine_zone
 from schedtui_engine.definition.place import Misuse
-from schedtui_engine.definition.schedule import Schedule
 from schedtui_engine.definition.signatures import check_fits
+from schedtui_engine.definition.tasks import Tasks
 
 _KEYS = ("task", "schedule", "args", "kwargs", "options", "relative")
 _BEATS_OWN_KEYS = ("name", "app", "last_run_at", "total_run_count")
 _CLEANUP = "celery.backend_cleanup"
 
 
-def include(schedule: Schedule, app: Any) -> None:
+def include(schedule: Tasks, app: Any) -> None:
     if not (hasattr(app, "send_task") and hasattr(app, "add_periodic_task")):
         raise Misuse(f"celery_beat() takes a Celery app, not {type(app).__name__}")
     # Beat does both as it starts. They import the task modules and run the handlers that call `add_periodic_task`.
@@ -50,7 +50,7 @@ def _cleanup_entry(app: Any, entries: Mapping[str, Any]) -> dict[str, Any]:
     return {_CLEANUP: {"task": _CLEANUP, "schedule": crontab(0, 4), "options": {"expires": 12 * 3600}}}
 
 
-def _add(schedule: Schedule, app: Any, name: str, entry: Any) -> TaskBuilder:
+def _add(schedule: Tasks, app: Any, name: str, entry: Any) -> TaskBuilder:
     from celery.schedules import crontab
 
     _check_shape(entry)

@@ -1,0 +1,234 @@
+"""Makes the data of tasks from the calls that a user chained: their keys, timings and outlets."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from schedtui_engine.definition import limits
+from schedtui_engine.definition.builder import TaskBuilder
+from schedtui_engine.definition.clauses import Pace
+from schedtui_engine.definition.dependencies import Dependencies, mentions_others
+from schedtui_engine.definition.load_errors import located
+from schedtui_engine.definition.naming import Namer, cut, storable
+from schedtui_engine.definition.place import Misuse, Place
+from schedtui_engine.definition.schedule import Schedule
+from schedtui_engine.definition.task_secrets import TaskSecrets
+from schedtui_engine.definition.timings import TimingCompiler
+from schedtui_engine.model.record import digest
+from schedtui_engine.model.release import Outlets
+from schedtui_engine.model.task import Kind, Resource, Task
+from schedtui_engine.timing.expression import NEVER
+from schedtui_engine.timing.slots import Timing
+
+_FILTERS = frozenset({"when", "skip", "wait_until"})
+_AFTER = frozenset({"after", "on_success", "on_failure"})
+_OUTLETS = frozenset(Outlets.__struct_fields__)
+# The field of `Task` that holds each method's value as it is.
+_FIELDS = {
+    "jitter": "jitter_seconds",
+    "replay_on_catchup": "replay",
+    "retry": "retry",
+    "done_by": "done_by",
+    "alert": "alert_after",
+    "without_overlapping": "lock_minutes",
+    "run_in_background": "background",
+    "timeout": "timeout_seconds",
+    "warn_after": "warn_after_minutes",
+    "even_when_paused": "even_when_paused",
+    "even_in_maintenance_mode": "even_in_maintenance",
+    "on_host": "hosts",
+    "store_output": "stores_output",
+}
+_SECRET_URLS = ("ping_before", "ping_after", "ping_on_success", "ping_on_failure", "healthchecks", "alerts")
+
+
+class LoadContext(Struct, frozen=True):
+    """Where a schedule was loaded. Its dynamic sources are compiled in the same context."""
+
+    schedule: Schedule
+    folder: Path
+    namer: Namer
+    environment: str
+    host: str
+
+
+class Identity(Struct, gc=False):
+    """As much of a task as it takes to tell it from the others."""
+
+    builder: TaskBuilder  # With its groups merged in.
+    name: str
+    key: str
+    timing: Timing
+    summary: str  # Empty until it is needed, for a task with a name.
+    unmasked_key: str  # The key with its secrets in it, if it has any.
+    own_host: str
+    at_boot: bool
+    is_shadowed: bool = False  # Another task has its key here, and this one is for another environment or host.
+
+
+class Compiler:
+    """Makes the data of tasks: those of the schedule, or those of one reading of a source `beside` them."""
+
+    def __init__(self, context: LoadContext, now: float, beside: Sequence[Identity] = ()) -> None:
+        self.secrets = TaskSecrets()
+        self._context = context
+        self._beside = beside
+        self._timings = TimingCompiler(context.schedule._zone, now)
+
+    def identify(self, builders: Sequence[TaskBuilder]) -> list[Identity]:
+        """Gives each task its timing and its key, and checks the tasks against each other. Raises `LoadError`."""
+        merged = [builder._with_groups() for builder in builders]
+        if mentions_others(merged):
+            everything = [*(each.builder for each in self._beside), *merged]
+            dependencies = Dependencies(everything, self._context.environment, self._name, self._timings.timing)
+            merged = dependencies.resolved()[len(self._beside) :]
+        identities = []
+        holders = {each.key: each for each in self._beside if not each.is_shadowed}
+        sharing: dict[str, list[Identity]] = {}
+        for builder in merged:
+            try:
+                identity = self._identity(builder)
+                if holders.setdefault(identity.key, identity) is not identity:
+                    self._share_key(identity, holders, sharing)
+            except Exception as error:
+                raise located(error, builder._place) from None
+            identities.append(identity)
+        return identities
+
+    def task(self, identity: Identity, order: int, source: str = "") -> Task:
+        builder = identity.builder
+        value, lists, tables = builder._values.get, builder._lists, builder._tables
+        env = tables.get("env", {})
+        summary = identity.summary or self._context.namer.summary(builder._body)
+        description = value("description", "")
+        task = Task(
+            id=digest(identity.key),
+            key=identity.key,
+            name=cut(identity.name, limits.NAME_LENGTH),
+            named=value("name") is not None,
+            kind=builder._body.kind,
+            timing=identity.timing,
+            summary=cut(self.secrets.masked(summary, env), limits.NAME_LENGTH),
+            description=description and self.secrets.masked(storable(description), env),
+            place=builder._place.short,
+            order=order,
+            source=source,
+            tags=(source,) if source else (),
+            own_host=identity.own_host,
+            dormant=self._dormant(builder),
+            at_boot=identity.at_boot,
+            **{_FIELDS[method]: each for method, each in builder._values.items() if method in _FIELDS},
+        )
+        return self._with_lists(task, builder) if lists or "params" in tables else task
+
+    def outlets(self, builder: TaskBuilder) -> Outlets | None:
+        lists, env = builder._lists, builder._tables.get("env", {})
+        if "output" not in builder._values and _OUTLETS.isdisjoint(lists) and not self.secrets.own(env).values:
+            return None
+        file, appends = builder._values.get("output", ("", False))
+        return Outlets(
+            secrets=self.secrets.own(env, [url for name in _SECRET_URLS for url in lists.get(name, ())]),
+            output_file=str(self._context.folder / os.path.expanduser(file)) if file else "",  # noqa: PTH111
+            appends=appends,
+            mail_from=builder._values.get("email_from", ""),
+            **{name: tuple(dict.fromkeys(each)) for name, each in lists.items() if name in _OUTLETS},
+        )
+
+    def _with_lists(self, task: Task, builder: TaskBuilder) -> Task:
+        """Adds what few tasks have, so that the others do not pay for it."""
+        lists, params = builder._lists, tuple(builder._tables.get("params", {}).values())
+        required = [param.name for param in params if param.default is None]
+        if required and (task.at_boot or task.timing.fires):
+            raise Misuse(
+                f"the param {required[0]} has no default, so a slot could not run; "
+                "give it a default value, or make the task by_hand()"
+            )
+        return replace(
+            task,
+            params=params,
+            tags=tuple(sorted({*task.tags, *lists.get("tag", ())})),
+            needs=self._names(lists.get("needs", ())),
+            renamed_from=self._names(lists.get("renamed_from", ())),
+            uses=tuple(Resource(*each) for each in sorted({each[:2] for each in lists.get("uses", ())})),
+            conditional=not _FILTERS.isdisjoint(lists),
+            has_own_alerts="alerts" in lists,
+            has_before="before" in lists,
+            has_after=not _AFTER.isdisjoint(lists),
+        )
+
+    def _names(self, mentions: Sequence[tuple[str, Place]]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.secrets.masked(name, {}) for name, _ in mentions))
+
+    def _name(self, builder: TaskBuilder) -> str:
+        name = builder._values.get("name")
+        return storable(name) if name else self._context.namer.summary(builder._body)
+
+    def _identity(self, builder: TaskBuilder) -> Identity:
+        timing = self._timings.timing(builder)
+        at_boot = timing.expression == NEVER and any(each.pace is Pace.BOOT for each in builder._clauses)
+        name = unmasked_key = self._name(builder)
+        summary = ""
+        if "name" not in builder._values:
+            if builder._body.kind in (Kind.CALL, Kind.JOB) and "<lambda>" in name.partition("(")[0]:
+                raise Misuse("a lambda has no name to keep its ledger under; add .name(...)")
+            summary, unmasked_key = name, f"{name}|{_in_key(timing, at_boot)}"
+        name, key = self.secrets.name_and_key(name, unmasked_key, builder._tables.get("env", {}))
+        key, unmasked_key = cut(key), cut(unmasked_key) if unmasked_key != key else ""
+        own_host = ""
+        if builder._values.get("every_server", at_boot or not self._context.schedule._one_server):
+            own_host = self._context.host
+            key, unmasked_key = cut(f"{key}@{own_host}"), unmasked_key and cut(f"{unmasked_key}@{own_host}")
+        return Identity(builder, name, key, timing, summary, unmasked_key, own_host, at_boot)
+
+    def _share_key(self, identity: Identity, holders: dict[str, Identity], sharing: dict[str, list[Identity]]) -> None:
+        """Tasks may have one key only if they are for different environments or different hosts."""
+        key, environment = identity.key, self._context.environment
+        holder, hosts = holders[key], identity.builder._values.get("on_host", ())
+        if any(holder is each for each in self._beside):
+            raise _same_key(holder)
+        if identity.builder._is_in(environment) and holder.builder._is_in(environment):
+            for rival in sharing.setdefault(key, [holder]):
+                theirs = rival.builder._values.get("on_host", ())
+                if not (hosts and theirs and set(hosts).isdisjoint(theirs)):
+                    raise _same_key(rival)
+            sharing[key].append(identity)
+            if not identity.own_host:  # Otherwise its key has the host in it already.
+                identity.key, identity.unmasked_key = cut(f"{key}@{','.join(hosts)}"), ""
+                if holders.setdefault(identity.key, identity) is not identity:
+                    raise _same_key(holders[identity.key])
+                return
+        if identity.builder._is_in(environment) and not (key in sharing and self._dormant(identity.builder)):
+            holder.is_shadowed, holders[key] = True, identity
+        else:
+            identity.is_shadowed = True
+
+    def _dormant(self, builder: TaskBuilder) -> str:
+        if not builder._is_in(self._context.environment):
+            return f"only in {', '.join(builder._values['environments'])}"
+        hosts = builder._values.get("on_host")
+        return f"only on {', '.join(hosts)}" if hosts and self._context.host not in hosts else ""
+
+
+def _same_key(other: Identity) -> Misuse:
+    return Misuse(
+        f"this task and the one at {other.builder._place} have the same key, {other.key!r}; "
+        "give each a name() of its own"
+    )
+
+
+def _in_key(timing: Timing, at_boot: bool) -> str:
+    """How often an unnamed task runs. Stored ledgers are found by this text, so it must never change."""
+    if at_boot or timing.by_hand:
+        pace = "@reboot" if at_boot else "@by-hand"
+    else:
+        pace = timing.cron or " ".join(timing.fields)
+    parts = (
+        timing.repeat_seconds and f"{timing.repeat_seconds}s",
+        timing.interval and f"every {timing.interval.count} {timing.interval.unit}",
+        timing.business_day and f"business day {timing.business_day}",
+        timing.once is not None and f"once {timing.once}",
+    )
+    return "|".join([pace, timing.zone, *(str(part) for part in parts if part)])

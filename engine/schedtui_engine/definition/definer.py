@@ -1,0 +1,79 @@
+"""Makes the code of tasks from the calls that a user chained: their work, hooks and surroundings."""
+
+import os
+from functools import cache, partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from schedtui_engine.definition import work
+from schedtui_engine.definition.builder import TaskBody, TaskBuilder
+from schedtui_engine.definition.loaded import Command, Definition, Function, Hook
+from schedtui_engine.definition.place import Misuse, Place
+from schedtui_engine.definition.schedule import Schedule
+from schedtui_engine.definition.signatures import Binder
+from schedtui_engine.model.task import Kind
+
+_HOOKS = frozenset({"when", "skip", "wait_until", "before", "after", "on_success", "on_failure"})
+
+
+class Definer:
+    """Makes the code of tasks, and checks that each function fits its arguments."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        self._schedule = schedule
+        self._expanded = cache(os.path.expanduser)
+        self._binder = Binder({})
+        self._binder = Binder({kind: self._hook(*factory) for kind, factory in schedule._factories.items()})
+
+    def definition(self, builder: TaskBuilder, key: str) -> Definition:
+        lists, env = builder._lists, builder._tables.get("env", {})
+        hooks = {name: tuple(self._hook(*each) for each in lists[name]) for name in lists if name in _HOOKS}
+        if builder._body.verbatim:
+            env = {name: work.as_written(value) for name, value in env.items()}
+        if self._schedule._django:
+            env = {"DJANGO_SETTINGS_MODULE": self._schedule._django} | env
+        return Definition(
+            work=self._work(builder, key),
+            cwd=self._expanded(builder._values.get("cwd", "")),
+            env=env,
+            user=builder._values.get("user", ""),
+            context=builder._tables.get("with_context", {}),
+            **hooks,
+        )
+
+    def _work(self, builder: TaskBuilder, key: str) -> Command | Function:
+        body, binder, value = builder._body, self._binder, builder._values.get
+        if body.kind in (Kind.EXEC, Kind.COMMAND):
+            cli = self._schedule._cli if body.kind is Kind.COMMAND else ()
+            return work.command(body, cli, value("shell", "/bin/sh"), value("stdin"), binder)
+        params = builder._tables.get("params", {})
+        if params and (twice := params.keys() & body.kwargs.keys()):
+            raise Misuse(f"{min(twice)} is both an argument of {body.kind}() and a param")
+        if body.kind is Kind.CALL:
+            return work.function(body.target, builder._place, partial(self._call, body, params))
+        from schedtui_engine.definition.queues.jobs import job
+
+        from_run = {name: partial(_param, name) for name in params}
+        return job(replace(body, kwargs=body.kwargs | from_run), builder, key, binder)
+
+    def _call(self, body: TaskBody, params: dict[str, Any], target: Any) -> work.Start:
+        binder = self._binder
+        if not params:
+            return work.called(binder.task(target, body.args, body.kwargs))
+        binder.task(target, body.args, body.kwargs | params)  # Refuses a function that does not take them.
+        return work.called(
+            lambda run: binder.task(target, body.args, body.kwargs | {name: _param(name, run) for name in params})(run)
+        )
+
+    def _hook(self, function: Any, place: Place) -> Hook:
+        try:
+            return self._binder.hook(function)
+        except Misuse as error:
+            raise place.error(error) from None
+
+
+def _param(name: str, run: Any) -> object:
+    if name not in run.params:
+        raise TypeError(f"this run has no value for the param {name}, which was declared after it was requested")
+    return run.params[name]
