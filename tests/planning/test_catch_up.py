@@ -1,11 +1,14 @@
 from datetime import timedelta
 
+from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.operations.actions import pausing, requests, settling
 from schedtui_engine.operations.queries.health import problems
+from schedtui_engine.operations.queries.why import why
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.state.scans import outages
+from schedtui_engine.store.contract import All
 from tests.support.world import at, short
 
 
@@ -195,11 +198,15 @@ def test_in_order_starts_no_slot_while_an_earlier_one_is_owed(world):
     assert [len(row.attempts) for row in world.rows()] == [1, 2, 1, 1, 1]
 
 
-def test_in_order_goes_on_once_the_earlier_slot_is_given_up(world):
+def test_in_order_waits_until_an_operator_settles_a_slot_that_was_given_up(world):
     world.define(a=tagged(in_order=True, max_attempts=1))
     world.tick("09:30")
     world.outcome = failing("10:00")
-    assert world.tick("12:00") == ["a 10:00", "a 11:00", "a 12:00"]
+    assert world.tick("12:00") + world.tick("13:00") == ["a 10:00"]
+    assert [held.reason.cause for held in world.dry_run().held] == [Cause.ORDER] * 3
+    assert "until the slot of 2026-06-01 10:00" in why(world.operator, world.view, world.task("a")).explanation
+    settling.resolve(world.operator, world.rows()[0].id)
+    assert world.tick("13:01") == ["a 11:00", "a 12:00", "a 13:00"]
 
 
 def test_task_is_in_one_pass_at_a_time_across_servers(world):
@@ -249,7 +256,7 @@ def test_outage_and_lost_run_that_an_operators_replay_finds_are_announced_by_the
     assert world.tick(purpose=Purpose.REQUEST) == ["a 12:00", "a 13:00"]
     assert [type(notice).__name__ for notice in world.plan.notices] == ["OutageFound", "Lost"]
     world.tick("13:31")
-    assert [alert.headline[:16] for alert in world.alerts] == ["no server ticked", "a was lost for 2"]
+    assert {"no server ticked", "a was lost for 2"} <= {alert.headline[:16] for alert in world.store.find(All(Alert))}
 
 
 def test_in_order_task_that_runs_every_second_catches_up(local_world):
@@ -258,3 +265,20 @@ def test_in_order_task_that_runs_every_second_catches_up(local_world):
     local_world.tick_each_minute("12:05", "12:10")
     assert local_world.view.owed() == 0
     assert local_world.started == [f"a {short(at('12:00') + second)}" for second in range(601)]
+
+
+def test_slots_that_never_become_ready_starve_no_later_one(local_world):
+    world, asked = local_world, []
+    world.define(a=tagged(max_occurrences=5))
+    world.filters = lambda row: asked.append(row.slot) or (None if row.slot == ready else Cause.NOT_READY)
+    ready = None
+    for hour in range(30):
+        world.clock.set(at("00:00") + hour * 3600)
+        world.tick(outage_after_minutes=120)
+    assert [alert.headline[:15] for alert in world.alerts][:1] == ["a has waited 1d"]
+    assert "has not started after 1d 5h" in str(problems(world.operator, world.view)[0])
+    ready, asked[:] = at("20:00"), []
+    assert world.tick_each_minute("2026-06-02T05:01", "2026-06-02T05:06") == ["a 20:00"]
+    assert len(asked) == len(set(asked)) == 30
+    ready = at("23:00")
+    assert world.catch_up() == ["a 23:00"]

@@ -160,6 +160,6 @@ def test_host_bound_task_stays_owed_while_others_tick_and_deploy(local_world):
     world.define(**pinned, b=lambda t: t.yearly(), c=lambda t: t.yearly())
     assert world.tick_each_minute("12:16", "12:35") == []
     assert [alert.headline for alert in world.alerts] == ["server db-1 has gone silent"]
-    assert list(map(str, problems(world.operator, world.view))) == ["db-1: silent for 36m"]
+    assert list(map(str, problems(world.operator, world.view))) == ["db-1: silent for 36m, and a waits for it"]
     assert world.tick("12:36", host="db-1") == ["a 12:00", "a 12:10", "a 12:20", "a 12:30"]
     assert problems(world.operator, world.view) == []

@@ -187,7 +187,7 @@ def test_pause_with_an_end_runs_out_and_listeners_hear_of_both(world):
     world.tick("12:00")
     pausing.pause(world.operator, world.task("a"), seconds=90)
     assert world.tick("12:01") == []
-    assert [type(notice).__name__ for notice in world.plan.notices] == ["Skipped", "Paused"]
+    assert [type(notice).__name__ for notice in world.plan.notices] == ["Paused", "Skipped"]
     assert world.tick("12:02") == ["a 12:02"]
     assert [type(notice).__name__ for notice in world.plan.notices] == ["Continued"]
 

@@ -46,13 +46,14 @@ class World:
         self.started = []  # `task slot`, for every attempt.
         self.alerts = []
         self.outcome = lambda row: Status.SUCCEEDED
+        self.errors = {}  # By task.
         self.filters = lambda row: None
 
     def define(self, **tasks):
         self.schedule = schedule_of(**tasks)
 
-    def runner(self, schedule=None, host="web-1", **settings):
-        settings = Settings(host=host, **self.settings | settings)
+    def runner(self, schedule=None, host="web-1", schedule_file="schedule.py", **settings):
+        settings = Settings(host=host, **{"schedule": schedule_file} | self.settings | settings)
         release = compile_schedule(
             schedule or self.schedule, environment=settings.environment, host=host, now=self.clock.now()
         ).release
@@ -109,4 +110,4 @@ class World:
 
     def _perform(self, row):
         self.started.append(f"{row.task} {short(row.slot)}")
-        return Performance(status=self.outcome(row))
+        return Performance(status=self.outcome(row), error=self.errors.get(row.task, ""))

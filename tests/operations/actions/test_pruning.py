@@ -5,9 +5,11 @@ import pytest
 from schedtui import Schedule
 from schedtui_engine.model import transitions
 from schedtui_engine.model.control import Audit
+from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.fleet import Outage, Server
 from schedtui_engine.model.ledger import Attempt, Chunk, Period, Row, Status, chunk_id
 from schedtui_engine.model.record import Changes
+from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import pausing
 from schedtui_engine.state.pruning import prune, trim_output
 from schedtui_engine.store.contract import All, Store
@@ -46,7 +48,9 @@ def world(tmp_path):
 
 def add_runs(world, tasks, slots, output=""):
     changes = Changes()
+    cursors = {cursor.id: cursor for cursor in world.store.find(All(Cursor))}
     for task in tasks:
+        changes.put(cursors[task.id], start=max(int(max(slots)) + 1, cursors[task.id].start))
         for slot in map(int, slots):
             run = Attempt(host="h", started_at=slot, finished_at=slot, status=Status.SUCCEEDED, output_size=len(output))
             row = changes.put(transitions.waiting(task, slot), status=Status.SUCCEEDED, owed=False, attempts=(run,))
@@ -55,8 +59,8 @@ def add_runs(world, tasks, slots, output=""):
     world.store.commit(changes)
 
 
-def pruned(store, now=NEXT_YEAR, days=90, keep_runs=10_000):
-    return sum(prune(store, now, days, keep_runs))
+def pruned(store, now=NEXT_YEAR, days=90, keep_runs=10_000, spare=0):
+    return sum(prune(store, now, days, keep_runs, spare))
 
 
 def test_old_history_goes_with_its_output_on_every_store(any_state):
@@ -168,7 +172,7 @@ def test_one_tick_a_day_prunes_whichever_server_makes_it(world):
             world.tick(host=host)
             prunings += [hours] if world.plan.prune_as_of else []
     assert prunings == [24, 48, 72, 96]
-    assert world.rows()[0].slot == at("2026-06-04T00:00")
+    assert len(world.rows()) == 17
 
 
 @pytest.mark.parametrize(("runs", "output", "most"), [(1500, "", 200), (20, "x" * 2**20, 2)], ids=["quiet", "loud"])
@@ -199,3 +203,32 @@ def test_many_tasks_share_reads_and_commits(world):
     assert pruned(store) == 2000
     assert len(store.commits) == 10
     assert store.reads < 50
+
+
+def test_daily_pruning_spares_each_tasks_last_400_rows_without_their_output(world):
+    world.define(a=lambda t: t.daily())
+    world.tick("2026-01-01T12:00")
+    add_runs(world, [world.task("a")], [NEXT_YEAR - days * DAY for days in range(450)], "said")
+    assert sum(prune(world.store, NEXT_YEAR, 90, 10_000)) == 50
+    assert [row.last.output_size for row in world.rows()] == [0] * 309 + [4] * 91
+    assert len(world.store.find(All(Chunk))) == 91
+    add_runs(world, [world.task("a")], [NEXT_YEAR + DAY], "said")
+    assert sum(prune(world.store, NEXT_YEAR + DAY, 90, 10_000)) == 1
+    assert (len(world.rows()), len(world.store.find(All(Chunk)))) == (400, 91)
+
+
+def test_failures_are_bounded_by_keep_runs_too(world):
+    world.define(a=lambda t: t.every_minute())
+    world.outcome = lambda row: Status.FAILED
+    world.tick_each_minute("12:00", "12:09")
+    assert (pruned(world.store, at("12:10"), keep_runs=3), len(world.rows())) == (7, 3)
+
+
+def test_retired_task_goes_with_all_that_it_had_unless_it_owes(world):
+    world.define(gone=lambda t: t.hourly(), owes=lambda t: t.hourly().replay_on_catchup(), kept=lambda t: t.yearly())
+    world.tick("10:00")
+    world.define(kept=lambda t: t.yearly())
+    world.tick_each_minute("11:30", "11:45")
+    pruned(world.store, spare=400)
+    assert sorted(task.name for task in world.store.find(All(Task))) == ["kept", "owes"]
+    assert (len(world.store.find(All(Cursor))), {row.task for row in world.rows()}) == (2, {"owes"})

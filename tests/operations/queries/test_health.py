@@ -45,11 +45,13 @@ def test_outage_is_a_problem_only_while_it_leaves_slots_owed(world):
     assert (urgent(world), len(problems(world.operator, world.view))) == ([], 1)
 
 
-def test_silent_server_is_a_problem(world):
-    world.define(a=lambda task: task.hourly())
+def test_silent_server_is_a_problem_only_while_something_waits_for_it(world):
+    world.define(a=lambda task: task.hourly_at(15).on_host("web-2"))
     world.tick_each_minute("12:00", "12:01", host="web-2")
     world.tick_each_minute("12:02", "12:12")
-    assert urgent(world) == ["web-2: silent for 11m"]
+    assert urgent(world) == []
+    world.tick_each_minute("12:13", "12:15")
+    assert urgent(world) == ["web-2: silent for 14m, and a waits for it"]
 
 
 def test_retired_task_that_still_owes_is_a_problem(world):

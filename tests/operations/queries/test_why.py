@@ -134,7 +134,7 @@ def test_slot_of_an_earlier_timing_is_still_found(world):
 def test_pruned(world):
     world.define(a=plain)
     world.tick_each_minute("12:00", "12:10")
-    sum(prune(world.store, at("2026-06-09T00:00"), 1, 100))
+    sum(prune(world.store, at("2026-06-09T00:00"), 1, 100, spare=0))
     check(world, "12:00", "pruned", "has been pruned")
     check(world, "12:10", "succeeded")
 

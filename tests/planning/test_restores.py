@@ -1,0 +1,182 @@
+"""A state that goes back in time, noticed through the witness of the host that ticked it."""
+
+import pytest
+from msgspec.structs import replace
+
+from schedtui_engine.base.errors import Refused
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.ledger import Status
+from schedtui_engine.model.reason import Cause
+from schedtui_engine.model.record import Changes
+from schedtui_engine.operations.actions import pausing, restoring, servers, settling
+from schedtui_engine.operations.queries.health import problems
+from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.operations.queries.why import why
+from schedtui_engine.planning.snapshot import Purpose
+from schedtui_engine.state.pruning import prune
+from schedtui_engine.state.witness import witnessed
+from schedtui_engine.store.contract import All
+from schedtui_engine.store.kinds import KINDS
+from tests.support.world import World, at
+
+
+class Restorable(World):
+    """Each tick is a new process of a host that keeps its witness in a file."""
+
+    def __init__(self, location, prefix):
+        super().__init__(location, prefix)
+        self.settings = {"state": location, "prefix": prefix}
+        self.define(payroll=lambda t: t.hourly().replay_on_catchup(), plain=lambda t: t.hourly())
+
+    def tick(self, time=None, *arguments, host="web-1", **options):
+        direct = self.store
+        self.store = witnessed(Unclosed(direct), Settings(host=host, **self.settings))
+        try:
+            return super().tick(time, *arguments, host=host, **options)
+        finally:
+            self.store.close()
+            self.store = direct
+
+    def backup(self):
+        return [record for kind in KINDS for record in self.store.find(All(kind))]
+
+    def restore(self, records):
+        emptied, filled = Changes(), Changes()
+        for record in self.backup():
+            emptied.delete(record)
+        for record in records:
+            filled.put(replace(record, stamp=0))
+        self.store.commit(emptied)
+        self.store.commit(filled)
+        self.alerts.clear()
+
+    def urgent(self):
+        operator = replace(self.operator, settings=Settings(**self.settings))
+        return [problem for problem in problems(operator, overview(operator)) if problem.urgent]
+
+
+class Unclosed:
+    def __init__(self, store):
+        self.label, self.shared, self.read, self.commit = store.label, store.shared, store.read, store.commit
+
+    def close(self):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def witness_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture
+def world(tmp_path):
+    world = Restorable(str(tmp_path / "state.db"), "schedtui_")
+    with world.store:
+        yield world
+
+
+def restored_after_two_more_runs(world):
+    world.tick("09:00")
+    backup = world.backup()
+    world.tick("10:00")
+    world.tick("11:00")
+    world.restore(backup)
+
+
+def test_restore_is_noticed_and_held_while_new_slots_go_on(any_state):
+    world = Restorable(*any_state)
+    with world.store:
+        restored_after_two_more_runs(world)
+        world.clock.set(at("11:30"))
+        assert "restore" in [problem.subject for problem in world.urgent()]
+        assert (world.dry_run().catch_up.replays, {held.reason.cause for held in world.dry_run().held}) == (
+            [],
+            {Cause.RESTORE},
+        )
+        assert world.tick("12:00") == ["payroll 12:00", "plain 12:00"]
+        assert world.tick("12:01") + world.catch_up("12:02") == []
+        assert [alert.headline for alert in world.alerts] == ["the state was restored"]
+        assert [(problem.subject, sum(row.count for row in problem.rows)) for problem in world.urgent()] == [
+            ("restore", 2)
+        ]
+        assert "is held until" in why(world.operator, world.view, world.task("payroll"), at("10:00")).explanation
+        assert world.view.outages == []
+
+
+@pytest.mark.parametrize(("ran", "replayed"), [(True, []), (False, ["payroll 10:00", "payroll 11:00"])])
+def test_one_step_settles_all(world, ran, replayed):
+    restored_after_two_more_runs(world)
+    world.tick("11:30")
+    assert restoring.settle(world.operator, None, ran=ran) == 2
+    assert (world.tick("11:31"), world.urgent(), world.view.control.restore) == (replayed, [], None)
+    with pytest.raises(Refused, match="no restore"):
+        restoring.settle(world.operator, None, ran=ran)
+
+
+def test_it_can_be_settled_task_by_task(world):
+    world.define(payroll=lambda t: t.hourly().replay_on_catchup(), other=lambda t: t.hourly().replay_on_catchup())
+    restored_after_two_more_runs(world)
+    world.tick("11:30")
+    restoring.settle(world.operator, [world.task("other")], ran=False)
+    assert world.tick("11:31") == ["other 10:00", "other 11:00"]
+    assert [world.view.control.restore.holds(world.task(name).id) for name in ("payroll", "other")] == [True, False]
+    settling.settle_task(world.operator, [world.task("payroll")], Status.RESOLVED)
+    assert (world.view.control.restore, world.tick("11:32")) == (None, [])
+
+
+def test_rows_that_waited_in_line_when_the_backup_was_taken_do_not_run_again(world):
+    backups = []
+    world.outcome = lambda row: backups.append(world.backup()) or Status.SUCCEEDED
+    assert world.tick("09:00") == ["payroll 09:00", "plain 09:00"]
+    world.restore(backups[0])
+    assert world.tick("09:00:05") + world.tick("09:30") == []
+    assert world.story() == ["09:00 deferred owed"] * 2
+
+
+def test_emptied_store_lifts_no_pause_and_repeats_no_slot(world):
+    world.tick("08:59")
+    pausing.pause(world.operator, world.task("plain"), "vendor is down")
+    assert world.tick("09:00") == ["payroll 09:00"]
+    world.restore([])
+    assert world.tick("09:00:02") + world.tick("10:00") == ["payroll 10:00"]
+    assert world.alerts[0].headline == "the state was emptied"
+    assert world.view.paused_tasks == ["plain"]
+
+
+def test_second_host_does_not_hold_again_what_has_been_settled(world, tmp_path):
+    world.tick("09:00")
+    witness = next(tmp_path.glob("*.witness"))
+    backup = world.backup()
+    world.tick("10:00", host="web-2")
+    of_the_other_host = witness.read_bytes()
+    world.restore(backup)
+    world.tick("10:30")
+    restoring.settle(world.operator, None, ran=True)
+    witness.write_bytes(of_the_other_host)
+    world.tick("10:31", host="web-2")
+    assert (len(world.alerts), world.urgent()) == (1, [])
+
+
+def test_operator_can_declare_a_restore_that_nothing_could_tell(world, tmp_path):
+    restored_after_two_more_runs(world)
+    next(tmp_path.glob("*.witness")).unlink()
+    world.clock.set(at("11:30"))
+    assert [(row.task, row.count) for row in restoring.declare(world.operator)] == [("payroll", 2)]
+    assert world.tick("13:30") == ["payroll 12:00", "payroll 13:00"]
+    assert world.story("payroll")[1] == "10:00..11:00 missed owed"
+
+
+def test_outage_pruning_a_forgotten_server_and_a_rewind_are_no_restore(world, tmp_path):
+    world.tick("09:00", host="gone")
+    witness = next(tmp_path.glob("*.witness"))
+    of_the_gone_host = witness.read_bytes()
+    assert world.tick("11:30") == ["payroll 10:00", "payroll 11:00"]
+    world.tick("12:00")
+    servers.forget(world.operator, "gone")
+    sum(prune(world.store, at("12:00"), 0.01, 1, spare=0))
+    witness.write_bytes(of_the_gone_host)
+    world.tick("12:01", host="gone")
+    world.tick("23:00")
+    world.tick("12:02")
+    world.tick("12:03", purpose=Purpose.STEP)
+    assert world.view.control.restores == 0
