@@ -48,7 +48,7 @@ def test_backfill_ahead_of_the_ticks_runs_no_slot_twice_or_early(world):
 
 def test_backfill_into_pruned_history_needs_force(gap):
     gap.tick("12:50")
-    sum(prune(gap.store, at("2026-06-09T00:00"), 1, 100))
+    sum(prune(gap.store, at("2026-06-09T00:00"), 1, 100, spare=0))
     with pytest.raises(Refused, match="pruned"):
         fill(gap, "12:00", "12:00")
     assert len(fill(gap, "12:00", "12:00", force=True).rows) == 1
