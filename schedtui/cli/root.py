@@ -16,7 +16,7 @@ from schedtui_engine.text.masking import masked
 
 # Each heading of the help, with its commands and their modules.
 _SECTIONS = {
-    "Run": {"run": "run", "work": "work", "dry-run": "dry_run", "catch-up": "catch_up"},
+    "Run": {"run": "run", "work": "work", "diff": "diff", "dry-run": "dry_run", "catch-up": "catch_up"},
     "Inspect": {
         "status": "status",
         "list": "tasks",

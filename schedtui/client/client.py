@@ -9,7 +9,7 @@ from functools import partial
 from typing import Self
 
 from schedtui.client.connection import SharedConnection
-from schedtui.presentation.forecasts import DryRunInfo, dry_run_info
+from schedtui.presentation.forecasts import DryRunInfo, RehearsalInfo, dry_run_info, rehearsal_info
 from schedtui.presentation.results import (
     OutageInfo,
     OutputInfo,
@@ -30,6 +30,7 @@ from schedtui_engine.operations.actions.audit import refuse_another_environment
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import lookup
 from schedtui_engine.operations.queries.blank import BlankStore
+from schedtui_engine.operations.queries.forecast import parse_time_ahead
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.last_runs import last_runs
 from schedtui_engine.operations.queries.overview import Overview, overview
@@ -177,6 +178,14 @@ class Client:
         """What catch-up would replay now. It changes nothing."""
         with self._operator() as operator:
             return dry_run_info(operator, overview(operator), only=only, force=force)
+
+    def rehearse(self, down: Moment, length: Duration, *, only: str = "") -> RehearsalInfo:
+        """What it would cost if no scheduler ran from `down` on, for `length`. It changes nothing."""
+        with self._operator() as operator:
+            view = overview(operator)
+            return rehearsal_info(
+                operator, view, parse_time_ahead(str(down), view.now), _seconds(length) or 0, only=only
+            )
 
     def run_now(self, task: str, /, **params: object) -> RowInfo:
         """Asks for an extra run, and returns once the request is stored. The next free runner starts it."""

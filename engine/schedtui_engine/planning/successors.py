@@ -1,6 +1,7 @@
 """Which task continues which ledger. An alias is committed by itself, so the rest of a plan sees only final ids."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.model.record import digest
@@ -45,15 +46,21 @@ def inherit_ledgers(draft: Draft, tasks: list[Task], stored: dict[str, Task]) ->
             _inherit(draft, task, own, sorted(earlier, key=lambda each: not _is_live(each)))
 
 
-def warn_of_likely_renames(draft: Draft, added: list[Task], removed: list[Task]) -> None:
+def likely_renames(added: list[Task], removed: list[Task]) -> Iterator[tuple[Task, Task]]:
+    """Each removed task with the added one that runs its command."""
     by_command = {(task.summary, task.own_host): task for task in removed if not task.source}
     for task in added if by_command else ():
         if not task.source and (old := by_command.pop((task.summary, task.own_host), None)):
-            detail = (
-                f"They run the same command, but {task.name} starts with no history. Add .renamed_from({old.name!r}) "
-                "to carry over what is owed, the pause and the once_per_period records."
-            )
-            draft.alert(new_alert(draft.now, Topic.DEPLOY, f"{old.name} looks renamed to {task.name}", detail))
+            yield old, task
+
+
+def warn_of_likely_renames(draft: Draft, added: list[Task], removed: list[Task]) -> None:
+    for old, task in likely_renames(added, removed):
+        detail = (
+            f"They run the same command, but {task.name} starts with no history. Add .renamed_from({old.name!r}) "
+            "to carry over what is owed, the pause and the once_per_period records."
+        )
+        draft.alert(new_alert(draft.now, Topic.DEPLOY, f"{old.name} looks renamed to {task.name}", detail))
 
 
 def _is_live(task: Task | None) -> bool:

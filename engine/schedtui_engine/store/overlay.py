@@ -46,6 +46,7 @@ class OverlayStore(Store):
     def __init__(self, real: Store, clock: Clock) -> None:
         self.label, self.shared = real.label, real.shared
         self._real, self._clock = real, clock
+        self._identity = ""
         self._answers: dict[tuple[Any, ...], list[Any]] = {}
         self._by_id: dict[type[Record], dict[str, Any]] = defaultdict(dict)  # The real records that were asked for.
         self._written: dict[type[Record], dict[str, Any]] = defaultdict(dict)  # None for one that was deleted.
@@ -53,7 +54,7 @@ class OverlayStore(Store):
 
     def read(self, *queries: Query[Any]) -> Reading:
         self._fetch(queries)
-        return Reading(self._clock.now(), {query: self._answer(query) for query in queries})
+        return Reading(self._clock.now(), {query: self._answer(query) for query in queries}, self._identity)
 
     def written(self, kind: type[R]) -> Iterator[R]:
         """The records that differ from the real ones, but for those that were deleted."""
@@ -80,6 +81,7 @@ class OverlayStore(Store):
         if not asked:
             return
         reading = self._real.read(*asked)
+        self._identity = reading.identity
         for query in asked:
             if isinstance(query, Get):
                 self._by_id[query.kind] |= dict.fromkeys(query.ids) | {each.id: each for each in reading[query]}

@@ -5,6 +5,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
@@ -14,13 +15,23 @@ from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.draft import Held
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Intent, Purpose
-from schedtui_engine.state.planner import make_plan
+from schedtui_engine.state.planner import commit_plan, make_plan
+from schedtui_engine.store.overlay import OverlayStore
 
 _HELD_SLOTS_LISTED = 50
 
 
 def dry_run(operator: Operator, view: Overview, *, only: str = "", force: bool = False) -> Plan:
     """`plan.catch_up.replays` are the rows in running order, each about to make attempt `len(attempts) + 1`."""
+    plan = next_plan(operator, view, only=only, force=force)
+    if not plan.more:
+        return plan
+    clock, intent = ManualClock(operator.clock.now()), Intent(Purpose.CATCH_UP, only=only, force=force)
+    return commit_plan(OverlayStore(operator.store, clock), deployment_of(operator, view), intent, clock)
+
+
+def next_plan(operator: Operator, view: Overview, *, only: str = "", force: bool = False) -> Plan:
+    """The plan that can be committed now. After a restore or a corrected clock, it may be only the first part."""
     intent = Intent(Purpose.CATCH_UP, only=only, force=force)
     return make_plan(operator.store, deployment_of(operator, view), intent, operator.clock.now())
 
@@ -38,9 +49,9 @@ def as_published(view: Overview, tasks: Iterable[Task]) -> Deployment:
     return Deployment(Release(id="", schedule_digest="", tasks=live), view.settings, publishes=False)
 
 
-def held_by_slot(plan: Plan) -> Iterator[Held]:
-    """`plan.held` with stretches spelt out. What is left of a long one stays a stretch."""
-    for held in sorted(plan.held, key=lambda held: held.row.slot):
+def held_by_slot(rows: Iterable[Held]) -> Iterator[Held]:
+    """Held rows, with stretches spelt out. What is left of a long one stays a stretch."""
+    for held in sorted(rows, key=lambda held: held.row.slot):
         row, slot = held.row, held.row.slot
         for slot in islice(row.slots(), _HELD_SLOTS_LISTED):
             yield Held(replace(row, slot=slot, through=slot, count=1), held.reason)

@@ -1,0 +1,178 @@
+"""What a deploy would change: the first tick of the new schedule, made on a forecast of the live state."""
+
+from collections import defaultdict
+from enum import StrEnum
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.reason import BY_RULE, Cause
+from schedtui_engine.model.release import Release
+from schedtui_engine.model.task import Task
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.dry_run import as_published
+from schedtui_engine.operations.queries.forecast import Forecast, check_ahead
+from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.planning import stretches
+from schedtui_engine.planning.deployment import Deployment
+from schedtui_engine.planning.plan import Plan
+from schedtui_engine.planning.snapshot import Purpose
+from schedtui_engine.planning.successors import likely_renames
+from schedtui_engine.state.scans import open_rows
+from schedtui_engine.store.contract import Get
+
+# These say where a task is written, or are what the store keeps about it. A change to them does nothing.
+_INCIDENTAL = {"id", "key", "place", "order", "file", "catalog", "named", "renamed_from", "first_name", "source"}
+_KEPT = {"stamp", "revision", "since", "timing_since", "timings", "pruned_through", "retired_at", "merged_into"}
+_COMPARED = [name for name in Task.__struct_fields__ if name not in {*_INCIDENTAL, *_KEPT, "name", "timing", "merged"}]
+
+
+class ChangeKind(StrEnum):
+    REMOVED = "removed"
+    RENAMED = "renamed"
+    RETIMED = "retimed"
+    CHANGED = "changed"
+    ADDED = "added"
+
+
+class Change(Struct, kw_only=True):
+    kind: ChangeKind
+    task: Task
+    before: Task | None  # For an added task, the retired one whose ledger it takes up again.
+    retimed: bool = False
+    fields: list[str] = []  # The other fields of `Task` that differ.
+    last_slot: int | None = None  # The last under its old timing.
+    next_slot: int | None = None  # The first that will run.
+    skipped: Row | None = None  # Slots whose period has had its run.
+    made_up: list[int] = []  # Slots that have passed, and stand in for one that the old timing loses.
+    already_past: bool = False
+    passed_over: int = 0  # Owed slots that its new rules for replay give up.
+    owed: int = 0  # Slots that it owes and will replay.
+    stranded: int = 0  # Slots that it owes, and no server will run.
+    paused: bool = False
+    counterpart: Task | None = None  # The added or removed task that looks like the same job, under another ledger.
+    loses_pause: bool = False
+
+    @property
+    def splits_ledger(self) -> bool:
+        """An edit of a plain cron line loses only its history, which is no reason to stop a deploy."""
+        other = self.counterpart
+        return other is not None and (other.summary == self.task.summary or bool(other.replay or self.task.replay))
+
+    @property
+    def hazard(self) -> bool:
+        return bool(self.stranded or self.passed_over or self.already_past or self.loses_pause or self.splits_ledger)
+
+
+def diff(operator: Operator, release: Release, at: float | None = None) -> list[Change]:
+    """Until `at`, the schedule that is live goes on, and its runs succeed. Hazards come first."""
+    forecast = _forecast_until(operator, release, at)
+    plan = forecast.plan(Purpose.TICK)
+    after = {task.id: task for task in forecast.store.written(Task)}
+    before = {task.id: task for task in operator.store.find(Get(Task, list(after)))}
+    changes = {id: change for id, task in after.items() if (change := _change(task, before.get(id), plan, forecast))}
+    _pair(list(changes.values()))
+    _add_slots(changes, forecast)
+    _add_debts(changes, forecast)
+    kinds = {kind: rank for rank, kind in enumerate(ChangeKind)}
+    return sorted(
+        changes.values(), key=lambda each: (not each.hazard, kinds[each.kind], each.task.order, each.task.name)
+    )
+
+
+def _forecast_until(operator: Operator, release: Release, at: float | None) -> Forecast:
+    new = Deployment(release, operator.settings)
+    forecast = Forecast(operator, new, {})
+    if at is not None:
+        check_ahead("the time of the deploy", at, forecast.clock.now())
+    if at is not None and at > forecast.clock.now():
+        view = overview(replace(operator, release=None))
+        forecast.deployment = as_published(view, view.task_list.everything)
+        forecast.run_until(at, view)
+        forecast.stop()
+        forecast.deployment = new
+    return forecast
+
+
+def _change(task: Task, before: Task | None, plan: Plan, forecast: Forecast) -> Change | None:
+    now = forecast.clock.now()
+    if task.merged_into:  # Its heir's change tells of it.
+        return None
+    paused = plan.control.hold_on(task, now) is not None
+    was_live = before is not None and before.retired_at is None and before.since > 0
+    if task.retired_at is not None:
+        return Change(kind=ChangeKind.REMOVED, task=task, before=before, paused=paused) if was_live else None
+    if before is None or not was_live:
+        return Change(
+            kind=ChangeKind.ADDED, task=task, before=before if before and before.since else None, paused=paused
+        )
+    retimed = not before.timing.same_as(task.timing, now)
+    fields = [name for name in _COMPARED if getattr(before, name) != getattr(task, name)]
+    if before.name != task.name or before.merged != task.merged:
+        kind = ChangeKind.RENAMED
+    elif retimed or fields:
+        kind = ChangeKind.RETIMED if retimed else ChangeKind.CHANGED
+    else:
+        return None
+    return Change(kind=kind, task=task, before=before, retimed=retimed, fields=fields, paused=paused)
+
+
+def _pair(changes: list[Change]) -> None:
+    """A removal and an addition are one job if they run one command, or if both are unnamed and share a timing."""
+    added, removed = (
+        {each.task.id: each for each in changes if each.kind is kind and not each.task.source}
+        for kind in (ChangeKind.ADDED, ChangeKind.REMOVED)
+    )
+    renames = likely_renames([each.task for each in added.values()], [each.task for each in removed.values()])
+    pairs = [(removed.pop(old.id), added.pop(new.id)) for old, new in renames]
+    alike: dict[object, tuple[list[Change], list[Change]]] = defaultdict(lambda: ([], []))
+    for side, unpaired in enumerate((removed, added)):
+        for each in (each for each in unpaired.values() if not each.task.named):
+            alike[each.task.timing, each.task.kind][side].append(each)
+    for olds, news in alike.values():
+        if len(olds) == len(news):
+            pairs += zip(*(sorted(each, key=lambda change: change.task.order) for each in (olds, news)), strict=True)
+    for old, new in pairs:
+        old.counterpart, new.counterpart = new.task, old.task
+        old.loses_pause = new.loses_pause = old.paused and not new.paused
+
+
+def _add_slots(changes: dict[str, Change], forecast: Forecast) -> None:
+    for cursor in forecast.store.find(Get(Cursor, list(changes))):
+        change = changes[cursor.id]
+        if cursor.timing and not cursor.gone_at:
+            change.last_slot = cursor.start - 1 if 0 < cursor.start <= cursor.since else None
+            change.next_slot = cursor.timing.first(max(cursor.begins, cursor.skip_until))
+            if cursor.skip_reason and change.retimed:
+                reason = cursor.skip_reason
+                change.skipped = stretches.not_run(change.task, cursor.timing, cursor.since, cursor.skip_until, reason)
+    now = forecast.clock.now()
+    for row in forecast.store.written(Row):
+        if (found := changes.get(row.task_id)) is None:
+            continue
+        found.already_past |= row.cause is Cause.ALREADY_PAST
+        if row.cause is Cause.PERIOD_MADE_UP:
+            found.made_up = sorted([*found.made_up, *row.slots()])
+        elif row.cause in BY_RULE and "replay" in found.fields and not row.owed:
+            found.passed_over += row.count
+        elif row.is_open and not (row.is_replay or row.timing or row.is_extra) and now - 60 < row.slot:
+            found.next_slot = row.slot  # The tick itself starts it.
+
+
+def _add_debts(changes: dict[str, Change], forecast: Forecast) -> None:
+    """A removal settles its rows only once it is final, so that tick is made too, by a runner with no tasks."""
+    leaving = {id for id, each in changes.items() if each.kind is ChangeKind.REMOVED or each.task.dormant}
+    in_hand = {row.id for row in forecast.store.find(open_rows()) if row.owner} if leaving else set()
+    if leaving:
+        settings = forecast.deployment.settings
+        forecast.deployment = Deployment(Release(id="", schedule_digest="", tasks=()), settings, publishes=False)
+        forecast.clock.advance(settings.outage_after + 1)
+        forecast.plan(Purpose.TICK)
+    for row in forecast.store.find(open_rows()) if changes else ():
+        if (change := changes.get(row.task_id)) and row.owed:
+            if row.task_id in leaving:
+                change.stranded += row.count * (row.id not in in_hand)  # Its runner keeps the old schedule.
+            elif row.timing or row.is_replay or row.attempts:
+                change.owed += row.count

@@ -1,0 +1,81 @@
+"""`diff`: what deploying the schedule on this machine would do to the live state."""
+
+import os
+from collections import Counter
+
+import click
+from msgspec.structs import replace
+
+from schedtui.cli.arguments import say_none
+from schedtui.cli.declaring import command
+from schedtui.cli.documents import print_json
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.terminal import hint, say, say_wrapped
+from schedtui.cli.wording import moment
+from schedtui.presentation.deploys import ChangeInfo
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.blank import BlankStore
+from schedtui_engine.operations.queries.diff import ChangeKind, diff
+from schedtui_engine.operations.queries.forecast import parse_time_ahead
+from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.text.counting import counted
+
+_SIGNS = {ChangeKind.ADDED: ("+", "good"), ChangeKind.REMOVED: ("-", "bad")}
+
+
+@command("diff", ("diff", "Before a deploy, or in CI"), ("diff --at 2027-03-08T03:00", "For a deploy at that time"))
+@click.option("--at", "at", metavar="TIME", help="When the deploy will be, in UTC unless it has an offset.")
+def show_diff(invocation: Invocation, at: str | None) -> int:
+    """Show what deploying this schedule would do to the live state. Changes nothing.
+
+    Exits with 1 if a change is a hazard: it strands or gives up owed slots, splits a task's ledger, lifts a pause, or
+    adds a one-off that is already past. Changes inside functions, and to `env`, `cwd` or `user`, are not seen.
+    """
+    now = invocation.clock.now()
+    deploy_at = None if at is None else parse_time_ahead(at, now)
+    operator = _as_a_server(invocation)
+    assert operator.release
+    found = diff(operator, operator.release, deploy_at)
+    changes = [ChangeInfo.of(each, lambda slot, zone: moment(slot, zone, now=now)) for each in found]
+    if isinstance(operator.store, BlankStore):
+        say_none(operator, "")
+    if invocation.json:
+        print_json({"changes": changes})
+    else:
+        _show(changes)
+    return int(any(each.hazard for each in changes))
+
+
+def _as_a_server(invocation: Invocation) -> Operator:
+    """In CI this machine is no server, so the schedule is loaded as the host that ticked last would load it."""
+    view = overview(invocation.reader(), only=[])
+    hosts, live = [server.host for server in view.servers], {"environment": view.settings.environment}
+    if hosts and invocation.settings.host not in hosts:
+        live["host"] = hosts[0]
+    given = {*invocation.flags, *(name for name in live if f"SCHEDTUI_{name.upper()}" in os.environ)}
+    settings = invocation.settings
+    invocation.settings = replace(
+        settings, state=settings.location, **{n: v for n, v in live.items() if n not in given}
+    )
+    return invocation.reader(load=True)
+
+
+def _show(changes: list[ChangeInfo]) -> None:
+    if not changes:
+        say(("No changes: this schedule is the one that is live.", "bold"))
+        return
+    for each in changes:
+        say(
+            _SIGNS.get(each.change, ("~", "warn")),
+            " ",
+            (each.task, "bold"),
+            f"  {each.change}",
+            ("  HAZARD" * each.hazard, "bad"),
+        )
+        for effect in each.effects:
+            say_wrapped("    ", effect)
+    kinds, hazards = Counter(each.change for each in changes), sum(each.hazard for each in changes)
+    tally = ", ".join(f"{kinds[kind]:,} {kind}" for kind in ChangeKind if kinds[kind])
+    say()
+    say((f"{tally}. ", "bold"), (f"{counted(hazards, 'hazard')}.", "bad") if hazards else ("No hazard.", "good"))
+    hint("Nothing was changed.")
