@@ -5,63 +5,35 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from schedtui.client.client import Client, Ledger
-    from schedtui.client.embedding import embedded
-    from schedtui.presentation.results import (
-        OutageInfo,
-        OutputInfo,
-        PauseInfo,
-        ResumeInfo,
-        RowInfo,
-        StatusInfo,
-        TaskInfo,
-        WhyInfo,
-    )
+    from schedtui.client.client import Client as Client
+    from schedtui.client.client import Ledger as Ledger
+    from schedtui.client.embedding import embedded as embedded
+    from schedtui.presentation.results import OutageInfo as OutageInfo
+    from schedtui.presentation.results import OutputInfo as OutputInfo
+    from schedtui.presentation.results import PauseInfo as PauseInfo
+    from schedtui.presentation.results import ResumeInfo as ResumeInfo
+    from schedtui.presentation.results import RowInfo as RowInfo
+    from schedtui.presentation.results import StatusInfo as StatusInfo
+    from schedtui.presentation.results import TaskInfo as TaskInfo
+    from schedtui.presentation.results import WhyInfo as WhyInfo
     from schedtui_engine.api.run import Run, current_run
-    from schedtui_engine.base.errors import (
-        BadInput,
-        LoadError,
-        NoState,
-        Refused,
-        SchedtuiError,
-        StoreError,
-        StoreUnavailable,
-    )
+    from schedtui_engine.base.errors import BadInput as BadInput
+    from schedtui_engine.base.errors import LoadError as LoadError
+    from schedtui_engine.base.errors import NoState as NoState
+    from schedtui_engine.base.errors import Refused as Refused
+    from schedtui_engine.base.errors import SchedtuiError as SchedtuiError
+    from schedtui_engine.base.errors import StoreError as StoreError
+    from schedtui_engine.base.errors import StoreUnavailable as StoreUnavailable
     from schedtui_engine.definition.schedule import Schedule
     from schedtui_engine.definition.tasks import Tasks
-    from schedtui_engine.model.ledger import Source, Status
-    from schedtui_engine.operations.actions.following import WaitTimeout
-    from schedtui_engine.operations.queries.lookup import UnknownRun, UnknownTask
+    from schedtui_engine.model.ledger import Source as Source
+    from schedtui_engine.model.ledger import Status as Status
+    from schedtui_engine.operations.actions.following import WaitTimeout as WaitTimeout
+    from schedtui_engine.operations.queries.lookup import UnknownRun as UnknownRun
+    from schedtui_engine.operations.queries.lookup import UnknownTask as UnknownTask
 
-__all__ = [
-    "BadInput",
-    "Client",
-    "Ledger",
-    "LoadError",
-    "NoState",
-    "OutageInfo",
-    "OutputInfo",
-    "PauseInfo",
-    "Refused",
-    "ResumeInfo",
-    "RowInfo",
-    "Run",
-    "SchedtuiError",
-    "Schedule",
-    "Source",
-    "Status",
-    "StatusInfo",
-    "StoreError",
-    "StoreUnavailable",
-    "TaskInfo",
-    "Tasks",
-    "UnknownRun",
-    "UnknownTask",
-    "WaitTimeout",
-    "WhyInfo",
-    "current_run",
-    "embedded",
-]
+# Only what a schedule uses, so that `from schedtui import *` neither slows a tick nor hides a user's own `Client`.
+__all__ = ["Run", "Schedule", "Tasks", "current_run"]
 
 _MODULES = {
     "schedtui.client.client": "Client Ledger",
@@ -85,4 +57,4 @@ if not TYPE_CHECKING:  # A type checker that saw this would accept any name.
         raise AttributeError(f"module 'schedtui' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return sorted({*globals(), *" ".join(_MODULES.values()).split()})

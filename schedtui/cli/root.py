@@ -30,6 +30,7 @@ _SECTIONS = {
     "Run by hand, and fix": {
         **dict.fromkeys(("run-now", "retry", "backfill"), "requests"),
         **dict.fromkeys(("cancel", "resolve", "unlock"), "settling"),
+        **dict.fromkeys(("restored", "rewind"), "restoring"),
     },
     "Set up": {
         "demo": "console",

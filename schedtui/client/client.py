@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from functools import partial
+from itertools import islice
 from typing import Self
 
 from schedtui.client.connection import SharedConnection
@@ -32,7 +33,7 @@ from schedtui_engine.operations.queries import lookup
 from schedtui_engine.operations.queries.blank import BlankStore
 from schedtui_engine.operations.queries.forecast import parse_time_ahead
 from schedtui_engine.operations.queries.health import problems
-from schedtui_engine.operations.queries.last_runs import last_runs
+from schedtui_engine.operations.queries.last_runs import last_runs_of
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.why import why
 from schedtui_engine.state.output import read_output
@@ -78,6 +79,7 @@ class Client:
             environment=environment,
         )
         self._user, self._read_only, self._clock = user, read_only, clock or Clock()
+        self._last_overview: list[Overview | None] = [None]  # In a list, so that `as_user` copies share it.
         self._names_environment = environment is not None
         mode = Mode.READ if read_only else Mode.WRITE
         self._connection = SharedConnection(
@@ -100,21 +102,26 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def tasks(self, *names: str, tag: str | None = None, next_runs: int = 1) -> list[TaskInfo]:
+    def tasks(
+        self, *names: str, tag: str | None = None, next_runs: int = 1, limit: int | None = None, offset: int = 0
+    ) -> list[TaskInfo]:
         """The tasks that servers have published, with their last runs. Given `names`, it reads no other task."""
+        _refuse_negative(next_runs=next_runs, limit=limit, offset=offset)
         with self._operator() as operator:
-            view = lookup.overview_of(operator, *names) if names else overview(operator)
-            tasks = lookup.listed_tasks(view, names, tag)
-            last = last_runs(operator, (task.id for task in tasks))
+            view = lookup.overview_of(operator, *names) if names else self._overview(operator)
+            tasks = list(islice(lookup.listed_tasks(view, names, tag), offset, offset + limit if limit else None))
+            last = last_runs_of(operator, tasks)
         return [TaskInfo.of(view, task, last[task.id], next_runs) for task in tasks]
 
     def status(self) -> StatusInfo:
         """Before the first tick it answers that the scheduler is unhealthy, where other calls raise `NoState`."""
         try:
             with self._operator() as operator:
-                return _status(operator)
+                view = self._overview(operator)
+                return StatusInfo.of(view, problems(operator, view))
         except NoState as absence:
-            return _status(Operator(BlankStore(absence, self._clock), self._settings, self._clock))
+            operator = Operator(BlankStore(absence, self._clock), self._settings, self._clock)
+            return StatusInfo.of(view := overview(operator), problems(operator, view))
 
     def ledger(
         self,
@@ -127,11 +134,10 @@ class Client:
         limit: int | None = 50,
     ) -> Ledger:
         """What became of each slot. `status` also takes "owed". A `limit` of None or 0 gives every row."""
-        if limit is not None and limit < 0:
-            raise BadInput(f"limit cannot be {limit}")
+        _refuse_negative(limit=limit)
         statuses = [status] if isinstance(status, str) else status
         with self._operator() as operator:
-            view = overview(operator) if task is None else lookup.overview_of(operator, task)
+            view = self._overview(operator, task)
             selection = lookup.ledger_selection(view, task, tag, statuses, _text(since), _text(until))
             rows = list(lookup.selected_rows(operator, view, selection, limit))
         found = Ledger(map(RowInfo.of, rows))
@@ -177,7 +183,7 @@ class Client:
     def dry_run(self, *, only: str = "", force: bool = False) -> DryRunInfo:
         """What catch-up would replay now. It changes nothing."""
         with self._operator() as operator:
-            return dry_run_info(operator, overview(operator), only=only, force=force)
+            return dry_run_info(operator, self._overview(operator), only=only, force=force)
 
     def rehearse(self, down: Moment, length: Duration, *, only: str = "") -> RehearsalInfo:
         """What it would cost if no scheduler ran from `down` on, for `length`. It changes nothing."""
@@ -198,7 +204,8 @@ class Client:
         target = _id(run)
         with self._operator(writes=True) as operator:
             if lookup.means_a_run(target):
-                request = requests.retry(operator, _view_of_run(operator, target), target)
+                view = lookup.overview_of_rows(operator, [lookup.one_run(operator, target)])
+                request = requests.retry(operator, view, target)
             else:
                 view = lookup.overview_of(operator, target)
                 request = requests.retry_failures(operator, view, lookup.tasks_called(view, target))
@@ -229,19 +236,28 @@ class Client:
                 return [RowInfo.of(settling.resolve(operator, target, reason))]
             return _settle_task(operator, target, Status.RESOLVED, reason)
 
-    def pause(self, task: str | None = None, *, reason: str = "", length: Duration | None = None) -> PauseInfo:
-        """Pauses a task, or with none the whole schedule, for `length` or until `resume`."""
+    def pause(
+        self, task: str | None = None, *, tag: str | None = None, reason: str = "", length: Duration | None = None
+    ) -> PauseInfo:
+        """Pauses a task, a tag, or with neither the whole schedule, for `length` or until `resume`."""
         with self._operator(writes=True) as operator:
-            found = None if task is None else lookup.tasks_called(lookup.overview_of(operator, task), task)[0]
-            return PauseInfo.of(found, pausing.pause(operator, found, reason, _seconds(length)))
+            found = lookup.pause_target(self._overview(operator, task), task, tag)
+            return PauseInfo.of(found, tag, pausing.pause(operator, found, reason, _seconds(length), tag=tag or ""))
 
-    def resume(self, task: str | None = None, *, discard: bool = False) -> ResumeInfo:
-        """Ends a pause. With `discard`, the slots that it left owed are given up."""
+    def resume(self, task: str | None = None, *, tag: str | None = None, discard: bool = False) -> ResumeInfo:
+        """Ends a pause. With `discard`, the slots that it left owed are dropped."""
         with self._operator(writes=True) as operator:
-            found = None if task is None else lookup.tasks_called(lookup.overview_of(operator, task), task)[0]
-            resumed = pausing.resume(operator, found, discard=discard)
-            view = overview(operator) if task is None else lookup.overview_of(operator, task)
-            return ResumeInfo.of(view, found, resumed, discard=discard)
+            found = lookup.pause_target(self._overview(operator, task), task, tag)
+            resumed = pausing.resume(operator, found, discard=discard, tag=tag or "")
+            return ResumeInfo.of(self._overview(operator, task), found, tag, resumed, discard=discard)
+
+    def _overview(self, operator: Operator, task: str | None = None) -> Overview:
+        """Of one task, or of all. The last overview of all is kept, so that only tasks that changed are read again."""
+        if task is not None:
+            return lookup.overview_of(operator, task)
+        view = overview(operator, self._last_overview[0])
+        self._last_overview[0] = view
+        return view
 
     @contextmanager
     def _operator(self, *, writes: bool = False) -> Iterator[Operator]:
@@ -254,13 +270,10 @@ class Client:
             yield operator
 
 
-def _status(operator: Operator) -> StatusInfo:
-    view = overview(operator)
-    return StatusInfo.of(view, problems(operator, view))
-
-
-def _view_of_run(operator: Operator, run_id: str) -> Overview:
-    return lookup.overview_of(operator, lookup.one_run(operator, run_id).key)
+def _refuse_negative(**counts: int | None) -> None:
+    for name, count in counts.items():
+        if count is not None and count < 0:
+            raise BadInput(f"{name} cannot be {count}")
 
 
 def _settle_task(operator: Operator, name: str, status: Status, reason: str) -> list[RowInfo]:

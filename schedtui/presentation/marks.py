@@ -71,7 +71,7 @@ ALIVE = Mark("●", "alive", "good")
 SILENT = Mark("?", "silent", "warn")
 GONE = Mark("✗", "gone", "bad")
 
-# These are keyed by the values of `Fate` and `TaskState`, and by the states of a server.
+# These are keyed by the values of `Fate`, `TaskState`, `ServerState` and `HolderState`.
 FATES: dict[str, Mark] = {
     "replayed": REPLAYED_DOT,
     "owed": OWED,
@@ -91,6 +91,7 @@ _TASK_STATES = {
     "ok": OK,
 }
 _SERVER_STATES = {"ticking": ALIVE.saying("ticking"), "stopped": Mark("–", "stopped", "soft"), "silent": SILENT}
+_HOLDER_STATES = {"alive": ALIVE, "silent": SILENT, "gone": GONE}
 
 
 def of_row(row: Row) -> Mark:
@@ -132,8 +133,4 @@ def of_server(state: str) -> Mark:
 
 
 def of_holder(view: Overview, lock: Lock) -> Mark:
-    """A holder is silent when its lease has not lapsed, but its server has stopped ticking."""
-    if not view.holder_alive(lock):
-        return GONE
-    quiet = (each for each in view.servers if each.host == lock.host and each not in view.ticking)
-    return SILENT if any((each.last_tick or 0) > lock.acquired_at - 60 for each in quiet) else ALIVE
+    return _HOLDER_STATES[view.holder_state(lock)]

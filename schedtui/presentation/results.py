@@ -173,11 +173,11 @@ class StatusInfo(Struct, frozen=True, kw_only=True):
             notices=[str(each) for each in problems if not each.urgent],
             last_tick=at(view.last_tick),
             paused=view.paused,
-            paused_tasks=[name for name, pause in view.control.task_pauses.items() if pause.lasts(view.now)],
+            paused_tasks=view.paused_tasks,
             maintenance=view.control.maintenance is not None,
             running=len(view.running),
             owed=view.owed(),
-            tasks=len(view.tasks) - len(view.retired),
+            tasks=view.task_count,
             environment=view.settings.environment,
         )
 
@@ -244,7 +244,7 @@ class ServerInfo(Struct, frozen=True, kw_only=True):
     def of(view: Overview, server: Server) -> ServerInfo:
         return ServerInfo(
             host=server.host,
-            state="ticking" if server in view.ticking else "stopped" if server.stopped else "silent",
+            state=view.state_of_server(server).value,
             last_tick=at(server.last_tick),
             skew_seconds=server.skew,
             version=server.version,
@@ -278,29 +278,33 @@ class AuditInfo(Struct, frozen=True, kw_only=True):
 
 class PauseInfo(Struct, frozen=True, kw_only=True):
     task: str | None
+    tag: str | None
     paused: bool = True
     reason: str
     until: datetime | None
 
     @staticmethod
-    def of(task: Task | None, pause: Pause) -> PauseInfo:
-        return PauseInfo(task=task.name if task else None, reason=pause.reason, until=at(pause.until))
+    def of(task: Task | None, tag: str | None, pause: Pause) -> PauseInfo:
+        return PauseInfo(task=task.name if task else None, tag=tag, reason=pause.reason, until=at(pause.until))
 
 
 class ResumeInfo(Struct, frozen=True, kw_only=True):
     task: str | None
+    tag: str | None
     was_paused: bool
     owed: int
     discarded: int
     still_held: list[str]  # Tasks that another pause, or maintenance mode, still holds.
 
     @staticmethod
-    def of(view: Overview, task: Task | None, resumed: Resumed, *, discard: bool) -> ResumeInfo:
-        held = (each.name for each in ([task] if task else view.tasks) if view.control.hold_on(each, view.now))
+    def of(view: Overview, task: Task | None, tag: str | None, resumed: Resumed, *, discard: bool) -> ResumeInfo:
+        meant = [task] if task else view.task_list.by_tag.get(tag, []) if tag else view.tasks
+        held = (each for each in meant if each.id not in view.retired and view.control.hold_on(each, view.now))
         return ResumeInfo(
             task=task.name if task else None,
+            tag=tag,
             was_paused=resumed.was_paused,
             owed=0 if discard else resumed.slots,
             discarded=resumed.slots if discard else 0,
-            still_held=list(dict.fromkeys(held)),
+            still_held=list(dict.fromkeys(each.name for each in held)),
         )

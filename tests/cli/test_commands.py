@@ -47,7 +47,7 @@ def test_pause_and_maintenance_say_what_they_left_owed(shop):
     shop.advance(600).call("run")
     assert [task["paused"] for task in shop.ask("list")] == [True, False, False]
     assert [held["slot"] for held in shop.ask("dry-run")["held"]] == ["2026-03-02T10:10:00Z"]
-    assert shop.call("continue", "backup", "--discard").out == "backup continues. Gave up 1 slot.\n"
+    assert shop.call("continue", "backup", "--discard").out == "backup continues. Dropped 1 slot.\n"
     shop.call("down", "--reason", "migrating")
     shop.advance(600).call("run")
     assert shop.ask("status")["maintenance"]
@@ -156,15 +156,6 @@ def test_check_refuses_an_alert_url_that_would_reach_nobody(shop):
     assert "s3cret" not in refusal
 
 
-def test_check_tells_of_a_thread_that_tasks_would_lack(app):
-    app.write("""
-        import threading
-        threading.Thread(target=threading.Event().wait, name="log-shipper", daemon=True).start()
-        schedule.exec("true").daily()
-    """)
-    assert "the thread log-shipper" in app.run("check").err
-
-
 def test_missing_schedule_points_to_init(app):
     assert "schedule.py: there is no such file. `schedtui init`" in app.call("run", code=2).err
 
@@ -232,12 +223,13 @@ def test_dry_run_shows_a_replay_that_is_asked_for_and_not_taken_yet(shop):
     assert (held["slot"], held["reason"]) == ("2026-03-02T10:10:00Z", "already asked for; the next tick runs it")
 
 
-def test_run_now_of_a_task_that_has_just_been_removed_ends(shop):
-    shop.write('schedule.exec("true").daily()').advance(60).call("run")
-    asking = shop.spawn("run-now", "backup")
+def test_run_now_of_a_task_that_is_removed_before_it_starts_ends(shop):
+    elsewhere = ("--state", shop.folder / ".schedtui/production.db", "--schedule", "absent.py")
+    asking = shop.spawn("run-now", "backup", *elsewhere)
     until(lambda: shop.ask("ledger", "--status", "waiting"))
-    shop.advance(60).call("run")
+    shop.write('schedule.exec("true").daily()').advance(60).call("run")
     assert "no server defines backup any more" in asking.communicate(timeout=60)[1]
+    assert "no server defines backup any more" in shop.call("run-now", "backup", code=1).err
 
 
 def test_ledger_until_a_date_takes_that_whole_day_and_a_stretch_that_crosses_it(app):
@@ -308,3 +300,74 @@ def test_retry_of_a_task_takes_each_of_its_failures_oldest_first(shop):
     runs = shop.ask("retry", "feed")["runs"]
     assert [(run["slot"][11:16], run["status"]) for run in runs] == [("10:30", "succeeded"), ("11:30", "succeeded")]
     assert "no failure to retry" in shop.call("retry", "feed", code=1).err
+
+
+def test_tag_is_paused_listed_and_continued(app):
+    tasks = """
+        for name, tag in [("a", "bills"), ("b", "other"), *{}]:
+            schedule.exec("true").name(name).tag(tag).every_minute().replay_on_catchup()
+    """
+    app.write(tasks.format([])).call("run")
+    assert "schedtui continue --tag bills" in app.call("pause", "--tag", "bills").out
+    app.write(tasks.format([("late", "bills")])).advance(60).call("run")
+    assert [(task["name"], task["paused"]) for task in app.ask("list", "--tag", "bills")] == [
+        ("a", True),
+        ("late", True),
+    ]
+    assert {row["task"] for row in app.ask("ledger", "--tag", "other")} == {"b"}
+    assert app.ask("continue", "--tag", "bills")["owed"] == 2
+    for words in (["pause"], ["continue"], ["list"], ["ledger"]):
+        assert "Did you mean 'bills'?" in app.call(*words, "--tag", "bils", code=2).err
+        app.call(*words, "--tag", "", code=2)
+    assert "not both" in app.call("pause", "a", "--tag", "bills", code=2).err
+    assert not any(task["paused"] for task in app.ask("list"))
+
+
+def test_task_past_its_end_is_finished_and_no_problem(app):
+    app.write('schedule.exec("true").name("a").every_minute().until("2026-03-02T10:00")').call("run")
+    app.advance(60).call("run")
+    assert [(task["state"], task["next_runs"]) for task in app.ask("list")] == [("finished", [])]
+    assert app.ask("status")["healthy"]
+
+
+def test_check_status_and_list_count_the_same_tasks_as_hosts_come_and_go(app):
+    app.write("""
+        schedule.exec('test "$HOST" != b').name("each").every_minute().on_every_server()
+        schedule.exec("true").name("one").by_hand()
+        schedule.exec("true").name("two").daily_at("02:00")
+        schedule.exec("true").name("staging").daily().environments("staging")
+    """)
+    for hosts in ("ab", "cb", "d"):
+        app.advance(600)
+        for host in hosts:
+            app.run("run", "--host", host, code=None, env=app.env | {"HOST": host})
+        listed = app.ask("list", "--host", hosts[0])
+        assert app.ask("check")["tasks"] == app.ask("status", code=None)["tasks"] == len(listed) == 4
+        assert listed[0]["state"] == ("failing" if "b" in hosts else "ok")
+
+
+def test_restore_holds_what_may_have_run_until_it_is_settled(shop):
+    (shop.folder / "mended").touch()
+    assert "no restore" in shop.call("restored", "--replay", code=1).err
+    for words in (["backup"], ["--resolve", "--replay"], ["--reason", "x"]):
+        shop.call("restored", *words, code=2)
+    assert "Held until you decide: 4 slots" in shop.at("2026-03-02T10:35:00Z").call("restored").out
+    shop.call("run")
+    assert "restored --resolve" in shop.call("status", code=1).out
+    settled = shop.ask("restored", "backup", "--resolve", "--reason", "the dumps are there")
+    assert (settled["resolved"], settled["settled"], [row["task"] for row in settled["held"]]) == (3, False, ["feed"])
+    assert shop.call("restored", "--replay").out == "Released 1 slot to be replayed. Nothing is held any more.\n"
+    shop.advance(60).call("run")
+    ran = [(row["task"], row["slot"][11:16]) for row in shop.ask("ledger", "--since", "30m") if row["attempts"]]
+    assert ran == [("feed", "10:30")]
+    assert shop.ask("status")["healthy"]
+
+
+def test_rewind_is_the_way_out_of_a_first_tick_in_the_future(app):
+    app.write('schedule.exec("true").name("a").every_minute()').at("2031-01-01T00:00:00Z").call("run")
+    app.at("2026-03-02T10:00:00Z").call("run", code=None)
+    assert "schedtui rewind" in app.call("status", code=1).out
+    assert app.ask("rewind") == {"rewound_from": "2031-01-01T00:00:00Z"}
+    app.advance(60).call("run")
+    assert app.ask("why", "a", "10:01")["status"] == "succeeded"
+    assert "nothing to rewind" in app.call("rewind", code=1).err

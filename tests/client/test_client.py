@@ -1,15 +1,18 @@
 import json
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
 
 import pytest
 
 import schedtui
 from schedtui import BadInput, Client, NoState, Refused, Status, UnknownRun, UnknownTask, WaitTimeout
 from schedtui.presentation.results import to_json
+from schedtui_engine.store.contract import Reading
 from tests.support.cli import App
 from tests.support.proxy import Proxy
 
@@ -122,8 +125,38 @@ def test_client_imports_no_screen_library_and_not_the_schedule(shop):
     assert [name for name in modules if name.startswith(unwanted)] == []
 
 
-def test_every_exported_name_exists():
-    assert all(getattr(schedtui, name).__name__ == name for name in schedtui.__all__)
+def test_every_name_that_a_type_checker_sees_is_exported():
+    typed = re.findall(r"^    from \S+ import (.*)", Path(schedtui.__file__).read_text(), re.MULTILINE)
+    names = {name for line in typed for name in re.findall(r"\w+", line)} - {"as"}
+    assert {"Client", "embedded", "RowInfo", "StoreUnavailable"} <= names <= set(dir(schedtui))
+    assert all(getattr(schedtui, name).__name__ == name for name in names)
+
+
+def test_calls_among_many_tasks_decode_few_of_them(app, monkeypatch):
+    tasks = 'for n in range(3000): schedule.call(int).name(f"t{n}").by_hand().tag("many")'
+    client = Client(schedule=app.write(tasks).schedule, clock=app.clock)
+    app.call("run")
+    assert len(client.tasks(limit=1)) == 1
+    decoded, answer = [], Reading.__getitem__
+    monkeypatch.setattr(Reading, "__getitem__", lambda *a: decoded.extend(found := answer(*a)) or found)
+    run = client.run_now("t2999")
+    assert [task.name for task in client.tasks("t7", "t2999")] == ["t7", "t2999"]
+    assert [task.name for task in client.tasks(tag="many", offset=100, limit=2)] == ["t100", "t101"]
+    assert (client.ledger()[0].id, client.status().tasks, client.why("t7").task) == (run.id, 3000, "t7")
+    assert 0 < len(decoded) < 100
+
+
+def test_client_that_stays_up_sees_deploys_renames_and_pruning(shop, client):
+    assert client.ledger().pruned_through is None
+    shop.advance(600).call("run", code=1)
+    shop.write('schedule.exec("true").name("dump").yearly().renamed_from("backup")')
+    for _ in range(3):
+        shop.advance(60).call("run")
+    (dump,) = client.tasks("dump")
+    assert dump in client.tasks()
+    assert dump.last_success.slot == datetime(2026, 3, 2, 10, 10, tzinfo=UTC)
+    shop.advance(3 * 86400).call("prune", "--days", "1")
+    assert client.ledger().pruned_through
 
 
 def test_threads_share_a_client_and_lose_no_request(client):

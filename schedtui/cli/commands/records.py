@@ -45,7 +45,7 @@ def outages(invocation: Invocation, start: str | None, end: str | None) -> None:
         [TableColumn("from"), TableColumn("to"), TableColumn("length", right=True), TableColumn("ended", spare=1)], rows
     ):
         say_none(operator, "No outages on record.")
-    view = overview(operator)
+    view = overview(operator, only=())
     if view.last_tick and now - view.last_tick >= view.settings.outage_after:
         hint(f"An outage is in progress: no server has ticked for {span(now - view.last_tick)}.")
 
@@ -54,7 +54,7 @@ def outages(invocation: Invocation, start: str | None, end: str | None) -> None:
 def locks(invocation: Invocation) -> None:
     """Show which runs hold a without_overlapping() lock."""
     operator = invocation.reader()
-    view = overview(operator)
+    view = overview(operator, only=())
     if invocation.json:
         print_json_list(LockInfo.of(view, lock) for lock in view.locks)
         return
@@ -97,7 +97,7 @@ def servers(invocation: Invocation, gone: tuple[str, ...]) -> None:
         report_done(invocation, {"forgotten": ", ".join(hosts), "hosts": hosts}, f"Forgot {', '.join(hosts)}.")
         return
     operator = invocation.reader()
-    view = overview(operator)
+    view = overview(operator, only=())
     if invocation.json:
         print_json_list(ServerInfo.of(view, server) for server in view.servers)
         return
@@ -150,7 +150,7 @@ def audit(invocation: Invocation, limit: int) -> None:
 def _server_row(view: Overview, server: Server) -> list[Styled]:
     return [
         (server.host, "bold"),
-        marked(marks.of_server(ServerInfo.of(view, server).state)),
+        marked(marks.of_server(view.state_of_server(server))),
         relative(server.last_tick and min(server.last_tick, view.now), view.now),
         (f"{server.skew:+.0f}s", "warn") if abs(server.skew) >= 1 else "",
         server.version,

@@ -20,8 +20,13 @@ from schedtui_engine.operations.actions.dispatch import dispatch
 from schedtui_engine.operations.actions.following import follow
 from schedtui_engine.operations.actions.requests import Request
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.lookup import means_a_run, one_run, one_task, overview_of, tasks_called
-from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.operations.queries.lookup import (
+    means_a_run,
+    one_run,
+    one_task,
+    overview_of_rows,
+    tasks_called,
+)
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import iso, parse_time
 
@@ -64,7 +69,7 @@ def retry(invocation: Invocation, target: str, no_wait: bool) -> int:
     """
     if means_a_run(target):
         operator = invocation.writer()
-        request = requests.retry(operator, overview_of(operator, one_run(operator, target).key), target)
+        request = requests.retry(operator, overview_of_rows(operator, [one_run(operator, target)]), target)
     else:
         operator, view = operator_knowing(invocation, target, writes=True)
         request = requests.retry_failures(operator, view, tasks_called(view, target))
@@ -128,7 +133,7 @@ def _hand_over(
 ) -> int:
     """Returns the exit code. A run that its own filter skips counts as a failure only with `must_run`."""
     if no_wait and request.rows:
-        note = dispatch(operator, _view_of(operator, request), request).note
+        note = dispatch(operator, overview_of_rows(operator, request.rows), request).note
         document = {"runs": list(map(RowInfo.of, request.rows)), "note": note}
         report_done(invocation, document, f"Asked for {request_in_words(request)}: {note}.")
         return 0
@@ -144,7 +149,7 @@ def request_in_words(request: Request) -> str:
 
 def carry_out(operator: Operator, request: Request, observer: QuietObserver) -> list[Row]:
     """Finds a runner for the request, and tells `observer` of each run until all have ended."""
-    view = _view_of(operator, request)
+    view = overview_of_rows(operator, request.rows)
     taken = dispatch(operator, view, request)
     asked = request_in_words(request)
     if not taken.expected:
@@ -157,7 +162,3 @@ def carry_out(operator: Operator, request: Request, observer: QuietObserver) -> 
     except KeyboardInterrupt:
         observer.notice("Stopped watching, but the run continues. `schedtui cancel` stops it.")
         raise
-
-
-def _view_of(operator: Operator, request: Request) -> Overview:
-    return overview_of(operator, *{row.key for row in request.rows})

@@ -6,13 +6,13 @@ from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import Styled, on_terminal, say, say_wrapped
-from schedtui.cli.wording import marked
+from schedtui.cli.wording import marked, moment
 from schedtui.presentation import marks
 from schedtui.presentation.formats import relative
 from schedtui.presentation.results import StatusInfo
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.blank import BlankStore
-from schedtui_engine.operations.queries.health import Problem, is_live, problems
+from schedtui_engine.operations.queries.health import Problem, folded, is_live, problems
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
@@ -35,13 +35,13 @@ def status(invocation: Invocation, live: bool) -> int:
     if live:
         return _say_whether_live(invocation, operator)
     view = overview(operator)
-    found = problems(operator, view)
-    urgent, news = [each for each in found if each.urgent], [each for each in found if not each.urgent]
     if invocation.json:
+        found = problems(operator, view)
         print_json(StatusInfo.of(view, found))
     else:
-        _show(operator, view, urgent, news)
-    return int(bool(urgent))
+        found = folded(problems(operator, view, lambda instant: moment(instant, now=view.now)))
+        _show(operator, view, [each for each in found if each.urgent], [each for each in found if not each.urgent])
+    return int(any(each.urgent for each in found))
 
 
 def _say_whether_live(invocation: Invocation, operator: Operator) -> int:
@@ -56,7 +56,7 @@ def _say_whether_live(invocation: Invocation, operator: Operator) -> int:
 
 def _show(operator: Operator, view: Overview, urgent: list[Problem], news: list[Problem]) -> None:
     verdict = marked(marks.PROBLEM, "unhealthy") if urgent else marked(marks.ALIVE, "healthy")
-    say(verdict, (f"  {view.settings.environment}, {counted(len(view.tasks) - len(view.retired), 'task')}", "dim"))
+    say(verdict, (f"  {view.settings.environment}, {counted(view.task_count, 'task')}", "dim"))
     say()
     host = f" on {view.servers[0].host}" if view.last_tick else ""
     fleet = f" ({len(view.ticking)} servers are ticking)" if len(view.ticking) > 1 else ""
@@ -66,7 +66,7 @@ def _show(operator: Operator, view: Overview, urgent: list[Problem], news: list[
         "Last tick": relative(view.last_tick and min(view.last_tick, view.now), view.now) + host + fleet,
         "Running": _some(running) or "nothing",
         "Owed": (counted(view.owed(), "slot") + unticked, "warn") if view.owed() else f"nothing{unticked}",
-        "Paused": _some(StatusInfo.of(view, []).paused_tasks),
+        "Paused": _some(view.paused_tasks),
         "State": str(operator.store.absence) if isinstance(operator.store, BlankStore) else operator.store.label,
     }
     for name, fact in facts.items():

@@ -14,7 +14,7 @@ from schedtui.presentation.formats import relative
 from schedtui.presentation.results import TaskInfo
 from schedtui.presentation.timings import timing_in_words
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.queries.last_runs import last_runs
+from schedtui_engine.operations.queries.last_runs import last_runs_of
 from schedtui_engine.operations.queries.lookup import listed_tasks
 from schedtui_engine.operations.queries.overview import Overview, overview
 
@@ -43,9 +43,9 @@ def list_tasks(invocation: Invocation, count: int, tag: str | None) -> None:
     """
     operator = operator_with_schedule(invocation)
     view = overview(operator)
-    tasks = listed_tasks(view, tag=tag)
+    tasks = list(listed_tasks(view, tag=tag))
     if invocation.json:
-        last = last_runs(operator, (task.id for task in tasks))
+        last = last_runs_of(operator, tasks)
         print_json_list(TaskInfo.of(view, task, last[task.id], count) for task in tasks)
     elif not print_table(_COLUMNS, (row for task in tasks for row in _rows(view, task, count))):
         say_none(operator, "No server has published a task yet.")
@@ -57,7 +57,7 @@ def _rows(view: Overview, task: Task, count: int) -> list[list[Styled]]:
         for slot in view.next_runs(task, count)
     ]
     state = view.state_of(task)
-    hosts = task.own_host or ", ".join(task.hosts)
+    hosts = f"every server (showing {task.own_host})" if task.own_host else ", ".join(task.hosts)
     traits = {
         "replay": task.replay,
         "retry": task.retry,

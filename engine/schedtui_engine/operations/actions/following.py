@@ -11,7 +11,8 @@ from schedtui_engine.model.ledger import UNDER_WAY, Row, Status
 from schedtui_engine.operations.actions.dispatch import Dispatch
 from schedtui_engine.operations.actions.requests import Request, is_pending
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.operations.queries.lookup import overview_of_rows
+from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.state.output import read_output
 
 _POLL_SECONDS = 0.05
@@ -55,7 +56,7 @@ def follow_output(operator: Operator, row: Row, attempt: int, write: Callable[[R
             write(row, output.text)
         if output.row is None or row.attempts[attempt - 1].status is not Status.RUNNING:
             return row
-        view = poller.wait()
+        view = poller.wait(row)
         if view and row in view.open and row.owner not in view.live_leases:
             raise Refused(f"the runner of {row.id} is gone. The next tick marks the run lost.")
 
@@ -86,7 +87,7 @@ def _until_it_starts(operator: Operator, request: Request, dispatch: Dispatch, a
             return row
         if dispatch.failure and not had_runner:
             raise Refused(f"{dispatch.failure}\nRun {row.id} is still waiting; `schedtui cancel` withdraws it.")
-        view = poller.wait()
+        view = poller.wait(row)
         if view and row.task_id in view.retired and row in view.open and not (had_runner or row.owner):
             raise Refused(f"no server defines {row.task} any more. `schedtui cancel {row.id}` withdraws the run.")
         if view and not (had_runner or view.ticking or view.live_leases) and row in view.open:
@@ -97,13 +98,9 @@ class _Poller:
     def __init__(self, operator: Operator) -> None:
         self._operator = operator
         self._polls = 0
-        self._view: Overview | None = None
 
-    def wait(self) -> Overview | None:
+    def wait(self, row: Row) -> Overview | None:
         """Sleeps for one poll. About once a second it returns an overview, which shows whether a runner is left."""
         time.sleep(self._operator.clock.real_wait(_POLL_SECONDS))
         self._polls += 1
-        if self._polls % _POLLS_PER_CHECK:
-            return None
-        self._view = overview(self._operator, self._view)
-        return self._view
+        return None if self._polls % _POLLS_PER_CHECK else overview_of_rows(self._operator, [row])

@@ -18,6 +18,7 @@ from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import dry_run
 from schedtui_engine.operations.queries.lookup import one_run
 from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.state.planner import commit
 from schedtui_engine.store.contract import Conflict, Get, under
@@ -66,10 +67,11 @@ def retry(operator: Operator, view: Overview, *run_ids: str) -> Request:
 
 def retry_failures(operator: Operator, view: Overview, tasks: list[Task]) -> Request:
     """Retries the tasks' failures that are owed or given up, and the failure that `status` shows for each."""
+    ids = ledger_ids(tasks)
 
     def decide(changes: Changes) -> Request:
-        scans = [under(Row, "unsettled", f"{kind}:{task.id}") for task in tasks for kind in ("open", "given_up")]
-        latest = Get(Row, [view.incidents[task.id].run_id for task in tasks if task.id in view.incidents])
+        scans = [under(Row, "unsettled", f"{kind}:{id}") for id in ids for kind in ("open", "given_up")]
+        latest = Get(Row, [view.incidents[id].run_id for id in ids if id in view.incidents])
         reading = operator.store.read(latest, *scans)
         failed = {row.id: row for query in (latest, *scans) for row in reading[query] if row.status in FAILURES}
         if not failed:

@@ -1,12 +1,14 @@
 """The last run and the last success of many tasks, in a few reads for all of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.model.ledger import Attempt, Row, Status
+from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.store.contract import under
 
 _PAGES = (1, 9, 90, 900, 4000)  # Most tasks need only the first. Their sum is how far back a success is looked for.
@@ -31,6 +33,17 @@ def last_runs(operator: Operator, task_ids: Iterable[str]) -> dict[str, LastRuns
             if len(rows) == scan.limit and not found[id].success:
                 unfinished[id] = replace(scan, stop=rows[-1].by_task, limit=next_size)
         scans = unfinished
+    return found
+
+
+def last_runs_of(operator: Operator, tasks: Sequence[Task]) -> dict[str, LastRuns]:
+    """By task id. A task that has not run since it took over other ledgers has its last runs in those."""
+    found = last_runs(operator, ledger_ids(tasks))
+    for task in (task for task in tasks if task.merged):
+        rows = (row for ledger in task.ledgers for row in (found[ledger.id].run, found[ledger.id].success) if row)
+        newest_first = sorted(rows, key=lambda row: row.by_slot, reverse=True)
+        found[task.id] = LastRuns()
+        _take(found[task.id], newest_first)
     return found
 
 

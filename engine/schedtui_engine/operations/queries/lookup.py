@@ -3,7 +3,8 @@
 import difflib
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from functools import partial
+from itertools import chain, groupby, islice
 
 from msgspec.structs import replace
 
@@ -13,8 +14,8 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.ledger import Selection, latest_run, rows, stretches_across
 from schedtui_engine.operations.queries.overview import Overview, overview
-from schedtui_engine.operations.queries.tasks import find_tasks
-from schedtui_engine.store.contract import Scan, under
+from schedtui_engine.operations.queries.tasks import find_tasks, ledger_ids
+from schedtui_engine.store.contract import Get, Scan, under
 from schedtui_engine.timing.moments import iso, parse_time
 
 OWED = "owed"  # The ledger can be asked for it like a status.
@@ -33,10 +34,19 @@ class UnknownRun(BadInput):
 
 def overview_of(operator: Operator, *names: str) -> Overview:
     """An overview that is sure to hold only the tasks with these names or keys."""
-    found = [] if operator.release else [find_tasks(operator, name) for name in names]
-    if not (found and all(found)):  # A name that is wrong needs every other, for a suggestion.
+    if operator.release:
         return overview(operator)
-    return overview(operator, only=[task for tasks in found for task in tasks])
+    found = find_tasks(operator, *names)
+    tasks = [task for each in found.values() for task in each]
+    if not all(found.values()):  # A wrong name gets a suggestion from these. The schedule's own tasks sort first.
+        tasks += operator.store.find(Scan(Task, "by_source", limit=_NAMES_COMPARED))
+    merged = ledger_ids(tasks) - {task.id for task in tasks}
+    return overview(operator, only=tasks + (operator.store.find(Get(Task, list(merged))) if merged else []))
+
+
+def overview_of_rows(operator: Operator, rows: Iterable[Row]) -> Overview:
+    """An overview that holds only the tasks of these rows."""
+    return overview(operator, only=operator.store.find(Get(Task, list({row.task_id for row in rows}))))
 
 
 def tasks_called(view: Overview, text: str) -> list[Task]:
@@ -61,19 +71,37 @@ def one_task(view: Overview, text: str) -> Task:
 
 
 def tasks_with_tag(view: Overview, tag: str) -> list[Task]:
-    if found := [task for task in view.tasks if tag in task.tags]:
+    if found := view.task_list.by_tag.get(tag):
         return found
-    advice = _nearest(tag, (each for task in view.tasks for each in task.tags)) or "A task gets one with tag()."
+    advice = _nearest(tag, view.task_list.by_tag) or "A task gets one with tag()."
     raise UnknownTask(f"no task has the tag {tag[:255]!r}. {advice}")
 
 
-def listed_tasks(view: Overview, names: Sequence[str] = (), tag: str | None = None) -> list[Task]:
-    """Those with the names and the tag. Unless it is named, a retired task is listed only while it is unsettled."""
+def listed_tasks(view: Overview, names: Sequence[str] = (), tag: str | None = None) -> Iterator[Task]:
+    """The tasks with the names and the tag. With no names, the list is the one that `check` and `status` count.
+
+    It has a retired task only while that is unsettled, and one line for a task that runs on every server.
+    """
     if names:
         named = {task.id: task for name in names for task in tasks_called(view, name)}
-        return [task for task in named.values() if tag is None or tag in task.tags]
+        return (task for task in named.values() if tag is None or tag in task.tags)
     tasks = view.tasks if tag is None else tasks_with_tag(view, tag)
-    return [task for task in tasks if task.id not in view.retired or view.unsettled(task.id)]
+    current = (task for task in tasks if task.id not in view.retired or view.unsettled(task.id))
+    copies = groupby(current, lambda task: task.key.removesuffix(f"@{task.own_host}") if task.own_host else task.key)
+    return (min(each, key=partial(_rank_of_copy, view)) for _, each in copies)
+
+
+def _rank_of_copy(view: Overview, task: Task) -> tuple[bool, bool, bool]:
+    """A host on which the task fails or owes comes first, so that the one line does not hide it."""
+    return task.id not in view.incidents, not view.unsettled(task.id), task.own_host != view.settings.host
+
+
+def pause_target(view: Overview, task: str | None, tag: str | None) -> Task | None:
+    """The task that a pause is about. None means the tag, which must be known, or else the whole schedule."""
+    _refuse_both(task, tag)
+    if tag is not None and tag not in view.control.tag_pauses:
+        tasks_with_tag(view, tag)
+    return None if task is None else tasks_called(view, task)[0]
 
 
 def looks_like_run_id(text: str) -> bool:
@@ -99,7 +127,7 @@ def one_run(operator: Operator, id: str) -> Row:
 
 
 def latest_run_of(operator: Operator, tasks: list[Task]) -> Row:
-    if row := latest_run(operator, (task.id for task in tasks)):
+    if row := latest_run(operator, ledger_ids(tasks)):
         return row
     raise Refused(f"{tasks[0].name} has not run yet")
 
@@ -126,14 +154,13 @@ def ledger_selection(
     view: Overview, task: str | None, tag: str | None, statuses: Sequence[str], since: str | None, until: str | None
 ) -> Selection:
     """Times are in the zone of `task`, and otherwise in UTC."""
-    if task is not None and tag is not None:
-        raise BadInput("give a task or a tag, not both")
+    _refuse_both(task, tag)
     if wrong := [each for each in statuses if each not in (*Status, OWED)]:
         raise BadInput(f"there is no status {wrong[0]!r}. Choose from {', '.join((*Status, OWED))}.")
     tasks = tasks_called(view, task) if task is not None else tasks_with_tag(view, tag) if tag is not None else []
     first, last = time_range(since, until, view.now, "UTC" if task is None else tasks[0].timing.zone)
     return Selection(
-        task_ids=frozenset(each.id for each in tasks) or None,
+        task_ids=ledger_ids(tasks) or None,
         statuses=frozenset(Status(each) for each in statuses if each != OWED) if statuses else None,
         owed=OWED in statuses,
         since=first,
@@ -162,6 +189,11 @@ def pruned_through(view: Overview, selection: Selection, cut_at: int | None = No
         (task.pruned_through for task in view.task_list.published.values() if ids is None or task.id in ids), default=0
     )
     return latest if latest and latest >= (cut_at or selection.since or 0) else None
+
+
+def _refuse_both(task: str | None, tag: str | None) -> None:
+    if task is not None and tag is not None:
+        raise BadInput("give a task or a tag, not both")
 
 
 def _nearest(text: str, choices: Iterable[str]) -> str:

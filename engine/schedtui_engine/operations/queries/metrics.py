@@ -8,7 +8,7 @@ from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.health import problems
-from schedtui_engine.operations.queries.last_runs import last_runs
+from schedtui_engine.operations.queries.last_runs import last_runs_of
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.text.sanitising import one_line
 
@@ -45,7 +45,7 @@ def measure(operator: Operator) -> list[Gauge]:
 
 def _of_tasks(operator: Operator, view: Overview) -> list[Gauge]:
     tasks = [t for t in view.tasks if view.unsettled(t.id) or not (t.dormant or t.id in view.retired)]
-    last = last_runs(operator, (task.id for task in tasks))
+    last = last_runs_of(operator, tasks)
 
     def gauge(name: str, meaning: str, value: Callable[[Task], float | None]) -> Gauge:
         values = ((task, value(task)) for task in tasks)

@@ -59,16 +59,22 @@ class TaskList:
         return len({task.key.removesuffix(f"@{task.own_host}") if task.own_host else task.key for task in live})
 
 
-def find_tasks(operator: Operator, text: str) -> list[Task]:
-    """The published tasks with that key, or that name in any case. No other task is read."""
-    named, alias = under(Task, "by_name", name_position(text)), Get(Alias, [digest(text)])
-    keyed = Get(Task, [digest(text)])
-    reading = operator.store.read(named, alias, keyed)
-    found = reading[named] + reading[keyed]
-    if linked := reading.one(alias):
-        found += operator.store.find(Get(Task, [linked.ledgers[0].id]))
-    matches = (task for task in found if text == task.key or text.casefold() == task.name.casefold())
-    return list({task.id: task for task in matches if not task.merged_into}.values())
+def find_tasks(operator: Operator, *texts: str) -> dict[str, list[Task]]:
+    """For each text, the published tasks with that key, or that name in any case. No other task is read."""
+    named = {text: under(Task, "by_name", name_position(text)) for text in texts}
+    ids = [digest(text) for text in texts]
+    keyed, aliases = Get(Task, ids), Get(Alias, ids)
+    reading = operator.store.read(keyed, aliases, *named.values())
+    inherited = [alias.ledgers[0].id for alias in reading[aliases]]
+    by_key = {
+        task.key: task for task in reading[keyed] + (operator.store.find(Get(Task, inherited)) if inherited else [])
+    }
+    found = {}
+    for text, scan in named.items():
+        matches = [task for task in reading[scan] if text.casefold() == task.name.casefold()]
+        matches += [by_key[text]] if text in by_key else []
+        found[text] = list({task.id: task for task in matches if not task.merged_into}.values())
+    return found
 
 
 def ledger_ids(tasks: Iterable[Task]) -> frozenset[str]:

@@ -1,0 +1,104 @@
+"""`restored` and `rewind`: telling the scheduler that its state, or its clock, has gone back in time."""
+
+import click
+
+from schedtui.cli.arguments import complete_task, operator_knowing
+from schedtui.cli.declaring import command
+from schedtui.cli.documents import print_json, report_done
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.table import TableColumn, print_table
+from schedtui.cli.terminal import Styled, say, say_wrapped
+from schedtui.cli.wording import moment
+from schedtui.presentation.results import RowInfo, at
+from schedtui_engine.operations.actions import restoring
+from schedtui_engine.operations.actions.audit import control_of
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.lookup import overview_of_rows, tasks_called
+from schedtui_engine.text.counting import counted
+
+_COLUMNS = (
+    TableColumn("task", least=16, is_name=True),
+    TableColumn("from"),
+    TableColumn("to"),
+    TableColumn("slots", right=True),
+    TableColumn("run", spare=1),
+)
+
+
+@command(
+    "restored",
+    ("restored", "After you restore the state, and before you start the scheduler"),
+    ("restored payroll --resolve", "Payroll did run after the backup was taken"),
+    ("restored --replay", "The rest did not, or may safely run again"),
+)
+@click.argument("task", required=False, shell_complete=complete_task)
+@click.option("--resolve", is_flag=True, help="The held slots did run. Mark them as done.")
+@click.option("--replay", is_flag=True, help="The held slots did not run, or may run twice. Let them be replayed.")
+@click.option("--reason", default="", metavar="TEXT", help="With --resolve, a note for the ledger.")
+def restored(invocation: Invocation, task: str | None, resolve: bool, replay: bool, reason: str) -> None:
+    """Say that the state was restored from a backup.
+
+    The backup does not know what ran after it was taken. So that nothing runs twice, each slot that would be replayed
+    is held until you decide, with --resolve or --replay, for one task or for all. New slots run as usual.
+
+    The scheduler often notices a restore by itself, and `status` then says so. You only need to decide.
+    """
+    if resolve and replay:
+        raise click.UsageError("give --resolve or --replay, not both.")
+    if task is not None and not (resolve or replay):
+        raise click.UsageError("a TASK goes with --resolve or --replay. A restore itself affects every task.")
+    if reason and not resolve:
+        raise click.UsageError("--reason goes with --resolve.")
+    if task is None:
+        operator, tasks = invocation.writer(), None
+    else:
+        operator, view = operator_knowing(invocation, task, writes=True)
+        tasks = tasks_called(view, task)
+    if resolve or replay:
+        slots = restoring.settle(operator, tasks, ran=resolve, reason=reason)
+        subject = counted(slots, "slot") + (f" of {tasks[0].name}" if tasks else "")
+        words = f"Marked {subject} as done." if resolve else f"Released {subject} to be replayed."
+    else:
+        restoring.declare(operator)
+        slots, words = 0, "Recorded the restore."
+    _show_held(invocation, operator, words, {"resolved": slots * resolve, "released": slots * replay})
+
+
+@command("rewind", ("rewind", "When `status` says that the clock was set back, and it is right now"))
+def rewind(invocation: Invocation) -> None:
+    """Start again from now, after the clock ran ahead.
+
+    If the last tick is in the future, the scheduler waits for that time so that no slot runs twice. Use this when
+    that tick was made on a wrong clock, and you have fixed the clock. Slots that did run then do not run again.
+    """
+    last_tick = restoring.rewind(invocation.writer())
+    words = f"The last tick was at {moment(last_tick)}, which is in the future. The schedule now continues from now."
+    report_done(invocation, {"rewound_from": at(last_tick)}, words)
+
+
+def _show_held(invocation: Invocation, operator: Operator, done: str, counts: dict[str, int]) -> None:
+    held = sorted(restoring.held_rows(operator), key=lambda row: (row.task, row.slot))
+    settled = control_of(operator).restore is None
+    if invocation.json:
+        print_json({**counts, "settled": settled, "held": [RowInfo.of(row) for row in held]})
+        return
+    if settled:
+        report_done(invocation, {}, f"{done} Nothing is held any more.")
+        return
+    slots = counted(sum(row.count for row in held), "slot")
+    report_done(invocation, {}, f"{done} Held until you decide: {slots}, and any once_per_period work.")
+    view = overview_of_rows(operator, held)
+    zones = {task.id: task.timing.zone for task in view.by_id.values()}
+    rows: list[list[Styled]] = [
+        [
+            row.task,
+            *(moment(slot, zones.get(row.task_id, "UTC"), now=view.now) for slot in (row.slot, row.through)),
+            f"{row.count:,}",
+            (row.id, "dim"),
+        ]
+        for row in held
+    ]
+    print_table(_COLUMNS, rows)
+    say()
+    say_wrapped(("schedtui restored [TASK] --resolve  ", "code"), "if they ran after the backup was taken")
+    say_wrapped(("schedtui restored [TASK] --replay   ", "code"), "if they did not, or may safely run again")
