@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from schedtui.client.client import Client as Client
     from schedtui.client.client import Ledger as Ledger
     from schedtui.client.embedding import embedded as embedded
+    from schedtui.presentation.forecasts import DryRunInfo as DryRunInfo
+    from schedtui.presentation.forecasts import RehearsalInfo as RehearsalInfo
     from schedtui.presentation.results import OutageInfo as OutageInfo
     from schedtui.presentation.results import OutputInfo as OutputInfo
     from schedtui.presentation.results import PauseInfo as PauseInfo
@@ -38,6 +40,7 @@ __all__ = ["Run", "Schedule", "Tasks", "current_run"]
 _MODULES = {
     "schedtui.client.client": "Client Ledger",
     "schedtui.client.embedding": "embedded",
+    "schedtui.presentation.forecasts": "DryRunInfo RehearsalInfo",
     "schedtui.presentation.results": "OutageInfo OutputInfo PauseInfo ResumeInfo RowInfo StatusInfo TaskInfo WhyInfo",
     "schedtui_engine.api.run": "Run current_run",
     "schedtui_engine.base.errors": "BadInput LoadError NoState Refused SchedtuiError StoreError StoreUnavailable",

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from functools import partial
 from itertools import islice
-from typing import Self
+from typing import Self, overload
 
 from schedtui.client.connection import SharedConnection
 from schedtui.presentation.forecasts import DryRunInfo, RehearsalInfo, dry_run_info, rehearsal_info
@@ -180,18 +180,21 @@ class Client:
         with self._operator() as operator:
             return [OutageInfo.of(outage) for outage in outages(operator.store, first, last)]
 
-    def dry_run(self, *, only: str = "", force: bool = False) -> DryRunInfo:
-        """What catch-up would replay now. It changes nothing."""
+    @overload
+    def dry_run(self, *, only: str = "", force: bool = False) -> DryRunInfo: ...
+    @overload
+    def dry_run(self, *, only: str = "", down: Moment, length: Duration) -> RehearsalInfo: ...
+    def dry_run(
+        self, *, only: str = "", force: bool = False, down: Moment | None = None, length: Duration | None = None
+    ) -> DryRunInfo:
+        """What catch-up would replay now, or after downtime that starts at `down`. It changes nothing."""
+        if (down is None) != (length is None):
+            raise BadInput("give both down and length, or neither")
         with self._operator() as operator:
-            return dry_run_info(operator, self._overview(operator), only=only, force=force)
-
-    def rehearse(self, down: Moment, length: Duration, *, only: str = "") -> RehearsalInfo:
-        """What it would cost if no scheduler ran from `down` on, for `length`. It changes nothing."""
-        with self._operator() as operator:
-            view = overview(operator)
-            return rehearsal_info(
-                operator, view, parse_time_ahead(str(down), view.now), _seconds(length) or 0, only=only
-            )
+            view = self._overview(operator)
+            if seconds := _seconds(length):
+                return rehearsal_info(operator, view, parse_time_ahead(str(down), view.now), seconds, only=only)
+            return dry_run_info(operator, view, only=only, force=force)
 
     def run_now(self, task: str, /, **params: object) -> RowInfo:
         """Asks for an extra run, and returns once the request is stored. The next free runner starts it."""

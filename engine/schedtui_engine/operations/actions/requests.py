@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,7 +16,7 @@ from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, nudge
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.dry_run import dry_run
+from schedtui_engine.operations.queries.dry_run import next_plan
 from schedtui_engine.operations.queries.lookup import one_run
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.tasks import ledger_ids
@@ -111,7 +112,11 @@ def _detail(row: Row) -> str:
 def replay(operator: Operator, shown: Plan | None = None, *, only: str = "", force: bool = False) -> Request:
     """Asks for one catch-up pass. Raises `PlanChanged` if its replays are no longer those of `shown`."""
     while True:
-        plan = dry_run(operator, overview(operator), only=only, force=force)
+        plan = next_plan(operator, overview(operator), only=only, force=force)
+        if plan.more:  # The state must first be brought up to date, as after a restore.
+            with suppress(Conflict):
+                commit(operator.store, plan)
+            continue
         if shown and _replays(shown) != _replays(plan):
             raise PlanChanged(plan)
         if not plan.catch_up.replays:
