@@ -16,7 +16,7 @@ from schedtui_engine.config.settings import Settings
 
 if TYPE_CHECKING:
     from schedtui_engine.operations.operator import Operator
-    from schedtui_engine.runner.keeper import Keeper
+    from schedtui_engine.processes.loader import Loader
     from schedtui_engine.store.contract import Store
 
 
@@ -49,10 +49,10 @@ class Invocation:
 
     def reader(self, *, load: bool = False) -> "Operator":
         """An operator that changes nothing. Where there is no state yet, its queries find nothing."""
-        with self._loading(load) as keeper:
+        with self._loading(load) as loader:
             from schedtui_engine.operations.queries.blank import open_for_reading
 
-            return self._operator(open_for_reading(self.settings, self.clock), keeper)
+            return self._operator(open_for_reading(self.settings, self.clock), loader)
 
     def writer(self, *, load: bool = False) -> "Operator":
         """Before the first tick it creates the state and publishes the tasks, if the schedule is here."""
@@ -60,22 +60,22 @@ class Invocation:
         from schedtui_engine.store.opening import Mode, open_store
 
         settings = self.settings
-        with self._loading(load) as keeper:
+        with self._loading(load) as loader:
             try:
                 store = open_store(settings.location, settings.prefix, mode=Mode.WRITE, clock=self.clock.of_the_store)
             except NoState:
                 if not self.has_schedule:
                     raise
             else:
-                operator = self._operator(store, keeper)
+                operator = self._operator(store, loader)
                 refuse_another_environment(operator, named="environment" in self.flags)
                 return operator
         from schedtui_engine.operations.actions.servers import publish
-        from schedtui_engine.runner.opening import open_for_runner
+        from schedtui_engine.runner.startup import open_for_runner
 
-        with self._loading(True) as keeper:
-            assert keeper
-            operator = self._operator(open_for_runner(settings, self.clock, keeper.release), keeper)
+        with self._loading(True) as loader:
+            assert loader
+            operator = self._operator(open_for_runner(settings, self.clock, loader.release), loader)
         publish(operator)
         hint(f"There was no state at {operator.store.label}, so it was created. Nothing has ticked on it yet.")
         return operator
@@ -88,15 +88,15 @@ class Invocation:
     def _is_given(self, setting: str) -> bool:
         return setting in self.flags or f"SCHEDTUI_{setting.upper()}" in os.environ
 
-    def _loading(self, wanted: bool) -> "AbstractContextManager[Keeper | None]":
+    def _loading(self, wanted: bool) -> "AbstractContextManager[Loader | None]":
         """The schedule loads in another process, while this one imports the store."""
-        from schedtui_engine.runner.keeper import Keeper
+        from schedtui_engine.processes.loader import Loader
 
-        return closing(Keeper(self.settings, self.clock, quiet=True)) if wanted else nullcontext()
+        return closing(Loader(self.settings, self.clock)) if wanted else nullcontext()
 
-    def _operator(self, store: "Store", keeper: "Keeper | None") -> "Operator":
+    def _operator(self, store: "Store", loader: "Loader | None") -> "Operator":
         from schedtui_engine.operations.operator import Operator
 
         self.close()
         self._store = store
-        return Operator(store, self.settings, self.clock, release=keeper.release() if keeper else None)
+        return Operator(store, self.settings, self.clock, release=loader.whole_release() if loader else None)

@@ -38,7 +38,7 @@ class QuietObserver(Observer):
         self.counts: Counter[Status] = Counter()
         self.rows: list[Row] = []  # Only with `keeps`.
         self.on_plan: Callable[[], None] = lambda: None
-        self._echo, self._keeps = echo, keeps
+        self.echoes, self._keeps = echo, keeps
         self._unshown: dict[str, str] = {}
         self._mutex = threading.RLock()
 
@@ -57,7 +57,7 @@ class QuietObserver(Observer):
     def output(self, row: Row, text: str) -> None:
         with self.speaking():
             text = self._unshown.get(row.id, "") + text
-            if not self._echo:
+            if not self.echoes:
                 self._unshown[row.id] = text[-_TAIL_CHARACTERS:]
                 return
             *lines, rest = text.split("\n")
@@ -70,9 +70,9 @@ class QuietObserver(Observer):
             self.rows += [row] if self._keeps else []
             text = self._unshown.pop(row.id, "").removesuffix("\n")
             lines = text.split("\n") if text else []
-            if self._echo:
+            if self.echoes:
                 self.show_output(row, lines)
-            self.show_end(row, lines[-_TAIL_LINES:] if row.status in FAILURES and not self._echo else [])
+            self.show_end(row, lines[-_TAIL_LINES:] if row.status in FAILURES and not self.echoes else [])
 
     def problem(self, text: str) -> None:
         with self.speaking():

@@ -40,7 +40,7 @@ _SECTIONS = {
         "completion": "init",
     },
     "Maintain": dict.fromkeys(("heartbeat", "prune", "copy-state"), "maintenance"),
-    "Inside a task": dict.fromkeys(("once", "interrupted"), "inside"),
+    "Inside a task": dict.fromkeys(("once", "interrupted", "progress"), "inside"),
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
 _EXAMPLES = (

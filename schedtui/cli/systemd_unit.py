@@ -31,6 +31,8 @@ def text_for(launcher: Launcher, settings: Settings) -> str:
         "RestartSec=5",
         "# Only the runner gets SIGTERM, so that it can let its tasks finish.",
         "KillMode=mixed",
+        "# A task that runs out of memory fails alone.",
+        "OOMPolicy=continue",
         f"TimeoutStopSec={int(settings.shutdown_seconds) + _TIME_TO_RECORD}",
         "",
         "[Install]",

@@ -3,10 +3,9 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.model.ledger import Status
-from schedtui_engine.model.record import Changes
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.planning.plan import ClockSkewed
-from schedtui_engine.state.recorder import Bulletin, Recorder
+from schedtui_engine.state.recorder import End, Start
 from tests.support.world import at
 
 
@@ -20,21 +19,14 @@ class Stalled:
     def __init__(self, world):
         self.runner = world.runner()
         self.line = self.runner.claim().lines[0]
+        self.task = self.runner.deployment.tasks[self.line[0].task_id]
+        (self.started,) = self.runner.recorder.write([Start(self.line[0], self.task)])
+        self.running = self.started.row
         self.recorded = []
-        parts = (
-            world.store,
-            self.runner.deployment,
-            self.runner.lease_holder,
-            Bulletin(),
-            world.clock,
-            self.recorded.append,
-        )
-        self.recorder = Recorder(*parts)
-        self.running = self.recorder.start(self.line[0])
 
     def finish(self, status):
-        self.recorder.finish(self.running, replace(self.running.last, status=status, finished_at=1.0), Changes())
-        self.recorder.flush()
+        result = replace(self.running.last, status=status, finished_at=1.0)
+        self.recorded += self.runner.recorder.write([End(self.running, self.task, result, self.started.lock)])
 
 
 def test_slot_runs_once_however_many_servers_tick(world):
@@ -94,7 +86,9 @@ def test_thawed_server_cannot_touch_what_is_now_anothers(fleet, late):
     rows, locks = fleet.rows(), fleet.view.locks
 
     stalled.finish(late)
-    assert stalled.recorder.start(stalled.line[1]) is None
+    next_row = stalled.line[1]
+    (refused,) = stalled.runner.recorder.write([Start(next_row, stalled.runner.deployment.tasks[next_row.task_id])])
+    assert not refused.proceeds
     assert (fleet.rows(), fleet.view.locks) == (rows, locks)
     assert [lock.host for lock in locks] == ["web-2"]
     assert not any(each.ran for each in stalled.recorded)

@@ -5,7 +5,6 @@ from collections import Counter
 
 import pytest
 
-from schedtui_engine.store.sql.sqlite import SqliteStore
 from tests.support.world import World
 
 
@@ -32,11 +31,18 @@ def test_idle_tick_is_one_read_of_a_few_records_and_one_write(tmp_path, statemen
     world = World(str(tmp_path / "state.db"))
     world.define(**{f"t{number}": lambda t: t.daily_at("12:00") for number in range(tasks)})
     world.tick("12:00")
-    records, select = [], SqliteStore._select
-    monkeypatch.setattr(SqliteStore, "_select", lambda *a: records.extend((found := select(*a))[1]) or found)
+    records, read = [], world.store.read
+
+    def noting(*queries):
+        reading = read(*queries)
+        records.extend(type(record).__name__ for query in queries for record in reading[query])
+        return reading
+
+    monkeypatch.setattr(world.store, "read", noting)
     statements.clear()
     world.tick("12:01")
-    assert (verbs(statements), len(records)) == ({"SELECT": 1, "UPDATE": 1}, 3)
+    assert verbs(statements) == {"SELECT": 1, "UPDATE": 1}
+    assert sorted(records) == ["Catalog", "Control", "Server", "Server"]
 
 
 @pytest.mark.parametrize("chain", ["", ".without_overlapping()"])

@@ -110,13 +110,21 @@ def test_cancel_stops_a_run_and_it_is_not_retried(site):
     assert [(row.status, row.owed) for row in site.rows()] == [("cancelled", False)]
 
 
-def test_worker_that_is_killed_takes_its_command_with_it(site):
-    site.write("""schedule.exec(HANG).name("a").every_minute()""")
+@pytest.mark.parametrize(
+    ("task", "error"),
+    [
+        ("exec(HANG)", "the process that supervised it died"),
+        ("call(subprocess.run, HANG, shell=True)", "killed by SIGKILL"),
+    ],
+    ids=["supervisor", "worker"],
+)
+def test_parent_that_is_killed_takes_its_command_with_it(site, task, error):
+    site.write(f"import subprocess\nschedule.{task}.name('a').every_minute()")
     runner, pid = site.spawn("run"), site.pid()
     psutil.Process(pid).parent().send_signal(signal.SIGKILL)
     assert runner.wait() == 1
     until(lambda: not is_running(pid))
-    assert site.rows()[0].last.error == "killed by SIGKILL"
+    assert site.rows()[0].last.error == error
 
 
 def test_child_that_ignores_sigterm_dies_with_a_runner_that_was_stopping_it(site):

@@ -1,8 +1,6 @@
 """Runners that die, freeze or lose a reply at the worst moment."""
 
 import signal
-import subprocess
-import sys
 import time
 from contextlib import closing, contextmanager, suppress
 
@@ -14,9 +12,11 @@ from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.fleet import Lease
 from schedtui_engine.model.record import Changes
 from schedtui_engine.planning.snapshot import Purpose
-from schedtui_engine.runner.keeper import Keeper
+from schedtui_engine.processes.loader import Loader
+from schedtui_engine.runner.context import Context
+from schedtui_engine.runner.log import Log
 from schedtui_engine.runner.observer import Observer
-from schedtui_engine.runner.reloading import Reloader
+from schedtui_engine.runner.reload import Reloader
 from schedtui_engine.runner.runner import Runner
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.opening import open_store
@@ -28,18 +28,12 @@ GRANDCHILD = """exec(f"sh -c '{HANG}' & wait")"""
 FUNCTIONS_CHILD = "call(lambda: os.system(HANG))"
 
 
-@pytest.mark.parametrize(
-    ("task", "killed"),
-    [(GRANDCHILD, slice(1, 2)), (GRANDCHILD, slice(2)), (GRANDCHILD, slice(3)), (FUNCTIONS_CHILD, slice(2))],
-    ids=["keeper", "runner too", "worker too", "function"],
-)
-def test_task_dies_although_the_keeper_is_not_there_to_kill_it(site, task, killed):
+@pytest.mark.parametrize("task", [GRANDCHILD, FUNCTIONS_CHILD], ids=["command", "function"])
+def test_task_dies_when_the_runner_and_all_its_children_are_killed_at_once(site, task):
     runner = site.write(f"schedule.{task}.name('a').hourly().without_overlapping()").spawn("run")
     pid = site.pid()
-    (keeper,) = psutil.Process(runner.pid).children()
-    (worker,) = keeper.children()
-    until(lambda: worker.status() == psutil.STATUS_SLEEPING)
-    victims = [runner, keeper, worker][killed]
+    victims = [runner, *psutil.Process(runner.pid).children()]
+    until(lambda: all(child.status() == psutil.STATUS_SLEEPING for child in victims[1:]))
     try:
         for victim in victims:
             victim.send_signal(signal.SIGSTOP)
@@ -61,15 +55,15 @@ def runner_here(site, **settings):
     """A real runner in this process, so that a test can step in between any two of its calls."""
     state, prefix = site.state
     settings = Settings(schedule=str(site.schedule), state=state, prefix=prefix, host="web-1", **settings)
-    with open_store(state, prefix, clock=site.clock) as store:
-        runner = Runner(store, Keeper(settings, site.clock), settings, site.clock, Observer(), patience=60)
+    with open_store(state, prefix, clock=site.clock) as store, closing(Log(Observer())) as log:
+        runner = Runner(Context(store, settings, site.clock, log, patience=60), Loader(settings, site.clock))
         with closing(runner):
             yield runner
 
 
 def finish(runner):
-    until(lambda: runner.watch() or not runner.crew.busy, patience=20)
-    assert runner.crew.crash is None
+    until(lambda: runner.watch() or not runner.busy, patience=20)
+    assert runner.context.crash is None
 
 
 def lose_reply(store, status=None, meanwhile=lambda: None):
@@ -88,7 +82,7 @@ def lose_reply(store, status=None, meanwhile=lambda: None):
 def test_thaw_just_after_the_last_check_does_not_start_what_another_has_taken(shared):
     shared.write("schedule.call(lambda: note(current_run().attempt)).name('a').hourly().replay_on_catchup()")
     with runner_here(shared, lease_seconds=1) as runner:
-        lease_holder = runner.crew.lease_holder
+        lease_holder = runner.context.lease_holder
 
         def check_then_freeze(moment):
             del lease_holder.lapsed_since
@@ -107,13 +101,13 @@ def test_thaw_just_after_the_last_check_does_not_start_what_another_has_taken(sh
 def test_machine_that_slept_stops_its_guarded_task_although_the_reply_to_its_renewal_is_lost(shared):
     shared.write("schedule.call(hang).name('a').hourly().without_overlapping()")
     with runner_here(shared) as runner:
-        lease_holder, changes = runner.crew.lease_holder, Changes()
+        lease_holder, changes = runner.context.lease_holder, Changes()
         lease_holder.keep_renewing = lambda: None
         runner.act(Purpose.TICK)
         pid = shared.pid()
-        changes.delete(runner.store.get(Lease, lease_holder.id))
-        runner.store.commit(changes)
-        lose_reply(runner.store)
+        changes.delete(runner.context.store.get(Lease, lease_holder.id))
+        runner.context.store.commit(changes)
+        lose_reply(runner.context.store)
         with pytest.raises(StoreUnavailable):
             lease_holder.renew()
         lease_holder.renew()
@@ -124,7 +118,7 @@ def test_machine_that_slept_stops_its_guarded_task_although_the_reply_to_its_ren
 def test_start_whose_reply_is_lost_while_an_operator_cancels_it_is_not_left_running(shared):
     shared.write("schedule.call(hang).name('a').hourly()")
     with runner_here(shared) as runner:
-        lose_reply(runner.store, "running", lambda: shared.run("cancel", shared.rows()[0].id))
+        lose_reply(runner.context.store, "running", lambda: shared.run("cancel", shared.rows()[0].id))
         runner.act(Purpose.TICK)
         finish(runner)
         assert shared.statuses() == ["cancelled"]
@@ -133,7 +127,7 @@ def test_start_whose_reply_is_lost_while_an_operator_cancels_it_is_not_left_runn
 def test_claim_whose_reply_is_lost_runs_although_nothing_more_comes_due(shared):
     shared.write("schedule.call(note, 'ran').name('a').hourly()")
     with runner_here(shared) as runner:
-        lose_reply(runner.store, "waiting")
+        lose_reply(runner.context.store, "waiting")
         with pytest.raises(StoreUnavailable):
             runner.act(Purpose.TICK)
         finish(runner)
@@ -159,11 +153,11 @@ def test_freeze_while_planning_is_not_taken_for_a_wrong_clock(shared):
     with runner_here(shared) as runner:
 
         def freeze_then_read(*queries):
-            del runner.store.read
+            del runner.context.store.read
             shared.advance(300)
-            return runner.store.read(*queries)
+            return runner.context.store.read(*queries)
 
-        runner.store.read = freeze_then_read
+        runner.context.store.read = freeze_then_read
         runner.act(Purpose.TICK)
         finish(runner)
     assert [(row.slot, row.status) for row in shared.rows()] == [(shared.clock.now(), "succeeded")]
@@ -173,11 +167,11 @@ def test_lease_is_kept_although_the_store_was_away_when_it_was_first_written(sha
     shared.write("schedule.exec('true').name('a').yearly()")
     with runner_here(shared) as runner:
         runner.act(Purpose.TICK)
-        lose_reply(runner.store)
+        lose_reply(runner.context.store)
         with suppress(StoreUnavailable):
             Reloader(runner).after_tick()
         now = shared.advance(600).clock.now()
-        until(lambda: any(lease.expires_at > now for lease in runner.store.find(All(Lease))), patience=10)
+        until(lambda: any(lease.expires_at > now for lease in runner.context.store.find(All(Lease))), patience=10)
 
 
 def test_catch_up_for_one_task_leaves_the_lock_of_a_silent_servers_other_run(shared):
@@ -210,15 +204,3 @@ def test_deploy_and_shutdown_while_the_store_is_away_lose_nothing(tmp_path):
         server.start()
         site.run("run", code=None)
         assert [attempt.status for attempt in site.rows("a")[0].attempts] == ["lost", "succeeded"]
-
-
-def test_keeper_says_nothing_when_a_worker_ends_after_it_has_stopped_serving():
-    script = """
-import gc, signal, socket
-from schedtui_engine.processes.keeper import TO_KEEPER, Channel, Keeper
-Keeper(Channel(socket.socketpair()[0], TO_KEEPER)).serve()
-gc.collect()
-signal.raise_signal(signal.SIGCHLD)
-"""
-    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (ended.returncode, ended.stderr) == (0, "")

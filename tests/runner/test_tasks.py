@@ -309,7 +309,11 @@ def test_reboot_line_runs_once_per_boot(site):
 def test_task_that_prints_its_environment_stores_no_secret_of_ours(tmp_path, redis_server, prefix):
     with Site(tmp_path, (redis_server.url, prefix), SCHEDTUI_MAIL="mailto://me:s3cret@127.0.0.1") as site:
         site.write("schedule.exec('env').name('a').hourly()").run("run")
-        assert {"SCHEDTUI_STATE=***", "SCHEDTUI_MAIL=***"} <= set(site.output("a").splitlines())
+        masked = {
+            f"SCHEDTUI_STATE={redis_server.url.replace(PASSWORD, '***')}",
+            "SCHEDTUI_MAIL=mailto://me:***@127.0.0.1",
+        }
+        assert masked <= set(site.output("a").splitlines())
         assert PASSWORD not in site.output("a")
 
 
@@ -365,10 +369,17 @@ def test_thread_that_a_function_leaves_cannot_write_into_the_next_tasks_output(s
         def late():
             wait_for("next")
             print("from the thread")
-            (HERE / "printed").touch()
 
-        schedule.call(lambda: threading.Thread(target=late).start()).name("leaves").every_minute()
-        schedule.call(lambda: ((HERE / "next").touch(), wait_for("printed"))).name("next").every_minute()
+        def leaves():
+            threading.Thread(target=late, daemon=True).start()
+
+        def follows():
+            (HERE / "next").touch()
+            while threading.active_count() > 1:
+                time.sleep(0.01)
+
+        schedule.call(leaves).every_minute()
+        schedule.call(follows).name("next").every_minute()
     """).run("run")
     assert site.output("next") == ""
 

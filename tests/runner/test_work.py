@@ -40,7 +40,7 @@ def test_sleep_of_the_machine_is_downtime_like_any_other(site):
     assert [outage["minutes"] for outage in site.ask("outages")] == [210]
 
 
-@pytest.mark.parametrize("trigger", ["interrupt", "sighup", "keeper dies"])
+@pytest.mark.parametrize("trigger", ["interrupt", "sighup"])
 def test_work_reloads_code_that_it_does_not_watch(site, trigger):
     (site.folder / "words.py").write_text("WORD = 'old'")
     site.write("import words\nschedule.call(lambda: note(words.WORD)).name('a').every_minute()")
@@ -50,7 +50,6 @@ def test_work_reloads_code_that_it_does_not_watch(site, trigger):
     {
         "interrupt": lambda: site.run("interrupt"),
         "sighup": lambda: runner.send_signal(signal.SIGHUP),
-        "keeper dies": lambda: psutil.Process(runner.pid).children()[0].kill(),
     }[trigger]()
     until(lambda: "Reloaded" in site.text("log"))
     site.advance(60)
@@ -104,12 +103,11 @@ def test_five_thousand_runs_leave_memory_and_descriptors_flat(site):
             schedule.exec("echo hello").name(f"command {number}").every_minute().run_in_background()
     """)
     runner = psutil.Process(site.work().pid)
-    (keeper,) = until(runner.children)
     samples = []
     for minute in range(1, 23):
-        until(lambda minute=minute: site.text("log").count("succeeded") == 250 * minute and not keeper.children())
-        until(lambda: runner.num_threads() <= 2)
-        samples.append((runner.memory_info().rss + keeper.memory_info().rss, runner.num_fds() + keeper.num_fds()))
+        until(lambda minute=minute: site.text("log").count("succeeded") == 250 * minute)
+        family = [runner, *runner.children()]
+        samples.append((sum(each.memory_info().rss for each in family), sum(each.num_fds() for each in family)))
         site.advance(60)
     assert samples[-1][0] - samples[2][0] < 6 * 2**20
     assert samples[-1][1] <= samples[2][1]

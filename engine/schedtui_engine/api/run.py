@@ -2,17 +2,22 @@
 
 import os
 from collections.abc import Callable
-from datetime import UTC, datetime
-from functools import partial
+from datetime import UTC, date, datetime
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from msgspec import Struct, json
 
+from schedtui_engine.api.origin import Origin
 from schedtui_engine.base.clock import Clock
+from schedtui_engine.model import params
 from schedtui_engine.model.ledger import Row, Source, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.timing import zones
 from schedtui_engine.timing.moments import iso
+from schedtui_engine.timing.slots import Timing
+
+__all__ = ["Downtime", "Origin", "Run", "current_run", "run_of"]
 
 T = TypeVar("T")
 
@@ -32,20 +37,6 @@ class Downtime(Struct, frozen=True):
         return int((self.ended_at - self.started_at).total_seconds() // 60)
 
 
-class Origin(Struct, frozen=True):
-    """Where a run finds its store. Without one, it uses the settings of the present directory."""
-
-    state: str
-    prefix: str
-    host: str
-    lease_seconds: float
-    owner: str = ""
-    interrupts: int = 0  # How many there had been when the run began.
-
-    def __repr__(self) -> str:
-        return "Origin(...)"  # `state` may hold a password.
-
-
 class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     task: str
@@ -61,10 +52,39 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     output: str = ""
     error: str | None = None
     origin: Origin | None = None
+    task_id: str = ""
+    lineages: tuple[str, ...] = ()  # The names that its `once_per_period` records have, if not only `task`.
+    slot_before: int | None = None
+    date_params: tuple[str, ...] = ()  # Which of `params` are dates, since they travel as text.
+    progress_file: str = ""
+
+    def __post_init__(self) -> None:
+        for name in self.date_params:
+            if isinstance(text := self.params[name], str):
+                self.params[name] = date.fromisoformat(text)
 
     @property
     def scheduled_for(self) -> datetime:
-        return datetime.fromtimestamp(self.slot, zones.named(self.timezone))
+        return self._in_zone(self.slot)
+
+    @property
+    def previous_slot(self) -> datetime | None:
+        """The slot before this one by the task's timing, whether or not it ran."""
+        return None if self.slot_before is None else self._in_zone(self.slot_before)
+
+    @property
+    def last_success_slot(self) -> datetime | None:
+        """The latest slot before this one that has succeeded on any server. Each use asks the store."""
+        from schedtui_engine.api import state_access
+
+        slot = state_access.last_success(self.origin, self.task_id, self.slot)
+        return None if slot is None else self._in_zone(slot)
+
+    def progress(self, done: float, total: float | None = None, note: str = "") -> None:
+        """Shows in the console how far the run has come. It is cheap enough to call for each item."""
+        from schedtui_engine.api.progress import report_progress
+
+        report_progress(self.progress_file, done, total, note)
 
     def interrupted(self) -> bool:
         """True once `schedtui interrupt` or a shutdown came after this run began. The run then ends `interrupted`."""
@@ -89,7 +109,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
         from schedtui_engine.api import awaiting, state_access
 
         result: T | None = awaiting.to_its_end(
-            fn, partial(state_access.once, self.origin, self.task, self.id, str(key))
+            fn, partial(state_access.once, self.origin, self.lineages or (self.task,), self.id, str(key))
         )
         return result
 
@@ -104,7 +124,11 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
             "SCHEDTUI_RUN_ID": self.id,
             "SCHEDTUI_CONTEXT": json.encode(self.context).decode(),
             "SCHEDTUI_RUN": json.encode(self).decode(),
+            **{params.VARIABLE_PREFIX + name.upper(): params.as_text(value) for name, value in self.params.items()},
         }
+
+    def _in_zone(self, slot: int) -> datetime:
+        return datetime.fromtimestamp(slot, zones.named(self.timezone))
 
 
 def current_run() -> Run:
@@ -114,10 +138,13 @@ def current_run() -> Run:
     return Run(id="", task="", slot=int(Clock().now()), source=Source.MANUAL)
 
 
-def run_of(row: Row, task: Task | None) -> Run:
+def run_of(row: Row, task: Task | None, **fields: Any) -> Run:
     """The row as user code sees it. One that has not started speaks of its next attempt."""
     last = row.last
     current = last if last and last.status is row.status else None
+    if task and task.params:
+        fields["params"] = given = params.as_python(task, row.params)
+        fields["date_params"] = tuple(name for name, value in given.items() if isinstance(value, date))
     return Run(
         id=row.id,
         task=row.task,
@@ -129,4 +156,13 @@ def run_of(row: Row, task: Task | None) -> Run:
         status=row.status,
         exit_code=current.exit_code if current else None,
         error=current.error or None if current else None,
+        task_id=row.task_id,
+        lineages=task.lineages if task and (task.first_name or task.merged) else (),
+        slot_before=_slot_before(task.timing, row.slot) if task else None,
+        **fields,
     )
+
+
+@lru_cache(1024)
+def _slot_before(timing: Timing, slot: int) -> int | None:
+    return timing.last(0, slot)

@@ -1,29 +1,34 @@
 """What a running task asks of the store, on a connection of its own."""
 
 import os
+import random
 import time
-from collections.abc import Callable
-from functools import cache
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import Any, TypeVar
 
-from schedtui_engine.api.run import Origin
+from msgspec.structs import replace
+
+from schedtui_engine.api.origin import Origin
 from schedtui_engine.base.clock import Clock
-from schedtui_engine.base.errors import NoState, StoreUnavailable
+from schedtui_engine.base.errors import NoState, Refused, StoreUnavailable
 from schedtui_engine.model import transitions
-from schedtui_engine.model.control import CONTROL, Control
+from schedtui_engine.model.control import CONTROL, Control, Restore
 from schedtui_engine.model.fleet import Lease, Outage, is_alive
-from schedtui_engine.model.ledger import Period, Row, Status
+from schedtui_engine.model.ledger import Period, Row, Source, Status
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.state import process_table
 from schedtui_engine.state.lease import LeaseHolder
-from schedtui_engine.state.scans import outages
-from schedtui_engine.store.contract import All, Get, Store
+from schedtui_engine.state.scans import SlotRange, outages, rows_ending_in
+from schedtui_engine.store.contract import All, Get, Query, Reading, Store
 from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.store.retrying import RetryingStore
 
 T = TypeVar("T")
 
 _WAIT_FOR_STORE = 3600  # Seconds: work that is done must not go unrecorded, or it would be done again.
+
+_stores: dict[tuple[str, str, Mode, int], Store] = {}
 
 
 def interrupted(origin: Origin | None, run_id: str, attempt: int) -> bool:
@@ -51,48 +56,101 @@ def interrupted(origin: Origin | None, run_id: str, attempt: int) -> bool:
 
 def first_outage(origin: Origin | None, start: float, end: float) -> Outage | None:
     try:
-        return next(iter(outages(_store(origin or _by_hand(), Mode.WRITE), start, end)), None)
+        return next(iter(outages(_patient(origin or _by_hand(), Mode.WRITE), start, end)), None)
     except NoState:
         return None
 
 
-def once(origin: Origin | None, task: str, run_id: str, key: str, work: Callable[[], T]) -> T | None:
-    """Work that returns False has failed, and work that was told to stop may have: neither is recorded."""
-    origin = origin or _by_hand()
-    store, id = _store(origin, Mode.CREATE), digest(f"{task}\n{key}", 16)
-    lease_holder = LeaseHolder(store, origin.host, origin.lease_seconds, Clock())
+def last_success(origin: Origin | None, task_id: str, before: int) -> int | None:
+    if origin is None or not task_id:
+        return None
+    for page in _patient(origin, Mode.WRITE).pages(
+        rows_ending_in(SlotRange(task_id, 0, before - 1), reverse=True), 100
+    ):
+        for row in page:
+            if row.status in (Status.SUCCEEDED, Status.QUEUED):
+                return row.through
+    return None
 
-    def claim(changes: Changes) -> Period | None:
+
+def once(origin: Origin | None, names: Sequence[str], run_id: str, key: str, work: Callable[[], T]) -> T | None:
+    """Work that returns False has failed, and work that was told to stop may have: neither is recorded.
+
+    It is recorded under the first of the task's `names`, and a record under any of them counts.
+    """
+    origin = origin or _by_hand()
+    store, ids = _patient(origin, Mode.CREATE), [digest(f"{name}\n{key}", 16) for name in names]
+    blank = Period(id=ids[0], task=names[0], key=key[:1000])
+    lease_holder = LeaseHolder(store.direct, origin.host, origin.lease_seconds, Clock())
+
+    def claim(changes: Changes) -> Period | Restore | None:
         """None while another caller is at it."""
-        query, leases = Get(Period, (id,)), All(Lease)
-        reading = store.read(query, leases)
-        period = reading.one(query) or Period(id=id, task=task, key=key[:1000])
-        if period.completed_at is not None:
-            return period
+        periods, leases, control, own = Get(Period, ids), All(Lease), Get(Control, (CONTROL,)), Get(Row, (run_id,))
+        reading = store.read(periods, leases, control, own)
+        if completed := [period for period in reading[periods] if period.completed_at is not None]:
+            return completed[0]
+        restore, row = (reading.one(control) or Control()).restore, reading.one(own)
+        if restore and row and restore.holds(row.task_id) and row.source is not Source.MANUAL:
+            changes.put(_held(row, reading.now))
+            return restore
+        period = next((period for period in reading[periods] if period.id == blank.id), blank)
         for lease in (lease for lease in reading[leases] if lease.id == period.owner != lease_holder.id):
             if is_alive(lease, process_table.still_runs(lease, origin.host, store.shared), reading.now, store.shared):
                 return None
-        lease_holder.ensure()
+        lease_holder.ensure(store)
         return changes.put(period, owner=lease_holder.id)
 
     def complete(changes: Changes) -> None:
-        period = patient.get(Period, id) or Period(id=id, task=task, key=key[:1000])
-        changes.put(period, owner="", completed_at=lease_holder.store_now)
+        changes.put(store.get(Period, blank.id) or blank, owner="", completed_at=lease_holder.store_now)
 
     try:
+        pause = 0.05
         while (period := store.update(claim)) is None:
-            time.sleep(0.1)
+            time.sleep(pause := min(pause * 1.5, 1))
+        if isinstance(period, Restore):
+            raise Refused(f"The work for {key!r} may have been done before the state was restored, so this slot waits.")
         if period.completed_at is not None:
             return None
         lease_holder.keep_renewing()
-        patient = RetryingStore(store, _WAIT_FOR_STORE)
-        told_before = _was_told_to_stop(patient, run_id)
+        told_before = _was_told_to_stop(store, run_id)
         result = work()
-        if result is not False and (told_before or not _was_told_to_stop(patient, run_id)):
-            patient.update(complete)
+        if result is not False and (told_before or not _was_told_to_stop(store, run_id)):
+            store.update(complete)
         return result
     finally:
         lease_holder.end()  # With its lease gone, a period that did not complete is free again.
+
+
+def disconnect() -> None:
+    """For a worker between two runs, so that an idle one holds no connection."""
+    for (*_, pid), store in _stores.items():
+        if pid == os.getpid():
+            store.close()
+
+
+class _BriefStore(Store):
+    """Connects for each call, so that many tasks at once do not use up a server's connections."""
+
+    def __init__(self, store: Store) -> None:
+        self.label, self.shared, self._store = store.label, store.shared, store
+
+    def read(self, *queries: Query[Any]) -> Reading:
+        with closing(self):
+            return self._store.read(*queries)
+
+    def _write(self, changes: Changes) -> None:
+        with closing(self):
+            self._store.commit(changes)
+
+    def close(self) -> None:
+        if self.shared:
+            self._store.close()
+
+
+def _held(row: Row, now: float) -> Row:
+    held = transitions.told_to_stop(transitions.held_after_restore(row, now))
+    error = "its once_per_period work may have been done before the state was restored"
+    return replace(held, attempts=(*held.attempts[:-1], replace(held.attempts[-1], error=error)))
 
 
 def _was_told_to_stop(store: Store, run_id: str) -> bool:
@@ -107,10 +165,20 @@ def _by_hand() -> Origin:
     return Origin(settings.location, settings.prefix, settings.host, settings.lease_seconds)
 
 
+def _patient(origin: Origin, mode: Mode) -> RetryingStore:
+    """Waits for a store that is away or full."""
+    give_up = time.monotonic() + (_WAIT_FOR_STORE if origin.owner else 0)
+    while True:
+        try:
+            return RetryingStore(_BriefStore(_store(origin, mode)), _WAIT_FOR_STORE)
+        except StoreUnavailable:
+            if time.monotonic() >= give_up:
+                raise
+            time.sleep(random.uniform(0.1, 0.5))
+
+
 def _store(origin: Origin, mode: Mode) -> Store:
-    return _connection(origin.state, origin.prefix, mode, os.getpid())
-
-
-@cache
-def _connection(state: str, prefix: str, mode: Mode, _pid: int) -> Store:
-    return open_store(state, prefix, mode=mode)
+    key = origin.state, origin.prefix, mode, os.getpid()
+    if key not in _stores:
+        _stores[key] = open_store(origin.state, origin.prefix, mode=mode)
+    return _stores[key]

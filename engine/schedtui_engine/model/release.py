@@ -1,4 +1,4 @@
-"""One version of the schedule as one host sees it. It travels from the keeper to the runner, and is not stored."""
+"""One version of the schedule as one host sees it. It travels from a worker to the runner, and is not stored."""
 
 from msgspec import Struct
 

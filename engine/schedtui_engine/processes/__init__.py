@@ -1,1 +1,1 @@
-"""The processes that hold user code: the keeper, and the workers that it forks."""
+"""The processes that do a runner's work, and the runner's end of each: workers, and the supervisor of commands."""

@@ -2,6 +2,6 @@ import gc
 
 if __name__ == "__main__":
     gc.disable()  # Loading makes many objects and frees almost none.
-    from schedtui_engine.processes.keeper import main
+    from schedtui_engine.processes.worker import main
 
     main()

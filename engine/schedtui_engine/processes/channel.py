@@ -2,7 +2,8 @@
 
 import os
 import socket
-import threading
+from array import array
+from collections import deque
 from typing import Any, Generic, TypeVar
 
 from msgspec import msgpack
@@ -10,37 +11,74 @@ from msgspec import msgpack
 In = TypeVar("In")
 
 _HEADER = 4
+_READ_SIZE = 1 << 16
+_ROOM_FOR_DESCRIPTORS = socket.CMSG_SPACE(4 * 64)
 
 
 class Channel(Generic[In]):
+    """On a socket that does not block, what cannot be sent yet is kept until `flush` is called again.
+
+    The sender keeps a descriptor open until the receiver has answered, because macOS can drop one that is in flight.
+    """
+
     def __init__(self, end: socket.socket, decoder: "msgpack.Decoder[In]") -> None:
         self.socket = end
+        self.descriptors: deque[int] = deque()  # Received, in the order of their messages.
         self._decoder = decoder
-        self._turn = threading.Lock()
+        self._received = bytearray()
+        self._unsent: deque[tuple[bytearray, int | None]] = deque()
+
+    @property
+    def has_unsent(self) -> bool:
+        return bool(self._unsent)
+
+    def queue(self, message: Any, descriptor: int | None = None) -> None:
+        body = msgpack.encode(message)
+        if descriptor is not None or not self._unsent:
+            self._unsent.append((bytearray(), descriptor))
+        self._unsent[-1][0].extend(len(body).to_bytes(_HEADER) + body)
 
     def send(self, message: Any, descriptor: int | None = None) -> None:
-        body = msgpack.encode(message)
-        data = len(body).to_bytes(_HEADER) + body
-        with self._turn:
-            sent = 0 if descriptor is None else socket.send_fds(self.socket, [data], [descriptor])
-            if sent < len(data):
-                self.socket.sendall(data[sent:])
+        self.queue(message, descriptor)
+        self.flush()
 
-    def receive(self) -> tuple[In | None, int | None]:
-        """The message is None once the other end has gone."""
+    def flush(self) -> None:
+        """If the other end has gone, the messages are dropped, and the next `receive` says so."""
+        while self._unsent:
+            data, descriptor = self._unsent[0]
+            try:
+                if descriptor is None:
+                    sent = self.socket.send(data)
+                else:
+                    sent = socket.send_fds(self.socket, [data], [descriptor])
+            except BlockingIOError:
+                return
+            except ConnectionError:
+                self._unsent.clear()
+                return
+            del data[:sent]
+            self._unsent.popleft()
+            if data:
+                self._unsent.appendleft((data, None))
+
+    def receive(self) -> list[In] | None:
+        """Reads once, and returns the messages that are now whole. None means that the other end has gone."""
         try:
-            header, descriptors, _, _ = socket.recv_fds(self.socket, _HEADER, 1)
-            body = self._exactly(int.from_bytes(header + self._exactly(_HEADER - len(header))))
-        except (ConnectionError, EOFError):
-            return None, None
-        for descriptor in descriptors:
-            os.set_inheritable(descriptor, False)
-        return self._decoder.decode(body), descriptors[0] if descriptors else None
-
-    def _exactly(self, size: int) -> bytes:
-        data = b""
-        while len(data) < size:
-            if not (part := self.socket.recv(size - len(data), socket.MSG_WAITALL)):
-                raise EOFError
-            data += part
-        return data
+            data, extras, _, _ = self.socket.recvmsg(_READ_SIZE, _ROOM_FOR_DESCRIPTORS)
+        except BlockingIOError:
+            return []
+        except ConnectionError:
+            return None
+        if not data:
+            return None
+        for _, _, numbers in extras:
+            for descriptor in array("i", numbers):
+                os.set_inheritable(descriptor, False)
+                self.descriptors.append(descriptor)
+        received, messages, start = self._received, [], 0
+        received += data
+        while (end := start + _HEADER + int.from_bytes(received[start : start + _HEADER])) <= len(received):
+            messages.append(self._decoder.decode(received[start + _HEADER : end]))
+            start = end
+        del received[:start]
+        return messages

@@ -1,28 +1,54 @@
-"""Serves one line: runs its functions, filters, hooks and listeners, and starts its commands."""
+"""The process that holds user code. It imports the schedule itself, and then serves one job at a time."""
 
+import gc
 import os
+import resource
 import signal
+import socket
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from types import FrameType
 
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from schedtui_engine.api.run import Run
-from schedtui_engine.definition.loaded import Command, Definition, Function, Loaded
+from schedtui_engine.base.errors import LoadError
+from schedtui_engine.definition.loaded import Command, Definition, Loaded
+from schedtui_engine.definition.loading import load
 from schedtui_engine.model.ledger import DONE, Status
 from schedtui_engine.model.reason import Cause, Reason
+from schedtui_engine.processes import threads
 from schedtui_engine.processes.channel import Channel
-from schedtui_engine.processes.commands import run_command
-from schedtui_engine.processes.messages import Born, Perform, Phase, Result, Spawned, Tell
-from schedtui_engine.processes.slate import Slate
-from schedtui_engine.processes.surroundings import Surroundings, become, handed_to, other_user
-from schedtui_engine.processes.tether import Tether
-from schedtui_engine.processes.tracebacks import describe
+from schedtui_engine.processes.environment import TaskEnvironment, as_bytes, become, encoded, for_user, other_user
+from schedtui_engine.processes.protocol import (
+    LEASE_LAPSED,
+    Answer,
+    Broken,
+    Job,
+    ListPrograms,
+    Load,
+    Perform,
+    Phase,
+    Program,
+    Programs,
+    ReadSource,
+    Ready,
+    Result,
+    SourceRead,
+    Tell,
+)
+from schedtui_engine.processes.results import result_of_error, users_traceback
+from schedtui_engine.processes.usage import UsageMeter
+
+_LEAST_GROWTH = 64 * 2**20  # A worker is renewed when it has grown by this, and by half.
+_LEAKED_DESCRIPTORS = 100
+_NO_RUN = Run(id="", task="", slot=0)
 
 
 class Terminated(BaseException):
@@ -30,55 +56,103 @@ class Terminated(BaseException):
 
 
 class Worker:
-    def __init__(self, loaded: Loaded, runner: Channel[Perform | Tell], slate: Slate, to_keeper: Tether) -> None:
-        self._loaded = loaded
-        self._runner = runner
-        self._slate = slate
-        self._to_keeper = to_keeper
+    def __init__(self, loaded: Loaded, runner: Channel[Job], request: Load) -> None:
+        self.ran_jobs = False
+        self._loaded, self._runner, self._request = loaded, runner, request
         self._pid = os.getpid()
         self._in_user_code = False
-        self._ran_user_code = False
         self._spent = False
-        self._signalled = False
-        self._threads = threading.active_count()
-        self._surroundings = Surroundings(loaded.folder, self._on_sigterm)
+        self._threads = set(threading.enumerate())
+        self._environment = TaskEnvironment(loaded.folder, self._on_sigterm)
+        self._meter = UsageMeter()
+        self._most_memory = self._meter.resident + max(self._meter.resident // 2, _LEAST_GROWTH)
+        self._most_descriptors = 0
 
     def serve(self) -> None:
-        self._to_keeper.tie(self._pid)
-        with suppress(ConnectionError):
-            self._runner.send(Born(self._pid))
-            while not self._spent:
-                order, output = self._runner.receive()
-                if order is None:
-                    break
-                result = self._tell(order) if isinstance(order, Tell) else self._perform(order, output)
-                if output is not None:
-                    os.close(output)
-                self._runner.send(replace(result, spent=True) if self._spent else result)
-        with suppress(OSError):  # A task may have closed it.
-            self._to_keeper.untie()  # A daemon that a function started may stay.
-        if not self._ran_user_code:
-            os._exit(0)  # There is nothing to flush, and winding an interpreter down costs more than most commands.
+        release = self._loaded.release
+        news = None if release.id == self._request.expected else release
+        self._runner.send(Ready(news, os.fsencode(self._loaded.folder), self._meter.resident))
+        while not self._spent and (jobs := self._runner.receive()) is not None:
+            for job in jobs:
+                self._runner.send(self._answer(job))
 
-    def _perform(self, order: Perform, output: int | None) -> Result:
-        definition = self._loaded.definitions[order.task_id]
-        run = replace(order.run, context=definition.context) if definition.context else order.run
-        if order.phase is Phase.AFTER:
+    def _answer(self, job: Job) -> Answer:
+        if isinstance(job, ListPrograms):
+            return self._programs(job.ids)
+        if isinstance(job, ReadSource):
+            return self._read_source(job)
+        assert not isinstance(job, Load)
+        return self._do(job)
+
+    def _read_source(self, job: ReadSource) -> SourceRead | Result:
+        answers: list[SourceRead | Result] = []
+
+        def read() -> None:
+            gc.disable()  # A source makes many objects, and collections would look at them again and again.
+            try:
+                answers.append(SourceRead(self._loaded.sources[job.name].read(job.now, job.known)))
+            except LoadError as error:
+                answers.append(Result(Status.FAILED, 1, str(error).encode(errors="replace").decode()))
+            finally:
+                gc.enable()
+
+        result = self._user_code(read, None, None, None)
+        return answers[0] if answers else replace(result, spent=self._spent)
+
+    def _do(self, job: Tell | Perform) -> Result:
+        self.ran_jobs = True
+        output = self._runner.descriptors.popleft() if self._runner.descriptors else None
+        self._meter.start()
+        result = self._tell(job) if isinstance(job, Tell) else self._perform(job, output)
+        cpu_seconds, peak = self._meter.stop()
+        grown = self._meter.resident > self._most_memory
+        if output is not None:
+            with suppress(OSError):  # The task may have closed it.
+                os.close(output)
+            # A new descriptor gets the lowest free number, so its number tells how many are open.
+            self._most_descriptors = self._most_descriptors or output + _LEAKED_DESCRIPTORS
+            grown |= output > self._most_descriptors
+        return replace(result, cpu_seconds=cpu_seconds, peak_memory=peak, grown=grown, spent=self._spent)
+
+    def _programs(self, ids: list[str] | None) -> Programs:
+        definitions = self._loaded.definitions
+        programs = {
+            id: self._program(definition, _NO_RUN)
+            for id in (definitions if ids is None else ids)
+            if (definition := definitions.get(id)) and isinstance(definition.work, Command) and definition.work.is_fixed
+        }
+        return Programs(programs, encoded(self._environment.variables), self._environment.umask)
+
+    def _program(self, definition: Definition, run: Run) -> Program:
+        assert isinstance(definition.work, Command)
+        return Program(
+            argv=[as_bytes(word) for word in definition.work.argv(run)],
+            stdin=definition.work.stdin,
+            cwd=os.fsencode(self._environment.directory(definition.cwd)),
+            env=encoded(definition.env),
+            user=definition.user,
+            context=definition.context,
+        )
+
+    def _perform(self, job: Perform, output: int | None) -> Result:
+        try:
+            if job.recipe:
+                definition = self._loaded.sources[job.recipe[0]].definition(job.recipe[1])
+            else:
+                definition = self._loaded.definitions[job.definition_id]
+        except LoadError as error:
+            return Result(Status.FAILED, 1, str(error))
+        run = replace(job.run, context=definition.context) if definition.context else job.run
+        if job.phase is Phase.AFTER:
             hooks = definition.after + (definition.on_success if run.status in DONE else definition.on_failure)
             return self._each((partial(hook, run) for hook in hooks), definition, run)
-        self._slate.guarded = order.fence is not None
-        try:
-            if order.fence is not None and time.monotonic() >= order.fence:
-                return Result(Status.LOST, None, "its runner's lease lapsed before it could start")
-            if order.phase is Phase.WORK and isinstance(definition.work, Command):
-                return self._command(definition.work, definition, run, output)
-            step = {Phase.FILTERS: _filters, Phase.BEFORE: _before, Phase.WORK: self._function}[order.phase]
-            return self._user_code(partial(step, definition, run), definition, run, output)
-        finally:
-            self._slate.guarded = False
+        if job.fence is not None and time.monotonic() >= job.fence:
+            return LEASE_LAPSED
+        step = self._work if job.phase is Phase.WORK else _filters if job.phase is Phase.FILTERS else _before
+        return self._user_code(partial(step, definition, run), definition, run, output)
 
-    def _tell(self, order: Tell) -> Result:
-        event = order.event
+    def _tell(self, job: Tell) -> Result:
+        event = job.event
         return self._each(partial(hear, event) for kind, hear in self._loaded.listeners if isinstance(event, kind))
 
     def _each(
@@ -89,31 +163,14 @@ class Worker:
         errors = [result.error or f"exit {result.exit_code}" for result in results if result.status not in DONE]
         return Result(Status.FAILED, 1, errors[0]) if errors else Result()
 
-    def _command(self, command: Command, definition: Definition, run: Run, output: int | None) -> Result:
-        def on_spawn(group: int) -> None:
-            to_worker.tie(group)
-            self._to_keeper.tie(self._pid)
-            with suppress(ConnectionError):
-                self._runner.send(Spawned(group))
-
-        try:
-            self._to_keeper.untie()  # Until the command is tied to this process, which must not die before that.
-            with closing(Tether()) as to_worker:
-                return run_command(
-                    command, definition, run, output, self._surroundings, self._slate, on_spawn, lambda: self._signalled
-                )
-        except Exception as error:
-            return _raised(error)
-        finally:
-            self._to_keeper.tie(self._pid)
-
-    def _function(self, definition: Definition, run: Run) -> Result:
-        assert isinstance(definition.work, Function)
-        if account := other_user(definition):
+    def _work(self, definition: Definition, run: Run) -> Result:
+        if isinstance(definition.work, Command):
+            return Result(program=self._program(definition, run))
+        if account := other_user(definition.user):
             self._spent = True
-            environment, run = handed_to(account, self._surroundings.environment, run)
+            variables, run = for_user(account, self._environment.variables, run, self._request.secret_urls)
             os.environ.clear()
-            os.environ.update(environment | definition.env | run.variables())
+            os.environb.update(encoded(variables | definition.env | run.variables()))
             become(account)
         status = definition.work.call(run)
         return Result(status, 0) if status in DONE else Result(status, 1, "returned False")
@@ -121,43 +178,55 @@ class Worker:
     def _user_code(
         self, call: Callable[[], object], definition: Definition | None, run: Run | None, output: int | None
     ) -> Result:
-        self._ran_user_code = True
+        """Runs `call` as the whole of a script: it has ended when its threads have."""
+        earlier = threads.busy_threads()
         try:
             try:
                 self._in_user_code = True
-                if definition and run:
-                    self._surroundings.enter(definition, run, output)
-                self._keep_house()
-                outcome = call()
+                result = self._call(call, definition, run, output)
+                if os.getpid() != self._pid:
+                    os._exit(result.exit_code or 0)  # The task forked, and its child must not answer for the worker.
+                threads.wait_for_threads(earlier)
             finally:
                 self._in_user_code = False
-            result = outcome if isinstance(outcome, Result) else Result()
-        except BaseException as error:
-            result = _result_of(error)
-            with suppress(Exception):
-                if result.error and output is not None:
-                    print(result.error, file=sys.stderr)
-        if os.getpid() != self._pid:
-            os._exit(result.exit_code or 0)  # The task forked, and its child must not answer for the worker.
+        except (Terminated, KeyboardInterrupt):
+            self._spent = True
+            names = ", ".join(sorted(thread.name for thread in threads.busy_threads() - earlier))
+            result = Result(Status.FAILED, 143, "killed by SIGTERM", cut_off=names and f"its thread {names}")
         try:
             self._keep_house()
-            self._surroundings.restore()
+            self._environment.restore()
         except Exception:
             self._spent = True
-        # A thread that is left behind would write into the next task's output.
-        self._spent |= self._surroundings.damaged or threading.active_count() > self._threads
+        self._spent |= self._environment.damaged or threads.has_stray_threads(self._threads)
         return result
+
+    def _call(
+        self, call: Callable[[], object], definition: Definition | None, run: Run | None, output: int | None
+    ) -> Result:
+        try:
+            if definition and run:
+                self._environment.enter(definition.cwd, definition.env | run.variables(), output)
+            self._keep_house()
+            outcome = call()
+        except Terminated:
+            raise
+        except BaseException as error:
+            return _after_error(error, captured=output is not None)
+        return outcome if isinstance(outcome, Result) else Result()
 
     def _keep_house(self) -> None:
         for chore in self._loaded.housekeeping:
             chore()
+        if state_access := sys.modules.get("schedtui_engine.api.state_access"):
+            state_access.disconnect()
 
     def _on_sigterm(self, number: int, _frame: FrameType | None) -> None:
         if os.getpid() != self._pid:  # A task's own child, as from multiprocessing.
             signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)
-        self._signalled = self._spent = True
         if self._in_user_code:
+            self._spent = True
             raise Terminated
 
 
@@ -176,15 +245,57 @@ def _before(definition: Definition, run: Run) -> None:
         hook(run)
 
 
-def _result_of(error: BaseException) -> Result:
-    if isinstance(error, Terminated):
-        return Result(Status.FAILED, 143, "killed by SIGTERM")
-    if not isinstance(error, SystemExit):
-        return _raised(error)
-    if error.code is None or isinstance(error.code, int):
+def _after_error(error: BaseException, captured: bool) -> Result:
+    """Does what the interpreter does with an exception that ends a script, so that error trackers hear of it."""
+    if isinstance(error, SystemExit) and (error.code is None or isinstance(error.code, int)):
         return Result(Status.FAILED, error.code & 255 or 1) if error.code else Result(exit_code=0)
-    return _raised(error)
+    result = result_of_error(error)
+    with suppress(Exception):
+        if sys.excepthook is not sys.__excepthook__ and not isinstance(error, SystemExit):
+            traceback = users_traceback(error)
+            sys.excepthook(type(error), error.with_traceback(traceback), traceback)
+        elif captured:
+            print(result.error, file=sys.stderr)
+    return result
 
 
-def _raised(error: BaseException) -> Result:
-    return Result(Status.FAILED, 1, describe(error), raised=type(error).__name__)
+def _load(request: Load) -> Loaded:
+    path = os.fsdecode(request.path)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (request.descriptors, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+    os.environ["PATH"] = os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)))
+    with suppress(OSError):  # `load` says what is missing.
+        os.chdir(Path(path).parent)
+    sys.argv[:] = [path]
+    return load(path, environment=request.environment, host=request.host, now=request.now)
+
+
+def _die_with(runner: int) -> None:
+    while os.getppid() == runner:
+        time.sleep(0.2)
+    os.killpg(0, signal.SIGKILL)
+
+
+def main() -> None:
+    runner: Channel[Job] = Channel(socket.socket(fileno=int(sys.argv[1])), msgpack.Decoder(Job))
+    runner.socket.set_inheritable(False)
+    os.register_at_fork(after_in_child=runner.socket.close)
+    if sys.platform != "linux":  # There the kernel does it.
+        threading.Thread(target=_die_with, args=(os.getppid(),), daemon=True).start()
+    while (first := runner.receive()) == []:
+        pass
+    if first is None:
+        return
+    (request,) = first
+    assert isinstance(request, Load)
+    try:
+        worker = Worker(_load(request), runner, request)
+    except LoadError as error:
+        runner.send(Broken(str(error).encode(errors="replace").decode()))
+        threads.exit_despite_threads(ran_jobs=False)
+        return
+    gc.freeze()  # Collections then skip all that the import made.
+    gc.enable()
+    worker.serve()
+    if worker.ran_jobs:
+        gc.unfreeze()  # Or the files that a task left open would not be flushed.
+    threads.exit_despite_threads(worker.ran_jobs)

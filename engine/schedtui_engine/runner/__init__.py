@@ -1,1 +1,1 @@
-"""The runner: it claims what the plan says, supervises workers and records results."""
+"""The runner: it commits plans, and runs and records what they claim."""

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:  # Importing these would hold up the keeper's start.
+if TYPE_CHECKING:  # Importing these would hold up the first worker's start.
     from schedtui_engine.model.ledger import Row
     from schedtui_engine.planning.plan import Plan
 
 
 class Observer:
-    """Each method may be called from any of the runner's threads."""
+    """A runner calls its methods from one thread, in order, and does not wait for them."""
+
+    echoes = False  # Whether it shows all output, so that dropped output counts as dropped lines.
 
     def planned(self, plan: Plan) -> None:
         """The plan is committed, and its lines are about to start."""
@@ -27,3 +30,8 @@ class Observer:
 
     def problem(self, text: str) -> None:
         """Something went wrong that is not the result of a run."""
+
+    def printed(self, text: str) -> None:
+        """What the schedule printed outside any run: while it loaded, in a hook, or from a thread."""
+        sys.stderr.write(text)
+        sys.stderr.flush()

@@ -15,11 +15,11 @@ from schedtui_engine.model.release import Release
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Intent, Purpose
-from schedtui_engine.runner.capture import Capture
+from schedtui_engine.runner.output import Capture
 from schedtui_engine.state.lease import LeaseHolder
 from schedtui_engine.state.planner import commit_plan
 from schedtui_engine.state.pruning import prune
-from schedtui_engine.state.recorder import Bulletin, Recorded, Recorder
+from schedtui_engine.state.recorder import Admit, End, Recorded, Recorder, Start, Step, TurnAway
 from schedtui_engine.store.contract import Store
 
 
@@ -48,7 +48,7 @@ class Simulation:
         self.lease_holder = LeaseHolder(store, settings.host, settings.lease_seconds, clock)
         self.alerts: list[Alert] = []
         self._perform, self._filters = perform, filters
-        self._bulletin = Bulletin()
+        self.recorder = Recorder(store, settings, self.lease_holder, clock)
 
     def tick(self, purpose: Purpose = Purpose.TICK, *, only: str = "", force: bool = False) -> Plan:
         plan = self.claim(purpose, only=only, force=force)
@@ -62,42 +62,53 @@ class Simulation:
     def claim(self, purpose: Purpose = Purpose.TICK, *, only: str = "", force: bool = False) -> Plan:
         intent = Intent(purpose, self.lease_holder.id, only, force)
         plan = commit_plan(self.store, self.deployment, intent, self.clock, self.lease_holder.ensure)
-        self._bulletin.learn(plan)
+        self.recorder.learn(plan)
         self.alerts += plan.alerts
         return plan
 
     def play(self, line: list[Row]) -> None:
-        clock = ManualClock(self.clock.now())
-        recorder = Recorder(self.store, self.deployment, self.lease_holder, self._bulletin, clock, self._note)
+        clock = self.recorder.clock = ManualClock(self.clock.now())
+        ending: list[Step] = []  # As in a runner, a success shares a commit with the next start.
         for row in line:
-            if not recorder.admit(row):
-                continue
+            task = self.deployment.tasks[row.task_id]
             if cause := self._filters(row):
-                recorder.turn_away(row, Reason(cause, note="when" if cause is Cause.FILTER else ""))
-            elif running := recorder.start(row):
-                performance = self._perform(running)
-                capture, output = Capture(running.id, len(running.attempts), stores=True), Changes()
-                capture.write(performance.output.encode())
-                capture.add_to(output)
-                if performance.status is Status.RUNNING:
-                    self.store.commit(output)
-                    return
-                clock.advance(performance.seconds)
-                code = int(performance.status not in DONE) if performance.exit_code is None else performance.exit_code
-                result = replace(
-                    running.attempts[-1],
-                    status=performance.status,
-                    finished_at=clock.now(),
-                    exit_code=code,
-                    error=performance.error,
-                    output_size=capture.size,
-                )
-                recorder.finish(running, result, output)
-        recorder.flush()
+                if self._write(*ending, Admit(row, task)).proceeds:
+                    self._write(TurnAway(row, task, Reason(cause, note="when" if cause is Cause.FILTER else "")))
+                ending = []
+                continue
+            started, ending = self._write(*ending, Start(row, task)), []
+            if not started.proceeds:
+                continue
+            running, performance = started.row, self._perform(started.row)
+            capture = Capture(running.id, len(running.attempts), stores=True)
+            if performance.output:
+                capture.write(performance.output.encode(), final=True)
+            output = capture.take_news()
+            if performance.status is Status.RUNNING:
+                self.store.commit(output or Changes())
+                return
+            clock.advance(performance.seconds)
+            code = int(performance.status not in DONE) if performance.exit_code is None else performance.exit_code
+            result = replace(
+                running.attempts[-1],
+                status=performance.status,
+                finished_at=clock.now(),
+                exit_code=code,
+                error=performance.error,
+                output_size=capture.size,
+            )
+            ending = [End(running, task, result, started.lock, output)]
+            if performance.status not in DONE:
+                self._write(ending.pop())
+        if ending:
+            self._write(*ending)
 
     def close(self) -> None:
         """Gives up the lease, as a runner that ends does. Whatever it left running is then lost."""
         self.lease_holder.end()
 
-    def _note(self, recorded: Recorded) -> None:
-        self.alerts += [recorded.alert] if recorded.alert else []
+    def _write(self, *steps: Step) -> Recorded:
+        """Returns what became of the last step."""
+        recorded = [each for each in self.recorder.write(steps) if each]
+        self.alerts += [each.alert for each in recorded if each.alert]
+        return recorded[-1]

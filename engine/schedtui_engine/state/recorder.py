@@ -1,231 +1,255 @@
-"""Writes a line's starts and ends. A plain success waits to share a commit with the next start."""
+"""Writes what becomes of claimed rows. Starts, ends and output that are ready together share one commit."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import Clock
+from schedtui_engine.config.settings import Settings
 from schedtui_engine.model import transitions
 from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.control import Control
 from schedtui_engine.model.fleet import Lease, Lock
-from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Incident, Row, Source, Status
+from schedtui_engine.model.ledger import DONE, Attempt, Incident, Row, Source, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import alerts
-from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.state.lease import LeaseHolder
 from schedtui_engine.state.scans import in_the_way
 from schedtui_engine.store.contract import All, Conflict, Get, Store
 
 
-class Bulletin(Struct):
-    """What a runner last learnt from the store, for all of its lines."""
-
-    control: Control = Control()
-    troubled: set[str] = set()  # Task ids.
-
-    def learn(self, plan: Plan) -> None:
-        self.control, self.troubled = plan.control, set(plan.incidents)
-
-
-class Recorded(Struct, frozen=True):
-    """A row that has left the line."""
+class Admit(Struct, frozen=True, gc=False):
+    """Turns the row away if a pause has come since it was claimed, or if another slot must go first."""
 
     row: Row
-    ran: bool = False  # This line made its latest attempt, and the row holds the result.
-    turned_away: bool = False
-    alert: Alert | None = None
+    task: Task
 
 
-class _Ending(Struct, frozen=True):
-    running: Row
+class Start(Admit, frozen=True):
+    """Admits the row, takes its task's lock and begins an attempt."""
+
+    locking: bool = True
+
+
+class TurnAway(Struct, frozen=True, gc=False):
+    row: Row
+    task: Task
+    reason: Reason
+
+
+class PutBack(Struct, frozen=True, gc=False):
+    """Leaves the row waiting for the next tick."""
+
+    row: Row
+
+
+class End(Struct, frozen=True, gc=False):
+    row: Row  # As its start was recorded.
+    task: Task
     result: Attempt
     lock: Lock | None
+    output: Changes | None = None
+
+
+class Append(Struct, frozen=True, gc=False):
+    """The output of a run that goes on."""
+
     output: Changes
 
 
+Step = Admit | TurnAway | PutBack | End | Append
+
+
+class Recorded(Struct, frozen=True, gc=False):
+    """The row after a step."""
+
+    row: Row
+    proceeds: bool = False  # It was admitted or started, and is still this runner's.
+    ran: bool = False  # This runner made its latest attempt, and the row holds the result.
+    turned_away: bool = False
+    lock: Lock | None = None
+    alert: Alert | None = None
+
+
 class Recorder:
-    def __init__(
-        self,
-        store: Store,
-        deployment: Deployment,
-        lease_holder: LeaseHolder,
-        bulletin: Bulletin,
-        clock: Clock,
-        on_recorded: Callable[[Recorded], None],
-    ) -> None:
-        self._store, self._lease_holder, self._bulletin, self._clock = store, lease_holder, bulletin, clock
-        self._tasks, self._settings = deployment.tasks, deployment.settings
-        self._on_recorded = on_recorded
-        self._ending: _Ending | None = None
-        self._lock: Lock | None = None
+    def __init__(self, store: Store, settings: Settings, lease_holder: LeaseHolder, clock: Clock) -> None:
+        self.store, self.settings, self.lease_holder, self.clock = store, settings, lease_holder, clock
+        self.control = Control()  # As the runner last saw it.
+        self.troubled: set[str] = set()  # The ids of the tasks that have an incident.
 
-    def admit(self, row: Row) -> bool:
-        """Turns the row away if a pause has come since it was claimed, or an earlier slot must go first."""
-        task = self._tasks[row.task_id]
-        if row.source is Source.MANUAL:
-            return True
-        if hold := self._bulletin.control.hold_on(task, self._clock.now()):
-            self.turn_away(row, hold)
-            return False
-        if reason := in_the_way(self._store, row, task, [self._ending.running.id] if self._ending else []):
-            self.turn_away(row, reason)
-            return False
-        return True
+    def learn(self, plan: Plan) -> None:
+        self.control = plan.control
+        self.troubled.update(plan.incidents)
 
-    def start(self, row: Row, *, locking: bool = True) -> Row | None:
-        """The row as `running`, durably. None if it met its lock, or is no longer ours."""
-        task = self._tasks[row.task_id]
+    def write(self, steps: Sequence[Step]) -> list[Recorded | None]:
+        """Applies the steps in order, durably. It reads no row unless someone else has written one of them."""
+        unanswered: dict[str, Recorded] = {}
+        output = [step.output for step in steps if isinstance(step, End | Append) and step.output]
+        reread = False
         while True:
-            self._lease_holder.ensure(self._store)
-            ending, changes = self._ending, Changes()
-            ended = self._end(changes, ending, ending.running) if ending else None
-            self._lock = None
-            if locking and task.lock_minutes is not None and (holder := self._take_lock(changes, task, row)):
-                self.turn_away(row, holder.as_reason())
-                return None
-            running = changes.put(
-                transitions.started(row, task, self._settings.host, self._clock.now(), self._settings.max_attempts)
-            )
+            if any(isinstance(step, Start) for step in steps):
+                self.lease_holder.ensure(self.store)
+            batch = _Batch(self, steps, reread, unanswered)
+            recorded = [batch.apply(step) for step in steps]
+            for each in output:
+                batch.changes.include(each)
             try:
-                self._store.commit(changes)
+                self.store.commit(batch.changes)
             except Conflict:
-                self.flush()
-                if changes.in_doubt and (stored := self._as_started(running)):
-                    return stored
-                if not (current := self._still_ours(row)):
-                    return None
-                row = current
+                if batch.changes.in_doubt:
+                    unanswered |= {each.row.id: each for each in recorded if each and each.proceeds}
+                self._write_output(output)
+                output, reread = [], True
                 continue
-            self._ending = None
-            if ended:
-                self._on_recorded(ended)
-            return running
+            for task_id, incident in batch.incidents.items():
+                (self.troubled.add if incident else self.troubled.discard)(task_id)
+            return recorded
 
-    def finish(self, running: Row, result: Attempt, output: Changes) -> None:
-        self._ending = _Ending(running, result, self._lock, output)
-        if result.status not in DONE:
-            self.flush()
-
-    def flush(self) -> None:
-        if (ending := self._ending) is None:
-            return
-        changes = Changes()
-        recorded = self._end(changes, ending, ending.running)
+    def _write_output(self, output: list[Changes]) -> None:
+        """Output conflicts only if it has arrived already, or if the store has lost the chunks that it replaces."""
+        together = Changes()
+        for each in output:
+            together.include(each)
         try:
-            self._store.commit(changes)
+            self.store.commit(together)
         except Conflict:
-            with suppress(Conflict):
-                self._store.commit(ending.output)
-            recorded = self._store.update(lambda changes: self._end_with_care(changes, ending))
-        self._ending = None
-        self._on_recorded(recorded)
+            for each in output:
+                with suppress(Conflict):
+                    self.store.commit(each)
 
-    def turn_away(self, row: Row, reason: Reason) -> None:
-        def decide(changes: Changes) -> Recorded:
-            current = self._store.get(Row, row.id)
-            if not (current and self._is_ours(current)):
-                return Recorded(current or row)
-            current = changes.put(transitions.turned_away(current, self._tasks[row.task_id], reason))
-            alert = None
-            if reason.cause is Cause.LOCK and row.source is Source.SCHEDULED:
-                alert = self._note(changes, current, alerts.after_lockout)
-            return Recorded(current, turned_away=True, alert=alert)
 
-        self.flush()
-        self._on_recorded(self._store.update(decide))
+class _Batch:
+    """One try at a commit: the records that it depends on, seen through its changes so far."""
 
-    def put_back(self, rows: list[Row]) -> None:
-        """Leaves them waiting for the next tick."""
+    def __init__(
+        self, recorder: Recorder, steps: Sequence[Step], reread: bool, unanswered: dict[str, Recorded]
+    ) -> None:
+        self.changes = Changes()
+        self.incidents: dict[str, Incident | None] = {}
+        self._recorder, self._store, self._settings = recorder, recorder.store, recorder.settings
+        self._owner, self._now = recorder.lease_holder.id, recorder.clock.now()
+        self._reread, self._unanswered = reread, unanswered
+        self._rows: dict[str, Row] = {}
+        self._locks: dict[str, Lock] = {}
+        self._leases: set[str] = set()
+        self._store_now = 0.0
+        self._done: set[str] = set()
+        self._read(steps)
 
-        def decide(changes: Changes) -> list[Row]:
-            stored = {row.id: row for row in self._store.find(Get(Row, [row.id for row in rows]))}
-            current = (stored.get(row.id, row) for row in rows)
-            return [
-                changes.put(transitions.unclaimed(each)) if each.id in stored and self._is_ours(each) else each
-                for each in current
-            ]
+    def apply(self, step: Step) -> Recorded | None:
+        if isinstance(step, Append):
+            return None
+        if isinstance(step, End):
+            return self._end(step)
+        row = self._rows.get(step.row.id) if self._reread else step.row
+        if row is None or row.owner != self._owner or row.status is not Status.WAITING:
+            # A start that got no answer may have arrived, and someone may have written on the row since.
+            sent = self._unanswered.get(step.row.id)
+            if (
+                sent
+                and row
+                and row.status is Status.RUNNING
+                and (row.owner, row.attempts) == (self._owner, sent.row.attempts)
+            ):
+                return replace(sent, row=row)
+            return Recorded(row or step.row)
+        if isinstance(step, PutBack):
+            return Recorded(self.changes.put(transitions.unclaimed(row)))
+        if reason := step.reason if isinstance(step, TurnAway) else self._obstacle(row, step.task):
+            return self._turn_away(row, step.task, reason)
+        return self._start(row, step) if isinstance(step, Start) else Recorded(row, proceeds=True)
 
-        self.flush()
-        for row in self._store.update(decide) if rows else ():
-            self._on_recorded(Recorded(row))
+    def _read(self, steps: Sequence[Step]) -> None:
+        rows, locks, incidents = [], [], []
+        for step in steps:
+            if self._reread and not isinstance(step, Append):
+                rows.append(step.row.id)
+            if isinstance(step, Start) and step.locking and step.task.lock_minutes is not None:
+                locks.append(step.task.lock_id)
+                incidents.append(step.task.id)
+            elif isinstance(step, End):
+                if self._reread or step.result.status not in DONE or step.task.id in self._recorder.troubled:
+                    incidents.append(step.task.id)
+                if step.lock:
+                    locks += [step.lock.id] * self._reread
+                    self._locks |= {} if self._reread else {step.lock.id: step.lock}
+        if not (rows or locks or incidents):
+            return
+        of_rows, of_locks, of_incidents, leases = Get(Row, rows), Get(Lock, locks), Get(Incident, incidents), All(Lease)
+        reading = self._store.read(of_rows, of_locks, of_incidents, leases)
+        self._rows = {row.id: row for row in reading[of_rows]}
+        self._locks = {id: lock for id, lock in self._locks.items() if id not in locks}
+        self._locks |= {lock.id: lock for lock in reading[of_locks]}
+        self.incidents = dict.fromkeys(incidents) | {incident.id: incident for incident in reading[of_incidents]}
+        self._leases, self._store_now = {lease.id for lease in reading[leases]}, reading.now
 
-    def _is_ours(self, row: Row) -> bool:
-        return row.owner == self._lease_holder.id and row.status is Status.WAITING
+    def _obstacle(self, row: Row, task: Task) -> Reason | None:
+        if row.source is Source.MANUAL:
+            return None
+        if hold := self._recorder.control.hold_on(task, self._now):
+            return hold
+        return in_the_way(self._store, row, task, self._done)
 
-    def _as_started(self, running: Row) -> Row | None:
-        """The row, if a start that got no answer did arrive, and someone has written on the row since."""
-        stored = self._store.get(Row, running.id)
-        return stored if stored and (stored.owner, stored.attempts) == (running.owner, running.attempts) else None
+    def _start(self, row: Row, step: Start) -> Recorded:
+        task, lock = step.task, None
+        if step.locking and task.lock_minutes is not None:
+            held = self._locks.get(task.lock_id)
+            if held and held.expires_at > self._store_now and held.owner in self._leases | {self._owner}:
+                return self._turn_away(row, task, held.as_reason())
+            lock = self._locks[task.lock_id] = self.changes.put(
+                Lock(
+                    id=task.lock_id,
+                    stamp=held.stamp if held else 0,
+                    task=task.name,
+                    run_id=row.id,
+                    owner=self._owner,
+                    host=self._settings.host,
+                    acquired_at=self._store_now,
+                    expires_at=self._store_now + task.lock_minutes * 60,
+                )
+            )
+        running = transitions.started(row, task, self._settings.host, self._now, self._settings.max_attempts)
+        return Recorded(self.changes.put(running), proceeds=True, lock=lock)
 
-    def _still_ours(self, row: Row) -> Row | None:
-        current = self._store.get(Row, row.id)
-        if current and self._is_ours(current):
-            return current
-        self._on_recorded(Recorded(current or row))
-        return None
+    def _turn_away(self, row: Row, task: Task, reason: Reason) -> Recorded:
+        row, alert = self.changes.put(transitions.turned_away(row, task, reason)), None
+        if reason.cause is Cause.LOCK and row.source is Source.SCHEDULED:
+            alert = self._note(task, *alerts.after_lockout(self.incidents.get(task.id), row, self._now))
+        return Recorded(row, turned_away=True, alert=alert)
 
-    def _take_lock(self, changes: Changes, task: Task, row: Row) -> Lock | None:
-        """Returns the lock that is in the way, if there is one."""
-        query, leases = Get(Lock, (task.lock_id,)), All(Lease)
-        reading = self._store.read(query, leases)
-        held = reading.one(query)
-        releasing = self._ending is not None and held == self._ending.lock
-        if held and not releasing and held.expires_at > reading.now and held.owner in {e.id for e in reading[leases]}:
-            return held
-        lock = Lock(
-            id=task.lock_id,
-            stamp=held.stamp if held else 0,
-            task=task.name,
-            run_id=row.id,
-            owner=self._lease_holder.id,
-            host=self._settings.host,
-            acquired_at=reading.now,
-            expires_at=reading.now + (task.lock_minutes or 0) * 60,
-        )
-        self._lock = changes.put(lock)
-        return None
-
-    def _end(self, changes: Changes, ending: _Ending, stored: Row) -> Recorded:
-        changes.include(ending.output)
-        if ending.lock:
-            changes.delete(ending.lock)
-        row = changes.put(transitions.ended(stored, ending.result, self._settings.retry_after_minutes * 60))
+    def _end(self, step: End) -> Recorded:
+        running = stored = step.row
+        if step.lock and self._locks.get(step.lock.id) == step.lock:
+            self.changes.delete(self._locks.pop(step.lock.id))
+        if self._reread:  # An operator, the task itself, or a server that took us for dead may have touched it.
+            if running.id not in self._rows and self._was_pruned(running):
+                return Recorded(running)  # Written again, it could be owed again.
+            stored = self._rows.get(running.id) or replace(running, stamp=0)  # The store may have come back empty.
+            is_held = stored.cause is Cause.RESTORE and stored.told_to_stop  # Its `once_per_period` did not run.
+            if is_held or not transitions.takes_result(stored, running, step.result):
+                return Recorded(stored)
+        row = self.changes.put(transitions.ended(stored, step.result, self._settings.retry_after_minutes * 60))
+        if row.status in DONE:
+            self._done.add(row.id)
         alert = None
-        if row.status in FAILURES:
-            alert = self._note(changes, row, alerts.after_failure)
-        elif row.status in DONE and row.task_id in self._bulletin.troubled:
-            incident = self._store.get(Incident, row.task_id)
-            if incident and alerts.is_over(incident, row):
-                changes.delete(incident)
+        if step.task.id in self.incidents:
+            known = self.incidents[step.task.id]
+            alert = self._note(step.task, *alerts.after_attempt(known, row, step.task, self._now))
         return Recorded(row, ran=True, alert=alert)
 
-    def _end_with_care(self, changes: Changes, ending: _Ending) -> Recorded:
-        """Someone has touched the row or the lock: an operator, the task itself, or a server that took us for dead."""
-        running, lock = ending.running, ending.lock
-        if lock and self._store.get(Lock, lock.id) == lock:
-            changes.delete(lock)
-        stored = self._store.get(Row, running.id)
-        if stored is None and (task := self._store.get(Task, running.task_id)) and running.slot <= task.pruned_through:
-            return Recorded(running)  # Settled and pruned meanwhile. Written again, it could be owed again.
-        stored = stored or replace(running, stamp=0)  # The store came back empty.
-        if not transitions.takes_result(stored, running, ending.result):
-            return Recorded(stored)
-        self._bulletin.troubled.add(running.task_id)
-        return self._end(changes, replace(ending, lock=None, output=Changes()), stored)
+    def _was_pruned(self, row: Row) -> bool:
+        task = self._store.get(Task, row.task_id)
+        return task is not None and row.slot <= task.pruned_through
 
-    def _note(
-        self,
-        changes: Changes,
-        row: Row,
-        rule: Callable[[Incident | None, Row, float], tuple[Incident, Alert | None]],
-    ) -> Alert | None:
-        incident, alert = rule(self._store.get(Incident, row.task_id), row, self._clock.now())
-        changes.put(incident)
-        self._bulletin.troubled.add(row.task_id)
-        return changes.put(alert) if alert else None
+    def _note(self, task: Task, incident: Incident | None, alert: Alert | None) -> Alert | None:
+        known = self.incidents.get(task.id)
+        if incident is not known:
+            if incident is None and known:
+                self.changes.delete(known)
+            self.incidents[task.id] = incident and self.changes.put(incident)
+        return alert and self.changes.put(alert)

@@ -12,7 +12,7 @@ from schedtui_engine.operations.queries.blank import BlankStore
 from schedtui_engine.operations.queries.diagnosis import Finding, Verdict
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.runner.launch import load_release
-from schedtui_engine.runner.opening import refuse_state_in_a_release
+from schedtui_engine.runner.startup import refuse_state_in_a_release
 from schedtui_engine.text.counting import counted
 from schedtui_engine.text.masking import masked
 

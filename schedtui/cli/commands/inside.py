@@ -1,4 +1,4 @@
-"""`once` and `interrupted`: what a `Run` offers, for shell tasks."""
+"""`once`, `interrupted` and `progress`: what a `Run` offers, for shell tasks."""
 
 import signal
 import subprocess
@@ -54,6 +54,23 @@ def interrupted(invocation: Invocation) -> int:
     if invocation.json:
         print_json({"interrupted": answer})
     return int(not answer)
+
+
+@command("progress", ('progress 40 200 --note "invoices"', "From a script, as it works through its items"))
+@click.argument("done", type=float)
+@click.argument("total", type=float, required=False)
+@click.option("--note", default="", help="A few words on what it is doing.")
+def progress(invocation: Invocation, done: float, total: float | None, note: str) -> None:
+    """Say how far this run has come, for the console to show.
+
+    Outside a run it does nothing, so a script still works by hand.
+    """
+    try:
+        current_run().progress(done, total, note)
+    except ValueError as error:
+        raise BadInput(str(error)) from None
+    if invocation.json:
+        print_json({"done": done, "total": total, "note": note})
 
 
 def _complete(words: tuple[str, ...], keep_stdout_clear: bool) -> bool:

@@ -1,6 +1,7 @@
 """`work`: a runner that stays up, and its log."""
 
 import json
+import os
 import sys
 from contextlib import ExitStack
 
@@ -45,7 +46,9 @@ def work(invocation: Invocation, echo_output: bool, metrics_port: str | None, pa
             from schedtui.cli.commands.metrics import serving
 
             log.notice(f"metrics at {stack.enter_context(serving(invocation, metrics_port))}")
-        launch.work(invocation.settings, invocation.clock, log)
+        summary = launch.work(invocation.settings, invocation.clock, log)
+    if summary.log_is_stuck:
+        os._exit(0)  # An orderly exit would flush the log, and wait for its reader for ever.
 
 
 class _Log(QuietObserver):

@@ -178,6 +178,12 @@ def _of_servers(view: Overview) -> Iterator[Problem]:
         ):
             text = f"silent for {span(view.now - (server.last_tick or 0))}, and {', '.join(names[:3])} waits for it"
             yield Problem(Concern.SERVER, server.host, text)
+        for name, error in (
+            server.source_errors.items() if not server.stopped and last_tick - heard_at < outage_after else ()
+        ):
+            yield Problem(
+                Concern.SERVER, server.host, f"its dynamic source {name} fails, so its last tasks go on: {error}"
+            )
     for id, activity in view.activity.items():
         for text in filter(None, (activity.stalled, activity.behind)):
             yield Problem(Concern.SERVER, view.live_leases[id].host, text)

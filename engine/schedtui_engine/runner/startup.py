@@ -10,14 +10,18 @@ from pathlib import Path
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import BadInput, LoadError, NoState, StoreError, StoreUnavailable
 from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.release import Release
 from schedtui_engine.notify.notifier import Notifier
+from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.plan import ClockSkewed
-from schedtui_engine.processes.descriptors import allow_many_lines
-from schedtui_engine.runner.crew import Summary
-from schedtui_engine.runner.keeper import Keeper
-from schedtui_engine.runner.observer import Observer
+from schedtui_engine.planning.snapshot import Intent, Purpose
+from schedtui_engine.processes.loader import Loader
+from schedtui_engine.runner.context import Context, Summary
+from schedtui_engine.runner.log import Log
 from schedtui_engine.runner.runner import Runner
-from schedtui_engine.runner.standing import note_load_error, note_refusal
+from schedtui_engine.runner.server_record import note_load_error, note_refusal
+from schedtui_engine.state.planner import commit_plan
+from schedtui_engine.state.witness import witnessed
 from schedtui_engine.store.contract import Store
 from schedtui_engine.store.opening import Mode, open_store
 
@@ -25,39 +29,53 @@ _RESULTS_WAIT = 3600  # Seconds for which a runner that cron started holds resul
 
 
 def serve(
-    shift: Callable[[Runner], None],
-    keeper: Keeper,
+    mode: Callable[[Runner], None],
+    loader: Loader,
     settings: Settings,
     clock: Clock,
-    observer: Observer,
+    log: Log,
     *,
     ticks: bool = False,
     resident: bool = False,
 ) -> Summary:
-    notifier = Notifier(settings, observer.problem)
-    store = None
+    notifier = Notifier(settings, log.problem)
+    context = None
     with ExitStack() as cleanup:
         cleanup.callback(notifier.finish)
-        cleanup.callback(keeper.close)
         try:
-            store = cleanup.enter_context(_connect(keeper, settings, clock, observer, notifier if resident else None))
-            allow_many_lines()
-            runner = Runner(store, keeper, settings, clock, observer, math.inf if resident else _RESULTS_WAIT)
+            store = _connect(loader, settings, clock, log, notifier if resident else None)
+            store = cleanup.enter_context(witnessed(store, settings))
+            context = Context(store, settings, clock, log, math.inf if resident else _RESULTS_WAIT)
+            cleanup.callback(context.finish)
+            runner = Runner(context, loader, resident=resident)
             cleanup.callback(runner.close)
-            shift(runner)
-            return runner.crew.summary
+            mode(runner)
+            return context.summary
         except LoadError as error:
-            if store and ticks:
-                note_load_error(store, settings, notifier, str(error), clock.now())
+            if context and ticks:
+                note_load_error(context, str(error))
             raise
         except ClockSkewed as error:
-            assert store
-            note_refusal(store, settings, notifier, str(error))
+            assert context
+            note_refusal(context, str(error))
             raise
         except StoreError as error:
             if ticks:
                 notifier.store_is_away(error)
             raise
+
+
+def record_heartbeat(settings: Settings, clock: Clock, log: Log) -> None:
+    """Records a tick that runs nothing. It needs no schedule, and moves no cursor."""
+    with witnessed(open_for_runner(settings, clock), settings) as store:
+        context = Context(store, settings, clock, log, 0)
+        nothing = Deployment(Release(id="", schedule_digest="", tasks=()), settings, publishes=False)
+        plan = commit_plan(context.store, nothing, Intent(Purpose.HEARTBEAT), clock)
+        log.planned(plan)
+        context.notifier.heartbeat()
+        if plan.alerts or plan.alerts_wait:
+            context.outbox.wake(None)
+        context.finish()
 
 
 def open_for_runner(settings: Settings, clock: Clock, before_creating: Callable[[], object] = lambda: None) -> Store:
@@ -69,18 +87,18 @@ def open_for_runner(settings: Settings, clock: Clock, before_creating: Callable[
         return open_store(settings.location, settings.prefix, clock=clock.of_the_store)
 
 
-def _connect(keeper: Keeper, settings: Settings, clock: Clock, observer: Observer, waiting: Notifier | None) -> Store:
+def _connect(loader: Loader, settings: Settings, clock: Clock, log: Log, waiting: Notifier | None) -> Store:
     """A schedule that does not load creates no state."""
     told = False
     while True:
         try:
-            return open_for_runner(settings, clock, keeper.release)
+            return open_for_runner(settings, clock, loader.release)
         except StoreUnavailable as error:
-            keeper.release()
+            loader.release()
             if not waiting:
                 raise
             if not told:
-                observer.problem(f"{error} Waiting for it.")
+                log.problem(f"{error} Waiting for it.")
                 waiting.store_is_away(error)
             told = True
             time.sleep(1)

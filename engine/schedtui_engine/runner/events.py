@@ -1,6 +1,5 @@
 """The events that follow a run, and those that end a pass."""
 
-import threading
 from collections import Counter
 
 from schedtui_engine.api import events
@@ -46,7 +45,7 @@ def event_of(notice: Notice, deployment: Deployment) -> events.AnyEvent:
 
 
 def failures_among(rows: list[Row], deployment: Deployment) -> list[events.AnyEvent]:
-    """`CatchupFailed`, if any of these attempts was a tagged slot's first failure or its last."""
+    """`CatchupFailed`, if any of these attempts was a replayable slot's first failure or its last."""
     failed = [row for row in rows if row.status in FAILURES and row.attempt_limit]
     first = _runs([row for row in failed if len(row.attempts) == 1], deployment)
     exhausted = _runs([row for row in failed if row.given_up], deployment)
@@ -55,20 +54,18 @@ def failures_among(rows: list[Row], deployment: Deployment) -> list[events.AnyEv
     return [events.CatchupFailed(first, exhausted, max(row.attempt_limit for row in failed))]
 
 
-class Tally:
-    """Counts the rows of one line as they are recorded, on whichever thread, and speaks when the last is in."""
+class PassEvents:
+    """Collects the rows of one line as they are recorded, and gives the events that follow the last."""
 
     def __init__(self, deployment: Deployment, expected: int) -> None:
         self._deployment = deployment
         self._outstanding = expected
         self._seen: list[Row] = []
-        self._turn = threading.Lock()
 
     def add(self, recorded: Recorded) -> list[events.AnyEvent]:
-        with self._turn:
-            self._seen += [recorded.row] if recorded.ran or recorded.turned_away else []
-            self._outstanding -= 1
-            return [] if self._outstanding else self._completion() + failures_among(self._seen, self._deployment)
+        self._seen += [recorded.row] if recorded.ran or recorded.turned_away else []
+        self._outstanding -= 1
+        return [] if self._outstanding else self._completion() + failures_among(self._seen, self._deployment)
 
     def _completion(self) -> list[events.AnyEvent]:
         details = _runs([row for row in self._seen if row.is_replay], self._deployment)

@@ -1,0 +1,54 @@
+"""The tasks that dynamic sources last gave. The runner holds them as data, and sends a task's code with each job."""
+
+from msgspec.structs import replace
+
+from schedtui_engine.base.errors import LoadError
+from schedtui_engine.model.record import digest
+from schedtui_engine.model.release import DynamicTask, Release, SourceSpec
+from schedtui_engine.processes.protocol import Answer, Result, SourceRead
+
+SOURCE_SECONDS = 60
+
+
+class DynamicTasks:
+    def __init__(self) -> None:
+        self.by_source: dict[str, dict[str, DynamicTask]] = {}  # Each in order, by digest.
+
+    def take(self, source: SourceSpec, answer: Answer) -> bool:
+        """Whether the tasks have changed. A failure raises `LoadError`, and changes nothing."""
+        if not isinstance(answer, SourceRead):
+            assert isinstance(answer, Result)
+            error = answer.error or f"it ended its process with exit {answer.exit_code}"
+            raise LoadError(error if error.partition(":")[0].endswith(".py") else f"{source.place}: {error}")
+        known, reading = self.by_source.get(source.name), answer.reading
+        if known is not None and not reading.new and len(known) == len(reading.digests):
+            return False
+        others = (tasks for name, tasks in self.by_source.items() if name != source.name)
+        taken = {each.task.id: each.task for tasks in others for each in tasks.values()}
+        for each in reading.new.values():
+            if rival := taken.get(each.task.id):
+                raise LoadError(
+                    f"{source.place}: {source.name} and {rival.source} both make a task with the key {rival.key!r}; "
+                    "give each a name() of its own"
+                )
+        every = (known or {}) | reading.new
+        self.by_source[source.name] = {fingerprint: every[fingerprint] for fingerprint in reading.digests}
+        return True
+
+    def added_to(self, release: Release) -> Release:
+        if not release.dynamic:
+            return release
+        read = [self.by_source[source.name] for source in release.dynamic if source.name in self.by_source]
+        static = {task.id for task in release.tasks}
+        added = [each for tasks in read for each in tasks.values() if each.task.id not in static]
+        unread = tuple(source.name for source in release.dynamic if source.name not in self.by_source)
+        return replace(
+            release,
+            id=digest("".join([release.id, *map("".join, read)])),
+            tasks=(*release.tasks, *(each.task for each in added)),
+            outlets=release.outlets | {each.task.id: each.outlets for each in added if each.outlets},
+            unread_sources=unread,
+        )
+
+    def recipes(self) -> dict[str, bytes]:
+        return {each.task.id: each.recipe for tasks in self.by_source.values() for each in tasks.values()}

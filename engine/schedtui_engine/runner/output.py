@@ -1,0 +1,205 @@
+"""A run's output, from its pipe to the store and its file. The store gets the first and the last part."""
+
+import asyncio
+import codecs
+import os
+import subprocess
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from msgspec.structs import replace
+
+from schedtui_engine.model.ledger import Chunk, chunk_id
+from schedtui_engine.model.record import Changes
+from schedtui_engine.runner.commits import in_thread
+from schedtui_engine.text.masking import MaskedStream, Secrets
+
+HEAD = TAIL = 512 * 1024  # Characters.
+TAIL_PIECE = 32 * 1024  # Chunks are dropped whole, so one last line must not push out all that came before it.
+_END = 64 * 1024  # What hooks, mail and pings see.
+_LEAST_WEIGHT = 256  # A chunk costs at least this, which bounds their number for a task that prints slowly.
+_READ_SIZE = 1 << 16
+_STRAGGLER_SECONDS = 0.05  # How long a run's end waits for the other holders of its pipe.
+
+_Decoder = codecs.getincrementaldecoder("utf-8")
+
+
+class OutputFile:
+    """The file of `send_output_to`. Its methods block, and never raise."""
+
+    def __init__(self, path: str, append: bool) -> None:
+        self.error = ""
+        self.file: BinaryIO | None = None
+        self._path = path
+        try:
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            self.file = Path(path).open("ab" if append else "wb")  # noqa: SIM115
+        except OSError as error:
+            self.error = f"cannot write {path}: {error.strerror}"
+
+    def write(self, data: bytes) -> None:
+        if self.file and not self.error:
+            try:
+                self.file.write(data)
+                self.file.flush()
+            except OSError as error:
+                self.error = f"cannot write {self._path}: {error.strerror}"
+
+    def close(self) -> None:
+        if self.file:
+            with suppress(OSError):
+                self.file.close()
+
+
+class Capture:
+    """An attempt's output with its secrets masked, in bounded memory."""
+
+    def __init__(self, run_id: str, attempt: int, *, stores: bool, secrets: Callable[[], Secrets] = Secrets) -> None:
+        self.on_text: Callable[[str], None] | None = None
+        self.file: OutputFile | None = None
+        self.end = ""
+        self.size = 0  # In the store.
+        self._run_id, self._attempt, self._stores, self._secrets = run_id, attempt, stores, secrets
+        self._stream: tuple[codecs.IncrementalDecoder, MaskedStream] | None = None  # Most runs print nothing.
+        self._written = 0
+        self._head = ""  # Not stored yet, like `_tail`.
+        self._head_start = 0
+        self._head_room = HEAD
+        self._tail: deque[str] = deque()
+        self._tail_size = 0
+        self._stored_tail: deque[tuple[Chunk, int]] = deque()
+        self._stored_weight = 0
+
+    @property
+    def unstored(self) -> int:
+        return len(self._head) + self._tail_size
+
+    def write(self, data: bytes, final: bool = False) -> None:
+        decoder, stream = self._stream = self._stream or (_Decoder(errors="replace"), MaskedStream(self._secrets()))
+        if not (text := stream.feed(decoder.decode(data, final), final)):
+            return
+        self.end = (self.end + text)[-_END:]
+        if self._stores:
+            self._keep(text)
+        if self.on_text:
+            self.on_text(text)
+
+    def close(self) -> None:
+        if self._stream:
+            self.write(b"", final=True)
+
+    def take_news(self) -> Changes | None:
+        """The chunks that are new, and the deletion of those that they push out of the tail."""
+        if not self.unstored:
+            return None
+        changes = Changes()
+        if self._head:
+            self._put(changes, self._head_start, self._head)
+            self._head_room -= max(_LEAST_WEIGHT - len(self._head), 0)
+            self._head_start += len(self._head)
+            self._head = ""
+        text = "".join(self._tail)[-TAIL:]
+        self._tail.clear()
+        self._tail_size = 0
+        for start in range(0, len(text), TAIL_PIECE):
+            piece = text[start : start + TAIL_PIECE]
+            chunk = self._put(changes, self._written - len(text) + start, piece)
+            self._stored_tail.append((replace(chunk, text=""), len(piece)))
+            self._stored_weight += max(len(piece), _LEAST_WEIGHT)
+        while self._stored_weight > TAIL:
+            oldest, size = self._stored_tail.popleft()
+            changes.delete(oldest)
+            self._stored_weight -= max(size, _LEAST_WEIGHT)
+            self.size -= size
+        return changes
+
+    def _keep(self, text: str) -> None:
+        self._written += len(text)
+        if self._head_room > 0:
+            self._head += text[: self._head_room]
+            text, self._head_room = text[self._head_room :], self._head_room - len(text)
+        if text:
+            self._tail.append(text)
+            self._tail_size += len(text)
+            while self._tail_size - len(self._tail[0]) >= TAIL:
+                self._tail_size -= len(self._tail.popleft())
+
+    def _put(self, changes: Changes, offset: int, text: str) -> Chunk:
+        self.size += len(text)
+        return changes.put(Chunk(id=chunk_id(self._run_id, self._attempt, offset), offset=offset, text=text))
+
+
+class OutputPipe:
+    """Carries the output of one job. Each job has its own, so that nothing it leaves behind can write into the next."""
+
+    def __init__(self, capture: Capture) -> None:
+        self._capture = capture
+        self._reading, self.writing = os.pipe()
+        os.set_blocking(self._reading, False)
+        self._loop = asyncio.get_running_loop()
+        self._is_listening = self._is_finishing = False
+        self._file_write: asyncio.Future[None] | None = None
+
+    def listen(self) -> None:
+        """Reads as output comes. A short job needs no listening, since the pipe holds its output until it ends."""
+        if not self._is_finishing:
+            self._is_listening = True
+            self._loop.add_reader(self._reading, self._on_readable)
+
+    async def finish(self, daemon_readers: "list[subprocess.Popen[bytes]]") -> bool:
+        """Takes what is left. True if a daemon still holds the pipe; it gets a reader, or a write would kill it."""
+        self._is_finishing = True
+        self._pause()
+        os.close(self.writing)
+        give_up, rounds = time.monotonic() + _STRAGGLER_SECONDS, 0
+        try:
+            while True:
+                if self._file_write:
+                    await self._file_write
+                data = self._read()
+                if data == b"":
+                    return False
+                rounds += 1
+                if rounds > 2 and time.monotonic() >= give_up:
+                    break
+                if data is None:
+                    await asyncio.sleep(0.005)
+            if self._file_write:
+                await self._file_write
+            os.set_blocking(self._reading, True)
+            sink = (self._capture.file and self._capture.file.file) or subprocess.DEVNULL
+            with suppress(OSError):
+                daemon_readers.append(
+                    subprocess.Popen(
+                        ["/bin/cat"], stdin=self._reading, stdout=sink, stderr=sink, cwd="/", start_new_session=True
+                    )
+                )
+            return True
+        finally:
+            os.close(self._reading)
+
+    def _pause(self) -> None:
+        if self._is_listening:
+            self._is_listening = False
+            self._loop.remove_reader(self._reading)
+
+    def _on_readable(self) -> None:
+        if self._read() and self._file_write:
+            self._pause()
+            self._file_write.add_done_callback(lambda _: self.listen())
+
+    def _read(self) -> bytes | None:
+        try:
+            data = os.read(self._reading, _READ_SIZE)
+        except BlockingIOError:
+            return None
+        if data:
+            self._capture.write(data)
+            if file := self._capture.file:
+                self._file_write = in_thread(partial(file.write, data))
+        return data

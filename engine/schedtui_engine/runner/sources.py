@@ -1,0 +1,126 @@
+"""Calls the dynamic sources when they are due, and keeps a source's last tasks for as long as it fails."""
+
+import os
+import stat
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import DecodeError, msgpack
+
+from schedtui_engine.base.errors import LoadError
+from schedtui_engine.model.record import digest
+from schedtui_engine.model.release import DynamicTask, SourceSpec
+from schedtui_engine.processes.dynamic import DynamicTasks
+from schedtui_engine.processes.protocol import Answer, ReadSource
+from schedtui_engine.runner.context import Context
+from schedtui_engine.runner.server_record import note_source_errors
+
+_SAVE_SECONDS = 3600
+
+
+class Sources:
+    """It belongs to the runner's main thread. The sources themselves run in workers."""
+
+    def __init__(self, context: Context) -> None:
+        self.tasks = DynamicTasks()
+        self._context = context
+        self._specs: tuple[SourceSpec, ...] = ()
+        self._called_at: dict[str, float] = {}
+        self._pending: dict[SourceSpec, Future[Answer]] = {}
+        self._errors: dict[str, str] = {}
+        self._noted: dict[str, str] | None = {}
+        self._compiled: set[str] = set()  # The sources whose tasks the present code has made.
+        self._unsaved: set[str] = set()
+        self._saved_at: dict[str, float] = {}
+
+    @property
+    def pending(self) -> bool:
+        return bool(self._pending)
+
+    def use(self, specs: tuple[SourceSpec, ...]) -> None:
+        """For each load of the schedule. A source that is still there keeps its tasks until it has been called."""
+        names = {spec.name for spec in specs}
+        self._noted = None if self._errors else self._noted
+        self._specs, self._called_at, self._pending, self._compiled = specs, {}, {}, set()
+        self._errors = {name: error for name, error in self._errors.items() if name in names}
+        self.tasks.by_source = {name: tasks for name, tasks in self.tasks.by_source.items() if name in names}
+
+    def call_due(self, call: Callable[[ReadSource], "Future[Answer]"]) -> None:
+        clock = self._context.clock
+        for spec in self._specs:
+            last = self._called_at.get(spec.name)
+            if spec not in self._pending and (last is None or abs(clock.now() - last) >= spec.refresh_seconds):
+                self._called_at[spec.name] = clock.now()
+                known = self.tasks.by_source[spec.name] if spec.name in self._compiled else ()
+                self._pending[spec] = call(ReadSource(spec.name, clock.now(), frozenset(known)))
+
+    def collect(self) -> bool:
+        """Takes the answers that have come. True if the tasks have changed."""
+        changed = False
+        for spec in [spec for spec, answer in self._pending.items() if answer.done()]:
+            try:
+                if self.tasks.take(spec, self._pending.pop(spec).result()):
+                    changed = True
+                    self._unsaved.add(spec.name)
+                self._compiled.add(spec.name)
+                self._errors[spec.name] = ""
+            except LoadError as failure:
+                if self._context.stopping:
+                    continue
+                error = self._context.secrets.mask(str(failure))
+                if error != self._errors.get(spec.name):
+                    self._context.log.problem(
+                        f"The dynamic source {spec.name} failed, so its last tasks go on. {error}"
+                    )
+                self._errors[spec.name] = error
+                changed |= self._recall(spec)
+        return changed
+
+    def recall_unread(self) -> bool:
+        """For a first tick that cannot wait any longer. True if the tasks have changed."""
+        return any([self._recall(spec) for spec in self._pending])  # noqa: C419  # Each must be tried.
+
+    def note_errors(self) -> None:
+        if self._errors != self._noted:
+            names = {spec.name for spec in self._specs}
+            self._noted = dict(self._errors) if note_source_errors(self._context, self._errors, names) else None
+
+    def save(self, *, finally_: bool = False) -> None:
+        """Keeps the tasks in a private file, for a new runner whose source fails. Code never goes to the store."""
+        now = self._context.clock.monotonic()
+        for name in self._unsaved & self.tasks.by_source.keys():
+            if finally_ or name not in self._saved_at or now - self._saved_at[name] >= _SAVE_SECONDS:
+                self._saved_at[name] = now
+                self._unsaved.remove(name)
+                with suppress(OSError), tempfile.NamedTemporaryFile(dir=self._folder(), delete=False) as file:
+                    try:
+                        file.write(msgpack.encode(self.tasks.by_source[name]))
+                        file.flush()
+                        Path(file.name).replace(self._file(name))
+                    finally:
+                        Path(file.name).unlink(missing_ok=True)
+
+    def _recall(self, spec: SourceSpec) -> bool:
+        if spec.name not in self.tasks.by_source:
+            with suppress(OSError, DecodeError):
+                saved = self._file(spec.name).read_bytes()
+                self.tasks.by_source[spec.name] = msgpack.decode(saved, type=dict[str, DynamicTask])
+                return True
+        return False
+
+    def _file(self, name: str) -> Path:
+        settings = self._context.settings
+        parts = settings.schedule, settings.location, settings.prefix, settings.environment, settings.host, name
+        return self._folder() / digest("\n".join(parts), 16)
+
+    def _folder(self) -> Path:
+        """Raises `OSError` unless only this user can read and write it."""
+        folder = Path(tempfile.gettempdir(), f"schedtui-{os.geteuid()}")
+        folder.mkdir(0o700, exist_ok=True)
+        found = folder.lstat()
+        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & 0o077:
+            raise PermissionError(folder)
+        return folder
