@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from textual.pilot import Pilot
 
-from schedtui.console.app import Console
+from schedtui.console.app import ConsoleApp
 from schedtui.console.session import Session
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.config.settings import Settings
@@ -36,17 +36,16 @@ SCENES = {
 }
 
 
-def console_on(settings: Settings) -> Console:
-    return Console(Session(settings, ManualClock(NOW), user="oncall"))
+def console_on(settings: Settings) -> ConsoleApp:
+    return ConsoleApp(Session(settings, ManualClock(NOW), user="oncall"))
 
 
 async def settle(pilot: Pilot[None]) -> None:
     """Waits until every read has been answered, and has led to no other."""
-    assert isinstance(pilot.app, Console)
-    errands, quiet = pilot.app.session.errands, 0
+    quiet = 0
     while quiet < 2:
         await pilot.pause(0)
-        quiet = quiet + 1 if errands.idle and not pilot.app.workers else 0
+        quiet = 0 if pilot.app.workers else quiet + 1
         await asyncio.sleep(0.002)
 
 

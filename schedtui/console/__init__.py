@@ -1,23 +1,37 @@
-"""The console: a view of the engine's queries and controls."""
+"""The console: a view of the engine's queries and actions."""
 
+import asyncio
 import gc
+import os
 import signal
+import sys
+import threading
 from collections.abc import Sequence
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.config.settings import Settings
 
+_THREAD_TURN = 0.001  # Seconds for which a reading thread may keep the interpreter from a key. The default is 0.005.
+_LAST_READS = 0.5  # Seconds that quitting waits for a store that hangs.
+
 
 def open_console(settings: Settings, clock: Clock, *, read_only: bool = False, flags: Sequence[str] = ()) -> None:
     # Imports leave no garbage, and a collection that had to walk all that they made would be felt on a key.
     gc.disable()
-    from schedtui.console.app import Console
+    from schedtui.console.app import ConsoleApp
     from schedtui.console.session import Session
 
-    console = Console(Session(settings, clock, read_only=read_only, flags=flags))
+    app = ConsoleApp(session := Session(settings, clock, read_only=read_only, flags=flags))
     gc.freeze()
     gc.enable()
-    signal.signal(signal.SIGTERM, lambda *_: console.call_later(console.exit))
-    console.run()
-    if console.return_code:
-        raise SystemExit(console.return_code)
+    sys.setswitchinterval(_THREAD_TURN)
+    signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.exit))
+    loop = asyncio.new_event_loop()
+    app.run(loop=loop)
+    give_up = threading.Timer(_LAST_READS, os._exit, [app.return_code or 0])
+    give_up.start()
+    loop.run_until_complete(loop.shutdown_default_executor())
+    give_up.cancel()
+    session.close()
+    if app.return_code:
+        raise SystemExit(app.return_code)

@@ -7,6 +7,7 @@ from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.ledger import Selection
 from schedtui_engine.operations.queries.overview import Overview, TaskState
+from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.timing.moments import parse_time
 
 MAX_LENGTH = 200
@@ -26,6 +27,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     typed: str = ""
     text: str = ""
     task: str = ""
+    tag: str = ""
     statuses: frozenset[str] = frozenset()
     since: float | None = None
     until: float | None = None
@@ -35,7 +37,8 @@ class Filter(Struct, frozen=True, kw_only=True):
         return bool(self.typed or self.problems_only)
 
     def finds(self, *texts: str) -> bool:
-        return all(any(part in text.casefold() for text in texts) for part in (self.text, self.task) if part)
+        whole = "\n".join(texts).casefold()
+        return self.text in whole and self.task in whole
 
     def spans(self, start: float, end: float) -> bool:
         return end >= (self.since or 0) and (self.until is None or start <= self.until)
@@ -43,7 +46,11 @@ class Filter(Struct, frozen=True, kw_only=True):
     def tasks(self, view: Overview, with_problems: set[str]) -> list[Task]:
         if not self:
             return view.tasks
-        found = [task for task in view.tasks if self.finds(task.key, task.summary, task.description)]
+        found = view.tasks
+        if self.tag:
+            found = [task for task in found if self._has_tag(task)]
+        if self.text or self.task:
+            found = [task for task in found if self.finds(task.key, task.summary, task.description)]
         if self.statuses:
             found = [task for task in found if any(_is_in(view, task, status) for status in self.statuses)]
         if self.problems_only:
@@ -54,9 +61,13 @@ class Filter(Struct, frozen=True, kw_only=True):
         statuses = frozenset(each for word in self.statuses for each in _OF_ROWS.get(word, ()))
         if self.problems_only:
             statuses = statuses & PROBLEMS if self.statuses else PROBLEMS
-        ids = frozenset(task.id for task in view.tasks if self.task in task.key.casefold()) if self.task else None
+        ids = None
+        if task_id:
+            ids = ledger_ids([view.by_id[task_id]]) if task_id in view.by_id else frozenset({task_id})
+        elif self.task or self.tag:
+            ids = ledger_ids(task for task in view.tasks if self.task in task.key.casefold() and self._has_tag(task))
         return Selection(
-            task_ids=frozenset({task_id}) if task_id else ids,
+            task_ids=ids,
             statuses=statuses if self.statuses or self.problems_only else None,
             since=self.since,
             until=self.until,
@@ -64,15 +75,18 @@ class Filter(Struct, frozen=True, kw_only=True):
         )
 
     def keeps(self, row: Row) -> bool:
-        """What a `Selection` cannot say: `owed` is no status."""
+        """Applies `status:owed`, which a `Selection` cannot do when other statuses are asked for beside it."""
         others = (_OF_ROWS.get(word, ()) for word in self.statuses - {"owed"})
         return "owed" not in self.statuses or row.owed or any(row.status in statuses for statuses in others)
+
+    def _has_tag(self, task: Task) -> bool:
+        return not self.tag or self.tag in map(str.casefold, task.tags)
 
 
 def parse_filter(typed: str, now: float, *, problems_only: bool = False) -> Filter:
     """Raises `BadInput`. A word with any other prefix is text, since names and commands have colons too."""
     words: list[str] = []
-    values: dict[str, list[str]] = {"status": [], "since": [], "until": [], "task": []}
+    values: dict[str, list[str]] = {"status": [], "since": [], "until": [], "task": [], "tag": []}
     for word in typed.casefold().split():
         name, colon, value = word.partition(":")
         if not colon or name not in values:
@@ -85,11 +99,13 @@ def parse_filter(typed: str, now: float, *, problems_only: bool = False) -> Filt
     for status in statuses.difference(_STATUSES):
         near = [each for each in _STATUSES if each.startswith(status)] or _STATUSES
         raise BadInput(f"{status!r} is not a status. Try {', '.join(near)}.")
-    since, until = (parse_time(values[name][-1], now) if values[name] else None for name in ("since", "until"))
+    since = parse_time(values["since"][-1], now) if values["since"] else None
+    until = parse_time(values["until"][-1], now, end=True) if values["until"] else None
     return Filter(
         typed=typed.strip(),
         text=" ".join(words),
         task="".join(values["task"][-1:]),
+        tag="".join(values["tag"][-1:]),
         statuses=statuses,
         since=since,
         until=until,

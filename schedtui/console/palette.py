@@ -1,51 +1,67 @@
 """The command palette: every action by name, and every task."""
 
-from collections.abc import Callable, Iterator
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
-from itertools import islice
-from typing import TYPE_CHECKING, cast
+from itertools import chain, islice
 
 from textual.command import CommandInput, CommandPalette, DiscoveryHit, Hit, Hits, Provider
 from textual.content import Content
 
-from schedtui.console.actions import ACTIONS, MOVE
-from schedtui.console.session import Subject
-from schedtui_engine.text.sanitising import one_line
+from schedtui.console.formatting.text import line
+from schedtui.console.keys import MOVE, SHORTCUTS, TABS
+from schedtui.console.screens.view import View
+from schedtui.console.session import Session
+from schedtui.console.subject import Subject
 
-if TYPE_CHECKING:
-    from schedtui.console.app import Console
-
-_Command = tuple[str, str, Callable[[], object]]  # Words, key, and what it does.
+_Entry = tuple[str, str, Callable[[], object]]  # Its words, its key, and what it does.
 
 _MOST_HITS = 40
 
 
 class Palette(CommandPalette):
+    def __init__(self, session: Session, view: View, show: Callable[[Subject], Awaitable[None]]) -> None:
+        super().__init__([PaletteEntries], placeholder="Search actions and tasks")
+        self._tasks, self._show = session.view.tasks, show
+        self.actions: list[_Entry] = [
+            (each.help, each.shown, partial(view.app.simulate_key, each.keys.partition(",")[0]))
+            for each in sorted(SHORTCUTS, key=lambda each: each.group == MOVE)
+            if (each.group != MOVE or each.label in TABS)
+            and each.action != "palette"
+            and (not each.is_local or hasattr(view, f"action_{each.action.partition('(')[0]}"))
+        ]
+
     def on_mount(self) -> None:
         self.query_one(CommandInput).cursor_blink = False
 
+    def find(self, query: str) -> list[_Entry]:
+        words = query.casefold().split()
 
-class Commands(Provider):
+        def matches(text: str) -> bool:
+            return all(map(text.casefold().__contains__, words))
+
+        actions = (entry for entry in self.actions if matches(entry[0]))
+        tasks: Iterator[_Entry] = (
+            (f"Open {task.name}", "task", partial(self._show, Subject(task=task)))
+            for task in self._tasks
+            if matches(f"open {task.name}")
+        )
+        return list(islice(chain(actions, tasks), _MOST_HITS))
+
+
+class PaletteEntries(Provider):
     async def discover(self) -> Hits:
-        for words, key, command in self._actions():
+        for words, key, command in self._palette.actions:
             yield DiscoveryHit(_shown(words, key), command, words)
 
     async def search(self, query: str) -> Hits:
-        console, wanted = cast("Console", self.app), query.casefold().split()
-        tasks: Iterator[_Command] = (
-            (f"Open {one_line(task.name)}", "task", partial(console.open, Subject(task=task)))
-            for task in console.session.view.tasks
-        )
-        found = (each for each in (*self._actions(), *tasks) if all(word in each[0].casefold() for word in wanted))
-        for rank, (words, key, command) in enumerate(islice(found, _MOST_HITS), 1):
+        for rank, (words, key, command) in enumerate(await asyncio.to_thread(self._palette.find, query), 1):
             yield Hit(1 / rank, _shown(words, key), command, words)
 
-    def _actions(self) -> Iterator[_Command]:
-        console = cast("Console", self.app)
-        for action in sorted(ACTIONS, key=lambda action: action.group == MOVE):
-            if action.in_palette and action.only_in in ("", console.view.TITLE):
-                yield action.help, action.shown, partial(console.action_do, action.name)
+    @property
+    def _palette(self) -> Palette:
+        return next(screen for screen in self.app.screen_stack if isinstance(screen, Palette))
 
 
 def _shown(words: str, key: str) -> Content:
-    return Content.assemble((key.ljust(8), "bold $primary"), (words, "not bold"))
+    return line((key.ljust(8), "bold accent"), (words, "not bold"))

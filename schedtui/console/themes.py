@@ -1,14 +1,11 @@
-"""The two themes. The stylesheet uses their variables, and drawn text their tones."""
-
-from functools import lru_cache
+"""The two themes. Each tone is a variable, for the stylesheet and for drawn text."""
 
 from rich.color import parse_rgb_hex
-from rich.style import Style
 from rich.terminal_theme import TerminalTheme
 from textual.theme import Theme
 
 _DARK = {
-    "text": "#d6dbe6",
+    "ink": "#d6dbe6",
     "paper": "#11141b",
     "bar": "#1a1f2b",
     "cursor": "#263149",
@@ -25,7 +22,7 @@ _DARK = {
     "shade": "#3a2e22",
 }
 _LIGHT = {
-    "text": "#232936",
+    "ink": "#232936",
     "paper": "#fbfaf7",
     "bar": "#edebe4",
     "cursor": "#dae5f8",
@@ -42,7 +39,8 @@ _LIGHT = {
     "shade": "#f6e3c0",
 }
 DARK, LIGHT = "schedtui-dark", "schedtui-light"
-_TONES = {DARK: _DARK, LIGHT: _LIGHT}
+TONES = frozenset(_DARK)
+_COLOURS = {DARK: _DARK, LIGHT: _LIGHT}
 
 
 def themes() -> list[Theme]:
@@ -55,30 +53,26 @@ def themes() -> list[Theme]:
             success=tones["good"],
             warning=tones["warn"],
             error=tones["bad"],
-            foreground=tones["text"],
+            foreground=tones["ink"],
             background=tones["paper"],
             surface=tones["bar"],
             panel=tones["cursor"],
             variables={
-                "rule": tones["rule"],
-                "soft": tones["soft"],
+                **tones,
+                "footer-background": tones["bar"],
+                "footer-key-foreground": tones["accent"],
+                "footer-description-foreground": tones["soft"],
                 "block-cursor-background": tones["cursor"],
-                "block-cursor-foreground": tones["text"],
+                "block-cursor-foreground": tones["ink"],
                 "block-cursor-blurred-background": tones["cursor"],
             },
         )
-        for name, tones in _TONES.items()
+        for name, tones in _COLOURS.items()
     ]
 
 
 def output_colours(theme: str) -> TerminalTheme:
     """The eight colours that a task can ask for, in the theme's own shades."""
-    tones = {name: parse_rgb_hex(colour[1:]) for name, colour in _TONES[theme].items()}
-    names = ("faint", "bad", "good", "warn", "accent", "held", "busy", "text")
-    return TerminalTheme(tones["paper"], tones["text"], [tones[name] for name in names])
-
-
-@lru_cache(maxsize=4096)
-def ink(theme: str, base: Style, tone: str) -> Style:
-    """A tone is a Rich style in which the names above stand for colours: `bold bad on cursor`."""
-    return base + Style.parse(" ".join(_TONES[theme].get(word, word) for word in tone.split()))
+    tones = {name: parse_rgb_hex(colour[1:]) for name, colour in _COLOURS[theme].items()}
+    names = ("faint", "bad", "good", "warn", "accent", "held", "busy", "ink")
+    return TerminalTheme(tones["paper"], tones["ink"], [tones[name] for name in names])

@@ -6,7 +6,8 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from schedtui.console.app import Console
+from schedtui.console.app import ConsoleApp
+from schedtui.console.screens.frame import top_screen
 from schedtui.console.session import Session
 from schedtui.demo.schedule import schedule
 from schedtui_engine.base.clock import ManualClock
@@ -71,6 +72,10 @@ class Driver:
         return "\n".join(self.lines)
 
     @property
+    def view(self):
+        return top_screen(self.app).view
+
+    @property
     def chosen(self):
         return next((line for line in self.lines if "▸" in line), "")
 
@@ -87,7 +92,7 @@ class Driver:
 
     async def refresh(self):
         """Spares a test the wait for the next second."""
-        self.app.session.note_change()
+        await self.app.session.refresh(after_change=True)
         await settle(self.pilot)
 
     async def until(self, condition):
@@ -105,7 +110,7 @@ class Driver:
 
 @asynccontextmanager
 async def operating(settings, clock, *, size=(120, 36), read_only=False):
-    console = Console(Session(settings, clock, read_only=read_only, user="tester"))
+    console = ConsoleApp(Session(settings, clock, read_only=read_only, user="tester"))
     async with console.run_test(size=size) as pilot:
         await settle(pilot)
         yield Driver(pilot)

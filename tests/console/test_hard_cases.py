@@ -53,7 +53,7 @@ async def test_output_keeps_its_colours_and_loses_its_other_sequences(shop_with)
     shop.runner(lambda _: Performance(output=output)).tick()
     async with shop.console() as operator:
         await operator.press("l")
-        log = operator.app.view.output
+        log = operator.view.output
         strips = [log.render_line(y) for y in range(3)]
         assert [strip.text.split() for strip in strips] == [["1", "red", "plain"], ["2", "100%"], ["3", "after"]]
         assert [segment.text for segment in strips[0] if segment.style.color.number == 1] == ["red"]

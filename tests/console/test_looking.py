@@ -33,10 +33,10 @@ async def test_keys_and_the_mouse_move_the_cursor(shop):
             ("up", "send-order"),
             ("G", "reset-staging"),
             ("k", "close-books"),
-            ("pageup", "sync-crm"),
+            ("pageup", "import-catalog"),
             ("g", "import-catalog"),
-            ("pagedown", "sync-stock"),
-            ("home tab", "✗ bill-subscriptions"),
+            ("pagedown", "reset-staging"),
+            ("home tab", "✗ GatewayError"),
             ("shift+tab", "import-catalog"),
         ):
             await operator.press(keys)
@@ -89,7 +89,7 @@ async def test_filters(shop):
         await operator.press("escape")
         await operator.find("since:x")
         await operator.sees("'x' is not a time")
-        assert operator.app.foot.typing
+        assert operator.app.screen.typing
         await operator.press("escape")
         await operator.find("zzz")
         await operator.sees("Nothing matches")
@@ -107,20 +107,20 @@ async def test_new_rows_never_move_the_row_under_the_cursor(shop):
     runner = shop.runner()
     async with shop.console() as operator:
         await operator.press("3")
-        first = operator.app.view.subject().row.id
+        first = operator.view.subject().row.id
         shop.clock.advance(60)
         runner.tick()
         await operator.refresh()
         await operator.sees("09:42 ")
-        assert operator.app.view.subject().row.id == first
+        assert operator.view.subject().row.id == first
 
         await operator.press("j j")
-        before = operator.lines.index(operator.chosen), operator.app.view.subject().row.id
+        before = operator.lines.index(operator.chosen), operator.view.subject().row.id
         shop.clock.advance(60)
         runner.tick()
         await operator.refresh()
         await operator.sees("1 new row, g shows them")
-        assert (operator.lines.index(operator.chosen), operator.app.view.subject().row.id) == before
+        assert (operator.lines.index(operator.chosen), operator.view.subject().row.id) == before
 
         await operator.press("g")
         assert "09:43" in operator.chosen

@@ -1,1 +1,1 @@
-"""What floats above the screen: questions before a change, help, and why."""
+"""What floats above a screen: the confirmation of each change, help, and why."""

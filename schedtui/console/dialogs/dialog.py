@@ -1,32 +1,46 @@
 """The frame that every dialog shares."""
 
+from typing import TypeVar
+
 from textual import events
+from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
-from textual.content import Content
 from textual.screen import ModalScreen
 
-from schedtui.console.widgets.pane import Chosen
-from schedtui_engine.text.sanitising import one_line
+from schedtui.console.formatting.text import line
+from schedtui.console.widgets.footer import KeyFooter
+
+T = TypeVar("T")
+
+CLOSE = Binding("escape,ctrl+c", "close", "back", key_display="esc", priority=True)
 
 
-class Dialog(ModalScreen[None]):
+class Dialog(ModalScreen[T], inherit_bindings=False):
     """Its bindings have priority, which makes them act in the order in which keys were pressed."""
 
-    BINDINGS = [Binding("escape,ctrl+c", "close", priority=True)]
+    BINDINGS = [CLOSE]
+    AUTO_FOCUS = ""
 
-    def box(self, title: str, classes: str = "") -> Vertical:
-        box = Vertical(classes=f"box {classes}")
-        box.border_title = Content(one_line(title))
-        return box
+    def __init__(self, title: str, classes: str = "") -> None:
+        super().__init__()
+        self.box = Vertical(classes=f"box {classes}")
+        self.box.border_title = line(title)
+
+    def compose_body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def compose(self) -> ComposeResult:
+        with self.box:
+            yield from self.compose_body()
+            yield KeyFooter(self.label)
+
+    def label(self, binding: Binding) -> str:
+        return binding.description
 
     def action_close(self) -> None:
         if self.is_active:
             self.dismiss()
-
-    async def on_chosen(self, message: Chosen) -> None:
-        message.stop()
-        await self.run_action(message.action)
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:

@@ -4,69 +4,69 @@ from itertools import zip_longest
 
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.content import Content
 
-from schedtui.console import actions
+from schedtui.console import keys
 from schedtui.console.dialogs.dialog import Dialog
-from schedtui.console.drawing import marks
-from schedtui.console.drawing.line import Line, fit
-from schedtui.console.widgets.keys import Keys
-from schedtui.console.widgets.pane import Prose
+from schedtui.console.formatting.charts import legend
+from schedtui.console.formatting.text import BLANK, fit, line
+from schedtui.console.widgets.pane import TextPane
+from schedtui.presentation import marks
 from schedtui_engine.model.ledger import Status
 
 _COLUMN = 38
+_FILTERS = [
+    line(("Filters", "bold")),
+    line(("status:failed,missed  ", "accent"), "either"),
+    line(("since:2h until:09:00  ", "accent"), "a period"),
+    line(("task:backup timeout   ", "accent"), "task, text"),
+    line(("tag:billing           ", "accent"), "a tag"),
+    BLANK,
+]
+_SYMBOLS = [
+    line(("Symbols", "bold")),
+    legend(marks.DONE_DOT, marks.REPLAYED_DOT, marks.STATUSES[Status.RUNNING]),
+    legend(marks.STATUSES[Status.FAILED], marks.OWED, marks.STATUSES[Status.MISSED]),
+    legend(marks.STATUSES[Status.SKIPPED], marks.STATUSES[Status.WAITING], marks.PAUSED),
+    BLANK,
+]
 
 
-class HelpDialog(Dialog):
+class HelpDialog(Dialog[None]):
     BINDINGS = [
-        Binding("q,question_mark,enter", "close", priority=True),
-        Binding("down,j", "move(1)", priority=True),
-        Binding("up,k", "move(-1)", priority=True),
-        Binding("pagedown,space,G", "move(15)", priority=True),
-        Binding("pageup,g", "move(-15)", priority=True),
+        Binding("q,question_mark,enter", "leave", show=False, priority=True),
+        Binding("down,j", "move(1)", show=False, priority=True),
+        Binding("up,k", "move(-1)", show=False, priority=True),
+        Binding("pagedown,space,G", "move(15)", "scroll", key_display="↑↓", priority=True),
+        Binding("pageup,g", "move(-15)", show=False, priority=True),
     ]
 
-    def compose(self) -> ComposeResult:
-        self._text, keys = Prose("keys", wraps=False), Keys("choices")
-        keys.show([("move(15)", "↑↓", "scroll")], [("close", "esc", "back")])
-        with self.box("Small letters look, capitals change things", "-wide"):
-            yield self._text
-            yield keys
+    def __init__(self) -> None:
+        super().__init__("Small letters look, capitals change things", "-wide")
+        self._text = TextPane("keys")
+
+    def compose_body(self) -> ComposeResult:
+        yield self._text
 
     def on_resize(self) -> None:
-        groups = (actions.LOOK, actions.CHANGE, actions.MOVE, actions.OUTPUT, actions.TIMELINE)
-        look, change, move, output, timeline = map(_section, groups)
-        columns = [[*look, *change, *_FILTERS], [*move, *output, *timeline, *_SYMBOLS]]
+        groups = (keys.LOOK, keys.CHANGE, keys.MOVE, keys.LISTS, keys.OUTPUT, keys.TIMELINE)
+        look, change, move, lists, output, timeline = map(_section, groups)
+        columns = [[*look, *move, *timeline], [*change, *lists, *output, *_FILTERS, *_SYMBOLS]]
         if self.size.width >= 3 * _COLUMN + 6:
-            columns = [[*look, *change], [*move, *_FILTERS], [*output, *timeline, *_SYMBOLS]]
+            columns = [[*look, *change], [*move, *lists], [*output, *timeline, *_FILTERS, *_SYMBOLS]]
         width = min((self.size.width - 6) // len(columns), _COLUMN)
-        rows = zip_longest(*columns, fillvalue=[])
-        self._text.show([[span for cell in row for span in fit(cell, width)] for row in rows][:-1])
+        rows = zip_longest(*columns, fillvalue=BLANK)
+        self._text.show([line(*(fit(cell, width) for cell in row)) for row in rows][:-1])
 
-    def action_move(self, rows: int) -> None:
-        self._text.move(rows)
+    def action_move(self, lines: int) -> None:
+        self._text.move(lines)
 
-
-def _section(group: str) -> list[Line]:
-    tone = "bold warn" if group == actions.CHANGE else "bold accent"
-    keys = [
-        (each.shown, each.help) for each in actions.ACTIONS if each.group == group and each.label not in actions.TABS
-    ]
-    keys = [("1 to 6", "The tabs")] * (group == actions.MOVE) + keys
-    width = max(len(key) for key, _ in keys) + 2
-    return [[(group, "bold")], *([(key.ljust(width), tone), (words, "")] for key, words in keys), []]
+    action_leave = Dialog.action_close
 
 
-_FILTERS: list[Line] = [
-    [("Filters", "bold")],
-    [("status:failed,missed  ", "accent"), ("either", "")],
-    [("since:2h until:09:00  ", "accent"), ("a period", "")],
-    [("task:backup timeout   ", "accent"), ("task, text", "")],
-    [],
-]
-_SYMBOLS: list[Line] = [
-    [("Symbols", "bold")],
-    marks.legend(marks.DONE_DOT, marks.REPLAYED_DOT, marks.STATUSES[Status.RUNNING]),
-    marks.legend(marks.STATUSES[Status.FAILED], marks.OWED, marks.STATUSES[Status.MISSED]),
-    marks.legend(marks.STATUSES[Status.SKIPPED], marks.STATUSES[Status.WAITING], marks.PAUSED),
-    [],
-]
+def _section(group: str) -> list[Content]:
+    tone = "bold warn" if group == keys.CHANGE else "bold accent"
+    listed = [(each.shown, each.help) for each in keys.SHORTCUTS if each.group == group and each.label not in keys.TABS]
+    listed = [(f"1 to {len(keys.TABS)}", "The tabs")] * (group == keys.MOVE) + listed
+    width = max(len(key) for key, _ in listed) + 2
+    return [line((group, "bold")), *(line((key.ljust(width), tone), words) for key, words in listed), BLANK]

@@ -1,16 +1,21 @@
 """What became of a slot, and why. The arrows step through the task's slots."""
 
+from collections.abc import Callable
+
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.widgets import Label
 
+from schedtui.console.copying import copy
 from schedtui.console.dialogs.dialog import Dialog
-from schedtui.console.drawing import marks
-from schedtui.console.drawing.line import Line, fact
-from schedtui.console.session import Session, Subject
-from schedtui.console.widgets.keys import Field, Keys
-from schedtui.console.widgets.pane import Prose
+from schedtui.console.formatting.text import BLANK, fact, line
+from schedtui.console.session import Session
+from schedtui.console.subject import Subject
+from schedtui.console.widgets.field import TextField
+from schedtui.console.widgets.pane import TextPane
+from schedtui.presentation import marks
 from schedtui_engine.base.errors import SchedtuiError
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
@@ -18,49 +23,37 @@ from schedtui_engine.operations.queries.why import Answer, about_row, why
 from schedtui_engine.timing.moments import iso, parse_time
 
 
-class WhyDialog(Dialog):
+class WhyDialog(Dialog[None]):
     BINDINGS = [
-        Binding("q,w", "leave", priority=True),
-        Binding("left,down,j", "step(-1)", priority=True),
-        Binding("right,up,k", "step(1)", priority=True),
-        Binding("slash", "type", priority=True),
-        Binding("enter", "submit", priority=True),
+        Binding("q,w", "leave", show=False, priority=True),
+        Binding("left,down,j", "step(-1)", "earlier slot", key_display="←", priority=True),
+        Binding("right,up,k", "step(1)", "later slot", key_display="→", priority=True),
+        Binding("slash", "type", "another time", priority=True),
+        Binding("c", "copy", "copy", priority=True),
+        Binding("enter", "submit", show=False, priority=True),
     ]
-    AUTO_FOCUS = ""
 
     def __init__(self, session: Session, task: Task, subject: Subject) -> None:
-        super().__init__()
+        super().__init__(f"Why · {task.name}")
         self.session = session
-        self._about = task
-        self._subject = subject
-        self._slot = subject.slot
-        self._text = Prose("answer")
-        self._field = Field(placeholder=f"02:30, 2h or 2026-03-08T02:30, in {task.timing.zone}", max_length=60)
-        self._asking = Horizontal(Label("Time"), self._field, classes="field")
-        self._asking.display = False
+        self._about, self._subject, self._slot = task, subject, subject.slot
+        self._text = TextPane("answer")
+        self._field = TextField(placeholder=f"02:30, 2h or 2026-03-08T02:30, in {task.timing.zone}", max_length=60)
+        self._asking = Horizontal(Label("Time     "), self._field, id="time")
 
-    def compose(self) -> ComposeResult:
-        keys = Keys("choices")
-        hints = [("step(-1)", "←", "earlier slot"), ("step(1)", "→", "later slot"), ("type", "/", "another time")]
-        keys.show(hints, [("close", "esc", "back")])
-        with self.box(f"Why · {self._about.name}"):
-            yield self._text
-            yield self._asking
-            yield keys
+    def compose_body(self) -> ComposeResult:
+        yield self._text
 
     def on_mount(self) -> None:
         view, task, subject = self.session.view, self._about, self._subject
-
-        def first(operator: Operator) -> Answer:
-            if subject.is_run and subject.row:
-                return about_row(operator, view, task, subject.row)
-            return why(operator, view, task, subject.slot)
-
-        self._text.show([[("Reading…", "soft")]])
-        self.session.ask(self, first, self._answered, self._failed)
+        self._text.show([line(("Reading…", "soft"))])
+        if subject.is_run and (row := subject.row):
+            self._explain(lambda operator: about_row(operator, view, task, row))
+        else:
+            self._explain(lambda operator: why(operator, view, task, subject.slot))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not self._asking.display or action in ("close", "submit")
+        return self.focused is not self._field or action in ("close", "submit")
 
     action_leave = Dialog.action_close
 
@@ -69,40 +62,47 @@ class WhyDialog(Dialog):
         if (slot := timing.first(at + 1) if by > 0 else timing.last(0, at)) is not None:
             self._ask_about(slot)
 
-    def action_type(self) -> None:
+    def action_copy(self) -> None:
+        copy(self.app, self._command())
+        self.session.say(("✓ Copied the command", "good"))
+
+    async def action_type(self) -> None:
+        if not self._asking.is_attached:
+            await self.box.mount(self._asking, after=self._text)
         self._asking.display = True
         self.set_focus(self._field)
 
     async def action_submit(self) -> None:
-        if not self._asking.display:
+        if self.focused is not self._field:
             self.action_close()
             return
         try:
             moment = parse_time(await self._field.typed(), self.session.view.now, self._about.timing.zone)
         except SchedtuiError as error:
-            self._failed(error)
+            self._text.show([line((f"✗ {error}", "bad"))])
             return
-        self._asking.display = False
         self.set_focus(None)
+        self._asking.display = False
         self._ask_about(int(moment))
 
     def _ask_about(self, slot: int) -> None:
         view, self._slot = self.session.view, slot
-        self.session.ask(self, lambda operator: why(operator, view, self._about, slot), self._answered, self._failed)
+        self._explain(lambda operator: why(operator, view, self._about, slot))
 
-    def _answered(self, answer: Answer) -> None:
-        if not self.session.errands.busy(self):
-            self._slot = answer.slot
-        state = marks.of_row(answer.row).span if answer.row else (f"· {answer.status.replace('_', ' ')}", "soft")
+    @work(exclusive=True)
+    async def _explain(self, question: Callable[[Operator], Answer]) -> None:
+        try:
+            answer = await self.session.ask(question)
+        except SchedtuiError as error:
+            self._text.show([line((f"✗ {error}", "bad"))])
+            return
+        self._slot = answer.slot
+        words, tone = marks.of_row(answer.row).span if answer.row else (f"· {answer.status.replace('_', ' ')}", "soft")
         when = self.session.times.full(answer.slot, self._about) if answer.slot else ""
-        command = ["why", self.session.word_for(self._about), *([iso(answer.slot)] if answer.slot else [])]
-        lines: list[Line] = [
-            [(state[0], f"bold {state[1]}"), (f"  {when}", "bold")],
-            [],
-            [(answer.explanation, "")],
-            [],
-        ]
-        self._text.show([*lines, fact("same as", (self.session.same_as(command), "soft"))])
+        heading = line((words, f"bold {tone}"), (f"  {when}", "bold"))
+        self._text.show([heading, BLANK, line(answer.explanation), BLANK, fact("same as", (self._command(), "soft"))])
 
-    def _failed(self, error: SchedtuiError) -> None:
-        self._text.show([[(f"✗ {error}", "bad")]])
+    def _command(self) -> str:
+        return self.session.same_as(
+            ["why", self.session.word_for(self._about), *([iso(self._slot)] if self._slot else [])]
+        )

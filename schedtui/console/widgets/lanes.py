@@ -1,10 +1,15 @@
 """The timeline: one lane for each task, with outages shaded and a line at now."""
 
-from schedtui.console.drawing import marks
-from schedtui.console.drawing.line import Line, SlotRange, merged
+from itertools import groupby
+from operator import itemgetter
+
+from textual.content import Content
+
+from schedtui.console.formatting.text import line
+from schedtui.console.reader import Reader
 from schedtui.console.session import Session
 from schedtui.console.widgets.table import Column, Table
-from schedtui.console.widgets.view import View
+from schedtui.presentation import marks
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.timeline import Steps, Timeline, lane, timeline
@@ -28,58 +33,53 @@ AHEAD = marks.Mark("·", "to come", "accent")
 class Lanes(Table[Task]):
     def __init__(self, session: Session, id: str) -> None:
         columns: list[Column[Task]] = [
-            Column("Task", lambda task: [(task.name, "")], 22, least=12, is_name=True),
-            Column("", self._lane),
+            Column("Task", lambda task: task.name, 20, is_name=True),
+            Column("", self._lane, 48, fills=True),
         ]
         super().__init__(id, columns, lambda task: task.id)
         self.session = session
-        self.length = _DAY
+        self.period = _DAY  # Seconds from one side to the other.
         self.panned = 0  # Seconds from the usual position.
         self.around: Outage | None = None  # If set, it is in the middle, in place of now.
-        self.timeline: Timeline | None = None
+        self._timeline: Reader[Timeline] = Reader(self, session, self.redraw)
 
     @property
     def steps(self) -> Steps:
-        """Round steps that start on the clock's own marks, so that an even rhythm looks even."""
-        count = max(self.rest, 1)
+        """Steps are round lengths that start on round times, so that evenly spaced runs look even."""
+        count = max(self.filled, 1)
         sizes = (int(minutes * 60) for minutes in _STEP_MINUTES)
-        size = next((size for size in sizes if size * count >= self.length), 2 * _DAY)
+        size = next((size for size in sizes if size * count >= self.period), 2 * _DAY)
         now = int(self.session.view.now)
         anchor, share = (int(self.around.start + self.around.end) // 2, 0.5) if self.around else (now, _PAST_SHARE)
         start = max(anchor + self.panned - int(count * share) * size, 3 * _DAY)
         return Steps(start - (start + self._utc_offset(now)) % size, size, count)
 
-    def load(self, owner: View) -> None:
-        if not self.rest:
+    def load(self) -> None:
+        if not self.filled:
             return
         view, steps = self.session.view, self.steps
         top = self.top // 8 * 8  # A few more than are in sight, so that not every step of the cursor is a read.
-        wanted = self.rows[top : top + self.room + 8]
-
-        def arrived(found: Timeline) -> None:
-            self.timeline = found
-            self.redraw()
-
+        wanted = self.rows[top : top + self.page + 8]
         inputs = (steps, tuple(task.id for task in wanted))
-        owner.need("lanes", inputs, lambda operator: timeline(operator, view, wanted, steps), arrived)
+        self._timeline.read(inputs, lambda operator: timeline(operator, view, wanted, steps))
 
     def zoom(self, by: int) -> bool:
         lengths = list(ZOOMS)
-        if not 0 <= (index := lengths.index(self.length) + by) < len(lengths):
+        if not 0 <= (index := lengths.index(self.period) + by) < len(lengths):
             return False
-        self.length, self.panned = lengths[index], 0
+        self.period, self.panned = lengths[index], 0
         return True
 
     def shift(self, columns: int) -> None:
-        self.panned = max(min(self.panned + columns * self.length // 4, 400 * _DAY), -400 * _DAY)
+        self.panned = max(min(self.panned + columns * self.period // 4, 400 * _DAY), -400 * _DAY)
         self.move(0)
 
-    def heading(self, column: Column[Task], width: int) -> Line:
+    def heading(self, column: Column[Task]) -> Content:
         if column.title:
-            return super().heading(column, width)
+            return super().heading(column)
         steps = self._shown_steps()
         now = steps.index(self.session.view.now)
-        cells: list[SlotRange] = [(" ", "")] * steps.count
+        cells: list[tuple[str, str]] = [(" ", "")] * steps.count
         every = 60 * next((m for m in _LABEL_MINUTES if m * 60 >= steps.size * _LABEL_ROOM), _LABEL_MINUTES[-1])
         for index in range(steps.count):
             local = steps.edge(index) + self._utc_offset(steps.edge(index))
@@ -88,16 +88,16 @@ class Lanes(Table[Task]):
                 pattern = "%H:%M" if not midnight else "%a %d" if every <= _DAY else "%d %b"
                 label = "╷" + self.session.times.moment(steps.edge(index) + wait).strftime(pattern)
                 if index + len(label) <= steps.count and not now - len(label) - 1 < index < now + 5:
-                    cells[index : index + len(label)] = [(letter, "text" if midnight else "faint") for letter in label]
+                    cells[index : index + len(label)] = [(letter, "ink" if midnight else "faint") for letter in label]
         if 0 <= now <= steps.count - 4:
             cells[now : now + 4] = [(letter, "bold accent") for letter in "▼now"]
-        return merged(cells)
+        return _merged(cells)
 
-    def _lane(self, task: Task) -> Line:
-        view, steps, timeline = self.session.view, self._shown_steps(), self.timeline
+    def _lane(self, task: Task) -> Content:
+        view, steps, timeline = self.session.view, self._shown_steps(), self._timeline.value
         found = timeline.lanes.get(task.id) if timeline else None
         found = found or (None if self.session.operator else lane(view, task, (), steps))
-        cells: list[SlotRange] = [(" ", "")] * steps.count
+        cells: list[tuple[str, str]] = [(" ", "")] * steps.count
         if 0 <= (now := steps.index(view.now)) < steps.count:
             cells[now] = ("│", "faint")
         for index in found.ahead if found else ():
@@ -112,11 +112,15 @@ class Lanes(Table[Task]):
             for index in range(max(steps.index(start + 1), 0), min(steps.index(end - 1) + 1, steps.count)):
                 symbol, tone = cells[index]
                 cells[index] = ("░", "rule on shade") if symbol == " " else (symbol, f"{tone} on shade")
-        return merged(cells)
+        return _merged(cells)
 
     def _shown_steps(self) -> Steps:
-        return self.timeline.steps if self.timeline else self.steps
+        return self._timeline.value.steps if self._timeline.value else self.steps
 
     def _utc_offset(self, instant: float) -> int:
         offset = self.session.times.moment(instant).utcoffset()
         return int(offset.total_seconds()) if offset else 0
+
+
+def _merged(cells: list[tuple[str, str]]) -> Content:
+    return line(*(("".join(text for text, _ in run), tone) for tone, run in groupby(cells, itemgetter(1))))

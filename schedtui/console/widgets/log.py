@@ -1,160 +1,247 @@
-"""One attempt's output, followed while it runs."""
+"""Output that can be followed, wrapped and searched: one attempt's, or that of all the runs under way."""
 
-from rich.cells import cell_len, chop_cells
+import asyncio
+import re
+import zlib
 
-from schedtui.console.drawing.line import Line
+from textual import work
+from textual.content import Content
+from textual.timer import Timer
+
+from schedtui.console.formatting.output import as_record, as_written
+from schedtui.console.formatting.text import BLANK, centred, fit, line
 from schedtui.console.session import Session
-from schedtui.console.transcript import Transcript, drawn
-from schedtui.console.widgets.pane import Pane, centred
-from schedtui.console.widgets.table import Moved
+from schedtui.console.transcript import Transcript, find
+from schedtui.console.widgets.pane import Pane
+from schedtui_engine.base.errors import SchedtuiError
 from schedtui_engine.model.ledger import Row, Status
-from schedtui_engine.state.output import Output, read_output
+from schedtui_engine.operations.queries.live_output import Position, read_live_output
+from schedtui_engine.state.output import read_output
 
 _WHILE_WRITING = 0.1  # Seconds between reads.
 _WHILE_QUIET = 0.25
+_LINES_CACHED = 1000
+_WRITER_TONES = ("accent", "good", "held", "busy", "warn")
+_WRITER_WIDTH = 20
+MOST_MERGED = 100  # Runs. That many are one read of the store.
 
 
-class Log(Pane):
-    def __init__(self, session: Session, id: str, *, numbered: bool = False) -> None:
-        super().__init__(id)
+class LogPane(Pane):
+    def __init__(self, session: Session, id: str, *, focusable: bool = True, wraps: bool = False) -> None:
+        super().__init__(id, focusable=focusable)
         self.session = session
-        self.row: Row | None = None
-        self.attempt = 0
         self.transcript = Transcript()
         self.following = True
-        self.wraps = not numbered
+        self.wraps = wraps
+        self.raw = False  # JSON lines are shown as they were written.
+        self.has_json = False
         self.search = ""
         self.match: int | None = None
-        self.empty: list[Line] = []  # Shown when there is no attempt.
-        self._numbered = numbered
+        self.empty: list[Content] = []
         self._left = 0
-        self._offset_read = 0
-        self._whole = False
-        self._polling = False
         self._last_top = 0
+        self._seeking = asyncio.Lock()
+        self._formatted: dict[str, Content] = {}
+        self._formatted_for: object = None
+
+    def scrolled(self, top: int) -> None:
+        self.following = top >= self._last_top and (top > self.top or self.following)
+        super().scrolled(top)
+        self.post_message(self.Moved())
+
+    def shift(self, columns: int) -> None:
+        self._left = max(self._left + columns * 16, 0)
+        self.redraw()
+
+    def seek(self, step: int, *, afresh: bool = False) -> None:
+        """Looks for `search` off the UI thread. Presses of one key are answered in order."""
+        self.run_worker(self._seek(step, afresh), group="search", exclusive=afresh)
+
+    def margin(self, index: int) -> Content:
+        return BLANK
+
+    def why_empty(self) -> list[Content]:
+        return self.empty
+
+    def draw(self, width: int, height: int) -> list[Content]:
+        count = len(self.transcript.lines)
+        if not count:
+            self.length = 0
+            return centred(self.why_empty(), width, height)
+        options = self.raw, self.search, self.app.theme, self.session.times.zone
+        if options != self._formatted_for or len(self._formatted) > _LINES_CACHED:
+            self._formatted, self._formatted_for = {}, options
+        last, used = count, 0
+        while last and (used := used + (len(self._rows(last - 1, width)) if self.wraps else 1)) <= height:
+            last -= 1
+        self._last_top = min(last, count - 1)
+        self.top = self._last_top if self.following else min(self.top, self._last_top)
+        self.length = self._last_top + height
+        rows: list[Content] = []
+        for index in range(self.top, count):
+            if len(rows) >= height:
+                break
+            rows += self._rows(index, width)
+        return rows[-height:] if self.following else rows[:height]
+
+    def grew(self, dropped_before: int) -> None:
+        if dropped := self.transcript.dropped - dropped_before:
+            self.top, self.match = max(self.top - dropped, 0), None
+        self.redraw()
+        self.post_message(self.Moved())
+
+    async def _seek(self, step: int, afresh: bool) -> None:
+        async with self._seeking:
+            transcript, dropped, text = self.transcript, self.transcript.dropped, self.search
+            start = self.top if afresh or self.match is None else self.match + step
+            found = await asyncio.to_thread(find, transcript.lines[:], text, start, step) if text else None
+            if transcript is not self.transcript:
+                return
+            self.match = None if found is None else max(found - transcript.dropped + dropped, 0)
+            if self.match is not None:
+                self.following, self.top = False, max(self.match - (0 if self.wraps else self.size.height // 3), 0)
+            elif text:
+                self.session.say(("! No line has that text.", "warn"))
+            self.redraw()
+            self.post_message(self.Moved())
+
+    def _rows(self, index: int, width: int) -> list[Content]:
+        content, margin = self._content(self.transcript.lines[index]), self.margin(index)
+        if not self.wraps:
+            return [line(margin, content[self._left : self._left + width])]
+        first, *rest = content.fold(width - margin.cell_length)
+        return [line(margin, first), *(each.pad_left(margin.cell_length) for each in rest)]
+
+    def _content(self, raw: str) -> Content:
+        if (content := self._formatted.get(raw)) is None:
+            record = as_record(raw, self.session.times.moment)
+            self.has_json |= record is not None
+            content = as_written(raw) if record is None or self.raw else record
+            if self.search:
+                content = content.highlight_regex(re.compile(re.escape(self.search), re.I), style="reverse $warn")
+            self._formatted[raw] = content
+        return content
+
+
+class RunLog(LogPane):
+    """One attempt's output. While the attempt runs and the pane is on show, it reads what is new."""
+
+    def __init__(self, session: Session, id: str, *, numbered: bool = False, preview: bool = False) -> None:
+        super().__init__(session, id, focusable=not preview, wraps=not numbered and not preview)
+        self.row: Row | None = None
+        self.attempt = 0
+        self._numbered = numbered
+        self._read_to = 0
+        self._whole = True
+        self._reading = False
+        self._poll: Timer | None = None
 
     @property
     def live(self) -> bool:
         attempts = self.row.attempts[self.attempt - 1 : self.attempt] if self.row else ()
         return any(attempt.status is Status.RUNNING for attempt in attempts)
 
-    def watch_run(self, row: Row | None, attempt: int | None = None) -> None:
-        """By default, its latest attempt."""
+    def show(self, row: Row | None, attempt: int | None = None) -> None:
+        """By default, it shows the latest attempt."""
         attempt = attempt or (len(row.attempts) if row else 0)
         if (row and row.id, attempt) != (self.row and self.row.id, self.attempt):
             self.transcript, self.following, self.match = Transcript(), True, None
-            self.top = self._left = self._offset_read = 0
-            self._whole = not attempt
-            self.row, self.attempt = row, attempt
+            self.top = self._left = self._read_to = 0
+            self.row, self.attempt, self._whole, self._reading = row, attempt, not attempt, False
             self.redraw()
-            self._read()
-        elif not self._whole and not self._polling and not self.session.errands.busy(self):
-            self._read()
         elif not attempt:
             self.redraw()
+        if not self._reading:
+            self._start_reading()
 
-    def move(self, rows: int) -> None:
-        self.following = rows > 0 and self.top + rows >= self._last_top
-        super().move(rows)
-        self._tell()
+    def margin(self, index: int) -> Content:
+        if not self._numbered:
+            return BLANK
+        dropped = self.transcript.dropped
+        number = str(index + dropped + 1).rjust(len(str(len(self.transcript.lines) + dropped)))
+        return line((f"{number}▸ ", "bold warn") if index == self.match else (f"{number}  ", "faint"))
 
-    def shift(self, columns: int) -> None:
-        self._left = max(self._left + columns * 16, 0)
-        self.redraw()
-
-    def seek(self, step: int, *, afresh: bool = False) -> bool:
-        start = self.top if afresh or self.match is None else self.match + step
-        self.match = self.transcript.find(self.search, start, step) if self.search else None
-        if self.match is not None:
-            self.following, self.top = False, max(self.match - (0 if self.wraps else self.size.height // 3), 0)
-        self.redraw()
-        return self.match is not None
-
-    def draw(self, width: int, height: int) -> list[Line]:
-        count = len(self.transcript.lines)
-        if not count:
-            return centred(self._why_empty(), width, height)
-        self._last_top, used = count, 0
-        while self._last_top and (used := used + self._height_of(self._last_top - 1, width)) <= height:
-            self._last_top -= 1
-        self._last_top = min(self._last_top, count - 1)
-        self.top = self._last_top if self.following else min(self.top, self._last_top)
-        rows: list[Line] = []
-        for index in range(self.top, count):
-            if len(rows) >= height:
-                break
-            rows += self._rows(index, width)
-        rows = rows[-height:] if self.following else rows[:height]
-        return self.with_thumb(rows, self._last_top + len(rows), width)
-
-    def _tell(self) -> None:
-        if self._numbered:  # The full-screen view counts lines in its title.
-            self.post_message(Moved())
-
-    def _height_of(self, index: int, width: int) -> int:
-        return len(self._rows(index, width)) if self.wraps else 1
-
-    def _rows(self, index: int, width: int) -> list[Line]:
-        line = drawn(self.transcript.lines[index], self.search)
-        digits = len(str(len(self.transcript.lines) + self.transcript.dropped))
-        number = f"{index + self.transcript.dropped + 1:>{digits}}{'▸' if index == self.match else ' '} "
-        gutter = number if self._numbered else ""
-        rows = _folded(line, max(width - len(gutter) - 1, 2)) if self.wraps else [_from(line, self._left)]
-        tone = "bold warn" if index == self.match else "faint"
-        return [[(" " * len(gutter) if y else gutter, tone), *row] for y, row in enumerate(rows)]
-
-    def _why_empty(self) -> list[Line]:
+    def why_empty(self) -> list[Content]:
         task = self.session.view.by_id.get(self.row.task_id) if self.row else None
         if not self.attempt:
             return self.empty
         if task and not task.stores_output:
-            return [[("This task does not store its output.", "soft")]]
+            return [line(("This task does not store its output.", "soft"))]
         if self.live:
-            return [[("Running, with no output yet.", "soft")]]
-        return [[("No output was kept of this run.", "soft")]] if self._whole else []
+            return [line(("Running, with no output yet.", "soft"))]
+        return [line(("No output was kept of this run.", "soft"))] if self._whole else []
 
-    def _read(self) -> None:
-        self._polling = False
-        if self._whole or not self.row or not all(node.display for node in self.ancestors_with_self):
+    def _start_reading(self) -> None:
+        if self._poll:
+            self._poll.stop()
+        on_show = self.is_attached and self.screen.is_current and all(node.display for node in self.ancestors_with_self)
+        self._reading = on_show and not self._whole
+        if self._reading and self.row:
+            self._read(self.row.id, self.attempt, self._read_to, self.transcript)
+
+    @work(exclusive=True, group="read", description="read output")
+    async def _read(self, run_id: str, attempt: int, offset: int, transcript: Transcript) -> None:
+        try:
+            output = await self.session.ask(lambda operator: read_output(operator.store, run_id, attempt, offset))
+        except SchedtuiError:
+            self._reading = False  # The header shows the fault, and the next `show` tries again.
             return
-        id, attempt, offset, transcript = self.row.id, self.attempt, self._offset_read, self.transcript
-
-        def arrived(output: Output) -> None:
-            if transcript is not self.transcript or offset != self._offset_read:
-                return
-            dropped, whole = transcript.dropped, self._whole
-            transcript.extend(output.text)
-            if dropped != transcript.dropped:
-                self.top, self.match = max(self.top - transcript.dropped + dropped, 0), None
-            self._offset_read, self.row = output.offset, output.row or self.row
-            self._whole = not (output.row and self.live)
-            if output.text or whole != self._whole:
-                self.redraw()
-                self._tell()
-            if not self._whole and not self._polling:
-                self._polling = True
-                self.set_timer(_WHILE_WRITING if output.text else _WHILE_QUIET, self._read)
-
-        self.session.read(self, lambda operator: read_output(operator.store, id, attempt, offset), arrived)
+        if transcript is not self.transcript:
+            return
+        dropped = transcript.dropped
+        transcript.extend(output.text)
+        self._read_to, self.row = output.offset, output.row or self.row
+        self._whole = not (output.row and self.live)
+        if output.text or self._whole:
+            self.grew(dropped)
+        if not self._whole:
+            self._poll = self.set_timer(_WHILE_WRITING if output.text else _WHILE_QUIET, self._start_reading)
 
 
-def _from(line: Line, column: int) -> Line:
-    rest = []
-    for text, tone in line:
-        rest.append((text[column:], tone))
-        column = max(column - len(text), 0)
-    return rest
+class MergedLog(LogPane):
+    """The output of the runs under way, in the order in which it arrives. Each line has its task's name."""
 
+    def __init__(self, session: Session, id: str) -> None:
+        super().__init__(session, id)
+        self._runs: dict[tuple[str, int], tuple[Position, str, Transcript]] = {}
+        self._name_width = 0
+        self._reading = False
 
-def _folded(line: Line, width: int) -> list[Line]:
-    rows: list[Line] = [[]]
-    room = width
-    for text, tone in line:
-        while cell_len(text) > room:
-            piece = chop_cells(text, room)[0] if room > 1 else ""
-            rows[-1].append((piece, tone))
-            rows.append([])
-            text, room = text[len(piece) :], width
-        rows[-1].append((text, tone))
-        room -= cell_len(text)
-    return rows
+    def on_mount(self) -> None:
+        self.set_interval(_WHILE_QUIET, self._start_reading)
+        self._start_reading()
+
+    def margin(self, index: int) -> Content:
+        name = self.transcript.writers[index]
+        tone = _WRITER_TONES[zlib.crc32(name.encode(errors="replace")) % len(_WRITER_TONES)]
+        bar = ("▸ ", "bold warn") if index == self.match else ("│ ", "rule")
+        return line(fit(line((name, tone)), self._name_width), " ", bar)
+
+    def _start_reading(self) -> None:
+        if not self._reading and self.screen.is_current and (self._runs or self.session.view.running):
+            self._reading = True
+            self._read()
+
+    @work(group="read")
+    async def _read(self) -> None:
+        newest = sorted(self.session.view.running, key=lambda row: row.attempts[-1].started_at)[-MOST_MERGED:]
+        running = {(row.id, len(row.attempts)): row.task for row in newest}
+        for key in (key for key in running if key not in self._runs):
+            self._runs[key] = Position(*key), running[key], Transcript()
+            self._name_width = min(max(self._name_width, line(running[key]).cell_length), _WRITER_WIDTH)
+        positions = [position for position, _, _ in self._runs.values()]
+        try:
+            found = await self.session.ask(lambda operator: read_live_output(operator, positions))
+        except SchedtuiError:
+            return
+        finally:
+            self._reading = False
+        dropped, count = self.transcript.dropped, len(self.transcript.lines)
+        for text, position in found:
+            _, name, own = self._runs.pop(key := (position.run_id, position.attempt))
+            own.extend(text)
+            self.transcript.take_from(own, name, ended=key not in running)
+            if key in running:
+                self._runs[key] = position, name, own
+        if (dropped, count) != (self.transcript.dropped, len(self.transcript.lines)):
+            self.grew(dropped)

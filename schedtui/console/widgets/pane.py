@@ -1,156 +1,137 @@
-"""Widgets that draw only their visible lines, and repaint only those that changed."""
+"""Scrolling widgets that draw only the lines in sight, and repaint only those that changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from rich.segment import Segment
-from rich.style import NULL_STYLE
-from textual import events
 from textual.content import Content
 from textual.geometry import Region, Size
 from textual.message import Message
+from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.style import Style
-from textual.widget import Widget
 
-from schedtui.console.drawing.line import Line, fit, literal, merged, width_of, wrap
-from schedtui.console.themes import ink
+from schedtui.console.formatting.text import BLANK, Part, fit, joined, line, wrap
 
 TALL = 32  # Rows. On a shorter screen a pane has a rule above it, and no box.
+FAR = 10**9  # A move of this many lines reaches either end.
 
 
-class Chosen(Message):
-    """A click stands for a key."""
+class Pane(ScrollView, inherit_bindings=False):
+    """The screen's bindings call `move` and `shift`. The wheel and the scrollbar are Textual's."""
 
-    def __init__(self, action: str) -> None:
-        super().__init__()
-        self.action = action
+    class Moved(Message):
+        """The cursor, the lines in sight or the room for them has changed."""
 
+    def __init__(self, id: str | None = None, *, focusable: bool = True) -> None:
+        super().__init__(id=id, can_focus=focusable)
+        self.top = 0  # The first line in sight.
+        self.length = 0  # All the lines that it can scroll through. `draw` sets it.
+        self._lines: list[Content] = []
+        self._drawn_at = Size()
+        self._base = Style()
+        self._title = BLANK
+        self._syncing = False
 
-class Canvas(Widget):
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id)
-        self._lines: list[Line] = []
-        self._base = NULL_STYLE
-        self._drawn_at: Size | None = None
-        self._title: tuple[str, Line] = "", []
+    @property
+    def room(self) -> Size:
+        return self.scrollable_content_region.size
 
-    def draw(self, width: int, height: int) -> list[Line]:
+    def draw(self, width: int, height: int) -> list[Content]:
+        """Returns the lines in sight."""
         raise NotImplementedError
 
     def redraw(self) -> None:
-        if self._drawn_at is None or not self.size:
-            self._drawn_at = None
+        if not (room := self.room):
+            self._drawn_at = Size()
             self.refresh()
             return
         before = self._lines
-        self._draw()
-        for y in range(self.size.height):
-            if before[y : y + 1] != self._lines[y : y + 1]:
-                self.refresh(Region(0, y, self.size.width, 1))
+        self._drawn_at, self._lines = room, self.draw(*room)
+        for y in range(max(len(before), len(self._lines))):
+            if y >= min(len(before), len(self._lines)) or not before[y].is_same(self._lines[y]):
+                self.refresh(Region(0, y, room.width, 1))
+        self._sync_scrollbar()
 
-    def entitle(self, *title: tuple[str, str]) -> None:
-        gap = (" " * (self.app.size.height < TALL), "")  # Textual leaves one only beside a corner.
-        theme, line = self.app.theme, [gap, *title, gap]
-        if (theme, line) != self._title:
-            self._title = theme, line
-            parts = ((text, Style.from_rich_style(ink(theme, NULL_STYLE, tone))) for text, tone in literal(line))
-            self.border_title = Content.assemble(*parts)
-
-    def on_resize(self) -> None:
-        if title := self._title[1][1:-1]:
-            self.entitle(*title)
-
-    def render_lines(self, crop: Region) -> list[Strip]:
-        self._base = self.rich_style  # Working it out costs as much as drawing a line.
-        return super().render_lines(crop)
-
-    def render_line(self, y: int) -> Strip:
-        if self._drawn_at != self.size:
-            self._draw()
-        theme, base, width = self.app.theme, self._base, self.size.width
-        line = fit(self._lines[y] if y < len(self._lines) else [], width)
-        return Strip([Segment(text, ink(theme, base, tone)) for text, tone in merged(line)], width)
-
-    def _draw(self) -> None:
-        self._drawn_at = self.size
-        self._lines = self.draw(*self.size)
-
-
-class Sketch(Canvas):
-    """Draws whatever a function gives for its width and height."""
-
-    def __init__(self, lines: Callable[[int, int], list[Line]], id: str | None = None) -> None:
-        super().__init__(id)
-        self._source = lines
-
-    def draw(self, width: int, height: int) -> list[Line]:
-        return self._source(width, height)
-
-
-class Pane(Canvas, can_focus=True):
-    """A canvas that the movement keys and the wheel act on."""
-
-    top = 0
-
-    def move(self, rows: int) -> None:
-        self.top = max(self.top + rows, 0)
-        self.redraw()
+    def move(self, lines: int) -> None:
+        self.scrolled(max(self.top + lines, 0))
 
     def shift(self, columns: int) -> None:
         """Most panes have nothing to their sides."""
 
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        event.stop()
-        self.move(3)
+    def scrolled(self, top: int) -> None:
+        self.top = top
+        self.redraw()
 
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        event.stop()
-        self.move(-3)
+    def entitle(self, title: Part, *notes: Part) -> None:
+        """The notes follow the title in a quieter tone, and empty ones are left out."""
+        whole = joined([title, *(line(note).stylize_before("not bold $soft") for note in notes)])
+        whole = whole.pad(1, 1) if self.app.size.height < TALL else whole  # Textual pads only beside a corner.
+        if not whole.is_same(self._title):
+            self.border_title = self._title = whole
 
-    def with_thumb(self, lines: list[Line], total: int, width: int) -> list[Line]:
-        """Marks in the last column where `lines` are among `total`."""
-        shown = len(lines)
-        if total <= shown:
-            return lines
-        size = max(shown * shown // total, 1)
-        first = round(self.top / (total - shown) * (shown - size))
-        thumb = range(first, first + size)
-        return [[*fit(line, width - 1), ("▐", "faint")] if y in thumb else line for y, line in enumerate(lines)]
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        if self.show_vertical_scrollbar:
+            self.vertical_scrollbar.position = new_value
+        if not self._syncing and round(new_value) != self.top:
+            self.scrolled(round(new_value))
+
+    def on_resize(self) -> None:
+        self.redraw()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._base = self.visual_style
+        if self._drawn_at != (room := self.room):
+            self._drawn_at, self._lines = room, self.draw(*room) if room else []
+            self.call_later(self._sync_scrollbar)
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        width = self._drawn_at.width
+        content = fit(self._lines[y] if y < len(self._lines) else BLANK, width)
+        return Strip([Segment(text, style.rich_style) for text, style in content.render(self._base, "")], width)
+
+    def _sync_scrollbar(self) -> None:
+        self._syncing = True
+        self.virtual_size = Size(0, max(self.length, self._drawn_at.height))
+        if self.scroll_y != self.top:
+            self.scroll_to(y=self.top, animate=False, force=True)
+        self._syncing = False
 
 
-class Prose(Pane):
+class Drawing(Pane):
+    """Shows whatever a function gives for its width and height."""
+
+    def __init__(self, lines: Callable[[int, int], list[Content]], id: str) -> None:
+        super().__init__(id, focusable=False)
+        self._source = lines
+
+    def draw(self, width: int, height: int) -> list[Content]:
+        return self._source(width, height)[:height]
+
+
+class TextPane(Pane):
     """Lines that wrap. With `height: auto` it is as tall as they are."""
 
-    def __init__(self, id: str | None = None, *, wraps: bool = True, focusable: bool = False) -> None:
-        super().__init__(id)
-        self.can_focus = focusable
-        self._wraps = wraps
-        self._text: list[Line] = []
+    def __init__(self, id: str, *, focusable: bool = False) -> None:
+        super().__init__(id, focusable=focusable)
+        self._text: Sequence[Content] = ()
 
-    def show(self, lines: list[Line], *, from_end: bool = False) -> None:
-        if lines == self._text:
+    def show(self, lines: Sequence[Content], *, from_end: bool = False) -> None:
+        if len(lines) == len(self._text) and all(map(Content.is_same, lines, self._text)):
             return
-        height = len(self._wrapped(self.size.width))
-        self._text = lines
-        self.top = 10**9 if from_end else self.top
+        before, self._text = self.length, lines
+        self.top = FAR if from_end else self.top
         self.redraw()
-        if self.styles.is_auto_height and len(self._wrapped(self.size.width)) != height:
+        if self.styles.is_auto_height and (self.length != before or not self.size):
             self.refresh(layout=True)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self._wrapped(width))
 
-    def draw(self, width: int, height: int) -> list[Line]:
+    def draw(self, width: int, height: int) -> list[Content]:
         lines = self._wrapped(width)
-        self.top = max(min(self.top, len(lines) - height), 0)
-        return self.with_thumb(lines[self.top : self.top + height], len(lines), width)
+        self.length, self.top = len(lines), max(min(self.top, len(lines) - height), 0)
+        return lines[self.top : self.top + height]
 
-    def _wrapped(self, width: int) -> list[Line]:
-        return [row for line in self._text for row in wrap(line, width - 1)] if self._wraps else self._text
-
-
-def centred(lines: list[Line], width: int, height: int) -> list[Line]:
-    """For a pane with nothing in it."""
-    rows = [row for line in lines for row in wrap(line, min(width - 2, 90))]
-    above: list[Line] = [[] for _ in range((height - len(rows)) * 2 // 5)]
-    return above + [[(" " * max((width - width_of(row)) // 2, 0), ""), *row] for row in rows]
+    def _wrapped(self, width: int) -> list[Content]:
+        return [row for each in self._text for row in wrap(each, width)]

@@ -1,75 +1,99 @@
-"""A table of any length. Its cursor belongs to a row, not to a position."""
+"""A table of any length, which can be sorted and marked. Its cursor belongs to a row, not to a position."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Generic, TypeVar
+from itertools import accumulate
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
 from rich.cells import cell_len
 from textual import events
+from textual.content import Content
 from textual.geometry import Size
-from textual.message import Message
 
-from schedtui.console.drawing.line import Line, fit, literal, toned, width_of
-from schedtui.console.widgets.pane import Chosen, Pane, centred
-from schedtui.words import without_middle
+from schedtui.console.formatting.text import BLANK, Part, centred, fit, line
+from schedtui.console.widgets.pane import Pane
+from schedtui.presentation.formats import without_middle
+from schedtui_engine.base.errors import Refused
 
 R = TypeVar("R")
 
-_GAP = 2
-_MARGINS = 3  # The cursor's mark on the left, and the thumb on the right.
-_LEAST_REST = 12
+_GAP = "  "
+_GUTTER = 2  # For the cursor and the mark.
 
 
 class Column(Struct, Generic[R], frozen=True):
     title: str
-    cell: Callable[[R], Line]
-    width: int = 0  # 0 takes what the others leave.
-    least: int = 0  # If set, a column with a `width` is only as wide as its cells have needed, from this up to that.
+    cell: Callable[[R], Part]
+    least: int = 0  # If set, it is cut down to this when the table is short of width.
     right: bool = False
-    is_name: bool = False  # Too long, it loses its middle.
+    order: Callable[[R], Any] | None = None  # The key that sorts it. By default that is its text.
+    is_state: bool = False  # Its order is the worst first.
+    is_name: bool = False  # When it is cut, it loses its middle.
+    fills: bool = False  # It takes what the others leave, and its cells are drawn for `Table.filled`.
+    stretches: bool = False  # It takes what is left when every column has all that it needs.
     from_width: int = 0  # A narrower table leaves it out.
     below_width: int = 10_000  # So does one this wide.
 
-    def fitted(self, cell: Line, width: int) -> Line:
-        if self.is_name:
-            cell = [(without_middle(text, width, cell_len), tone) for text, tone in literal(cell)]
+    def fitted(self, cell: Content, width: int) -> Content:
+        if self.is_name and cell.cell_length > width:
+            cell = Content(without_middle(cell.plain, width, cell_len), [*cell.spans[:1]]).truncate(width)
         return fit(cell, width, right=self.right)
 
 
-class Moved(Message):
-    """The cursor, the rows in sight or the room for them has changed."""
+class Sorting(NamedTuple):
+    title: str
+    inverted: bool = False
 
 
 class Table(Pane, Generic[R]):
+    MARKABLE = False
+
     def __init__(self, id: str, columns: list[Column[R]], key: Callable[[R], Hashable], *, headed: bool = True) -> None:
         super().__init__(id)
         self.columns = columns
         self.rows: Sequence[R] = ()
         self.cursor = 0
-        self.empty: list[Line] = []
-        self.rest = 0  # The width that the column without one was last given.
+        self.empty: list[Content] = []  # Shown when there are no rows.
+        self.sorting: Sorting | None = None
+        self.marked: dict[Hashable, R] = {}
+        self.filled = 0
         self._key = key
         self._head = int(headed)
-        self._needed: dict[str, int] = {}
-        self._measured_at = Size()
+        self._given: Sequence[R] = ()
+        self._shown: list[Column[R]] = []
+        self._needed: list[int] = []
+        self._widths: list[int] = []
+        self._measured_at = 0
+        self._cells: dict[int, list[Content]] = {}  # Kept while only the cursor moves.
+        self._bodies: dict[int, Content] = {}
 
     @property
     def row(self) -> R | None:
         return self.rows[self.cursor] if self.rows else None
 
     @property
-    def room(self) -> int:
-        """Before it is laid out, the most that it could have."""
+    def page(self) -> int:
+        """How many rows fit. Before it is laid out, that is the most that could."""
         return max((self.size.height or self.app.size.height) - self._head, 1)
 
     @property
     def in_sight(self) -> Sequence[R]:
-        self._keep_cursor_in_sight()
-        return self.rows[self.top : self.top + self.room]
+        self._keep_cursor_in_sight(page := self.page)
+        return self.rows[self.top : self.top + page]
+
+    @property
+    def marked_rows(self) -> list[R]:
+        """Each is as it is now, or as it was last listed if a filter has since left it out."""
+        listed = {key: row for row in self.rows if (key := self._key(row)) in self.marked} if self.marked else {}
+        return list((self.marked | listed).values())
+
+    @property
+    def marks_note(self) -> Part:
+        return (f"{len(self.marked):,} marked" if self.marked else "", "bold accent")
 
     def show(self, rows: Sequence[R]) -> None:
         row, count = self.row, len(self.rows)
-        self.rows = rows
+        self._given, self.rows = rows, self.ordered(rows)
         if row is not None and rows:
             before = self.cursor
             self.cursor = self._index_of(self._key(row), min(before, len(rows) - 1))
@@ -80,87 +104,178 @@ class Table(Pane, Generic[R]):
         if len(rows) != count and self.styles.is_auto_height:
             self.refresh(layout=True)
 
+    def redraw(self) -> None:
+        self._cells, self._bodies = {}, {}
+        super().redraw()
+
     def select(self, key: Hashable) -> None:
         self.move(self._index_of(key, self.cursor) - self.cursor)
 
-    def move(self, rows: int) -> None:
-        self.cursor = max(min(self.cursor + rows, len(self.rows) - 1), 0)
-        self.redraw()
-        self.post_message(Moved())
+    def move(self, lines: int) -> None:
+        self.cursor = max(min(self.cursor + lines, len(self.rows) - 1), 0)
+        super().redraw()
+        self.post_message(self.Moved())
 
-    def heading(self, column: Column[R], width: int) -> Line:
-        return [(column.title.upper(), "faint")]
+    def scrolled(self, top: int) -> None:
+        self.top = top
+        self.move(max(min(self.cursor, top + self.page - 1), top) - self.cursor)
+
+    def mark(self) -> None:
+        self._check_markable()
+        key = self._key(row := self.rows[self.cursor])
+        if self.marked.pop(key, None) is None:
+            self.marked[key] = row
+        self.move(1)
+
+    def mark_all(self) -> None:
+        """If all are marked already, it unmarks them."""
+        self._check_markable()
+        listed = dict(zip(map(self._key, self.rows), self.rows, strict=True))
+        self.marked = {} if listed.keys() <= self.marked.keys() else self.marked | listed
+        self.move(0)
+
+    def unmark(self) -> None:
+        self.marked = {}
+        self.move(0)
+
+    def ordered(self, rows: Sequence[R]) -> Sequence[R]:
+        column = next((each for each in self.columns if self.sorting and each.title == self.sorting.title), None)
+        if not column or not self.sorting:
+            return rows
+        order = column.order or (lambda row: line(column.cell(row)).plain.casefold())
+        return sorted(rows, key=order, reverse=self.sorting.inverted)
+
+    def sort(self, sorting: Sorting | None) -> None:
+        if not self._head:
+            raise Refused("This list keeps its order: the most urgent is first.")
+        self.sorting, self.rows = sorting, ()
+        self.show(self._given)
+        self.post_message(self.Moved())
+
+    def sort_by_next(self, step: int) -> None:
+        """Past the last column, the rows are in their own order again."""
+        titles = [None, *(column.title for column in self._shown or self.columns if column.title)]
+        current = self.sorting.title if self.sorting and self.sorting.title in titles else None
+        title = titles[(titles.index(current) + step) % len(titles)]
+        self.sort(Sorting(title) if title else None)
+
+    def sort_worst_first(self) -> None:
+        if not (title := next((column.title for column in self.columns if column.is_state), "")):
+            raise Refused("This list has no states to sort by. > sorts by a column.")
+        self.sort(None if self.sorting == Sorting(title) else Sorting(title))
+
+    def invert(self) -> None:
+        title, inverted = self.sorting or (self.columns[0].title, False)
+        self.sort(Sorting(title, not inverted))
+
+    def heading(self, column: Column[R]) -> Content:
+        if self.sorting and self.sorting.title == column.title:
+            return line((column.title.upper() + "↓↑"[self.sorting.inverted], "bold accent"))
+        return line((column.title.upper(), "faint"))
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self.rows) + self._head if self.rows else max(len(self.empty), 1)
 
-    def draw(self, width: int, height: int) -> list[Line]:
+    def draw(self, width: int, height: int) -> list[Content]:
+        self.length = len(self.rows) + self._head
         if not self.rows:
             return centred(self.empty, width, height)
-        if self._measured_at != self.size:
-            self._measured_at, self._needed = self.size, {}
-        rows, columns = (
-            self.in_sight,
-            [column for column in self.columns if column.from_width <= width < column.below_width],
-        )
-        cells = [[column.cell(row) if column.width else [] for column in columns] for row in rows]
-        widths = self._widths(columns, cells, width)
-
-        def line(of_row: list[Line]) -> Line:
-            parts = (c.fitted(cell, size) for c, cell, size in zip(columns, of_row, widths, strict=True))
-            return [span for part in parts for span in ((" " * _GAP, ""), *part)][1:]
-
-        lines: list[Line] = []
-        for index, (row, of_row) in enumerate(zip(rows, cells, strict=True), self.top):
-            body = line([cell if c.width else c.cell(row) for c, cell in zip(columns, of_row, strict=True)])
-            if index != self.cursor:
-                lines.append([("  ", ""), *body])
-            elif self.screen.focused is self:
-                lines.append(toned(fit([("▸ ", "accent"), *body], width - 1), "bold on cursor"))
-            else:
-                lines.append([("▹ " if self._head and self.can_focus else "  ", "faint"), *body])
-        head = [("  ", ""), *line([self.heading(column, size) for column, size in zip(columns, widths, strict=True)])]
-        return [head] * self._head + self.with_thumb(lines, len(self.rows), width)
+        self._keep_cursor_in_sight(page := max(height - self._head, 1))
+        indexes = range(self.top, min(self.top + page, len(self.rows)))
+        self._measure(indexes, width)
+        lines = [self._line(index, width) for index in indexes]
+        if not self._head:
+            return lines
+        return [line(" " * _GUTTER, self._joined([self.heading(column) for column in self._shown])), *lines]
 
     def on_click(self, event: events.Click) -> None:
-        offset = event.get_content_offset(self)
-        if offset and offset.y >= self._head and (index := self.top + offset.y - self._head) < len(self.rows):
+        if not (offset := event.get_content_offset(self)) or not self.rows:
+            return
+        if offset.y < self._head:
+            ends = accumulate(width + len(_GAP) for width in self._widths)
+            under = (column for column, end in zip(self._shown, ends, strict=True) if offset.x - _GUTTER < end)
+            if (column := next(under, None)) and column.title:
+                self.app.call_later(self.app.run_action, f"screen.sort_by({column.title!r})")
+        elif (index := self.top + offset.y - self._head) < len(self.rows):
             self.move(index - self.cursor)
             if event.chain == 2:
-                self.post_message(Chosen("open"))
+                self.app.simulate_key("enter")
 
     def on_focus(self) -> None:
         self.move(0)
 
     def on_blur(self) -> None:
-        self.redraw()
+        super().redraw()
 
     def on_resize(self) -> None:
-        self.post_message(Moved())
+        self.post_message(self.Moved())
+
+    def _check_markable(self) -> None:
+        if not self.MARKABLE or not self.rows:
+            raise Refused("There is nothing to mark here. Tasks and runs can be marked.")
 
     def _index_of(self, key: Hashable, likely: int) -> int:
         if self.rows and self._key(self.rows[likely]) == key:
             return likely
         return next((index for index, row in enumerate(self.rows) if self._key(row) == key), likely)
 
-    def _keep_cursor_in_sight(self) -> None:
-        self.top = max(min(self.top, self.cursor, len(self.rows) - self.room), self.cursor - self.room + 1, 0)
+    def _keep_cursor_in_sight(self, page: int) -> None:
+        self.top = max(min(self.top, self.cursor, len(self.rows) - page), self.cursor - page + 1, 0)
 
-    def _widths(self, columns: list[Column[R]], cells: list[list[Line]], width: int) -> list[int]:
-        widths = [column.width for column in columns]
-        elastic = [index for index, column in enumerate(columns) if column.least and column.width]
-        for index in elastic:  # A column never narrows again, so that scrolling does not make it jump.
-            column = columns[index]
-            needed = max(self._needed.get(column.title, column.least), *(width_of(row[index]) for row in cells))
-            widths[index] = self._needed[column.title] = min(needed, column.width)
-        spare = width - _MARGINS - _GAP * (len(columns) - 1) - sum(widths)
-        while elastic and spare < sum(column.least or _LEAST_REST for column in columns if not column.width):
-            index = max(elastic, key=lambda index: widths[index] - columns[index].least)
-            if widths[index] == columns[index].least:
-                break
-            widths[index] -= 1
-            spare += 1
-        if self.rest != max(spare, 0):
-            self.rest = max(spare, 0)
-            self.post_message(Moved())
-        return [size or self.rest for size in widths]
+    def _measure(self, indexes: range, width: int) -> None:
+        """A column never needs less again, so that scrolling does not make it jump."""
+        if width != self._measured_at:
+            self._shown = [column for column in self.columns if column.from_width <= width < column.below_width]
+            self._measured_at, self._needed, self._cells = width, [0] * len(self._shown), {}
+        shown, known = self._shown, self._cells
+        self._cells = {
+            index: known.get(index) or [BLANK if each.fills else line(each.cell(self.rows[index])) for each in shown]
+            for index in indexes
+        }
+        heads = [self.heading(column) if self._head and not column.fills else BLANK for column in shown]
+        columns = zip(heads, *self._cells.values(), strict=True)
+        self._needed = [
+            max(was, *(cell.cell_length for cell in now)) for was, now in zip(self._needed, columns, strict=True)
+        ]
+        widths = share_width(shown, self._needed, width - _GUTTER - len(_GAP) * (len(shown) - 1))
+        kept = self._bodies if widths == self._widths else {}
+        self._widths, self._bodies = widths, {index: kept[index] for index in indexes if index in kept}
+        filled = sum(size for column, size in zip(shown, widths, strict=True) if column.fills)
+        if filled != self.filled:
+            self.filled = filled
+            self.post_message(self.Moved())
+
+    def _line(self, index: int, width: int) -> Content:
+        row = self.rows[index]
+        if (body := self._bodies.get(index)) is None:
+            cells = zip(self._shown, self._cells[index], strict=True)
+            body = self._bodies[index] = self._joined(
+                [line(each.cell(row)) if each.fills else cell for each, cell in cells]
+            )
+        mark = ("●", "accent") if self.marked and self._key(row) in self.marked else " "
+        if index == self.cursor and self.screen.focused is self:
+            return fit(line(("▸", "accent"), mark, body), width).stylize_before("bold on $cursor")
+        return line(("▹", "faint") if index == self.cursor and self._head and self.can_focus else " ", mark, body)
+
+    def _joined(self, cells: list[Content]) -> Content:
+        return Content(_GAP).join(map(Column.fitted, self._shown, cells, self._widths))
+
+
+class MarkableTable(Table[R]):
+    MARKABLE = True
+
+
+def share_width(columns: Sequence[Column[Any]], needed: list[int], width: int) -> list[int]:
+    """Each column gets its least. What is spare goes evenly to those that are cut, and then to one that grows."""
+    widths = [
+        column.least if column.fills else min(column.least or need, need)
+        for column, need in zip(columns, needed, strict=True)
+    ]
+    spare = width - sum(widths)
+    while spare > 0 and (cut := [index for index, need in enumerate(needed) if widths[index] < need]):
+        for index in cut:
+            extra = min(max(spare // len(cut), 1), needed[index] - widths[index], spare)
+            widths[index] += extra
+            spare -= extra
+    grows = (column.fills or column.stretches for column in columns)
+    return [max(size + spare * grown, 0) for grown, size in zip(grows, widths, strict=True)]

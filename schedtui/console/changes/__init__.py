@@ -1,1 +1,0 @@
-"""The question that each capital letter asks, and the control that its answer calls."""

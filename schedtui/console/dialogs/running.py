@@ -1,0 +1,204 @@
+"""Asks a runner for runs: now, again, over a range, or as the dry run shows. None runs in this process."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from textual.content import Content
+
+from schedtui.console.dialogs.confirm import Confirmation, FormField, Outcome
+from schedtui.console.formatting import rows
+from schedtui.console.formatting.text import line, some
+from schedtui.console.session import Session
+from schedtui.console.subject import Subject
+from schedtui.presentation.rows import summary
+from schedtui_engine.base.errors import BadInput, Refused
+from schedtui_engine.model import params
+from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Row
+from schedtui_engine.model.task import Param, Task
+from schedtui_engine.operations.actions import backfill as backfilling
+from schedtui_engine.operations.actions import requests
+from schedtui_engine.operations.actions.dispatch import dispatch
+from schedtui_engine.operations.actions.requests import PlanChanged
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.planning.plan import Plan
+from schedtui_engine.text.counting import counted
+from schedtui_engine.timing import zones
+from schedtui_engine.timing.moments import parse_time
+from schedtui_engine.timing.slots import DAY
+
+_ERRORS_SHOWN = 3
+
+
+def run(session: Session, subject: Subject) -> Confirmation:
+    if subject.is_many:
+        return _retry_many(session, subject)
+    task, row = subject.chosen_task(), subject.row
+    requests.check_runnable(session.view, task.id, task.name)
+    now = _run_now(session, task)
+    if not row or row.status in DONE | UNDER_WAY or not (subject.is_run or row.status in FAILURES):
+        return now
+    if row.count > 1:
+        raise Refused(f"That row stands for {counted(row.count, 'slot')}. B backfills them.")
+    return _retry(session, row, now)
+
+
+def _run_now(session: Session, task: Task) -> Confirmation:
+    view = session.view
+
+    def given(values: list[str]) -> dict[str, str]:
+        """An empty field leaves the param to its default."""
+        return {param.name: value for param, value in zip(task.params, values, strict=True) if value.strip()}
+
+    def do(operator: Operator, values: list[str]) -> Outcome:
+        request = requests.run_now(operator, view, task, given(values))
+        return Outcome(f"Asked for a run of {task.name}", dispatch(operator, view, request))
+
+    def commands(values: list[str]) -> list[list[str]]:
+        flags = [word for name, value in given(values).items() for word in ("--set", f"{name}={value}")]
+        return [["run-now", session.word_for(task), *flags]]
+
+    body = [
+        line((task.description or task.summary, "accent")),
+        line(f"An extra run, with now ({session.times.when(view.now, task)}) as its slot."),
+    ]
+    if view.control.hold_on(task, view.now):
+        body.append(line(("The task is paused, and this runs it anyway.", "warn")))
+    if any(row.task_id == task.id for row in view.running):
+        effect = "this starts a second copy" if task.lock_minutes is None else "its lock may turn this one away"
+        body.append(line((f"It is running already, so {effect}.", "warn")))
+    return Confirmation(
+        title=f"Run {task.name} now",
+        body=body,
+        verb="run now",
+        fields=[_field(param) for param in task.params],
+        commands=commands,
+        do=do,
+    )
+
+
+def _field(param: Param) -> FormField:
+    choices = tuple(map(params.as_text, param.choices or ((True, False) if param.type == "bool" else ())))
+    kind = "text" if param.type == "str" and not choices else params.expected(param)
+    if param.type == "int" and not choices:
+        kind = "a whole number"
+    default = "required" if param.default is None else f"by default {params.as_text(param.default) or 'empty'}"
+    return FormField(param.name, hint=f"{kind}; {default}", choices=choices)
+
+
+def _retry(session: Session, row: Row, other: Confirmation) -> Confirmation:
+    view, what = session.view, rows.named(session, row)
+
+    def do(operator: Operator, _: list[str]) -> Outcome:
+        return Outcome(f"Asked to retry {what}", dispatch(operator, view, requests.retry(operator, view, row.id)))
+
+    slot = session.times.full(row.slot, view.by_id.get(row.task_id))
+    return Confirmation(
+        title=f"{'Retry' if row.attempts else 'Run'} {what}",
+        body=[rows.state_of(session, row), line(f"Attempt {len(row.attempts) + 1}, for the slot of ", (slot, "bold"))],
+        verb="retry" if row.attempts else "run it",
+        commands=lambda _: [["retry", row.id]],
+        do=do,
+        other=other,
+    )
+
+
+def _retry_many(session: Session, subject: Subject) -> Confirmation:
+    """Of tasks, it retries the failures. Of rows, it retries every one that can be."""
+    view = session.view
+    chosen = subject.rows or [row for row in session.rows_of(subject) if row.status in FAILURES]
+    runnable = {task.id for task in session.tasks_of(Subject(rows=chosen)) if not task.dormant} - view.retired
+    wanted = [
+        row for row in chosen if row.status not in DONE | UNDER_WAY and row.count == 1 and row.task_id in runnable
+    ]
+    if not wanted:
+        raise Refused("None of those has a slot to retry. R on a single task runs it now.")
+
+    def do(operator: Operator, _: list[str]) -> Outcome:
+        request = requests.retry(operator, view, *(row.id for row in wanted))
+        return Outcome(f"Asked to retry {counted(len(wanted), 'slot')}", dispatch(operator, view, request), request)
+
+    return Confirmation(
+        title=f"Retry {counted(len(wanted), 'slot')}",
+        body=[*rows.several(session, wanted, len(chosen), "done, under way, retired or a range"), *_errors(wanted)],
+        verb=f"retry all {len(wanted):,}" if len(wanted) > 1 else "retry",
+        commands=lambda _: [["retry", row.id] for row in wanted],
+        do=do,
+    )
+
+
+def _errors(failed: Sequence[Row]) -> list[Content]:
+    counts = Counter(summary(row.last) for row in failed if row.last and row.status in FAILURES)
+    return [
+        line((f"{count:,} × ", "soft"), (error, "bad")) for error, count in counts.most_common(_ERRORS_SHOWN) if error
+    ]
+
+
+def backfill(session: Session, subject: Subject) -> Confirmation:
+    view, task, row = session.view, subject.chosen_task(), subject.row if subject.is_run else None
+    requests.check_runnable(view, task.id, task.name)
+    zone = task.timing.zone
+
+    def period(values: list[str]) -> tuple[float, float]:
+        if not values[0].strip():
+            raise BadInput("Say where the range starts: 2026-03-08T02:30, 02:30, or an age such as 2h.")
+        return parse_time(values[0], view.now, zone), parse_time(values[1].strip() or "now", view.now, zone, end=True)
+
+    def preview(operator: Operator, values: list[str]) -> list[Content]:
+        planned = backfilling.preview(operator, view, task, *period(values))
+        slots = [session.times.slot(row.slot, task) for row in planned.to_run[:4] + planned.to_run[4:][-1:]]
+        slots[4:4] = ["…"] * (len(planned.to_run) > 5)
+        alone = f", and {planned.left_alone:,} done or under way left alone" * bool(planned.left_alone)
+        count = f"{counted(len(planned.to_run), 'slot')} would run"
+        return [line((count, "bold"), (alone, "soft")), line((", ".join(slots), "accent"))]
+
+    def do(operator: Operator, values: list[str]) -> Outcome:
+        request = backfilling.backfill(operator, view, task, *period(values))
+        if not request.rows:
+            raise Refused("No slot in that range is left to run.")
+        words = f"Asked to backfill {counted(len(request.rows), 'slot')} of {task.name}"
+        return Outcome(words, dispatch(operator, view, request), request)
+
+    start, end = (_typed(row.slot, zone), _typed(row.through, zone)) if row else ("1d", "now")
+    if not row and task.since and task.since > view.now - DAY:  # Enter alone must run nothing from before its time.
+        start = _typed(int(task.since), zone)
+    return Confirmation(
+        title=f"Backfill {task.name}",
+        body=[line(f"Runs each slot in the range, oldest first. Both ends count. Type times in {zone}.")],
+        verb="backfill",
+        fields=[FormField("From", start, "2026-03-08T02:30, 02:30 or 2h"), FormField("To", end, "now")],
+        commands=lambda values: [["backfill", session.word_for(task), "--from", values[0], "--to", values[1] or "now"]],
+        preview=preview,
+        do=do,
+    )
+
+
+def replay(session: Session, plan: Plan, only: str, show: Callable[[Plan], object]) -> Confirmation:
+    view, replays = session.view, plan.catch_up.replays
+    if not replays:
+        raise Refused("The dry run shows nothing to replay.")
+
+    def do(operator: Operator, _: list[str]) -> Outcome:
+        try:
+            request = requests.replay(operator, plan, only=only)
+        except PlanChanged as change:
+            new = change.plan
+            return Outcome("The plan changed, so nothing ran. This is the new one.", then=lambda: show(new), done=False)
+        return Outcome(
+            f"Asked to replay {counted(len(request.rows), 'slot')}", dispatch(operator, view, request), request
+        )
+
+    due = session.times.stretch(replays[0].slot, replays[-1].slot)
+    return Confirmation(
+        title=f"Replay {counted(len(replays), 'slot')}",
+        body=[line((some([row.task for row in replays]), "accent")), line(f"Due {due}. They run oldest first.")],
+        verb="replay",
+        commands=lambda _: [["catch-up", *(["--only", only] if only else [])]],
+        do=do,
+    )
+
+
+def _typed(slot: int, zone: str) -> str:
+    """It has its offset, since an hour can come twice."""
+    moment = datetime.fromtimestamp(slot, zones.named(zone))
+    return moment.isoformat(timespec="seconds" if moment.second else "minutes").replace("+00:00", "Z")

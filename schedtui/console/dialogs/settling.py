@@ -1,0 +1,170 @@
+"""Cancelling, resolving, unlocking, and settling a restore."""
+
+from collections.abc import Sequence
+
+from textual.content import Content
+
+from schedtui.console.dialogs.confirm import Confirmation, FormField, Outcome
+from schedtui.console.formatting import rows
+from schedtui.console.formatting.locks import verdict
+from schedtui.console.formatting.text import line, some
+from schedtui.console.session import Session
+from schedtui.console.subject import Subject
+from schedtui.presentation.formats import rough
+from schedtui_engine.base.errors import Refused
+from schedtui_engine.model.ledger import DONE, Row, Status
+from schedtui_engine.model.reason import Cause
+from schedtui_engine.operations.actions import locks, restoring, settling
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.text.counting import counted
+
+
+def cancel(session: Session, subject: Subject) -> Confirmation:
+    chosen = session.rows_of(subject)
+    if not (wanted := [row for row in chosen if row.unsettled]):
+        raise Refused(
+            f"Nothing to cancel: {_none_of(session, subject, 'neither running nor owed', 'running or owed')}."
+        )
+    what, running = _name(session, wanted), sum(row.status is Status.RUNNING for row in wanted)
+
+    def do(operator: Operator, _: list[str]) -> Outcome:
+        stopping = sum(
+            row.status is Status.RUNNING for row in settling.cancel_runs(operator, [row.id for row in wanted])
+        )
+        if stopping == len(wanted):
+            return Outcome(f"Asked {'its runner' if stopping == 1 else 'their runners'} to stop {what}")
+        return Outcome(f"Cancelled {what}" + (f"; {counted(stopping, 'run')} will stop soon" if stopping else ""))
+
+    if len(wanted) == 1:
+        effect = "Its runner stops it, and it is not tried again." if running else "It is given up, and never replayed."
+    else:
+        effect = f"{counted(running, 'run')} will be stopped. " * bool(running) + "None is replayed or tried again."
+    return Confirmation(
+        title=f"Cancel {what}",
+        body=[
+            *_described(session, wanted, len(chosen), "neither running nor owed"),
+            line(effect),
+            *_held_up(session, wanted),
+        ],
+        verb=f"cancel all {len(wanted):,}" if len(wanted) > 1 else "stop it" if running else "give it up",
+        commands=lambda _: [["cancel", row.id] for row in wanted],
+        do=do,
+        risky=True,
+    )
+
+
+def resolve(session: Session, subject: Subject) -> Confirmation:
+    chosen = session.rows_of(subject)
+    if not (wanted := [row for row in chosen if row.status not in DONE and row.status is not Status.RUNNING]):
+        state = "still running" if chosen and chosen[0].is_open else "done"
+        raise Refused(f"Nothing to resolve: {_none_of(session, subject, state, 'failed, missed or owed')}.")
+    what = _name(session, wanted)
+
+    def do(operator: Operator, values: list[str]) -> Outcome:
+        settling.resolve_runs(operator, [row.id for row in wanted], values[0])
+        return Outcome(f"Resolved {what}")
+
+    effect = (
+        "it was put right by hand. It then counts"
+        if len(wanted) == 1
+        else "they were put right by hand. They then count"
+    )
+    return Confirmation(
+        title=f"Resolve {what}",
+        body=[*_described(session, wanted, len(chosen), "done or running"), line(f"Say that {effect} as done.")],
+        verb=f"resolve all {len(wanted):,}" if len(wanted) > 1 else "resolve",
+        fields=[FormField("Reason", hint="what you did")],
+        commands=lambda values: [
+            ["resolve", row.id, *(["--reason", values[0]] if values[0] else [])] for row in wanted
+        ],
+        do=do,
+    )
+
+
+def unlock(session: Session, subject: Subject) -> Confirmation:
+    view, lock = session.view, subject.lock
+    if lock is None:
+        if subject.task is None:
+            raise Refused("Choose a lock in tab 5 first." if view.locks else "No lock is held.")
+        lock = next((each for each in view.locks if each.id == subject.chosen_task().lock_id), None)
+    if lock is None:
+        raise Refused(f"{subject.chosen_task().name} holds no lock.")
+    held, alive = lock, view.holder_alive(lock)
+
+    def do(operator: Operator, _: list[str]) -> Outcome:
+        if locks.unlock(operator, [held], force=alive):
+            return Outcome(f"Cleared the lock of {held.task}")
+        return Outcome(f"That lock of {held.task} had already been released", done=False)
+
+    age = rough(view.store_now - lock.acquired_at)
+    return Confirmation(
+        title=f"Clear the lock of {lock.task}",
+        body=[line((f"Held for {age} by run {lock.run_id} on {lock.host}.", "soft")), verdict(view, lock)],
+        verb="clear it anyway" if alive else "clear it",
+        commands=lambda _: [["unlock", held.task, *["--force"] * alive]],
+        do=do,
+        risky=alive,
+    )
+
+
+def restore(session: Session, subject: Subject) -> Confirmation:
+    """It settles the tasks that are marked, or all. Tab changes between resolving and replaying."""
+    view = session.view
+    if not view.control.restore and not view.unnoticed_restore:
+        raise Refused("No restore is waiting to be settled.")
+    held = [row for row in view.open if row.cause is Cause.RESTORE and row.owed]
+    tasks = (
+        session.tasks_of(subject)
+        if subject.is_many and not {row.id for row in held} <= {row.id for row in subject.rows}
+        else []
+    )
+    if tasks and not (held := [row for row in held if row.task_id in {task.id for task in tasks}]):
+        raise Refused("The restore holds no slot of those tasks.")
+    slots = counted(sum(row.count for row in held), "slot")
+    what = [*rows.several(session, held, len(held), "")] if held else []
+    intro = line(f"The state went back in time, so it has no record of whether {slots if held else 'some work'} ran.")
+
+    def way(*, ran: bool, other: Confirmation | None) -> Confirmation:
+        def do(operator: Operator, _: list[str]) -> Outcome:
+            count = counted(restoring.settle(operator, tasks or None, ran=ran), "slot")
+            return Outcome(f"Settled the restore: {count} {'resolved' if ran else 'to be replayed'}")
+
+        effect = "They count as done, and do not run again." if ran else "They run again, even if they ran before."
+        flag = "--resolve" if ran else "--replay"
+        return Confirmation(
+            title=f"After the restore: {'they ran' if ran else 'replay them'}",
+            body=[intro, *what, line((effect, "bold warn"))],
+            verb="resolve" if ran else "replay",
+            commands=lambda _: [["restored", flag, session.word_for(task)] for task in tasks] or [["restored", flag]],
+            do=do,
+            other=other,
+            risky=True,
+        )
+
+    return way(ran=True, other=way(ran=False, other=None))
+
+
+def _name(session: Session, wanted: Sequence[Row]) -> str:
+    return rows.named(session, wanted[0]) if len(wanted) == 1 else counted(sum(row.count for row in wanted), "slot")
+
+
+def _none_of(session: Session, subject: Subject, one_is: str, none_is: str) -> str:
+    return (
+        f"none of those is {none_is}" if subject.is_many else f"{rows.named(session, subject.chosen_row())} is {one_is}"
+    )
+
+
+def _described(session: Session, wanted: Sequence[Row], chosen: int, others_are: str) -> list[Content]:
+    return [rows.state_of(session, wanted[0])] if chosen == 1 else rows.several(session, wanted, chosen, others_are)
+
+
+def _held_up(session: Session, wanted: Sequence[Row]) -> list[Content]:
+    """Cancelling frees what waits for a row's place, but not what needs it to succeed."""
+    view = session.view
+    behind = [row for each in wanted for row in view.waiting_on.get(each.id, ())]
+    needing = [row.task for row in behind if row.cause is Cause.NEEDS]
+    freed = [row.task for row in behind if row.cause is not Cause.NEEDS]
+    lines = [line(("Can then start: ", "soft"), (some(freed), "good"))] * bool(freed)
+    return lines + [line(("Still waits until it is retried or resolved: ", "soft"), (some(needing), "warn"))] * bool(
+        needing
+    )

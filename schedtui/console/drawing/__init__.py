@@ -1,1 +1,0 @@
-"""From records to lines of toned text. Nothing here is ever read as markup."""

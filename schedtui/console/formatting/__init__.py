@@ -1,0 +1,1 @@
+"""Turns records into styled text. Nothing here is ever read as markup."""

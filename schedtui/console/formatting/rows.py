@@ -1,0 +1,72 @@
+"""A ledger row in a few words, with its times in the operator's zone."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from textual.content import Content
+
+from schedtui.console.formatting.text import BLANK, Part, joined, line, some
+from schedtui.console.session import Session
+from schedtui.presentation import marks
+from schedtui.presentation.formats import rough, took
+from schedtui.presentation.rows import details
+from schedtui_engine.model.ledger import Attempt, Row, Status
+from schedtui_engine.model.reason import Cause
+from schedtui_engine.text.counting import counted
+
+
+def slot_of(session: Session, row: Row) -> str:
+    task = session.view.by_id.get(row.task_id)
+    return session.times.when(row.slot, task) if row.is_extra else session.times.stretch(row.slot, row.through, task)
+
+
+def named(session: Session, row: Row) -> str:
+    """For a sentence, such as `the run of 09:00 of backup`."""
+    what = counted(row.count, "slot") if row.count > 1 else "run" if row.attempts else "slot"
+    return f"the {what} of {slot_of(session, row)} of {row.task}"
+
+
+def reason_of(session: Session, row: Row) -> str:
+    return row.reason.words(session.times.of(session.view.by_id.get(row.task_id))) if row.reason else ""
+
+
+def outcome(session: Session, row: Row) -> Content:
+    """What the row's status leaves unsaid."""
+    phrases = details(row, session.times.of(session.view.by_id.get(row.task_id)))
+    if row.status is Status.MISSED and row.cause is Cause.DOWNTIME:
+        phrases.append(("to be replayed" if row.owed else "not replayed", "faint"))
+    return joined(phrases)
+
+
+def state_of(session: Session, row: Row) -> Content:
+    return line(marks.of_row(row).span, "  ", outcome(session, row))
+
+
+def several(session: Session, wanted: Sequence[Row], chosen: int, others_are: str) -> list[Content]:
+    """Says which rows a change is about, and how many of those that were chosen it leaves alone."""
+    due = session.times.stretch(min(row.slot for row in wanted), max(row.through for row in wanted))
+    lines = [line((some(row.task for row in wanted), "accent")), line(f"Due {due}: ", joined(tally(wanted), ", "))]
+    if others := chosen - len(wanted):
+        lines.append(line((f"Left alone: {counted(others, 'row')}, as {others_are}.", "soft")))
+    return lines
+
+
+def tally(listed: Sequence[Row]) -> list[Part]:
+    counts = Counter[marks.Mark]()
+    for row in listed:
+        counts[marks.of_row(row)] += row.count
+    return [(f"{count:,} {mark.word}", mark.tone) for mark, count in counts.items()]
+
+
+def duration(session: Session, attempt: Attempt | None) -> Content:
+    if not attempt:
+        return BLANK
+    if attempt.duration is None:
+        return line((rough(max(session.view.now - attempt.started_at, 0)), "busy"))
+    return line(took(attempt.duration))
+
+
+def memory(size: float | None) -> str:
+    if not size:
+        return ""
+    return f"{size / 1e6:.0f} MB" if size < 999.5e6 else f"{size / 1e9:.1f} GB"

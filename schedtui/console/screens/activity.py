@@ -1,0 +1,185 @@
+"""Everything that runs or waits, on every server. What waits is listed under the run that is in its way."""
+
+from msgspec.structs import replace
+from textual.app import ComposeResult
+from textual.content import Content
+
+from schedtui.console.formatting import charts, rows
+from schedtui.console.formatting.text import Part, joined, line
+from schedtui.console.keys import view_bindings
+from schedtui.console.reader import Reader
+from schedtui.console.screens.view import View
+from schedtui.console.session import Session
+from schedtui.console.subject import Subject
+from schedtui.console.widgets.log import RunLog
+from schedtui.console.widgets.table import Column, MarkableTable
+from schedtui.presentation import marks
+from schedtui.presentation.formats import rough
+from schedtui.presentation.rows import summary
+from schedtui_engine.model.activity import Progress, Usage
+from schedtui_engine.model.ledger import FAILURES, Status
+from schedtui_engine.model.reason import Cause
+from schedtui_engine.operations.queries.activity import OpenRun, open_runs
+from schedtui_engine.operations.queries.overview import HolderState
+
+_ROOMY = 110  # Columns.
+_BAR = 6
+_DEEPEST = 4  # Levels of indentation.
+
+
+class ActivityTab(View):
+    TITLE = "Activity"
+    BINDINGS = view_bindings("X enter l e w m > / ! R", X="stop")
+    FILTER_HINT = "status:waiting tag:billing text"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        columns: list[Column[OpenRun]] = [
+            Column("Task", self._task_cell, 24, order=lambda run: run.row.task.casefold()),
+            Column("State", lambda run: _mark(run).span, order=_worst_first, is_state=True, from_width=_ROOMY),
+            Column(
+                "Slot",
+                lambda run: (rows.slot_of(session, run.row), "soft"),
+                9,
+                order=lambda run: run.row.slot,
+                from_width=_ROOMY,
+            ),
+            Column("Time", self._time, order=self._since),
+            Column("CPU", _cpu, right=True, order=lambda run: -(run.usage or Usage()).cpu_percent),
+            Column("Memory", _memory, right=True, order=lambda run: -(run.usage or Usage()).memory),
+            Column("Server", lambda run: (self._host(run), "soft"), 8, from_width=96),
+            Column("Detail", self._detail, 16, order=_worst_first, is_state=True),
+        ]
+        self.home = self.table = MarkableTable("activity", columns, lambda run: run.row.id)
+        self.output = RunLog(session, "live")
+        self._runs: Reader[list[OpenRun]] = self.reader()
+
+    def compose(self) -> ComposeResult:
+        yield self.table
+        yield self.output
+
+    async def ready(self) -> None:
+        await self._runs.wait()
+
+    def update(self) -> None:
+        session, view, filter = self.session, self.session.view, self.filter
+        version = session.version, sum(each.stamp for each in view.activity.values())
+        found = self._runs.read(None, lambda operator: open_runs(operator, view), version)
+        listed = found or []
+        if filter:
+            selection = replace(filter, problems_only=False).selection(view)
+            listed = [run for run in listed if selection.matches(run.row) and filter.keeps(run.row)]
+            listed = [run for run in listed if not filter.problems_only or not _worst_first(run)[0]]
+        self.table.empty = self.nothing("Nothing runs or waits", "Runs on every server appear here as they start.")
+        if found is None and session.operator:
+            self.table.empty = []
+        self.table.show(listed)
+        self.set_class(not listed, "-bare")
+        self.moved()
+
+    def moved(self) -> None:
+        self.table.entitle("Activity", self.table.marks_note, *self._totals())
+        if not (run := self.table.row):
+            return
+        row = run.row
+        self.output.entitle(
+            row.task, line(f"{rows.slot_of(self.session, row)} ", marks.of_row(row).span), self._host(run)
+        )
+        why = run.reason.words(self.session.times.of(self.session.view.by_id.get(row.task_id))) if run.reason else ""
+        self.output.empty = [line(("It has not started", "bold")), line((why, "soft"))]
+        self.output.show(row)
+
+    def subject(self) -> Subject:
+        return self.session.about(self.table.row.row if self.table.row else None)
+
+    def marked(self) -> Subject | None:
+        return Subject(rows=[run.row for run in self.table.marked_rows]) if self.table.marked else None
+
+    def _totals(self) -> list[Part]:
+        runs = self._runs.value or []
+        running = sum(run.row.status is Status.RUNNING for run in runs)
+        waiting = sum(run.row.count for run in runs if run.row.owed and run.row.status is not Status.RUNNING)
+        slow, used = sum(run.is_slow for run in runs), [run.usage for run in runs if run.usage]
+        return [
+            (f"{running:,} running" * bool(running), "busy"),
+            (f"{slow:,} slow" * bool(slow), "warn"),
+            f"{waiting:,} waiting or owed" * bool(waiting),
+            f"CPU {sum(each.cpu_percent for each in used):.0f}%" * bool(used),
+            rows.memory(sum(each.memory for each in used)),
+        ]
+
+    def _is_indented(self, run: OpenRun) -> bool:
+        return bool(run.depth) and not self.table.sorting and not self.filter
+
+    def _task_cell(self, run: OpenRun) -> Part:
+        mark = _mark(run)
+        branch = "  " * (min(run.depth, _DEEPEST) - 1) + "└ " if self._is_indented(run) else ""
+        return line((branch, "faint"), (f"{mark.symbol} ", mark.tone), run.row.task)
+
+    def _since(self, run: OpenRun) -> float:
+        return run.row.attempts[-1].started_at if run.row.status is Status.RUNNING else run.row.slot
+
+    def _time(self, run: OpenRun) -> Part:
+        so_far = rough(max(self.session.view.now - self._since(run), 0))
+        if run.row.status is not Status.RUNNING:
+            return so_far, "faint"
+        usual = f" of {rough(max(run.usual, 1))}" if run.usual is not None else ""
+        return line((so_far, "bold warn" if run.is_slow else "busy"), (usual, "soft"))
+
+    def _host(self, run: OpenRun) -> str:
+        lease = self.session.view.live_leases.get(run.row.owner)
+        return lease.host if lease else run.row.last.host if run.row.last else ""
+
+    def _detail(self, run: OpenRun) -> Part:
+        row, view = run.row, self.session.view
+        holds = (f"holds up {run.holds_up:,}" * bool(run.holds_up), "bold warn")
+        if row.status in FAILURES and row.last:
+            again = (
+                f"again at {self.session.times.when(row.retry_at)}" if row.retry_at and row.retry_at > view.now else ""
+            )
+            return joined([holds, (again, "soft"), summary(row.last)])
+        if row.status is not Status.RUNNING:
+            return joined([holds, f"{row.count:,} slots" * (row.count > 1), (self._why(run), "soft")])
+        holder = view.holder_state(row)
+        return joined(
+            [
+                (f"being stopped by {row.cancelling}" * bool(row.cancelling), "warn"),
+                (f"its runner is {holder}" * (holder is not HolderState.ALIVE), "bad"),
+                holds,
+                _progress(run.usage.progress) if run.usage and run.usage.progress else "",
+            ]
+        )
+
+    def _why(self, run: OpenRun) -> str:
+        """Under the run that is in its way, a row needs fewer words."""
+        if not (reason := run.reason):
+            return "is about to start"
+        short = {Cause.NEEDS: f"needs {reason.task}", Cause.RESOURCE: f"uses {reason.note}", Cause.LINE: "in line"}
+        if self._is_indented(run) and reason.cause in short:
+            return short[reason.cause]
+        return reason.words(self.session.times.of(self.session.view.by_id.get(run.row.task_id)))
+
+
+def _mark(run: OpenRun) -> marks.Mark:
+    mark = marks.of_row(run.row)
+    return mark._replace(word="slow", tone="warn") if run.is_slow else mark
+
+
+def _worst_first(run: OpenRun) -> tuple[bool, int]:
+    return not (run.is_slow or run.depth or run.holds_up or run.row.status in FAILURES), -run.holds_up
+
+
+def _cpu(run: OpenRun) -> Part:
+    return f"{run.usage.cpu_percent:.0f}%" if run.usage else ""
+
+
+def _memory(run: OpenRun) -> Part:
+    return rows.memory(run.usage.memory) if run.usage else ""
+
+
+def _progress(progress: Progress) -> Content:
+    if not progress.total or progress.total <= 0:
+        return joined([f"{progress.done:,.0f} done", (progress.note, "soft")], " ")
+    share = min(max(progress.done / progress.total, 0), 1)
+    bar = charts.shares([(share, "busy"), (1 - share, "rule")], _BAR)
+    return joined([bar, f"{int(share * 100)}%", (progress.note, "soft")], " ")

@@ -1,0 +1,86 @@
+"""One task: its definition, its durations over time, a calendar of its months, and its runs."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.content import Content
+
+from schedtui.console.formatting import charts, tasks
+from schedtui.console.formatting.text import centred, fit, joined, line
+from schedtui.console.keys import view_bindings
+from schedtui.console.reader import Reader
+from schedtui.console.screens.view import View
+from schedtui.console.session import Session
+from schedtui.console.subject import Subject
+from schedtui.console.widgets.pane import Drawing, TextPane
+from schedtui.console.widgets.rows_table import LedgerTable
+from schedtui.console.widgets.tasks_table import recent_rows
+from schedtui.presentation import marks
+from schedtui.presentation.formats import took
+from schedtui_engine.model.ledger import FAILURES, Row
+from schedtui_engine.model.task import Task
+
+_CHARTED = 120
+_AXIS = 8
+
+
+class TaskPage(View):
+    TITLE = "Task"
+    BINDINGS = view_bindings("esc enter l w R P B M X / ! m")
+
+    def __init__(self, session: Session, task: Task) -> None:
+        super().__init__(session)
+        self.facts = TextPane("definition", focusable=True)
+        self.chart = Drawing(self._chart, "durations")
+        self.home = self.table = LedgerTable(session, "runs", with_task=False)
+        self._shown = task
+        self._history: Reader[list[Row]] = self.reader()
+
+    @property
+    def crumb(self) -> str:
+        return self._shown.name
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(self.facts, self.chart, id="about")
+        yield self.table
+
+    def update(self) -> None:
+        session = self.session
+        task = self._shown = session.view.by_id.get(self._shown.id, self._shown)
+        recent = self._history.read(None, lambda operator: recent_rows(operator, [task], _CHARTED)[task.id]) or []
+        self.facts.entitle(task.name, marks.of_task(session.view, task, next(iter(recent), None)).span)
+        self.facts.show(tasks.facts(session, task, recent, whole=True))
+        self.chart.entitle("Durations")
+        self.chart.redraw()
+        self.table.redraw()
+        self.moved()
+
+    def moved(self) -> None:
+        self.table.empty = self.nothing("It has had no slot yet", "R runs it now.")
+        self.table.load(self.filter, self._shown.id)
+        self.table.entitle("Runs", *self.table.notes)
+
+    def subject(self) -> Subject:
+        if self.table.row and self.pane is self.table:
+            return self.session.about(self.table.row)
+        return self.session.about_task(self._shown, self._history.value or ())
+
+    def _chart(self, width: int, height: int) -> list[Content]:
+        finished = [row for row in self._history.value or () if row.last and row.last.duration is not None]
+        finished = finished[: max(width - _AXIS, 1)]
+        if not finished:
+            return centred([line(("No run has finished.", "soft"))], width, height)
+        values, rows = charts.durations(finished), max(height - 2, 1)
+        gap = " " if len(values) * 3 <= width - _AXIS else ""
+        labels = {0: took(max(value for value, _ in values)), rows - 1: "0"} if rows > 1 else {}
+        lines = [
+            line(fit(line((labels.get(y, "") + (" ┤" if y in labels else " │"), "faint")), _AXIS, right=True), each)
+            for y, each in enumerate(charts.bars(values, rows, gap))
+        ]
+        first, last = (self.session.times.when(row.slot, self._shown) for row in (finished[-1], finished[0]))
+        between = " " * max(len(values) * (3 if gap else 1) - len(first) - len(last) - len(gap), 0) or " – "
+        usual, failed = charts.usual(finished), sum(row.status in FAILURES for row in finished)
+        summary = [
+            (f"usually {took(usual)}" if usual else "", "soft"),
+            (f"{failed} of {len(finished)} failed", "bad") if failed else ("none failed", "soft"),
+        ]
+        return [*lines, line((" " * _AXIS + first + (between + last) * (len(values) > 1), "faint")), joined(summary)]

@@ -1,1 +1,0 @@
-"""The six tabs, in the order of their keys."""

@@ -1,0 +1,310 @@
+"""The table of tasks, in which a dynamic source or a tag can be one line."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from schedtui.console.filters import Filter
+from schedtui.console.formatting import charts, tasks
+from schedtui.console.formatting.text import Part, joined, line
+from schedtui.console.formatting.times import brief
+from schedtui.console.listing import Entry, Listing, ListOptions, TaskGroup
+from schedtui.console.reader import Reader
+from schedtui.console.session import FEW_TASKS, Session
+from schedtui.console.widgets.table import Column, MarkableTable, Sorting
+from schedtui.presentation import marks
+from schedtui.presentation.formats import rough
+from schedtui.presentation.timings import timing_in_words
+from schedtui_engine.model.ledger import DONE, Row, Status
+from schedtui_engine.model.task import Task
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries import ledger
+from schedtui_engine.operations.queries.last_runs import last_runs
+from schedtui_engine.operations.queries.overview import TaskState
+from schedtui_engine.operations.queries.tasks import ledger_ids
+from schedtui_engine.text.counting import counted
+
+_RECENT = 12
+_ROOMY = 100  # Columns.
+_MOST_KEPT = FEW_TASKS + 300  # Tasks whose history is remembered.
+_WORST_FIRST = ("failing", "owed", "paused", "waiting", "running", "ok")
+_BY_HISTORY = (f"Last {_RECENT}", "Last 8", "Last ok", "Took")
+_RELIST_EVERY = 300  # Seconds. With many tasks, listing them again is too slow to do whenever a row changes.
+_RESORT_EVERY = 30  # Likewise, where the filter or the order depends on their states.
+
+
+class History(Struct, frozen=True):
+    recent: list[Row] = []  # Newest first.
+    succeeded_at: float | None = None
+    version: Hashable = None  # The session's, when it was read.
+
+
+_UNREAD = History()
+
+
+class TasksTable(MarkableTable[Entry]):
+    def __init__(self, session: Session) -> None:
+        strip, last_ok = self._failures_first, self._last_success
+        columns: list[Column[Entry]] = [
+            Column("Task", self._named, 22, order=lambda entry: entry.name.casefold(), is_name=True),
+            Column("State", self._state, order=self._severity, is_state=True),
+            Column("When", self._when, 12, order=self._timing_words),
+            Column(f"Last {_RECENT}", lambda entry: self._strip(entry, _RECENT), order=strip, from_width=_ROOMY),
+            Column("Last 8", lambda entry: self._strip(entry, 8), order=strip, below_width=_ROOMY),
+            Column("Last ok", self._last_ok, right=True, order=lambda entry: last_ok(entry) or 0),
+            Column("Next", lambda entry: self._next(entry, rough), right=True, order=self._soonest, from_width=_ROOMY),
+            Column("Next", lambda entry: self._next(entry, brief), right=True, order=self._soonest, below_width=_ROOMY),
+            Column("At", self._at, order=self._soonest, from_width=130),
+            Column("Took", self._took, 16, order=self._longest_first, from_width=_ROOMY),
+        ]
+        super().__init__("tasks", columns, _key)
+        self.session = session
+        self.options = ListOptions()
+        self._listing: Reader[Listing] = Reader(self, session, self._listed)
+        self._reader: Reader[dict[str, History]] = Reader(self, session, self._read)
+        self._histories: dict[str, History] = {}
+        self._with_problems: set[str] = set()
+        self._reads = 0
+        self._to_top = False
+
+    @property
+    def notes(self) -> list[Part]:
+        view, listing = self.session.view, self._listing.value
+        if not listing or not (view.tasks or view.sources):
+            return []
+        count = (
+            f"{listing.count:,} of {len(view.tasks):,}"
+            if self.options.filter
+            else f"{listing.count + sum(view.sources.values()):,}"
+        )
+        hidden = f"{listing.hidden:,} hidden" if listing.hidden else ""
+        return [count, self.marks_note, *_notable(listing.states(view)), (hidden, "faint")]
+
+    @property
+    def marked_tasks(self) -> list[Task]:
+        marked = (entry.tasks if isinstance(entry, TaskGroup) else [entry] for entry in self.marked_rows)
+        return list({task.id: task for of_entry in marked for task in of_entry}.values())
+
+    def recent(self, entry: Entry) -> list[Row]:
+        return self._history(entry).recent
+
+    def has_read(self, task: Task) -> bool:
+        return task.id in self._histories
+
+    def states(self, group: TaskGroup) -> Counter[TaskState]:
+        listing = self._listing.value
+        return listing.states(self.session.view, group) if listing else Counter()
+
+    def update(self, filter: Filter) -> None:
+        session, view = self.session, self.session.view
+        self._to_top |= filter != self.options.filter and bool(filter)
+        self.options = options = replace(self.options, filter=filter)
+        self._with_problems = with_problems = {each.task_id for each in session.problems if each.urgent}
+        few = len(view.tasks) <= FEW_TASKS
+        by_state = bool(self.sorting or filter.statuses or filter.problems_only)
+        pace = (
+            (session.version, self._reads)
+            if few and by_state
+            else view.now // (_RESORT_EVERY if by_state else _RELIST_EVERY)
+        )
+        version = session.tasks_version, session.changes, pace
+
+        def arrange() -> Listing:
+            return Listing(view, options, with_problems, super(TasksTable, self).ordered)
+
+        self._listing.compute((options, self.sorting), arrange, version, quick=few)
+        self._show_listing()
+
+    async def listed(self) -> None:
+        await self._listing.wait()
+
+    def read_histories(self, also: Task | None) -> None:
+        """Keeps those in sight up to date, and reads those near them once, so that scrolling finds them there."""
+        session, histories = self.session, self._histories
+        if self._reader.busy or session.fault:
+            return
+        sight = (entry for entry in (*self.in_sight, also) if isinstance(entry, Task))
+        due = {task.id: task for task in sight if histories.get(task.id, _UNREAD).version != session.version}
+        if self.sorting and self.sorting.title in _BY_HISTORY:
+            near = self.rows[:FEW_TASKS]
+        else:
+            near = self.rows[max(self.top - self.page // 2, 0) : self.top + self.page * 3 // 2] if due else ()
+        due |= {entry.id: entry for entry in near if isinstance(entry, Task) and entry.id not in histories}
+        if due:
+            version = session.version
+            self._reader.read(
+                (frozenset(due), self._reads), lambda operator: _read_histories(operator, list(due.values()), version)
+            )
+
+    def ordered(self, rows: Sequence[Entry]) -> Sequence[Entry]:
+        """`Listing` has sorted them, with each group's tasks under it."""
+        return rows
+
+    def sort(self, sorting: Sorting | None) -> None:
+        self.sorting, self._to_top = sorting, True
+        self.update(self.options.filter)
+        if sorting and sorting.title in _BY_HISTORY and len(self.rows) > FEW_TASKS:
+            self.session.say((f"! That column sorts at most {FEW_TASKS:,} tasks. Filter or fold them first.", "warn"))
+        self.post_message(self.Moved())
+
+    def toggle_group(self) -> bool:
+        if isinstance(group := self.row, TaskGroup):
+            self.options = replace(self.options, opened=self.options.opened ^ {group.name})
+        return isinstance(group, TaskGroup)
+
+    def _show_listing(self) -> None:
+        listing = self._listing.value
+        if listing and self._to_top and not self._listing.busy:
+            self.rows, self._to_top = (), False
+        self.show(listing.entries if listing else ())
+
+    def _listed(self) -> None:
+        self._show_listing()
+        self.post_message(self.Moved())
+
+    def _read(self) -> None:
+        if len(self._histories) > _MOST_KEPT:
+            self._histories = {each.id: self._history(each) for each in self.in_sight if isinstance(each, Task)}
+        self._histories |= self._reader.value or {}
+        self._reads += not self._reader.error
+        self._to_top |= bool(self.sorting) and not self.cursor
+        self.update(self.options.filter)
+        self.post_message(self.Moved())
+
+    def _history(self, entry: Entry) -> History:
+        return self._histories.get(entry.id, _UNREAD) if isinstance(entry, Task) else _UNREAD
+
+    # Cells
+
+    def _named(self, entry: Entry) -> Part:
+        if isinstance(entry, TaskGroup):
+            return line(
+                (f"{'⊟' if entry.is_open else '⊞'} {entry.name}", "accent"),
+                (f" {len(entry.tasks) or entry.unread:,}", "soft"),
+            )
+        indent = "  " if self._listing.value and self._listing.value.is_member(entry) else ""
+        return line(indent + entry.name, (f" @{entry.own_host}" if entry.own_host else "", "faint"))
+
+    def _state(self, entry: Entry) -> Part:
+        if isinstance(entry, Task):
+            return marks.of_task(self.session.view, entry, next(iter(self.recent(entry)), None)).span
+        if entry.unread:
+            return "reading…", "soft"
+        states = self.states(entry)
+        worst = min(states, key=_rank, default=TaskState.OK)
+        mark = marks.of_state(worst)
+        return (mark if len(states) < 2 else mark.saying(f"{states[worst]:,} {mark.word}")).span
+
+    def _when(self, entry: Entry) -> Part:
+        if isinstance(entry, Task):
+            return tasks.timing(self.session, entry)
+        if len(states := self.states(entry)) > 1:
+            rest = sorted(states, key=_rank)[1:]
+            return joined((_count(state, states[state]) for state in rest), ", ")
+        if entry.unread:
+            return ""
+        if len(entry.timings) == 1:
+            return tasks.timing(self.session, entry.tasks[0])
+        return counted(len(entry.timings), "timing") if entry.timings else "many timings", "soft"
+
+    def _strip(self, entry: Entry, size: int) -> Part:
+        if isinstance(entry, Task):
+            return charts.strip(self.recent(entry), size)
+        states = self.states(entry)
+        worst = sorted(states, key=_rank, reverse=True)[-size:]
+        return charts.shares(
+            [(states[each], "calm" if each == "ok" else marks.of_state(each).tone) for each in worst], size
+        )
+
+    def _last_ok(self, entry: Entry) -> Part:
+        if isinstance(entry, TaskGroup) or not self.has_read(entry):
+            return ""
+        at = self._last_success(entry)
+        return (f"{brief(max(self.session.view.now - at, 0))} ago", "soft") if at else ("–", "faint")
+
+    def _next(self, entry: Entry, length: Callable[[float], str]) -> Part:
+        if (slot := self._next_slot(entry)) is None:
+            return "–", "faint"
+        return length((entry.start_of(slot) if isinstance(entry, Task) else slot) - self.session.view.now)
+
+    def _at(self, entry: Entry) -> Part:
+        slot = self._next_slot(entry)
+        return (self.session.times.slot(slot, entry if isinstance(entry, Task) else None) if slot else "", "soft")
+
+    def _took(self, entry: Entry) -> Part:
+        return tasks.activity(self.session, entry, self.recent(entry)) if isinstance(entry, Task) else ""
+
+    # Orders
+
+    def _severity(self, entry: Entry) -> tuple[bool, int]:
+        if isinstance(entry, TaskGroup):
+            listing = self._listing.value
+            states = listing.states(self.session.view, entry) if listing else None
+            rank = min(map(_rank, states or entry.quiet or ()), default=len(_WORST_FIRST))
+            return rank > 0, rank
+        rank = _rank(self.session.view.state_of(entry))
+        return rank > 0 and entry.id not in self._with_problems, rank
+
+    def _timing_words(self, entry: Entry) -> str:
+        return timing_in_words(entry) if isinstance(entry, Task) else ""
+
+    def _failures_first(self, entry: Entry) -> int:
+        return -sum(row.status not in DONE and row.status is not Status.RUNNING for row in self.recent(entry))
+
+    def _last_success(self, entry: Entry) -> float | None:
+        return self._history(entry).succeeded_at
+
+    def _next_slot(self, entry: Entry) -> int | None:
+        view = self.session.view
+        if isinstance(entry, TaskGroup):
+            return None if view.paused else entry.next_after(view.now)
+        slot = self.session.next_slot(entry)
+        return None if slot is None or view.control.hold_on(entry, slot) else slot
+
+    def _soonest(self, entry: Entry) -> float:
+        return self._next_slot(entry) or math.inf
+
+    def _longest_first(self, entry: Entry) -> float:
+        run = tasks.latest_run(self.recent(entry))
+        return run.last.started_at - (run.last.finished_at or self.session.view.now) if run and run.last else 1
+
+
+def _key(entry: Entry) -> Hashable:
+    return entry.id if isinstance(entry, Task) else (entry.name,)
+
+
+def _rank(state: TaskState) -> int:
+    return _WORST_FIRST.index(state) if state in _WORST_FIRST else len(_WORST_FIRST)
+
+
+def _count(state: TaskState, count: int) -> Part:
+    mark = marks.of_state(state)
+    return f"{count:,} {mark.word}", "soft" if state is TaskState.OK else mark.tone
+
+
+def _notable(states: Counter[TaskState]) -> list[Part]:
+    return [_count(state, states[state]) for state in sorted(states, key=_rank) if _rank(state) < _rank(TaskState.OK)]
+
+
+def _read_histories(operator: Operator, wanted: list[Task], version: Hashable) -> dict[str, History]:
+    recent = recent_rows(operator, wanted, _RECENT)
+    successes = {id: next(filter(_succeeded, rows), None) for id, rows in recent.items()}
+    older = last_runs(operator, (id for id, rows in recent.items() if len(rows) == _RECENT and not successes[id]))
+    successes |= {id: last.success for id, last in older.items()}
+    return {
+        id: History(recent[id], row.attempts[-1].finished_at if row else None, version) for id, row in successes.items()
+    }
+
+
+def _succeeded(row: Row) -> bool:
+    return row.status in (Status.SUCCEEDED, Status.QUEUED)
+
+
+def recent_rows(operator: Operator, wanted: Sequence[Task], count: int) -> dict[str, list[Row]]:
+    """Returns each task's latest rows, newest first, from all the ledgers that it has inherited."""
+    found = ledger.recent(operator, ledger_ids(wanted), count)
+    merged = {task.id: (row for id in ledger_ids([task]) for row in found[id]) for task in wanted}
+    return {id: sorted(rows, key=lambda row: row.by_slot, reverse=True)[:count] for id, rows in merged.items()}

@@ -1,0 +1,97 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from schedtui.console.filters import parse_filter
+from schedtui.console.formatting.output import as_written
+from schedtui.console.formatting.text import fact, fit, line, wrap
+from schedtui.console.formatting.times import Times
+from schedtui.console.session import Session
+from schedtui.console.transcript import Transcript
+from schedtui.console.widgets.table import Column
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.base.errors import BadInput
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.ledger import Status
+from schedtui_engine.operations.queries.timeline import Steps, timeline
+from schedtui_engine.runner.simulation import Performance
+from screenshots.scenes import NOW
+from tests.console.test_hard_cases import one_task
+
+lines = st.lists(st.tuples(st.text("ab 漢\x1b\n[/", max_size=30), st.just("")), min_size=1, max_size=4).map(
+    lambda parts: line(*parts)
+)
+seeded = settings(derandomize=True, deadline=None, database=None)
+
+
+@seeded
+@given(lines, st.integers(0, 40))
+def test_a_fitted_line_has_exactly_its_width_and_no_control_character(content, width):
+    assert fit(content, width).cell_length == width
+    assert fit(content, width).plain.isprintable()
+
+
+def test_long_names_that_differ_at_their_end_can_be_told_apart():
+    column = Column("Task", list, is_name=True)
+    shown = [column.fitted(line(f"manage.py reports.send --team={team}"), 21).plain for team in (1, 2)]
+    assert shown == ["manage.py rep…-team=1", "manage.py rep…-team=2"]
+
+
+@seeded
+@given(lines, st.integers(8, 40))
+def test_wrapping_loses_only_spaces(content, width):
+    for whole in (content, fact("Error", content)):
+        rows = wrap(whole, width)
+        assert all(row.cell_length <= width for row in rows)
+        assert "".join(row.plain for row in rows).replace(" ", "") == whole.plain.replace(" ", "")
+
+
+@seeded
+@given(st.lists(st.text("ab\r\n", max_size=8), max_size=8))
+def test_output_reads_the_same_however_it_was_cut(pieces):
+    whole, pieced = Transcript(), Transcript()
+    whole.extend("".join(pieces))
+    for piece in pieces:
+        pieced.extend(piece)
+    assert pieced.lines == whole.lines
+
+
+def test_an_endless_progress_bar_stays_one_short_line():
+    transcript = Transcript()
+    for step in range(2000):
+        transcript.extend(f"step {step}\r")
+    assert [as_written(raw).plain for raw in transcript.lines] == ["step 1999"]
+
+
+def test_a_filter_has_fields_and_text():
+    parsed = parse_filter("Status:Failed,lost db:backup since:2h now", NOW)
+    assert (parsed.statuses, parsed.since, parsed.text) == ({"failed", "lost"}, NOW - 7200, "db:backup now")
+
+
+@pytest.mark.parametrize(("typed", "words"), [("status:fial", "not a status"), ("until:", "needs a value")])
+def test_a_filter_that_does_not_parse_says_why(typed, words):
+    with pytest.raises(BadInput, match=words):
+        parse_filter(typed, NOW)
+
+
+def test_a_busy_lane_is_sampled_but_keeps_its_one_failure(shop_with):
+    shop, start = shop_with(one_task()), int(NOW) // 60 * 60
+    runner = shop.runner(lambda run: Performance(status=Status.FAILED if run.slot == start + 300 else Status.SUCCEEDED))
+    for _ in range(150):
+        runner.tick()
+        shop.clock.advance(60)
+    [lane] = timeline(shop.operator, shop.view, shop.view.tasks, Steps(start, 1800, 7)).lanes.values()
+    assert [lane.past[step].status for step in sorted(lane.past)] == [Status.FAILED, *[Status.SUCCEEDED] * 4]
+    assert lane.ahead == {5, 6}
+
+
+def test_a_range_that_ends_today_says_so():
+    times = Times()
+    times.now = noon = NOW // 86400 * 86400 + 43200
+    assert times.stretch(noon - 88200, noon) == "Wed 11:30–today 12:00"
+    assert times.stretch(noon - 1800, noon) == "11:30–12:00"
+
+
+def test_command_to_paste_leads_to_the_same_state():
+    session = Session(Settings(), Clock(), flags=["--state", "my state.db"])
+    assert session.same_as(["pause", "a"]) == "schedtui pause a --state 'my state.db'"
