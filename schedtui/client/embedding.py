@@ -17,7 +17,8 @@ from schedtui_engine.config.loading import load_settings
 _log = logging.getLogger("schedtui")
 
 _INSIDE = "_SCHEDTUI_EMBEDDED"  # Set for the child, whose schedule may import the application that embeds it.
-_START_SECONDS = 30  # After this long the application starts anyway, while `work` waits for its store.
+# After this long the application starts anyway, while `work` waits for its store. Gunicorn kills a worker at 30.
+_START_SECONDS = 20
 _STOP_SECONDS = 30  # Beyond the `shutdown_seconds` setting.
 _RESTART_SECONDS = (1, 60)  # The first wait and the longest.
 

@@ -65,14 +65,14 @@ def test_schedule_that_does_not_load_is_an_error_on_entry(app):
 
 def test_work_ends_in_good_order_when_its_parent_is_killed_although_a_fork_lives_on(app):
     (app.folder / "web.py").write_text("import schedtui\nschedtui.embedded('schedule.py').__enter__()\n")
-    app.write(f"import web\n{HELLO}")  # The schedule imports the application, which must not embed another.
+    # The schedule imports the application, which must not then start a scheduler of its own.
+    app.write(f"import psutil, web\nassert not psutil.Process().children()\n{HELLO}")
     code = "import os, sys, web; os.fork() and print('up', flush=True); sys.stdin.read()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", code], cwd=app.folder, env=app.env, **pipes) as web:
-        until(lambda: web.stdout.readline() == b"up\n")
+        assert b"up\n" in iter(web.stdout.readline, b"")
         (work,) = workers(web.pid)
         family = work.children(recursive=True)
-        assert not any("--parent" in each.cmdline() and each.cmdline() != work.cmdline() for each in family)
         os.kill(web.pid, signal.SIGKILL)
         until(lambda: not any(map(is_up, [work, *family])))
     assert app.ask("servers")[0]["state"] == "stopped"
