@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from schedtui.client.client import Client as Client
-    from schedtui.client.client import Ledger as Ledger
+    from schedtui.client.client import LedgerInfo as LedgerInfo
     from schedtui.client.embedding import embedded as embedded
     from schedtui.presentation.forecasts import DryRunInfo as DryRunInfo
     from schedtui.presentation.forecasts import RehearsalInfo as RehearsalInfo
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 __all__ = ["Run", "Schedule", "Tasks", "current_run"]
 
 _MODULES = {
-    "schedtui.client.client": "Client Ledger",
+    "schedtui.client.client": "Client LedgerInfo",
     "schedtui.client.embedding": "embedded",
     "schedtui.presentation.forecasts": "DryRunInfo RehearsalInfo",
     "schedtui.presentation.results": "OutageInfo OutputInfo PauseInfo ResumeInfo RowInfo StatusInfo TaskInfo WhyInfo",

@@ -45,7 +45,7 @@ Moment = date | datetime | str  # In the task's zone, else in UTC, unless it has
 Duration = float | timedelta | str  # Seconds, or text such as "2h".
 
 
-class Ledger(list[RowInfo]):
+class LedgerInfo(list[RowInfo]):
     """Rows, newest slot first. `pruned_through` is set if rows up to that slot may be missing because of pruning."""
 
     pruned_through: datetime | None = None
@@ -132,7 +132,7 @@ class Client:
         since: Moment | None = None,
         until: Moment | None = None,
         limit: int | None = 50,
-    ) -> Ledger:
+    ) -> LedgerInfo:
         """What became of each slot. `status` also takes "owed". A `limit` of None or 0 gives every row."""
         _refuse_negative(limit=limit)
         statuses = [status] if isinstance(status, str) else status
@@ -140,7 +140,7 @@ class Client:
             view = self._overview(operator, task)
             selection = lookup.ledger_selection(view, task, tag, statuses, _text(since), _text(until))
             rows = list(lookup.selected_rows(operator, view, selection, limit))
-        found = Ledger(map(RowInfo.of, rows))
+        found = LedgerInfo(map(RowInfo.of, rows))
         cut_at = rows[-1].through if rows and len(rows) == limit else None
         found.pruned_through = at(lookup.pruned_through(view, selection, cut_at))
         return found

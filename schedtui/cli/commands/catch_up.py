@@ -35,12 +35,13 @@ from schedtui_engine.text.counting import counted
 )
 @only_option
 @force_option
-@click.option("--all", "until_done", is_flag=True, help="Go on until a pass starts nothing.")
-@click.option("--dry-run", "only_show", is_flag=True, help="Show the pass, and change nothing.")
+@click.option("--all", "until_done", is_flag=True, help="Replay the whole backlog, even past max_occurrences.")
+@click.option("--dry-run", "only_show", is_flag=True, help="Show what would be replayed, and change nothing.")
 def catch_up(invocation: Invocation, only: str, force: bool, until_done: bool, only_show: bool) -> int:
     """Replay owed slots now, oldest first.
 
-    Where the schedule is not on this machine, a server that has it does the work.
+    The scheduler does this by itself unless auto_catch_up is off. If the schedule is not on this machine, a server
+    that has it does the work.
     """
     if only_show:
         click.get_current_context().invoke(dry_run, only=only, force=force)

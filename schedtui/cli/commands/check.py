@@ -17,9 +17,9 @@ _NOTICES_SHOWN = 20
 
 @command("check", ("check --environment staging", "In CI, before a deploy"))
 def check(invocation: Invocation) -> None:
-    """Load the schedule and resolve its functions.
+    """Check the schedule for mistakes, and run nothing.
 
-    It opens no store and runs no task. It loads the schedule twice, to see that each task keeps its key.
+    It loads the schedule and imports every function, and does not need the state.
     It also mentions what loads but may not do what was meant, such as a program that is not in a cron line's PATH.
     """
     from schedtui import checking
@@ -46,7 +46,7 @@ def check(invocation: Invocation) -> None:
 def import_crontab(invocation: Invocation, file: str, system: bool) -> None:
     """Print a crontab as a schedule.py.
 
-    The tasks keep their keys, and so their ledger.
+    The tasks keep their history, and anything that they owe.
     """
     from schedtui_engine.definition.crontab.converting import to_python
 

@@ -24,10 +24,10 @@ class _Failed(Exception):
 @click.argument("key")
 @click.argument("words", metavar="-- COMMAND", nargs=-1, required=True, type=click.UNPROCESSED)
 def once(invocation: Invocation, key: str, words: tuple[str, ...]) -> int:
-    """Run a command unless it has completed for this task and KEY.
+    """Run a command only once for each KEY, even if the task is replayed.
 
-    That holds across servers: a second caller waits for the first. A command that fails records nothing, and its exit
-    code is passed on.
+    KEY is usually a period, such as a month. A second caller, on any server, waits for the first. A command that fails
+    is not recorded as done, and its exit code is passed on.
     """
     if not key.strip():
         raise BadInput("KEY is empty, which would make every period the same")
@@ -46,7 +46,7 @@ def once(invocation: Invocation, key: str, words: tuple[str, ...]) -> int:
 
 @command("interrupted", ("interrupted && exit", "Between two batches of a long job"))
 def interrupted(invocation: Invocation) -> int:
-    """Exit 0 if a deploy or a shutdown came after this run began.
+    """Exit with 0 if a deploy or a shutdown asks this run to stop.
 
     The run then ends as interrupted, whatever its exit code.
     """

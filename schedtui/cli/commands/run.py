@@ -9,9 +9,9 @@ from schedtui_engine.runner import launch
 
 @command("run", ("--headless run", "What cron starts every minute"))
 def run(invocation: Invocation) -> int:
-    """Make one tick, with its catch-up pass.
+    """Run what is due now, replay what is owed, and exit.
 
-    On a terminal it reports as it goes. Elsewhere it is silent unless something fails.
+    This is one tick. On a terminal it prints each run. Under cron it prints only failures.
     """
     with observing(invocation, speaks=on_terminal()) as observer:
         summary = launch.tick(invocation.settings, invocation.clock, observer)

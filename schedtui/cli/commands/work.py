@@ -29,13 +29,13 @@ from schedtui_engine.timing.moments import iso, span
     ("work --echo-output --metrics-port 9464", "With the tasks' output in the log, and metrics on loopback"),
 )
 @click.option("--echo-output", is_flag=True, help="Copy what tasks print into the log.")
-@click.option("--metrics-port", metavar="[HOST:]PORT", help="Serve Prometheus metrics, on loopback unless told.")
+@click.option("--metrics-port", metavar="[HOST:]PORT", help="Serve Prometheus metrics. HOST is 127.0.0.1 by default.")
 @click.option("--parent", type=(int, int), hidden=True)  # The process id and the pipe of `schedtui.embedded`.
 def work(invocation: Invocation, echo_output: bool, metrics_port: str | None, parent: tuple[int, int] | None) -> None:
-    """Tick until stopped, and log each start and end.
+    """Keep running, and start each task when it is due.
 
-    It reloads the schedule when the file changes, on SIGHUP and after `interrupt`. SIGTERM or Ctrl-C stops it in good
-    order. With --json the log has one object on each line.
+    It logs each start and end, with --json as one object on each line. It reloads the schedule when the file changes,
+    on SIGHUP and after `schedtui interrupt`. On SIGTERM or Ctrl-C it gives its tasks a moment to finish, and exits.
     """
     stay_up()
     log = (_JsonLog if invocation.json else _Log)(invocation.clock, echo=echo_output)

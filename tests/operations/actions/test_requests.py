@@ -86,7 +86,7 @@ def test_replay_is_refused_when_the_plan_is_no_longer_the_one_shown(world):
 def test_following_ends_when_ticks_stop(gap):
     request = requests.run_now(gap.operator, gap.view, gap.task("a"))
     taken = dispatch(gap.operator, gap.view, request)
-    assert (taken.note, taken.expected) == ("the next tick takes it", True)
+    assert (taken.note, taken.expected) == ("waiting for the next tick", True)
     gap.clock.advance(600)
     with pytest.raises(Refused, match="no server is ticking"):
         follow(gap.operator, request, taken, Observer())

@@ -29,12 +29,12 @@ def dispatch(operator: Operator, view: Overview, request: Request) -> Dispatch:
     tasks = [view.by_id[id] for id in {row.task_id for row in request.rows}]
     for lease in view.takers(tasks[0]) if tasks else ():
         if all(lease in view.takers(task) for task in tasks):
-            return Dispatch(f"the runner on {lease.host} takes it")
+            return Dispatch(f"handed to the runner on {lease.host}")
     if all(task.runs_on(view.settings.host) for task in tasks) and _may_run_here(operator, view):
         return _start_runner(operator, request)
     if view.ticking:
-        return Dispatch("the next tick takes it")
-    return Dispatch("no server is ticking; the first that does takes it", expected=False)
+        return Dispatch("waiting for the next tick")
+    return Dispatch("no server is ticking, so the request waits until one does", expected=False)
 
 
 def _may_run_here(operator: Operator, view: Overview) -> bool:
@@ -49,7 +49,7 @@ def _may_run_here(operator: Operator, view: Overview) -> bool:
 
 
 def _start_runner(operator: Operator, request: Request) -> Dispatch:
-    started = Dispatch("a runner was started for it on this machine")
+    started = Dispatch("started a runner on this machine")
     started.at_work = True
     errors = tempfile.TemporaryFile()  # noqa: SIM115  # A pipe would break when the terminal goes away.
     runner = subprocess.Popen(
