@@ -10,6 +10,7 @@ that ends a range of slots is its whole day.
 """
 
 import atexit
+import os
 import shutil
 import tempfile
 from collections import Counter
@@ -23,6 +24,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from schedtui.checking import load_checked
 from schedtui.presentation.timings import timing_in_words
@@ -31,14 +33,19 @@ from schedtui_engine.base.clock import Clock, ManualClock
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.config.loading import load_settings
 from schedtui_engine.config.settings import Settings
+from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import Row, Source, Status
 from schedtui_engine.model.release import Release
-from schedtui_engine.model.task import Task
+from schedtui_engine.model.task import Kind, Task
 from schedtui_engine.operations.queries.lookup import one_task
 from schedtui_engine.operations.queries.overview import before_any_tick
+from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.runner.simulation import Simulation
+from schedtui_engine.store.contract import All
 from schedtui_engine.store.opening import open_store
+from schedtui_engine.timing.expression import NEVER
 from schedtui_engine.timing.moments import instant_of, parse_moment
+from schedtui_engine.timing.slots import Timing
 
 __all__ = ["CatchUp", "LoadedSchedule", "Slot", "load_schedule", "make_run"]
 
@@ -88,27 +95,38 @@ class LoadedSchedule:
         return [] if found.dormant else [datetime.fromtimestamp(slot, zone) for slot in slots]
 
     def plan_catch_up(self, last_tick: Time, next_tick: Time) -> CatchUp:
-        """Plays both ticks with the real planner, on a store of its own. It calls no filter."""
+        """Plays both ticks with the real planner, on a store of its own. Runs succeed, and no filter is called."""
         start, end = (_instant(time, "UTC") for time in (last_tick, next_tick))
         if end < start:
             raise BadInput("the outage ends before it starts")
         clock = ManualClock(start)
         with tempfile.TemporaryDirectory() as folder, open_store(f"{folder}/state.db", clock=clock) as store:
             simulation = Simulation(store, self._release, self._settings, clock)
-            simulation.tick()
+            _tick(simulation)
+            before = {row.id for row in store.find(All(Row))}
             clock.set(end)
-            plan = simulation.claim()
+            replays = _tick(simulation)
+            rows = [row for row in store.find(All(Row)) if row.id not in before]
             simulation.close()
         missed: Counter[str] = Counter()
-        rows = [write.record for write in plan.changes if isinstance(write.record, Row)]
-        for row in rows:
+        for row in sorted(rows, key=lambda row: row.slot):
             missed[row.task] += row.count if row.status is Status.MISSED and not row.owed else 0
-        remaining = sum(row.count for row in rows if row.status is Status.MISSED and row.owed)
-        return CatchUp([self._slot(row) for row in plan.catch_up.replays], dict(+missed), remaining)
+        return CatchUp([self._slot(row) for row in replays], dict(+missed), sum(row.count for row in rows if row.owed))
 
     def _slot(self, row: Row) -> Slot:
         zone = ZoneInfo(self._view.by_id[row.task_id].timing.zone)
         return Slot(row.task, datetime.fromtimestamp(row.slot, zone))
+
+
+def _tick(simulation: Simulation) -> list[Row]:
+    """The replays of one tick, with those that had to wait for another task or for a resource."""
+    plan, started = simulation.claim(), []
+    while plan.lines:
+        for line in plan.lines:
+            simulation.play(line)
+            started += line
+        plan = simulation.claim(Purpose.UNBLOCK)
+    return [row for row in started if row.is_replay]
 
 
 def load_schedule(path: str | PathLike[str] = "schedule.py", **settings: Any) -> LoadedSchedule:
@@ -128,6 +146,8 @@ def make_run(
     attempt: int = 1,
     context: Mapping[str, Any] | None = None,
     params: Mapping[str, Any] | None = None,
+    previous_slot: Time | None = None,
+    last_success_slot: Time | None = None,
     state: str | PathLike[str] | None = None,
 ) -> Run:
     """A `Run` to call your function with. It has no outages, and is never interrupted.
@@ -138,6 +158,9 @@ def make_run(
     id = f"test-{next(_RUNS)}"
     settings = Settings()
     location = str(state or _scratch() / f"{id}.db")
+    task_id = ""
+    if last_success_slot is not None:
+        task_id = _record_success(location, settings, task, _instant(last_success_slot, zone))
     return Run(
         id=id,
         task=task,
@@ -148,8 +171,20 @@ def make_run(
         attempt=attempt,
         context=dict(context or {}),
         params=dict(params or {}),
+        task_id=task_id,
+        slot_before=None if previous_slot is None else _instant(previous_slot, zone),
         origin=Origin(location, settings.prefix, settings.host, settings.lease_seconds),
     )
+
+
+def _record_success(location: str, settings: Settings, name: str, slot: int) -> str:
+    """Returns the id of a new ledger with this one success, which is where a run looks for it."""
+    task = Task(id=os.urandom(6).hex(), key=name, name=name, kind=Kind.CALL, timing=Timing(NEVER))
+    running = transitions.started(transitions.waiting(task, slot), task, settings.host, slot, 1)
+    result = replace(running.attempts[-1], status=Status.SUCCEEDED, finished_at=slot)
+    with open_store(location, settings.prefix) as store:
+        store.update(lambda changes: changes.put(transitions.ended(running, result, 0)))
+    return task.id
 
 
 @cache

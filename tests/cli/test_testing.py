@@ -78,3 +78,22 @@ def test_new_timings_and_dynamic_tasks_have_slots_words_and_replays(load, app):
     assert [(slot.task, slot.scheduled_for.day) for slot in plan.replays] == [("pay", 6), ("pay", 20), ("digest", 31)]
     assert plan.missed == {"migrate": 1}
     assert make_run(date(2026, 3, 6), params={"customer": 42}).params == {"customer": 42}
+
+
+def test_replays_that_wait_for_a_task_or_a_resource_are_in_the_plan(load, app):
+    app.write("""
+        with schedule.group().replay_on_catchup():
+            schedule.exec("upload").needs("backup").uses("disk")
+            schedule.exec("backup").daily().uses("disk")
+            schedule.exec("long ago").once_at("2020-01-01")
+    """)
+    plan = load().plan_catch_up("2026-03-01T12:00", "2026-03-03T12:00")
+    order = [(slot.task, slot.scheduled_for.day) for slot in plan.replays]
+    assert (len(order), plan.missed, plan.remaining) == (4, {}, 0)
+    assert all(order.index(("backup", day)) < order.index(("upload", day)) for day in (2, 3))
+
+
+def test_run_has_the_earlier_slots_that_it_is_given():
+    run = make_run("2026-03-08", timezone="Asia/Tokyo", previous_slot="2026-03-07", last_success_slot="2026-03-05")
+    assert (f"{run.previous_slot:%d %H %Z}", f"{run.last_success_slot:%d %H %Z}") == ("07 00 JST", "05 00 JST")
+    assert (make_run("2026-03-08").previous_slot, make_run("2026-03-08").last_success_slot) == (None, None)
