@@ -8,7 +8,7 @@ import click
 
 from schedtui.cli.declaring import HelpContext, shared_options, write_examples
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.terminal import has_colour, painted, say, say_wrapped
+from schedtui.cli.terminal import has_colour, painted, say
 from schedtui_engine import VERSION
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import SchedtuiError
@@ -145,6 +145,6 @@ def execute(arguments: list[str], clock: Clock | None) -> int:
 
 def _complain(message: str) -> None:
     first, *rest = masked(message).split("\n")
-    (say if rest or not sys.stderr.isatty() else say_wrapped)(("schedtui: ", "bad"), first, stream=sys.stderr)
+    say(("schedtui: ", "bad"), first, stream=sys.stderr)
     for line in rest:
         say(line, stream=sys.stderr)

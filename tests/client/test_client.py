@@ -69,6 +69,14 @@ def test_arguments_are_recorded_passed_on_and_kept_by_a_retry(shop, client):
     assert trail == [("bob", "client", "retry", detail), ("ada", "client", "run-now", detail)]
 
 
+def test_runs_asked_for_in_one_second_keep_their_order(shop, client):
+    for number in range(12):
+        client.run_now("resync", customer=number)
+    assert [row.params["customer"] for row in client.ledger("resync")] == list(reversed(range(12)))
+    shop.advance(60).call("run", code=1)
+    assert client.tasks("resync")[0].last_run.params["customer"] == 11
+
+
 def test_backfill_takes_dates_as_whole_days_in_the_zone_of_the_task(client):
     rows = client.backfill("tokyo", date(2026, 2, 27), "2026-02-28")
     assert [row.slot for row in rows] == [datetime(2026, 2, day, 14, 30, tzinfo=UTC) for day in (27, 28)]

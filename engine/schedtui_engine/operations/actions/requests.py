@@ -48,7 +48,9 @@ def run_now(operator: Operator, view: Overview, task: Task, params: Mapping[str,
 
     def decide(changes: Changes) -> Request:
         now = int(operator.clock.now())
-        row = transitions.waiting(task, now, Source.MANUAL, id=extra_id(task.id, now, changes.stamp), params=values)
+        row = transitions.waiting(
+            task, now, Source.MANUAL, id=_next_extra_id(operator, changes, task, now), params=values
+        )
         audit(operator, changes, "run-now", task.name, _detail(row))
         return ask(operator, changes, [row])
 
@@ -103,6 +105,14 @@ def _retry(operator: Operator, view: Overview, changes: Changes, rows: list[Row]
         audit(operator, changes, "retry", task.name, _detail(row))
         asked.append(replace(row, source=Source.MANUAL))
     return ask(operator, changes, asked)
+
+
+def _next_extra_id(operator: Operator, changes: Changes, task: Task, now: int) -> str:
+    """Numbers the extra runs of one second in order, so that the newest of them is the task's last run."""
+    position = transitions.waiting(task, now, id=extra_id(task.id, now, 0)).by_task.removesuffix("0000")
+    latest = operator.store.find(under(Row, "by_task", position, reverse=True, limit=1))
+    number = int(latest[0].id[-4:], 16) + 1 if latest else 0
+    return extra_id(task.id, now, number if number <= 0xFFFF else changes.stamp)
 
 
 def _detail(row: Row) -> str:
