@@ -108,7 +108,7 @@ def _slots(change: Change, when: When) -> Iterator[str]:
         period = "Today's" if skipped.reason.note == "day" else f"This {skipped.reason.note}'s"
         yield f"{period} slot came at {when(skipped.reason.at, zone)}, so {when(skipped.slot, zone)} is skipped."
     for slot in change.made_up:
-        yield f"Its new slot of {when(slot, zone)} has passed and its old one will not come, so it is replayed now."
+        yield f"Its new slot of {when(slot, zone)} has passed and its old one will not come, so it is owed in its place."
     if task.dormant:
         yield from [f"It does not run here, since it is {task.dormant}."] * (change.kind is ChangeKind.ADDED)
     elif task.at_boot or task.timing.by_hand:
@@ -116,10 +116,9 @@ def _slots(change: Change, when: When) -> Iterator[str]:
     elif change.next_slot is None:
         yield "It has no slot to come."
     elif change.retimed:
-        last = (
-            f"Its last slot was {when(change.last_slot, zone)}, and its" if change.last_slot and not skipped else "Its"
-        )
-        yield f"{last} next slot is {when(change.next_slot, zone)}."
+        last = None if skipped or change.made_up else change.last_slot
+        opening = f"Its last slot was {when(last, zone)}, and its" if last else "Its"
+        yield f"{opening} next slot is {when(change.next_slot, zone)}."
     else:
         yield f"It runs {timing_in_words(task)}, first at {when(change.next_slot, zone)}."
     if change.paused:

@@ -14,6 +14,7 @@ SECRET = [
     ("tool --api-key abc --client-secret=d|gzip", "tool --api-key *** --client-secret=***|gzip"),
     ("MYSQL_PWD=x DB_PASS=y SECRET_KEY_BASE=z go", "MYSQL_PWD=*** DB_PASS=*** SECRET_KEY_BASE=*** go"),
     ("mysql -px", "mysql -p***"),
+    ("mysql -psecret shop; mysql -ppassword shop", "mysql -p*** shop; mysql -p*** shop"),
     ("/usr/bin/mysqldump -u root -p'a b' -P3306 shop", "/usr/bin/mysqldump -u root -p'***' -P3306 shop"),
     ("mariadb-dump -pX1 shop; mkdir -pv x", "mariadb-dump -p*** shop; mkdir -pv x"),
     ("Command '['mysql', '-phunter2']' failed", "Command '['mysql', '-p***']' failed"),

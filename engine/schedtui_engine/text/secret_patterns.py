@@ -164,7 +164,8 @@ def _assigned(found: re.Match[str]) -> Span | None:
     before = text[max(hint_end - _LONGEST_NAME, 0) : found.start("sign")]
     lead = before.rstrip(_NAME_LETTERS)
     name, sign, value = before[len(lead) :], found["sign"], text[span[0] : span[1]]
-    if not is_secret(name, value) or (sign.strip("'\" ") in ("", ",") and not name.startswith("-")):
+    is_option = name.startswith(("--", "-pass", "-token", "-secret"))
+    if not is_secret(name, value) or (sign.strip("'\" ") in ("", ",") and not is_option):
         return None
     if sign[0] == ":" and not name.lower().startswith("x-") and not is_random(value):
         # These are prose or names: "invalid token: expired", "token:refresh".

@@ -113,7 +113,7 @@ def _show_rehearsal(view: Overview, found: Rehearsal) -> None:
     _section(
         f"Would break {counted(sum(each.row.count for each in found.deadlines), 'deadline')}:",
         [TableColumn("first due"), _TASK, _COUNT, TableColumn("done", note=True)],
-        [_deadline_cells(view, broken) for broken in _by_task(found.deadlines, lambda each: each.row)],
+        [_deadline_cells(view, broken) for broken in _grouped(found.deadlines, lambda each: each.row.task_id)],
     )
     _section(
         f"Would miss {counted(sum(row.count for row in found.missed), 'slot')} for good:",
@@ -126,7 +126,7 @@ def _show_rehearsal(view: Overview, found: Rehearsal) -> None:
         [_FROM, _TASK, _COUNT, TableColumn("", note=True)],
         [
             [*_stretch(view, rows), ("conditional" * view.by_id[rows[0].task_id].conditional, "dim")]
-            for rows in _by_task(found.replays, lambda row: row)
+            for rows in _grouped(found.replays, lambda row: row.task_id)
         ],
     )
     if found.remaining:
@@ -143,7 +143,10 @@ def _show_held(view: Overview, held: list[Held]) -> None:
     _section(
         f"Would hold back {counted(sum(each.row.count for each in held), 'slot')}:",
         [_FROM, _TASK, _COUNT, _WHY],
-        [[*_stretch(view, [e.row]), (e.reason.words(), "warn")] for e in sorted(held, key=lambda each: each.row.slot)],
+        [
+            [*_stretch(view, [each.row for each in alike]), (alike[0].reason.words(), "warn")]
+            for alike in _grouped(sorted(held, key=lambda e: e.row.slot), lambda e: (e.row.task_id, e.reason))
+        ],
     )
 
 
@@ -154,10 +157,10 @@ def _section(heading: str, columns: list[TableColumn], rows: list[list[Styled]])
         print_table(columns, rows)
 
 
-def _by_task(items: list[T], row_of: Callable[[T], Row]) -> list[list[T]]:
+def _grouped(items: list[T], key: Callable[[T], object]) -> list[list[T]]:
     groups = defaultdict(list)
     for item in items:
-        groups[row_of(item).task_id].append(item)
+        groups[key(item)].append(item)
     return list(groups.values())
 
 

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from enum import StrEnum
+from pathlib import PurePath
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.reason import BY_RULE, Cause
@@ -22,6 +24,8 @@ from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.planning.successors import likely_renames
 from schedtui_engine.state.scans import open_rows
 from schedtui_engine.store.contract import Get
+
+_SAMPLE = 200
 
 # These say where a task is written, or are what the store keeps about it. A change to them does nothing.
 _INCIDENTAL = {"id", "key", "place", "order", "file", "catalog", "named", "renamed_from", "first_name", "source"}
@@ -83,7 +87,7 @@ def diff(operator: Operator, release: Release, at: float | None = None) -> list[
 
 
 def _forecast_until(operator: Operator, release: Release, at: float | None) -> Forecast:
-    new = Deployment(release, operator.settings)
+    new = Deployment(release, _in_place_of_the_live_file(operator, release))
     forecast = Forecast(operator, new, {})
     if at is not None:
         check_ahead("the time of the deploy", at, forecast.clock.now())
@@ -94,6 +98,16 @@ def _forecast_until(operator: Operator, release: Release, at: float | None) -> F
         forecast.stop()
         forecast.deployment = new
     return forecast
+
+
+def _in_place_of_the_live_file(operator: Operator, release: Release) -> Settings:
+    """A draft under another name, such as `schedule.new.py`, stands for the file whose tasks it has."""
+    path = PurePath(operator.settings.schedule)
+    known = operator.store.find(Get(Task, [task.id for task in release.tasks[:_SAMPLE]]))
+    files = [task.file for task in known if task.file and task.retired_at is None]
+    if not files or path.name in files:
+        return operator.settings
+    return replace(operator.settings, schedule=str(path.with_name(files[0])))
 
 
 def _change(task: Task, before: Task | None, plan: Plan, forecast: Forecast) -> Change | None:
