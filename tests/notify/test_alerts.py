@@ -4,6 +4,9 @@ from contextlib import closing
 
 import pytest
 
+from schedtui_engine.model.alert import Alert
+from schedtui_engine.store.contract import Scan
+from schedtui_engine.store.opening import open_store
 from tests.support.cli import until
 
 
@@ -34,7 +37,7 @@ def test_lost_run_and_outage_are_announced(site, alerts):
     runner.kill()
     runner.wait()
     site.advance(9000).run("run", code=None)
-    outage, lost = alerts()
+    lost, outage = alerts()
     assert outage["title"] == "[production] no server ticked for 2h 30m"
     assert "a: 2" in outage["message"]
     assert lost["title"] == "[production] a was lost for 2026-03-02T10:00:00Z"
@@ -90,3 +93,55 @@ def test_output_that_is_not_stored_reaches_no_alert_ping_or_row(site, alerts, we
     assert len(web.requests) == 3
     assert "TOPSECRET" not in str(web.requests)
     assert site.rows()[0].last.error == "raised KeyError"
+
+
+def test_a_storm_outlives_a_service_that_is_down_and_is_a_problem_meanwhile(site, alerts, web):
+    site.write("""
+        for number in range(300):
+            schedule.exec("false").name(f"task-{number}").hourly().run_in_background()
+        schedule.exec("false").name("payroll").hourly().replay_on_catchup(max_attempts=1)
+    """)
+    web.down = True
+    site.run("run", code=1)
+    assert any("cannot be delivered" in each for each in site.ask("status", code=1)["problems"])
+    web.down = False
+    for _ in range(2):
+        site.advance(60).run("run")
+    give_up, rest = alerts()
+    assert give_up["title"].startswith("[production] payroll failed")
+    assert rest["title"] == "[production] 300 alerts: 300 failed"
+    assert not any("cannot be delivered" in each for each in site.ask("status", code=1)["problems"])
+
+
+def test_an_alert_survives_the_kill_of_its_sender(site, web):
+    site.configure(alerts=[f"json://{web.address}/hang"]).write("schedule.exec('false').name('a').hourly()")
+    runner = site.spawn("run")
+    until(lambda: web.requests)
+    runner.kill()
+    runner.wait()
+    web.released.set()
+    for _ in range(2):
+        site.advance(60).run("run")
+    assert ["a failed" in each.body for each in web.requests] == [True, True]
+
+
+def test_one_cause_under_a_chain_makes_one_alert_and_one_all_clear_at_the_tasks_own_url(site, alerts, web):
+    site.write(f"""
+        schedule.exec("test -e room").name("dump").hourly().retry(2, wait=0).alert(to="json://{web.address}/dba")
+        schedule.exec("true").name("upload").needs("dump")
+        schedule.exec("true").name("verify").needs("upload")
+    """).run("run", code=1)
+    site.advance(60).run("run", code=None)
+    site.touch("room")
+    site.run("retry", "dump")
+    site.advance(60).run("run")
+    assert set(site.latest().values()) == {"succeeded"}, [(r.task,r.slot,r.status,r.reason) for r in site.rows()]
+    assert [(each.path, json.loads(each.body)["type"]) for each in web.requests] == [
+        *(("/dba", "failure"), ("/dba", "success"))
+    ]
+
+
+def test_with_no_alerts_set_none_stays_in_the_store(site):
+    site.write("schedule.exec('false').hourly()").run("run", code=1)
+    with open_store(*site.state) as store:
+        assert store.find(Scan(Alert, "by_time")) == []

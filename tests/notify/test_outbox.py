@@ -72,7 +72,8 @@ def test_a_service_that_is_down_is_asked_ever_less_often_and_then_gets_everythin
     post.put(post.alert("well", Topic.ALL_CLEAR))
     (problem,) = undelivered(post.stored(), post.clock.now())
     assert (
-        problem == "1 alert cannot be delivered, the oldest from 20m ago: a message to the json: URL was not delivered"
+        problem
+        == "alerts cannot be delivered, and the oldest has waited 20m: a message to the json: URL was not delivered"
     )
     web.down = False
     post.send("a", after=300)

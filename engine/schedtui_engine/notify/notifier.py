@@ -10,7 +10,7 @@ from typing import Any
 
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.alert import Alert, Topic, new_alert
+from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.model.ledger import DONE, Row
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Outlets
@@ -37,13 +37,6 @@ class Notifier:
         if url := self._settings.heartbeat_url:
             self._urgent.send(url, partial(_deliver, self._report, ping, url))
 
-    def alert(self, alert: Alert, task: Task | None = None, output: str = "") -> None:
-        """Sends at once, and only once. Every alert that can be stored goes through the outbox."""
-        output = masked(output) if task and task.stores_output else ""
-        message = messages.of_alert(alert, task, output, self._settings.environment, self._settings.host, alert.at)
-        for url in self._settings.alerts:
-            self._urgent.send(url, partial(_deliver, self._report, send_alert, url, message))
-
     def store_is_away(self, error: StoreError) -> None:
         """Folded by a file's age, since cron starts a new process each minute and the store cannot remember."""
         if not self._settings.alerts:
@@ -59,7 +52,11 @@ class Notifier:
             marker.unlink()
         with suppress(OSError):
             marker.touch(0o600, exist_ok=False)
-        self.alert(new_alert(time.time(), Topic.SERVER, f"{self._settings.host} cannot use the store", str(error)))
+        settings, now = self._settings, time.time()
+        alert = new_alert(now, Topic.SERVER, f"{settings.host} cannot use the store", str(error))
+        message = messages.of_alert(alert, None, "", settings.environment, settings.host, now)
+        for url in settings.alerts:
+            self._urgent.send(url, partial(_deliver, self._report, send_alert, url, message))
 
     def run_started(self, row: Row, outlets: Outlets, warn: Warn) -> None:
         for url in outlets.ping_before:

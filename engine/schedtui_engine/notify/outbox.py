@@ -10,14 +10,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.alert import Alert, Delivery, Topic
+from schedtui_engine.model.alert import Alert, Topic
 from schedtui_engine.model.fleet import Server
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.model.release import Release
@@ -131,35 +131,48 @@ class Outbox:
                 self._in_flight.add(batch.url)
 
     def _decide(self, results: list[tuple[_Batch, str]], changes: Changes) -> tuple[list[_Batch], dict[str, Task], int]:
-        now, dropped = self._clock.now(), 0
+        now = self._clock.now()
         alerts = {alert.id: alert for page in self._store.pages(Scan(Alert, "by_time"), 5000) for alert in page}
-        for batch, error in results:
-            for id in alerts.keys() & {alert.id for alert in batch.alerts}:
-                failures = alerts[id].delivery(digest(batch.url)).failures + 1
-                wait = _WAITS[min(failures, len(_WAITS)) - 1]
-                delivery = Delivery(failures=failures, error=error, next_try=now + wait) if error else Delivery(True)
-                alerts[id] = _noted(changes, alerts[id], batch.url, delivery)
+
+        def note(id: str, url: str, **fields: Any) -> None:
+            alert, key = alerts[id], digest(url)
+            alerts[id] = changes.put(alert, deliveries=alert.deliveries | {key: replace(alert.delivery(key), **fields)})
+
+        for (url, sent), error in results:
+            for id in alerts.keys() & {alert.id for alert in sent}:
+                failures = alerts[id].delivery(digest(url)).failures + bool(error)
+                next_try = now + _WAITS[min(failures, len(_WAITS)) - 1] if error else 0
+                note(id, url, done=not error, failures=failures, error=error, next_try=next_try)
         tasks, others_send = self._context(alerts.values())
-        waiting: dict[str, list[Alert]] = defaultdict(list)
-        for alert in alerts.values():
-            urls = self._urls(alert, tasks.get(alert.task_id), others_send, now)
-            left = [url for url in urls or () if not alert.delivery(digest(url)).done]
-            expired = now - alert.at > KEPT_DAYS * 86400 and all(alert.delivery(digest(url)).failures for url in left)
-            if expired or (urls is not None and not left):
-                if len(changes) >= 2 * _MOST_IN_MESSAGE:
-                    self._woken = True
-                    continue
-                changes.delete(alert)
-                dropped += bool(left)
-            else:
-                for url in left:
-                    waiting[url].append(alert)
+        waiting, over = self._sort_out(alerts.values(), tasks, others_send, now)
+        for alert, _ in over[:_MOST_IN_MESSAGE]:
+            changes.delete(alert)
+        if len(over) > _MOST_IN_MESSAGE:
+            self._woken = True
+        for (url, _), error in results:
+            if error and url in waiting:
+                note(waiting[url][0].id, url, error=error)  # `status` reads only the oldest alerts.
         batches = self._next_batches(waiting, now)
         for url, claimed in batches:
             for alert in claimed:
-                claim = replace(alert.delivery(digest(url)), next_try=now + CLAIM_SECONDS)
-                alerts[alert.id] = _noted(changes, alerts[alert.id], url, claim)
-        return batches, tasks, dropped
+                note(alert.id, url, next_try=now + CLAIM_SECONDS)
+        return batches, tasks, sum(dropped for _, dropped in over[:_MOST_IN_MESSAGE])
+
+    def _sort_out(
+        self, alerts: Iterable[Alert], tasks: dict[str, Task], others_send: bool, now: float
+    ) -> tuple[dict[str, list[Alert]], list[tuple[Alert, bool]]]:
+        """Those that wait, by URL, and those to delete, each with whether it failed to arrive somewhere."""
+        waiting, over = defaultdict(list), []
+        for alert in alerts:
+            urls = self._urls(alert, tasks.get(alert.task_id), others_send, now)
+            left = [url for url in urls or () if not alert.delivery(digest(url)).done]
+            is_old = now - alert.at > KEPT_DAYS * 86400
+            if (urls is not None and not left) or (is_old and all(alert.delivery(digest(e)).failures for e in left)):
+                over.append((alert, bool(left)))
+            else:
+                for url in left:
+                    waiting[url].append(alert)
+        return waiting, over
 
     def _context(self, alerts: Iterable[Alert]) -> tuple[dict[str, Task], bool]:
         """The alerts' tasks, and whether any server has `alerts` set."""
@@ -218,10 +231,6 @@ class Outbox:
             self._changed.notify_all()
         if error:
             self._report(f"{error}; it will be tried again")
-
-
-def _noted(changes: Changes, alert: Alert, url: str, delivery: Delivery) -> Alert:
-    return changes.put(alert, deliveries=alert.deliveries | {digest(url): delivery})
 
 
 def _next_message(alerts: list[Alert], key: str, is_storm: bool) -> list[Alert]:

@@ -105,17 +105,14 @@ def all_clear(incident: Incident, row: Row, now: float) -> Alert | None:
 
 
 def undelivered(alerts: Iterable[Alert], now: float) -> list[str]:
-    """A sentence for each URL at which a delivery has failed."""
-    failing: dict[str, list[Alert]] = {}
+    """A sentence for each URL at which a delivery has failed. `alerts` are the oldest, in their order."""
+    found: dict[str, str] = {}
     for alert in alerts:
         for url_digest, delivery in alert.deliveries.items():
-            if delivery.error:
-                failing.setdefault(url_digest, []).append(alert)
-    return [
-        f"{counted(len(stuck), 'alert')} cannot be delivered, the oldest from {span(max(now - stuck[0].at, 0))} ago: "
-        f"{stuck[0].delivery(url_digest).error}"
-        for url_digest, stuck in failing.items()
-    ]
+            if delivery.error and url_digest not in found:
+                age = span(max(now - alert.at, 0))
+                found[url_digest] = f"alerts cannot be delivered, and the oldest has waited {age}: {delivery.error}"
+    return list(found.values())
 
 
 def _fold(incident: Incident, alert: Alert, now: float) -> tuple[Incident, Alert | None]:

@@ -1,0 +1,60 @@
+"""Every secret here contains `s3cr3t`, which must reach nothing that is stored, sent or printed."""
+
+
+def everything(site, web, *printed):
+    stored = [file.read_bytes().decode(errors="replace") for file in (site.folder / ".schedtui").iterdir()]
+    queries = [site.call(*words, code=None).out for words in (["list"], ["ledger"], ["metrics"], ["status"], ["audit"])]
+    return "\n".join([*stored, *queries, *printed, *(each.body for each in web.requests)])
+
+
+def test_no_secret_is_stored_sent_or_printed(site, web):
+    site.env["OUTER_TOKEN"] = "outer-s3cr3t"
+    (site.folder / ".env").write_text("FILE_PASSWORD=file-s3cr3t\n")
+    (site.folder / "crontab").write_text(
+        "CRON_SECRET=cron-s3cr3t\n* * * * * PGPASSWORD=s3cr3t echo $CRON_SECRET --password=s3cr3t; false\n"
+    )
+    hook = f"json://{web.address}/hook-s3cr3t-1"
+    site.configure(alerts=[hook], env_file=".env").write(f"""
+        os.environ["LATE_KEY"] = "late-s3cr3t"
+
+        def split():
+            for piece in ("own-s3", "cr3t name\\n"):
+                os.write(1, piece.encode())
+                time.sleep(0.1)
+            raise OSError({hook!r} + " " + os.environ["API_KEY"] + " " + os.environ["LATE_KEY"])
+
+        def leaks(run):
+            run.progress(1, note=os.environ["OUTER_TOKEN"])
+            raise KeyError(os.environ["OUTER_TOKEN"])
+
+        (schedule.call(split).hourly().env(API_KEY="own-s3cr3t", SORT_KEY="name")
+            .healthcheck("http://{web.address}/check").after(leaks))
+        schedule.exec("echo $OUTER_TOKEN $FILE_PASSWORD; echo mysql -ps3cr3t; false").hourly()
+        schedule.exec("true").name("filtered").hourly().when(lambda: int(os.environ["FILE_PASSWORD"]))
+        schedule.crontab("crontab")
+
+        @schedule.dynamic()
+        def customers(tasks):
+            tasks.exec("echo $THEIR_KEY; false").name("customer").hourly().env(THEIR_KEY="their-s3cr3t")
+    """)
+    ran = site.run("run", code=1)
+    assert site.statuses() == ["failed"] * 5
+    assert site.output("split").startswith("*** name\n")
+    assert [line for line in everything(site, web, ran.out, ran.err).split() if "s3cr3t" in line] == []
+
+
+def test_a_load_error_is_masked(site, web):
+    site.env["OUTER_TOKEN"] = "outer-s3cr3t"
+    site.configure(alerts=[f"json://{web.address}/"]).write("schedule.exec('true').hourly()").run("run")
+    failed = site.write("int(os.environ['OUTER_TOKEN'])").advance(60).run("run", code=2)
+    assert "***" in failed.err
+    assert len(web.requests) == 1
+    assert "s3cr3t" not in everything(site, web, failed.err)
+
+
+def test_a_secret_argument_is_masked_in_output_and_wherever_it_is_shown(site):
+    site.write("schedule.exec('echo $SCHEDTUI_PARAM_API_TOKEN').name('a').by_hand().params(api_token=str)")
+    shown = [site.run("run-now", "a", "--set", "api_token=param-s3cr3t").out, site.output("a")]
+    shown += [site.call(*words).out for words in (["ledger"], ["--json", "ledger"], ["audit"], ["logs", "a"])]
+    assert shown[1] == "***\n"
+    assert "s3cr3t" not in "".join(shown)
