@@ -4,7 +4,11 @@ from contextlib import closing
 
 import pytest
 
+from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.alert import Alert
+from schedtui_engine.operations.actions import requests
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.store.contract import Scan
 from schedtui_engine.store.opening import open_store
 from tests.support.cli import until
@@ -133,9 +137,11 @@ def test_one_cause_under_a_chain_makes_one_alert_and_one_all_clear_at_the_tasks_
     """).run("run", code=1)
     site.advance(60).run("run", code=None)
     site.touch("room")
-    site.run("retry", "dump")
+    with open_store(*site.state) as store:
+        operator = Operator(store, Settings(), site.clock)
+        requests.retry(operator, overview(operator), site.rows("dump")[0].id)
     site.advance(60).run("run")
-    assert set(site.latest().values()) == {"succeeded"}, [(r.task,r.slot,r.status,r.reason) for r in site.rows()]
+    assert set(site.latest().values()) == {"succeeded"}
     assert [(each.path, json.loads(each.body)["type"]) for each in web.requests] == [
         *(("/dba", "failure"), ("/dba", "success"))
     ]

@@ -1,5 +1,7 @@
 """Every secret here contains `s3cr3t`, which must reach nothing that is stored, sent or printed."""
 
+import os
+
 
 def everything(site, web, *printed):
     stored = [file.read_bytes().decode(errors="replace") for file in (site.folder / ".schedtui").iterdir()]
@@ -58,3 +60,18 @@ def test_a_secret_argument_is_masked_in_output_and_wherever_it_is_shown(site):
     shown += [site.call(*words).out for words in (["ledger"], ["--json", "ledger"], ["audit"], ["logs", "a"])]
     assert shown[1] == "***\n"
     assert "s3cr3t" not in "".join(shown)
+
+
+def test_a_task_of_another_user_inherits_none_of_the_schedulers_secrets(site, web):
+    site.env |= {"PGPASSWORD": "x", "TOPIC": "ourtopic", "SORT_KEY": "name"}
+    site.configure(alerts=[f"json://{web.address}/${{TOPIC}}"]).write("""
+        NAMES = ("PGPASSWORD", "TOPIC", "SORT_KEY", "OWN_TOKEN")
+        with schedule.group().hourly().user("nobody").cwd("/").env(OWN_TOKEN="given"):
+            schedule.exec("; ".join(f'test -z "${name}" || echo {name}' for name in NAMES)).name("command")
+            schedule.call(lambda: print(*filter(os.environ.get, NAMES), sep="\\n")).name("function")
+    """).run("run", code=None)
+    for name in ("command", "function"):
+        if os.geteuid() == 0:
+            assert site.output(name) == "SORT_KEY\nOWN_TOKEN\n"
+        else:
+            assert "only a runner that is root" in site.rows(name)[0].last.error

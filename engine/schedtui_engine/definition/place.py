@@ -8,7 +8,7 @@ from types import CodeType
 from msgspec import Struct
 
 from schedtui_engine.base.errors import LoadError
-from schedtui_engine.text.masking import without_passwords
+from schedtui_engine.text.masking import masked
 
 
 class Misuse(LoadError):
@@ -27,7 +27,7 @@ class Place(Struct, frozen=True, gc=False):
         return f"{self.file.rpartition(os.sep)[2]}:{self.line}"
 
     def error(self, cause: object) -> LoadError:
-        return LoadError(without_passwords(f"{self}: {cause}"))
+        return LoadError(masked(f"{self}: {cause}"))
 
 
 # `f_lineno` scans its code from the top, which is quadratic in a schedule of thousands of lines.

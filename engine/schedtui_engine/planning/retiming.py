@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -92,6 +93,7 @@ def _period(name: str, wall: int) -> tuple[int, int]:
     return start, start + length
 
 
+@lru_cache(maxsize=4096)  # The tasks of one deploy share few timings.
 def _slots_in(timing: Timing, first: int, stop: int) -> int:
     return timing.count(_instant(timing.zone, first), _instant(timing.zone, stop))
 

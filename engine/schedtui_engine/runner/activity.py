@@ -21,7 +21,7 @@ from schedtui_engine.runner.commits import in_thread
 from schedtui_engine.runner.line import WORKER, Line, Lines
 from schedtui_engine.runner.server_record import announce_behind
 from schedtui_engine.runner.watch import Watch
-from schedtui_engine.state.durations import usual_durations
+from schedtui_engine.state.durations import latest_durations
 from schedtui_engine.store.contract import All
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
@@ -133,7 +133,8 @@ class ActivityMonitor:
 
         async def judge() -> None:
             with suppress(StoreError):
-                usual = await in_thread(partial(usual_durations, context.store, running.task_id))
+                found = await in_thread(partial(latest_durations, context.store, [running.task_id], 20))
+                usual = found.get(running.task_id)
                 slow = max(max(usual) * _SLOW_FACTOR, _SLOW_AFTER) if usual else _SLOW_WITH_NO_HISTORY
                 if watch.on_overdue and not line.task_of(running).warn_after_minutes:
                     watch.overdue_after, watch.on_overdue = min(slow, at_the_latest or slow), announce

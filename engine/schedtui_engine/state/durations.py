@@ -1,12 +1,26 @@
-"""How long a task's runs usually take."""
+"""How long a task's runs have taken."""
 
-from schedtui_engine.model.ledger import Status
-from schedtui_engine.state.scans import SlotRange, rows_ending_in
-from schedtui_engine.store.contract import Store
-from schedtui_engine.timing.slots import END_OF_TIME
+from collections.abc import Iterable
+
+from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.store.contract import Store, under
+
+_MOST_ROWS = 200  # How far back a task's last success is looked for.
 
 
-def usual_durations(store: Store, task_id: str) -> list[float]:
-    """The seconds that the successes among its latest rows took, newest first."""
-    rows = store.find(rows_ending_in(SlotRange(task_id, 0, END_OF_TIME - 1), reverse=True, limit=20))
-    return [row.last.duration or 0 for row in rows if row.status is Status.SUCCEEDED and row.last]
+def latest_durations(store: Store, task_ids: Iterable[str], count: int) -> dict[str, list[float]]:
+    """The seconds that up to `count` of each task's latest successes took. A task with none is left out."""
+    found: dict[str, list[float]] = {}
+    wanted = set(task_ids)
+    for limit in (count, _MOST_ROWS):
+        if not wanted:
+            break
+        scans = {id: under(Row, "by_task", f"{id}:", reverse=True, limit=limit) for id in wanted}
+        reading = store.read(*scans.values())
+        for id, scan in scans.items():
+            done = (row.last for row in reading[scan] if row.status in (Status.SUCCEEDED, Status.QUEUED))
+            if lengths := [max(last.duration or 0, 0) for last in done if last][:count]:
+                found[id] = lengths
+            if lengths or len(reading[scan]) < limit:
+                wanted.remove(id)
+    return found

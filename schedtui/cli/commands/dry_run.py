@@ -34,7 +34,9 @@ _COUNT, _WHY = TableColumn("slots", right=True), TableColumn("why", note=True)
 _AFTER_A_CUT = {True: ("it runs again", "dim"), False: ("it is not run again", "bad")}
 
 only_option = click.option("--only", default="", metavar="TEXT", help="Only tasks with TEXT in their name or command.")
-force_option = click.option("--force", is_flag=True, help="Also slots that are only late, which a tick would run.")
+force_option = click.option(
+    "--force", is_flag=True, help="Include slots that are only a little late, which the next tick would run anyway."
+)
 
 
 @command(

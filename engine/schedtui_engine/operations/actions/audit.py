@@ -7,7 +7,7 @@ from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.control import CONTROL, Audit, Control
 from schedtui_engine.model.record import Changes, timed_id
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.text.masking import without_passwords
+from schedtui_engine.text.masking import masked
 
 MAX_REASON = 1000
 
@@ -32,7 +32,7 @@ def nudge(operator: Operator, changes: Changes) -> None:
 def checked(reason: str) -> str:
     if len(reason) > MAX_REASON:
         raise BadInput(f"a reason has at most {MAX_REASON} characters")
-    return without_passwords(reason).strip().encode(errors="replace").decode()
+    return masked(reason).strip().encode(errors="replace").decode()
 
 
 def refuse_another_environment(operator: Operator, *, named: bool) -> None:
