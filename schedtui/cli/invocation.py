@@ -7,14 +7,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from schedtui.cli.terminal import hint
+from schedtui.cli.terminal import hint, on_terminal
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import NoState
 from schedtui_engine.config import env_file
 from schedtui_engine.config.loading import load_settings
 from schedtui_engine.config.settings import Settings
+from schedtui_engine.store.opening import Mode, open_store, upgrade_progress
 
 if TYPE_CHECKING:
+    from schedtui.cli.upgrade_bar import UpgradeBar
     from schedtui_engine.operations.operator import Operator
     from schedtui_engine.processes.loader import Loader
     from schedtui_engine.store.contract import Store
@@ -27,11 +29,13 @@ class Invocation:
         self.json = False
         self.headless = False
         self._store: Store | None = None
+        self._upgrade_bar: UpgradeBar | None = None
 
     @cached_property
     def settings(self) -> Settings:
         settings = load_settings(**self.flags)
         env_file.export(settings)
+        upgrade_progress.set(self._show_upgrade)
         return settings
 
     @property
@@ -57,7 +61,6 @@ class Invocation:
     def writer(self, *, load: bool = False) -> "Operator":
         """Before the first tick it creates the state and publishes the tasks, if the schedule is here."""
         from schedtui_engine.operations.actions.audit import refuse_another_environment
-        from schedtui_engine.store.opening import Mode, open_store
 
         settings = self.settings
         with self._loading(load) as loader:
@@ -80,7 +83,15 @@ class Invocation:
         hint(f"There was no state at {operator.store.label}, so it was created. Nothing has ticked on it yet.")
         return operator
 
+    def _show_upgrade(self, done: int, total: int) -> None:
+        from schedtui.cli.upgrade_bar import UpgradeBar
+
+        self._upgrade_bar = self._upgrade_bar or UpgradeBar(drawn=on_terminal() and not self.json)
+        self._upgrade_bar.show(done, total)
+
     def close(self) -> None:
+        if self._upgrade_bar:
+            self._upgrade_bar.close()
         if self._store:
             self._store.close()
             self._store = None

@@ -39,7 +39,7 @@ _SECTIONS = {
         "doctor": "doctor",
         "completion": "init",
     },
-    "Maintain": dict.fromkeys(("heartbeat", "prune", "copy-state"), "maintenance"),
+    "Maintain": dict.fromkeys(("heartbeat", "prune", "copy-state"), "maintenance") | {"upgrade": "upgrade"},
     "Inside a task": dict.fromkeys(("once", "interrupted", "progress"), "inside"),
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}

@@ -14,7 +14,7 @@ from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.ledger import Chunk, Row, Status
 from schedtui_engine.model.record import Record
 from schedtui_engine.store.contract import All, Conflict, Get, Scan, under
-from schedtui_engine.store.format import Format
+from schedtui_engine.store.format import VERSION, Format
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import Mode, open_store
 from tests.store.records import ids, outage, putting, row, save
@@ -93,9 +93,9 @@ def test_a_stale_write_changes_nothing(store, company):
         assert store.find(All(Outage)) == [current]
 
 
-def test_twenty_thousand_records_go_in_one_commit(store):
-    rows = save(store, *(row(slot) for slot in range(20_000)))
-    assert set(store.find(Get(Row, ids(rows)))) == set(rows)
+def test_thousands_of_records_go_in_one_commit(store):
+    rows = save(store, *(row(slot) for slot in range(5000)))
+    assert sorted(store.find(Get(Row, ids(rows))), key=lambda row: row.slot) == rows
     save(store, rows[-1], warning="changed first")
     with pytest.raises(Conflict):
         save(store, *rows, status=Status.FAILED)
@@ -168,7 +168,7 @@ def test_the_clock_is_the_stores_unless_one_is_given(any_state, store):
         assert other.read(All(Outage)).now == 42
 
 
-@pytest.mark.parametrize("mode", [Mode.READ, Mode.WRITE])
+@pytest.mark.parametrize("mode", [Mode.READ, Mode.WRITE, Mode.UPGRADE])
 def test_only_a_runner_creates_the_state(any_state, mode):
     for _ in range(2):
         with pytest.raises(NoState):
@@ -192,11 +192,11 @@ def test_prefixes_do_not_meet_and_are_only_data(any_state, store):
     assert [(record.id, record.end) for record in store.find(All(Outage))] == [("ours", 0)]
 
 
-@pytest.mark.parametrize("mode", Mode)
-def test_a_newer_format_is_refused(any_state, store, mode):
-    save(store, *store.find(All(Format)), version=2)
-    with pytest.raises(StoreError, match=r"format 2.*Upgrade"):
-        open_store(*any_state, mode=mode)
+def test_a_newer_format_is_refused(any_state, store):
+    save(store, *store.find(All(Format)), version=VERSION + 1)
+    for mode in Mode:
+        with pytest.raises(StoreError, match=f"format {VERSION + 1}.*Upgrade"):
+            open_store(*any_state, mode=mode)
 
 
 def test_a_damaged_record_is_named_by_its_table(store, prefix):

@@ -21,14 +21,19 @@ def lease(expires_at):
 
 def contents(store):
     records = [record for kind in KINDS if kind not in (Lease, Lock) for record in store.find(All(kind))]
-    return sorted(repr(replace(record, stamp=0)) for record in records)
+    return sorted(repr(replace(record, stamp=0)).replace("'ours'", "''") for record in records)
 
 
 @pytest.fixture
 def source(tmp_path):
     with open_store(str(tmp_path / "source.db")) as store:
-        save(store, *(row(slot) for slot in range(450)), row(999, Status.MISSED, owed=True), outage("a"))
-        save(store, Cursor(id="never", start=0, due=None), Control(), Period(id="p", task="bill", key="May"))
+        save(store, *(row(slot) for slot in range(1450)), row(9999, Status.MISSED, owed=True), outage("a"))
+        save(
+            store,
+            Cursor(id="never", start=0, due=None),
+            Control(identity="ours"),
+            Period(id="p", task="bill", key="May"),
+        )
         save(store, lease(0), Lock(id="k", task="t", run_id="r", owner="l", host="h", acquired_at=0, expires_at=1))
         yield store
 
@@ -43,9 +48,10 @@ def test_all_but_leases_and_locks_is_copied(source, store):
     told = []
     counts = copy_state(source, store, lambda *news: told.append(news))
     assert contents(store) == contents(source)
-    assert (counts["ledger"], counts["cursors"], counts["periods"], counts["audit"]) == (451, 1, 1, 0)
-    assert [count for table, count in told if table == "ledger"] == [200, 400, 451]
-    assert [row.slot for row in store.find(under(Row, "unsettled", "open:"))] == [999]
+    assert (counts["ledger"], counts["cursors"], counts["periods"], counts["audit"]) == (1451, 1, 1, 0)
+    assert [count for table, count in told if table == "ledger"] == [1000, 1451]
+    assert [row.slot for row in store.find(under(Row, "unsettled", "open:"))] == [9999]
+    assert [control.identity for control in store.find(All(Control))] == [""]
     assert store.find(All(Lease)) == store.find(All(Lock)) == []
 
 

@@ -106,7 +106,13 @@ def test_a_missing_driver_names_its_extra(driver, extra, port):
 def test_opening_imports_only_its_own_driver(any_state, store):
     code = "import sys; from schedtui_engine.store.opening import *; open_store(*sys.argv[1:]); print(*sys.modules)"
     heavy = {"redis", "sqlalchemy", "sqlite3", "psycopg", "pymysql", "schedtui_engine.store.sql.schema"}
+    heavy.add("schedtui_engine.store.migrations")
     heavy |= {f"sqlalchemy.dialects.{name}" for name in ("sqlite", "postgresql", "mysql")}
-    expected = {"redis": {"redis"}, "postgresql": {"sqlalchemy", "psycopg"}, "mysql": {"sqlalchemy", "pymysql"}}
+    expected = {
+        "redis": {"redis"},
+        "postgresql": {"sqlalchemy", "sqlalchemy.dialects.postgresql", "psycopg"},
+        "mysql": {"sqlalchemy", "sqlalchemy.dialects.mysql", "pymysql"},
+    }
     imported = heavy & set(python(code, *any_state).stdout.split())
-    assert imported == expected.get(any_state.location.partition(":")[0], {"sqlalchemy", "sqlite3"})
+    sqlite = {"sqlalchemy", "sqlalchemy.dialects.sqlite", "sqlite3"}
+    assert imported == expected.get(any_state.location.partition(":")[0], sqlite)

@@ -9,7 +9,7 @@ from schedtui_engine.model.fleet import Outage
 from schedtui_engine.store.contract import All, Conflict, Scan
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import Mode, open_store
-from tests.store.records import outage, putting, save, written
+from tests.store.records import outage, putting, row, save, written
 from tests.support.proxy import Proxy
 from tests.support.servers import PASSWORD, MysqlServer, PostgresServer, RedisServer, make_certificate
 
@@ -33,12 +33,13 @@ def own_server(request):
 
 
 def test_a_read_and_a_write_take_one_round_trip_each(proxy, distant):
+    distant.read()  # On MySQL the first read of a new state also draws its identity.
     before = proxy.round_trips
     distant.read(*map(All, KINDS), Scan(Outage, "by_start"))
     save(distant, outage("a"))
     assert proxy.round_trips - before == 2
-    save(distant, *(outage(str(number)) for number in range(20)))
-    assert proxy.round_trips - before <= 4
+    save(distant, *(outage(str(number)) for number in range(1000)), *(row(slot) for slot in range(500)))
+    assert proxy.round_trips - before == (4 if proxy.url.startswith("mysql") else 3)
 
 
 @pytest.mark.parametrize("shared_state", ["redis"], indirect=True)
@@ -51,7 +52,7 @@ def test_redis_logs_in_and_checks_the_format_in_one_round_trip(proxy, distant, p
 @pytest.mark.parametrize("size", [1, 3])
 def test_a_commit_whose_reply_was_lost_applies_once(proxy, distant, size):
     changes = putting(*(outage(str(number)) for number in range(size)))
-    in_a_transaction = size > 1 and not proxy.url.startswith("redis")
+    in_a_transaction = size > 1 and proxy.url.startswith("mysql")
     proxy.drop_next_reply(to=rb"COMMIT\b" if in_a_transaction else b"")
     with pytest.raises(StoreUnavailable):
         distant.commit(changes)

@@ -38,7 +38,7 @@ def foreign_after_a_crash(path):
 
 def newer(path):
     with open_store(str(path)) as store:
-        save(store, *store.find(All(Format)), version=2)
+        save(store, *store.find(All(Format)), version=99)
 
 
 def truncated(path):
@@ -51,7 +51,7 @@ def truncated(path):
     [
         (foreign, "another program's"),
         (foreign_after_a_crash, "another program's"),
-        (newer, "format 2"),
+        (newer, "format 99"),
         (truncated, "damaged"),
         (lambda path: path.write_text("notes\n" * 1000), "not a SQLite database"),
         (lambda path: path.write_text("\n"), "not a SQLite database"),

@@ -177,7 +177,7 @@ LOCKED_OUT_AFTER = 3  # Slots in a row that met the task's overlap lock.
 class Incident(Record, frozen=True, kw_only=True):
     """Its id is the task's. It spares `status` a search of the ledger, and folds repeated alerts."""
 
-    TABLE = "troubles"
+    TABLE = "incidents"
 
     run_id: str  # The latest run that went wrong.
     slot: int

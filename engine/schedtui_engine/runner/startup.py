@@ -23,6 +23,7 @@ from schedtui_engine.runner.server_record import note_load_error, note_refusal
 from schedtui_engine.state.planner import commit_plan
 from schedtui_engine.state.witness import witnessed
 from schedtui_engine.store.contract import Store
+from schedtui_engine.store.format import OldFormat
 from schedtui_engine.store.opening import Mode, open_store
 
 _RESULTS_WAIT = 3600  # Seconds for which a runner that cron started holds results while the store is away.
@@ -81,6 +82,9 @@ def record_heartbeat(settings: Settings, clock: Clock, log: Log) -> None:
 def open_for_runner(settings: Settings, clock: Clock, before_creating: Callable[[], object] = lambda: None) -> Store:
     try:
         return open_store(settings.location, settings.prefix, mode=Mode.WRITE, clock=clock.of_the_store)
+    except OldFormat:
+        before_creating()  # A release whose schedule does not load must leave the state to the one before it.
+        return open_store(settings.location, settings.prefix, mode=Mode.UPGRADE, clock=clock.of_the_store)
     except NoState:
         before_creating()
         refuse_state_in_a_release(settings)

@@ -1,21 +1,38 @@
-"""Where a store on a server is."""
+"""The URL of a store on a server, made fit for the library that reads it and for the people who see it."""
 
-from urllib.parse import parse_qsl, unquote, urlsplit
+import re
+from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 from msgspec import Struct
 
 from schedtui_engine.base.errors import StoreError
+
+_HOST = r"(?:\[[\w:.%]+\]|[^\s/?#@:,\[\]]*)(?::(?:[1-9]\d{0,4})?)?"
+_URL = re.compile(
+    rf"[^:]*://(?:(?P<user>[^/?#:\[\]]*)(?::(?P<password>[^/?#\[\]]*))?@)?(?P<hosts>{_HOST}(?:,{_HOST})*)"
+    r"(?P<path>/[^?#@]*)?(?:\?(?P<query>[^#@]*))?"
+)
 
 
 class Address(Struct, frozen=True, kw_only=True):
     scheme: str
     user: str
     password: str
-    host: str
-    port: int | None
-    database: str
+    hosts: str  # As written, with their ports. PostgreSQL takes several.
+    path: str
     options: dict[str, str]
-    label: str  # With no password and no options, which can hold one.
+
+    @property
+    def label(self) -> str:
+        """It has no password and no options, which can hold one."""
+        login = self.user + (":***" if self.password else "")
+        return f"{self.scheme}://{login}{'@' if login else ''}{self.hosts}{self.path}"
+
+    @property
+    def url(self) -> str:
+        """The login is encoded, because libraries disagree about which @ ends it."""
+        login = quote(self.user, safe="") + (f":{quote(self.password, safe='')}" if self.password else "")
+        return f"{self.scheme}://{login}{'@' if login else ''}{self.hosts}{self.path}?{urlencode(self.options)}"
 
     def __repr__(self) -> str:
         return self.label
@@ -25,28 +42,19 @@ class Address(Struct, frozen=True, kw_only=True):
 
 
 def parse_address(scheme: str, url: str) -> Address:
-    # Where a URL does not parse, any part of it may be the password, so none is repeated.
-    malformed = StoreError(
-        f"The state URL is malformed. Write it as {scheme}://user:password@host:port/database, "
-        "and percent-encode any of @ / ? # [ ] inside a part."
-    )
-    try:
-        parts = urlsplit(url)
-        port = parts.port
-    except ValueError:
-        raise malformed from None
-    if not url.partition(":")[2].startswith("//") or "@" in parts.path + parts.query or parts.fragment or port == 0:
-        raise malformed
-    options = dict(parse_qsl(parts.query))
-    login = (parts.username or "") + (":***" if parts.password else "")
-    place = parts.netloc.rpartition("@")[2]
+    parts = _URL.fullmatch(url)
+    if not parts or any(int(port) > 65535 for port in re.findall(r":(\d+)(?:,|$)", parts["hosts"])):
+        # Any part of such a URL may be the password, so none is repeated.
+        raise StoreError(
+            f"The state URL is malformed. Write it as {scheme}://user:password@host:port/database, "
+            "and percent-encode any of @ / ? # [ ] inside a part."
+        )
+    options = dict(parse_qsl(parts["query"]))
     return Address(
         scheme=scheme,
-        user=options.pop("user", unquote(parts.username or "")),
-        password=options.pop("password", unquote(parts.password or "")),
-        host=unquote(place.partition(":")[0] if place.startswith("%") else parts.hostname or ""),
-        port=port,
-        database=unquote(parts.path.removeprefix("/")),
+        user=options.pop("user", unquote(parts["user"] or "")),
+        password=options.pop("password", unquote(parts["password"] or "")),
+        hosts=parts["hosts"],
+        path=parts["path"] or "",
         options=options,
-        label=f"{scheme}://{login}{'@' if login else ''}{place}{parts.path}",
     )

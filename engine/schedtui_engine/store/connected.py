@@ -4,26 +4,35 @@ import threading
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from msgspec import DecodeError, json
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import NoState, Refused, StoreError, StoreUnavailable
-from schedtui_engine.model.record import Changes, Record
+from schedtui_engine.model.record import Changes
 from schedtui_engine.store.contract import Conflict, Get, Query, Reading, Store
 from schedtui_engine.store.format import FORMAT, VERSION, Format, Mode
 from schedtui_engine.text.masking import without_passwords
 
+if TYPE_CHECKING:
+    from schedtui_engine.store.migrations.migration import OldTables
+
 T = TypeVar("T")
-Bodies = Sequence[str | bytes]
 
 PATIENCE = 4.5  # Seconds of silence after which a store is out of reach.
 QUERIES_PER_READ = 100
 _IDLE_LIMIT = 120  # Seconds. Firewalls forget an idle connection after four minutes or more, and tell neither end.
 
 MARKER = Get(Format, (FORMAT,))
+
+
+class Fetched(NamedTuple):
+    now: float
+    identity: str
+    answers: Sequence[Sequence[Any]]  # For each query, its records as the backend keeps them.
 
 
 class ConnectedStore(Store):
@@ -37,11 +46,11 @@ class ConnectedStore(Store):
         self._mutex = threading.Lock()
         self._connected = False
         self._used_at = 0.0
-        self._identity = ""  # As of the latest `_fetch`.
         self._outage: StoreUnavailable | None = None
+        self._accepts_old_format = False
 
     @abstractmethod
-    def _connect(self) -> Bodies:
+    def _connect(self) -> Sequence[Any]:
         """Connects, and answers `MARKER`."""
 
     @abstractmethod
@@ -53,8 +62,11 @@ class ConnectedStore(Store):
         """Never fails, connected or not."""
 
     @abstractmethod
-    def _fetch(self, queries: Sequence[Query[Any]]) -> tuple[float, Sequence[Bodies]]:
-        """The store's clock, and the JSON that answers each query."""
+    def _fetch(self, queries: Sequence[Query[Any]]) -> Fetched: ...
+
+    @abstractmethod
+    def _records(self, query: Query[Any], answer: Sequence[Any]) -> list[Any]:
+        """Decodes one of the answers that `_fetch` gave."""
 
     @abstractmethod
     def _apply(self, changes: Changes) -> None: ...
@@ -67,6 +79,14 @@ class ConnectedStore(Store):
     def _inspect(self) -> list[str]:
         """The warnings."""
 
+    @abstractmethod
+    def _old_tables(self) -> "OldTables": ...
+
+    def begin_upgrade(self) -> "OldTables":
+        """Lets this store connect to a state in an earlier format, and gives the means to move its records."""
+        self._accepts_old_format = True
+        return self._old_tables()
+
     def _accept(self) -> None:
         """Called once the state is known to be ours."""
 
@@ -74,23 +94,23 @@ class ConnectedStore(Store):
         return time.time() - self._used_at > _IDLE_LIMIT
 
     def open(self) -> None:
-        self._call(lambda: None)
+        self.call(lambda: None)
 
     def close(self) -> None:
         with self._mutex:
             self._drop()
 
     def warnings(self) -> list[str]:
-        return self._call(self._inspect, repeatable=True)
+        return self.call(self._inspect, repeatable=True)
 
     def read(self, *queries: Query[Any]) -> Reading:
         answers: dict[Query[Any], list[Any]] = {}
         for first in range(0, len(queries) or 1, QUERIES_PER_READ):
             batch = queries[first : first + QUERIES_PER_READ]
-            now, found = self._call(self._fetch, batch, repeatable=True)
-            for query, bodies in zip(batch, found, strict=True):
-                answers[query] = self._decode(query.kind, bodies)
-        return Reading(self._clock.now() if self._clock else now, answers, self._identity)
+            now, identity, found = self.call(self._fetch, batch, repeatable=True)
+            for query, answer in zip(batch, found, strict=True):
+                answers[query] = self._decode(query, answer) if answer else []
+        return Reading(self._clock.now() if self._clock else now, answers, identity)
 
     def commit(self, changes: Changes) -> None:
         if changes and self.mode is Mode.READ:
@@ -98,9 +118,10 @@ class ConnectedStore(Store):
         super().commit(changes)
 
     def _write(self, changes: Changes) -> None:
-        self._call(self._apply, changes)
+        self.call(self._apply, changes)
 
-    def _call(self, action: Callable[..., T], *arguments: object, repeatable: bool = False) -> T:
+    def call(self, action: Callable[..., T], *arguments: object, repeatable: bool = False) -> T:
+        """Runs `action` with the connection open and to itself, and turns the driver's errors into ours."""
         outage = self._outage
         with self._mutex:
             if self._outage is not outage:  # Threads in line share one time-out, rather than take one each.
@@ -134,17 +155,18 @@ class ConnectedStore(Store):
             raise
 
     def _establish(self) -> None:
-        found = self._decode(Format, self._connect())
+        found = self._decode(MARKER, self._connect())
         if not found and not self.mode.creates:
             raise self._no_state()
         while not found:
             marker = Changes()
-            found = [marker.put(Format(version=VERSION, prefix=self.prefix))]
-            try:
+            marker.put(Format(version=VERSION, prefix=self.prefix))
+            with suppress(Conflict):
                 self._create(marker)
-            except Conflict:
-                found = self._decode(Format, self._fetch([MARKER])[1][0])
+            found = self._decode(MARKER, self._fetch([MARKER]).answers[0])
         found[0].check(self.label, self.prefix, self.mode)
+        if not (found[0].is_current or self._accepts_old_format):
+            raise found[0].as_error(self.label)
         self._accept()
         self._connected = True
 
@@ -152,11 +174,14 @@ class ConnectedStore(Store):
         self._connected = False
         self._disconnect()
 
-    def _decode(self, kind: type[Record], bodies: Bodies) -> list[Any]:
+    def _decode(self, query: Query[Any], answer: Sequence[Any]) -> list[Any]:
         try:
-            return list(map(_decoder(kind), bodies))
+            return self._records(query, answer)
         except (DecodeError, UnicodeError, TypeError) as error:
-            raise self._unusable(f"a record in {self.prefix}{kind.TABLE} is damaged ({error})") from None
+            raise self.damaged(query.kind.TABLE, error) from None
+
+    def damaged(self, table: str, error: Exception) -> StoreError:
+        return self._unusable(f"a record in {self.prefix}{table} is damaged ({error})")
 
     def _no_state(self) -> NoState:
         where = f"{self.label} with the prefix {self.prefix!r}" if self.shared else self.label
@@ -170,13 +195,11 @@ class ConnectedStore(Store):
 
 
 def possible_ids(query: Get[Any]) -> list[str]:
-    """The ids that could exist, once each. Others come from users' typing, and some would upset a driver."""
+    """The ids that could exist, once each. Any other was typed by a user, and a driver might refuse it."""
     return [id for id in dict.fromkeys(query.ids) if id.isascii() and id.isprintable()]
 
 
-@cache
-def _decoder(kind: type[Record]) -> Callable[[str | bytes], Record]:
-    return json.Decoder(kind).decode
+decoder: Callable[[Any], Callable[[str | bytes], Any]] = cache(lambda kind: json.Decoder(kind).decode)
 
 
 def _one_line(text: str) -> str:

@@ -25,7 +25,7 @@ class Query(Struct, Generic[R], frozen=True, eq=False):
 
 
 class All(Query[R], frozen=True, eq=False):
-    """Every record of a kind that stays small, in no order."""
+    """Every record of a kind, in no order. It is only for kinds that stay small."""
 
 
 class Get(Query[R], frozen=True, eq=False):
@@ -104,7 +104,7 @@ class Store(ABC):
                 raise
 
     def update(self, decide: Callable[[Changes], T]) -> T:
-        """Commits what `decide` reads and changes, and asks it again for as long as others get there first."""
+        """Commits the changes that `decide` makes. After a conflict it calls `decide` again."""
         while True:
             changes = Changes()
             result = decide(changes)

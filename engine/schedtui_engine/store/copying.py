@@ -6,18 +6,20 @@ from typing import Any
 from msgspec.structs import replace
 
 from schedtui_engine.base.errors import Refused
+from schedtui_engine.model.activity import Activity
 from schedtui_engine.model.catalog import Catalog
 from schedtui_engine.model.control import Audit, Control
 from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.fleet import Lease, Lock, Server
-from schedtui_engine.model.ledger import UNDER_WAY, Row
+from schedtui_engine.model.ledger import UNDER_WAY, Chunk, Row
 from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.store.contract import All, Conflict, Query, Scan, Store, under
 from schedtui_engine.store.format import Format
 from schedtui_engine.store.kinds import KINDS
 
-_COPIED = tuple(kind for kind in KINDS if kind not in (Lease, Lock))
-_PAGE = 200
+_COPIED = tuple(kind for kind in KINDS if kind not in (Lease, Lock, Activity))
+_PAGE = 1000
+_PAGE_OF_OUTPUT = 200
 _ADVICE = "Stop every runner, and the cron line that ticks, then copy again."
 
 
@@ -62,7 +64,8 @@ class _Copy:
     def add(self, records: list[Record]) -> None:
         changes = Changes()
         for record in records:
-            changes.put(replace(record, stamp=0))
+            own = {"identity": ""} if isinstance(record, Control) else {}  # Or the target would look restored.
+            changes.put(replace(record, stamp=0), **own)
         self._commit(changes)
 
     def finish(self) -> None:
@@ -78,7 +81,7 @@ class _Copy:
 
 def _pages(store: Store, kind: type[Record]) -> Iterator[list[Record]]:
     if kind.INDEXES and kind is not Cursor:  # Every record of the other kinds is in its first index.
-        yield from store.pages(Scan(kind, kind.INDEXES[0]), _PAGE)
+        yield from store.pages(Scan(kind, kind.INDEXES[0]), _PAGE_OF_OUTPUT if kind is Chunk else _PAGE)
     elif records := store.find(All(kind)):
         yield records
 

@@ -1,6 +1,8 @@
-"""From a path or URL to a store. Each backend is imported only when it is asked for."""
+"""Opens the store that a path or URL names. Each backend is imported only when it is asked for."""
 
 import re
+from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -9,15 +11,18 @@ from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.store.address import parse_address
 from schedtui_engine.store.contract import Store
-from schedtui_engine.store.format import Mode
+from schedtui_engine.store.format import Mode, OldFormat
 
 if TYPE_CHECKING:
     from schedtui_engine.store.connected import ConnectedStore
 
-__all__ = ["Mode", "open_store", "sqlite_path"]
+__all__ = ["Mode", "open_store", "sqlite_path", "upgrade_progress"]
 
 _SCHEME = re.compile(r"\s*(sqlite|postgresql|postgres|mysql|mariadb|rediss?|[\w.-]+(?=[+\w]*://))(?:\+\w+)?:", re.I)
 _EXTRAS = {"psycopg": "postgres", "pymysql": "mysql"}
+
+# A view sets this to show an upgrade. It is told the records that are done, and how many there are in all.
+upgrade_progress: ContextVar[Callable[[int, int], None]] = ContextVar("upgrade_progress", default=lambda *_: None)
 
 
 def open_store(
@@ -34,7 +39,16 @@ def open_store(
             f"This state URL needs the driver {error.name}, which comes with the `{extra}` extra. "
             f'In schedtui\'s folder, run: pip install ".[{extra}]"'
         ) from None
-    store.open()
+    try:
+        store.open()
+    except OldFormat:
+        if not mode.upgrades:
+            raise
+        from schedtui_engine.store.migrations.upgrading import upgrade
+
+        with _store_at(location, prefix, Mode.UPGRADE, None) as old:
+            upgrade(old, upgrade_progress.get())
+        store.open()
     return store
 
 
@@ -59,12 +73,13 @@ def _store_at(location: str, prefix: str, mode: Mode, clock: Clock | None) -> "C
 
         return SqliteStore(path, prefix, mode, clock)
     url = location.strip()
-    scheme = re.split("[+:]", url, maxsplit=1)[0].lower()
-    if scheme in ("redis", "rediss"):
+    scheme, _, driver = url.partition(":")[0].lower().partition("+")
+    if scheme in ("redis", "rediss", "valkey", "valkeys", "unix"):
         from schedtui_engine.store.redis.store import RedisStore
 
-        return RedisStore(parse_address(scheme, url), prefix, mode, clock)
-    if scheme in ("postgresql", "postgres"):
+        address = parse_address("unix" if driver in ("socket", "unix") else scheme, url)
+        return RedisStore(address, prefix, mode, clock)
+    if scheme in ("postgresql", "postgres", "postgis"):
         from schedtui_engine.store.sql.postgres import PostgresStore
 
         return PostgresStore(parse_address(scheme, url), prefix, mode, clock)

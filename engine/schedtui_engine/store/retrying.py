@@ -1,4 +1,4 @@
-"""A store for those who cannot go on without it."""
+"""Wraps a store, and retries each call while it is unreachable."""
 
 import math
 import time
@@ -24,15 +24,15 @@ class RetryingStore(Store):
         self._seconds = seconds
 
     def read(self, *queries: Query[Any]) -> Reading:
-        return self._insist(self.direct.read, *queries)
+        return self._retry(self.direct.read, *queries)
 
     def _write(self, changes: Changes) -> None:
-        self._insist(self.direct.commit, changes)
+        self._retry(self.direct.commit, changes)
 
     def close(self) -> None:
         self.direct.close()
 
-    def _insist(self, call: Callable[..., T], *arguments: Any) -> T:
+    def _retry(self, call: Callable[..., T], *arguments: Any) -> T:
         began, pause = time.monotonic(), 0.02
         while True:
             try:

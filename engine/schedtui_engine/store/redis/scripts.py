@@ -1,12 +1,25 @@
-"""The two Lua scripts. Each takes the start of every key as its one key, and a JSON list as its argument.
+"""The Lua scripts. Each takes the start of the state's keys as its one key, and a JSON list as its argument.
 
 A kind is a hash from id to lines: the body, the stamp, and the member that the record has in each index, if any.
 An index is a sorted set of `<position><tab><id>`. All scores are 0, so members sort as their positions do.
 """
 
+# Lua can pass only a few thousand arguments to one call.
+_IN_SLICES = r"""
+local function in_slices(command, key, words, replies)
+  for first = 1, #words, 2000 do
+    local reply = redis.call(command, key, unpack(words, first, math.min(first + 1999, #words)))
+    if replies then for i = 1, #reply do replies[first + i - 1] = reply[i] end end
+  end
+  return replies
+end
+"""
+
 # Each query is [table], [table, ids] or [table, index, start, stop, reverse, limit].
 # Gives the seconds, the microseconds, and one line for each body of each query.
-READ = r"""
+READ = (
+    _IN_SLICES
+    + r"""
 local reply = redis.call('TIME')
 for number, query in ipairs(cjson.decode(ARGV[1])) do
   local hash, values = KEYS[1] .. query[1], {}
@@ -23,10 +36,8 @@ for number, query in ipairs(cjson.decode(ARGV[1])) do
       end
       for i, member in ipairs(ids) do ids[i] = string.match(member, '\t(.*)') end
     end
-    for first = 1, #ids, 1000 do
-      for _, value in ipairs(redis.call('HMGET', hash, unpack(ids, first, math.min(first + 999, #ids)))) do
-        if value then values[#values + 1] = value end
-      end
+    for _, value in ipairs(in_slices('HMGET', hash, ids, {})) do
+      if value then values[#values + 1] = value end
     end
   end
   for i, value in ipairs(values) do
@@ -36,33 +47,44 @@ for number, query in ipairs(cjson.decode(ARGV[1])) do
 end
 return reply
 """
+)
 
-# Each write is [table, id, expected stamp, value or "", indexes, members]. Gives 1, or 0 for a conflict.
+# Each batch is [table, indexes, writes], and each write is [id, expected stamp, value or "", members].
 # The other arguments are the format's table, id and value, which a Redis that was emptied needs again.
-COMMIT = r"""
-local writes, before = cjson.decode(ARGV[1]), {}
-for number, write in ipairs(writes) do
-  local value, lines = redis.call('HGET', KEYS[1] .. write[1], write[2]), {}
-  if value then
-    for line in string.gmatch(string.sub(value, string.find(value, '\n', 1, true) or 1), '\n([^\n]*)') do
-      lines[#lines + 1] = line
+# Gives 1, or 0 for a conflict.
+COMMIT = (
+    _IN_SLICES
+    + r"""
+local removals, additions, inserts = {}, {}, false
+for _, batch in ipairs(cjson.decode(ARGV[1])) do
+  local hash, indexes, ids, deleted, put, left, joined = KEYS[1] .. batch[1], batch[2], {}, {}, {}, {}, {}
+  for i, write in ipairs(batch[3]) do ids[i] = write[1] end
+  for i in ipairs(indexes) do left[i], joined[i] = {}, {} end
+  local lines = '^\n([^\n]*)' .. string.rep('\n([^\n]*)', #indexes)
+  for number, value in ipairs(in_slices('HMGET', hash, ids, {})) do
+    local write = batch[3][number]
+    local before = value and {string.match(value, lines, string.find(value, '\n', 1, true))} or {'0'}
+    if before[1] ~= write[2] then return 0 end
+    inserts = inserts or not value
+    if write[3] == '' then deleted[#deleted + 1] = write[1] else put[#put + 1], put[#put + 2] = write[1], write[3] end
+    for i = 1, #indexes do
+      local old, new, list = before[i + 1] or '', write[4][i] or '', joined[i]
+      if old ~= new and old ~= '' then table.insert(left[i], old) end
+      if old ~= new and new ~= '' then list[#list + 1], list[#list + 2] = '0', new end
     end
   end
-  if (lines[1] or '0') ~= write[3] then return 0 end
-  before[number] = lines
-end
--- First, because a Redis that is out of memory refuses only a script's first write, and no deletion.
-redis.call('HSETNX', KEYS[1] .. ARGV[2], ARGV[3], ARGV[4])
-for number, write in ipairs(writes) do
-  local hash = KEYS[1] .. write[1]
-  if write[4] == '' then redis.call('HDEL', hash, write[2]) else redis.call('HSET', hash, write[2], write[4]) end
-  for i, index in ipairs(write[5]) do
-    local old, new = before[number][i + 1] or '', write[6][i] or ''
-    if old ~= new then
-      if old ~= '' then redis.call('ZREM', hash .. ':' .. index, old) end
-      if new ~= '' then redis.call('ZADD', hash .. ':' .. index, 0, new) end
-    end
+  if #deleted > 0 then table.insert(removals, {'HDEL', hash, deleted}) end
+  table.insert(additions, {'HSET', hash, put})
+  for i, index in ipairs(indexes) do
+    table.insert(additions, {'ZREM', hash .. ':' .. index, left[i]})
+    table.insert(additions, {'ZADD', hash .. ':' .. index, joined[i]})
   end
 end
+-- A full Redis refuses only a script's first write, and never a deletion. So a commit that deletes and adds no record
+-- goes through, which lets `prune` free it, and any other is refused whole.
+if inserts or #removals == 0 then redis.call('HSETNX', KEYS[1] .. ARGV[2], ARGV[3], ARGV[4]) end
+for _, call in ipairs(removals) do in_slices(unpack(call)) end
+for _, call in ipairs(additions) do in_slices(unpack(call)) end
 return 1
 """
+)

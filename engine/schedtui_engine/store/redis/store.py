@@ -2,24 +2,32 @@
 
 import ssl
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, urlsplit
 
 import redis
 from msgspec import json
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
-from schedtui_engine.model.record import Changes, Write
+from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.store.address import Address
-from schedtui_engine.store.connected import MARKER, PATIENCE, Bodies, ConnectedStore, possible_ids
+from schedtui_engine.store.connected import MARKER, PATIENCE, ConnectedStore, Fetched, decoder, possible_ids
 from schedtui_engine.store.contract import Conflict, Get, Query, Scan
-from schedtui_engine.store.format import VERSION, Format, Mode
+from schedtui_engine.store.format import FORMAT, VERSION, Format, Mode
 from schedtui_engine.store.redis.scripts import COMMIT, READ
+from schedtui_engine.store.totals import Totals
 
-Command = tuple[str | bytes | int, ...]
+if TYPE_CHECKING:
+    from schedtui_engine.store.migrations.migration import OldTables
+
+RedisCommand = tuple[str | bytes | int, ...]
 
 _TLS_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile", "ssl_cert_reqs", "ssl_check_hostname")
-_PASSING = ("BUSY", "MISCONF", "MASTERDOWN", "NOREPLICAS", "READONLY", "read only replica", "maxmemory")
+_DATABASE_OPTIONS = ("db", "virtual_host")  # The second is Celery's name for it.
+_PASSING = ("BUSY", "MISCONF", "MASTERDOWN", "NOREPLICAS", "READONLY", "read only replica")
+_NEARLY_FULL = 0.9
 
 
 class RedisStore(ConnectedStore):
@@ -29,20 +37,18 @@ class RedisStore(ConnectedStore):
     def __init__(self, address: Address, prefix: str, mode: Mode, clock: Clock | None) -> None:
         super().__init__(address.label, prefix, mode, clock)
         self._address = address
-        self._keys = prefix + "{state}:"  # One hash tag, for proxies that shard by it.
+        self.keys = prefix + "{state}:"  # One hash tag, for proxies that shard by it.
         self._connection: Any = None
-        marker = Changes()
-        marker.put(Format(version=VERSION, prefix=prefix))
-        table, id, _, value, *_ = _encoded(next(iter(marker)))
-        self._marker = (table, id, value)
+        self._marker = (Format.TABLE, FORMAT, stored_value(Changes().put(Format(version=VERSION, prefix=prefix)))[0])
 
-    def _connect(self) -> Bodies:
+    def _connect(self) -> Sequence[bytes]:
         address = self._address
-        database = address.options.get("db", address.database.strip("/") or "0")
+        named = [address.options[name] for name in _DATABASE_OPTIONS if name in address.options]
+        database = named[0] if named else "0" if address.scheme == "unix" else address.path.strip("/") or "0"
         if not database.isdecimal():
             raise self._unusable("the database in a Redis URL is a number.")
         self._connection = self._dial()
-        greeting: list[Command] = []
+        greeting: list[RedisCommand] = []
         if address.user or address.password:
             greeting.append(("AUTH", address.user, address.password) if address.user else ("AUTH", address.password))
         if int(database):
@@ -60,22 +66,27 @@ class RedisStore(ConnectedStore):
 
     def _dial(self) -> Any:
         address = self._address
-        secure = address.scheme == "rediss"
-        options: dict[str, Any] = {name: value for name, value in address.options.items() if name != "db"}
+        secure = address.scheme in ("rediss", "valkeys")
+        options: dict[str, Any] = {k: value for k, value in address.options.items() if k not in _DATABASE_OPTIONS}
         if options.keys() - set(_TLS_OPTIONS if secure else ()):
             raise self._unusable(f"the URL has an unknown option. A rediss: URL can have {', '.join(_TLS_OPTIONS)}.")
+        if "," in address.hosts:
+            raise self._unusable("a Redis URL names one host.")
         if secure:
             options["ssl_cert_reqs"] = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")
             checks_name = options.get("ssl_check_hostname", "true").lower() not in ("false", "no", "0")
             options["ssl_check_hostname"] = checks_name and options["ssl_cert_reqs"] != "none"
-        factory: Any = redis.SSLConnection if secure else redis.Connection
+        factory: Any
+        if address.scheme == "unix":
+            factory, options["path"] = redis.UnixDomainSocketConnection, unquote(address.path)
+        else:
+            factory, place = redis.SSLConnection if secure else redis.Connection, urlsplit(f"//{address.hosts}")
+            options |= {"host": place.hostname or "localhost", "port": place.port or 6379}
         return factory(
-            host=address.host or "localhost",
-            port=address.port or 6379,
             socket_timeout=PATIENCE,
             socket_connect_timeout=PATIENCE,
             protocol=2,
-            # Leaves out the client's greeting, which takes several round trips. Ours goes with the first read.
+            # This leaves out the client's greeting, which takes several round trips. Ours goes with the first read.
             redis_connect_func=lambda connection: connection._parser.on_connect(connection),
             **options,
         )
@@ -85,7 +96,7 @@ class RedisStore(ConnectedStore):
             self._connection.disconnect()
             self._connection = None
 
-    def _exchange(self, *commands: Command) -> list[Any]:
+    def _exchange(self, *commands: RedisCommand) -> list[Any]:
         """One round trip. A command that was refused gives its error as its reply."""
         self._connection.send_packed_command(self._connection.pack_commands(commands))
         replies = []
@@ -96,20 +107,36 @@ class RedisStore(ConnectedStore):
                 replies.append(error)
         return replies
 
-    def _reading(self, queries: Sequence[Query[Any]]) -> Command:
-        return ("EVAL", READ, 1, self._keys, json.encode([_question(query) for query in queries]))
+    def run(self, script: str, *arguments: str | bytes | int) -> Any:
+        return _checked(*self._exchange(("EVAL", script, 1, self.keys, *arguments)))
 
-    def _fetch(self, queries: Sequence[Query[Any]]) -> tuple[float, Sequence[Bodies]]:
+    def _reading(self, queries: Sequence[Query[Any]]) -> RedisCommand:
+        return ("EVAL", READ, 1, self.keys, json.encode([_question(query) for query in queries]))
+
+    def _fetch(self, queries: Sequence[Query[Any]]) -> Fetched:
         seconds, microseconds, *answers = _checked(*self._exchange(self._reading(queries)))
-        return int(seconds) + int(microseconds) / 1e6, [_lines(answer) for answer in answers]
+        return Fetched(int(seconds) + int(microseconds) / 1e6, "", [_lines(answer) for answer in answers])
+
+    def _records(self, query: Query[Any], answer: Sequence[bytes]) -> list[Any]:
+        if isinstance(query, Totals):
+            return query.of(map(decoder(Row), answer))
+        return list(map(decoder(query.kind), answer))
 
     def _create(self, marker: Changes) -> None:
         self._apply(marker)
 
     def _apply(self, changes: Changes) -> None:
-        writes = json.encode([_encoded(write) for write in changes])
-        if not _checked(*self._exchange(("EVAL", COMMIT, 1, self._keys, writes, *self._marker))):
+        writes: dict[type[Record], list[object]] = {}
+        for kind, id, expected, record in changes:
+            writes.setdefault(kind, []).append((id, str(expected), *(stored_value(record) if record else ("", ()))))
+        batches = [(key_of(kind.TABLE), kind.INDEXES, of_kind) for kind, of_kind in writes.items()]
+        if not self.run(COMMIT, json.encode(batches), *self._marker):
             raise Conflict
+
+    def _old_tables(self) -> "OldTables":
+        from schedtui_engine.store.migrations.redis import OldRedisTables
+
+        return OldRedisTables(self)
 
     def _explain(self, error: Exception) -> StoreError:
         cause = self._address.masked(str(error))
@@ -119,6 +146,8 @@ class RedisStore(ConnectedStore):
             return self._unusable(f"{cause}. Even to read, a user needs +@read +eval +time +select ~{self.prefix}*")
         if isinstance(error.__context__, ssl.SSLCertVerificationError | FileNotFoundError):
             return self._unusable(f"a certificate is missing or not trusted ({cause})")
+        if "maxmemory" in cause:
+            return self._unavailable(f"Redis is full ({cause}) Raise maxmemory, or run `schedtui prune --days N`.")
         if isinstance(error, redis.ConnectionError | redis.TimeoutError | OSError) or any(
             words in cause for words in _PASSING
         ):
@@ -131,6 +160,12 @@ class RedisStore(ConnectedStore):
         if not fields:
             return ["This user may not run INFO, so Redis's eviction policy and persistence were not checked."]
         warnings = []
+        used, most = (int(fields.get(name, 0)) for name in ("used_memory", "maxmemory"))
+        if most and used > most * _NEARLY_FULL:
+            warnings.append(
+                f"Redis is {'nearly ' * (used < most)}full: it uses {used / 2**20:,.0f} of {most / 2**20:,.0f} MB. "
+                "No task can start in a full one. Raise maxmemory, or run `schedtui prune --days N`."
+            )
         if (policy := fields.get("maxmemory_policy", "")).startswith("volatile"):
             warnings.append(
                 f"Redis has the eviction policy {policy}. That spares the ledger, but marks this Redis as a cache, "
@@ -146,23 +181,32 @@ class RedisStore(ConnectedStore):
         return warnings
 
 
+def key_of(table: str) -> str:
+    """The format is part of each key but the marker's, so that an older runner can never write to these."""
+    return table if table == Format.TABLE else f"{VERSION}:{table}"
+
+
+def stored_value(record: Record) -> tuple[str, list[str]]:
+    """The record's value in its hash, and its member in each index."""
+    positions = [getattr(record, index) for index in record.INDEXES]
+    members = ["" if position is None else f"{position}\t{record.id}" for position in positions]
+    return "\n".join([json.encode(record).decode(), str(record.stamp), *members]), members
+
+
 def _question(query: Query[Any]) -> tuple[object, ...]:
+    table = key_of(query.kind.TABLE)
     if isinstance(query, Scan):
-        limit = -1 if query.limit is None else query.limit
-        return query.kind.TABLE, query.index, query.start, query.stop, query.reverse, str(limit)
+        return (
+            table,
+            query.index,
+            query.start,
+            query.stop,
+            query.reverse,
+            str(-1 if query.limit is None else query.limit),
+        )
     if isinstance(query, Get):
-        return query.kind.TABLE, possible_ids(query)
-    return (query.kind.TABLE,)
-
-
-def _encoded(write: Write) -> tuple[str, str, str, str, Sequence[str], Sequence[str]]:
-    kind, id, expected, record = write
-    if record is None:
-        return kind.TABLE, id, str(expected), "", kind.INDEXES, ()
-    positions = [getattr(record, index) for index in kind.INDEXES]
-    members = ["" if position is None else f"{position}\t{id}" for position in positions]
-    value = "\n".join([json.encode(record).decode(), str(record.stamp), *members])
-    return kind.TABLE, id, str(expected), value, kind.INDEXES, members
+        return table, possible_ids(query)
+    return (table,)
 
 
 def _checked(reply: Any) -> Any:

@@ -2,21 +2,32 @@
 
 import os
 import ssl
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
+from urllib.parse import unquote
 
 import pymysql
+from msgspec.structs import replace
 from pymysql.constants import CLIENT, CR, ER
+from sqlalchemy import Connection, Engine, Table, func, make_url, select
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from schedtui_engine.base.errors import StoreError
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.record import Changes, digest
-from schedtui_engine.store.connected import PATIENCE
-from schedtui_engine.store.contract import Conflict
-from schedtui_engine.store.format import Mode
-from schedtui_engine.store.sql.server import ABANDONED_AFTER, SqlServerStore
-from schedtui_engine.store.sql.statements import Syntax
-from schedtui_engine.store.sql.store import Fetched
+from schedtui_engine.store.connected import PATIENCE, Fetched
+from schedtui_engine.store.contract import Conflict, Query
+from schedtui_engine.store.format import Format, Mode
+from schedtui_engine.store.sql.layout import SqlColumn, layout_of
+from schedtui_engine.store.sql.server import SqlServerStore
+from schedtui_engine.store.sql.store import Batch, batches, engine_for
 
 _SESSION = "SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1"
+# The server ends a transaction whose client is silent for three seconds. That is less than `PATIENCE`, so those who
+# wait for its rows get them.
+_BEGIN = [("SET wait_timeout = 3", 0), ("BEGIN", 0)]
+_PACKET = 256 * 1024  # Characters of SQL, well below any server's limit.
 _CONFLICTS = (ER.DUP_ENTRY, ER.LOCK_DEADLOCK, ER.CHECKREAD)
 _PASSING = {
     *(CR.CR_CONNECTION_ERROR, CR.CR_CONN_HOST_ERROR, CR.CR_SERVER_GONE_ERROR, CR.CR_SERVER_LOST),
@@ -28,33 +39,35 @@ _PASSING = {
 _OPTIONS = ("unix_socket", "charset", "ssl_mode", "ssl_ca", "ssl_cert", "ssl_key")
 _SSL_MODES = ("DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
 
+Counted = tuple[str, int]  # A statement, and the number of rows that it must change.
+
 
 class MysqlStore(SqlServerStore):
-    driver_errors = (pymysql.Error, OSError, UnicodeError)
-    syntax = Syntax(paramstyle="format", quote="`", among="id IN :ids", arm="({})")
-    begin = (f"SET wait_timeout = {ABANDONED_AFTER}", "BEGIN")
-    after_end = ("SET wait_timeout = DEFAULT",)
+    # PyMySQL raises RuntimeError when a login needs the `cryptography` package and that is missing.
+    driver_errors = (SQLAlchemyError, pymysql.Error, OSError, UnicodeError, RuntimeError)
+    among = "id IN %s"
+    _has_identity = False
 
-    def _dial(self) -> Any:
+    def _make_engine(self, *, patient: bool) -> Engine:
         address = self._address
-        if not address.database:
+        if not address.path[1:]:
             raise self._unusable("the URL names no database.")
+        if "," in address.hosts:
+            raise self._unusable("a MySQL URL names one host.")
         options = {name.lower().replace("-", "_"): value for name, value in address.options.items()}
         if options.keys() - set(_OPTIONS):
             raise self._unusable(f"the URL has an unknown option. It can have {', '.join(_OPTIONS)}.")
-        return pymysql.connect(
-            host=address.host,
-            port=address.port or 0,
+        return engine_for(
+            make_url(replace(address, scheme="mysql+pymysql", hosts=address.hosts.rstrip(":"), options={}).url),
+            database=unquote(address.path[1:]),
             unix_socket=options.get("unix_socket"),
-            user=address.user,
             password=address.password.encode(),
-            database=address.database,
             charset="utf8mb4",
-            client_flag=CLIENT.MULTI_STATEMENTS,
+            client_flag=CLIENT.MULTI_STATEMENTS | CLIENT.FOUND_ROWS,
             init_command=_SESSION,
             autocommit=None,
             connect_timeout=PATIENCE,
-            read_timeout=PATIENCE,
+            read_timeout=None if patient else PATIENCE,
             write_timeout=PATIENCE,
             **self._tls(options),
         )
@@ -79,65 +92,159 @@ class MysqlStore(SqlServerStore):
         context.verify_mode = ssl.CERT_NONE if mode == "REQUIRED" else ssl.CERT_REQUIRED
         return {"ssl": context}
 
-    def _clock_and_identity(self) -> str:
-        identity = f"(SELECT CAST(MAX(identity) AS SIGNED) FROM {self._quoted('format')})"
-        return f"CONCAT_WS(' ', UNIX_TIMESTAMP(NOW(6)), {identity})"
+    def _connect(self) -> Sequence[Any]:
+        self._has_identity = False  # Format 1 has no such column, and the marker is yet to be read.
+        return super()._connect()
 
-    def _select(self, arms: list[str], values: list[object]) -> tuple[float, list[Fetched]]:
+    def _accept(self) -> None:
+        self._has_identity = not self._accepts_old_format
+        if self.mode is Mode.UPGRADE and self._has_identity:
+            from schedtui_engine.store.sql import schema
+
+            with self.changing_schema() as connection:  # This user may not have been allowed to, until now.
+                self.create_view(connection, schema.tables(self.prefix, "mysql")[Row])
+
+    def _clock_and_identity(self) -> str:
+        identity = f"(SELECT CAST(MAX(identity) AS SIGNED) FROM {self.table(Format.TABLE)})"
+        return f"CONCAT_WS(' ', UNIX_TIMESTAMP(NOW(6)), {identity if self._has_identity else 'NULL'})"
+
+    def _fetch(self, queries: Sequence[Query[Any]]) -> Fetched:
         """The identity is an odd number of eight digits in a FLOAT column.
 
         MySQL's own table ids change with every ALTER and OPTIMIZE, and differ on a replica. This number survives
         those, but a dump prints only six digits of a FLOAT, so a restore leaves it even. A writer then draws a new one.
         """
-        found = super()._select(arms, values)
-        if self.mode is Mode.READ or not self._identity or int(self._identity) % 2:
+        found = super()._fetch(queries)
+        if self.mode is Mode.READ or not found.identity or int(found.identity) % 2:
             return found
         drawn = 10_000_001 + 2 * (int.from_bytes(os.urandom(4)) % 3_000_000)
-        self._cursor.execute(f"UPDATE {self._quoted('format')} SET identity = %s WHERE identity %% 2 = 0", (drawn,))
-        return super()._select(arms, values)
+        sql = f"UPDATE {self.table(Format.TABLE)} SET identity = %s WHERE MOD(identity, 2) = 0"
+        self._connection.exec_driver_sql(sql, (drawn,))
+        return super()._fetch(queries)
 
     def _id_list(self, ids: list[str]) -> object:
         return ids or [None]
 
-    def _create(self, marker: Changes) -> None:
-        """MySQL commits each definition on its own, so this may be finishing what a dead process began."""
-        from schedtui_engine.store.sql.schema import definitions
+    def _as_text(self, sql: str) -> str:
+        """Bytes have no collation, so tables that were converted to different ones can still share a UNION."""
+        return f"CAST({_utf8(sql)} AS BINARY)"
 
-        lock = "schedtui-" + digest(f"{self._address.database} {self.prefix}")
-        if not self._value("SELECT GET_LOCK(%s, %s)", lock, int(PATIENCE)):
-            raise self._unavailable("another process is still creating it")
-        if self._marker():
-            self._value("SELECT RELEASE_LOCK(%s)", lock)
+    def _as_array(self, table: str, columns: Sequence[SqlColumn]) -> str:
+        values = ((f"{table}.`{name}`", type in (int, float, bool)) for name, type, _ in columns)
+        return f"JSON_ARRAY({', '.join(sql if is_number else _utf8(sql) for sql, is_number in values)})"
+
+    def _ledger_part(self, parts: list[tuple[str, str]]) -> str:
+        found = " UNION ALL ".join(f"(SELECT {heading}, id {source})" for heading, source in parts)
+        row = self._as_text(self._as_array("t", layout_of(Row).selected))
+        return f"SELECT n, place, {row} FROM ({found}) k STRAIGHT_JOIN {self.table(Row.TABLE)} t ON t.id = k.id"
+
+    def _apply(self, changes: Changes) -> None:
+        """It uses the driver's cursor, because SQLAlchemy cannot give the result of each of several statements."""
+        cursor = self._connection.connection.cursor()
+        # All the text is made first, so that the server never takes a busy client for a silent one.
+        statements = [statement for batch in batches(changes) for statement in self._statements(cursor, batch)]
+        alone = len(changes) == 1
+        try:
+            applied = all(_run(cursor, packet) for packet in _packets(statements if alone else _BEGIN + statements))
+        except pymysql.Error as error:
+            if _code(error) not in _CONFLICTS:
+                raise
+            applied = False
+        if not alone:
+            _run(cursor, [("COMMIT" if applied else "ROLLBACK", 0), ("SET wait_timeout = DEFAULT", 0)])
+        if not applied:
             raise Conflict
-        for definition in definitions("mysql", self.prefix):
-            try:
-                self._run([definition])
-            except pymysql.Error as error:
-                if _code(error) != ER.DUP_KEYNAME:
-                    raise
-        self._apply(marker)
-        self._value("SELECT RELEASE_LOCK(%s)", lock)
 
-    def _is_conflict(self, error: Exception) -> bool:
-        return _code(error) in _CONFLICTS
+    def _statements(self, cursor: Any, batch: Batch) -> Iterator[Counted]:
+        layout = batch.layout
+        table, names = self.table(layout.kind.TABLE), [f"`{column.name}`" for column in layout.columns]
+        for first in range(0, len(batch.deletes), 500):
+            keys = [(write.id, write.expected) for write in batch.deletes[first : first + 500]]
+            # Only the form with a join takes a hint. Without one, MySQL may scan a small table and lock all of it.
+            sql = f"DELETE t FROM {table} t FORCE INDEX (PRIMARY) WHERE id IN %s AND (id, `{layout.version}`) IN %s"
+            yield cursor.mogrify(sql, ([id for id, _ in keys], keys)), len(keys)
+        update = f"UPDATE {table} SET {' = %s, '.join(names[1:])} = %s WHERE id = %s AND `{layout.version}` = %s"
+        for write in batch.updates:
+            yield cursor.mogrify(update, (*layout.values(write.record)[1:], write.id, write.expected)), 1
+        insert = cursor.mogrify(f"INSERT INTO {table} ({', '.join(names)}) VALUES ", ())
+        for rows in _packets((_tuple(cursor, layout.values(write.record)), 1) for write in batch.inserts):
+            yield insert + ",".join(row for row, _ in rows), len(rows)
 
-    def _is_missing_table(self, error: Exception) -> bool:
+    @contextmanager
+    def changing_schema(self) -> Iterator[Connection]:
+        lock = "schedtui-" + digest(f"{self._address.path[1:]} {self.prefix}")
+        with self._make_engine(patient=True).begin() as connection:  # The lock ends with the connection.
+            if not connection.scalar(select(func.get_lock(lock, 60))):
+                raise self._unavailable("another process is still changing its tables")
+            yield connection
+
+    def create_view(self, connection: Connection, ledger: Table) -> None:
+        """Views take a privilege of their own. schedtui itself never reads this one, so it goes on without."""
+        try:
+            super().create_view(connection, ledger)
+        except DBAPIError as error:
+            if _code(error) != ER.TABLEACCESS_DENIED_ERROR:
+                raise
+
+    def _is_missing_table(self, error: DBAPIError) -> bool:
         return _code(error) == ER.NO_SUCH_TABLE
 
     def _explain(self, error: Exception) -> StoreError:
+        error = getattr(error, "orig", error)
         cause = self._address.masked(str(error.args[-1] if error.args else error))
         untrusted = isinstance(getattr(error, "original_exception", error), ssl.SSLCertVerificationError)
         passing = _code(error) in _PASSING or isinstance(error, pymysql.InterfaceError | OSError)
         return self._unavailable(cause) if passing and not untrusted else self._unusable(cause)
 
     def _inspect(self) -> list[str]:
-        if self._value("SELECT @@innodb_flush_log_at_trx_commit") in (0, 2):
-            return [
+        warnings = []
+        if self.rows("SELECT @@innodb_flush_log_at_trx_commit")[0][0] in (0, 2):
+            warnings.append(
                 "MySQL does not flush each commit, so after a power cut a slot can run twice. "
                 "Set innodb_flush_log_at_trx_commit to 1."
-            ]
-        return []
+            )
+        named = "SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = %s"
+        if not self.rows(named, view := self.prefix + "runs"):
+            warnings.append(f"The view {view} is missing. Grant CREATE VIEW, and run `schedtui upgrade` to make it.")
+        return warnings
+
+
+def _tuple(cursor: Any, values: tuple[Any, ...]) -> str:
+    """Most values are empty or small numbers, and the driver takes a microsecond to quote each."""
+    quote = cursor.connection.escape
+    words = [
+        "NULL" if value is None else "''" if value == "" else str(value) if isinstance(value, int) else quote(value)
+        for value in values
+    ]
+    return f"({','.join(words)})"
+
+
+def _packets(statements: Iterable[Counted]) -> Iterator[list[Counted]]:
+    packet: list[Counted] = []
+    size = 0
+    for statement in statements:
+        if packet and size + len(statement[0]) > _PACKET:
+            yield packet
+            packet, size = [], 0
+        packet.append(statement)
+        size += len(statement[0])
+    if packet:
+        yield packet
+
+
+def _run(cursor: Any, statements: list[Counted]) -> bool:
+    """Takes one round trip, and says whether each statement changed as many rows as it should."""
+    cursor.execute(";".join(sql for sql, _ in statements))
+    counts = [cursor.rowcount]
+    while cursor.nextset():
+        counts.append(cursor.rowcount)
+    return counts == [count for _, count in statements]
+
+
+def _utf8(sql: str) -> str:
+    return f"CONVERT({sql} USING utf8mb4)"
 
 
 def _code(error: Exception) -> object:
+    error = getattr(error, "orig", error)
     return error.args[0] if isinstance(error, pymysql.Error) and error.args else None

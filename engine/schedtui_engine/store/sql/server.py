@@ -1,115 +1,111 @@
-"""What PostgreSQL and MySQL share: statements go in batches, and no lock outlives a frozen client for long."""
+"""What PostgreSQL and MySQL share: a read is one statement, so it takes one round trip and sees one state."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
-from contextlib import suppress
-from operator import attrgetter
+from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
-from schedtui_engine.base.clock import Clock
-from schedtui_engine.model.record import Changes
-from schedtui_engine.store.address import Address
-from schedtui_engine.store.connected import MARKER, Bodies
-from schedtui_engine.store.contract import Conflict
-from schedtui_engine.store.format import Mode
-from schedtui_engine.store.sql.store import Fetched, SqlStore
+from sqlalchemy.exc import DBAPIError
 
-# Seconds after which the server ends a transaction whose client is silent. Less than `PATIENCE`, so that those who
-# wait for its rows get them.
-ABANDONED_AFTER = 3
-_BATCH_SIZE = 256 * 1024  # Characters of SQL, well below any server's limit on a packet.
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.model.ledger import Row
+from schedtui_engine.store.address import Address
+from schedtui_engine.store.connected import MARKER, Fetched, decoder
+from schedtui_engine.store.contract import Query, Scan
+from schedtui_engine.store.format import Mode
+from schedtui_engine.store.sql.layout import Key, SqlColumn, layout_of
+from schedtui_engine.store.sql.store import SqlStore, Statement
+from schedtui_engine.store.totals import Totals
+
+_TOTALS = [
+    SqlColumn(name, {"task_id": str, "status": str, "place": Key}.get(name, float))
+    for name in ("task_id", "status", "owed", "extra", "late", "number", "slots", "first_slot", "place")
+] + [SqlColumn(name, float) for name in ("timed", "seconds", "longest")]
 
 
 class SqlServerStore(SqlStore):
+    """Each part of a read gives the number of its query, a position, and one text that holds the record."""
+
     shared = True
-    begin: tuple[str, ...]
-    after_end: tuple[str, ...] = ()
+    parameter = "%s"
 
     def __init__(self, address: Address, prefix: str, mode: Mode, clock: Clock | None) -> None:
         super().__init__(address.label, prefix, mode, clock)
         self._address = address
-        self._connection: Any = None
-
-    @abstractmethod
-    def _dial(self) -> Any:
-        """A DBAPI connection in autocommit, whose cursors take several statements at once."""
 
     @abstractmethod
     def _clock_and_identity(self) -> str:
         """SQL for one text: the seconds since 1970, a space, and the identity."""
 
     @abstractmethod
-    def _is_conflict(self, error: Exception) -> bool: ...
+    def _as_text(self, sql: str) -> str:
+        """SQL for the same text, in a type that every part of a UNION can have."""
 
     @abstractmethod
-    def _is_missing_table(self, error: Exception) -> bool: ...
+    def _as_array(self, table: str, columns: Sequence[SqlColumn]) -> str:
+        """SQL for the columns as a JSON array."""
 
-    def _connect(self) -> Bodies:
-        self._connection = self._dial()
-        self._cursor = self._connection.cursor()
-        return self._marker()
+    @abstractmethod
+    def _ledger_part(self, parts: list[tuple[str, str]]) -> str:
+        """One part for all queries of the ledger, so that its many columns are named only once.
 
-    def _marker(self) -> Bodies:
+        Each of `parts` is the SQL of a number and a position, and the `_source` of the rows.
+        """
+
+    @abstractmethod
+    def _is_missing_table(self, error: DBAPIError) -> bool: ...
+
+    def _connect(self) -> Sequence[Any]:
+        self._open_connection()
         try:
-            return self._fetch([MARKER])[1][0]
-        except self.driver_errors as error:
+            return self._fetch([MARKER]).answers[0]
+        except DBAPIError as error:
             if self._is_missing_table(error):
                 return []
             raise
 
     def _disconnect(self) -> None:
-        if self._connection:
-            with suppress(*self.driver_errors):
-                self._connection.close()
-            self._connection = None
+        self._close_connection()
 
-    def _select(self, arms: list[str], values: list[object]) -> tuple[float, list[Fetched]]:
-        # The clock comes last, where PostgreSQL has already settled the type of each column.
-        self._cursor.execute(" UNION ALL ".join([*arms, f"SELECT -1, NULL, {self._clock_and_identity()}"]), values)
-        rows = self._cursor.fetchall()
-        now, _, self._identity = next(row[2] for row in reversed(rows) if row[0] < 0).partition(" ")
-        return float(now), [row for row in rows if row[0] >= 0]
+    def _fetch(self, queries: Sequence[Query[Any]]) -> Fetched:
+        parts, ledger_parts = [], []
+        values: list[object] = []
+        ledger_values: list[object] = []
+        for number, query in enumerate(queries):
+            if query.kind is Row:
+                source, given = self._source(query)
+                ledger_parts.append((self._heading(number, query), source))
+                ledger_values += given
+            else:
+                part, given = self._part(number, query)
+                parts.append(part)
+                values += given
+        if ledger_parts:
+            parts.append(self._ledger_part(ledger_parts))
+        parts.append(f"SELECT -1, '', {self._as_text(self._clock_and_identity())}")
+        answers: list[list[Any]] = [[] for _ in range(len(queries) + 1)]
+        for row in self.rows(" UNION ALL ".join(parts), *values, *ledger_values):
+            answers[row[0]].append(row)
+        stamp = answers.pop()[0][2]
+        now, _, identity = (stamp if isinstance(stamp, str) else stamp.decode()).partition(" ")
+        for query, answer in zip(queries, answers, strict=True):
+            if isinstance(query, Scan):  # A UNION promises no order.
+                answer.sort(key=itemgetter(1), reverse=query.reverse)
+        return Fetched(float(now), identity, answers)
 
-    def _quoted(self, table: str) -> str:
-        quote = self.syntax.quote
-        return quote + (self.prefix + table).replace(quote, quote * 2).replace("%", "%%") + quote
+    def _heading(self, number: int, query: Query[Any]) -> str:
+        return f"{number} AS n, {self.quoted(query.index) if isinstance(query, Scan) else 'id'} AS place"
 
-    def _apply(self, changes: Changes) -> None:
-        writes = sorted(changes, key=attrgetter("kind.TABLE", "id"))  # One order for all spares them deadlocks.
-        statements = (self._cursor.mogrify(*self._statement(write)) for write in writes)
-        alone = len(writes) == 1
-        try:
-            applied = self._change_rows(() if alone else self.begin, statements)
-        except self.driver_errors as error:
-            if not self._is_conflict(error):
-                raise
-            applied = False
-        if not alone:
-            self._run(["COMMIT" if applied else "ROLLBACK", *self.after_end])
-        if not applied:
-            raise Conflict
+    def _part(self, number: int, query: Query[Any]) -> Statement:
+        if isinstance(query, Totals):
+            totals, values = self._totals(query)
+            return f"SELECT {number}, place, {self._as_text(self._as_array('s', _TOTALS))} FROM ({totals}) s", values
+        source, values = self._source(query)
+        document = self._as_text(self.quoted(layout_of(query.kind).content[0].name))
+        return f"(SELECT {self._heading(number, query)}, {document} {source})", values
 
-    def _change_rows(self, opening: tuple[str, ...], statements: Iterable[str]) -> bool:
-        """Whether each of `statements` changed one row."""
-        batch: list[str] = []
-        size = 0
-        for statement in statements:
-            if batch and size + len(statement) > _BATCH_SIZE:
-                if set(self._run([*opening, *batch])[len(opening) :]) != {1}:
-                    return False
-                opening, batch, size = (), [], 0
-            batch.append(statement)
-            size += len(statement)
-        return set(self._run([*opening, *batch])[len(opening) :]) == {1}
-
-    def _run(self, statements: Iterable[str]) -> list[int]:
-        """One round trip. Gives the rows that each statement changed."""
-        self._cursor.execute(";".join(statements))
-        counts = [self._cursor.rowcount]
-        while self._cursor.nextset():
-            counts.append(self._cursor.rowcount)
-        return counts
-
-    def _value(self, sql: str, *values: object) -> Any:
-        self._cursor.execute(sql, values)
-        return self._cursor.fetchone()[0]
+    def _records(self, query: Query[Any], answer: Sequence[Any]) -> list[Any]:
+        texts = map(itemgetter(2), answer)
+        if query.kind.TABLE == Row.TABLE:
+            return super()._records(query, list(map(decoder(list), texts)))
+        return list(map(decoder(query.kind), texts))

@@ -3,23 +3,30 @@
 import sqlite3
 import stat
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from errno import EDQUOT, EIO, EMFILE, ENOSPC
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from msgspec import json
+from sqlalchemy import URL, Connection, Engine
+from sqlalchemy.exc import SQLAlchemyError
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.record import Changes
-from schedtui_engine.store.connected import MARKER, PATIENCE, Bodies
-from schedtui_engine.store.contract import Conflict
+from schedtui_engine.store.connected import MARKER, PATIENCE, Fetched
+from schedtui_engine.store.contract import Conflict, Query
 from schedtui_engine.store.format import Format, Mode
+from schedtui_engine.store.sql.layout import Layout, layout_of
+from schedtui_engine.store.sql.stale_wal import count_commit, set_aside_if_stale
 from schedtui_engine.store.sql.state_file import create_state_file
-from schedtui_engine.store.sql.statements import Syntax
-from schedtui_engine.store.sql.store import Fetched, SqlStore
+from schedtui_engine.store.sql.store import Batch, SqlStore, batches, engine_for
+from schedtui_engine.store.totals import Totals
 
+_SCHEMA_PATIENCE = 120  # Seconds to wait for another process's change of the schema.
 _SMALLEST_DATABASE = 512  # Bytes. SQLite would take a file of one byte for an empty one, and overwrite it.
 _PASSING = {
     sqlite3.SQLITE_BUSY: "another process holds its write lock",
@@ -35,20 +42,35 @@ _LASTING = {
 }
 
 
+class _Statements(NamedTuple):
+    select: str
+    delete: str
+    update: str
+    insert: str
+
+
 class SqliteStore(SqlStore):
+    """Reads and commits use the driver's cursor, because SQLAlchemy's work on a statement costs more than SQLite's."""
+
     shared = False
-    driver_errors = (sqlite3.Error, OSError, UnicodeError)
-    syntax = Syntax(
-        paramstyle="qmark", quote='"', among="id IN (SELECT value FROM json_each(:ids))", arm="SELECT * FROM ({})"
-    )
+    driver_errors = (SQLAlchemyError, sqlite3.Error, OSError, UnicodeError)
+    parameter = "?"
+    among = "id IN (SELECT value FROM json_each(?))"
 
     def __init__(self, path: Path, prefix: str, mode: Mode, clock: Clock | None) -> None:
         super().__init__(str(path), prefix, mode, clock)
         self._path = path
         self._inode = 0
-        self._connection: sqlite3.Connection | None = None
+        self._statements: dict[Layout, _Statements] = {}
 
-    def _connect(self) -> Bodies:
+    def _make_engine(self, *, patient: bool) -> Engine:
+        return self._engine_with("ro" if self.mode is Mode.READ else "rw", _SCHEMA_PATIENCE if patient else PATIENCE)
+
+    def _engine_with(self, access: str, timeout: float) -> Engine:
+        url = URL.create("sqlite", database=self._path.as_uri(), query={"uri": "true", "mode": access})
+        return engine_for(url, timeout=timeout, isolation_level=None, check_same_thread=False)
+
+    def _connect(self) -> Sequence[Any]:
         if not self._path.exists():
             if not self.mode.creates:
                 raise self._no_state()
@@ -59,32 +81,30 @@ class SqliteStore(SqlStore):
         if 0 < file.st_size < _SMALLEST_DATABASE:
             raise self._unusable(_LASTING[sqlite3.SQLITE_NOTADB])
         self._inode = file.st_ino
-        self._connection = self._open("ro" if self.mode is Mode.READ else "rw")
-        self._cursor = self._connection.cursor()
-        self._cursor.executescript("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
-        if self.mode is Mode.SCRATCH:
-            self._cursor.execute("PRAGMA synchronous = OFF")
+        set_aside_if_stale(self._path.resolve())
+        self._open_connection()
+        self._cursor: sqlite3.Cursor = self._connection.connection.cursor()
+        self._tune(self._cursor)
         tables = {name.lower() for (name,) in self._cursor.execute("SELECT name FROM sqlite_master")}
         if (self.prefix + Format.TABLE).lower() in tables:
-            return self._fetch([MARKER])[1][0]
+            return self._fetch([MARKER]).answers[0]
         prefixes = [name.removesuffix(Format.TABLE) for name in tables if name.endswith(Format.TABLE)]
         if tables and not any(prefix + Row.TABLE in tables for prefix in prefixes):
             raise self._unusable("it is another program's database, and was left as it is. Name a new file.")
         return []
 
-    def _open(self, access: str) -> sqlite3.Connection:
-        uri = f"{self._path.as_uri()}?mode={access}"
-        return sqlite3.connect(uri, uri=True, timeout=PATIENCE, isolation_level=None, check_same_thread=False)
+    def _tune(self, cursor: Any) -> None:
+        # The cache is a limit, not an allocation. With the usual 2 MB, a large commit writes its pages many times.
+        flush = "OFF" if self.mode is Mode.SCRATCH else "FULL"
+        cursor.executescript(f"PRAGMA synchronous = {flush}; PRAGMA fullfsync = ON; PRAGMA cache_size = -8192")
 
-    def _create(self, marker: Changes) -> None:
-        from schedtui_engine.store.sql.schema import definitions
-
-        schema = list(definitions("sqlite", self.prefix))
+    @contextmanager
+    def changing_schema(self) -> Iterator[Connection]:
         self._use_wal()
-        self._cursor.execute("BEGIN IMMEDIATE")
-        for definition in schema:
-            self._cursor.execute(definition)
-        self._finish(marker)
+        with self._make_engine(patient=True).begin() as connection:
+            self._tune(connection.connection.cursor())
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
 
     def _accept(self) -> None:
         if self.mode is not Mode.READ:
@@ -111,50 +131,82 @@ class SqliteStore(SqlStore):
     def close(self) -> None:
         with self._mutex:
             self._connected = False
-            self._let_go()
+            self._close_connection()
 
     def _disconnect(self) -> None:
-        """The last connection to close folds the WAL into the file, unless it is a reader. Spare a refused file."""
+        """The last writer to close moves the log into the file. A reader stays open, so a refused file is untouched."""
         with suppress(*self.driver_errors):
             if self._connection and Path(f"{self._path.resolve()}-wal").stat().st_size:
-                with closing(self._open("ro")) as reader:
+                with closing(self._engine_with("ro", PATIENCE).raw_connection()) as reader:
                     with suppress(sqlite3.Error):
-                        reader.execute("PRAGMA schema_version")
-                    self._let_go()
-        self._let_go()
+                        reader.cursor().execute("PRAGMA schema_version")
+                    self._close_connection()
+        self._close_connection()
 
-    def _let_go(self) -> None:
+    def _close_connection(self) -> None:
         if self._connection:
             self._cursor.close()
-            self._connection.close()
-            self._connection = None
+        super()._close_connection()
 
     def _id_list(self, ids: list[str]) -> object:
         return json.encode(ids).decode()
 
-    def _select(self, arms: list[str], values: list[object]) -> tuple[float, list[Fetched]]:
-        rows = self._cursor.execute(" UNION ALL ".join(arms), values).fetchall()
-        return time.time(), rows
+    def _fetch(self, queries: Sequence[Query[Any]]) -> Fetched:
+        cursor, answers = self._cursor, []
+        if len(queries) > 1:
+            cursor.execute("BEGIN")
+        for query in queries:
+            if isinstance(query, Totals):
+                sql, values = self._totals(query)
+            else:
+                source, values = self._source(query)
+                sql = self._statements_of(layout_of(query.kind)).select + source
+            answers.append(cursor.execute(sql, values).fetchall())
+        if len(queries) > 1:
+            cursor.execute("END")
+        return Fetched(time.time(), "", answers)
 
     def _apply(self, changes: Changes) -> None:
-        if len(changes) > 1:
-            self._cursor.execute("BEGIN IMMEDIATE")
-        self._finish(changes)
-
-    def _finish(self, changes: Changes) -> None:
         cursor = self._cursor
+        cursor.execute("BEGIN IMMEDIATE")
         try:
-            applied = all(cursor.execute(*self._statement(write)).rowcount == 1 for write in changes)
+            applied = all(map(self._write_batch, batches(changes, ordered=False)))
         except sqlite3.IntegrityError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_CONSTRAINT_PRIMARYKEY:
                 raise
             applied = False
-        if cursor.connection.in_transaction:
-            cursor.execute("COMMIT" if applied else "ROLLBACK")
         if not applied:
+            cursor.execute("ROLLBACK")
             raise Conflict
+        count_commit(cursor)
+        cursor.execute("COMMIT")
+
+    def _write_batch(self, batch: Batch) -> bool:
+        sql, values = self._statements_of(batch.layout), batch.layout.values
+        return all(
+            not given or self._cursor.executemany(statement, given).rowcount == len(given)
+            for statement, given in (
+                (sql.delete, [(write.id, write.expected) for write in batch.deletes]),
+                (sql.update, [(*values(write.record)[1:], write.id, write.expected) for write in batch.updates]),
+                (sql.insert, [values(write.record) for write in batch.inserts]),
+            )
+        )
+
+    def _statements_of(self, layout: Layout) -> _Statements:
+        if layout not in self._statements:
+            # In double quotes, SQLite would take the name of a missing column for a string.
+            table, names = self.table(layout.kind.TABLE), [f"`{column.name}`" for column in layout.columns]
+            unchanged = f"WHERE id = ? AND {layout.version} = ?"
+            self._statements[layout] = _Statements(
+                f"SELECT {', '.join(f'`{column.name}`' for column in layout.selected)} ",
+                f"DELETE FROM {table} {unchanged}",
+                f"UPDATE {table} SET {' = ?, '.join(names[1:])} = ? {unchanged}",
+                f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})",
+            )
+        return self._statements[layout]
 
     def _explain(self, error: Exception) -> StoreError:
+        error = getattr(error, "orig", error)
         if isinstance(error, OSError):
             passing = error.errno in (ENOSPC, EDQUOT, EIO, EMFILE)
             return (self._unavailable if passing else self._unusable)(error.strerror or str(error))

@@ -1,64 +1,151 @@
-"""Queries and writes as SQL statements."""
+"""What the three SQL databases share: the engine, the text of queries, and the creation of a state."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from operator import itemgetter
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from msgspec import json
+from msgspec import convert
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
 
-from schedtui_engine.model.record import Record, Write
-from schedtui_engine.store.connected import Bodies, ConnectedStore, possible_ids
-from schedtui_engine.store.contract import Get, Query, Scan
-from schedtui_engine.store.sql import statements
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.record import Changes, Write
+from schedtui_engine.store.connected import ConnectedStore, possible_ids
+from schedtui_engine.store.contract import Conflict, Get, Query, Scan
+from schedtui_engine.store.format import Format, Mode
+from schedtui_engine.store.sql.layout import Layout, layout_of
+from schedtui_engine.store.totals import Total, Totals
+
+if TYPE_CHECKING:
+    from sqlalchemy import Table
+
+    from schedtui_engine.store.migrations.migration import OldTables
 
 Statement = tuple[str, tuple[object, ...]]
-Fetched = tuple[Any, ...]
 
-_NO_LIMIT = 2**62
+
+class Batch(NamedTuple):
+    """The writes of one commit to one table."""
+
+    layout: Layout
+    deletes: list[Write]
+    updates: list[Write]
+    inserts: list[Write]
 
 
 class SqlStore(ConnectedStore):
-    syntax: statements.Syntax
+    parameter: str  # The driver's placeholder.
+    among: str  # SQL that says that `id` is in the parameter that `_id_list` makes.
+
+    def __init__(self, label: str, prefix: str, mode: Mode, clock: Clock | None) -> None:
+        super().__init__(label, prefix, mode, clock)
+        self._engine: Engine | None = None
+        self._connection: Any = None
 
     @abstractmethod
-    def _select(self, arms: list[str], values: list[object]) -> tuple[float, list[Fetched]]:
-        """The clock, and the rows of all `arms` from one statement."""
+    def _make_engine(self, *, patient: bool) -> Engine:
+        """A `patient` engine waits as long as a change of schema takes."""
 
     @abstractmethod
-    def _id_list(self, ids: list[str]) -> object:
-        """`ids` as the one parameter of `syntax.among`."""
+    def _id_list(self, ids: list[str]) -> object: ...
 
-    def _fetch(self, queries: Sequence[Query[Any]]) -> tuple[float, Sequence[Bodies]]:
-        arms: list[str] = []
-        values: list[object] = []
-        for number, query in enumerate(queries):
-            arm, parameters = self._question(query)
-            arms.append(arm)
-            values += (number, *parameters)
-        now, rows = self._select(arms, values)
-        answers: list[list[Fetched]] = [[] for _ in queries]
-        for row in rows:
-            answers[row[0]].append(row)
-        for query, answer in zip(queries, answers, strict=True):
-            if isinstance(query, Scan):  # A UNION promises no order.
-                answer.sort(key=itemgetter(1), reverse=query.reverse)
-        return now, [[row[2] for row in answer] for answer in answers]
+    @abstractmethod
+    def changing_schema(self) -> AbstractContextManager[Connection]:
+        """A connection of its own that keeps other changes of the schema out, and commits at the end."""
 
-    def _question(self, query: Query[Any]) -> Statement:
-        kind: type[Record] = query.kind
-        if isinstance(query, Scan):
-            sql = statements.select_range(self.syntax, self.prefix, kind, query.index, query.reverse)
-            return sql, (query.start, query.stop, _NO_LIMIT if query.limit is None else query.limit)
+    def _open_connection(self) -> None:
+        if not self._engine:
+            self._engine = self._make_engine(patient=False)
+            # It asks the server about itself in several round trips, and only compiled statements need the answers.
+            self._engine.dialect.initialize = lambda connection: None  # type: ignore[method-assign]
+        self._connection = self._engine.connect()
+
+    def _close_connection(self) -> None:
+        if self._connection:
+            self._connection.invalidate()  # A plain close would send a rollback, and wait for a silent server.
+            self._connection.close()
+            self._connection = None
+
+    def quoted(self, name: str) -> str:
+        assert self._engine
+        return self._engine.dialect.identifier_preparer.quote_identifier(name)
+
+    def table(self, name: str) -> str:
+        return self.quoted(self.prefix + name)
+
+    def rows(self, sql: str, *values: object) -> Sequence[Any]:
+        found: Sequence[Any] = self._connection.exec_driver_sql(sql, values).fetchall()
+        return found
+
+    def _create(self, marker: Changes) -> None:
+        from schedtui_engine.store.sql import schema
+
+        with self.changing_schema() as connection:
+            if schema.stored_marker(connection, self.prefix):
+                raise Conflict
+            self._check_before_creating(connection)
+            tables = schema.create(connection, self.prefix)
+            self.create_view(connection, tables[Row])
+            schema.write_marker(connection, tables[Format], marker)
+
+    def _check_before_creating(self, connection: Connection) -> None:
+        """Raises if this is no place for a new state."""
+
+    def create_view(self, connection: Connection, ledger: "Table") -> None:
+        from schedtui_engine.store.sql import schema
+
+        schema.create_view(connection, ledger, self.prefix)
+
+    def _old_tables(self) -> "OldTables":
+        from schedtui_engine.store.migrations.sql import OldSqlTables
+
+        return OldSqlTables(self)
+
+    def _source(self, query: Query[Any]) -> Statement:
+        """All of a SELECT that follows its columns. It calls the table `t`."""
+        source = f"FROM {self.table(query.kind.TABLE)} t"
         if isinstance(query, Get):
-            return statements.select_ids(self.syntax, self.prefix, kind), (self._id_list(possible_ids(query)),)
-        return statements.select_all(self.syntax, self.prefix, kind), ()
+            return f"{source} WHERE {self.among}", (self._id_list(possible_ids(query)),)
+        if not isinstance(query, Scan):
+            return source, ()
+        position, mark = self.quoted(query.index), self.parameter
+        source += f" WHERE {position} >= {mark} AND {position} < {mark} ORDER BY {position}{' DESC' * query.reverse}"
+        if query.limit is None:
+            return source, (query.start, query.stop)
+        return f"{source} LIMIT {mark}", (query.start, query.stop, query.limit)
 
-    def _statement(self, write: Write) -> Statement:
-        """Changes exactly one row, unless another process got there first."""
-        kind, id, expected, record = write
-        sql = statements.writes(self.syntax, self.prefix, kind)
-        if record is None:
-            return sql.delete, (id, expected)
-        values = (record.stamp, json.encode(record).decode(), *[getattr(record, name) for name in kind.INDEXES], id)
-        return (sql.update, (*values, expected)) if expected else (sql.insert, values)
+    def _totals(self, query: Totals) -> Statement:
+        """Selects the fields of `Total`."""
+        source, values = self._source(query)
+        rows = (
+            f"SELECT task_id, status, owed, id LIKE {self.parameter} AS extra, "
+            f"COALESCE(started_at - slot > {self.parameter}, FALSE) AS late, t.count AS slots, slot, "
+            f"{self.quoted(query.index)} AS place, finished_at - started_at AS seconds {source}"
+        )
+        sums = (
+            "COUNT(*) AS number, SUM(slots) AS slots, MIN(slot) AS first_slot, MAX(place) AS place, "
+            "COUNT(seconds) AS timed, SUM(seconds) AS seconds, MAX(seconds) AS longest"
+        )
+        keys = "task_id, status, owed, extra, late"
+        return f"SELECT {keys}, {sums} FROM ({rows}) r GROUP BY {keys}", ("%-x%", query.grace, *values)
+
+    def _records(self, query: Query[Any], answer: Sequence[Any]) -> list[Any]:
+        if isinstance(query, Totals):
+            return convert([(id, 0, *rest) for id, *rest in answer], list[Total], strict=False)
+        return list(map(layout_of(query.kind).record, answer))
+
+
+def engine_for(url: URL, **arguments: object) -> Engine:
+    """Each store keeps its one connection, so there is no pool."""
+    return create_engine(url, poolclass=NullPool, pool_reset_on_return=None, connect_args=arguments)
+
+
+def batches(changes: Changes, *, ordered: bool = True) -> list[Batch]:
+    """A server locks each row, so every process must write tables and ids in the same order to avoid deadlocks."""
+    found: dict[str, Batch] = {}
+    for write in sorted(changes, key=lambda write: write.id) if ordered else changes:
+        if not (batch := found.get(write.kind.TABLE)):
+            batch = found[write.kind.TABLE] = Batch(layout_of(write.kind), [], [], [])
+        (batch.deletes if write.record is None else batch.updates if write.expected else batch.inserts).append(write)
+    return [found[table] for table in sorted(found)]

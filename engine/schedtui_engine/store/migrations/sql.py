@@ -1,0 +1,156 @@
+"""The old tables of a SQL database during a migration."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.schema import CreateColumn
+
+from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.record import Changes
+from schedtui_engine.store.contract import Conflict
+from schedtui_engine.store.format import Format
+from schedtui_engine.store.migrations.migration import Migration
+from schedtui_engine.store.sql import schema
+from schedtui_engine.store.sql.store import SqlStore
+
+_GRANTS = sa.text(
+    "SELECT privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END FROM pg_class, "
+    "aclexplode(relacl) WHERE oid = quote_ident(:name)::regclass AND grantee <> relowner"
+)
+_OWNER = sa.text("SELECT relowner::regrole::text FROM pg_class WHERE oid = quote_ident(:name)::regclass")
+_DEPENDENTS = sa.text(
+    "SELECT 1 FROM pg_depend WHERE refobjid = quote_ident(:name)::regclass AND classid = 'pg_rewrite'::regclass"
+)
+
+
+class OldSqlTables:
+    def __init__(self, store: SqlStore) -> None:
+        self._store = store
+
+    def count(self, tables: Sequence[str]) -> int:
+        def count() -> int:
+            with self._store.changing_schema() as connection:
+                present = set(sa.inspect(connection).get_table_names())
+                names = present & {self._store.prefix + name for name in tables}
+                return sum(connection.scalar(sa.select(sa.func.count()).select_from(_table(n))) or 0 for n in names)
+
+        return self._store.call(count)
+
+    def set_aside(self, migration: Migration, old: Format, marker: Changes) -> None:
+        self._store.call(self._set_aside, migration, old, marker)
+
+    def _set_aside(self, migration: Migration, old: Format, marker: Changes) -> None:
+        """On MySQL this is no transaction, so each step looks at what a killed process has left."""
+        prefix = self._store.prefix
+        with self._store.changing_schema() as connection:
+            if schema.stored_marker(connection, prefix) != old:
+                raise Conflict
+            change = _SchemaChange(connection, prefix)
+            change.rename_old_tables(migration)
+            for table in schema.tables(prefix, connection.dialect.name).values():
+                if table.name.removeprefix(prefix) in (*migration.kept, Format.TABLE):
+                    change.add_missing_columns(table)
+                else:  # It is there after a kill, or if an old dump was restored over an upgraded state.
+                    table.drop(connection, checkfirst=True)
+            tables = schema.create(connection, prefix)
+            self._store.create_view(connection, tables[Row])
+            if connection.dialect.name == "postgresql":
+                change.copy_privileges(migration, [table.name for table in tables.values()])
+            schema.write_marker(connection, tables[Format], marker)
+
+    def read(self, table: str) -> Sequence[str | bytes]:
+        store = self._store
+        return [body for (body,) in store.call(lambda: store.rows(f"SELECT body FROM {store.table(table)}"))]
+
+    def page(self, table: str, index: str, after: str, size: int) -> tuple[Sequence[str | bytes], str]:
+        store = self._store
+        rest = f"WHERE {index} > {store.parameter} ORDER BY {index} LIMIT {size}"
+        found = store.call(lambda: store.rows(f"SELECT body, {index} FROM {store.table(table)} {rest}", after))
+        last = found[-1][1] if found else ""
+        return [row[0] for row in found], last if isinstance(last, str) else last.decode()
+
+    def drop(self, migration: Migration) -> None:
+        def drop() -> None:
+            with self._store.changing_schema() as connection:
+                old = {self._store.prefix + migration.old_name(name) for name in migration.moved}
+                for name in old & set(sa.inspect(connection).get_table_names()):
+                    # A user's view has followed the table. Dropping that is not ours to do, so the table is emptied.
+                    viewed = connection.dialect.name == "postgresql" and connection.scalar(_DEPENDENTS, {"name": name})
+                    connection.exec_driver_sql(
+                        f"{'TRUNCATE' if viewed else 'DROP'} TABLE {schema.quoted(connection, name)}"
+                    )
+
+        self._store.call(drop)
+
+
+class _SchemaChange:
+    def __init__(self, connection: sa.Connection, prefix: str) -> None:
+        self._connection = connection
+        self._prefix = prefix
+        self._database = connection.dialect.name
+
+    def _run(self, sql: str, *names: str) -> None:
+        self._connection.exec_driver_sql(sql.format(*(schema.quoted(self._connection, name) for name in names)))
+
+    def _columns(self, table: str) -> set[str]:
+        inspector = sa.inspect(self._connection)
+        return {column["name"] for column in inspector.get_columns(table)} if inspector.has_table(table) else set()
+
+    def rename_old_tables(self, migration: Migration) -> None:
+        prefix = self._prefix
+        renamed = {prefix + name: prefix + migration.old_name(name) for name in migration.moved}
+        renamed = {name: new for name, new in renamed.items() if "body" in self._columns(name)}
+        for new in renamed.values():  # It is there if an old dump was restored over an unfinished upgrade.
+            self._run("DROP TABLE IF EXISTS {}", new)
+        if self._database == "mysql":
+            if renamed:  # In one statement, so that an older runner never finds only some of its tables.
+                pairs = ", ".join(["{} TO {}"] * len(renamed))
+                self._run(f"RENAME TABLE {pairs}", *(name for pair in renamed.items() for name in pair))
+        else:
+            self._rename_with_indexes(migration, renamed)
+        for name in (prefix + name for name in migration.kept):
+            if "body" in self._columns(name):
+                self._rename_columns(name)
+
+    def _rename_with_indexes(self, migration: Migration, renamed: dict[str, str]) -> None:
+        """An index keeps its name when its table is renamed, and the new table needs that name."""
+        if self._database == "sqlite":  # Otherwise a user's view follows the table, and breaks when that is dropped.
+            self._run("PRAGMA legacy_alter_table = ON")
+        for name, new in renamed.items():
+            self._run("ALTER TABLE {} RENAME TO {}", name, new)
+            for index in migration.tables[name.removeprefix(self._prefix)]:
+                self._run("DROP INDEX IF EXISTS {}", f"{name}_{index}")
+            if self._database == "postgresql":
+                self._run("ALTER INDEX IF EXISTS {} RENAME TO {}", f"{name}_pkey", f"{new}_pkey")
+        for table in migration.paged:
+            new = self._prefix + migration.old_name(table.name)
+            self._run("CREATE INDEX {} ON {} ({})", f"{new}_{table.index}", new, table.index)
+
+    def _rename_columns(self, table: str) -> None:
+        if self._database == "mysql":  # MariaDB has RENAME COLUMN only from 10.5.
+            changed = "CHANGE stamp version BIGINT NOT NULL, CHANGE body data LONGTEXT CHARSET utf8mb4 NOT NULL"
+            self._run(f"ALTER TABLE {{}} {changed}, CHARSET utf8mb4", table)
+        else:
+            self._run("ALTER TABLE {} RENAME COLUMN stamp TO version", table)
+            self._run("ALTER TABLE {} RENAME COLUMN body TO data", table)
+
+    def add_missing_columns(self, table: sa.Table) -> None:
+        if present := self._columns(table.name):
+            for column in (column for column in table.columns if column.name not in present):
+                self._run(f"ALTER TABLE {{}} ADD {CreateColumn(column).compile(self._connection)}", table.name)
+
+    def copy_privileges(self, migration: Migration, tables: list[str]) -> None:
+        """PostgreSQL ties an owner and grants to a table, and not to its name. A new table gets the ledger's."""
+        kept = {self._prefix + name for name in (*migration.kept, Format.TABLE)}
+        for name in {*tables, self._prefix + schema.RUNS} - kept:
+            short = name.removeprefix(self._prefix)
+            source = {"name": self._prefix + migration.old_name(short if short in migration.moved else Row.TABLE)}
+            target = schema.quoted(self._connection, name)
+            owner = self._connection.scalar(_OWNER, source)
+            self._connection.exec_driver_sql(f"ALTER TABLE {target} OWNER TO {owner.replace('%', '%%')}")
+            for privilege, role in self._connection.execute(_GRANTS, source).all():
+                self._connection.exec_driver_sql(f"GRANT {privilege} ON {target} TO {role.replace('%', '%%')}")
+
+
+def _table(name: str) -> sa.TableClause:
+    return sa.table(sa.quoted_name(name, quote=True))

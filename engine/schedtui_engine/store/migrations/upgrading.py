@@ -1,0 +1,113 @@
+"""Runs migrations. Each commit also moves the marker on, so an upgrade can be resumed, and is never done twice."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec import DecodeError
+from msgspec.structs import replace
+
+from schedtui_engine.base.errors import StoreError
+from schedtui_engine.model.record import Changes, Record
+from schedtui_engine.store.connected import MARKER, ConnectedStore
+from schedtui_engine.store.contract import Conflict, Get
+from schedtui_engine.store.format import Format, Upgrade
+from schedtui_engine.store.migrations import format_2
+from schedtui_engine.store.migrations.migration import Migration
+
+MIGRATIONS = {migration.version: migration for migration in (format_2.MIGRATION,)}
+PAGE = 4000
+_TAKE_OVER_AFTER = 2.0  # Seconds in which the marker has not moved.
+
+
+def upgrade(store: ConnectedStore, progress: Callable[[int, int], None]) -> None:
+    """Returns once the state has the present format, whichever process did the work."""
+    upgrader = _Upgrader(store, progress)
+    while not (marker := upgrader.marker()).is_current:
+        try:
+            upgrader.carry_on(marker)
+        except Conflict:
+            upgrader.wait_for_the_other()
+        except StoreError:
+            if upgrader.marker().stamp == upgrader.stamp:  # Otherwise another process dropped a table, as it finished.
+                raise
+
+
+class _Upgrader:
+    def __init__(self, store: ConnectedStore, progress: Callable[[int, int], None]) -> None:
+        self._store = store
+        self._old = store.begin_upgrade()
+        self._progress = progress
+        self.stamp = 0  # Of the marker that this process is working from.
+
+    def marker(self) -> Format:
+        (marker,) = self._store.find(MARKER)
+        return marker
+
+    def wait_for_the_other(self) -> None:
+        marker, moved_at = self.marker(), time.monotonic()
+        while marker.upgrade and time.monotonic() - moved_at < _TAKE_OVER_AFTER:
+            self._progress(marker.upgrade.done, marker.upgrade.total)
+            time.sleep(0.1)
+            if (latest := self.marker()) != marker:
+                marker, moved_at = latest, time.monotonic()
+
+    def carry_on(self, marker: Format) -> None:
+        """Takes the state to the end of one migration."""
+        self.stamp = marker.stamp
+        migration = MIGRATIONS[marker.version if marker.upgrade else marker.version + 1]
+        if not (reached := marker.upgrade):
+            reached = Upgrade(total=self._old.count([table.name for table in migration.paged]))
+            self._progress(0, reached.total)
+            changes = Changes()
+            begun = changes.put(marker, version=migration.version, upgrade=reached)
+            self._old.set_aside(migration, marker, changes)
+            marker, self.stamp = begun, begun.stamp
+        for table in migration.paged[reached.step :]:
+            name = migration.old_name(table.name)
+            while (page := self._old.page(name, table.index, reached.after, PAGE))[0]:
+                try:
+                    records = list(map(table.convert, page[0]))
+                except DecodeError as error:
+                    raise self._store.damaged(name, error) from None
+                reached = replace(reached, after=page[1], done=reached.done + len(records))
+                marker = self._commit(marker, records, reached)
+            marker = self._commit(marker, (), reached := replace(reached, step=reached.step + 1, after=""))
+        if reached.step == len(migration.paged):
+            for records in self._rest(migration):
+                marker = self._commit(marker, records, reached)
+            marker = self._commit(marker, (), replace(reached, step=reached.step + 1))
+        self._old.drop(migration)
+        self._commit(marker, (), None)
+
+    def _rest(self, migration: Migration) -> Iterator[list[Record]]:
+        """Pages of those records that an earlier attempt has not stored."""
+        names = set(migration.moved) - {table.name for table in migration.paged}
+        tables = {name: self._old.read(migration.old_name(name)) for name in names}
+        kinds: dict[type[Record], dict[str, Record]] = defaultdict(dict)
+        try:
+            for record in migration.convert_rest(tables, self._store):
+                kinds[type(record)][record.id] = record
+        except DecodeError as error:
+            raise self._store.damaged(migration.old_name("*"), error) from None
+        for kind, records in kinds.items():
+            ids = list(records)
+            for page in (ids[first : first + PAGE] for first in range(0, len(ids), PAGE)):
+                stored = {record.id for record in self._store.find(Get(kind, page))}
+                yield [records[id] for id in page if id not in stored]
+
+    def _commit(self, marker: Format, records: Sequence[Record], reached: Upgrade | None) -> Format:
+        changes = Changes()
+        marker = changes.put(marker, upgrade=reached)
+        for record in records:
+            changes.put(replace(record, stamp=0))
+        try:
+            self._store.commit(changes)
+        except Conflict:
+            if self.marker().stamp == self.stamp:  # Waiting would never end.
+                raise StoreError(f"The upgrade of {self._store.label} met a record that is there already.") from None
+            raise
+        self.stamp = marker.stamp
+        if reached:
+            self._progress(reached.done, max(reached.total, reached.done))
+        return marker

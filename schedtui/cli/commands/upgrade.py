@@ -1,0 +1,20 @@
+"""`upgrade`."""
+
+from schedtui.cli.declaring import command
+from schedtui.cli.documents import report_done
+from schedtui.cli.invocation import Invocation
+from schedtui_engine.store.format import VERSION
+from schedtui_engine.store.opening import Mode, open_store
+
+
+@command("upgrade", ("upgrade", "After installing a new release, and before starting its runners"))
+def upgrade(invocation: Invocation) -> None:
+    """Bring the state to this release's format.
+
+    The first `run` or `work` does this by itself. Runners of an earlier release cannot use the state afterwards, so
+    stop them and take a backup first. If an upgrade is interrupted, the next one carries on from there.
+    """
+    settings = invocation.settings
+    with open_store(settings.location, settings.prefix, mode=Mode.UPGRADE) as store:
+        words = f"The state at {store.label} has format {VERSION}."
+        report_done(invocation, {"state": store.label, "format": VERSION}, words)
