@@ -22,7 +22,8 @@ IDLE_SECONDS = 300  # Firewalls and databases drop a connection that is idle for
 OLD_SECONDS = 3600
 EXIT_SECONDS = 60
 
-_MOST_PRELOADED = 8
+_FEW_WORKERS = 8  # Enough for short runs, however many there are.
+_SHORT_RUN = 0.005  # Seconds.
 _REVIEW_SECONDS = 0.05
 _RETRY_SECONDS = 10  # After a load has failed.
 
@@ -42,6 +43,8 @@ class PooledWorker:
         self.stale = False  # It serves only while no new worker can be loaded.
         self.spent = False
         self.ran_jobs = False
+        self.taken_at = self._asked_at = 0.0  # On `time.monotonic()`.
+        self._took = 0.0
         self._begin = begin
         self._stopping = False
         self._answer: asyncio.Future[Answer] | None = None
@@ -52,6 +55,12 @@ class PooledWorker:
     def usable(self) -> bool:
         return not self.spent and self.process.poll() is None and not self.process.was_stopped
 
+    def is_held_up(self, now: float) -> bool:
+        """Whether a busy worker's runs take long, so that another worker would get more done."""
+        if self._answer and now - self._asked_at > _REVIEW_SECONDS:
+            return True
+        return self._took > _SHORT_RUN or (not self._answer and now - max(self.taken_at, self._asked_at) > 1)
+
     def answer(self) -> "asyncio.Future[Answer]":
         """Its next message. If it dies or is stopped, that is a `Result` which says so."""
         self._answer = asyncio.get_running_loop().create_future()
@@ -60,7 +69,7 @@ class PooledWorker:
         return self._answer
 
     def ask(self, job: Job, output: int | None = None) -> "asyncio.Future[Answer]":
-        self.ran_jobs = True
+        self.ran_jobs, self._asked_at = True, time.monotonic()
         self._connection.send(job, output)
         return self.answer()
 
@@ -86,6 +95,7 @@ class PooledWorker:
         if isinstance(answer, Result):
             self.spent |= answer.spent
             self.stale |= answer.grown
+            self._took = answer.seconds
             if self._stopping:
                 self._last_result = answer
                 return
@@ -213,7 +223,7 @@ class Pool:
     def expect(self, code: Code, count: int) -> None:
         """Gets workers ready for the next minute, in which up to `count` will be wanted at once."""
         workers, soon = self._of[code], self._clock.now() + 60
-        workers.preloaded = min(count, _MOST_PRELOADED)
+        workers.preloaded = min(count, _FEW_WORKERS)
         for worker in list(workers.idle):
             worker.stale |= _is_stale(worker, soon)
             if not worker.usable:
@@ -242,6 +252,7 @@ class Pool:
             elif not worker.stale or workers.error:
                 workers.busy.add(workers.idle.pop(position))
                 workers.served += 1
+                worker.taken_at = time.monotonic()
                 return worker
         return None
 
@@ -274,13 +285,17 @@ class Pool:
     def _grow(self) -> None:
         """Adds workers where runs block. Short runs keep the runner itself busy, and more workers would only cost."""
         self._review = None
-        seconds = time.monotonic() - self._reviewed[0]
+        seconds = (now := time.monotonic()) - self._reviewed[0]
         runner_is_busy = time.process_time() - self._reviewed[1] > seconds / 2
         for workers in self._of.values():
             served, workers.served = workers.served, 0
             left_after_a_load = len(workers.waiting) - served / seconds * workers.code.load_seconds
-            if left_after_a_load > 0 and not (runner_is_busy and served):
-                wanted = min(math.ceil(left_after_a_load), max(cores(), len(workers.busy)))
+            if left_after_a_load > 0:
+                held_up = sum(worker.is_held_up(now) for worker in workers.busy)
+                quick = len(workers.busy) - held_up
+                useful = 0 if runner_is_busy and quick else _FEW_WORKERS - quick
+                useful = max(useful, held_up) if held_up > quick else useful
+                wanted = min(math.ceil(left_after_a_load), useful, max(cores(), held_up))
                 self._load(workers, wanted - len(workers.loading))
             self._serve(workers)
 

@@ -101,6 +101,7 @@ class Result(Message, frozen=True):
     program: Program | None = None
     cpu_seconds: float | None = None
     peak_memory: int | None = None
+    seconds: float = 0  # How long the job took in the worker.
     cut_off: str = ""  # What was still running when it was stopped.
     grown: bool = False  # The worker should be replaced, but can serve until it is.
     spent: bool = False  # The worker cannot serve again.

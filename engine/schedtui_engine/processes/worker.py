@@ -102,6 +102,7 @@ class Worker:
     def _do(self, job: Tell | Perform) -> Result:
         self.ran_jobs = True
         output = self._runner.descriptors.popleft() if self._runner.descriptors else None
+        began = time.monotonic()
         self._meter.start()
         result = self._tell(job) if isinstance(job, Tell) else self._perform(job, output)
         cpu_seconds, peak = self._meter.stop()
@@ -112,7 +113,8 @@ class Worker:
             # A new descriptor gets the lowest free number, so its number tells how many are open.
             self._most_descriptors = self._most_descriptors or output + _LEAKED_DESCRIPTORS
             grown |= output > self._most_descriptors
-        return replace(result, cpu_seconds=cpu_seconds, peak_memory=peak, grown=grown, spent=self._spent)
+        usage = {"seconds": time.monotonic() - began, "cpu_seconds": cpu_seconds, "peak_memory": peak}
+        return replace(result, grown=grown, spent=self._spent, **usage)
 
     def _programs(self, ids: list[str] | None) -> Programs:
         definitions = self._loaded.definitions

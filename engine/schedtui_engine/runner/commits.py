@@ -20,9 +20,9 @@ _LINGER = 0.002  # Seconds for which a step that nobody waits for may wait for c
 
 
 class Commits:
-    def __init__(self, context: Context, on_idle: Callable[[], None]) -> None:
+    def __init__(self, context: Context, on_idle: Callable[[], None], has_jobs: Callable[[], bool]) -> None:
         self.outstanding = 0
-        self._context, self._on_idle = context, on_idle
+        self._context, self._on_idle, self._has_jobs = context, on_idle, has_jobs
         self._loop = asyncio.get_running_loop()
         self._waiting: deque[tuple[Step, int, Callback | asyncio.Future[Recorded]]] = deque()
         self._sent: list[Callback | asyncio.Future[Recorded]] = []
@@ -66,16 +66,20 @@ class Commits:
             steps.append(step)
             self._sent.append(receiver)
             output += size
-        if steps:
+        if steps and self._has_jobs():
             self._batches.put(steps)
+        elif steps:  # With no job to follow, the loop has nothing better to do, and saves two changes of thread.
+            self._answer(self._record(steps))
+
+    def _record(self, steps: list[Step]) -> list[Recorded | None] | Exception:
+        try:
+            return self._context.recorder.write(steps)
+        except Exception as error:
+            return error
 
     def _write_batches(self) -> None:
         while (steps := self._batches.get()) is not None:
-            outcome: list[Recorded | None] | Exception
-            try:
-                outcome = self._context.recorder.write(steps)
-            except Exception as error:
-                outcome = error
+            outcome = self._record(steps)
             with suppress(RuntimeError):  # The loop has closed.
                 self._loop.call_soon_threadsafe(self._answer, outcome)
 

@@ -7,12 +7,15 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from schedtui_engine.api.origin import Origin
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.record import Changes
+from schedtui_engine.model.release import Outlets
 from schedtui_engine.model.task import Task
 from schedtui_engine.notify.notifier import Notifier
 from schedtui_engine.notify.outbox import Outbox
@@ -42,6 +45,10 @@ class ActiveRelease(Struct, frozen=True, eq=False):
     tasks: dict[str, Task]  # By the id of their ledger, as the plan knew them.
     recipes: dict[str, bytes]  # Of the dynamic tasks, by definition id.
 
+    def outlets_of(self, task: Task) -> Outlets | None:
+        outlets = self.deployment.release.outlets
+        return outlets.get(task.definition_id) if outlets else None
+
 
 class Context:
     def __init__(self, store: Store, settings: Settings, clock: Clock, log: Log, patience: float) -> None:
@@ -53,6 +60,7 @@ class Context:
         self.notifier = Notifier(settings, log.problem)
         self.outbox = Outbox(store, settings, clock, log.problem)
         self.secrets = Secrets.of(os.environ, settings.secrets)
+        self._origin = Origin(settings.location, settings.prefix, settings.host, settings.lease_seconds)
         self.summary = Summary(Counter())
         self.cancelled: frozenset[tuple[str, int]] = frozenset()  # Run ids, each with its attempt.
         self.stop_at = math.inf  # On the clock's monotonic time: when a shutdown signals what still runs.
@@ -69,6 +77,10 @@ class Context:
     @property
     def stopping(self) -> bool:
         return self.stop_at < math.inf
+
+    def origin(self) -> Origin:
+        """For a run that begins now."""
+        return replace(self._origin, owner=self.lease_holder.id, interrupts=self.recorder.control.interrupts)
 
     def fail(self, error: BaseException) -> None:
         """Ends the runner. Rows may be left under its lease, and only its end would free them."""

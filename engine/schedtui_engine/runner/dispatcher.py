@@ -1,4 +1,4 @@
-"""The thread that starts what is ready and follows it to its end. It never waits for the store or the log."""
+"""The thread that starts what is ready and follows it to its end. While a job runs, it never waits for the store."""
 
 import asyncio
 import threading

@@ -10,7 +10,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from schedtui_engine.api.events import AnyEvent, TaskStarting
-from schedtui_engine.api.origin import Origin
 from schedtui_engine.api.run import Run, run_of
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model import transitions
@@ -62,9 +61,11 @@ class Jobs:
         self._heard = active.code.release.heard
         self._go_on_without = go_on_without
 
-    def needs_worker(self, task: Task, definition_id: str) -> bool:
+    def needs_worker(self, task: Task) -> bool:
         """False for a plain command, which the supervisor spawns with no help."""
-        return task.conditional or task.has_before or definition_id not in self._active.code.programs.by_id
+        if is_function(task) or task.conditional or task.has_before:
+            return True
+        return task.definition_id not in self._active.code.programs.by_id
 
     def release_worker(self) -> None:
         if worker := self.worker:
@@ -76,16 +77,7 @@ class Jobs:
         return secrets | Secrets.of(row.params) if row.params else secrets
 
     def run_of(self, row: Row, task: Task, **fields: Any) -> Run:
-        context, settings = self._context, self._context.settings
-        origin = Origin(
-            settings.location,
-            settings.prefix,
-            settings.host,
-            settings.lease_seconds,
-            context.lease_holder.id,
-            context.recorder.control.interrupts,
-        )
-        return run_of(row, task, origin=origin, **fields)
+        return run_of(row, task, origin=self._context.origin(), **fields)
 
     async def filters(self, row: Row, task: Task, capture: Capture) -> Result:
         job = self._perform(Phase.FILTERS, task, self.run_of(row, task))

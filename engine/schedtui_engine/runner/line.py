@@ -153,7 +153,7 @@ class Line:
     async def _make_room(self, task: Task) -> bool:
         """Waits until a process is free to begin the task. False if there will be none."""
         resources, jobs, code = self._resources, self.jobs, self.active.code
-        needs_worker = jobs.needs_worker(task, task.definition_id)
+        needs_worker = jobs.needs_worker(task)
         if jobs.worker and not (needs_worker and jobs.worker.usable and not jobs.worker.stale):
             jobs.release_worker()
         self._release_share()
@@ -209,7 +209,7 @@ class Line:
 
         context.log.started(running)
         capture.on_text = on_text
-        if outlets := self.active.deployment.release.outlets.get(task.definition_id):
+        if outlets := self.active.outlets_of(task):
             context.notifier.run_started(running, outlets, context.warn)
             if outlets.output_file:
                 capture.file = await in_thread(partial(OutputFile, outlets.output_file, outlets.appends))
@@ -293,7 +293,7 @@ class Line:
         if recorded.ran and task.retry and row.owed:
             context.retries.put(row.retry_at or 0)
             context.wake()
-        if recorded.ran and (outlets := deployment.release.outlets.get(task.definition_id)):
+        if recorded.ran and (outlets := self.active.outlets_of(task)):
             context.notifier.run_ended(row, task, outlets, output, context.warn)
         if not (heard := deployment.release.heard):
             return []
