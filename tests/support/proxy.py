@@ -3,6 +3,7 @@
 import re
 import socket
 import threading
+import time
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -17,6 +18,7 @@ class Proxy:
         self.url = url.replace(f":{parts.port}", f":{self._listener.getsockname()[1]}", 1)
         self.round_trips = 0  # Times that a client spoke first, or after the server had.
         self.dropped = 0
+        self.delay = 0.0  # Seconds that each request takes to arrive, as at a far server.
         self._drop_after = None
         self._flowing = threading.Event()
         self._flowing.set()
@@ -85,10 +87,12 @@ class Proxy:
         with suppress(OSError):
             while data := link.client.recv(65536):
                 with self._lock:
-                    self.round_trips += link.answered
+                    is_new = link.answered
+                    self.round_trips += is_new
                     link.answered = False
                     if self._drop_after is not None and re.search(self._drop_after, data):
                         self._drop_after, link.doomed = None, True
+                time.sleep(self.delay if is_new else 0)
                 link.server.sendall(data)
         _shut(link.client, link.server)
 

@@ -1,16 +1,20 @@
 """An application whose tasks leave traces in files, for tests with real processes."""
 
+import fcntl
 import os
 import shlex
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psutil
 
 from schedtui_engine.base.errors import NoState
 from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.activity import Activity
+from schedtui_engine.model.fleet import Lease
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
 from schedtui_engine.state.output import read_output
+from schedtui_engine.store.contract import All
 from schedtui_engine.store.opening import Mode, open_store
 from tests.support.cli import App, until
 
@@ -89,6 +93,25 @@ class Site(App):
         row = self.rows(task)[-1]
         with open_store(*self.state, mode=Mode.READ) as store:
             return read_output(store, row.id, len(row.attempts)).text
+
+    @contextmanager
+    def gate(self):
+        """Until the block ends, `flock -s gate true` waits."""
+        with (self.folder / "gate").open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    def activity(self):
+        """That of the only runner."""
+        return next(iter(self._all(Activity)), Activity(id="", at=0))
+
+    def resident_runners(self):
+        return sum(bool(lease.release) for lease in self._all(Lease))
+
+    def _all(self, kind):
+        with suppress(NoState), open_store(*self.state, mode=Mode.READ) as store:
+            return store.find(All(kind))
+        return []
 
     def shell(self, *args):
         """The command line, as a task would call it."""

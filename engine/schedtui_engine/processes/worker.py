@@ -210,6 +210,10 @@ class Worker:
             if definition and run:
                 self._environment.enter(definition.cwd, definition.env | run.variables(), output)
             self._keep_house()
+            if "logging" in sys.modules:
+                from schedtui_engine.processes.log_files import follow_rotated_logs
+
+                follow_rotated_logs()
             outcome = call()
         except Terminated:
             raise
