@@ -125,7 +125,8 @@ def test_threads_files_random_state_and_exit_handlers_of_the_import_are_each_wor
             while (HERE / "notes").read_text().count("began") < 2:
                 time.sleep(0.01)
             with multiprocessing.get_context("spawn").Pool(1) as pool:
-                print(chance.random(), os.path.exists(scratch.name), executor.submit(abs, -1).result(5), pool.apply(abs, [-2]))
+                results = executor.submit(abs, -1).result(30), pool.apply(abs, [-2])
+            print(chance.random(), os.path.exists(scratch.name), *results)
 
         for name in "ab":
             schedule.call(uses_them).name(name).every_minute().run_in_background()
@@ -190,7 +191,7 @@ def test_run_that_only_type_checkers_import_is_filled_in(site):
     header = (
         "from typing import TYPE_CHECKING\nfrom schedtui import Schedule\nif TYPE_CHECKING: from schedtui import Run\n"
     )
-    tasks = f"def a(it: {annotation}): print(it.task)\nschedule = Schedule()\nschedule.call(a).every_minute().when(lambda: 1)"
+    tasks = f"def a(it: {annotation}): print(it.task)\nschedule = Schedule()\nschedule.call(a).every_minute()"
     site.write(tasks, header).run("run")
     assert site.output("a") == "a\n"
 

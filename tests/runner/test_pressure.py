@@ -121,8 +121,9 @@ def test_log_that_nobody_reads_stops_no_task_and_its_dropped_lines_are_counted(s
 def test_output_of_many_tasks_shares_commits_and_delays_no_start_on_a_far_store(tmp_path, redis_server, prefix):
     with Proxy(redis_server.url) as proxy, Site(tmp_path, (proxy.url, prefix)) as site:
         site.write("""
+            LOUD = "until [ -e go ]; do echo line; sleep 0.2; done"
             for n in range(30):
-                schedule.exec("until [ -e go ]; do echo line; sleep 0.2; done").name(f"loud {n}").hourly().run_in_background()
+                schedule.exec(LOUD).name(f"loud {n}").hourly().run_in_background()
             for n in range(20):
                 schedule.exec(f"echo {n} >> notes").name(f"quick {n}").daily_at("10:01")
         """).work()

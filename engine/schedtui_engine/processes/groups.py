@@ -36,6 +36,15 @@ class KillOnExit:
             os.close(self._ends.pop())
 
 
+def others_in_own_group() -> list[int]:
+    """Only Linux lists its processes cheaply. Elsewhere this finds none."""
+    found = []
+    for name in os.listdir("/proc") if sys.platform == "linux" else ():  # noqa: PTH208  # pathlib is slower.
+        with suppress(ValueError, OSError):
+            found += [int(name)] if os.getpgid(int(name)) == os.getpid() != int(name) else []
+    return found
+
+
 def signal_group(group: int, number: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(group, number)

@@ -12,8 +12,12 @@ def follow_rotated_logs() -> None:
     """Reopens each file that another process has rotated. Otherwise this one would rotate it again, over the first."""
     for reference in list(logging._handlerList):  # type: ignore[attr-defined]
         if isinstance(handler := reference(), logging.FileHandler) and "a" in handler.mode:
-            with suppress(OSError, ValueError), handler.lock or suppress():
-                _follow(handler)
+            handler.acquire()
+            try:
+                with suppress(OSError, ValueError):
+                    _follow(handler)
+            finally:
+                handler.release()
 
 
 def _follow(handler: logging.FileHandler) -> None:

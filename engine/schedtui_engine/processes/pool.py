@@ -42,7 +42,6 @@ class PooledWorker:
         self.loaded_at = self.used_at = now
         self.stale = False  # It serves only while no new worker can be loaded.
         self.spent = False
-        self.ran_jobs = False
         self.taken_at = self._asked_at = 0.0  # On `time.monotonic()`.
         self._took = 0.0
         self._begin = begin
@@ -69,7 +68,7 @@ class PooledWorker:
         return self._answer
 
     def ask(self, job: Job, output: int | None = None) -> "asyncio.Future[Answer]":
-        self.ran_jobs, self._asked_at = True, time.monotonic()
+        self._asked_at = time.monotonic()
         self._connection.send(job, output)
         return self.answer()
 
@@ -86,7 +85,7 @@ class PooledWorker:
         process.hang_up()
         await wait_until(lambda: process.poll() is not None or process.was_stopped, seconds, clock.monotonic)
         in_order = process.poll() is not None or process.was_stopped
-        if process.poll() is None or not self.ran_jobs:  # Only a task may leave a daemon behind.
+        if process.poll() is None:
             await kill(process)
         process.close()
         return in_order

@@ -1,5 +1,6 @@
 """The process that holds user code. It imports the schedule itself, and then serves one job at a time."""
 
+import atexit
 import gc
 import os
 import resource
@@ -26,6 +27,7 @@ from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.processes import threads
 from schedtui_engine.processes.channel import Channel
 from schedtui_engine.processes.environment import TaskEnvironment, as_bytes, become, encoded, for_user, other_user
+from schedtui_engine.processes.groups import others_in_own_group
 from schedtui_engine.processes.protocol import (
     LEASE_LAPSED,
     Answer,
@@ -66,7 +68,7 @@ class Worker:
         self._environment = TaskEnvironment(loaded.folder, self._on_sigterm)
         self._meter = UsageMeter()
         self._most_memory = self._meter.resident + max(self._meter.resident // 2, _LEAST_GROWTH)
-        self._most_descriptors = 0
+        self._most_descriptors = _lowest_free_descriptor() + _LEAKED_DESCRIPTORS
 
     def serve(self) -> None:
         release = self._loaded.release
@@ -108,11 +110,9 @@ class Worker:
         cpu_seconds, peak = self._meter.stop()
         grown = self._meter.resident > self._most_memory
         if output is not None:
+            grown |= _lowest_free_descriptor() > self._most_descriptors
             with suppress(OSError):  # The task may have closed it.
                 os.close(output)
-            # A new descriptor gets the lowest free number, so its number tells how many are open.
-            self._most_descriptors = self._most_descriptors or output + _LEAKED_DESCRIPTORS
-            grown |= output > self._most_descriptors
         usage = {"seconds": time.monotonic() - began, "cpu_seconds": cpu_seconds, "peak_memory": peak}
         return replace(result, grown=grown, spent=self._spent, **usage)
 
@@ -236,6 +236,15 @@ class Worker:
             raise Terminated
 
 
+def _lowest_free_descriptor() -> int:
+    """It rises with the number that are open."""
+    try:
+        os.close(probe := os.dup(2))
+    except OSError:
+        return sys.maxsize
+    return probe
+
+
 def _filters(definition: Definition, run: Run) -> Result:
     if not all(condition(run) for condition in definition.when):
         return Result(reason=Reason(Cause.FILTER, note="when"))
@@ -275,6 +284,14 @@ def _load(request: Load) -> Loaded:
     return load(path, environment=request.environment, host=request.host, now=request.now)
 
 
+def _kill(pids: list[int]) -> None:
+    """Each load would leave its processes behind. Only a run may start a daemon that stays."""
+    for pid in pids:
+        with suppress(OSError):
+            if os.getpgid(pid) == os.getpid():
+                os.kill(pid, signal.SIGKILL)
+
+
 def _die_with(runner: int) -> None:
     while os.getppid() == runner:
         time.sleep(0.2)
@@ -293,9 +310,13 @@ def main() -> None:
         return
     (request,) = first
     assert isinstance(request, Load)
+    of_the_import: list[int] = []
+    atexit.register(_kill, of_the_import)  # The first to be registered runs last.
     try:
         worker = Worker(_load(request), runner, request)
+        of_the_import += others_in_own_group()
     except LoadError as error:
+        of_the_import += others_in_own_group()
         runner.send(Broken(str(error).encode(errors="replace").decode()))
         threads.exit_despite_threads(ran_jobs=False)
         return

@@ -164,7 +164,7 @@ class ActivityMonitor:
         last, store, own = self.published, self._context.store, self._context.lease_holder.id
         if activity and last and activity.at - last.at < _SAMPLE_SECONDS:  # The mere passing of time can wait.
             last = replace(last, behind_seconds=activity.behind_seconds)
-        if (last and activity and replace(last, at=activity.at)) == activity or not (activity or last):
+        if activity == (replace(last, at=activity.at) if last and activity else last):
             return
 
         def decide(changes: Changes) -> None:
