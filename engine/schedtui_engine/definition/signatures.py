@@ -43,7 +43,7 @@ class Binder:
 
     def _fills(self, function: AnyFunction, count: int, names: tuple[str, ...], is_hook: bool) -> _Fills:
         # The lambdas of one loop share their code, and with it their signature.
-        plain = type(function) is FunctionType and not function.__annotations__ and not function.__dict__
+        plain = type(function) is FunctionType and not annotations_of(function) and not function.__dict__
         shape = id(function.__code__ if plain else function), count, names, is_hook
         if shape not in self._known:
             self._known[shape] = function, self._plan(function, count, names, is_hook)  # Holding it keeps the id.
@@ -150,6 +150,14 @@ def _call(
 
 def _the_run(run: Run) -> Run:
     return run
+
+
+def annotations_of(function: AnyFunction) -> dict[str, Any]:
+    try:
+        return function.__annotations__
+    except NameError:  # From Python 3.14, an annotation may name what only type checkers import.
+        annotationlib: Any = __import__("annotationlib")
+        return dict(annotationlib.get_annotations(function, format=annotationlib.Format.STRING))
 
 
 def _signature(function: AnyFunction) -> Signature | None:

@@ -23,7 +23,7 @@ from schedtui_engine.definition.load_errors import located
 from schedtui_engine.definition.loaded import Definition, Loaded
 from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.definition.schedule import SourceDeclaration
-from schedtui_engine.definition.signatures import awaited
+from schedtui_engine.definition.signatures import annotations_of, awaited
 from schedtui_engine.definition.tasks import Tasks
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import DynamicTask, SourceReading
@@ -178,9 +178,10 @@ class _CodePickler(pickle.Pickler):
             return _global, self._globals[id(value)]
         if type(value) is FunctionType and value.__globals__.get(value.__qualname__) is not value:
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
-            names = ("__name__", "__qualname__", "__defaults__", "__kwdefaults__", "__annotations__", "__dict__")
+            names = ("__name__", "__qualname__", "__defaults__", "__kwdefaults__", "__dict__")
+            attributes = {name: getattr(value, name) for name in names} | {"__annotations__": annotations_of(value)}
             code = marshal.dumps(value.__code__, 2)  # Later versions give bytes that depend on reference counts.
-            return _function, (code, value.__globals__["__name__"], cells, {n: getattr(value, n) for n in names})
+            return _function, (code, value.__globals__["__name__"], cells, attributes)
         return NotImplemented
 
 
