@@ -105,7 +105,7 @@ def _services(url: str) -> "Apprise":
 def _notify(services: "Apprise", url: str, title: str, body: str, kind: str) -> None:
     from apprise import NotifyFormat, NotifyType
 
-    if not services.notify(body, title, NotifyType(kind), body_format=NotifyFormat.TEXT):
+    if not services.notify(body, title, getattr(NotifyType, kind.upper()), body_format=NotifyFormat.TEXT):
         raise NotDelivered(f"a message to the {_scheme(url)} URL was not delivered")
 
 
