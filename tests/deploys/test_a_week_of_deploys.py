@@ -62,6 +62,6 @@ def test_every_day_has_one_run_through_a_retiming_a_rename_a_rollback_an_outage_
 
         assert Counter(site.notes()) == Counter(["dunned", *(f"paid {day:02}" for day in range(2, 9))])
         status = site.ask("status")
-        assert (status["problems"], status["tasks"], len(site.ask("list"))) == ([], 2, 3)
+        assert (status["problems"], status["tasks"], len(site.ask("list"))) == ([], 2, 2)
         done = [row for row in site.ask("ledger", "--task", "wages") if row["status"] in ("succeeded", "resolved")]
         assert sorted(row["slot"][8:10] for row in done) == [f"{day:02}" for day in range(2, 9)]

@@ -65,7 +65,8 @@ def test_work_notices_that_its_state_file_was_deleted(tmp_path):
         live_through(site, lambda: None, delete)
 
 
-def test_once_per_period_work_is_held_until_the_restore_is_settled(tmp_path):
+@pytest.mark.parametrize("host", ["the same", "a new one"])
+def test_once_per_period_work_is_not_repeated_after_a_restore(tmp_path, host):
     with Site(tmp_path / "app") as site:
         site.write("""
             def bill(run: Run):
@@ -78,9 +79,11 @@ def test_once_per_period_work_is_held_until_the_restore_is_settled(tmp_path):
             state.backup(copy)
         site.at("2026-03-02T10:30:00Z").run("run")
         shutil.copy(tmp_path / "copy.db", site.state[0])
+        if host == "a new one":
+            next(site.folder.glob(".schedtui/*.periods")).unlink()
         site.at("2026-03-02T11:30:00Z").run("run")
         assert site.notes() == ["charged"]
-        assert (site.rows()[-1].cause, site.rows()[-1].owed) == (Cause.RESTORE, True)
+        assert (site.rows()[-1].cause is Cause.RESTORE) == site.rows()[-1].owed == (host == "a new one")
         site.call("restored", "--resolve")
         site.at("2026-03-02T12:30:00Z").run("run")
-        assert (site.notes(), site.statuses()[-2:]) == (["charged"], ["resolved", "succeeded"])
+        assert (site.notes(), site.statuses()[-1]) == (["charged"], "succeeded")

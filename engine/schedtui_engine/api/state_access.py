@@ -17,7 +17,7 @@ from schedtui_engine.model.control import CONTROL, Control, Restore
 from schedtui_engine.model.fleet import Lease, Outage, is_alive
 from schedtui_engine.model.ledger import Period, Row, Source, Status
 from schedtui_engine.model.record import Changes, digest
-from schedtui_engine.state import process_table
+from schedtui_engine.state import process_table, witness
 from schedtui_engine.state.lease import LeaseHolder
 from schedtui_engine.state.scans import SlotRange, outages, rows_ending_in
 from schedtui_engine.store.contract import All, Get, Query, Reading, Store
@@ -89,16 +89,20 @@ def once(origin: Origin | None, names: Sequence[str], run_id: str, key: str, wor
         reading = store.read(periods, leases, control, own)
         if completed := [period for period in reading[periods] if period.completed_at is not None]:
             return completed[0]
-        restore, row = (reading.one(control) or Control()).restore, reading.one(own)
+        period = next((period for period in reading[periods] if period.id == blank.id), blank)
+        switches, row = reading.one(control) or Control(), reading.one(own)
+        if switches.restores and _was_done_before_a_restore(store, origin, period):
+            return changes.put(period, owner="", held_run="", completed_at=reading.now)
+        restore = switches.restore
         if restore and row and restore.holds(row.task_id) and row.source is not Source.MANUAL:
             changes.put(_held(row, reading.now))
+            changes.put(period, held_run=row.id)
             return restore
-        period = next((period for period in reading[periods] if period.id == blank.id), blank)
         for lease in (lease for lease in reading[leases] if lease.id == period.owner != lease_holder.id):
             if is_alive(lease, process_table.still_runs(lease, origin.host, store.shared), reading.now, store.shared):
                 return None
         lease_holder.ensure(store)
-        return changes.put(period, owner=lease_holder.id)
+        return changes.put(period, owner=lease_holder.id, held_run="")
 
     def complete(changes: Changes) -> None:
         changes.put(store.get(Period, blank.id) or blank, owner="", completed_at=lease_holder.store_now)
@@ -115,6 +119,7 @@ def once(origin: Origin | None, names: Sequence[str], run_id: str, key: str, wor
         told_before = _was_told_to_stop(store, run_id)
         result = work()
         if result is not False and (told_before or not _was_told_to_stop(store, run_id)):
+            witness.note_period(origin.state, origin.prefix, blank.id)
             store.update(complete)
         return result
     finally:
@@ -145,6 +150,11 @@ class _BriefStore(Store):
     def close(self) -> None:
         if self.shared:
             self._store.close()
+
+
+def _was_done_before_a_restore(store: Store, origin: Origin, period: Period) -> bool:
+    held = store.get(Row, period.held_run) if period.held_run else None
+    return bool(held and held.status is Status.RESOLVED) or witness.saw_period(origin.state, origin.prefix, period.id)
 
 
 def _held(row: Row, now: float) -> Row:

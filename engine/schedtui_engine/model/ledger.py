@@ -198,6 +198,7 @@ class Period(Record, frozen=True, kw_only=True):
     task: str
     key: str
     owner: str = ""  # The lease of the caller that is doing the work.
+    held_run: str = ""  # A run that asked for it after a restore. If an operator resolves that run, the work was done.
     completed_at: float | None = None
 
     @property

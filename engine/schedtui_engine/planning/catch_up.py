@@ -11,7 +11,7 @@ from schedtui_engine.model.task import Replay, Task
 from schedtui_engine.planning import stretches
 from schedtui_engine.planning.alerts import after_delay
 from schedtui_engine.planning.claims import awaits_retry, is_gated, is_left_waiting
-from schedtui_engine.planning.draft import Draft, Held, Lane
+from schedtui_engine.planning.draft import Draft, Held, Route
 from schedtui_engine.timing.moments import iso, span
 from schedtui_engine.timing.slots import DAY, END_OF_TIME
 
@@ -60,7 +60,7 @@ def _take_up(draft: Draft, task: Task, by_hand: bool) -> None:
     taken, remaining = _take(draft, task, [row for row in ready if policy.in_order or not _is_unready(row)], cap)
     taken += [_as_replay(row) for row in sorted(unready, key=lambda row: row.tried_at)[: None if by_hand else cap]]
     for row in _noting_long_waits(draft, taken):
-        draft.offer(row, Lane.REPLAY)
+        draft.offer(row, Route.REPLAY)
     draft.catch_up.remaining += remaining
 
 

@@ -8,8 +8,8 @@ from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import FAILURES, Row, Source, Status, extra_id
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Kind, Task
-from schedtui_engine.planning.draft import Draft, Held, Lane
-from schedtui_engine.planning.gates import Resources, unmet_needs
+from schedtui_engine.planning.draft import Draft, Held, Route
+from schedtui_engine.planning.gates import ResourcePlaces, unmet_needs
 
 
 def is_left_waiting(row: Row) -> bool:
@@ -28,7 +28,7 @@ def awaits_retry(row: Row, task: Task) -> bool:
 def offer_left_waiting(draft: Draft) -> None:
     for row, _ in _free_rows(draft):
         if is_left_waiting(row) and not is_gated(row):
-            draft.offer(row, Lane.CURRENT)
+            draft.offer(row, Route.CURRENT)
 
 
 def offer_boot_lines(draft: Draft) -> None:
@@ -39,20 +39,20 @@ def offer_boot_lines(draft: Draft) -> None:
     draft.set_server(files=draft.server.files | {file: replace(ticked, boot=boot)})
     now = int(draft.now)
     for task in (task for task in draft.deployment.tasks.values() if task.at_boot):
-        draft.offer(transitions.waiting(task, now, id=extra_id(task.id, now, draft.changes.stamp)), Lane.CURRENT)
+        draft.offer(transitions.waiting(task, now, id=extra_id(task.id, now, draft.changes.stamp)), Route.CURRENT)
         draft.indivisible.add(task.id)
 
 
 def offer_requests(draft: Draft) -> None:
     for row, _ in _free_rows(draft):
         if row.request and draft.intent.request in ("", row.request) and row.status is Status.WAITING:
-            draft.offer(row, Lane.REQUEST)
+            draft.offer(row, Route.REQUEST)
 
 
 def offer_retries(draft: Draft) -> None:
     for row, task in _free_rows(draft):
         if awaits_retry(row, task) and (row.retry_at or 0) <= draft.now and not draft.hold_on(task):
-            draft.offer(row, Lane.ALONE)
+            draft.offer(row, Route.ALONE)
 
 
 def offer_gated_replays(draft: Draft) -> None:
@@ -70,24 +70,24 @@ def offer_gated(draft: Draft, only_replays: bool = False) -> None:
         elif row.source is not Source.MANUAL and (hold := draft.control.hold_on(task, draft.now)):
             draft.held.append(Held(row, hold))
         else:
-            draft.offer(row, Lane.REQUEST if row.request else Lane.REPLAY if row.is_replay else Lane.ALONE)
+            draft.offer(row, Route.REQUEST if row.request else Route.REPLAY if row.is_replay else Route.ALONE)
 
 
 def claim_offers(draft: Draft) -> None:
     """Claims the oldest first. A row that must wait is written all the same, since its cursor has passed it."""
     if not draft.offers:
         return
-    order, resources, room = draft.deployment.order, Resources(draft), list(draft.intent.room or ())
-    claimed: dict[str, tuple[Row, Lane]] = {}
-    for row, lane in sorted(draft.offers.values(), key=lambda offer: (offer[0].slot, order.get(offer[0].task_id, 0))):
+    order, resources, room = draft.deployment.order, ResourcePlaces(draft), list(draft.intent.room or ())
+    claimed: dict[str, tuple[Row, Route]] = {}
+    for row, route in sorted(draft.offers.values(), key=lambda offer: (offer[0].slot, order.get(offer[0].task_id, 0))):
         task = draft.deployment.tasks.get(row.task_id)
         if task is None:  # A late slot of a task that this tick removed, or that runs on another host.
             draft.put(row)
             continue
         unmet = unmet_needs(draft, task, row.slot) if task.needs and _is_a_due_slot(row) else []
         # Replays run one after another, so one may follow what it needs in the same line.
-        ahead = [need for need in unmet if need.run_id in claimed and claimed[need.run_id][1] is lane is Lane.REPLAY]
-        takes_room = bool(room) and lane is Lane.CURRENT and _starts_at_once(task)
+        ahead = [need for need in unmet if need.run_id in claimed and claimed[need.run_id][1] is route is Route.REPLAY]
+        takes_room = bool(room) and route is Route.CURRENT and _starts_at_once(task)
         pool = task.kind in (Kind.EXEC, Kind.COMMAND)  # Its place in `Room`.
         if len(ahead) < len(unmet):
             need = next(each for each in unmet if each not in ahead)
@@ -102,7 +102,7 @@ def claim_offers(draft: Draft) -> None:
                 room[pool] -= 1
             after = tuple(need.run_id for need in ahead)
             row = draft.put(transitions.claimed(row, task, draft.intent.owner, draft.now, after))
-            claimed[row.id] = row, lane
+            claimed[row.id] = row, route
             if task.uses:
                 resources.take(row)
     draft.offers = {}
@@ -137,23 +137,23 @@ def _put_if_changed(draft: Draft, row: Row, changed: Row) -> Row:
     return changed if draft.open[row.task_id].get(row.id) == changed else draft.put(changed)
 
 
-def _form_lines(draft: Draft, claimed: list[tuple[Row, Lane]]) -> None:
+def _form_lines(draft: Draft, claimed: list[tuple[Row, Route]]) -> None:
     """The foreground line, one for each task that runs apart, the replays, and one for each request.
 
     A task's current slot follows its replays, so that replays never delay a task that missed nothing.
     """
-    replays = draft.catch_up.replays = [row for row, lane in claimed if lane is Lane.REPLAY]
+    replays = draft.catch_up.replays = [row for row, route in claimed if route is Route.REPLAY]
     replayed = {row.task_id for row in replays}
     foreground, after_replays = [], []
     apart, requests = defaultdict(list), defaultdict(list)
-    for row, lane in claimed:
-        if lane is Lane.REPLAY:
+    for row, route in claimed:
+        if route is Route.REPLAY:
             continue
-        if lane is Lane.REQUEST:
+        if route is Route.REQUEST:
             requests[row.request].append(row)
-        elif lane is Lane.CURRENT and row.task_id in replayed:
+        elif route is Route.CURRENT and row.task_id in replayed:
             after_replays.append(row)
-        elif lane is Lane.ALONE or _starts_at_once(draft.deployment.tasks[row.task_id]):
+        elif route is Route.ALONE or _starts_at_once(draft.deployment.tasks[row.task_id]):
             apart[row.task_id].append(row)
         else:
             foreground.append(row)

@@ -10,7 +10,7 @@ from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import stretches
 from schedtui_engine.planning.alerts import after_delay
-from schedtui_engine.planning.draft import Draft, Lane
+from schedtui_engine.planning.draft import Draft, Route
 from schedtui_engine.timing import zones
 from schedtui_engine.timing.slots import Timing
 
@@ -51,7 +51,7 @@ def advance(draft: Draft, task: Task, cursor: Cursor, *, with_jitter: bool = Tru
     taken = _taken(draft, cursor, late[0], late[-1])
     for slot in late:
         if slot not in taken and not draft.row(task.id, slot_id(task.id, slot)):
-            draft.offer(transitions.waiting(task, slot), Lane.CURRENT)
+            draft.offer(transitions.waiting(task, slot), Route.CURRENT)
     return _moved(task, cursor, late[0], late[-1])
 
 

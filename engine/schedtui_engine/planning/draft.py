@@ -45,7 +45,7 @@ class Pass(Struct):
     remaining: int = 0  # Past the cap.
 
 
-class Lane(Enum):
+class Route(Enum):
     """Which line a row joins once it is claimed."""
 
     CURRENT = auto()  # The tick's line, unless its task runs in the background.
@@ -78,7 +78,7 @@ class Draft:
         self.changes = Changes()
         self.indivisible: set[str] = set()  # Tasks whose changes must share a commit with the control record's.
         self.more = False  # No further step runs, and the same plan is made again once this much is committed.
-        self.offers: dict[str, tuple[Row, Lane]] = {}  # By id: rows that are ready, until `claims` decides.
+        self.offers: dict[str, tuple[Row, Route]] = {}  # By id: rows that are ready, until `claims` decides.
         self.lines: list[list[Row]] = []
         self.catch_up = Pass()
         self.held: list[Held] = []
@@ -179,8 +179,8 @@ class Draft:
         self._written[row.task_id][row.id] = None
         self.open[row.task_id].pop(row.id, None)
 
-    def offer(self, row: Row, lane: Lane) -> None:
-        self.offers.setdefault(row.id, (row, lane))
+    def offer(self, row: Row, route: Route) -> None:
+        self.offers.setdefault(row.id, (row, route))
 
     def set_control(self, **fields: Any) -> None:
         self.control = self.changes.put(self.control, **fields)

@@ -35,7 +35,7 @@ def _last_slot(row: Row, timing: Timing | None, slot: int) -> int:
     return (timing and timing.last(row.slot, min(row.through, slot) + 1)) or row.slot
 
 
-class Resources:
+class ResourcePlaces:
     """A row holds its places from its claim to its end, so they are freed whenever its runner's hold on it is."""
 
     def __init__(self, draft: Draft) -> None:
