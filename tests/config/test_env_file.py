@@ -98,3 +98,10 @@ def test_text_reaches_a_program_as_utf8_in_any_locale(tmp_path):
         (tmp_path / "crontab").write_text(f"HOME={tmp_path}\nWHAT=café\n{line}")
         site.configure(env_file=".env").run("run")
         assert site.notes() == ["Zoë café è"]
+
+
+def test_a_task_in_another_folder_finds_the_file_that_a_variable_names(tmp_path):
+    with Site(tmp_path, SCHEDTUI_ENV_FILE=".env") as site:
+        (tmp_path / ".env").write_text("SCHEDTUI_STATE=.schedtui/production.db\n")
+        site.write(f"schedule.exec({site.shell('ledger')!r}).name('nested').every_minute().cwd('/')").run("run")
+        assert "nested" in site.output("nested")

@@ -322,6 +322,13 @@ def test_a_line_runs_with_what_cron_would_give_it(tmp_path, home):
         assert site.output("a") == f"{cwd} /usr/bin:/bin /bin/sh {home or account.pw_dir} {account.pw_name}\n"
 
 
+def test_a_supercronic_line_runs_beside_the_crontab_with_the_schedulers_path(tmp_path):
+    (tmp_path / "crontab").write_text("# schedtui: format=supercronic\n# schedtui: name=a\n* * * * * echo $PWD $PATH")
+    with Site(tmp_path, PATH="/opt/app/bin:/bin") as site:
+        site.run("--schedule", tmp_path / "crontab", "run", cwd="/")
+        assert site.output("a") == f"{tmp_path} /opt/app/bin:/bin\n"
+
+
 def test_a_crontab_with_no_lines_idles_until_it_has_one(tmp_path):
     (tmp_path / "crontab").write_text("# m h dom mon dow command\nMAILTO=root\n")
     with Site(tmp_path, SCHEDTUI_SCHEDULE="crontab") as site:

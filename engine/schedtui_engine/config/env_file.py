@@ -73,6 +73,8 @@ def export(settings: Settings) -> None:
     The settings among them stay out, because a relative path in one would mean another file in a task's folder.
     """
     if settings.env_file:
+        if "SCHEDTUI_ENV_FILE" in os.environ:  # A task that calls `schedtui` from another folder must find it too.
+            os.environ["SCHEDTUI_ENV_FILE"] = settings.env_file
         found = read(Path(settings.env_file), os.environ)
         for name, each in found.items():
             if not is_setting(name):  # As bytes, because the locale may have no way to write the text.

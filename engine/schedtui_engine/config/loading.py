@@ -35,7 +35,7 @@ _SHAPES = {
 
 class _Given(Struct, frozen=True):
     value: Any
-    place: str  # A flag, a variable, or a file and line.
+    place: str  # It is a flag, a variable, or a file and line.
     folder: Path | None = None  # A relative path starts here. None means the current folder.
     expands: bool = False  # Whether `${NAME}` is still to be filled in.
 
@@ -216,7 +216,7 @@ def _absolute(name: str, value: str, given: _Given, environ: Mapping[str, str]) 
     # An empty state is most often an unset variable, and must not fall back to SQLite.
     if not value or "\0" in value:
         raise BadInput(f"{given.place}: {name} is {'no path' if value else 'empty'}")
-    if variable := re.match(r"\$\{?(\w+)", value):  # It would become a new, empty state in a folder of that name.
+    if variable := re.match(r"\$\{?(\w+)", value):  # Otherwise it would name a new, empty state.
         advice = f"Write it as ${{{variable[1]}}}." if given.expands else "Give its value instead."
         raise BadInput(f"{given.place}: nothing has filled in the variable {variable[1][:60]} in {name}. {advice}")
     try:

@@ -1,4 +1,4 @@
-"""What `Schedule(django=...)` does."""
+"""Sets Django up for `Schedule(django=...)`, and closes its connections between runs."""
 
 import os
 import sys

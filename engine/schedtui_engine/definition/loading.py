@@ -71,7 +71,7 @@ def _of_crontab(file: Path) -> Schedule:
 
 def _run(file: Path) -> Schedule:
     source = limits.read_source(str(file))
-    # Compiled here, not imported: cached bytecode misses an edit of the same size within one second.
+    # It is compiled instead of imported, because cached bytecode misses an edit of the same size within one second.
     code = compile(source, str(file), "exec", dont_inherit=True)
     module = ModuleType(file.stem)
     module.__file__ = str(file)
@@ -79,7 +79,7 @@ def _run(file: Path) -> Schedule:
     if (src := file.with_name("src")).is_dir() and not (src / "__init__.py").exists():
         sys.path.append(str(src))  # It comes last, so that it hides neither the standard library nor an installed copy.
     if file.stem not in sys.stdlib_module_names and file.stem != "schedtui":
-        sys.modules[file.stem] = module  # So that importing it by name does not run it a second time.
+        sys.modules[file.stem] = module  # Importing it by name must not run it a second time.
     made: list[Schedule] = []
     Schedule._made = made
     try:

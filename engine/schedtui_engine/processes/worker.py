@@ -277,7 +277,8 @@ def _after_error(error: BaseException, captured: bool) -> Result:
 def _load(request: Load) -> Loaded:
     path = os.fsdecode(request.path)
     resource.setrlimit(resource.RLIMIT_NOFILE, (request.descriptors, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
-    os.environ["PATH"] = os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)))
+    if path.lower().endswith(".py"):  # A crontab's `python` is the one that it had before.
+        os.environ["PATH"] = os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)))
     with suppress(OSError):  # `load` says what is missing.
         os.chdir(Path(path).parent)
     sys.argv[:] = [path]

@@ -1,1 +1,1 @@
-"""Crontabs: read as cron reads them, into the calls that a `schedule.py` would make."""
+"""Reads a crontab as cron does, and turns it into the calls that a `schedule.py` would make."""

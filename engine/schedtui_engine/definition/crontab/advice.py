@@ -33,11 +33,11 @@ def about(tasks: Sequence[TaskBuilder], folder: Path) -> Iterator[str]:
             )
     which = cache(shutil.which)
     for task in tasks:
-        said = task._with_groups()
-        variables = said._tables.get("env", {})
-        cwd = folder / os.path.expanduser(said._values.get("cwd", ""))  # noqa: PTH111  # It never raises.
+        merged = task._with_groups()
+        variables = merged._tables.get("env", {})
+        cwd = folder / os.path.expanduser(merged._values.get("cwd", ""))  # noqa: PTH111  # It never raises.
         command = task._body.target
-        if "stdin" in said._values and (_DATE_FORMAT.search(command[-200:]) or _words(command) is None):
+        if "stdin" in merged._values and (_DATE_FORMAT.search(command[-200:]) or _words(command) is None):
             yield (
                 f"{task._place.short}: cron ends a command at its first %, and makes the rest its standard input. "
                 f"For a percent sign, write \\%. {_AS_SUPERCRONIC}"

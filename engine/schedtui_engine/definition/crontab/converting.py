@@ -53,7 +53,7 @@ def _calls(line: CronLine) -> list[Call]:
 
 @cache
 def _timing(expression: str) -> list[Call]:
-    """The first helpers that give exactly this expression."""
+    """The first of the named methods, such as `daily_at`, that give exactly this expression."""
     if expression in ("", times.REBOOT):
         return [Call("at_boot")] if expression else []
     fields = expression.split()

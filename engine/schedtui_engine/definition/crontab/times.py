@@ -21,7 +21,8 @@ def needs_supercronic(line: str) -> bool:
     if line[0] not in "*0123456789":
         return False
     words = line.split(None, 7)
-    return _field_count(words) == 7 or (_field_count(words) == 6 and words[5] != "*")
+    count = _field_count(words)
+    return count == 7 or (count == 6 and words[5] != "*")
 
 
 def split(line: str, supercronic: bool) -> tuple[list[str], str]:

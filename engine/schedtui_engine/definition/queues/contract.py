@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-# Says whether the job has ended well, and raises `JobFailed` if it has ended otherwise.
+# Returns whether the job has succeeded yet, and raises `JobFailed` if it has failed.
 Poll = Callable[[], bool]
 
 
@@ -12,7 +12,7 @@ class JobFailed(Exception):
 
 
 class BrokerUnreachable(Exception):
-    pass
+    """The broker did not answer in time."""
 
 
 class Queue(Protocol):

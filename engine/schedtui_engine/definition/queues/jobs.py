@@ -20,14 +20,14 @@ from schedtui_engine.definition.signatures import Binder, check_fits, is_functio
 from schedtui_engine.model.ledger import Source, Status
 
 ANSWER_SECONDS = 8.0  # The queues' own clients retry or block for minutes.
-SILENCE_SECONDS = 60.0  # A job that is under way outlives a short restart of its result store.
+SILENCE_SECONDS = 60.0  # A wait goes on through a restart of the result store, if that takes less than this.
 
 _NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "schedtui:job")
 
 
-def job(body: TaskBody, said: Builder, key: str, binder: Binder) -> Function:
-    options = said._tables.get("queue_options", {})
-    waits = said._values.get("wait_for_result", False)
+def job(body: TaskBody, builder: Builder, key: str, binder: Binder) -> Function:
+    options = builder._tables.get("queue_options", {})
+    waits = builder._values.get("wait_for_result", False)
     positional = [_argument(value, binder) for value in body.args]
     named = {name: _argument(value, binder) for name, value in body.kwargs.items()}
 
@@ -43,7 +43,7 @@ def job(body: TaskBody, said: Builder, key: str, binder: Binder) -> Function:
             check_fits(queue.function, len(positional), named)
         if waits:
             queue.check_keeps_results()
-        elif needless := {"timeout", "without_overlapping"} & said._values.keys():
+        elif needless := {"timeout", "without_overlapping"} & builder._values.keys():
             raise Misuse(f"{min(needless)}() would cover only the hand-over to the queue; add wait_for_result()")
 
         def start(run: Run) -> Status:
@@ -59,11 +59,14 @@ def job(body: TaskBody, said: Builder, key: str, binder: Binder) -> Function:
 
         return start
 
-    return work.function(body.target, said._place, prepare)
+    return work.function(body.target, builder._place, prepare)
 
 
 def job_id(key: str, run: Run, waits: bool) -> str:
-    """The same for every hand-over of a slot, unless a retry waits: it must not read an earlier attempt's result."""
+    """Each hand-over of a slot has the same id, so that the queue's worker can notice a repeat.
+
+    A retry that waits gets a new one, because it must not read the earlier attempt's result.
+    """
     name = f"{key}|{run.slot}"
     if run.source is Source.MANUAL:
         name += f"|{run.id}"
@@ -106,22 +109,22 @@ def _wait(poll: Poll) -> None:
         pause = min(pause * 1.5, 1.0)
 
 
-class _Overdue(BaseException):
-    """Not an `Exception`, so that no client's retry loop swallows it."""
+class _NoAnswer(BaseException):
+    """It is not an `Exception`, so that no client's retry loop catches it."""
 
 
 @contextmanager
 def _answer_in_time() -> Iterator[None]:
-    """A signal, not a thread: a thread that was left behind could still send the job after the attempt has failed."""
+    """Interrupts the call with a signal. A thread could still send the job after the attempt had failed."""
 
     def interrupt(*_: object) -> None:
-        raise _Overdue
+        raise _NoAnswer
 
     handler = signal.signal(signal.SIGALRM, interrupt)
-    timer = signal.setitimer(signal.ITIMER_REAL, ANSWER_SECONDS, 1)  # Again and again, should clean-up block too.
+    timer = signal.setitimer(signal.ITIMER_REAL, ANSWER_SECONDS, 1)  # It repeats, in case clean-up blocks too.
     try:
         yield
-    except _Overdue:
+    except _NoAnswer:
         raise BrokerUnreachable(f"the queue's broker did not answer within {ANSWER_SECONDS:g} seconds") from None
     finally:
         signal.setitimer(signal.ITIMER_REAL, *timer)

@@ -15,7 +15,7 @@ class RQQueue:
         except ImportError:
             raise Misuse("this job needs RQ: pip install 'schedtui[rq]'") from None
         self.function = function
-        # `function.enqueue` takes no options, so they are laid over those of the decorator that made it.
+        # `function.enqueue` takes no options, so ours are merged with those of the decorator that made it.
         decorator = inspect.getclosurevars(function.enqueue).nonlocals["self"] if hasattr(function, "enqueue") else None
         self._options = (vars(decorator) if decorator else {}) | options
         if "job_timeout" in self._options:
