@@ -228,10 +228,12 @@ def test_the_python_form_loads_to_the_same_tasks(project, lines, name, text):
     assert lines(to_python(str(project.folder / name)).encode(), "schedule.py") == expected
 
 
-def test_the_python_form_uses_helpers_and_keeps_comments(project):
+def test_the_python_form_uses_helpers_and_keeps_comments(project, monkeypatch):
+    monkeypatch.delenv("LOGNAME")
     source = to_python(str(project.write("crontab", RICH)))
     for part in ("# Nightly work", '.daily_at("02:30")', ".weekdays().every_five_minutes()", '.cron("30 4 1,15 * 5")'):
         assert part in source
+    assert "LOGNAME" not in source
 
 
 def slots(task, start, count):

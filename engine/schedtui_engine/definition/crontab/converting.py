@@ -38,7 +38,7 @@ def to_python(path: str, system: bool = False) -> str:
     if any(isinstance(value, timedelta) for call in calls for value in (*call.args, *call.kwargs.values())):
         text[:0] = ["from datetime import timedelta", ""]
     for shared, alike in groupby(read, key=lambda line: line.shared):
-        text += ["", *_chain("with ", [Call("group"), *shared], ":", "")]
+        text += ["", *_chain("with ", [Call("group"), *(call for call in shared if not call.is_local)], ":", "")]
         for line in alike:
             text += [f"    # {_printable(remark)}".rstrip() for remark in line.remarks]
             text += _chain("", _calls(line), "", "    ")

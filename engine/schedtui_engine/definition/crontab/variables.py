@@ -32,9 +32,10 @@ def calls_for(variables: Mapping[str, str], header: Header, user: str = "", quie
         calls += [] if header.overlapping else [Call("without_overlapping")]
     else:
         home = _home(user)
-        environment |= {"PATH": CRON_PATH, "SHELL": "/bin/sh"} | ({} if user else _missing_identity(home))
+        environment |= {"PATH": CRON_PATH, "SHELL": "/bin/sh"}
         environment |= {name: value for name, value in variables.items() if name not in _NOT_PASSED_ON}
         calls += [Call("cwd", (variables.get("HOME") or home,)), *_delay(variables), *_mail(variables, user, quiet)]
+        calls += [] if user else _identity(home, environment)
     if environment:
         calls.append(Call("env", (), environment))
     replaced = {call.method for call in header.calls}
@@ -50,10 +51,11 @@ def _home(user: str) -> str:
     return f"~{user}"
 
 
-def _missing_identity(home: str) -> dict[str, str]:
+def _identity(home: str, given: Mapping[str, str]) -> list[Call]:
     """Cron always sets these. A service manager or a container may not have."""
     values = {"HOME": os.path.expanduser(home), "LOGNAME": _own_name()}  # noqa: PTH111
-    return {name: value for name, value in values.items() if value and name not in os.environ}
+    missing = {name: value for name, value in values.items() if value and not (name in os.environ or name in given)}
+    return [Call("env", (), missing, is_local=True)] if missing else []
 
 
 def _own_name() -> str:
