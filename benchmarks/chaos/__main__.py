@@ -19,7 +19,7 @@ _SHOWN = 10
 @click.option("--seed", default=1, help="Decides every fault.")
 @click.option("--seconds", type=click.IntRange(1, 3600), default=280, help="How long the faults go on.")
 @click.option("--faults", "count", type=click.IntRange(0, 2000), default=120)
-@click.option("--extra", type=click.IntRange(0, 200), default=29, help="Quick tasks, due every second.")
+@click.option("--extra", type=click.IntRange(0, 200), default=15, help="Quick tasks; the crowd is ten times that.")
 @click.option("--break-claim", is_flag=True, help="Run a broken engine, to see the checker fail.")
 @click.option("--takeover", "times_takeover", is_flag=True, help="Only time the takeover of a dead server's run.")
 def main(store: str, break_claim: bool, times_takeover: bool, **size: int) -> None:

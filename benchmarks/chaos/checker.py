@@ -68,7 +68,7 @@ def uncounted_starts(evidence: Evidence) -> Iterator[str]:
             yield f"{run} started {times} times"
         if run not in counted:
             yield f"{run} started, and the ledger has no such attempt"
-    allowed = {job.name: job.attempts or 1 for job in evidence.jobs}
+    allowed = {job.name: max(job.attempts, job.retries, 1) for job in evidence.jobs}
     for row in evidence.rows:
         if len(row.attempts) > allowed[row.task]:
             yield f"{row.task} {row.slot} had {len(row.attempts)} attempts"
@@ -76,7 +76,7 @@ def uncounted_starts(evidence: Evidence) -> Iterator[str]:
             yield f"{row.task} {row.slot} was tried again after a success"
 
 
-def dropped_tagged_slots(evidence: Evidence) -> Iterator[str]:
+def dropped_replayable_slots(evidence: Evidence) -> Iterator[str]:
     for job in evidence.jobs:
         rows = evidence.rows_by_slot(job)
         for slot in evidence.slots_of(job) if job.attempts else ():
@@ -88,13 +88,13 @@ def dropped_tagged_slots(evidence: Evidence) -> Iterator[str]:
 
 
 def overlaps(evidence: Evidence) -> Iterator[str]:
-    """A run that shows life after its successor started: the next of a locked task, or a retry of a tagged slot."""
+    """A run that shows life after its successor started: the next to hold its lock or resource, or its own retry."""
     jobs = {job.name: job for job in evidence.jobs}
     latest: dict[tuple[str, int | None], str] = {}
     reported = set()
     for note in evidence.notes:
         job = jobs[note.task]
-        turn = (job.name, None if job.locked or job.in_order else note.slot)
+        turn = (job.uses or job.name, None if job.locked or job.in_order or job.uses else note.slot)
         if note.event == "start":
             latest[turn] = note.run
         elif latest.get(turn) != note.run and note.run not in reported:
@@ -121,13 +121,35 @@ def starts_out_of_order(evidence: Evidence) -> Iterator[str]:
             reached[note.task] = max(reached[note.task], note.slot)
 
 
+def starts_before_their_need(evidence: Evidence) -> Iterator[str]:
+    jobs = {job.name: job for job in evidence.jobs}
+    done = set()
+    for note in evidence.notes:
+        if note.event == "done":
+            done.add((note.task, note.slot))
+        elif note.event == "start" and (needed := jobs.get(jobs[note.task].needs)):
+            slot = note.slot - note.slot % needed.period
+            if slot >= evidence.first and (needed.name, slot) not in done:
+                yield f"{note.run} started before {needed.name} {slot} had finished"
+
+
+def dropped_retries(evidence: Evidence) -> Iterator[str]:
+    retries = {job.name: job.retries for job in evidence.jobs}
+    for row in evidence.rows:
+        is_short = 0 < len(row.attempts) < retries[row.task] and row.status is not Status.SUCCEEDED
+        if is_short and row.slot <= evidence.last:
+            yield f"{row.task} {row.slot} was left {row.status} after {len(row.attempts)} attempts"
+
+
 RULES: tuple[Callable[[Evidence], Iterator[str]], ...] = (
     unaccounted_slots,
     uncounted_starts,
-    dropped_tagged_slots,
+    dropped_replayable_slots,
     overlaps,
     false_successes,
     starts_out_of_order,
+    starts_before_their_need,
+    dropped_retries,
 )
 
 

@@ -11,17 +11,21 @@ from tests.support.servers import Server
 
 STORE = -1
 _COMMIT = rb"HSETNX|COMMIT\0"  # What Redis and PostgreSQL are sent to make a write final.
+_FAR = 0.05  # Seconds for each round trip.
 _RECOVERY = 2  # Seconds in which a target is left alone after a fault.
 
 
 class Kind(StrEnum):
     KILL = auto()
-    KILL_WITH_KEEPER = auto()
+    KILL_WITH_CHILDREN = auto()
     TERMINATE = auto()
     FREEZE = auto()
     PARTITION = auto()  # Its requests arrive, and no reply does.
     DROP_REPLY = auto()
     CUT = auto()
+    FAR_STORE = auto()
+    KILL_CHILD = auto()  # A worker or the supervisor.
+    STOP_SUPERVISOR = auto()
     KILL_STORE = auto()
     RESTART_STORE = auto()
 
@@ -53,7 +57,7 @@ def draw(seed: int, count: int, seconds: float, runners: int) -> list[Fault]:
         else:
             free = [each for each in range(runners) if free_at[each] <= at]
             target = chance.choice(free or range(runners))
-            lasts = chance.uniform(0.2, 2 * LEASE if kind in (Kind.FREEZE, Kind.PARTITION) else 1)
+            lasts = chance.uniform(0.2, 2 * LEASE if kind in (Kind.FREEZE, Kind.PARTITION, Kind.FAR_STORE) else 1)
         at = max(at, free_at[target])
         free_at[target] = at + lasts + _RECOVERY
         faults.append(Fault(round(at, 3), kind, target, round(lasts, 3)))
@@ -66,12 +70,15 @@ def inflict(fault: Fault, members: list[Member], server: Server) -> None:
     proxy = member.proxy
     harm, mend = {
         Kind.KILL: (lambda: member.end(signal.SIGKILL), member.start),
-        Kind.KILL_WITH_KEEPER: (lambda: member.end(signal.SIGKILL, with_keeper=True), member.start),
+        Kind.KILL_WITH_CHILDREN: (lambda: member.end(signal.SIGKILL, with_children=True), member.start),
         Kind.TERMINATE: (lambda: member.end(signal.SIGTERM), member.start),
         Kind.FREEZE: (lambda: member.signal(signal.SIGSTOP), lambda: member.signal(signal.SIGCONT)),
         Kind.PARTITION: (proxy.hang, proxy.resume),
         Kind.DROP_REPLY: (lambda: proxy.drop_next_reply(_COMMIT), lambda: None),
         Kind.CUT: (proxy.cut, proxy.cut),
+        Kind.FAR_STORE: (lambda: setattr(proxy, "delay", _FAR), lambda: setattr(proxy, "delay", 0)),
+        Kind.KILL_CHILD: (lambda: member.kill_child(int(fault.at * 1000)), lambda: None),
+        Kind.STOP_SUPERVISOR: (member.stop_supervisor, lambda: None),
         Kind.KILL_STORE: (server.kill, server.start),
         Kind.RESTART_STORE: (server.stop, server.start),
     }[fault.kind]

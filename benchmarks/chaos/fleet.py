@@ -18,7 +18,10 @@ _ROOT = Path(__file__).parents[2]
 class Member:
     """One server of the fleet. A `with` block starts it, and ends whatever is left of it."""
 
-    def __init__(self, host: str, folder: Path, url: str, prefix: str = "chaos_", module: str = "schedtui") -> None:
+    def __init__(
+        self, host: str, folder: Path, url: str, prefix: str = "chaos_", module: str = "schedtui", small: bool = False
+    ) -> None:
+        """A `small` one has room for only a few runs."""
         self.host = host
         self.proxy = Proxy(url)
         self.log = folder / f"{host}.log"
@@ -32,6 +35,9 @@ class Member:
             "SCHEDTUI_PREFIX": prefix,
             "SCHEDTUI_LEASE_SECONDS": str(LEASE),
             "SCHEDTUI_SHUTDOWN_SECONDS": "1",
+            "SCHEDTUI_MAX_RUNNING": "6" if small else "500",
+            "SCHEDTUI_MAX_WORKERS": "2" if small else "6",
+            "XDG_STATE_HOME": str(folder / host),
             "SCHEDTUI_RETRY_AFTER_MINUTES": "0",
         }
 
@@ -44,14 +50,27 @@ class Member:
     def signal(self, number: int) -> None:
         self._process.send_signal(number)
 
-    def end(self, number: int, *, with_keeper: bool = False) -> None:
+    def kill_child(self, choice: int) -> None:
+        with suppress(psutil.NoSuchProcess):
+            if children := psutil.Process(self._process.pid).children():
+                children[choice % len(children)].kill()
+
+    def stop_supervisor(self) -> None:
+        with suppress(psutil.NoSuchProcess):
+            for child in psutil.Process(self._process.pid).children():
+                if any(word.endswith(".supervisor") for word in child.cmdline()):
+                    child.suspend()
+
+    def end(self, number: int, *, with_children: bool = False) -> None:
         """Signals the runner and waits for its end."""
         if (code := self._process.poll()) is not None:
             self.surprises.append(f"{self.host} had ended by itself, with code {code}")
             return
-        keepers = psutil.Process(self._process.pid).children() if with_keeper else []
-        # Stopped first, so that the keeper has no moment in which to notice the runner's death.
-        for process, each in [(k, signal.SIGSTOP) for k in keepers] + [(k, number) for k in (self._process, *keepers)]:
+        children = psutil.Process(self._process.pid).children() if with_children else []
+        # Stopped first, so that they have no moment in which to notice the runner's death.
+        for process, each in [(k, signal.SIGSTOP) for k in children] + [
+            (k, number) for k in (self._process, *children)
+        ]:
             with suppress(psutil.NoSuchProcess):
                 process.send_signal(each)
         try:

@@ -1,4 +1,4 @@
-"""How long after a server's death its tagged run starts again on another."""
+"""How long after a server's death its replayable run starts again on another."""
 
 import signal
 import time

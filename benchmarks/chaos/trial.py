@@ -19,9 +19,10 @@ from tests.support.cli import until
 from tests.support.servers import Server
 
 RUNNERS = 5
+_SMALL = 2  # This many have low limits.
 _SETTLE_SECONDS = 120
 _BROKEN_SETTLE_SECONDS = 6  # A broken engine may never settle.
-_TICK_EVERY = 2
+_TICK_EVERY = 3
 
 
 class Verdict(NamedTuple):
@@ -45,8 +46,10 @@ def run(
     drawn = faults.draw(seed, count, seconds, RUNNERS)
     (folder / "faults").write_text("".join(f"{fault}\n" for fault in drawn))
     with ExitStack() as stack:
-        hosts = (f"web-{number}" for number in range(RUNNERS))
-        members = [stack.enter_context(Member(host, folder, server.url, module=module)) for host in hosts]
+        members = [
+            stack.enter_context(Member(f"web-{number}", folder, server.url, module=module, small=number < _SMALL))
+            for number in range(RUNNERS)
+        ]
         until(journal.exists)
         first, began = int(time.time()), time.monotonic()
 

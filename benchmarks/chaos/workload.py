@@ -16,42 +16,63 @@ class Job(NamedTuple):
     name: str
     period: int = 1
     function: bool = False
-    attempts: int = 0  # A job with any is tagged.
+    attempts: int = 0  # A job with any is replayable.
     locked: bool = False
     in_order: bool = False
     background: bool = False
     beats: int = 0  # How long a first attempt takes. A later one takes at most one beat.
     failures: int = 0  # This many attempts at each slot fail.
+    retries: int = 0  # The attempts that `retry` gives it.
+    needs: str = ""
+    uses: str = ""  # A resource with one place.
 
 
 _ONE_OF_EACH = (
     Job("plain-function", function=True),
-    Job("tagged-function", function=True, attempts=9, beats=2),
+    Job("replayable-function", function=True, attempts=9, beats=2),
     Job("locked-function", function=True, locked=True, beats=LONG),
     Job("locked-command", locked=True, beats=LONG),
-    Job("tagged-locked", period=2, attempts=9, locked=True, beats=1),
-    Job("tagged-long-function", period=5, function=True, attempts=9, beats=LONG),
-    Job("tagged-long-command", period=5, attempts=9, background=True, beats=LONG),
+    Job("replayable-locked", period=2, attempts=9, locked=True, beats=1),
+    Job("replayable-long-function", period=5, function=True, attempts=9, beats=LONG),
+    Job("replayable-long-command", period=5, attempts=9, background=True, beats=LONG),
     Job("in-order", period=2, attempts=9, in_order=True),
     Job("background", period=2, background=True, beats=6),
     Job("failing", failures=1),
     Job("flaky", period=2, attempts=9, failures=1),
     Job("hopeless", period=5, function=True, attempts=2, failures=2),
+    Job("retried", period=2, retries=4, failures=2),
+    Job("retried-function", period=5, function=True, attempts=9, retries=9, failures=1, beats=2),
+    Job("backup", period=5, attempts=9, failures=1, beats=2),
+    Job("upload", period=5, function=True, attempts=9, needs="backup"),
+    Job("announce", period=2, needs="replayable-function"),
+    Job("report-command", period=5, attempts=9, uses="warehouse", beats=2),
+    Job("report-function", period=5, function=True, uses="warehouse", beats=2),
+    Job("report-long", period=60, uses="warehouse", background=True, beats=LONG),
     *(Job(f"in-line-{number}", period=60, attempts=9 * (number % 2), beats=4) for number in range(4)),
 )
 
 
 def jobs(extra: int) -> list[Job]:
-    """One of each kind, and `extra` quick commands, of which every other is tagged."""
-    return [*_ONE_OF_EACH, *(Job(f"quick-{number}", attempts=9 * (number % 2)) for number in range(extra))]
+    """One of each kind, `extra` quick commands each second, and a crowd of ten times as many every ten seconds."""
+    quick = (Job(f"quick-{number}", attempts=9 * (number % 2)) for number in range(extra))
+    crowd = (
+        Job(f"crowd-{number}", period=10, function=number % 4 < 2, attempts=9 * (number % 2), background=True)
+        for number in range(extra * 10)
+    )
+    return [*_ONE_OF_EACH, *quick, *crowd]
 
 
 def schedule_of(extra: int) -> Schedule:
     schedule = Schedule()
     for job in jobs(extra):
         task = (schedule.call(_function, job) if job.function else schedule.exec(_command(job))).name(job.name)
-        timings = {1: task.every_second, 2: task.every_two_seconds, 5: task.every_five_seconds, 60: task.every_minute}
-        timings[job.period]()
+        task.every(seconds=job.period)
+        if job.retries:
+            task.retry(attempts=job.retries, wait=1, factor=1)
+        if job.needs:
+            task.needs(job.needs)
+        if job.uses:
+            task.uses(job.uses)
         if job.attempts:
             task.replay_on_catchup(max_attempts=job.attempts, max_occurrences=1000, in_order=job.in_order)
         if job.locked:

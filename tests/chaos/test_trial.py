@@ -18,6 +18,7 @@ def test_fleet_keeps_its_promises_under_every_kind_of_fault(tmp_path, kind):
         verdict = trial.run(server, tmp_path, seed=2, seconds=10, count=len(faults.Kind), extra=2)
     assert verdict.violations == {}
     assert set(verdict.faults) == set(faults.Kind)
+    assert verdict.replies_dropped >= 1
     assert verdict.slots >= 90
     assert verdict.attempts["succeeded"] >= 40
 
