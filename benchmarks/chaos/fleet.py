@@ -52,7 +52,8 @@ class Member:
 
     def kill_child(self, choice: int) -> None:
         with suppress(psutil.NoSuchProcess):
-            if children := psutil.Process(self._process.pid).children():
+            # A lone child is still loading the schedule, and `work` rightly exits if its first load fails.
+            if len(children := psutil.Process(self._process.pid).children()) > 1:
                 children[choice % len(children)].kill()
 
     def stop_supervisor(self) -> None:

@@ -37,7 +37,19 @@ def test_crowd_of_commands_costs_no_process_or_thread_beyond_their_own(site):
 def test_crowd_of_short_functions_shares_a_few_workers_and_commits(tmp_path, redis_server, prefix):
     with Proxy(redis_server.url) as proxy, Site(tmp_path, (proxy.url, prefix)) as site:
         proxy.delay = 0.01
-        site.write("note('loaded')\nfor n in range(600): schedule.call(int).name(str(n)).hourly().run_in_background()")
+        site.write("""
+            import functools
+
+            @functools.cache
+            def slow_only_at_first():
+                began = time.process_time()
+                while time.process_time() < began + 0.06:
+                    pass
+
+            note("loaded")
+            for n in range(600):
+                schedule.call(slow_only_at_first).name(str(n)).hourly().run_in_background()
+        """)
         site.run("run")
         assert proxy.round_trips < 600
         assert 2 <= len(site.notes()) <= 12

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from tests.support.cli import until
-from tests.support.site import HEADER, Site
+from tests.support.site import HEADER, Site, is_running, kill
 
 
 def release(site, name, tasks):
@@ -54,6 +54,16 @@ def test_work_reloads_code_that_it_does_not_watch(site, trigger):
     until(lambda: "Reloaded" in site.text("log"))
     site.advance(60)
     until(lambda: site.notes() == ["old", "newer"])
+
+
+def test_work_outlives_its_first_worker_that_dies_before_any_run(site):
+    runner = site.write("note(os.getpid())\nschedule.call(int).daily_at('10:01')").work()
+    until(site.resident_runners)
+    kill(pid := int(site.notes()[0]))
+    until(lambda: not is_running(pid))
+    site.advance(60)
+    until(lambda: site.statuses() == ["succeeded"])
+    assert runner.poll() is None
 
 
 def test_deploys_disturb_no_running_task_and_a_broken_one_keeps_the_last_good_release(tmp_path):

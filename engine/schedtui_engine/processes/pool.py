@@ -7,6 +7,7 @@ import signal
 import time
 from collections import deque
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.model.ledger import Status
@@ -43,7 +44,7 @@ class PooledWorker:
         self.stale = False  # It serves only while no new worker can be loaded.
         self.spent = False
         self.taken_at = self._asked_at = 0.0  # On `time.monotonic()`.
-        self._took = 0.0
+        self._took = 0.0, 0.0  # Its last two jobs. One slow job may only have imported or connected.
         self._begin = begin
         self._stopping = False
         self._answer: asyncio.Future[Answer] | None = None
@@ -56,9 +57,9 @@ class PooledWorker:
 
     def is_held_up(self, now: float) -> bool:
         """Whether a busy worker's runs take long, so that another worker would get more done."""
-        if self._answer and now - self._asked_at > _REVIEW_SECONDS:
+        if now - max(self.taken_at, self._asked_at) > 1 or min(self._took) > _SHORT_RUN:
             return True
-        return self._took > _SHORT_RUN or (not self._answer and now - max(self.taken_at, self._asked_at) > 1)
+        return self._answer is not None and now - self._asked_at > _REVIEW_SECONDS and _is_asleep(self.process.pid)
 
     def answer(self) -> "asyncio.Future[Answer]":
         """Its next message. If it dies or is stopped, that is a `Result` which says so."""
@@ -94,7 +95,7 @@ class PooledWorker:
         if isinstance(answer, Result):
             self.spent |= answer.spent
             self.stale |= answer.grown
-            self._took = answer.seconds
+            self._took = self._took[1], answer.seconds
             if self._stopping:
                 self._last_result = answer
                 return
@@ -374,6 +375,15 @@ class Pool:
 
         self._closing += 1
         self._begin(end())
+
+
+def _is_asleep(pid: int) -> bool:
+    """More workers cannot help one that only waits for a core."""
+    import psutil
+
+    with suppress(psutil.Error):
+        return psutil.Process(pid).status() != psutil.STATUS_RUNNING
+    return False
 
 
 def _is_stale(worker: PooledWorker, now: float) -> bool:

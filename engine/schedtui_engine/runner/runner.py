@@ -60,6 +60,8 @@ class Runner:
         self.deployment = Deployment(loader.release(), context.settings)
         self.sources.use(loader.release().dynamic)
         self._use_tasks()
+        if resident:  # From now on the pool replaces a worker that dies.
+            self._activate()
 
     @property
     def busy(self) -> bool:
