@@ -5,7 +5,7 @@ from typing import NamedTuple
 from textual.binding import Binding, BindingType
 
 MOVE, LOOK, LISTS, CHANGE = "Move", "Look", "In a list", "Change"
-OUTPUT, TIMELINE, DRY_RUN = "In the output", "In the timeline", "In the dry run"
+OUTPUT, TIMELINE = "In the output", "In the timeline"
 TABS = ("Schedule", "Next runs", "Ledger", "Outages", "Locks", "Servers", "Activity")
 
 
@@ -24,7 +24,7 @@ class Shortcut(NamedTuple):
     @property
     def is_local(self) -> bool:
         """Its action is a method of one view. The others are methods of the screen."""
-        return self.group in (OUTPUT, TIMELINE, DRY_RUN)
+        return self.group in (OUTPUT, TIMELINE)
 
 
 SHORTCUTS = (
@@ -47,6 +47,7 @@ SHORTCUTS = (
     Shortcut("e", "e", "all_output", "all output", "Every running task's output", LOOK),
     Shortcut("w", "w", "why", "why", "Why did it run, or not?", LOOK),
     Shortcut("d", "d", "dry_run", "dry run", "Dry-run catch-up", LOOK),
+    Shortcut("u", "u", "rehearse", "rehearse downtime", "Rehearse downtime", LOOK),
     Shortcut("c", "c", "copy", "copy", "Copy error, id or command", LOOK),
     Shortcut("t", "t", "zone", "zone", "UTC, local or task time", LOOK),
     Shortcut("ctrl+t", "ctrl+t", "theme", "theme", "Dark or light theme", LOOK),

@@ -1,54 +1,89 @@
-"""The schedule of a made-up shop. Its commands only print and wait."""
+"""The schedule of a made-up shop. Its tasks only print and wait."""
 
-import sys
+from typing import Any
 
 from schedtui import Schedule
+from schedtui.demo.shop import perform
 
-schedule = Schedule(cli=[sys.executable, "-m", "schedtui.demo.shop"])
+schedule = Schedule()
+CUSTOMERS = {"Europe/London": (104, 117, 131, 158), "Europe/Berlin": (122, 140, 163), "America/New_York": (109, 146)}
+
+
+def task(name: str, tag: str, about: str = "") -> Any:
+    return schedule.call(perform).name(name).tag(tag).description(about)
+
 
 (
-    schedule.command("catalog:import", "--changed")
-    .name("import-catalog")
-    .description("Pulls changed products and prices from the warehouse")
+    task("import-catalog", "catalog", "Pulls changed products and prices from the warehouse")
     .every_minute()
     .without_overlapping()
     .run_in_background()
 )
-schedule.command("orders:email").name("send-order-emails").every_five_minutes().replay_on_catchup(latest_only=True)
+task("send-order-emails", "mail").every_five_minutes().replay_on_catchup(latest_only=True)
 (
-    schedule.command("db:backup", "--to=s3://shop-backups")
-    .name("backup")
-    .description("Dumps the database. Two missed nights break the recovery plan.")
+    task("backup", "ops", "Dumps the database. Two missed nights break the recovery plan.")
     .daily_at("02:30")
     .without_overlapping()
     .run_in_background()
     .timeout(seconds=3600)
 )
+task("export-invoices", "billing", "Sends the hour's invoices to the accountants").hourly().replay_on_catchup()
+task("sync-crm", "sync").every_thirty_minutes().replay_on_catchup()
+task("rebuild-search", "catalog").every_thirty_minutes().without_overlapping(minutes=240).run_in_background()
 (
-    schedule.command("invoices:export")
-    .name("export-invoices")
-    .description("Sends the hour's invoices to the accountants")
-    .hourly()
-    .replay_on_catchup()
-)
-schedule.command("crm:sync").name("sync-crm").every_thirty_minutes().replay_on_catchup()
-(
-    schedule.command("search:rebuild")
-    .name("rebuild-search")
-    .every_thirty_minutes()
-    .without_overlapping(minutes=240)
-    .run_in_background()
-)
-(
-    schedule.command("billing:charge")
-    .name("bill-subscriptions")
-    .description("Charges the subscriptions that renew on the slot's day")
+    task("bill-subscriptions", "billing", "Charges the subscriptions that renew on the slot's day")
     .daily_at("06:00")
     .replay_on_catchup()
 )
-schedule.command("stock:sync").name("sync-stock").every_four_hours().replay_on_catchup()
-schedule.command("rates:refresh").name("refresh-rates").every_two_hours().replay_on_catchup(latest_only=True)
-schedule.command("carts:expire").name("expire-carts").every_two_hours()
-schedule.command("reports:send").name("weekly-report").mondays().at("08:00").timezone("America/New_York")
-schedule.command("books:close").name("close-books").last_day_of_month("23:00").replay_on_catchup(max_attempts=1)
-schedule.command("staging:reset").name("reset-staging").cron("0 0 30 2 *")
+task("sync-stock", "sync").every_four_hours().replay_on_catchup()
+task("refresh-rates", "billing").every_two_hours().replay_on_catchup(latest_only=True)
+task("expire-carts", "ops").every_two_hours()
+task("weekly-report", "reports").mondays().at("08:00").timezone("America/New_York")
+task("close-books", "billing").last_day_of_month("23:00").replay_on_catchup(max_attempts=1)
+task("reset-staging", "ops").by_hand()
+
+# The night's jobs. Each needs the one before it, and those that write to the warehouse take turns.
+task("extract-orders", "nightly").daily_at("03:30").replay_on_catchup()
+(
+    task("build-warehouse", "nightly", "Rebuilds the tables that every report reads")
+    .daily_at("04:00")
+    .needs("extract-orders")
+    .uses("warehouse")
+    .run_in_background()
+    .replay_on_catchup()
+)
+task("sales-dashboard", "nightly").needs("build-warehouse").replay_on_catchup()
+task("finance-extract", "nightly").needs("build-warehouse").replay_on_catchup()
+task("send-kpi-email", "nightly").needs("finance-extract").done_by("05:30").replay_on_catchup()
+task("vacuum-warehouse", "nightly").daily_at("04:30").uses("warehouse").replay_on_catchup()
+
+task("settle-payments", "billing").hourly().replay_on_catchup()
+task("score-fraud", "billing").hourly()
+task("update-shipping", "sync").hourly()
+task("release-holds", "catalog").hourly()
+task("push-product-feed", "catalog", "The shopping site's API often times out").every_two_hours().retry(
+    attempts=3, wait=60
+)
+task("send-dunning", "mail").weekdays().at("08:00").replay_on_catchup()
+task("send-review-requests", "mail").daily_at("08:00").timezone("Europe/Berlin")
+task("send-newsletter", "mail").thursdays().at("08:00")
+task("sync-suppliers", "sync").every_six_hours()
+task("sync-reviews", "sync").every(hours=8)
+task("resize-images", "catalog").every_six_hours().run_in_background()
+task("build-sitemap", "catalog").daily_at("03:30")
+task("rotate-logs", "ops").daily_at("04:30")
+task("purge-sessions", "ops").every_four_hours()
+task("renew-certificates", "ops").sundays().at("03:30")
+task("test-restore", "ops", "Restores the latest backup into a scratch database").saturdays().at("06:00")
+task("pay-suppliers", "billing").monthly_on_business_day(1, "06:00").replay_on_catchup()
+task("run-payroll", "billing").every(weeks=2).starting("2025-01-03").at("06:00").replay_on_catchup()
+task("vat-return", "reports").monthly_on(7, "08:00").roll_forward()
+task("churn-report", "reports").daily_at("06:00")
+task("resync-customer", "sync", "Copies one customer to the CRM again").by_hand().params(customer=int, full=False)
+
+
+@schedule.dynamic(refresh=60)
+def digests(tasks: Any) -> None:
+    for zone, customers in CUSTOMERS.items():
+        for customer in customers:
+            tasks.call(perform).name(f"digest-{customer}").daily_at("08:00").timezone(zone)

@@ -56,9 +56,9 @@ def shop_with(tmp_path):
     """An empty state, for a schedule of the test's own."""
     shops = []
 
-    def make(schedule):
+    def make(schedule, **rules):
         settings = Settings(schedule=str(tmp_path / "elsewhere.py"), state=str(tmp_path / "own.db"), host="web-1")
-        shops.append(Shop(settings, schedule))
+        shops.append(Shop(replace(settings, **rules), schedule))
         return shops[-1]
 
     yield make

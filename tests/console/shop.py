@@ -9,9 +9,10 @@ import pytest
 from schedtui.console.app import ConsoleApp
 from schedtui.console.screens.frame import top_screen
 from schedtui.console.session import Session
-from schedtui.demo.schedule import schedule
+from schedtui.demo.history import shop_release
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.definition.compile import compile_schedule
+from schedtui_engine.definition.sources import with_sources
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
@@ -22,15 +23,19 @@ from schedtui_engine.store.opening import open_store
 from screenshots.scenes import NOW, play, settle
 
 
+def release_of(schedule):
+    return with_sources(compile_schedule(schedule, environment="production", host="web-1", now=NOW), NOW).release
+
+
 class Shop:
     """The store as the test sees it, apart from the console's own connection."""
 
-    def __init__(self, settings, tasks=schedule):
+    def __init__(self, settings, tasks=None):
         self.settings = settings
         self.clock = ManualClock(NOW)
         self.store = open_store(settings.location, settings.prefix, clock=self.clock)
         self.operator = Operator(self.store, settings, self.clock, user="colleague")
-        self.release = compile_schedule(tasks, environment="production", host=settings.host, now=NOW).release
+        self.release = release_of(tasks) if tasks else shop_release(NOW)
 
     @property
     def view(self):
@@ -62,6 +67,7 @@ class Driver:
     def __init__(self, pilot):
         self.pilot = pilot
         self.app = pilot.app
+        self.keys_pressed = 0
 
     @property
     def lines(self):
@@ -80,9 +86,11 @@ class Driver:
         return next((line for line in self.lines if "▸" in line), "")
 
     async def press(self, keys):
+        self.keys_pressed += len(keys.split())
         await play(self.pilot, keys)
 
     async def type(self, text):
+        self.keys_pressed += len(text)
         await self.pilot.press(*text)
 
     async def find(self, text):

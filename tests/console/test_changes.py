@@ -1,7 +1,10 @@
 """Each capital letter, and what it leaves in the store."""
 
+import pytest
+
+from schedtui import Schedule
 from schedtui_engine.model.ledger import Source, Status
-from schedtui_engine.operations.actions import pausing, requests, settling
+from schedtui_engine.operations.actions import pausing, requests, restoring, settling
 from schedtui_engine.operations.queries.dry_run import dry_run
 from schedtui_engine.planning.snapshot import Purpose
 from screenshots.scenes import NOW
@@ -73,7 +76,7 @@ async def test_cancelling_resolving_and_unlocking(shop):
         await operator.press("j j j j X y")
         assert shop.view.owed(shop.task("sync-crm").id) == 0
 
-        await operator.press("shift+tab M o k enter")
+        await operator.press("shift+tab j j M o k enter")
         assert (shop.row(given_up.id).status, shop.row(given_up.id).reason_text) == (
             "resolved",
             "resolved by tester: ok",
@@ -98,21 +101,21 @@ async def test_cancelling_resolving_and_unlocking(shop):
 async def test_replay_is_the_plan_on_show_and_shows_its_progress(shop):
     async with shop.console() as operator:
         await operator.press("d")
-        await operator.sees("8 slots would be replayed", "held: task paused by ops")
+        await operator.sees("10 slots would be replayed", "held: task paused by ops")
         assert shop.asked_for() == []
 
         pausing.pause(shop.operator, shop.task("export-invoices"))
         await operator.press("C y")
-        await operator.sees("The plan changed", "6 slots would be replayed")
+        await operator.sees("The plan changed", "9 slots would be replayed")
         assert shop.asked_for() == []
 
         planned = dry_run(shop.operator, shop.view).catch_up.replays
         await operator.press("C y")
-        await operator.sees("0 of 6 ended")
+        await operator.sees("0 of 9 ended")
         assert {row.id for row in shop.asked_for()} == {row.id for row in planned}
 
         shop.runner().tick(Purpose.REQUEST)
-        await operator.sees("Finished · 6 succeeded")
+        await operator.sees("Finished · 9 succeeded")
     assert shop.audited() == [("catch-up", "")]
 
 
@@ -145,15 +148,15 @@ async def test_nothing_changes_without_a_yes(shop):
 
 async def test_a_dialog_keeps_its_target_while_the_table_reorders(shop):
     [given_up] = shop.view.given_up
-    newest = shop.rows("export-invoices")[0]
+    failed = [row.id for row in shop.view.open if row.status is Status.FAILED]
     async with shop.console() as operator:
-        await operator.press("shift+tab j X")
-        settling.resolve(shop.operator, given_up.id)
+        await operator.press("shift+tab j j X")
+        settling.resolve_runs(shop.operator, failed)
         requests.run_now(shop.operator, shop.view, shop.task("export-invoices"))
         await operator.refresh()
         await operator.press("y")
-    assert shop.row(newest.id).status is Status.CANCELLED
-    assert shop.audited() == [("cancel", "export-invoices")]
+    assert shop.row(given_up.id).status is Status.CANCELLED
+    assert shop.audited() == [("cancel", "bill-subscriptions")]
 
 
 async def test_a_refusal_is_shown_in_the_dialog(shop):
@@ -161,7 +164,7 @@ async def test_a_refusal_is_shown_in_the_dialog(shop):
         await operator.press("P tab s o o n enter")
         await operator.sees("Pause import-catalog", "'soon' is not a length of time")
 
-        await operator.press("escape shift+tab M")
+        await operator.press("escape shift+tab j j M")
         settling.resolve(shop.operator, shop.view.given_up[0].id)
         await operator.press("enter")
         await operator.sees("is already resolved")
@@ -192,5 +195,49 @@ async def test_read_only_changes_nothing(shop):
             await operator.press(key)
             await operator.sees("This console is read-only")
         await operator.press("d")
-        await operator.sees("8 slots would be replayed")
+        await operator.sees("10 slots would be replayed")
     assert shop.audited() == []
+
+
+async def test_a_form_refuses_a_missing_or_ill_typed_param(shop):
+    async with shop.console() as operator:
+        await operator.press("G k R enter")
+        await operator.sees("needs a value for customer")
+        await operator.press("x enter")
+        await operator.sees("customer must be a whole number")
+        assert shop.asked_for() == []
+        await operator.press("backspace 7 tab y e s enter")
+    assert [row.params for row in shop.asked_for()] == [{"customer": 7, "full": True}]
+
+
+@pytest.mark.parametrize(("keys", "words", "owed"), [("y", "resolved", 0), ("tab y", "to be replayed", 1)])
+async def test_a_restore_is_settled_either_way(shop_with, keys, words, owed):
+    schedule = Schedule()
+    schedule.exec("true").name("payroll").hourly().replay_on_catchup()
+    shop = shop_with(schedule)
+    (runner := shop.runner()).tick()
+    runner.close()
+    async with shop.console(size=(80, 24)) as operator:
+        await operator.press("A")
+        await operator.sees("No restore is waiting")
+        shop.clock.advance(3600)
+        restoring.declare(shop.operator)
+        await operator.refresh()
+        await operator.sees("✗ restore", "A settle")
+        await operator.press(f"A {keys}")
+        await operator.sees(f"Settled the restore: 1 slot {words}")
+    assert (shop.view.control.restore, shop.view.owed()) == (None, owed)
+
+
+async def test_the_dry_run_has_an_estimate_and_a_rehearsal_changes_nothing(shop):
+    before = shop.view.open
+    async with shop.console() as operator:
+        await operator.press("d")
+        await operator.sees("That takes about 3m")
+        await operator.press("u tab x enter")
+        await operator.sees("'x' is not a length")
+        await operator.press("backspace 5 h enter")
+        await operator.sees("down 09:41–14:41", "missed for good", "Catching up takes about")
+        await operator.press("escape")
+        await operator.sees("10 slots would be replayed")
+    assert (shop.view.open, shop.audited()) == (before, [])

@@ -3,9 +3,9 @@ import pytest
 from schedtui.demo.history import make_history
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.health import Concern, problems
+from schedtui_engine.operations.queries.health import Concern, folded, problems
+from schedtui_engine.operations.queries.ledger import recent
 from schedtui_engine.operations.queries.overview import overview
-from schedtui_engine.operations.queries.why import why
 from schedtui_engine.store.opening import open_store
 from screenshots.scenes import NOW
 
@@ -17,7 +17,16 @@ def test_the_shop_has_its_incidents_at_any_time_of_day(tmp_path, time_of_day):
     with open_store(settings.location, clock=clock) as store:
         operator = Operator(store, settings, clock)
         view = overview(operator)
-        concerns = {problem.concern for problem in problems(operator, view) if problem.urgent}
-        assert concerns == {Concern.GIVEN_UP, Concern.FAILURE, Concern.OUTAGE, Concern.SERVER}
-        assert [(lock.task, view.holder_alive(lock)) for lock in view.locks] == [("rebuild-search", True)]
-        assert why(operator, view, next(task for task in view.tasks if task.name == "backup")).status == "missed"
+        found = folded(problems(operator, view))
+        hung = next(problem for problem in found if problem.concern is Concern.RUN and problem.urgent)
+        assert (hung.subject, len({row.task for row in hung.waiting} - {hung.subject})) == ("build-warehouse", 4)
+        assert [len({row.task for row in each.rows}) for each in found if "db-1" in each.error] == [5]
+        assert {Concern.GIVEN_UP, Concern.OUTAGE, Concern.DEADLINE} < {each.concern for each in found if each.urgent}
+        assert [(lock.task, view.holder_state(lock)) for lock in view.locks] == [("rebuild-search", "silent")]
+        backup = next(task for task in view.tasks if task.name == "backup")
+        assert "missed" in [row.status for row in recent(operator, [backup.id], 2)[backup.id]]
+
+        live = [task for task in view.tasks if task.id not in view.retired]
+        assert len([task for task in live if not task.source]) == 40
+        rows = recent(operator, [task.id for task in live], 12)
+        assert {task.name for task in live if sum(row.count for row in rows[task.id]) < 12} == set()

@@ -18,9 +18,10 @@ from schedtui_engine.runner.simulation import Performance
 from screenshots.scenes import NOW
 from tests.console.test_hard_cases import one_task
 
-lines = st.lists(st.tuples(st.text("ab 漢\x1b\n[/", max_size=30), st.just("")), min_size=1, max_size=4).map(
+parts = st.lists(st.tuples(st.text("ab 漢\x1b\n[/", max_size=30), st.just("")), min_size=1, max_size=4).map(
     lambda parts: line(*parts)
 )
+lines = parts.map(lambda each: line(*each))
 seeded = settings(derandomize=True, deadline=None, database=None)
 
 

@@ -10,11 +10,11 @@ from tests.console.shop import on_both_stores
 @on_both_stores
 async def test_every_tab_and_page_shows_the_shop(shop):
     async with shop.console() as operator:
-        await operator.sees("● ticking on web-1", "15 slots, 2 replayed, 6 owed, 7 missed", "39/64", "37s of usual")
+        await operator.sees("● ticking on web-1", "24 slots, 2 replayed, 8 owed, 14 missed", "39/64", "37s of usual")
         for keys, texts in {
             "2": ("Timeline · 1 day", "↻", "▼now", "Coming up"),
             "3": ("Ledger · 200+", "▶ running"),
-            "4": ("10 slots, 6 replayed, 4 missed", "6 owed: d previews the replay"),
+            "4": ("19 slots, 8 replayed, 11 missed", "8 owed: d previews the replay"),
             "5": ("? silent", "● alive", "indexing chairs"),
             "6": ("differs from web-1", "supplier is moving its API"),
             "1 j j enter": ("Two missed nights", "Durations", "○ missed"),
@@ -31,35 +31,48 @@ async def test_keys_and_the_mouse_move_the_cursor(shop):
         for keys, name in (
             ("down j", "backup"),
             ("up", "send-order"),
-            ("G", "reset-staging"),
-            ("k", "close-books"),
-            ("pageup", "import-catalog"),
+            ("G", "digests"),
+            ("k", "resync-customer"),
+            ("pageup", "sync-suppliers"),
             ("g", "import-catalog"),
             ("pagedown", "reset-staging"),
-            ("home tab", "✗ GatewayError"),
+            ("home tab", "holds up 4"),
             ("shift+tab", "import-catalog"),
         ):
             await operator.press(keys)
             assert name in operator.chosen
 
         await operator.pilot.double_click("#tasks", offset=(5, 4))
-        await operator.sees("Durations", "db:backup")
-        await operator.pilot.click("#header", offset=(operator.lines[1].index("Locks"), 1))
+        await operator.sees("Durations", "daily at 02:30")
+        await operator.pilot.click("#crumbs")
+        await operator.sees("5 Locks")
+        await operator.pilot.click(offset=(operator.lines[1].index("Locks"), 1))
         await operator.sees("HOLDER")
-        await operator.pilot.click("#keys-here", offset=(operator.lines[-1].index("unlock"), 0))
+        await operator.sees("U unlock")
+        await operator.pilot.click(offset=(operator.lines[-1].index("unlock"), 23))
         await operator.sees("Clear the lock of rebuild-search")
 
 
 async def test_attention_leads_to_the_run_the_outage_and_the_server(shop):
     async with shop.console() as operator:
-        await operator.press("shift+tab enter j j")
-        await operator.sees("Output · attempt 1", "503 Service Unavailable")
+        await operator.press("shift+tab j j enter")
+        await operator.sees("Output · attempt 3", "503 Service Unavailable")
+        await operator.press("j j")
+        await operator.sees("Output · attempt 1")
         await operator.press("escape j j enter")
         assert "2h 53m" in operator.chosen
         await operator.press("enter")
-        assert "export-invoices" in operator.chosen
-        await operator.press("1 j enter")
+        assert "00:30–02:30" in operator.screen
+        assert "○ missed" in operator.chosen or "✓ succeeded" in operator.chosen
+
+        lease = next(lease for lease in shop.view.live_leases.values() if lease.host == "web-2")
+        shop.store.update(lambda changes: changes.put(shop.view.activity[lease.id], stalled="it cannot fork"))
+        await operator.refresh()
+        await operator.press("1 k")
+        assert "it cannot fork" in operator.chosen
+        await operator.press("enter")
         assert "web-2" in operator.chosen
+        await operator.sees("Audit trail")
 
 
 async def test_why_steps_through_slots_and_takes_a_time(shop):
@@ -77,15 +90,15 @@ async def test_why_steps_through_slots_and_takes_a_time(shop):
 async def test_filters(shop):
     async with shop.console() as operator:
         await operator.press("!")
-        await operator.sees("Tasks · 4 of 13", "problems only")
+        await operator.sees("Tasks · 12 of 50", "problems only")
         await operator.press("escape")
         await operator.find("status:paused")
-        await operator.sees("Tasks · 1 of 13")
+        await operator.sees("Tasks · 1 of 50")
         assert "sync-stock" in operator.chosen
 
         await operator.press("3")
-        await operator.find("status:failed since:2h sftp")
-        await operator.sees("Ledger · 2 ")
+        await operator.find("status:failed since:2h db-1")
+        await operator.sees("Ledger · 5 ")
         await operator.press("escape")
         await operator.find("since:x")
         await operator.sees("'x' is not a time")
@@ -100,7 +113,7 @@ async def test_the_ledger_pages_to_its_end(shop):
     async with shop.console() as operator:
         await operator.press("3" + " G" * (total // 200 + 1))
         await operator.sees(f"Ledger · {total:,} ")
-        assert "05 Mar" in operator.chosen
+        assert "Mar 2025" in operator.chosen
 
 
 async def test_new_rows_never_move_the_row_under_the_cursor(shop):
@@ -147,6 +160,7 @@ async def test_the_timeline_zooms_from_an_hour_to_a_month(shop):
 
 async def test_zone_theme_help_and_palette(shop):
     async with shop.console() as operator:
+        await operator.press("j " * 10)
         await operator.sees("Mon 12:00")
         await operator.press("t t")
         await operator.sees("Mon 08:00 EDT", "TASK TIME")

@@ -29,6 +29,8 @@ class Performance(Struct, frozen=True, kw_only=True):
     exit_code: int | None = None  # By default 0 or 1, as `status` suggests.
     error: str = ""
     output: str = ""
+    cpu_seconds: float | None = None
+    peak_memory: int | None = None
 
 
 class Simulation:
@@ -96,6 +98,8 @@ class Simulation:
                 exit_code=code,
                 error=performance.error,
                 output_size=capture.size,
+                cpu_seconds=performance.cpu_seconds,
+                peak_memory=performance.peak_memory,
             )
             ending = [End(running, task, result, started.lock, output)]
             if performance.status not in DONE:

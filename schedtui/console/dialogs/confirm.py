@@ -22,6 +22,7 @@ from schedtui_engine.operations.actions.audit import MAX_REASON
 from schedtui_engine.operations.actions.dispatch import Dispatch
 from schedtui_engine.operations.actions.requests import Request
 from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.rehearsal import Rehearsal
 
 _LONGEST_COMMAND_SHOWN = 180
 
@@ -30,6 +31,7 @@ class Outcome(Struct, frozen=True):
     words: str
     dispatch: Dispatch | None = None
     request: Request | None = None  # Its progress is shown next.
+    rehearsal: Rehearsal | None = None  # It is shown next.
     then: Callable[[], object] | None = None  # Called on the UI thread.
     done: bool = True  # False if nothing was changed after all.
 

@@ -13,6 +13,7 @@ from schedtui.presentation.timings import in_words, timing_in_words
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.task import Deadline, Task
 from schedtui_engine.model.transitions import attempt_limit
+from schedtui_engine.operations.queries.health import Concern
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
 
@@ -28,11 +29,12 @@ def latest_run(recent: Sequence[Row]) -> Row | None:
     return max(started, key=lambda row: (row.status is Status.RUNNING, row.attempts[-1].started_at), default=None)
 
 
-def elapsed(session: Session, run: Row, usual: float | None, against: str = "of usual") -> Content:
+def elapsed(session: Session, run: Row, usual: float | None) -> Content:
     """How long a run has lasted, beside how long the task's runs usually do."""
-    tone = "bold warn" if run.overdue else "busy"
+    slow = any(each.concern is Concern.RUN and each.row and each.row.id == run.id for each in session.problems)
+    tone = "bold warn" if slow else "busy"
     so_far = rough(max(session.view.now - run.attempts[-1].started_at, 0))
-    return line((so_far, tone), (f" {against} {rough(usual)}" if usual and usual >= 1 else "", "soft"))
+    return line((so_far, tone), (f" of usual {rough(usual)}" if usual and usual >= 1 else "", "soft"))
 
 
 def activity(session: Session, task: Task, recent: Sequence[Row]) -> Content:

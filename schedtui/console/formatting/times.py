@@ -53,6 +53,9 @@ class Times:
             return f"{start}–{end.removeprefix(day)}"
         return f"{start}–{'' if day else 'today '}{end}"  # A bare time would read as one on the first day.
 
+    def period(self, start: float, end: float) -> str:
+        return self.stretch(int(start) // 60 * 60, int(end) // 60 * 60)
+
     def full(self, instant: float, task: Task | None = None) -> str:
         moment = self.moment(instant, task)
         return moment.strftime("%a %d %b %Y, %H:%M:%S %Z" if moment.second else "%a %d %b %Y, %H:%M %Z")

@@ -1,6 +1,7 @@
 """The dry run, and the progress of the runs that were then asked for."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from textual.app import ComposeResult
@@ -19,16 +20,22 @@ from schedtui.console.subject import Subject
 from schedtui.console.widgets.pane import Drawing
 from schedtui.console.widgets.table import Column, Table
 from schedtui.presentation import marks
+from schedtui.presentation.forecasts import estimate_in_words
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status
+from schedtui_engine.model.reason import BY_RULE
 from schedtui_engine.operations.actions import requests
 from schedtui_engine.operations.actions.requests import Request
 from schedtui_engine.operations.queries.dry_run import dry_run
+from schedtui_engine.operations.queries.estimate import Estimate, estimate
 from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.operations.queries.rehearsal import Rehearsal
+from schedtui_engine.planning.draft import Held
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.text.counting import counted
 
 Step = tuple[int, Row]
+Note = tuple[tuple[str, str], ...]  # Texts and their tones.
 
 _PROGRESS_EVERY = 0.3  # Seconds.
 _WATCHED = 500  # Rows run in order, so those behind this many have not begun.
@@ -36,7 +43,7 @@ _WATCHED = 500  # Rows run in order, so those behind this many have not begun.
 
 class TaskSlots(NamedTuple):
     rows: list[Row]
-    held: str = ""  # Why they would not run.
+    note: Note = ()  # What becomes of them, if they do not simply run.
 
 
 class SlotsPage(View):
@@ -50,11 +57,7 @@ class SlotsPage(View):
             Column("Task", lambda group: group.rows[0].task, 20, is_name=True),
             Column("Slots", lambda group: f"{_slots(group):,}", right=True, order=lambda group: -_slots(group)),
             Column("Due", self._range, 12, order=lambda group: group.rows[0].slot),
-            Column(
-                "What happens",
-                lambda group: line(("‖ held: ", "held"), (group.held, "soft")) if group.held else self.fate(group.rows),
-                24,
-            ),
+            Column("What happens", lambda group: line(*group.note) or self.fate(group.rows), 24),
         ]
         steps: list[Column[Step]] = [
             Column("#", lambda step: (f"{step[0]:,}", "faint"), right=True, order=lambda step: step[0]),
@@ -64,7 +67,7 @@ class SlotsPage(View):
             Column("Detail", lambda step: self.detail(step[1]), 12),
         ]
         self.head = Drawing(lambda width, _: self.summary(width), "plan")
-        self.groups = Table("groups", groups, lambda group: (group.rows[0].task_id, group.held))
+        self.groups = Table("groups", groups, lambda group: (group.rows[0].task_id, group.note))
         self.home = self.steps = Table("steps", steps, lambda step: step[1].id)
 
     def summary(self, width: int) -> list[Content]:
@@ -87,11 +90,12 @@ class SlotsPage(View):
     def moved(self) -> None:
         pass
 
-    def show_slots(self, to_run: list[Row], held: list[tuple[Row, str]]) -> None:
-        groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
-        for row, reason in (*((row, "") for row in to_run), *held):
-            groups[row.task_id, reason].append(row)
-        self.groups.show([TaskSlots(of_task, reason) for (_, reason), of_task in groups.items()])
+    def show_slots(self, to_run: list[Row], others: Iterable[tuple[Row, Note]], *, others_first: bool = False) -> None:
+        groups: dict[tuple[str, Note], list[Row]] = defaultdict(list)
+        for row, note in (*((row, ()) for row in to_run), *others):
+            groups[row.task_id, note].append(row)
+        listed = [TaskSlots(of_task, note) for (_, note), of_task in groups.items()]
+        self.groups.show(sorted(listed, key=lambda group: bool(group.note) != others_first))
         self.steps.show(list(enumerate(to_run, 1)))
 
     def redraw(self, *notes: Part) -> None:
@@ -116,7 +120,7 @@ class DryRunPage(SlotsPage):
     """A plan stays as it was shown until `d` is pressed again, since it is what `C` agrees to."""
 
     TITLE = "Dry run"
-    BINDINGS = view_bindings("C esc tab enter w d /")
+    BINDINGS = view_bindings("C esc u tab enter w d /")
     FILTER_HINT = "only tasks with this text"
 
     def __init__(self, session: Session) -> None:
@@ -124,6 +128,7 @@ class DryRunPage(SlotsPage):
         self.plan: Plan | None = None
         self._planner: Reader[Plan] = self.reader()
         self._planned: Plan | None = None
+        self._estimate: Reader[Estimate] = self.reader()
 
     def parse(self, typed: str) -> Filter:
         return Filter(typed=typed.strip())
@@ -137,6 +142,8 @@ class DryRunPage(SlotsPage):
         if planned is not self._planned:
             self._planned = planned
             self._show_plan(planned)
+        if plan := self.plan:
+            self._estimate.read(id(plan), lambda operator: estimate(operator, plan.lines), 0)
         self.redraw("nothing has changed yet")
 
     def subject(self) -> Subject:
@@ -161,7 +168,9 @@ class DryRunPage(SlotsPage):
             (f"{held:,} held" * bool(held), "held"),
             (f"{catch_up.remaining:,} left for the next pass" * bool(catch_up.remaining), "warn"),
         ]
-        advice = line(("C", "bold warn"), (" replays exactly these, oldest first.", "soft"))
+        known = None if self._estimate.busy else self._estimate.value
+        takes = f" That takes {estimate_in_words(known, len(catch_up.replays))}." if known else ""
+        advice = line(("C", "bold warn"), (f" replays exactly these.{takes}", "soft"))
         return [joined(parts), advice if catch_up.replays else line(("Each task below says what holds it.", "soft"))]
 
     def fate(self, of_task: list[Row]) -> Part:
@@ -174,11 +183,67 @@ class DryRunPage(SlotsPage):
         return f"↻ attempt {len(row.attempts) + 1}", "warn"
 
     def _show_plan(self, plan: Plan | None) -> None:
-        self.plan, when = plan, self.session.times.when
+        self.plan = plan
         self.steps.empty = [line(("Nothing would run.", "soft"))] if plan else []
-        held = [(each.row, each.reason.words(when)) for each in plan.held] if plan else []
-        self.show_slots(plan.catch_up.replays if plan else [], held)
+        self.show_slots(plan.catch_up.replays if plan else [], _held(self.session, plan.held if plan else []))
         self.redraw("nothing has changed yet")
+
+
+class RehearsalPage(SlotsPage):
+    """What downtime that is still to come would cost."""
+
+    TITLE = "Rehearsal"
+    BINDINGS = view_bindings("esc u tab enter", u="another time")
+    FILTER_HINT = ""
+
+    def __init__(self, session: Session, rehearsal: Rehearsal) -> None:
+        super().__init__(session)
+        self._rehearsal = rehearsal
+
+    def on_mount(self) -> None:
+        self.steps.empty = [line(("Nothing would be replayed.", "soft"))]
+        self.show_slots(self._rehearsal.replays, self._others(), others_first=True)
+
+    def update(self) -> None:
+        self.redraw(
+            f"down {self.session.times.period(self._rehearsal.down, self._rehearsal.up)}",
+            "nothing changes",
+        )
+
+    def subject(self) -> Subject:
+        row = self.chosen()
+        return Subject(task=self.session.view.by_id.get(row.task_id), slot=row.slot) if row else Subject()
+
+    def summary(self, width: int) -> list[Content]:
+        found = self._rehearsal
+        replays, missed = len(found.replays) + found.remaining, sum(row.count for row in found.missed)
+        parts = [
+            (f"{counted(replays, 'slot')} to replay", "bold"),
+            (f"{missed:,} missed for good" * bool(missed), "warn"),
+            (f"{len(found.cut_short):,} cut short" * bool(found.cut_short), "bad"),
+            (f"{counted(len(found.deadlines), 'deadline')} broken" * bool(found.deadlines), "bad"),
+        ]
+        takes = f"Catching up takes {estimate_in_words(found.estimate, replays)}." if replays else ""
+        return [joined(parts), line((takes, "soft"))]
+
+    def fate(self, of_task: list[Row]) -> Part:
+        return "◆ would be replayed", "accent"
+
+    def status(self, row: Row) -> Part:
+        return f"↻ attempt {len(row.attempts) + 1}", "warn"
+
+    def _others(self) -> Iterator[tuple[Row, Note]]:
+        found, session = self._rehearsal, self.session
+        for each in found.deadlines:
+            yield each.row, (("✗ breaks its deadline of ", "bad"), (session.times.when(each.deadline), "bad"))
+        for row in found.cut_short:
+            yield row, (("✗ cut short", "bad"), (", and run again" if row.owed else "", "soft"))
+        for row in found.missed:
+            yield (
+                row,
+                (("○ missed for good", "warn"), (f": {rows.reason_of(session, row)}" * (row.cause in BY_RULE), "soft")),
+            )
+        yield from _held(session, found.held)
 
 
 class ProgressPage(SlotsPage):
@@ -239,6 +304,10 @@ class ProgressPage(SlotsPage):
         self._rows = [fresh.get(row.id, row) for row in self._rows]
         self.show_slots(self._rows, [])
         self.update()
+
+
+def _held(session: Session, held: list[Held]) -> list[tuple[Row, Note]]:
+    return [(each.row, (("‖ held: ", "held"), (each.reason.words(session.times.when), "soft"))) for each in held]
 
 
 def _slots(group: TaskSlots) -> int:

@@ -15,14 +15,14 @@ from textual.widgets import ContentSwitcher, Label, Static, Tab, Tabs
 
 from schedtui.console import keys, themes
 from schedtui.console.copying import copy_next
-from schedtui.console.dialogs import pausing, running, settling
+from schedtui.console.dialogs import pausing, rehearsing, running, settling
 from schedtui.console.dialogs.confirm import Confirmation, ConfirmDialog, Outcome
 from schedtui.console.dialogs.help import HelpDialog
 from schedtui.console.dialogs.why import WhyDialog
 from schedtui.console.filters import MAX_LENGTH, Filter
 from schedtui.console.formatting.text import BLANK, joined, line
 from schedtui.console.screens.activity import ActivityTab
-from schedtui.console.screens.dry_run import DryRunPage, ProgressPage
+from schedtui.console.screens.dry_run import DryRunPage, ProgressPage, RehearsalPage
 from schedtui.console.screens.ledger import LedgerTab
 from schedtui.console.screens.locks import LocksTab
 from schedtui.console.screens.next_runs import NextRunsTab
@@ -169,6 +169,9 @@ class ViewScreen(Screen[None], inherit_bindings=False):
     async def action_dry_run(self) -> None:
         await self.show_page(DryRunPage(self.session))
 
+    async def action_rehearse(self) -> None:
+        await self._confirm(rehearsing.downtime(self.session))
+
     async def action_why(self) -> None:
         subject = self.view.subject()
         await self.app.push_screen(WhyDialog(self.session, subject.chosen_task(), subject))
@@ -306,6 +309,8 @@ class ViewScreen(Screen[None], inherit_bindings=False):
                 pane.unmark()
             if outcome and outcome.request:
                 await self.show_page(ProgressPage(self.session, outcome.request))
+            if outcome and outcome.rehearsal:
+                await self.show_page(RehearsalPage(self.session, outcome.rehearsal))
 
         await self.app.push_screen(ConfirmDialog(self.session, confirmation), changed)
 

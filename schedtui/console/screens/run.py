@@ -68,7 +68,7 @@ class RunPage(View):
 
     @property
     def crumb(self) -> str:
-        return rows.slot_of(self.session, self._row)
+        return f"{self._row.task} {rows.slot_of(self.session, self._row)}"
 
     def compose(self) -> ComposeResult:
         yield self.story
@@ -87,7 +87,7 @@ class RunPage(View):
 
         row, explanation = self._story.read(None, query) or (known, "")
         self._row = row
-        self.story.entitle(row.task, line(f"{self.crumb} ", marks.of_row(row).span))
+        self.story.entitle(row.task, line(f"{rows.slot_of(session, row)} ", marks.of_row(row).span))
         facts = {
             "Story": explanation or " ",
             "Slots": f"{row.count:,}, through {session.times.full(row.through, task)}" * (row.count > 1),

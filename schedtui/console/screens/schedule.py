@@ -19,7 +19,7 @@ from schedtui.console.widgets.tasks_table import TasksTable
 from schedtui.presentation import marks
 from schedtui_engine.model.task import Task
 
-_FIT_BESIDE_PREVIEW = 8  # On a short screen, more tasks than this get the preview's rows.
+_FIT_BESIDE_PREVIEW = 6  # On a short screen, more tasks than this get the preview's rows.
 
 
 class ScheduleTab(View):
@@ -57,7 +57,7 @@ class ScheduleTab(View):
         self.attention.update_title()
         problem = self.attention.row if self.pane is self.attention else None
         self.preview.set_class(len(table.rows) > _FIT_BESIDE_PREVIEW and not problem, "-crowded")
-        self.preview.set_class(bool(problem), "-problem")
+        self.preview.set_class(bool(problem) or isinstance(table.row, TaskGroup), "-facts-only")
         if not self.preview.display:
             return
         entry = subject.task if problem else table.row

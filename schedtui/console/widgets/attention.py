@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from msgspec.structs import replace
 from textual.content import Content
 
-from schedtui.console.formatting.text import Part, fact, joined, line, some
+from schedtui.console.formatting.text import Part, fact, joined, line, some, spread
 from schedtui.console.outage_slots import OutageSlots
 from schedtui.console.session import Session
 from schedtui.console.subject import Subject
@@ -35,12 +35,7 @@ _REMEDIES = {
 
 class Attention(MarkableTable[Problem]):
     def __init__(self, session: Session) -> None:
-        columns: list[Column[Problem]] = [
-            Column("Cause", self._cause, 40, stretches=True),
-            Column("Effect", lambda problem: _effect(problem, brief=True), 18, below_width=110),
-            Column("Effect", lambda problem: _effect(problem, brief=False), 24, from_width=110),
-            Column("Key", self._remedy),
-        ]
+        columns: list[Column[Problem]] = [Column("", self._cause_and_effect, fills=True), Column("Key", self._remedy)]
         super().__init__("attention", columns, _key, headed=False)
         self.session = session
         self._outages = OutageSlots(self, session, self.redraw)
@@ -85,15 +80,20 @@ class Attention(MarkableTable[Problem]):
         }
         return [fact(label, part) for label, part in facts.items() if line(part)]
 
+    def _cause_and_effect(self, problem: Problem) -> Part:
+        """The cause has the width first, and the tasks that it touches are named only where there is room."""
+        cause, effect = line(self._cause(problem)), line(_effect(problem, brief=False))
+        if cause.cell_length + effect.cell_length + 2 > self.filled:
+            effect = line(_effect(problem, brief=True)).truncate(max(self.filled // 3, 1), ellipsis=True)
+        return spread(cause, effect.pad_left(2) if effect else effect, self.filled)
+
     def _cause(self, problem: Problem) -> Part:
         mark = _mark(problem)
         if problem.error:
             return line((f"{mark.symbol} {problem.error}", mark.tone))
         text: Part = problem.text
         if (outage := problem.outage) and (fates := self._outages.in_words(outage)):
-            text = line(
-                self.session.times.stretch(int(outage.start) // 60 * 60, int(outage.end) // 60 * 60), ": ", fates
-            )
+            text = line(self.session.times.period(outage.start, outage.end), ": ", fates)
         return line((f"{mark.symbol} {problem.subject} ", mark.tone), text)
 
     def _remedy(self, problem: Problem) -> Part:

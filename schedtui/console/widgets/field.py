@@ -2,8 +2,12 @@
 
 import asyncio
 
+from textual.binding import Binding
+from textual.events import Key
 from textual.suggester import SuggestFromList
 from textual.widgets import Input
+
+_EDITS = {binding.key: binding.action for binding in Binding.make_bindings(Input.BINDINGS)}
 
 
 class TextField(Input):
@@ -19,6 +23,12 @@ class TextField(Input):
             suggester=SuggestFromList(choices, case_sensitive=False) if choices else None,
         )
         self.cursor_blink = False
+
+    async def on_key(self, event: Key) -> None:
+        """Textual runs a binding only once its key has bubbled up to the app, by when later letters have been typed."""
+        if action := _EDITS.get(event.key):
+            event.stop()
+            await self.run_action(action)
 
     async def typed(self) -> str:
         """Returns its value once the keys that were pressed before now have reached it."""

@@ -30,7 +30,6 @@ class Column(Struct, Generic[R], frozen=True):
     is_state: bool = False  # Its order is the worst first.
     is_name: bool = False  # When it is cut, it loses its middle.
     fills: bool = False  # It takes what the others leave, and its cells are drawn for `Table.filled`.
-    stretches: bool = False  # It takes what is left when every column has all that it needs.
     from_width: int = 0  # A narrower table leaves it out.
     below_width: int = 10_000  # So does one this wide.
 
@@ -266,16 +265,16 @@ class MarkableTable(Table[R]):
 
 
 def share_width(columns: Sequence[Column[Any]], needed: list[int], width: int) -> list[int]:
-    """Each column gets its least. What is spare goes evenly to those that are cut, and then to one that grows."""
+    """Each column gets its least. What is spare goes evenly to those that are cut, and then to one that fills."""
     widths = [
         column.least if column.fills else min(column.least or need, need)
         for column, need in zip(columns, needed, strict=True)
     ]
     spare = width - sum(widths)
     while spare > 0 and (cut := [index for index, need in enumerate(needed) if widths[index] < need]):
+        share = max(spare // len(cut), 1)
         for index in cut:
-            extra = min(max(spare // len(cut), 1), needed[index] - widths[index], spare)
+            extra = min(share, needed[index] - widths[index], spare)
             widths[index] += extra
             spare -= extra
-    grows = (column.fills or column.stretches for column in columns)
-    return [max(size + spare * grown, 0) for grown, size in zip(grows, widths, strict=True)]
+    return [max(size + spare, 0) if column.fills else size for column, size in zip(columns, widths, strict=True)]

@@ -30,7 +30,8 @@ from schedtui_engine.text.counting import counted
 _RECENT = 12
 _ROOMY = 100  # Columns.
 _MOST_KEPT = FEW_TASKS + 300  # Tasks whose history is remembered.
-_WORST_FIRST = ("failing", "owed", "paused", "waiting", "running", "ok")
+_WORST_FIRST = (TaskState.FAILING, TaskState.OWED, TaskState.PAUSED, TaskState.WAITING, TaskState.RUNNING, TaskState.OK)
+_IN_THE_TITLE = (TaskState.FAILING, TaskState.OWED, TaskState.PAUSED, TaskState.RUNNING)
 _BY_HISTORY = (f"Last {_RECENT}", "Last 8", "Last ok", "Took")
 _RELIST_EVERY = 300  # Seconds. With many tasks, listing them again is too slow to do whenever a row changes.
 _RESORT_EVERY = 30  # Likewise, where the filter or the order depends on their states.
@@ -216,7 +217,7 @@ class TasksTable(MarkableTable[Entry]):
         states = self.states(entry)
         worst = sorted(states, key=_rank, reverse=True)[-size:]
         return charts.shares(
-            [(states[each], "calm" if each == "ok" else marks.of_state(each).tone) for each in worst], size
+            [(states[each], "calm" if each is TaskState.OK else marks.of_state(each).tone) for each in worst], size
         )
 
     def _last_ok(self, entry: Entry) -> Part:
@@ -239,20 +240,22 @@ class TasksTable(MarkableTable[Entry]):
 
     # Orders
 
-    def _severity(self, entry: Entry) -> tuple[bool, int]:
+    def _severity(self, entry: Entry) -> tuple[bool, int, int]:
         if isinstance(entry, TaskGroup):
             listing = self._listing.value
             states = listing.states(self.session.view, entry) if listing else None
             rank = min(map(_rank, states or entry.quiet or ()), default=len(_WORST_FIRST))
-            return rank > 0, rank
+            return rank > 0, rank, -(states[_WORST_FIRST[rank]] if states and rank < len(_WORST_FIRST) else 0)
         rank = _rank(self.session.view.state_of(entry))
-        return rank > 0 and entry.id not in self._with_problems, rank
+        return rank > 0 and entry.id not in self._with_problems, rank, 0
 
     def _timing_words(self, entry: Entry) -> str:
         return timing_in_words(entry) if isinstance(entry, Task) else ""
 
     def _failures_first(self, entry: Entry) -> int:
-        return -sum(row.status not in DONE and row.status is not Status.RUNNING for row in self.recent(entry))
+        return -sum(
+            row.count for row in self.recent(entry) if row.status not in DONE and row.status is not Status.RUNNING
+        )
 
     def _last_success(self, entry: Entry) -> float | None:
         return self._history(entry).succeeded_at
@@ -286,7 +289,7 @@ def _count(state: TaskState, count: int) -> Part:
 
 
 def _notable(states: Counter[TaskState]) -> list[Part]:
-    return [_count(state, states[state]) for state in sorted(states, key=_rank) if _rank(state) < _rank(TaskState.OK)]
+    return [_count(state, states[state]) for state in _IN_THE_TITLE if states[state]]
 
 
 def _read_histories(operator: Operator, wanted: list[Task], version: Hashable) -> dict[str, History]:

@@ -13,6 +13,7 @@ from schedtui_engine.model.ledger import FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, 
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.activity import slow_runs
 from schedtui_engine.operations.queries.overview import GIVEN_UP_SHOWN, Overview
 from schedtui_engine.planning.alerts import failure_in_words, undelivered
 from schedtui_engine.planning.catch_up import LONGEST_WAIT
@@ -74,7 +75,7 @@ def problems(operator: Operator, view: Overview, when: When = iso) -> list[Probl
         *_of_servers(view),
         *_of_given_up(view, when),
         *_of_incidents(operator, view, when),
-        *_of_runs(view),
+        *_of_runs(operator, view),
         *_of_deadlines(operator, view, when),
         *_of_waits(view, when),
         *_of_retired(view),
@@ -218,7 +219,10 @@ def _of_incidents(operator: Operator, view: Overview, when: When) -> Iterator[Pr
         elif incident.status and not row.given_up:
             failed = _as_it_failed(row)
             text = failure_in_words(failed, when) + _next_try(view, row, incident.failures)
-            yield _about(Concern.FAILURE, view, [row], text, _error_of(failed))
+            error = _error_of(failed)
+            owed = (each for each in view.unsettled(incident.id) if each.owed and each.status in FAILURES)
+            alike = [each for each in owed if each.id != row.id and _error_of(each) == error]
+            yield _about(Concern.FAILURE, view, [*alike, row], text, error)
 
 
 def _next_try(view: Overview, row: Row, failures: int) -> str:
@@ -241,10 +245,11 @@ def _error_of(row: Row) -> str:
     return row.last.error_line if row.last else ""
 
 
-def _of_runs(view: Overview) -> Iterator[Problem]:
+def _of_runs(operator: Operator, view: Overview) -> Iterator[Problem]:
     for (task_id, name), count in Counter((row.task_id, row.task) for row in view.running).items():
         if count >= MOST_AT_ONCE:
             yield Problem(Concern.RUN, name, f"{count} runs are still running, so no more start", task_id=task_id)
+    slow = {row.id: usual for row, usual in slow_runs(operator, view)}
     for row in view.running:
         attempt = row.attempts[-1]
         if row.owner not in view.live_leases:
@@ -252,6 +257,11 @@ def _of_runs(view: Overview) -> Iterator[Problem]:
         elif row.overdue:
             text = f"overdue: running for {span(view.now - attempt.started_at)} on {attempt.host}"
             yield _about(Concern.RUN, view, [row], text)
+        elif row.id in slow:  # It may only have more to do than usual, so it is urgent only if others wait for it.
+            text = (
+                f"has run for {span((view.now - attempt.started_at) // 60 * 60)}; usually {span(max(slow[row.id], 1))}"
+            )
+            yield replace(_about(Concern.RUN, view, [row], text), urgent=row.id in view.waiting_on)
 
 
 def _of_deadlines(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:

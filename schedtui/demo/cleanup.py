@@ -1,5 +1,6 @@
 """Keeps the demo's folder and runner for as long as its standard input is open, and then leaves no trace of either."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -9,9 +10,10 @@ from contextlib import suppress
 _PATIENCE = 8  # Seconds.
 
 
-def _keep_runner(settings: bytes) -> None:
+def _keep_runner(settings: bytes, folder: str) -> None:
     runner = subprocess.Popen(
         [sys.executable, "-P", "-m", "schedtui_engine.runner.detached"],
+        env=os.environ | {"TMPDIR": folder},
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -33,4 +35,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory(prefix="schedtui-demo-") as folder:
         print(folder, flush=True)
         if settings := sys.stdin.buffer.readline():
-            _keep_runner(settings)
+            _keep_runner(settings, folder)

@@ -1,0 +1,28 @@
+"""Asks which downtime to rehearse."""
+
+from schedtui.console.dialogs.confirm import Confirmation, FormField, Outcome
+from schedtui.console.formatting.text import line
+from schedtui.console.session import Session
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.forecast import parse_time_ahead
+from schedtui_engine.operations.queries.rehearsal import rehearse
+from schedtui_engine.timing.moments import parse_length
+
+
+def downtime(session: Session) -> Confirmation:
+    def do(operator: Operator, values: list[str]) -> Outcome:
+        view = session.view
+        down = parse_time_ahead(values[0].strip() or "now", view.now)
+        return Outcome("", rehearsal=rehearse(operator, view, down, parse_length(values[1])), done=False)
+
+    return Confirmation(
+        title="Rehearse downtime",
+        body=[line("Shows what would be replayed, and what would be lost, if no server ticked. Nothing changes.")],
+        verb="rehearse",
+        fields=[
+            FormField("Down at", "now", "22:00 or 2026-03-08T02:30, in UTC"),
+            FormField("For", "2h", "30m, 2h, 1d"),
+        ],
+        commands=lambda values: [["dry-run", "--down", values[0] or "now", "--for", values[1]]],
+        do=do,
+    )
