@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from schedtui_engine.operations.actions.following import WaitTimeout as WaitTimeout
     from schedtui_engine.operations.queries.lookup import UnknownRun as UnknownRun
     from schedtui_engine.operations.queries.lookup import UnknownTask as UnknownTask
+    from schedtui_engine.operations.queries.report import Statement as Statement
 
 # Only what a schedule uses, so that `from schedtui import *` neither slows a tick nor hides a user's own `Client`.
 __all__ = ["Run", "Schedule", "Tasks", "current_run"]
@@ -49,6 +50,7 @@ _MODULES = {
     "schedtui_engine.model.ledger": "Source Status",
     "schedtui_engine.operations.actions.following": "WaitTimeout",
     "schedtui_engine.operations.queries.lookup": "UnknownRun UnknownTask",
+    "schedtui_engine.operations.queries.report": "Statement",
 }
 
 if not TYPE_CHECKING:  # A type checker that saw this would accept any name.

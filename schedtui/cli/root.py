@@ -23,6 +23,7 @@ _SECTIONS = {
         "ledger": "ledger",
         "logs": "logs",
         "why": "why",
+        "report": "report",
         **dict.fromkeys(("outages", "locks", "servers", "audit"), "records"),
         "metrics": "metrics",
     },

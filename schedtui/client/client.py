@@ -35,6 +35,7 @@ from schedtui_engine.operations.queries.forecast import parse_time_ahead
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.last_runs import last_runs_of
 from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.operations.queries.report import Statement, report
 from schedtui_engine.operations.queries.why import why
 from schedtui_engine.state.output import read_output
 from schedtui_engine.state.scans import outages
@@ -144,6 +145,17 @@ class Client:
         cut_at = rows[-1].through if rows and len(rows) == limit else None
         found.pruned_through = at(lookup.pruned_through(view, selection, cut_at))
         return found
+
+    def report(
+        self, start: Moment, end: Moment = "now", task: str | None = None, *, tag: str | None = None
+    ) -> list[Statement]:
+        """For each task, the slots that were due in the period, and what became of them. Both ends count."""
+        with self._operator() as operator:
+            view = self._overview(operator, task)
+            zone = "UTC" if task is None else lookup.tasks_called(view, task)[0].timing.zone
+            first, last = lookup.time_range(_text(start), _text(end), view.now, zone)
+            assert first is not None and last is not None
+            return report(operator, view, first, last, task, tag)
 
     def why(self, task: str, time: Moment | None = None) -> WhyInfo:
         """What became of the task's slot at `time`, or of its latest, and why."""

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec import DecodeError, json
 
@@ -16,9 +16,6 @@ from schedtui_engine.model.record import Changes
 from schedtui_engine.store.contract import Conflict, Get, Query, Reading, Store
 from schedtui_engine.store.format import FORMAT, VERSION, Format, Mode
 from schedtui_engine.text.masking import without_passwords
-
-if TYPE_CHECKING:
-    from schedtui_engine.store.migrations.migration import OldTables
 
 T = TypeVar("T")
 
@@ -79,13 +76,9 @@ class ConnectedStore(Store):
     def _inspect(self) -> list[str]:
         """The warnings."""
 
-    @abstractmethod
-    def _old_tables(self) -> "OldTables": ...
-
-    def begin_upgrade(self) -> "OldTables":
-        """Lets this store connect to a state in an earlier format, and gives the means to move its records."""
+    def accept_old_format(self) -> None:
+        """Lets a migration use this store."""
         self._accepts_old_format = True
-        return self._old_tables()
 
     def _accept(self) -> None:
         """Called once the state is known to be ours."""

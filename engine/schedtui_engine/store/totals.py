@@ -1,6 +1,7 @@
 """Sums over the ledger, which a store works out without sending the rows."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Sequence
 
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.record import Record
@@ -16,26 +17,25 @@ class Total(Record, frozen=True, kw_only=True, array_like=True):
     owed: bool
     extra: bool
     late: bool  # The last attempt began more than `Totals.grace` after the slot.
-    rows: int
     slots: int
-    first_slot: int
-    last_position: str  # In the index that was scanned.
     timed: int  # The rows whose last attempt has ended.
     seconds: float | None
     longest: float | None
+    next_start: str | None  # Where to go on, if the limit may have left rows out.
 
 
 class Totals(Scan[Total], frozen=True, eq=False):
-    """Sums the rows of a forward scan, and gives them in no order. `limit` counts rows."""
+    """Sums the rows of a forward scan, and gives the sums in no order. It needs a `limit`, which counts rows."""
 
     grace: float = 0
 
-    def of(self, rows: Iterable[Row]) -> list[Total]:
+    def of(self, rows: Sequence[Row]) -> list[Total]:
         """The answer, for a store that cannot work it out by itself."""
-        groups: dict[tuple[str, Status, bool, bool, bool], list[Row]] = {}
+        next_start = getattr(rows[-1], self.index) + " " if rows and len(rows) == self.limit else None
+        groups: dict[tuple[str, Status, bool, bool, bool], list[Row]] = defaultdict(list)
         for row in rows:
             late = bool(row.attempts) and row.attempts[-1].started_at - row.slot > self.grace
-            groups.setdefault((row.task_id, row.status, row.owed, row.is_extra, late), []).append(row)
+            groups[row.task_id, row.status, row.owed, row.is_extra, late].append(row)
         totals = []
         for (task_id, status, owed, extra, late), group in groups.items():
             lengths = [each for row in group if row.attempts and (each := row.attempts[-1].duration) is not None]
@@ -46,13 +46,11 @@ class Totals(Scan[Total], frozen=True, eq=False):
                     owed=owed,
                     extra=extra,
                     late=late,
-                    rows=len(group),
                     slots=sum(row.count for row in group),
-                    first_slot=min(row.slot for row in group),
-                    last_position=getattr(group[-1], self.index),
                     timed=len(lengths),
                     seconds=sum(lengths) if lengths else None,
                     longest=max(lengths, default=None),
+                    next_start=next_start,
                 )
             )
         return totals

@@ -1,22 +1,18 @@
 """`ledger`: what became of each slot."""
 
-import csv
-import re
-import sys
-from collections.abc import Iterable, Iterator
-from datetime import datetime
+from collections.abc import Iterator
 
 import click
 from msgspec.structs import astuple
 
 from schedtui.cli.arguments import complete_task, operator_knowing, say_none
 from schedtui.cli.declaring import command, limit_option, tag_option
-from schedtui.cli.documents import print_json_list
+from schedtui.cli.documents import print_csv, print_json_list
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.table import TableColumn, print_table
 from schedtui.cli.terminal import Styled, hint, on_terminal
 from schedtui.cli.wording import moment, outcome, remark, took
-from schedtui.presentation.results import RowInfo, to_json
+from schedtui.presentation.results import RowInfo
 from schedtui.presentation.rows import SOURCES
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.operations.queries.ledger import Selection
@@ -28,11 +24,7 @@ from schedtui_engine.operations.queries.lookup import (
 )
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.text.counting import counted
-from schedtui_engine.text.sanitising import one_line
-from schedtui_engine.timing.moments import iso
 
-# Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
-_FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")
 _COLUMNS = (
     TableColumn("slot"),
     TableColumn("task", least=10, is_name=True),
@@ -101,7 +93,7 @@ def ledger(
     if invocation.json:
         print_json_list(map(RowInfo.of, found()))
     elif as_csv:
-        _print_csv(found())
+        print_csv(RowInfo.__struct_fields__, (astuple(RowInfo.of(row)) for row in found()))
     elif not print_table(_COLUMNS, (_row(view, row) for row in found())):
         say_none(operator, "The ledger is empty." if selection == Selection() else "No row matches.")
     cut_short = count == limit > 0
@@ -125,25 +117,3 @@ def _row(view: Overview, row: Row) -> list[Styled]:
         (row.id, "dim"),
         remark(row, zone, with_source=False),
     ]
-
-
-def _print_csv(rows: Iterable[Row]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(RowInfo.__struct_fields__)
-    for row in rows:
-        writer.writerow([_csv_cell(value) for value in astuple(RowInfo.of(row))])
-
-
-def _csv_cell(value: object) -> object:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, datetime):
-        return iso(value.timestamp())
-    if isinstance(value, dict):
-        value = to_json(value) if value else ""
-    return _inert(value) if isinstance(value, str) else value
-
-
-def _inert(text: str) -> str:
-    """A leading apostrophe makes a spreadsheet take a formula for text."""
-    return _FORMULA.sub(lambda found: f"{found[1]}'", one_line(text))

@@ -7,7 +7,7 @@ from itertools import chain
 
 from msgspec import Struct
 
-from schedtui_engine.model.ledger import ORDINARY, UNDER_WAY, Row, Status
+from schedtui_engine.model.ledger import ORDINARY, UNDER_WAY, Row, Status, task_position
 from schedtui_engine.model.record import sortable
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.state.scans import open_rows
@@ -49,16 +49,25 @@ def rows(operator: Operator, selection: Selection, page_size: int = 500) -> Iter
 
 def stretches_across(operator: Operator, task_ids: Iterable[str], moment: float) -> list[Row]:
     """The rows that begin by `moment` and end after it. `rows` leaves them out, since it goes by a row's last slot."""
-    after = sortable(int(moment) + 1)
-    scans = [Scan(Row, "by_task", f"{id}:{after}", f"{id}:{AFTER_ALL}", limit=1) for id in task_ids]
-    reading, found = operator.store.read(*scans), []
-    for scan in scans:
+    found = stretches_at(operator, [(id, int(moment)) for id in task_ids])
+    return sorted(found.values(), key=lambda row: row.by_slot, reverse=True)
+
+
+def stretches_at(operator: Operator, edges: Iterable[tuple[str, int]]) -> dict[tuple[str, int], Row]:
+    """For each pair of a task's id and a moment, the row that begins by then and ends later, if there is one."""
+    scans = {
+        (id, moment): Scan(Row, "by_task", task_position(id, moment + 1), f"{id}:{AFTER_ALL}", limit=1)
+        for id, moment in edges
+    }
+    reading, found = operator.store.read(*scans.values()), {}
+    for (id, moment), scan in scans.items():
         first = reading.one(scan)
         if first and first.is_extra:  # Only an extra run can lie within a stretch.
             later = chain.from_iterable(operator.store.pages(scan, 50))
             first = next((row for row in later if not row.is_extra), None)
-        found += [first] if first and first.slot <= moment else []
-    return sorted(found, key=lambda row: row.by_slot, reverse=True)
+        if first and first.slot <= moment:
+            found[id, moment] = first
+    return found
 
 
 def page(

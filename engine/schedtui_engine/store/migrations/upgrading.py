@@ -13,7 +13,11 @@ from schedtui_engine.store.connected import MARKER, ConnectedStore
 from schedtui_engine.store.contract import Conflict, Get
 from schedtui_engine.store.format import Format, Upgrade
 from schedtui_engine.store.migrations import format_2
-from schedtui_engine.store.migrations.migration import Migration
+from schedtui_engine.store.migrations.migration import Migration, OldTables
+from schedtui_engine.store.migrations.redis import OldRedisTables
+from schedtui_engine.store.migrations.sql import OldSqlTables
+from schedtui_engine.store.redis.store import RedisStore
+from schedtui_engine.store.sql.store import SqlStore
 
 MIGRATIONS = {migration.version: migration for migration in (format_2.MIGRATION,)}
 PAGE = 4000
@@ -36,7 +40,9 @@ def upgrade(store: ConnectedStore, progress: Callable[[int, int], None]) -> None
 class _Upgrader:
     def __init__(self, store: ConnectedStore, progress: Callable[[int, int], None]) -> None:
         self._store = store
-        self._old = store.begin_upgrade()
+        store.accept_old_format()
+        assert isinstance(store, SqlStore | RedisStore)
+        self._old: OldTables = OldSqlTables(store) if isinstance(store, SqlStore) else OldRedisTables(store)
         self._progress = progress
         self.stamp = 0  # Of the marker that this process is working from.
 

@@ -2,7 +2,7 @@
 
 import ssl
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import redis
@@ -18,9 +18,6 @@ from schedtui_engine.store.contract import Conflict, Get, Query, Scan
 from schedtui_engine.store.format import FORMAT, VERSION, Format, Mode
 from schedtui_engine.store.redis.scripts import COMMIT, READ
 from schedtui_engine.store.totals import Totals
-
-if TYPE_CHECKING:
-    from schedtui_engine.store.migrations.migration import OldTables
 
 RedisCommand = tuple[str | bytes | int, ...]
 
@@ -119,7 +116,7 @@ class RedisStore(ConnectedStore):
 
     def _records(self, query: Query[Any], answer: Sequence[bytes]) -> list[Any]:
         if isinstance(query, Totals):
-            return query.of(map(decoder(Row), answer))
+            return query.of(list(map(decoder(Row), answer)))
         return list(map(decoder(query.kind), answer))
 
     def _create(self, marker: Changes) -> None:
@@ -132,11 +129,6 @@ class RedisStore(ConnectedStore):
         batches = [(key_of(kind.TABLE), kind.INDEXES, of_kind) for kind, of_kind in writes.items()]
         if not self.run(COMMIT, json.encode(batches), *self._marker):
             raise Conflict
-
-    def _old_tables(self) -> "OldTables":
-        from schedtui_engine.store.migrations.redis import OldRedisTables
-
-        return OldRedisTables(self)
 
     def _explain(self, error: Exception) -> StoreError:
         cause = self._address.masked(str(error))

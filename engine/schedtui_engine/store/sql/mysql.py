@@ -125,6 +125,10 @@ class MysqlStore(SqlServerStore):
     def _id_list(self, ids: list[str]) -> object:
         return ids or [None]
 
+    def _joined(self, *texts: str) -> str:
+        """A longer type would make MySQL group by it on disk."""
+        return f"CAST(CONCAT({', '.join(texts)}) AS CHAR(64) CHARSET ascii)"
+
     def _as_text(self, sql: str) -> str:
         """Bytes have no collation, so tables that were converted to different ones can still share a UNION."""
         return f"CAST({_utf8(sql)} AS BINARY)"

@@ -13,14 +13,9 @@ from schedtui_engine.store.address import Address
 from schedtui_engine.store.connected import MARKER, Fetched, decoder
 from schedtui_engine.store.contract import Query, Scan
 from schedtui_engine.store.format import Mode
-from schedtui_engine.store.sql.layout import Key, SqlColumn, layout_of
-from schedtui_engine.store.sql.store import SqlStore, Statement
+from schedtui_engine.store.sql.layout import SqlColumn, layout_of
+from schedtui_engine.store.sql.store import TOTAL_COLUMNS, SqlStore, Statement
 from schedtui_engine.store.totals import Totals
-
-_TOTALS = [
-    SqlColumn(name, {"task_id": str, "status": str, "place": Key}.get(name, float))
-    for name in ("task_id", "status", "owed", "extra", "late", "number", "slots", "first_slot", "place")
-] + [SqlColumn(name, float) for name in ("timed", "seconds", "longest")]
 
 
 class SqlServerStore(SqlStore):
@@ -99,7 +94,7 @@ class SqlServerStore(SqlStore):
     def _part(self, number: int, query: Query[Any]) -> Statement:
         if isinstance(query, Totals):
             totals, values = self._totals(query)
-            return f"SELECT {number}, place, {self._as_text(self._as_array('s', _TOTALS))} FROM ({totals}) s", values
+            return f"SELECT {number}, '', {self._as_text(self._as_array('s', TOTAL_COLUMNS))} FROM ({totals}) s", values
         source, values = self._source(query)
         document = self._as_text(self.quoted(layout_of(query.kind).content[0].name))
         return f"(SELECT {self._heading(number, query)}, {document} {source})", values

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import convert
+from msgspec.structs import replace
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
 
 from schedtui_engine.base.clock import Clock
@@ -14,15 +15,19 @@ from schedtui_engine.model.record import Changes, Write
 from schedtui_engine.store.connected import ConnectedStore, possible_ids
 from schedtui_engine.store.contract import Conflict, Get, Query, Scan
 from schedtui_engine.store.format import Format, Mode
-from schedtui_engine.store.sql.layout import Layout, layout_of
+from schedtui_engine.store.sql.layout import Key, Layout, SqlColumn, layout_of
 from schedtui_engine.store.totals import Total, Totals
 
 if TYPE_CHECKING:
     from sqlalchemy import Table
 
-    from schedtui_engine.store.migrations.migration import OldTables
-
 Statement = tuple[str, tuple[object, ...]]
+
+TOTAL_COLUMNS = (
+    SqlColumn("kind", str),
+    *(SqlColumn(name, float) for name in ("slots", "timed", "seconds", "longest")),
+    SqlColumn("next_start", Key),
+)
 
 
 class Batch(NamedTuple):
@@ -97,11 +102,6 @@ class SqlStore(ConnectedStore):
 
         schema.create_view(connection, ledger, self.prefix)
 
-    def _old_tables(self) -> "OldTables":
-        from schedtui_engine.store.migrations.sql import OldSqlTables
-
-        return OldSqlTables(self)
-
     def _source(self, query: Query[Any]) -> Statement:
         """All of a SELECT that follows its columns. It calls the table `t`."""
         source = f"FROM {self.table(query.kind.TABLE)} t"
@@ -116,23 +116,28 @@ class SqlStore(ConnectedStore):
         return f"{source} LIMIT {mark}", (query.start, query.stop, query.limit)
 
     def _totals(self, query: Totals) -> Statement:
-        """Selects the fields of `Total`."""
+        """Selects `TOTAL_COLUMNS`. It groups by one text, which SQLite sorts far faster than five keys."""
         source, values = self._source(query)
-        rows = (
-            f"SELECT task_id, status, owed, id LIKE {self.parameter} AS extra, "
-            f"COALESCE(started_at - slot > {self.parameter}, FALSE) AS late, t.count AS slots, slot, "
-            f"{self.quoted(query.index)} AS place, finished_at - started_at AS seconds {source}"
+        tests = ("owed", f"LENGTH(id) > 21 AND id LIKE {self.parameter}", f"started_at - slot > {self.parameter}")
+        kind = self._joined(
+            "task_id", "' '", "status", *(f"CASE WHEN {test} THEN ' 1' ELSE ' 0' END" for test in tests)
         )
-        sums = (
-            "COUNT(*) AS number, SUM(slots) AS slots, MIN(slot) AS first_slot, MAX(place) AS place, "
-            "COUNT(seconds) AS timed, SUM(seconds) AS seconds, MAX(seconds) AS longest"
+        rows = f"SELECT {kind} AS kind, t.count AS slots, finished_at - started_at AS seconds {source}"
+        beyond, first_values = self._source(replace(query, limit=1))
+        return (
+            "SELECT kind, SUM(slots) AS slots, COUNT(seconds) AS timed, SUM(seconds) AS seconds, "
+            f"MAX(seconds) AS longest, (SELECT {self.quoted(query.index)} {beyond} OFFSET {self.parameter}) "
+            f"AS next_start FROM ({rows}) r GROUP BY kind",
+            (*first_values, query.limit, "%-x%", query.grace, *values),
         )
-        keys = "task_id, status, owed, extra, late"
-        return f"SELECT {keys}, {sums} FROM ({rows}) r GROUP BY {keys}", ("%-x%", query.grace, *values)
+
+    def _joined(self, *texts: str) -> str:
+        return " || ".join(texts)
 
     def _records(self, query: Query[Any], answer: Sequence[Any]) -> list[Any]:
         if isinstance(query, Totals):
-            return convert([(id, 0, *rest) for id, *rest in answer], list[Total], strict=False)
+            sums = ((kind.split(" "), rest) for kind, *rest in answer)
+            return convert([(id, 0, *flags, *rest) for (id, *flags), rest in sums], list[Total], strict=False)
         return list(map(layout_of(query.kind).record, answer))
 
 

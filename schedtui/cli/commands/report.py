@@ -1,0 +1,139 @@
+"""`report`."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+import click
+from msgspec.structs import astuple
+
+from schedtui.cli.arguments import complete_task, operator_knowing, say_none
+from schedtui.cli.declaring import command, tag_option
+from schedtui.cli.documents import print_csv, print_json_list
+from schedtui.cli.invocation import Invocation
+from schedtui.cli.table import TableColumn, print_table
+from schedtui.cli.terminal import Styled, hint, on_terminal, say, say_wrapped
+from schedtui.cli.wording import moment, outcome, remark
+from schedtui.presentation.formats import took
+from schedtui.presentation.results import RowInfo
+from schedtui_engine.model.ledger import Row
+from schedtui_engine.operations.queries.lookup import tasks_called, time_range
+from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.operations.queries.report import Account, Statement, accounts, exceptions
+from schedtui_engine.text.counting import counted
+
+_ON_A_TERMINAL = 50  # Exceptions.
+_TONES = {"late": "warn", "failed": "bad", "missed": "bad", "open": "warn", "pruned": "dim"}
+_COUNTS = Statement.__struct_fields__[1:]
+_ACCOUNT_COLUMNS = (
+    TableColumn("task", least=10, is_name=True),
+    *(TableColumn(name, right=True) for name in _COUNTS),
+    TableColumn("share", right=True, spare=1),
+    TableColumn("usual", right=True, spare=3),
+    TableColumn("worst", right=True, spare=2),
+)
+_EXCEPTION_COLUMNS = (
+    TableColumn("slot"),
+    TableColumn("task", least=10, is_name=True),
+    TableColumn("status"),
+    TableColumn("run", spare=1),
+    TableColumn("reason", note=True),
+)
+
+
+@command(
+    "report",
+    ("report --from 2026-01-01 --to 2026-03-31 --task backup", "Did the backup run on each day of the quarter?"),
+    ("report --from 30d --tag billing --csv", "The last 30 days, for a spreadsheet"),
+)
+@click.option("--from", "start", metavar="TIME", required=True, help="The first moment: a date, a time or an age.")
+@click.option("--to", "end", metavar="TIME", default="now", help="The last moment. A date includes its whole day.")
+@click.option("--task", metavar="TASK", shell_complete=complete_task, help="Only this task.")
+@tag_option
+@click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
+@click.option("--exceptions", "only_exceptions", is_flag=True, help="Print only the slots that have not succeeded.")
+def report(
+    invocation: Invocation, start: str, end: str, task: str | None, tag: str | None, as_csv: bool, only_exceptions: bool
+) -> None:
+    """Account for every slot that was due in a period.
+
+    For each task, the slots that were due equal the sum of what became of them. A run is on time if it began within a
+    minute of its slot. Runs by hand are left out. Times that you give are in the zone of --task, and otherwise in UTC.
+    """
+    if as_csv and invocation.json:
+        raise click.UsageError("give --csv or --json, not both.")
+    if task is None:
+        operator = invocation.reader()
+        view, zone = overview(operator), "UTC"
+    else:
+        operator, view = operator_knowing(invocation, task)
+        zone = tasks_called(view, task)[0].timing.zone
+    first, last = time_range(start, end, view.now, zone)
+    assert first is not None and last is not None
+    found = accounts(operator, view, first, last, task, tag)
+    rows = exceptions(operator, view, found, first, last)
+    if invocation.json:
+        print_json_list(map(RowInfo.of, rows) if only_exceptions else (account.statement for account in found))
+    elif as_csv and only_exceptions:
+        print_csv(RowInfo.__struct_fields__, (astuple(RowInfo.of(row)) for row in rows))
+    elif as_csv:
+        print_csv((*Statement.__struct_fields__, "usual_seconds", "worst_seconds"), map(_csv_line, found))
+    elif only_exceptions:
+        if not print_table(_EXCEPTION_COLUMNS, (_exception_line(view, row) for row in rows)):
+            say_none(operator, "No slot of the period has an exception in the ledger.")
+    elif found:
+        say((f"Slots from {moment(first, zone)} to {moment(min(last, view.now), zone)}", "bold"))
+        _print_accounts(found, zone)
+        _print_exceptions(view, rows)
+    else:
+        say_none(operator, "There are no tasks.")
+
+
+def _print_accounts(found: list[Account], zone: str) -> None:
+    total = Statement("(all)", *map(sum, zip(*(astuple(account.statement)[1:] for account in found), strict=True)))
+    say()
+    print_table(_ACCOUNT_COLUMNS, map(_account_line, [*found, Account(total, (), None, None)] if found[1:] else found))
+    if total.pruned:
+        through = max(task.pruned_through for account in found for task in account.tasks)
+        say()
+        say_wrapped(
+            "", f"Pruning has removed the rows of {counted(total.pruned, 'slot')}, up to {moment(through, zone)}."
+        )
+
+
+def _account_line(account: Account) -> list[Styled]:
+    statement = account.statement
+    known = statement.due - statement.pruned
+    counts = {name: getattr(statement, name) for name in _COUNTS}
+    return [
+        statement.task,
+        *((_number(count), _TONES.get(name, "") if count else "dim") for name, count in counts.items()),
+        f"{statement.on_time * 1000 // known / 10:g}%" if known else "",  # Rounded down, so that 100% means all.
+        *("" if seconds is None else took(seconds) for seconds in (account.usual_seconds, account.worst_seconds)),
+    ]
+
+
+def _number(count: int) -> str:
+    return f"{count:,}" if on_terminal() else str(count)
+
+
+def _csv_line(account: Account) -> list[object]:
+    lengths = (account.usual_seconds, account.worst_seconds)
+    return [*astuple(account.statement), *(None if seconds is None else round(seconds, 3) for seconds in lengths)]
+
+
+def _print_exceptions(view: Overview, rows: Iterable[Row]) -> None:
+    shown = list(islice(rows, _ON_A_TERMINAL + 1 if on_terminal() else None))
+    if not shown:
+        return
+    say()
+    say(("Exceptions", "bold"))
+    cut_short = on_terminal() and len(shown) > _ON_A_TERMINAL
+    print_table(_EXCEPTION_COLUMNS, (_exception_line(view, row) for row in (shown[:-1] if cut_short else shown)))
+    if cut_short:
+        hint(f"These are the newest {_ON_A_TERMINAL}. Add `--exceptions` to get them all.")
+
+
+def _exception_line(view: Overview, row: Row) -> list[Styled]:
+    task = view.by_id.get(row.task_id)
+    zone, name = (task.timing.zone, task.name) if task else ("UTC", row.task)
+    return [moment(row.slot, zone), name, outcome(row.status), (row.id, "dim"), remark(row, zone, with_source=False)]
