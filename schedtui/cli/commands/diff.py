@@ -39,6 +39,8 @@ def show_diff(invocation: Invocation, at: str | None) -> int:
     changes = [ChangeInfo.of(each, lambda slot, zone: moment(slot, zone, now=now)) for each in found]
     if isinstance(operator.store, BlankStore):
         say_none(operator, "")
+    for source in operator.release.unread_sources:
+        hint(f"The dynamic source {source} gave no answer here, so its tasks are not compared.")
     if invocation.json:
         print_json({"changes": changes})
     else:
