@@ -55,12 +55,14 @@ def post(tmp_path, web):
         yield Post(store, clock, web)
 
 
-def test_several_runners_send_each_alert_to_each_url_once(post):
-    post.put(post.alert("one"), post.alert("two"))
-    for outbox in [post.outbox("a", "b") for _ in range(4)]:
-        outbox.finish()
-    assert post.titles("a") == post.titles("b") == ["one", "two"]
-    assert post.stored() == []
+def test_several_runners_send_each_alert_to_each_url_once(any_state, web):
+    with open_store(*any_state) as store:
+        post = Post(store, ManualClock(1_800_000_000), web)
+        post.put(post.alert("one"), post.alert("two"))
+        for outbox in [post.outbox("a", "b") for _ in range(4)]:
+            outbox.finish()
+        assert post.titles("a") == post.titles("b") == ["one", "two"]
+        assert post.stored() == []
 
 
 def test_a_service_that_is_down_is_asked_ever_less_often_and_then_gets_everything_in_order(post, web):

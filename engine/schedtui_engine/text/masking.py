@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import TypeVar
 from urllib.parse import quote, unquote
 
@@ -124,7 +125,7 @@ def masked_params(params: Mapping[str, V]) -> dict[str, V | str]:
 
 def masked_key(key: str, name: str) -> tuple[str, str]:
     """The key and name that a task has now, given those that were stored when only URLs' passwords were masked."""
-    mask = Secrets().mask
+    mask = _for_names().mask
     return mask(name) + key[len(name) :] if key.startswith(name) else mask(key), mask(name)
 
 
@@ -145,6 +146,12 @@ def without_passwords(text: str) -> str:
     if "://" not in text:
         return text
     return _QUERY_PASSWORD.sub(rf"\1{MASK}", _USER_PASSWORD.sub(rf"\1{MASK}@", text))
+
+
+@cache
+def _for_names() -> Secrets:
+    """An upgrade asks once for each row."""
+    return Secrets.of(os.environ).for_names()
 
 
 def _passwords_in(url: str) -> list[str]:

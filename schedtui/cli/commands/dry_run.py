@@ -120,7 +120,10 @@ def _show_rehearsal(view: Overview, found: Rehearsal) -> None:
     _section(
         f"Would miss {counted(sum(row.count for row in found.missed), 'slot')} for good:",
         [_FROM, _TASK, _COUNT, _WHY],
-        [[*_stretch(view, [row]), (_why_missed(row), "dim")] for row in found.missed],
+        [
+            [*_stretch(view, rows), (_why_missed(rows[0]), "dim")]
+            for rows in _grouped(found.missed, lambda row: (row.task_id, row.cause))
+        ],
     )
     total = len(found.replays) + found.remaining
     _section(
