@@ -115,6 +115,19 @@ def test_one_task_gets_half_the_pool_and_a_full_pool_holds_up_no_command(site):
     until(lambda: site.statuses() == ["succeeded"] * 6)
 
 
+def test_workers_do_not_take_the_last_of_the_memory(site):
+    (site.folder / "sitecustomize.py").write_text(
+        "import psutil\nreal = psutil.virtual_memory()\n"
+        "psutil.virtual_memory = lambda: real._replace(available=real.total // 10)\n"
+    )
+    site.write(f"for n in range(3): schedule.call(os.system, {BLOCK!r}).name(str(n)).hourly().run_in_background()")
+    with site.gate():
+        runner = psutil.Process(site.spawn("run", env=site.env | {"PYTHONPATH": str(site.folder)}).pid)
+        until(lambda: ["no memory" in each.note for each in site.activity().waiting.values()] == [True] * 2)
+        assert len(runner.children()) == 1
+    assert (runner.wait(), site.statuses()) == (0, ["succeeded"] * 3)
+
+
 def test_log_that_nobody_reads_stops_no_task_and_its_dropped_lines_are_counted(site):
     site.write("""
         schedule.exec("yes 0123456789012345678901234567890123456789 | head -250000").name("loud").hourly()

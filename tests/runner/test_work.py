@@ -66,6 +66,15 @@ def test_work_outlives_its_first_worker_that_dies_before_any_run(site):
     assert runner.poll() is None
 
 
+def test_new_workers_load_the_last_good_schedule_although_its_file_is_broken(site):
+    site.write("schedule.call(lambda: (note('ran'), os._exit(0))).name('a').every_minute()").work()
+    until(lambda: site.statuses() == ["succeeded"])
+    site.write("oops(")
+    until(lambda: "no longer loads" in site.text("log"))
+    site.advance(60)
+    until(lambda: site.notes() == ["ran"] * 2)
+
+
 def test_deploys_disturb_no_running_task_and_a_broken_one_keeps_the_last_good_release(tmp_path):
     with Site(tmp_path, (str(tmp_path / "state.db"), "schedtui_")) as site:
         slow = "schedule.call(hang).name('slow').daily_at('10:00')\n"

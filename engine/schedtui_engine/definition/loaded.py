@@ -56,6 +56,7 @@ class TaskSource(Protocol):
 class Loaded(Struct, frozen=True, kw_only=True):
     release: Release
     folder: str  # The schedule's, with symlinks resolved.
+    source: bytes = b""  # The text of a Python schedule.
     definitions: dict[str, Definition]  # By task id.
     sources: dict[str, TaskSource] = {}  # By name.
     listeners: tuple[tuple[type[Event], Callable[[Any], object]], ...] = ()  # In the order in which they are called.

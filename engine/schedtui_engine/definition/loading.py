@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+from msgspec.structs import replace
+
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import advice, limits, machine_zone
 from schedtui_engine.definition.builder import TaskBuilder
@@ -22,9 +24,9 @@ __all__ = ["check", "compile_schedule", "load", "load_with_advice"]
 _ENDS_IN_ATTRIBUTE = re.compile(rb"\.(\w+)[ \t]*(?:[\r\n#;]|\Z)")
 
 
-def load(path: str, *, environment: str, host: str, now: float) -> Loaded:
-    """Runs the user's file in this process. Raises only `LoadError`."""
-    return _load(path, environment, host, now)[1]
+def load(path: str, *, environment: str, host: str, now: float, source: bytes = b"") -> Loaded:
+    """Runs the user's file in this process, or the `source` that an earlier load found. Raises only `LoadError`."""
+    return _load(path, environment, host, now, source)[1]
 
 
 def load_with_advice(path: str, *, environment: str, host: str, now: float) -> tuple[Loaded, list[str]]:
@@ -33,18 +35,22 @@ def load_with_advice(path: str, *, environment: str, host: str, now: float) -> t
     return loaded, list(advice.about(schedule, Path(loaded.folder)))
 
 
-def _load(path: str, environment: str, host: str, now: float) -> tuple[Schedule, Loaded]:
+def _load(path: str, environment: str, host: str, now: float, source: bytes = b"") -> tuple[Schedule, Loaded]:
     given = Path(path).absolute()
     file = given.parent.resolve() / given.name
-    if not os.path.lexists(file):
+    if not (source or os.path.lexists(file)):
         raise LoadError(f"{given}: there is no such file. `schedtui init` writes a schedule; --schedule names another.")
     machine_zone.remember_tz()
     try:
-        schedule = _run(file) if file.suffix.lower() == ".py" else _of_crontab(file)
+        if file.suffix.lower() == ".py":
+            schedule = _run(file, source := source or limits.read_source(str(file)))
+        else:
+            schedule = _of_crontab(file)
         # A deploy may have moved the symlink by now, so the folder that was read is the one that counts.
-        return schedule, compile_schedule(
+        loaded = compile_schedule(
             schedule, environment=environment, host=host, now=now, path=str(given), folder=str(file.parent)
         )
+        return schedule, replace(loaded, source=source)
     except KeyboardInterrupt:
         raise
     except BaseException as error:
@@ -69,8 +75,7 @@ def _of_crontab(file: Path) -> Schedule:
     return schedule
 
 
-def _run(file: Path) -> Schedule:
-    source = limits.read_source(str(file))
+def _run(file: Path, source: bytes) -> Schedule:
     # It is compiled instead of imported, because cached bytecode misses an edit of the same size within one second.
     code = compile(source, str(file), "exec", dont_inherit=True)
     module = ModuleType(file.stem)

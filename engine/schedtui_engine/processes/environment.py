@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from types import FrameType
 
 from msgspec.structs import replace
@@ -29,6 +30,7 @@ class TaskEnvironment:
         self.variables = {name: value for name, value in os.environ.items() if not is_run_variable(name)}
         self.variables.setdefault("PYTHONUNBUFFERED", "1")  # So that a Python command's output is live.
         self._encoded = encoded(self.variables)
+        self._entries: dict[bytes, bytes] = {}  # The C library points at these during a run.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         self.restore()
 
@@ -39,7 +41,11 @@ class TaskEnvironment:
         if output is not None:
             os.dup2(output, 1)
             os.dup2(output, 2)
-        os.environb.update(encoded(variables))
+        # `os.environ` would do, but the C library then keeps a copy of each value for ever, and each run has new ones.
+        for name, value in encoded(variables).items():
+            self._entries[name] = entry = b"%b=%b" % (name, value)
+            _c_putenv()(entry)
+            _python_environment()[name] = value
         if cwd:
             os.chdir(self.directory(cwd))
 
@@ -50,8 +56,11 @@ class TaskEnvironment:
         sys.stdin, sys.stdout, sys.stderr = self._streams
         os.dup2(self._own_output, 1)
         os.dup2(self._own_output, 2)
-        # Comparing through `os.environ` would decode every variable after every run.
-        present: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
+        present = _python_environment()
+        for name in self._entries:
+            os.unsetenv(name)
+            present.pop(name, None)
+        self._entries.clear()
         for name in present.keys() - self._encoded.keys():
             del os.environb[name]
         if present != self._encoded:
@@ -64,6 +73,20 @@ class TaskEnvironment:
     @property
     def damaged(self) -> bool:
         return any(stream.closed for stream in self._streams)
+
+
+def _python_environment() -> dict[bytes, bytes]:
+    """What `os.environ` wraps. Going through the wrapper would decode every variable after every run."""
+    data: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
+    return data
+
+
+@cache
+def _c_putenv() -> Callable[[bytes], int]:
+    import ctypes
+
+    putenv: Callable[[bytes], int] = ctypes.PyDLL(None).putenv
+    return putenv
 
 
 def encoded(variables: Mapping[str, str]) -> dict[bytes, bytes]:

@@ -78,6 +78,13 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def has_idle_cores() -> bool:
+    """Whether the machine has had time to spare since this was last asked."""
+    import psutil
+
+    return 0 < psutil.cpu_percent() < 75
+
+
 def _least(*limits: Limit) -> Limit:
     least = min(limits, key=lambda limit: limit.count)
     return Limit(max(least.count, 1), least.name)

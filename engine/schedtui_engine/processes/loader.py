@@ -163,7 +163,7 @@ class Loader:
         self._worker = None
         # Later workers read the same folder, wherever a deploy has moved the symlink since.
         path = os.fsencode(PurePath(os.fsdecode(self._ready.folder), PurePath(self._path).name))
-        request = replace(self._request, path=path, expected=release.id)
+        request = replace(self._request, path=path, expected=release.id, source=self._ready.source)
         return Code(release, request, found, self._ready.memory, self._load_seconds), worker
 
     def files_changed(self) -> bool:

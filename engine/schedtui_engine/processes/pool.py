@@ -13,7 +13,7 @@ from schedtui_engine.base.clock import Clock
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.processes.connection import Connection, kill, wait_until
 from schedtui_engine.processes.groups import KILL_AFTER, signal_group
-from schedtui_engine.processes.limits import Limit, cores, spare_memory
+from schedtui_engine.processes.limits import Limit, cores, has_idle_cores, spare_memory
 from schedtui_engine.processes.loader import LOAD_SECONDS, Code, WorkerProcess, ended_early, too_slow
 from schedtui_engine.processes.protocol import Answer, Broken, Job, Ready, Result
 from schedtui_engine.processes.results import result_of_exit
@@ -24,7 +24,7 @@ OLD_SECONDS = 3600
 EXIT_SECONDS = 60
 
 _FEW_WORKERS = 8  # Enough for short runs, however many there are.
-_SHORT_RUN = 0.005  # Seconds.
+_SHORT_RUN, _BLOCKED_RUN, _LONG_RUN = 0.005, 0.2, 3  # Seconds.
 _REVIEW_SECONDS = 0.05
 _RETRY_SECONDS = 10  # After a load has failed.
 
@@ -55,11 +55,15 @@ class PooledWorker:
     def usable(self) -> bool:
         return not self.spent and self.process.poll() is None and not self.process.was_stopped
 
-    def is_held_up(self, now: float) -> bool:
-        """Whether a busy worker's runs take long, so that another worker would get more done."""
-        if now - max(self.taken_at, self._asked_at) > 1 or min(self._took) > _SHORT_RUN:
+    def is_held_up(self, now: float, cores_are_free: bool) -> bool:
+        """Whether a busy worker's runs take long, so that another worker would get more done.
+
+        On a machine with no core free, even short runs take a while, and more workers would make that worse.
+        """
+        held = now - max(self.taken_at, self._asked_at)
+        if held > _LONG_RUN or min(self._took) > (_SHORT_RUN if cores_are_free else _BLOCKED_RUN):
             return True
-        return self._answer is not None and now - self._asked_at > _REVIEW_SECONDS and _is_asleep(self.process.pid)
+        return held > _BLOCKED_RUN and _is_asleep(self.process.pid)
 
     def answer(self) -> "asyncio.Future[Answer]":
         """Its next message. If it dies or is stopped, that is a `Result` which says so."""
@@ -291,7 +295,8 @@ class Pool:
             served, workers.served = workers.served, 0
             left_after_a_load = len(workers.waiting) - served / seconds * workers.code.load_seconds
             if left_after_a_load > 0:
-                held_up = sum(worker.is_held_up(now) for worker in workers.busy)
+                cores_are_free = has_idle_cores()
+                held_up = sum(worker.is_held_up(now, cores_are_free) for worker in workers.busy)
                 quick = len(workers.busy) - held_up
                 useful = 0 if runner_is_busy and quick else _FEW_WORKERS - quick
                 useful = max(useful, held_up) if held_up > quick else useful
@@ -346,7 +351,8 @@ class Pool:
         if error:
             self._failed(workers, error)
         else:
-            code.load_seconds, workers.error = time.monotonic() - worker.process.started, ""
+            code.load_seconds = time.monotonic() - worker.process.started
+            workers.error, workers.failed_at = "", -math.inf
             worker.loaded_at = worker.used_at = self._clock.now()
             workers.idle.append(worker)
             self._drop_stale(workers)

@@ -37,11 +37,13 @@ class Load(Message, frozen=True):
     descriptors: int  # The limit on open files that tasks are to see.
     secret_urls: list[str]  # What a task that runs as another user must not inherit.
     expected: str = ""  # The id of the release, if an earlier worker has sent it.
+    source: bytes = b""  # The schedule's text as that worker read it. A bad deploy may have replaced the file since.
 
 
 class Ready(Message, frozen=True):
     release: Release | None  # None if it is the one that the runner expected.
     folder: bytes  # The schedule's, with symlinks resolved.
+    source: bytes
     memory: int
 
 

@@ -73,7 +73,8 @@ class Worker:
     def serve(self) -> None:
         release = self._loaded.release
         news = None if release.id == self._request.expected else release
-        self._runner.send(Ready(news, os.fsencode(self._loaded.folder), self._meter.resident))
+        source = b"" if self._request.source else self._loaded.source
+        self._runner.send(Ready(news, os.fsencode(self._loaded.folder), source, self._meter.resident))
         while not self._spent and (jobs := self._runner.receive()) is not None:
             for job in jobs:
                 self._runner.send(self._answer(job))
@@ -282,7 +283,7 @@ def _load(request: Load) -> Loaded:
     with suppress(OSError):  # `load` says what is missing.
         os.chdir(Path(path).parent)
     sys.argv[:] = [path]
-    return load(path, environment=request.environment, host=request.host, now=request.now)
+    return load(path, environment=request.environment, host=request.host, now=request.now, source=request.source)
 
 
 def _kill(pids: list[int]) -> None:
