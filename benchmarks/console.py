@@ -1,10 +1,14 @@
-"""The console's speed, through the installed command in a pseudo-terminal."""
+"""The console's speed, through the installed command in a pseudo-terminal.
+
+`python -m benchmarks.console` measures it on SQLite with 100,000 dynamic tasks, 100 of which are edited each minute.
+"""
 
 import os
 import re
 import select
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from statistics import median, quantiles
@@ -18,9 +22,10 @@ from schedtui_engine.config.settings import Settings
 from schedtui_engine.runner.launch import load_release
 from schedtui_engine.store.opening import open_store
 
-TASKS, ROWS = 1000, 1_000_000
+TASKS, ROWS, DYNAMIC = 1000, 1_000_000, 100_000
 _COMMAND = str(Path(sys.executable).with_name("schedtui"))
 _IDLE_SECONDS = 20
+_REFRESH_SECONDS = 60
 _LINES = 15
 _SCHEDULE = f"""
 import time
@@ -36,6 +41,14 @@ schedule = Schedule()
 schedule.call(talk).name("talker").cron("0 0 30 2 *")
 for number in range(TASKS - 1):
     schedule.exec("true").name(f"task-{{number:04}}").cron(f"{{number % 60}} {{number % 6}}-23/6 * * *")
+"""
+_SOURCE = f"""
+@schedule.dynamic(refresh={_REFRESH_SECONDS})
+def digests(tasks):
+    minute = int(time.time() // 60)
+    for number in range(DYNAMIC):
+        task = tasks.exec("true").name(f"digest-{{number}}").cron(f"{{number % 60}} {{number // 60 % 24}} * * *")
+        task.description(f"edited in minute {{minute}}" if number < 100 else "")
 """
 
 # Each key, and what must reach the terminal for it to count as answered. The cursor's mark moves with every `j`.
@@ -55,10 +68,22 @@ _WALK = (
     ("4", "outage on record|LASTED"),
     ("5", "No lock"),
     ("6", "Audit trail"),
+    ("7", "Nothing runs|DETAIL"),
     ("1", "attention"),
     ("w", "earlier slot"),
     ("q", "attention"),
     ("g", _CURSOR),
+)
+_WALK_AMONG_MANY = (
+    ("G", _CURSOR),
+    ("\r", "digest-0"),
+    *[(_PAGE_DOWN, _CURSOR)] * 10,
+    ("G", _CURSOR),
+    ("g", _CURSOR),
+    ("/", "keeps it"),
+    *[(letter, letter) for letter in "digest-777"],
+    ("\r", "esc clears it"),
+    ("\x1b", "task-"),
 )
 
 
@@ -101,12 +126,16 @@ class Terminal:
         self.child.close(force=True)
 
 
-def measure(state: str, prefix: str, folder: Path, tasks: int = TASKS, rows: int = ROWS) -> dict[str, float]:
+def measure(
+    state: str, prefix: str, folder: Path, tasks: int = TASKS, rows: int = ROWS, dynamic: int = 0
+) -> dict[str, float]:
     """Fills an empty state, starts `schedtui work` on it, and uses the console at 140 by 40."""
     schedule = folder / "schedule.py"
     schedule.write_text(f"TASKS = {tasks}{_SCHEDULE}")
     with open_store(state, prefix) as store:
         fill(store, load_release(Settings(schedule=str(schedule)), Clock()), rows, time.time())
+    if dynamic:
+        schedule.write_text(f"TASKS, DYNAMIC = {tasks}, {dynamic}{_SCHEDULE}{_SOURCE}")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("SCHEDTUI_", "NO_COLOR"))}
     environment |= {"TERM": "xterm-256color", "COLORTERM": "truecolor", "SCHEDTUI_STATE": state}
     # The history is older than the default, and pruning it would take the rows away.
@@ -114,12 +143,12 @@ def measure(state: str, prefix: str, folder: Path, tasks: int = TASKS, rows: int
     subprocess.run([_COMMAND, "--headless", "run"], env=environment, cwd=folder, check=True)
     with subprocess.Popen([_COMMAND, "work"], env=environment, cwd=folder, stdout=subprocess.DEVNULL) as runner:
         try:
-            return use(environment, folder)
+            return use(environment, folder, many=bool(dynamic))
         finally:
             runner.terminate()
 
 
-def use(environment: dict[str, str], folder: Path) -> dict[str, float]:
+def use(environment: dict[str, str], folder: Path, *, many: bool = False) -> dict[str, float]:
     paints = []
     for _ in range(5):
         terminal = Terminal(environment, folder)
@@ -129,10 +158,12 @@ def use(environment: dict[str, str], folder: Path) -> dict[str, float]:
     try:
         terminal.first_paint()
         keys = [terminal.answer(key, pattern) for key, pattern in _WALK * 2]
+        keys += [terminal.answer(key, pattern) for key, pattern in (*_WALK_AMONG_MANY, ("g", _CURSOR)) if many]
         terminal.rest(2)
+        seconds = _REFRESH_SECONDS if many else _IDLE_SECONDS
         before = sum(terminal.process.cpu_times()[:2])
-        terminal.rest(_IDLE_SECONDS)
-        idle = (sum(terminal.process.cpu_times()[:2]) - before) / _IDLE_SECONDS
+        terminal.rest(seconds)
+        idle = (sum(terminal.process.cpu_times()[:2]) - before) / seconds
         terminal.answer("R", "same as")
         terminal.answer("y", "Asked for a run")
         delays = _line_delays(terminal)
@@ -160,3 +191,10 @@ def _line_delays(terminal: Terminal) -> list[float]:
         for written in re.findall(rb"written-at-([\d.]+)-end", seen):
             delays.setdefault(written, time.time() - float(written))
     return list(delays.values())
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        figures = measure(f"{scratch}/state.db", "schedtui_", Path(scratch), 100, 20_000, DYNAMIC)
+    for name, figure in figures.items():
+        print(f"{name}: {figure:.2f}")

@@ -33,6 +33,7 @@ SCENES = {
     "why": "j j w",
     "dry-run": "d",
     "rehearsal": "d u tab 5 h enter",
+    "report": "r",
     "replay": "d C",
     "pause": "j j P tab 2 h",
     "retry": "tab j R",

@@ -30,6 +30,8 @@ def copy(app: App[Any], text: str) -> None:
 
 
 def _choices(session: Session, subject: Subject) -> list[tuple[str, str]]:
+    if subject.command:
+        return [(f"the {subject.command[0]} command", session.same_as(subject.command))]
     if row := subject.row:
         attempt = row.attempts[(subject.attempt or 0) - 1] if row.attempts else None
         error = [("the error", attempt.error.strip())] if attempt and attempt.error else []

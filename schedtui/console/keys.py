@@ -47,6 +47,7 @@ SHORTCUTS = (
     Shortcut("e", "e", "all_output", "all output", "Every running task's output", LOOK),
     Shortcut("w", "w", "why", "why", "Why did it run, or not?", LOOK),
     Shortcut("d", "d", "dry_run", "dry run", "Dry-run catch-up", LOOK),
+    Shortcut("r", "r", "report", "report", "Report on a month", LOOK),
     Shortcut("u", "u", "rehearse", "rehearse downtime", "Rehearse downtime", LOOK),
     Shortcut("c", "c", "copy", "copy", "Copy error, id or command", LOOK),
     Shortcut("t", "t", "zone", "zone", "UTC, local or task time", LOOK),

@@ -23,6 +23,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     attempt: int | None = None
     tasks: Sequence[Task] = ()  # Several that are marked, or folded into one line.
     rows: Sequence[Row] = ()  # Likewise.
+    command: Sequence[str] = ()  # The command that shows the same as the view.
     tag: str = ""  # Set if `tasks` are exactly those with this tag.
 
     @property

@@ -58,3 +58,11 @@ async def test_running_a_task_for_one_customer(shop):
         await operator.press("4 2 enter")
     [row] = shop.asked_for()
     assert (row.task, row.status, row.params) == ("resync-customer", Status.WAITING, {"customer": 42, "full": False})
+
+
+async def test_seeing_whether_the_backup_ran_every_day_last_month(shop):
+    async with in_under_ten_keys(shop) as operator:
+        await operator.find("back")
+        await operator.press("enter")
+        await operator.sees(f"Feb 2026  {'▪' * 28}     ran every day")
+        await operator.sees(f"Mar 2026  {'▪' * 11}○", "ran 11 of 12 days, 1 missed", "ran 30 of 31 days, 1 failed")

@@ -1,9 +1,11 @@
 """The keys that only look."""
 
 import stat
+from datetime import UTC, datetime
 
 from schedtui.console import themes
 from schedtui_engine.operations.actions import settling
+from schedtui_engine.operations.queries.report import report
 from tests.console.shop import on_both_stores
 
 
@@ -202,3 +204,30 @@ async def test_output_is_searched_stepped_through_and_saved(shop, tmp_path, monk
         await operator.sees("File exists")
         await operator.press("escape ] ]")
         await operator.sees("There is no later run.")
+
+
+async def test_a_tasks_page_has_its_earlier_months_and_timings(shop):
+    async with shop.console() as operator:
+        await operator.press("j j enter")
+        await operator.sees("Was      daily at 06:00 until 27 Feb", "Jan 2026")
+        await operator.press("left left")
+        await operator.sees("Nov 2025", "nothing due")
+        await operator.press("right right right")
+        await operator.sees("Mar 2026")
+
+
+async def test_the_report_agrees_with_the_engines_for_any_period(shop):
+    start, end = (datetime(2026, month, 1, tzinfo=UTC).timestamp() for month in (2, 3))
+    february = report(shop.operator, shop.view, start, end - 1)
+    async with shop.console(size=(80, 24)) as operator:
+        await operator.press("r")
+        await operator.sees("March 2026 · so far")
+        await operator.press("left c")
+        await operator.sees("February 2026", f"{sum(each.due for each in february):,} due")
+        assert [account.statement for account in operator.view.table.rows] == [each for each in february if each.due]
+        assert operator.app.clipboard == "schedtui report --from 2026-02-01T00:00:00Z --to 2026-02-28T23:59:59Z"
+
+        await operator.find("since:2026-01-01 until:2026-01-31 Dumps")
+        await operator.sees("31 due: 30 on time, 1 failed", "96.7%")
+        await operator.press("escape" + " left" * 13)
+        await operator.sees("There is no report", "before the ledger begins")

@@ -1,12 +1,17 @@
 """Instants, in the zone that the operator chose, and short lengths of time."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date, datetime
 from enum import Enum
 
 from schedtui.presentation.formats import rough
 from schedtui_engine.model.task import Task
 from schedtui_engine.timing import zones
+
+
+def month_start(day: date, months_later: int) -> date:
+    year, month = divmod(day.year * 12 + day.month - 1 + months_later, 12)
+    return date(year, month + 1, 1)
 
 
 def brief(seconds: float) -> str:

@@ -28,6 +28,7 @@ from schedtui.console.screens.locks import LocksTab
 from schedtui.console.screens.next_runs import NextRunsTab
 from schedtui.console.screens.outages import OutagesTab
 from schedtui.console.screens.output import AllOutputPage, OutputPage
+from schedtui.console.screens.report import ReportPage
 from schedtui.console.screens.run import RunPage
 from schedtui.console.screens.schedule import ScheduleTab
 from schedtui.console.screens.servers import ServersTab
@@ -168,6 +169,9 @@ class ViewScreen(Screen[None], inherit_bindings=False):
 
     async def action_dry_run(self) -> None:
         await self.show_page(DryRunPage(self.session))
+
+    async def action_report(self) -> None:
+        await self.show_page(ReportPage(self.session))
 
     async def action_rehearse(self) -> None:
         await self._confirm(rehearsing.downtime(self.session))

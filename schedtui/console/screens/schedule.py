@@ -24,7 +24,7 @@ _FIT_BESIDE_PREVIEW = 6  # On a short screen, more tasks than this get the previ
 
 class ScheduleTab(View):
     TITLE = "Schedule"
-    BINDINGS = view_bindings("enter / tab R P o m l w d # ! B U")
+    BINDINGS = view_bindings("enter / tab R P o m l w d # r ! B U")
     FILTER_HINT = "status:failing tag:billing text"
 
     def __init__(self, session: Session) -> None:

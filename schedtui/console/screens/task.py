@@ -11,6 +11,7 @@ from schedtui.console.reader import Reader
 from schedtui.console.screens.view import View
 from schedtui.console.session import Session
 from schedtui.console.subject import Subject
+from schedtui.console.widgets.calendar import Calendar
 from schedtui.console.widgets.pane import Drawing, TextPane
 from schedtui.console.widgets.rows_table import LedgerTable
 from schedtui.console.widgets.tasks_table import recent_rows
@@ -20,7 +21,7 @@ from schedtui_engine.model.ledger import FAILURES, Row
 from schedtui_engine.model.task import Task
 
 _CHARTED = 120
-_AXIS = 8
+_AXIS = 9
 
 
 class TaskPage(View):
@@ -31,6 +32,7 @@ class TaskPage(View):
         super().__init__(session)
         self.facts = TextPane("definition", focusable=True)
         self.chart = Drawing(self._chart, "durations")
+        self.calendar = Calendar(session)
         self.home = self.table = LedgerTable(session, "runs", with_task=False)
         self._shown = task
         self._history: Reader[list[Row]] = self.reader()
@@ -41,6 +43,7 @@ class TaskPage(View):
 
     def compose(self) -> ComposeResult:
         yield Horizontal(self.facts, self.chart, id="about")
+        yield self.calendar
         yield self.table
 
     def update(self) -> None:
@@ -51,6 +54,7 @@ class TaskPage(View):
         self.facts.show(tasks.facts(session, task, recent, whole=True))
         self.chart.entitle("Durations")
         self.chart.redraw()
+        self.calendar.show(task)
         self.table.redraw()
         self.moved()
 
@@ -58,6 +62,10 @@ class TaskPage(View):
         self.table.empty = self.nothing("It has had no slot yet", "R runs it now.")
         self.table.load(self.filter, self._shown.id)
         self.table.entitle("Runs", *self.table.notes)
+
+    def shift(self, columns: int) -> None:
+        self.calendar.shift(columns)
+        self.calendar.show(self._shown)
 
     def subject(self) -> Subject:
         if self.table.row and self.pane is self.table:
