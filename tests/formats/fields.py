@@ -1,7 +1,8 @@
 """Everything about the records that a stored state depends on."""
 
-from msgspec import NODEFAULT, inspect, json
+from msgspec import NODEFAULT, convert, inspect, json
 
+from schedtui_engine.model.ledger import Status
 from schedtui_engine.store.format import Format
 from schedtui_engine.store.kinds import KINDS
 
@@ -36,9 +37,39 @@ def _describe(shape, path, lines):
     return type(shape).__name__.removesuffix("Type").lower()
 
 
+def sample(kind):
+    """A record in which no field has its default, so that every one is stored."""
+    return convert(_sample(inspect.type_info(kind)), kind)
+
+
+def _sample(shape, default=None):
+    match shape:
+        case inspect.StructType():
+            values = {field.encode_name: _sample(field.type, field.default) for field in shape.fields}
+            tag = {shape.tag_field: shape.tag} if shape.tag else {}
+            return list(values.values()) if shape.array_like else tag | values
+        case inspect.UnionType():
+            return _sample(next(each for each in shape.types if not isinstance(each, inspect.NoneType)), default)
+        case inspect.EnumType():
+            return Status.FAILED if shape.cls is Status else next(each for each in shape.cls if each != default)
+        case inspect.LiteralType():
+            return next(each for each in shape.values if each != default)
+        case inspect.DictType():
+            return {"a": _sample(shape.value_type)}
+        case inspect.TupleType():
+            return list(map(_sample, shape.item_types))
+        case inspect.CollectionType(item_type=inspect.UnionType() as union):
+            return list(map(_sample, union.types))
+        case inspect.CollectionType():
+            return [_sample(shape.item_type)] * 2
+        case inspect.BoolType():
+            return default is not True
+    return {inspect.IntType: 77, inspect.FloatType: 1780315200.1234567, inspect.StrType: "sample"}[type(shape)]
+
+
 def holds(document, path):
     """Whether the JSON has a value at the path, a list of names, positions and `*`."""
     if not path:
         return True
-    parts = document if isinstance(document, dict) else dict(enumerate(document or ()))
+    parts = document if isinstance(document, dict) else dict(enumerate(document if isinstance(document, list) else ()))
     return any(holds(part, path[1:]) for name, part in parts.items() if path[0] in ("*", str(name)))

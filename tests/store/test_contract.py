@@ -7,16 +7,19 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from msgspec.structs import replace
 
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.base.errors import NoState, Refused, StoreError
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import Chunk, Row, Status
+from schedtui_engine.model.ledger import Attempt, Chunk, Row, Status
 from schedtui_engine.model.record import Record
 from schedtui_engine.store.contract import All, Conflict, Get, Scan, under
 from schedtui_engine.store.format import VERSION, Format
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import Mode, open_store
+from schedtui_engine.store.totals import Total, Totals
+from tests.formats.fields import sample
 from tests.store.records import ids, outage, putting, row, save
 
 
@@ -217,3 +220,38 @@ def test_text_that_is_not_unicode_fails_the_whole_commit_clearly(store):
 
 def test_a_sound_store_has_no_warnings(store):
     assert store.warnings() == []
+
+
+def test_every_field_of_a_row_comes_back(store):
+    text = 'it\'s "100%s" \\u0000 \\ é 🎉 \x1b'
+    attempt = Attempt(host=text, started_at=1780315200.1234567, error=text, cpu_seconds=1e-7, peak_memory=2**40)
+    rows = [
+        replace(sample(Row), stamp=0),
+        row(60, params={"b": 1.0, "a": text + "\0", "c": True}, attempts=(attempt,)),
+        row(120),
+    ]
+    for fields in ({}, {"warning": text}):
+        rows = save(store, *rows, **fields)
+        assert repr([store.get(Row, each.id) for each in rows]) == repr(rows)
+
+
+def test_a_nul_in_an_error_does_not_keep_its_row_out(store):
+    (saved,) = save(store, row(60, attempts=(Attempt(host="a", started_at=1, error="a\0b\\\0"),)))
+    assert store.get(Row, saved.id).last.error.replace("\ufffd", "\0") == saved.last.error
+
+
+def test_totals_are_those_of_the_rows(store):
+    chance, rows = random.Random(3), []
+    for slot in range(300):
+        started = slot + chance.choice([0, 5, 6])
+        attempts = (Attempt(host="a", started_at=started, finished_at=chance.choice([None, started + slot % 7])),)
+        status, task_id = chance.choice([Status.FAILED, Status.MISSED]), chance.choice(["a" * 12, "b" * 12])
+        each = row(slot, status, task_id, owed=slot % 3 == 0, count=slot % 2 + 1, attempts=attempts[: slot % 5])
+        rows.append(replace(each, id=each.id + chance.choice(["", "", "-x0001", "-s0001"])))
+    save(store, *rows)
+    whole = Totals(Total, "by_slot", limit=1000, grace=5)
+    assert set(store.find(whole)) == set(whole.of(rows))
+    first = store.find(replace(whole, limit=100))
+    second = store.find(replace(whole, start=first[0].next_start))
+    assert sum(total.slots for total in first) == 150
+    assert set(second) == set(whole.of(rows[100:]))

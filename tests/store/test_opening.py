@@ -7,8 +7,11 @@ from pathlib import Path
 import pytest
 
 from schedtui_engine.base.errors import StoreError, StoreUnavailable
+from schedtui_engine.model.fleet import Outage
+from schedtui_engine.store.contract import All
 from schedtui_engine.store.opening import open_store, sqlite_path
-from tests.support.servers import PASSWORD
+from tests.store.records import outage, save
+from tests.support.servers import PASSWORD, RedisServer
 
 
 @pytest.fixture
@@ -116,3 +119,25 @@ def test_opening_imports_only_its_own_driver(any_state, store):
     imported = heavy & set(python(code, *any_state).stdout.split())
     sqlite = {"sqlalchemy", "sqlalchemy.dialects.sqlite", "sqlite3"}
     assert imported == expected.get(any_state.location.partition(":")[0], sqlite)
+
+
+@pytest.mark.parametrize("scheme", ["postgresql", "postgis"])
+def test_postgres_url_may_list_several_hosts(postgres_server, prefix, port, scheme):
+    url = postgres_server.url.replace("@", f"@127.0.0.1:{port},").replace("postgresql", scheme)
+    with open_store(url, prefix) as store:
+        assert store.label == url.replace(PASSWORD, "***")
+        assert store.read().identity
+
+
+def test_redis_answers_to_valkeys_name_and_on_a_socket():
+    with RedisServer("--unixsocket", "redis.sock") as server:
+        with open_store(server.url.replace("redis", "valkey").removesuffix("0") + "2") as store:
+            saved = save(store, outage("a"))
+        for form in ("unix://:{}@{}?db=2", "redis+socket://:{}@{}?virtual_host=2"):
+            with open_store(form.format(PASSWORD, server.folder / "redis.sock")) as store:
+                assert store.find(All(Outage)) == saved
+
+
+def test_mysql_answers_on_a_socket(mysql_server, prefix):
+    with open_store(f"mysql://app:{PASSWORD}@/app?unix_socket={mysql_server.folder}/socket", prefix) as store:
+        assert store.read().identity

@@ -61,6 +61,20 @@ def test_a_full_redis_applies_nothing_until_it_has_room(cache):
         assert ids(store.find(All(Outage))) == ["new"]
 
 
+def test_a_full_redis_is_reported_and_still_takes_a_commit_that_only_frees_it(cache):
+    with open_store(cache.url) as store:
+        old, kept = save(store, outage("old"), outage("kept"))
+        cache.command("CONFIG", "SET", "maxmemory", 1)
+    with open_store(cache.url) as store:
+        assert "Redis is full" in store.warnings()[0]
+        changes = putting(kept, end=1)
+        with pytest.raises(StoreUnavailable, match="schedtui prune"):
+            store.commit(changes)
+        changes.delete(old)
+        store.commit(changes)
+        assert [(each.id, each.end) for each in store.find(All(Outage))] == [("kept", 1)]
+
+
 def test_deleted_records_leave_no_key_and_nothing_expires(cache):
     with open_store(cache.url, "shop_") as store:
         (each,) = save(store, *save(store, row(60, Status.MISSED, owed=True)), through=120)

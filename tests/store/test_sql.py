@@ -1,26 +1,67 @@
 """What is particular to the SQL databases."""
 
+import sqlite3
 import threading
+from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
+from msgspec.structs import replace
+from sqlalchemy import Engine, event
 
 from schedtui_engine.base.errors import StoreError, StoreUnavailable
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.ledger import Attempt, Row, Source, Status
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.store.contract import All, Get, Scan, under
+from schedtui_engine.store.copying import copy_state
+from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import Mode, open_store
 from tests.store.records import outage, putting, row, save
+from tests.support.cli import until
+from tests.support.proxy import Proxy
 from tests.support.servers import PASSWORD
 
-EXPLAIN = {"SqliteStore": "EXPLAIN QUERY PLAN", "PostgresStore": "EXPLAIN", "MysqlStore": "EXPLAIN"}
+on_each_database = pytest.mark.parametrize("any_state", ["sqlite", "postgres", "mysql"], indirect=True)
 
 
-@pytest.mark.parametrize("any_state", ["sqlite", "postgres", "mysql"], indirect=True)
-def test_every_query_uses_its_index(store, prefix):
+@pytest.fixture
+def sql(request, any_state):
+    """Runs a statement as a user's own client would."""
+
+    def in_file(statement, *values):
+        with closing(sqlite3.connect(any_state.location)) as database:
+            return database.execute(statement, values).fetchall()
+
+    if "://" not in any_state.location:
+        return in_file
+    return request.getfixturevalue("mysql_server" if any_state.location.startswith("mysql") else "postgres_server").sql
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """Each statement that a store sends, with its values."""
+    seen, connect = [], sqlite3.connect
+
+    def traced(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_trace_callback(seen.append)
+        return connection
+
+    def note(connection, cursor, statement, values, *_):
+        seen.append(cursor.mogrify(statement, values) if hasattr(cursor, "mogrify") else statement)
+
+    monkeypatch.setattr(sqlite3.dbapi2, "connect", traced)
+    event.listen(Engine, "before_cursor_execute", note)
+    yield seen
+    event.remove(Engine, "before_cursor_execute", note)
+
+
+@on_each_database
+def test_every_query_uses_its_index(sent, store, sql, prefix):
     def plan(query):
-        sql, values = store._question(query)
-        store._cursor.execute(f"{EXPLAIN[type(store).__name__]} {sql}", (0, *values))
-        return str(store._cursor.fetchall())
+        store.find(query)
+        return str(sql(("EXPLAIN " if store.shared else "EXPLAIN QUERY PLAN ") + sent[-1]))
 
     old = [row(slot, task_id=f"{slot % 50:012x}") for slot in range(5000)]
     save(store, *old, row(1, Status.FAILED, owed=True))
@@ -33,8 +74,35 @@ def test_every_query_uses_its_index(store, prefix):
     assert any(key in plan(Get(Row, [old[0].id, old[1].id])) for key in ("(id=?)", "_pkey", "PRIMARY"))
 
 
-@pytest.mark.parametrize("shared_state", ["postgres", "pgbouncer", "mysql"], indirect=True)
-def test_a_client_that_freezes_inside_a_commit_holds_up_nobody_for_long(shared_state):
+@on_each_database
+def test_the_runs_view_has_typed_columns_and_timestamps_in_utc(store, sql, prefix):
+    noon = 1780315200
+    first = Attempt(host="web-1", started_at=noon, status=Status.LOST)
+    last = Attempt(host="web-2", started_at=noon + 1.5, finished_at=noon + 4, exit_code=3, error="no")
+    stretch = replace(
+        row(noon + 60, Status.MISSED, owed=True, count=2, reason=Reason(Cause.DOWNTIME)), through=noon + 120
+    )
+    save(store, row(noon, Status.FAILED, source=Source.CATCHUP, attempts=(first, last)), stretch)
+    columns = "task, status, source, owed, slot_count, attempts, host, exit_code, error, cause, seconds"
+    assert sql(f"SELECT {columns} FROM {prefix}runs ORDER BY slot") == [
+        ("backup", "failed", "catchup", False, 1, 2, "web-2", 3, "no", None, 2.5),
+        ("backup", "missed", "scheduled", True, 2, 0, None, None, None, "downtime", None),
+    ]
+    (times,) = sql(f"SELECT slot, started_at, finished_at FROM {prefix}runs WHERE NOT owed")
+    moments = [datetime.fromisoformat(each) if isinstance(each, str) else each for each in times]
+    assert [each.replace(tzinfo=each.tzinfo or UTC).timestamp() for each in moments] == [noon, noon + 1.5, noon + 4]
+
+
+@on_each_database
+def test_a_row_that_makes_no_sense_cannot_be_written(store):
+    for fields in ({"status": "done"}, {"source": "cron"}, {"owed": True}, {"through": 59}, {"count": 0}):
+        with pytest.raises(StoreError, match=r"(?i)constraint"):
+            save(store, replace(row(60), **fields))
+    assert store.find(All(Row)) == []
+
+
+def test_a_client_that_freezes_inside_a_commit_holds_up_nobody_for_long(mysql_server, prefix):
+    """Only on MySQL does a commit take two round trips."""
     failures = []
 
     def commit(changes):
@@ -43,20 +111,70 @@ def test_a_client_that_freezes_inside_a_commit_holds_up_nobody_for_long(shared_s
         except StoreUnavailable as error:
             failures.append(error)
 
-    with open_store(*shared_state) as frozen, open_store(*shared_state) as other:
+    with (
+        Proxy(mysql_server.url) as proxy,
+        open_store(proxy.url, prefix) as frozen,
+        open_store(mysql_server.url, prefix) as other,
+    ):
         rows = save(other, outage("a"), outage("b"))
-        run, written, thawed = frozen._run, threading.Event(), threading.Event()
-        frozen._run = lambda statements: (run(statements), written.set(), thawed.wait())[0]
+        proxy.hang()
         thread = threading.Thread(target=commit, args=(putting(*rows, end=1),))
         thread.start()
-        written.wait()
+        until(lambda: mysql_server.sql("SELECT 1 FROM information_schema.innodb_trx WHERE trx_rows_modified = 2"))
         try:
             save(other, *rows, end=2)
         finally:
-            thawed.set()
+            proxy.resume()
             thread.join()
         assert len(failures) == 1
         assert [record.end for record in other.find(All(Outage))] == [2, 2]
+
+
+def test_mysql_tables_may_be_converted_to_other_collations(mysql_server, prefix, tmp_path):
+    with open_store(mysql_server.url, prefix) as store:
+        saved = save(store, row(60, attempts=(Attempt(host="é🎉", started_at=1),)), outage("a"))
+    for number, kind in enumerate(KINDS):
+        collation = ("utf8mb4_unicode_ci", "utf8mb4_swedish_ci", "utf8mb4_bin")[number % 3]
+        mysql_server.sql(f"ALTER TABLE {prefix}{kind.TABLE} CONVERT TO CHARSET utf8mb4 COLLATE {collation}")
+    with open_store(mysql_server.url, prefix) as store, open_store(str(tmp_path / "copy.db")) as copy:
+        queries = list(map(All, KINDS))
+        reading = store.read(*queries)
+        assert [record for query in queries for record in reading[query]] == saved
+        assert copy_state(store, copy)["ledger"] == 1
+
+
+def test_mysql_never_falls_back_to_plain_text_when_tls_is_asked_for(mysql_server):
+    for mode in ("REQUIRED", "VERIFY_IDENTITY"):
+        with pytest.raises(StoreError, match="SSL"):
+            open_store(f"{mysql_server.url}?ssl-mode={mode}")
+
+
+def test_mysql_goes_on_without_the_view_until_its_user_may_make_one(mysql_server, prefix):
+    user = f"{prefix}@'%' IDENTIFIED BY 'pw'"
+    mysql_server.sql(f"GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, INDEX, ALTER, DROP ON app.* TO {user}")
+    url = mysql_server.url.replace(f"app:{PASSWORD}", f"{prefix}:pw")
+    with open_store(url, prefix) as store:
+        assert "Grant CREATE VIEW" in store.warnings()[0]
+    mysql_server.sql(f"GRANT CREATE VIEW ON app.* TO {user}")
+    with open_store(url, prefix, mode=Mode.UPGRADE) as store:
+        assert store.warnings() == []
+
+
+def test_postgres_role_with_another_search_path_is_told_where_the_state_is(postgres_server, prefix):
+    postgres_server.sql(f"CREATE ROLE {prefix} LOGIN SUPERUSER PASSWORD 'pw'; CREATE SCHEMA {prefix}")
+    own, other = postgres_server.url.replace(f"app:{PASSWORD}", f"{prefix}:pw"), postgres_server.url
+    with open_store(own, prefix) as store:  # It goes in the schema that has the role's name.
+        saved = save(store, outage("a"))
+    for mode in (Mode.CREATE, Mode.READ):
+        with pytest.raises(StoreError, match=rf"in the schema {prefix}.*Add (\S+) to the URL") as caught:
+            open_store(other, prefix, mode=mode)
+    advice = next(word for word in str(caught.value).split() if word.startswith("?"))
+    with open_store(other + advice, prefix) as store:
+        assert store.find(All(Outage)) == saved
+    with open_store(f"{other}?options=-csearch_path%3Dpublic", prefix) as separate:
+        assert separate.find(All(Outage)) == separate.warnings() == []
+    with open_store(other, prefix) as store:
+        assert "each hold a state" in store.warnings()[0]
 
 
 def test_mysql_finishes_a_creation_that_was_cut_short(mysql_server, prefix):

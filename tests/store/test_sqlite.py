@@ -1,5 +1,6 @@
 import os
 import pwd
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 
 from schedtui_engine.base.errors import NoState, StoreError, StoreUnavailable
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.store.contract import All
+from schedtui_engine.store.contract import All, Scan
 from schedtui_engine.store.format import Format
 from schedtui_engine.store.opening import Mode, open_store
 from tests.store.records import ids, outage, putting, save
@@ -101,13 +102,73 @@ def test_the_state_is_private_and_stays_out_of_git(tmp_path):
         assert "Other users can open" in store.warnings()[0]
 
 
-def test_commits_are_durable_even_in_a_restored_file(path):
+def test_commits_are_durable_even_in_a_restored_file(path, monkeypatch):
     open_store(str(path)).close()
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA journal_mode = DELETE")
-    with open_store(str(path)) as store:
+    opened, connect = [], sqlite3.connect
+    monkeypatch.setattr(sqlite3.dbapi2, "connect", lambda *a, **k: opened.append(connect(*a, **k)) or opened[-1])
+    with open_store(str(path)):
         names = ("journal_mode", "synchronous", "fullfsync")
-        assert [store._cursor.execute(f"PRAGMA {name}").fetchone()[0] for name in names] == ["wal", 2, 1]
+        assert [opened[0].execute(f"PRAGMA {name}").fetchone()[0] for name in names] == ["wal", 2, 1]
+
+
+KILLED_WRITER = """if True:
+    import os, sys
+    from schedtui_engine.store.opening import open_store
+    from tests.store.records import outage, save
+    store = open_store(sys.argv[1])
+    for number in range(20):
+        save(store, *(outage(f"late {number} {each}") for each in range(40)))
+    os._exit(0)
+"""
+
+
+@pytest.mark.parametrize("way", [".backup", "VACUUM INTO", "cp"])
+def test_a_backup_copied_over_a_killed_runners_state_is_not_damaged_by_its_log(path, way):
+    backup = path.with_name("backup.db")
+    with open_store(str(path)) as store:
+        save(store, outage("kept"))
+    with closing(sqlite3.connect(path)) as state, closing(sqlite3.connect(backup)) as copy:
+        if way == "VACUUM INTO":
+            state.execute("VACUUM INTO ?", [str(backup)])
+        elif way == ".backup":
+            state.backup(copy)
+    if way == "cp":
+        shutil.copy(path, backup)
+    if way != "VACUUM INTO":  # The others have the same pages as the file, until a later log is moved into that.
+        with open_store(str(path)) as store:
+            save(store, *(outage(f"lost {number}") for number in range(500)))
+    python(KILLED_WRITER, path)
+    shutil.copy(backup, path)
+    with open_store(str(path)) as store:
+        save(store, outage("new"))
+        assert ids(store.find(Scan(Outage, "by_start"))) == ["kept", "new"]
+    with closing(sqlite3.connect(path)) as state:
+        assert state.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+
+
+def test_a_killed_runners_own_log_is_applied(path):
+    open_store(str(path)).close()
+    python(KILLED_WRITER, path)
+    with open_store(str(path), mode=Mode.READ) as store:
+        assert len(store.find(All(Outage))) == 800
+
+
+def test_sqlites_own_restore_works_under_a_live_runner(path):
+    with open_store(str(path)) as store, closing(sqlite3.connect(path)) as state:
+        saved = save(store, outage("kept"))
+        with closing(sqlite3.connect(path.with_name("backup.db"))) as backup:
+            state.backup(backup)
+            for number in range(5):
+                save(store, outage(f"lost {number}"))
+                state.execute("PRAGMA wal_checkpoint")
+            save(store, outage("last"))
+            backup.backup(state)
+        state.execute("PRAGMA wal_checkpoint")
+        with open_store(str(path)) as other:
+            saved += save(other, outage("new"))
+        assert store.find(Scan(Outage, "by_start")) == saved
 
 
 def test_root_leaves_everything_to_the_folders_owner():

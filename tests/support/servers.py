@@ -210,12 +210,12 @@ class PostgresServer(Server):
             return cursor.fetchall() if cursor.description else []
 
     def dump(self, prefix):
-        return self._client("pg_dump", "--format=custom", f"--table={prefix}*")
+        return self.client("pg_dump", "--format=custom", f"--table={prefix}*")
 
     def restore(self, dump):
-        self._client("pg_restore", "--clean", "--if-exists", "--single-transaction", given=dump)
+        self.client("pg_restore", "--clean", "--if-exists", "--single-transaction", given=dump)
 
-    def _client(self, name, *options, given=b""):
+    def client(self, name, *options, given=b""):
         command = [program("postgres").resolve().with_name(name), f"--dbname={self.url}", *options]
         return subprocess.run(command, input=given, stdout=subprocess.PIPE, check=True).stdout
 
@@ -284,14 +284,14 @@ class MysqlServer(Server):
             cursor.execute(statement, values or None)
             return list(cursor.fetchall())
 
-    def dump(self, prefix):
+    def dump(self, prefix, *options):
         tables = [name for (name,) in self.sql("SHOW TABLES") if name.startswith(prefix)]
-        return self._client("mariadb-dump", "--single-transaction", "app", *tables)
+        return self.client("mariadb-dump", "--single-transaction", *options, "app", *tables)
 
     def restore(self, dump):
-        self._client("mariadb", "app", given=dump)
+        self.client("mariadb", "app", given=dump)
 
-    def _client(self, name, *options, given=b""):
+    def client(self, name, *options, given=b""):
         command = [program(name), "--no-defaults", "-h127.0.0.1", f"-P{self.port}", "-uapp", f"-p{PASSWORD}", *options]
         return subprocess.run(command, input=given, stdout=subprocess.PIPE, check=True).stdout
 

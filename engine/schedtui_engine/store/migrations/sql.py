@@ -49,7 +49,7 @@ class OldSqlTables:
             change.rename_old_tables(migration)
             for table in schema.tables(prefix, connection.dialect.name).values():
                 if table.name.removeprefix(prefix) in (*migration.kept, Format.TABLE):
-                    change.add_missing_columns(table)
+                    change.complete(table)
                 else:  # It is there after a kill, or if an old dump was restored over an upgraded state.
                     table.drop(connection, checkfirst=True)
             tables = schema.create(connection, prefix)
@@ -129,15 +129,19 @@ class _SchemaChange:
     def _rename_columns(self, table: str) -> None:
         if self._database == "mysql":  # MariaDB has RENAME COLUMN only from 10.5.
             changed = "CHANGE stamp version BIGINT NOT NULL, CHANGE body data LONGTEXT CHARSET utf8mb4 NOT NULL"
-            self._run(f"ALTER TABLE {{}} {changed}, CHARSET utf8mb4", table)
+            self._run(f"ALTER TABLE {{}} {changed}", table)
         else:
             self._run("ALTER TABLE {} RENAME COLUMN stamp TO version", table)
             self._run("ALTER TABLE {} RENAME COLUMN body TO data", table)
 
-    def add_missing_columns(self, table: sa.Table) -> None:
-        if present := self._columns(table.name):
-            for column in (column for column in table.columns if column.name not in present):
-                self._run(f"ALTER TABLE {{}} ADD {CreateColumn(column).compile(self._connection)}", table.name)
+    def complete(self, table: sa.Table) -> None:
+        """Gives a table that stays in place whatever a fresh one has."""
+        if not (present := self._columns(table.name)):
+            return
+        for column in (column for column in table.columns if column.name not in present):
+            self._run(f"ALTER TABLE {{}} ADD {CreateColumn(column).compile(self._connection)}", table.name)
+        if self._database == "mysql":
+            self._run("ALTER TABLE {} CHARSET utf8mb4", table.name)
 
     def copy_privileges(self, migration: Migration, tables: list[str]) -> None:
         """PostgreSQL ties an owner and grants to a table, and not to its name. A new table gets the ledger's."""

@@ -1,0 +1,232 @@
+"""An upgrade gives the shape of a fresh state and the content of the old one, whatever happens on the way."""
+
+import json
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import msgspec
+import pytest
+import redis
+import sqlalchemy as sa
+
+from schedtui_engine.base.errors import StoreError
+from schedtui_engine.model.alert import Alert
+from schedtui_engine.model.control import Audit, Control
+from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
+from schedtui_engine.model.ledger import Chunk, Incident, Period, Row
+from schedtui_engine.model.notice import OutageFound, Paused
+from schedtui_engine.model.task import Task
+from schedtui_engine.store.contract import All
+from schedtui_engine.store.format import OldFormat
+from schedtui_engine.store.kinds import KINDS
+from schedtui_engine.store.migrations import upgrading
+from schedtui_engine.store.migrations.format_2 import MIGRATION
+from schedtui_engine.store.opening import Mode, open_store, upgrade_progress
+from tests.formats.dumps import BACKENDS, documents, load, text_of
+from tests.formats.generate import save
+from tests.support.world import at
+
+DRIVERS = {"postgresql": "postgresql+psycopg", "mysql": "mysql+pymysql"}
+
+
+@pytest.fixture(params=BACKENDS)
+def old(request):
+    return load(request, request.param, 1)
+
+
+def connection_to(location):
+    scheme, found, rest = location.partition("://")
+    url = f"{DRIVERS[scheme]}://{rest}" if found else f"sqlite:///{location}"
+    return sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT").connect()
+
+
+def shape(location, prefix):
+    """All that the database says of a state's tables or keys, without the prefix."""
+    if location.startswith("redis"):
+        with redis.Redis.from_url(location, decode_responses=True) as client:
+            sizes = {"hash": client.hlen, "zset": client.zcard}
+            keys = [key for key in client.keys(f"{prefix}*") if client.type(key) != "string"]
+            return {key.removeprefix(prefix): sizes[client.type(key)](key) for key in keys}
+    with connection_to(location) as connection:
+        inspector, found = sa.inspect(connection), {}
+        for name in (name for name in inspector.get_table_names() if name.startswith(prefix)):
+            parts = (inspector.get_indexes, inspector.get_check_constraints)
+            found[name] = [inspector.get_columns(name), inspector.get_pk_constraint(name)]
+            found[name] += [sorted(part(name), key=lambda each: each["name"]) for part in parts]
+        found["view"] = inspector.get_view_definition(f"{prefix}runs")
+    text = json.dumps(found, default=lambda part: str(part) if isinstance(part, sa.TextClause) else repr(part))
+    return json.loads(text.replace(prefix, ""))
+
+
+def content(store, kind):
+    return {each.id: json.loads(msgspec.json.encode(each)) | {"stamp": 0} for each in store.find(All(kind))}
+
+
+def check_content(store):
+    for kind, table in ((Chunk, "output"), *((each, each.TABLE) for each in (Audit, Period, Outage, Lease, Lock))):
+        assert content(store, kind) == {id: each | {"stamp": 0} for id, each in documents(1, table).items()} != {}
+    rows = content(store, Row)
+    assert rows.keys() == documents(1, "ledger").keys()
+    for id, before in documents(1, "ledger").items():
+        assert store.get(Row, id).reason_text == before.get("reason", "")
+        gone = {"stamp": 0, "cause": 0, "reason": 0}
+        assert rows[id] | gone == before | gone
+    for kind, table, changed in (
+        (Task, "tasks", {"dormant"}),
+        (Server, "servers", {"releases", "boot"}),
+        (Incident, "troubles", set()),
+        (Control, "control", {"news", "findings", "task_pauses"}),
+    ):
+        now = content(store, kind)
+        assert now.keys() == documents(1, table).keys()
+        for id, before in documents(1, table).items():
+            kept = before.keys() - changed - {"stamp"}
+            assert {name: now[id][name] for name in kept} == {name: before[name] for name in kept}
+    cursors = {each.id: (each.timing.first(each.begins), each.due) for each in store.find(All(Cursor))}
+    assert cursors == {id[:12]: (each["start"], each["due"]) for id, each in documents(1, "cursors").items()}
+    (control,), (alert,) = store.find(All(Control)), store.find(All(Alert))
+    assert control.notices == (Paused("report", "a deploy"), OutageFound(at("07:00"), at("08:00")))
+    assert (control.task_pauses["report"].by, control.identity, alert.headline) == (
+        "ops",
+        "",
+        "no server ticked for 1h",
+    )
+
+
+def test_upgraded_state_equals_the_old_one_in_content_and_a_fresh_one_in_shape(old, prefix):
+    fresh = "f" + prefix[1:]
+    with open_store(old, prefix) as store:
+        check_content(store)
+        save([record for kind in KINDS for record in store.find(All(kind))], old, fresh)
+    assert shape(old, prefix) == shape(old, fresh)
+
+
+def test_only_a_runner_or_the_command_upgrades(old, prefix):
+    before = shape(old, prefix) if old.startswith("redis") else None
+    for mode in (Mode.READ, Mode.WRITE, Mode.COPY):
+        with pytest.raises(OldFormat, match=r"has format 1.*`schedtui upgrade`"):
+            open_store(old, prefix, mode=mode)
+    assert before is None or before == shape(old, prefix)
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_upgrade_carries_on_after_a_kill_at_every_commit(old, prefix, monkeypatch):
+    monkeypatch.setattr(upgrading, "PAGE", 4)
+    commit, attempts = upgrading._Upgrader._commit, 0
+
+    def commit_and_die(self, marker, records, reached):
+        stored = commit(self, marker, records, reached)
+        if records or stored.upgrade != marker.upgrade:
+            raise Killed
+        return stored
+
+    with monkeypatch.context() as patch:
+        patch.setattr(upgrading._Upgrader, "_commit", commit_and_die)
+        for attempts in range(50):
+            try:
+                open_store(old, prefix).close()
+                break
+            except Killed:
+                if attempts == 0:
+                    with pytest.raises(OldFormat, match=r"being upgraded to format 2 \(4 of \d+ records"):
+                        open_store(old, prefix, mode=Mode.READ)
+    assert 10 < attempts < 49
+    with open_store(old, prefix, mode=Mode.READ) as store:
+        check_content(store)
+
+
+@pytest.mark.parametrize("old", ["mysql"], indirect=True)
+@pytest.mark.parametrize("statement", ["ALTER TABLE", "CREATE INDEX", "UPDATE"])
+def test_mysql_carries_on_after_a_kill_between_two_definitions(old, prefix, statement):
+    def die(connection, cursor, sql, *_):
+        if sql.lstrip().startswith(statement):
+            raise Killed
+
+    sa.event.listen(sa.Engine, "before_cursor_execute", die)
+    try:
+        with pytest.raises(Killed):
+            open_store(old, prefix)
+    finally:
+        sa.event.remove(sa.Engine, "before_cursor_execute", die)
+    with open_store(old, prefix) as store:
+        check_content(store)
+
+
+def test_runners_that_start_at_once_all_get_the_upgraded_state(old, prefix, monkeypatch):
+    monkeypatch.setattr(upgrading, "PAGE", 2)
+    with ThreadPoolExecutor(4) as threads:
+        stores = list(threads.map(lambda _: open_store(old, prefix), range(4)))
+    check_content(stores[0])
+    for store in stores:
+        store.close()
+
+
+def test_every_write_of_an_older_runner_fails_from_the_first_step(old, prefix):
+    """Its statements are those of release 0.1, on a connection that it had before."""
+
+    def write_by_sql(table):
+        for sql in ("INSERT INTO {} (stamp, body, id) VALUES (1, '', 'x')", "DELETE FROM {} WHERE stamp > 0"):
+            with pytest.raises(sa.exc.DBAPIError):
+                connection.exec_driver_sql(sql.format(prefix + table))
+
+    def write_by_script(table):
+        with pytest.raises(redis.ResponseError, match="WRONGTYPE"):
+            connection.hget(f"{prefix}{{state}}:{table}", "x")  # Its script reads each record before it writes any.
+
+    def try_to_write(done, total):
+        for table in MIGRATION.tables if done else ():
+            (write_by_script if old.startswith("redis") else write_by_sql)(table)
+            tried.add(table)
+
+    tried, token = set(), upgrade_progress.set(try_to_write)
+    try:
+        with redis.Redis.from_url(old) if old.startswith("redis") else connection_to(old) as connection:
+            open_store(old, prefix).close()
+            try_to_write(1, 1)
+            if old.startswith("redis"):
+                marker = connection.hget(f"{prefix}{{state}}:format", "format").partition(b"\n")[0]
+            else:
+                marker = connection.exec_driver_sql(f"SELECT body FROM {prefix}format").scalar()
+    finally:
+        upgrade_progress.reset(token)
+    assert (len(tried), json.loads(marker)["version"]) == (13, 2)  # So it tells its user to upgrade.
+
+
+@pytest.mark.parametrize("old", ["postgres"], indirect=True)
+def test_postgres_keeps_grants_and_spares_a_users_view(old, prefix, postgres_server):
+    postgres_server.sql(f"CREATE ROLE {prefix} LOGIN PASSWORD 'look'; CREATE VIEW {prefix}mine AS TABLE {prefix}ledger")
+    postgres_server.sql(
+        f"GRANT SELECT ON {', '.join(prefix + each for each in [*MIGRATION.tables, 'format'])} TO {prefix}"
+    )
+    open_store(old, prefix).close()
+    as_reader = f"postgresql://{prefix}:look@{old.partition('@')[2]}"
+    with open_store(as_reader, prefix, mode=Mode.READ) as store, connection_to(as_reader) as connection:
+        check_content(store)
+        assert connection.exec_driver_sql(f"SELECT count(*) FROM {prefix}runs").scalar() == len(content(store, Row))
+    assert postgres_server.sql(f"TABLE {prefix}mine") == []
+
+
+@pytest.mark.parametrize("old", ["mysql"], indirect=True)
+def test_mysql_upgrades_again_after_the_old_dump_was_restored_over_it(request, old, prefix, mysql_server):
+    mysql_server.sql(f"ALTER TABLE {prefix}tasks CONVERT TO CHARSET utf8mb4 COLLATE utf8mb4_unicode_ci")
+    backup = mysql_server.dump(prefix)
+    open_store(old, prefix).close()
+    mysql_server.restore(backup)
+    with open_store(old, prefix) as store:
+        check_content(store)
+
+
+def test_damaged_record_stops_the_upgrade_by_name_and_loses_nothing(tmp_path, prefix):
+    with closing(sqlite3.connect(path := tmp_path / "state.db", isolation_level=None)) as database:
+        database.executescript(text_of(1, "state.sql", prefix))
+        database.execute(f"UPDATE {prefix}audit SET body = '!' || body")
+        with pytest.raises(StoreError, match=f"{prefix}v1_audit is damaged"):
+            open_store(str(path), prefix)
+        database.execute(f"UPDATE {prefix}v1_audit SET body = substr(body, 2)")
+    with open_store(str(path), prefix) as store:
+        check_content(store)
