@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from schedtui.cli.terminal import hint, on_terminal
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import NoState
+from schedtui_engine.base.progress import upgrade_progress
 from schedtui_engine.config import env_file
 from schedtui_engine.config.loading import load_settings
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.store.opening import Mode, open_store, upgrade_progress
 
 if TYPE_CHECKING:
     from schedtui.cli.upgrade_bar import UpgradeBar
@@ -61,6 +61,7 @@ class Invocation:
     def writer(self, *, load: bool = False) -> "Operator":
         """Before the first tick it creates the state and publishes the tasks, if the schedule is here."""
         from schedtui_engine.operations.actions.audit import refuse_another_environment
+        from schedtui_engine.store.opening import Mode, open_store
 
         settings = self.settings
         with self._loading(load) as loader:

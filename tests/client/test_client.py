@@ -32,6 +32,7 @@ def test_results_are_the_json_of_the_command_line(shop, client):
         (client.output("backup"), ["logs", "backup"]),
         (client.outages(end=date(2026, 3, 2)), ["outages", "--to", "2026-03-02"]),
         (client.dry_run(), ["dry-run"]),
+        (client.report(date(2026, 3, 2), date(2026, 3, 2)), ["report", "--from=2026-03-02", "--to=2026-03-02"]),
         (client.dry_run(down="12:00", length=3600), ["dry-run", "--down", "12:00", "--for", "1h"]),
     ]:
         assert result, words

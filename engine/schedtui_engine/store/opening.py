@@ -1,14 +1,13 @@
 """Opens the store that a path or URL names. Each backend is imported only when it is asked for."""
 
 import re
-from collections.abc import Callable
-from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
+from schedtui_engine.base.progress import upgrade_progress
 from schedtui_engine.store.address import parse_address
 from schedtui_engine.store.contract import Store
 from schedtui_engine.store.format import Mode, OldFormat
@@ -20,9 +19,6 @@ __all__ = ["Mode", "open_store", "sqlite_path", "upgrade_progress"]
 
 _SCHEME = re.compile(r"\s*(sqlite|postgresql|postgres|mysql|mariadb|rediss?|[\w.-]+(?=[+\w]*://))(?:\+\w+)?:", re.I)
 _EXTRAS = {"psycopg": "postgres", "pymysql": "mysql"}
-
-# A view sets this to show an upgrade. It is told the records that are done, and how many there are in all.
-upgrade_progress: ContextVar[Callable[[int, int], None]] = ContextVar("upgrade_progress", default=lambda *_: None)
 
 
 def open_store(
