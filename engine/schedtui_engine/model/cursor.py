@@ -15,6 +15,7 @@ class Cursor(Record, frozen=True, kw_only=True):
     timing: Timing | None = None  # The one in force. Only a tick changes it, and None means that it has no slots.
     since: int = 0  # When that timing came into force.
     start: int = 0  # Just after the last recorded slot. Only a correction of the clock moves it back.
+    latest: int = 0  # The recorded slot with the latest local time, apart from those that a re-timing skipped.
     offset: int = 0  # The zone's offset at that slot, which gives its local time whatever the zone's rules become.
     due: int | None = None  # When a plan must next look at it.
     host: str = ""  # Set for `on_every_server`, so that other hosts need not read it.

@@ -63,11 +63,9 @@ def offer_gated(draft: Draft, only_replays: bool = False) -> None:
     for row, task in _free_rows(draft):
         if not is_gated(row) or (only_replays and (row.request or not row.is_replay)):
             continue
-        if _is_superseded(draft, row, task):
-            draft.put(
-                transitions.passed_over(row, Reason(Cause.SUPERSEDED, task=row.reason.task if row.reason else ""))
-            )
-        elif row.source is not Source.MANUAL and (hold := draft.control.hold_on(task, draft.now)):
+        if _passes_over(draft, row, task):
+            continue
+        if row.source is not Source.MANUAL and (hold := draft.control.hold_on(task, draft.now)):
             draft.held.append(Held(row, hold))
         else:
             draft.offer(row, Route.REQUEST if row.request else Route.REPLAY if row.is_replay else Route.ALONE)
@@ -91,7 +89,8 @@ def claim_offers(draft: Draft) -> None:
         pool = task.kind in (Kind.EXEC, Kind.COMMAND)  # Its place in `Room`.
         if len(ahead) < len(unmet):
             need = next(each for each in unmet if each not in ahead)
-            _wait(draft, row, transitions.turned_away(row, task, need), need)
+            if not _passes_over(draft, deferred := transitions.turned_away(row, task, need), task):
+                _wait(draft, row, deferred, need)
         elif task.uses and (full := resources.full(task)):
             _wait(draft, row, transitions.unclaimed(row, full), full)
         elif takes_room and room[pool] <= 0:
@@ -118,9 +117,15 @@ def _is_a_due_slot(row: Row) -> bool:
     return row.source is not Source.MANUAL and not row.is_extra
 
 
-def _is_superseded(draft: Draft, row: Row, task: Task) -> bool:
-    may_lapse = row.cause is Cause.NEEDS and row.source is Source.SCHEDULED and not task.replay
-    return may_lapse and task.timing.first(row.slot + 1, int(draft.now) + 1) is not None
+def _passes_over(draft: Draft, row: Row, task: Task) -> bool:
+    """Passes over a slot that still waits for another task when its own next slot has come, unless it is replayable."""
+    if not (row.reason and row.cause is Cause.NEEDS and row.source is Source.SCHEDULED) or task.replay:
+        return False
+    cursor = draft.cursor(task.id)
+    if cursor is None or cursor.start <= row.slot + 1:
+        return False
+    draft.put(transitions.passed_over(row, Reason(Cause.SUPERSEDED, task=row.reason.task)))
+    return True
 
 
 def _starts_at_once(task: Task) -> bool:

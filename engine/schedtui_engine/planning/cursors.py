@@ -34,7 +34,9 @@ def record_missed_slots(draft: Draft) -> None:
 
 def due_cursors(draft: Draft) -> list[tuple[Task, Cursor]]:
     due = (cursor for cursor in draft.cursors.values() if cursor.due is not None and cursor.due <= draft.now)
-    return [(task, each) for each in due if each.timing and (task := draft.task(each.id)) and not task.merged_into]
+    # Once a task has been away for long, only a tick can say whether it is owed anything for that time.
+    due = (cursor for cursor in due if cursor.timing and not 0 < cursor.gone_at <= draft.now)
+    return [(task, cursor) for cursor in due if (task := draft.task(cursor.id)) and not task.merged_into]
 
 
 def advance(draft: Draft, task: Task, cursor: Cursor, *, with_jitter: bool = True) -> Cursor:
@@ -70,6 +72,8 @@ def record(draft: Draft, task: Task, cursor: Cursor, start: int, stop: int, reas
         if reason.cause is Cause.DOWNTIME:
             draft.missed[task.name] += part.count
             draft.missed_owed += part.count * part.owed
+    if reason.cause is Cause.PERIOD_DONE:
+        return replace(cursor, start=max(cursor.start, stretch.through + 1), stretch=latest)
     return replace(_moved(task, cursor, stretch.slot, stretch.through), stretch=latest)
 
 
@@ -83,7 +87,7 @@ def save(draft: Draft, task: Task, cursor: Cursor) -> None:
 
 def _record_missed(draft: Draft, task: Task, cursor: Cursor, early: bool = False) -> tuple[Cursor, list[int]]:
     """Also returns the slots that are only late. With `early`, those whose jitter has yet to pass are among them."""
-    stop = int(draft.now) + 1
+    stop = (draft.horizon if early else int(draft.now)) + 1
     if cursor.skip_reason and cursor.begins < cursor.skip_until:
         cursor = record(draft, task, cursor, cursor.begins, min(cursor.skip_until, stop), cursor.skip_reason)
     if (restore := draft.control.restore) and restore.holds(task.id) and cursor.begins < restore.until:
@@ -129,9 +133,10 @@ def _moved(task: Task, cursor: Cursor, first: int, last: int) -> Cursor:
     zone = cursor.timing.zone
     if task.done_by and not cursor.deadline_at:
         cursor = replace(cursor, deadline_from=first, deadline_at=task.done_by.of(first, zone))
-    if last < cursor.start:
-        return cursor
-    return replace(cursor, start=last + 1, offset=zones.offset_at(zone, last))
+    start, offset = max(cursor.start, last + 1), zones.offset_at(zone, last)
+    if last + offset < cursor.latest + cursor.offset:
+        return replace(cursor, start=start)
+    return replace(cursor, start=start, latest=last, offset=offset)
 
 
 def _taken(draft: Draft, cursor: Cursor, first: int, last: int) -> set[int]:

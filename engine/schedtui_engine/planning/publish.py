@@ -159,7 +159,9 @@ def _publish(draft: Draft, task: Task, known: Task | None, catalog: Catalog) -> 
     if task.dormant or task.merged_into:
         cursor = removal.begin(draft, task, cursor)
     else:
-        cursor = removal.undo(draft, cursor) if cursor.gone_at else cursor
+        if cursor.gone_at or (known and known.retired_at):
+            cursor = removal.undo(draft, cursor)
+            before = before if cursor.timing else cursor
         if cursor.timing is None:
             # A backfill may have run its present slot already.
             cursor = retiming.begin(draft, task, replace(cursor, rows_until=_rows_until(draft, cursor, known)))
@@ -189,9 +191,9 @@ def _retire(draft: Draft, task: Task) -> None:
 def _with_timings(draft: Draft, task: Task, before: Cursor, after: Cursor) -> Task:
     """Brings the task's list of past timings in line with what has happened to its cursor."""
     past, since, now = list(task.timings), task.timing_since, draft.horizon
-    if before.gone_at and after.revived_at == now and past:  # It was never really away.
+    if before.gone_at and not after.gone_at and past:  # It was never really away.
         past.pop()
-    went_on = before.timing and (not before.gone_at or after.revived_at == now)
+    went_on = before.timing and not (before.gone_at and after.gone_at)
     if before.timing and went_on and (after.gone_at or not before.timing.same_as(task.timing, now)):
         brief = now - since < draft.settings.outage_after
         if brief and not after.gone_at and past and past[-1].timing == task.timing:  # Releases are taking turns.

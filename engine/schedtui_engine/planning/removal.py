@@ -25,14 +25,13 @@ def begin(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
     if cursor.timing is None or cursor.gone_at:
         return cursor
     cursor = cursors.advance(draft, task, cursor, with_jitter=False)
-    return replace(cursor, gone_at=draft.horizon + int(draft.settings.outage_after))
+    return replace(cursor, gone_at=_final_at(draft))
 
 
 def undo(draft: Draft, cursor: Cursor) -> Cursor:
     """The task is back. It goes on where it was, unless it has been away for too long."""
-    if draft.now < cursor.gone_at or _is_contested(draft, cursor):
-        return replace(cursor, gone_at=0, revived_at=draft.horizon)
-    return _ended(cursor)
+    goes_on = draft.horizon < cursor.gone_at or _was_interrupted(draft, cursor)
+    return replace(cursor if goes_on else _ended(cursor), gone_at=0, revived_at=draft.horizon)
 
 
 def finish_removals(draft: Draft) -> None:
@@ -40,8 +39,8 @@ def finish_removals(draft: Draft) -> None:
     tasks, gone = draft.stored(Task, [cursor.id for cursor in due]), []
     for cursor in due:
         task = tasks[cursor.id]
-        if draft.outage and _is_contested(draft, cursor):  # The other release has had no chance to tick.
-            cursors.save(draft, task, begin(draft, task, replace(cursor, gone_at=0, revived_at=0)))
+        if _was_interrupted(draft, cursor):  # The other release has had no chance to tick.
+            cursors.save(draft, task, replace(cursor, gone_at=_final_at(draft), revived_at=0))
             continue
         cursors.save(draft, task, _ended(cursor))
         if task.merged_into:
@@ -59,9 +58,16 @@ def finish_removals(draft: Draft) -> None:
         draft.alert(new_alert(draft.now, Topic.DEPLOY, f"{subject} no longer in the schedule", detail))
 
 
-def _is_contested(draft: Draft, cursor: Cursor) -> bool:
-    """Whether releases were taking turns: one had brought the task back just before another left it out again."""
-    return cursor.gone_at - cursor.revived_at < 2 * draft.settings.outage_after
+def _final_at(draft: Draft) -> int:
+    return draft.horizon + int(draft.settings.outage_after)
+
+
+def _was_interrupted(draft: Draft, cursor: Cursor) -> bool:
+    """Whether an outage came while releases took turns: one had just brought the task back when another left it out."""
+    length, last_tick, outage = draft.settings.outage_after, draft.last_tick or 0, draft.snapshot.last_outage
+    removed_at = cursor.gone_at - length
+    start = last_tick if draft.now - last_tick >= length else outage.start if outage else 0
+    return removed_at - cursor.revived_at < length and removed_at <= start < cursor.gone_at
 
 
 def _ended(cursor: Cursor) -> Cursor:

@@ -33,8 +33,8 @@ def evidence(control: Control, identity: str, witness: Witness | None, records: 
         return ""
     if control.restores < witness.control.restores or control.revision < witness.control.revision:
         return "it lacks what an operator did"
-    if control.forgotten > witness.control.forgotten:
-        return ""
+    if control.forgotten != witness.control.forgotten:
+        return "it lacks a pruning that this host saw" if control.forgotten < witness.control.forgotten else ""
     ticks = next((each.ticks for each in records if isinstance(each, Server)), 0)
     attempts = next((len(each.attempts) for each in records if isinstance(each, Row)), None)
     pruned = attempts is None and any(isinstance(e, Task) and witness.slot <= e.pruned_through for e in records)

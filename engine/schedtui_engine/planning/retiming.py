@@ -1,8 +1,8 @@
 """Changing the timing that a cursor follows, so that no period loses its run or gets two."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -17,9 +17,7 @@ from schedtui_engine.timing import zones
 from schedtui_engine.timing.moments import iso
 from schedtui_engine.timing.slots import DAY, Timing
 
-# Times on the wall clock are counted like instants, as seconds since 1970. The zone turns one into the other.
-_HOUR, _WEEK = 3600, 7 * DAY
-_FIRST_MONDAY = 4 * DAY
+_HOUR = 3600
 
 
 def begin(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
@@ -40,20 +38,19 @@ def change(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
     old = cursors.advance(draft, task, cursor, with_jitter=False)
     new = begin(draft, task, old)
     assert old.timing
-    period = _common_period(old.timing, task.timing, draft.horizon) if task.replay else None
-    if period is None:
+    unit = _common_pace(old.timing, task.timing, draft.horizon) if task.replay else None
+    if unit is None:
         return new
-    name, first, stop = period
-    zone, last = task.timing.zone, old.start - 1
-    # The new timing goes on from the period after the last recorded slot. Zones can make that a later one than this.
-    covered = _period(name, last + old.offset)[1] if old.start else 0
-    if (resume := _instant(zone, covered)) > new.begins:
-        new = replace(new, skip_until=resume, skip_reason=Reason(Cause.PERIOD_DONE, note=name, at=last))
-    lost = old.timing.first(max(old.begins, old.skip_until), _instant(old.timing.zone, stop))
-    passed_from = _instant(zone, max(covered, first) if lost else stop)
-    if passed_from < new.begins and (lost or covered >= stop):
-        restore = draft.control.restore
-        reason = Reason(Cause.PERIOD_MADE_UP, note=name, at=lost or old.timing.first(old.begins) or 0)
+    # The new timing goes on after the last period that had its slot. Zones can make that a later one than this.
+    zone, (had, offset) = task.timing.zone, _latest_slot(draft, old, unit)
+    resume = _period(unit, had, offset, zone)[1] if had else 0
+    if resume > new.begins:
+        new = replace(new, skip_until=resume, skip_reason=Reason(Cause.PERIOD_DONE, note=unit, at=had))
+    if (lost := old.timing.first(max(old.begins, old.skip_until))) is None:
+        return new
+    passed_from = max(resume, _period(unit, lost, zones.offset_at(old.timing.zone, lost), zone)[0])
+    if passed_from < new.begins:
+        restore, reason = draft.control.restore, Reason(Cause.PERIOD_MADE_UP, note=unit, at=lost)
         reason = restore.reason if restore and restore.holds(task.id) and passed_from < restore.until else reason
         checking = replace(new, rows_until=max(new.rows_until, new.begins))
         new = cursors.record(draft, task, checking, passed_from, new.begins, reason)
@@ -62,41 +59,61 @@ def change(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
 
 def keep(task: Task, cursor: Cursor) -> Cursor:
     """The timing is the same. If its zone's rules have changed under the last slot, that day still has only one."""
-    timing, last = task.timing, cursor.start - 1
+    timing, last = task.timing, cursor.latest
     cursor = replace(cursor, timing=timing)
-    if cursor.start <= cursor.since or zones.offset_at(timing.zone, last) == cursor.offset:
+    if last < cursor.since or zones.offset_at(timing.zone, last) == cursor.offset:
         return cursor
     again = _instant(timing.zone, last + cursor.offset)
-    if again > last and _slots_in(timing, *_period("day", last + cursor.offset)) == 1:
+    if again > last and _count(timing, *_period("day", last, cursor.offset, timing.zone)) == 1:
         return replace(cursor, skip_until=again + 1, skip_reason=Reason(Cause.PERIOD_DONE, note="day", at=last))
     return cursor
 
 
-def _common_period(old: Timing, new: Timing, now: int) -> tuple[str, int, int] | None:
-    """The shortest period around now in which each timing has one slot, with its bounds on the wall clock."""
+def _latest_slot(draft: Draft, cursor: Cursor, unit: str) -> tuple[int, int]:
+    """The slot of the latest period that has had one, and its offset. It may have run on a clock that was ahead."""
+    assert cursor.timing
+    zone, now = cursor.timing.zone, draft.horizon
+    if cursor.rows_until > now + 1:
+        stop = _period(unit, now, zones.offset_at(zone, now), zone)[1]
+        if ahead := [row.slot for row in draft.rows_in(cursor.id, now + 1, stop - 1) if now < row.slot]:
+            return ahead[0], zones.offset_at(zone, ahead[0])
+    return cursor.start - 1 if unit == "hour" and cursor.latest else cursor.latest, cursor.offset
+
+
+def _common_pace(old: Timing, new: Timing, now: int) -> str | None:
+    """The longest unit in which each timing has one slot now, since a week can hold the slots of two months."""
     if old.once is not None or new.once is not None:
         return None
-    periods = _periods(now + zones.offset_at(old.zone, now))
-    return next((each for each in periods if _slots_in(old, *each[1:]) == _slots_in(new, *each[1:]) == 1), None)
+    offsets = {zones.offset_at(timing.zone, now) for timing in (old, new)}
+    for unit, offset in product(("month", "week", "day", "hour"), offsets):
+        if all(_count(timing, *_period(unit, now, offset, timing.zone)) == 1 for timing in (old, new)):
+            return unit
+    return None
 
 
-def _periods(wall: int) -> Iterator[tuple[str, int, int]]:
-    return ((name, *_period(name, wall)) for name in ("hour", "day", "week", "month"))
+def _period(unit: str, instant: int, offset: int, zone: str) -> tuple[int, int]:
+    """The bounds in `zone` of the period in which a clock at `offset` has the instant.
 
-
-def _period(name: str, wall: int) -> tuple[int, int]:
-    if name == "month":
-        first = datetime.fromtimestamp(wall // DAY * DAY, UTC).replace(day=1)
-        return int(first.timestamp()), int((first + timedelta(days=32)).replace(day=1).timestamp())
-    length, origin = {"hour": (_HOUR, 0), "day": (DAY, 0), "week": (_WEEK, _FIRST_MONDAY)}[name]
-    start = wall - (wall - origin) % length
-    return start, start + length
+    A day is known by its date, in whatever zone. An hour passes at the same time in all.
+    """
+    if unit == "hour":
+        start = instant - (instant + zones.offset_at(zone, instant)) % _HOUR
+        return start, start + _HOUR
+    day = datetime.fromtimestamp((instant + offset) // DAY * DAY, UTC)
+    if unit == "month":
+        first = day.replace(day=1)
+        following = (first + timedelta(days=32)).replace(day=1)
+    else:
+        first = day - timedelta(days=day.weekday() if unit == "week" else 0)
+        following = first + timedelta(days=7 if unit == "week" else 1)
+    return _instant(zone, int(first.timestamp())), _instant(zone, int(following.timestamp()))
 
 
 @lru_cache(maxsize=4096)  # The tasks of one deploy share few timings.
-def _slots_in(timing: Timing, first: int, stop: int) -> int:
-    return timing.count(_instant(timing.zone, first), _instant(timing.zone, stop))
+def _count(timing: Timing, start: int, stop: int) -> int:
+    return timing.count(start, stop)
 
 
 def _instant(zone: str, wall: int) -> int:
+    """`wall` is a time on the wall clock, counted like an instant."""
     return int(datetime.fromtimestamp(wall, UTC).replace(tzinfo=zones.named(zone)).timestamp())

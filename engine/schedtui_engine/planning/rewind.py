@@ -52,7 +52,11 @@ def rewind(draft: Draft) -> None:
             draft.more = True
             return
         before = len(draft.changes)
-        _rewind_task(draft, task, rows_of[task.id], max(resume, task.pruned_through + 1))
+        # This minute's slots are taken back only if the timing in force will record them again.
+        cursor = draft.cursors.get(task.id)
+        goes_on = cursor and cursor.timing and not cursor.gone_at and cursor.since <= resume
+        first = resume if goes_on else int(draft.now) + 1
+        _rewind_task(draft, task, rows_of[task.id], max(first, task.pruned_through + 1))
         if len(draft.changes) > before:
             draft.indivisible.add(task.id)
     _rewind_fleet(draft, servers, outages)
@@ -99,9 +103,9 @@ def _moved_back(draft: Draft, cursor: Cursor, resume: int) -> Cursor:
     )
     if cursor.start <= resume:
         return moved
-    if cursor.timing and (last := cursor.timing.last(0, resume)) is not None:
-        return replace(moved, start=last + 1, offset=zones.offset_at(cursor.timing.zone, last))
-    return replace(moved, start=0, offset=0)
+    if cursor.timing and (last := cursor.timing.last(moved.since, resume)) is not None:
+        return replace(moved, start=last + 1, latest=last, offset=zones.offset_at(cursor.timing.zone, last))
+    return replace(moved, start=moved.since, latest=cursor.latest if cursor.latest < resume else 0)
 
 
 def _rewind_fleet(draft: Draft, servers: list[Server], outages: list[Outage]) -> None:
@@ -115,5 +119,5 @@ def _rewind_fleet(draft: Draft, servers: list[Server], outages: list[Outage]) ->
         draft.changes.put(server, first_tick=min(server.first_tick or now, now), last_tick=now)
     control = draft.control
     restore = control.restore and replace(control.restore, until=min(control.restore.until, int(now)))
-    draft.set_control(forgotten=control.forgotten + 1, swept_through=min(control.swept_through, now), restore=restore)
+    draft.set_control(swept_through=min(control.swept_through, now), restore=restore)
     draft.more = True  # The rest of the plan starts from the state as it then is.

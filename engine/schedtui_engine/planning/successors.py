@@ -1,5 +1,6 @@
 """Which task continues which ledger. An alias is committed by itself, so the rest of a plan sees only final ids."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -28,8 +29,9 @@ def inherit_ledgers(draft: Draft, tasks: list[Task], stored: dict[str, Task]) ->
     """Links each task to those that it is `renamed_from`, or to an unnamed one with its command that is leaving."""
     former_ids = draft.deployment.release.former_ids
     left_out = [task for task in stored.values() if task.id not in draft.deployment.defined and task.since]
+    left_out = [task for task in left_out if not task.merged_into]  # Their heir has their ledgers.
     by_name: dict[tuple[str, str], list[Task]] = defaultdict(list)
-    for task in sorted(left_out, key=lambda task: (task.retired_at is not None, -(task.retired_at or 0), task.order)):
+    for task in sorted(left_out, key=lambda task: (-_last_seen(task), task.order)):
         by_name[task.name, task.own_host].append(task)
     for task in tasks if by_name else ():
         if task.merged_into:
@@ -38,12 +40,12 @@ def inherit_ledgers(draft: Draft, tasks: list[Task], stored: dict[str, Task]) ->
         earlier = [each for name in task.renamed_from for each in by_name.pop((name, task.own_host), ())]
         if not own and (former := former_ids.get(task.id)) in stored and former not in draft.deployment.defined:
             earlier.append(stored[former])  # Its key held a secret that is now masked.
-        if not earlier and not _is_live(own):
+        if not earlier:
             same_command = by_name.get((task.summary, task.own_host), [])
-            earlier = [each for each in same_command if _is_unnamed_twin(draft, each)][:1]
+            earlier = [each for each in same_command if _is_unnamed_twin(draft, each, own)][:1]
             same_command[:] = [each for each in same_command if each not in earlier]
         if earlier:
-            _inherit(draft, task, own, sorted(earlier, key=lambda each: not _is_live(each)))
+            _inherit(draft, task, own, earlier)
 
 
 def likely_renames(added: list[Task], removed: list[Task]) -> Iterator[tuple[Task, Task]]:
@@ -63,19 +65,20 @@ def warn_of_likely_renames(draft: Draft, added: list[Task], removed: list[Task])
         draft.alert(new_alert(draft.now, Topic.DEPLOY, f"{old.name} looks renamed to {task.name}", detail))
 
 
-def _is_live(task: Task | None) -> bool:
-    return task is not None and task.since > 0 and task.retired_at is None
+def _last_seen(task: Task | None) -> float:
+    return task.retired_at or math.inf if task and task.since else 0
 
 
-def _is_unnamed_twin(draft: Draft, task: Task) -> bool:
+def _is_unnamed_twin(draft: Draft, task: Task, own: Task | None) -> bool:
     """A neighbouring file's task is not leaving, although this release lacks it."""
-    return _is_live(task) and not task.named and task.file not in draft.snapshot.neighbours
+    return _last_seen(task) > _last_seen(own) and not task.named and task.file not in draft.snapshot.neighbours
 
 
 def _inherit(draft: Draft, task: Task, own: Task | None, earlier: list[Task]) -> None:
-    """New slots go in the ledger that is in use: the task's own, if `renamed_from` came a deploy late."""
-    inherited = [ledger for each in earlier for ledger in each.ledgers]
-    ledgers = [*task.ledgers, *inherited] if _is_live(own) else [*inherited, *(task.ledgers if own else ())]
+    """New slots go in the ledger that was in use last: the task's own, if `renamed_from` came a deploy late."""
+    holders = [(_last_seen(own), task)] if own else []
+    holders += [(_last_seen(each), each) for each in earlier]
+    ledgers = [ledger for _, each in sorted(holders, key=lambda holder: -holder[0]) for ledger in each.ledgers]
     unique = tuple({ledger.id: ledger for ledger in ledgers}.values())
     draft.changes.put(draft.deployment.alias_of(task), ledgers=unique)
     pauses = draft.control.task_pauses

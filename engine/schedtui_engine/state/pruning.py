@@ -161,7 +161,8 @@ def _forget_tasks(sweep: _Sweep, tasks: list[Task], cutoff: float) -> Iterator[i
     others: list[Get[Any]] = [Get(kind, ids) for kind in (Cursor, Incident, Breach)]
     reading = store.read(stored, aliases, *others, *left.values())
     unchanged = (task for task in reading[stored] if task.retired_at == sweep.tasks[task.id].retired_at)
-    gone = {task.id: task for task in unchanged if not reading[left[task.id]]}
+    undecided = {cursor.id for cursor in reading[others[0]] if cursor.gone_at > cutoff}  # It may yet come back.
+    gone = {task.id: task for task in unchanged if not reading[left[task.id]] and task.id not in undecided}
     records: list[Record] = [*gone.values(), *(alias for alias in reading[aliases] if alias.ledgers[0].id in gone)]
     _forget(store, [*records, *(record for query in others for record in reading[query] if record.id in gone)])
 

@@ -19,6 +19,7 @@ from schedtui_engine.model.witness import Witness
 from schedtui_engine.store.contract import Query, Reading, Store
 from schedtui_engine.store.opening import sqlite_path
 
+_BETWEEN_TICKS = 60
 _PERIOD_FILE_BYTES = 1_000_000  # About 30,000 records.
 
 _live: dict[Path, Witness] = {}  # Those of this process's runners, which hold also where no file can be written.
@@ -85,7 +86,9 @@ class WitnessedStore(Store):
                 if isinstance(record, Row) and record.status is Status.RUNNING:
                     started, latest = record, max(latest, record.slot)
                 elif isinstance(record, Server) and id == self._server_id:
-                    witness = replace(witness, server_id=id, ticks=record.ticks)
+                    # After a rewind, what it ran on a clock that was ahead must not hold up new slots.
+                    latest = min(latest, int(record.last_tick or latest) + _BETWEEN_TICKS)
+                    witness = replace(witness, server_id=id, ticks=record.ticks, latest_slot=latest)
             if started:
                 attempts = len(started.attempts)
                 witness = replace(witness, run_id=started.id, slot=started.slot, attempts=attempts, latest_slot=latest)
@@ -116,7 +119,8 @@ def _with_control(witness: Witness, control: Control) -> Witness:
     if (control.restores, control.forgotten) > (known.restores, known.forgotten):
         # What this host wrote may be gone for a reason that is now on record. Its pauses stay until a plan has them.
         pauses = control if control.revision >= known.revision else known
-        return Witness(control=replace(pauses, restores=control.restores, forgotten=control.forgotten, notices=()))
+        pauses = replace(pauses, restores=control.restores, forgotten=control.forgotten, notices=())
+        return Witness(control=pauses, latest_slot=witness.latest_slot)
     if control.restores == known.restores and control.revision > known.revision:
         return replace(witness, control=replace(control, notices=(), forgotten=known.forgotten))
     return witness
