@@ -1,112 +1,472 @@
-"""The promises, checked at every commit. It learns what happened from the test, and what was recorded from the rows."""
+"""The promises, checked at every commit.
 
-from collections import Counter, defaultdict
-from operator import sub
-from typing import NamedTuple
+It learns what happened from the stage, and what was recorded from the rows. A row's cause excuses nothing: it is a
+claim, and the model checks that it is true.
+"""
 
-from schedtui_engine.model.fleet import Lease
-from schedtui_engine.model.ledger import Row
-from tests.promises.almanac import Rhythm
+from collections import Counter
+from copy import deepcopy
+from dataclasses import dataclass, field
+from math import inf
 
-OUTAGE = 600
-CORRECTION = 3 * 3600
-FINISHED = ("succeeded", "resolved")
+from schedtui_engine.model.alert import Alert
+from schedtui_engine.model.control import Audit, Control
+from schedtui_engine.model.fleet import Lease, Server
+from schedtui_engine.model.ledger import Breach, Row
+from schedtui_engine.model.task import Task
+from tests.promises.accounts import Account, Timeline, minute
+from tests.promises.almanac import HOUR, Rhythm
+from tests.promises.between import DONE, attempts_allowed, has_succeeded_by, retry_time
 
-
-class Slot(NamedTuple):
-    task: str
-    at: int
-
-
-def rhythm_of(timing):
-    windows = tuple((each.first, each.last, each.inside) for each in timing.windows)
-    return Rhythm(timing.expression, timing.zone, timing.repeat_seconds, windows)
+FAILED = ("failed", "timed_out", "interrupted", "lost")
+CORRECTION = 3 * HOUR  # The manual promises that after more than this the schedule resumes at once.
+TOO_YOUNG_TO_HOLD = 10
 
 
 def slots_of(row):
     if row.timing is None:
-        return [Slot(row.task, row.slot)]
-    found = rhythm_of(row.timing).slots(row.slot, row.through)
+        return [row.slot]
+    windows = tuple((each.first, each.last, each.inside) for each in row.timing.windows)
+    found = Rhythm(row.timing.expression, row.timing.zone, row.timing.repeat_seconds, windows).slots(
+        row.slot, row.through
+    )
+    assert found, f"a stretch has no slots: {row}"
     assert (found[0], found[-1], len(found)) == (row.slot, row.through, row.count), f"a stretch miscounts: {row}"
-    return [Slot(row.task, at) for at in found]
+    return found
 
 
 def is_unsettled(row):
     return row.owed or row.given_up or row.status == "running"
 
 
+def work_of(row, slot=None):
+    """What a row's run does, in terms that outlive a restore. Every name of a task starts with the same letter."""
+    return row.task[0], slot or row.slot, row.id if row.is_extra else ""
+
+
+@dataclass
+class Stored:
+    """What the state ought to know. A restore takes all of this back in time."""
+
+    timeline: Timeline
+    accounts: dict = field(default_factory=dict)  # By each of a task's names
+    rows: dict = field(default_factory=dict)  # By id
+    open: dict = field(default_factory=dict)  # Those of them that are unsettled
+    account_of: dict = field(default_factory=dict)  # By (ledger id, slot)
+    asked: Counter = field(default_factory=Counter)  # Attempts that operators asked for
+    started: set = field(default_factory=set)  # (row id, attempt)
+    finished: set = field(default_factory=set)
+    cleared: set = field(default_factory=set)  # Rows whose needs were met when they were claimed
+    last_ticks: dict = field(default_factory=dict)
+    breaches: dict = field(default_factory=dict)
+    paused_until: float = -inf
+    in_maintenance: bool = False
+    restore: object = None
+    restores: int = 0
+    restored_until: float = -inf
+    forgotten_work: dict = field(
+        default_factory=dict
+    )  # Work that the state does not know of, and the hosts that did it
+
+    def copy(self):
+        rows = [*self.rows.values(), *(row for each in self.every_account for row in each.rows.values())]
+        return deepcopy(self, {id(row): row for row in rows})
+
+    @property
+    def every_account(self):
+        return list(dict.fromkeys(each for account in self.accounts.values() for each in account.family))
+
+
 class Model:
     def __init__(self, setting):
         self.specs = {spec.name: spec for spec in setting.specs}
         self.rules, self.shared = setting.rules, setting.shared
-        self.min_gap = setting.rules["min_gap_minutes"] * 60
-        self.rows = {}  # By id
-        self.ledger = {}  # The row of each slot
-        self.pruned = set()
-        self.worked = {}  # How each attempt really went, by (row id, number)
-        self.asked = Counter()  # Attempts that operators asked for, by slot
-        self.refused = set()  # Rows whose filter said no
+        self.min_gap = self.rules["min_gap_minutes"] * 60
+        self.stored = Stored(Timeline(self.rules["outage_after_minutes"] * 60))
+        self.work_done = []  # (work, host), in order
+        self.filtered = {}  # What the filters last said, by row id
         self.gone = set()  # The leases of runners that have ended
         self.lease_ends = {}
-        self.last_tick = None  # The furthest, until a correction
-        self.latest = self.furthest = 0  # The most that a clock has shown: ever, and before a correction
-        self.set_back = False
-        self.last_plan = 0  # The furthest of any kind, until a correction
-        self.tick_times = []
-        self.host_ticks = {}
-        self.attended = defaultdict(dict)  # By (task, rhythm): when each host and release last ticked it
-        self.next_slot = {}  # By (task, rhythm): from where slots are still to be accounted for
-        self.caught_up = {}  # By task: when a catch-up last found slots of it
-        self.born = {}  # By task: the minute of its first tick
+        self.furthest = setting.start  # The most that any clock has shown.
+        self.unnoticed = False  # The state was restored, and no plan has recorded that.
+        self.pauses_set = 0
+        self.pauses_unsure = False  # A restore took some back, and any host that saw them may bring them back.
+        self.alerts = []
         self.counts = Counter()
 
+    # What the stage tells it
+
+    def work_starts(self, act, given):
+        """Promise 2."""
+        row, number = self.stored.rows[given.id], len(given.attempts)
+        assert len(row.attempts) >= number, f"work starts before its attempt is recorded: {row}"
+        assert (row.id, number) not in self.stored.started, f"attempt {number} starts twice: {row}"
+        assert work_of(row) not in self.stored.forgotten_work, (
+            f"repeated after a restore, with no operator's word: {row}"
+        )
+        self.stored.started.add((row.id, number))
+        self.work_done.append((work_of(row), act.host))
+        self.counts["runs"] += 1
+
+    def work_ends(self, act, row, finished):
+        self.work_done.append((work_of(row), act.host))
+        if finished:
+            self.stored.finished.add((row.id, len(row.attempts)))
+
+    def backup(self):
+        return self.stored.copy(), len(self.work_done), self.pauses_set
+
+    def restored(self, stored, work_done, pauses_set):
+        self.stored, self.unnoticed = stored.copy(), True
+        for work, host in self.work_done[work_done:]:
+            self.stored.forgotten_work.setdefault(work, set()).add(host)
+        self.pauses_unsure |= pauses_set != self.pauses_set
+
     def committed(self, act, changes):
-        self.set_back |= act.planning and act.planned_at < self.latest - 90
-        self.latest = max(self.latest, act.latest)
-        records = [write.record for write in changes]
+        stored, records = self.stored, [write.record for write in changes]
         self.lease_ends |= {each.id: each.expires_at for each in records if isinstance(each, Lease)}
-        writes = [write for write in changes if write.kind is Row]
-        old = [self.rows.pop(write.id) for write in writes if write.id in self.rows]
-        new = [write.record for write in writes if write.record]
-        before = {slot: self.ledger.pop(slot) for row in old if not row.is_extra for slot in slots_of(row)}
-        after = {}
-        for row in new:
-            self.rows[row.id] = row
-            self._check_attempts(act, row, next((each for each in old if each.id == row.id), None))
-            for slot in () if row.is_extra else slots_of(row):
-                assert slot not in self.ledger, f"{slot} is accounted for twice: {row} and {self.ledger[slot]}"
-                self.ledger[slot] = after[slot] = row
-        corrected = act.planning and self.last_tick is not None and self.last_tick - act.planned_at > CORRECTION
-        if corrected:
-            self._correct(act.planned_at)
-        for slot, row in before.items():
-            if slot not in after:
-                self._check_removal(act, slot, row, corrected)
-            if corrected and slot.at >= act.planned_at // 60 * 60 and not row.attempts and row.status not in FINISHED:
-                before[slot] = None
+        self.furthest = max(self.furthest, act.latest)
+        act.held_before = self._holders()
+        act.was_waiting = {row.id for row in stored.open.values() if row.status == "waiting"}
+        if any(isinstance(each, Audit) for each in records):
+            self._operator_acted(act)
+        for control in (each for each in records if isinstance(each, Control)):
+            self._check_restore(act, control, records)
+        self._check_clock(act, [write for write in changes if write.kind is Server])
+        published = {each.name for each in records if isinstance(each, Task) and each.renamed_from}
+        self._inherit([each for each in act.release if act.ticks or each.name in published], act.ticks)
+        if act.ticks:
+            self._ticked(act)
+        elif act.planning and act.purpose == "HEARTBEAT":
+            self._time_passed(act.planned_at)
         if act.planning:
-            self.last_plan = max(act.planned_at, 0 if corrected else self.last_plan)
-        if act.name != "backfill" and act.purpose not in ("TICK", "STEP"):
-            for name in {slot.task for slot in after if before.get(slot) is None}:
-                self.caught_up[name] = max(act.latest + 1, self.caught_up.get(name, 0))
-        if act.planning and act.purpose == "TICK":
-            self._ticked(act, [slot for slot in after if before.get(slot) is None])
-        if act.planning and act.purpose in ("TICK", "HEARTBEAT"):
-            self.host_ticks[act.host] = max(act.planned_at, self.host_ticks.get(act.host, 0))
-            self.last_tick = max(act.planned_at, self.last_tick or 0)
-        for slot, row in after.items():
-            if before.get(slot) is None:
-                self._check_arrival(act, slot, row)
-            self._check_change(act, slot, before.get(slot), row)
+            for account in filter(None, (stored.accounts.get(each.name) for each in act.release)):
+                account.takes_its_turn(act.planned_at, stored.timeline)
+            stored.timeline.planned = max(stored.timeline.planned, act.planned_at)
+        self._check_rows(act, [write for write in changes if write.kind is Row])
+        self._check_alerts(act, changes)
+        if act.ticks:
+            self._check_tick(act)
+        if act.planning and act.purpose in ("TICK", "STEP") and not act.disturbed and not act.plan.more:
+            self._check_nothing_idles(act)
         self.counts["commits"] += 1
 
-    def work_starts(self, act, given, outcome):
-        """Promise 2."""
-        row, number = self.rows[given.id], len(given.attempts)
-        assert len(row.attempts) >= number, f"work starts before its attempt is recorded: {row}"
-        assert (row.id, number) not in self.worked, f"attempt {number} starts twice: {row}"
-        self.worked[row.id, number] = outcome
-        self.counts["runs"] += 1
+    def account(self, name):
+        return self.stored.accounts.setdefault(name, Account(self.specs[name[0]]))
+
+    def is_held(self, account, now):
+        until = max(self.stored.paused_until, *(each.paused_until for each in account.family))
+        return now < until or self.stored.in_maintenance
+
+    def needs_met(self, release, spec, slot):
+        """None where that is open to choice."""
+        names = [each.name for each in release if each.name[0] in spec.needs]
+        answers = {has_succeeded_by(self.stored.accounts.get(name), slot) for name in names}
+        return False if False in answers else None if None in answers else True
+
+    # Operators, restores and the clock
+
+    def _operator_acted(self, act):
+        stored = self.stored
+        if act.name in ("pause", "resume"):
+            for each in self.account(act.task).family if act.task else [stored]:
+                each.paused_until = act.until
+        elif act.name == "maintenance":
+            stored.in_maintenance = act.down
+        elif act.name == "replay what was held":
+            stored.forgotten_work = {k: v for k, v in stored.forgotten_work.items() if not act.covers(*k[:2])}
+        self.pauses_set += act.name in ("pause", "resume", "maintenance")
+        self.counts[f"operator: {act.name}"] += 1
+
+    def _check_restore(self, act, control, records):
+        stored, old, restores = self.stored, self.stored.restore, self.stored.restores
+        stored.restore, stored.restores = control.restore, control.restores
+        if not act.planning or control.restores == restores:
+            assert old or not control.restore, f"a restore appears from nowhere: {control}"
+            self.counts["restores settled"] += bool(old and not control.restore)
+            return
+        assert self.unnoticed or act.name == "restored", f"there was no restore: {control.restore}"
+        assert any(isinstance(each, Alert) and each.topic == "restore" for each in records), (
+            "a restore is not announced"
+        )
+        self.unnoticed, now = False, act.planned_at
+        edge = now if act.name == "restored" else now - TOO_YOUNG_TO_HOLD
+        known = {work_of(row) for row in stored.open.values()}
+        stored.forgotten_work = {
+            work: hosts
+            for work, hosts in stored.forgotten_work.items()
+            if work[1] < edge or work in known or any(map(act.has_witness_of, hosts - {None}))
+        }
+        stored.restored_until = max(now, stored.timeline.planned, *(work[1] for work, _ in self.work_done))
+        self.counts["restores noticed"] += 1
+
+    def _check_clock(self, act, writes):
+        """Rule 3."""
+        stored, timeline, now = self.stored, self.stored.timeline, act.planned_at
+        ticks = {write.id: write.record and write.record.last_tick for write in writes}
+        went_back = any(at and at < (stored.last_ticks.get(id) or 0) for id, at in ticks.items())
+        stored.last_ticks |= ticks
+        if went_back:
+            in_outage = any(start <= now <= end for start, end in timeline.outages)
+            assert in_outage or act.name == "rewind", f"rewound to {now}, which was ticked: {timeline}"
+            timeline.rewind(now)
+            for account in stored.every_account:
+                account.rewound(now)
+            act.rewound_to = now
+            # Were a restore to take this back too, holding all that ran ahead would stop the schedule until then.
+            self.work_done = [(work, host if work[1] <= now else None) for work, host in self.work_done]
+            self.counts["rewinds by hand" if act.name == "rewind" else "corrections"] += 1
+        elif act.ticks and timeline.ticked > now:
+            start, end = timeline.outages[-1] if timeline.outages else (0, 0)
+            lost = any(slot > now for each in stored.every_account for slot in each.pruned)
+            plain = start < now < end - CORRECTION and not lost and stored.restored_until < start
+            assert not plain, f"the clock was corrected to {now}, and the schedule does not resume: {timeline}"
+            self.counts["ticks in time already ticked"] += 1
+
+    # Rules 1, 2, 4 and 5
+
+    def _inherit(self, definitions, merges):
+        accounts = self.stored.accounts
+        for definition in definitions:
+            for name in reversed(definition.renamed_from):
+                old, new = accounts.get(name), accounts.get(definition.name)
+                if old is None or old is new or (new and not merges):
+                    continue
+                heir, other = (new, old) if new and new.last_seen >= old.last_seen else (old, new)
+                if other:
+                    heir.absorbed, other.absorbed = heir.absorbed + other.family, []
+                accounts |= {each: heir for each, account in accounts.items() if account is other}
+                accounts[definition.name] = heir
+                self.counts["renames, a deploy late" if other else "renames"] += 1
+
+    def _time_passed(self, now):
+        timeline = self.stored.timeline
+        gap = timeline.gap_until(now)
+        for removal in filter(None, (each.removal for each in self.stored.every_account)):
+            removal.time_passed(gap, timeline.outage_after)
+        self.counts["outages"] += gap >= timeline.outage_after
+        timeline.note(now)
+
+    def _ticked(self, act):
+        before = deepcopy(self.stored.timeline)
+        self._time_passed(act.planned_at)
+        rhythms = {self.account(each.name): each.rhythm for each in act.release}
+        for account in self.stored.every_account:
+            old, new, away = account.in_force, rhythms.get(account), account.removal
+            account.ticked(new, act.planned_at, before)
+            if account.in_force:
+                account.ticked(new, act.planned_at, before)  # The new timing's slots of this minute fall due.
+            if old != new and (old or away):
+                kind = "returns" if away else "removals" if not new else "re-timings"
+                self.counts[kind] += 1
+                self.counts["re-timings of an unnamed task"] += kind == "re-timings" and not account.spec.named
+                self.counts["changes of zone"] += kind == "re-timings" and old.zone != new.zone
+        self.counts["ticks"] += 1
+
+    def _check_tick(self, act):
+        """Promise 1, and that the period of a change has its run."""
+        now = act.planned_at
+        assert not (self.unnoticed and act.can_tell), "the restore goes unnoticed"
+        for account in self.stored.every_account:
+            horizon = max(account.pruned, default=-inf)
+            ripe = {slot for slot in account.awaited if slot + account.spec.jitter <= now}
+            missing = [slot for slot in ripe if slot not in account.rows and slot > horizon]
+            assert not missing, f"slot {min(missing)} of {account.spec.name} is not accounted for at {now}"
+            account.awaited -= ripe
+            for key, period in account.periods.items():
+                slots = period.slots(*key)
+                if period.at_least_one and account.in_force and not slots & account.awaited:
+                    if any(map(account.is_live, slots)):
+                        period.at_least_one = False
+                        self.counts[f"{key[0]}s of a change with one run"] += 1
+                    else:
+                        coming = account.rhythm.only_slot_in(*key) or 0
+                        assert coming + account.spec.jitter > now, f"{account.spec.name} has no run in {key}: {period}"
+            if act.rewound_to is not None:
+                stale = [
+                    row for slot, row in account.rows.items() if slot > max(now, horizon) and row.status == "missed"
+                ]
+                assert not [row for row in stale if not row.attempts], f"missed in a future that is undone: {stale[0]}"
+
+    # Rows
+
+    def _check_rows(self, act, writes):
+        stored = self.stored
+        old = {write.id: stored.rows.pop(write.id) for write in writes if write.id in stored.rows}
+        new = [write.record for write in writes if write.record]
+        before, after = {}, {}
+        for row in old.values():
+            stored.open.pop(row.id, None)
+            for slot in () if row.is_extra else slots_of(row):
+                account = stored.account_of[row.task_id, slot]
+                before[account, slot] = account.rows.pop(slot)
+        for row in new:
+            stored.rows[row.id] = row
+            if is_unsettled(row):
+                stored.open[row.id] = row
+            for slot in () if row.is_extra else slots_of(row):
+                account = self._account_for(act, row, slot)
+                assert slot not in account.rows or slot in account.pruned, (
+                    f"slot {slot} is accounted for twice: {row} and {account.rows[slot]}"
+                )
+                if (account, slot) not in before:
+                    self._check_arrival(act, account, slot, row)
+                account.rows[slot] = after[account, slot] = row
+        for (account, slot), row in before.items():
+            if (account, slot) not in after:
+                self._check_removal(act, account, slot, row)
+        for (account, slot), row in after.items():
+            earlier = before.get((account, slot))
+            if earlier and self._is_undone(act, slot, earlier):
+                earlier = None
+            self._check_change(act, account, slot, earlier, row)
+        for row in new:
+            self._check_attempts(act, row, old.get(row.id))
+            if row.owner and (row.id not in old or old[row.id].owner != row.owner):
+                self._check_claim(act, row)
+
+    def _account_for(self, act, row, slot):
+        if account := self.stored.account_of.get((row.task_id, slot)):
+            return account
+        family = self.account(row.task).family
+        account = max(family, key=lambda e: (slot not in e.rows and e.allows(slot), row.task_id in e.ledger_ids))
+        account.ledger_ids.add(row.task_id)
+        self.stored.account_of[row.task_id, slot] = account
+        return account
+
+    def _check_arrival(self, act, account, slot, row):
+        self.counts["slots"] += 1
+        assert slot not in account.pruned or not is_unsettled(row), (
+            f"slot {slot} was pruned, and is to run again: {row}"
+        )
+        account.pruned.discard(slot)
+        if act.name == "backfill":
+            assert any(each.slots(slot, slot) for each in account.spec.rhythms), f"{slot} is no slot: {row}"
+            return
+        assert account.allows(slot), f"{slot} is no slot of the timing that was in force: {row}"
+        assert slot <= max(act.latest, self.stored.timeline.planned), f"slot {slot} is early: {row}"
+
+    def _is_undone(self, act, slot, row):
+        """Whether a rewind may take the row back."""
+        return act.rewound_to is not None and slot >= minute(act.rewound_to) and not row.attempts
+
+    def _check_removal(self, act, account, slot, row):
+        if self._is_undone(act, slot, row):
+            assert row.status != "resolved", f"a rewind forgets that slot {slot} was done by hand: {row}"
+            account.awaited |= {slot} & account.due
+            del self.stored.account_of[row.task_id, slot]
+            return
+        assert not is_unsettled(row) and not act.planning, f"slot {slot} vanished: {row}"
+        newer = sum(each.task_id == row.task_id and each.through > row.through for each in self.stored.rows.values())
+        too_old = row.through < act.latest - self.rules["prune_after_days"] * 86400
+        assert too_old or newer >= self.rules["keep_runs"], f"slot {slot} is pruned early: {row}"
+        account.rows[slot] = row
+        account.pruned.add(slot)
+        self.counts["pruned"] += 1
+
+    def _check_change(self, act, account, slot, old, row):
+        """Promise 3, that what is settled stays so, and that the ledger's word is true."""
+        spec, stored = account.spec, self.stored
+        asked = act.covers(spec.name, slot) and act.name in ("retry", "backfill")
+        stored.asked[row.id] += act.name == "replay what was held"
+        if old and old.status in DONE:
+            assert row.status == old.status, f"slot {slot} was {old.status}: {row}"
+        if old and not (old.owed or old.status == "running") and (row.owed or row.status == "running"):
+            assert asked, f"slot {slot} was settled, and is owed again: {old} became {row}"
+        if asked and row.request:
+            stored.asked[row.id] += 1
+            stored.forgotten_work.pop(work_of(row), None)
+            account.overruled |= {slot} if act.name == "retry" else set()
+        for period, slots in account.periods_of(slot):
+            period.at_most_one &= not (asked or row.status == "resolved")
+            live = [each for each in slots if account.is_live(each)]
+            assert len(live) < 2 or not period.at_most_one, f"{spec.name} has two runs in one period: {live}, {row}"
+        fate = row.status, row.cause, len(row.attempts)
+        if old and fate == (old.status, old.cause, len(old.attempts)) and is_unsettled(old) <= is_unsettled(row):
+            return
+        idle = row.status in ("missed", "skipped", "deferred", "cancelled", "resolved")
+        if idle or (row.status == "waiting" and row.cause == "resource" and not row.owner):
+            assert row.cause, f"the ledger does not say why slot {slot} has not run: {row}"
+            told = old and old.cause == row.cause
+            assert told or act.disturbed or self._is_true(act, account, slot, old, row), f"untrue of {slot}: {row}"
+            self.counts[f"cause: {row.cause}"] += 1
+        least, _ = attempts_allowed(spec)
+        if row.given_up:
+            assert spec.replay and len(row.attempts) >= least, f"slot {slot} is given up early: {row}"
+            self.counts["given up"] += 1
+        elif not (is_unsettled(row) or row.status == "succeeded") and (old is None or is_unsettled(old)):
+            by_rule = row.cause in ("filter", "within", "latest_only", "period_done")
+            by_hand = row.status in ("cancelled", "resolved") or row.cause == "discarded"
+            assert by_rule or by_hand or not spec.replay, f"slot {slot} is dropped: {row}"
+            if row.status in ("failed", "timed_out") and old and old.status == "running" and not old.cancelling:
+                assert len(row.attempts) >= least, f"slot {slot} is not retried: {row}"
+
+    def _is_true(self, act, account, slot, old, row):
+        spec, stored, now = account.spec, self.stored, act.planned_at if act.planning else act.latest
+        replay, heir = spec.replay or {}, self.account(row.task)
+        family = heir.family
+        match row.cause:
+            case "downtime":
+                frequent = any(each.repeat_seconds for each in spec.rhythms)
+                overtaken = frequent and max(account.rows) > slot
+                return now - slot >= self.min_gap or overtaken or act.forced or (old and old.cause == "restore")
+            case "pause" | "maintenance":
+                return self.is_held(heir, min(now, slot)) or self.pauses_unsure
+            case "lock":
+                return spec.lock and any(e.task[0] == spec.name for e in (*act.held_before, *self._holders()))
+            case "filter" | "not_ready":
+                return self.filtered.get(row.id) == row.cause
+            case "order":
+                return replay.get("in_order") and self._has_unsettled_before(spec, slot)
+            case "needs":
+                return spec.needs and not (act.ticks and self.needs_met(act.release, spec, slot))
+            case "resource":
+                return spec.uses and self._is_full(spec, act.held_before)
+            case "superseded":
+                later = any(at > slot for each in family for at in each.rows)
+                return spec.needs and not replay and (later or account.rhythm.slots(slot + 1, now))
+            case "within":
+                return slot < now - replay.get("within_seconds", inf)
+            case "latest_only":
+                return replay.get("latest_only") and any(at > slot and e.is_live(at) for e in family for at in e.rows)
+            case "period_done":
+                periods = account.periods_of(slot)
+                return account.has_another_run_beside(slot) or any(not each.at_most_one for each, _ in periods)
+            case "period_made_up":
+                return bool(account.periods_of(slot))
+            case "removed":
+                return heir.removal and now - slot >= self.min_gap
+            case "restore":
+                return slot <= stored.restored_until
+            case "cancelled" | "resolved" | "discarded":
+                return act.covers(spec.name, slot) or (old and old.cancelling)
+        return False
+
+    def _holders(self):
+        return [row for row in self.stored.open.values() if row.owner]
+
+    def _is_full(self, spec, also=()):
+        holders = {row.id for row in (*also, *self._holders()) if self.specs[row.task[0]].uses}
+        return len(holders) >= spec.uses
+
+    def _has_unsettled_before(self, spec, slot):
+        return any(e.task[0] == spec.name and e.slot < slot and not e.is_extra for e in self.stored.open.values())
+
+    def _check_claim(self, act, row):
+        spec, now = self.specs[row.task[0]], act.planned_at
+        if not row.is_extra and self.needs_met(act.release, spec, row.slot) is not False:
+            self.stored.cleared.add(row.id)
+        if row.request or row.is_extra or act.disturbed:
+            return
+        failed = row.attempts and row.attempts[-1].status in ("failed", "timed_out")
+        if failed and spec.retry and len(row.attempts) < spec.retry[0] and act.purpose != "CATCH_UP":
+            asked = self.stored.asked[row.id] or row.id in act.was_waiting or now < row.attempts[-1].started_at
+            assert asked or now >= int(retry_time(spec, row)), f"retried early, at {now}: {row}"
+            self.counts["retries"] += 1
+        for other in self.stored.open.values() if spec.uses else ():
+            waits = other.cause == "resource" and other.status == "waiting" and not other.owner
+            if waits and other.slot < row.slot and other.task in [each.name for each in act.release]:
+                assert self.is_held(self.account(other.task), now), f"{row} takes the place of the older {other}"
 
     def _check_attempts(self, act, row, old):
         earlier = old.attempts if old else ()
@@ -117,126 +477,107 @@ class Model:
         if len(row.attempts) > len(earlier):
             self._check_start(act, row, old)
         if row.attempts and "succeeded" in (row.status, row.attempts[-1].status):  # Promise 4
-            assert self.worked.get((row.id, len(row.attempts))) == "finished", f"success without the work: {row}"
+            assert (row.id, len(row.attempts)) in self.stored.finished, f"success without the work: {row}"
         if old and old.status == "running" and row.status != "running" and act.lease != old.owner:
             lapsed = self.shared and act.store_time >= self.lease_ends[old.owner]
-            assert old.owner in self.gone or lapsed, f"taken from a live runner: {row}"
+            assert old.owner in self.gone or lapsed or row.cause == "restore", f"taken from a live runner: {row}"
             self.counts["lost runs"] += 1
 
     def _check_start(self, act, row, old):
-        spec, slot = self.specs[row.task], Slot(row.task, row.slot)
+        spec, stored = self.specs[row.task[0]], self.stored
         assert (old.status, old.owner) == ("waiting", act.lease), f"started without a claim: {old}"
+        running = [each for each in stored.open.values() if each.status == "running"]
+        if spec.uses:
+            users = [each for each in running if self.specs[each.task[0]].uses]
+            assert len(users) <= spec.uses, f"too many at once: {users}"
+            self.counts["runs that used a resource"] += 1
+        if spec.lock:
+            recent = [e for e in running if e.task_id == row.task_id and act.latest - e.last.started_at < 86000]
+            assert len(recent) <= 1, f"it overlaps: {recent}"
         if row.is_extra:
             return
-        allowed = (spec.replay["max_attempts"] if spec.replay else 1) + self.asked[slot]
-        assert len(row.attempts) <= allowed, f"more attempts than allowed: {row}"
+        overruled = stored.asked[row.id] or row.request or act.disturbed or self.pauses_unsure
+        assert overruled or not self.is_held(self.account(row.task), self.furthest), f"it starts in a pause: {row}"
+        assert len(row.attempts) <= attempts_allowed(spec)[1] + stored.asked[row.id], f"too many attempts: {row}"
         assert all(each.status != "succeeded" for each in old.attempts), f"started again after a success: {row}"
+        if spec.needs and row.slot not in stored.account_of[row.task_id, row.slot].overruled:
+            met = row.id in stored.cleared or self.needs_met(act.release, spec, row.slot) is not False
+            assert met, f"starts before what it needs has succeeded: {row}"
+            self.counts["runs that needed another"] += 1
 
-    def _check_arrival(self, act, slot, row):
-        spec = self.specs[slot.task]
-        assert any(each.slots(slot.at, slot.at) for each in spec.rhythms), f"{slot} is no slot: {row}"
-        left_behind = row.reason.startswith("no tick came in time, and then")  # Noted then, and written later.
-        assert slot.at <= (max(act.latest, self.last_tick) if left_behind else act.latest), f"{slot} is early: {row}"
-        by_the_minute = not any(each.repeat_seconds for each in spec.rhythms)
-        if row.cause == "downtime" and act.purpose == "TICK" and by_the_minute and not left_behind:
-            assert act.planned_at - slot.at >= self.min_gap, f"{slot} is only late, and not missed: {row}"
-        self.counts["slots"] += 1
-        if act.name == "backfill" or not row.owed:
-            assert slot not in self.pruned or not row.owed, f"{slot} was pruned, and is to run again: {row}"
+    # What must happen
+
+    def _check_nothing_idles(self, act):
+        """Each task with a slot that nothing holds back has a run under way. A step looks only at retries."""
+        stored, now = self.stored, act.planned_at
+        if now < stored.timeline.planned or self.pauses_unsure:
             return
-        # While the clock shows a time before them, history and the task's birth mean nothing.
-        horizon = max((each.at for each in self.pruned if each.task == slot.task), default=0) if self.pruned else 0
-        born = self.born.get(slot.task, 0)
-        assert slot not in self.pruned or (
-            self.counts["corrections"] and act.planned_at <= max(horizon, born) + self.min_gap + spec.jitter
-        ), f"{slot} was pruned, and is to run again: {row}"
-        assert slot.at >= born or act.planned_at < born + self.min_gap + spec.jitter, f"{slot} is from before: {row}"
-        self.pruned.discard(slot)
+        for definition in act.release:
+            account, spec = stored.accounts.get(definition.name), self.specs[definition.name[0]]
+            rows = [row for row in stored.open.values() if stored.accounts.get(row.task) is account]
+            if not account or not account.in_force or self.is_held(account, now):
+                continue
+            for row in rows if act.ticks and not spec.replay else ():
+                waits = row.cause == "needs" and row.status == "deferred" and not stored.asked[row.id]
+                later = account.rhythm.slots(max(row.through + 1, account.may_from), now - spec.jitter)
+                assert not (waits and later), f"its next slot has come, and it is not passed over: {row}"
+            if any(row.owner for row in rows) or (spec.uses and self._is_full(spec)):
+                continue
+            for row in rows:
+                assert self._may_idle(act, account, row), f"nothing holds it back at {now}: {row}"
 
-    def _check_change(self, act, slot, old, row):
-        """Promise 3, and that what is settled stays so."""
-        spec = self.specs[slot.task]
-        by_operator = act.covers(slot)
-        if old and old.status in FINISHED:
-            assert row.status == old.status, f"{slot} was {old.status}: {row}"
-        if old and not (old.owed or old.status == "running") and (row.owed or row.status == "running"):
-            assert by_operator and act.name in ("retry", "backfill"), f"{slot} was settled, and is owed again: {row}"
-        if row.request and by_operator and act.name in ("retry", "backfill"):
-            self.asked[slot] += 1
-        if not spec.replay or row.owed or row.status in ("running", "succeeded") or (old and not is_unsettled(old)):
-            return
-        successors = [each for name, each in act.timings if name == slot.task] if row.timing and not old else []
-        if successors and rhythm_of(row.timing) not in successors:  # It was missed, and then the task was re-timed.
-            assert row.reason and row.status == "missed", f"{slot} is dropped: {row}"
-            self.counts["left by a re-timing"] += 1
-        elif row.given_up:
-            history = self.counts["corrections"] and row.timing and slot.at < self.furthest
-            assert history or len(row.attempts) >= spec.replay["max_attempts"], f"{slot} is given up early: {row}"
-            self.counts["given up"] += 1
-        elif row.status in ("cancelled", "resolved"):
-            assert by_operator or old.cancelling, f"no operator settled {slot}: {row}"
-            self.counts["settled by hand"] += 1
-        elif row.status == "skipped":
-            assert row.id in self.refused, f"{slot} is dropped: {row}"
-        else:
-            assert row.reason and self._may_pass_over(act, slot, spec, old), f"{slot} is dropped: {row}"
-            self.counts["passed over"] += 1
-
-    def _may_pass_over(self, act, slot, spec, old):
-        if slot.at < act.planned_at - spec.replay.get("within_seconds", float("inf")):
+    def _may_idle(self, act, account, row):
+        spec, now = account.spec, act.planned_at
+        retrying = spec.retry and row.status in ("failed", "timed_out") and len(row.attempts) < spec.retry[0]
+        if not row.owed or row.slot + spec.jitter > now or not (act.ticks or retrying):
             return True
-        newer = (row for row in self.rows.values() if row.task == slot.task and row.through > slot.at and row.owed)
-        return spec.replay.get("latest_only") and any(newer)
+        if row.cause == "restore" and self.stored.restore:
+            return True
+        if row.status in FAILED and now < retry_time(spec, row) + 1:
+            return True
+        if row.is_extra:
+            return False
+        by_itself = retrying or row.status == "waiting" or (row.cause == "needs" and row.source == "scheduled")
+        return (
+            not (self.rules["auto_catch_up"] or by_itself)
+            or (spec.replay and spec.replay["in_order"] and self._has_unsettled_before(spec, row.slot))
+            or not self.needs_met(act.release, spec, row.slot)
+        )
 
-    def _check_removal(self, act, slot, row, corrected):
-        if corrected and slot.at >= act.planned_at // 60 * 60 and not row.attempts:
+    def _check_alerts(self, act, changes):
+        stored = self.stored
+        alerts = [write.record for write in changes if write.kind is Alert and write.record and not write.expected]
+        self.alerts += alerts
+        stored.breaches |= {write.id: write.record for write in changes if write.kind is Breach}
+        for alert in alerts:
+            spec, row = self.specs.get(alert.task[:1]), stored.rows.get(alert.run_id)
+            if alert.topic == "failure" and row and row.status == "failed" and spec.retry and not row.is_extra:
+                assert len(row.attempts) >= spec.retry[0] or not row.owed, (
+                    f"a failure that is not the last alerts: {row}"
+                )
+            if alert.topic == "deadline" and row:
+                account, slot = self.account(alert.task), row.through if row.count == 1 else row.slot
+                assert slot + spec.done_by <= act.latest, f"its deadline has not come: {alert}"
+                in_time = row.status == "succeeded" and row.last.finished_at <= slot + spec.done_by
+                assert act.disturbed or not in_time, f"it was done in time: {row}"
+                assert slot not in account.breaches or row.count > 1, f"its deadline is announced twice: {row}"
+                account.breaches.append(slot)
+                self.counts["deadlines announced"] += 1
+        if act.ticks and not act.disturbed and act.planned_at >= stored.timeline.planned:
+            for definition in act.release:
+                self._check_deadline(self.account(definition.name), act.planned_at)
+
+    def _check_deadline(self, account, now):
+        if not account.spec.done_by:
             return
-        assert not is_unsettled(row) and not act.planning, f"{slot} vanished: {row}"
-        newer = sum(each.task == row.task and each.through > row.through for each in self.rows.values())
-        too_old = row.through < act.latest - self.rules["prune_after_days"] * 86400
-        assert too_old or newer >= self.rules["keep_runs"], f"{slot} is pruned early: {row}"
-        self.pruned.add(slot)
-        for number in range(len(row.attempts)):  # From here on, `_check_arrival` keeps it from running again.
-            self.worked.pop((row.id, number + 1), None)
-        self.counts["pruned"] += 1
-
-    def _correct(self, now):
-        self.furthest, self.last_tick = max(self.furthest, self.latest + 60), now
-        self.next_slot = {key: min(start, now // 60 * 60) for key, start in self.next_slot.items()}
-        latest = max((max(ticks.values()) for ticks in self.attended.values()), default=0)
-        for key in [key for key, ticks in self.attended.items() if latest - max(ticks.values()) >= OUTAGE]:
-            del self.attended[key]  # A timing that had been left out stays so.
-        for ticks in (self.host_ticks, *self.attended.values()):
-            ticks.update({who: min(at, now) for who, at in ticks.items()})
-        self.caught_up = {name: min(at, now + 1) for name, at in self.caught_up.items()}
-        self.counts["corrections"] += 1
-
-    def _ticked(self, act, arrived):
-        """Promise 1: whatever was due has a row, and the time under another timing was not due."""
-        now = act.planned_at
-        last = {key: max(ticks.values()) for key, ticks in self.attended.items()}
-        latest = max(last.values(), default=now)
-        recent = {key: at for key, at in last.items() if latest - at < OUTAGE}
-        for key in act.timings:
-            name, rhythm = key
-            spec, period = self.specs[name], rhythm.repeat_seconds or 60
-            if key not in recent:
-                before = [at + 1 for (task, _), at in recent.items() if task == name]
-                # A task that is put back begins at any plan, and a small step back then waits for that moment.
-                beginning = max(before, default=(self.last_plan if name in self.born else now) // period * period)
-                self.next_slot[key] = max(beginning, self.next_slot.get(key, 0), self.caught_up.get(name, 0))
-                since = [at for at in self.tick_times if at >= last.get(key, 0)]
-                went_on = sum(gap for gap in map(sub, since[1:], since) if gap < OUTAGE - 90) > OUTAGE + 90
-                if before and went_on and not self.set_back:
-                    stale = [slot for slot in arrived if slot.task == name and slot.at < min(before) - spec.jitter - 60]
-                    assert not stale, f"{stale[0]} is from a time under another timing"
-                self.counts["re-timings"] += bool(before)
-                if not before and name in self.born:  # Put back after a correction, it may begin earlier.
-                    self.born[name] = min(self.born[name], now // 60 * 60)
-            self.born.setdefault(name, now // 60 * 60)
-            self.attended[key][act.host, act.release] = max(now, self.host_ticks.get(act.host, 0))
-            for slot in (Slot(name, at) for at in rhythm.slots(self.next_slot[key], now - spec.jitter)):
-                assert slot in self.ledger or slot in self.pruned, f"{slot} is not accounted for at {now}"
-            self.next_slot[key] = max(self.next_slot[key], int(now - spec.jitter) + 1)
-        self.tick_times.append(now)
-        self.counts["ticks"] += 1
+        slot = max((at for at in account.due if at + account.spec.done_by <= now), default=None)
+        row, settled = account.rows.get(slot), (*DONE, "cancelled")
+        if (
+            account.is_live(slot)
+            and slot >= account.began
+            and slot not in account.pruned
+            and not any(e.status in settled for at, e in account.rows.items() if at >= slot)
+        ):
+            assert any(self.stored.breaches.get(id) for id in account.ledger_ids), (
+                f"not done, and nobody is told: {row}"
+            )

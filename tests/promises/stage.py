@@ -1,7 +1,10 @@
 """Runners and operators on one SQLite store, each through a connection that can let them down."""
 
+import sqlite3
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
+from math import inf
+from pathlib import Path
 from unittest.mock import patch
 
 from msgspec import json
@@ -13,8 +16,8 @@ from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Release
-from schedtui_engine.model.task import Kind, Replay, Task
-from schedtui_engine.operations.actions import backfill, pausing, requests, settling
+from schedtui_engine.model.task import Deadline, Kind, Replay, Resource, Retry, Task
+from schedtui_engine.operations.actions import backfill, pausing, requests, restoring, settling
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import dry_run
 from schedtui_engine.operations.queries.overview import overview
@@ -22,11 +25,14 @@ from schedtui_engine.planning.plan import ClockSkewed
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.runner.simulation import Performance, Simulation
 from schedtui_engine.state import planner, process_table, pruning
+from schedtui_engine.state.witness import witnessed
 from schedtui_engine.store.contract import Store
 from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.timing.slots import Timing, Window
+from tests.promises.almanac import DAY
 from tests.promises.model import Model
-from tests.promises.script import HOSTS
+from tests.promises.script import BOTH, MOVING_ZONE
+from tests.promises.zone_database import moving_zone
 
 MOST_OPERATIONS = 20_000
 
@@ -45,10 +51,12 @@ class Act:
 
     def __init__(self, name, clock, fault=None, **facts):
         self.name, self.clock, self.fault = name, clock, fault
-        self.lease = self.purpose = self.plan = self.planned_at = self.host = self.release = None
-        self.planning = False
-        self.timings = ()
-        self.covers = lambda slot: False
+        self.lease = self.purpose = self.plan = self.planned_at = self.host = self.rewound_to = None
+        self.planning = self.ticks = self.can_tell = self.forced = False
+        self.disturbed = False  # Others have acted since it read the state, so it may be out of date.
+        self.release = ()
+        self.covers = lambda task, slot: False
+        self.has_witness_of = lambda host: False
         self.latest = self.store_time = 0
         self.seen = {"operation": 0, "commit": 0, "run": 0}
         self.__dict__.update(facts)
@@ -58,7 +66,7 @@ class Act:
         self.seen[event] += 1
         assert self.seen[event] < MOST_OPERATIONS, f"{self.name} never ends"
         if self.fault and self.fault.kind in kinds and self.seen[event] > self.fault.at:
-            fault, self.fault = self.fault, None
+            fault, self.fault, self.disturbed = self.fault, None, True
             return fault
         return None
 
@@ -70,6 +78,7 @@ class Connection(Store):
     def read(self, *queries):
         act = self._operation()
         reading = self.stage.store.read(*queries)
+        reading.identity = self.stage.identity
         act.latest, act.store_time = max(act.latest, act.clock.now()), max(act.store_time, reading.now)
         return reading
 
@@ -84,8 +93,9 @@ class Connection(Store):
     def _write(self, changes):
         act = self._operation()
         self.stage.store._write(changes)
-        act.planning = act.plan is not None and changes is act.plan.changes
-        self.stage.model.committed(act, changes)
+        act.planning = act.plan is not None and changes.stamp == act.plan.changes.stamp
+        act.ticks = act.planning and act.purpose == "TICK" and not act.plan.more
+        self.stage.committed(act, changes)
         if fault := act.meets("commit", "lost reply"):
             self.stage.interrupt(fault)
             raise StoreUnavailable("no reply")
@@ -100,56 +110,72 @@ class Connection(Store):
         pass
 
 
-def task_of(spec, rhythm):
-    windows = tuple(Window(*each) for each in rhythm.windows)
+def task_of(spec, definition, names, order):
+    rhythm = definition.rhythm
+    key = definition.name if spec.named else f"{definition.name}|{rhythm.expression}|{rhythm.zone}"
     return Task(
-        id=digest(spec.name),
-        key=spec.name,
-        name=spec.name,
+        id=digest(key),
+        key=key,
+        name=definition.name,
+        named=spec.named,
+        summary=spec.name,
+        order=order,
         kind=Kind.EXEC,
-        timing=Timing(rhythm.expression, rhythm.zone, rhythm.repeat_seconds, windows),
+        timing=Timing(rhythm.expression, rhythm.zone, rhythm.repeat_seconds, tuple(Window(*e) for e in rhythm.windows)),
+        renamed_from=definition.renamed_from,
         jitter_seconds=spec.jitter,
         replay=spec.replay and Replay(**spec.replay),
-        lock_minutes=spec.lock_minutes,
+        lock_minutes=1440 if spec.lock else None,
         background=spec.background,
+        retry=spec.retry and Retry(*spec.retry),
+        needs=tuple(name for name in names if name[0] in spec.needs),
+        uses=(Resource("disk", spec.uses),) if spec.uses else (),
+        done_by=Deadline(spec.done_by) if spec.done_by else None,
     )
 
 
 class Stage:
+    """There are two seats for servers. A deploy gives a seat a release, and usually a host with a new name."""
+
     def __init__(self, setting):
         self.setting, self.model = setting, Model(setting)
         self.clock = ManualClock(setting.start)
-        self.clocks = dict(zip(HOSTS, (self.clock, HostClock(self.clock, setting.skew)), strict=True))
-        self.acts, self.started, self.moods, self.fault = [], [], {}, None
+        self.clocks = [self.clock, HostClock(self.clock, setting.skew)]
+        self.hosts, self.deployed, self.hosts_named = ["pod-0", "pod-1"], [setting.first_release] * 2, 2
+        self.acts, self.started, self.moods, self.next_fault = [], [], {}, None
         self.runners = []  # Those that stay up, each with the lines that it has yet to play.
-        self.deployed = dict.fromkeys(HOSTS, "first")
-        self.timings = {
-            "first": [(spec, spec.rhythms[0]) for spec in setting.specs],
-            "retimed": [(spec, spec.rhythms[1]) for spec in setting.specs],
-            "without a": [(spec, spec.rhythms[0]) for spec in setting.specs[1:]],
-        }
+        self.identity, self.disks = "first" if setting.shared else "", 0
+        self.saved = self.last_ticker = self.pauses_seen = None
         self.cleanup = ExitStack()
-        folder = self.cleanup.enter_context(tempfile.TemporaryDirectory())
-        self.store = self.cleanup.enter_context(open_store(f"{folder}/state.db", mode=Mode.SCRATCH, clock=self.clock))
-        self.connection = Connection(self)
+        self.folder = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
+        moves = any(rhythm.zone == MOVING_ZONE for spec in setting.specs for rhythm in spec.rhythms)
+        self.move_zone = moves and self.cleanup.enter_context(moving_zone(str(self.folder)))
+        self.store, self.connection = self._open(), Connection(self)
+        self.cleanup.callback(lambda: self.store.close())
         self.cleanup.enter_context(patch.object(process_table, "still_runs", self._still_runs))
         for module in (planner, dry_run):
             self.cleanup.enter_context(patch.object(module, "make_plan", self._planning(module.make_plan)))
 
-    def do(self, step, fault=None):
-        name, *arguments = step
-        self.fault = fault
-        self.model.counts["steps"] += 1
-        result = getattr(self, name)(*arguments)
-        self.fault = None  # A step that found nothing to do has not used it.
-        return result
+    def do(self, *steps):
+        for name, *arguments in steps:
+            self.model.counts["steps"] += 1
+            getattr(self, name)(*arguments)
+
+    def fault(self, fault, step):
+        self.next_fault = fault
+        self.do(step)
+        self.next_fault = None  # A step that found nothing to do has not used it.
 
     def interrupt(self, fault):
         self.model.counts[f"faults: {fault.kind}"] += 1
         if fault.kind == "crash":
             raise Crash
-        for step in fault.meanwhile:
-            self.do(step)
+        self.do(*fault.meanwhile)
+
+    def committed(self, act, changes):
+        if act.ticks:
+            self.last_ticker, self.pauses_seen = act.host, self.model.pauses_set
+        self.model.committed(act, changes)
 
     # Time and deploys
 
@@ -158,31 +184,120 @@ class Stage:
         for runner, _ in self.runners if renewing else ():
             self._as_runner(runner, runner.lease_holder.ensure)
 
+    def approach(self, task, offset):
+        """Waits until about the task's next slot."""
+        now = int(self.clock.now())
+        busiest = max((len(each.rhythm.slots(now, now + DAY)) for each in self.deployed[0]), default=0)
+        longest = 60 * DAY // max(busiest, 2)  # Long enough for another task to miss some sixty slots.
+        for rhythm in (each.rhythm for each in self.deployed[0] if each.name[0] == task):
+            slots = (slot for at in range(now + 61, now + longest, DAY) for slot in rhythm.slots(at, at + DAY - 1))
+            self.wait(min(next(slots, inf) + offset - now, longest))
+
     def set_clock(self, seconds):
         self.clock.set(self.clock.now() + seconds)
 
-    def mood(self, name, mood):
-        self.moods[name] = mood
+    def mood(self, task, mood):
+        self.moods[task] = mood
 
-    def deploy(self, hosts, release):
-        self.deployed |= dict.fromkeys(hosts, release)
+    def deploy(self, seats, release, new_hosts=True):
+        for seat in seats:
+            self.deployed[seat] = release
+        self.rename_hosts(seats if new_hosts else ())
+        self.model.counts["mixed releases"] += self.deployed[0] != self.deployed[1]
+
+    def rename_hosts(self, seats):
+        for seat in seats:
+            self.hosts[seat], self.hosts_named = f"pod-{self.hosts_named}", self.hosts_named + 1
+            self.model.counts["new host names"] += 1
+
+    def update_zones(self, shift, notice):
+        """As the real database does, it changes only what is still to come."""
+        if self.move_zone:
+            self.move_zone(int(max(self.model.furthest, self.clock.now()) + notice) // 3600 * 3600 + 3600, shift)
+            self.move_zone = None
+            self.model.counts["zone updates"] += 1
+
+    # Backups
+
+    def backup(self):
+        with closing(self._sqlite()) as live:
+            copy = self.cleanup.enter_context(closing(sqlite3.connect(":memory:")))
+            live.backup(copy)
+        self.saved, self.last_ticker = (copy, self.model.backup()), None
+
+    def restore(self, how, pause, runners_survive):
+        """Each `how` leaves one way to tell: a host's witness, the database's identity, or an operator's word."""
+        if not self.saved or self.model.unnoticed:
+            return
+        model, (copy, remembered) = self.model, self.saved
+        ticker, self.last_ticker = self.last_ticker, None
+        seats = [seat for seat in BOTH if ticker == self.hosts[seat] or (ticker and not self.setting.shared)]
+        if (how == "witness" and not seats) or (how == "identity" and not (self.identity and remembered[0].rows)):
+            how = "declared"
+        while self.runners and not (runners_survive and how == "witness"):
+            self.end_runner(0, "killed")
+        later = max(self.model.furthest, self.clock.now()) + pause + 60
+        paused = [name for name, each in model.stored.accounts.items() if model.is_held(each, later)]
+        paused *= self.pauses_seen == model.pauses_set and not model.pauses_unsure
+        self.store.close()
+        with closing(self._sqlite()) as live:
+            copy.backup(live)
+        self.store = self._open()
+        model.restored(*remembered)
+        model.counts[f"restores: {how}"] += 1
+        self.disks += how != "witness"
+        self.clock.advance(pause)
+        if how == "identity":
+            self.identity += "+"
+        elif how == "declared":
+            self.operate("restored", lambda operator, _: restoring.declare(operator))
+            assert not model.unnoticed
+        elif self.tick(0, seats[0], can_tell=True):
+            view = self.operate("status", lambda _, view: view)
+            for task in (task for task in view.tasks if task.name in paused and task.id not in view.retired):
+                assert view.control.hold_on(task, view.now), f"the restore lifts the pause of {task.name}"
+                model.counts["pauses kept through a restore"] += 1
+
+    def settle_restore(self, task, ran):
+        def settle(operator, view):
+            return restoring.settle(operator, task and [e for e in view.tasks if e.name[0] == task], ran=ran)
+
+        self.operate("resolve what was held" if ran else "replay what was held", settle, lambda e, _: task in (None, e))
+
+    def _open(self):
+        return open_store(str(self.folder / "state.db"), mode=Mode.SCRATCH, clock=self.clock)
+
+    def _sqlite(self):
+        connection = sqlite3.connect(self.folder / "state.db")
+        connection.execute("PRAGMA synchronous = OFF")
+        return connection
+
+    def _settings(self, host):
+        """The location says only where the witness is: on the host, or beside a state that is not shared."""
+        disk = self.folder / f"{self.disks}-{host if self.setting.shared else ''}"
+        return Settings(host=host, state=str(disk / "state.db"), **self.setting.rules)
 
     # Runners
 
-    def tick(self, gap, host, purpose="TICK", kind="cron", **options):
-        fault, self.fault = self.fault, None
+    def tick(self, gap, seat, purpose="TICK", kind="cron", can_tell=False, **options):
+        fault, self.next_fault = self.next_fault, None
         self.wait(gap)
-        runner, lines = self.runner(host), []
-        facts = {"purpose": purpose, "fault": fault}
-        if kind == "claims only":
-            plan = self._as_runner(runner, lambda: runner.claim(Purpose[purpose]), **facts)
-            lines = plan.lines if plan else []
-        else:
-            plan = self._as_runner(runner, lambda: runner.tick(Purpose[purpose], **options), **facts)
+        runner = self.runner(seat)
+
+        def work():
+            if kind == "claims only":
+                return runner.claim(Purpose[purpose])
+            started = len(self.started)
+            plan = last = runner.tick(Purpose[purpose], **options)
+            while last.blocked and len(self.started) > started and purpose != "CATCH_UP":
+                started, last = len(self.started), runner.tick(Purpose.UNBLOCK)
+            return plan
+
+        plan = self._as_runner(runner, work, fault=fault, can_tell=can_tell or self.identity.endswith("+"))
         if plan is None:
             return None
-        hangs = self._check_lines_ended(runner, waiting=bool(lines))
-        if hangs or lines or kind == "work":
+        lines = plan.lines if kind == "claims only" else []
+        if self._check_lines_ended(runner, waiting=bool(lines)) or lines or kind == "work":
             self.runners.append((runner, lines))
         else:
             self._stop(runner)
@@ -191,57 +306,89 @@ class Stage:
         return plan
 
     def end_runner(self, pick, how):
-        fault, self.fault = self.fault, None
+        fault, self.next_fault = self.next_fault, None
         if not self.runners:
             return
         runner, lines = self.runners.pop(pick % len(self.runners))
         if how == "plays on" and lines:
-            if self._as_runner(runner, lambda: [runner.play(line) for line in lines], fault=fault):
-                self._check_lines_ended(runner, waiting=False)
+            if self._as_runner(runner, lambda: [runner.play(line) for line in lines], fault=fault, disturbed=True):
                 self.runners.append((runner, []))
         elif how == "killed":
-            self.model.gone.add(runner.lease_holder.id)
+            self._bury(runner)
         else:
             self._stop(runner)
 
-    def runner(self, host):
-        tasks = tuple(task_of(*each) for each in self.timings[self.deployed[host]])
-        release = Release(id=digest(json.encode(tasks)), schedule_digest="", tasks=tasks)
-        settings = Settings(host=host, **self.setting.rules)
-        runner = Simulation(self.connection, release, settings, self.clocks[host], self._perform, self._filter)
-        runner.timings = [(spec.name, rhythm) for spec, rhythm in self.timings[self.deployed[host]]]
+    def dry_run(self, seat, only, force):
+        """Promise 5."""
+        model, runner = self.model, self.runner(seat)
+        self.wait(0)  # Live runners renew their leases before both plans, and not between them.
+        commits, before = model.counts["commits"], len(self.started)
+        operator = Operator(self.connection, runner.settings, runner.clock, release=runner.deployment.release)
+        shown = self._acting(
+            Act("dry-run", runner.clock), lambda: dry_run.dry_run(operator, overview(operator), only=only, force=force)
+        )
+        self._bury(runner)
+        assert model.counts["commits"] == commits
+        done = self.tick(0, seat, "CATCH_UP", only=only, force=force)
+        listed, claimed = (
+            [(row.task, row.slot, len(row.attempts) + 1) for row in plan.catch_up.replays] for plan in (shown, done)
+        )
+        assert listed == claimed
+        assert [slot for _, slot, _ in listed] == sorted(slot for _, slot, _ in listed)
+        started = self.started[before:]
+        assert started == [each for each in listed if each in started]
+        if set(self.moods.values()) <= {"works"} and not any(row.owner for row in model.stored.open.values()):
+            assert started == listed
+        model.counts["replays that a dry run listed"] += len(listed)
+
+    def runner(self, seat):
+        definitions, settings = self.deployed[seat], self._settings(self.hosts[seat])
+        names = [each.name for each in definitions]
+        tasks = tuple(task_of(self.model.specs[e.name[0]], e, names, order) for order, e in enumerate(definitions))
+        id = digest(json.encode(tasks))
+        store = witnessed(self.connection, settings)
+        self.cleanup.callback(store.close)
+        release = Release(id=id, schedule_digest=id, tasks=tasks)
+        runner = Simulation(store, release, settings, self.clocks[seat], self._perform, self._filter)
+        runner.definitions, runner.settings, runner.connection, runner.hangs = definitions, settings, store, False
         return runner
 
     def _stop(self, runner):
         self.model.gone.add(runner.lease_holder.id)
         self._as_runner(runner, runner.close)
+        self._bury(runner)
+
+    def _bury(self, runner):
+        self.model.gone.add(runner.lease_holder.id)
+        runner.connection.close()
 
     def _as_runner(self, runner, action, **facts):
-        deployment = runner.deployment
-        facts |= {"host": deployment.settings.host, "release": deployment.release.id, "timings": runner.timings}
+        host = runner.settings.host
+        act = Act("runner", runner.clock, runner=runner, lease=runner.lease_holder.id, host=host, **facts)
+        act.release = runner.definitions
+        if not self.identity.endswith("+"):
+            act.has_witness_of = lambda other: other == host or not self.setting.shared
         try:
-            return self._acting(
-                Act("runner", runner.clock, runner=runner, lease=runner.lease_holder.id, **facts), action
-            )
+            return self._acting(act, action)
         except (Crash, ClockSkewed):
-            self.model.gone.add(runner.lease_holder.id)
+            self._bury(runner)
             return None
 
     def _check_lines_ended(self, runner, waiting):
         """A row that a live runner holds and has forgotten would stay as it is for as long as `work` runs."""
-        held = [row for row in self.model.rows.values() if row.owner == runner.lease_holder.id]
-        hangs = getattr(runner, "hangs", False)
-        assert hangs or waiting or not held, f"its runner has forgotten {held[0]}"
-        return hangs
+        held = [row for row in self.model.stored.open.values() if row.owner == runner.lease_holder.id]
+        assert runner.hangs or waiting or not held, f"its runner has forgotten {held[0]}"
+        return runner.hangs
 
     def _perform(self, row):
-        act, mood = self.acts[-1], self.moods.get(row.task, "works")
+        act, mood = self.acts[-1], self.moods.get(row.task[0], "works")
         if mood == "flaky":
             mood = "fails" if (row.slot // 60 + len(row.attempts)) % 3 else "works"
-        self.model.work_starts(act, row, "begun")
+        self.model.work_starts(act, row)
         self.started.append((row.task, row.slot, len(row.attempts)))
         if fault := act.meets("run", "slow"):
             self.interrupt(fault)
+        self.model.work_ends(act, row, finished=mood not in ("hangs", "fails", "times out", "stops early"))
         if mood == "hangs":
             act.runner.hangs = True
             return Performance(status=Status.RUNNING)
@@ -249,7 +396,6 @@ class Stage:
             return Performance()
         if mood in ("fails", "times out", "stops early"):
             return Performance(status=Status.TIMED_OUT if mood == "times out" else Status.FAILED)
-        self.model.worked[row.id, len(row.attempts)] = "finished"
         return Performance()
 
     def _tell_to_stop(self, row):
@@ -262,19 +408,19 @@ class Stage:
         return self._acting(Act("task", self.clock), lambda: self.connection.update(decide))
 
     def _filter(self, row):
-        cause = {"no": Cause.FILTER, "not yet": Cause.NOT_READY}.get(self.moods.get(row.task))
-        if cause is Cause.FILTER:
-            self.model.refused.add(row.id)
+        cause = {"no": Cause.FILTER, "not yet": Cause.NOT_READY}.get(self.moods.get(row.task[0]))
+        self.model.filtered[row.id] = cause
         return cause
 
     def _still_runs(self, lease, host, shared):
         return None if shared and lease.host != host else lease.id not in self.model.gone
 
     def _planning(self, make_plan):
-        def noted(store, deployment, intent, now, *rest):
+        def noted(store, deployment, intent, now, *rest, **options):
             act = self.acts[-1]
-            act.planned_at, act.latest = now, max(act.latest, now)
-            act.plan = make_plan(store, deployment, intent, now, *rest)
+            act.purpose, act.planned_at, act.latest = intent.purpose.name, now, max(act.latest, now)
+            act.forced = intent.force
+            act.plan = make_plan(store, deployment, intent, now, *rest, **options)
             return act.plan
 
         return noted
@@ -288,63 +434,74 @@ class Stage:
 
     # Operators
 
-    def operate(self, name, action, covers=lambda slot: False, runner=None):
-        fault, self.fault = self.fault, None
-        operator = Operator(self.connection, Settings(host="laptop"), self.clock, user="ops")
-        if runner:
-            operator = Operator(
-                self.connection, runner.deployment.settings, runner.clock, release=runner.deployment.release
-            )
+    def operate(self, name, action, covers=lambda task, slot: False, **facts):
+        fault, self.next_fault = self.next_fault, None
+        operator = Operator(self.connection, self._settings("laptop"), self.clock, user="ops")
         with suppress(Crash, Refused, BadInput):
             return self._acting(
-                Act(name, operator.clock, fault, covers=covers), lambda: action(operator, overview(operator))
+                Act(name, self.clock, fault, covers=covers, **facts), lambda: action(operator, overview(operator))
             )
 
-    def _task(self, view, name):
-        if name and digest(name) not in view.by_id:
-            raise Refused("no such task yet")
-        return name and view.by_id[digest(name)]
+    def _task(self, view, letter):
+        """The task that the schedule now has, by any of its names."""
+        self.acts[-1].task = None
+        if letter is None:
+            return None
+        for task in view.tasks:
+            if task.name[0] == letter and task.id not in view.retired and not task.merged_into:
+                self.acts[-1].task = task.name
+                return task
+        raise Refused("no such task")
 
-    def pause(self, name, seconds):
-        self.operate("pause", lambda operator, view: pausing.pause(operator, self._task(view, name), seconds=seconds))
+    def pause(self, task, seconds):
+        def pause(operator, view):
+            self.acts[-1].until = self.clock.now() + (seconds or inf)
+            pausing.pause(operator, self._task(view, task), seconds=seconds)
 
-    def resume(self, name, discard):
+        self.operate("pause", pause)
+
+    def resume(self, task, discard):
         self.operate(
             "resume",
-            lambda operator, view: pausing.resume(operator, self._task(view, name), discard=discard),
-            lambda slot: discard and name in (None, slot.task),
+            lambda operator, view: pausing.resume(operator, self._task(view, task), discard=discard),
+            lambda each, _: discard and task in (None, each),
+            until=-inf,
         )
 
     def maintenance(self, down):
-        self.operate("maintenance", lambda operator, _: (pausing.down if down else pausing.up)(operator))
+        self.operate("maintenance", lambda operator, _: (pausing.down if down else pausing.up)(operator), down=down)
 
     def settle(self, how, pick):
-        rows = [row for row in self.model.rows.values() if row.status != "succeeded"]
+        rows = [row for row in self.model.stored.rows.values() if row.status != "succeeded"]
         rows.sort(key=lambda row: (not (row.owed or row.owner), -row.through, row.task, row.is_extra))
-        if not rows:
-            return
-        row = rows[pick % len(rows)]
+        if rows:
+            self.settle_row(how, rows[pick % len(rows)])
+
+    def settle_row(self, how, row):
         actions = {
             "cancel": lambda operator, _: settling.cancel(operator, row.id),
             "resolve": lambda operator, _: settling.resolve(operator, row.id),
             "retry": lambda operator, view: requests.retry(operator, view, row.id),
         }
-        self.operate(how, actions[how], lambda slot: slot.task == row.task and slot.at >= row.slot)
+        self.operate(how, actions[how], lambda task, slot: task == row.task[0] and slot >= row.slot)
 
-    def backfill(self, name, ago, length):
+    def backfill(self, task, ago, length):
         end = self.clock.now() - ago
         self.operate(
             "backfill",
-            lambda operator, view: backfill.backfill(operator, view, self._task(view, name), end - length, end),
-            lambda slot: slot.task == name and end - length <= slot.at <= end,
+            lambda operator, view: backfill.backfill(operator, view, self._task(view, task), end - length, end),
+            lambda each, slot: each == task and end - length <= slot <= end,
         )
 
-    def run_now(self, name):
-        self.operate("run-now", lambda operator, view: requests.run_now(operator, view, self._task(view, name)))
+    def run_now(self, task):
+        self.operate("run-now", lambda operator, view: requests.run_now(operator, view, self._task(view, task)))
 
     def replay(self, force):
         self.operate("replay", lambda operator, _: requests.replay(operator, force=force))
 
+    def rewind(self):
+        self.operate("rewind", lambda operator, _: restoring.rewind(operator))
+
     def prune(self):
         days, keep_runs = self.setting.rules["prune_after_days"], self.setting.rules["keep_runs"]
-        self.operate("prune", lambda operator, _: sum(pruning.prune(operator.store, self.clock.now(), days, keep_runs)))
+        self.operate("prune", lambda e, _: sum(pruning.prune(e.store, self.clock.now(), days, keep_runs, spare=0)))

@@ -1,135 +1,71 @@
 """Random lives of a schedule, held against the model."""
 
-import os
 from collections import Counter
 
-from hypothesis import HealthCheck, Phase, given, seed, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
-
-from tests.promises import script
-from tests.promises.checks import check_dry_run, check_everything_drains, check_why
-from tests.promises.effort import EXAMPLES, SEED
+from tests.promises.effort import LIVES, SEED
+from tests.promises.lives import life, play
+from tests.promises.script import BOTH, Author
 from tests.promises.stage import Stage
 
-# Shrinking takes minutes. Ask for it once a fault is found.
-PHASES = [Phase.generate, *([Phase.shrink] if os.environ.get("PROMISES_SHRINK") else [])]
-THOROUGH = settings(
-    max_examples=EXAMPLES,
-    stateful_step_count=40,
-    deadline=None,
-    database=None,
-    phases=PHASES,
-    report_multiple_bugs=False,
-    suppress_health_check=list(HealthCheck),
-)
-maybe_faults = st.none() | script.faults
-
-
-class Life(RuleBasedStateMachine):
-    totals = Counter()
-    stage = None
-    sound = False
-
-    @initialize(setting=script.settings())
-    def begin(self, setting):
-        self.stage = Stage(setting)
-        self.play(("tick", 0, "web-1"))
-
-    def play(self, *steps, fault=None):
-        self.sound = False
-        for step in steps:
-            self.stage.do(step, fault)
-        self.sound = True
-
-    @rule(step=script.ticks)
-    def tick(self, step):
-        self.play(step)
-
-    @rule(step=script.ticks, fault=script.faults)
-    def troubled_tick(self, step, fault):
-        self.play(step, fault=fault)
-
-    @rule(gap=script.among(300, 660, 2400), host=script.hosts, fault=script.faults)
-    def troubled_return(self, gap, host, fault):
-        self.play(("tick", gap, host), fault=fault)
-
-    @rule(hosts=script.among(script.HOSTS[:1], script.HOSTS), minutes=script.among(2, 3, 5, 12))
-    def tick_each_minute(self, hosts, minutes):
-        self.play(*[("tick", 60 * (host == hosts[0]), host) for host in hosts] * minutes)
-
-    @rule(step=script.downtime)
-    def downtime(self, step):
-        self.play(step)
-
-    @rule(step=script.clock_steps, then=script.ticks)
-    def clock_step(self, step, then):
-        self.play(step, then)
-
-    @rule(step=script.moods)
-    def mood(self, step):
-        self.play(step)
-
-    @rule(step=script.deploys)
-    def deploy(self, step):
-        self.play(step)
-
-    @rule(step=script.switches, fault=maybe_faults)
-    def switch(self, step, fault):
-        self.play(step, fault=fault)
-
-    @rule(step=script.operations, fault=maybe_faults)
-    def operate(self, step, fault):
-        self.play(step, fault=fault)
-
-    @rule(step=script.runner_ends, fault=maybe_faults)
-    def end_runner(self, step, fault):
-        self.play(step, fault=fault)
-
-    @rule(host=script.hosts, only=script.among("", "", "a"), force=st.booleans())
-    def catch_up(self, host, only, force):
-        self.sound = False
-        check_dry_run(self.stage, host, only, force)
-        self.sound = True
-
-    def teardown(self):
-        if self.stage is None:
-            return
-        with self.stage.cleanup:
-            if self.sound:
-                model = self.stage.model
-                slots = sorted({*model.ledger, *model.pruned})
-                for slot in slots[:: len(slots) // 12 + 1]:
-                    check_why(self.stage, slot)
-                check_everything_drains(self.stage)
-                self.totals.update(model.counts, lives=1)
+KINDS_OF_STEP = {
+    *("new host names", "mixed releases", "re-timings", "re-timings of an unnamed task", "changes of zone"),
+    *("removals", "returns", "renames", "renames, a deploy late", "outages", "zone updates", "pruned"),
+    *("corrections", "rewinds by hand", "ticks in time already ticked"),
+    *("restores: witness", "restores: identity", "restores: declared", "restores settled", "cause: restore"),
+    *("hours of a change with one run", "days of a change with one run", "cause: period_done", "cause: period_made_up"),
+    *("faults: crash", "faults: race", "faults: lost reply", "faults: slow", "lost runs", "given up"),
+    *(f"operator: {each}" for each in ("pause", "resume", "cancel", "resolve", "retry", "backfill", "run-now")),
+    *("retries", "runs that needed another", "cause: needs", "cause: resource", "deadlines announced"),
+    *("replays that a dry run listed", "answers of why"),
+}
 
 
 def test_promises_hold_through_any_life():
-    run_state_machine_as_test(seed(SEED)(Life), settings=THOROUGH)
-    print(dict(Life.totals))
-    met = {name for name, count in Life.totals.items() if count}
-    assert met >= {"lost runs", "given up", "passed over", "pruned", "corrections", "re-timings", "faults: crash"}
+    totals = Counter()
+    for name in (f"{SEED}/{number}" for number in range(LIVES)):
+        try:
+            totals.update(play(*life(name)).counts, lives=1)
+        except Exception as error:
+            error.add_note(f"For the steps that matter: python -m tests.promises.lives {name}")
+            raise
+    print(dict(sorted(totals.items())))
+    assert set(+totals) >= KINDS_OF_STEP
 
 
-@seed(SEED)
-@settings(THOROUGH, max_examples=EXAMPLES // 5)
-@given(
-    script.settings(),
-    script.among("fails", "flaky", "times out", "stops early", "no", "not yet"),
-    st.lists(
-        st.one_of(*[script.step("tick", script.gaps, script.hosts)] * 3, script.downtime, script.deploys),
-        min_size=10,
-        max_size=30,
-    ),
-)
-def test_one_tasks_trouble_changes_nothing_for_the_others(setting, trouble, steps):
-    def others_when_a(mood):
-        stage = Stage(setting)
-        with stage.cleanup:
-            for step in (("mood", "a", mood), ("mood", "b", "flaky"), *steps):
-                stage.do(step)
-        ledger = stage.model.ledger.items()
-        return {slot: (row.status, row.owed, row.attempts) for slot, row in ledger if slot.task != "a"}
+def fates(setting, steps, leaving_out=""):
+    stage = Stage(setting)
+    with stage.cleanup:
+        stage.do(*steps)
+    rows = (row for row in stage.model.stored.rows.values() if row.task[0] != leaving_out)
+    return sorted((row.task, row.slot, row.through, row.status, row.owed, len(row.attempts)) for row in rows)
 
-    assert others_when_a(trouble) == others_when_a("works")
+
+def plain_life(name):
+    """Ticks from cron, outages and deploys, with tasks that neither need each other nor share a resource."""
+    author = Author(name)
+    kinds = author.ticks_each_minute, author.next_slot, author.outage, author.deploy, author.take_turns
+    steps = [("tick", 0, 0), *(step for _ in range(8) for step in author.among(*kinds)())]
+    specs = [spec._replace(needs=(), uses=0) for spec in author.setting.specs]
+    return author.setting._replace(specs=specs), [step[:4] if step[0] == "tick" else step for step in steps]
+
+
+def test_one_tasks_trouble_changes_nothing_for_the_others():
+    compared = 0
+    for number, trouble in enumerate(("fails", "flaky", "times out", "stops early", "no", "not yet")):
+        setting, steps = plain_life(f"{SEED}/trouble/{number}")
+        calm, troubled = (fates(setting, [("mood", "a", mood), *steps], "a") for mood in ("works", trouble))
+        assert troubled == calm
+        compared += len(calm)
+    assert compared > 10
+
+
+def test_no_rule_depends_on_a_hosts_name():
+    compared = 0
+    for number in range(8):
+        setting, steps = plain_life(f"{SEED}/hosts/{number}")
+        fixed = [(*step[:3], False) if step[0] == "deploy" else step for step in steps]
+        changing = [each for step in steps for each in (("rename_hosts", BOTH), step)]
+        expected = fates(setting, fixed)
+        assert fates(setting, changing) == expected
+        compared += len(expected)
+    assert compared > 10

@@ -1,0 +1,213 @@
+"""Which slots a task is due, through re-timings, removals, renames and corrections of the clock.
+
+Where the rules leave the engine a choice, a slot *may* have a row. Every other slot *must* have one, or must not.
+"""
+
+from dataclasses import dataclass, field
+from math import inf
+
+from tests.promises.almanac import HOUR, LONGEST
+
+
+def minute(instant):
+    return int(instant) // 60 * 60
+
+
+@dataclass
+class Removal:
+    taking_turns: bool  # Another release had only just brought the task back.
+    at: float
+    away: float = 0  # For how long ticks have gone on without it.
+    goes_on: bool = True  # It is sure to go on where it was, if it has not been away for too long.
+
+    def time_passed(self, gap, outage_after):
+        if gap < outage_after:
+            self.away += gap
+        elif self.taking_turns and self.away < outage_after:
+            self.taking_turns, self.away = False, 0
+        else:
+            self.goes_on = False
+
+
+@dataclass
+class PeriodOfChange:
+    """A period in which a replayable task changed its timing and kept its pace."""
+
+    rhythms: set
+    at_most_one: bool
+    at_least_one: bool
+
+    def slots(self, unit, period):
+        return {rhythm.only_slot_in(unit, period) for rhythm in self.rhythms} - {None}
+
+
+@dataclass(eq=False)
+class Account:
+    """One task, under each of its names."""
+
+    spec: object
+    rhythm: object = None  # The timing in force, or its last. None before its first tick.
+    may_from: float = inf  # From where that timing's slots may have rows.
+    must_from: float = inf  # From where they must, and are not yet in `due`.
+    earlier: list = field(default_factory=list)  # (rhythm, first, last) of the slots that may have rows.
+    due: set = field(default_factory=set)
+    awaited: set = field(default_factory=set)  # Those of `due` that no tick has been checked for yet.
+    rows: dict = field(default_factory=dict)  # By slot. It keeps those that were pruned.
+    pruned: set = field(default_factory=set)
+    ledger_ids: set = field(default_factory=set)
+    removal: Removal | None = None
+    returned_at: float = -inf
+    began: float = -inf  # When it last came back and did not go on where it was.
+    changes: list = field(default_factory=list)  # (when, the unit of the pace that it kept or None)
+    periods: dict = field(default_factory=dict)  # By (unit, period)
+    absorbed: list = field(default_factory=list)  # Predecessors that it took over when it already had a history.
+    paused_until: float = -inf
+    overruled: set = field(default_factory=set)  # Slots that an operator retried, whatever they need.
+    breaches: list = field(default_factory=list)  # Slots whose deadline was announced.
+
+    @property
+    def family(self):
+        return [self, *self.absorbed]
+
+    @property
+    def in_force(self):
+        return None if self.removal else self.rhythm
+
+    @property
+    def last_seen(self):
+        return self.removal.at if self.removal else inf if self.rhythm else -inf
+
+    def allows(self, slot):
+        spans = [*self.earlier, (self.rhythm, self.may_from, inf)] if self.in_force else self.earlier
+        return any(first <= slot <= last and rhythm.slots(slot, slot) for rhythm, first, last in spans) or any(
+            self.periods_of(slot)
+        )
+
+    def periods_of(self, slot):
+        return [(each, slots) for key, each in self.periods.items() if slot in (slots := each.slots(*key))]
+
+    def is_live(self, slot):
+        """Whether the slot has a row that stands for a run, and not for one that another slot of the period had."""
+        return slot in self.rows and self.rows[slot].cause != "period_done"
+
+    def has_another_run_beside(self, slot):
+        """In a period of change to which the slot belongs."""
+        return any(
+            at != slot and self.is_live(at) and rhythm.period(unit, at) == period
+            for (unit, period), each in self.periods.items()
+            if slot in each.slots(unit, period)
+            for rhythm in each.rhythms
+            for at in self.rows
+        )
+
+    def ticked(self, rhythm, now, timeline):
+        """A tick of a release that gives the task this timing, or None if it leaves the task out."""
+        if self.removal and rhythm:
+            self._come_back(rhythm, now, timeline)
+        if self.in_force:
+            self._fall_due(now)
+        if rhythm == self.in_force:
+            return
+        edge = max(now, timeline.planned)
+        if self.in_force:
+            self.earlier.append((self.rhythm, self.may_from, edge))
+        if rhythm is None:
+            self.removal = Removal(now - self.returned_at < timeline.outage_after, now)
+            return
+        if self.rhythm:
+            self._keep_pace(self.rhythm, rhythm, max(now, timeline.ticked))
+        recorded = self.rhythm.slots(minute(now), now) if self.rhythm else []
+        self._begin(rhythm, now, timeline)
+        self.must_from = max([self.must_from, *(slot + 1 for slot in recorded)])
+
+    def takes_its_turn(self, now, timeline):
+        """A release that still has the task makes a plan between ticks, and may go on with it."""
+        if self.removal and self.removal.away + timeline.gap_until(now) <= timeline.outage_after:
+            self.earlier.append((self.rhythm, self.may_from, now))
+
+    def rewound(self, now):
+        self.due, self.awaited = ({slot for slot in slots if slot <= now} for slots in (self.due, self.awaited))
+        self.earlier = [(rhythm, first, min(last, now)) for rhythm, first, last in self.earlier]
+        if self.rhythm:
+            self.may_from, self.must_from = min(self.may_from, minute(now)), min(self.must_from, int(now) + 1)
+        if any(at > now for at, _ in self.changes):
+            self._lose_pace(now)
+        self.changes = [(min(at, now), unit) for at, unit in self.changes]
+        self.returned_at = min(self.returned_at, now)
+        self.breaches = []
+        if self.removal:
+            self.removal = Removal(False, min(now, self.removal.at), goes_on=False)
+
+    def _fall_due(self, now):
+        slots = self.rhythm.slots(self.must_from, now) if self.must_from <= now else []
+        self.due.update(slots)
+        self.awaited.update(slots)
+        self.must_from = max(self.must_from, int(now) + 1)
+
+    def _begin(self, rhythm, now, timeline):
+        """At the minute of its tick, and never in time already ticked."""
+        self.rhythm, self.may_from = rhythm, minute(max(now, timeline.ticked))
+        # Of several late slots in one minute only the newest runs, so the others need not be counted as missed.
+        self.must_from = int(max(minute(now), timeline.planned + 1, *rhythm.slots(minute(now), now)))
+        if self.must_from <= now:
+            self.may_from = min(self.may_from, self.must_from)
+
+    def _come_back(self, rhythm, now, timeline):
+        removal, self.removal, self.returned_at = self.removal, None, now
+        if removal.goes_on and removal.away < timeline.outage_after - 1:
+            return
+        if removal.away <= timeline.outage_after:
+            self.earlier.append((self.rhythm, self.may_from, max(now, timeline.planned)))
+            self._keep_pace(self.rhythm, rhythm, now)
+        self._lose_pace(now)
+        self._begin(rhythm, now, timeline)
+        self.began = self.must_from
+
+    def _keep_pace(self, old, new, now):
+        for unit in LONGEST if self.spec.replay and old != new else ():
+            around = {old.period(unit, now), new.period(unit, now)}
+            if periods := [each for each in around if old.only_slot_in(unit, each) and new.only_slot_in(unit, each)]:
+                break
+        else:
+            self._lose_pace(now)
+            return
+        for key, each in self.periods.items():
+            if key not in [(unit, period) for period in periods] and max(each.slots(*key), default=0) > now:
+                each.at_most_one = each.at_least_one = False
+        # Hours that begin at different minutes cannot be matched with each other.
+        offsets = {rhythm.offset(now + step) % HOUR for rhythm in (old, new) for step in (-HOUR, HOUR)}
+        for period in periods:
+            start, promised = min(old.start_of(period), new.start_of(period)), old.only_slot_in(unit, period)
+            steady = all(kept == unit for at, kept in self.changes if at >= start)
+            steady &= unit != "hour" or len(offsets) == 1
+            fresh = PeriodOfChange(set(), steady, steady and (promised in self.due or promised >= self.must_from))
+            self.periods.setdefault((unit, period), fresh).rhythms |= {old, new}
+        self.changes.append((now, unit))
+
+    def _lose_pace(self, now):
+        self.changes.append((now, None))
+        for (unit, period), each in self.periods.items():
+            if any(rhythm.period(unit, now) <= period for rhythm in each.rhythms):
+                each.at_most_one = each.at_least_one = False
+
+
+@dataclass
+class Timeline:
+    """The time that has been ticked, and the gaps in it."""
+
+    outage_after: float
+    ticked: float = -inf
+    planned: float = -inf  # The furthest that a plan of any kind has reached.
+    outages: list = field(default_factory=list)  # (start, end)
+
+    def gap_until(self, now):
+        return max(0, now - self.ticked) if self.ticked > -inf else 0
+
+    def note(self, now):
+        if self.gap_until(now) >= self.outage_after:
+            self.outages.append((self.ticked, now))
+        self.ticked = max(self.ticked, now)
+
+    def rewind(self, now):
+        self.outages = [(start, min(end, now)) for start, end in self.outages if start < now]
+        self.ticked = self.planned = now

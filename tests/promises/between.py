@@ -1,0 +1,44 @@
+"""What the model knows of `retry`, `needs`, `uses` and `done_by`."""
+
+from math import inf
+
+DONE = ("succeeded", "resolved")
+
+
+def attempts_allowed(spec):
+    """The least and the most. They differ only for a task that has both a `retry` and a `max_attempts`."""
+    limits = [each for each in (spec.retry and spec.retry[0], spec.replay and spec.replay["max_attempts"]) if each]
+    return limits[0] if limits else 1, max(limits, default=1)
+
+
+def retry_time(spec, row):
+    """When a slot whose last attempt failed is tried again by itself."""
+    last = row.attempts[-1]
+    if not spec.retry or len(row.attempts) >= spec.retry[0]:
+        return (last.finished_at or last.started_at) + 300
+    _, wait, factor, most = spec.retry
+    return (last.finished_at or last.started_at) + min(wait * factor ** (len(row.attempts) - 1), most)
+
+
+def has_succeeded_by(account, slot):
+    """Whether the task's latest slot at or before `slot` has succeeded. None where that is open to choice."""
+    if account is None:
+        return True
+    certain, recorded = [], []
+    for each in account.family:
+        coming = each.in_force.slots(each.must_from, slot) if each.in_force and each.must_from <= slot else []
+        certain += [
+            (at, each) for at in (*each.due, *coming) if at <= slot and (each.is_live(at) or at not in each.rows)
+        ]
+        recorded += [(at, each) for at in each.rows if at <= slot and each.is_live(at)]
+    answers = set()
+    for slots in (certain, certain + recorded):
+        latest = max((at for at, _ in slots), default=-inf)
+        answers |= {_outcome(each, at) for at, each in slots if at == latest} or {True}
+    return answers.pop() if len(answers) == 1 else None
+
+
+def _outcome(account, slot):
+    if slot in account.rows and account.rows[slot].status in DONE:
+        return True
+    return None if slot in account.pruned or (slot not in account.rows and account.periods_of(slot)) else False
