@@ -33,7 +33,7 @@ _PASSING = {
     *(CR.CR_CONNECTION_ERROR, CR.CR_CONN_HOST_ERROR, CR.CR_SERVER_GONE_ERROR, CR.CR_SERVER_LOST),
     *(ER.CON_COUNT_ERROR, ER.TOO_MANY_USER_CONNECTIONS, ER.SERVER_SHUTDOWN, ER.QUERY_INTERRUPTED),
     *(ER.DISK_FULL, ER.RECORD_FILE_FULL, ER.OUT_OF_RESOURCES, ER.LOCK_WAIT_TIMEOUT, ER.ERROR_DURING_COMMIT),
-    *(ER.NET_READ_ERROR, ER.NET_READ_INTERRUPTED, ER.OPTION_PREVENTS_STATEMENT),
+    *(ER.NET_READ_ERROR, ER.NET_READ_INTERRUPTED, ER.OPTION_PREVENTS_STATEMENT, ER.LOCK_DEADLOCK),
     *(1047, 1836, 1927, 4031),  # A cluster node that is not ready, a replica, a killed or an idle connection.
 }
 _OPTIONS = ("unix_socket", "charset", "ssl_mode", "ssl_ca", "ssl_cert", "ssl_key")
@@ -167,12 +167,14 @@ class MysqlStore(SqlServerStore):
             # Only the form with a join takes a hint. Without one, MySQL may scan a small table and lock all of it.
             sql = f"DELETE t FROM {table} t FORCE INDEX (PRIMARY) WHERE id IN %s AND (id, `{layout.version}`) IN %s"
             yield cursor.mogrify(sql, ([id for id, _ in keys], keys)), len(keys)
-        update = f"UPDATE {table} SET {' = %s, '.join(names[1:])} = %s WHERE id = %s AND `{layout.version}` = %s"
+        table = cursor.mogrify(table, ())
         for write in batch.updates:
-            yield cursor.mogrify(update, (*layout.values(write.record)[1:], write.id, write.expected)), 1
-        insert = cursor.mogrify(f"INSERT INTO {table} ({', '.join(names)}) VALUES ", ())
-        for rows in _packets((_tuple(cursor, layout.values(write.record)), 1) for write in batch.inserts):
-            yield insert + ",".join(row for row, _ in rows), len(rows)
+            id, *values = _literals(cursor, layout.values(write.record))
+            assignments = ",".join(map("=".join, zip(names[1:], values, strict=True)))
+            yield f"UPDATE {table} SET {assignments} WHERE id = {id} AND `{layout.version}` = {write.expected}", 1
+        new = (",".join(_literals(cursor, layout.values(write.record))) for write in batch.inserts)
+        for rows in _packets((f"({row})", 1) for row in new):
+            yield f"INSERT INTO {table} ({','.join(names)}) VALUES {','.join(row for row, _ in rows)}", len(rows)
 
     @contextmanager
     def changing_schema(self) -> Iterator[Connection]:
@@ -180,6 +182,7 @@ class MysqlStore(SqlServerStore):
         with self._make_engine(patient=True).begin() as connection:  # The lock ends with the connection.
             if not connection.scalar(select(func.get_lock(lock, 60))):
                 raise self._unavailable("another process is still changing its tables")
+            connection.exec_driver_sql("SET lock_wait_timeout = 10")  # Others queue behind us, as during a dump.
             yield connection
 
     def create_view(self, connection: Connection, ledger: Table) -> None:
@@ -213,14 +216,13 @@ class MysqlStore(SqlServerStore):
         return warnings
 
 
-def _tuple(cursor: Any, values: tuple[Any, ...]) -> str:
+def _literals(cursor: Any, values: tuple[Any, ...]) -> list[str]:
     """Most values are empty or small numbers, and the driver takes a microsecond to quote each."""
     quote = cursor.connection.escape
-    words = [
+    return [
         "NULL" if value is None else "''" if value == "" else str(value) if isinstance(value, int) else quote(value)
         for value in values
     ]
-    return f"({','.join(words)})"
 
 
 def _packets(statements: Iterable[Counted]) -> Iterator[list[Counted]]:

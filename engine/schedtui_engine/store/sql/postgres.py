@@ -27,8 +27,8 @@ T = TypeVar("T")
 
 _CONFLICTS = ("23505", "40001", "40P01")  # Duplicate key, serialization failure, deadlock.
 _STALE = "another schedtui process wrote first, which is harmless"  # The server's log shows this.
-# Connection, resources, shutdown, I/O, a standby, an abandoned transaction, a lock time-out.
-_PASSING = ("08", "53", "57", "58", "25006", "25P03", "55P03")
+# Connection, resources, shutdown, I/O, a standby, an abandoned transaction, a lock time-out, a deadlock.
+_PASSING = ("08", "53", "57", "58", "25006", "25P03", "55P03", "40")
 # libpq gives no code for a refused connection.
 _REFUSED = re.compile(
     r"authentication failed|password|does not exist|no such (database|user)|pg_hba|certificate|not support SSL"
@@ -168,6 +168,7 @@ class PostgresStore(SqlServerStore):
             )
             connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '30s'")
             connection.execute(select(func.pg_advisory_xact_lock(int(digest(self.prefix), 16))))
+            connection.exec_driver_sql("SET LOCAL lock_timeout = '10s'")  # Others queue behind us, as during a dump.
             for schema, visible in self._schemas(connection):
                 if visible:  # New tables belong beside the marker, and not in the role's own schema.
                     path = connection.dialect.identifier_preparer.quote_identifier(schema).replace("%%", "%")

@@ -1,5 +1,6 @@
 """The store in a SQLite file."""
 
+import math
 import sqlite3
 import stat
 import time
@@ -15,8 +16,8 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
-from schedtui_engine.model.ledger import Row
-from schedtui_engine.model.record import Changes
+from schedtui_engine.model.ledger import Row, Source, Status
+from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.store.connected import MARKER, PATIENCE, Fetched
 from schedtui_engine.store.contract import Conflict, Query
 from schedtui_engine.store.format import Format, Mode
@@ -28,6 +29,8 @@ from schedtui_engine.store.totals import Totals
 
 _SCHEMA_PATIENCE = 120  # Seconds to wait for another process's change of the schema.
 _SMALLEST_DATABASE = 512  # Bytes. SQLite would take a file of one byte for an empty one, and overwrite it.
+# The driver looks for an adapter for each of these, which takes longer than the write. SQLite stores NaN as NULL.
+_QUICK_TO_BIND = {None: math.nan, False: 0, True: 1, **{word: word.value for word in (*Status, *Source)}}
 _PASSING = {
     sqlite3.SQLITE_BUSY: "another process holds its write lock",
     sqlite3.SQLITE_PROTOCOL: "another process holds its write lock",
@@ -182,7 +185,11 @@ class SqliteStore(SqlStore):
         cursor.execute("COMMIT")
 
     def _write_batch(self, batch: Batch) -> bool:
-        sql, values = self._statements_of(batch.layout), batch.layout.values
+        def values(record: Record | None) -> tuple[Any, ...]:
+            given = batch.layout.values(record)
+            return tuple(map(_QUICK_TO_BIND.get, given, given))
+
+        sql = self._statements_of(batch.layout)
         return all(
             not given or self._cursor.executemany(statement, given).rowcount == len(given)
             for statement, given in (
