@@ -4,36 +4,77 @@ import argparse
 import compileall
 import statistics
 import sys
+import sysconfig
 import tempfile
+import traceback
 from collections import defaultdict
 from pathlib import Path
 
 import schedtui
 import schedtui_engine
-from benchmarks.workloads import PEERS, WORKLOADS
+from benchmarks import basics, crowds, scale
+from benchmarks.bench import OURS
 
-parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
-parser.add_argument("--rounds", type=int, default=3)
-arguments = parser.parse_args()
-if unknown := set(arguments.workloads) - set(WORKLOADS):
-    parser.error(f"no such workload: {', '.join(unknown)}")
+# Each yields rows of figures, and checks that the work was done. Those that are short and vary most get three rounds.
+ROUNDS = {
+    crowds.functions: 3,
+    crowds.commands: 1,
+    crowds.crontab_crowd: 1,
+    crowds.far_store: 1,
+    crowds.large_crowd: 1,
+    crowds.sleepers: 1,
+    crowds.four_servers: 1,
+    crowds.celery_jobs: 1,
+    basics.cold_tick: 1,
+    basics.drain: 3,
+    basics.dry_run: 1,
+    basics.idle: 1,
+    basics.promptness: 1,
+    basics.flood: 1,
+    basics.crontab: 1,
+    scale.dynamic: 1,
+    scale.client: 1,
+    scale.million_rows: 1,
+    scale.upgrade: 1,
+    scale.console: 1,
+}
+WORKLOADS = {each.__name__: each for each in ROUNDS}
 
-for package in (schedtui, schedtui_engine):
-    compileall.compile_dir(Path(package.__file__).parent, quiet=1)
 
-samples = defaultdict(lambda: defaultdict(list))
-with tempfile.TemporaryDirectory() as folder:
-    for number in range(1, arguments.rounds + 1):
-        for name in arguments.workloads or WORKLOADS:
-            print(f"round {number}: {name}", file=sys.stderr)
-            for (row, column), figure in WORKLOADS[name](folder).items():
-                samples[row][column].append(figure)
+def measure(workload, rounds):
+    samples = defaultdict(lambda: defaultdict(list))
+    for _ in range(rounds):
+        with tempfile.TemporaryDirectory() as folder:
+            for row, figures in workload(folder):
+                for name, figure in figures.items():
+                    samples[row][name].append(figure)
+    for row, figures in samples.items():
+        medians = {name: statistics.median(each) for name, each in figures.items()}
+        ours = medians.pop(OURS)
+        others = (f"{name} {each:.3g}" + (f" ({ours / each:.2f})" if each else "") for name, each in medians.items())
+        print(f"| {row} | {ours:.3g} | {', '.join(others)} |", flush=True)
 
-columns = ["schedtui", *PEERS]
-print(f"| | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
-for row, figures in samples.items():
-    medians = {column: statistics.median(each) for column, each in figures.items()}
-    ours = medians.pop("schedtui")
-    cells = {column: f"{each:.3g} ({ours / each:.2f}×)" if each else "0" for column, each in medians.items()}
-    print(f"| {row} | {ours:.3g} | {' | '.join(cells.get(column, '') for column in PEERS)} |")
+
+def main():
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    parser.add_argument("--rounds", type=int, help="for every workload, in place of its own number")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.workloads) - set(WORKLOADS):
+        parser.error(f"no such workload: {', '.join(unknown)}")
+    ours = (Path(package.__file__).parent for package in (schedtui, schedtui_engine))
+    for folder in (*ours, sysconfig.get_path("purelib")):
+        compileall.compile_dir(folder, quiet=2)
+
+    print("| | schedtui | Others, and schedtui's figure as a part of each |\n|---|---|---|", flush=True)
+    failed = []
+    for name in arguments.workloads or WORKLOADS:
+        try:
+            measure(WORKLOADS[name], arguments.rounds or ROUNDS[WORKLOADS[name]])
+        except Exception:
+            traceback.print_exc()
+            failed.append(name)
+    return f"These failed: {', '.join(failed)}" if failed else 0
+
+
+sys.exit(main())

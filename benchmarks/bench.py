@@ -11,19 +11,30 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import psutil
+from msgspec.structs import replace
 
-from schedtui_engine.base.clock import ManualClock
+from benchmarks import shifted
+from benchmarks.history import fill
+from schedtui import Client
+from schedtui_engine.base.clock import Clock, ManualClock
 from schedtui_engine.config.loading import load_settings
+from schedtui_engine.model.fleet import Server
+from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.record import digest
 from schedtui_engine.runner.launch import load_release
 from schedtui_engine.runner.simulation import Simulation
+from schedtui_engine.state.scans import open_rows
+from schedtui_engine.store.contract import All
 from schedtui_engine.store.opening import open_store
 
+OURS = "schedtui"
 COMMAND = str(Path(sys.executable).with_name("schedtui"))
-HEADER = "from schedtui import Schedule\n\nschedule = Schedule()\n\n\ndef nothing():\n    pass\n\n\n"
+HEADER = "import time\nfrom schedtui import Schedule\n\nschedule = Schedule()\n\n\ndef nothing():\n    pass\n\n\n"
+_PATIENCE = 120  # Seconds.
 
 
 def idle_expressions(count):
-    """All different, and none due for months."""
+    """All different up to 40,320, and none due for months."""
     month = (datetime.now(UTC).month + 4) % 12 + 1
     return [f"{n % 60} {n // 60 % 24} {n // 1440 % 28 + 1} {month} *" for n in range(count)]
 
@@ -34,14 +45,25 @@ def idle_tasks(count):
     )
 
 
+def many(count, task):
+    """`task` is a chain of calls, which may use the task's number `n`."""
+    return f"for n in range({count}):\n    schedule.{task}.name(f't{{n}}')\n"
+
+
 class Bench:
-    def __init__(self, folder, tasks, state=None):
+    def __init__(self, folder, tasks, state=None, **settings):
         self.folder = Path(tempfile.mkdtemp(dir=folder))
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("SCHEDTUI_")}
+        self.env |= {"TMPDIR": str(self.folder), "XDG_STATE_HOME": str(self.folder)}
         if state:
-            self.env |= {"SCHEDTUI_STATE": state, "SCHEDTUI_PREFIX": f"b{os.urandom(4).hex()}_"}
-        (self.folder / "schedule.py").write_text(HEADER + tasks)
+            settings = {"state": state, "prefix": f"b{os.urandom(4).hex()}_"} | settings
+        self.env |= {f"SCHEDTUI_{name.upper()}": str(value) for name, value in settings.items()}
+        self.write(tasks)
         self.settings = load_settings(schedule=str(self.folder / "schedule.py"), environ=self.env)
+        self.clock = shifted.ShiftedClock(0)
+
+    def write(self, tasks):
+        (self.folder / "schedule.py").write_text(HEADER + tasks)
 
     def run(self, *args, codes=(0,)):
         done = subprocess.run([COMMAND, *args], cwd=self.folder, env=self.env, capture_output=True, text=True)
@@ -54,8 +76,19 @@ class Bench:
     def json(self, *args, codes=(0,)):
         return json.loads(self.run("--json", *args, codes=codes))
 
+    def store(self):
+        return open_store(self.settings.location, self.settings.prefix)
+
+    def client(self):
+        return Client(self.settings.location, prefix=self.settings.prefix)
+
     def rows(self):
-        return self.json("ledger", "--limit", "0")
+        with self.store() as store:
+            return store.find(All(Row))
+
+    def fill(self, rows):
+        with self.store() as store:
+            fill(store, load_release(self.settings, Clock()), rows, time.time())
 
     def tick_in_the_past(self, *ages):
         """Leaves the state as a scheduler would that last ticked so many seconds ago."""
@@ -68,21 +101,50 @@ class Bench:
                 simulation.tick()
             simulation.close()
 
+    def minute_in(self, seconds):
+        """Sets the runners' clock ahead, so that a minute begins that soon. Returns its instant."""
+        self.clock = shifted.ShiftedClock(-(time.time() + seconds) % 60)
+        return round(self.clock.now() + seconds)
+
     @contextmanager
-    def working(self):
+    def working(self, host="bench"):
         """Yields the runner once it has ticked."""
-        with (self.folder / "log").open("w") as log:
-            runner = subprocess.Popen([COMMAND, "work"], cwd=self.folder, env=self.env, stdout=log, stderr=log)
+        program = [sys.executable, "-P", shifted.__file__, str(self.clock.seconds)] if self.clock.seconds else [COMMAND]
+        log, env = self.folder / f"{host}.log", self.env | {"SCHEDTUI_HOST": host}
+        with log.open("w") as file:
+            runner = subprocess.Popen([*program, "work"], cwd=self.folder, env=env, stdout=file, stderr=file)
         try:
-            while not self.json("status", codes=(0, 1))["last_tick"]:
-                assert runner.poll() is None, self.log()
+            with self.store() as store:
+                wait_until(lambda: runner.poll() is not None or _has_ticked(store, host))
+            assert runner.poll() is None, log.read_text()
             yield psutil.Process(runner.pid)
         finally:
             runner.terminate()
             runner.wait()
 
-    def log(self):
-        return (self.folder / "log").read_text()
+    def sleep_until(self, instant):
+        assert self.clock.now() < instant, "the machine is too busy: the runner was not ready in time"
+        time.sleep(instant - self.clock.now())
+
+    def finished(self, count):
+        """Waits for the ledger to hold that many successes and nothing else, and returns them."""
+        with self.store() as store:
+            wait_until(lambda: not store.find(replace(open_rows(), limit=1)) and store.find(All(Row)))
+        rows = self.rows()
+        assert [(row.status, len(row.attempts)) for row in rows] == [(Status.SUCCEEDED, 1)] * count
+        return rows
+
+
+def _has_ticked(store, host):
+    server = store.get(Server, digest(host))
+    return server and server.last_tick
+
+
+def wait_until(condition):
+    give_up = time.monotonic() + _PATIENCE
+    while not condition():
+        assert time.monotonic() < give_up
+        time.sleep(0.25)
 
 
 def timed(action):
@@ -91,5 +153,14 @@ def timed(action):
     return time.perf_counter() - began
 
 
-def instant(text):
-    return datetime.fromisoformat(text).timestamp()
+def last_end(rows):
+    return max(row.attempts[-1].finished_at for row in rows)
+
+
+def family(process):
+    return [process, *process.children(recursive=True)]
+
+
+def megabytes(processes):
+    """Their proportional set size, which counts a shared page once."""
+    return sum(each.memory_full_info().pss for each in processes) / 1e6

@@ -13,6 +13,11 @@ if workload == "cold":
     with create_engine("sqlite:///floor.db").begin() as connection:
         for statement in (*SET_UP, "INSERT INTO runs VALUES (0)"):
             connection.exec_driver_sql(statement)
+elif workload == "spawns":
+    began = time.perf_counter()
+    children = [os.posix_spawn("/bin/sh", ["sh", "-c", "true"], {}) for _ in range(count)]
+    assert not any(os.waitpid(child, 0)[1] for child in children)
+    print(time.perf_counter() - began)
 else:
     import sqlite3
 

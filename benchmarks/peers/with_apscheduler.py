@@ -1,4 +1,4 @@
-"""APScheduler's side of each workload: `python with_apscheduler.py WORKLOAD COUNT`, in the folder for its store."""
+"""APScheduler's side: `python with_apscheduler.py WORKLOAD COUNT [DATABASE_URL]`, in its folder."""
 
 import subprocess
 import sys
@@ -29,9 +29,12 @@ def on_end(_):
         finished.set()
 
 
-engine = create_engine("sqlite:///apscheduler.db")
-with engine.connect() as connection:
-    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+if sys.argv[3:]:  # Without transactions, each of its statements takes one round trip and not three.
+    engine = create_engine(sys.argv[3].replace("postgresql:", "postgresql+psycopg:"), isolation_level="AUTOCOMMIT")
+else:
+    engine = create_engine("sqlite:///apscheduler.db")
+    with engine.connect() as connection:
+        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 scheduler = BackgroundScheduler(jobstores={"default": SQLAlchemyJobStore(engine=engine)}, timezone=UTC)
 ends, finished = [], threading.Event()
 
@@ -43,7 +46,7 @@ if workload in ("cold", "idle"):
         print("ready", flush=True)
         finished.wait()
 else:
-    due = int(time.time()) + 4
+    due = int(time.time()) + 3 + count // (120 if sys.argv[3:] else 1000)
     trigger = CronTrigger(second=datetime.fromtimestamp(due, UTC).second, timezone=UTC)
     for number in range(count):
         scheduler.add_job(
