@@ -34,6 +34,12 @@ def test_crowd_of_commands_costs_no_process_or_thread_beyond_their_own(site):
     assert (runner.wait(), site.statuses()) == (0, ["succeeded"] * 150)
 
 
+def test_crontab_needs_no_worker_once_it_is_read(site):
+    (site.folder / "crontab").write_text(f"* * * * * echo $PPID >> {site.folder}/notes\n")
+    runner = psutil.Process(site.work("--schedule", "crontab").pid)
+    until(lambda: site.notes() and [str(child.pid) for child in runner.children()] == site.notes())
+
+
 def test_crowd_of_short_functions_shares_a_few_workers_and_commits(tmp_path, redis_server, prefix):
     with Proxy(redis_server.url) as proxy, Site(tmp_path, (proxy.url, prefix)) as site:
         proxy.delay = 0.01

@@ -173,7 +173,12 @@ class Pool:
 
     def adopt(self, code: Code, process: WorkerProcess) -> None:
         self._of[code] = workers = _Workers(code)
-        workers.idle.append(PooledWorker(process, code, self._clock.now(), self._begin))
+        worker = PooledWorker(process, code, self._clock.now(), self._begin)
+        is_crontab = not code.request.source
+        if is_crontab and len(code.programs.by_id) == len(code.release.tasks):  # No task will need it.
+            self._end(worker)
+        else:
+            workers.idle.append(worker)
 
     def retire(self, code: Code) -> None:
         """Ends its workers, none of which is busy."""
@@ -182,11 +187,6 @@ class Pool:
             worker.process.kill()
         while workers.idle:
             self._end(workers.idle.pop())
-
-    def shed(self, code: Code) -> None:
-        """Ends the idle workers of a schedule that needs none."""
-        while self._of[code].idle:
-            self._end(self._of[code].idle.pop())
 
     def failure(self, code: Code) -> str:
         """Why no function of this code can start, if that is so."""

@@ -80,15 +80,12 @@ class Dispatcher:
 
         self._send(start)
 
-    def expect(self, workers: int | None, commands: bool) -> None:
-        """Prepares for the next minute's slots. `workers` is None for a schedule that never needs one."""
+    def expect(self, workers: int, commands: bool) -> None:
+        """Prepares for the next minute's slots."""
 
         def expect() -> None:
             assert self._code
-            if workers is None:
-                self._resources.pool.shed(self._code)
-            else:
-                self._resources.pool.expect(self._code, workers)
+            self._resources.pool.expect(self._code, workers)
             if commands:
                 self._resources.commands.prepare()
             self._keep_checking()

@@ -15,24 +15,24 @@ class Demand:
         self._groups: Counter[tuple[Timing, int, bool, bool, bool]] = Counter()
         self._next_slots: dict[Timing, int] = {}
 
-    def until(self, active: ActiveRelease, now: float, end: float) -> tuple[int | None, bool]:
-        """How many workers could be wanted at once, and whether any command is due. None if no task needs one."""
+    def until(self, active: ActiveRelease, now: float, end: float) -> tuple[int, bool]:
+        """How many workers could be wanted at once, and whether any command is due."""
         if active.tasks is not self._tasks:
             self._tasks = active.tasks
             self._groups = Counter(self._group(task, active) for task in active.tasks.values())
             self._next_slots = {key[0]: self._next_slots.get(key[0], 0) for key in self._groups}
-        apart, in_line, commands = 0, False, False
+        release = active.code.release
+        apart, in_line, commands = 0, bool(release.dynamic), False
         for (timing, jitter, is_apart, needs_worker, is_command), count in self._groups.items():
             if self._next_slots[timing] < now - jitter:
                 self._next_slots[timing] = timing.first(int(now - jitter)) or END_OF_TIME
             if self._next_slots[timing] <= end:
                 commands |= is_command
-                in_line |= needs_worker or bool(active.code.release.heard)
-                apart += count * (needs_worker and is_apart)
-        release = active.code.release
-        if not (release.heard or release.dynamic or any(key[3] for key in self._groups)):
-            return None, commands
-        return max(apart + (in_line and apart < len(active.tasks)), bool(release.dynamic)), commands
+                if needs_worker and is_apart:
+                    apart += count
+                else:
+                    in_line |= needs_worker or bool(release.heard)
+        return apart + in_line, commands
 
     def _group(self, task: Task, active: ActiveRelease) -> tuple[Timing, int, bool, bool, bool]:
         needs_worker = bool(task.source) or task.conditional or task.has_before or task.has_after
