@@ -18,7 +18,7 @@ from schedtui_engine.store.contract import All, Conflict, Get, Scan, under
 from schedtui_engine.store.format import VERSION, Format
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import Mode, open_store
-from schedtui_engine.store.totals import Total, Totals
+from schedtui_engine.store.summaries import Total, Totals
 from tests.formats.fields import sample
 from tests.store.records import ids, outage, putting, row, save
 

@@ -125,7 +125,7 @@ class Row(Record, frozen=True, kw_only=True):
     @property
     def is_extra(self) -> bool:
         """A run that is no slot of the timing: `run-now`, or an `@reboot` line."""
-        return _EXTRA in self.id
+        return is_extra_id(self.id)
 
     @property
     def is_replay(self) -> bool:
@@ -165,6 +165,10 @@ def slot_id(task_id: str, slot: int) -> str:
 
 def stretch_id(task_id: str, slot: int, stamp: int) -> str:
     return f"{slot_id(task_id, slot)}-s{stamp & 0xFFFF:04x}"
+
+
+def is_extra_id(id: str) -> bool:
+    return _EXTRA in id
 
 
 def extra_id(task_id: str, slot: int, stamp: int) -> str:

@@ -72,6 +72,10 @@ class Changes:
         part.stamp, part._writes = self.stamp, {(write.kind, write.id): write for write in writes}
         return part
 
+    def delete_stored(self, kind: type[Record], id: str, stamp: int) -> None:
+        """For a record that was not read whole, and that these changes do not otherwise touch."""
+        self._writes[kind, id] = Write(kind, id, stamp, None)
+
     def include(self, other: "Changes") -> None:
         self._writes.update(other._writes)
 

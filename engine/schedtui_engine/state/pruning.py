@@ -1,9 +1,11 @@
 """Deleting old history in small commits. What is owed or given up, and each task's last run, always stay."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,14 +14,17 @@ from schedtui_engine.model.catalog import Alias, Catalog
 from schedtui_engine.model.control import CONTROL, Audit, Control
 from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.fleet import Outage, Server
-from schedtui_engine.model.ledger import Breach, Chunk, Incident, Row, Status, chunk_prefix, task_position
+from schedtui_engine.model.ledger import Breach, Chunk, Incident, Row, Status, chunk_prefix, is_extra_id, task_position
 from schedtui_engine.model.record import Changes, Record, sortable
 from schedtui_engine.model.task import Task
-from schedtui_engine.store.contract import All, Conflict, Get, Scan, Store, under
+from schedtui_engine.store.contract import AFTER_ALL, All, Conflict, Get, Scan, Store, under
+from schedtui_engine.store.summaries import Outline
+from schedtui_engine.timing.slots import END_OF_TIME
 
 OUTPUT_BUDGET = 32 * 2**20  # Characters of output that are kept for each task.
 SPARED_ROWS = 400  # Of each task, by the daily pruning: a daily task's last year, and more.
 _BATCH = 200
+_LARGE_BATCH = 5000  # Rows. For an operator, who is waiting. A runner's own pruning must not hold up its starts.
 _BATCH_OUTPUT = 2**21  # Characters. A commit ends with the run that takes it past this.
 _UNEVENTFUL = frozenset({Status.SUCCEEDED, Status.QUEUED, Status.SKIPPED})
 
@@ -32,14 +37,14 @@ def prune(store: Store, now: float, days: float, keep_runs: int, spare: int = SP
     if not days:
         return
     cutoff = now - days * 86400
-    sweep = _Sweep(store)
+    sweep = _Sweep(store, _BATCH if spare else _LARGE_BATCH)
     yield from _remove_old_rows(sweep, now, cutoff, min(spare, keep_runs))
     slots_kept = cache(lambda timing: timing.count(max(int(cutoff), 0), int(now)))
     for task in sweep.tasks.values():
         # Most tasks cannot come near the limit, even with some runs by hand, and their history need not be read.
         if sum(slots_kept(each) for each in task.every_timing) + _BATCH > keep_runs:
-            for page in _past_the_newest(store, task.id, keep_runs):
-                yield from sweep.remove(page)
+            for page in _past_the_newest(sweep, task.id, keep_runs):
+                yield from sweep.remove(map(Outline.of, page))
     for outages in store.pages(Scan(Outage, "by_start", stop=sortable(cutoff)), _BATCH):
         _commit(store, Changes(), (outage for outage in outages if outage.end < cutoff))
     for lines in store.pages(Scan(Audit, "by_time", stop=sortable(cutoff)), _BATCH):
@@ -61,33 +66,35 @@ def trim_output(store: Store, task_id: str, budget: int = OUTPUT_BUDGET) -> None
 class _Sweep:
     """Removes rows, but for those that always stay."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, batch: int) -> None:
         incidents, tasks, control = All(Incident), All(Task), Get(Control, [CONTROL])
         reading = store.read(incidents, tasks, control)
-        self.store = store
+        self.store, self.batch = store, batch
         self.tasks = {task.id: task for task in reading[tasks]}
         self.control = reading.one(control) or Control()
-        self._troubled = {incident.run_id for incident in reading[incidents]}
+        self._in_incidents = {incident.run_id for incident in reading[incidents]}
         self._last_runs: dict[str, str] = {}
 
-    def remove(self, rows: list[Row]) -> Iterator[int]:
-        rows = [row for row in rows if not row.unsettled and row.id not in self._troubled]
+    def remove(self, rows: Iterable[Outline]) -> Iterator[int]:
+        rows = [row for row in rows if not row.unsettled and row.id not in self._in_incidents]
         self._find_last_runs({row.task_id for row in rows if row.attempts} - self._last_runs.keys())
         rows = [row for row in rows if row.id != self._last_runs.get(row.task_id)]
-        for batch in _in_batches(rows) if rows else [[]]:
+        for batch in _in_batches(rows, self.batch) if rows else [[]]:
             yield self.delete(batch) if batch else 0
 
-    def delete(self, rows: list[Row]) -> int:
+    def delete(self, rows: list[Outline]) -> int:
         ids = list({row.task_id for row in rows})
         tasks, cursors, changes = Get(Task, ids), Get(Cursor, ids), Changes()
         reading = self.store.read(tasks, cursors)
         # A cursor that has yet to pass a row needs it, or it would run that slot again.
         ahead = {cursor.id: cursor.begins for cursor in reading[cursors] if cursor.timing}
-        rows = [row for row in rows if row.is_extra or row.through < ahead.get(row.task_id, row.through + 1)]
-        through = {row.task_id: row.through for row in sorted(rows, key=lambda row: row.through)}
+        rows = [row for row in rows if row.through < ahead.get(row.task_id, END_OF_TIME) or is_extra_id(row.id)]
+        through = {row.task_id: row.through for row in sorted(rows, key=attrgetter("through"))}
         for task in (task for task in reading[tasks] if task.id in through):
             changes.put(task, pruned_through=max(task.pruned_through, through[task.id]))  # A rewind writes it too.
-        return len(rows) * _commit(self.store, changes, [*rows, *_output_of(self.store, rows)])
+        for row in rows:
+            changes.delete_stored(Row, row.id, row.stamp)
+        return len(rows) * _commit(self.store, changes, _output_of(self.store, rows))
 
     def _find_last_runs(self, task_ids: set[str]) -> None:
         newest = {id: _history(id, limit=1) for id in task_ids}
@@ -101,15 +108,17 @@ class _Sweep:
 
 def _remove_old_rows(sweep: _Sweep, now: float, cutoff: float, spare: int) -> Iterator[int]:
     """Rows that are spared are visited once, as they grow old. That is when their task may have one too many."""
-    store, start = sweep.store, min(sweep.control.swept_through, cutoff) if spare else 0
+    store, start = sweep.store, min(sweep.control.swept_through, cutoff)
     growing: dict[str, bool] = {}  # By task: whether it has runs by hand, which its timing does not count.
+    if not spare:
+        for outlines in store.pages(Scan(Outline, "by_slot", stop=sortable(cutoff)), sweep.batch):
+            yield from sweep.remove([each for each in outlines if (each.finished_at or 0) < cutoff])
+        return
     for page in store.pages(Scan(Row, "by_slot", sortable(start), sortable(cutoff)), _BATCH):
-        old = [row for row in page if _is_old(row, cutoff)]
-        if spare:
-            _drop_output(store, old)
-            for row in page:
-                growing[row.task_id] = growing.get(row.task_id, False) or row.is_extra
-        yield from sweep.remove([] if spare else old)
+        _drop_output(store, [row for row in page if _is_old(row, cutoff)])
+        for row in page:
+            growing[row.task_id] = growing.get(row.task_id, False) or row.is_extra
+        yield 0
     for id, by_hand in growing.items():
         task = sweep.tasks.get(id)
         if task and not by_hand and not task.timings and _slots_kept(task, now) <= spare and not task.at_boot:
@@ -117,9 +126,8 @@ def _remove_old_rows(sweep: _Sweep, now: float, cutoff: float, spare: int) -> It
         newest = store.find(_history(id, limit=spare))
         stop = min(newest[-1].by_task, task_position(id, int(cutoff))) if len(newest) == spare else ""
         for page in store.pages(Scan(Row, "by_task", task_position(id, 0), stop), _BATCH) if stop else ():
-            yield from sweep.remove([row for row in page if _is_old(row, cutoff)])
-    if spare:
-        store.update(lambda changes: changes.put(_control(store), swept_through=cutoff))
+            yield from sweep.remove(Outline.of(row) for row in page if _is_old(row, cutoff))
+    store.update(lambda changes: changes.put(_control(store), swept_through=cutoff))
 
 
 def _slots_kept(task: Task, now: float) -> int:
@@ -154,7 +162,7 @@ def _forget_tasks(sweep: _Sweep, tasks: list[Task], cutoff: float) -> Iterator[i
         if not any(row.is_open or (row.given_up and not task.source) or not _is_old(row, cutoff) for row in history):
             rows += history
             emptied.append(task)
-    for batch in _in_batches(rows):
+    for batch in _in_batches(list(map(Outline.of, rows))):
         yield sweep.delete(batch)
     ids, left = [task.id for task in emptied], {task.id: _history(task.id, limit=1) for task in emptied}
     stored, aliases = Get(Task, ids), All(Alias)
@@ -183,10 +191,10 @@ def _history(task_id: str, limit: int | None = None) -> Scan[Row]:
     return under(Row, "by_task", f"{task_id}:", reverse=True, limit=limit)
 
 
-def _past_the_newest(store: Store, task_id: str, keep_runs: int) -> Iterator[list[Row]]:
+def _past_the_newest(sweep: _Sweep, task_id: str, keep_runs: int) -> Iterator[list[Row]]:
     """Rows that went wrong are counted apart, so that a busy task's successes do not push them out."""
     room = {True: keep_runs, False: keep_runs}
-    for page in store.pages(_history(task_id), _BATCH):
+    for page in sweep.store.pages(_history(task_id), sweep.batch):
         over = []
         for row in page:
             room[row.status in _UNEVENTFUL] -= 1
@@ -195,35 +203,40 @@ def _past_the_newest(store: Store, task_id: str, keep_runs: int) -> Iterator[lis
 
 
 def _output_size(row: Row) -> int:
-    return sum(attempt.output_size for attempt in row.attempts)
+    return sum([attempt.output_size for attempt in row.attempts])
 
 
-def _in_batches(rows: list[Row]) -> Iterator[list[Row]]:
+def _in_batches(rows: list[Outline], most: int = _BATCH) -> Iterator[list[Outline]]:
     batch, size = [], 0
     for row in rows:
         batch.append(row)
-        size += _output_size(row)
-        if size >= _BATCH_OUTPUT or len(batch) == _BATCH or row is rows[-1]:
+        size += (row.output_size or 0) * row.attempts
+        if size >= _BATCH_OUTPUT or len(batch) == most or row is rows[-1]:
             yield batch
             batch, size = [], 0
 
 
 def _drop_output(store: Store, rows: list[Row]) -> None:
-    for batch in _in_batches([row for row in rows if _output_size(row) and not row.unsettled]):
+    loud = {row.id: row for row in rows if _output_size(row) and not row.unsettled}
+    for batch in _in_batches(list(map(Outline.of, loud.values()))):
         changes = Changes()
-        for row in batch:
+        for row in (loud[each.id] for each in batch):
             changes.put(row, attempts=tuple(replace(attempt, output_size=0) for attempt in row.attempts))
         _commit(store, changes, _output_of(store, batch))
 
 
-def _output_of(store: Store, rows: list[Row]) -> list[Chunk]:
-    # A lost run's size is unknown, so every run that did not simply succeed is looked at.
-    loud = [e for e in rows if any(each.output_size or each.status is not Status.SUCCEEDED for each in e.attempts)]
-    scans = [under(Chunk, "in_order", chunk_prefix(row.id)) for row in loud]
+def _output_of(store: Store, rows: list[Outline]) -> list[Chunk]:
+    """One scan for each task, from the first of its runs to the last."""
+    runs = defaultdict(set)
+    for row in rows:  # A lost run's size is unknown, so every run that did not simply succeed is looked at.
+        if row.output_size or row.attempts > 1 or (row.attempts and row.attempt_status is not Status.SUCCEEDED):
+            runs[row.task_id].add(chunk_prefix(row.id))
+    scans = {Scan(Chunk, "in_order", min(each), max(each) + AFTER_ALL): each for each in runs.values()}
     if not scans:
         return []
     reading = store.read(*scans)
-    return [chunk for scan in scans for chunk in reading[scan]]
+    found = ((chunk, wanted) for scan, wanted in scans.items() for chunk in reading[scan])
+    return [chunk for chunk, wanted in found if chunk_prefix(chunk.id.partition(":")[0]) in wanted]
 
 
 def _commit(store: Store, changes: Changes, deleted: Iterable[Record]) -> bool:

@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from schedtui import Schedule
+from schedtui_engine.base.errors import StoreUnavailable
 from schedtui_engine.model import transitions
 from schedtui_engine.model.control import Audit
 from schedtui_engine.model.cursor import Cursor
@@ -11,8 +12,10 @@ from schedtui_engine.model.ledger import Attempt, Chunk, Period, Row, Status, ch
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import pausing
+from schedtui_engine.operations.actions.servers import prune_now
 from schedtui_engine.state.pruning import prune, trim_output
 from schedtui_engine.store.contract import All, Store
+from tests.support.servers import RedisServer
 from tests.support.world import World, at, schedule_of
 
 DAY = 86400
@@ -28,7 +31,7 @@ class Watched(Store):
     def read(self, *queries):
         reading = self.store.read(*queries)
         self.reads += 1
-        self.rows_read += sum(len(reading[query]) for query in queries if query.kind is Row)
+        self.rows_read += sum(len(reading[query]) for query in queries if query.kind.TABLE == Row.TABLE)
         return reading
 
     def _write(self, changes):
@@ -175,7 +178,7 @@ def test_one_tick_a_day_prunes_whichever_server_makes_it(world):
     assert len(world.rows()) == 17
 
 
-@pytest.mark.parametrize(("runs", "output", "most"), [(1500, "", 200), (20, "x" * 2**20, 2)], ids=["quiet", "loud"])
+@pytest.mark.parametrize(("runs", "output", "most"), [(6000, "", 5000), (20, "x" * 2**20, 2)], ids=["quiet", "loud"])
 def test_each_commit_is_small(world, runs, output, most):
     world.define(a=lambda t: t.yearly())
     world.tick("12:00")
@@ -201,7 +204,7 @@ def test_many_tasks_share_reads_and_commits(world):
     add_runs(world, world.view.tasks, [NEXT_YEAR - 91 * DAY, NEXT_YEAR - DAY])
     store = Watched(world.store)
     assert pruned(store) == 2000
-    assert len(store.commits) == 10
+    assert len(store.commits) == 1
     assert store.reads < 50
 
 
@@ -215,6 +218,40 @@ def test_daily_pruning_spares_each_tasks_last_400_rows_without_their_output(worl
     add_runs(world, [world.task("a")], [NEXT_YEAR + DAY], "said")
     assert sum(prune(world.store, NEXT_YEAR + DAY, 90, 10_000)) == 1
     assert (len(world.rows()), len(world.store.find(All(Chunk)))) == (400, 91)
+
+
+def test_daily_pruning_makes_only_short_commits(world):
+    world.define(a=lambda t: t.every_minute())
+    world.tick("12:00")
+    add_runs(world, [world.task("a")], range(60, 60 * 1000, 60))
+    store = Watched(world.store)
+    assert pruned(store, spare=400) == 600
+    assert max(commit[Row] for commit in store.commits) == 200
+
+
+def test_output_of_a_row_that_stays_between_two_that_go_is_kept(world):
+    world.define(a=lambda t: t.yearly())
+    world.tick("12:00")
+    add_runs(world, [world.task("a")], [60, 120, 180, NEXT_YEAR], "said")
+    kept = world.rows()[1]
+    world.store.update(lambda changes: changes.put(kept, status=Status.FAILED, given_up=True))
+    assert pruned(world.store) == 2
+    assert sorted(chunk.id[:21] for chunk in world.store.find(All(Chunk))) == [kept.id, world.rows()[-1].id]
+
+
+def test_prune_frees_a_full_redis():
+    with RedisServer("--appendonly", "no") as server:
+        world = World(server.url)
+        with world.store:
+            world.define(a=lambda t: t.hourly())
+            world.tick("12:00")
+            add_runs(world, [world.task("a")], range(60, 60 * 300, 60), "x" * 20_000)
+            server.command("CONFIG", "SET", "maxmemory", "4mb")
+            with pytest.raises(StoreUnavailable, match="Redis is full"):
+                world.tick("13:00")
+            assert sum(prune_now(world.operator, 30, 10_000)) == 299
+            assert world.tick("13:00") == ["a 13:00"]
+            assert [line.action for line in world.store.find(All(Audit))] == ["prune"]
 
 
 def test_failures_are_bounded_by_keep_runs_too(world):

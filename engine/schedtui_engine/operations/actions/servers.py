@@ -1,8 +1,10 @@
 """What concerns a host rather than a task."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 
-from schedtui_engine.base.errors import BadInput, Refused
+from schedtui_engine.base.errors import BadInput, Refused, StoreUnavailable
 from schedtui_engine.model.record import Changes
 from schedtui_engine.operations.actions.audit import audit
 from schedtui_engine.operations.operator import Operator
@@ -42,5 +44,11 @@ def forget(operator: Operator, *hosts: str) -> None:
 def prune_now(operator: Operator, days: float, keep_runs: int) -> Iterator[int]:
     """`prune`, at an operator's word. It spares no rows that are older than `days`."""
     detail = f"older than {days:g} days" if days else "nothing: 0 days keeps everything"
-    operator.store.update(lambda changes: audit(operator, changes, "prune", detail=detail))
-    return prune(operator.store, operator.clock.now(), days, keep_runs, spare=0)
+    note = partial(operator.store.update, lambda changes: audit(operator, changes, "prune", detail=detail))
+    noted = False
+    with suppress(StoreUnavailable):  # A full Redis has no room for the note until the rows are gone.
+        note()
+        noted = True
+    yield from prune(operator.store, operator.clock.now(), days, keep_runs, spare=0)
+    if not noted:
+        note()

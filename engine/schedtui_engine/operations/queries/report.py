@@ -21,7 +21,7 @@ from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.planning.stretches import part_of
 from schedtui_engine.store.contract import Get, Store
-from schedtui_engine.store.totals import Total, Totals
+from schedtui_engine.store.summaries import Total, Totals
 from schedtui_engine.timing.moments import instant_of, iso
 from schedtui_engine.timing.slots import DAY, END_OF_TIME
 

@@ -17,7 +17,7 @@ from schedtui_engine.store.connected import MARKER, PATIENCE, ConnectedStore, Fe
 from schedtui_engine.store.contract import Conflict, Get, Query, Scan
 from schedtui_engine.store.format import FORMAT, VERSION, Format, Mode
 from schedtui_engine.store.redis.scripts import COMMIT, READ
-from schedtui_engine.store.totals import Totals
+from schedtui_engine.store.summaries import Outline, Totals
 
 RedisCommand = tuple[str | bytes | int, ...]
 
@@ -117,6 +117,8 @@ class RedisStore(ConnectedStore):
     def _records(self, query: Query[Any], answer: Sequence[bytes]) -> list[Any]:
         if isinstance(query, Totals):
             return query.of(list(map(decoder(Row), answer)))
+        if query.kind is Outline:
+            return list(map(Outline.of, map(decoder(Row), answer)))
         return list(map(decoder(query.kind), answer))
 
     def _create(self, marker: Changes) -> None:

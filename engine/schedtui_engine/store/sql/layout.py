@@ -14,6 +14,7 @@ from schedtui_engine.model.ledger import Attempt, Row
 from schedtui_engine.model.record import Record
 from schedtui_engine.store.connected import decoder
 from schedtui_engine.store.format import Format
+from schedtui_engine.store.summaries import Outline
 
 
 class Key(str):
@@ -53,6 +54,9 @@ class Layout:
 
     def record(self, values: Sequence[Any]) -> Any:
         return decoder(self.kind)(values[0])
+
+    def records(self, found: Sequence[Sequence[Any]]) -> list[Any]:
+        return list(map(self.record, found))
 
 
 class LedgerLayout(Layout):
@@ -107,7 +111,20 @@ class LedgerLayout(Layout):
         return convert(document, Row, strict=False)  # SQLite and MySQL give 0 and 1 for booleans.
 
 
-layout_of: Callable[[type[Record]], Layout] = cache(lambda kind: LedgerLayout(kind) if kind is Row else Layout(kind))
+class OutlineLayout(Layout):
+    """It is only ever read."""
+
+    @property
+    def selected(self) -> Sequence[SqlColumn]:
+        columns = {column.name: column for column in layout_of(Row).columns}
+        return [columns[name] for name in ("id", self.version, *Outline.__struct_fields__[2:])]
+
+    def records(self, found: Sequence[Sequence[Any]]) -> list[Any]:
+        return convert(found, list[Outline])
+
+
+_SPECIAL: dict[type[Record], type[Layout]] = {Row: LedgerLayout, Outline: OutlineLayout}
+layout_of: Callable[[type[Record]], Layout] = cache(lambda kind: _SPECIAL.get(kind, Layout)(kind))
 
 
 def _column(field: FieldInfo) -> SqlColumn:

@@ -15,7 +15,7 @@ from schedtui_engine.store.contract import Query, Scan
 from schedtui_engine.store.format import Mode
 from schedtui_engine.store.sql.layout import SqlColumn, layout_of
 from schedtui_engine.store.sql.store import TOTAL_COLUMNS, SqlStore, Statement
-from schedtui_engine.store.totals import Totals
+from schedtui_engine.store.summaries import Outline, Totals
 
 
 class SqlServerStore(SqlStore):
@@ -96,8 +96,9 @@ class SqlServerStore(SqlStore):
             totals, values = self._totals(query)
             return f"SELECT {number}, '', {self._as_text(self._as_array('s', TOTAL_COLUMNS))} FROM ({totals}) s", values
         source, values = self._source(query)
-        document = self._as_text(self.quoted(layout_of(query.kind).content[0].name))
-        return f"(SELECT {self._heading(number, query)}, {document} {source})", values
+        columns = layout_of(query.kind).selected
+        record = self._as_array("t", columns) if query.kind is Outline else self.quoted(columns[0].name)
+        return f"(SELECT {self._heading(number, query)}, {self._as_text(record)} {source})", values
 
     def _records(self, query: Query[Any], answer: Sequence[Any]) -> list[Any]:
         texts = map(itemgetter(2), answer)

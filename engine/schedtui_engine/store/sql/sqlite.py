@@ -25,7 +25,7 @@ from schedtui_engine.store.sql.layout import Layout, layout_of
 from schedtui_engine.store.sql.stale_wal import count_commit, set_aside_if_stale
 from schedtui_engine.store.sql.state_file import create_state_file
 from schedtui_engine.store.sql.store import Batch, SqlStore, batches, engine_for
-from schedtui_engine.store.totals import Totals
+from schedtui_engine.store.summaries import Totals
 
 _SCHEMA_PATIENCE = 120  # Seconds to wait for another process's change of the schema.
 _SMALLEST_DATABASE = 512  # Bytes. SQLite would take a file of one byte for an empty one, and overwrite it.

@@ -16,7 +16,7 @@ from schedtui_engine.store.connected import ConnectedStore, possible_ids
 from schedtui_engine.store.contract import Conflict, Get, Query, Scan
 from schedtui_engine.store.format import Format, Mode
 from schedtui_engine.store.sql.layout import Key, Layout, SqlColumn, layout_of
-from schedtui_engine.store.totals import Total, Totals
+from schedtui_engine.store.summaries import Total, Totals
 
 if TYPE_CHECKING:
     from sqlalchemy import Table
@@ -138,7 +138,7 @@ class SqlStore(ConnectedStore):
         if isinstance(query, Totals):
             sums = ((kind.split(" "), rest) for kind, *rest in answer)
             return convert([(id, 0, *flags, *rest) for (id, *flags), rest in sums], list[Total], strict=False)
-        return list(map(layout_of(query.kind).record, answer))
+        return layout_of(query.kind).records(answer)
 
 
 def engine_for(url: URL, **arguments: object) -> Engine:

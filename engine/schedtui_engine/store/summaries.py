@@ -1,4 +1,4 @@
-"""Sums over the ledger, which a store works out without sending the rows."""
+"""Ways to read many rows of the ledger without reading them whole: as outlines, and as sums."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,6 +6,37 @@ from collections.abc import Sequence
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.record import Record
 from schedtui_engine.store.contract import Scan
+
+
+class Outline(Record, frozen=True, kw_only=True, array_like=True):
+    """What pruning needs of a row. It can be scanned by slot. Each field has the name of one of the row's columns."""
+
+    TABLE = Row.TABLE
+
+    task_id: str
+    through: int
+    by_slot: str
+    unsettled: str | None
+    attempts: int
+    attempt_status: Status | None  # This and the rest are of the last attempt.
+    finished_at: float | None
+    output_size: int | None
+
+    @classmethod
+    def of(cls, row: Row) -> "Outline":
+        last = row.last
+        return cls(
+            id=row.id,
+            stamp=row.stamp,
+            task_id=row.task_id,
+            through=row.through,
+            by_slot=row.by_slot,
+            unsettled=row.unsettled,
+            attempts=len(row.attempts),
+            attempt_status=last.status if last else None,
+            finished_at=last.finished_at if last else None,
+            output_size=last.output_size if last else None,
+        )
 
 
 class Total(Record, frozen=True, kw_only=True, array_like=True):
