@@ -72,7 +72,7 @@ def test_lost_reply_to_a_claim_a_start_or_an_end_still_runs_the_slot_once(tmp_pa
 def test_lost_reply_to_the_commit_of_a_claim_still_runs_the_slot_once(tmp_path, shared_state):
     with Proxy(shared_state.location) as proxy, Site(tmp_path, (proxy.url, shared_state.prefix)) as site:
         site.write("schedule.call(note, 'ran').name('a').hourly()").at("2026-03-02T09:59:00Z").run("run")
-        proxy.drop_next_reply(rb"COMMIT|waiting" if "postgres" in proxy.url else b"COMMIT")
+        proxy.drop_next_reply(b"waiting" if "postgres" in proxy.url else b"COMMIT")
         site.advance(60).run("run")
         assert (proxy.dropped, site.notes(), site.statuses()) == (1, ["ran"], ["succeeded"])
 
