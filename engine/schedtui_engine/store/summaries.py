@@ -1,7 +1,10 @@
 """Ways to read many rows of the ledger without reading them whole: as outlines, and as sums."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from msgspec import convert
 
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.record import Record
@@ -85,3 +88,9 @@ class Totals(Scan[Total], frozen=True, eq=False):
                 )
             )
         return totals
+
+
+def totals_from(lines: Iterable[Sequence[Any]]) -> list[Total]:
+    """Each line has the task's id, the status and the flags as one text, and then the other fields."""
+    sums = ((kind.split(" "), rest) for kind, *rest in lines)
+    return convert([(id, 0, *flags, *rest) for (id, *flags), rest in sums], list[Total], strict=False)

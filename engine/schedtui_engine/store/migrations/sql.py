@@ -72,6 +72,8 @@ class OldSqlTables:
     def drop(self, migration: Migration) -> None:
         def drop() -> None:
             with self._store.changing_schema() as connection:
+                if connection.dialect.name == "postgresql":  # Without statistics it sorts a whole range for each page.
+                    connection.exec_driver_sql(f"ANALYZE {self._store.table(Row.TABLE)}")
                 old = {self._store.prefix + migration.old_name(name) for name in migration.moved}
                 for name in old & set(sa.inspect(connection).get_table_names()):
                     # A user's view has followed the table. Dropping that is not ours to do, so the table is emptied.

@@ -2,6 +2,7 @@
 
 A kind is a hash from id to lines: the body, the stamp, and the member that the record has in each index, if any.
 An index is a sorted set of `<position><tab><id>`. All scores are 0, so members sort as their positions do.
+In the ledger's index by slot, each member goes on with what a report sums, so that a report reads no row.
 """
 
 # Lua can pass only a few thousand arguments to one call.
@@ -15,16 +16,43 @@ local function in_slices(command, key, words, replies)
 end
 """
 
-# Each query is [table], [table, ids] or [table, index, start, stop, reverse, limit].
-# Gives the seconds, the microseconds, and one line for each body of each query.
+# Each query is [table], [table, ids] or [table, index, start, stop, reverse, limit]. A scan of the index by slot may
+# add a grace, to get sums. Gives the seconds, the microseconds, and one line for each body or sum of each query.
 READ = (
     _IN_SLICES
     + r"""
+local function sums(members, limit, grace)
+  local on_time, late, lines, match = {}, {}, {}, string.match
+  for _, member in ipairs(members) do
+    local kind, slots, delay, seconds = match(member, '\t[^\t]*\t([^\t]*)\t(%d*)\t([^\t]*)\t(.*)')
+    local groups = tonumber(delay) > grace and late or on_time
+    local sum = groups[kind] or {0, 0, 0, -math.huge}
+    groups[kind], sum[1] = sum, sum[1] + (slots == '1' and 1 or tonumber(slots))
+    if seconds ~= '' then
+      seconds = tonumber(seconds)
+      sum[2], sum[3] = sum[2] + 1, sum[3] + seconds
+      if seconds > sum[4] then sum[4] = seconds end
+    end
+  end
+  local next_start = #members == limit and cjson.encode(match(members[#members], '[^\t]*') .. ' ') or 'null'
+  for is_late, groups in pairs({[0] = on_time, late}) do
+    for kind, sum in pairs(groups) do
+      local lengths = sum[2] > 0 and string.format('%.17g,%.17g', sum[3], sum[4]) or 'null,null'
+      lines[#lines + 1] = ('["%s %d",%.0f,%d,%s,%s]\n'):format(kind, is_late, sum[1], sum[2], lengths, next_start)
+    end
+  end
+  return lines
+end
+
 local reply = redis.call('TIME')
 for number, query in ipairs(cjson.decode(ARGV[1])) do
   local hash, values = KEYS[1] .. query[1], {}
   if #query == 1 then
     values = redis.call('HVALS', hash)
+  elseif #query == 7 then
+    local start, stop = '[' .. query[3], '(' .. query[4]
+    local members = redis.call('ZRANGEBYLEX', hash .. ':by_slot', start, stop, 'LIMIT', 0, query[6])
+    values = sums(members, tonumber(query[6]), query[7])
   else
     local ids = query[2]
     if #query > 2 then
@@ -34,7 +62,7 @@ for number, query in ipairs(cjson.decode(ARGV[1])) do
       else
         ids = redis.call('ZRANGEBYLEX', index, start, stop, 'LIMIT', 0, query[6])
       end
-      for i, member in ipairs(ids) do ids[i] = string.match(member, '\t(.*)') end
+      for i, member in ipairs(ids) do ids[i] = string.match(member, '\t([^\t]*)') end
     end
     for _, value in ipairs(in_slices('HMGET', hash, ids, {})) do
       if value then values[#values + 1] = value end

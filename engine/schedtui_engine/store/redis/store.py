@@ -17,7 +17,7 @@ from schedtui_engine.store.connected import MARKER, PATIENCE, ConnectedStore, Fe
 from schedtui_engine.store.contract import Conflict, Get, Query, Scan
 from schedtui_engine.store.format import FORMAT, VERSION, Format, Mode
 from schedtui_engine.store.redis.scripts import COMMIT, READ
-from schedtui_engine.store.summaries import Outline, Totals
+from schedtui_engine.store.summaries import Outline, Totals, totals_from
 
 RedisCommand = tuple[str | bytes | int, ...]
 
@@ -115,6 +115,8 @@ class RedisStore(ConnectedStore):
         return Fetched(int(seconds) + int(microseconds) / 1e6, "", [_lines(answer) for answer in answers])
 
     def _records(self, query: Query[Any], answer: Sequence[bytes]) -> list[Any]:
+        if isinstance(query, Totals) and query.index == "by_slot":
+            return totals_from(map(decoder(list), answer))
         if isinstance(query, Totals):
             return query.of(list(map(decoder(Row), answer)))
         if query.kind is Outline:
@@ -184,13 +186,22 @@ def stored_value(record: Record) -> tuple[str, list[str]]:
     """The record's value in its hash, and its member in each index."""
     positions = [getattr(record, index) for index in record.INDEXES]
     members = ["" if position is None else f"{position}\t{record.id}" for position in positions]
+    if isinstance(record, Row):
+        members[Row.INDEXES.index("by_slot")] += _summed(record)
     return "\n".join([json.encode(record).decode(), str(record.stamp), *members]), members
+
+
+def _summed(row: Row) -> str:
+    last = row.last
+    delay, seconds = (last.started_at - row.slot, last.duration) if last else (0, None)
+    kind = f"{row.task_id} {row.status} {row.owed:d} {row.is_extra:d}"
+    return f"\t{kind}\t{row.count}\t{delay:.3f}\t{'' if seconds is None else round(seconds, 6)}"
 
 
 def _question(query: Query[Any]) -> tuple[object, ...]:
     table = key_of(query.kind.TABLE)
     if isinstance(query, Scan):
-        return (
+        scan = (
             table,
             query.index,
             query.start,
@@ -198,6 +209,7 @@ def _question(query: Query[Any]) -> tuple[object, ...]:
             query.reverse,
             str(-1 if query.limit is None else query.limit),
         )
+        return (*scan, query.grace) if isinstance(query, Totals) and query.index == "by_slot" else scan
     if isinstance(query, Get):
         return table, possible_ids(query)
     return (table,)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from msgspec import convert
 from msgspec.structs import replace
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
 
@@ -16,7 +15,7 @@ from schedtui_engine.store.connected import ConnectedStore, possible_ids
 from schedtui_engine.store.contract import Conflict, Get, Query, Scan
 from schedtui_engine.store.format import Format, Mode
 from schedtui_engine.store.sql.layout import Key, Layout, SqlColumn, layout_of
-from schedtui_engine.store.summaries import Total, Totals
+from schedtui_engine.store.summaries import Totals, totals_from
 
 if TYPE_CHECKING:
     from sqlalchemy import Table
@@ -136,8 +135,7 @@ class SqlStore(ConnectedStore):
 
     def _records(self, query: Query[Any], answer: Sequence[Any]) -> list[Any]:
         if isinstance(query, Totals):
-            sums = ((kind.split(" "), rest) for kind, *rest in answer)
-            return convert([(id, 0, *flags, *rest) for (id, *flags), rest in sums], list[Total], strict=False)
+            return totals_from(answer)
         return layout_of(query.kind).records(answer)
 
 
