@@ -195,6 +195,6 @@ def _line_delays(terminal: Terminal) -> list[float]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        figures = measure(f"{scratch}/state.db", "schedtui_", Path(scratch), 100, 20_000, DYNAMIC)
+        figures = measure(f"{scratch}/state.db", "schedtui_", Path(scratch), 200, 20_000, DYNAMIC)
     for name, figure in figures.items():
         print(f"{name}: {figure:.2f}")

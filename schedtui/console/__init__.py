@@ -12,6 +12,7 @@ from schedtui_engine.base.clock import Clock
 from schedtui_engine.config.settings import Settings
 
 _THREAD_TURN = 0.001  # Seconds for which a reading thread may keep the interpreter from a key. The default is 0.005.
+_OBJECTS_PER_COLLECTION = 10_000  # Drawing makes many that are freed at once, and need no collection.
 _LAST_READS = 0.5  # Seconds that quitting waits for a store that hangs.
 
 
@@ -23,6 +24,7 @@ def open_console(settings: Settings, clock: Clock, *, read_only: bool = False, f
 
     app = ConsoleApp(session := Session(settings, clock, read_only=read_only, flags=flags))
     gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION, 10, 100)
     gc.enable()
     sys.setswitchinterval(_THREAD_TURN)
     signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.exit))

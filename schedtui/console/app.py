@@ -15,6 +15,7 @@ from schedtui.console.session import Session
 from schedtui.console.widgets.pane import TALL
 from schedtui_engine.base.errors import Refused
 
+_FIRST_READ = 0.3  # Seconds.
 _THREADS = 32  # With Python's few, reads of a store that hangs would hold up the searches too.
 
 
@@ -30,8 +31,10 @@ class ConsoleApp(App[None], inherit_bindings=False):
         self.animation_level = "none"
         for theme in themes.themes():
             self.register_theme(theme)
+        # Assigning the theme would parse every stylesheet a second time before the first paint.
+        self.set_reactive(App.theme, themes.DARK)
+        self.stylesheet.set_variables(self.get_css_variables())
         self.ansi_theme_dark, self.ansi_theme_light = map(themes.output_colours, (themes.DARK, themes.LIGHT))
-        self.theme = themes.DARK
 
     def get_default_screen(self) -> TabsScreen:
         self.set_class(self.size.height < TALL, "-short", update=False)
@@ -43,8 +46,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
     def on_mount(self) -> None:
         self.session.on_change, self.session.on_notice = self._update, self._update_notice
         self.theme_changed_signal.subscribe(self, lambda _: self._update())
-        self._every_second()
-        self.set_interval(1, self._every_second)
+        self.run_worker(self._start())
 
     def on_unmount(self) -> None:
         self.session.on_change = self.session.on_notice = lambda: None
@@ -63,8 +65,17 @@ class ConsoleApp(App[None], inherit_bindings=False):
             self.session.say((f"! {refusal}", "warn"))
             return True
 
+    async def _start(self) -> None:
+        """The first paint waits a moment for the state, so that an empty screen does not flash by."""
+        with self.batch_update():
+            await asyncio.wait([first := asyncio.ensure_future(self.session.refresh())], timeout=_FIRST_READ)
+        self.set_interval(1, self._every_second)
+        await first
+        if self.session.view.sources:  # The dynamic tasks have only been counted.
+            self.call_after_refresh(self._every_second)
+
     def _update(self) -> None:
-        if (screen := top_screen(self)) and screen.is_mounted and self.is_running:
+        if (screen := top_screen(self)) and screen.is_built:
             screen.update()
 
     def _update_notice(self) -> None:

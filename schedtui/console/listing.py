@@ -1,16 +1,19 @@
 """Filters, folds and counts the tasks of the Schedule tab. With many tasks this runs off the UI thread."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui.console.filters import Filter
+from schedtui.console.session import FEW_TASKS, pauses_in_force
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.overview import Overview, TaskState
 from schedtui_engine.timing.slots import Timing
 
+RELIST_EVERY = 600  # Seconds. With many tasks, listing them again is too slow to do whenever a row changes.
 _UNFOLDED_MATCHES = 50  # A group in which a filter finds no more than this is not folded.
 _MOST_TIMINGS = 200  # A group with more has no next slot, since finding it would hold up the keys.
 _HIDDEN = (TaskState.RETIRED, TaskState.FINISHED)
@@ -24,7 +27,6 @@ class TaskGroup(Struct, eq=False):
     quiet: Counter[TaskState] | None = None  # The states that they would have with no open row and no incident.
     timings: tuple[Timing, ...] = ()  # Empty if there are too many.
     is_open: bool = False
-    is_tag: bool = False  # It holds all the tasks with a tag of its name, and no other.
     unread: int = 0  # How many tasks it has, while they are still being read.
     next_slot: int | None = 0
 
@@ -48,6 +50,30 @@ class ListOptions(Struct, frozen=True):
         return task.tags[0] if self.by_tag and task.tags else task.source
 
 
+class QuietStates:
+    """The state that each task would have with no open row and no incident.
+
+    That changes only with the task, with a pause, or when its last slot passes, so it is kept between listings.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[str, TaskState] = {}
+        self._valid_for: object = None
+        self._revision = 0
+
+    def of(self, view: Overview, tasks: list[Task]) -> list[TaskState]:
+        quiet, known = replace(view, open=[], given_up=[], incidents={}), self._known
+        valid_for = pauses_in_force(view), view.retired, view.control.restores, view.now // RELIST_EVERY
+        if valid_for != self._valid_for or len(view.tasks) <= FEW_TASKS:
+            known.clear()
+        elif view.control.tasks_revision != self._revision:
+            for task in view.tasks:
+                if task.revision > self._revision:
+                    known.pop(task.id, None)
+        self._valid_for, self._revision = valid_for, view.control.tasks_revision
+        return [known.get(task.id) or known.setdefault(task.id, quiet.state_of(task)) for task in tasks]
+
+
 class Listing:
     def __init__(
         self,
@@ -55,6 +81,7 @@ class Listing:
         options: ListOptions,
         with_problems: set[str],
         ordered: Callable[[Sequence[Entry]], Sequence[Entry]],
+        quiet: QuietStates,
     ) -> None:
         self.options = options
         self.groups: dict[str, TaskGroup] = {}
@@ -63,13 +90,24 @@ class Listing:
         self._quiet: Counter[TaskState] = Counter()
         self._ids: set[str] = set()
         self._counted: tuple[Overview, dict[str, Counter[TaskState]]] | None = None
-        top = self._fold(view, options.filter.tasks(view, with_problems))
+        tasks = options.filter.tasks(view, with_problems)
+        top = self._fold(view, tasks, quiet.of(view, tasks))
         top += (TaskGroup(name, unread=count) for name, count in view.sources.items())
-        self.entries: list[Entry] = []
-        for entry in ordered(top):
-            self.entries.append(entry)
-            if isinstance(entry, TaskGroup) and entry.is_open:
-                self.entries += ordered(entry.tasks)
+        self._top = ordered(top)
+        for name in options.opened & self.groups.keys():
+            self.groups[name].tasks = list(cast("Sequence[Task]", ordered(self.groups[name].tasks)))
+        self._entries: tuple[frozenset[str], list[Entry]] | None = None
+
+    def entries(self, opened: frozenset[str]) -> list[Entry]:
+        """Returns the lines of the table. Only the groups that were open in `options` have their tasks sorted."""
+        if not self._entries or self._entries[0] != opened:
+            self._entries = opened, (entries := [])
+            for entry in self._top:
+                entries.append(entry)
+                if isinstance(entry, TaskGroup):
+                    entry.is_open = entry.name in opened
+                    entries += entry.tasks if entry.is_open else ()
+        return self._entries[1]
 
     @property
     def count(self) -> int:
@@ -90,29 +128,26 @@ class Listing:
             self._counted = view, counts
         return +self._counted[1].get(group.name if group else "", Counter())
 
-    def _fold(self, view: Overview, tasks: list[Task]) -> list[Entry]:
+    def _fold(self, view: Overview, tasks: list[Task], quiet_states: list[TaskState]) -> list[Entry]:
         options, top = self.options, list[Entry]()
         hides = not (options.shows_all or options.filter)
-        states: dict[str, list[TaskState]] = {}
-        for task in tasks:
-            state = self._quiet_view.state_of(task)
-            if hides and state in _HIDDEN and not view.unsettled(task.id) and task.id not in view.incidents:
+        states: defaultdict[str, list[TaskState]] = defaultdict(list)
+        for task, state in zip(tasks, quiet_states, strict=True):
+            if state in _HIDDEN and hides and not view.unsettled(task.id) and task.id not in view.incidents:
                 self.hidden += 1
                 continue
             self._ids.add(task.id)
-            states.setdefault(name := options.group_of(task), []).append(state)
+            states[name := options.group_of(task)].append(state)
             if not name:
                 top.append(task)
-                continue
-            if name not in self.groups:
-                top.append(self.groups.setdefault(name, TaskGroup(name, is_open=name in options.opened)))
-            self.groups[name].tasks.append(task)
+            elif group := self.groups.get(name):
+                group.tasks.append(task)
+            else:
+                top.append(self.groups.setdefault(name, TaskGroup(name, [task])))
         for name, of_group in states.items():
             self._quiet += (quiet := Counter(of_group))
             if group := self.groups.get(name):
                 group.quiet, group.timings = quiet, _timings(group.tasks)
-                with_tag = sum(task.id not in view.retired for task in view.task_list.by_tag.get(name, ()))
-                group.is_tag = not options.filter and with_tag == len(group.tasks) - quiet[TaskState.RETIRED]
                 if options.filter and not options.by_tag and len(group.tasks) <= _UNFOLDED_MATCHES:
                     top[top.index(group) : top.index(group) + 1] = self.groups.pop(name).tasks
         return top

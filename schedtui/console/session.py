@@ -92,8 +92,6 @@ class Session:
                 self.changes += after_change
                 self._note_overview(before)
         self.on_change()
-        if self.view.sources and not self.fault:
-            await self.refresh()
 
     async def ask(self, question: Callable[[Operator], T]) -> T:
         """Runs `question` off the UI thread."""
@@ -196,7 +194,7 @@ class Session:
     def _note_overview(self, before: Overview) -> None:
         view = self.view
         self.causes = folded(self.problems)
-        self.tasks_version += view.task_list is not before.task_list or _pauses(view) != _pauses(before)
+        self.tasks_version += view.task_list is not before.task_list or pauses_in_force(view) != pauses_in_force(before)
         self.recoveries += bool(self.fault)
         self.loaded, self.fault, self.times.now = True, "", view.now
         self.load_error = self._local[2] if self._local and not self.operator else ""
@@ -207,7 +205,7 @@ class Session:
             self.say((f"✗ The runner that was started for it failed: {dispatch.failure}", "bad"))
 
 
-def _pauses(view: Overview) -> list[Pause]:
+def pauses_in_force(view: Overview) -> list[Pause]:
     control = view.control
     pauses = control.pause, control.maintenance, *control.task_pauses.values(), *control.tag_pauses.values()
     return [each for each in pauses if each and each.lasts(view.now)]

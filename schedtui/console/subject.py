@@ -24,7 +24,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     tasks: Sequence[Task] = ()  # Several that are marked, or folded into one line.
     rows: Sequence[Row] = ()  # Likewise.
     command: Sequence[str] = ()  # The command that shows the same as the view.
-    tag: str = ""  # Set if `tasks` are exactly those with this tag.
+    tag: str = ""  # Set for a whole folded tag. A dynamic source's name is a tag of its tasks.
 
     @property
     def is_many(self) -> bool:

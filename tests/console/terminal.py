@@ -25,6 +25,7 @@ class Terminal:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("SCHEDTUI_")}
         environment |= {"TERM": "xterm-256color", **variables}
         self.child = pexpect.spawn(COMMAND, list(arguments), cwd=cwd, env=environment, dimensions=(30, 110))
+        self.received = b""
         self._screen = pyte.Screen(110, 30)
         self._stream = pyte.ByteStream(self._screen)
 
@@ -51,7 +52,8 @@ class Terminal:
 
     def _read(self):
         with suppress(pexpect.TIMEOUT, pexpect.EOF):
-            self._stream.feed(self.child.read_nonblocking(1 << 16, timeout=0.1))
+            self.received += (data := self.child.read_nonblocking(1 << 16, timeout=0.1))
+            self._stream.feed(data)
 
     def __enter__(self):
         return self

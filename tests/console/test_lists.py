@@ -111,7 +111,9 @@ async def test_many_dynamic_tasks_are_one_line_and_the_first_paint_does_not_read
         await operator.press("j k j")
         assert len(looked_at) < 100
 
-        await operator.press("enter G")
+        await operator.press("enter")
+        await operator.sees("digest-0")
+        await operator.press("G")
         assert "digest-999" in operator.chosen
         await operator.pilot.press(*"/digest-77", "enter", "P", "enter")
         await operator.sees("Paused digest-77 ")

@@ -1,5 +1,6 @@
 """The whole product, with real runners."""
 
+import base64
 import subprocess
 from contextlib import suppress
 
@@ -27,11 +28,15 @@ def test_a_run_goes_on_and_is_recorded_after_the_terminal_goes_away(tmp_path):
             terminal.sees("ticking", "▸ gated")
             terminal.send("Ry")
             terminal.sees("▶ running", "at the gate!")
+            terminal.send("c")
+            terminal.sees("Copied the run id")
             terminal.hang_up()
     finally:
         (tmp_path / "open").touch()
     with open_store(str(tmp_path / ".schedtui" / "production.db")) as store:
         wait_for(lambda: [row.status for row in store.find(Scan(Row, "by_slot"))] == [Status.SUCCEEDED])
+        [row] = store.find(Scan(Row, "by_slot"))
+    assert b"\x1b]52;c;" + base64.b64encode(row.id.encode()) + b"\x07" in terminal.received
 
 
 @pytest.mark.parametrize("ending", ["quit", "hang_up"])

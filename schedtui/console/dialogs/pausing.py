@@ -56,7 +56,7 @@ def pause(session: Session, subject: Subject) -> Confirmation:
         raise Refused("Choose a task or a run first.")
     if subject.tag:
         current = control.tag_pauses.get(subject.tag)
-        target = PauseTarget(tasks, subject.tag)
+        target = PauseTarget(view.task_list.by_tag.get(subject.tag, tasks), subject.tag)
         return (
             _continuing(session, target, current) if current and current.lasts(view.now) else _pausing(session, target)
         )

@@ -1,6 +1,7 @@
 """Durations, shares and results, drawn with blocks and symbols."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from statistics import median
 
 from textual.content import Content
@@ -61,7 +62,8 @@ def shares(values: list[Value], width: int) -> Content:
 def strip(newest_first: Sequence[Row], size: int) -> Content:
     """One symbol for each of the latest slots, the newest last."""
     dots = [marks.dot_of(row) for row in newest_first[:size] for _ in range(min(row.count, size))][:size]
-    return line(("·" * (size - len(dots)), "rule"), *((dot.symbol, dot.tone) for dot in reversed(dots))).simplify()
+    runs = ((dot.symbol * len(list(same)), dot.tone) for dot, same in groupby(reversed(dots)))
+    return line(("·" * (size - len(dots)), "rule"), *runs)
 
 
 def legend(*shown: marks.Mark) -> Content:

@@ -21,9 +21,10 @@ def style(tone: str) -> str:
 
 
 def line(*parts: Part) -> Content:
-    if len(parts) == 1 and isinstance(parts[0], Content):
-        return parts[0]
-    return Content.assemble(*map(_literal, parts), strip_control_codes=False)
+    """Equal texts and tones give the very same object, so a table can tell cheaply that a cell has not changed."""
+    if Content not in map(type, parts):
+        return _assembled_once(*parts)
+    return parts[0] if len(parts) == 1 and isinstance(parts[0], Content) else _assembled(*parts)
 
 
 def joined(parts: Iterable[Part], separator: str = " · ") -> Content:
@@ -73,6 +74,14 @@ def some(names: Iterable[str], most: int = 6) -> str:
     """Lists the first few different names, and counts the rest."""
     different = list(dict.fromkeys(names))
     return ", ".join(different[:most]) + (f" and {len(different) - most:,} more" if different[most:] else "")
+
+
+def _assembled(*parts: Part) -> Content:
+    return Content.assemble(*map(_literal, parts), strip_control_codes=False)
+
+
+# A `Content` cannot be a part here, since it compares equal to any other with its text.
+_assembled_once = lru_cache(maxsize=2048)(_assembled)
 
 
 def _literal(part: Part) -> str | tuple[str, str] | Content:

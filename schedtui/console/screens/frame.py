@@ -70,6 +70,7 @@ class ViewScreen(Screen[None], inherit_bindings=False):
         super().__init__()
         self.session = session
         self.view = view
+        self.is_built = False  # Its widgets are mounted, so it can be updated.
         self._status, self._notice, self._footer = StatusBar(session), Static(id="notice"), KeyFooter(self._label)
         self._said = BLANK
         self._notice.display = False
@@ -90,8 +91,12 @@ class ViewScreen(Screen[None], inherit_bindings=False):
         yield self._footer
 
     def on_mount(self) -> None:
+        self.is_built = True
         self.set_focus(self.view.home, scroll_visible=False)
         self.update()
+
+    def on_unmount(self) -> None:
+        self.is_built = False
 
     def update(self) -> None:
         self.view.set_class(self.session.stale, "-stale")
@@ -141,7 +146,9 @@ class ViewScreen(Screen[None], inherit_bindings=False):
     async def action_open(self) -> None:
         if self.typing:
             await self._stop_typing(keep=True)
-        elif not self.view.open_in_place():
+        elif self.view.open_in_place():
+            await self.settled()
+        else:
             await self.show(self.view.subject())
 
     async def action_back(self) -> None:
@@ -153,6 +160,7 @@ class ViewScreen(Screen[None], inherit_bindings=False):
         elif self.view.filter:
             self.view.refilter(Filter())
             self.update_notice()
+            await self.settled()
         elif isinstance(self, PageScreen):
             _pop_to(self.app, len(self.app.screen_stack) - 2)
 
@@ -198,7 +206,7 @@ class ViewScreen(Screen[None], inherit_bindings=False):
             self.view.pane.move(lines)
 
     def action_page(self, pages: int) -> None:
-        self.view.pane.move(max(self.view.pane.size.height - 2, 1) * pages)
+        self.view.pane.move(max(self.view.pane.room.height - 2, 1) * pages)
 
     def action_end(self, direction: int) -> None:
         self.view.pane.move(FAR * direction)

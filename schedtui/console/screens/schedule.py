@@ -77,7 +77,7 @@ class ScheduleTab(View):
             return self.attention.subject()
         entry = self.table.row
         if isinstance(entry, TaskGroup):
-            return Subject(tasks=entry.tasks, tag=entry.name if entry.is_tag else "")
+            return Subject(tasks=entry.tasks, tag="" if self.filter else entry.name)
         return self.session.about_task(entry, self.table.recent(entry)) if entry else Subject()
 
     def marked(self) -> Subject | None:

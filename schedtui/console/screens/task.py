@@ -11,7 +11,7 @@ from schedtui.console.reader import Reader
 from schedtui.console.screens.view import View
 from schedtui.console.session import Session
 from schedtui.console.subject import Subject
-from schedtui.console.widgets.calendar import Calendar
+from schedtui.console.widgets.calendar import DayGrid
 from schedtui.console.widgets.pane import Drawing, TextPane
 from schedtui.console.widgets.rows_table import LedgerTable
 from schedtui.console.widgets.tasks_table import recent_rows
@@ -32,7 +32,7 @@ class TaskPage(View):
         super().__init__(session)
         self.facts = TextPane("definition", focusable=True)
         self.chart = Drawing(self._chart, "durations")
-        self.calendar = Calendar(session)
+        self.calendar = DayGrid(session)
         self.home = self.table = LedgerTable(session, "runs", with_task=False)
         self._shown = task
         self._history: Reader[list[Row]] = self.reader()

@@ -28,7 +28,7 @@ _LATE, _ON_TIME = marks.REPLAYED_DOT.saying("late"), marks.DONE_DOT
 _NOT_DUE = marks.Mark("·", "not due", "rule")
 
 
-class Calendar(Pane):
+class DayGrid(Pane):
     def __init__(self, session: Session) -> None:
         super().__init__("calendar", focusable=False)
         self.session = session

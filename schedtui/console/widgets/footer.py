@@ -1,6 +1,6 @@
 """Textual's footer, with only the keys that fit."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any
 
 from rich.cells import cell_len
@@ -8,44 +8,72 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.screen import Screen
 from textual.widgets import Footer
+from textual.widgets._footer import FooterKey
 
-_AT_THE_RIGHT = {"help": "-help", "quit": "-quit", "close": "-quit"}  # Actions that are always shown.
+_AT_THE_RIGHT = {"screen.help": "-help", "screen.quit": "-quit", "close": "-quit"}  # These are always shown.
 
 
 class KeyFooter(Footer):
-    """`label` may reword a binding, or leave it out by returning an empty string."""
+    """Its keys are reworded in place, since building them again would double the time that a change of tab takes.
+
+    `label` may reword a binding, or leave it out by returning an empty string.
+    """
 
     def __init__(self, label: Callable[[Binding], str]) -> None:
         super().__init__(show_command_palette=False)
         self._label = label
-        self._composed_for: Hashable = None
+        self._keys: dict[str, list[FooterKey]] = {}  # By their place: at the left, or one of `_AT_THE_RIGHT`.
 
     def compose(self) -> ComposeResult:
-        labels = self._labels()
-        keys: list[Any] = [key for key in super().compose() if labels.get(getattr(key, "action", ""))]
-        room = self.size.width or self.app.size.width
-        fitting = set()
-        for key in sorted(keys, key=lambda key: key.action.removeprefix("screen.") not in _AT_THE_RIGHT):
-            key.description = labels[key.action]
-            key.set_class(key.key_display.isupper(), "-change", update=False)
-            room -= cell_len(f" {key.key_display} {key.description} ")
-            if room >= 0:
-                fitting.add(key)
-        for key in keys:
-            if key in fitting:
-                key.add_class(_AT_THE_RIGHT.get(key.action.removeprefix("screen."), "-left"), update=False)
-                yield key
+        return self._reword() if self.screen.is_modal else []  # A screen's keys are known once it has the focus.
 
     def bindings_changed(self, screen: Screen[Any]) -> None:
-        """Textual would build every key again whenever the focus moves."""
-        wanted = self.size.width or self.app.size.width, tuple(self._labels().items())
-        if self.display and self.screen is screen and screen.app.app_focus and wanted != self._composed_for:
-            self._composed_for = wanted
-            super().bindings_changed(screen)
+        if self.is_attached and self.screen is screen:
+            self.call_after_refresh(self._update_keys)
 
     def on_resize(self) -> None:
-        self.bindings_changed(self.screen)
+        if self._keys:
+            self.bindings_changed(self.screen)
 
-    def _labels(self) -> dict[str, str]:
-        active = self.screen.active_bindings.values()
-        return {each.binding.action: self._label(each.binding) for each in active if each.binding.show}
+    def _update_keys(self) -> None:
+        if self.display and self.app.app_focus and (new := self._reword()):
+            self.mount_all(new)
+
+    def _reword(self) -> list[FooterKey]:
+        """Returns the keys that have yet to be mounted."""
+        wanted, new = self._fitting(), []
+        for place in dict.fromkeys((*wanted, *self._keys)):
+            keys, bindings = self._keys.setdefault(place, []), wanted.get(place, [])
+            for _ in bindings[len(keys) :]:
+                keys.append(key := FooterKey("", "", "", "", classes=f"{place} -compact"))
+                new.append(key)
+            for index, key in enumerate(keys):
+                key.display = index < len(bindings)
+                if key.display:
+                    _show(key, *bindings[index])
+        return new
+
+    def _fitting(self) -> dict[str, list[tuple[Binding, str]]]:
+        shown: dict[str, Binding] = {}
+        for active in self.screen.active_bindings.values():
+            if active.binding.show:
+                shown.setdefault(active.binding.action, active.binding)
+        room, fitting = self.outer_size.width or self.app.size.width, dict[str, list[tuple[Binding, str]]]()
+        for binding in sorted(shown.values(), key=lambda each: each.action not in _AT_THE_RIGHT):
+            label = self._label(binding)
+            if label and (room := room - _width(self.app.get_key_display(binding), label)) >= 0:
+                fitting.setdefault(_AT_THE_RIGHT.get(binding.action, "-left"), []).append((binding, label))
+        return fitting
+
+
+def _show(key: FooterKey, binding: Binding, label: str) -> None:
+    shown = binding.key, key.app.get_key_display(binding), label
+    if (key.key, key.key_display, key.description) != shown:
+        key.key, key.key_display, key.description = shown
+        key.set_class(key.key_display.isupper(), "-change")
+        key.styles.width = _width(key.key_display, label)
+        key.refresh()
+
+
+def _width(key: str, label: str) -> int:
+    return cell_len(f" {key} {label} ")

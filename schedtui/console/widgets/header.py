@@ -17,7 +17,7 @@ class StatusBar(Widget):
         self.session = session
 
     def render(self) -> Content:
-        session, width = self.session, self.size.width
+        session, width = self.session, self.outer_size.width
         clock = session.times.moment(session.clock.now()).strftime("%H:%M:%S %Z")
         right = line(self._flags(), (f" {clock} ", "soft"))
         product, environment = line((" schedtui ", "bold accent")), (f" {session.view.settings.environment}  ", "bold")

@@ -99,7 +99,7 @@ class LogPane(Pane):
                 return
             self.match = None if found is None else max(found - transcript.dropped + dropped, 0)
             if self.match is not None:
-                self.following, self.top = False, max(self.match - (0 if self.wraps else self.size.height // 3), 0)
+                self.following, self.top = False, max(self.match - (0 if self.wraps else self.room.height // 3), 0)
             elif text:
                 self.session.say(("! No line has that text.", "warn"))
             self.redraw()

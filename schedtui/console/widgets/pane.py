@@ -29,23 +29,26 @@ class Pane(ScrollView, inherit_bindings=False):
         self._lines: list[Content] = []
         self._drawn_at = Size()
         self._base = Style()
+        self._strips: dict[int, tuple[Content, Strip]] = {}  # Textual asks for every line again when the focus moves.
         self._title = BLANK
         self._syncing = False
 
     @property
     def room(self) -> Size:
-        return self.scrollable_content_region.size
+        """Its size within the border and the scrollbar. Asking for `size` would lay out the whole screen again."""
+        (width, height), gutter = self.outer_size, self.gutter
+        return Size(max(width - gutter.width - 1, 0), max(height - gutter.height, 0))
 
     def draw(self, width: int, height: int) -> list[Content]:
         """Returns the lines in sight."""
         raise NotImplementedError
 
     def redraw(self) -> None:
-        if not (room := self.room):
+        if not (room := self.room).area:
             self._drawn_at = Size()
             self.refresh()
             return
-        before = self._lines
+        before, self._strips = self._lines, self._strips if room == self._drawn_at else {}
         self._drawn_at, self._lines = room, self.draw(*room)
         for y in range(max(len(before), len(self._lines))):
             if y >= min(len(before), len(self._lines)) or not before[y].is_same(self._lines[y]):
@@ -76,19 +79,24 @@ class Pane(ScrollView, inherit_bindings=False):
             self.scrolled(round(new_value))
 
     def on_resize(self) -> None:
-        self.redraw()
+        if self._drawn_at != self.room:
+            self.redraw()
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._base = self.visual_style
-        if self._drawn_at != (room := self.room):
-            self._drawn_at, self._lines = room, self.draw(*room) if room else []
+        if (self._base, self._drawn_at) != (base := self.visual_style, room := self.room):
+            self._base, self._strips = base, {}
+        if self._drawn_at != room:
+            self._drawn_at, self._lines = room, self.draw(*room) if room.area else []
             self.call_later(self._sync_scrollbar)
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        width = self._drawn_at.width
-        content = fit(self._lines[y] if y < len(self._lines) else BLANK, width)
-        return Strip([Segment(text, style.rich_style) for text, style in content.render(self._base, "")], width)
+        content, width = self._lines[y] if y < len(self._lines) else BLANK, self._drawn_at.width
+        if (known := self._strips.get(y)) and known[0].is_same(content):
+            return known[1]
+        segments = [Segment(text, style.rich_style) for text, style in fit(content, width).render(self._base, "")]
+        self._strips[y] = content, (strip := Strip(segments, width))
+        return strip
 
     def _sync_scrollbar(self) -> None:
         self._syncing = True
@@ -122,7 +130,7 @@ class TextPane(Pane):
         before, self._text = self.length, lines
         self.top = FAR if from_end else self.top
         self.redraw()
-        if self.styles.is_auto_height and (self.length != before or not self.size):
+        if self.styles.is_auto_height and (self.length != before or not self.room.area):
             self.refresh(layout=True)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from itertools import accumulate
+from operator import is_
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -63,8 +64,9 @@ class Table(Pane, Generic[R]):
         self._needed: list[int] = []
         self._widths: list[int] = []
         self._measured_at = 0
+        self._announced_room = Size()
         self._cells: dict[int, list[Content]] = {}  # Kept while only the cursor moves.
-        self._bodies: dict[int, Content] = {}
+        self._bodies: dict[int, tuple[list[Content], Content]] = {}  # Each line, with the cells that it was made of.
 
     @property
     def row(self) -> R | None:
@@ -73,7 +75,7 @@ class Table(Pane, Generic[R]):
     @property
     def page(self) -> int:
         """How many rows fit. Before it is laid out, that is the most that could."""
-        return max((self.size.height or self.app.size.height) - self._head, 1)
+        return max((self.room.height or self.app.size.height) - self._head, 1)
 
     @property
     def in_sight(self) -> Sequence[R]:
@@ -104,7 +106,8 @@ class Table(Pane, Generic[R]):
             self.refresh(layout=True)
 
     def redraw(self) -> None:
-        self._cells, self._bodies = {}, {}
+        self._cells = {}
+        self._bodies = {} if self.filled else self._bodies
         super().redraw()
 
     def select(self, key: Hashable) -> None:
@@ -200,14 +203,14 @@ class Table(Pane, Generic[R]):
             if event.chain == 2:
                 self.app.simulate_key("enter")
 
-    def on_focus(self) -> None:
+    def watch_has_focus(self, has_focus: bool) -> None:
+        super().watch_has_focus(has_focus)
         self.move(0)
 
-    def on_blur(self) -> None:
-        super().redraw()
-
     def on_resize(self) -> None:
-        self.post_message(self.Moved())
+        if self.room != self._announced_room:
+            self._announced_room = self.room
+            self.post_message(self.Moved())
 
     def _check_markable(self) -> None:
         if not self.MARKABLE or not self.rows:
@@ -246,11 +249,11 @@ class Table(Pane, Generic[R]):
 
     def _line(self, index: int, width: int) -> Content:
         row = self.rows[index]
-        if (body := self._bodies.get(index)) is None:
-            cells = zip(self._shown, self._cells[index], strict=True)
-            body = self._bodies[index] = self._joined(
-                [line(each.cell(row)) if each.fills else cell for each, cell in cells]
-            )
+        cells, known = self._cells[index], self._bodies.get(index)
+        if not known or not all(map(is_, cells, known[0])):
+            pairs = zip(self._shown, cells, strict=True)
+            known = cells, self._joined([line(each.cell(row)) if each.fills else cell for each, cell in pairs])
+        self._bodies[index], body = known, known[1]
         mark = ("●", "accent") if self.marked and self._key(row) in self.marked else " "
         if index == self.cursor and self.screen.focused is self:
             return fit(line(("▸", "accent"), mark, body), width).stylize_before("bold on $cursor")

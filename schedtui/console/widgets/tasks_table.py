@@ -11,7 +11,7 @@ from schedtui.console.filters import Filter
 from schedtui.console.formatting import charts, tasks
 from schedtui.console.formatting.text import Part, joined, line
 from schedtui.console.formatting.times import brief
-from schedtui.console.listing import Entry, Listing, ListOptions, TaskGroup
+from schedtui.console.listing import RELIST_EVERY, Entry, Listing, ListOptions, QuietStates, TaskGroup
 from schedtui.console.reader import Reader
 from schedtui.console.session import FEW_TASKS, Session
 from schedtui.console.widgets.table import Column, MarkableTable, Sorting
@@ -33,8 +33,7 @@ _MOST_KEPT = FEW_TASKS + 300  # Tasks whose history is remembered.
 _WORST_FIRST = (TaskState.FAILING, TaskState.OWED, TaskState.PAUSED, TaskState.WAITING, TaskState.RUNNING, TaskState.OK)
 _IN_THE_TITLE = (TaskState.FAILING, TaskState.OWED, TaskState.PAUSED, TaskState.RUNNING)
 _BY_HISTORY = (f"Last {_RECENT}", "Last 8", "Last ok", "Took")
-_RELIST_EVERY = 300  # Seconds. With many tasks, listing them again is too slow to do whenever a row changes.
-_RESORT_EVERY = 30  # Likewise, where the filter or the order depends on their states.
+_RESORT_EVERY = 30  # Seconds. With many tasks, a filter or an order that depends on their states is applied that often.
 
 
 class History(Struct, frozen=True):
@@ -68,8 +67,11 @@ class TasksTable(MarkableTable[Entry]):
         self._reader: Reader[dict[str, History]] = Reader(self, session, self._read)
         self._histories: dict[str, History] = {}
         self._with_problems: set[str] = set()
+        self._quiet = QuietStates()
+        self._unfiltered: tuple[Hashable, Listing] | None = None  # Kept, so that Esc clears a filter at once.
         self._reads = 0
         self._to_top = False
+        self._opening = 0  # The size of a group that is being opened, whose tasks are to be scrolled into sight.
 
     @property
     def notes(self) -> list[Part]:
@@ -109,14 +111,21 @@ class TasksTable(MarkableTable[Entry]):
         pace = (
             (session.version, self._reads)
             if few and by_state
-            else view.now // (_RESORT_EVERY if by_state else _RELIST_EVERY)
+            else view.now // (_RESORT_EVERY if by_state else RELIST_EVERY)
         )
         version = session.tasks_version, session.changes, pace
 
-        def arrange() -> Listing:
-            return Listing(view, options, with_problems, super(TasksTable, self).ordered)
+        options = options if self.sorting else replace(options, opened=frozenset())
+        wanted = options, self.sorting, version
+        kept = self._unfiltered[1] if self._unfiltered and self._unfiltered[0] == wanted else None
 
-        self._listing.compute((options, self.sorting), arrange, version, quick=few)
+        def arrange() -> Listing:
+            listing = kept or Listing(view, options, with_problems, super(TasksTable, self).ordered, self._quiet)
+            if not filter:
+                self._unfiltered = wanted, listing
+            return listing
+
+        self._listing.compute(wanted[:2], arrange, version, quick=few or bool(kept))
         self._show_listing()
 
     async def listed(self) -> None:
@@ -154,13 +163,16 @@ class TasksTable(MarkableTable[Entry]):
     def toggle_group(self) -> bool:
         if isinstance(group := self.row, TaskGroup):
             self.options = replace(self.options, opened=self.options.opened ^ {group.name})
+            self._opening = 0 if group.is_open else len(group.tasks)
         return isinstance(group, TaskGroup)
 
     def _show_listing(self) -> None:
         listing = self._listing.value
         if listing and self._to_top and not self._listing.busy:
             self.rows, self._to_top = (), False
-        self.show(listing.entries if listing else ())
+        if self._opening and not self._listing.busy:
+            self.top, self._opening = max(self.top, self.cursor + self._opening - self.page + 1), 0
+        self.show(listing.entries(self.options.opened) if listing else ())
 
     def _listed(self) -> None:
         self._show_listing()
