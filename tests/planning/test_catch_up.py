@@ -12,7 +12,7 @@ from schedtui_engine.store.contract import All
 from tests.support.world import at, short
 
 
-def tagged(**policy):
+def replayable(**policy):
     return lambda task: task.hourly().replay_on_catchup(**policy)
 
 
@@ -26,7 +26,7 @@ def failing(*slots):
 
 def test_replays_run_oldest_first_with_ties_in_definition_order(world):
     world.define(
-        z=tagged(),
+        z=replayable(),
         a=lambda t: t.every_thirty_minutes().run_in_background().replay_on_catchup(),
         plain=lambda t: t.hourly(),
     )
@@ -40,7 +40,7 @@ def test_replays_run_oldest_first_with_ties_in_definition_order(world):
 
 
 def test_dry_run_changes_nothing(world):
-    world.define(a=tagged())
+    world.define(a=replayable())
     world.tick("12:00")
     before = world.view
     assert len(world.dry_run("18:30").catch_up.replays) == 6
@@ -55,7 +55,7 @@ def test_last_day_of_the_month_is_each_months_own(world):
 
 
 def test_pass_is_capped_and_later_slots_start_on_time(world):
-    world.define(a=tagged(max_occurrences=2), other=lambda t: t.hourly())
+    world.define(a=replayable(max_occurrences=2), other=lambda t: t.hourly())
     world.tick("06:00")
     assert world.tick("12:00") == ["other 12:00", "a 07:00", "a 08:00", "a 12:00"]
     assert [[row.task for row in line] for line in world.plan.lines] == [["other"], ["a", "a", "a"]]
@@ -67,7 +67,7 @@ def test_pass_is_capped_and_later_slots_start_on_time(world):
 
 
 def test_failure_is_retried_after_a_wait_then_given_up_loudly(world):
-    world.define(a=tagged())
+    world.define(a=replayable())
     world.outcome = failing("12:00")
     assert world.tick("12:00") == ["a 12:00"]
     assert world.tick("12:04:59") == []
@@ -88,21 +88,21 @@ def test_failure_is_retried_after_a_wait_then_given_up_loudly(world):
 
 
 def test_failing_slot_holds_up_no_later_one(world):
-    world.define(a=tagged())
+    world.define(a=replayable())
     world.tick("09:00")
     world.outcome = failing("10:00")
     assert world.tick("12:00") == ["a 10:00", "a 11:00", "a 12:00"]
 
 
 def test_catch_up_does_not_wait_between_attempts(world):
-    world.define(a=tagged(max_attempts=2))
+    world.define(a=replayable(max_attempts=2))
     world.outcome = failing("12:00")
     world.tick("12:00")
     assert world.catch_up("12:00:10") == ["a 12:00"]
     assert world.catch_up("12:00:20") == []
 
 
-def test_untagged_failure_is_not_retried(world):
+def test_plain_failure_is_not_retried(world):
     world.define(a=lambda t: t.hourly())
     world.outcome = failing("12:00")
     world.tick("12:00")
@@ -111,7 +111,7 @@ def test_untagged_failure_is_not_retried(world):
 
 
 def test_catch_up_leaves_young_slots_to_the_tick_unless_forced(world):
-    world.define(a=tagged(), plain=lambda t: t.hourly())
+    world.define(a=replayable(), plain=lambda t: t.hourly())
     world.tick("10:30")
     assert world.catch_up("12:00:30") == ["a 11:00"]
     assert listed(world.dry_run(force=True)) == world.catch_up(force=True) == ["a 12:00"]
@@ -119,7 +119,7 @@ def test_catch_up_leaves_young_slots_to_the_tick_unless_forced(world):
 
 
 def test_catch_up_records_the_outage_and_the_next_tick_ends_it(world):
-    world.define(a=tagged())
+    world.define(a=replayable())
     world.tick("10:30")
     world.catch_up("12:30")
     world.tick("12:45")
@@ -128,7 +128,7 @@ def test_catch_up_records_the_outage_and_the_next_tick_ends_it(world):
 
 
 def test_only_leaves_other_tasks_untouched(world):
-    world.define(billing=tagged(), backup=tagged())
+    world.define(billing=replayable(), backup=replayable())
     world.tick("10:30")
     assert world.catch_up("12:30", only="BILL") == ["billing 11:00", "billing 12:00"]
     assert world.rows("backup") == []
@@ -137,7 +137,7 @@ def test_only_leaves_other_tasks_untouched(world):
 
 def test_without_auto_catch_up_slots_stay_owed_until_asked_for(world):
     world.settings = {"auto_catch_up": False}
-    world.define(a=tagged())
+    world.define(a=replayable())
     world.tick("10:30")
     assert world.tick("13:00") == ["a 13:00"]
     assert world.view.owed() == 2
@@ -145,7 +145,7 @@ def test_without_auto_catch_up_slots_stay_owed_until_asked_for(world):
 
 
 def test_paused_task_is_held(world):
-    world.define(a=tagged(), b=tagged())
+    world.define(a=replayable(), b=replayable())
     world.tick("10:30")
     pausing.pause(world.operator, world.task("a"), "vendor is down")
     plan = world.dry_run("12:30")
@@ -156,7 +156,7 @@ def test_paused_task_is_held(world):
 
 
 def test_pause_during_a_pass_stops_it_and_loses_nothing(world):
-    world.define(a=tagged())
+    world.define(a=replayable())
     world.tick("10:30")
     world.clock.set(at("12:30"))
     runner = world.runner()
@@ -170,7 +170,7 @@ def test_pause_during_a_pass_stops_it_and_loses_nothing(world):
 
 
 def test_latest_only_replays_the_newest_and_says_why_not_the_rest(world):
-    world.define(a=tagged(latest_only=True))
+    world.define(a=replayable(latest_only=True))
     world.tick("08:30")
     assert world.tick("12:30") == ["a 12:00"]
     assert world.story() == ["09:00..11:00 missed", "12:00 succeeded"]
@@ -178,7 +178,7 @@ def test_latest_only_replays_the_newest_and_says_why_not_the_rest(world):
 
 
 def test_within_replays_only_what_is_young_enough(world):
-    world.define(a=tagged(within=timedelta(minutes=90)))
+    world.define(a=replayable(within=timedelta(minutes=90)))
     world.tick("08:30")
     assert world.tick("12:30") == ["a 11:00", "a 12:00"]
     assert world.story()[0] == "09:00..10:00 missed"
@@ -186,7 +186,7 @@ def test_within_replays_only_what_is_young_enough(world):
 
 
 def test_in_order_starts_no_slot_while_an_earlier_one_is_owed(world):
-    world.define(a=tagged(in_order=True, max_occurrences=3))
+    world.define(a=replayable(in_order=True, max_occurrences=3))
     world.tick("07:30")
     world.outcome = failing("09:00")
     assert world.tick("12:00") == ["a 08:00", "a 09:00"]
@@ -199,7 +199,7 @@ def test_in_order_starts_no_slot_while_an_earlier_one_is_owed(world):
 
 
 def test_in_order_waits_until_an_operator_settles_a_slot_that_was_given_up(world):
-    world.define(a=tagged(in_order=True, max_attempts=1))
+    world.define(a=replayable(in_order=True, max_attempts=1))
     world.tick("09:30")
     world.outcome = failing("10:00")
     assert world.tick("12:00") + world.tick("13:00") == ["a 10:00"]
@@ -210,7 +210,7 @@ def test_in_order_waits_until_an_operator_settles_a_slot_that_was_given_up(world
 
 
 def test_task_is_in_one_pass_at_a_time_across_servers(world):
-    world.define(a=tagged(max_occurrences=2))
+    world.define(a=replayable(max_occurrences=2))
     world.tick("07:30")
     world.clock.set(at("12:30"))
     first = world.runner()
@@ -221,7 +221,7 @@ def test_task_is_in_one_pass_at_a_time_across_servers(world):
 
 
 def test_filter_settles_a_replay_and_wait_until_keeps_it_owed(world):
-    world.define(filtered=tagged(), waits=lambda t: t.hourly())
+    world.define(filtered=replayable(), waits=lambda t: t.hourly())
     world.tick("10:30")
     world.filters = lambda row: Cause.FILTER if row.task == "filtered" else Cause.NOT_READY
     assert world.tick("12:00") == []
@@ -234,7 +234,7 @@ def test_filter_settles_a_replay_and_wait_until_keeps_it_owed(world):
 
 def test_replays_that_meet_a_lock_are_held_and_cost_no_attempt(world):
     world.settings = {"lease_seconds": 86400}
-    world.define(a=lambda t: tagged()(t).without_overlapping())
+    world.define(a=lambda t: replayable()(t).without_overlapping())
     world.outcome = lambda row: Status.RUNNING
     world.runner().tick()
     plan = world.dry_run("15:30")
@@ -245,7 +245,7 @@ def test_replays_that_meet_a_lock_are_held_and_cost_no_attempt(world):
 
 
 def test_outage_and_lost_run_that_an_operators_replay_finds_are_announced_by_the_runner(world):
-    world.define(a=tagged())
+    world.define(a=replayable())
     world.outcome = lambda row: Status.RUNNING
     dead = world.runner()
     dead.tick()
@@ -269,7 +269,7 @@ def test_in_order_task_that_runs_every_second_catches_up(local_world):
 
 def test_slots_that_never_become_ready_starve_no_later_one(local_world):
     world, asked = local_world, []
-    world.define(a=tagged(max_occurrences=5))
+    world.define(a=replayable(max_occurrences=5))
     world.filters = lambda row: asked.append(row.slot) or (None if row.slot == ready else Cause.NOT_READY)
     ready = None
     for hour in range(30):

@@ -48,7 +48,7 @@ def test_dead_winner_is_retried_by_another_server_within_a_lease_and_a_tick(flee
     assert fleet.view.locks == []
 
 
-def test_untagged_run_of_a_dead_server_is_lost_and_announced_and_its_line_goes_on(fleet):
+def test_plain_run_of_a_dead_server_is_lost_and_announced_and_its_line_goes_on(fleet):
     fleet.define(a=lambda t: t.hourly(), b=lambda t: t.hourly())
     Stalled(fleet)
     assert fleet.tick_each_minute("12:01", "12:03", host="web-2") == ["b 12:00"]

@@ -166,20 +166,20 @@ def test_ten_years_of_downtime_is_one_row_in_flat_memory(local_world):
     assert peak < 10_000_000
 
 
-def test_pause_skips_untagged_slots_and_keeps_tagged_ones_in_one_row_each(world):
+def test_pause_skips_plain_slots_and_keeps_replayable_ones_in_one_row_each(world):
     world.define(
         plain=lambda t: t.every_minute(),
-        tagged=lambda t: t.every_minute().replay_on_catchup(),
+        replayable=lambda t: t.every_minute().replay_on_catchup(),
         always=lambda t: t.every_five_minutes().even_when_paused(),
     )
     world.tick("12:00")
     pausing.pause(world.operator, None, "migration")
     assert world.tick_each_minute("12:01", "12:12") == ["always 12:05", "always 12:10"]
     assert world.story("plain")[1:] == ["12:01..12:12 skipped"]
-    assert world.story("tagged")[1:] == ["12:01..12:12 missed owed"]
+    assert world.story("replayable")[1:] == ["12:01..12:12 missed owed"]
     assert outages(world.store) == []
     assert pausing.resume(world.operator, None).slots == 12
-    assert world.tick("12:13") == ["plain 12:13"] + [f"tagged 12:{minute:02}" for minute in range(1, 14)]
+    assert world.tick("12:13") == ["plain 12:13"] + [f"replayable 12:{minute:02}" for minute in range(1, 14)]
 
 
 def test_pause_with_an_end_runs_out_and_listeners_hear_of_both(world):
@@ -202,26 +202,26 @@ def test_maintenance_mode_holds_all_but_those_that_say_otherwise(world):
     assert world.tick("12:01") == ["a 12:01", "b 12:01"]
 
 
-def test_held_lock_skips_an_untagged_slot_and_defers_a_tagged_one_at_no_cost(world):
+def test_held_lock_skips_an_plain_slot_and_defers_a_replayable_one_at_no_cost(world):
     def locked(task):
         return task.every_minute().without_overlapping().run_in_background()
 
-    world.define(plain=locked, tagged=lambda t: locked(t).replay_on_catchup(max_attempts=1))
+    world.define(plain=locked, replayable=lambda t: locked(t).replay_on_catchup(max_attempts=1))
     world.outcome = lambda row: Status.RUNNING
     holder = world.runner()
     holder.tick()
     world.outcome = lambda row: Status.SUCCEEDED
     assert world.tick_each_minute("12:01", "12:02") == []
     assert world.story("plain") == ["12:00 running", "12:01 skipped", "12:02 skipped"]
-    assert world.story("tagged") == ["12:00 running", "12:01 deferred owed", "12:02 deferred owed"]
+    assert world.story("replayable") == ["12:00 running", "12:01 deferred owed", "12:02 deferred owed"]
     assert world.alerts == []
     holder.lease_holder.renew()
     world.tick("12:03")
     assert sorted(alert.headline for alert in world.alerts) == [
-        f"{name} met its overlap lock 3 times running" for name in ("plain", "tagged")
+        f"{name} met its overlap lock 3 times running" for name in ("plain", "replayable")
     ]
     holder.close()
-    assert world.tick("12:04") == ["plain 12:04"] + [f"tagged 12:0{minute}" for minute in (1, 2, 3, 4)]
+    assert world.tick("12:04") == ["plain 12:04"] + [f"replayable 12:0{minute}" for minute in (1, 2, 3, 4)]
 
 
 def test_lock_ends_after_its_minutes_although_its_holder_lives(world):

@@ -7,12 +7,12 @@ from schedtui_engine.operations.queries.audit import audit_trail
 from tests.support.world import at
 
 
-def tagged(task):
+def replayable(task):
     return task.every_five_minutes().replay_on_catchup()
 
 
 def test_continue_counts_what_the_pause_left_and_the_next_tick_replays_it(world):
-    world.define(a=tagged, b=lambda task: task.every_five_minutes())
+    world.define(a=replayable, b=lambda task: task.every_five_minutes())
     world.tick()
     pausing.pause(world.operator, None, "deploy")
     assert world.tick_each_minute("12:01", "12:11") == []
@@ -27,7 +27,7 @@ def test_continue_counts_what_the_pause_left_and_the_next_tick_replays_it(world)
 @pytest.mark.parametrize("ticks", [[], ["12:14"], ["12:23"], ["12:10", "12:15", "12:20"]])
 @pytest.mark.parametrize("whole", [True, False])
 def test_discard_gives_up_the_slots_of_the_pause_whether_or_not_ticks_came(world, ticks, whole):
-    world.define(a=tagged)
+    world.define(a=replayable)
     world.tick()
     task = None if whole else world.task("a")
     world.clock.set(at("12:08"))
@@ -41,7 +41,7 @@ def test_discard_gives_up_the_slots_of_the_pause_whether_or_not_ticks_came(world
 
 
 def test_discard_spares_a_task_that_the_pause_never_held(world):
-    world.define(a=lambda task: tagged(task).even_when_paused(), b=tagged)
+    world.define(a=lambda task: replayable(task).even_when_paused(), b=replayable)
     world.settings = {"auto_catch_up": False}
     world.tick()
     pausing.pause(world.operator, None)
@@ -51,7 +51,7 @@ def test_discard_spares_a_task_that_the_pause_never_held(world):
 
 
 def test_discard_spares_a_replay_that_failed(world):
-    world.define(a=tagged)
+    world.define(a=replayable)
     world.tick()
     pausing.pause(world.operator, None)
     world.tick("12:05")
@@ -64,7 +64,7 @@ def test_discard_spares_a_replay_that_failed(world):
 
 
 def test_pause_with_an_end_lifts_itself(world):
-    world.define(a=tagged)
+    world.define(a=replayable)
     world.tick()
     pausing.pause(world.operator, world.task("a"), seconds=420)
     assert world.tick_each_minute("12:01", "12:06") == []
@@ -72,7 +72,7 @@ def test_pause_with_an_end_lifts_itself(world):
 
 
 def test_task_cannot_leave_a_pause_of_the_whole_schedule(world):
-    world.define(a=tagged)
+    world.define(a=replayable)
     world.tick()
     pausing.pause(world.operator, None)
     with pytest.raises(Refused, match="whole schedule is paused"):

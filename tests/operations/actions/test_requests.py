@@ -16,7 +16,7 @@ def fill(world, start, end, **options):
 
 @pytest.fixture
 def gap(world):
-    """An untagged task that missed 12:10 to 12:40."""
+    """An plain task that missed 12:10 to 12:40."""
     world.define(a=lambda task: task.every_ten_minutes())
     world.tick()
     world.tick("12:45")

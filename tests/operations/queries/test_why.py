@@ -8,7 +8,7 @@ from schedtui_engine.state.pruning import prune
 from tests.support.world import at
 
 
-def tagged(task):
+def replayable(task):
     return task.every_ten_minutes().replay_on_catchup()
 
 
@@ -54,13 +54,15 @@ def test_failure_says_what_comes_next(world):
 
 
 def test_filtered(world):
-    world.define(a=tagged)
+    world.define(a=replayable)
     world.filters = lambda _: Cause.FILTER
     world.tick()
     check(world, "12:00", "skipped", "its when() filter was false")
 
 
-@pytest.mark.parametrize(("chain", "status", "then"), [(plain, "skipped", ""), (tagged, "missed", "when this ends")])
+@pytest.mark.parametrize(
+    ("chain", "status", "then"), [(plain, "skipped", ""), (replayable, "missed", "when this ends")]
+)
 def test_paused(world, chain, status, then):
     world.define(a=chain)
     world.tick()
@@ -89,7 +91,7 @@ def test_outage_before_and_after_a_tick_notices_it(world):
     check(world, "12:30", "missed", "outage of 40m 30s", "It is owed")
 
 
-def test_untagged_slot_in_an_outage_is_gone(world):
+def test_plain_slot_in_an_outage_is_gone(world):
     world.define(a=plain)
     world.tick()
     world.tick("12:45")
