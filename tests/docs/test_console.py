@@ -1,15 +1,18 @@
-from pathlib import Path
-
 from schedtui.console.keys import SHORTCUTS
+from schedtui.presentation.marks import MEANINGS
 from screenshots.scenes import SCENES
+from tests.support.manual import ROOT, quoted, section, table
 
-ROOT = Path(__file__).parents[2]
+PAGE = "docs/console.md"
 
 
 def test_the_manual_lists_exactly_the_keys():
-    section = (ROOT / "docs" / "console.md").read_text().partition("## Keys\n")[2].partition("\n## ")[0]
-    listed = [line for line in section.splitlines() if line.startswith("| ")][1:]
-    assert listed == [f"| {action.group} | `{action.shown}` | {action.help} |" for action in SHORTCUTS]
+    assert table(section(PAGE, "Keys")) == [[each.group, f"`{each.shown}`", each.help] for each in SHORTCUTS]
+
+
+def test_the_manual_explains_every_symbol():
+    rows = [row for row in table(section(PAGE, "Screens")) if row[0].startswith("`")]
+    assert {symbol for row in rows for symbol in quoted(row[0])} == set(MEANINGS)
 
 
 def test_no_key_has_two_meanings_and_only_capitals_change_things():
