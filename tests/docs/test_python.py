@@ -51,7 +51,9 @@ def test_every_method_is_there_with_its_parameters(kind, sections):
 
 def test_the_run_has_what_is_written():
     written = entries("The run")
-    methods = {name for name in vars(Run) if isinstance(vars(Run)[name], property) or inspect.isfunction(vars(Run)[name])}
+    methods = {
+        name for name in vars(Run) if isinstance(vars(Run)[name], property) or inspect.isfunction(vars(Run)[name])
+    }
     assert (methods & public(Run)) - {"variables"} <= written.keys() <= public(Run)
     variables = set(Run(id="a", task="b", slot=0).variables()) - {"SCHEDTUI_RUN"}
     assert set(re.findall(r"`(SCHEDTUI_\w+)`", section(PAGE, "The run"))) == variables

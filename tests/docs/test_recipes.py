@@ -117,7 +117,9 @@ def test_the_admin_page_shows_a_run_that_its_button_asked_for(tmp_path):
 
         def python(code):
             command = [sys.executable, "-c", code]
-            return subprocess.run(command, cwd=tmp_path, env=site.env, text=True, capture_output=True, check=True).stdout
+            return subprocess.run(
+                command, cwd=tmp_path, env=site.env, text=True, capture_output=True, check=True
+            ).stdout
 
         site.write(*blocks(section(page, "Runs with arguments"), "python"), header="").run("run")
         (tmp_path / "admin.py").write_text(recipe("An admin page"))
