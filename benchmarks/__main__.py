@@ -4,7 +4,6 @@ import argparse
 import compileall
 import statistics
 import sys
-import sysconfig
 import tempfile
 import traceback
 from collections import defaultdict
@@ -63,7 +62,7 @@ def main():
     if unknown := set(arguments.workloads) - set(WORKLOADS):
         parser.error(f"no such workload: {', '.join(unknown)}")
     ours = (Path(package.__file__).parent for package in (schedtui, schedtui_engine))
-    for folder in (*ours, sysconfig.get_path("purelib")):
+    for folder in ours:
         compileall.compile_dir(folder, quiet=2)
 
     print("| | schedtui | Others, and schedtui's figure as a part of each |\n|---|---|---|", flush=True)
