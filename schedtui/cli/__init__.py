@@ -31,5 +31,5 @@ def main(argv: Sequence[str] | None = None, clock: "Clock | None" = None) -> int
 
 
 def stay_up() -> None:
-    """For commands that run for long: collects garbage as Python usually does."""
-    gc.set_threshold(700)
+    """For commands that run for long: collects garbage, though seldom enough that a crowd of runs is not held up."""
+    gc.set_threshold(20_000)

@@ -15,7 +15,6 @@ from schedtui_engine.model.ledger import Row, Source, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.timing import zones
 from schedtui_engine.timing.moments import iso
-from schedtui_engine.timing.slots import Timing
 
 __all__ = ["Downtime", "Origin", "Run", "current_run", "run_of"]
 
@@ -118,7 +117,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return {
             "SCHEDTUI_TASK": self.task,
             "SCHEDTUI_SLOT": iso(self.slot),
-            "SCHEDTUI_SLOT_LOCAL": self.scheduled_for.isoformat(),
+            "SCHEDTUI_SLOT_LOCAL": _local_iso(self.slot, self.timezone),
             "SCHEDTUI_SOURCE": self.source.value,
             "SCHEDTUI_ATTEMPT": str(self.attempt),
             "SCHEDTUI_RUN_ID": self.id,
@@ -158,11 +157,11 @@ def run_of(row: Row, task: Task | None, **fields: Any) -> Run:
         error=current.error or None if current else None,
         task_id=row.task_id,
         lineages=task.lineages if task and (task.first_name or task.merged) else (),
-        slot_before=_slot_before(task.timing, row.slot) if task else None,
+        slot_before=task.timing.last(0, row.slot) if task else None,
         **fields,
     )
 
 
-@lru_cache(1024)
-def _slot_before(timing: Timing, slot: int) -> int | None:
-    return timing.last(0, slot)
+@lru_cache(64)  # The runs of one tick share their slot.
+def _local_iso(slot: int, zone: str) -> str:
+    return datetime.fromtimestamp(slot, zones.named(zone)).isoformat()

@@ -106,7 +106,7 @@ def _record_missed(draft: Draft, task: Task, cursor: Cursor, early: bool = False
 def _divide(task: Task, timing: Timing, start: int, too_old: float, stop: int) -> tuple[int, list[int]]:
     """Where the missed slots end, and the slots that are only late."""
     missed_before, late, due = start, [], 0
-    for slot in timing.slots(start, stop):
+    for slot in timing.listed(start, stop):
         due = max(due, task.start_of(slot))  # Jitter never lets a slot overtake the one before it.
         if due >= stop:
             break

@@ -87,11 +87,13 @@ def _differences(draft: Draft, introduced: bool = False) -> tuple[list[_Differen
             theirs = {bucket: each.removeprefix("?") for bucket, each in theirs.items() if bucket in ours}
         difference = _Difference(catalog, part, [])
         found.append(difference)
-        for bucket in sorted(each for each in theirs.keys() | ours.keys() if theirs.get(each) != ours.get(each)):
+        # While a large change is under way, the catalog has its final size but only some of its buckets.
+        stored_per_bucket = catalog.size // max(len(catalog.buckets), len(ours), 1)
+        for bucket in sorted({bucket for bucket, _ in theirs.items() ^ ours.items()}):
             if room <= 0:
                 return found, False
             difference.buckets.append(bucket)
-            room -= max(len(part.buckets.get(bucket, ())), catalog.size // len(catalog.buckets or "-"), 1)
+            room -= max(len(part.buckets.get(bucket, ())), stored_per_bucket, 1)
     return found, True
 
 

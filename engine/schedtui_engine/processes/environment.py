@@ -61,9 +61,9 @@ class TaskEnvironment:
             os.unsetenv(name)
             present.pop(name, None)
         self._entries.clear()
-        for name in present.keys() - self._encoded.keys():
-            del os.environb[name]
         if present != self._encoded:
+            for name in present.keys() - self._encoded.keys():
+                del os.environb[name]
             os.environb.update(self._encoded)
         os.chdir(self._folder)
         os.umask(self.umask)

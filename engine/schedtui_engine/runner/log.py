@@ -104,6 +104,8 @@ class Log(Observer):
                 method(*arguments)
             self._delivered += 1
             if not self._waiting:
+                with suppress(OSError):
+                    self._observer.caught_up()
                 self._closed.wait(_PAUSE if weight < 10 * _LEAST_WEIGHT else 0)
 
     def _read_printed(self) -> None:

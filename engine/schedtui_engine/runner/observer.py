@@ -31,6 +31,9 @@ class Observer:
     def problem(self, text: str) -> None:
         """Something went wrong that is not the result of a run."""
 
+    def caught_up(self) -> None:
+        """No more news waits, so what has been held back must be shown now."""
+
     def printed(self, text: str) -> None:
         """What the schedule printed outside any run: while it loaded, in a hook, or from a thread."""
         sys.stderr.write(text)

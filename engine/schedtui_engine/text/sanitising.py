@@ -15,6 +15,8 @@ _INVISIBLE = re.compile(f"{_CONTROL}|[\t\r\n\u2028\u2029]")
 
 def one_line(text: str) -> str:
     """A name, command or reason. Line breaks become spaces, and other control characters are spelt out."""
+    if text.isprintable():
+        return text
     return _INVISIBLE.sub(lambda found: " " if found[0] in "\t\r\n" else ascii(found[0])[1:-1], text)
 
 

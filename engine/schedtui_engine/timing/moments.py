@@ -1,6 +1,7 @@
 """Times and lengths of time, to and from text."""
 
 import re
+from functools import lru_cache
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
@@ -93,6 +94,7 @@ def _instant(text: str, now: float, zone: ZoneInfo, end: bool) -> float | None:
         return None
 
 
+@lru_cache(64)  # Each run of a crowd has its slot written several times.
 def iso(instant: float) -> str:
     """UTC with `Z`. Milliseconds appear only when there are any."""
     moment = datetime.fromtimestamp(instant, UTC)

@@ -112,6 +112,10 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True):
                 for time in times:
                     yield day * DAY - offset + time
 
+    def listed(self, start: int, stop: int) -> tuple[int, ...]:
+        """The slots of a short range, for which many tasks may ask."""
+        return _listed(self, start, stop)
+
     def first(self, start: int, stop: int = END_OF_TIME) -> int | None:
         return _first(self, start, stop)
 
@@ -119,17 +123,10 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True):
         return list(islice(self.slots(int(now) + 1), count))
 
     def last(self, start: int, stop: int) -> int | None:
-        start, stop = self._bounded(start, stop)
-        reach = DAY
-        while True:
-            since = max(start, stop - reach)
-            ends = [days[-1] * DAY - offset + times[-1] for days, offset, times in self._blocks(since, stop)]
-            if ends or since == start:
-                return ends[-1] if ends else None
-            reach *= 24
+        return _last(self, start, stop)
 
     def count(self, start: int, stop: int) -> int:
-        return sum(len(days) * len(times) for days, _, times in self._blocks(start, stop))
+        return _count(self, start, stop)
 
     def includes(self, instant: int) -> bool:
         return self.first(instant, instant + 1) is not None
@@ -230,6 +227,28 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True):
 @lru_cache(maxsize=16384)  # Many tasks have one timing, and a tick asks the same of each.
 def _first(timing: Timing, start: int, stop: int) -> int | None:
     return next(timing.slots(start, stop), None)
+
+
+@lru_cache(maxsize=4096)
+def _last(timing: Timing, start: int, stop: int) -> int | None:
+    start, stop = timing._bounded(start, stop)
+    reach = DAY
+    while True:
+        since = max(start, stop - reach)
+        ends = [days[-1] * DAY - offset + times[-1] for days, offset, times in timing._blocks(since, stop)]
+        if ends or since == start:
+            return ends[-1] if ends else None
+        reach *= 24
+
+
+@lru_cache(maxsize=4096)
+def _count(timing: Timing, start: int, stop: int) -> int:
+    return sum(len(days) * len(times) for days, _, times in timing._blocks(start, stop))
+
+
+@lru_cache(maxsize=256)
+def _listed(timing: Timing, start: int, stop: int) -> tuple[int, ...]:
+    return tuple(timing.slots(start, stop))
 
 
 @lru_cache(maxsize=65536)
