@@ -108,7 +108,7 @@ def _slots(change: Change, when: When) -> Iterator[str]:
         period = "Today's" if skipped.reason.note == "day" else f"This {skipped.reason.note}'s"
         yield f"{period} slot came at {when(skipped.reason.at, zone)}, so {when(skipped.slot, zone)} is skipped."
     for slot in change.made_up:
-        yield f"Its new slot of {when(slot, zone)} has passed and its old one will not come, so it is owed in its place."
+        yield f"Its new slot of {when(slot, zone)} has passed and its old one will not come, so the new one is owed."
     if task.dormant:
         yield from [f"It does not run here, since it is {task.dormant}."] * (change.kind is ChangeKind.ADDED)
     elif task.at_boot or task.timing.by_hand:

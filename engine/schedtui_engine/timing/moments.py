@@ -1,8 +1,8 @@
 """Times and lengths of time, to and from text."""
 
 import re
-from functools import lru_cache
 from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from schedtui_engine.base.errors import BadInput
