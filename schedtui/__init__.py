@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from schedtui_engine.base.errors import StoreError as StoreError
     from schedtui_engine.base.errors import StoreUnavailable as StoreUnavailable
     from schedtui_engine.definition.schedule import Schedule
-    from schedtui_engine.definition.tasks import Tasks
+    from schedtui_engine.definition.task_collection import Tasks
     from schedtui_engine.model.ledger import Source as Source
     from schedtui_engine.model.ledger import Status as Status
     from schedtui_engine.operations.actions.following import WaitTimeout as WaitTimeout
@@ -46,7 +46,7 @@ _MODULES = {
     "schedtui_engine.api.run": "Run current_run",
     "schedtui_engine.base.errors": "BadInput LoadError NoState Refused SchedtuiError StoreError StoreUnavailable",
     "schedtui_engine.definition.schedule": "Schedule",
-    "schedtui_engine.definition.tasks": "Tasks",
+    "schedtui_engine.definition.task_collection": "Tasks",
     "schedtui_engine.model.ledger": "Source Status",
     "schedtui_engine.operations.actions.following": "WaitTimeout",
     "schedtui_engine.operations.queries.lookup": "UnknownRun UnknownTask",

@@ -7,7 +7,7 @@ from msgspec import json
 
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import limits
-from schedtui_engine.definition.compile import Compiler
+from schedtui_engine.definition.compile_task import TaskCompiler
 from schedtui_engine.definition.sources import with_sources
 from tests.definition.conftest import NOW
 
@@ -50,8 +50,8 @@ def test_its_tasks_are_full_tasks(project, run, capsys):
 def test_a_refresh_compiles_only_what_changed(project, monkeypatch):
     source, module = source_of(project, DIGESTS), sys.modules["schedule"]
     first = source.read(NOW)
-    compiled, task = [], Compiler.task
-    monkeypatch.setattr(Compiler, "task", lambda *args: compiled.append(args[1].name) or task(*args))
+    compiled, task = [], TaskCompiler.task
+    monkeypatch.setattr(TaskCompiler, "task", lambda *args: compiled.append(args[1].name) or task(*args))
     assert (source.read(NOW, first.new).digests, compiled) == (first.digests, [])
 
     module.customers = {0: "UTC", 2: "Asia/Seoul", 3: "UTC"}

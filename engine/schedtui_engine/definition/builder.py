@@ -7,10 +7,10 @@ from typing import Any, Self
 from msgspec import Struct
 
 from schedtui_engine.definition import clauses, limits, validate
+from schedtui_engine.definition.call_site import Misuse, Place, caller
 from schedtui_engine.definition.clauses import BUSINESS_DAY, ROLL, Pace, clause
 from schedtui_engine.definition.dates import GivenDates
 from schedtui_engine.definition.frequencies import Frequencies
-from schedtui_engine.definition.place import Misuse, Place, caller
 from schedtui_engine.definition.validate import Length, Moment, PathLike, TimeOfDay
 from schedtui_engine.model.task import Kind, Replay, Retry
 from schedtui_engine.timing.expression import DATE, HOUR, MINUTE, WEEKDAY

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from schedtui_engine.definition import limits
-from schedtui_engine.definition.place import Misuse, caller
+from schedtui_engine.definition.call_site import Misuse, caller
 from schedtui_engine.timing.calendars import date_of, day_of
 from schedtui_engine.timing.slots import YEARS_AHEAD, YEARS_BACK
 

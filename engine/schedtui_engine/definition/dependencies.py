@@ -6,10 +6,10 @@ from copy import copy
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
-from schedtui_engine.definition import clauses, timings
+from schedtui_engine.definition import clauses, compile_timing
 from schedtui_engine.definition.builder import TaskBuilder
+from schedtui_engine.definition.call_site import Misuse, Place
 from schedtui_engine.definition.load_errors import located
-from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.timing.slots import Timing
 
 _METHODS = frozenset({"needs", "uses", "renamed_from"})
@@ -134,10 +134,10 @@ def _with_timing_of(own: TaskBuilder, other: TaskBuilder) -> TaskBuilder:
     merged = copy(own)
     merged._clauses = other._clauses
     merged._add(*own._clauses)
-    taken = {key: other._values[key] for key in timings.VALUES if key in other._values}
+    taken = {key: other._values[key] for key in compile_timing.VALUES if key in other._values}
     merged._values = taken | {key: value for key, value in own._values.items() if key != "timezone"}
     if "starting" in own._values and any(each.says.get(clauses.EVERY) for each in other._clauses):
         raise Misuse("starting() would count its interval from another moment; give it an every() of its own")
-    for key in timings.LISTS:
+    for key in compile_timing.LISTS:
         merged._append(key, *other._lists.get(key, ()))
     return merged

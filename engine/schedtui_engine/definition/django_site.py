@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from schedtui_engine.definition.place import Misuse
+from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.definition.signatures import awaited, has_awaited
 
 

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Self
 
 from schedtui_engine.definition import validate
+from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.definition.clauses import CELERY, EVERY, FROM_START, ONCE, ROLL, Clause, Pace, clause
-from schedtui_engine.definition.place import Misuse
 from schedtui_engine.definition.validate import Length, Moment, TimeOfDay
 from schedtui_engine.timing import expression as expressions
 from schedtui_engine.timing.expression import DATE, HOUR, MINUTE, MONTH, SECOND, WEEKDAY

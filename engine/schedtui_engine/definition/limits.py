@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from schedtui_engine.definition.place import Misuse
+from schedtui_engine.definition.call_site import Misuse
 
 TASKS = 100_000
 FILE_BYTES = 10_000_000

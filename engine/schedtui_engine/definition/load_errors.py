@@ -7,8 +7,8 @@ from types import FunctionType
 
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition.builder import Builder
-from schedtui_engine.definition.place import Misuse, Place
-from schedtui_engine.definition.tasks import Tasks
+from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.task_collection import Tasks
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _SMALL = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import advice, limits, machine_zone
 from schedtui_engine.definition.builder import TaskBuilder
-from schedtui_engine.definition.compile import compile_schedule
+from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.compile_schedule import compile_schedule
 from schedtui_engine.definition.load_errors import located, uncalled
-from schedtui_engine.definition.loaded import Function, Loaded
-from schedtui_engine.definition.place import Misuse, Place
+from schedtui_engine.definition.loaded_schedule import Function, Loaded
+from schedtui_engine.definition.runnables import Reference
 from schedtui_engine.definition.schedule import Schedule
-from schedtui_engine.definition.work import Reference
 from schedtui_engine.model.task import Kind
 
 __all__ = ["check", "compile_schedule", "load", "load_with_advice"]

@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from schedtui_engine.definition.place import Misuse
+from schedtui_engine.definition.call_site import Misuse
 
 _original_tz = os.environ.get("TZ")
 

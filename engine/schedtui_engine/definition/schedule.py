@@ -15,9 +15,9 @@ from schedtui_engine.api.events import CatchupCompleted, CatchupFailed, Event
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition import validate
 from schedtui_engine.definition.builder import GroupBuilder
-from schedtui_engine.definition.place import Misuse, Place, caller
+from schedtui_engine.definition.call_site import Misuse, Place, caller
 from schedtui_engine.definition.signatures import check_takes
-from schedtui_engine.definition.tasks import Tasks
+from schedtui_engine.definition.task_collection import Tasks
 from schedtui_engine.definition.validate import Length, PathLike
 
 Listener = tuple[type[Event], Callable[[Any], object]]

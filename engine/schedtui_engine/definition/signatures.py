@@ -10,8 +10,8 @@ from types import FunctionType, MethodType, NoneType, UnionType
 from typing import TYPE_CHECKING, Annotated, Any, Union, get_args, get_origin
 
 from schedtui_engine.api.run import Run
-from schedtui_engine.definition.loaded import Hook
-from schedtui_engine.definition.place import Misuse
+from schedtui_engine.definition.call_site import Misuse
+from schedtui_engine.definition.loaded_schedule import Hook
 
 if TYPE_CHECKING:
     import asyncio

@@ -17,14 +17,14 @@ from msgspec import json
 from msgspec.structs import replace
 
 from schedtui_engine.definition.builder import TaskBody, TaskBuilder
-from schedtui_engine.definition.compiler import Compiler, Identity, LoadContext
-from schedtui_engine.definition.definer import Definer
+from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.compile_code import CodeCompiler
+from schedtui_engine.definition.compile_task import Identity, LoadContext, TaskCompiler
 from schedtui_engine.definition.load_errors import located
-from schedtui_engine.definition.loaded import Definition, Loaded
-from schedtui_engine.definition.place import Misuse, Place
+from schedtui_engine.definition.loaded_schedule import Definition, Loaded
 from schedtui_engine.definition.schedule import SourceDeclaration
 from schedtui_engine.definition.signatures import annotations_of, awaited
-from schedtui_engine.definition.tasks import Tasks
+from schedtui_engine.definition.task_collection import Tasks
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import DynamicTask, SourceReading
 from schedtui_engine.model.task import Kind
@@ -50,7 +50,7 @@ class DynamicSource:
         """Calls the source, and compiles the tasks whose digests are not `known`. Raises only `LoadError`."""
         try:
             builders = self._call()
-            compiler, definer = Compiler(self._context, now, self._beside), Definer(self._schedule)
+            compiler, code = TaskCompiler(self._context, now, self._beside), CodeCompiler(self._schedule)
             identities = compiler.identify(builders)
         except (Exception, SystemExit) as error:
             raise located(error, self.place) from None
@@ -63,7 +63,7 @@ class DynamicSource:
                 digests.append(fingerprint)
                 if fingerprint not in known:
                     task = compiler.task(identity, self._order, self.name)
-                    definer.definition(identity.builder, task.key)  # Refuses now what would fail at each run.
+                    code.definition(identity.builder, task.key)  # Refuses now what would fail at each run.
                     new[fingerprint] = DynamicTask(task, compiler.outlets(identity.builder), recipe)
             except Exception as error:
                 raise located(error, identity.builder._place) from None
@@ -73,7 +73,7 @@ class DynamicSource:
         """The code of one task, without a call of the source. Raises only `LoadError`."""
         try:
             key, builder = _unpack(recipe)
-            return Definer(self._schedule).definition(builder, key)
+            return CodeCompiler(self._schedule).definition(builder, key)
         except Exception as error:
             raise located(error, self.place) from None
 

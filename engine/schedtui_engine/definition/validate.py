@@ -15,7 +15,7 @@ from msgspec import json
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.config.settings import is_run_variable
 from schedtui_engine.definition import limits
-from schedtui_engine.definition.place import Misuse
+from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.model import params
 from schedtui_engine.model.task import Deadline, Param
 from schedtui_engine.text.masking import without_passwords

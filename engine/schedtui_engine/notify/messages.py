@@ -28,7 +28,7 @@ _TOPICS = {
 }
 
 
-class Message(Struct, frozen=True, kw_only=True):
+class Notification(Struct, frozen=True, kw_only=True):
     title: str
     text: str
     description: str = ""
@@ -47,12 +47,12 @@ class Message(Struct, frozen=True, kw_only=True):
         return title, _start_of(_paragraphs(text, footer), room)
 
 
-def of_alert(alert: Alert, task: Task | None, output: str, environment: str, host: str, now: float) -> Message:
+def of_alert(alert: Alert, task: Task | None, output: str, environment: str, host: str, now: float) -> Notification:
     """`host` is the sender, and is named when the alert has no host of its own."""
     end = output_text(output, colour=False)[-OUTPUT_LENGTH:].strip()
     detail = output_text(alert.detail, colour=False).strip()
     when = f", at {iso(int(alert.at))}" if now - alert.at > _LATE_AFTER else ""
-    return Message(
+    return Notification(
         title=one_line(f"[{environment}] {alert.headline}"),
         description=task.description if task else "",
         text=_paragraphs(f"End of its output:\n{end}" if end else "", "" if detail[-200:] in end else detail),
@@ -64,7 +64,7 @@ def of_alert(alert: Alert, task: Task | None, output: str, environment: str, hos
     )
 
 
-def of_many(alerts: Sequence[Alert], environment: str) -> Message:
+def of_many(alerts: Sequence[Alert], environment: str) -> Notification:
     """Tasks to which the same thing happened share a line."""
     counts = Counter(alert.topic for alert in alerts)
     tasks: dict[tuple[str, str], list[str]] = {}
@@ -78,7 +78,7 @@ def of_many(alerts: Sequence[Alert], environment: str) -> Message:
         listed = f": {', '.join(names)}" if len(names) > 1 else ""
         lines.append(one_line(f"{who} {event}{f' ({cause})' if cause else ''}{listed}".lstrip()))
     tally = ", ".join(f"{counts[topic]:,} {_TOPICS[topic]}" for topic in Topic if counts[topic])
-    return Message(
+    return Notification(
         title=f"[{environment}] {counted(len(alerts), 'alert')}: {tally}",
         text="\n".join(lines),
         footer=f"From {iso(int(min(alert.at for alert in alerts)))} on. More: schedtui status",

@@ -42,7 +42,7 @@ _STORM_MEMORY = 600  # Seconds.
 _URGENCY = {topic: rank for rank, topic in enumerate(Topic)}
 
 
-class _Batch(NamedTuple):
+class _Send(NamedTuple):
     """The alerts that go to one URL in one message."""
 
     url: str
@@ -58,7 +58,7 @@ class Outbox:
         self._changed = threading.Condition()
         self._serving = self._woken = self._finishing = False
         self._in_flight: set[str] = set()
-        self._results: list[tuple[_Batch, str]] = []  # Each with its error, if any. They are not recorded yet.
+        self._results: list[tuple[_Send, str]] = []  # Each with its error, if any. They are not recorded yet.
         self._sent_at: dict[str, list[float]] = {}  # By URL, the recent deliveries.
         self._held_until: float | None = None  # When a URL that is spacing out a storm may send again.
 
@@ -130,7 +130,7 @@ class Outbox:
                 threading.Thread(target=self._send, args=(batch, self._message(batch, tasks)), daemon=True).start()
                 self._in_flight.add(batch.url)
 
-    def _decide(self, results: list[tuple[_Batch, str]], changes: Changes) -> tuple[list[_Batch], dict[str, Task], int]:
+    def _decide(self, results: list[tuple[_Send, str]], changes: Changes) -> tuple[list[_Send], dict[str, Task], int]:
         now = self._clock.now()
         alerts = {alert.id: alert for page in self._store.pages(Scan(Alert, "by_time"), 5000) for alert in page}
 
@@ -193,9 +193,9 @@ class Outbox:
                 return None
         return self._settings.alerts or (None if others_send else ())
 
-    def _next_batches(self, waiting: dict[str, list[Alert]], now: float) -> list[_Batch]:
+    def _next_batches(self, waiting: dict[str, list[Alert]], now: float) -> list[_Send]:
         """A URL takes one message at a time, so that an all-clear never overtakes its failure."""
-        batches: list[_Batch] = []
+        batches: list[_Send] = []
         self._held_until = None
         for url, alerts in waiting.items():
             key = digest(url)
@@ -208,10 +208,10 @@ class Outbox:
             if free_at > time.monotonic() and not self._finishing:
                 self._held_until = min(self._held_until or free_at, free_at)
             elif len(batches) + len(self._in_flight) < _MOST_IN_FLIGHT:
-                batches.append(_Batch(url, _next_message(alerts, key, is_storm)))
+                batches.append(_Send(url, _next_message(alerts, key, is_storm)))
         return batches
 
-    def _message(self, batch: _Batch, tasks: dict[str, Task]) -> messages.Message:
+    def _message(self, batch: _Send, tasks: dict[str, Task]) -> messages.Notification:
         settings, alert = self._settings, batch.alerts[0]
         if len(batch.alerts) > 1:
             return messages.of_many(batch.alerts, settings.environment)
@@ -222,7 +222,7 @@ class Outbox:
         task = tasks.get(alert.task_id)
         return messages.of_alert(alert, task, output, settings.environment, settings.host, self._clock.now())
 
-    def _send(self, batch: _Batch, message: messages.Message) -> None:
+    def _send(self, batch: _Send, message: messages.Notification) -> None:
         error = attempt(send_alert, batch.url, message)
         with self._changed:
             if not error:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
 from schedtui_engine import VERSION
-from schedtui_engine.notify.messages import Message
+from schedtui_engine.notify.messages import Notification
 
 if TYPE_CHECKING:
     from apprise import Apprise
@@ -59,7 +59,7 @@ def ping(url: str, body: bytes | None = None) -> None:
         raise NotDelivered(f"a ping to {parts.hostname} was ignored: it answered {answer!r}")
 
 
-def send_alert(url: str, message: Message) -> None:
+def send_alert(url: str, message: Notification) -> None:
     """Apprise knows each service's limits, but by default leaves it to the service to refuse a longer message."""
     services = _services(url)
     service = next(iter(services))

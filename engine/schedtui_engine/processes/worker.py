@@ -20,7 +20,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.api.run import Run
 from schedtui_engine.base.errors import LoadError
-from schedtui_engine.definition.loaded import Command, Definition, Loaded
+from schedtui_engine.definition.loaded_schedule import Command, Definition, Loaded
 from schedtui_engine.definition.loading import load
 from schedtui_engine.model.ledger import DONE, Status
 from schedtui_engine.model.reason import Cause, Reason

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from schedtui_engine.definition import clauses
 from schedtui_engine.definition.builder import Builder
+from schedtui_engine.definition.call_site import Misuse, Place
 from schedtui_engine.definition.crontab import lines, times
 from schedtui_engine.definition.crontab.lines import CronLine
 from schedtui_engine.definition.crontab.options import Call
 from schedtui_engine.definition.machine_zone import machine_zone
-from schedtui_engine.definition.place import Misuse, Place
 
 _WIDTH = 100
 _COUNTS = {"2": "two", "3": "three", "4": "four", "5": "five", "6": "six", "10": "ten", "15": "fifteen", "30": "thirty"}

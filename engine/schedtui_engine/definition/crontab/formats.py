@@ -8,14 +8,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from schedtui_engine.definition.builder import Builder
+from schedtui_engine.definition.call_site import Misuse, Place
 from schedtui_engine.definition.crontab import options, times
 from schedtui_engine.definition.crontab.options import Call
-from schedtui_engine.definition.place import Misuse, Place
 
 _FORMAT_WORD = re.compile(r"format=(.*)", re.IGNORECASE)
 
 
-class Format(StrEnum):
+class Dialect(StrEnum):
     CRON = "cron"  # A user's crontab, under Debian's cron or cronie.
     SYSTEM = "system"  # The same, with a user column.
     SUPERCRONIC = "supercronic"
@@ -24,7 +24,7 @@ class Format(StrEnum):
 class Header(Struct, frozen=True):
     """What holds for a whole file."""
 
-    format: Format
+    format: Dialect
     declared_at: Place | None = None  # The comment that says `format=`.
     detected_at: Place | None = None  # Otherwise, the first line that only supercronic accepts.
     calls: Sequence[Call] = ()  # From the comment's other words. They apply to every line.
@@ -45,15 +45,15 @@ def header_of(path: Path, texts: Sequence[tuple[Place, str]], system: bool) -> H
     if declared:
         return declared
     if not system and (at := next((place for place, text in texts if times.needs_supercronic(text)), None)):
-        return Header(Format.SUPERCRONIC, detected_at=at)
-    return Header(Format.SYSTEM if system or _is_where_system_crontabs_are(path) else Format.CRON)
+        return Header(Dialect.SUPERCRONIC, detected_at=at)
+    return Header(Dialect.SYSTEM if system or _is_where_system_crontabs_are(path) else Dialect.CRON)
 
 
 def _declared(place: Place, words: list[str], system: bool) -> Header:
     names = [found[1].lower() for word in words if (found := _FORMAT_WORD.fullmatch(word))]
-    if len(names) > 1 or names[0] not in tuple(Format):
-        raise Misuse(f"format= is one of {', '.join(Format)}")
-    if system and names[0] != Format.SYSTEM:
+    if len(names) > 1 or names[0] not in tuple(Dialect):
+        raise Misuse(f"format= is one of {', '.join(Dialect)}")
+    if system and names[0] != Dialect.SYSTEM:
         raise Misuse(f"this file says format={names[0]}, but it is read as a system crontab")
     others = [word for word in words if not _FORMAT_WORD.fullmatch(word)]
     calls = options.with_words([], [word for word in others if word.lower() != "overlapping"])
@@ -63,7 +63,7 @@ def _declared(place: Place, words: list[str], system: bool) -> Header:
             word = call.method.replace("_", "-")
             raise Misuse(f"the words beside format= apply to every line, so {word} needs a comment of its own")
         call.on(trial)
-    return Header(Format(names[0]), place, calls=calls, overlapping="overlapping" in map(str.lower, others))
+    return Header(Dialect(names[0]), place, calls=calls, overlapping="overlapping" in map(str.lower, others))
 
 
 def _is_where_system_crontabs_are(path: Path) -> bool:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from schedtui_engine.definition import limits, validate
 from schedtui_engine.definition.builder import TaskBody
+from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.definition.crontab import commands, lines, times
 from schedtui_engine.definition.crontab.lines import CronLine
 from schedtui_engine.definition.machine_zone import machine_zone
-from schedtui_engine.definition.place import Misuse
-from schedtui_engine.definition.tasks import Tasks
+from schedtui_engine.definition.task_collection import Tasks
 from schedtui_engine.model.task import Kind
 
 

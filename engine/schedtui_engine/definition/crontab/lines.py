@@ -11,13 +11,13 @@ from msgspec import Struct
 
 from schedtui_engine.definition import limits, validate
 from schedtui_engine.definition.builder import Builder, TaskBody, TaskBuilder
+from schedtui_engine.definition.call_site import Misuse, Place
 from schedtui_engine.definition.crontab import commands, options, times
-from schedtui_engine.definition.crontab.formats import Format, Header, header_of
+from schedtui_engine.definition.crontab.formats import Dialect, Header, header_of
 from schedtui_engine.definition.crontab.options import Call
 from schedtui_engine.definition.crontab.variables import CRON_PATH, calls_for
 from schedtui_engine.definition.machine_zone import machine_zone
 from schedtui_engine.definition.naming import cut, storable
-from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.model.task import Kind
 
 _ASSIGNMENT = re.compile(r"""("[^"=]+"|'[^'=]+'|[^\s="']+)\s*=\s*(.*)""")
@@ -38,7 +38,7 @@ def read(path: Path, system: bool, seen: Counter[tuple[str, ...]]) -> Iterator[C
     """`seen` counts the lines read so far, of other crontabs too, to number those that are identical."""
     texts = texts_of(path)
     header = header_of(path, texts, system)
-    if header.format is Format.SUPERCRONIC:  # It gives every variable to every line, wherever that stands.
+    if header.format is Dialect.SUPERCRONIC:  # It gives every variable to every line, wherever that stands.
         texts.sort(key=lambda each: each[1][0] == "#" or not _ASSIGNMENT.fullmatch(each[1]))
     reader = _LineReader(header, seen)
     for place, text in texts:
@@ -108,12 +108,12 @@ class _LineReader:
             call.on(trial)
 
     def _job(self, text: str, place: Place) -> CronLine:
-        supercronic = self._header.format is Format.SUPERCRONIC
+        supercronic = self._header.format is Dialect.SUPERCRONIC
         fields, rest = times.split(text, supercronic)
         own, self._options, self.options_at = self._options, [], None
         name = next((call.args[0] for call in own if call.method == "name"), "")
         expression = times.expression(fields, name or " ".join(rest.split()), supercronic)
-        user, rest = commands.split_user(rest) if self._header.format is Format.SYSTEM else ("", rest)
+        user, rest = commands.split_user(rest) if self._header.format is Dialect.SYSTEM else ("", rest)
         quiet, rest = commands.split_quiet(rest)
         command, stdin = (rest, "") if supercronic else commands.split_input(rest)
         if not (user or self._header.declared_at):

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.definition import validate
-from schedtui_engine.definition.place import Misuse
+from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.timing.moments import parse_length
 
 _COMMENT = re.compile(r"#+\s*schedtui\s*:(.*)", re.IGNORECASE)

@@ -3,7 +3,7 @@
 import re
 import zlib
 
-from schedtui_engine.definition.place import Misuse
+from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.timing import expression as expressions
 from schedtui_engine.timing.expression import DATE, HOUR, MINUTE, MONTH, WEEKDAY
 

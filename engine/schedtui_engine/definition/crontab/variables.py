@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from schedtui_engine.definition.crontab.formats import Format, Header
+from schedtui_engine.definition.crontab.formats import Dialect, Header
 from schedtui_engine.definition.crontab.options import Call
 from schedtui_engine.definition.machine_zone import machine_zone, tz_has_changed
 
@@ -27,7 +27,7 @@ def calls_for(variables: Mapping[str, str], header: Header, user: str = "", quie
     if variables.get("SHELL", "/bin/sh") != "/bin/sh":
         calls.append(Call("shell", (variables["SHELL"],)))
     environment = {"TZ": machine_zone()} if tz_has_changed() else {}
-    if header.format is Format.SUPERCRONIC:
+    if header.format is Dialect.SUPERCRONIC:
         environment |= variables
         calls += [] if header.overlapping else [Call("without_overlapping")]
     else:

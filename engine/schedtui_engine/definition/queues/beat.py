@@ -7,10 +7,10 @@ from typing import Any
 
 from schedtui_engine.definition import validate
 from schedtui_engine.definition.builder import TaskBuilder
+from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.definition.machine_zone import machine_zone
-from schedtui_engine.definition.place import Misuse
 from schedtui_engine.definition.signatures import check_fits
-from schedtui_engine.definition.tasks import Tasks
+from schedtui_engine.definition.task_collection import Tasks
 
 _KEYS = ("task", "schedule", "args", "kwargs", "options", "relative")
 _BEATS_OWN_KEYS = ("name", "app", "last_run_at", "total_run_count")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from schedtui_engine.definition.place import Misuse
+from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.definition.queues.contract import JobFailed, Poll
 
 

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from schedtui_engine.api.run import Run
-from schedtui_engine.definition import work
+from schedtui_engine.definition import runnables
 from schedtui_engine.definition.builder import Builder, TaskBody
-from schedtui_engine.definition.loaded import Function, Hook
-from schedtui_engine.definition.place import Misuse
+from schedtui_engine.definition.call_site import Misuse
+from schedtui_engine.definition.loaded_schedule import Function, Hook
 from schedtui_engine.definition.queues.celery import CeleryQueue
 from schedtui_engine.definition.queues.contract import BrokerUnreachable, JobFailed, Poll, Queue
 from schedtui_engine.definition.queues.dramatiq import DramatiqQueue
@@ -34,11 +34,11 @@ def job(body: TaskBody, builder: Builder, key: str, binder: Binder) -> Function:
     def arguments(run: Run) -> tuple[list[object], dict[str, object]]:
         return [each(run) for each in positional], {name: each(run) for name, each in named.items()}
 
-    def prepare(target: Any) -> work.Start:
+    def prepare(target: Any) -> runnables.Start:
         queue = _queue_of(target, options)
         if queue is None:
             binder.task(target, body.args, body.kwargs)
-            return work.called(lambda run: binder.task(target, *arguments(run))(run))
+            return runnables.called(lambda run: binder.task(target, *arguments(run))(run))
         if queue.function:
             check_fits(queue.function, len(positional), named)
         if waits:
@@ -59,7 +59,7 @@ def job(body: TaskBody, builder: Builder, key: str, binder: Binder) -> Function:
 
         return start
 
-    return work.function(body.target, builder._place, prepare)
+    return runnables.function(body.target, builder._place, prepare)
 
 
 def job_id(key: str, run: Run, waits: bool) -> str:

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Sequence
 from typing import Any
 
-from schedtui_engine.definition.place import Misuse
+from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.definition.queues.contract import JobFailed, Poll
 
 

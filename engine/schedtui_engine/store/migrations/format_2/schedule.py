@@ -48,7 +48,7 @@ class _FirstCursor(Struct):
     leftover: _Leftover | None = None
 
 
-class _Listing(Struct):
+class _CatalogEntry(Struct):
     """A task's place in the release that ticked it last."""
 
     file: str
@@ -100,18 +100,18 @@ def _server(old: dict[str, Any]) -> Server:
     return replace(convert(old, Server), files=files, load_error=mask(old.get("load_error", "")))
 
 
-def _listings(old: dict[str, list[Any]]) -> dict[str, _Listing]:
+def _listings(old: dict[str, list[Any]]) -> dict[str, _CatalogEntry]:
     releases = {id: ids for catalog in old["catalog"] for id, ids in catalog.get("releases", {}).items()}
     uses = [use for server in old["servers"] for use in server.get("releases", {}).items()]
     latest = dict(sorted(uses, key=lambda use: use[1]["last_tick"]))
     return {
-        task_id_of(id): _Listing(use["file"], order, use["last_tick"])
+        task_id_of(id): _CatalogEntry(use["file"], order, use["last_tick"])
         for release, use in sorted(latest.items(), key=lambda use: use[1]["last_tick"])
         for order, id in enumerate(releases.get(release, ()))
     }
 
 
-def _task(old: Task, listing: _Listing | None, file_ticks: dict[str, float]) -> Task:
+def _task(old: Task, listing: _CatalogEntry | None, file_ticks: dict[str, float]) -> Task:
     key, name = masked_key(old.key, old.name)
     file, retired_at = listing.file if listing else _USUAL_FILE, old.retired_at
     # Format 1 kept a task for as long as any host's record named it, even that of a container that was long gone.

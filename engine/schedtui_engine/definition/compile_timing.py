@@ -6,9 +6,9 @@ from typing import Any
 
 from schedtui_engine.definition import clauses
 from schedtui_engine.definition.builder import Builder
+from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.definition.clauses import BUSINESS_DAY, CELERY, EVERY, FROM_START, ONCE, ROLL, Pace
 from schedtui_engine.definition.dates import DateReader
-from schedtui_engine.definition.place import Misuse
 from schedtui_engine.timing import expression, zones
 from schedtui_engine.timing.expression import DATE, HOUR, MINUTE, SECOND, WEEKDAY, YEAR
 from schedtui_engine.timing.moments import instant_of, local

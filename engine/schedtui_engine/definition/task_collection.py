@@ -9,7 +9,7 @@ from typing import Any
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition import limits, validate
 from schedtui_engine.definition.builder import GroupBuilder, TaskBody, TaskBuilder
-from schedtui_engine.definition.place import Misuse, Place, caller
+from schedtui_engine.definition.call_site import Misuse, Place, caller
 from schedtui_engine.definition.signatures import is_function
 from schedtui_engine.definition.validate import PathLike
 from schedtui_engine.model.task import Kind

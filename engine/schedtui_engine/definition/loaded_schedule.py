@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from schedtui_engine.api.events import Event
 from schedtui_engine.api.run import Run
-from schedtui_engine.definition.place import Place
+from schedtui_engine.definition.call_site import Place
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.release import Release, SourceReading
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from schedtui_engine.definition import work
+from schedtui_engine.definition import runnables
 from schedtui_engine.definition.builder import TaskBody, TaskBuilder
-from schedtui_engine.definition.loaded import Command, Definition, Function, Hook
-from schedtui_engine.definition.place import Misuse, Place
+from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.loaded_schedule import Command, Definition, Function, Hook
 from schedtui_engine.definition.schedule import Schedule
 from schedtui_engine.definition.signatures import Binder
 from schedtui_engine.model.task import Kind
@@ -17,7 +17,7 @@ from schedtui_engine.model.task import Kind
 _HOOKS = frozenset({"when", "skip", "wait_until", "before", "after", "on_success", "on_failure"})
 
 
-class Definer:
+class CodeCompiler:
     """Makes the code of tasks, and checks that each function fits its arguments."""
 
     def __init__(self, schedule: Schedule) -> None:
@@ -30,7 +30,7 @@ class Definer:
         lists, env = builder._lists, builder._tables.get("env", {})
         hooks = {name: tuple(self._hook(*each) for each in lists[name]) for name in lists if name in _HOOKS}
         if builder._body.verbatim:
-            env = {name: work.as_written(value) for name, value in env.items()}
+            env = {name: runnables.as_written(value) for name, value in env.items()}
         if self._schedule._django:
             env = {"DJANGO_SETTINGS_MODULE": self._schedule._django} | env
         return Definition(
@@ -46,23 +46,23 @@ class Definer:
         body, binder, value = builder._body, self._binder, builder._values.get
         if body.kind in (Kind.EXEC, Kind.COMMAND):
             cli = self._schedule._cli if body.kind is Kind.COMMAND else ()
-            return work.command(body, cli, value("shell", "/bin/sh"), value("stdin"), binder)
+            return runnables.command(body, cli, value("shell", "/bin/sh"), value("stdin"), binder)
         params = builder._tables.get("params", {})
         if params and (twice := params.keys() & body.kwargs.keys()):
             raise Misuse(f"{min(twice)} is both an argument of {body.kind}() and a param")
         if body.kind is Kind.CALL:
-            return work.function(body.target, builder._place, partial(self._call, body, params))
+            return runnables.function(body.target, builder._place, partial(self._call, body, params))
         from schedtui_engine.definition.queues.jobs import job
 
         from_run = {name: partial(_param, name) for name in params}
         return job(replace(body, kwargs=body.kwargs | from_run), builder, key, binder)
 
-    def _call(self, body: TaskBody, params: dict[str, Any], target: Any) -> work.Start:
+    def _call(self, body: TaskBody, params: dict[str, Any], target: Any) -> runnables.Start:
         binder = self._binder
         if not params:
-            return work.called(binder.task(target, body.args, body.kwargs))
+            return runnables.called(binder.task(target, body.args, body.kwargs))
         binder.task(target, body.args, body.kwargs | params)  # Refuses a function that does not take them.
-        return work.called(
+        return runnables.called(
             lambda run: binder.task(target, body.args, body.kwargs | {name: _param(name, run) for name in params})(run)
         )
 

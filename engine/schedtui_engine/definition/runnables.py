@@ -8,8 +8,8 @@ from typing import Any
 
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition.builder import TaskBody
-from schedtui_engine.definition.loaded import Command, Function, Hook
-from schedtui_engine.definition.place import Misuse, Place
+from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.loaded_schedule import Command, Function, Hook
 from schedtui_engine.definition.signatures import Binder
 from schedtui_engine.model.ledger import Status
 

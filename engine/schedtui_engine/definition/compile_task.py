@@ -9,14 +9,14 @@ from msgspec.structs import replace
 
 from schedtui_engine.definition import limits
 from schedtui_engine.definition.builder import TaskBuilder
+from schedtui_engine.definition.call_site import Misuse, Place
 from schedtui_engine.definition.clauses import Pace
+from schedtui_engine.definition.compile_timing import TimingCompiler
 from schedtui_engine.definition.dependencies import Dependencies, mentions_others
 from schedtui_engine.definition.load_errors import located
 from schedtui_engine.definition.naming import Namer, cut, storable
-from schedtui_engine.definition.place import Misuse, Place
 from schedtui_engine.definition.schedule import Schedule
 from schedtui_engine.definition.task_secrets import TaskSecrets
-from schedtui_engine.definition.timings import TimingCompiler
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Outlets
 from schedtui_engine.model.task import Kind, Resource, Task
@@ -69,7 +69,7 @@ class Identity(Struct, gc=False):
     is_shadowed: bool = False  # Another task has its key here, and this one is for another environment or host.
 
 
-class Compiler:
+class TaskCompiler:
     """Makes the data of tasks: those of the schedule, or those of one reading of a source `beside` them."""
 
     def __init__(self, context: LoadContext, now: float, beside: Sequence[Identity] = ()) -> None:

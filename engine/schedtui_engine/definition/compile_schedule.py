@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from schedtui_engine.api.events import AnyEvent
 from schedtui_engine.definition import limits
-from schedtui_engine.definition.compiler import Compiler, LoadContext
-from schedtui_engine.definition.definer import Definer
+from schedtui_engine.definition.compile_code import CodeCompiler
+from schedtui_engine.definition.compile_task import LoadContext, TaskCompiler
 from schedtui_engine.definition.load_errors import located
-from schedtui_engine.definition.loaded import Loaded, TaskSource
+from schedtui_engine.definition.loaded_schedule import Loaded, TaskSource
 from schedtui_engine.definition.naming import Namer
 from schedtui_engine.definition.schedule import Schedule
 from schedtui_engine.definition.signatures import awaited
@@ -31,7 +31,7 @@ def compile_schedule(
         raise schedule._place.error("the schedule has no tasks")
     home = Path(folder or given.parent.resolve())
     context = LoadContext(schedule, home, Namer(home, given.stem), environment, host)
-    compiler, definer = Compiler(context, now), Definer(schedule)
+    compiler, code = TaskCompiler(context, now), CodeCompiler(schedule)
     schedule._check_groups()
     identities = compiler.identify(schedule._tasks)
 
@@ -39,7 +39,7 @@ def compile_schedule(
     for order, identity in enumerate(identities):
         try:
             task = compiler.task(identity, order)
-            definition = definer.definition(identity.builder, task.key)
+            definition = code.definition(identity.builder, task.key)
         except Exception as error:
             raise located(error, identity.builder._place) from None
         declared.append(_as_every_host_sees(task))
