@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from contextlib import suppress
 from datetime import date
 
 import pytest
@@ -9,6 +10,8 @@ from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import limits
 from schedtui_engine.definition.compile_task import TaskCompiler
 from schedtui_engine.definition.sources import with_sources
+from schedtui_engine.processes.dynamic import DynamicTasks
+from schedtui_engine.processes.protocol import SourceRead
 from tests.definition.conftest import NOW
 
 DIGESTS = """
@@ -189,6 +192,30 @@ def test_two_sources_cannot_make_one_task(project):
     loaded = project.load("for name in 'ab': s.dynamic(name=name)(lambda tasks: tasks.exec('x').daily())")
     with pytest.raises(LoadError, match="b and a both make a task"):
         with_sources(loaded, NOW)
+
+
+def test_two_sources_give_a_resource_one_limit_and_can_change_it_together(project):
+    loaded = project.load("""
+        limits = {"a": 1, "b": 2}
+        for name in "ab":
+            s.dynamic(name=name)(lambda tasks, name=name: tasks.exec(name).daily().uses("db", limits[name]))
+    """)
+    with pytest.raises(LoadError, match=r"schedule.py:\d: 'db' has the limit 2 in b, and 1 in a"):
+        with_sources(loaded, NOW)
+    held = DynamicTasks()
+
+    def refresh(**limits):
+        """The limits that a runner holds afterwards."""
+        sys.modules["schedule"].limits |= limits
+        for spec in loaded.release.dynamic:
+            with suppress(LoadError):
+                held.take(spec, SourceRead(loaded.sources[spec.name].read(NOW, held.by_source.get(spec.name, ()))))
+        return {task.source: task.uses[0].limit for task in held.added_to(loaded.release).tasks}
+
+    assert refresh() == {"a": 1}
+    assert refresh(b=1) == refresh(a=5) == refresh() == {"a": 1, "b": 1}
+    refresh(a=3, b=3)
+    assert refresh() == {"a": 3, "b": 3}
 
 
 @pytest.mark.parametrize(

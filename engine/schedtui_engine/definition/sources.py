@@ -26,7 +26,7 @@ from schedtui_engine.definition.schedule import SourceDeclaration
 from schedtui_engine.definition.signatures import annotations_of, awaited
 from schedtui_engine.definition.task_collection import Tasks
 from schedtui_engine.model.record import digest
-from schedtui_engine.model.release import DynamicTask, SourceReading
+from schedtui_engine.model.release import DynamicTask, SourceReading, refuse_clashes
 from schedtui_engine.model.task import Kind
 from schedtui_engine.timing.slots import Timing
 
@@ -104,13 +104,10 @@ def with_sources(loaded: Loaded, now: float) -> Loaded:
     for source in loaded.sources.values():
         reading = source.read(now)
         digests += reading.digests
+        made = [each.task for each in reading.new.values()]
+        refuse_clashes(source.place, made, [task for task in tasks.values() if task.source])
         for each in reading.new.values():
-            task = each.task
-            if (rival := tasks.setdefault(task.id, task)) is not task:
-                raise source.place.error(
-                    f"{source.name} and {rival.source} both make a task with the key {task.key!r}; "
-                    "give each a name() of its own"
-                )
+            task = tasks[each.task.id] = each.task
             definitions[task.id] = source.definition(each.recipe)
             if each.outlets:
                 outlets[task.id] = each.outlets

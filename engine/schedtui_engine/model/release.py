@@ -1,8 +1,12 @@
 """One version of the schedule as one host sees it. It travels from a worker to the runner, and is not stored."""
 
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable, Mapping
+
 from msgspec import Struct
 
-from schedtui_engine.model.task import Task
+from schedtui_engine.base.errors import LoadError
+from schedtui_engine.model.task import Resource, Task
 from schedtui_engine.text.masking import Secrets
 
 
@@ -35,6 +39,33 @@ class DynamicTask(Struct, frozen=True, array_like=True, gc=False):
     task: Task
     outlets: Outlets | None
     recipe: bytes  # What a worker makes its code from. It is a pickle, so it must never be stored.
+
+
+def refuse_clashes(
+    place: object, made: Iterable[Task], others: Collection[Task], asked: Mapping[str, Container[Resource]] = {}
+) -> None:
+    """Checks what the source at `place` has `made` against the tasks of the other sources. Raises `LoadError`.
+
+    `asked` has the limits in each source's latest answer, even a refused one, so that they can change a limit together.
+    """
+    by_id = {task.id: task for task in others}
+    limits: dict[str, dict[str, int]] = defaultdict(dict)  # By resource, then by source.
+    for task in others:
+        for resource in task.uses:
+            limits[resource.name][task.source] = resource.limit
+    for task in made if others else ():
+        if rival := by_id.get(task.id):
+            raise LoadError(
+                f"{place}: {task.source} and {rival.source} both make a task with the key {task.key!r}; "
+                "give each a name() of its own"
+            )
+        for resource in task.uses:
+            for source, limit in limits[resource.name].items():
+                if limit != resource.limit and resource not in asked.get(source, ()):
+                    raise LoadError(
+                        f"{place}: {resource.name!r} has the limit {resource.limit} in {task.source}, "
+                        f"and {limit} in {source}; a resource has one limit"
+                    )
 
 
 class SourceReading(Struct, frozen=True):

@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.model.record import digest
-from schedtui_engine.model.release import DynamicTask, Release, SourceSpec
+from schedtui_engine.model.release import DynamicTask, Release, SourceSpec, refuse_clashes
+from schedtui_engine.model.task import Resource
 from schedtui_engine.processes.protocol import Answer, Result, SourceRead
 
 SOURCE_SECONDS = 60
@@ -13,6 +14,7 @@ SOURCE_SECONDS = 60
 class DynamicTasks:
     def __init__(self) -> None:
         self.by_source: dict[str, dict[str, DynamicTask]] = {}  # Each in order, by digest.
+        self._asked: dict[str, set[Resource]] = {}
 
     def take(self, source: SourceSpec, answer: Answer) -> bool:
         """Whether the tasks have changed. A failure raises `LoadError`, and changes nothing."""
@@ -23,14 +25,10 @@ class DynamicTasks:
         known, reading = self.by_source.get(source.name), answer.reading
         if known is not None and not reading.new and len(known) == len(reading.digests):
             return False
-        others = (tasks for name, tasks in self.by_source.items() if name != source.name)
-        taken = {each.task.id: each.task for tasks in others for each in tasks.values()}
-        for each in reading.new.values():
-            if rival := taken.get(each.task.id):
-                raise LoadError(
-                    f"{source.place}: {source.name} and {rival.source} both make a task with the key {rival.key!r}; "
-                    "give each a name() of its own"
-                )
+        made = [each.task for each in reading.new.values()]
+        self._asked[source.name] = {resource for task in made for resource in task.uses}
+        others = [each.task for name, tasks in self.by_source.items() if name != source.name for each in tasks.values()]
+        refuse_clashes(source.place, made, others, self._asked)
         every = (known or {}) | reading.new
         self.by_source[source.name] = {fingerprint: every[fingerprint] for fingerprint in reading.digests}
         return True
