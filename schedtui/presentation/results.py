@@ -11,7 +11,6 @@ from msgspec import Struct, structs, to_builtins
 from schedtui.presentation.rows import summary
 from schedtui.presentation.timings import timing_in_words
 from schedtui_engine.model.ledger import Row, Source, Status, Value
-from schedtui_engine.text.masking import masked_params
 from schedtui_engine.timing.moments import iso
 
 if TYPE_CHECKING:  # `work` logs rows, and must not pay for the queries.
@@ -88,7 +87,7 @@ class RowInfo(Struct, frozen=True, kw_only=True):
             started_at=at(last.started_at) if last else None,
             finished_at=at(last.finished_at) if last else None,
             retry_at=at(row.retry_at),
-            params=masked_params(row.params),
+            params=row.params,
             summary=(summary(last) or None) if last else None,
         )
 

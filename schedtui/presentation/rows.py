@@ -8,7 +8,6 @@ from schedtui_engine.model.ledger import Attempt, Row, Source, Status
 from schedtui_engine.model.params import as_text
 from schedtui_engine.model.reason import BY_RULE
 from schedtui_engine.text.counting import counted
-from schedtui_engine.text.masking import masked_params
 from schedtui_engine.timing.moments import span
 
 Phrase = tuple[str, str]  # A text and its tone.
@@ -24,7 +23,7 @@ def details(row: Row, when: Callable[[int], str], *, source: bool = True) -> lis
         phrases.append((f"{counted(row.count, 'slot')} over {span(row.through - row.slot)}", ""))
     if source and row.source in SOURCES:
         phrases.append((SOURCES[row.source], "accent"))
-    phrases.append((" ".join(f"{name}={as_text(value)}" for name, value in masked_params(row.params).items()), ""))
+    phrases.append((" ".join(f"{name}={as_text(value)}" for name, value in row.params.items()), ""))
     if row.cancelling and row.status is Status.RUNNING:
         phrases.append((f"being cancelled by {row.cancelling}", "warn"))
     attempt = None if row.status is Status.CANCELLED else _deciding_attempt(row)

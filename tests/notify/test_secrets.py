@@ -1,6 +1,8 @@
 """Every secret here contains `s3cr3t`, which must reach nothing that is stored, sent or printed."""
 
 import os
+import sqlite3
+from contextlib import closing
 
 
 def everything(site, web, *printed):
@@ -54,12 +56,27 @@ def test_a_load_error_is_masked(site, web):
     assert "s3cr3t" not in everything(site, web, failed.err)
 
 
-def test_a_secret_argument_is_masked_in_output_and_wherever_it_is_shown(site):
-    site.write("schedule.exec('echo $SCHEDTUI_PARAM_API_TOKEN').name('a').by_hand().params(api_token=str)")
-    shown = [site.run("run-now", "a", "--set", "api_token=param-s3cr3t").out, site.output("a")]
+def test_a_secret_argument_is_shown_nowhere_and_is_stored_only_while_the_run_can_be_retried(site):
+    site.write("""
+        (schedule.exec("echo $SCHEDTUI_PARAM_API_TOKEN | tee -a notes; test -e go").name("a").by_hand()
+            .params(api_token=str, day=3).on_success(lambda run: note(run.params["api_token"])))
+    """)
+
+    def selected(table):
+        with closing(sqlite3.connect(site.state[0])) as database:
+            return repr(database.execute(f"SELECT * FROM schedtui_{table}").fetchall())
+
+    shown = [site.run("run-now", "a", "--set", f"api_token=s3cr3t-{number}", code=1).out for number in (1, 2)]
     shown += [site.call(*words).out for words in (["ledger"], ["--json", "ledger"], ["audit"], ["logs", "a"])]
-    assert shown[1] == "***\n"
-    assert "s3cr3t" not in "".join(shown)
+    assert site.output("a") == "***\n"
+    assert "s3cr3t" not in "".join(shown) + selected("runs")
+    first, second = site.rows()
+    site.touch()
+    site.run("retry", first.id)
+    site.call("resolve", second.id)
+    assert site.notes() == ["s3cr3t-1", "s3cr3t-2", "s3cr3t-1", "s3cr3t-1"]
+    assert [row.params for row in site.rows()] == [{"api_token": "***", "day": 3}] * 2
+    assert "s3cr3t" not in selected("ledger")
 
 
 def test_a_task_of_another_user_inherits_none_of_the_schedulers_secrets(site, web):

@@ -142,7 +142,7 @@ def run_of(row: Row, task: Task | None, **fields: Any) -> Run:
     last = row.last
     current = last if last and last.status is row.status else None
     if task and task.params:
-        fields["params"] = given = params.as_python(task, row.params)
+        fields["params"] = given = params.as_python(task, row.params | row.secret_params)
         fields["date_params"] = tuple(name for name, value in given.items() if isinstance(value, date))
     return Run(
         id=row.id,

@@ -19,6 +19,7 @@ from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.model import params
 from schedtui_engine.model.task import Deadline, Param
 from schedtui_engine.text.masking import without_passwords
+from schedtui_engine.text.secret_patterns import is_secret
 from schedtui_engine.timing import zones
 from schedtui_engine.timing.calendars import Interval
 from schedtui_engine.timing.moments import parse_length, parse_moment
@@ -185,6 +186,11 @@ def param(name: str, declared: object) -> Param:
         values = tuple(dict.fromkeys(params.convert(Param(name, kind), each) for each in samples))
     except BadInput as error:
         raise Misuse(f"the param {str(error).rstrip('.')}") from None
+    if kind == "str" and not isinstance(declared, tuple) and is_secret(name, str(values[0])):
+        raise Misuse(
+            f"the default of the param {name} looks like a secret, and would be stored with the task; "
+            f"pass it with env(), or write {name}=str to ask for it at each run"
+        )
     return Param(name, kind, choices=values) if isinstance(declared, tuple) else Param(name, kind, values[0])
 
 

@@ -83,7 +83,8 @@ class Row(Record, frozen=True, kw_only=True):
     owed: bool = False
     given_up: bool = False  # Replayable and out of attempts: it needs attention until an operator settles it.
     reason: Reason | None = None
-    params: dict[str, Value] = {}  # The arguments that an operator gave. Dates are ISO text.
+    params: dict[str, Value] = {}  # The arguments that an operator gave, with secrets masked. Dates are ISO text.
+    secret_params: dict[str, Value] = {}  # The true values of the masked ones, for as long as it can be retried.
     attempts: tuple[Attempt, ...] = ()
     attempt_limit: int = 0  # Set as it starts, like the next two, so that any server can end it. 0: no retries.
     retry_wait: float | None = None  # Seconds from a failure to the next attempt, for a task with `retry`.

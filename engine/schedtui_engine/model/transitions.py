@@ -126,6 +126,7 @@ def ended(row: Row, result: Attempt, retry_after: float) -> Row:
         attempts=(*row.attempts[:-1], result if result.status is status else replace(result, status=status)),
         owed=owed,
         given_up=failed and not owed and row.attempt_limit > 0 and not row.best_effort,
+        secret_params={} if status in DONE else row.secret_params,
         retry_at=(result.finished_at or 0) + wait if owed and status is not Status.LOST else None,
         **_FREE,
     )
@@ -159,8 +160,9 @@ def passed_over(row: Row, reason: Reason) -> Row:
 
 def settled(row: Row, reason: Reason) -> Row:
     """An operator resolves, cancels or discards it."""
-    status = Status.RESOLVED if reason.cause is Cause.RESOLVED else Status.CANCELLED
-    return replace(row, status=status, reason=reason, **_CLOSED)
+    if reason.cause is Cause.RESOLVED:
+        return replace(row, status=Status.RESOLVED, reason=reason, secret_params={}, **_CLOSED)
+    return replace(row, status=Status.CANCELLED, reason=reason, **_CLOSED)
 
 
 def held_after_restore(row: Row, now: float) -> Row:

@@ -74,7 +74,7 @@ class Jobs:
 
     def secrets_of(self, task: Task, row: Row) -> Secrets:
         secrets = self._context.secrets | self._active.deployment.release.secrets_of(task)
-        return secrets | Secrets.of(row.params) if row.params else secrets
+        return secrets | Secrets.of(row.params | row.secret_params) if row.params else secrets
 
     def run_of(self, row: Row, task: Task, **fields: Any) -> Run:
         return run_of(row, task, origin=self._context.origin(), **fields)

@@ -240,6 +240,8 @@ class _Batch:
         if step.task.id in self.incidents:
             known = self.incidents[step.task.id]
             alert = self._note(step.task, *alerts.after_attempt(known, row, step.task, self._now))
+        if running.secret_params:  # The store may have dropped them, but hooks and listeners have yet to run.
+            row = replace(row, secret_params=running.secret_params)
         return Recorded(row, ran=True, alert=alert)
 
     def _was_pruned(self, row: Row) -> bool:

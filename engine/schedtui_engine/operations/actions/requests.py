@@ -45,12 +45,13 @@ def run_now(operator: Operator, view: Overview, task: Task, params: Mapping[str,
     """Asks for an extra run, outside the timing. It ignores a pause. `params` are text or Python values."""
     check_runnable(view, task.id, task.name)
     values = checked(task, params)
+    shown = masked_params(values)
+    secret = {name: value for name, value in values.items() if value != shown[name]}
 
     def decide(changes: Changes) -> Request:
         now = int(operator.clock.now())
-        row = transitions.waiting(
-            task, now, Source.MANUAL, id=_next_extra_id(operator, changes, task, now), params=values
-        )
+        id = _next_extra_id(operator, changes, task, now)
+        row = transitions.waiting(task, now, Source.MANUAL, id=id, params=shown, secret_params=secret)
         audit(operator, changes, "run-now", task.name, _detail(row))
         return ask(operator, changes, [row])
 
@@ -116,7 +117,7 @@ def _next_extra_id(operator: Operator, changes: Changes, task: Task, now: int) -
 
 
 def _detail(row: Row) -> str:
-    return ", ".join([f"run {row.id}", *(f"{name}={as_text(v)}" for name, v in masked_params(row.params).items())])
+    return ", ".join([f"run {row.id}", *(f"{name}={as_text(v)}" for name, v in row.params.items())])
 
 
 def replay(operator: Operator, shown: Plan | None = None, *, only: str = "", force: bool = False) -> Request:

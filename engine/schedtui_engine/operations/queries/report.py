@@ -4,7 +4,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,6 +19,7 @@ from schedtui_engine.operations.queries.lookup import selected_rows, tasks_calle
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.planning.stretches import part_of
+from schedtui_engine.state.scans import SlotRange
 from schedtui_engine.store.contract import Get, Store
 from schedtui_engine.store.summaries import Total, Totals
 from schedtui_engine.timing.moments import instant_of, iso
@@ -58,14 +58,6 @@ class Account(Struct, frozen=True):
     worst_seconds: float | None
 
 
-class _Period(NamedTuple):
-    """The slots of one ledger from `first` to `last`, which both count."""
-
-    task_id: str
-    first: int
-    last: int
-
-
 class _Sum:
     def __init__(self) -> None:
         self.slots: Counter[str] = Counter()  # By the name of a field of `Statement`.
@@ -98,7 +90,7 @@ def accounts(
         if not each.merged_into:
             by_name[each.name].append(each)
     first, last = math.ceil(start), int(min(end, view.now))
-    groups = [(tasks, [_Period(id, first, last) for id in ledger_ids(tasks)]) for tasks in by_name.values()]
+    groups = [(tasks, [SlotRange(id, first, last) for id in ledger_ids(tasks)]) for tasks in by_name.values()]
     sums = _sums(operator, [window for _, windows in groups for window in windows], view.by_id, view.retired)
     found = [_account(tasks, [sums[window] for window in windows]) for tasks, windows in groups]
     began = min((each.since for tasks in by_name.values() for each in tasks if each.since), default=0)
@@ -131,7 +123,7 @@ def calendar(operator: Operator, task: Task, first_day: date, last_day: date) ->
     days = {}
     for day in (first_day + timedelta(number) for number in range((last_day - first_day).days + 1)):
         if (first := instant_of(day, zone)) <= now:
-            days[day] = [_Period(id, first, min(instant_of(day, zone, end=True), now)) for id in ids]
+            days[day] = [SlotRange(id, first, min(instant_of(day, zone, end=True), now)) for id in ids]
     stored = {each.id: each for each in operator.store.find(Get(Task, list(ids)))}
     sums = _sums(operator, [window for windows in days.values() for window in windows], stored, frozenset())
     return {day: _account([task], [sums[window] for window in windows]).statement for day, windows in days.items()}
@@ -172,12 +164,12 @@ def _account(tasks: list[Task], sums: list[_Sum]) -> Account:
 
 
 def _sums(
-    operator: Operator, windows: list[_Period], tasks: dict[str, Task], retired: frozenset[str]
-) -> dict[_Period, _Sum]:
+    operator: Operator, windows: list[SlotRange], tasks: dict[str, Task], retired: frozenset[str]
+) -> dict[SlotRange, _Sum]:
     """A slot that has no row was pruned, or has yet to be recorded. Those two are counted from the task's timings."""
     current = [id for id in {window.task_id for window in windows} if id not in retired]
     cursors = {cursor.id: cursor for cursor in operator.store.find(Get(Cursor, current))}
-    unrecorded: dict[tuple[_Period, str], tuple[_Period, int]] = {}
+    unrecorded: dict[tuple[SlotRange, str], tuple[SlotRange, int]] = {}
     for window in windows:
         task, cursor = tasks.get(window.task_id), cursors.get(window.task_id)
         if task and window.first <= task.pruned_through:
@@ -208,7 +200,7 @@ def _slots_due(task: Task, start: int, stop: int) -> int:
     return count
 
 
-def _recorded(operator: Operator, windows: list[_Period], tasks: dict[str, Task]) -> dict[_Period, _Sum]:
+def _recorded(operator: Operator, windows: list[SlotRange], tasks: dict[str, Task]) -> dict[SlotRange, _Sum]:
     """The rows that end in each window, and then a correction for the stretch across each of its edges."""
     sums = {window: _Sum() for window in windows}
     if not sums:
@@ -218,7 +210,7 @@ def _recorded(operator: Operator, windows: list[_Period], tasks: dict[str, Task]
     together = {
         window.task_id: window for window in sums if window[1:] == (first, last) and not jitters[window.task_id]
     }
-    scans: dict[Totals, dict[str, _Period]] = {}
+    scans: dict[Totals, dict[str, SlotRange]] = {}
     if len(together) > max(_MOST_SCANS, len(tasks) // 2):
         scans[Totals(Total, "by_slot", sortable(first), sortable(last + 1), grace=ON_TIME_WITHIN)] = together
     else:
