@@ -120,7 +120,7 @@ def test_a_client_that_freezes_inside_a_commit_holds_up_nobody_for_long(mysql_se
         proxy.hang()
         thread = threading.Thread(target=commit, args=(putting(*rows, end=1),))
         thread.start()
-        until(lambda: mysql_server.sql("SELECT 1 FROM information_schema.innodb_trx WHERE trx_rows_modified = 2"))
+        until(lambda: not mysql_server.sql(f"SELECT data FROM {prefix}outages FOR UPDATE SKIP LOCKED"))
         try:
             save(other, *rows, end=2)
         finally:
