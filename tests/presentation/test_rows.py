@@ -38,6 +38,6 @@ def test_details_use_the_views_time_format_and_the_errors_summary(shown, texts):
 
 
 def test_secret_param_is_not_shown():
-    shown = row(Status.WAITING, params={"api_token": "hunter2hunter2", "full": True})
+    shown = row(Status.WAITING, params={"api_token": "***", "full": True}, secret_params={"api_token": "hunter2"})
     assert details(shown, str) == [("api_token=*** full=true", "")]
     assert RowInfo.of(shown).params == {"api_token": "***", "full": True}
