@@ -105,9 +105,10 @@ def estimate_in_words(found: Estimate, runs: int) -> str:
 
 def _replays(rows: list[Row], conditional: set[str]) -> list[ReplayInfo]:
     words = {reason: reason.words() if reason else "" for reason in {row.reason for row in rows}}
+    moments = {slot: at(slot) for slot in {row.slot for row in rows}}
     return [
         ReplayInfo(
-            row.task, row.key, at(row.slot), len(row.attempts) + 1, words[row.reason], row.task_id in conditional
+            row.task, row.key, moments[row.slot], len(row.attempts) + 1, words[row.reason], row.task_id in conditional
         )
         for row in rows
     ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, overload
 
 from msgspec import Struct, structs, to_builtins
@@ -23,7 +24,7 @@ if TYPE_CHECKING:  # `work` logs rows, and must not pay for the queries.
     from schedtui_engine.operations.queries.overview import Overview
     from schedtui_engine.operations.queries.why import Answer
 
-_ENCODER = json.JSONEncoder(default=lambda moment: iso(moment.timestamp()))
+_ENCODER = json.JSONEncoder(default=lru_cache(16384)(lambda moment: iso(moment.timestamp())))
 
 
 @overload

@@ -4,6 +4,8 @@ import heapq
 import math
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import Row, Source, Status, slot_id
 from schedtui_engine.model.reason import Cause, Reason
@@ -162,6 +164,8 @@ def _take(draft: Draft, task: Task, ready: list[Row], cap: int) -> tuple[list[Ro
     """The oldest slots, cut from their stretches, and how many are left. The caller must write them."""
     taken: list[Row] = []
     reached: dict[int, int] = {}
+    unwritten = [draft.leaves_unwritten(task, row) for row in ready]
+    blank = transitions.waiting(task, 0, Source.CATCHUP)
     for slot, index in heapq.merge(*(_numbered(row, index) for index, row in enumerate(ready))):
         if len(taken) == cap:
             break
@@ -169,8 +173,10 @@ def _take(draft: Draft, task: Task, ready: list[Row], cap: int) -> tuple[list[Ro
         row = ready[index]
         if row.timing is None:
             taken.append(_as_replay(row))
-        elif not draft.row(task.id, slot_id(task.id, slot)):
-            taken.append(transitions.waiting(task, slot, Source.CATCHUP, reason=row.reason))
+            continue
+        id = slot_id(task.id, slot)
+        if unwritten[index] or not draft.row(task.id, id):
+            taken.append(replace(blank, id=id, slot=slot, through=slot, reason=row.reason))
 
     remaining = sum(row.count for index, row in enumerate(ready) if index not in reached)
     for index, slot in reached.items():

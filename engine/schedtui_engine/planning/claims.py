@@ -82,6 +82,9 @@ def claim_offers(draft: Draft) -> None:
         if task is None:  # A late slot of a task that this tick removed, or that runs on another host.
             draft.put(row)
             continue
+        if not row.stamp and draft.leaves_unwritten(task, row):
+            claimed[row.id] = row, route
+            continue
         unmet = unmet_needs(draft, task, row.slot) if task.needs and _is_a_due_slot(row) else []
         # Replays run one after another, so one may follow what it needs in the same line.
         ahead = [need for need in unmet if need.run_id in claimed and claimed[need.run_id][1] is route is Route.REPLAY]

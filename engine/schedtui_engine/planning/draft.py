@@ -152,6 +152,9 @@ class Draft:
         task = self.deployment.tasks.get(id)
         return task if task and self.intent.selects(task) else None
 
+    def leaves_unwritten(self, task: Task, row: Row) -> bool:
+        return row.slot >= self.intent.unwritten_from and not (task.needs or task.id in self.deployment.gating)
+
     def hold_on(self, task: Task) -> Reason | None:
         """A pause, or so many runs that hang or cannot start that more would starve other tasks of processes."""
         hold, rows = self.control.hold_on(task, self.now), self.open[task.id].values()

@@ -1,5 +1,6 @@
 """What a plan is made from."""
 
+import math
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -45,6 +46,9 @@ class Intent(Struct, frozen=True):
     force: bool = False
     request: str = ""
     room: Room | None = None  # None is no limit.
+    # For a forecast, in which no slot from then on has a row of its own yet. Their replays join the line unwritten,
+    # unless another task could wait for them. A week's backlog is too long to write down slot by slot.
+    unwritten_from: float = math.inf
 
     def selects(self, task: Task) -> bool:
         return not self.only or any(self.only.casefold() in text.casefold() for text in (task.key, task.summary))

@@ -10,6 +10,7 @@ from schedtui_engine.operations.queries.estimate import estimate
 from schedtui_engine.operations.queries.rehearsal import rehearse
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.runner.simulation import Performance
+from schedtui_engine.store.overlay import OverlayStore
 from tests.support.world import World, at, short
 
 TIMINGS = ("* * * * *", "*/5 * * * *", "*/7 * * * *", "3,33 * * * *", "10 * * * *")
@@ -117,6 +118,28 @@ def test_deadlines_break_by_the_time_that_the_backlog_takes(timed):
     broken = [(each.row.task, short(each.deadline), each.ends_at and short(each.ends_at)) for each in found.deadlines]
     assert sorted(broken) == [("backup", "15:00", "15:05"), ("digest", "15:00", None)]
     assert [row.task for row in timed.rehearse("12:40", 2 * 3600, only="digest").missed] == ["digest"]
+
+
+def test_a_long_backlog_keeps_its_order_and_its_times_without_a_write_for_each_slot(timed, monkeypatch):
+    timed.seconds = {"free": 10, "gated": 1}
+    timed.define(
+        free=lambda task: task.every_minute().replay_on_catchup(max_occurrences=100).done_by(60),
+        gated=lambda task: task.hourly().replay_on_catchup().uses("database"),
+    )
+    timed.tick("12:00")
+    written, write = [], OverlayStore._write
+    monkeypatch.setattr(OverlayStore, "_write", lambda store, changes: written.extend(changes) or write(store, changes))
+    found = timed.rehearse("12:00:30", 5 * 3600)
+    assert len(written) < 60
+    timed.clock.set(found.up)
+    started = []
+    while replayed := timed.catch_up():
+        started += replayed
+    assert [f"{row.task} {short(row.slot)}" for row in found.replays if row.is_replay] == started
+    assert len(started) > 300
+    assert found.estimate.seconds == sum(timed.seconds[row.task] for row in found.replays)
+    ends = [each.ends_at for each in found.deadlines]
+    assert [end - found.up for end in (*ends[:2], *ends[58:61])] == [10, 20, 590, 600, 611]
 
 
 def test_a_line_is_cut_where_it_has_come_to_and_a_lock_keeps_a_second_run_away(timed):

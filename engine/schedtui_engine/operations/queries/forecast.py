@@ -56,8 +56,9 @@ class Forecast:
         self._usual = usual
         self._work = 0
 
-    def plan(self, purpose: Purpose, only: str = "") -> Plan:
-        return commit_plan(self.store, self.deployment, Intent(purpose, _OWNER, only), self.clock)
+    def plan(self, purpose: Purpose, only: str = "", unwritten_from: float = math.inf) -> Plan:
+        intent = Intent(purpose, _OWNER, only, unwritten_from=unwritten_from)
+        return commit_plan(self.store, self.deployment, intent, self.clock)
 
     def run_until(self, instant: float, view: Overview, ticks: Iterable[int] = ()) -> None:
         """Servers go on as they do now. Only the moments in `ticks` are played, and other slots just count as done."""
@@ -84,16 +85,19 @@ class Forecast:
         for line in lines:
             now = start
             for row in line:
-                now = self._run(changes, row, now)
+                if row.stamp:
+                    now = self._run(changes, row, now)
+                else:  # The plan left it unwritten.
+                    now = self.ends[row.id] = now + self._usual.get(row.task_id, 0)
             last_end = max(last_end, now)
         self.store.commit(changes)
         return last_end
 
-    def catch_up(self, only: str = "") -> Plan | None:
+    def catch_up(self, only: str = "", unwritten_from: float = math.inf) -> Plan | None:
         """The next pass. None once the backlog has cost too much to follow."""
         if self._work > _MOST_WORK:
             return None
-        plan = self.plan(Purpose.CATCH_UP, only)
+        plan = self.plan(Purpose.CATCH_UP, only, unwritten_from)
         self._work += 10 * len(plan.catch_up.replays) + len(plan.held)
         return plan
 

@@ -61,7 +61,7 @@ def rehearse(operator: Operator, view: Overview, down: float, seconds: float, *,
     missed_before = {row.id for row in forecast.store.written(Row) if _is_lost(row)}
 
     forecast.clock.set(up := down + seconds)
-    replays, held, passes, remaining = _drain(forecast, only)
+    replays, held, passes, remaining = _drain(forecast, only, down)
     selected = {id for id, task in deployment.tasks.items() if Intent(Purpose.CATCH_UP, only=only).selects(task)}
     missed = [row for row in forecast.store.written(Row) if _is_lost(row) and row.id not in missed_before]
     cut_short, replays, missed, remaining = (
@@ -99,14 +99,14 @@ def _ticks_that_reach(down: float, now: float, tasks: Mapping[str, Task], usual:
     return sorted(moment for moment, seconds in work.items() if moment < down < moment + seconds)[:_MOST_TICKS]
 
 
-def _drain(forecast: Forecast, only: str) -> tuple[list[Row], list[Held], int, list[Row]]:
+def _drain(forecast: Forecast, only: str, down: float) -> tuple[list[Row], list[Held], int, list[Row]]:
     """The replays, what stays held, the number of passes, and the rows that were not reached."""
     lines = forecast.plan(Purpose.STEP).lines
     forecast.play(lines)
     replays = [row for line in lines for row in line if row.is_replay or row.attempts]
     _stop_new_slots(forecast)
     passes = 0
-    while plan := forecast.catch_up(only):
+    while plan := forecast.catch_up(only, unwritten_from=down):
         if plan.lines:
             passes += 1
             replays += plan.catch_up.replays
