@@ -29,6 +29,7 @@ def test_it_ranks_below_the_environment_and_above_the_settings_file(here):
 
 
 def test_the_environment_wins_inside_a_value_too(here):
+    assert values(here, b"SCHEDTUI_HOST=${UNSET}\nOTHER=a${UNSET}", SCHEDTUI_HOST="real") == {"OTHER": "a"}
     assert values(here, b"HOST=file\nURL=redis://${HOST}/${DB:-3}", HOST="real") == {"URL": "redis://real/3"}
 
 
@@ -67,7 +68,9 @@ def test_a_file_as_people_save_it_equals_a_clean_one(here, saved):
         ("KEY=s3cret".encode("utf-16"), "not UTF-8"),
         (b"\nSCHEDTUI_STAT=s3cret", r".env:2: .* Did you mean SCHEDTUI_STATE\?"),
         (b"SCHEDTUI_MAX_ATTEMPTS=many", ".env:1: max_attempts cannot be 'many'"),
-        (b"SCHEDTUI_STATE=${UNSET}", ".env:1: state is empty"),
+        (b"SCHEDTUI_STATE=${UNSET:-}", ".env:1: state is empty"),
+        (b"SCHEDTUI_STATE=${UNSET}/state.db", ".env:1: SCHEDTUI_STATE uses the variable UNSET, which is empty or not"),
+        (b"HOOK=${UNSET}\nschedtui_alerts=${HOOK}", ".env:2: SCHEDTUI_ALERTS uses the variable HOOK"),
         (b"SCHEDTUI_SCHEDULE=other.py", ".env:1: .* cannot name another schedule"),
         pytest.param(b"A=0123456789\n" + b"A=${A}${A}\n" * 99, ".env:15: a value is limited", id="doubling"),
     ],

@@ -26,7 +26,7 @@ def read(file: Path, environ: Mapping[str, str]) -> dict[str, Assignment]:
     """The file's variables that `environ` does not have. Raises only `BadInput`, which never quotes a value."""
     # `dotenv_values` would skip a bad line, and would let the file beat the environment inside `${...}`.
     from dotenv.parser import parse_stream
-    from dotenv.variables import parse_variables
+    from dotenv.variables import Variable, parse_variables
 
     if (text := read_text(file)) is None:
         raise BadInput(f"env_file names {file}, which does not exist. Where none is needed, set SCHEDTUI_ENV_FILE=''.")
@@ -41,14 +41,17 @@ def read(file: Path, environ: Mapping[str, str]) -> dict[str, Assignment]:
             raise BadInput(f"{place}: this line is not NAME=value, or has a quote that is not closed")
         if name is None or written is None:
             continue
-        value = ""
+        name, value = name.upper() if is_setting(name) else name, ""
+        is_used = is_setting(name) and name not in environ
         for part in parse_variables(written):
+            # A gap in a setting would mean another state, or no alerts.
+            if is_used and isinstance(part, Variable) and part.default is None and not known.get(part.name):
+                raise BadInput(f"{place}: {name} uses the variable {part.name[:60]}, which is empty or not set")
             value += part.resolve(known)
             if len(value) > MAX_VALUE_LENGTH:
                 raise BadInput(f"{place}: a value is limited to {MAX_VALUE_LENGTH:,} characters")
         if (total := total + len(value)) > MAX_TOTAL_LENGTH:
             raise BadInput(f"{place}: the values together are limited to {MAX_TOTAL_LENGTH:,} characters")
-        name = name.upper() if is_setting(name) else name
         if name not in environ:
             values[name], found[name] = value, Assignment(value, place)
     return found
