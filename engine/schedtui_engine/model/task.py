@@ -90,6 +90,7 @@ class PastTiming(Struct, frozen=True):
     since: int
     until: int
     host: str  # The one whose tick ended it.
+    made_up: int = 0  # A slot of the next timing that had passed by then, and that has a row all the same.
 
 
 class Task(Record, frozen=True, kw_only=True):

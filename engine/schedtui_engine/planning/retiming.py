@@ -25,8 +25,9 @@ def begin(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
     timing, minute = task.timing, start_of_minute(draft.horizon)
     since = timing.last(minute, draft.horizon + 1) if timing.is_frequent else None
     cursor = replace(cursor, timing=timing, since=since or minute, skip_until=0, skip_reason=None)
-    once = timing.once
-    if once is not None and once < cursor.begins and not draft.rows_in(task.id, once, once):
+    if (once := timing.once) is None or once >= cursor.begins:
+        return cursor
+    if not any(row.covers(once) for row in draft.rows_in(task.id, once, once)):
         cursor = cursors.record(draft, task, cursor, once, once + 1, Reason(Cause.ALREADY_PAST))
         detail = f"It was to run once, at {iso(once)}. That had passed when a tick first saw it, so it does not run."
         draft.alert(new_alert(draft.now, Topic.DEPLOY, f"{task.name} missed its only slot", detail))

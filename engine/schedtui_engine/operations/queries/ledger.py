@@ -7,7 +7,7 @@ from itertools import chain
 
 from msgspec import Struct
 
-from schedtui_engine.model.ledger import ORDINARY, UNDER_WAY, Row, Status, task_position
+from schedtui_engine.model.ledger import ORDINARY, UNDER_WAY, Row, Source, Status, task_position
 from schedtui_engine.model.record import sortable
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.state.scans import open_rows
@@ -62,12 +62,18 @@ def stretches_at(operator: Operator, edges: Iterable[tuple[str, int]]) -> dict[t
     reading, found = operator.store.read(*scans.values()), {}
     for (id, moment), scan in scans.items():
         first = reading.one(scan)
-        if first and first.is_extra:  # Only an extra run can lie within a stretch.
+        if first and _may_lie_within_a_stretch(first):
             later = chain.from_iterable(operator.store.pages(scan, 50))
-            first = next((row for row in later if not row.is_extra), None)
+            first = next((row for row in later if not _may_lie_within_a_stretch(row)), None)
         if first and first.slot <= moment:
             found[id, moment] = first
     return found
+
+
+def _may_lie_within_a_stretch(row: Row) -> bool:
+    """An extra run can. So can a slot of a later timing, if it was backfilled or is a one-off that had passed."""
+    is_one_off = row.timing is not None and row.timing.once is not None
+    return row.is_extra or is_one_off or row.source in (Source.BACKFILL, Source.MANUAL)
 
 
 def page(

@@ -191,13 +191,17 @@ def _slots_due(task: Task, start: int, stop: int) -> int:
     spans = [(past.timing, past.since, past.until + 1) for past in task.timings]
     if task.retired_at is None and not task.dormant and not task.merged_into:
         spans.append((task.timing, task.timing_since, END_OF_TIME))
+    # A one-off, or a slot that was made up for its period, has a row even if it came before its timing did.
+    early = {timing.once for timing, since, _ in spans if timing.once is not None and timing.once < since}
+    early = {slot for slot in early | {past.made_up for past in task.timings} if slot and start <= slot < stop}
     count, reached = 0, 0
     for timing, since, until in spans:
         since = max(since, reached)  # A new timing begins within the minute in which the old one ends.
         count += timing.count(max(since, start), min(until, stop))
+        early -= {slot for slot in early if since <= slot < until and timing.includes(slot)}
         if until < END_OF_TIME and (last := timing.last(max(since, until - 120), until)) is not None:
             reached = last + 1
-    return count
+    return count + len(early)
 
 
 def _recorded(operator: Operator, windows: list[SlotRange], tasks: dict[str, Task]) -> dict[SlotRange, _Sum]:
