@@ -44,7 +44,7 @@ def test_commands_and_their_options_exist(page):
     for line in lines + re.findall(r"^\$ (.*)", read(page), re.MULTILINE):
         if line.startswith("schedtui "):
             words = shlex.split(re.sub(r"--(schedule|state) \S+", "", line.partition(" -- ")[0]), comments=True)[1:]
-            name = next((word for word in words if not word.startswith("-")), None)
+            name = next((word for word in words if not word.startswith(("-", "["))), None)
             command = root.get_command(CONTEXT, name) if name else root
             assert command, line
             assert {word for word in words if word.startswith("--")} <= options(command) | options(root), line
