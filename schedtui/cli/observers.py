@@ -30,6 +30,25 @@ _TAIL_LINES = 20
 _LONGEST_LINE = 16_000  # Output with no newline is shown in pieces of about this size.
 
 
+class _Speaking:
+    """Lets one thread print at a time, and flushes when it has finished. A closed pipe must not stop the work."""
+
+    def __init__(self) -> None:
+        self._turn, self._depth = threading.RLock(), 0
+
+    def __enter__(self) -> None:
+        self._turn.acquire()
+        self._depth += 1
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
+        self._depth -= 1
+        if not self._depth:
+            with suppress(OSError):
+                sys.stdout.flush()
+        self._turn.release()
+        return isinstance(error, OSError)
+
+
 class QuietObserver(Observer):
     """Prints each failure on stderr, with the end of its output. Subclasses print more."""
 
@@ -40,14 +59,10 @@ class QuietObserver(Observer):
         self.on_plan: Callable[[], None] = lambda: None
         self.echoes, self._keeps = echo, keeps
         self._unshown: dict[str, str] = {}
-        self._mutex = threading.RLock()
+        self._speaking = _Speaking()
 
-    @contextmanager
-    def speaking(self) -> Iterator[None]:
-        """Lets one thread print at a time. A closed pipe must not stop the work."""
-        with self._mutex, suppress(OSError):
-            yield
-            sys.stdout.flush()
+    def speaking(self) -> "_Speaking":
+        return self._speaking
 
     def planned(self, plan: "Plan") -> None:
         self.on_plan()

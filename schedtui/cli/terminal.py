@@ -3,6 +3,8 @@
 import io
 import os
 import sys
+from contextlib import suppress
+from functools import lru_cache
 from typing import TextIO
 
 from schedtui_engine.text.sanitising import one_line
@@ -46,11 +48,16 @@ def flush_streams() -> None:
 
 
 def on_terminal() -> bool:
-    return sys.stdout.isatty()
+    return _is_a_terminal(sys.stdout)
 
 
 def has_colour(stream: TextIO | None = None) -> bool:
-    return (stream or sys.stdout).isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return _is_a_terminal(stream or sys.stdout) and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+@lru_cache(2)  # Asking is a system call, and each line of a log would make several.
+def _is_a_terminal(stream: TextIO) -> bool:
+    return stream.isatty()
 
 
 def columns() -> int | None:
@@ -80,6 +87,9 @@ def painted(*parts: Styled, colour: bool) -> str:
 
 
 def say(*parts: Styled, stream: TextIO | None = None) -> None:
+    if stream is sys.stderr:  # Both may go to one file.
+        with suppress(OSError):
+            sys.stdout.flush()
     (stream or sys.stdout).write(painted(*parts, colour=has_colour(stream)) + "\n")
 
 
@@ -97,7 +107,6 @@ def say_wrapped(lead: Styled, text: Styled, stream: TextIO | None = None) -> Non
 
 def hint(text: str) -> None:
     """Prints a note for the person on stderr, so that it stays out of the output that scripts read."""
-    sys.stdout.flush()
     say_wrapped("", (text, "dim"), sys.stderr)
 
 

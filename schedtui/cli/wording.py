@@ -11,8 +11,8 @@ from schedtui_engine.model.ledger import Row, Status
 
 def marked(mark: Mark, word: str = "") -> Styled:
     """The symbol is left out in a pipe, where it would be in a script's way."""
-    mark = mark.saying(word or mark.word)
-    return mark.span if on_terminal() else (mark.word, mark.tone)
+    word = word or mark.word
+    return mark.saying(word).span if on_terminal() else (word, mark.tone)
 
 
 def outcome(status: Status) -> Styled:

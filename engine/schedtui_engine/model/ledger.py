@@ -70,6 +70,7 @@ class Row(Record, frozen=True, kw_only=True):
 
     TABLE = "ledger"
     INDEXES = ("by_slot", "by_task", "by_status", "unsettled")
+    STEADY = 2
 
     task_id: str
     task: str

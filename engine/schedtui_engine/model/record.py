@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -18,6 +19,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
 
     TABLE: ClassVar[str]
     INDEXES: ClassVar[tuple[str, ...]] = ()
+    STEADY: ClassVar[int] = 0  # How many of the first indexes an update seldom moves a record in.
 
     id: str
     stamp: int = 0  # Names the commit that wrote this version; 0 until it is stored.
@@ -34,6 +36,7 @@ def timed_id(at: float) -> str:
     return f"{sortable(at)}{int(at % 1 * 1_000_000):05x}-{os.urandom(4).hex()}"
 
 
+@lru_cache(1024)  # Each write of a row asks several times, and the rows of one commit share their slot.
 def sortable(instant: float) -> str:
     """Whole seconds as text that sorts as they do."""
     return f"{min(max(int(instant), 0), 0xFFFFFFFF):08x}"

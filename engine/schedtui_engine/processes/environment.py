@@ -15,6 +15,8 @@ from schedtui_engine.api.run import Run
 from schedtui_engine.config.settings import is_run_variable
 from schedtui_engine.text.masking import without_passwords, without_secrets
 
+# `signal.signal` tries to turn each handler into an enum, which takes a tenth of a short run's time.
+_set_handler: Callable[[int, object], object] = sys.modules["_signal"].signal
 _ENCODING = sys.getfilesystemencoding()
 
 
@@ -33,6 +35,10 @@ class TaskEnvironment:
         self._entries: dict[bytes, bytes] = {}  # The C library points at these during a run.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         self.restore()
+
+    def prepare(self) -> None:
+        """Does now what would slow the first run."""
+        _c_putenv()
 
     def directory(self, cwd: str) -> str:
         return os.path.join(self._folder, cwd)  # noqa: PTH118  # pathlib is slow for a step of every run.
@@ -68,7 +74,7 @@ class TaskEnvironment:
         os.chdir(self._folder)
         os.umask(self.umask)
         signal.alarm(0)
-        signal.signal(signal.SIGTERM, self._on_sigterm)
+        _set_handler(signal.SIGTERM, self._on_sigterm)
 
     @property
     def damaged(self) -> bool:

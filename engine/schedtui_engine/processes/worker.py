@@ -75,6 +75,8 @@ class Worker:
         news = None if release.id == self._request.expected else release
         source = b"" if self._request.source else self._loaded.source
         self._runner.send(Ready(news, os.fsencode(self._loaded.folder), source, self._meter.resident))
+        if self._request.expected:  # The first worker of an idle tick will run nothing.
+            self._environment.prepare()
         while not self._spent and (jobs := self._runner.receive()) is not None:
             for job in jobs:
                 self._runner.send(self._answer(job))

@@ -2,8 +2,9 @@
 
 import asyncio
 import threading
+import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import TypeVar
@@ -16,41 +17,59 @@ Callback = Callable[[Recorded | None], None]
 
 _MOST_STEPS = 500
 _MOST_OUTPUT = 2**20  # Characters.
-_LINGER = 0.002  # Seconds for which a step that nobody waits for may wait for company.
+_LINGER = 0.004  # Seconds for which a step may wait for company.
 
 
 class Commits:
-    def __init__(self, context: Context, on_idle: Callable[[], None], has_jobs: Callable[[], bool]) -> None:
+    def __init__(self, context: Context, on_idle: Callable[[], None], jobs: Sized) -> None:
         self.outstanding = 0
-        self._context, self._on_idle, self._has_jobs = context, on_idle, has_jobs
+        self._context, self._on_idle, self._jobs = context, on_idle, jobs
         self._loop = asyncio.get_running_loop()
         self._waiting: deque[tuple[Step, int, Callback | asyncio.Future[Recorded]]] = deque()
         self._sent: list[Callback | asyncio.Future[Recorded]] = []
         self._is_scheduled = self._is_lingering = False
+        self._linger_until = 0.0
+        self._long_jobs = 0  # How many have outlasted a wait for company, and are not waited for again.
         self._batches: SimpleQueue[list[Step] | None] = SimpleQueue()
         threading.Thread(target=self._write_batches, daemon=True).start()
 
     def write(self, step: Step, size: int = 0) -> "asyncio.Future[Recorded]":
         """`size` is that of its output."""
         future: asyncio.Future[Recorded] = self._loop.create_future()
-        self._waiting.append((step, size, future))
-        self.outstanding += 1
+        self._add(step, size, future)
         self._send_soon()
         return future
 
+    def send_now(self) -> None:
+        """For a caller that knows that no other step is about to come. It saves two turns of the loop."""
+        if not self._sent:
+            self._send()
+
     def write_later(self, step: Step, size: int, callback: Callback) -> None:
-        self._waiting.append((step, size, callback))
-        self.outstanding += 1
-        if not self._is_lingering:
-            self._is_lingering = True
-            self._loop.call_later(_LINGER, self._stop_lingering)
+        """For a step that nobody waits for."""
+        self._add(step, size, callback)
+        self._linger()
 
     def close(self) -> None:
         self._batches.put(None)
 
+    def _add(self, step: Step, size: int, receiver: "Callback | asyncio.Future[Recorded]") -> None:
+        if not self._waiting:
+            self._linger_until = time.monotonic() + _LINGER
+        self._waiting.append((step, size, receiver))
+        self.outstanding += 1
+
+    def _linger(self) -> None:
+        if not self._is_lingering:
+            self._is_lingering = True
+            self._loop.call_at(self._linger_until, self._stop_lingering)
+
     def _stop_lingering(self) -> None:
         self._is_lingering = False
-        self._send_soon()
+        if self._waiting and time.monotonic() < self._linger_until:  # The timer was set for steps that have gone.
+            self._linger()
+        elif self._waiting:
+            self._send_soon()
 
     def _send_soon(self) -> None:
         if not self._is_scheduled and not self._sent:
@@ -59,6 +78,11 @@ class Commits:
 
     def _send(self) -> None:
         self._is_scheduled = False
+        # Short jobs that began together end together, and then the starts that follow them can share one commit.
+        if len(self._jobs) > self._long_jobs and time.monotonic() < self._linger_until:
+            self._linger()
+            return
+        self._long_jobs = len(self._jobs)
         steps: list[Step] = []
         output = 0
         while self._waiting and len(steps) < _MOST_STEPS and output < _MOST_OUTPUT:
@@ -66,7 +90,7 @@ class Commits:
             steps.append(step)
             self._sent.append(receiver)
             output += size
-        if steps and self._has_jobs():
+        if steps and self._jobs:
             self._batches.put(steps)
         elif steps:  # With no job to follow, the loop has nothing better to do, and saves two changes of thread.
             self._answer(self._record(steps))

@@ -144,10 +144,14 @@ class Line:
         elif verdict.reason:
             recorded = await write(TurnAway(row, task, verdict.reason))
         else:
-            recorded = await write(Start(row, task, locking=verdict.status in DONE))
+            recording = write(Start(row, task, locking=verdict.status in DONE))
+            if len(self._lines.all) == 1:
+                self._resources.commits.send_now()
+            recorded = await recording
         if recorded.proceeds:
             await self._attempt(recorded, task, capture, verdict, began)
         else:
+            await asyncio.sleep(0)  # Or a long line of rows that are turned away would keep the loop to itself.
             await self._conclude(recorded)
 
     async def _make_room(self, task: Task) -> bool:

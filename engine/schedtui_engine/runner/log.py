@@ -9,7 +9,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from schedtui_engine.runner.observer import Observer
@@ -30,7 +29,8 @@ class Log(Observer):
         self._weight = 0
         self._dropped = 0
         self._delivered = 0
-        self._changed = threading.Condition()
+        self._turn = threading.Lock()
+        self._has_news = threading.Event()
         self._closed = threading.Event()
         self._printed, self.pipe = os.pipe()  # Workers write to it outside a run, as while they import.
         self._closing = False
@@ -67,9 +67,8 @@ class Log(Observer):
         self._reader.join()
         os.close(self.pipe)
         os.close(self._printed)
-        with self._changed:
-            self._closed.set()
-            self._changed.notify()
+        self._closed.set()
+        self._has_news.set()
         while True:
             before = self._delivered
             self._writer.join(patience)
@@ -77,7 +76,7 @@ class Log(Observer):
                 return not self._writer.is_alive()
 
     def _add(self, size: int, method: Callable[..., None], *arguments: Any) -> None:
-        with self._changed:
+        with self._turn:
             self._waiting.append((weight := size + _LEAST_WEIGHT, method, arguments))
             self._weight += weight
             while self._weight > _MOST_WAITING:
@@ -85,28 +84,36 @@ class Log(Observer):
                 self._weight -= weight
                 if method != self._observer.output or self._observer.echoes:
                     self._dropped += max(arguments[-1].count("\n"), 1) if isinstance(arguments[-1], str) else 1
-            self._changed.notify()
+        if not self._has_news.is_set():
+            self._has_news.set()
 
     def _deliver(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._closed.is_set())
-                if not self._waiting:
-                    return
-                weight, method, arguments = self._waiting.popleft()
-                self._weight -= weight
-                dropped, self._dropped = self._dropped, 0
-            with suppress(OSError):  # A reader that has left must not stop the work.
-                if dropped:
-                    self._observer.problem(
-                        f"{dropped:,} lines of this log were dropped, since nobody read them in time."
-                    )
-                method(*arguments)
-            self._delivered += 1
-            if not self._waiting:
-                with suppress(OSError):
-                    self._observer.caught_up()
-                self._closed.wait(_PAUSE if weight < 10 * _LEAST_WEIGHT else 0)
+        is_last_round = False
+        while not is_last_round:
+            self._has_news.wait()
+            self._has_news.clear()
+            is_last_round, weight = self._closed.is_set(), 0
+            while self._waiting:
+                with self._observer.speaking():
+                    for _ in range(len(self._waiting)):
+                        weight = self._deliver_one()
+            self._closed.wait(_PAUSE if weight < 10 * _LEAST_WEIGHT else 0)
+
+    def _deliver_one(self) -> int:
+        with self._turn:
+            if not self._waiting:  # The rest was dropped meanwhile.
+                return 0
+            weight, method, arguments = self._waiting.popleft()
+            self._weight -= weight
+            dropped, self._dropped = self._dropped, 0
+        try:
+            if dropped:
+                self._observer.problem(f"{dropped:,} lines of this log were dropped, since nobody read them in time.")
+            method(*arguments)
+        except OSError:  # A reader that has left must not stop the work.
+            pass
+        self._delivered += 1
+        return weight
 
     def _read_printed(self) -> None:
         decoder, poll = codecs.getincrementaldecoder("utf-8")(errors="replace"), select.poll()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # Importing these would hold up the first worker's start.
@@ -31,8 +32,9 @@ class Observer:
     def problem(self, text: str) -> None:
         """Something went wrong that is not the result of a run."""
 
-    def caught_up(self) -> None:
-        """No more news waits, so what has been held back must be shown now."""
+    def speaking(self) -> AbstractContextManager[object]:
+        """Encloses the calls that come together, so that their text can be written at once."""
+        return nullcontext()
 
     def printed(self, text: str) -> None:
         """What the schedule printed outside any run: while it loaded, in a hook, or from a thread."""

@@ -33,8 +33,8 @@ class Resources:
         self.places = asyncio.Semaphore(self.most_running.count)
         self.pool = Pool(most_workers, context.clock, context.log.pipe, self._report, self.in_background)
         self.commands = Commands(context.log.pipe, self._report, self.in_background)
-        self.commits = Commits(context, self._note_if_idle, lambda: bool(self.watches))
         self.watches: set[Watch] = set()
+        self.commits = Commits(context, self._note_if_idle, self.watches)
         self.unstored: dict[Capture, None] = {}  # Those with news, the one that has waited longest first.
         self.daemon_readers: list[subprocess.Popen[bytes]] = []
         self._on_work = on_work

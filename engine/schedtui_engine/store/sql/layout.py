@@ -71,6 +71,7 @@ class LedgerLayout(Layout):
         self._plain_names = ("id", "stamp", *(field.name for field in plain))
         self._nested_names = tuple(enumerate((field.name for field in nested), len(self._plain_names)))
         self._earlier_at = len(self._plain_names) + len(nested)
+        self._no_json = (None,) * (len(nested) + 1)
         self._never_ran = (None,) * len(Attempt.__struct_fields__)
         last = [_column(field)._replace(nullable=True) for field in fields(Attempt)]
         return [
@@ -90,10 +91,11 @@ class LedgerLayout(Layout):
 
     def values(self, record: Row) -> tuple[Any, ...]:
         attempts = record.attempts
+        nested = (*self._nested(record), attempts[:-1])
         return (
             *self._head(record),
             *self._plain(record),
-            *[json.encode(value).decode() if value else None for value in (*self._nested(record), attempts[:-1])],
+            *([json.encode(each).decode() if each else None for each in nested] if any(nested) else self._no_json),
             *(astuple(attempts[-1]) if attempts else self._never_ran),
             len(attempts),
             record.cause,

@@ -1,6 +1,7 @@
 """The store in a SQLite file."""
 
 import math
+import os
 import sqlite3
 import stat
 import time
@@ -48,6 +49,7 @@ _LASTING = {
 class _Statements(NamedTuple):
     select: str
     delete: str
+    update_in_place: str  # It matches only a record that keeps its steady positions.
     update: str
     insert: str
 
@@ -127,7 +129,7 @@ class SqliteStore(SqlStore):
     def _is_stale(self) -> bool:
         """Whether the file was deleted or replaced, so that writes would go where nobody reads."""
         try:
-            return self._path.stat().st_ino != self._inode
+            return os.stat(self.label).st_ino != self._inode  # noqa: PTH116  # pathlib is slow for each call.
         except OSError:
             return True
 
@@ -189,25 +191,29 @@ class SqliteStore(SqlStore):
             given = batch.layout.values(record)
             return tuple(map(_QUICK_TO_BIND.get, given, given))
 
-        sql = self._statements_of(batch.layout)
-        return all(
-            not given or self._cursor.executemany(statement, given).rowcount == len(given)
-            for statement, given in (
-                (sql.delete, [(write.id, write.expected) for write in batch.deletes]),
-                (sql.update, [(*values(write.record)[1:], write.id, write.expected) for write in batch.updates]),
-                (sql.insert, [values(write.record) for write in batch.inserts]),
-            )
-        )
+        def count(statement: str, given: list[tuple[Any, ...]]) -> int:
+            return self._cursor.executemany(statement, given).rowcount if given else 0
+
+        sql, updates = self._statements_of(batch.layout), [(*values(w.record), w.expected) for w in batch.updates]
+        written = count(sql.delete, [(write.id, write.expected) for write in batch.deletes])
+        # SQLite rewrites each index whose column is assigned, even its old value, and that doubles a commit's pages.
+        written += (updated := count(sql.update_in_place, updates))
+        written += count(sql.update, updates) if updated < len(updates) else 0
+        written += count(sql.insert, [values(write.record) for write in batch.inserts])
+        return written == len(batch.deletes) + len(updates) + len(batch.inserts)
 
     def _statements_of(self, layout: Layout) -> _Statements:
         if layout not in self._statements:
             # In double quotes, SQLite would take the name of a missing column for a string.
             table, names = self.table(layout.kind.TABLE), [f"`{column.name}`" for column in layout.columns]
-            unchanged = f"WHERE id = ? AND {layout.version} = ?"
+            id, version, *others = (f"{name} = ?{number}" for number, name in enumerate(names, 1))
+            steady, moving = others[: layout.kind.STEADY], others[layout.kind.STEADY :]
+            as_read = f"{id} AND {layout.version} = ?{len(names) + 1}"
             self._statements[layout] = _Statements(
                 f"SELECT {', '.join(f'`{column.name}`' for column in layout.selected)} ",
-                f"DELETE FROM {table} {unchanged}",
-                f"UPDATE {table} SET {' = ?, '.join(names[1:])} = ? {unchanged}",
+                f"DELETE FROM {table} WHERE id = ? AND {layout.version} = ?",
+                f"UPDATE {table} SET {', '.join([version, *moving])} WHERE {' AND '.join([as_read, *steady])}",
+                f"UPDATE {table} SET {', '.join([version, *others])} WHERE {as_read}",
                 f"INSERT INTO {table} ({', '.join(names)}) VALUES ({', '.join('?' * len(names))})",
             )
         return self._statements[layout]
