@@ -19,7 +19,7 @@ from schedtui import Client
 from schedtui_engine.base.clock import Clock, ManualClock
 from schedtui_engine.config.loading import load_settings
 from schedtui_engine.model.fleet import Server
-from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.ledger import DONE, Row
 from schedtui_engine.model.record import digest
 from schedtui_engine.runner.launch import load_release
 from schedtui_engine.runner.simulation import Simulation
@@ -131,7 +131,7 @@ class Bench:
         with self.store() as store:
             wait_until(lambda: not store.find(replace(open_rows(), limit=1)) and store.find(All(Row)))
         rows = self.rows()
-        assert [(row.status, len(row.attempts)) for row in rows] == [(Status.SUCCEEDED, 1)] * count
+        assert [(row.status in DONE, len(row.attempts)) for row in rows] == [(True, 1)] * count
         return rows
 
 

@@ -46,7 +46,7 @@ if workload in ("cold", "idle"):
         print("ready", flush=True)
         finished.wait()
 else:
-    due = int(time.time()) + 3 + count // (120 if sys.argv[3:] else 1000)
+    due = int(time.time()) + 3 + count // (120 if sys.argv[3:] else 600)
     trigger = CronTrigger(second=datetime.fromtimestamp(due, UTC).second, timezone=UTC)
     for number in range(count):
         scheduler.add_job(

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -85,7 +86,7 @@ class Jobs:
 
     async def work(self, running: Row, task: Task, capture: Capture, began: float) -> Result:
         """`began` is the `time.monotonic()` from before the start was recorded."""
-        progress_file = self._resources.progress_file(running)
+        progress_file = _new_progress_file()
         run = self.run_of(running, task, progress_file=progress_file)
         if "TaskStarting" in self._heard:
             await self.tell([TaskStarting(run)], running, task, _STARTING)
@@ -256,6 +257,15 @@ class Jobs:
             await in_thread(partial(self._context.warn, row, text))
         else:
             self._context.log.problem(text)
+
+
+def _new_progress_file() -> str:
+    """A name that nobody else can guess. The file exists only if the run reports its progress."""
+    try:
+        folder = tempfile.gettempdir()
+    except FileNotFoundError:  # Nothing is writable, so runs show no progress.
+        folder = "/tmp"
+    return f"{folder}/schedtui-progress-{os.urandom(12).hex()}"
 
 
 def _with_verdict(result: Result, watch: Watch) -> Result:

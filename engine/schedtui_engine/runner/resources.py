@@ -1,15 +1,11 @@
 """What the dispatcher's lines draw on: places to run, workers, the supervisor and the way to the store."""
 
 import asyncio
-import os
 import subprocess
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Coroutine
 from weakref import WeakValueDictionary
 
-from schedtui_engine.model.ledger import Row
-from schedtui_engine.model.record import digest
 from schedtui_engine.processes.commands import Commands
 from schedtui_engine.processes.limits import Limit, capacity
 from schedtui_engine.processes.loader import Code
@@ -45,7 +41,6 @@ class Resources:
         self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         self._new_pipes: list[OutputPipe] = []
         self._appending = 0
-        self._progress_key = os.urandom(16).hex()
 
     @property
     def busy(self) -> bool:
@@ -101,11 +96,6 @@ class Resources:
         self._new_pipes.append(pipe)
         return pipe
 
-    def progress_file(self, running: Row) -> str:
-        """A name that nobody else can guess. The file exists only if the run reports its progress."""
-        name = digest(f"{self._progress_key}{running.id}{len(running.attempts)}", 12)
-        return f"{_temporary_folder()}/schedtui-progress-{name}"
-
     def store_output(self) -> None:
         """Sends live output on its way. While the store is slow or away, it waits in its capture."""
         room = 0 if self._appending or self.context.store_away else _OUTPUT_AT_ONCE
@@ -140,10 +130,3 @@ class Resources:
     def _note_if_idle(self) -> None:
         if not self.busy:
             self.context.wake()
-
-
-def _temporary_folder() -> str:
-    try:
-        return tempfile.gettempdir()
-    except FileNotFoundError:  # Nothing is writable, so runs show no progress.
-        return "/tmp"

@@ -92,7 +92,7 @@ class Recorder:
         output = [step.output for step in steps if isinstance(step, End | Append) and step.output]
         reread = False
         while True:
-            if any(isinstance(step, Start) for step in steps):
+            if Start in map(type, steps):
                 self.lease_holder.ensure(self.store)
             batch = _Batch(self, steps, reread, unanswered)
             recorded = [batch.apply(step) for step in steps]
