@@ -36,9 +36,10 @@ def check(settings: Settings, clock: Clock) -> CheckResult:
     """Raises `BadInput` or `LoadError` for what would stop a runner."""
     from schedtui_engine.runner.launch import load_release
 
-    _refuse_unusable_alerts(settings)
     # A runner's way of loading comes first, because it gives up on an import that hangs.
-    keys = {task.key for task in load_release(settings, clock).tasks}
+    release = load_release(settings, clock)
+    _refuse_unusable_alerts(settings, release)
+    keys = {task.key for task in release.tasks}
     result = _load_in_a_child(settings, clock.now())
     if result.error:
         raise LoadError(result.error)
@@ -94,10 +95,10 @@ def _encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _refuse_unusable_alerts(settings: Settings) -> None:
+def _refuse_unusable_alerts(settings: Settings, release: Release) -> None:
     from schedtui_engine.operations.queries.diagnosis import Verdict, of_alerts
 
-    for finding in of_alerts(settings):
+    for finding in of_alerts(settings, release):
         if finding.verdict is Verdict.PROBLEM:
             raise BadInput(f"{finding.text} {finding.fix}")
 

@@ -98,7 +98,7 @@ def rehearsal_info(operator: Operator, view: Overview, down: float, seconds: flo
 def estimate_in_words(found: Estimate, runs: int) -> str:
     """Follows "That takes"."""
     if found.unknown >= runs:
-        return "a time that is not known, since no such run has been recorded"
+        return "an unknown time, since these tasks have not run yet"
     length = f"about {span(found.seconds)}" if found.seconds >= 1 else "under a second"
     return length + f", not counting {counted(found.unknown, 'run')} with no recorded duration" * bool(found.unknown)
 

@@ -48,3 +48,10 @@ def test_a_function_whose_import_ends_the_process_is_an_error(app):
     (app.folder / "shop.py").write_text("import os\nos._exit(7)")
     app.write('schedule.call("shop:f").daily()')
     assert "ended the process (exit 7)" in said(app.call("check", code=2))
+
+
+def test_it_and_doctor_refuse_a_tasks_own_alert_url_that_could_never_be_sent_to(app):
+    app.write('schedule.exec("true").name("pay").daily().alert(to=["json://127.0.0.1/a", "jsn://127.0.0.1/b"])')
+    problem = "schedule.py:4: alert URL 2 of pay is not one that Apprise understands."
+    assert problem in said(app.call("check", code=2))
+    assert problem in " ".join(app.call("doctor", code=1).out.split())

@@ -9,7 +9,7 @@ from schedtui_engine.notify import messages
 from schedtui_engine.notify.transports import send_alert
 
 TRACEBACK = "Traceback (most recent call last):\n" + '  File "größe.py", line 1, in é\n' * 120 + "OSError: disk full"
-ALERT = replace(new_alert(0, Topic.FAILURE, "backup failed, exit 1", TRACEBACK), run_id="abc", task="backup")
+ALERT = replace(new_alert(0, Topic.FAILURE, "backup failed, exit 1", TRACEBACK), run_id="abc", task="backup", attempt=1)
 
 
 @pytest.mark.parametrize(
@@ -43,3 +43,9 @@ def test_tasks_with_one_cause_share_a_line_and_good_news_is_sent_as_such(web):
     assert messages.of_many(alerts, "production").text == "2 tasks failed (OSError: full): a, b"
     send_alert(f"json://{web.address}/", messages.of_many([new_alert(0, Topic.ALL_CLEAR, "a")] * 2, "production"))
     assert json.loads(web.requests[0].body)["type"] == "success"
+
+
+@pytest.mark.parametrize(("attempt", "command"), [(1, "logs abc"), (0, "why 'night backup'")])
+def test_it_points_to_output_only_if_the_slot_has_started(attempt, command):
+    alert = replace(ALERT, task="night backup", attempt=attempt)
+    assert messages.of_alert(alert, None, "", "production", "web-1", 0).footer.endswith(f"More: schedtui {command}")

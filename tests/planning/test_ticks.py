@@ -218,7 +218,8 @@ def test_held_lock_skips_an_plain_slot_and_defers_a_replayable_one_at_no_cost(wo
     holder.lease_holder.renew()
     world.tick("12:03")
     assert sorted(alert.headline for alert in world.alerts) == [
-        f"{name} met its overlap lock 3 times running" for name in ("plain", "replayable")
+        f"{name} could not start 3 times in a row, because an earlier run still holds its lock"
+        for name in ("plain", "replayable")
     ]
     holder.close()
     assert world.tick("12:04") == ["plain 12:04"] + [f"replayable 12:0{minute}" for minute in (1, 2, 3, 4)]
@@ -256,7 +257,7 @@ def test_failures_of_one_task_are_folded_into_one_alert_an_hour(local_world):
     local_world.outcome = lambda row: Status.FAILED
     local_world.tick_each_minute("12:00", "13:05")
     assert [alert.folded for alert in local_world.alerts] == [0, 5]
-    assert "7 times running" in str(problems(local_world.operator, local_world.view)[0])
+    assert "7 times in a row" in str(problems(local_world.operator, local_world.view)[0])
     local_world.outcome = lambda row: Status.SUCCEEDED
     local_world.tick("13:10")
     assert problems(local_world.operator, local_world.view) == []

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from shlex import quote
 
 from msgspec import Struct
 
@@ -58,7 +59,7 @@ def of_alert(alert: Alert, task: Task | None, output: str, environment: str, hos
         text=_paragraphs(f"End of its output:\n{end}" if end else "", "" if detail[-200:] in end else detail),
         footer=_paragraphs(
             f"{alert.folded} more like this since the last alert." if alert.folded else "",
-            f"On {alert.host or host}{when}." + (f" More: schedtui logs {alert.run_id}" if alert.run_id else ""),
+            f"On {alert.host or host}{when}." + _where_to_look(alert),
         ),
         is_good_news=alert.topic is Topic.ALL_CLEAR,
     )
@@ -85,6 +86,12 @@ def of_many(alerts: Sequence[Alert], environment: str) -> Notification:
         is_list=True,
         is_good_news=counts.keys() == {Topic.ALL_CLEAR},
     )
+
+
+def _where_to_look(alert: Alert) -> str:
+    if not alert.run_id:
+        return ""
+    return f" More: schedtui logs {alert.run_id}" if alert.attempt else f" More: schedtui why {quote(alert.task)}"
 
 
 def _paragraphs(*parts: str) -> str:

@@ -34,6 +34,10 @@ def failure_in_words(row: Row, when: Callable[[int], str] = iso) -> str:
     return ", ".join(words)
 
 
+def lockout_in_words(incident: Incident) -> str:
+    return f"could not start {incident.locked_out} times in a row, because an earlier run still holds its lock"
+
+
 def after_attempt(
     incident: Incident | None, row: Row, task: Task | None, now: float
 ) -> tuple[Incident | None, Alert | None]:
@@ -80,7 +84,7 @@ def after_lockout(incident: Incident | None, row: Row, now: float) -> tuple[Inci
     incident = replace(incident, locked_out=incident.locked_out + 1)
     if incident.locked_out < LOCKED_OUT_AFTER:
         return incident, None
-    headline = f"{row.task} met its overlap lock {incident.locked_out} times running"
+    headline = f"{row.task} {lockout_in_words(incident)}"
     return _fold(incident, new_alert(now, Topic.DELAY, headline, row.reason_text, row), now)
 
 

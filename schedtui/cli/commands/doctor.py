@@ -7,12 +7,14 @@ from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import on_terminal, say, say_wrapped
 from schedtui.presentation import marks
 from schedtui_engine.base.errors import BadInput, LoadError, StoreError
+from schedtui_engine.model.release import Release
 from schedtui_engine.operations.queries import diagnosis
 from schedtui_engine.operations.queries.blank import BlankStore
 from schedtui_engine.operations.queries.diagnosis import Finding, Verdict
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.runner.launch import load_release
 from schedtui_engine.runner.startup import refuse_state_in_a_release
+from schedtui_engine.store.format import OldFormat
 from schedtui_engine.text.counting import counted
 from schedtui_engine.text.masking import masked
 
@@ -26,7 +28,7 @@ def doctor(invocation: Invocation) -> int:
     It changes nothing. It exits with 1 if it finds a problem, but not for a warning.
     """
     settings = invocation.settings
-    findings = [] if invocation.is_remote else [_of_schedule(invocation)]
+    release, findings = (None, []) if invocation.is_remote else _of_schedule(invocation)
     try:
         operator = invocation.reader()
         findings += diagnosis.of_state(operator, overview(operator))
@@ -34,10 +36,13 @@ def doctor(invocation: Invocation) -> int:
             refuse_state_in_a_release(settings)
     except BadInput as error:
         findings.append(Finding(Verdict.PROBLEM, "state", str(error)))
+    except OldFormat as error:
+        fix = "Stop the runners of the earlier release, back up the state, and run `schedtui upgrade`."
+        findings.append(Finding(Verdict.PROBLEM, "state", str(error), fix))
     except StoreError as error:
         fix = "Check `state` and `prefix`, and that the store is up and lets this user in."
         findings.append(Finding(Verdict.PROBLEM, "state", str(error), fix))
-    findings += diagnosis.of_set_up(settings)
+    findings += diagnosis.of_set_up(settings, release)
     if invocation.has_schedule:
         findings += cron_line.diagnose(settings.schedule)
     failed = any(finding.verdict is Verdict.PROBLEM for finding in findings)
@@ -49,13 +54,14 @@ def doctor(invocation: Invocation) -> int:
     return int(failed)
 
 
-def _of_schedule(invocation: Invocation) -> Finding:
+def _of_schedule(invocation: Invocation) -> tuple[Release | None, list[Finding]]:
     try:
-        tasks = load_release(invocation.settings, invocation.clock).tasks
+        release = load_release(invocation.settings, invocation.clock)
     except LoadError as error:
         fix = "Fix it, then run `schedtui check`." if invocation.has_schedule else "`schedtui init` writes one."
-        return Finding(Verdict.PROBLEM, "schedule", masked(str(error)), fix)
-    return Finding(Verdict.OK, "schedule", f"{invocation.settings.schedule} loads, with {counted(len(tasks), 'task')}.")
+        return None, [Finding(Verdict.PROBLEM, "schedule", masked(str(error)), fix)]
+    text = f"{invocation.settings.schedule} loads, with {counted(len(release.tasks), 'task')}."
+    return release, [Finding(Verdict.OK, "schedule", text)]
 
 
 def _show(findings: list[Finding]) -> None:

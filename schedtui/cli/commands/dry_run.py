@@ -114,7 +114,7 @@ def _show_rehearsal(view: Overview, found: Rehearsal) -> None:
     )
     _section(
         f"Would break {counted(sum(each.row.count for each in found.deadlines), 'deadline')}:",
-        [TableColumn("first due"), _TASK, _COUNT, TableColumn("done", note=True)],
+        [TableColumn("first deadline"), _TASK, _COUNT, TableColumn("done", note=True)],
         [_deadline_cells(view, broken) for broken in _grouped(found.deadlines, lambda each: each.row.task_id)],
     )
     _section(
@@ -170,7 +170,9 @@ def _grouped(items: list[T], key: Callable[[T], object]) -> list[list[T]]:
 
 
 def _stretch(view: Overview, rows: list[Row]) -> list[Styled]:
-    return [_when(view, rows[0], rows[0].slot), rows[0].task, f"{sum(row.count for row in rows):,}"]
+    host = view.by_id[rows[0].task_id].own_host
+    name = rows[0].task + f" on {host}" * bool(host)
+    return [_when(view, rows[0], rows[0].slot), name, f"{sum(row.count for row in rows):,}"]
 
 
 def _deadline_cells(view: Overview, broken: list[BrokenDeadline]) -> list[Styled]:

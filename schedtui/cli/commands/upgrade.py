@@ -3,7 +3,7 @@
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import report_done
 from schedtui.cli.invocation import Invocation
-from schedtui_engine.store.format import VERSION
+from schedtui_engine.store.format import VERSION, OldFormat
 from schedtui_engine.store.opening import Mode, open_store
 
 
@@ -15,6 +15,11 @@ def upgrade(invocation: Invocation) -> None:
     stop them and take a backup first. If an upgrade is interrupted, the next one carries on from there.
     """
     settings = invocation.settings
-    with open_store(settings.location, settings.prefix, mode=Mode.UPGRADE) as store:
-        words = f"The state at {store.label} has format {VERSION}."
+    try:
+        store = open_store(settings.location, settings.prefix, mode=Mode.READ)
+        words = f"The state at {store.label} has format {VERSION} already."
+    except OldFormat:
+        store = open_store(settings.location, settings.prefix, mode=Mode.UPGRADE)
+        words = f"Upgraded the state at {store.label} to format {VERSION}."
+    with store:
         report_done(invocation, {"state": store.label, "format": VERSION}, words)

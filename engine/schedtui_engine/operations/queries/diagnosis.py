@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from schedtui_engine.config.loading import SECRET_SETTINGS
 from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.release import Release
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.blank import BlankStore
 from schedtui_engine.operations.queries.overview import Overview
@@ -39,9 +40,9 @@ def of_state(operator: Operator, view: Overview) -> list[Finding]:
     return [*_of_store(operator, view), _of_ticks(view), *_of_servers(view), *_of_clocks(operator, view)]
 
 
-def of_set_up(settings: Settings) -> list[Finding]:
+def of_set_up(settings: Settings, release: Release | None) -> list[Finding]:
     """The checks that need only this machine, and no store."""
-    return [*_of_state_file(settings), *_of_exposure(settings), *of_alerts(settings)]
+    return [*_of_state_file(settings), *_of_exposure(settings), *of_alerts(settings, release)]
 
 
 def _of_store(operator: Operator, view: Overview) -> Iterator[Finding]:
@@ -114,11 +115,15 @@ def _of_exposure(settings: Settings) -> Iterator[Finding]:
         yield Finding(Verdict.WARNING, "permissions", text, "Use chmod o-r, or write the value as ${VARIABLE}.")
 
 
-def of_alerts(settings: Settings) -> Iterator[Finding]:
+def of_alerts(settings: Settings, release: Release | None) -> Iterator[Finding]:
     urls = {f"Alert URL {number}": url for number, url in enumerate(settings.alerts, 1)}
     urls |= {"The `mail` URL": settings.mail} if settings.mail else {}
+    if release:
+        own = ((task, release.outlets.get(task.definition_id)) for task in release.tasks)
+        named = {url: (task, n) for task, outlets in own if outlets for n, url in enumerate(outlets.alerts, 1)}
+        urls |= {f"{task.place}: alert URL {n} of {task.name}": url for url, (task, n) in named.items()}
     if urls and not find_spec("apprise"):
-        text = "`alerts` or `mail` is set, but nothing can be sent without the `alerts` extra."
+        text = "An alert or mail URL is set, but nothing can be sent without the `alerts` extra."
         yield Finding(Verdict.PROBLEM, "alerts", text, """In schedtui's folder, run: pip install ".[alerts]\"""")
     elif wrong := [name for name, url in urls.items() if not _is_apprise_url(url)]:
         text = f"{wrong[0]} is not one that Apprise understands."

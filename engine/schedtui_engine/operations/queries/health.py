@@ -15,7 +15,7 @@ from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.activity import slow_runs
 from schedtui_engine.operations.queries.overview import GIVEN_UP_SHOWN, Overview
-from schedtui_engine.planning.alerts import failure_in_words, undelivered
+from schedtui_engine.planning.alerts import failure_in_words, lockout_in_words, undelivered
 from schedtui_engine.planning.catch_up import LONGEST_WAIT
 from schedtui_engine.planning.deadlines import is_settled
 from schedtui_engine.planning.draft import MOST_AT_ONCE
@@ -215,7 +215,7 @@ def _of_incidents(operator: Operator, view: Overview, when: When) -> Iterator[Pr
         if not (row := rows.get(incident.run_id)):
             continue
         if incident.locked_out >= LOCKED_OUT_AFTER:
-            yield _about(Concern.LOCK, view, [row], f"met its overlap lock {incident.locked_out} times running")
+            yield _about(Concern.LOCK, view, [row], lockout_in_words(incident))
         elif incident.status and not row.given_up:
             failed = _as_it_failed(row)
             text = failure_in_words(failed, when) + _next_try(view, row, incident.failures)
@@ -232,7 +232,7 @@ def _next_try(view: Overview, row: Row, failures: int) -> str:
         return ", owed until a catch-up"
     if row.owed and row.retry_at:
         return f", next try in {span(row.retry_at - view.now)}" if row.retry_at > view.now else ", retry due"
-    return f", {failures} times running" if failures > 1 and not row.attempt_limit else ""
+    return f", {failures} times in a row" if failures > 1 and not row.attempt_limit else ""
 
 
 def _as_it_failed(row: Row) -> Row:
@@ -257,11 +257,13 @@ def _of_runs(operator: Operator, view: Overview) -> Iterator[Problem]:
         elif row.overdue:
             text = f"overdue: running for {span(view.now - attempt.started_at)} on {attempt.host}"
             yield _about(Concern.RUN, view, [row], text)
-        elif row.id in slow:  # It may only have more to do than usual, so it is urgent only if others wait for it.
+        elif row.id in slow:  # It may only have more to do than usual, so it is urgent only if it holds up others.
+            incident = view.incidents.get(row.task_id)
+            holds_up = row.id in view.waiting_on or bool(incident and incident.locked_out >= LOCKED_OUT_AFTER)
             text = (
                 f"has run for {span((view.now - attempt.started_at) // 60 * 60)}; usually {span(max(slow[row.id], 1))}"
             )
-            yield replace(_about(Concern.RUN, view, [row], text), urgent=row.id in view.waiting_on)
+            yield replace(_about(Concern.RUN, view, [row], text), urgent=holds_up)
 
 
 def _of_deadlines(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:
