@@ -5,6 +5,8 @@ from collections import Counter
 
 import pytest
 
+from schedtui_engine.model.ledger import Row
+from schedtui_engine.store.contract import All
 from tests.support.world import World
 
 
@@ -58,6 +60,21 @@ def test_each_run_of_a_line_costs_one_commit(site, statements, chain):
     few, many = cost(10), cost(110)
     assert many["COMMIT"] - few["COMMIT"] == 100
     assert many["UPDATE"] - few["UPDATE"] == 300  # Its cursor, its start and its end.
+
+
+def test_tasks_that_need_others_cost_no_read_each(tmp_path, statements):
+    def reads(count):
+        world = World(str(tmp_path / f"{count}.db"))
+        first = {f"a{n}": lambda t: t.daily_at("11:00") for n in range(count)}
+        world.define(**first, **{f"b{n}": lambda t, n=n: t.daily_at("12:00").needs(f"a{n}") for n in range(count)})
+        world.tick("10:00")
+        statements.clear()
+        world.tick("12:00")
+        world.tick("12:01")
+        assert sum(row.status == "deferred" for row in world.store.find(All(Row))) == count
+        return verbs(statements)["END"]
+
+    assert reads(30) == reads(3)
 
 
 def test_backlog_costs_a_pass_no_more_statements_than_its_cap(tmp_path, statements):

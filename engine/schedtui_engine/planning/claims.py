@@ -9,7 +9,7 @@ from schedtui_engine.model.ledger import FAILURES, Row, Source, Status, extra_id
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Kind, Task
 from schedtui_engine.planning.draft import Draft, Held, Route
-from schedtui_engine.planning.gates import ResourcePlaces, unmet_needs
+from schedtui_engine.planning.gates import ResourcePlaces, read_cursors, unmet_needs
 
 
 def is_left_waiting(row: Row) -> bool:
@@ -60,8 +60,10 @@ def offer_gated_replays(draft: Draft) -> None:
 
 
 def offer_gated(draft: Draft, only_replays: bool = False) -> None:
-    for row, task in _free_rows(draft):
-        if not is_gated(row) or (only_replays and (row.request or not row.is_replay)):
+    gated = [(row, task) for row, task in _free_rows(draft) if is_gated(row)]
+    read_cursors(draft, (row for row, _ in gated))
+    for row, task in gated:
+        if only_replays and (row.request or not row.is_replay):
             continue
         if _passes_over(draft, row, task):
             continue
@@ -75,6 +77,7 @@ def claim_offers(draft: Draft) -> None:
     """Claims the oldest first. A row that must wait is written all the same, since its cursor has passed it."""
     if not draft.offers:
         return
+    read_cursors(draft, (row for row, _ in draft.offers.values()))
     order, resources, room = draft.deployment.order, ResourcePlaces(draft), list(draft.intent.room or ())
     claimed: dict[str, tuple[Row, Route]] = {}
     for row, route in sorted(draft.offers.values(), key=lambda offer: (offer[0].slot, order.get(offer[0].task_id, 0))):

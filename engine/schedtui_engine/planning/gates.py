@@ -1,12 +1,21 @@
 """What a slot waits for in other tasks: `needs` and `uses`."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
+from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.ledger import DONE, Row, slot_id
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.timing.slots import Timing
+
+
+def read_cursors(draft: Draft, rows: Iterable[Row]) -> None:
+    """Asks at once for the cursors that the rows' `needs` depend on. Asked one by one, each would take a round trip."""
+    tasks = [task for row in rows if (task := draft.deployment.tasks.get(row.task_id)) and task.needs]
+    ids = {each.id for task in tasks for each in (task, *draft.deployment.needed_by(task))}
+    draft.stored(Cursor, ids - draft.cursors.keys())
 
 
 def unmet_needs(draft: Draft, task: Task, slot: int) -> list[Reason]:
