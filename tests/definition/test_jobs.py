@@ -141,22 +141,19 @@ def test_a_broker_that_is_away_fails_the_attempt(project, broker, queue, run, mo
         work.call(run)
 
 
-@pytest.mark.parametrize(
-    ("chain", "cause"),
-    [
+def test_a_job_that_cannot_work_is_refused(project, queue):
+    for chain, cause in [
         ("s.job({work}, 1).daily().timeout(5)", "add wait_for_result"),
         ("s.job({work}, 1).daily().without_overlapping()", "add wait_for_result"),
         ("s.job({work}).daily()", "does not fit"),
         ("s.job({forgetful}).daily().wait_for_result()", "wait_for_result"),
-    ],
-)
-def test_a_job_that_cannot_work_is_refused(project, queue, chain, cause):
-    message = project.refusal("import app; " + chain.format(work="app.work", forgetful="app.forgetful"))
-    assert message.startswith("schedule.py:2: ")
-    assert cause in message
-    loaded = project.load(chain.format(work="'app:work'", forgetful="'app:forgetful'"))
-    with pytest.raises(LoadError, match=f"schedule.py:2: .*{cause}"):
-        check(loaded)
+    ]:
+        message = project.refusal("import app; " + chain.format(work="app.work", forgetful="app.forgetful"))
+        assert message.startswith("schedule.py:2: ")
+        assert cause in message
+        loaded = project.load(chain.format(work="'app:work'", forgetful="'app:forgetful'"))
+        with pytest.raises(LoadError, match=f"schedule.py:2: .*{cause}"):
+            check(loaded)
 
 
 @pytest.mark.parametrize("queue", ["celery"], indirect=True)
@@ -194,18 +191,15 @@ def test_a_chain_a_group_and_a_chord_have_their_true_outcomes(project, db, run):
 
 
 @pytest.mark.parametrize("queue", ["celery"], indirect=True)
-@pytest.mark.parametrize(
-    "signature",
-    [
+def test_a_wait_that_could_never_end_is_refused(project, queue):
+    for signature in [
         "app.forgetful.s()",
         "app.fine.s().set(ignore_result=True)",
         "app.fine.s() | app.forgetful.si()",
         "celery.group(app.fine.s(), app.forgetful.s())",
         "celery.chord([app.fine.s()], app.forgetful.si())",
-    ],
-)
-def test_a_wait_that_could_never_end_is_refused(project, queue, signature):
-    assert "ignore_result" in project.refusal(f"import app, celery; s.job({signature}).daily().wait_for_result()")
+    ]:
+        assert "ignore_result" in project.refusal(f"import app, celery; s.job({signature}).daily().wait_for_result()")
 
 
 @pytest.mark.parametrize("target", ["app.work", "'app:work'"])

@@ -1,8 +1,14 @@
 """Records to store, and short ways to do it."""
 
+import pytest
+
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.ledger import Row, Status, slot_id
 from schedtui_engine.model.record import Changes
+from tests.formats.dumps import BACKENDS
+
+# For what depends only on the database. PgBouncer differs from PostgreSQL in its sessions, and in nothing else.
+on_each_backend = pytest.mark.parametrize("any_state", BACKENDS, indirect=True)
 
 
 def row(slot, status=Status.SUCCEEDED, task_id="0123456789ab", **fields):

@@ -19,10 +19,12 @@ from schedtui_engine.store.format import VERSION, Format
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.store.summaries import Total, Totals
+from tests.formats.dumps import BACKENDS
 from tests.formats.fields import sample
-from tests.store.records import ids, outage, putting, row, save
+from tests.store.records import ids, on_each_backend, outage, putting, row, save
 
 
+@on_each_backend
 def test_records_come_back_as_they_were_put(store):
     text = 'it\'s "100%s" \\ ; -- \0 \n\t\x1b[31m é 🎉 \u2028' * 30_000
     (chunk,) = save(store, Chunk(id="c", offset=2**40, text=text))
@@ -51,6 +53,7 @@ def test_every_index_of_every_kind_can_be_read(store):
     assert [reading[query] for query in queries] == [[]] * len(queries)
 
 
+@on_each_backend
 def test_scans_follow_byte_order(store):
     chance = random.Random(1)
 
@@ -105,7 +108,11 @@ def test_thousands_of_records_go_in_one_commit(store):
     assert store.find(Scan(Row, "by_status")) == []
 
 
-@pytest.mark.parametrize("connections", [1, 4])
+@pytest.mark.parametrize(
+    ("any_state", "connections"),  # Threads take turns at one connection in the same way on every server.
+    [("sqlite", 1), ("postgres", 1), *((each, 4) for each in (*BACKENDS, "pgbouncer"))],
+    indirect=["any_state"],
+)
 def test_rivals_lose_no_update_and_see_no_half_commit(any_state, store, connections):
     stores = [open_store(*any_state) for _ in range(connections)]
 
@@ -130,38 +137,45 @@ def test_rivals_lose_no_update_and_see_no_half_commit(any_state, store, connecti
     assert [record.end for record in store.find(All(Outage))] == [100, 100]
 
 
-CLAIMANT = """
-import sys
+# They are forks of one interpreter, which has loaded all that they need but has not touched the state.
+CLAIMANTS = """
+import multiprocessing, os, sys
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.store.contract import Conflict
 from schedtui_engine.store.opening import open_store
 import schedtui_engine.store.sql.schema
-print(flush=True)
-sys.stdin.read()
-with open_store(*sys.argv[1:]) as store:
-    changes = Changes()
-    changes.put(Outage(id="slot", start=0, end=0))
-    try:
-        store.commit(changes)
-        print("won", end="")
-    except Conflict:
-        print("lost", end="")
+
+for module in sys.argv[3:]:
+    __import__(module)
+
+def claim():
+    together.wait()
+    with open_store(*sys.argv[1:3]) as store:
+        changes = Changes()
+        changes.put(Outage(id="slot", start=0, end=0))
+        try:
+            store.commit(changes)
+            os.write(1, b"won ")
+        except Conflict:
+            os.write(1, b"lost ")
+
+forks = multiprocessing.get_context("fork")
+together = forks.Barrier(8)
+for _ in range(8):
+    forks.Process(target=claim).start()
 """
+DRIVERS = {
+    "redis": ["schedtui_engine.store.redis.store"],
+    "postgresql": ["schedtui_engine.store.sql.postgres", "sqlalchemy.dialects.postgresql", "psycopg"],
+    "mysql": ["schedtui_engine.store.sql.mysql", "sqlalchemy.dialects.mysql", "pymysql"],
+}
 
 
 def test_eight_processes_create_it_at_once(any_state):
-    command = [sys.executable, "-c", CLAIMANT, *any_state]
-    rivals = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) for _ in range(8)]
-    for rival in rivals:
-        rival.stdout.readline()
-    for rival in rivals:
-        rival.stdin.close()
-    results = []
-    for rival in rivals:
-        with rival:
-            results.append(rival.stdout.read())
-    assert sorted(results) == ["lost"] * 7 + ["won"]
+    modules = DRIVERS.get(any_state.location.partition(":")[0], ["schedtui_engine.store.sql.sqlite"])
+    results = subprocess.check_output([sys.executable, "-c", CLAIMANTS, *any_state, *modules], text=True)
+    assert sorted(results.split()) == ["lost"] * 7 + ["won"]
 
 
 def test_the_clock_is_the_stores_unless_one_is_given(any_state, store):
@@ -195,6 +209,7 @@ def test_prefixes_do_not_meet_and_are_only_data(any_state, store):
     assert [(record.id, record.end) for record in store.find(All(Outage))] == [("ours", 0)]
 
 
+@on_each_backend
 def test_a_newer_format_is_refused(any_state, store):
     save(store, *store.find(All(Format)), version=VERSION + 1)
     for mode in Mode:
@@ -202,6 +217,7 @@ def test_a_newer_format_is_refused(any_state, store):
             open_store(*any_state, mode=mode)
 
 
+@on_each_backend
 def test_a_damaged_record_is_named_by_its_table(store, prefix):
     class Impostor(Record, frozen=True, kw_only=True):
         TABLE = Outage.TABLE
@@ -212,6 +228,7 @@ def test_a_damaged_record_is_named_by_its_table(store, prefix):
         store.find(All(Outage))
 
 
+@on_each_backend
 def test_text_that_is_not_unicode_fails_the_whole_commit_clearly(store):
     with pytest.raises(StoreError, match="surrogate"):
         save(store, outage("a"), Chunk(id="c", offset=0, text="\udcff"))
@@ -222,6 +239,7 @@ def test_a_sound_store_has_no_warnings(store):
     assert store.warnings() == []
 
 
+@on_each_backend
 def test_every_field_of_a_row_comes_back(store):
     text = 'it\'s "100%s" \\u0000 \\ é 🎉 \x1b'
     attempt = Attempt(host=text, started_at=1780315200.1234567, error=text, cpu_seconds=1e-7, peak_memory=2**40)
@@ -240,6 +258,7 @@ def test_a_nul_in_an_error_does_not_keep_its_row_out(store):
     assert store.get(Row, saved.id).last.error.replace("\ufffd", "\0") == saved.last.error
 
 
+@on_each_backend
 def test_totals_are_those_of_the_rows(store):
     chance, rows = random.Random(3), []
     for slot in range(300):

@@ -12,7 +12,7 @@ from schedtui_engine.store.contract import All, under
 from schedtui_engine.store.copying import copy_state
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import Mode, open_store
-from tests.store.records import outage, row, save
+from tests.store.records import on_each_backend, outage, row, save
 
 
 def lease(expires_at):
@@ -44,6 +44,7 @@ def target(tmp_path):
         yield store
 
 
+@on_each_backend
 def test_all_but_leases_and_locks_is_copied(source, store):
     told = []
     counts = copy_state(source, store, lambda *news: told.append(news))
@@ -55,6 +56,7 @@ def test_all_but_leases_and_locks_is_copied(source, store):
     assert store.find(All(Lease)) == store.find(All(Lock)) == []
 
 
+@pytest.mark.parametrize("any_state", ["sqlite", "redis"], indirect=True)
 def test_an_interrupted_copy_is_refused_until_it_is_made_again(source, store, any_state):
     def interrupt(table, count):
         raise KeyboardInterrupt

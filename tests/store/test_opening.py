@@ -10,7 +10,7 @@ from schedtui_engine.base.errors import StoreError, StoreUnavailable
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.opening import open_store, sqlite_path
-from tests.store.records import outage, save
+from tests.store.records import on_each_backend, outage, save
 from tests.support.servers import PASSWORD, RedisServer
 
 
@@ -106,6 +106,7 @@ def test_a_missing_driver_names_its_extra(driver, extra, port):
     assert result.stderr.endswith(f'pip install ".[{extra}]"\n')
 
 
+@on_each_backend
 def test_opening_imports_only_its_own_driver(any_state, store):
     code = "import sys; from schedtui_engine.store.opening import *; open_store(*sys.argv[1:]); print(*sys.modules)"
     heavy = {"redis", "sqlalchemy", "sqlite3", "psycopg", "pymysql", "schedtui_engine.store.sql.schema"}
