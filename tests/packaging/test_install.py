@@ -93,3 +93,4 @@ def test_a_driver_with_a_known_hazard_is_not_accepted(extra, unsafe):
     (driver,) = map(Requirement, extras[extra])
     name, version = unsafe.split("==")
     assert (driver.name, version in driver.specifier) == (name, False)
+    assert extra != "mysql" or "rsa" in driver.extras  # MySQL's default login needs it where there is no TLS.

@@ -1,8 +1,13 @@
 import pytest
 
+from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError, StoreUnavailable
+from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.ledger import Status
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries import diagnosis
+from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.store.contract import All, Conflict
 from schedtui_engine.store.opening import Mode, open_store
 from tests.store.records import ids, outage, putting, row, save
@@ -66,7 +71,9 @@ def test_a_full_redis_is_reported_and_still_takes_a_commit_that_only_frees_it(ca
         old, kept = save(store, outage("old"), outage("kept"))
         cache.command("CONFIG", "SET", "maxmemory", 1)
     with open_store(cache.url) as store:
-        assert "Redis is full" in store.warnings()[0]
+        operator = Operator(store, Settings(), Clock())
+        (full,) = (each for each in diagnosis.of_state(operator, overview(operator)) if "Redis is full" in each.text)
+        assert full.verdict is not diagnosis.Verdict.OK
         changes = putting(kept, end=1)
         with pytest.raises(StoreUnavailable, match="schedtui prune"):
             store.commit(changes)
