@@ -73,7 +73,7 @@ def dry_run_info(operator: Operator, view: Overview, *, only: str = "", force: b
         replays=_replays(plan.catch_up.replays, {id for id, task in plan.tasks.items() if task.conditional}),
         held=_held(plan.held),
         remaining=plan.catch_up.remaining,
-        estimated_seconds=round(estimate(operator, plan.lines).seconds, 3),
+        estimated_seconds=round(estimate(operator, plan).seconds, 3),
     )
 
 

@@ -32,3 +32,12 @@ def test_report_refuses_what_it_cannot_answer(shop):
     assert "before its start" in shop.call("report", "--from", "2026-03-02", "--to", "2026-03-01", code=2).err
     assert "Did you mean 'backup'" in shop.call(*PERIOD, "--task", "bakup", code=2).err
     assert "no task has the tag" in shop.call(*PERIOD, "--tag", "nightly", code=2).err
+
+
+def test_report_of_one_task_lists_its_late_slots_and_says_when_it_began(shop):
+    shop.at("2026-03-02T10:30:00Z").call("run", code=1)
+    late = shop.ask(*PERIOD, "--task", "backup", "--exceptions")
+    assert [(row["status"], row["source"]) for row in late] == [("succeeded", "catchup")] * 2
+    out = shop.call(*PERIOD, "--task", "backup").out
+    assert out.count("m late") == 2
+    assert "Nothing was due before a task's first tick: backup at 2026-03-02T10:00:00Z." in out

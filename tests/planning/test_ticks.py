@@ -297,3 +297,17 @@ def test_password_in_a_reason_is_masked(local_world):
         pausing.pause(local_world.operator, None, "redis://:hunter2@cache is down").reason
         == "redis://:***@cache is down"
     )
+
+
+def test_outage_alert_counts_as_owed_only_what_will_be_replayed(local_world):
+    local_world.define(
+        often=lambda t: t.every_minute().replay_on_catchup(latest_only=True),
+        seldom=lambda t: t.hourly().replay_on_catchup(),
+    )
+    local_world.tick("12:00")
+    local_world.tick("13:30")
+    assert local_world.alerts[0].detail.splitlines()[1:] == [
+        "89 slots were missed, and 2 of them are owed.",
+        "seldom: 1 missed, 1 owed",
+        "often: 88 missed, 1 owed",
+    ]

@@ -71,7 +71,6 @@ def record(draft: Draft, task: Task, cursor: Cursor, start: int, stop: int, reas
             latest = draft.put(part).id
         if reason.cause is Cause.DOWNTIME:
             draft.missed[task.name] += part.count
-            draft.missed_owed += part.count * part.owed
     if reason.cause is Cause.PERIOD_DONE:
         return replace(cursor, start=max(cursor.start, stretch.through + 1), stretch=latest)
     return replace(_moved(task, cursor, stretch.slot, stretch.through), stretch=latest)

@@ -85,7 +85,6 @@ class Draft:
         self.blocked = False
         self.unclaimed = 0
         self.missed: Counter[str] = Counter()  # Slots that no tick reached, by task name.
-        self.missed_owed = 0
         self.outage: Outage | None = None
         self.prune_as_of: float | None = None
         self.notices: list[Notice] = []

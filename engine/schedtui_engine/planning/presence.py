@@ -1,5 +1,6 @@
 """The record of ticks: who ticked when, the gaps between, and which silent server is waited for."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -40,6 +41,8 @@ def record_schedule(draft: Draft) -> None:
         load_error, load_failure = server.load_error, (file, failed_at)  # Another schedule's, on this state.
     else:
         load_error, load_failure = "", None
+    if server.load_error and not load_error:
+        draft.alert(new_alert(draft.now, Topic.ALL_CLEAR, f"the schedule on {server.host} loads again"))
     ticked = replace(server.files.get(deployment.file) or FileTick(0), at=draft.now)
     draft.set_server(
         files=server.files | {deployment.file: ticked},
@@ -74,9 +77,15 @@ def alert_on_outage(draft: Draft) -> None:
     if not (outage := draft.outage):
         return
     lines = [f"From {iso(int(outage.start))} to {iso(int(outage.end))}."]
+    owed: Counter[str] = Counter()
+    for row in draft.open_rows():
+        if row.owed and row.through > outage.start and (row.timing or row.is_replay):
+            owed[row.task] += row.count
     if draft.missed:
-        lines.append(f"{draft.missed.total()} slots were missed, and {draft.missed_owed} of them are owed.")
-    lines += [f"{name}: {count}" for name, count in draft.missed.most_common(_NAMES_LISTED)]
+        lines.append(f"{draft.missed.total()} slots were missed, and {owed.total()} of them are owed.")
+    # A task that is seldom due loses most by each slot.
+    for name, count in sorted(draft.missed.items(), key=lambda each: each[1])[:_NAMES_LISTED]:
+        lines.append(f"{name}: {count} missed, {owed[name]} owed")
     headline = f"no server ticked for {span(outage.end - outage.start)}"
     draft.alerts.insert(0, draft.changes.put(new_alert(draft.now, Topic.OUTAGE, headline, "\n".join(lines))))
 

@@ -83,9 +83,9 @@ def _begin(draft: Draft, found: str, until: int) -> None:
     if draft.last_tick is None:
         headline, loss = "the state was emptied", "Its history, what was owed and the once_per_period records are gone."
     else:
-        headline, loss = "the state was restored", f"It knows nothing after {iso(int(draft.last_tick))}."
+        headline, loss = "the state was restored", f"It has no record after {iso(int(draft.last_tick))}."
     detail = (
-        f"This shows because {found}. {loss} New slots run as usual. Slots and once_per_period work that may have run "
+        f"{loss} The sign of this: {found}. New slots run as usual. Slots and once_per_period work that may have run "
         "already are held: `schedtui dry-run` lists them, and `schedtui restored --resolve` or `--replay` settles them."
     )
     draft.alert(new_alert(draft.now, Topic.RESTORE, headline, detail))

@@ -191,7 +191,8 @@ class Pool:
     def failure(self, code: Code) -> str:
         """Why no function of this code can start, if that is so."""
         workers = self._of[code]
-        return "" if workers.idle or workers.busy else workers.error
+        has_none = workers.error and not (workers.idle or workers.busy)
+        return f"no function can start: {workers.error}" if has_none else ""
 
     def take(self, code: Code, *, brief: bool = False) -> PooledWorker | None:
         """A worker, if one is free and nobody waits for it."""

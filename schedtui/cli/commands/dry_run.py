@@ -16,9 +16,9 @@ from schedtui.cli.terminal import Styled, hint, say, say_wrapped
 from schedtui.cli.wording import moment
 from schedtui.presentation.forecasts import dry_run_info, estimate_in_words, rehearsal_info
 from schedtui_engine.model.ledger import Row
-from schedtui_engine.model.reason import Cause
+from schedtui_engine.model.reason import BY_RULE, Cause
 from schedtui_engine.operations.queries.dry_run import dry_run as make_plan
-from schedtui_engine.operations.queries.estimate import Estimate, estimate
+from schedtui_engine.operations.queries.estimate import Estimate, estimate, followers
 from schedtui_engine.operations.queries.forecast import parse_time_ahead
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.rehearsal import BrokenDeadline, Rehearsal, rehearse
@@ -71,7 +71,7 @@ def dry_run(invocation: Invocation, only: str, force: bool, down: str | None, le
         _show_rehearsal(view, rehearse(operator, view, *downtime, only=only))
     else:
         plan = make_plan(operator, view, only=only, force=force)
-        _show_pass(view, plan, estimate(operator, plan.lines), only)
+        _show_pass(view, plan, estimate(operator, plan), only)
 
 
 def nothing_to_replay(only: str) -> str:
@@ -92,11 +92,14 @@ def _show_pass(view: Overview, plan: Plan, length: Estimate, only: str) -> None:
     )
     attempt, what = TableColumn("attempt", right=True, spare=1), TableColumn("what happened", note=True)
     print_table([TableColumn("#", right=True), _SLOT, _TASK, attempt, what], starmap(cells, enumerate(replays, 1)))
+    following = followers(plan)
+    _show_reasons(view, "As those end, would also replay {}:", following)
     if replays:
-        say_wrapped("", f"That takes {estimate_in_words(length, len(replays))}.")
+        say_wrapped("", f"That takes {estimate_in_words(length, len(replays) + len(following))}.")
     if plan.catch_up.remaining:
         say((f"{counted(plan.catch_up.remaining, 'more slot')} would wait for a later pass.", "warn"))
-    _show_held(view, plan.held)
+    ids = {held.row.id for held in following}
+    _show_held(view, [held for held in plan.held if held.row.id not in ids])
     if replays:
         hint("Nothing was changed. `schedtui catch-up` carries this out.")
 
@@ -145,8 +148,13 @@ def _show_rehearsal(view: Overview, found: Rehearsal) -> None:
 
 
 def _show_held(view: Overview, held: list[Held]) -> None:
+    _show_reasons(view, "Would hold back {}:", [each for each in held if each.reason.cause not in BY_RULE])
+    _show_reasons(view, "Would pass over {} for good:", [each for each in held if each.reason.cause in BY_RULE])
+
+
+def _show_reasons(view: Overview, heading: str, held: list[Held]) -> None:
     _section(
-        f"Would hold back {counted(sum(each.row.count for each in held), 'slot')}:",
+        heading.format(counted(sum(each.row.count for each in held), "slot")),
         [_FROM, _TASK, _COUNT, _WHY],
         [
             [*_stretch(view, [each.row for each in alike]), (alike[0].reason.words(), "warn")]

@@ -15,20 +15,22 @@ from schedtui.cli.terminal import Styled, hint, on_terminal, say, say_wrapped
 from schedtui.cli.wording import moment, outcome, remark
 from schedtui.presentation.formats import took
 from schedtui.presentation.results import RowInfo
-from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.operations.queries.lookup import tasks_called, time_range
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.report import Account, Statement, accounts, exceptions
 from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.moments import span
 
 _ON_A_TERMINAL = 50  # Exceptions.
+_NAMES_LISTED = 3
 _TONES = {"late": "warn", "failed": "bad", "missed": "bad", "open": "warn", "pruned": "dim"}
 _COUNTS = Statement.__struct_fields__[1:]
 _ACCOUNT_COLUMNS = (
     TableColumn("task", least=10, is_name=True),
     *(TableColumn(name, right=True) for name in _COUNTS),
-    TableColumn("share", right=True, spare=1),
-    TableColumn("usual", right=True, spare=3),
+    TableColumn("on_time_%", right=True, spare=1),
+    TableColumn("mean", right=True, spare=3),
     TableColumn("worst", right=True, spare=2),
 )
 _EXCEPTION_COLUMNS = (
@@ -50,7 +52,7 @@ _EXCEPTION_COLUMNS = (
 @click.option("--task", metavar="TASK", shell_complete=complete_task, help="Only this task.")
 @tag_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
-@click.option("--exceptions", "only_exceptions", is_flag=True, help="Print only the slots that have not succeeded.")
+@click.option("--exceptions", "only_exceptions", is_flag=True, help="Print only the list of exceptions.")
 def report(
     invocation: Invocation, start: str, end: str, task: str | None, tag: str | None, as_csv: bool, only_exceptions: bool
 ) -> None:
@@ -70,7 +72,7 @@ def report(
     first, last = time_range(start, end, view.now, zone)
     assert first is not None and last is not None
     found = accounts(operator, view, first, last, task, tag)
-    rows = exceptions(operator, view, found, first, last)
+    rows = exceptions(operator, view, found, first, last, late=task is not None or tag is not None)
     if invocation.json:
         print_json_list(map(RowInfo.of, rows) if only_exceptions else (account.statement for account in found))
     elif as_csv and only_exceptions:
@@ -83,6 +85,7 @@ def report(
     elif found:
         say((f"Slots from {moment(first, zone)} to {moment(min(last, view.now), zone)}", "bold"))
         _print_accounts(found, zone)
+        _print_beginnings(found, first, zone)
         _print_exceptions(view, rows)
     else:
         say_none(operator, "There are no tasks.")
@@ -98,6 +101,15 @@ def _print_accounts(found: list[Account], zone: str) -> None:
         say_wrapped(
             "", f"Pruning has removed the rows of {counted(total.pruned, 'slot')}, up to {moment(through, zone)}."
         )
+
+
+def _print_beginnings(found: list[Account], first: float, zone: str) -> None:
+    """So that nobody takes the time before a task existed for a time in which nothing went wrong."""
+    began = {account.statement.task: min(task.since or first for task in account.tasks) for account in found}
+    if later := [f"{name} at {moment(since, zone)}" for name, since in began.items() if since > first]:
+        more = f", and {len(later) - _NAMES_LISTED:,} more" if later[_NAMES_LISTED:] else ""
+        say()
+        say_wrapped("", f"Nothing was due before a task's first tick: {', '.join(later[:_NAMES_LISTED])}{more}.")
 
 
 def _account_line(account: Account) -> list[Styled]:
@@ -136,4 +148,7 @@ def _print_exceptions(view: Overview, rows: Iterable[Row]) -> None:
 def _exception_line(view: Overview, row: Row) -> list[Styled]:
     task = view.by_id.get(row.task_id)
     zone, name = (task.timing.zone, task.name) if task else ("UTC", row.task)
-    return [moment(row.slot, zone), name, outcome(row.status), (row.id, "dim"), remark(row, zone, with_source=False)]
+    reason = remark(row, zone, with_source=False)
+    if row.status in (Status.SUCCEEDED, Status.QUEUED):
+        reason = ", ".join(filter(None, (f"{span(row.attempts[-1].started_at - row.slot)} late", reason)))
+    return [moment(row.slot, zone), name, outcome(row.status), (row.id, "dim"), reason]

@@ -7,7 +7,7 @@ from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json, report_done
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.table import TableColumn, print_table
-from schedtui.cli.terminal import Styled, say, say_wrapped
+from schedtui.cli.terminal import Styled, hint, say, say_wrapped
 from schedtui.cli.wording import moment
 from schedtui.presentation.results import RowInfo, at
 from schedtui_engine.operations.actions import restoring
@@ -62,6 +62,11 @@ def restored(invocation: Invocation, task: str | None, resolve: bool, replay: bo
         restoring.declare(operator)
         slots, words = 0, "Recorded the restore."
     _show_held(invocation, operator, words, {"resolved": slots * resolve, "released": slots * replay})
+    if resolve and slots and not invocation.json:
+        hint(
+            "Only the hosts that ran those slots remember their once_per_period keys. If those hosts are gone, "
+            "an extra run or a backfill for the same keys does the work again."
+        )
 
 
 @command("rewind", ("rewind", "When `status` says that the clock was set back, and it is right now"))

@@ -143,7 +143,7 @@ class DryRunPage(SlotsPage):
             self._planned = planned
             self._show_plan(planned)
         if plan := self.plan:
-            self._estimate.read(id(plan), lambda operator: estimate(operator, plan.lines), 0)
+            self._estimate.read(id(plan), lambda operator: estimate(operator, plan), 0)
         self.redraw("nothing has changed yet")
 
     def subject(self) -> Subject:

@@ -72,3 +72,14 @@ def test_metrics_find_the_last_success_behind_a_run_of_failures(world):
     values = {gauge.name: gauge.samples[0].value for gauge in measure(world.operator)}
     assert values["schedtui_task_last_success_timestamp_seconds"] == at("12:00")
     assert values["schedtui_task_failures"] == 8
+
+
+def test_failure_is_urgent_only_once_it_is_worth_an_alert(world):
+    world.define(a=lambda t: t.hourly().retry(attempts=2, wait=60).alert(after=2))
+    world.outcome = lambda row: Status.FAILED
+    seen = []
+    for time in ("12:00", "12:01", "13:00", "13:01"):
+        world.tick(time)
+        (failure,) = (each for each in problems(world.operator, world.view) if each.subject == "a")
+        seen.append(failure.urgent)
+    assert seen == [False, False, False, True]

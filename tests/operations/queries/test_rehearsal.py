@@ -6,7 +6,7 @@ from schedtui import Schedule
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.model.ledger import Source, Status
 from schedtui_engine.operations.actions import pausing
-from schedtui_engine.operations.queries.estimate import estimate
+from schedtui_engine.operations.queries.estimate import estimate, followers
 from schedtui_engine.operations.queries.rehearsal import rehearse
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.runner.simulation import Performance
@@ -156,8 +156,18 @@ def test_an_estimate_counts_the_runs_that_it_knows_nothing_of(timed):
     timed.seconds = {"known": 7}
     timed.define(known=lambda t: t.hourly().replay_on_catchup(), new=lambda t: t.hourly_at(30).replay_on_catchup())
     timed.tick("12:00")
-    found = estimate(timed.operator, timed.dry_run("14:10").lines)
+    found = estimate(timed.operator, timed.dry_run("14:10"))
     assert (found.seconds, found.unknown) == (14, 2)
+
+
+def test_an_estimate_counts_the_replays_that_wait_for_a_resource_which_the_plan_itself_holds(timed):
+    timed.seconds = {"a": 7, "b": 10}
+    timed.define(**dict.fromkeys("ab", lambda t: t.hourly().replay_on_catchup().uses("db")))
+    timed.tick("12:00")
+    timed.tick("12:01")
+    plan = timed.dry_run("14:10")
+    assert (len(plan.catch_up.replays), len(followers(plan))) == (1, 3)
+    assert estimate(timed.operator, plan).seconds == 34
 
 
 @pytest.mark.parametrize(

@@ -108,6 +108,7 @@ def test_passed_over_by_its_own_rule(world):
 def test_not_a_slot_says_which_rule_and_how_the_one_before_went(world):
     world.define(a=lambda task: task.every_ten_minutes().unless_between("12:05", "12:15"))
     world.tick()
+    check(world, "11:55", "not_a_slot", "The slot after is 2026-06-01 12:00 UTC (succeeded)")
     check(world, "12:03", "not_a_slot", "*/10 * * * *", "The slot before is 2026-06-01 12:00 UTC (succeeded)")
     check(world, "12:10", "not_a_slot", "unless_between rules it out")
 

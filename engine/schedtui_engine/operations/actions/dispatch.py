@@ -27,9 +27,9 @@ class Dispatch:
 
 def dispatch(operator: Operator, view: Overview, request: Request) -> Dispatch:
     tasks = [view.by_id[id] for id in {row.task_id for row in request.rows}]
-    for lease in view.takers(tasks[0]) if tasks else ():
-        if all(lease in view.takers(task) for task in tasks):
-            return Dispatch(f"handed to the runner on {lease.host}")
+    takers = view.takers(tasks[0]) if tasks else ()
+    if hosts := {lease.host for lease in takers if all(lease in view.takers(task) for task in tasks)}:
+        return Dispatch("handed to the runners" if len(hosts) > 1 else f"handed to the runner on {hosts.pop()}")
     if all(task.runs_on(view.settings.host) for task in tasks) and _may_run_here(operator, view):
         return _start_runner(operator, request)
     if view.ticking:

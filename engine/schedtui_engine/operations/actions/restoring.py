@@ -61,6 +61,7 @@ def settle(operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reaso
             return count, False
         end_hold(changes, control_of(operator), ids, others_held=len(held) > len(chosen))
         detail = f"{counted(slots + count, 'slot')} {'resolved' if ran else 'to be replayed'}"
+        detail += f": {note}" if reason else ""
         audit(operator, changes, "restored", tasks[0].name if tasks else "", detail)
         return count, True
 

@@ -110,6 +110,7 @@ def _merged(group: list[Problem]) -> Problem:
     names = list(dict.fromkeys(problem.subject for problem in group))
     return replace(
         group[0],
+        urgent=any(problem.urgent for problem in group),
         subject=f"{names[0]} and {len(names) - 1} more" if names[1:] else names[0],
         rows=tuple(row for problem in group for row in problem.rows),
         waiting=tuple({row.id: row for problem in group for row in problem.waiting}.values()),
@@ -222,7 +223,10 @@ def _of_incidents(operator: Operator, view: Overview, when: When) -> Iterator[Pr
             error = _error_of(failed)
             owed = (each for each in view.unsettled(incident.id) if each.owed and each.status in FAILURES)
             alike = [each for each in owed if each.id != row.id and _error_of(each) == error]
-            yield _about(Concern.FAILURE, view, [*alike, row], text, error)
+            # It is urgent when it would be worth an alert: not between a slot's attempts, nor before `alert(after=)`.
+            task = view.by_id.get(incident.id)
+            urgent = incident.alerted_failure or incident.failed_slots >= (task.alert_after if task else 1)
+            yield replace(_about(Concern.FAILURE, view, [*alike, row], text, error), urgent=urgent)
 
 
 def _next_try(view: Overview, row: Row, failures: int) -> str:

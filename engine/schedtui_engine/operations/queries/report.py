@@ -103,18 +103,30 @@ def accounts(
     ]
 
 
-def exceptions(operator: Operator, view: Overview, found: Sequence[Account], start: float, end: float) -> Iterator[Row]:
-    """The rows of the slots that have not succeeded, newest first. A stretch is cut to the period."""
-    ids = ledger_ids(task for account in found if _has_exceptions(account.statement) for task in account.tasks)
-    if not ids:
+def exceptions(
+    operator: Operator, view: Overview, found: Sequence[Account], start: float, end: float, *, late: bool = False
+) -> Iterator[Row]:
+    """The rows of the slots that have not succeeded, newest first. A stretch is cut to the period.
+
+    With `late`, also those that succeeded late. No index has them, so that reads every row of their tasks.
+    """
+    odd = (each for each in found if _has_exceptions(each.statement) or (late and each.statement.late))
+    if not (ids := ledger_ids(task for account in odd for task in account.tasks)):
         return
     first, last = math.ceil(start), int(min(end, view.now))
-    selection = Selection(statuses=frozenset(Status) - _RAN, since=first, until=last)
-    if sum(account.statement.due for account in found) < _FEW_ROWS:  # Otherwise the index of statuses has fewer.
+    selection = Selection(since=first, until=last)
+    if not late:
+        selection = replace(selection, statuses=frozenset(Status) - _RAN)
+    if late or sum(account.statement.due for account in found) < _FEW_ROWS:  # Or the index of statuses has fewer.
         selection = replace(selection, task_ids=ids)
     for row in selected_rows(operator, view, selection, None):
-        if row.task_id in ids and not row.is_extra and (part := part_of(row, first, last + 1)):
-            yield part
+        if row.task_id in ids and not row.is_extra and not _was_on_time(row, view.by_id.get(row.task_id)):
+            yield from filter(None, [part_of(row, first, last + 1)])
+
+
+def _was_on_time(row: Row, task: Task | None) -> bool:
+    grace = ON_TIME_WITHIN + (task.jitter_seconds if task else 0)
+    return row.status in _RAN and row.attempts[-1].started_at - row.slot <= grace
 
 
 def calendar(operator: Operator, task: Task, first_day: date, last_day: date) -> dict[date, Statement]:

@@ -47,7 +47,8 @@ def why(operator: Operator, view: Overview, task: Task, moment: float | None = N
 def about_row(operator: Operator, view: Overview, task: Task, row: Row, slot: int | None = None) -> Answer:
     slot = row.slot if slot is None else slot
     outage = next((each for each in outages(operator.store, slot, slot) if each.start < slot), None)
-    return Answer(task, slot, row.status, story_of(view, task, row, slot, outage) + _next(view, task), row)
+    gone = " The task has since been removed from the schedule." * (task.id in view.retired and not row.owed)
+    return Answer(task, slot, row.status, story_of(view, task, row, slot, outage) + gone + _next(view, task), row)
 
 
 def _slot_meant(operator: Operator, view: Overview, task: Task, moment: float | None) -> int | None:
@@ -70,7 +71,7 @@ def _without_row(operator: Operator, view: Overview, task: Task, slot: int) -> t
     if task.dormant:
         return "not_a_slot", f"{name} has no slots here: {task.dormant}."
     if not timing.includes(slot):
-        return "not_a_slot", _no_slot(task, slot) + _slot_before(operator, task, slot)
+        return "not_a_slot", _no_slot(task, slot) + _slots_around(operator, view, task, slot)
     if not task.since:
         return ("upcoming" if slot > view.now else "before_task"), f"No tick has seen {name} yet, so it owes nothing."
     if slot < task.since:
@@ -118,11 +119,14 @@ def _ruled_out_by(timing: Timing, slot: int) -> str:
     return f" ({timing.cron}, {timing.zone})" if timing.cron else ""
 
 
-def _slot_before(operator: Operator, task: Task, moment: int) -> str:
-    if not (slot := task.timing.last(0, moment)):
-        return ""
-    row = _row_of(operator, task, slot)
-    return f" The slot before is {local(slot, task.timing.zone)}{f' ({row.status})' if row else ''}."
+def _slots_around(operator: Operator, view: Overview, task: Task, moment: int) -> str:
+    around = {"before": task.timing.last(0, moment), "after": task.timing.first(moment, int(view.now) + 1)}
+    sentences = ""
+    for side, slot in around.items():
+        if slot:
+            row = _row_of(operator, task, slot)
+            sentences += f" The slot {side} is {local(slot, task.timing.zone)}{f' ({row.status})' if row else ''}."
+    return sentences
 
 
 def _not_reached(view: Overview, task: Task, slot: int) -> tuple[str, str]:
