@@ -59,11 +59,10 @@ def forget_zones():
 def _slots_on(rhythm, day):
     cron = _parsed(rhythm.expression)
     fixed = not any(field.startswith("*") for field in rhythm.expression.split()[:2])
-    minutes = _minutes_on(rhythm.zone, day)[fixed]
     found = {
         instant + second
         for time in (hour * HOUR + minute * 60 for hour in cron.hours for minute in cron.minutes)
-        for instant, wall, today in minutes.get(time, ())
+        for instant, wall, today in _minutes_at(rhythm.zone, day, time, fixed)
         if today.day in cron.days and today.isoweekday() % 7 in cron.weekdays
         for second in range(0, 60, rhythm.repeat_seconds or 60)
         if all(_within(wall + second, first, last) == inside for first, last, inside in rhythm.windows)
@@ -88,14 +87,21 @@ def _date(wall):
     return date.fromordinal(719163 + wall // DAY)
 
 
+def _minutes_at(zone, day, time, fixed):
+    """Only a day on which the clocks change needs walking."""
+    offset = _offset(zone, day * DAY - 3 * HOUR)
+    if offset != _offset(zone, (day + 1) * DAY):
+        return _minutes_on(zone, day)[fixed].get(time, ())
+    instant = day * DAY + (time - offset) % DAY
+    return [(instant, instant + offset, _date(instant + offset))]
+
+
 @lru_cache(maxsize=512)
 def _minutes_on(zone, day):
     """By time of day: the minutes at which the wall clock shows it, and those at which it first gets that far."""
     shown, reached, furthest = defaultdict(list), defaultdict(list), None
-    start, stop = day * DAY - 3 * HOUR, (day + 1) * DAY
-    steady = _offset(zone, start) if _offset(zone, start) == _offset(zone, stop) else None
-    for instant in range(start, stop, 60):
-        wall = instant + (_offset(zone, instant) if steady is None else steady)
+    for instant in range(day * DAY - 3 * HOUR, (day + 1) * DAY, 60):
+        wall = instant + _offset(zone, instant)
         if instant >= day * DAY:
             shown[wall % DAY].append((instant, wall, _date(wall)))
             for passed in range(furthest + 60, wall + 60, 60):

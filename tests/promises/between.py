@@ -3,6 +3,7 @@
 from math import inf
 
 DONE = ("succeeded", "resolved")
+RETRY_AFTER = 5 * 60  # The default of `retry_after_minutes`.
 
 
 def attempts_allowed(spec):
@@ -15,7 +16,7 @@ def retry_time(spec, row):
     """When a slot whose last attempt failed is tried again by itself."""
     last = row.attempts[-1]
     if not spec.retry or len(row.attempts) >= spec.retry[0]:
-        return (last.finished_at or last.started_at) + 300
+        return (last.finished_at or last.started_at) + RETRY_AFTER
     _, wait, factor, most = spec.retry
     return (last.finished_at or last.started_at) + min(wait * factor ** (len(row.attempts) - 1), most)
 

@@ -15,12 +15,11 @@ from schedtui_engine.model.fleet import Lease, Server
 from schedtui_engine.model.ledger import Breach, Row
 from schedtui_engine.model.task import Task
 from tests.promises.accounts import Account, Timeline, minute
-from tests.promises.almanac import HOUR, Rhythm
+from tests.promises.almanac import DAY, Rhythm
 from tests.promises.between import DONE, attempts_allowed, has_succeeded_by, retry_time
 
 FAILED = ("failed", "timed_out", "interrupted", "lost")
-CORRECTION = 3 * HOUR  # The manual promises that after more than this the schedule resumes at once.
-TOO_YOUNG_TO_HOLD = 10
+NEW_SLOT_SECONDS = 10  # The manual: so young a slot counts as new after a restore, unless the host saw it run.
 
 
 def slots_of(row):
@@ -190,7 +189,7 @@ class Model:
             "a restore is not announced"
         )
         self.unnoticed, now = False, act.planned_at
-        edge = now if act.name == "restored" else now - TOO_YOUNG_TO_HOLD
+        edge = now if act.name == "restored" else now - NEW_SLOT_SECONDS
         known = {work_of(row) for row in stored.open.values()}
         stored.forgotten_work = {
             work: hosts
@@ -219,7 +218,8 @@ class Model:
         elif act.ticks and timeline.ticked > now:
             start, end = timeline.outages[-1] if timeline.outages else (0, 0)
             lost = any(slot > now for each in stored.every_account for slot in each.pruned)
-            plain = start < now < end - CORRECTION and not lost and stored.restored_until < start
+            # Two servers' clocks may each be `min_gap` off, so a smaller step back is no sign of a correction.
+            plain = start < now < end - 2 * self.min_gap and not lost and stored.restored_until < start
             assert not plain, f"the clock was corrected to {now}, and the schedule does not resume: {timeline}"
             self.counts["ticks in time already ticked"] += 1
 
@@ -492,7 +492,8 @@ class Model:
             assert len(users) <= spec.uses, f"too many at once: {users}"
             self.counts["runs that used a resource"] += 1
         if spec.lock:
-            recent = [e for e in running if e.task_id == row.task_id and act.latest - e.last.started_at < 86000]
+            lasts = DAY - 2 * self.min_gap  # By the store's clock, from which each server's may differ.
+            recent = [e for e in running if e.task_id == row.task_id and act.latest - e.last.started_at < lasts]
             assert len(recent) <= 1, f"it overlaps: {recent}"
         if row.is_extra:
             return

@@ -3,6 +3,7 @@
 import sqlite3
 import tempfile
 from contextlib import ExitStack, closing, suppress
+from functools import cache
 from math import inf
 from pathlib import Path
 from unittest.mock import patch
@@ -110,6 +111,14 @@ class Connection(Store):
         pass
 
 
+@cache
+def empty_state():
+    """Creating the tables anew would be a tenth of a life's cost."""
+    with tempfile.TemporaryDirectory() as folder:
+        open_store(f"{folder}/state.db", mode=Mode.SCRATCH).close()
+        return Path(folder, "state.db").read_bytes()
+
+
 def task_of(spec, definition, names, order):
     rhythm = definition.rhythm
     key = definition.name if spec.named else f"{definition.name}|{rhythm.expression}|{rhythm.zone}"
@@ -150,6 +159,7 @@ class Stage:
         self.folder = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
         moves = any(rhythm.zone == MOVING_ZONE for spec in setting.specs for rhythm in spec.rhythms)
         self.move_zone = moves and self.cleanup.enter_context(moving_zone(str(self.folder)))
+        (self.folder / "state.db").write_bytes(empty_state())
         self.store, self.connection = self._open(), Connection(self)
         self.cleanup.callback(lambda: self.store.close())
         self.cleanup.enter_context(patch.object(process_table, "still_runs", self._still_runs))

@@ -87,10 +87,10 @@ def test_text_that_makes_patterns_backtrack_is_read_within_the_caps(tmp_path):
 from contextlib import suppress
 from pathlib import Path
 from schedtui.console.filters import parse_filter
-from schedtui_engine.configuration import load_settings
+from schedtui_engine.config.loading import load_settings
 from schedtui_engine.definition.loading import load
 from schedtui_engine.base.errors import BadInput
-from schedtui_engine.literal import one_line, output_text
+from schedtui_engine.text.sanitising import one_line, output_text
 from schedtui_engine.timing.moments import parse_time
 
 def filled(piece):
