@@ -4,13 +4,15 @@ from datetime import timedelta
 
 import pytest
 
-from schedtui_engine.model.ledger import Status
+from schedtui_engine.model.ledger import Breach, Status
 from schedtui_engine.model.reason import Cause
-from schedtui_engine.operations.actions import pausing, requests, settling
+from schedtui_engine.operations.actions import backfill, pausing, requests, settling
 from schedtui_engine.operations.queries.health import folded, problems
 from schedtui_engine.operations.queries.why import why
 from schedtui_engine.planning.snapshot import Intent, Purpose, Room
 from schedtui_engine.state.planner import commit_plan
+from schedtui_engine.state.pruning import prune
+from schedtui_engine.store.contract import All
 from tests.support.world import at, short
 
 
@@ -242,3 +244,51 @@ def test_failures_with_one_error_fold_into_one_problem(local_world):
     world.tick("12:00")
     found = folded(problems(world.operator, world.view))
     assert sorted((each.error, len(each.rows)) for each in found) == [("disk full", 1), ("no database", 2)]
+
+
+def test_broken_deadline_outlasts_a_correction_of_the_clock(local_world):
+    world = local_world
+    world.define(a=lambda t: t.hourly().done_by(timedelta(minutes=5)))
+    for time in ("09:30", "20:30", "10:30"):
+        world.tick(time)
+    assert [(breach.slot, breach.deadline) for breach in world.store.find(All(Breach))] == [(at("10:00"), at("10:05"))]
+    assert world.alerts[-1].headline == "a was not done by 2026-06-01T10:05:00Z"
+
+
+def test_needs_goes_by_a_slot_under_an_earlier_name(local_world):
+    def define(name, *earlier):
+        backup = {name: lambda t: t.daily_at("10:00").renamed_from(*earlier) if earlier else t.daily_at("10:00")}
+        world.define(**backup, upload=lambda t: t.daily_at("11:00").needs(name))
+
+    world = local_world
+    world.outcome = outcomes(old=Status.FAILED)
+    for time, names in (("10:00", ["old"]), ("10:01", ["new"]), ("10:02", ["new", "old"])):
+        define(*names)
+        world.tick(time)
+    assert (world.tick("11:00"), world.story("upload")) == ([], ["11:00 deferred owed"])
+
+
+def test_needs_does_not_take_an_older_slot_for_a_pruned_one(local_world):
+    world = local_world
+    world.define(
+        backup=lambda t: t.hourly().replay_on_catchup(max_attempts=1), upload=lambda t: t.hourly().needs("backup")
+    )
+    world.outcome = lambda row: Status.FAILED if row.slot == at("09:00") else Status.SUCCEEDED
+    for time in ("09:00", "10:00", "11:00"):
+        tick(world, time)
+    sum(prune(world.store, at("12:00"), 0.01, 100, spare=0))
+    assert world.story("backup") == ["09:00 failed", "11:00 succeeded"]
+    backfill.backfill(world.operator, world.view, world.task("upload"), at("10:00"), at("10:00"), force=True)
+    assert world.tick("11:01") == ["upload 10:00"]
+
+
+def test_needs_waits_for_the_first_tick_of_a_task_that_may_have_a_past(local_world):
+    def define(**backup):
+        world.define(**backup, upload=lambda t: t.daily_at("11:00").needs(*backup))
+
+    world = local_world
+    world.outcome = outcomes(old=Status.FAILED)
+    define(old=lambda t: t.daily_at("10:00"))
+    world.tick("10:00")
+    define(new=lambda t: t.daily_at("10:00").renamed_from("old"))
+    assert world.tick("11:00", purpose=Purpose.STEP) + world.tick("11:01") == []

@@ -195,6 +195,36 @@ def test_slot_that_an_outage_took_is_replayed_by_a_new_host_with_a_new_timing(wo
     assert world.tick("15:00", timed("0 15 * * *"), host="pod-2") == []
 
 
+def test_slot_that_an_outage_took_is_announced_by_a_new_host_without_the_task(local_world):
+    world = local_world
+    world.tick("10:00", timed("0 11 * * *", kept=keeps), host="pod-1")
+    assert world.tick_each_minute("14:00", "14:10", schedule_of(kept=keeps), host="pod-2") == []
+    assert (world.story("a"), headlines(world)[-1]) == (["11:00 missed owed"], "a was retired with 1 slot owed")
+    assert any(problem.urgent for problem in problems(world.operator, world.view))
+
+
+def test_task_that_returns_soon_goes_on_where_it_was(local_world):
+    world, whole = local_world, timed("*/5 * * * *", kept=keeps)
+    world.tick("12:00", whole)
+    world.tick("12:01", schedule_of(kept=keeps))
+    assert (world.tick("12:09", whole), world.alerts) == (["a 12:05"], [])
+
+
+def test_turns_that_releases_take_outlast_a_correction_and_an_outage(local_world):
+    world, old, new = local_world, timed("0 * * * *", kept=keeps), schedule_of(kept=keeps)
+    for time, schedule in (("09:30", old), ("20:30", new), ("20:31", old), ("09:32", new), ("10:30", old)):
+        world.tick(time, schedule)
+    assert world.story("a")[0] == "10:00 succeeded"
+
+
+def test_skipped_slot_that_is_retried_is_a_run_like_any_other(local_world):
+    world = local_world
+    for time, expression in (("02:00", "0 2 * * *"), ("03:00", "0 4 * * *"), ("04:00", "0 4 * * *")):
+        world.tick(time, timed(expression))
+    requests.retry(world.operator, world.view, world.rows()[-1].id)
+    assert (world.tick("04:01", timed("0 4 * * *")), world.rows()[-1].reason) == (["a 04:00"], None)
+
+
 def test_slot_that_is_only_late_as_its_timing_changes_still_runs(world):
     world.tick("10:59", schedule_of(a=lambda t: t.daily_at("11:00")))
     assert world.tick("11:00:30", schedule_of(a=lambda t: t.daily_at("09:00"))) == ["a 11:00"]
@@ -254,6 +284,26 @@ def test_daily_task_that_changes_zone_runs_once_for_each_date(local_world, old, 
         if row.attempts:
             dates.append(datetime.fromtimestamp(row.slot, ZoneInfo(old if number < before else new)).toordinal())
     assert sorted(dates) == list(range(min(dates), max(dates) + 1))
+
+
+def test_weekly_task_that_becomes_daily_in_another_zone_skips_no_day(local_world):
+    world = local_world
+    world.tick(
+        "2026-05-31T15:30", schedule_of(a=lambda t: t.cron("0 2 * * 1").timezone("Asia/Tokyo").replay_on_catchup())
+    )
+    world.tick("2026-05-31T17:00", timed("0 20 * * *"))
+    assert world.tick("2026-05-31T20:00", timed("0 20 * * *")) == ["a 2026-05-31T20:00"]
+
+
+def test_day_that_ran_on_a_clock_that_was_ahead_does_not_run_again_in_another_zone(local_world):
+    world = local_world
+    old, new = (
+        schedule_of(a=lambda t, z=zone: t.daily_at("02:00").timezone(z).replay_on_catchup())
+        for zone in ("Asia/Kolkata", "Asia/Tokyo")
+    )
+    for time, schedule in (("15:30", old), ("20:30", old), ("15:31", new), ("17:00", new)):
+        world.tick(time, schedule)
+    assert world.story() == ["17:00 skipped", "20:30 succeeded"]
 
 
 def test_daily_task_runs_once_a_day_while_two_timings_take_turns(local_world):
@@ -331,6 +381,24 @@ def test_renamed_from_that_comes_a_deploy_late_still_takes_over_what_was_owed(lo
     assert not any(problem.urgent for problem in problems(world.operator, world.view))
 
 
+def test_task_that_is_renamed_twice_from_its_first_name_keeps_its_ledger(local_world):
+    world = local_world
+    world.tick("09:00", timed("0 * * * *"))
+    world.tick("09:01", renamed("a"))
+    assert world.tick("10:30", renamed("a", name="c")) == ["c 10:00"]
+    assert [task.name for task in world.view.tasks] == ["c"]
+
+
+def test_rollback_of_a_late_renamed_from_repeats_no_slot(local_world):
+    world = local_world
+    world.tick("09:58", timed("0 * * * *"))
+    world.tick_each_minute("09:59", "10:00", schedule_of(b=lambda t: t.hourly().replay_on_catchup()))
+    world.tick("10:01", renamed("a"))
+    world.tick_each_minute("10:02", "10:03", timed("0 * * * *"))
+    world.tick("11:00", timed("0 * * * *"))
+    assert world.started == ["b 10:00", "a 11:00"]
+
+
 def test_old_name_that_is_used_again_starts_a_ledger_of_its_own(local_world):
     world = local_world
     world.tick("09:00", timed("0 * * * *"))
@@ -359,6 +427,17 @@ def test_replaced_hosts_go_quietly_and_leave_nothing_after_pruning(local_world):
     world.tick("2026-06-03T00:30", schedule, host="pod-4")
     sum(prune(world.store, world.clock.now(), 1, 100, spare=0))
     assert [len(world.store.find(All(kind))) for kind in (Task, Cursor, Catalog)] == [2, 2, 2]
+
+
+def test_tasks_that_come_and_go_with_their_data_leave_nothing_after_pruning(local_world):
+    world = local_world
+    for hour in range(10, 13):
+        names = [f"customer {hour}-{number}" for number in range(150)]
+        world.tick(f"{hour}:00", schedule := schedule_of(**dict.fromkeys(names, lambda t: t.daily_at("11:00"))))
+    world.tick("2026-06-03T00:00", schedule)
+    sum(prune(world.store, world.clock.now(), 1, 100, spare=0))
+    assert sorted(task.name for task in world.store.find(All(Task))) == sorted(names)
+    assert (len(world.store.find(All(Cursor))), world.rows("customer 11-0")) == (150, [])
 
 
 def test_schedule_file_that_is_renamed_retires_what_it_left_behind(local_world):

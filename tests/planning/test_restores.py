@@ -8,7 +8,7 @@ from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import Changes
-from schedtui_engine.operations.actions import pausing, restoring, servers, settling
+from schedtui_engine.operations.actions import pausing, requests, restoring, servers, settling
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.operations.queries.why import why
@@ -180,3 +180,79 @@ def test_outage_pruning_a_forgotten_server_and_a_rewind_are_no_restore(world, tm
     world.tick("12:02")
     world.tick("12:03", purpose=Purpose.STEP)
     assert world.view.control.restores == 0
+
+
+@pytest.mark.parametrize(
+    ("lost", "evidence"),
+    [
+        (lambda world: None, "it lacks a tick that this host made"),
+        (lambda world: requests.run_now(world.operator, world.view, world.task("plain")), "it lacks a run"),
+        (lambda world: pausing.pause(world.operator, world.task("plain")), "it lacks what an operator did"),
+        (lambda world: sum(prune(world.store, at("09:30"), 0.01, 100, spare=0)), "it lacks a pruning"),
+    ],
+    ids=["tick", "run", "pause", "pruning"],
+)
+def test_each_kind_of_loss_shows_a_restore(world, lost, evidence):
+    world.tick("08:30", host="gone")
+    world.tick("09:30")
+    backup = world.backup()
+    lost(world)
+    world.tick("09:31", purpose=Purpose.TICK if "tick" in evidence else Purpose.STEP)
+    world.restore(backup)
+    world.tick("09:32")
+    assert world.view.control.restore.evidence.startswith(evidence)
+
+
+@pytest.mark.parametrize("shared_state", ["postgres"], indirect=True, ids=["copied"])
+def test_new_host_notices_a_copy_of_the_database(shared_state):
+    original, copy = (Restorable(shared_state.location, shared_state.prefix + name) for name in ("a_", "b_"))
+    with original.store, copy.store:
+        original.tick("09:00")
+        copy.restore(original.backup())
+        assert copy.tick("11:00", host="web-2") == ["payroll 11:00", "plain 11:00"]
+        assert copy.view.control.restore.evidence == "the database is a new copy of the one that held it"
+        assert copy.story("payroll")[1] == "10:00 missed owed"
+
+
+def test_runner_that_cannot_write_a_witness_still_knows_what_it_wrote(world, tmp_path):
+    (tmp_path / "file").touch()
+    world.settings["state"] = str(tmp_path / "file" / "state.db")
+    direct = world.store
+    with witnessed(Unclosed(direct), Settings(host="web-1", **world.settings)) as world.store:
+        runner, world.store = world.runner(), direct
+        runner.tick()
+        backup = world.backup()
+        world.clock.set(at("13:00"))
+        runner.tick()
+        world.restore(backup)
+        runner.tick()
+    assert world.started.count("payroll 13:00") == 1
+    assert [alert.headline for alert in world.alerts] == ["the state was restored"]
+
+
+def test_host_that_pruning_forgot_sees_no_restore(world, tmp_path):
+    world.tick("09:30", host="gone")
+    witness = next(tmp_path.glob("*.witness"))
+    of_the_gone_host = witness.read_bytes()
+    world.tick("11:30")
+    sum(prune(world.store, at("11:30"), 0.01, 100, spare=0))
+    witness.write_bytes(of_the_gone_host)
+    assert [server.host for server in world.view.servers] == ["web-1"]
+    world.tick("11:31", host="gone")
+    assert world.view.control.restores == 0
+
+
+def test_rewind_keeps_what_a_restore_holds(world):
+    restored_after_two_more_runs(world)
+    world.tick("11:30")
+    world.clock.set(at("09:30"))
+    restoring.rewind(world.operator)
+    assert world.tick("10:00") + world.tick("11:00") == []
+
+
+def test_restore_that_is_settled_before_any_tick_repeats_no_late_slot(world, tmp_path):
+    restored_after_two_more_runs(world)
+    next(tmp_path.glob("*.witness")).unlink()
+    restoring.declare(world.operator)
+    restoring.settle(world.operator, None, ran=True)
+    assert world.tick("11:01") == []

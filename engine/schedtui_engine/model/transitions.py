@@ -75,8 +75,8 @@ def unclaimed(row: Row, reason: Reason | None = None) -> Row:
 
 
 def requested(row: Row, request: str) -> Row:
-    """An operator asks for a run, which overrules a hold after a restore."""
-    reason = None if row.cause is Cause.RESTORE else row.reason
+    """An operator asks for a run, which overrules a hold after a restore, and a period that has had its run."""
+    reason = None if row.cause in (Cause.RESTORE, Cause.PERIOD_DONE) else row.reason
     return replace(row, **_CLOSED | {"status": Status.WAITING, "owed": True, "request": request, "reason": reason})
 
 

@@ -76,6 +76,16 @@ def record(draft: Draft, task: Task, cursor: Cursor, start: int, stop: int, reas
     return replace(_moved(task, cursor, stretch.slot, stretch.through), stretch=latest)
 
 
+def record_ruled_out(draft: Draft, task: Task, cursor: Cursor, stop: int) -> Cursor:
+    """The slots whose period has had its run, and then those that may have run before a restore."""
+    if cursor.skip_reason and cursor.begins < cursor.skip_until:
+        cursor = record(draft, task, cursor, cursor.begins, min(cursor.skip_until, stop), cursor.skip_reason)
+    if (restore := draft.control.restore) and restore.holds(task.id) and cursor.begins < restore.until:
+        cursor = replace(cursor, rows_until=max(cursor.rows_until, restore.until))  # A late result writes its row.
+        cursor = record(draft, task, cursor, cursor.begins, min(restore.until, stop), restore.reason)
+    return cursor
+
+
 def save(draft: Draft, task: Task, cursor: Cursor) -> None:
     slot = cursor.timing.first(cursor.begins) if cursor.timing else None
     moments = (None if slot is None else task.start_of(slot), cursor.deadline_at, cursor.gone_at)
@@ -87,11 +97,7 @@ def save(draft: Draft, task: Task, cursor: Cursor) -> None:
 def _record_missed(draft: Draft, task: Task, cursor: Cursor, early: bool = False) -> tuple[Cursor, list[int]]:
     """Also returns the slots that are only late. With `early`, those whose jitter has yet to pass are among them."""
     stop = (draft.horizon if early else int(draft.now)) + 1
-    if cursor.skip_reason and cursor.begins < cursor.skip_until:
-        cursor = record(draft, task, cursor, cursor.begins, min(cursor.skip_until, stop), cursor.skip_reason)
-    if (restore := draft.control.restore) and restore.holds(task.id) and cursor.begins < restore.until:
-        cursor = replace(cursor, rows_until=max(cursor.rows_until, restore.until))  # A late result writes its row.
-        cursor = record(draft, task, cursor, cursor.begins, min(restore.until, stop), restore.reason)
+    cursor = record_ruled_out(draft, task, cursor, stop)
     assert cursor.timing
     too_old = draft.now - draft.settings.min_gap
     missed_before, late = _divide(

@@ -56,6 +56,8 @@ def _ended_at(row: Row) -> float:
 
 
 def _break(draft: Draft, task: Task, row: Row, deadline: int, earlier: Breach | None) -> None:
+    if earlier and earlier.slot == row.through:  # A rewind has it checked again.
+        return
     alerted_at = earlier.alerted_at if earlier else 0
     if abs(draft.now - alerted_at) >= FOLD_SECONDS:
         alerted_at, why = draft.now, f": {row.reason_text}" if row.reason else ""

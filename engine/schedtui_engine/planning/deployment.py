@@ -11,7 +11,7 @@ from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.catalog import Alias, Catalog, catalog_id
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Release
-from schedtui_engine.model.task import Task
+from schedtui_engine.model.task import Ledger, Task
 from schedtui_engine.timing import zones
 
 _YEAR = 52 * 7 * 86400
@@ -44,6 +44,17 @@ class Deployment:
 
     def alias_of(self, task: Task) -> Alias:
         return self._aliases.get(task.definition_id) or Alias(id=task.definition_id, ledgers=task.ledgers)
+
+    def former_aliases(self, ledgers: tuple[Ledger, ...]) -> list[Alias]:
+        """Those of the tasks that used the ledgers and are not in this release, stored or not."""
+        ids, ours = {ledger.id for ledger in ledgers}, {task.id for task in self.release.tasks}
+        aliases = {ledger.id: Alias(id=ledger.id, ledgers=(ledger,)) for ledger in ledgers} | self._aliases
+        return [alias for alias in aliases.values() if alias.ledgers[0].id in ids and alias.id not in ours]
+
+    def earlier_ledgers(self, task: Task) -> list[str]:
+        """The ids of those that its `renamed_from` names began or continued, whatever they are called now."""
+        ids = [digest(f"{name}@{task.own_host}" if task.own_host else name) for name in task.renamed_from]
+        return [self._aliases[id].ledgers[0].id if id in self._aliases else id for id in ids]
 
     def parts(self, now: float) -> dict[str, Part]:
         """By the id of their catalog. The digests cover the rules of each zone, which an update can change."""

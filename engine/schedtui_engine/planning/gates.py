@@ -2,19 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.ledger import DONE, Row, slot_id
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning.draft import Draft
+from schedtui_engine.planning.snapshot import ById, Purpose
 from schedtui_engine.timing.slots import Timing
+
+
+class _Latest(NamedTuple):
+    """A ledger's latest slot by some time."""
+
+    slot: int
+    done: bool
+    run_id: str = ""
 
 
 def read_cursors(draft: Draft, rows: Iterable[Row]) -> None:
     """Asks at once for the cursors that the rows' `needs` depend on. Asked one by one, each would take a round trip."""
     tasks = [task for row in rows if (task := draft.deployment.tasks.get(row.task_id)) and task.needs]
-    ids = {each.id for task in tasks for each in (task, *draft.deployment.needed_by(task))}
+    involved = (each for task in tasks for each in (task, *draft.deployment.needed_by(task)))
+    ids = {ledger.id for each in involved for ledger in each.ledgers}
     draft.stored(Cursor, ids - draft.cursors.keys())
 
 
@@ -25,19 +36,35 @@ def unmet_needs(draft: Draft, task: Task, slot: int) -> list[Reason]:
 
 
 def _unmet(draft: Draft, other: Task, slot: int) -> Reason | None:
-    cursor = draft.cursor(other.id)
+    if draft.intent.purpose is not Purpose.TICK and not other.dormant and not draft.cursor(other.id):
+        return Reason(Cause.NEEDS, task=other.name, at=slot)  # Only its first tick can tell whose history it continues.
+    latest = max((_latest(draft, ledger.id, slot) for ledger in other.ledgers), key=lambda each: each.slot)
+    return None if latest.done else Reason(Cause.NEEDS, task=other.name, run_id=latest.run_id, at=latest.slot)
+
+
+def _latest(draft: Draft, task_id: str, slot: int) -> _Latest:
+    cursor = draft.cursor(task_id)
     timing = cursor.timing if cursor and not cursor.gone_at else None
     latest = timing.last(cursor.since, slot + 1) if cursor and timing else None
+    if latest is not None and (row := draft.row(task_id, slot_id(task_id, latest))):
+        return _Latest(latest, row.status in DONE, row.id)
     if cursor and latest is not None and latest >= max(cursor.start, cursor.skip_until):  # No plan has reached it.
-        backfilled = draft.row(other.id, slot_id(other.id, latest))
-        return None if backfilled and backfilled.status in DONE else Reason(Cause.NEEDS, task=other.name, at=latest)
-    row = draft.row(other.id, slot_id(other.id, latest)) if latest is not None else None
-    if row is None:  # It is in a stretch, or belongs to an earlier timing.
-        rows = (each for each in draft.latest_rows(other.id, slot) if each.cause is not Cause.PERIOD_DONE)
-        row = max(rows, key=lambda each: _last_slot(each, each.timing, slot), default=None)
-    if row is None or row.status in DONE:  # With no row, the task had had no slot by then.
-        return None
-    return Reason(Cause.NEEDS, task=other.name, run_id=row.id, at=_last_slot(row, row.timing, slot))
+        return _Latest(latest, False)
+    # It is in a stretch, or belongs to an earlier timing.
+    rows = {_last_slot(row, row.timing, slot): row for row in draft.latest_rows(task_id, slot)}
+    if rows and (pruned := _last_pruned(draft, task_id, latest, slot)) > max(rows):
+        return _Latest(pruned, True)
+    at = max((at for at, row in rows.items() if row.cause is not Cause.PERIOD_DONE), default=0)
+    return _Latest(at, rows[at].status in DONE, rows[at].id) if at else _Latest(0, True)  # No slot by then.
+
+
+def _last_pruned(draft: Draft, task_id: str, latest: int | None, slot: int) -> int:
+    """The latest slot by then whose row may have been pruned. Older rows that stayed do not stand for it."""
+    task = next(iter(draft.look(ById(Task, task_id))), None)
+    if task is None or not task.pruned_through:
+        return 0
+    slots = [latest, *(each.timing.last(each.since, min(each.until, slot) + 1) for each in task.timings)]
+    return max((each for each in slots if each and each <= task.pruned_through), default=0)
 
 
 def _last_slot(row: Row, timing: Timing | None, slot: int) -> int:

@@ -124,6 +124,7 @@ def _stored_tasks(draft: Draft, differences: list[_Difference]) -> dict[str, Tas
     stored: dict[str, Task] = {task.id: task for task in in_buckets}
     unknown, former_ids = [task.id for task in tasks if task.id not in stored], draft.deployment.release.former_ids
     stored |= draft.stored(Task, [*unknown, *(former_ids[id] for id in unknown if id in former_ids)])
+    stored |= draft.stored(Task, [id for task in tasks for id in draft.deployment.earlier_ledgers(task)])
     _refuse_a_neighbours_tasks(draft, tasks, stored)
     successors.inherit_ledgers(draft, tasks, stored)
     return None if draft.more else stored

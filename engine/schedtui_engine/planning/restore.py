@@ -10,6 +10,7 @@ from schedtui_engine.model.ledger import Row, task_id_of
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.witness import Witness
+from schedtui_engine.planning import cursors
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ById
 from schedtui_engine.timing.moments import iso
@@ -102,4 +103,13 @@ def _hold_open_rows(draft: Draft) -> None:
     if len(rows) > _MOST_ROWS:
         draft.more = True
     else:
+        _hold_due_slots(draft)
         draft.set_control(restore=replace(restore, holding=False))
+
+
+def _hold_due_slots(draft: Draft) -> None:
+    """Of every task, and at once, since an operator may end the restore before any tick comes."""
+    due = [cursor for cursor in draft.cursors.values() if cursor.timing and not cursor.gone_at]
+    tasks = draft.stored(Task, [cursor.id for cursor in due])
+    for task, cursor in ((tasks[cursor.id], cursor) for cursor in due if cursor.id in tasks):
+        cursors.save(draft, task, cursors.record_ruled_out(draft, task, cursor, int(draft.now) + 1))

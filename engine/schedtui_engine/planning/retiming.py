@@ -2,7 +2,6 @@
 
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from itertools import product
 
 from msgspec.structs import replace
 
@@ -43,7 +42,7 @@ def change(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
     if unit is None:
         return new
     # The new timing goes on after the last period that had its slot. Zones can make that a later one than this.
-    zone, (had, offset) = task.timing.zone, _latest_slot(draft, old, unit)
+    zone, (had, offset) = task.timing.zone, _latest_slot(draft, old, unit, task.timing.zone)
     resume = _period(unit, had, offset, zone)[1] if had else 0
     if resume > new.begins:
         new = replace(new, skip_until=resume, skip_reason=Reason(Cause.PERIOD_DONE, note=unit, at=had))
@@ -70,14 +69,14 @@ def keep(task: Task, cursor: Cursor) -> Cursor:
     return cursor
 
 
-def _latest_slot(draft: Draft, cursor: Cursor, unit: str) -> tuple[int, int]:
+def _latest_slot(draft: Draft, cursor: Cursor, unit: str, new_zone: str) -> tuple[int, int]:
     """The slot of the latest period that has had one, and its offset. It may have run on a clock that was ahead."""
     assert cursor.timing
     zone, now = cursor.timing.zone, draft.horizon
     if cursor.rows_until > now + 1:
-        stop = _period(unit, now, zones.offset_at(zone, now), zone)[1]
+        stop = max(_period(unit, now, zones.offset_at(each, now), zone)[1] for each in (zone, new_zone))
         if ahead := [row.slot for row in draft.rows_in(cursor.id, now + 1, stop - 1) if now < row.slot]:
-            return ahead[0], zones.offset_at(zone, ahead[0])
+            return max(ahead), zones.offset_at(zone, max(ahead))
     return cursor.start - 1 if unit == "hour" and cursor.latest else cursor.latest, cursor.offset
 
 
@@ -86,10 +85,13 @@ def _common_pace(old: Timing, new: Timing, now: int) -> str | None:
     if old.once is not None or new.once is not None:
         return None
     offsets = {zones.offset_at(timing.zone, now) for timing in (old, new)}
-    for unit, offset in product(("month", "week", "day", "hour"), offsets):
-        if all(_count(timing, *_period(unit, now, offset, timing.zone)) == 1 for timing in (old, new)):
+    for unit in ("month", "week", "day"):
+        # Two zones can be in different periods now, and the timings must agree about both.
+        once = {tuple(_count(e, *_period(unit, now, offset, e.zone)) == 1 for e in (old, new)) for offset in offsets}
+        if once - {(False, False)} == {(True, True)}:
             return unit
-    return None
+    hour = _period("hour", now, 0, new.zone)
+    return "hour" if _count(old, *hour) == _count(new, *hour) == 1 else None
 
 
 def _period(unit: str, instant: int, offset: int, zone: str) -> tuple[int, int]:

@@ -12,7 +12,7 @@ from schedtui_engine.base.clock import start_of_minute
 from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.fleet import Outage, Server
 from schedtui_engine.model.ledger import Row
-from schedtui_engine.model.reason import BY_OPERATOR
+from schedtui_engine.model.reason import BY_OPERATOR, Cause
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import cursors, stretches
@@ -37,7 +37,10 @@ def rewind_at_an_operators_word(draft: Draft) -> None:
 
 
 def rewind(draft: Draft) -> None:
-    """Forgets what was recorded as missed in the false future. What ran then, or was settled, does not run again."""
+    """Forgets what was recorded as missed in the false future. What may have run, or was settled, is kept."""
+    if draft.changes:  # What follows reads the stored records, so a restore that was just noticed is committed first.
+        draft.more = True
+        return
     resume = start_of_minute(draft.now)
     future = ByRange(Row, "by_slot", sortable(resume))
     lookups = (future, ByRange(Task), ByRange(Cursor), ByRange(Server), ByRange(Outage))
@@ -52,32 +55,30 @@ def rewind(draft: Draft) -> None:
             draft.more = True
             return
         before = len(draft.changes)
-        # This minute's slots are taken back only if the timing in force will record them again.
-        cursor = draft.cursors.get(task.id)
-        goes_on = cursor and cursor.timing and not cursor.gone_at and cursor.since <= resume
-        first = resume if goes_on else int(draft.now) + 1
-        _rewind_task(draft, task, rows_of[task.id], max(first, task.pruned_through + 1))
+        _rewind_task(draft, task, rows_of[task.id], max(resume, task.pruned_through + 1))
         if len(draft.changes) > before:
             draft.indivisible.add(task.id)
     _rewind_fleet(draft, servers, outages)
 
 
 def _rewind_task(draft: Draft, task: Task, rows: list[Row], resume: int) -> None:
+    cursor = draft.cursors.get(task.id)
+    # This minute's slots are taken back only if the timing in force will record them again.
+    goes_on = cursor and cursor.timing and not cursor.gone_at and cursor.since <= resume
+    first = resume if goes_on else max(resume, int(draft.now) + 1)
     for row in rows:
-        if row.attempts or row.is_extra or row.request or row.cause in BY_OPERATOR or row.through < resume:
+        may_have_run = row.attempts or row.cause is Cause.RESTORE
+        if may_have_run or row.is_extra or row.request or row.cause in BY_OPERATOR or row.through < first:
             continue
-        if past := stretches.part_of(row, 0, resume):
+        if past := stretches.part_of(row, 0, first):
             draft.put(past)
         else:
             draft.delete(row)
     for row in list(draft.open[task.id].values()):
         if row.retry_at and row.retry_at > draft.now:
             draft.put(row, retry_at=draft.now)
-    cursor = draft.cursors.get(task.id)
-    if cursor and cursor.begins > resume:
-        cursors.save(draft, task, _moved_back(draft, cursor, resume))
-    elif cursor and cursor.gone_at > (gone_at := resume + int(draft.settings.outage_after) + 60):
-        cursors.save(draft, task, replace(cursor, gone_at=gone_at))
+    if cursor and (moved := _moved_back(draft, task, cursor, resume)) != cursor:
+        cursors.save(draft, task, moved)
     elif task.since <= resume:
         return
     # Writing the task also stops a pruning that has not seen its cursor move.
@@ -91,15 +92,21 @@ def _rewind_task(draft: Draft, task: Task, rows: list[Row], resume: int) -> None
     )
 
 
-def _moved_back(draft: Draft, cursor: Cursor, resume: int) -> Cursor:
+def _moved_back(draft: Draft, task: Task, cursor: Cursor, resume: int) -> Cursor:
+    now = int(draft.now)
+    gone_at = min(cursor.gone_at, now + int(draft.settings.outage_after))
+    cursor = replace(cursor, gone_at=gone_at, revived_at=min(cursor.revived_at, now))
+    if task.done_by and cursor.timing:  # Deadlines are checked again, from the last that has really come.
+        due = task.done_by.last_slot_due(now, cursor.timing.zone)
+        first = max((row.slot for row in draft.latest_rows(task.id, due)), default=due)
+        cursor = replace(cursor, deadline_from=first, deadline_at=now)
+    if cursor.begins <= resume:
+        return cursor
     moved = replace(
         cursor,
         since=min(cursor.since, resume),
         rows_until=max(cursor.rows_until, cursor.begins),
         skip_until=cursor.skip_until if cursor.since <= resume else 0,
-        deadline_at=cursor.deadline_at if cursor.deadline_from < resume else 0,
-        gone_at=min(cursor.gone_at, resume + int(draft.settings.outage_after)),
-        revived_at=0,
     )
     if cursor.start <= resume:
         return moved

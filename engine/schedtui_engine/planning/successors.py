@@ -37,7 +37,10 @@ def inherit_ledgers(draft: Draft, tasks: list[Task], stored: dict[str, Task]) ->
         if task.merged_into:
             continue
         own = stored.get(task.id)
-        earlier = [each for name in task.renamed_from for each in by_name.pop((name, task.own_host), ())]
+        names = list(task.renamed_from)
+        if names:
+            names += [stored[id].name for id in draft.deployment.earlier_ledgers(task) if id in stored]
+        earlier = [each for name in names for each in by_name.pop((name, task.own_host), ())]
         if not own and (former := former_ids.get(task.id)) in stored and former not in draft.deployment.defined:
             earlier.append(stored[former])  # Its key held a secret that is now masked.
         if not earlier:
@@ -81,6 +84,8 @@ def _inherit(draft: Draft, task: Task, own: Task | None, earlier: list[Task]) ->
     ledgers = [ledger for _, each in sorted(holders, key=lambda holder: -holder[0]) for ledger in each.ledgers]
     unique = tuple({ledger.id: ledger for ledger in ledgers}.values())
     draft.changes.put(draft.deployment.alias_of(task), ledgers=unique)
+    for alias in draft.deployment.former_aliases(unique) if len(unique) > 1 else ():
+        draft.changes.put(alias, ledgers=unique)  # After a rollback, new slots still go in the same ledger.
     pauses = draft.control.task_pauses
     if pause := next((pauses[ledger.name] for ledger in unique if ledger.name in pauses), None):
         others = {name: each for name, each in pauses.items() if all(name != ledger.name for ledger in unique)}
