@@ -63,6 +63,7 @@ class Account:
     absorbed: list = field(default_factory=list)  # Predecessors that it took over when it already had a history.
     paused_until: float = -inf
     overruled: set = field(default_factory=set)  # Slots that an operator retried, whatever they need.
+    settled: set = field(default_factory=set)  # Slots that were done or cancelled, if only for a time.
     breaches: list = field(default_factory=list)  # Slots whose deadline was announced.
 
     @property
@@ -93,7 +94,7 @@ class Account:
     def has_another_run_beside(self, slot):
         """In a period of change to which the slot belongs."""
         return any(
-            at != slot and self.is_live(at) and rhythm.period(unit, at) == period
+            at != slot and self.is_live(at) and rhythm.is_in(unit, period, at)
             for (unit, period), each in self.periods.items()
             if slot in each.slots(unit, period)
             for rhythm in each.rhythms
@@ -159,14 +160,17 @@ class Account:
         if removal.away <= timeline.outage_after:
             self.earlier.append((self.rhythm, self.may_from, max(now, timeline.planned)))
             self._keep_pace(self.rhythm, rhythm, now)
+        for key, each in self.periods.items():  # It owes nothing for the time away.
+            each.at_least_one &= any(slot in self.due or slot in self.rows for slot in each.slots(*key))
         self._lose_pace(now)
         self._begin(rhythm, now, timeline)
         self.began = self.must_from
 
     def _keep_pace(self, old, new, now):
         for unit in LONGEST if self.spec.replay and old != new else ():
-            around = {old.period(unit, now), new.period(unit, now)}
-            if periods := [each for each in around if old.only_slot_in(unit, each) and new.only_slot_in(unit, each)]:
+            around = {new.period(unit, now)} | (set() if unit == "hour" else {old.period(unit, now)})
+            periods, of_new = ({each for each in around if rhythm.only_slot_in(unit, each)} for rhythm in (old, new))
+            if periods and periods == of_new:
                 break
         else:
             self._lose_pace(now)
@@ -181,6 +185,9 @@ class Account:
             steady = all(kept == unit for at, kept in self.changes if at >= start)
             steady &= unit != "hour" or len(offsets) == 1
             fresh = PeriodOfChange(set(), steady, steady and (promised in self.due or promised >= self.must_from))
+            # Slots that ran on a clock that was ahead can give a period two runs before the change.
+            others = (at for at in self.rows if at != promised and self.is_live(at) and old.is_in(unit, period, at))
+            fresh.at_most_one &= not (promised in self.due and any(others))
             self.periods.setdefault((unit, period), fresh).rhythms |= {old, new}
         self.changes.append((now, unit))
 

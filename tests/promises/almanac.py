@@ -35,6 +35,10 @@ class Rhythm(NamedTuple):
         day = _date(wall)
         return day - timedelta({"day": 0, "week": day.weekday(), "month": day.day - 1}[unit])
 
+    def is_in(self, unit, period, instant):
+        """A day is known by its date in any zone. An hour passes at the same time in all."""
+        return period <= instant < period + HOUR if unit == "hour" else self.period(unit, instant) == period
+
     def start_of(self, period):
         if isinstance(period, int):
             return period
@@ -44,7 +48,7 @@ class Rhythm(NamedTuple):
         """None unless the period has exactly one."""
         start, found = self.start_of(period), []
         for first in range(start - HOUR, start + LONGEST[unit], 6 * HOUR):
-            found += [at for at in self.slots(first, first + 6 * HOUR - 1) if self.period(unit, at) == period]
+            found += [at for at in self.slots(first, first + 6 * HOUR - 1) if self.is_in(unit, period, at)]
             if len(found) > 1:
                 return None
         return found[0] if found else None

@@ -25,15 +25,17 @@ def has_succeeded_by(account, slot):
     """Whether the task's latest slot at or before `slot` has succeeded. None where that is open to choice."""
     if account is None:
         return True
-    certain, recorded = [], []
+    certain, recorded, possible = [], [], []
     for each in account.family:
         coming = each.in_force.slots(each.must_from, slot) if each.in_force and each.must_from <= slot else []
         certain += [
             (at, each) for at in (*each.due, *coming) if at <= slot and (each.is_live(at) or at not in each.rows)
         ]
+        first = each.in_force.slots(each.may_from, min(slot, each.may_from + 59)) if each.in_force else []
+        possible += [(at, each) for at in first if at not in each.rows]
         recorded += [(at, each) for at in each.rows if at <= slot and each.is_live(at)]
     answers = set()
-    for slots in (certain, certain + recorded):
+    for slots in (certain, certain + recorded, certain + recorded + possible):
         latest = max((at for at, _ in slots), default=-inf)
         answers |= {_outcome(each, at) for at, each in slots if at == latest} or {True}
     return answers.pop() if len(answers) == 1 else None

@@ -19,6 +19,7 @@ from tests.promises.almanac import DAY, Rhythm
 from tests.promises.between import DONE, attempts_allowed, has_succeeded_by, retry_time
 
 FAILED = ("failed", "timed_out", "interrupted", "lost")
+MOST_WAITING = 5  # The manual: slots of a task that runs more than once a minute.
 NEW_SLOT_SECONDS = 10  # The manual: so young a slot counts as new after a restore, unless the host saw it run.
 
 
@@ -63,9 +64,8 @@ class Stored:
     restore: object = None
     restores: int = 0
     restored_until: float = -inf
-    forgotten_work: dict = field(
-        default_factory=dict
-    )  # Work that the state does not know of, and the hosts that did it
+    answered: set = field(default_factory=set)  # Tasks for which an operator has settled the restore
+    forgotten_work: dict = field(default_factory=dict)  # What the state does not know of, and the hosts that did it
 
     def copy(self):
         rows = [*self.rows.values(), *(row for each in self.every_account for row in each.rows.values())]
@@ -174,6 +174,8 @@ class Model:
             stored.in_maintenance = act.down
         elif act.name == "replay what was held":
             stored.forgotten_work = {k: v for k, v in stored.forgotten_work.items() if not act.covers(*k[:2])}
+        if act.name.endswith("what was held"):
+            stored.answered |= {name for name in self.specs if act.covers(name, 0)}
         self.pauses_set += act.name in ("pause", "resume", "maintenance")
         self.counts[f"operator: {act.name}"] += 1
 
@@ -188,7 +190,7 @@ class Model:
         assert any(isinstance(each, Alert) and each.topic == "restore" for each in records), (
             "a restore is not announced"
         )
-        self.unnoticed, now = False, act.planned_at
+        self.unnoticed, stored.answered, now = False, set(), act.planned_at
         edge = now if act.name == "restored" else now - NEW_SLOT_SECONDS
         known = {work_of(row) for row in stored.open.values()}
         stored.forgotten_work = {
@@ -244,6 +246,8 @@ class Model:
         gap = timeline.gap_until(now)
         for removal in filter(None, (each.removal for each in self.stored.every_account)):
             removal.time_passed(gap, timeline.outage_after)
+            if gap >= timeline.outage_after and self.stored.restored_until > timeline.ticked:
+                removal.goes_on = False  # The time that a restore took back is no outage.
         self.counts["outages"] += gap >= timeline.outage_after
         timeline.note(now)
 
@@ -283,10 +287,9 @@ class Model:
                         coming = account.rhythm.only_slot_in(*key) or 0
                         assert coming + account.spec.jitter > now, f"{account.spec.name} has no run in {key}: {period}"
             if act.rewound_to is not None:
-                stale = [
-                    row for slot, row in account.rows.items() if slot > max(now, horizon) and row.status == "missed"
-                ]
-                assert not [row for row in stale if not row.attempts], f"missed in a future that is undone: {stale[0]}"
+                for row in (row for slot, row in account.rows.items() if slot > max(now, horizon)):
+                    may_have_run = row.attempts or row.cause == "restore"
+                    assert may_have_run or row.status != "missed", f"missed in a future that is undone: {row}"
 
     # Rows
 
@@ -316,12 +319,12 @@ class Model:
             if (account, slot) not in after:
                 self._check_removal(act, account, slot, row)
         for (account, slot), row in after.items():
-            earlier = before.get((account, slot))
-            if earlier and self._is_undone(act, slot, earlier):
-                earlier = None
-            self._check_change(act, account, slot, earlier, row)
+            self._check_change(act, account, slot, before.get((account, slot)), row)
         for row in new:
             self._check_attempts(act, row, old.get(row.id))
+            # A replay that has to wait for another task has still had its place in the pass.
+            waits = row.source == "catchup" and row.cause in ("needs", "resource")
+            act.taken_up[row.task_id] += waits and (row.id not in old or old[row.id].cause != row.cause)
             if row.owner and (row.id not in old or old[row.id].owner != row.owner):
                 self._check_claim(act, row)
 
@@ -340,18 +343,16 @@ class Model:
             f"slot {slot} was pruned, and is to run again: {row}"
         )
         account.pruned.discard(slot)
+        if row.cause == "period_made_up" and (not self.stored.restore or row.task[0] in self.stored.answered):
+            self.stored.forgotten_work.pop(work_of(row, slot), None)  # The operator has ended the hold.
         if act.name == "backfill":
             assert any(each.slots(slot, slot) for each in account.spec.rhythms), f"{slot} is no slot: {row}"
             return
         assert account.allows(slot), f"{slot} is no slot of the timing that was in force: {row}"
         assert slot <= max(act.latest, self.stored.timeline.planned), f"slot {slot} is early: {row}"
 
-    def _is_undone(self, act, slot, row):
-        """Whether a rewind may take the row back."""
-        return act.rewound_to is not None and slot >= minute(act.rewound_to) and not row.attempts
-
     def _check_removal(self, act, account, slot, row):
-        if self._is_undone(act, slot, row):
+        if act.rewound_to is not None and slot >= minute(act.rewound_to) and not row.attempts:
             assert row.status != "resolved", f"a rewind forgets that slot {slot} was done by hand: {row}"
             account.awaited |= {slot} & account.due
             del self.stored.account_of[row.task_id, slot]
@@ -369,6 +370,8 @@ class Model:
         spec, stored = account.spec, self.stored
         asked = act.covers(spec.name, slot) and act.name in ("retry", "backfill")
         stored.asked[row.id] += act.name == "replay what was held"
+        if row.status in (*DONE, "cancelled"):
+            account.settled.add(slot)
         if old and old.status in DONE:
             assert row.status == old.status, f"slot {slot} was {old.status}: {row}"
         if old and not (old.owed or old.status == "running") and (row.owed or row.status == "running"):
@@ -421,7 +424,11 @@ class Model:
             case "needs":
                 return spec.needs and not (act.ticks and self.needs_met(act.release, spec, slot))
             case "resource":
-                return spec.uses and self._is_full(spec, act.held_before)
+                asked_ahead = [each for each in stored.open.values() if each.request and each.slot <= slot]
+                return spec.uses and self._is_full(spec, [*act.held_before, *asked_ahead * (act.name == "replay")])
+            case "overload":
+                waiting = sum(id.startswith(row.task_id) for id in act.was_waiting)
+                return waiting >= MOST_WAITING and any(each.repeat_seconds for each in spec.rhythms)
             case "superseded":
                 later = any(at > slot for each in family for at in each.rows)
                 return spec.needs and not replay and (later or account.rhythm.slots(slot + 1, now))
@@ -437,7 +444,9 @@ class Model:
             case "removed":
                 return heir.removal and now - slot >= self.min_gap
             case "restore":
-                return slot <= stored.restored_until
+                # A slot that is made up stands for its period, whose run the state may have forgotten.
+                periods = (key for key, each in account.periods.items() if slot in each.slots(*key))
+                return min([slot, *(account.rhythm.start_of(period) for _, period in periods)]) <= stored.restored_until
             case "cancelled" | "resolved" | "discarded":
                 return act.covers(spec.name, slot) or (old and old.cancelling)
         return False
@@ -538,6 +547,8 @@ class Model:
             return True
         if row.is_extra:
             return False
+        if spec.replay and act.taken_up[row.task_id] >= spec.replay["max_occurrences"]:
+            return True
         by_itself = retrying or row.status == "waiting" or (row.cause == "needs" and row.source == "scheduled")
         return (
             not (self.rules["auto_catch_up"] or by_itself)
@@ -572,13 +583,9 @@ class Model:
         if not account.spec.done_by:
             return
         slot = max((at for at in account.due if at + account.spec.done_by <= now), default=None)
-        row, settled = account.rows.get(slot), (*DONE, "cancelled")
-        if (
-            account.is_live(slot)
-            and slot >= account.began
-            and slot not in account.pruned
-            and not any(e.status in settled for at, e in account.rows.items() if at >= slot)
-        ):
-            assert any(self.stored.breaches.get(id) for id in account.ledger_ids), (
-                f"not done, and nobody is told: {row}"
-            )
+        if not account.is_live(slot) or slot < account.began or slot in account.pruned:
+            return
+        # A deadline that is shorter than the jitter is checked once the jitter has passed.
+        if slot not in account.awaited and slot > max(account.settled, default=0):
+            told = any(self.stored.breaches.get(id) for id in account.ledger_ids)
+            assert told, f"not done, and nobody is told: {account.rows[slot]}"

@@ -103,7 +103,7 @@ class Author:
                 self.end_runner,
             ),
             *(self.deploy, self.deploy, self.deploy, self.take_turns, self.restore, self.zone_update, self.dry_run),
-            self.prune,
+            *(self.prune, self.trouble),
         )
         kinds = [self.tick, self.ticks_each_minute, self.next_slot, *(each for each in optional if self.chance(0.6))]
         steps = [] if self.chance(0.9) else self.among([("backup",)], [("set_clock", 30 * HOUR)])
@@ -216,6 +216,12 @@ class Author:
     def mood(self):
         moods = ("fails", "fails", "works", "works", "flaky", "times out", "hangs", "stops early", "no", "not yet")
         return [("mood", self.among(*self.letters), self.among(*moods))]
+
+    def trouble(self):
+        """A slot fails, time goes on, and an operator sees to it."""
+        task, settle = self.among(*self.letters), self.among("cancel", "resolve", "retry")
+        failing = [("mood", task, "fails"), ("approach", task, -30), *[("tick", 60, 0)] * self.among(1, 3, 7)]
+        return [*failing, ("mood", task, self.among("works", "works", "fails")), ("settle", settle, 0)]
 
     def deploy(self):
         self.releases.append(self._next_release())

@@ -2,6 +2,7 @@
 
 import sqlite3
 import tempfile
+from collections import Counter
 from contextlib import ExitStack, closing, suppress
 from functools import cache
 from math import inf
@@ -55,7 +56,7 @@ class Act:
         self.lease = self.purpose = self.plan = self.planned_at = self.host = self.rewound_to = None
         self.planning = self.ticks = self.can_tell = self.forced = False
         self.disturbed = False  # Others have acted since it read the state, so it may be out of date.
-        self.release = ()
+        self.release, self.taken_up = (), Counter()
         self.covers = lambda task, slot: False
         self.has_witness_of = lambda host: False
         self.latest = self.store_time = 0
