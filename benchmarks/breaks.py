@@ -1,0 +1,501 @@
+"""The deliberate breaks that `benchmarks.mutations` makes. The numbered rules are those of a task's cursor:
+
+1. It stands just after the last recorded slot.
+2. Only a tick changes its timing, and records the old timing's slots as it does.
+3. A correction of the clock rewinds it only into an outage, and never into pruned history.
+4. A successor inherits it.
+5. A replayable task that keeps its pace has one run in the period of a change.
+"""
+
+from typing import NamedTuple
+
+
+class Mutation(NamedTuple):
+    name: str
+    file: str
+    old: str
+    new: str
+    test: str  # Part of the name of the one test that must fail.
+
+
+def _in(file: str, *breaks: tuple[str, str, str, str]) -> list[Mutation]:
+    return [Mutation(name, file, old, new, test) for name, old, new, test in breaks]
+
+
+MUTATIONS = [
+    *_in(
+        "planning/cursors.py",
+        ("a slot starts early", "if due >= stop:", "if due >= stop + 60:", "jittered_slot_starts_at_its_own"),
+        ("a late slot is missed", "draft.now - draft.settings.min_gap", "draft.now - 1", "is_late_not_missed"),
+        ("jitter reorders slots", "max(due, task.start_of(slot))", "task.start_of(slot)", "jitter_longer_than"),
+        (
+            "older sub-minute slots vanish",
+            "record(draft, task, cursor, late[0], late[-1], _DOWNTIME),",
+            "cursor,",
+            "only_its_newest_late",
+        ),
+        ("catch-up passes young slots", "late and draft.intent.force and", "late and", "leaves_young_slots"),
+        (
+            "a stretch covers others' slots",
+            "around(stretch, taken,",
+            "around(stretch, (),",
+            "resolved_before_a_correction",
+        ),
+        ("a slot in a stretch is claimed", "slot not in taken and ", "", "resolved_before_a_correction"),
+        (
+            "a stretch grows over a gap",
+            " and part.timing.first(before.through + 1) == part.slot",
+            "",
+            "does_not_grow_over",
+        ),
+        (
+            "rule 1: a cursor stands on its last slot",
+            "max(cursor.start, last + 1)",
+            "max(cursor.start, last)",
+            "gap_is_one_outage",
+        ),
+        (
+            "restore: slots since the backup are replayed",
+            "restore.until, stop), restore.reason",
+            "restore.until, stop), _DOWNTIME",
+            "one_step_settles_all",
+        ),
+        ("done_by: no deadline is set", "task.done_by and not cursor.deadline_at", "False", "deadline_alerts_once"),
+    ),
+    *_in(
+        "planning/retiming.py",
+        (
+            "rule 1: a new timing owes the past",
+            "since=since or minute",
+            "since=cursor.since or minute",
+            "rollback_does_not_replay",
+        ),
+        (
+            "rule 2: the old timing's slots are dropped",
+            "cursors.advance(draft, task, cursor, with_jitter=False)",
+            "cursor",
+            "old_timing_is_in_force",
+        ),
+        (
+            "rule 3: a task begins in ticked time",
+            "start_of_minute(draft.horizon)",
+            "start_of_minute(draft.now)",
+            "arrive_on_a_clock_that_fell",
+        ),
+        ("rule 5: a later slot runs too", "if resume > new.begins:", "if False:", "moves_later_does_not"),
+        ("rule 5: an earlier slot is not made up", "if passed_from < new.begins:", "if False:", "moves_earlier_still"),
+        ("rule 5: only days count", '("month", "week", "day")', '("day",)', "weekly_and_monthly_tasks_get"),
+        (
+            "rule 5: one day in common is a pace",
+            "once - {(False, False)} == {(True, True)}",
+            "(True, True) in once",
+            "becomes_daily_in_another",
+        ),
+        (
+            "rule 5: a run on a clock that was ahead is forgotten",
+            "for each in (zone, new_zone)",
+            "for each in (zone,)",
+            "ran_on_a_clock_that_was_ahead",
+        ),
+        ("rule 5: a zone update repeats a day", "if again > last and", "if False and", "when_its_zone_moves"),
+    ),
+    *_in(
+        "planning/removal.py",
+        (
+            "rule 2: a removal drops slots",
+            "cursors.advance(draft, task, cursor, with_jitter=False)",
+            "cursor",
+            "outage_took_is_announced",
+        ),
+        ("rule 2: releases cannot take turns", "draft.horizon < cursor.gone_at or", "False or", "returns_soon_goes_on"),
+        (
+            "rule 2: an outage ends the turns",
+            "return removed_at - cursor.revived_at < length",
+            "return False",
+            "outage_while_releases",
+        ),
+        ("rule 2: a removal is silent", "    if gone:", "    if False:", "task_that_disappears"),
+    ),
+    *_in(
+        "planning/rewind.py",
+        ("rule 3: a correction waits", "if outage and outage.end", "if False and outage.end", "resumes_at_once_after"),
+        (
+            "rule 3: any step back rewinds",
+            "outage and outage.end - draft.now",
+            "(draft.last_tick or 0) - draft.now",
+            "clock_set_back_repeats",
+        ),
+        (
+            "rule 3: a rewind enters pruned history",
+            "max(resume, task.pruned_through + 1)",
+            "resume",
+            "pruned_slots_stay_done",
+        ),
+        ("rule 3: a rewind forgets runs", "row.attempts or row.cause is", "row.cause is", "resumes_at_once_after"),
+        ("rule 3: a rewind frees what a restore holds", " or row.cause is Cause.RESTORE", "", "rewind_keeps_what"),
+        (
+            "rule 3: a rewind forgets what was settled",
+            " or row.cause in BY_OPERATOR",
+            "",
+            "resolved_before_a_correction",
+        ),
+        (
+            "rule 3: an operator cannot rewind",
+            "if (draft.last_tick or 0) > draft.now:",
+            "if False:",
+            "operator_can_rewind",
+        ),
+        (
+            "done_by: a rewind forgets a deadline",
+            "if task.done_by and cursor.timing:",
+            "if False:",
+            "outlasts_a_correction",
+        ),
+    ),
+    *_in(
+        "planning/successors.py",
+        ("rule 4: renamed_from is ignored", "list(task.renamed_from)", "[]", "successor_takes_over"),
+        ("rule 4: only the latest name counts", "if names:", "if False:", "renamed_twice_from"),
+        ("rule 4: a rollback splits a ledger", "if len(unique) > 1", "if False", "rollback_of_a_late"),
+        (
+            "rule 4: an unnamed task starts anew",
+            "if _is_unnamed_twin(draft, each, own)",
+            "if False",
+            "unnamed_task_keeps_its_ledger",
+        ),
+        (
+            "rule 4: a likely rename is silent",
+            "in likely_renames(added, removed)",
+            "in ()",
+            "missed_before_it_was_renamed",
+        ),
+    ),
+    *_in(
+        "planning/restore.py",
+        ("restore: a new identity is ignored", "control.identity != identity:", "False:", "new_host_notices_a_copy"),
+        ("restore: a lost tick is ignored", "if ticks < witness.ticks", "if False", "each_kind_of_loss"),
+        ("restore: a lost run is ignored", "(attempts or 0) < witness.attempts", "False", "each_kind_of_loss"),
+        (
+            "restore: a lost pause is ignored",
+            " or control.revision < witness.control.revision",
+            "",
+            "each_kind_of_loss",
+        ),
+        (
+            "restore: a lost pruning is ignored",
+            "if control.forgotten < witness.control.forgotten",
+            "if False",
+            "each_kind_of_loss",
+        ),
+        (
+            "restore: an operator's word is ignored",
+            '_begin(draft, "an operator said so", int(draft.now) + 1)',
+            "pass",
+            "operator_can_declare",
+        ),
+        (
+            "restore: slots wait for a tick to be held",
+            "        _hold_due_slots(draft)\n",
+            "",
+            "settled_before_any_tick",
+        ),
+        ("restore: a pause is lifted", "task_pauses=known.task_pauses,", "", "emptied_store_lifts_no"),
+        (
+            "restore: waiting rows run again",
+            "draft.put(transitions.held_after_restore(row, draft.now))",
+            "pass",
+            "waited_in_line_when",
+        ),
+        (
+            "restore: a second host holds it again",
+            " or control.restores > witness.control.restores",
+            "",
+            "second_host_does_not_hold",
+        ),
+    ),
+    *_in(
+        "state/witness.py",
+        ("restore: no witness is written", "os.pwrite(", "print(", "restore_is_noticed_and_held"),
+        ("restore: a live runner forgets", "_live.get(path) or ", "", "runner_that_cannot_write"),
+        (
+            "restore: once_per_period work is forgotten",
+            "if period_id.encode() in path.read_bytes():",
+            "if False:",
+            "not_repeated_after_a_restore",
+        ),
+    ),
+    *_in(
+        "planning/catch_up.py",
+        ("a pass has no cap", "if len(taken) == cap:", "if False:", "pass_is_capped"),
+        ("peeling loses a slot", "slot + 1, END_OF_TIME", "slot + 3601, END_OF_TIME", "pass_is_capped"),
+        (
+            "two passes share a task",
+            "row.is_replay and (row.owner or",
+            "False and (row.owner or",
+            "in_one_pass_at_a_time",
+        ),
+        ("a pass ignores a pause", "if hold := draft.hold_on(task):", "if hold := None:", "paused_task_is_held"),
+        ("a replay does not wait", "row.retry_at and row.retry_at > draft.now", "False", "retried_after_a_wait"),
+        ("latest_only drops the newest", "max(row.through for row in owed)", "int(draft.now)", "latest_only_replays"),
+        (
+            "within drops what was left waiting",
+            "if not is_left_waiting(row) and row.source",
+            "if row.source",
+            "within_spares_a_slot",
+        ),
+        ("within drops a backfill", " and row.source is not Source.BACKFILL", "", "within_spares_a_backfill"),
+        ("a replay is early", "if row.slot > draft.now:", "if False:", "waits_for_its_time"),
+        ("in_order passes a slot that was given up", "draft.first_given_up(task.id)", "None", "in_order_waits_until"),
+        (
+            "slots that are not ready starve others",
+            "if policy.in_order or not _is_unready(row)",
+            "if True",
+            "never_become_ready",
+        ),
+    ),
+    *_in(
+        "planning/claims.py",
+        ("replays are out of order", "(offer[0].slot, order", "(0, order", "replays_run_oldest_first"),
+        (
+            "a boot task runs only once",
+            "ticked.boot and boot.startswith(ticked.boot)",
+            "ticked.boot",
+            "boot_task_runs_once",
+        ),
+        ("retry: it does not wait", "(row.retry_at or 0) <= draft.now", "True", "retry_waits_longer"),
+        ("needs: it is ignored", "if len(ahead) < len(unmet):", "if False:", "failed_link_holds"),
+        (
+            "needs: a replayable slot is passed over",
+            "Source.SCHEDULED) or task.replay:",
+            "Source.SCHEDULED):",
+            "waiting_slot_is_passed_over",
+        ),
+    ),
+    *_in(
+        "planning/gates.py",
+        (
+            "needs: a slot with no row has succeeded",
+            "return _Latest(latest, False)",
+            "return _Latest(latest, True)",
+            "another_host_has_yet_to",
+        ),
+        (
+            "needs: a task has no past before its first tick",
+            "and not draft.cursor(other.id)",
+            "and False",
+            "may_have_a_past",
+        ),
+        ("needs: a predecessor does not count", "in other.ledgers)", "in other.ledgers[:1])", "under_an_earlier_name"),
+        (
+            "needs: an older slot stands for a pruned one",
+            "or not task.pruned_through",
+            "or True",
+            "older_slot_for_a_pruned",
+        ),
+        ("uses: one place too many", ">= resource.limit", "> resource.limit", "resource_has_so_many"),
+        ("uses: two servers take one place", "self._draft.set_control()", "pass", "race_for_one_place"),
+    ),
+    *_in(
+        "planning/deadlines.py",
+        ("done_by: a breach is not kept", "if not is_settled(row):\n", "if False:\n", "deadline_alerts_once"),
+        ("done_by: a breach never ends", "all(map(is_settled, rows)) or ", "", "deadline_alerts_once"),
+    ),
+    *_in(
+        "planning/alerts.py",
+        (
+            "retry: every failure alerts",
+            "is_news = not row.owed or",
+            "is_news = True or",
+            "which_attempts_are_announced",
+        ),
+    ),
+    *_in(
+        "planning/recovery.py",
+        (
+            "no reprieve after the store was away",
+            "snapshot.shared and store_was_away and",
+            "False and",
+            "get_one_lease_to_report",
+        ),
+        ("a reprieve never ends", " and not lease.reprieved", "", "rare_ticks_do_not_reprieve"),
+        ("a dead runner keeps its line", "draft.put(transitions.unclaimed(row))", "pass", "its_line_goes_on"),
+        ("a dead runner keeps its lock", "lock.owner not in alive or ", "", "process_has_ended_loses"),
+        ("a lost run succeeds", "status=Status.LOST,", "status=Status.SUCCEEDED,", "process_has_ended_loses"),
+    ),
+    *_in(
+        "model/fleet.py",
+        ("a lease never lapses", "store_now < lease.expires_at", "True", "dead_winner_is_retried"),
+        (
+            "a lease lapses early",
+            "store_now < lease.expires_at",
+            "store_now + 100 < lease.expires_at",
+            "dead_winner_is_retried",
+        ),
+        (
+            "a live process loses its lease on SQLite",
+            "(process_runs is True and not shared) or ",
+            "",
+            "never_declared_dead",
+        ),
+        ("a dead process keeps its lease", "if process_runs is False:", "if False:", "process_has_ended_loses"),
+    ),
+    *_in(
+        "model/transitions.py",
+        (
+            "a missed slot is not owed",
+            "owed = task.replay is not None and",
+            "owed = False and",
+            "replays_run_oldest_first",
+        ),
+        ("a pause skips replayable slots", "if on_purpose and not owed", "if on_purpose", "pause_skips_plain_slots"),
+        ("one attempt too many", "< row.attempt_limit", "<= row.attempt_limit", "retried_after_a_wait"),
+        ("giving up is silent", "given_up=failed and", "given_up=False and", "retried_after_a_wait"),
+        ("an interrupted run succeeds", "if row.told_to_stop and", "if False and", "told_to_stop_is_no_success"),
+        (
+            "a late result replaces a newer attempt",
+            "len(stored.attempts) != len(running.attempts) or ",
+            "",
+            "late_success_does_not_stand",
+        ),
+        ("a late result undoes a resolve", " or stored.status is Status.RESOLVED:", ":", "leaves_a_resolved_slot"),
+        ("a lock drops a replayable slot", "waits = replayable or", "waits = False or", "held_lock_skips"),
+        ("retry: the wait does not grow", "wait_after(len(row.attempts) + 1)", "wait_after(1)", "retry_waits_longer"),
+        (
+            "rule 5: a retried slot stays skipped",
+            "(Cause.RESTORE, Cause.PERIOD_DONE)",
+            "(Cause.RESTORE,)",
+            "skipped_slot_that_is_retried",
+        ),
+    ),
+    *_in(
+        "state/recorder.py",
+        ("recorder: another's row starts", "row.owner != self._owner or ", "", "another_has_claimed_since"),
+        (
+            "recorder: a start does not renew the lease",
+            "self.lease_holder.ensure(self.store)",
+            "pass",
+            "start_renews_a_lease",
+        ),
+        (
+            "recorder: a held lock is taken",
+            "if held and held.expires_at",
+            "if False and held.expires_at",
+            "held_lock_skips",
+        ),
+        (
+            "recorder: another's lock is released",
+            "self._locks.get(step.lock.id) == step.lock",
+            "step.lock.id in self._locks",
+            "thawed_server_cannot",
+        ),
+        (
+            "recorder: a pause does not stop a line",
+            "self._recorder.control.hold_on(task, self._now)",
+            "None",
+            "pause_during_a_pass",
+        ),
+        (
+            "recorder: a start whose reply was lost is dropped",
+            "self._unanswered.get(step.row.id)",
+            "None",
+            "start_whose_reply_was_lost",
+        ),
+        ("recorder: a pruned row comes back", "and self._was_pruned(running)", "and False", "was_done_and_pruned"),
+    ),
+    *_in(
+        "state/scans.py",
+        ("in_order is ignored in a line", "if other.slot < row.slot and", "if False and", "in_order_starts_no_slot"),
+        ("needs: it is ignored in a line", "if other.status not in DONE:", "if False:", "each_days_upload_follows"),
+    ),
+    *_in(
+        "state/lease.py",
+        (
+            "a lease is never renewed",
+            "if self._until_renewal() <= 0:",
+            "if self._renewed is None:",
+            "start_renews_a_lease",
+        ),
+        ("a renewal keeps the reprieve", '"reprieved": False', '"reprieved": lease.reprieved', "after_one_reprieve"),
+    ),
+    *_in(
+        "state/planner.py",
+        (
+            "a claim that lost is carried out",
+            "            done = _joined(",
+            "        done = _joined(",
+            "race_for_one_place",
+        ),
+        ("a commit has no bound", "if len(made.changes) <= _WRITES_PER_COMMIT:", "if True:", "in_bounded_commits"),
+    ),
+    *_in(
+        "store/contract.py",
+        (
+            "a lost reply is a conflict",
+            "changes.in_doubt and self._holds(changes)",
+            "False",
+            "sent_again_after_a_lost_reply",
+        ),
+    ),
+    *_in(
+        "state/pruning.py",
+        ("pruning takes what is owed", "if not row.unsettled and ", "if ", "given_up_stays_at_any_age"),
+        (
+            "pruning takes the last run",
+            "if row.id != self._last_runs.get(row.task_id)",
+            "",
+            "yearly_task_keeps_its_last",
+        ),
+        ("pruning spares no rows", "min(spare, keep_runs)", "0", "last_400_rows"),
+        (
+            "pruning takes rows ahead of a cursor",
+            "ahead.get(row.task_id, END_OF_TIME)",
+            "END_OF_TIME",
+            "rows_stay_until_the_tasks",
+        ),
+        ("pruning leaves retired tasks", "(task.retired_at or cutoff) < cutoff or ", "", "retired_task_goes_with_all"),
+        (
+            "pruning looks like a restore",
+            "forgotten=control.forgotten + 1",
+            "forgotten=control.forgotten",
+            "host_that_pruning_forgot",
+        ),
+    ),
+    *_in(
+        "planning/plan.py",
+        (
+            "pruning trusts one tick's clock",
+            "min(draft.now, draft.last_tick or draft.now)",
+            "draft.now",
+            "wrong_clock_prunes_nothing",
+        ),
+    ),
+    *_in(
+        "notify/outbox.py",
+        ("outbox: no claim is made", "next_try=now + CLAIM_SECONDS", "next_try=0", "claim_keeps_others_away"),
+        ("outbox: a failed delivery counts as done", "done=not error", "done=True", "asked_ever_less_often"),
+        (
+            "outbox: a give-up waits its turn",
+            "key=lambda alert: ranks[alert.id]",
+            "key=lambda alert: 0",
+            "with_the_give_up_first",
+        ),
+        ("outbox: another server's alerts are deleted", "None if others_send else ()", "()", "with_no_url_alerts"),
+    ),
+    *_in(
+        "text/masking.py",
+        ("masking: patterns are ignored", "found = find_secrets(text)", "found = []", "looks_like_a_secret_is_masked"),
+        (
+            "masking: known values are ignored",
+            "for value in self.values:",
+            "for value in ():",
+            "values_of_secret_variables",
+        ),
+        (
+            "masking: a secret leaks between two reads",
+            "max(self._safe_end(text, spans), start)",
+            "len(text)",
+            "wherever_its_reads_end",
+        ),
+        ("masking: another user inherits secrets", " or is_secret(name, value)", "", "test_another_user_inherits_no"),
+    ),
+]
