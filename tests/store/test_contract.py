@@ -99,6 +99,7 @@ def test_a_stale_write_changes_nothing(store, company):
         assert store.find(All(Outage)) == [current]
 
 
+@on_each_backend
 def test_thousands_of_records_go_in_one_commit(store):
     rows = save(store, *(row(slot) for slot in range(5000)))
     assert sorted(store.find(Get(Row, ids(rows))), key=lambda row: row.slot) == rows
