@@ -67,6 +67,8 @@ def test_schedule_that_no_longer_loads_is_announced_once(site, alerts):
     for _ in range(2):
         site.write("oops(").advance(60).run("run", code=2)
     assert [each["title"] for each in alerts()] == ["[production] the schedule on web-1 no longer loads"]
+    site.write("schedule.exec('true').hourly()").advance(60).run("run")
+    assert [each["title"] for each in alerts()][1:] == ["[production] the schedule on web-1 loads again"]
 
 
 def test_store_that_cannot_be_used_is_announced_once_although_each_tick_is_a_new_process(site, alerts):

@@ -5,6 +5,7 @@ import errno
 import math
 import os
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from itertools import count
 
 from msgspec import msgpack
@@ -168,6 +169,9 @@ class Commands:
         """Its commands end with it. The next one to start gets a new supervisor."""
         assert self._process and self._connection
         self._connection.close()
+        if self._process.poll() is None:  # It may have stopped between starting a command and saying so.
+            for pid in _children_of(self._process.pid):
+                signal_group(pid, 9)
         self._process.kill()
         self._begin(self._dispose(self._process))
         self._process = self._connection = None
@@ -183,6 +187,14 @@ class Commands:
     async def _dispose(self, process: ChildProcess) -> None:
         await kill(process)
         process.socket.close()
+
+
+def _children_of(pid: int) -> list[int]:
+    import psutil
+
+    with suppress(psutil.Error):
+        return [child.pid for child in psutil.Process(pid).children()]
+    return []
 
 
 def _not_spawned(reply: NotSpawned) -> Result:
