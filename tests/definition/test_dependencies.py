@@ -29,13 +29,14 @@ def test_the_methods_reach_the_task_from_its_groups_too(project):
     assert b"hunter2" not in json.encode(b)
 
 
-def test_every_length_takes_seconds_or_a_timedelta(project):
+def test_every_length_takes_seconds_a_timedelta_or_text(project):
     call = (
         "s.exec('x').daily().timeout({0}).jitter({0}).done_by({0}).retry(2, {0}, 1, {0}).replay_on_catchup(within={0})"
     )
     minutes = ".warn_after({0}).without_overlapping({0})"
     as_numbers = project.task(call.format(120) + minutes.format(2))
     assert as_numbers == project.task((call + minutes).format("timedelta(minutes=2)"))
+    assert as_numbers == project.task((call + minutes).format("'2m'"))
     assert (as_numbers.timeout_seconds, as_numbers.lock_minutes, as_numbers.replay.within_seconds) == (120, 2, 120)
 
 

@@ -4,8 +4,10 @@ from datetime import date, datetime
 import pytest
 from msgspec.structs import replace
 
+from schedtui_engine.api.run import run_of
 from schedtui_engine.base.errors import BadInput
-from schedtui_engine.model.params import as_python, as_variables, checked
+from schedtui_engine.model.params import as_python, checked
+from schedtui_engine.model.transitions import waiting
 
 DECLARED = "params(customer=int, full=False, day=date(2030, 1, 2), rate=1.5, note='', mode=('fast', 'safe'))"
 GIVEN = {"customer": "42", "mode": "safe"}
@@ -58,7 +60,7 @@ def test_a_missing_or_undeclared_param_is_refused(task):
 
 
 def test_a_program_gets_variables(task):
-    variables = as_variables(task, checked(task, GIVEN))
+    variables = run_of(waiting(task, 0, params=checked(task, GIVEN)), task).variables()
     assert [variables[f"SCHEDTUI_PARAM_{name}"] for name in ("CUSTOMER", "FULL", "DAY")] == [
         "42",
         "false",

@@ -51,6 +51,12 @@ def test_a_state_that_would_not_last_is_refused(location):
         sqlite_path(location)
 
 
+@pytest.mark.parametrize("location", ["127.0.0.1:5432/shop", "app:secret@db.internal:5432/shop", "redis-1:6379"])
+def test_an_address_with_no_scheme_is_not_taken_for_a_file(location):
+    with pytest.raises(StoreError, match="looks like a server's address"):
+        sqlite_path(location)
+
+
 @pytest.mark.parametrize("scheme", ["postgres", "postgresql+asyncpg", "mysql+mysqldb", "MariaDB", "redis", "rediss"])
 def test_a_server_that_is_down_is_unavailable(scheme, port):
     url = f"{scheme}://app:s3 c'ret@127.0.0.1:{port}/0"

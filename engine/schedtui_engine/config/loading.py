@@ -150,7 +150,7 @@ def _table(file: Path, text: str, *path: str) -> dict[str, _Given]:
         at = re.compile(rf"^[ \t\[\"']*{re.escape(key)}\b", re.MULTILINE).search(text, start)
         place = f"{file}:{len(text[: at.end() if at else start + 1].splitlines())}"
         if isinstance(value, dict) and key not in _NAMES:
-            raise BadInput(f"{place}: settings stand in no table of their own. Remove the heading of {key[:60]!r}.")
+            raise BadInput(f"{place}: settings go at the top of the file, under no heading. Remove [{key[:60]}].")
         if (name := _known(key.lower().replace("-", "_"), place)) in found:
             raise BadInput(f"{place}: {name} is set twice")
         found[name] = _Given(value, place, file.parent, expands=True)

@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from itertools import islice
@@ -26,7 +27,7 @@ from schedtui_engine.timing.moments import parse_length, parse_moment
 
 PathLike = str | os.PathLike[str]
 TimeOfDay = str | int | time
-Length = float | timedelta
+Length = float | timedelta | str
 Moment = str | date
 
 _TIME = re.compile(r"(\d{1,2})(?::(\d\d?)(?::(\d\d?))?)?\s*([ap]m)?", re.ASCII | re.IGNORECASE)
@@ -96,12 +97,15 @@ def number(what: str, value: object, least: float, most: float) -> float:
 def length(
     what: str, value: object, unit_seconds: int = 1, *, zero: bool = False, most_seconds: int = limits.YEAR_SECONDS
 ) -> float:
-    """A timedelta, or a number of units, as a number of units."""
+    """A timedelta, a text such as `30m`, or a number of units, as a number of units."""
     most = most_seconds // unit_seconds
+    if isinstance(value, str):
+        with suppress(BadInput):
+            value = timedelta(seconds=parse_length(value, zero=zero))
     units = value.total_seconds() / unit_seconds if isinstance(value, timedelta) else value
     if not isinstance(units, int | float) or isinstance(units, bool) or not 0 <= units <= most or not (units or zero):
         least = "from 0 to" if zero else "above 0 and at most"
-        raise Misuse(f"{what} must be a number {least} {most:,}, or such a timedelta, not {brief(value)}")
+        raise Misuse(f"{what} must be a number {least} {most:,}, or a timedelta, or like '30m', not {brief(value)}")
     return float(units)
 
 
@@ -161,11 +165,7 @@ def deadline(value: object) -> Deadline:
     """The argument of `done_by`: a time of day, or a length."""
     if isinstance(value, time) or (isinstance(value, str) and _TIME.fullmatch(value.strip())):
         return Deadline(second_of_day(value), is_time_of_day=True)
-    try:
-        seconds = parse_length(value) if isinstance(value, str) else value
-    except BadInput:
-        raise Misuse(f"done_by() takes a time of day such as '06:00', or a length, not {brief(value)}") from None
-    return Deadline(math.ceil(length("done_by's seconds", seconds)))
+    return Deadline(math.ceil(length("done_by() takes a time of day such as '06:00'. Otherwise its seconds", value)))
 
 
 def param(name: str, declared: object) -> Param:

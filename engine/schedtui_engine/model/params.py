@@ -70,11 +70,6 @@ def as_python(task: Task, stored: Mapping[str, Value]) -> dict[str, Value | date
     return values
 
 
-def as_variables(task: Task, stored: Mapping[str, Value]) -> dict[str, str]:
-    """What a program finds in its environment."""
-    return {VARIABLE_PREFIX + name.upper(): as_text(value) for name, value in _with_defaults(task, stored).items()}
-
-
 def _with_defaults(task: Task, stored: Mapping[str, Value]) -> dict[str, Value]:
     return {param.name: param.default for param in task.params if param.default is not None} | dict(stored)
 

@@ -46,8 +46,8 @@ def parse_address(scheme: str, url: str) -> Address:
     if not parts or any(int(port) > 65535 for port in re.findall(r":(\d+)(?:,|$)", parts["hosts"])):
         # Any part of such a URL may be the password, so none is repeated.
         raise StoreError(
-            f"The state URL is malformed. Write it as {scheme}://user:password@host:port/database, "
-            "and percent-encode any of @ / ? # [ ] inside a part."
+            f"The state URL is malformed. Write it as {scheme}://user@host:port/database, with a colon and the "
+            "password after the user. Percent-encode any of @ / ? # [ ] inside a part."
         )
     options = dict(parse_qsl(parts["query"]))
     return Address(

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 __all__ = ["Mode", "open_store", "sqlite_path", "upgrade_progress"]
 
 _SCHEME = re.compile(r"\s*(sqlite|postgresql|postgres|mysql|mariadb|rediss?|[\w.-]+(?=[+\w]*://))(?:\+\w+)?:", re.I)
+_HOST_AND_PORT = re.compile(r"\s*([^/@]*@)?[\w.-]+:\d{2,5}(/|$)")
 _EXTRAS = {"psycopg": "postgres", "pymysql": "mysql"}
 
 
@@ -58,6 +59,8 @@ def sqlite_path(location: str, folder: Path = Path()) -> Path | None:
         if name.startswith("//"):
             host, _, name = name[2:].partition("/")
             name = "" if host else name
+    elif _HOST_AND_PORT.match(location):  # As a file, each server would get a ledger of its own.
+        raise StoreError("The state looks like a server's address. Begin it with postgresql://, mysql:// or redis://.")
     if name.strip() in ("", ":memory:") or "\0" in name:
         raise StoreError("The state must name a file: a path, sqlite:///relative.db or sqlite:////absolute.db.")
     return (folder / Path(name).expanduser()).absolute()

@@ -102,10 +102,6 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
         return [pause.task or name for name, pause in self.control.task_pauses.items() if pause.lasts(self.now)]
 
     @cached_property
-    def unsettled_by_id(self) -> dict[str, Row]:
-        return {row.id: row for row in self.open + self.given_up}
-
-    @cached_property
     def _unsettled(self) -> dict[str, list[Row]]:
         rows = defaultdict(list)
         for row in self.open + self.given_up:
