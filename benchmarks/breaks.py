@@ -25,7 +25,7 @@ def _in(file: str, *breaks: tuple[str, str, str, str]) -> list[Mutation]:
 MUTATIONS = [
     *_in(
         "planning/cursors.py",
-        ("a slot starts early", "if due >= stop:", "if due >= stop + 60:", "jittered_slot_starts_at_its_own"),
+        ("a slot starts early", "if due >= stop:", "if due >= stop + 60:", "does_not_start_early_behind"),
         ("a late slot is missed", "draft.now - draft.settings.min_gap", "draft.now - 1", "is_late_not_missed"),
         ("jitter reorders slots", "max(due, task.start_of(slot))", "task.start_of(slot)", "jitter_longer_than"),
         (
@@ -95,7 +95,7 @@ MUTATIONS = [
             "rule 5: a run on a clock that was ahead is forgotten",
             "for each in (zone, new_zone)",
             "for each in (zone,)",
-            "ran_on_a_clock_that_was_ahead",
+            "day_that_ran_on_a_clock",
         ),
         ("rule 5: a zone update repeats a day", "if again > last and", "if False and", "when_its_zone_moves"),
     ),
@@ -154,7 +154,7 @@ MUTATIONS = [
     ),
     *_in(
         "planning/successors.py",
-        ("rule 4: renamed_from is ignored", "list(task.renamed_from)", "[]", "successor_takes_over"),
+        ("rule 4: renamed_from is ignored", "list(reversed(task.renamed_from))", "[]", "successor_takes_over"),
         ("rule 4: only the latest name counts", "if names:", "if False:", "renamed_twice_from"),
         ("rule 4: a rollback splits a ledger", "if len(unique) > 1", "if False", "rollback_of_a_late"),
         (
@@ -298,6 +298,12 @@ MUTATIONS = [
     *_in(
         "planning/deadlines.py",
         ("done_by: a breach is not kept", "if not is_settled(row):\n", "if False:\n", "deadline_alerts_once"),
+        (
+            "done_by: a skipped slot ends a breach",
+            " and row.cause is not Cause.PERIOD_DONE",
+            "",
+            "does_not_make_up_for",
+        ),
         ("done_by: a breach never ends", "all(map(is_settled, rows)) or ", "", "deadline_alerts_once"),
     ),
     *_in(
@@ -450,7 +456,7 @@ MUTATIONS = [
             "pruning takes rows ahead of a cursor",
             "ahead.get(row.task_id, END_OF_TIME)",
             "END_OF_TIME",
-            "rows_stay_until_the_tasks",
+            "until_its_time_has_passed",
         ),
         ("pruning leaves retired tasks", "(task.retired_at or cutoff) < cutoff or ", "", "retired_task_goes_with_all"),
         (

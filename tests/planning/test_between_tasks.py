@@ -175,7 +175,7 @@ def test_two_servers_that_race_for_one_place_do_not_both_get_it(local_world):
 
     world.store._write = overtaken
     slow.tick()
-    assert world.started == ["b 12:00"]
+    assert (world.started, world.story("a")) == (["b 12:00"], ["12:00 waiting owed"])
 
 
 @pytest.mark.parametrize("deadline", ["12:30", 1800, timedelta(minutes=30)])
@@ -292,3 +292,12 @@ def test_needs_waits_for_the_first_tick_of_a_task_that_may_have_a_past(local_wor
     world.tick("10:00")
     define(new=lambda t: t.daily_at("10:00").renamed_from("old"))
     assert world.tick("11:00", purpose=Purpose.STEP) + world.tick("11:01") == []
+
+
+def test_slot_that_a_retiming_skips_does_not_make_up_for_a_broken_deadline(local_world):
+    world = local_world
+    world.outcome = outcomes(a=Status.FAILED)
+    for time, due in (("02:00", "02:00"), ("03:00", "04:00"), ("04:00", "04:00"), ("04:10", "04:00")):
+        world.define(a=lambda t, due=due: t.daily_at(due).replay_on_catchup().done_by(timedelta(minutes=5)))
+        world.tick(time)
+    assert [breach.slot for breach in world.store.find(All(Breach))] == [at("02:00")]

@@ -124,9 +124,9 @@ def test_within_spares_a_backfill_that_had_to_wait(world):
 
 def test_owed_slot_waits_for_its_time_after_a_small_step_back(world):
     world.define(a=billing)
-    world.tick("11:30")
-    world.tick("12:30", auto_catch_up=False)
-    assert world.tick("11:45") == []
+    world.tick("11:58")
+    world.tick("12:03", auto_catch_up=False)
+    assert (world.tick("11:59"), world.tick("12:00")) == ([], ["a 12:00"])
 
 
 def test_stretch_of_a_pause_does_not_grow_over_a_slot_that_ran(world):

@@ -207,3 +207,10 @@ def test_operator_can_rewind_a_first_tick_on_a_clock_that_was_ahead(world):
     assert world.tick("12:00:30", OLD) + world.tick("13:00", OLD) == ["a 12:00", "a 13:00"]
     with pytest.raises(Refused, match="nothing to rewind"):
         restoring.rewind(world.operator)
+
+
+def test_pruning_spares_what_ran_on_a_clock_that_was_ahead_until_its_time_has_passed(world):
+    for time in ("09:30", "12:30", "09:31"):
+        world.tick(time, OLD)
+    sum(prune(world.store, at("09:31"), 90, 1, spare=0))
+    assert world.tick("12:30", OLD) == []

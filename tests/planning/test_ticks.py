@@ -70,6 +70,14 @@ def test_jittered_slot_starts_at_its_own_moment_and_ages_from_it(local_world):
     assert world.tick() == ["a 12:00"]
 
 
+def test_jittered_slot_does_not_start_early_behind_one_that_was_missed(local_world):
+    world = local_world
+    world.define(a=lambda t: t.hourly().jitter(seconds=1800))
+    world.tick("10:59")
+    world.clock.set(world.task("a").start_of(int(at("12:00"))) - 1)
+    assert (world.tick(), world.story()) == ([], ["11:00 missed"])
+
+
 def test_jitter_longer_than_the_period_loses_and_reorders_nothing(local_world):
     local_world.define(a=lambda t: t.every_minute().jitter(seconds=600))
     started = local_world.tick_each_minute("12:00", "13:00")
@@ -126,10 +134,11 @@ def test_heartbeat_prevents_an_outage_and_loses_no_slot(world):
 
 def test_clock_set_back_repeats_nothing_and_status_says_when_work_resumes(world):
     world.define(a=lambda t: t.every_minute())
-    world.tick_each_minute("12:00", "12:05")
+    world.tick("12:00")
+    world.tick("12:08")
     assert world.tick("12:02") == []
-    assert "resumes at 2026-06-01T12:05:00Z" in str(problems(world.operator, world.view)[0])
-    assert world.tick_each_minute("12:03", "12:06") == ["a 12:06"]
+    assert "resumes at 2026-06-01T12:08:00Z" in str(problems(world.operator, world.view)[0])
+    assert world.tick_each_minute("12:06", "12:09") == ["a 12:09"]
 
 
 def test_work_resumes_at_once_after_a_clock_far_ahead_is_corrected(world):
@@ -150,6 +159,7 @@ def test_one_tick_on_a_wrong_clock_prunes_nothing(world):
     world.define(a=lambda t: t.every_minute())
     world.tick_each_minute("12:00", "12:02")
     world.tick("2036-06-01T12:00")
+    assert world.plan.prune_as_of is None
     world.tick("12:03")
     assert world.story()[:4] == [f"12:0{minute} succeeded" for minute in range(4)]
 

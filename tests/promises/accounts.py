@@ -63,7 +63,7 @@ class Account:
     absorbed: list = field(default_factory=list)  # Predecessors that it took over when it already had a history.
     paused_until: float = -inf
     overruled: set = field(default_factory=set)  # Slots that an operator retried, whatever they need.
-    settled: set = field(default_factory=set)  # Slots that were done or cancelled, if only for a time.
+    settled: set = field(default_factory=set)  # Slots that nobody waited for, if only for a time.
     breaches: list = field(default_factory=list)  # Slots whose deadline was announced.
 
     @property
@@ -92,7 +92,10 @@ class Account:
         return slot in self.rows and self.rows[slot].cause != "period_done"
 
     def has_another_run_beside(self, slot):
-        """In a period of change to which the slot belongs."""
+        """In a period of change to which the slot belongs, or in the last that a rewind could not go back into."""
+        rhythm, last = self.rhythm, max(self.pruned, default=0)
+        if any(unit and at < last and rhythm.is_in(unit, rhythm.period(unit, last), slot) for at, unit in self.changes):
+            return True
         return any(
             at != slot and self.is_live(at) and rhythm.is_in(unit, period, at)
             for (unit, period), each in self.periods.items()
@@ -176,7 +179,9 @@ class Account:
             self._lose_pace(now)
             return
         for key, each in self.periods.items():
-            if key not in [(unit, period) for period in periods] and max(each.slots(*key), default=0) > now:
+            other_pace = key[0] != unit and old.is_in(*key, now)
+            to_come = key not in [(unit, period) for period in periods] and max(each.slots(*key), default=0) > now
+            if other_pace or to_come:
                 each.at_most_one = each.at_least_one = False
         # Hours that begin at different minutes cannot be matched with each other.
         offsets = {rhythm.offset(now + step) % HOUR for rhythm in (old, new) for step in (-HOUR, HOUR)}

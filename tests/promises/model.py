@@ -216,6 +216,8 @@ class Model:
             act.rewound_to = now
             # Were a restore to take this back too, holding all that ran ahead would stop the schedule until then.
             self.work_done = [(work, host if work[1] <= now else None) for work, host in self.work_done]
+            recorded = {(each.spec.name, slot) for each in stored.every_account for slot in each.rows}
+            stored.forgotten_work = {k: v for k, v in stored.forgotten_work.items() if k[1] <= now or k[:2] in recorded}
             self.counts["rewinds by hand" if act.name == "rewind" else "corrections"] += 1
         elif act.ticks and timeline.ticked > now:
             start, end = timeline.outages[-1] if timeline.outages else (0, 0)
@@ -370,7 +372,7 @@ class Model:
         spec, stored = account.spec, self.stored
         asked = act.covers(spec.name, slot) and act.name in ("retry", "backfill")
         stored.asked[row.id] += act.name == "replay what was held"
-        if row.status in (*DONE, "cancelled"):
+        if row.status in (*DONE, "cancelled") or (asked and old and old.cause == "period_done"):
             account.settled.add(slot)
         if old and old.status in DONE:
             assert row.status == old.status, f"slot {slot} was {old.status}: {row}"

@@ -37,7 +37,7 @@ def inherit_ledgers(draft: Draft, tasks: list[Task], stored: dict[str, Task]) ->
         if task.merged_into:
             continue
         own = stored.get(task.id)
-        names = list(task.renamed_from)
+        names = list(reversed(task.renamed_from))  # Of two that left together, the later name goes on.
         if names:
             names += [stored[id].name for id in draft.deployment.earlier_ledgers(task) if id in stored]
         earlier = [each for name in names for each in by_name.pop((name, task.own_host), ())]
