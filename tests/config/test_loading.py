@@ -92,7 +92,7 @@ def test_symlink_to_a_release_is_kept(here):
         ('heartbeat_url = "hc.example/s3cret"', "heartbeat_url cannot be that: expected an http"),
         ('alerts = ["json://s3cret", 1]', "alerts cannot be that: expected a list"),
         ("\nstate = redis://:s3cret@host", "schedtui.toml:2: not valid TOML"),
-        ("[tool.schedtui]\nmax_attempts = 2", "schedtui.toml:1: settings stand in no table"),
+        ("[tool.schedtui]\nmax_attempts = 2", "schedtui.toml:1: settings go at the top"),
         ('schedule = "app/jobs.py"\nstate = "x.db"', "schedtui.toml:2: settings belong beside the schedule"),
         pytest.param("#" * 1_000_001, "limit of 1 MB", id="huge"),
         pytest.param("a = " + "[" * 5000, "not valid TOML", id="deep"),

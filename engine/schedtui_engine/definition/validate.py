@@ -165,7 +165,7 @@ def deadline(value: object) -> Deadline:
     """The argument of `done_by`: a time of day, or a length."""
     if isinstance(value, time) or (isinstance(value, str) and _TIME.fullmatch(value.strip())):
         return Deadline(second_of_day(value), is_time_of_day=True)
-    return Deadline(math.ceil(length("done_by() takes a time of day such as '06:00'. Otherwise its seconds", value)))
+    return Deadline(math.ceil(length("done_by() takes a time such as '06:00', or a length, whose seconds", value)))
 
 
 def param(name: str, declared: object) -> Param:
