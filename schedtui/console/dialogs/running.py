@@ -23,6 +23,7 @@ from schedtui_engine.operations.actions.requests import PlanChanged
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.text.counting import counted
+from schedtui_engine.text.masking import masked_params
 from schedtui_engine.timing import zones
 from schedtui_engine.timing.moments import parse_time
 from schedtui_engine.timing.slots import DAY
@@ -82,8 +83,10 @@ def _field(param: Param) -> FormField:
     kind = "text" if param.type == "str" and not choices else params.expected(param)
     if param.type == "int" and not choices:
         kind = "a whole number"
-    default = "required" if param.default is None else f"by default {params.as_text(param.default) or 'empty'}"
-    return FormField(param.name, hint=f"{kind}; {default}", choices=choices)
+    if param.default is None:
+        return FormField(param.name, hint=f"{kind}; required", choices=choices)
+    default = params.as_text(masked_params({param.name: param.default})[param.name])
+    return FormField(param.name, hint=f"{kind}; by default {default or 'empty'}", choices=choices)
 
 
 def _retry(session: Session, row: Row, other: Confirmation) -> Confirmation:
@@ -137,6 +140,8 @@ def _errors(failed: Sequence[Row]) -> list[Content]:
 def backfill(session: Session, subject: Subject) -> Confirmation:
     view, task, row = session.view, subject.chosen_task(), subject.row if subject.is_run else None
     requests.check_runnable(view, task.id, task.name)
+    if not any(timing.fires for timing in task.every_timing):
+        raise Refused(f"{task.name} has no slots to backfill. R runs it now.")
     zone = task.timing.zone
 
     def period(values: list[str]) -> tuple[float, float]:

@@ -20,6 +20,7 @@ from schedtui_engine.model.ledger import Attempt, Row
 from schedtui_engine.model.params import as_text
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.why import about_row
+from schedtui_engine.text.masking import masked_params
 from schedtui_engine.text.sanitising import output_text
 
 Numbered = tuple[int, Attempt]
@@ -91,7 +92,7 @@ class RunPage(View):
         facts = {
             "Story": explanation or " ",
             "Slots": f"{row.count:,}, through {session.times.full(row.through, task)}" * (row.count > 1),
-            "Params": "  ".join(f"{name}={as_text(value)}" for name, value in row.params.items()),
+            "Params": "  ".join(f"{name}={as_text(value)}" for name, value in masked_params(row.params).items()),
         }
         self.story.show(
             [*(fact(*each) for each in facts.items() if each[1]), fact("Run", row.id, (f"  {row.source}", "soft"))]

@@ -7,6 +7,8 @@ from textual.events import Key
 from textual.suggester import SuggestFromList
 from textual.widgets import Input
 
+from schedtui_engine.text.sanitising import one_line
+
 _EDITS = {binding.key: binding.action for binding in Binding.make_bindings(Input.BINDINGS)}
 
 
@@ -16,11 +18,11 @@ class TextField(Input):
     ) -> None:
         super().__init__(
             value,
-            placeholder,
+            one_line(placeholder),
             max_length=max_length,
             compact=True,
             select_on_focus=bool(value),
-            suggester=SuggestFromList(choices, case_sensitive=False) if choices else None,
+            suggester=SuggestFromList(filter(str.isprintable, choices), case_sensitive=False) if choices else None,
         )
         self.cursor_blink = False
 
