@@ -10,6 +10,7 @@ from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.state.scans import SlotRange, outages, rows_ending_in
 from schedtui_engine.store.contract import AFTER_ALL, Scan
 from schedtui_engine.timing.slots import END_OF_TIME, Timing
@@ -47,8 +48,8 @@ class Timeline(Struct, frozen=True):
 
 
 def timeline(operator: Operator, view: Overview, tasks: Sequence[Task], steps: Steps) -> Timeline:
-    rows = _rows(operator, [task.id for task in tasks], steps)
-    lanes = {task.id: lane(view, task, rows[task.id], steps) for task in tasks}
+    rows = _rows(operator, ledger_ids(tasks), steps)
+    lanes = {task.id: lane(view, task, (row for id in ledger_ids([task]) for row in rows[id]), steps) for task in tasks}
     return Timeline(steps, lanes, outages(operator.store, steps.start, steps.end))
 
 
@@ -63,7 +64,7 @@ def lane(view: Overview, task: Task, rows: Iterable[Row], steps: Steps) -> Lane:
     return Lane(past, frozenset(() if idle else _steps_with_slots(task.timing, int(view.now) + 1, steps.end, steps)))
 
 
-def _rows(operator: Operator, task_ids: list[str], steps: Steps) -> dict[str, list[Row]]:
+def _rows(operator: Operator, task_ids: frozenset[str], steps: Steps) -> dict[str, list[Row]]:
     last = steps.end - 1
     within = {
         id: rows_ending_in(SlotRange(id, steps.start, last), reverse=True, limit=_ROWS_PER_LANE) for id in task_ids
