@@ -52,10 +52,10 @@ def digests(tasks):
 """
 
 # Each key, and what must reach the terminal for it to count as answered. The cursor's mark moves with every `j`.
-_CURSOR, _PAGE_DOWN = "▸", "\x1b[6~"
+_CURSOR, _PAGE_DOWN, _PAGE_UP = "▸", "\x1b[6~", "\x1b[5~"
 _WALK = (
     *[("j", _CURSOR)] * 45,
-    *[(_PAGE_DOWN, _CURSOR)] * 4,
+    *[(_PAGE_DOWN, _CURSOR), (_PAGE_UP, _CURSOR)] * 2,
     ("\r", "Durations"),
     *[("j", _CURSOR)] * 5,
     ("2", "Timeline"),
@@ -195,6 +195,6 @@ def _line_delays(terminal: Terminal) -> list[float]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        figures = measure(f"{scratch}/state.db", "schedtui_", Path(scratch), 200, 20_000, DYNAMIC)
+        figures = measure(f"{scratch}/state.db", "schedtui_", Path(scratch), 100, 20_000, DYNAMIC)
     for name, figure in figures.items():
         print(f"{name}: {figure:.2f}")
