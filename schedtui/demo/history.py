@@ -161,6 +161,7 @@ class _Past:
         if at % _DAY == 12 * _STEP and at // _DAY % 7 == 4 and at > self.now - 90 * _DAY:
             view = overview(operator)
             requests.run_now(operator, view, self.tasks["reset-staging"])
+            self.clock.advance(4 * _MINUTE)
             requests.run_now(operator, view, self.tasks["resync-customer"], {"customer": 100 + at // _DAY % 67})
         if at == self.billing - _DAY + 6 * _STEP:
             for row in overview(operator).given_up:

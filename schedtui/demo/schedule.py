@@ -33,6 +33,7 @@ task("rebuild-search", "catalog").every_thirty_minutes().without_overlapping(min
 (
     task("bill-subscriptions", "billing", "Charges the subscriptions that renew on the slot's day")
     .daily_at("06:00")
+    .run_in_background()
     .replay_on_catchup()
 )
 task("sync-stock", "sync").every_four_hours().replay_on_catchup()
@@ -43,7 +44,7 @@ task("close-books", "billing").last_day_of_month("23:00").replay_on_catchup(max_
 task("reset-staging", "ops").by_hand()
 
 # The night's jobs. Each needs the one before it, and those that write to the warehouse take turns.
-task("extract-orders", "nightly").daily_at("03:30").replay_on_catchup()
+task("extract-orders", "nightly").daily_at("03:30").run_in_background().replay_on_catchup()
 (
     task("build-warehouse", "nightly", "Rebuilds the tables that every report reads")
     .daily_at("04:00")
@@ -71,10 +72,10 @@ task("sync-suppliers", "sync").every_six_hours()
 task("sync-reviews", "sync").every(hours=8)
 task("resize-images", "catalog").every_six_hours().run_in_background()
 task("build-sitemap", "catalog").daily_at("03:30")
-task("rotate-logs", "ops").daily_at("04:30")
+task("rotate-logs", "ops").daily_at("05:00")
 task("purge-sessions", "ops").every_four_hours()
 task("renew-certificates", "ops").sundays().at("03:30")
-task("test-restore", "ops", "Restores the latest backup into a scratch database").saturdays().at("06:00")
+task("test-restore", "ops", "Restores the latest backup to a scratch copy").saturdays().at("06:00").run_in_background()
 task("pay-suppliers", "billing").monthly_on_business_day(1, "06:00").replay_on_catchup()
 task("run-payroll", "billing").every(weeks=2).starting("2025-01-03").at("06:00").replay_on_catchup()
 task("vat-return", "reports").monthly_on(7, "08:00").roll_forward()

@@ -18,7 +18,7 @@ _USUAL_SECONDS = {
     "send-order-emails": 2.4,
     "backup": 840,
     "export-invoices": 12,
-    "sync-crm": 38,
+    "sync-crm": 21,
     "rebuild-search": 310,
     "bill-subscriptions": 95,
     "refresh-rates": 0.8,
@@ -38,7 +38,7 @@ _ERRORS = {
 
 
 def usual_seconds(task: str) -> float:
-    return _USUAL_SECONDS.get(task) or Random(task).choice((1.5, 4, 9, 17, 26, 44))
+    return _USUAL_SECONDS.get(task) or Random(task).choice((0.9, 1.5, 2.5, 4, 6, 9))
 
 
 def lines_of(task: str, seed: str, started_at: float, *, fails: bool = False) -> list[str]:

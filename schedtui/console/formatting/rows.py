@@ -9,7 +9,7 @@ from schedtui.console.formatting.text import BLANK, Part, joined, line, some
 from schedtui.console.session import Session
 from schedtui.presentation import marks
 from schedtui.presentation.formats import rough, took
-from schedtui.presentation.rows import details
+from schedtui.presentation.rows import details, summary
 from schedtui_engine.model.ledger import Attempt, Row, Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.text.counting import counted
@@ -21,9 +21,10 @@ def slot_of(session: Session, row: Row) -> str:
 
 
 def named(session: Session, row: Row) -> str:
-    """For a sentence, such as `the run of 09:00 of backup`."""
-    what = counted(row.count, "slot") if row.count > 1 else "run" if row.attempts else "slot"
-    return f"the {what} of {slot_of(session, row)} of {row.task}"
+    """For a sentence, such as `the 09:00 run of backup`."""
+    if row.count > 1:
+        return f"{counted(row.count, 'slot')} of {row.task} ({slot_of(session, row)})"
+    return f"the {slot_of(session, row)} {'run' if row.attempts else 'slot'} of {row.task}"
 
 
 def reason_of(session: Session, row: Row) -> str:
@@ -31,24 +32,35 @@ def reason_of(session: Session, row: Row) -> str:
 
 
 def outcome(session: Session, row: Row) -> Content:
-    """What the row's status leaves unsaid."""
+    """What the row's status leaves unsaid. The error comes first, since a narrow column cuts the rest."""
     phrases = details(row, session.times.of(session.view.by_id.get(row.task_id)))
+    if row.count > 1:
+        phrases[0] = counted(row.count, "slot"), ""  # The range is always beside it.
+    error = summary(row.last) if row.last else ""
+    phrases.sort(key=lambda phrase: phrase[0] != error)
     if row.status is Status.MISSED and row.cause is Cause.DOWNTIME:
         phrases.append(("to be replayed" if row.owed else "not replayed", "faint"))
     return joined(phrases)
 
 
 def state_of(session: Session, row: Row) -> Content:
-    return line(marks.of_row(row).span, "  ", outcome(session, row))
+    running = row.status is Status.RUNNING and row.last
+    where = line(" for ", duration(session, running), f" on {running.host}") if running else ""
+    return joined([line(marks.of_row(row).span, where), outcome(session, row)])
 
 
 def several(session: Session, wanted: Sequence[Row], chosen: int, others_are: str) -> list[Content]:
     """Says which rows a change is about, and how many of those that were chosen it leaves alone."""
-    due = session.times.stretch(min(row.slot for row in wanted), max(row.through for row in wanted))
-    lines = [line((some(row.task for row in wanted), "accent")), line(f"Due {due}: ", joined(tally(wanted), ", "))]
+    lines = [line((some(row.task for row in wanted), "accent")), line("Due ", due(session, wanted))]
     if others := chosen - len(wanted):
         lines.append(line((f"Left alone: {counted(others, 'row')}, as {others_are}.", "soft")))
     return lines
+
+
+def due(session: Session, listed: Sequence[Row]) -> Content:
+    """Such as `09:00: 2 failed, 1 owed`."""
+    period = session.times.stretch(min(row.slot for row in listed), max(row.through for row in listed))
+    return line(f"{period}: ", joined(tally(listed), ", "))
 
 
 def tally(listed: Sequence[Row]) -> list[Part]:

@@ -10,10 +10,11 @@ from schedtui.console.session import Session
 from schedtui.presentation import marks
 from schedtui.presentation.formats import rough, took
 from schedtui.presentation.timings import in_words, timing_in_words
-from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.ledger import DONE, Row, Status
 from schedtui_engine.model.task import Deadline, Task
 from schedtui_engine.model.transitions import attempt_limit
 from schedtui_engine.operations.queries.health import Concern
+from schedtui_engine.operations.queries.overview import TaskState
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
 
@@ -22,6 +23,16 @@ def timing(session: Session, task: Task) -> Content:
     words = timing_in_words(task)
     zone = session.times.foreign_zone(task) if ":" in words.replace(" :", "") else ""
     return line((words, "soft"), (f" {zone}" if zone else "", "faint"))
+
+
+def state(session: Session, task: Task, recent: Sequence[Row]) -> marks.Mark:
+    """A task with no slot to come is judged by its latest row, since no later run will put that right."""
+    latest, state = next(iter(recent), None), session.view.state_of(task)
+    if state in (TaskState.NEVER, TaskState.FINISHED) and latest and latest.status not in DONE:
+        return marks.of_row(latest)
+    if state is TaskState.NEVER:
+        return marks.OK if latest else marks.NEW.saying("not run")
+    return marks.of_task(session.view, task, latest)
 
 
 def latest_run(recent: Sequence[Row]) -> Row | None:
@@ -54,8 +65,8 @@ def facts(session: Session, task: Task, recent: Sequence[Row], *, whole: bool = 
     """The most useful come first, since a short pane shows only the first few."""
     view, times = session.view, session.times
     upcoming = [times.slot(slot, task) for slot in view.next_runs(task, 3)]
-    words = timing_in_words(task) if whole or not task.timing.cron else ""
-    lines = [fact("When", joined([words, (task.timing.cron, "accent"), (task.timing.zone, "soft")]))]
+    cron = "" if task.at_boot else task.timing.cron
+    lines = [fact("When", joined([timing_in_words(task), (cron, "accent"), (task.timing.zone, "soft")]))]
     for past in task.timings[::-1] if whole else ():
         lines.append(fact("Was", in_words(past.timing), (f" until {times.when(past.until, task)}", "soft")))
     if hold := view.control.hold_on(task, view.now):
@@ -65,7 +76,8 @@ def facts(session: Session, task: Task, recent: Sequence[Row], *, whole: bool = 
     if task.id in view.retired or task.dormant:
         lines.append(fact("Idle", (task.dormant or "no server defines it any more", "warn")))
     zone = f" {times.moment(view.now, task).tzname()}" if upcoming and times.foreign_zone(task) else ""
-    lines.append(fact("Next", joined(upcoming, ", ") or ("none", "soft"), (zone, "faint")))
+    none = "at the next boot" if task.at_boot else "when someone asks for it" if task.timing.by_hand else "none"
+    lines.append(fact("Next", joined(upcoming, ", ") or (none, "soft"), (zone, "faint")))
     if owed := view.owed(task.id):
         oldest = min((row for row in view.unsettled(task.id) if row.owed), key=lambda row: row.slot)
         since = (f" since {times.slot(oldest.slot, task)}", "soft")

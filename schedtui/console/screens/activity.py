@@ -6,6 +6,7 @@ from textual.content import Content
 
 from schedtui.console.formatting import charts, rows
 from schedtui.console.formatting.text import Part, joined, line
+from schedtui.console.formatting.times import brief
 from schedtui.console.keys import view_bindings
 from schedtui.console.reader import Reader
 from schedtui.console.screens.view import View
@@ -44,9 +45,10 @@ class ActivityTab(View):
                 order=lambda run: run.row.slot,
                 from_width=_ROOMY,
             ),
-            Column("Time", self._time, order=self._since),
+            Column("Time", self._time, right=True, order=self._since),
+            Column("Usual", _usual, right=True, order=lambda run: -(run.usual or 0)),
             Column("CPU", _cpu, right=True, order=lambda run: -(run.usage or Usage()).cpu_percent),
-            Column("Memory", _memory, right=True, order=lambda run: -(run.usage or Usage()).memory),
+            Column("Mem", _memory, right=True, order=lambda run: -(run.usage or Usage()).memory),
             Column("Server", lambda run: (self._host(run), "soft"), 8, from_width=96),
             Column("Detail", self._detail, 16, order=_worst_first, is_state=True),
         ]
@@ -123,8 +125,7 @@ class ActivityTab(View):
         so_far = rough(max(self.session.view.now - self._since(run), 0))
         if run.row.status is not Status.RUNNING:
             return so_far, "faint"
-        usual = f" of {rough(max(run.usual, 1))}" if run.usual is not None else ""
-        return line((so_far, "bold warn" if run.is_slow else "busy"), (usual, "soft"))
+        return so_far, "bold warn" if run.is_slow else "busy"
 
     def _host(self, run: OpenRun) -> str:
         lease = self.session.view.live_leases.get(run.row.owner)
@@ -137,7 +138,9 @@ class ActivityTab(View):
             again = (
                 f"again at {self.session.times.when(row.retry_at)}" if row.retry_at and row.retry_at > view.now else ""
             )
-            return joined([holds, (again, "soft"), summary(row.last)])
+            return joined([holds, summary(row.last), (again, "soft")])
+        if not row.is_open:  # It is listed only because others need it to succeed.
+            return joined([holds, marks.of_row(row).word, ("R retries, M resolves", "soft")])
         if row.status is not Status.RUNNING:
             return joined([holds, f"{row.count:,} slots" * (row.count > 1), (self._why(run), "soft")])
         holder = view.holder_state(row)
@@ -169,6 +172,10 @@ def _worst_first(run: OpenRun) -> tuple[bool, int]:
     return not (run.is_slow or run.depth or run.holds_up or run.row.status in FAILURES), -run.holds_up
 
 
+def _usual(run: OpenRun) -> Part:
+    return (brief(max(run.usual, 1)), "soft") if run.usual is not None and run.row.status is Status.RUNNING else ""
+
+
 def _cpu(run: OpenRun) -> Part:
     return f"{run.usage.cpu_percent:.0f}%" if run.usage else ""
 
@@ -182,4 +189,4 @@ def _progress(progress: Progress) -> Content:
         return joined([f"{progress.done:,.0f} done", (progress.note, "soft")], " ")
     share = min(max(progress.done / progress.total, 0), 1)
     bar = charts.shares([(share, "busy"), (1 - share, "rule")], _BAR)
-    return joined([bar, f"{int(share * 100)}%", (progress.note, "soft")], " ")
+    return joined([f"{int(share * 100)}%", bar, (progress.note, "soft")], " ")

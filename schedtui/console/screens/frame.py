@@ -157,6 +157,7 @@ class ViewScreen(Screen[None], inherit_bindings=False):
         elif marked := [table for table in self.view.query(Table) if table.marked]:
             for table in marked:
                 table.unmark()
+            self.update_notice()
         elif self.view.filter:
             self.view.refilter(Filter())
             self.update_notice()
@@ -228,9 +229,11 @@ class ViewScreen(Screen[None], inherit_bindings=False):
 
     def action_mark(self) -> None:
         self._table().mark()
+        self.update_notice()
 
     def action_mark_all(self) -> None:
         self._table().mark_all()
+        self.update_notice()
 
     async def action_sort(self, step: int) -> None:
         self._table().sort_by_next(step)
@@ -281,6 +284,9 @@ class ViewScreen(Screen[None], inherit_bindings=False):
     def on_input_changed(self) -> None:
         if self.typing:
             self._apply_filter(self._field.value)
+
+    def on_descendant_focus(self) -> None:
+        self.update_notice()
 
     def on_descendant_blur(self) -> None:
         if self.typing and self.focused not in (self._field, None):
@@ -372,8 +378,12 @@ class ViewScreen(Screen[None], inherit_bindings=False):
             return line((f"! {session.fault or 'The store does not answer.'} ", "warn"), ("Trying again…", "soft"))
         if self.typing:
             return line(("enter", "accent"), (" keeps it  ", "soft"), ("esc", "accent"), (" clears it", "soft"))
+        if isinstance(pane := self.view.home, Table) and pane.marked:
+            return _keys_for_marked(read_only=session.read_only)
         words = [f"/{filter.typed}"] * bool(filter.typed) + ["problems only"] * filter.problems_only
-        return line((" · ".join(words), "bold accent"), ("  esc clears it", "faint")) if words else BLANK
+        markable = isinstance(pane, Table) and pane.MARKABLE and not session.read_only
+        hints = "  esc clears it" + " · a marks all" * markable
+        return line((" · ".join(words), "bold accent"), (hints, "faint")) if words else BLANK
 
 
 class TabsScreen(ViewScreen):
@@ -450,6 +460,12 @@ class PageScreen(ViewScreen):
     def on_click(self, event: Click) -> None:
         if event.widget and event.widget.id == "crumbs":
             self.app.simulate_key("escape")
+
+
+def _keys_for_marked(*, read_only: bool) -> Content:
+    changes = {} if read_only else {"R": "retry", "M": "resolve", "X": "cancel", "P": "pause"}
+    hints = [line((key, "bold warn"), (f" {words}", "soft")) for key, words in changes.items()]
+    return joined([("All that is marked:", "bold accent"), *hints, line(("esc", "accent"), (" unmark", "soft"))], "  ")
 
 
 def top_screen(app: App[Any]) -> ViewScreen | None:

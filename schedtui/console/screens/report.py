@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from schedtui.console.formatting import charts
-from schedtui.console.formatting.text import Part, joined, line, message
+from schedtui.console.formatting.text import Part, joined, line, message, wrap
 from schedtui.console.formatting.times import month_start
 from schedtui.console.keys import view_bindings
 from schedtui.console.reader import Reader
@@ -28,11 +28,11 @@ _MOST_MONTHS_BACK = 120
 _TONES = {
     "on_time": "calm",
     "late": "accent",
-    "resolved": "good",
-    "skipped": "soft",
     "failed": "bad",
     "missed": "warn",
-    "open": "warn",
+    "open": "busy",
+    "resolved": "good",
+    "skipped": "soft",
     "pruned": "faint",
 }
 _OTHERS = ("resolved", "skipped", "pruned")  # A narrow table has one column for these.
@@ -45,15 +45,17 @@ class ReportPage(View):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
+        on_time, *others = (
+            _counting(name.replace("_", " "), [name], tone, from_width=_ROOMY * (name in _OTHERS))
+            for name, tone in _TONES.items()
+        )
         columns: list[Column[Account]] = [
             Column("Task", lambda each: each.statement.task, 14, is_name=True),
             _counting("Due", ["due"], ""),
-            *(
-                _counting(name.replace("_", " "), [name], tone, from_width=_ROOMY * (name in _OTHERS))
-                for name, tone in _TONES.items()
-            ),
+            on_time,
+            Column("%", lambda each: _share(each.statement), right=True, order=_worst_first, is_state=True),
+            *others,
             _counting("Other", list(_OTHERS), "soft", below_width=_ROOMY),
-            Column("Share", lambda each: _share(each.statement), right=True, order=_worst_first, is_state=True),
             _lasting("Usual", lambda each: each.usual_seconds),
             _lasting("Worst", lambda each: each.worst_seconds),
         ]
@@ -135,7 +137,7 @@ class ReportPage(View):
         counts = {name: getattr(total, name) for name in _TONES}
         parts = [(f"{count:,} {name.replace('_', ' ')}", _TONES[name]) for name, count in counts.items() if count]
         bar = charts.shares([(count, _TONES[name]) for name, count in counts.items()], width)
-        return [line((f"{total.due:,} due: ", "bold"), joined(parts, ", ")), bar]
+        return [*wrap(line((f"{total.due:,} due: ", "bold"), joined(parts, ", ")), width), bar]
 
 
 def _counting(title: str, fields: list[str], tone: str, **widths: int) -> Column[Account]:

@@ -15,7 +15,6 @@ from schedtui.console.widgets.calendar import DayGrid
 from schedtui.console.widgets.pane import Drawing, TextPane
 from schedtui.console.widgets.rows_table import LedgerTable
 from schedtui.console.widgets.tasks_table import recent_rows
-from schedtui.presentation import marks
 from schedtui.presentation.formats import took
 from schedtui_engine.model.ledger import FAILURES, Row
 from schedtui_engine.model.task import Task
@@ -50,10 +49,11 @@ class TaskPage(View):
         session = self.session
         task = self._shown = session.view.by_id.get(self._shown.id, self._shown)
         recent = self._history.read(None, lambda operator: recent_rows(operator, [task], _CHARTED)[task.id]) or []
-        self.facts.entitle(task.name, marks.of_task(session.view, task, next(iter(recent), None)).span)
+        self.facts.entitle(task.name, tasks.state(session, task, recent).span)
         self.facts.show(tasks.facts(session, task, recent, whole=True))
         self.chart.entitle("Durations")
         self.chart.redraw()
+        self.calendar.display = any(timing.fires for timing in task.every_timing)
         self.calendar.show(task)
         self.table.redraw()
         self.moved()
@@ -85,7 +85,8 @@ class TaskPage(View):
             for y, each in enumerate(charts.bars(values, rows, gap))
         ]
         first, last = (self.session.times.when(row.slot, self._shown) for row in (finished[-1], finished[0]))
-        between = " " * max(len(values) * (3 if gap else 1) - len(first) - len(last) - len(gap), 0) or " – "
+        spare = len(values) * (3 if gap else 1) - len(first) - len(last) - len(gap)
+        between = " " * spare if spare > 3 else "–"
         usual, failed = charts.usual(finished), sum(row.status in FAILURES for row in finished)
         summary = [
             (f"usually {took(usual)}" if usual else "", "soft"),

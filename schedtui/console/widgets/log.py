@@ -169,7 +169,7 @@ class RunLog(LogPane):
             return [line(("This task does not store its output.", "soft"))]
         if self.live:
             return [line(("Running, with no output yet.", "soft"))]
-        return [line(("No output was kept of this run.", "soft"))] if self._whole else []
+        return [line(("It wrote nothing, or its output has been pruned.", "soft"))] if self._whole else []
 
     def _start_reading(self) -> None:
         if self._poll:

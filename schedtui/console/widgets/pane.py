@@ -73,8 +73,7 @@ class Pane(ScrollView, inherit_bindings=False):
             self.border_title = self._title = whole
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
-        if self.show_vertical_scrollbar:
-            self.vertical_scrollbar.position = new_value
+        self.vertical_scrollbar.position = new_value  # Even if it is hidden, since the next layout may show it.
         if not self._syncing and round(new_value) != self.top:
             self.scrolled(round(new_value))
 

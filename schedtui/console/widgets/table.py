@@ -63,7 +63,7 @@ class Table(Pane, Generic[R]):
         self._shown: list[Column[R]] = []
         self._needed: list[int] = []
         self._widths: list[int] = []
-        self._measured_at = 0
+        self._measured_at = Size()
         self._announced_room = Size()
         self._cells: dict[int, list[Content]] = {}  # Kept while only the cursor moves.
         self._bodies: dict[int, tuple[list[Content], Content]] = {}  # Each line, with the cells that it was made of.
@@ -184,7 +184,7 @@ class Table(Pane, Generic[R]):
             return centred(self.empty, width, height)
         self._keep_cursor_in_sight(page := max(height - self._head, 1))
         indexes = range(self.top, min(self.top + page, len(self.rows)))
-        self._measure(indexes, width)
+        self._measure(indexes, width, height)
         lines = [self._line(index, width) for index in indexes]
         if not self._head:
             return lines
@@ -224,11 +224,15 @@ class Table(Pane, Generic[R]):
     def _keep_cursor_in_sight(self, page: int) -> None:
         self.top = max(min(self.top, self.cursor, len(self.rows) - page), self.cursor - page + 1, 0)
 
-    def _measure(self, indexes: range, width: int) -> None:
-        """A column never needs less again, so that scrolling does not make it jump."""
-        if width != self._measured_at:
+    def _measure(self, indexes: range, width: int, height: int) -> None:
+        """A column never needs less again, so that scrolling does not make it jump.
+
+        Rows that were in sight only while the panes were being laid out do not count.
+        """
+        if width != self._measured_at.width or (height != self._measured_at.height and not self.top):
             self._shown = [column for column in self.columns if column.from_width <= width < column.below_width]
-            self._measured_at, self._needed, self._cells = width, [0] * len(self._shown), {}
+            self._needed, self._cells = [0] * len(self._shown), {}
+        self._measured_at = Size(width, height)
         shown, known = self._shown, self._cells
         self._cells = {
             index: known.get(index) or [BLANK if each.fills else line(each.cell(self.rows[index])) for each in shown]

@@ -83,7 +83,7 @@ class TasksTable(MarkableTable[Entry]):
             if self.options.filter
             else f"{listing.count + sum(view.sources.values()):,}"
         )
-        hidden = f"{listing.hidden:,} hidden" if listing.hidden else ""
+        hidden = f"h shows {listing.hidden:,} more" if listing.hidden else ""
         return [count, self.marks_note, *_notable(listing.states(view)), (hidden, "faint")]
 
     @property
@@ -203,7 +203,7 @@ class TasksTable(MarkableTable[Entry]):
 
     def _state(self, entry: Entry) -> Part:
         if isinstance(entry, Task):
-            return marks.of_task(self.session.view, entry, next(iter(self.recent(entry)), None)).span
+            return tasks.state(self.session, entry, self.recent(entry)).span
         if entry.unread:
             return "reading…", "soft"
         states = self.states(entry)
