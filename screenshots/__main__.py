@@ -2,29 +2,15 @@
 
 import asyncio
 import os
-import re
 import tempfile
 from pathlib import Path
 
-from schedtui.demo.history import make_history
-from schedtui_engine.config.settings import Settings
-from screenshots.scenes import NOW, SCENES, console_on, play
-
-SIZE = (124, 36)
-
-
-async def picture(settings: Settings, keys: str) -> str:
-    console = console_on(settings)
-    async with console.run_test(size=SIZE) as pilot:
-        await play(pilot, keys)
-        svg = console.export_screenshot(title="schedtui demo", simplify=True)
-    # Rich links a web font, which a README's image may not load anyway.
-    return re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL)
-
+from screenshots.scenes import PICTURES, make_state, picture
 
 if __name__ == "__main__":
     os.environ.pop("NO_COLOR", None)
     with tempfile.TemporaryDirectory() as folder:
-        settings = make_history(f"{folder}/shop.db", NOW, frozen=True)
-        for name, keys in SCENES.items():
-            Path(__file__).with_name(f"{name}.svg").write_text(asyncio.run(picture(settings, keys)), encoding="utf-8")
+        settings = make_state(f"{folder}/shop.db")
+        for scene in PICTURES:
+            svg = asyncio.run(picture(settings, scene))
+            Path(__file__).with_name(f"{scene}.svg").write_text(svg, encoding="utf-8")

@@ -1,14 +1,22 @@
-"""Each screen and dialog, and the keys that lead to it. The snapshot tests use the same list."""
+"""Each screen and dialog, and the keys that lead to it. The manual's pictures and the snapshot tests both use them."""
 
 import asyncio
+import re
 from datetime import UTC, datetime
 
+from textual._xterm_parser import XTermParser
+from textual.events import Key
 from textual.pilot import Pilot
 
 from schedtui.console.app import ConsoleApp
 from schedtui.console.session import Session
+from schedtui.demo.history import make_history
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.fleet import Server
+from schedtui_engine.model.record import Changes, digest
+from schedtui_engine.store.contract import All
+from schedtui_engine.store.opening import open_store
 
 NOW = datetime(2026, 3, 12, 9, 41, 37, tzinfo=UTC).timestamp()
 
@@ -44,6 +52,21 @@ SCENES = {
     "help": "?",
     "palette": "ctrl+p",
 }
+PICTURES = (
+    *("schedule", "schedule-light", "next-runs", "ledger", "outages", "locks", "servers", "activity"),
+    *("task", "run", "output", "why", "dry-run", "report"),
+)
+_PICTURE_SIZE = (132, 40)
+
+
+def make_state(location: str) -> Settings:
+    """The demo at `NOW`. Its servers have a fixed version and digest, so that no release changes a picture."""
+    settings, changes = make_history(location, NOW, frozen=True), Changes()
+    with open_store(location, settings.prefix) as store:
+        for server in store.find(All(Server)):
+            changes.put(server, version="0.2.0", schedule_digest=digest(server.host))
+        store.commit(changes)
+    return settings
 
 
 def console_on(settings: Settings) -> ConsoleApp:
@@ -59,8 +82,23 @@ async def settle(pilot: Pilot[None]) -> None:
         await asyncio.sleep(0.002)
 
 
+def press(pilot: Pilot[None], key: str) -> None:
+    """`Pilot.press` would also wait for the process to fall idle, which takes longer than `settle` and says less."""
+    for event in XTermParser().feed(key) if len(key) == 1 else [Key(key, None)]:
+        pilot.app.post_message(event)
+
+
 async def play(pilot: Pilot[None], keys: str) -> None:
     await settle(pilot)
     for key in keys.split():
-        await pilot.press(key)
+        press(pilot, key)
         await settle(pilot)
+
+
+async def picture(settings: Settings, scene: str) -> str:
+    console = console_on(settings)
+    async with console.run_test(size=_PICTURE_SIZE) as pilot:
+        await play(pilot, SCENES[scene])
+        svg = console.export_screenshot(title="schedtui demo", simplify=True)
+    # Rich links a web font, which a README's image may not load anyway.
+    return re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL)

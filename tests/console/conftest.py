@@ -1,17 +1,17 @@
 import asyncio
+import gc
 import inspect
 import shutil
 
 import pytest
 from msgspec.structs import replace
 
-from schedtui.demo.history import make_history
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.record import Changes
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import open_store
-from screenshots.scenes import NOW
+from screenshots.scenes import make_state
 from tests.console.shop import Shop
 
 
@@ -28,10 +28,21 @@ def colour(monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
 
 
+@pytest.fixture(autouse=True)
+def one_collection():
+    """Drawing makes so many objects that collecting as usual would take a quarter of these tests' time."""
+    gc.freeze()
+    gc.disable()
+    yield
+    gc.collect()
+    gc.unfreeze()
+    gc.enable()
+
+
 @pytest.fixture(scope="session")
 def week(tmp_path_factory):
     """The demo's history, to be read or copied."""
-    return make_history(str(tmp_path_factory.mktemp("week") / "shop.db"), NOW, frozen=True)
+    return make_state(str(tmp_path_factory.mktemp("week") / "shop.db"))
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ from schedtui_engine.operations.queries.audit import audit_trail
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.runner.simulation import Performance, Simulation
 from schedtui_engine.store.opening import open_store
-from screenshots.scenes import NOW, play, settle
+from screenshots.scenes import NOW, play, press, settle
 
 
 def release_of(schedule):
@@ -91,7 +91,9 @@ class Driver:
 
     async def type(self, text):
         self.keys_pressed += len(text)
-        await self.pilot.press(*text)
+        for letter in text:
+            press(self.pilot, letter)
+        await settle(self.pilot)
 
     async def find(self, text):
         await self.press("/")

@@ -74,9 +74,20 @@ async def test_the_tab_shows_progress_time_cpu_and_memory_at_80_columns(shop):
         await operator.press("7")
         await operator.sees("3 running · 2 slow", "uses warehouse", "WARN  waiting for a lock")
         [row] = [line for line in operator.lines if "▶ import-catalog" in line]
-        assert row.split()[2:8] == ["37s", "of", "50s", "14%", "88", "MB"]
-        assert "61%" in row
+        assert row.split()[2:8] == ["37s", "50s", "14%", "88", "MB", "61%"]
         await operator.press("j")
         await operator.sees("waits for build-warehouse to succeed for 04:00")
         await operator.press("!")
         await operator.loses("import-catalog")
+
+
+async def test_a_cancelled_run_that_others_need_says_what_frees_them(shop_with):
+    schedule = Schedule()
+    schedule.exec("true").name("load").cron("41 9 * * *").replay_on_catchup()
+    schedule.exec("true").name("report").needs("load")
+    shop = shop_with(schedule)
+    shop.runner(lambda _: Performance(status=Status.FAILED)).tick()
+    settling.cancel_runs(shop.operator, [shop.rows("load")[0].id])
+    async with shop.console() as operator:
+        await operator.press("7")
+        assert "holds up 1 · cancelled · R retries, M resolves" in operator.chosen

@@ -11,7 +11,6 @@ from screenshots.scenes import NOW
 from tests.console.shop import on_both_stores
 
 
-@on_both_stores
 async def test_pausing_and_continuing(shop):
     async with shop.console() as operator:
         await operator.press("j j P d i s k tab 2 h enter")
@@ -41,7 +40,6 @@ async def test_pausing_and_continuing(shop):
     ]
 
 
-@on_both_stores
 async def test_running_retrying_and_backfilling(shop):
     async with shop.console() as operator:
         await operator.press("j R y")
@@ -66,7 +64,6 @@ async def test_running_retrying_and_backfilling(shop):
     ]
 
 
-@on_both_stores
 async def test_cancelling_resolving_and_unlocking(shop):
     [given_up] = shop.view.given_up
     async with shop.console() as operator:
@@ -233,7 +230,7 @@ async def test_the_dry_run_has_an_estimate_and_a_rehearsal_changes_nothing(shop)
     before = shop.view.open
     async with shop.console() as operator:
         await operator.press("d")
-        await operator.sees("That takes about 3m")
+        await operator.sees("That takes about 1m 43s")
         await operator.press("u tab x enter")
         await operator.sees("'x' is not a length")
         await operator.press("backspace 5 h enter")

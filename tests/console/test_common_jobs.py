@@ -1,4 +1,4 @@
-"""On a small terminal, among more than sixty tasks, each common job takes fewer than ten keys."""
+"""On a small terminal, among sixty tasks, each common job takes fewer than ten keys."""
 
 from contextlib import asynccontextmanager
 
@@ -13,7 +13,7 @@ NEED_THE_DATABASE = {"export-invoices", "settle-payments", "score-fraud", "updat
 
 
 @asynccontextmanager
-async def in_under_ten_keys(shop):
+async def in_under_ten_keys(shop, keys):
     more = Schedule()
     for number in range(20):
         more.exec("true").name(f"regional-feed-{number}").daily_at("23:00")
@@ -22,12 +22,12 @@ async def in_under_ten_keys(shop):
     assert len([task for task in shop.view.tasks if not task.source and task.id not in shop.view.retired]) == 60
     async with shop.console(size=(80, 24)) as operator:
         yield operator
-        assert operator.keys_pressed < 10
+        assert operator.keys_pressed == keys < 10
 
 
 @pytest.mark.parametrize("way", ["tab", "7"])
 async def test_finding_what_holds_up_the_night_and_stopping_it(shop, way):
-    async with in_under_ten_keys(shop) as operator:
+    async with in_under_ten_keys(shop, 3) as operator:
         await operator.sees("tab to act", "7 Activity")
         await operator.press(way)
         assert "build-warehouse" in operator.chosen
@@ -40,7 +40,7 @@ async def test_finding_what_holds_up_the_night_and_stopping_it(shop, way):
 
 
 async def test_retrying_all_that_a_database_outage_failed(shop):
-    async with in_under_ten_keys(shop) as operator:
+    async with in_under_ten_keys(shop, 4) as operator:
         await operator.press("tab j")
         assert "✗ OperationalError: db-1:5432 refused the connection" in operator.chosen
         assert "5 tasks  R retry" in operator.chosen
@@ -51,7 +51,7 @@ async def test_retrying_all_that_a_database_outage_failed(shop):
 
 
 async def test_running_a_task_for_one_customer(shop):
-    async with in_under_ten_keys(shop) as operator:
+    async with in_under_ten_keys(shop, 9) as operator:
         await operator.find("cus")
         await operator.press("R")
         await operator.sees("a whole number; required", "true or false; by default false")
@@ -61,7 +61,7 @@ async def test_running_a_task_for_one_customer(shop):
 
 
 async def test_seeing_whether_the_backup_ran_every_day_last_month(shop):
-    async with in_under_ten_keys(shop) as operator:
+    async with in_under_ten_keys(shop, 7) as operator:
         await operator.find("back")
         await operator.press("enter")
         await operator.sees(f"Feb 2026  {'▪' * 28}     ran every day")

@@ -1,12 +1,15 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from textual.color import Color
 
+from schedtui import Schedule
 from schedtui.console.filters import parse_filter
 from schedtui.console.formatting.output import as_written
 from schedtui.console.formatting.text import fact, fit, line, wrap
 from schedtui.console.formatting.times import Times
 from schedtui.console.session import Session
+from schedtui.console.themes import TONES, themes
 from schedtui.console.transcript import Transcript
 from schedtui.console.widgets.table import Column
 from schedtui_engine.base.clock import Clock
@@ -16,6 +19,7 @@ from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.queries.timeline import Steps, timeline
 from schedtui_engine.runner.simulation import Performance
 from screenshots.scenes import NOW
+from tests.console.shop import release_of
 from tests.console.test_hard_cases import one_task
 
 parts = st.lists(st.tuples(st.text("ab 漢\x1b\n[/", max_size=30), st.just("")), min_size=1, max_size=4).map(
@@ -84,6 +88,33 @@ def test_a_busy_lane_is_sampled_but_keeps_its_one_failure(shop_with):
     [lane] = timeline(shop.operator, shop.view, shop.view.tasks, Steps(start, 1800, 7)).lanes.values()
     assert [lane.past[step].status for step in sorted(lane.past)] == [Status.FAILED, *[Status.SUCCEEDED] * 4]
     assert lane.ahead == {5, 6}
+
+
+def test_a_lane_has_the_runs_of_every_task_that_it_took_over(shop_with):
+    before, after = Schedule(), Schedule()
+    before.exec("true").name("early").hourly_at(41)
+    before.exec("true").name("late").hourly_at(42)
+    after.exec("true").name("both").cron("41,42 * * * *").renamed_from("early", "late")
+    shop, start = shop_with(before), int(NOW) // 60 * 60
+    for schedule in (before, before, after):
+        shop.release = release_of(schedule)
+        shop.runner().tick()
+        shop.clock.advance(60)
+    [lane] = timeline(shop.operator, shop.view, [shop.task("both")], Steps(start, 60, 5)).lanes.values()
+    assert {step: row.task for step, row in lane.past.items()} == {0: "early", 1: "late"}
+
+
+@pytest.mark.parametrize("theme", themes(), ids=lambda theme: theme.name)
+def test_every_tone_of_text_has_the_contrast_that_wcag_asks_for(theme):
+    def luminance(tone):
+        shares = Color.parse(theme.variables[tone]).normalized
+        red, green, blue = (each / 12.92 if each <= 0.04045 else ((each + 0.055) / 1.055) ** 2.4 for each in shares)
+        return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
+
+    ratios = {
+        tone: luminance(tone) / luminance("paper") for tone in TONES - {"paper", "bar", "cursor", "rule", "shade"}
+    }
+    assert [tone for tone, ratio in ratios.items() if max(ratio, 1 / ratio) < 4.5] == []
 
 
 def test_a_range_that_ends_today_says_so():

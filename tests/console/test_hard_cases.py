@@ -47,6 +47,19 @@ async def test_brackets_are_text_everywhere(shop_with):
         await operator.sees(f"/{MARKUP}  esc clears it", "Ledger · 1 ")
 
 
+async def test_a_long_name_leaves_room_for_what_is_wrong(shop_with):
+    schedule = Schedule()
+    schedule.exec(f"manage.py {'reports.' * 12}send --team=7").every_minute()
+    shop = shop_with(schedule)
+    results = iter([Performance(seconds=1), Performance(status=Status.RUNNING)])
+    runner = shop.runner(lambda _: next(results))
+    for wait in (60, 120):
+        runner.tick()
+        shop.clock.advance(wait)
+    async with shop.console(size=(80, 24)) as operator:
+        await operator.sees("! manage.py repor…--team=7 has run for 2m; usually 1s")
+
+
 async def test_output_keeps_its_colours_and_loses_its_other_sequences(shop_with):
     shop = shop_with(one_task())
     output = "\x1b[31mred\x1b[0m plain\n10%\r50%\r100%\n\x1b[2J\x1b[H\x1b]0;title\x07\x1bcafter\x9b2J\r\n"

@@ -1,10 +1,14 @@
 """Sorting, folding, hiding and marking, and changing many rows at once."""
 
+import re
+
 from schedtui import Schedule
 from schedtui.console.widgets.table import Column, share_width
 from schedtui.console.widgets.tasks_table import TasksTable
 from schedtui_engine.model.ledger import Status
+from schedtui_engine.operations.actions import requests
 from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.runner.simulation import Performance
 from tests.console.test_hard_cases import one_task
 
@@ -57,7 +61,7 @@ async def test_every_column_sorts_and_one_key_puts_the_worst_first(shop):
         await operator.pilot.click(offset=(operator.lines[heading].index("TASK"), heading))
         await operator.sees("TASK↓")
 
-        await operator.press("7 > > > > >")
+        await operator.press("7 < < < <")
         await operator.sees("CPU↓")
         assert "rebuild-search" in operator.chosen
         await operator.press("3 o")
@@ -66,7 +70,7 @@ async def test_every_column_sorts_and_one_key_puts_the_worst_first(shop):
 
 async def test_tags_fold_and_retired_tasks_hide(shop):
     async with shop.console(size=(140, 74)) as operator:
-        await operator.sees("Tasks · 49 ", "1 hidden", "⊞ digests 9")
+        await operator.sees("Tasks · 49 ", "h shows 1 more", "⊞ digests 9")
         assert "sync-legacy-erp" not in operator.screen
         await operator.press("h G")
         assert "– retired" in operator.chosen
@@ -91,6 +95,42 @@ async def test_tags_fold_and_retired_tasks_hide(shop):
 
         await operator.find("tag:nightly")
         await operator.sees("Tasks · 6 of 50")
+
+
+async def test_a_task_with_no_slot_to_come_shows_how_its_last_one_went(shop_with):
+    schedule = Schedule()
+    schedule.exec("true").name("unused").by_hand()
+    schedule.exec("true").name("used").by_hand().params(api_token="the-default")
+    schedule.exec("true").name("later").once_at("2026-04-01T08:00")
+    schedule.exec("true").name("done").once_at("2026-03-12T09:41")
+    schedule.exec("true").name("too-late").once_at("2026-01-12T09:41")
+    schedule.exec("true").name("interval").every(minutes=90)
+    schedule.exec("true").name("payday").monthly_on_business_day(-1, "17:00")
+    shop = shop_with(schedule)
+    (runner := shop.runner()).tick()
+    requests.run_now(shop.operator, shop.view, shop.task("used"), {"api_token": "hunter2"})
+    runner.tick(Purpose.REQUEST)
+    async with shop.console(size=(140, 40)) as operator:
+        await operator.sees("h shows 2 more")
+        await operator.press("h B")
+        assert [re.split(r"\s\s+", line[3:])[:3] for line in operator.lines if "·····" in line] == [
+            ["unused", "· not run", "by hand"],
+            ["used", "✓ ok", "by hand"],
+            ["later", "✓ ok", "once, on 1 Apr 2026 at 08:00"],
+            ["done", "✓ finished", "once, on 12 Mar 2026 at 09:41"],
+            ["too-late", "○ missed", "once, on 12 Jan 2026 at 09:41"],
+            ["interval", "✓ ok", "every 90 minutes"],
+            ["payday", "✓ ok", "monthly on the last business day at 17:00"],
+        ]
+        await operator.sees("unused has no slots to backfill")
+
+        for keys, masked in {
+            "j R": "by default ***",
+            "escape enter": "api_token=***",
+            "enter": "Params   api_token=***",
+        }.items():
+            await operator.press(keys)
+            await operator.sees(masked)
 
 
 async def test_many_dynamic_tasks_are_one_line_and_the_first_paint_does_not_read_them(shop_with, monkeypatch):
@@ -122,14 +162,14 @@ async def test_many_dynamic_tasks_are_one_line_and_the_first_paint_does_not_read
 async def test_marked_tasks_are_paused_and_continued_with_one_confirmation(shop):
     async with shop.console() as operator:
         await operator.press("m j m m m k m")
-        await operator.sees("3 marked")
+        await operator.sees("3 marked", "All that is marked:  R retry  M resolve  X cancel  P pause")
         await operator.press("P enter")
         assert set(shop.view.paused_tasks) == {"import-catalog", "backup", "export-invoices", "sync-stock"}
         await operator.loses("marked")
 
         await operator.find("status:paused")
         await operator.press("a escape")
-        await operator.sees("esc clears it")
+        await operator.sees("esc clears it · a marks all")
         await operator.loses("marked")
         await operator.find("")
         await operator.press("escape g j j m m P y")

@@ -1,11 +1,18 @@
-"""After a deliberate change of looks: pytest tests/console/test_snapshots.py --snapshot-update"""
+"""After a deliberate change of looks, run `python -m screenshots`, and then this file with `--snapshot-update`."""
 
 import pytest
 
-from screenshots.scenes import SCENES, console_on, play
+from screenshots.scenes import PICTURES, SCENES, console_on, picture, play
+from tests.support.manual import ROOT
 
 
-@pytest.mark.parametrize("size", [(80, 24), (140, 40)], ids=["80x24", "140x40"])
-@pytest.mark.parametrize("scene", SCENES)
-def test_screen(snap_compare, week, scene, size):
-    assert snap_compare(console_on(week), terminal_size=size, run_before=lambda pilot: play(pilot, SCENES[scene]))
+@pytest.mark.parametrize("scene", [scene for scene in SCENES if scene != "schedule-light"])
+def test_at_80_by_24(snap_compare, week, scene):
+    assert snap_compare(console_on(week), terminal_size=(80, 24), run_before=lambda pilot: play(pilot, SCENES[scene]))
+
+
+@pytest.mark.parametrize("scene", PICTURES)
+async def test_the_manuals_picture_is_what_a_wide_terminal_shows(week, scene):
+    stored = (ROOT / "screenshots" / f"{scene}.svg").read_text(encoding="utf-8")
+    is_current = await picture(week, scene) == stored  # Two pictures are too long for pytest to compare.
+    assert is_current, "Run `python -m screenshots`, and look at what changed."

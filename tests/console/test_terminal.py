@@ -28,7 +28,7 @@ def test_a_run_goes_on_and_is_recorded_after_the_terminal_goes_away(tmp_path):
             terminal.sees("ticking", "▸ gated")
             terminal.send("Ry")
             terminal.sees("▶ running", "at the gate!")
-            terminal.send("c")
+            terminal.send("lc")
             terminal.sees("Copied the run id")
             terminal.hang_up()
     finally:
@@ -43,8 +43,8 @@ def test_a_run_goes_on_and_is_recorded_after_the_terminal_goes_away(tmp_path):
 def test_the_demo_works_and_leaves_nothing_behind(tmp_path, ending):
     with Terminal("demo", cwd=tmp_path, TMPDIR=str(tmp_path), HOME=str(tmp_path)) as terminal:
         terminal.sees("Needs attention", "given up", "holds up")
-        terminal.send("l")
-        terminal.sees("▶ running", "items,")
+        terminal.send("e")
+        terminal.sees("import-catalog  │", "items,")
         if ending == "quit":
             terminal.send("7Xy")
             terminal.sees("– build-warehouse")

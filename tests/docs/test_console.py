@@ -1,6 +1,8 @@
+import re
+
 from schedtui.console.keys import SHORTCUTS
 from schedtui.presentation.marks import MEANINGS
-from screenshots.scenes import SCENES
+from screenshots.scenes import PICTURES
 from tests.support.manual import ROOT, quoted, section, table
 
 PAGE = "docs/console.md"
@@ -21,5 +23,6 @@ def test_no_key_has_two_meanings_and_only_capitals_change_things():
     assert all(action.changes == action.keys.isupper() for action in SHORTCUTS)
 
 
-def test_there_is_a_picture_of_every_scene():
-    assert {file.stem for file in (ROOT / "screenshots").glob("*.svg")} == set(SCENES)
+def test_the_manual_shows_every_picture():
+    linked = set(re.findall(r"screenshots/([\w-]+)\.svg", (ROOT / PAGE).read_text(encoding="utf-8")))
+    assert linked == {file.stem for file in (ROOT / "screenshots").glob("*.svg")} == set(PICTURES)
