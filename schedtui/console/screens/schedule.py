@@ -57,7 +57,8 @@ class ScheduleTab(View):
         self.attention.update_title()
         problem = self.attention.row if self.pane is self.attention else None
         self.preview.set_class(len(table.rows) > _FIT_BESIDE_PREVIEW and not problem, "-crowded")
-        self.preview.set_class(bool(problem) or isinstance(table.row, TaskGroup), "-facts-only")
+        self.preview.set_class(bool(problem), "-problem")
+        self.preview.set_class(not problem and isinstance(table.row, TaskGroup), "-group")
         if not self.preview.display:
             return
         entry = subject.task if problem else table.row
@@ -94,6 +95,7 @@ class ScheduleTab(View):
         options = self.table.options
         self.table.options = replace(options, by_tag=not options.by_tag, opened=frozenset())
         self.update()
+        self.table.remeasure()
         self.session.say(("Only dynamic tasks are folded." if options.by_tag else "Enter opens a tag.", "soft"))
 
     def toggle_hidden(self) -> None:
@@ -114,7 +116,7 @@ class ScheduleTab(View):
         states = [(marks.of_state(state), count) for state, count in self.table.states(entry).most_common()]
         return [
             fact("States", joined(((f"{count:,} {mark.word}", mark.tone) for mark, count in states), ", ")),
-            fact("Tasks", ", ".join(task.name for task in entry.tasks[:10])),
+            fact("Tasks", ", ".join(task.name for task in entry.tasks[:10]), ", …" * bool(entry.tasks[10:11])),
             fact("Keys", ("enter", "accent"), (" closes it" if entry.is_open else " opens it", "soft")),
             fact("", ("P R X M", "warn"), (" act on all its tasks", "soft")),
         ]

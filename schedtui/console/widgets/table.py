@@ -110,6 +110,11 @@ class Table(Pane, Generic[R]):
         self._bodies = {} if self.filled else self._bodies
         super().redraw()
 
+    def remeasure(self) -> None:
+        """Forgets the widths that earlier rows needed."""
+        self._measured_at = Size()
+        self.redraw()
+
     def select(self, key: Hashable) -> None:
         self.move(self._index_of(key, self.cursor) - self.cursor)
 
