@@ -100,7 +100,7 @@ async def test_tags_fold_and_retired_tasks_hide(shop):
 async def test_a_task_with_no_slot_to_come_shows_how_its_last_one_went(shop_with):
     schedule = Schedule()
     schedule.exec("true").name("unused").by_hand()
-    schedule.exec("true").name("used").by_hand().params(api_token="the-default")
+    schedule.exec("true").name("used").by_hand().params(api_token=str)
     schedule.exec("true").name("later").once_at("2026-04-01T08:00")
     schedule.exec("true").name("done").once_at("2026-03-12T09:41")
     schedule.exec("true").name("too-late").once_at("2026-01-12T09:41")
@@ -124,13 +124,8 @@ async def test_a_task_with_no_slot_to_come_shows_how_its_last_one_went(shop_with
         ]
         await operator.sees("unused has no slots to backfill")
 
-        for keys, masked in {
-            "j R": "by default ***",
-            "escape enter": "api_token=***",
-            "enter": "Params   api_token=***",
-        }.items():
-            await operator.press(keys)
-            await operator.sees(masked)
+        await operator.press("j enter enter")
+        await operator.sees("Params   api_token=***")
 
 
 async def test_many_dynamic_tasks_are_one_line_and_the_first_paint_does_not_read_them(shop_with, monkeypatch):

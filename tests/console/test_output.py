@@ -3,13 +3,17 @@
 import json
 import threading
 from datetime import UTC, datetime
+from itertools import count
 
 import pytest
 
 from schedtui.console.formatting.output import as_record
 from schedtui.console.widgets import log
 from schedtui_engine.model.ledger import Chunk, chunk_id
+from schedtui_engine.planning.snapshot import Purpose
+from schedtui_engine.runner.simulation import Performance
 from schedtui_engine.state.output import read_output
+from tests.console.test_hard_cases import one_task
 
 
 def shown(raw):
@@ -62,6 +66,27 @@ async def test_one_key_follows_every_running_task(shop):
         write("import-catalog", "line\n")
         await operator.sees("import-catalog  │ half a line")
         assert operator.screen.index("│ first") < operator.screen.index("half a line")
+
+
+async def test_a_tasks_output_moves_on_to_the_run_that_was_asked_for_and_to_no_other(shop_with):
+    shop = shop_with(one_task())
+    numbers = count(1)
+    runner = shop.runner(lambda _: Performance(output=f"run {next(numbers)}"))
+    runner.tick()
+    shop.clock.advance(5)
+    async with shop.console() as operator:
+        await operator.press("R y l")
+        await operator.sees("1  run 1")
+        runner.tick(Purpose.REQUEST)
+        await operator.refresh()
+        await operator.sees("1  run 2")
+
+        shop.clock.advance(60)
+        runner.tick()
+        await operator.refresh()
+        assert "1  run 2" in operator.screen
+        await operator.press("]")
+        await operator.sees("1  run 3")
 
 
 async def test_keys_work_while_a_search_goes_on(shop, monkeypatch):

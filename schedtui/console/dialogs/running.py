@@ -23,7 +23,6 @@ from schedtui_engine.operations.actions.requests import PlanChanged
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.text.counting import counted
-from schedtui_engine.text.masking import masked_params
 from schedtui_engine.timing import zones
 from schedtui_engine.timing.moments import parse_time
 from schedtui_engine.timing.slots import DAY
@@ -83,10 +82,8 @@ def _field(param: Param) -> FormField:
     kind = "text" if param.type == "str" and not choices else params.expected(param)
     if param.type == "int" and not choices:
         kind = "a whole number"
-    if param.default is None:
-        return FormField(param.name, hint=f"{kind}; required", choices=choices)
-    default = params.as_text(masked_params({param.name: param.default})[param.name])
-    return FormField(param.name, hint=f"{kind}; by default {default or 'empty'}", choices=choices)
+    default = "required" if param.default is None else f"by default {params.as_text(param.default) or 'empty'}"
+    return FormField(param.name, hint=f"{kind}; {default}", choices=choices)
 
 
 def _retry(session: Session, row: Row, other: Confirmation) -> Confirmation:

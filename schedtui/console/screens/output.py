@@ -101,7 +101,7 @@ class AllOutputPage(LogPage):
 
 
 class OutputPage(LogPage):
-    """For a task, it shows the latest run."""
+    """For a task, it shows the latest run, and moves on to one that an operator has asked for once that starts."""
 
     TITLE = "Output"
     BINDINGS = view_bindings("esc / n f z v s c [ ] X", "p", **{"/": "search"})
@@ -109,24 +109,24 @@ class OutputPage(LogPage):
     def __init__(self, session: Session, subject: Subject) -> None:
         self.output = RunLog(session, "output", numbered=True)
         super().__init__(session, self.output)
-        self._first = (subject.row, subject.attempt) if subject.is_run else None
+        self._chosen = (subject.row, subject.attempt) if subject.is_run else None
         self._task_id = subject.chosen_row().task_id if subject.is_run else subject.chosen_task().id
         self._latest: Reader[list[Row | None]] = self.reader()
+        self._latest_shown: list[Row | None] | None = None
         self._fresh: Reader[Row | None] = self.reader()
 
     def update(self) -> None:
         output, session = self.output, self.session
+        if not self._chosen:
+            self._show_latest()
         if output.row:
             # A retry or a cancel changes the row after its output is whole.
             id = output.row.id
             fresh = self._fresh.read(id, lambda operator: operator.store.get(Row, id))
             output.row = fresh if fresh and not output.live and len(fresh.attempts) >= output.attempt else output.row
             output.show(output.row, output.attempt)
-        elif self._first:
-            output.show(*self._first)
-        elif latest := self._latest.read(None, lambda operator: [ledger.latest_run(operator, [self._task_id])]):
-            output.empty = message("It has not run yet", "R runs it now.")
-            output.show(latest[0])
+        elif self._chosen:
+            output.show(*self._chosen)
         if not (row := output.row):
             output.entitle("Output")
             return
@@ -145,7 +145,7 @@ class OutputPage(LogPage):
         await self.app.push_screen(ConfirmDialog(self.session, _saving(self._run(), self.output.attempt)))
 
     def action_step(self, by: int) -> None:
-        row = self._run()
+        self._chosen = (row := self._run()), self.output.attempt
         if 1 <= self.output.attempt + by <= len(row.attempts):
             self.output.show(row, self.output.attempt + by)
             self.update()
@@ -164,6 +164,16 @@ class OutputPage(LogPage):
         else:
             self.output.show(found, 1 if later else None)
             self.update()
+
+    def _show_latest(self) -> None:
+        task_id, output = self._task_id, self.output
+        asked = tuple((row.id, row.status) for row in self.session.view.unsettled(task_id) if row.request)
+        version = asked if output.row else None  # Scheduled runs do not take the place of one that is being read.
+        latest = self._latest.read(None, lambda operator: [ledger.latest_run(operator, [task_id])], version)
+        if latest and latest is not self._latest_shown:
+            self._latest_shown = latest
+            output.empty = message("It has not run yet", "R runs it now.")
+            output.show(latest[0])
 
     def _run(self) -> Row:
         if not self.output.row or not self.output.attempt:

@@ -115,7 +115,9 @@ class LogPane(Pane):
     def _content(self, raw: str) -> Content:
         if (content := self._formatted.get(raw)) is None:
             record = as_record(raw, self.session.times.moment)
-            self.has_json |= record is not None
+            if record is not None and not self.has_json:
+                self.has_json = True
+                self.post_message(self.Moved())  # The title then offers the raw lines.
             content = as_written(raw) if record is None or self.raw else record
             if self.search:
                 content = content.highlight_regex(re.compile(re.escape(self.search), re.I), style="reverse $warn")
