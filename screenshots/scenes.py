@@ -1,9 +1,15 @@
 """Each screen and dialog, and the keys that lead to it. The manual's pictures and the snapshot tests both use them."""
 
 import asyncio
+import inspect
+import io
 import re
 from datetime import UTC, datetime
+from pathlib import Path
 
+from rich.console import Console
+from rich.segment import Segment, Segments
+from rich.style import Style
 from textual._xterm_parser import XTermParser
 from textual.events import Key
 from textual.pilot import Pilot
@@ -69,8 +75,30 @@ def make_state(location: str) -> Settings:
     return settings
 
 
+class PicturedApp(ConsoleApp):
+    """Screens that look the same give the same SVG, however Textual happened to cut their lines into segments."""
+
+    CSS_PATH = str(Path(inspect.getfile(ConsoleApp)).with_name(ConsoleApp.CSS_PATH))
+
+    def export_screenshot(self, *, title: str | None = None, simplify: bool = True) -> str:
+        width, height = self.size
+        console = Console(width=width, height=height, file=io.StringIO(), record=True, color_system="truecolor")
+        screen = self.screen._compositor.render_update(full=True, screen_stack=self._background_screens)
+        console.print(Segments(Segment.simplify(map(_as_seen, console.render(screen or "")))))
+        # Rich links a web font, which a README's image may not load anyway.
+        return re.sub(r"\s*@font-face \{.*?\}", "", console.export_svg(title="schedtui demo"), flags=re.DOTALL)
+
+
+def _as_seen(segment: Segment) -> Segment:
+    if not (style := segment.style):
+        return segment
+    if segment.text.isspace() and not style.underline:
+        return Segment(segment.text, Style(bgcolor=style.color if style.reverse else style.bgcolor))
+    return Segment(segment.text, style.clear_meta_and_links())
+
+
 def console_on(settings: Settings) -> ConsoleApp:
-    return ConsoleApp(Session(settings, ManualClock(NOW), user="oncall"))
+    return PicturedApp(Session(settings, ManualClock(NOW), user="oncall"))
 
 
 async def settle(pilot: Pilot[None]) -> None:
@@ -99,6 +127,4 @@ async def picture(settings: Settings, scene: str) -> str:
     console = console_on(settings)
     async with console.run_test(size=_PICTURE_SIZE) as pilot:
         await play(pilot, SCENES[scene])
-        svg = console.export_screenshot(title="schedtui demo", simplify=True)
-    # Rich links a web font, which a README's image may not load anyway.
-    return re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL)
+        return console.export_screenshot()

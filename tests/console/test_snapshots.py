@@ -12,7 +12,8 @@ def test_at_80_by_24(snap_compare, week, scene):
 
 
 @pytest.mark.parametrize("scene", PICTURES)
-async def test_the_manuals_picture_is_what_a_wide_terminal_shows(week, scene):
+async def test_the_manuals_picture_is_what_a_wide_terminal_shows(week, scene, tmp_path):
     stored = (ROOT / "screenshots" / f"{scene}.svg").read_text(encoding="utf-8")
-    is_current = await picture(week, scene) == stored  # Two pictures are too long for pytest to compare.
-    assert is_current, "Run `python -m screenshots`, and look at what changed."
+    (drawn := tmp_path / f"{scene}.svg").write_text(svg := await picture(week, scene), encoding="utf-8")
+    is_current = svg == stored  # Two pictures are too long for pytest to show their difference.
+    assert is_current, f"The console now shows {drawn}. If that is right, run `python -m screenshots`."
