@@ -23,7 +23,8 @@ IDLE_SECONDS = 300  # Firewalls and databases drop a connection that is idle for
 OLD_SECONDS = 3600
 EXIT_SECONDS = 60
 
-_FEW_WORKERS = 8  # Enough for short runs, however many there are.
+_FEW_WORKERS = 8  # For short runs, more would not repay the time that they take to load while slots wait.
+_RUNS_PER_WORKER = 60  # In a large crowd, more workers let more starts share a commit.
 _SHORT_RUN, _BLOCKED_RUN, _LONG_RUN = 0.005, 0.2, 3  # Seconds.
 _REVIEW_SECONDS = 0.05
 _RETRY_SECONDS = 10  # After a load has failed.
@@ -228,7 +229,7 @@ class Pool:
     def expect(self, code: Code, count: int) -> None:
         """Gets workers ready for the next minute, in which up to `count` will be wanted at once."""
         workers, soon = self._of[code], self._clock.now() + 60
-        workers.preloaded = min(count, _FEW_WORKERS)
+        workers.preloaded = max(min(count, _FEW_WORKERS), count // _RUNS_PER_WORKER)
         for worker in list(workers.idle):
             worker.stale |= _is_stale(worker, soon)
             if not worker.usable:

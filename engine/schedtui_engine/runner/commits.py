@@ -17,7 +17,7 @@ Callback = Callable[[Recorded | None], None]
 
 _MOST_STEPS = 500
 _MOST_OUTPUT = 2**20  # Characters.
-_LINGER = 0.004  # Seconds for which a step may wait for company.
+_LINGER, _LONGEST_LINGER = 0.002, 0.02  # Seconds that steps wait for company: after the last, and after the first.
 
 
 class Commits:
@@ -28,7 +28,7 @@ class Commits:
         self._waiting: deque[tuple[Step, int, Callback | asyncio.Future[Recorded]]] = deque()
         self._sent: list[Callback | asyncio.Future[Recorded]] = []
         self._is_scheduled = self._is_lingering = False
-        self._linger_until = 0.0
+        self._first_at = self._linger_until = 0.0
         self._long_jobs = 0  # How many have outlasted a wait for company, and are not waited for again.
         self._batches: SimpleQueue[list[Step] | None] = SimpleQueue()
         threading.Thread(target=self._write_batches, daemon=True).start()
@@ -54,8 +54,9 @@ class Commits:
         self._batches.put(None)
 
     def _add(self, step: Step, size: int, receiver: "Callback | asyncio.Future[Recorded]") -> None:
-        if not self._waiting:
-            self._linger_until = time.monotonic() + _LINGER
+        now = time.monotonic()
+        self._first_at = self._first_at if self._waiting else now
+        self._linger_until = min(now + _LINGER, self._first_at + _LONGEST_LINGER)
         self._waiting.append((step, size, receiver))
         self.outstanding += 1
 
@@ -66,7 +67,7 @@ class Commits:
 
     def _stop_lingering(self) -> None:
         self._is_lingering = False
-        if self._waiting and time.monotonic() < self._linger_until:  # The timer was set for steps that have gone.
+        if self._waiting and time.monotonic() < self._linger_until:  # More have come since the timer was set.
             self._linger()
         elif self._waiting:
             self._send_soon()
