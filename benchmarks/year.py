@@ -1,8 +1,9 @@
-"""A year of a 200-task schedule, with failures and outages. The store should level off, and ticks should not slow.
+"""Seventeen months of a 200-task schedule, with failures and outages. The store must level off, and ticks not slow.
 
     python -m benchmarks.year [DAYS]
 
 Every slot falls on a fifth minute, and so does every tick: those between would find nothing to do.
+Pruning spares each task's last 400 rows, so the history of daily tasks grows for longer than a year.
 """
 
 import random
@@ -28,7 +29,8 @@ START = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
 MIX = {"*/5 * * * *": 1, "*/15 * * * *": 2, "{minute} * * * *": 12, "{minute} {hour} * * *": 150}
 MIX |= {"{minute} {hour} * * 1": 25, "{minute} {hour} 1 * *": 9, "0 0 1 1 *": 1}
 ZONES = ("UTC", "Europe/Berlin", "America/New_York")
-LEVEL = 1.1  # How much the store may grow after the fifth month.
+FULL_ON_DAY = 420
+LEVEL = 1.03  # How much the store may grow after that day.
 SLOWER = 1.5
 
 
@@ -90,14 +92,15 @@ def _size(path: str) -> tuple[int, float]:
     return rows, pages * page_size / 1e6
 
 
-def main(days: int = 365) -> int:
+def main(days: int = 510) -> int:
     print("  day     runs  outages     rows      MB  tick ms  pruning ms")
     with tempfile.TemporaryDirectory() as folder:
         months = simulate(f"{folder}/state.db", days)
-    growth = months[-1].megabytes / months[min(4, len(months) - 1)].megabytes
+    full = next((month for month in months[:-1] if month.day == FULL_ON_DAY), None)
+    growth = months[-1].megabytes / full.megabytes if full else 0
     slowing = months[-1].tick_ms / months[0].tick_ms
-    print(f"The store ends at {growth:.2f} times its size in the fifth month.")
-    print(f"A tick ends at {slowing:.2f} times its cost in the first.")
+    print(f"The store ends at {growth:.2f} times its size on day {full.day}." if full else "Too short to level off.")
+    print(f"A tick ends at {slowing:.2f} times its cost in the first month.")
     return int(growth > LEVEL or slowing > SLOWER)
 
 

@@ -5,6 +5,8 @@ import holidays
 import pytest
 
 from schedtui import Schedule
+from schedtui_engine.definition.loading import compile_schedule
+from schedtui_engine.definition.sources import with_sources
 from schedtui_engine.model.catalog import Catalog
 from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.task import Task
@@ -13,6 +15,7 @@ from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.operations.queries.why import why
+from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.state import process_table
 from schedtui_engine.state.pruning import prune
@@ -430,14 +433,23 @@ def test_replaced_hosts_go_quietly_and_leave_nothing_after_pruning(local_world):
 
 
 def test_tasks_that_come_and_go_with_their_data_leave_nothing_after_pruning(local_world):
-    world = local_world
-    for hour in range(10, 13):
-        names = [f"customer {hour}-{number}" for number in range(150)]
-        world.tick(f"{hour}:00", schedule := schedule_of(**dict.fromkeys(names, lambda t: t.daily_at("11:00"))))
-    world.tick("2026-06-03T00:00", schedule)
+    world, schedule, names = local_world, Schedule(), []
+
+    @schedule.dynamic
+    def customers(tasks):
+        for name in names:
+            tasks.exec("true").name(name).daily_at("11:00").replay_on_catchup()
+
+    runner = world.runner(schedule)
+    for time, batch in (("10:00", 1), ("11:00", 2), ("12:00", 3), ("2026-06-03T00:00", 3)):
+        names[:] = [f"customer {batch}-{number}" for number in range(110)]
+        world.clock.set(at(time))
+        loaded = compile_schedule(schedule, environment="production", host="web-1", now=at(time))
+        runner.deployment = Deployment(with_sources(loaded, at(time)).release, runner.deployment.settings)
+        runner.tick()
     sum(prune(world.store, world.clock.now(), 1, 100, spare=0))
     assert sorted(task.name for task in world.store.find(All(Task))) == sorted(names)
-    assert (len(world.store.find(All(Cursor))), world.rows("customer 11-0")) == (150, [])
+    assert (len(world.store.find(All(Cursor))), {row.task for row in world.rows()}) == (110, set(names))
 
 
 def test_schedule_file_that_is_renamed_retires_what_it_left_behind(local_world):
