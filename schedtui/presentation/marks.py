@@ -87,7 +87,8 @@ _TASK_STATES = {
     "owed": OWED,
     "waiting": STATUSES[Status.WAITING],
     "finished": Mark("✓", "finished", "soft"),
-    "never": NEW.saying("by hand"),
+    "by_hand": NEW.saying("by hand"),
+    "never": Mark("–", "never due", "faint"),
     "ok": OK,
 }
 _SERVER_STATES = {"ticking": ALIVE.saying("ticking"), "stopped": Mark("–", "stopped", "soft"), "silent": SILENT}

@@ -28,9 +28,9 @@ def timing(session: Session, task: Task) -> Content:
 def state(session: Session, task: Task, recent: Sequence[Row]) -> marks.Mark:
     """A task with no slot to come is judged by its latest row, since no later run will put that right."""
     latest, state = next(iter(recent), None), session.view.state_of(task)
-    if state in (TaskState.NEVER, TaskState.FINISHED) and latest and latest.status not in DONE:
+    if state in (TaskState.BY_HAND, TaskState.FINISHED) and latest and latest.status not in DONE:
         return marks.of_row(latest)
-    if state is TaskState.NEVER:
+    if state is TaskState.BY_HAND:
         return marks.OK if latest else marks.NEW.saying("not run")
     return marks.of_task(session.view, task, latest)
 

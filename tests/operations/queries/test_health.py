@@ -83,3 +83,11 @@ def test_failure_is_urgent_only_once_it_is_worth_an_alert(world):
         (failure,) = (each for each in problems(world.operator, world.view) if each.subject == "a")
         seen.append(failure.urgent)
     assert seen == [False, False, False, True]
+
+
+def test_wait_for_a_slot_that_will_not_run_again_is_shown_at_once(world):
+    world.define(backup=lambda t: t.daily_at("12:30"), upload=lambda t: t.daily_at("13:00").needs("backup"))
+    world.tick("12:00")
+    world.tick("13:00")
+    (wait,) = (each for each in problems(world.operator, world.view) if each.subject == "upload")
+    assert wait.text.endswith("waits for backup to succeed for 2026-06-01T12:30:00Z, which is missed")

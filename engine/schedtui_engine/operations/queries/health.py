@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.model.activity import Activity
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Outage, Server
-from schedtui_engine.model.ledger import FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, Row, Status
+from schedtui_engine.model.ledger import DONE, FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, Row, Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.operations.operator import Operator
@@ -77,7 +77,7 @@ def problems(operator: Operator, view: Overview, when: When = iso) -> list[Probl
         *_of_incidents(operator, view, when),
         *_of_runs(operator, view),
         *_of_deadlines(operator, view, when),
-        *_of_waits(view, when),
+        *_of_waits(operator, view, when),
         *_of_retired(view),
         *_of_gaps(view, when),
         *_of_missed(operator, view, when),
@@ -279,18 +279,25 @@ def _of_deadlines(operator: Operator, view: Overview, when: When) -> Iterator[Pr
             yield _about(Concern.DEADLINE, view, [row], text)
 
 
-def _of_waits(view: Overview, when: When) -> Iterator[Problem]:
+def _of_waits(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:
+    """A long wait is urgent. A wait for a slot that will not run again by itself is worth knowing at once."""
+    causes = (Cause.NOT_READY, Cause.NEEDS, Cause.RESOURCE)
+    waiting = [row for row in view.open if row.cause in causes and row.status not in FAILURES | {Status.RUNNING}]
+    needed = {row.reason.run_id for row in waiting if row.reason} - {row.id for row in view.open} - {""}
+    ended = {row.id: row for row in operator.store.find(Get(Row, list(needed)))} if needed else {}
     by_task = defaultdict(list)
-    for row in view.open:
-        waits = row.cause in (Cause.NOT_READY, Cause.NEEDS, Cause.RESOURCE) and row.status is not Status.RUNNING
-        if waits and row.status not in FAILURES and view.now - row.slot >= LONGEST_WAIT:
-            by_task[row.task_id].append(row)
-    for rows in by_task.values():
-        oldest = rows[0]
+    for row in waiting:
+        other = ended.get(row.reason.run_id) if row.reason and row.cause is Cause.NEEDS else None
+        if view.now - row.slot >= LONGEST_WAIT or (other and other.status not in DONE):
+            by_task[row.task_id].append((row, other))
+    for found in by_task.values():
+        rows, (oldest, other) = [row for row, _ in found], found[0]
         assert oldest.reason
         text = f"its slot of {when(oldest.slot)} has not started after {span(view.now - oldest.slot)}"
-        text += f": {oldest.reason.words(when)}" + (f" ({len(rows) - 1} more wait too)" if rows[1:] else "")
-        yield replace(_about(Concern.WAITING, view, rows, text), row=oldest)
+        text += f": {oldest.reason.words(when)}" + (f", which is {other.status}" if other else "")
+        text += f" ({len(rows) - 1} more wait too)" if rows[1:] else ""
+        urgent = view.now - oldest.slot >= LONGEST_WAIT
+        yield replace(_about(Concern.WAITING, view, rows, text), row=oldest, urgent=urgent)
 
 
 def _of_retired(view: Overview) -> Iterator[Problem]:

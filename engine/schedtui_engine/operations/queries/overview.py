@@ -43,6 +43,7 @@ class TaskState(StrEnum):
     FAILING = "failing"
     OWED = "owed"
     WAITING = "waiting"
+    BY_HAND = "by_hand"
     NEVER = "never"
     FINISHED = "finished"
     OK = "ok"
@@ -189,7 +190,7 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
         if rows:
             return TaskState.WAITING if all(row.status is Status.WAITING for row in rows) else TaskState.OWED
         if not (task.at_boot or task.timing.fires):
-            return TaskState.NEVER
+            return TaskState.BY_HAND if task.timing.by_hand else TaskState.NEVER
         return TaskState.FINISHED if task.timing.finished(self.now) else TaskState.OK
 
 
