@@ -145,8 +145,7 @@ class Line:
             recorded = await write(TurnAway(row, task, verdict.reason))
         else:
             recording = write(Start(row, task, locking=verdict.status in DONE))
-            if len(self._lines.all) == 1:
-                self._resources.commits.send_now()
+            self._send_if_alone()
             recorded = await recording
         if recorded.proceeds:
             await self._attempt(recorded, task, capture, verdict, began)
@@ -231,6 +230,8 @@ class Line:
         if result.status in DONE and not (task.has_after or file_error) and _SUCCESS_EVENTS.isdisjoint(heard):
             resources.keep(self.active.code)
             resources.commits.write_later(end, size, partial(self._conclude_apart, capture.end))
+            if not self.rows:
+                self._send_if_alone()
         else:
             self._release_share()
             self._release_place()
@@ -241,6 +242,10 @@ class Line:
         # About once for each MiB that a task stores, with no count to keep between processes.
         if capture.size and zlib.crc32(running.id.encode()) % 2**20 < capture.size:
             resources.begin_in_thread(partial(trim_output, context.retrying_store, task.id))
+
+    def _send_if_alone(self) -> None:
+        if len(self._lines.all) == 1:
+            self._resources.commits.send_now()
 
     def _ended(self, running: Row, task: Task, result: Result, output_size: int) -> Attempt:
         error, summary = result.error, result.summary
