@@ -84,6 +84,12 @@ MUTATIONS = [
         ),
         ("rule 5: a later slot runs too", "if resume > new.begins:", "if False:", "moves_later_does_not"),
         ("rule 5: an earlier slot is not made up", "if passed_from < new.begins:", "if False:", "moves_earlier_still"),
+        (
+            "restore: a slot that is made up is not held",
+            "and passed_from < restore.until",
+            "and False",
+            "only_the_made_up_days",
+        ),
         ("rule 5: only days count", '("month", "week", "day")', '("day",)', "weekly_and_monthly_tasks_get"),
         (
             "rule 5: one day in common is a pace",
@@ -263,6 +269,7 @@ MUTATIONS = [
             "boot_task_runs_once",
         ),
         ("retry: it does not wait", "(row.retry_at or 0) <= draft.now", "True", "retry_waits_longer"),
+        ("needs: the dry run ignores in_order", "if is_gated(each) and", "if False and", "lists_no_in_order_slot"),
         ("needs: it is ignored", "if len(ahead) < len(unmet):", "if False:", "failed_link_holds"),
         (
             "needs: a replayable slot is passed over",

@@ -301,3 +301,14 @@ def test_slot_that_a_retiming_skips_does_not_make_up_for_a_broken_deadline(local
         world.define(a=lambda t, due=due: t.daily_at(due).replay_on_catchup().done_by(timedelta(minutes=5)))
         world.tick(time)
     assert [breach.slot for breach in world.store.find(All(Breach))] == [at("02:00")]
+
+
+def test_dry_run_lists_no_in_order_slot_behind_one_that_waits_for_another_task(local_world):
+    world = local_world
+    world.define(
+        backup=lambda t: t.hourly().replay_on_catchup(latest_only=True),
+        upload=lambda t: t.hourly().needs("backup").replay_on_catchup(in_order=True),
+    )
+    world.tick("09:30")
+    assert [row.task for row in world.dry_run("11:30").catch_up.replays] == ["backup"]
+    assert world.catch_up() == ["backup 11:00"]

@@ -17,7 +17,7 @@ from schedtui_engine.state.pruning import prune
 from schedtui_engine.state.witness import witnessed
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.kinds import KINDS
-from tests.support.world import World, at
+from tests.support.world import World, at, short
 
 
 class Restorable(World):
@@ -256,3 +256,12 @@ def test_restore_that_is_settled_before_any_tick_repeats_no_late_slot(world, tmp
     restoring.declare(world.operator)
     restoring.settle(world.operator, None, ran=True)
     assert world.tick("11:01") == []
+
+
+def test_retiming_holds_only_the_made_up_days_that_a_restore_may_have_lost(world):
+    world.define(a=lambda t: t.daily_at("23:50").timezone("America/New_York").replay_on_catchup())
+    world.tick("03:00")
+    restoring.declare(world.operator)
+    world.define(a=lambda t: t.daily_at("00:10").replay_on_catchup())
+    assert world.tick("2026-06-02T00:30") == ["a 03:50", "a 2026-06-02T00:10"]
+    assert [short(row.slot) for row in restoring.held_rows(world.operator)] == ["00:10"]

@@ -19,12 +19,14 @@ class Removal:
     at: float
     away: float = 0  # For how long ticks have gone on without it.
     goes_on: bool = True  # It is sure to go on where it was, if it has not been away for too long.
+    perhaps_new: bool = False  # Pruning may have deleted it while it was last away, so that it did not come back.
 
     def time_passed(self, gap, outage_after):
         if gap < outage_after:
             self.away += gap
         elif self.taking_turns and self.away < outage_after:
             self.taking_turns, self.away = False, 0
+            self.goes_on &= not self.perhaps_new
         else:
             self.goes_on = False
 
@@ -57,6 +59,7 @@ class Account:
     ledger_ids: set = field(default_factory=set)
     removal: Removal | None = None
     returned_at: float = -inf
+    perhaps_new: bool = False
     began: float = -inf  # When it last came back and did not go on where it was.
     changes: list = field(default_factory=list)  # (when, the unit of the pace that it kept or None)
     periods: dict = field(default_factory=dict)  # By (unit, period)
@@ -116,7 +119,7 @@ class Account:
         if self.in_force:
             self.earlier.append((self.rhythm, self.may_from, edge))
         if rhythm is None:
-            self.removal = Removal(now - self.returned_at < timeline.outage_after, now)
+            self.removal = Removal(now - self.returned_at < timeline.outage_after, now, perhaps_new=self.perhaps_new)
             return
         if self.rhythm:
             self._keep_pace(self.rhythm, rhythm, max(now, timeline.ticked))
@@ -158,6 +161,7 @@ class Account:
 
     def _come_back(self, rhythm, now, timeline):
         removal, self.removal, self.returned_at = self.removal, None, now
+        self.perhaps_new = now - removal.at > timeline.prune_after
         if removal.goes_on and removal.away < timeline.outage_after - 1:
             return
         if removal.away <= timeline.outage_after:
@@ -178,17 +182,17 @@ class Account:
         else:
             self._lose_pace(now)
             return
+        # Hours that begin at different minutes cannot be matched with each other.
+        offsets = {rhythm.offset(now + step) % HOUR for rhythm in (old, new) for step in (-HOUR, HOUR)}
+        matched = unit != "hour" or len(offsets) == 1
         for key, each in self.periods.items():
-            other_pace = key[0] != unit and old.is_in(*key, now)
+            other_pace = (key[0] != unit or not matched) and old.is_in(*key, now)
             to_come = key not in [(unit, period) for period in periods] and max(each.slots(*key), default=0) > now
             if other_pace or to_come:
                 each.at_most_one = each.at_least_one = False
-        # Hours that begin at different minutes cannot be matched with each other.
-        offsets = {rhythm.offset(now + step) % HOUR for rhythm in (old, new) for step in (-HOUR, HOUR)}
         for period in periods:
             start, promised = min(old.start_of(period), new.start_of(period)), old.only_slot_in(unit, period)
-            steady = all(kept == unit for at, kept in self.changes if at >= start)
-            steady &= unit != "hour" or len(offsets) == 1
+            steady = matched and all(kept == unit for at, kept in self.changes if at >= start)
             fresh = PeriodOfChange(set(), steady, steady and (promised in self.due or promised >= self.must_from))
             # Slots that ran on a clock that was ahead can give a period two runs before the change.
             others = (at for at in self.rows if at != promised and self.is_live(at) and old.is_in(unit, period, at))
@@ -208,6 +212,7 @@ class Timeline:
     """The time that has been ticked, and the gaps in it."""
 
     outage_after: float
+    prune_after: float
     ticked: float = -inf
     planned: float = -inf  # The furthest that a plan of any kind has reached.
     outages: list = field(default_factory=list)  # (start, end)

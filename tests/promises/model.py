@@ -81,7 +81,7 @@ class Model:
         self.specs = {spec.name: spec for spec in setting.specs}
         self.rules, self.shared = setting.rules, setting.shared
         self.min_gap = self.rules["min_gap_minutes"] * 60
-        self.stored = Stored(Timeline(self.rules["outage_after_minutes"] * 60))
+        self.stored = Stored(Timeline(self.rules["outage_after_minutes"] * 60, self.rules["prune_after_days"] * DAY))
         self.work_done = []  # (work, host), in order
         self.filtered = {}  # What the filters last said, by row id
         self.gone = set()  # The leases of runners that have ended
@@ -224,7 +224,9 @@ class Model:
             lost = any(slot > now for each in stored.every_account for slot in each.pruned)
             # Two servers' clocks may each be `min_gap` off, so a smaller step back is no sign of a correction.
             plain = start < now < end - 2 * self.min_gap and not lost and stored.restored_until < start
-            assert not plain, f"the clock was corrected to {now}, and the schedule does not resume: {timeline}"
+            assert not plain or act.disturbed, (
+                f"the clock was corrected to {now}, and the schedule does not resume: {timeline}"
+            )
             self.counts["ticks in time already ticked"] += 1
 
     # Rules 1, 2, 4 and 5
@@ -324,6 +326,8 @@ class Model:
             self._check_change(act, account, slot, before.get((account, slot)), row)
         for row in new:
             self._check_attempts(act, row, old.get(row.id))
+            if row.is_extra and act.name == "retry":
+                stored.forgotten_work.pop(work_of(row), None)
             # A replay that has to wait for another task has still had its place in the pass.
             waits = row.source == "catchup" and row.cause in ("needs", "resource")
             act.taken_up[row.task_id] += waits and (row.id not in old or old[row.id].cause != row.cause)
@@ -474,7 +478,7 @@ class Model:
             asked = self.stored.asked[row.id] or row.id in act.was_waiting or now < row.attempts[-1].started_at
             assert asked or now >= int(retry_time(spec, row)), f"retried early, at {now}: {row}"
             self.counts["retries"] += 1
-        for other in self.stored.open.values() if spec.uses else ():
+        for other in self.stored.open.values() if spec.uses and not act.only else ():
             waits = other.cause == "resource" and other.status == "waiting" and not other.owner
             if waits and other.slot < row.slot and other.task in [each.name for each in act.release]:
                 assert self.is_held(self.account(other.task), now), f"{row} takes the place of the older {other}"

@@ -54,7 +54,7 @@ class Act:
     def __init__(self, name, clock, fault=None, **facts):
         self.name, self.clock, self.fault = name, clock, fault
         self.lease = self.purpose = self.plan = self.planned_at = self.host = self.rewound_to = None
-        self.planning = self.ticks = self.can_tell = self.forced = False
+        self.planning = self.ticks = self.can_tell = self.forced = self.only = False
         self.disturbed = False  # Others have acted since it read the state, so it may be out of date.
         self.release, self.taken_up = (), Counter()
         self.covers = lambda task, slot: False
@@ -430,7 +430,7 @@ class Stage:
         def noted(store, deployment, intent, now, *rest, **options):
             act = self.acts[-1]
             act.purpose, act.planned_at, act.latest = intent.purpose.name, now, max(act.latest, now)
-            act.forced = intent.force
+            act.forced, act.only = intent.force, intent.only
             act.plan = make_plan(store, deployment, intent, now, *rest, **options)
             return act.plan
 

@@ -1,6 +1,7 @@
 """From the rows that are ready to the lines in which a runner starts them."""
 
 from collections import defaultdict
+from collections.abc import Container
 
 from msgspec.structs import replace
 
@@ -97,6 +98,9 @@ def claim_offers(draft: Draft) -> None:
             need = next(each for each in unmet if each not in ahead)
             if not _passes_over(draft, deferred := transitions.turned_away(row, task, need), task):
                 _wait(draft, row, deferred, need)
+        elif route is Route.REPLAY and (earlier := _left_behind(draft, task, row, claimed)):
+            order_reason = Reason(Cause.ORDER, run_id=earlier.id, at=earlier.slot)
+            _wait(draft, row, transitions.turned_away(row, task, order_reason), order_reason)
         elif task.uses and (full := resources.full(task)):
             _wait(draft, row, transitions.unclaimed(row, full), full)
         elif takes_room and room[pool] <= 0:
@@ -116,6 +120,14 @@ def claim_offers(draft: Draft) -> None:
 
 def _free_rows(draft: Draft) -> list[tuple[Row, Task]]:
     return [(row, task) for row in draft.open_rows() if not row.owner and (task := draft.task(row.task_id))]
+
+
+def _left_behind(draft: Draft, task: Task, row: Row, claimed: Container[str]) -> Row | None:
+    """An earlier slot of an `in_order` task that has to wait for another task, so that `row` could not start."""
+    if not (task.replay and task.replay.in_order) or row.source is Source.BACKFILL:
+        return None
+    waiting = (each for each in draft.open[task.id].values() if is_gated(each) and each.id not in claimed)
+    return next((each for each in waiting if each.slot < row.slot and not each.is_extra), None)
 
 
 def _is_a_due_slot(row: Row) -> bool:

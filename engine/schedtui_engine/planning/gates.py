@@ -52,18 +52,19 @@ def _latest(draft: Draft, task_id: str, slot: int) -> _Latest:
         return _Latest(latest, False)
     # It is in a stretch, or belongs to an earlier timing.
     rows = {_last_slot(row, row.timing, slot): row for row in draft.latest_rows(task_id, slot)}
-    if rows and (pruned := _last_pruned(draft, task_id, latest, slot)) > max(rows):
+    if rows and (pruned := _last_pruned(draft, task_id, slot)) > max(rows):
         return _Latest(pruned, True)
     at = max((at for at, row in rows.items() if row.cause is not Cause.PERIOD_DONE), default=0)
     return _Latest(at, rows[at].status in DONE, rows[at].id) if at else _Latest(0, True)  # No slot by then.
 
 
-def _last_pruned(draft: Draft, task_id: str, latest: int | None, slot: int) -> int:
+def _last_pruned(draft: Draft, task_id: str, slot: int) -> int:
     """The latest slot by then whose row may have been pruned. Older rows that stayed do not stand for it."""
     task = next(iter(draft.look(ById(Task, task_id))), None)
     if task is None or not task.pruned_through:
         return 0
-    slots = [latest, *(each.timing.last(each.since, min(each.until, slot) + 1) for each in task.timings)]
+    slots = [each.timing.last(each.since, min(each.until, slot) + 1) for each in task.timings]
+    slots.append(task.timing.last(int(task.timing_since), slot + 1))
     return max((each for each in slots if each and each <= task.pruned_through), default=0)
 
 

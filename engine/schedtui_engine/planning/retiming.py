@@ -50,10 +50,12 @@ def change(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
         return new
     passed_from = max(resume, _period(unit, lost, zones.offset_at(old.timing.zone, lost), zone)[0])
     if passed_from < new.begins:
-        restore, reason = draft.control.restore, Reason(Cause.PERIOD_MADE_UP, note=unit, at=lost)
-        reason = restore.reason if restore and restore.holds(task.id) and passed_from < restore.until else reason
-        checking = replace(new, rows_until=max(new.rows_until, new.begins))
-        new = cursors.record(draft, task, checking, passed_from, new.begins, reason)
+        stop, restore = new.begins, draft.control.restore
+        new = replace(new, rows_until=max(new.rows_until, stop))
+        if restore and restore.holds(task.id) and passed_from < restore.until:  # These periods may have had a run.
+            held_until = min(stop, _period(unit, restore.until, zones.offset_at(zone, restore.until), zone)[1])
+            new, passed_from = cursors.record(draft, task, new, passed_from, held_until, restore.reason), held_until
+        new = cursors.record(draft, task, new, passed_from, stop, Reason(Cause.PERIOD_MADE_UP, note=unit, at=lost))
     return new
 
 
