@@ -1,5 +1,7 @@
 """The promises that no single commit shows, checked at the end of a life."""
 
+from math import inf
+
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.operations.queries.why import why
 from schedtui_engine.store.contract import Scan
@@ -32,15 +34,16 @@ def check_everything_drains(stage):
     stage.do(("tick", 0, 0), ("deploy", BOTH, release), ("tick", 0, 0), ("maintenance", False))
     stage.do(*(("resume", task, False) for task in (None, *model.specs)), ("settle_restore", None, False))
     assert not model.stored.restore
-    idle = 0
+    idle, least = 0, inf
     while any(row.owed or row.owner for row in model.stored.open.values()):
         before = len(stage.started)
         stage.tick(200 if idle else 0, 0)
         if not stage.setting.rules["auto_catch_up"]:
             stage.tick(0, 0, "CATCH_UP")
         idle = 0 if len(stage.started) > before and not idle else idle + 1
-        if _settle_what_waits_for_an_operator(stage, release):
-            idle = 0
+        owed = sum(row.count for row in model.stored.open.values())
+        if _settle_what_waits_for_an_operator(stage, release) or owed < least:
+            idle, least = 0, min(least, owed)
         assert idle < 40, f"never drained: {[row for row in model.stored.open.values() if row.owed or row.owner][:3]}"
     assert {row.id: row for row in stage.store.find(Scan(Row, "by_slot"))} == model.stored.rows
 

@@ -2,9 +2,10 @@
 
 from collections import Counter
 
+from tests.promises.almanac import DAY, HOUR, Rhythm
 from tests.promises.effort import LIVES, SEED
 from tests.promises.lives import life, play
-from tests.promises.script import BOTH, Author
+from tests.promises.script import BOTH, Author, Definition, Spec
 from tests.promises.stage import Stage
 
 KINDS_OF_STEP = {
@@ -12,7 +13,7 @@ KINDS_OF_STEP = {
     *("removals", "returns", "renames", "renames, a deploy late", "outages", "zone updates", "pruned"),
     *("corrections", "rewinds by hand", "ticks in time already ticked"),
     *("restores: witness", "restores: identity", "restores: declared", "restores settled", "cause: restore"),
-    *("hours of a change with one run", "days of a change with one run", "cause: period_done", "cause: period_made_up"),
+    *("hours of a change with one run", "days of a change with one run", "cause: period_done"),
     *("faults: crash", "faults: race", "faults: lost reply", "faults: slow", "lost runs", "given up"),
     *(f"operator: {each}" for each in ("pause", "resume", "cancel", "resolve", "retry", "backfill", "run-now")),
     *("retries", "runs that needed another", "cause: needs", "cause: resource", "deadlines announced"),
@@ -31,6 +32,16 @@ def test_promises_hold_through_any_life():
     print(dict(sorted(totals.items())))
     # The default run has every kind of step. Another seed may lack a rare one by chance.
     assert len(KINDS_OF_STEP - set(+totals)) <= (0 if SEED == 1 else 2), KINDS_OF_STEP - set(+totals)
+
+
+def test_promises_hold_when_a_slot_is_made_up():
+    """Random lives seldom move a task to a time that has just passed."""
+    late, early = Rhythm("0 4 * * *", "UTC"), Rhythm("0 2 * * *", "UTC")
+    spec = Spec("a", (late, early), replay={"max_attempts": 1, "max_occurrences": 50, "in_order": False})
+    setting = Author("made up").setting._replace(start=20_600 * DAY + 3 * HOUR, specs=[spec])
+    setting.rules["auto_catch_up"] = False
+    counts = play(setting, [("tick", 0, 0), ("deploy", BOTH, (Definition("a", early),)), ("tick", 60, 0)]).counts
+    assert (counts["cause: period_made_up"] > 0, counts["runs"]) == (True, 1)
 
 
 def fates(setting, steps, leaving_out=""):
