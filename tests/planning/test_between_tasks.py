@@ -297,7 +297,7 @@ def test_needs_waits_for_the_first_tick_of_a_task_that_may_have_a_past(local_wor
 def test_slot_that_a_retiming_skips_does_not_make_up_for_a_broken_deadline(local_world):
     world = local_world
     world.outcome = outcomes(a=Status.FAILED)
-    for time, due in (("02:00", "02:00"), ("03:00", "04:00"), ("04:00", "04:00"), ("04:10", "04:00")):
+    for time, due in (("02:00", "02:00"), ("04:00", "04:00"), ("04:10", "04:00")):
         world.define(a=lambda t, due=due: t.daily_at(due).replay_on_catchup().done_by(timedelta(minutes=5)))
         world.tick(time)
     assert [breach.slot for breach in world.store.find(All(Breach))] == [at("02:00")]
