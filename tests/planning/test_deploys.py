@@ -309,6 +309,13 @@ def test_day_that_ran_on_a_clock_that_was_ahead_does_not_run_again_in_another_zo
     assert world.story() == ["17:00 skipped", "20:30 succeeded"]
 
 
+def test_day_that_was_made_up_before_a_correction_does_not_run_again_after_a_rollback(local_world):
+    world, late, early = local_world, timed("0 23 * * *"), timed("0 2 * * *")
+    for time, schedule in (("03:00", late), ("03:01", early), ("2026-06-02T03:00", early), ("03:02", late)):
+        world.tick(time, schedule)
+    assert world.tick("23:00", late) == []
+
+
 def test_daily_task_runs_once_a_day_while_two_timings_take_turns(local_world):
     world = local_world
     for minute in range(0, 2 * 1440, 5):

@@ -75,9 +75,11 @@ def _latest_slot(draft: Draft, cursor: Cursor, unit: str, new_zone: str) -> tupl
     """The slot of the latest period that has had one, and its offset. It may have run on a clock that was ahead."""
     assert cursor.timing
     zone, now = cursor.timing.zone, draft.horizon
-    if cursor.rows_until > now + 1:
+    if cursor.rows_until > cursor.start:  # A rewind may have left rows that the cursor does not know of.
+        start = max(_period(unit, now, zones.offset_at(zone, now), zone)[0], cursor.latest + 1)
         stop = max(_period(unit, now, zones.offset_at(each, now), zone)[1] for each in (zone, new_zone))
-        if ahead := [row.slot for row in draft.rows_in(cursor.id, now + 1, stop - 1) if now < row.slot]:
+        rows = draft.rows_in(cursor.id, start, stop - 1) if start < stop else []
+        if ahead := [row.slot for row in rows if start <= row.slot and row.cause is not Cause.PERIOD_DONE]:
             return max(ahead), zones.offset_at(zone, max(ahead))
     return cursor.start - 1 if unit == "hour" and cursor.latest else cursor.latest, cursor.offset
 
