@@ -44,4 +44,6 @@ def has_succeeded_by(account, slot):
 def _outcome(account, slot):
     if slot in account.rows and account.rows[slot].status in DONE:
         return True
-    return None if slot in account.pruned or (slot not in account.rows and account.periods_of(slot)) else False
+    # A rewind does not go back into pruned history, so a slot there may never get a row.
+    may_have_no_row = account.periods_of(slot) or slot < max(account.pruned, default=0)
+    return None if slot in account.pruned or (slot not in account.rows and may_have_no_row) else False

@@ -290,7 +290,7 @@ class Model:
                     else:
                         coming = account.rhythm.only_slot_in(*key) or 0
                         assert coming + account.spec.jitter > now, f"{account.spec.name} has no run in {key}: {period}"
-            if act.rewound_to is not None:
+            if act.rewound_to is not None and not act.disturbed:
                 for row in (row for slot, row in account.rows.items() if slot > max(now, horizon)):
                     may_have_run = row.attempts or row.cause == "restore"
                     assert may_have_run or row.status != "missed", f"missed in a future that is undone: {row}"
@@ -364,7 +364,7 @@ class Model:
             del self.stored.account_of[row.task_id, slot]
             return
         assert not is_unsettled(row) and not act.planning, f"slot {slot} vanished: {row}"
-        newer = sum(each.task_id == row.task_id and each.through > row.through for each in self.stored.rows.values())
+        newer = sum(each.task_id == row.task_id and each.through >= row.through for each in self.stored.rows.values())
         too_old = row.through < act.latest - self.rules["prune_after_days"] * 86400
         assert too_old or newer >= self.rules["keep_runs"], f"slot {slot} is pruned early: {row}"
         account.rows[slot] = row

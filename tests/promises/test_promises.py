@@ -4,10 +4,18 @@ from collections import Counter
 
 from tests.promises.almanac import DAY, HOUR, Rhythm
 from tests.promises.effort import LIVES, SEED
-from tests.promises.lives import life, play
+from tests.promises.lives import failure, life, play
 from tests.promises.script import BOTH, Author, Definition, Spec
 from tests.promises.stage import Stage
 
+RARE_LIVES = {
+    "619/0": "two re-timings after a run on a clock that was ahead",
+    "619/80": "a needed task's skipped slot is pruned, and the one before it was given up",
+    "611/127": "a slot waits for another task in a ledger that a successor has taken over",
+    "622/4": "a slot is made up before one whose deadline has been reported",
+    "622/123": "a rewind keeps this minute's missed slot, which has a deadline",
+    "629/110": "a removal becomes final in the tick that gives the task a successor",
+}
 KINDS_OF_STEP = {
     *("new host names", "mixed releases", "re-timings", "re-timings of an unnamed task", "changes of zone"),
     *("removals", "returns", "renames", "renames, a deploy late", "outages", "zone updates", "pruned"),
@@ -42,6 +50,11 @@ def test_promises_hold_when_a_slot_is_made_up():
     setting.rules["auto_catch_up"] = False
     counts = play(setting, [("tick", 0, 0), ("deploy", BOTH, (Definition("a", early),)), ("tick", 60, 0)]).counts
     assert (counts["cause: period_made_up"] > 0, counts["runs"]) == (True, 1)
+
+
+def test_promises_hold_in_lives_with_rare_turns():
+    for name, turn in RARE_LIVES.items():
+        assert failure(*life(name)) == (None, None), turn
 
 
 def fates(setting, steps, leaving_out=""):

@@ -91,6 +91,7 @@ class PastTiming(Struct, frozen=True):
     until: int
     host: str  # The one whose tick ended it.
     made_up: int = 0  # A slot of the next timing that had passed by then, and that has a row all the same.
+    skip_until: int = 0  # The next timing's slots before this were skipped, since their period had had its run.
 
 
 class Task(Record, frozen=True, kw_only=True):

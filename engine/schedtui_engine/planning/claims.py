@@ -139,7 +139,7 @@ def _passes_over(draft: Draft, row: Row, task: Task) -> bool:
     """Passes over a slot that still waits for another task when its own next slot has come, unless it is replayable."""
     if not (row.reason and row.cause is Cause.NEEDS and row.source is Source.SCHEDULED) or task.replay:
         return False
-    cursor = draft.cursor(task.id)
+    cursor = draft.cursor(task.merged_into or task.id)
     if cursor is None or cursor.start <= row.slot + 1:
         return False
     draft.put(transitions.passed_over(row, Reason(Cause.SUPERSEDED, task=row.reason.task)))

@@ -40,7 +40,8 @@ def _check(draft: Draft, task: Task, deadline: Deadline, cursor: Cursor, breach:
     last = min(deadline.last_slot_due(draft.now, zone), cursor.start - 1)
     parts = (stretches.part_of(row, 0, last + 1) for row in draft.rows_in(task.id, cursor.deadline_from, last))
     rows = sorted((row for row in parts if row and row.cause is not Cause.PERIOD_DONE), key=lambda row: row.through)
-    late = [row for row in rows if not is_settled(row) or _ended_at(row) > deadline.of(row.through, zone)]
+    late = [row for row in rows if not is_settled(row)]
+    late = late or [row for row in rows if _ended_at(row) > deadline.of(row.through, zone)]
     if late:
         _break(draft, task, late[-1], deadline.of(late[-1].through, zone), breach)
     elif rows and breach:

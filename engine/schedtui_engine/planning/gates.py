@@ -63,8 +63,11 @@ def _last_pruned(draft: Draft, task_id: str, slot: int) -> int:
     task = next(iter(draft.look(ById(Task, task_id))), None)
     if task is None or not task.pruned_through:
         return 0
-    slots = [each.timing.last(each.since, min(each.until, slot) + 1) for each in task.timings]
-    slots.append(task.timing.last(int(task.timing_since), slot + 1))
+    slots, skipped = [], 0
+    for past in task.timings:
+        slots.append(past.timing.last(max(past.since, skipped), min(past.until, slot) + 1))
+        skipped = past.skip_until
+    slots.append(task.timing.last(max(int(task.timing_since), skipped), slot + 1))
     return max((each for each in slots if each and each <= task.pruned_through), default=0)
 
 

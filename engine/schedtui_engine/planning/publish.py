@@ -202,7 +202,7 @@ def _with_timings(draft: Draft, task: Task, before: Cursor, after: Cursor) -> Ta
         if brief and not after.gone_at and past and past[-1].timing == task.timing:  # Releases are taking turns.
             return replace(task, timings=tuple(past[:-1]), timing_since=past[-1].since)
         made_up = after.latest if after.latest < after.since and task.timing.includes(after.latest) else 0
-        past.append(PastTiming(before.timing, since, now, draft.settings.host, made_up))
+        past.append(PastTiming(before.timing, since, now, draft.settings.host, made_up, after.skip_until))
         since = since if after.gone_at else after.since
     elif not went_on and not after.gone_at:
         since = after.since

@@ -43,7 +43,7 @@ def finish_removals(draft: Draft) -> None:
             cursors.save(draft, task, replace(cursor, gone_at=_final_at(draft), revived_at=0))
             continue
         cursors.save(draft, task, _ended(cursor))
-        if task.merged_into:
+        if draft.deployment.defined.get(task.id, task).merged_into:  # This very tick may have given it a successor.
             continue
         if owed := _close_rows(draft, task):
             detail = "No server defines it now. Put it back to replay them, or give them up with `schedtui cancel`."

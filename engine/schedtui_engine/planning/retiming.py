@@ -43,6 +43,8 @@ def change(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
         return new
     # The new timing goes on after the last period that had its slot. Zones can make that a later one than this.
     zone, (had, offset) = task.timing.zone, _latest_slot(draft, old, unit, task.timing.zone)
+    if had >= old.start:  # It ran on a clock that was ahead, and the next change must know of it too.
+        new = replace(new, latest=had, offset=offset)
     resume = _period(unit, had, offset, zone)[1] if had else 0
     if resume > new.begins:
         new = replace(new, skip_until=resume, skip_reason=Reason(Cause.PERIOD_DONE, note=unit, at=had))
@@ -81,7 +83,7 @@ def _latest_slot(draft: Draft, cursor: Cursor, unit: str, new_zone: str) -> tupl
         rows = draft.rows_in(cursor.id, start, stop - 1) if start < stop else []
         if ahead := [row.slot for row in rows if start <= row.slot and row.cause is not Cause.PERIOD_DONE]:
             return max(ahead), zones.offset_at(zone, max(ahead))
-    return cursor.start - 1 if unit == "hour" and cursor.latest else cursor.latest, cursor.offset
+    return max(cursor.start - 1, cursor.latest) if unit == "hour" and cursor.latest else cursor.latest, cursor.offset
 
 
 def _common_pace(old: Timing, new: Timing, now: int) -> str | None:

@@ -77,7 +77,13 @@ def _rewind_task(draft: Draft, task: Task, rows: list[Row], resume: int) -> None
     for row in list(draft.open[task.id].values()):
         if row.retry_at and row.retry_at > draft.now:
             draft.put(row, retry_at=draft.now)
-    if cursor and (moved := _moved_back(draft, task, cursor, resume)) != cursor:
+    moved = cursor and _moved_back(draft, task, cursor, resume)
+    if cursor and moved:
+        kept = [
+            part.through + 1 for row in rows if not row.is_extra and (part := stretches.part_of(row, resume, first))
+        ]
+        moved = replace(moved, start=max(moved.start, min(cursor.start, max(kept, default=0))))
+    if moved and moved != cursor:
         cursors.save(draft, task, moved)
     elif task.since <= resume:
         return
