@@ -25,6 +25,8 @@ EXIT_SECONDS = 60
 
 _FEW_WORKERS = 8  # For short runs, more would not repay the time that they take to load while slots wait.
 _RUNS_PER_WORKER = 60  # In a large crowd, more workers let more starts share a commit.
+_CROWD_LOAD_SECONDS = 10  # The most that their loads may take together.
+_BUSY_LOAD_COST = 4  # With no core free, a load is slower, and it slows the runs too.
 _SHORT_RUN, _BLOCKED_RUN, _LONG_RUN = 0.005, 0.2, 3  # Seconds.
 _REVIEW_SECONDS = 0.05
 _RETRY_SECONDS = 10  # After a load has failed.
@@ -229,7 +231,8 @@ class Pool:
     def expect(self, code: Code, count: int) -> None:
         """Gets workers ready for the next minute, in which up to `count` will be wanted at once."""
         workers, soon = self._of[code], self._clock.now() + 60
-        workers.preloaded = max(min(count, _FEW_WORKERS), count // _RUNS_PER_WORKER)
+        for_a_crowd = min(count // _RUNS_PER_WORKER, int(_CROWD_LOAD_SECONDS / code.load_seconds))
+        workers.preloaded = max(min(count, _FEW_WORKERS), for_a_crowd)
         for worker in list(workers.idle):
             worker.stale |= _is_stale(worker, soon)
             if not worker.usable:
@@ -295,9 +298,9 @@ class Pool:
         runner_is_busy = time.process_time() - self._reviewed[1] > seconds / 2
         for workers in self._of.values():
             served, workers.served = workers.served, 0
-            left_after_a_load = len(workers.waiting) - served / seconds * workers.code.load_seconds
-            if left_after_a_load > 0:
-                cores_are_free = has_idle_cores()
+            cores_are_free = bool(workers.waiting) and has_idle_cores()
+            load_seconds = workers.code.load_seconds * (1 if cores_are_free else _BUSY_LOAD_COST)
+            if (left_after_a_load := len(workers.waiting) - served / seconds * load_seconds) > 0:
                 held_up = sum(worker.is_held_up(now, cores_are_free) for worker in workers.busy)
                 quick = len(workers.busy) - held_up
                 useful = 0 if runner_is_busy and quick else _FEW_WORKERS - quick
@@ -307,7 +310,8 @@ class Pool:
             self._serve(workers)
 
     def _preload(self, workers: _Workers) -> None:
-        self._load(workers, min(workers.preloaded - workers.fresh, cores()) - len(workers.loading))
+        if not workers.waiting:  # Once slots wait, `_grow` judges whether a load is worth the processor's time.
+            self._load(workers, min(workers.preloaded - workers.fresh, cores()) - len(workers.loading))
 
     def _load(self, workers: _Workers, count: int) -> None:
         if count <= 0 or time.monotonic() < workers.failed_at + _RETRY_SECONDS:

@@ -6,7 +6,7 @@ import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from schedtui_engine.definition.builder import TaskBuilder
@@ -62,6 +62,7 @@ def _not_found(name: str, search_path: str, elsewhere: str | None) -> str:
     return f"{problem} If that word is a user, put `# schedtui: format=system` in the file."
 
 
+@lru_cache(1)  # Each line is looked at in two ways.
 def _words(command: str) -> list[str] | None:
     """Returns None if a quote or a parenthesis is left open."""
     lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
