@@ -431,7 +431,7 @@ MUTATIONS = [
         ("a renewal keeps the reprieve", '"reprieved": False', '"reprieved": lease.reprieved', "after_one_reprieve"),
     ),
     *_in(
-        "state/planner.py",
+        "state/plans.py",
         (
             "a claim that lost is carried out",
             "            done = _joined(",

@@ -10,7 +10,7 @@ from schedtui_engine.operations.actions import backfill, pausing, requests, sett
 from schedtui_engine.operations.queries.health import folded, problems
 from schedtui_engine.operations.queries.why import why
 from schedtui_engine.planning.snapshot import Intent, Purpose, Room
-from schedtui_engine.state.planner import commit_plan
+from schedtui_engine.state.plans import commit_plan
 from schedtui_engine.state.pruning import prune
 from schedtui_engine.store.contract import All
 from tests.support.world import at, short

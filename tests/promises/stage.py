@@ -26,7 +26,7 @@ from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.planning.plan import ClockSkewed
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.runner.simulation import Performance, Simulation
-from schedtui_engine.state import planner, process_table, pruning
+from schedtui_engine.state import plans, process_table, pruning
 from schedtui_engine.state.witness import witnessed
 from schedtui_engine.store.contract import Store
 from schedtui_engine.store.opening import Mode, open_store
@@ -164,7 +164,7 @@ class Stage:
         self.store, self.connection = self._open(), Connection(self)
         self.cleanup.callback(lambda: self.store.close())
         self.cleanup.enter_context(patch.object(process_table, "still_runs", self._still_runs))
-        for module in (planner, dry_run):
+        for module in (plans, dry_run):
             self.cleanup.enter_context(patch.object(module, "make_plan", self._planning(module.make_plan)))
 
     def do(self, *steps):

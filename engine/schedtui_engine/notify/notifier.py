@@ -16,7 +16,7 @@ from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Outlets
 from schedtui_engine.model.task import Task
 from schedtui_engine.notify import messages
-from schedtui_engine.notify.delivery_queue import DeliveryQueue
+from schedtui_engine.notify.sending_threads import DeliveryQueue
 from schedtui_engine.notify.transports import FINISH_SECONDS, attempt, mail, ping, send_alert
 from schedtui_engine.planning.alerts import FOLD_SECONDS
 from schedtui_engine.text.masking import masked

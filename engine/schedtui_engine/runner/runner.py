@@ -22,7 +22,7 @@ from schedtui_engine.runner.events import event_of, failures_among
 from schedtui_engine.runner.jobs import is_function, runs_apart
 from schedtui_engine.runner.preloading import Demand
 from schedtui_engine.runner.sources import Sources
-from schedtui_engine.state.planner import commit, make_plan
+from schedtui_engine.state.plans import commit, make_plan
 from schedtui_engine.state.pruning import prune
 from schedtui_engine.state.recorder import Recorded
 from schedtui_engine.state.scans import open_rows

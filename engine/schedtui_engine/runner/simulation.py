@@ -17,7 +17,7 @@ from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.runner.output import Capture
 from schedtui_engine.state.lease import LeaseHolder
-from schedtui_engine.state.planner import commit_plan
+from schedtui_engine.state.plans import commit_plan
 from schedtui_engine.state.pruning import prune
 from schedtui_engine.state.recorder import Admit, End, Recorded, Recorder, Start, Step, TurnAway
 from schedtui_engine.store.contract import Store

@@ -20,7 +20,7 @@ from schedtui_engine.runner.context import Context, Summary
 from schedtui_engine.runner.log import Log
 from schedtui_engine.runner.runner import Runner
 from schedtui_engine.runner.server_record import note_load_error, note_refusal
-from schedtui_engine.state.planner import commit_plan
+from schedtui_engine.state.plans import commit_plan
 from schedtui_engine.state.witness import witnessed
 from schedtui_engine.store.contract import Store
 from schedtui_engine.store.format import OldFormat

@@ -16,7 +16,7 @@ from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, checked, control_of
-from schedtui_engine.operations.actions.unticked import record_unticked_slots
+from schedtui_engine.operations.actions.plans import record_unticked_slots
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.planning import stretches
 from schedtui_engine.state.scans import open_rows

@@ -21,7 +21,7 @@ from schedtui_engine.operations.queries.lookup import one_run
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.planning.plan import Plan
-from schedtui_engine.state.planner import commit
+from schedtui_engine.state.plans import commit
 from schedtui_engine.store.contract import Conflict, Get, under
 from schedtui_engine.text.counting import counted
 from schedtui_engine.text.masking import masked_params

@@ -11,7 +11,7 @@ from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.snapshot import Intent, Purpose
-from schedtui_engine.state.planner import commit_plan
+from schedtui_engine.state.plans import commit_plan
 from schedtui_engine.state.pruning import prune
 
 

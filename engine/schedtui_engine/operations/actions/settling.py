@@ -9,8 +9,8 @@ from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, checked, control_of
+from schedtui_engine.operations.actions.plans import record_unticked_slots
 from schedtui_engine.operations.actions.restoring import end_hold, held_rows
-from schedtui_engine.operations.actions.unticked import record_unticked_slots
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.lookup import one_run
 from schedtui_engine.operations.queries.tasks import ledger_ids

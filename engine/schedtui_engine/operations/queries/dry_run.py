@@ -15,7 +15,7 @@ from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.draft import Held
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Intent, Purpose
-from schedtui_engine.state.planner import commit_plan, make_plan
+from schedtui_engine.state.plans import commit_plan, make_plan
 from schedtui_engine.store.overlay import OverlayStore
 
 _HELD_SLOTS_LISTED = 50

@@ -17,7 +17,7 @@ from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Intent, Purpose
-from schedtui_engine.state.planner import commit_plan, make_plan
+from schedtui_engine.state.plans import commit_plan, make_plan
 from schedtui_engine.store.overlay import OverlayStore
 from schedtui_engine.timing.moments import iso, parse_length, parse_time
 

@@ -23,7 +23,7 @@ from schedtui_engine.operations.queries.tasks import TaskList
 from schedtui_engine.planning import restore
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.state import process_table, witness
-from schedtui_engine.state.planner import Lookups
+from schedtui_engine.state.plans import Lookups
 from schedtui_engine.state.scans import given_up_rows, open_rows
 from schedtui_engine.store.contract import All, Get, Query, Scan, under
 

@@ -8,8 +8,8 @@ from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.explanation import explanation_of
 from schedtui_engine.operations.queries.overview import Overview
-from schedtui_engine.operations.queries.story import story_of
 from schedtui_engine.state.scans import SlotRange, outages, row_of_slot, rows_ending_in
 from schedtui_engine.timing.moments import local, span
 from schedtui_engine.timing.slots import END_OF_TIME, Timing
@@ -48,7 +48,7 @@ def about_row(operator: Operator, view: Overview, task: Task, row: Row, slot: in
     slot = row.slot if slot is None else slot
     outage = next((each for each in outages(operator.store, slot, slot) if each.start < slot), None)
     gone = " The task has since been removed from the schedule." * (task.id in view.retired and not row.owed)
-    return Answer(task, slot, row.status, story_of(view, task, row, slot, outage) + gone + _next(view, task), row)
+    return Answer(task, slot, row.status, explanation_of(view, task, row, slot, outage) + gone + _next(view, task), row)
 
 
 def _slot_meant(operator: Operator, view: Overview, task: Task, moment: float | None) -> int | None:

@@ -11,7 +11,7 @@ from schedtui_engine.model.ledger import DONE, Row
 from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.store.format import Format
 from schedtui_engine.store.kinds import KINDS
-from schedtui_engine.store.sql.layout import Key, SqlColumn, layout_of
+from schedtui_engine.store.sql.columns import Key, SqlColumn, layout_of
 
 RUNS = "runs"
 

@@ -13,7 +13,7 @@ from schedtui_engine.store.address import Address
 from schedtui_engine.store.connected import MARKER, Fetched, decoder
 from schedtui_engine.store.contract import Query, Scan
 from schedtui_engine.store.format import Mode
-from schedtui_engine.store.sql.layout import SqlColumn, layout_of
+from schedtui_engine.store.sql.columns import SqlColumn, layout_of
 from schedtui_engine.store.sql.store import TOTAL_COLUMNS, SqlStore, Statement
 from schedtui_engine.store.summaries import Outline, Totals
 

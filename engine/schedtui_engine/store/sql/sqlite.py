@@ -22,7 +22,7 @@ from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.store.connected import MARKER, PATIENCE, Fetched
 from schedtui_engine.store.contract import Conflict, Query
 from schedtui_engine.store.format import Format, Mode
-from schedtui_engine.store.sql.layout import Layout, layout_of
+from schedtui_engine.store.sql.columns import Layout, layout_of
 from schedtui_engine.store.sql.stale_wal import count_commit, set_aside_if_stale
 from schedtui_engine.store.sql.state_file import create_state_file
 from schedtui_engine.store.sql.store import Batch, SqlStore, batches, engine_for

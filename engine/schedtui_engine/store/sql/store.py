@@ -14,7 +14,7 @@ from schedtui_engine.model.record import Changes, Write
 from schedtui_engine.store.connected import ConnectedStore, possible_ids
 from schedtui_engine.store.contract import Conflict, Get, Query, Scan
 from schedtui_engine.store.format import Format, Mode
-from schedtui_engine.store.sql.layout import Key, Layout, SqlColumn, layout_of
+from schedtui_engine.store.sql.columns import Key, Layout, SqlColumn, layout_of
 from schedtui_engine.store.summaries import Totals, totals_from
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from schedtui_engine.timing.moments import local, span
 _IN_THE_WAY = (Cause.LINE, Cause.CAPACITY, Cause.RESOURCE)
 
 
-def story_of(view: Overview, task: Task, row: Row, slot: int, outage: Outage | None) -> str:
+def explanation_of(view: Overview, task: Task, row: Row, slot: int, outage: Outage | None) -> str:
     zone = task.timing.zone
     subject = f"The {'run' if row.is_extra else 'slot'} of {local(slot, zone)}"
     sentences = [f"{subject} {_what_happened(view, row, zone)}."]

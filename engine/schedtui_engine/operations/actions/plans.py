@@ -11,7 +11,7 @@ from schedtui_engine.operations.queries.dry_run import as_published
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.planning.plan import ClockSkewed
 from schedtui_engine.planning.snapshot import Intent, Purpose
-from schedtui_engine.state.planner import commit_plan
+from schedtui_engine.state.plans import commit_plan
 
 Choice = Callable[[Overview, Task], object]
 
