@@ -480,6 +480,7 @@ class Model:
             self.counts["retries"] += 1
         for other in self.stored.open.values() if spec.uses and not act.only else ():
             waits = other.cause == "resource" and other.status == "waiting" and not other.owner
+            waits = waits and (other.is_replay or act.purpose != "CATCH_UP")  # The manual: it runs only replays.
             if waits and other.slot < row.slot and other.task in [each.name for each in act.release]:
                 assert self.is_held(self.account(other.task), now), f"{row} takes the place of the older {other}"
 

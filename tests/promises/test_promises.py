@@ -14,6 +14,7 @@ RARE_LIVES = {
     "611/127": "a slot waits for another task in a ledger that a successor has taken over",
     "622/4": "a slot is made up before one whose deadline has been reported",
     "622/123": "a rewind keeps this minute's missed slot, which has a deadline",
+    "703/77": "a task that ran on a clock that was ahead is removed, pruned, and brought back",
     "629/110": "a removal becomes final in the tick that gives the task a successor",
 }
 KINDS_OF_STEP = {

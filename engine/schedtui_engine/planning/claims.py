@@ -10,7 +10,7 @@ from schedtui_engine.model.ledger import FAILURES, Row, Source, Status, extra_id
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Kind, Task
 from schedtui_engine.planning.draft import Draft, Held, Route
-from schedtui_engine.planning.gates import ResourcePlaces, read_cursors, unmet_needs
+from schedtui_engine.planning.gates import ResourcePlaces, read_needed, unmet_needs
 
 
 def is_left_waiting(row: Row) -> bool:
@@ -62,7 +62,7 @@ def offer_gated_replays(draft: Draft) -> None:
 
 def offer_gated(draft: Draft, only_replays: bool = False) -> None:
     gated = [(row, task) for row, task in _free_rows(draft) if is_gated(row)]
-    read_cursors(draft, (row for row, _ in gated))
+    read_needed(draft, (row for row, _ in gated))
     for row, task in gated:
         if only_replays and (row.request or not row.is_replay):
             continue
@@ -78,7 +78,7 @@ def claim_offers(draft: Draft) -> None:
     """Claims the oldest first. A row that must wait is written all the same, since its cursor has passed it."""
     if not draft.offers:
         return
-    read_cursors(draft, (row for row, _ in draft.offers.values()))
+    read_needed(draft, (row for row, _ in draft.offers.values()))
     order, resources, room = draft.deployment.order, ResourcePlaces(draft), list(draft.intent.room or ())
     claimed: dict[str, tuple[Row, Route]] = {}
     for row, route in sorted(draft.offers.values(), key=lambda offer: (offer[0].slot, order.get(offer[0].task_id, 0))):
@@ -89,7 +89,7 @@ def claim_offers(draft: Draft) -> None:
         if not row.stamp and draft.leaves_unwritten(task, row):
             claimed[row.id] = row, route
             continue
-        unmet = unmet_needs(draft, task, row.slot) if task.needs and _is_a_due_slot(row) else []
+        unmet = unmet_needs(draft, task, row) if task.needs and _is_a_due_slot(row) else []
         # Replays run one after another, so one may follow what it needs in the same line.
         ahead = [need for need in unmet if need.run_id in claimed and claimed[need.run_id][1] is route is Route.REPLAY]
         takes_room = bool(room) and route is Route.CURRENT and _starts_at_once(task)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from schedtui_engine.model.cursor import Cursor
-from schedtui_engine.model.ledger import DONE, Row, slot_id
+from schedtui_engine.model.ledger import DONE, Row, slot_id, task_id_of
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning.draft import Draft
@@ -21,33 +21,41 @@ class _Latest(NamedTuple):
     run_id: str = ""
 
 
-def read_cursors(draft: Draft, rows: Iterable[Row]) -> None:
-    """Asks at once for the cursors that the rows' `needs` depend on. Asked one by one, each would take a round trip."""
-    tasks = [task for row in rows if (task := draft.deployment.tasks.get(row.task_id)) and task.needs]
-    involved = (each for task in tasks for each in (task, *draft.deployment.needed_by(task)))
-    ids = {ledger.id for each in involved for ledger in each.ledgers}
-    draft.stored(Cursor, ids - draft.cursors.keys())
+def read_needed(draft: Draft, rows: Iterable[Row]) -> None:
+    """Asks at once for the records that the rows' `needs` depend on. One by one, each would take a round trip."""
+    needy = [(row, task) for row in rows if (task := draft.deployment.tasks.get(row.task_id)) and task.needs]
+    involved = (each for _, task in needy for each in (task, *draft.deployment.needed_by(task)))
+    ids = {ledger.id for each in involved for ledger in each.ledgers} - draft.cursors.keys()
+    awaited = {id for row, _ in needy if (id := _awaited(row))}
+    draft.require([*(ById(Cursor, id) for id in ids), *(ById(Row, id) for id in awaited)])
 
 
-def unmet_needs(draft: Draft, task: Task, slot: int) -> list[Reason]:
-    """One reason for each needed task whose latest slot at or before `slot` has not succeeded."""
-    reasons = (_unmet(draft, other, slot) for other in draft.deployment.needed_by(task))
+def unmet_needs(draft: Draft, task: Task, row: Row) -> list[Reason]:
+    """One reason for each needed task whose latest slot at or before the row's has not succeeded."""
+    reasons = (_unmet(draft, other, row.slot, _awaited(row)) for other in draft.deployment.needed_by(task))
     return [reason for reason in reasons if reason]
 
 
-def _unmet(draft: Draft, other: Task, slot: int) -> Reason | None:
+def _awaited(row: Row) -> str:
+    return row.reason.run_id if row.reason and row.cause is Cause.NEEDS else ""
+
+
+def _unmet(draft: Draft, other: Task, slot: int, awaited: str) -> Reason | None:
     if draft.intent.purpose is not Purpose.TICK and not other.dormant and not draft.cursor(other.id):
         return Reason(Cause.NEEDS, task=other.name, at=slot)  # Only its first tick can tell whose history it continues.
-    latest = max((_latest(draft, ledger.id, slot) for ledger in other.ledgers), key=lambda each: each.slot)
+    latest = max((_latest(draft, ledger.id, slot, awaited) for ledger in other.ledgers), key=lambda each: each.slot)
     return None if latest.done else Reason(Cause.NEEDS, task=other.name, run_id=latest.run_id, at=latest.slot)
 
 
-def _latest(draft: Draft, task_id: str, slot: int) -> _Latest:
+def _latest(draft: Draft, task_id: str, slot: int, awaited: str) -> _Latest:
+    """`awaited` is the row that an earlier plan found. Trying it spares each slot of a long backlog a search."""
     cursor = draft.cursor(task_id)
     timing = cursor.timing if cursor and not cursor.gone_at else None
     latest = timing.last(cursor.since, slot + 1) if cursor and timing else None
-    if latest is not None and (row := draft.row(task_id, slot_id(task_id, latest))):
-        return _Latest(latest, row.status in DONE, row.id)
+    for id in () if latest is None else (slot_id(task_id, latest), awaited):
+        row = draft.row(task_id, id) if task_id_of(id) == task_id else None
+        if row and latest is not None and row.covers(latest) and row.cause is not Cause.PERIOD_DONE:
+            return _Latest(latest, row.status in DONE, row.id)
     if cursor and latest is not None and latest >= max(cursor.start, cursor.skip_until):  # No plan has reached it.
         return _Latest(latest, False)
     # It is in a stretch, or belongs to an earlier timing.

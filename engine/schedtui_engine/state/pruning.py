@@ -87,7 +87,7 @@ class _Sweep:
         tasks, cursors, changes = Get(Task, ids), Get(Cursor, ids), Changes()
         reading = self.store.read(tasks, cursors)
         # A cursor that has yet to pass a row needs it, or it would run that slot again.
-        ahead = {cursor.id: cursor.begins for cursor in reading[cursors] if cursor.timing}
+        ahead = {cursor.id: cursor.begins for cursor in reading[cursors] if cursor.timing or cursor.rows_until}
         rows = [row for row in rows if row.through < ahead.get(row.task_id, END_OF_TIME) or is_extra_id(row.id)]
         through = {row.task_id: row.through for row in sorted(rows, key=attrgetter("through"))}
         for task in (task for task in reading[tasks] if task.id in through):
