@@ -66,7 +66,8 @@ class PooledWorker:
         held = now - max(self.taken_at, self._asked_at)
         if held > _LONG_RUN or min(self._took) > (_SHORT_RUN if cores_are_free else _BLOCKED_RUN):
             return True
-        return held > _BLOCKED_RUN and _is_asleep(self.process.pid)
+        # One that has no job yet is asleep too, but only because the runner is busy.
+        return held > _BLOCKED_RUN and self._answer is not None and _is_asleep(self.process.pid)
 
     def answer(self) -> "asyncio.Future[Answer]":
         """Its next message. If it dies or is stopped, that is a `Result` which says so."""
