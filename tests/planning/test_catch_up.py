@@ -66,7 +66,7 @@ def test_pass_is_capped_and_later_slots_start_on_time(world):
     assert world.story("a") == [f"{hour:02}:00 succeeded" for hour in range(6, 13)]
 
 
-def test_failure_is_retried_after_a_wait_then_given_up_loudly(world):
+def test_failure_is_retried_after_a_wait_then_given_up_with_an_alert(world):
     world.define(a=replayable())
     world.outcome = failing("12:00")
     assert world.tick("12:00") == ["a 12:00"]

@@ -15,6 +15,8 @@ RARE_LIVES = {
     "622/4": "a slot is made up before one whose deadline has been reported",
     "622/123": "a rewind keeps this minute's missed slot, which has a deadline",
     "703/77": "a task that ran on a clock that was ahead is removed, pruned, and brought back",
+    "801/3": "a run by hand waits while an in_order task's slot is held",
+    "802/101": "an in_order task's slot comes while a run by hand is held",
     "629/110": "a removal becomes final in the tick that gives the task a successor",
 }
 KINDS_OF_STEP = {

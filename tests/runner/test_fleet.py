@@ -88,7 +88,7 @@ def test_pause_holds_every_server_and_each_makes_up_for_it(site, laptop):
     assert sorted(site.notes()) == ["web-1"] * 3 + ["web-2"] * 3
 
 
-def test_killed_winner_of_a_tagged_slot_is_retried_by_another_within_a_lease_and_a_tick(site):
+def test_killed_winner_of_a_replayable_slot_is_retried_by_another_within_a_lease_and_a_tick(site):
     site.write("""
         def bill(run: Run):
             note(os.environ["WHERE"])

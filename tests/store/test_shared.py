@@ -39,7 +39,8 @@ def test_a_read_and_a_write_take_one_round_trip_each(proxy, distant):
     save(distant, outage("a"))
     assert proxy.round_trips - before == 2
     save(distant, *(outage(str(number)) for number in range(1000)), *(row(slot) for slot in range(500)))
-    assert proxy.round_trips - before == (4 if proxy.url.startswith("mysql") else 3)
+    # MySQL takes a trip for the COMMIT, and one for each packet, of which these rows fill about one.
+    assert proxy.round_trips - before in ((4, 5) if proxy.url.startswith("mysql") else (3,))
 
 
 @pytest.mark.parametrize("shared_state", ["redis"], indirect=True)

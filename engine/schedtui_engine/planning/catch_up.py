@@ -105,16 +105,17 @@ def _ready(draft: Draft, task: Task, policy: Replay, by_hand: bool) -> list[Row]
     blocker = _first_in_the_way(draft, task) if policy.in_order else None
     ready = []
     for row in _owed(draft, task):
+        in_order = policy.in_order and not row.is_extra  # A run by hand neither waits for a slot nor holds one up.
         if is_gated(row) or (not by_hand and awaits_retry(row, task)):  # Other steps offer these.
-            blocker = _earlier(blocker, row) if policy.in_order else None
+            blocker = _earlier(blocker, row) if in_order else blocker
         elif row.reason and row.cause is Cause.RESTORE:
             draft.held.append(Held(row, row.reason))
-            blocker = _earlier(blocker, row) if policy.in_order else None
-        elif blocker and blocker.slot < row.slot:
+            blocker = _earlier(blocker, row) if in_order else blocker
+        elif in_order and blocker and blocker.slot < row.slot:
             draft.held.append(Held(row, Reason(Cause.ORDER, run_id=blocker.id, at=blocker.slot)))
         elif reason := _reason_to_wait(draft, row, by_hand):
             draft.held.append(Held(row, reason))
-            blocker = row if policy.in_order else None
+            blocker = row if in_order else blocker
         else:
             ready.append(row)
     return ready

@@ -23,11 +23,11 @@ from schedtui_engine.processes.groups import KILL_AFTER, KillOnExit, signal_grou
 from schedtui_engine.processes.usage import peak_bytes
 
 
-class _Tagged(Struct, frozen=True, tag=True, array_like=True, gc=False):
+class _SupervisorMessage(Struct, frozen=True, tag=True, array_like=True, gc=False):
     pass
 
 
-class Spawn(_Tagged, frozen=True):
+class Spawn(_SupervisorMessage, frozen=True):
     """Comes with the pipe for the command's output."""
 
     id: int
@@ -40,39 +40,39 @@ class Spawn(_Tagged, frozen=True):
     fence: float | None  # Set for guarded work, which must not start after this `time.monotonic()`.
 
 
-class Stop(_Tagged, frozen=True):
+class Stop(_SupervisorMessage, frozen=True):
     id: int
 
 
-class Guard(_Tagged, frozen=True):
+class Guard(_SupervisorMessage, frozen=True):
     """A worker begins guarded work, or with no fence has ended it."""
 
     group: int
     fence: float | None
 
 
-class Fence(_Tagged, frozen=True):
+class Fence(_SupervisorMessage, frozen=True):
     """Guarded work must not outlive this `time.monotonic()`, unless a later fence arrives."""
 
     deadline: float
 
 
-class Ping(_Tagged, frozen=True):
+class Ping(_SupervisorMessage, frozen=True):
     """The supervisor sends it back."""
 
 
-class Spawned(_Tagged, frozen=True):
+class Spawned(_SupervisorMessage, frozen=True):
     id: int
     pid: int
 
 
-class NotSpawned(_Tagged, frozen=True):
+class NotSpawned(_SupervisorMessage, frozen=True):
     id: int
     errno: int  # 0 if its fence had passed.
     filename: bytes = b""
 
 
-class Exited(_Tagged, frozen=True):
+class Exited(_SupervisorMessage, frozen=True):
     id: int
     returncode: int
     cpu_seconds: float
