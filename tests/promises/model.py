@@ -284,7 +284,7 @@ class Model:
             for key, period in account.periods.items():
                 slots = period.slots(*key)
                 if period.at_least_one and account.in_force and not slots & account.awaited:
-                    if any(map(account.is_live, slots)):
+                    if any(map(account.is_live, slots)) or max(slots, default=inf) <= horizon:
                         period.at_least_one = False
                         self.counts[f"{key[0]}s of a change with one run"] += 1
                     else:
