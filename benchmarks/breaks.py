@@ -72,7 +72,7 @@ MUTATIONS = [
         ),
         (
             "rule 2: the old timing's slots are dropped",
-            "cursors.advance(draft, task, cursor, with_jitter=False)",
+            "cursors.advance(draft, task, _by_present_rules(cursor), with_jitter=False)",
             "cursor",
             "old_timing_is_in_force",
         ),

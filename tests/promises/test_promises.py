@@ -17,6 +17,9 @@ RARE_LIVES = {
     "703/77": "a task that ran on a clock that was ahead is removed, pruned, and brought back",
     "801/3": "a run by hand waits while an in_order task's slot is held",
     "802/101": "an in_order task's slot comes while a run by hand is held",
+    "902/83": "a backup is taken while a rolling deploy has left a task out",
+    "911/93": "the timing changes while a slot's deadline is still to come",
+    "906/115": "a zone's rules change under the day in which the timing did",
     "629/110": "a removal becomes final in the tick that gives the task a successor",
 }
 KINDS_OF_STEP = {

@@ -49,6 +49,8 @@ def _check(draft: Draft, task: Task, deadline: Deadline, cursor: Cursor, breach:
     if last >= cursor.start - 1:
         return replace(cursor, deadline_at=0)
     following = cursor.timing.first(max(last + 1, cursor.since), cursor.start) or cursor.start - 1
+    if last + 1 < cursor.since:  # An earlier timing may have had a slot since.
+        following = min([following, *(max(row.slot, last + 1) for row in draft.rows_in(task.id, last + 1, following))])
     return replace(cursor, deadline_from=last + 1, deadline_at=deadline.of(following, zone))
 
 

@@ -81,6 +81,9 @@ def _begin(draft: Draft, found: str, until: int) -> None:
     for lock in draft.locks.values():  # Their runs may have ended long ago, under a lease that is still alive.
         draft.changes.delete(lock)
     draft.locks = {}
+    # A task that a rolling deploy had left out may have come back and run, so this gap is no outage to replay for it.
+    for cursor in [cursor for cursor in draft.cursors.values() if cursor.gone_at and cursor.revived_at]:
+        draft.cursors[cursor.id] = draft.changes.put(cursor, revived_at=0)
     if draft.last_tick is None:
         headline, loss = "the state was emptied", "Its history, what was owed and the once_per_period records are gone."
     else:

@@ -35,7 +35,7 @@ def begin(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
 
 def change(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
     """Records the old timing's slots up to now, and starts the task's own."""
-    old = cursors.advance(draft, task, cursor, with_jitter=False)
+    old = cursors.advance(draft, task, _by_present_rules(cursor), with_jitter=False)
     new = begin(draft, task, old)
     assert old.timing
     unit = _common_pace(old.timing, task.timing, draft.horizon) if task.replay else None
@@ -64,12 +64,20 @@ def change(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
 def keep(task: Task, cursor: Cursor) -> Cursor:
     """The timing is the same. If its zone's rules have changed under the last slot, that day still has only one."""
     timing, last = task.timing, cursor.latest
-    cursor = replace(cursor, timing=timing)
+    cursor = _by_present_rules(replace(cursor, timing=timing))
     if last < cursor.since or zones.offset_at(timing.zone, last) == cursor.offset:
         return cursor
     again = _instant(timing.zone, last + cursor.offset)
     if again > last and _count(timing, *_period("day", last, cursor.offset, timing.zone)) == 1:
         return replace(cursor, skip_until=again + 1, skip_reason=Reason(Cause.PERIOD_DONE, note="day", at=last))
+    return cursor
+
+
+def _by_present_rules(cursor: Cursor) -> Cursor:
+    """A period that is being skipped ends at a local midnight, which an update of the zone's rules may have moved."""
+    skip, last = cursor.skip_reason, cursor.latest
+    if cursor.timing and skip and skip.note != "hour" and skip.at == last < cursor.since < cursor.skip_until:
+        return replace(cursor, skip_until=_period(skip.note, last, cursor.offset, cursor.timing.zone)[1])
     return cursor
 
 
