@@ -2,6 +2,9 @@
 
 venv="$root/.venv"
 
+# On some Arm virtual machines, uv aborts in its first request unless TLS leaves the processor's extensions alone.
+export OPENSSL_armcap=0
+
 fail() {
     echo "$*" >&2
     exit 1
