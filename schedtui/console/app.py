@@ -75,7 +75,8 @@ class ConsoleApp(App[None], inherit_bindings=False):
             self.call_after_refresh(self._every_second)
 
     def _update(self) -> None:
-        if (screen := top_screen(self)) and screen.is_built:
+        # A read can end while the console closes, when its widgets have left their screens.
+        if self.is_running and (screen := top_screen(self)) and screen.is_built:
             screen.update()
 
     def _update_notice(self) -> None:

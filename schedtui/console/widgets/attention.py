@@ -135,7 +135,7 @@ class Attention(MarkableTable[Problem]):
             return "stopping", "busy"
         if key.isupper() and self.session.read_only:
             return ""
-        if key in _FOR_THE_CHOSEN and self.screen.focused is not self:
+        if key in _FOR_THE_CHOSEN and not (self.is_attached and self.screen.focused is self):
             return f"{key} {words}", "faint"
         return line((key, "bold warn" if key.isupper() else "bold accent"), (f" {words}", "soft"))
 
