@@ -2,7 +2,6 @@
 
 import os
 import resource
-import signal
 import subprocess
 
 import psutil
@@ -13,7 +12,7 @@ from schedtui.cli.systemd_unit import text_for
 from schedtui_engine.config.settings import Settings
 from tests.support.cli import until
 from tests.support.proxy import Proxy
-from tests.support.servers import PASSWORD
+from tests.support.servers import PASSWORD, freeze
 from tests.support.site import Site, is_running
 
 BLOCK = "flock -s gate true"  # Waits, at no cost, for as long as the test holds the gate.
@@ -242,18 +241,17 @@ def test_process_that_was_stopped_is_replaced(site, task):
     runner = site.write(f"schedule.{task}.name('a').every_minute()").work()
     until(lambda: site.statuses() == ["succeeded"])
     stopped = psutil.Process(int(site.notes()[0]))
-    stopped.suspend()
-    until(lambda: stopped.status() == psutil.STATUS_STOPPED)
+    freeze(stopped.pid)
     site.advance(60)
     until(lambda: site.statuses() == ["succeeded"] * 2 and not is_running(stopped.pid))
-    psutil.Process(last := int(site.notes()[1])).suspend()
+    freeze(last := int(site.notes()[1]))
     runner.terminate()
     assert (runner.wait(), is_running(last)) == (0, False)
 
 
 def test_supervisor_that_is_stopped_during_a_run_is_noticed(site):
     runner = site.write("schedule.exec(HANG).name('a').hourly()").spawn("run")
-    psutil.Process(pid := site.pid()).parent().send_signal(signal.SIGSTOP)
+    freeze(psutil.Process(pid := site.pid()).ppid())
     assert (runner.wait(), site.statuses(), is_running(pid)) == (1, ["lost"], False)
     assert "was stopped, and is replaced" in runner.stderr.read()
 

@@ -1,6 +1,5 @@
 """Runners that die, freeze or lose a reply at the worst moment."""
 
-import signal
 import time
 from contextlib import closing, contextmanager, suppress
 
@@ -21,7 +20,7 @@ from schedtui_engine.runner.runner import Runner
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.opening import open_store
 from tests.support.cli import until
-from tests.support.servers import RedisServer
+from tests.support.servers import RedisServer, freeze
 from tests.support.site import Site, is_running
 
 GRANDCHILD = """exec(f"sh -c '{HANG}' & wait")"""
@@ -36,7 +35,7 @@ def test_task_dies_when_the_runner_and_all_its_children_are_killed_at_once(site,
     until(lambda: all(child.status() == psutil.STATUS_SLEEPING for child in victims[1:]))
     try:
         for victim in victims:
-            victim.send_signal(signal.SIGSTOP)
+            freeze(victim.pid)
         for victim in reversed(victims):
             victim.kill()
         until(lambda: not is_running(pid), patience=10)
@@ -181,7 +180,7 @@ def test_catch_up_for_one_task_leaves_the_lock_of_a_silent_servers_other_run(sha
     """)
     silent = shared.spawn("run", "--host", "web-1", env=shared.env | {"SCHEDTUI_LEASE_SECONDS": "60"})
     shared.pid()
-    silent.send_signal(signal.SIGSTOP)
+    freeze(silent.pid)
     shared.advance(61).run("catch-up", "--only", "other", "--host", "web-2")
     assert (shared.statuses(), [lock["host"] for lock in shared.ask("locks")]) == (["running"], ["web-1"])
     shared.run("run", "--host", "web-2", code=None)

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.cli import until
 from tests.support.proxy import Proxy
-from tests.support.servers import MysqlServer, PostgresServer, RedisServer
+from tests.support.servers import MysqlServer, PostgresServer, RedisServer, freeze
 from tests.support.site import Site, is_running
 
 SERVERS = {"redis": RedisServer, "postgres": PostgresServer, "mysql": MysqlServer}
@@ -107,7 +107,7 @@ def test_frozen_server_has_its_guarded_task_stopped_before_another_starts_it(tmp
         for task in ("bill", "plain"):
             site.call("run-now", task, "--no-wait", "--schedule", "elsewhere.py")
         guarded, plain = site.pid(), site.pid("plain")
-        frozen.send_signal(signal.SIGSTOP)
+        freeze(frozen.pid)
         until(lambda: site.run("run", "--host", "web-2", code=None) and site.statuses() == ["lost"] * 2)
         assert (is_running(guarded), is_running(plain)) == (False, True)
 

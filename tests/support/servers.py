@@ -22,6 +22,15 @@ _FOLDERS = (
 )
 
 
+def freeze(pid):
+    """Returns once it has stopped. Until its main thread has taken the signal, its other threads go on working."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        process.suspend()
+        while process.status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE):
+            time.sleep(0.001)
+
+
 def program(name):
     folders = [str(folder) for pattern in _FOLDERS for folder in sorted(Path("/").glob(pattern), reverse=True)]
     if found := shutil.which(name, path=os.pathsep.join([os.environ.get("PATH", os.defpath), *folders])):
@@ -106,7 +115,10 @@ class Server:
                         time.sleep(0.01)
 
     def freeze(self):
-        self._signal(signal.SIGSTOP)
+        if self._process.poll() is None:
+            freeze(self._process.pid)  # First, so that it starts no more children.
+            for child in psutil.Process(self._process.pid).children(recursive=True):
+                freeze(child.pid)
 
     def thaw(self):
         self._signal(signal.SIGCONT)
