@@ -2,10 +2,11 @@
 
 import atexit
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import chdir
+from contextlib import chdir, closing, contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct, json
@@ -15,15 +16,21 @@ from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import BadInput, LoadError
 from schedtui_engine.config import env_file
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.definition import loading
-from schedtui_engine.definition.sources import with_sources
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
+from schedtui_engine.processes.groups import KillOnExit, signal_group
+
+_EXIT_SECONDS = 1
 
 
 class CheckResult(Struct, frozen=True):
-    tasks: tuple[Task, ...] = ()
-    notices: list[str] = []  # What loads, but may not do what was meant.
+    task_count: int
+    notices: list[str]  # What loads, but may not do what was meant.
+
+
+class _SecondLoad(Struct, frozen=True):
+    keys: set[str] = set()
+    notices: list[str] = []
     error: str = ""
 
 
@@ -36,23 +43,25 @@ def check(settings: Settings, clock: Clock) -> CheckResult:
     """Raises `BadInput` or `LoadError` for what would stop a runner."""
     from schedtui_engine.runner.launch import load_release
 
-    # A runner's way of loading comes first, because it gives up on an import that hangs.
-    release = load_release(settings, clock)
-    _refuse_unusable_alerts(settings, release)
-    keys = {task.key for task in release.tasks}
-    result = _load_in_a_child(settings, clock.now())
-    if result.error:
-        raise LoadError(result.error)
+    with _loading_in_a_child(settings, clock.now()) as child:
+        # A runner's way of loading is heard first, because it gives up on an import that hangs.
+        release = load_release(settings, clock)
+        _refuse_unusable_alerts(settings, release)
+        about_steps = list(_about_steps(release.tasks))
+        second = _answer_of(child, settings)
     # A key that holds the time, a process id or a random number is new at every tick, so no slot of it is ever owed.
-    if task := next((task for task in result.tasks if not task.source and task.key not in keys), None):
+    if task := next((task for task in release.tasks if not task.source and task.key not in second.keys), None):
         raise LoadError(
             f"{task.place}: {task.name} is another task at each load, so it would keep no history. "
             "Give it a fixed name(), and pass what varies as a function of the run."
         )
-    return CheckResult(result.tasks, [*_about_unread_env_file(settings), *result.notices, *_about_steps(result.tasks)])
+    return CheckResult(len(second.keys), [*_about_unread_env_file(settings), *second.notices, *about_steps])
 
 
 def _load(settings: Settings, now: float) -> tuple[Release, list[str]]:
+    from schedtui_engine.definition import loading
+    from schedtui_engine.definition.sources import with_sources
+
     env_file.export(settings)
     folder = Path(settings.schedule).parent
     with chdir(folder if folder.is_dir() else "."):  # A runner loads it there too.
@@ -64,17 +73,34 @@ def _load(settings: Settings, now: float) -> tuple[Release, list[str]]:
     return loaded.release, advice
 
 
-def _load_in_a_child(settings: Settings, now: float) -> CheckResult:
+@contextmanager
+def _loading_in_a_child(settings: Settings, now: float) -> Iterator[subprocess.Popen[bytes]]:
     """The application's imports may start threads that never end, which would keep this process from exiting."""
     command = [sys.executable, "-P", "-u", "-m", __name__]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
-        assert child.stdin and child.stdout
-        child.stdin.write(json.encode((settings, now)))
-        child.stdin.close()
-        answer = child.stdout.readline()
-    if not answer:
-        raise LoadError(f"{settings.schedule}: importing its functions ended the process (exit {child.returncode})")
-    return json.decode(answer, type=CheckResult)
+    with (
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as child,
+        closing(KillOnExit(child.pid)),
+    ):
+        try:
+            assert child.stdin
+            with child.stdin:
+                child.stdin.write(json.encode((settings, now)))
+            yield child
+        except BaseException:
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(_EXIT_SECONDS)
+            signal_group(child.pid, signal.SIGKILL)
+            raise
+
+
+def _answer_of(child: subprocess.Popen[bytes], settings: Settings) -> _SecondLoad:
+    assert child.stdout
+    if not (line := child.stdout.readline()):
+        raise LoadError(f"{settings.schedule}: importing its functions ended the process (exit {child.wait()})")
+    answer = json.decode(line, type=_SecondLoad)
+    if answer.error:
+        raise LoadError(answer.error)
+    return answer
 
 
 def _answer_the_parent() -> None:
@@ -83,9 +109,9 @@ def _answer_the_parent() -> None:
         os.dup2(2, 1)  # What the schedule prints goes to standard error.
         try:
             release, advice = _load(settings, now)
-            result = CheckResult(release.tasks, [_encodable(each) for each in advice])
+            result = _SecondLoad({task.key for task in release.tasks}, [_encodable(each) for each in advice])
         except LoadError as error:
-            result = CheckResult(error=_encodable(str(error)))
+            result = _SecondLoad(error=_encodable(str(error)))
         answer.write(json.encode(result) + b"\n")
     atexit._run_exitfuncs()
     os._exit(0)

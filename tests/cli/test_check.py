@@ -34,6 +34,50 @@ def test_it_points_an_uneven_step_to_every(app):
     assert all("every(" in notice for notice in notices)
 
 
+def test_it_mentions_a_missing_folder_or_program_and_still_passes(app):
+    (app.folder / "jobs").mkdir()
+    missing = {
+        'exec("true").cwd("nope")': f"there is no folder {app.folder.resolve()}/nope on this machine",
+        'exec("pg_dumpp shop")': "there is no program pg_dumpp in PATH",
+        'exec(["pg_dumpp", "shop"])': "there is no program pg_dumpp in PATH",
+        'exec("cd jobs && A=1 cat x | gzipp > y")': "there is no program gzipp in PATH",
+        'exec("cat").env(PATH="/nowhere")': "there is no program cat in PATH",
+    }
+    fine = [
+        'exec("python -V").cwd("jobs")',
+        'exec("./made-later.sh")',
+        "exec(\"$TOOL a; echo 'b; absent' # c; absent\")",
+        'exec("greet() { echo; }; greet")',
+        'exec("greet ( ) { echo; }; greet")',
+        'exec("2>/dev/null echo $((a | b)); shift")',
+        'exec("cat <<END\\none; two\\nEND")',
+        'exec(". ./activate && absent")',
+        'exec("command -v absent && absent")',
+        'exec("absent").env(PATH="bin")',
+        'exec("absent").shell("/bin/bash")',
+        'exec("absent").cwd("nope").before(lambda: None)',
+        'exec("absent").cwd("nope").on_host("elsewhere")',
+        'exec("absent").cwd("nope").environments("staging")',
+    ]
+    app.write("\n".join(f"schedule.{task}.name('t{n}').daily()" for n, task in enumerate([*missing, *fine])))
+    notices = app.ask("check")["notices"]
+    assert len(notices) == len(missing), notices
+    for line, (notice, words) in enumerate(zip(notices, missing.values(), strict=True), 4):
+        assert notice.startswith(f"schedule.py:{line}: {words}")
+
+
+def test_its_two_loads_run_side_by_side(app):
+    app.write("""
+        import os, pathlib, time
+        pathlib.Path(f"{os.getpid()}.load").touch()
+        while len(list(pathlib.Path().glob("*.load"))) < 2:
+            time.sleep(0.01)
+        schedule.exec("true").daily()
+    """)
+    assert app.ask("check")["tasks"] == 1
+    assert len(list(app.folder.glob("*.load"))) == 2
+
+
 def test_it_ends_although_the_import_starts_a_thread_that_does_not(app):
     app.write("""
         import threading

@@ -9,7 +9,7 @@ from types import ModuleType
 from msgspec.structs import replace
 
 from schedtui_engine.base.errors import LoadError
-from schedtui_engine.definition import advice, limits, machine_zone
+from schedtui_engine.definition import limits, machine_zone
 from schedtui_engine.definition.builder import TaskBuilder
 from schedtui_engine.definition.call_site import Misuse, Place
 from schedtui_engine.definition.compile_schedule import compile_schedule
@@ -31,8 +31,10 @@ def load(path: str, *, environment: str, host: str, now: float, source: bytes = 
 
 def load_with_advice(path: str, *, environment: str, host: str, now: float) -> tuple[Loaded, list[str]]:
     """Also returns a sentence for each thing that loads but may not do what was meant."""
+    from schedtui_engine.definition import advice
+
     schedule, loaded = _load(path, environment, host, now)
-    return loaded, list(advice.about(schedule, Path(loaded.folder)))
+    return loaded, list(advice.about(schedule, Path(loaded.folder), environment, host))
 
 
 def _load(path: str, environment: str, host: str, now: float, source: bytes = b"") -> tuple[Schedule, Loaded]:

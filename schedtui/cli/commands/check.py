@@ -20,7 +20,7 @@ def check(invocation: Invocation) -> None:
     """Check the schedule for mistakes, and run nothing.
 
     It loads the schedule and imports every function, and does not need the state.
-    It also mentions what loads but may not do what was meant, such as a program that is not in a cron line's PATH.
+    It also mentions what loads but may not do what was meant, such as a program that is not in PATH.
     """
     from schedtui import checking
 
@@ -31,7 +31,7 @@ def check(invocation: Invocation) -> None:
             hint(notice)
         if more := len(result.notices[_NOTICES_SHOWN:]):
             hint(f"There are {more:,} more notices, which --json lists.")
-    count = len(result.tasks)
+    count = result.task_count
     document = {"ok": True, "schedule": settings.schedule, "tasks": count, "notices": result.notices}
     report_done(invocation, document, f"{Path(settings.schedule).name} loads, with {counted(count, 'task')}.")
 

@@ -7,15 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from schedtui_engine.definition.call_site import Misuse
-
-# What a shell runs by itself, with no program of that name.
-BUILT_IN = frozenset(
-    {"!", ".", ":", "[", "[[", "{", "}", "alias", "case", "cd", "command", "do", "done", "echo", "elif", "else"}
-    | {"esac", "eval", "exec", "exit", "export", "false", "fi", "for", "hash", "if", "kill", "printf", "pwd", "read"}
-    | {"set", "source", "test", "then", "time", "trap", "true", "type", "ulimit", "umask", "unset", "until", "wait"}
-    | {"while"}
-)
-ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+from schedtui_engine.definition.shell_lines import ASSIGNMENT, BUILT_IN
 
 _PERCENT = re.compile(r"((?:[^\\%]|\\.?)*+)(?:%(.*))?", re.DOTALL)
 _TWO_WORDS = re.compile(r"([A-Za-z_][\w.-]{0,31})\s+([^\s-].*)", re.DOTALL)
