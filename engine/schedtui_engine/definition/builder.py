@@ -396,8 +396,11 @@ class TaskBuilder(Builder):
         if not self._groups:
             return self
         merged = TaskBuilder(self._place, self._body, ())
-        for layer in (*self._groups, self):
-            merged._clauses = clauses.inherit(merged._clauses, layer._clauses)
+        outer, *inner = *self._groups, self
+        merged._clauses, merged._lists, merged._tables = outer._clauses, outer._lists, outer._tables
+        merged._values |= outer._values
+        for layer in inner:
+            merged._clauses = clauses.inherit(merged._clauses, layer._clauses) if merged._clauses else layer._clauses
             merged._values |= layer._values
             for key, values in layer._lists.items():
                 merged._append(key, *values)

@@ -3,6 +3,8 @@
 import os
 import sys
 from bisect import bisect_right
+from collections.abc import Sequence
+from dis import findlinestarts
 from types import CodeType
 
 from msgspec import Struct
@@ -31,7 +33,7 @@ class Place(Struct, frozen=True, gc=False):
 
 
 # `f_lineno` scans its code from the top, which is quadratic in a schedule of thousands of lines.
-_line_tables: dict[int, tuple[CodeType, list[tuple[int, int, int | None]]]] = {}
+_line_tables: dict[int, tuple[CodeType, Sequence[int], Sequence[int | None]]] = {}
 _OUR_PACKAGES = {__package__, f"{__package__}.crontab", f"{__package__}.queues"}
 
 
@@ -44,6 +46,7 @@ def caller() -> Place:
     if frame.f_lasti < 2000:
         return Place(code.co_filename, frame.f_lineno)
     if id(code) not in _line_tables:
-        _line_tables[id(code)] = code, list(code.co_lines())
-    table = _line_tables[id(code)][1]
-    return Place(code.co_filename, table[bisect_right(table, (frame.f_lasti, sys.maxsize)) - 1][2] or 1)
+        starts, lines = zip(*findlinestarts(code), strict=True)
+        _line_tables[id(code)] = code, starts, lines
+    _, offsets, numbers = _line_tables[id(code)]
+    return Place(code.co_filename, numbers[bisect_right(offsets, frame.f_lasti) - 1] or 1)

@@ -1,7 +1,7 @@
 """How the timing calls of a task and its groups add up."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache
 from typing import Any
 
@@ -19,7 +19,7 @@ Fields = Mapping[int, Hashable]
 _UNSAID: tuple[Hashable, ...] = ("*", "*", "*", "*", "*", "0", "*", None, None, 0, 0, False)
 
 
-class Pace(Enum):
+class Pace(IntEnum):
     """How often a call says that the task runs. A task has one pace; `at` and `mondays` leave it open."""
 
     CRON = auto()  # Also the helpers that count in minutes or seconds.
@@ -90,7 +90,8 @@ def says_how_often(clauses: Sequence[Clause]) -> bool:
 def resolve(clauses: Sequence[Clause]) -> list[Any]:
     """The value of each field, by position."""
     fields = list(_UNSAID)
-    for each in sorted(clauses, key=lambda each: (each.pace is not None, bool(each.says.get(EVERY)))):
+    assuming = [each for each in clauses if each.assumes]
+    for each in sorted(assuming, key=lambda each: (each.pace is not None, bool(each.says.get(EVERY)))):
         for position, field in each.assumes.items():
             fields[position] = field
     for each in clauses:

@@ -63,10 +63,11 @@ def compile_schedule(
     specs = tuple(SourceSpec(each.name, each.refresh_seconds, each.place.short) for each in schedule._sources.values())
     listeners = (*schedule._listeners, *schedule._pass_listeners)
     heard = (event for event in get_args(AnyEvent) if any(issubclass(event, kind) for kind, _ in listeners))
+    id = digest(json.encode([tasks, specs]))
     return Loaded(
         release=Release(
-            id=digest(json.encode([tasks, specs])),
-            schedule_digest=digest(json.encode([declared, specs])),
+            id=id,
+            schedule_digest=id if declared == tasks else digest(json.encode([declared, specs])),
             tasks=tuple(tasks),
             dynamic=specs,
             outlets=outlets,

@@ -120,8 +120,9 @@ class TaskCompiler:
             own_host=identity.own_host,
             dormant=self._dormant(builder),
             at_boot=identity.at_boot,
-            **{_FIELDS[method]: each for method, each in builder._values.items() if method in _FIELDS},
         )
+        if given := {_FIELDS[method]: each for method, each in builder._values.items() if method in _FIELDS}:
+            task = replace(task, **given)
         return self._with_lists(task, builder) if lists or "params" in tables else task
 
     def outlets(self, builder: TaskBuilder) -> Outlets | None:

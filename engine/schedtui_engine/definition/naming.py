@@ -64,8 +64,10 @@ class Namer:
     def _call(self, target: Any, args: tuple[object, ...], kwargs: dict[str, object]) -> str:
         if isinstance(target, partial):
             return self._call(target.func, target.args + args, target.keywords | kwargs)
+        if not (args or kwargs):
+            return self._function(target)
         shown = [*map(self._value, args), *(f"{name}={self._value(kwargs[name])}" for name in sorted(kwargs))]
-        return f"{self._function(target)}({', '.join(shown)})" if shown else self._function(target)
+        return f"{self._function(target)}({', '.join(shown)})"
 
     def _function(self, target: Any) -> str:
         if isinstance(target, str):

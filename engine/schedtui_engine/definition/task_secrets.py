@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from functools import cache
 
 from schedtui_engine.text.masking import MASK, Secrets
 
@@ -13,20 +14,21 @@ class TaskSecrets:
         self.shared = Secrets.of(os.environ)
         self._in_names = self.shared.for_names()
         self._variables: Mapping[str, str] = {}
-        self._own = self._own_in_names = Secrets()
+        self._own = Secrets()
+        self._mask = cache(self._in_names.mask)  # Many tasks run the same, and an unnamed one is asked about twice.
         self._alike: dict[str, dict[str, int]] = {}  # For each masked key, the number of each key that gives it.
 
     def own(self, variables: Mapping[str, str], urls: Iterable[str] = ()) -> Secrets:
         """Those of one task. The lines of a crontab share their variables, so the last answer is kept."""
         if variables != self._variables:
             self._variables, self._own = variables, Secrets.of(variables)
-            self._own_in_names = self._own.for_names()
+            self._mask = cache((self._in_names | self._own.for_names()).mask)
         return self._own | Secrets.of({}, urls) if urls else self._own
 
     def masked(self, text: str, variables: Mapping[str, str]) -> str:
         """A name, command or description."""
         self.own(variables)
-        return (self._in_names | self._own_in_names).mask(text) if text else text
+        return self._mask(text)
 
     def name_and_key(self, name: str, key: str, variables: Mapping[str, str]) -> tuple[str, str]:
         """`key` begins with `name`. Tasks that differ only in a secret are numbered from the second on."""

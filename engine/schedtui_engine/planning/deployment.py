@@ -84,7 +84,10 @@ class Deployment:
         self.gating |= {other.id for task in gated for other in self.needed_by(task)}
         self.order: dict[str, int] = {}
         for task in self.defined.values():
-            self._place(task)
+            if task.needs:
+                self._place(task)
+            else:
+                self.order.setdefault(task.id, len(self.order))
 
     def needed_by(self, task: Task) -> list[Task]:
         return [other for name in task.needs for other in self.by_name.get(name, ())]
@@ -93,7 +96,7 @@ class Deployment:
         """Definition order, except that a task follows those that it needs."""
         path = [task]
         while path:
-            before = self.needed_by(path[-1]) if path[-1].needs else ()
+            before = self.needed_by(path[-1])
             if first := next((other for other in before if other.id not in self.order and other not in path), None):
                 path.append(first)
             else:
