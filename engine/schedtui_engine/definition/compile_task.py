@@ -151,9 +151,9 @@ class TaskCompiler:
             task,
             params=params,
             tags=tuple(sorted({*task.tags, *lists.get("tag", ())})),
-            needs=self._names(lists.get("needs", ())),
-            renamed_from=self._names(lists.get("renamed_from", ())),
-            uses=tuple(Resource(*each) for each in sorted({each[:2] for each in lists.get("uses", ())})),
+            needs=self._names(lists["needs"]) if "needs" in lists else (),
+            renamed_from=self._names(lists["renamed_from"]) if "renamed_from" in lists else (),
+            uses=_resources(lists["uses"]) if "uses" in lists else (),
             conditional=not _FILTERS.isdisjoint(lists),
             has_own_alerts="alerts" in lists,
             has_before="before" in lists,
@@ -211,6 +211,10 @@ class TaskCompiler:
             return f"only in {', '.join(builder._values['environments'])}"
         hosts = builder._values.get("on_host")
         return f"only on {', '.join(hosts)}" if hosts and self._context.host not in hosts else ""
+
+
+def _resources(calls: Sequence[tuple[str, int, Place]]) -> tuple[Resource, ...]:
+    return tuple(Resource(*each) for each in sorted({each[:2] for each in calls}))
 
 
 def _same_key(other: Identity) -> Misuse:

@@ -39,6 +39,7 @@ _PARAM_TYPES: dict[type, Literal["str", "int", "float", "bool", "date"]] = {
     date: "date",
 }
 _INTERVAL_YEARS = 50
+_LISTS = (list, tuple, set, frozenset, range)
 
 
 def text(what: str, value: object, limit: int = limits.TEXT_LENGTH, *, empty: bool = False) -> str:
@@ -68,10 +69,11 @@ def path(what: str, value: object) -> str:
 
 def flattened(values: Iterable[object]) -> list[object]:
     """Lets a method take `(a, b)` and `([a, b])` alike."""
-    lists = (list, tuple, set, frozenset, range)
-    flat = (each for value in values for each in (value if isinstance(value, lists) else [value]))
-    if len(found := list(islice(flat, limits.VALUES + 1))) > limits.VALUES:
-        raise Misuse(f"a method takes at most {limits.VALUES:,} values")
+    found: list[object] = []
+    for value in values:
+        found += islice(value, limits.VALUES + 1) if isinstance(value, _LISTS) else (value,)
+        if len(found) > limits.VALUES:
+            raise Misuse(f"a method takes at most {limits.VALUES:,} values")
     return found
 
 

@@ -89,7 +89,7 @@ def _differences(draft: Draft, introduced: bool = False) -> tuple[list[_Differen
         found.append(difference)
         # While a large change is under way, the catalog has its final size but only some of its buckets.
         stored_per_bucket = catalog.size // max(len(catalog.buckets), len(ours), 1)
-        for bucket in sorted({bucket for bucket, _ in theirs.items() ^ ours.items()}):
+        for bucket in sorted([each for each in theirs | ours if theirs.get(each) != ours.get(each)]):
             if room <= 0:
                 return found, False
             difference.buckets.append(bucket)

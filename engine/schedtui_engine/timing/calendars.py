@@ -31,7 +31,7 @@ class Interval(Struct, frozen=True, array_like=True):
     unit: Literal["second", "day", "week", "month"]
 
 
-class Calendar(Struct, frozen=True, kw_only=True, cache_hash=True):
+class Calendar(Struct, frozen=True, kw_only=True, cache_hash=True, gc=False):
     """The part of a timing that chooses dates. It has no zone or time of day, so many tasks share its answers."""
 
     dates: str  # Cron's fields.

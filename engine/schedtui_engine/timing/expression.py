@@ -133,8 +133,7 @@ def is_fixed_time(expression: str) -> bool:
     return not minute.startswith("*") and not hour.startswith("*")
 
 
-def minutes_of_day(expression: str) -> list[int]:
-    minute, hour, _ = expression.split(" ", 2)
+def minutes_of_day(minute: str, hour: str) -> list[int]:
     minutes = values(MINUTE, minute)
     return [each_hour * 60 + each for each_hour in values(HOUR, hour) for each in minutes]
 

@@ -5,7 +5,7 @@ repeated hour. A task whose minute or hour starts with `*` follows real time.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import lru_cache
 from itertools import islice, pairwise
@@ -24,7 +24,7 @@ YEARS_BACK, YEARS_AHEAD = 5, 10  # How far a calendar that cannot be listed, suc
 _Block = tuple[Sequence[int], int, Sequence[int]]
 
 
-class Window(Struct, frozen=True, array_like=True):
+class Window(Struct, frozen=True, array_like=True, gc=False):
     """Seconds of the local day. Both ends count, and it may cross midnight."""
 
     first: int
@@ -37,7 +37,7 @@ class Window(Struct, frozen=True, array_like=True):
         return (second >= self.first or second <= self.last) == self.inside
 
 
-class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True):
+class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False):
     """When a task is due, as a pure function of the calendar. Each field after `expression` narrows or moves it."""
 
     expression: str  # Five cron fields. Show `cron` to people, since this may be only a part of the timing.
@@ -95,7 +95,8 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     @property
     def times_of_day(self) -> Sequence[int]:
         """The seconds of the day that the expression gives and the windows allow."""
-        return _times_of_day(self.expression, self.repeat_seconds, self.seconds, self.windows)
+        minutes, hours, _ = self.expression.split(" ", 2)
+        return _times_of_day(minutes, hours, self.repeat_seconds, self.seconds, self.windows)
 
     def finished(self, now: float) -> bool:
         """Whether it has an end, and no slot after `now`."""
@@ -192,11 +193,12 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True):
             return moved if allowed and not calendars.contains(self.except_days, day) else None
         return None
 
-    def _blocks_at_one_offset(self, start: int, stop: int) -> Iterator[_Block]:
-        if start < stop:
-            offset = zones.offset_at(self.zone, start)
-            blocks = self._narrowed_elapsed_blocks if self._period else self._wall_blocks
-            yield from blocks(start + offset, stop + offset, offset)
+    def _blocks_at_one_offset(self, start: int, stop: int) -> Iterable[_Block]:
+        if start >= stop:
+            return ()
+        offset = zones.offset_at(self.zone, start)
+        blocks = self._narrowed_elapsed_blocks if self._period else self._wall_blocks
+        return blocks(start + offset, stop + offset, offset)
 
     def _wall_blocks(self, start: int, stop: int, offset: int) -> Iterator[_Block]:
         times = self.times_of_day
@@ -226,7 +228,9 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True):
 
 @lru_cache(maxsize=16384)  # Many tasks have one timing, and a tick asks the same of each.
 def _first(timing: Timing, start: int, stop: int) -> int | None:
-    return next(timing.slots(start, stop), None)
+    for days, offset, times in timing._blocks(start, stop):
+        return days[0] * DAY - offset + times[0]
+    return None
 
 
 @lru_cache(maxsize=4096)
@@ -272,8 +276,10 @@ def _calendar_of(timing: Timing) -> Calendar:
 
 
 @lru_cache(maxsize=4096)
-def _times_of_day(cron: str, repeat_seconds: int, seconds: str, windows: tuple[Window, ...]) -> Sequence[int]:
-    minutes = expression.minutes_of_day(cron)
+def _times_of_day(
+    minute: str, hour: str, repeat_seconds: int, seconds: str, windows: tuple[Window, ...]
+) -> Sequence[int]:
+    minutes = expression.minutes_of_day(minute, hour)
     step = repeat_seconds or 60
     if len(minutes) == 1440 and not windows and not seconds:
         return range(0, DAY, step)
