@@ -223,12 +223,10 @@ MUTATIONS = [
         "state/witness.py",
         ("restore: no witness is written", "os.pwrite(", "print(", "restore_is_noticed_and_held"),
         ("restore: a live runner forgets", "_live.get(path) or ", "", "runner_that_cannot_write"),
-        (
-            "restore: once_per_period work is forgotten",
-            "if period_id.encode() in path.read_bytes():",
-            "if False:",
-            "not_repeated_after_a_restore",
-        ),
+    ),
+    *_in(
+        "api/lost_keys.py",
+        ("restore: once_per_period work is forgotten", "return not any(", "return False and any(", "key_is_in_doubt"),
     ),
     *_in(
         "planning/catch_up.py",

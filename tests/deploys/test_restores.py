@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from schedtui_engine.model.reason import Cause
 from tests.support.cli import until
 from tests.support.servers import RedisServer
 from tests.support.site import Site
@@ -65,25 +64,39 @@ def test_work_notices_that_its_state_file_was_deleted(tmp_path):
         live_through(site, lambda: None, delete)
 
 
-@pytest.mark.parametrize("host", ["the same", "a new one"])
-def test_once_per_period_work_is_not_repeated_after_a_restore(tmp_path, host):
+def test_once_per_period_work_is_neither_repeated_nor_lost_after_a_restore_onto_new_hosts(tmp_path):
     with Site(tmp_path / "app") as site:
         site.write("""
             def bill(run: Run):
-                run.once_per_period("March", lambda: note("charged"))
+                for customer in (HERE / "customers").read_text().split():
+                    key = f"{run.scheduled_for:%Y-%m}:{customer}"
+                    run.once_per_period(key, lambda: note(key))
 
-            schedule.call(bill).hourly_at(30)
+            schedule.call(bill).name("bill").daily_at("10:30").replay_on_catchup(latest_only=True, max_attempts=1)
         """)
+        customers = site.folder / "customers"
+        customers.write_text("acme globex")
         site.run("run")
         with closing(sqlite3.connect(site.state[0])) as state, closing(sqlite3.connect(tmp_path / "copy.db")) as copy:
             state.backup(copy)
         site.at("2026-03-02T10:30:00Z").run("run")
         shutil.copy(tmp_path / "copy.db", site.state[0])
-        if host == "a new one":
-            next(site.folder.glob(".schedtui/*.periods")).unlink()
-        site.at("2026-03-02T11:30:00Z").run("run")
-        assert site.notes() == ["charged"]
-        assert (site.rows()[-1].cause is Cause.RESTORE) == site.rows()[-1].owed == (host == "a new one")
-        site.call("restored", "--resolve")
-        site.at("2026-03-02T12:30:00Z").run("run")
-        assert (site.notes(), site.statuses()[-1]) == (["charged"], "succeeded")
+        next(site.folder.glob(".schedtui/*.witness")).unlink()
+        site.at("2026-03-02T12:00:00Z").call("restored")
+        assert site.ask("restored", "bill", "--resolve")["settled"]
+
+        site.at("2026-03-03T10:30:00Z").run("run")
+        billed = ["2026-03:acme", "2026-03:globex"]
+        assert (site.notes(), site.statuses()[-1]) == (billed, "deferred")
+        assert ", ".join(billed) in site.ask("status", code=1)["problems"][0]
+        site.call("restored", "bill", "--resolve")
+
+        customers.write_text("acme globex initech")
+        site.at("2026-03-04T10:30:00Z").run("run")
+        assert (site.notes(), site.rows()[-1].reason.note) == (billed, "2026-03:initech")
+        site.call("restored", "--replay")
+        site.at("2026-03-04T10:31:00Z").run("run")
+        assert (site.notes()[2:], site.statuses()[-1]) == (["2026-03:initech"], "succeeded")
+
+        site.at("2026-04-01T10:30:00Z").run("run")
+        assert site.notes()[3:] == ["2026-04:acme", "2026-04:globex", "2026-04:initech"]

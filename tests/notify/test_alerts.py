@@ -1,4 +1,5 @@
 import json
+import re
 import sqlite3
 from contextlib import closing
 
@@ -74,10 +75,15 @@ def test_schedule_that_no_longer_loads_is_announced_once(site, alerts):
 def test_store_that_cannot_be_used_is_announced_once_although_each_tick_is_a_new_process(site, alerts):
     site.write("schedule.exec('true').hourly()").run("run")
     with closing(sqlite3.connect(site.state[0])) as database:
-        database.execute("DROP TABLE schedtui_cursors")
+        database.execute("ALTER TABLE schedtui_cursors RENAME TO elsewhere")
     for _ in range(2):
         site.advance(60).run("run", code=3)
     assert [each["title"] for each in alerts()] == ["[production] web-1 cannot use the store"]
+    with closing(sqlite3.connect(site.state[0])) as database:
+        database.execute("ALTER TABLE elsewhere RENAME TO schedtui_cursors")
+    for _ in range(2):
+        site.advance(60).run("run")
+    assert [each["title"] for each in alerts()][1:] == ["[production] web-1 can use the store again"]
 
 
 def test_alert_that_is_not_delivered_is_reported_without_its_url(site, web):
@@ -115,7 +121,7 @@ def test_a_storm_outlives_a_service_that_is_down_and_is_a_problem_meanwhile(site
         site.advance(60).run("run")
     give_up, rest = alerts()
     assert give_up["title"].startswith("[production] payroll failed")
-    assert rest["title"] == "[production] 300 alerts: 300 failed"
+    assert re.fullmatch(r"\[production] 300 alerts: task-\d+, task-\d+, task-\d+ and 297 more failed", rest["title"])
     assert not any("cannot be delivered" in each for each in site.ask("status", code=1)["problems"])
 
 

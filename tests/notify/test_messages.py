@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.notify import messages
 from schedtui_engine.notify.transports import send_alert
+from schedtui_engine.planning.alerts import STORE_AWAY
 
 TRACEBACK = "Traceback (most recent call last):\n" + '  File "größe.py", line 1, in é\n' * 120 + "OSError: disk full"
 ALERT = replace(new_alert(0, Topic.FAILURE, "backup failed, exit 1", TRACEBACK), run_id="abc", task="backup", attempt=1)
@@ -43,6 +44,12 @@ def test_tasks_with_one_cause_share_a_line_and_good_news_is_sent_as_such(web):
     assert messages.of_many(alerts, "production").text == "2 tasks failed (OSError: full): a, b"
     send_alert(f"json://{web.address}/", messages.of_many([new_alert(0, Topic.ALL_CLEAR, "a")] * 2, "production"))
     assert json.loads(web.requests[0].body)["type"] == "success"
+
+
+def test_title_of_a_list_names_its_tasks_and_servers():
+    alerts = [STORE_AWAY.alert(0, "", host=host) for host in ("a7", "a8")] + [replace(ALERT, task=e) for e in "abcde"]
+    title = messages.of_many(alerts, "production").title
+    assert title == "[production] 7 alerts: a, b, c and 2 more failed; a7 cannot use the store and 1 more"
 
 
 @pytest.mark.parametrize(("attempt", "command"), [(1, "logs abc"), (0, "why 'night backup'")])

@@ -3,8 +3,13 @@
 import pytest
 from msgspec.structs import replace
 
+from schedtui_engine.api.lost_keys import may_be_lost
+from schedtui_engine.api.run import Origin, Run, run_of
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.config.settings import Settings
+from schedtui_engine.model import transitions
+from schedtui_engine.model.alert import Alert
+from schedtui_engine.model.control import LostKeys
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import Changes
@@ -109,6 +114,7 @@ def test_one_step_settles_all(world, ran, replayed):
     world.tick("11:30")
     assert restoring.settle(world.operator, None, ran=ran) == 2
     assert (world.tick("11:31"), world.urgent(), world.view.control.restore) == (replayed, [], None)
+    assert [alert.headline for alert in world.store.find(All(Alert))].count("the restore is settled") == 1
     with pytest.raises(Refused, match="no restore"):
         restoring.settle(world.operator, None, ran=ran)
 
@@ -265,3 +271,94 @@ def test_retiming_holds_only_the_made_up_days_that_a_restore_may_have_lost(world
     world.define(a=lambda t: t.daily_at("00:10").replay_on_catchup())
     assert world.tick("2026-06-02T00:30") == ["a 03:50", "a 2026-06-02T00:10"]
     assert [short(row.slot) for row in restoring.held_rows(world.operator)] == ["00:10"]
+
+
+@pytest.mark.parametrize(
+    ("key", "slot", "in_doubt"),
+    [
+        ("2026-06:acme", "2026-06-02T06:00", True),
+        ("2026-07:acme", "2026-07-01T06:00", False),
+        ("2026-07:in-advance", "2026-06-25T06:00", True),
+        ("2026-06:for-last-month", "2026-07-01T06:00", True),
+        ("digest-2026-06-01", "18:00", True),
+        ("digest-2026-06-02", "2026-06-02T06:00", False),
+        ("2026-W23", "2026-06-02T06:00", True),
+        ("2026-W24", "2026-06-08T06:00", False),
+        ("2026-06-01T08", "12:30", True),
+        ("2026-06-01T09", "13:00", False),
+        ("2026-06-01 09:00:00-04:00", "13:00", False),
+        ("2026-06-01T13:00:00Z", "13:00", False),
+        ("2026-06:12026-07", "2026-07-01T06:00", True),
+        ("2026-13 0000-01 9999-12-31T23 2026-W99", "2026-07-01T06:00", True),
+        ("welcome:42", "2027-07-01T06:00", True),
+    ],
+)
+def test_key_is_in_doubt_unless_it_names_a_period_that_began_after_the_restore(world, key, slot, in_doubt):
+    world.define(a=lambda t: t.hourly().timezone("America/New_York"))
+    world.tick("09:00")
+    task, lost = world.task("a"), LostKeys(until=int(at("12:10")))
+    assert may_be_lost(lost, key, ["a"], 0, transitions.waiting(task, int(at(slot))), task) == in_doubt
+
+
+def with_keys(world):
+    """Every run asks for the key `world.key`. Returns the list of work done, as `task key`."""
+    done, origin = [], Origin(world.settings["state"], world.settings["prefix"], "web-1", 60)
+
+    def outcome(row):
+        run = run_of(row, world.task(row.task), origin=origin)
+        run.once_per_period(world.key, lambda: done.append(f"{row.task} {world.key}"))
+        return Status.SUCCEEDED
+
+    world.outcome, world.key = outcome, "June"
+    return done, Run(id="", task="", slot=0, origin=origin)
+
+
+def test_replay_for_all_lets_only_the_slots_that_it_released_do_their_keys(world):
+    restored_after_two_more_runs(world)
+    world.tick("11:30")
+    done, _ = with_keys(world)
+    restoring.settle(world.operator, None, ran=False)
+    world.tick("11:31")
+    world.tick("12:00")
+    world.tick("12:01")
+    assert done == ["payroll June"]
+    assert [(row.task, row.held_keys) for row in restoring.held_rows(world.operator)] == [("plain", 1)]
+    assert "`schedtui restored plain --replay`" in world.alerts[-1].detail
+
+
+@pytest.mark.parametrize("way", ["--replay", "retry"])
+def test_going_ahead_does_the_held_work_and_frees_only_a_task_that_is_named(world, way):
+    world.define(plain=lambda t: t.hourly().retry(attempts=2))
+    restored_after_two_more_runs(world)
+    world.tick("11:30")
+    restoring.settle(world.operator, None, ran=True)
+    done, _ = with_keys(world)
+    assert world.tick("12:00") + world.tick("12:30") == ["plain 12:00"]
+    if way == "retry":
+        requests.retry(world.operator, world.view, restoring.held_rows(world.operator)[0].id)
+    else:
+        restoring.settle(world.operator, [world.task("plain")], ran=False)
+    assert (world.tick("12:31"), done, world.urgent()) == (["plain 12:00"], ["plain June"], [])
+    world.key = "July"
+    world.tick("13:00")
+    assert done[1:] == ["plain July"] * (way == "--replay")
+
+
+def test_task_that_is_added_well_after_a_restore_has_no_keys_in_doubt(world):
+    restored_after_two_more_runs(world)
+    world.define(lost=lambda t: t.hourly())
+    world.tick("11:30")
+    done, _ = with_keys(world)
+    world.define(lost=lambda t: t.hourly(), new=lambda t: t.hourly())
+    assert (world.tick("12:00"), done) == (["lost 12:00", "new 12:00"], ["new June"])
+
+
+def test_program_that_is_started_by_hand_is_refused_a_key_in_doubt(world):
+    restored_after_two_more_runs(world)
+    world.tick("11:30")
+    restoring.settle(world.operator, None, ran=True)
+    _, by_hand = with_keys(world)
+    with pytest.raises(Refused, match="`schedtui restored --replay`"):
+        by_hand.once_per_period("June", lambda: "done")
+    restoring.settle(world.operator, None, ran=False)
+    assert by_hand.once_per_period("June", lambda: "done") == "done"

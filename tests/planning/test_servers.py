@@ -157,3 +157,25 @@ def test_host_bound_task_stays_owed_while_others_tick_and_deploy(local_world):
     assert list(map(str, problems(world.operator, world.view))) == ["db-1: silent for 36m, and a waits for it"]
     assert world.tick("12:36", host="db-1") == ["a 12:00", "a 12:10", "a 12:20", "a 12:30"]
     assert problems(world.operator, world.view) == []
+    assert [alert.headline for alert in world.alerts][1:] == ["server db-1 is back"]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "host", "all_clear"),
+    [
+        ({"refusal": "its clock is wrong"}, "web-1", "web-1 ticks again"),
+        (
+            {"load_error": "oops", "load_failure": ("schedule.py", at("12:00"))},
+            "new",
+            "the schedule on new loads again",
+        ),
+    ],
+    ids=["refusal", "broken deploy that is mended on a new host"],
+)
+def test_trouble_of_a_server_gets_one_all_clear(local_world, trouble, host, all_clear):
+    world = local_world
+    world.define(a=lambda t: t.yearly())
+    world.tick("12:00")
+    world.store.update(lambda changes: changes.put(world.view.servers[0], **trouble))
+    world.tick_each_minute("12:01", "12:12", host=host)
+    assert [alert.headline for alert in world.alerts] == [all_clear]

@@ -1,9 +1,10 @@
 """What a task knows about the run that it is."""
 
 import os
+import sys
 from collections.abc import Callable
 from datetime import UTC, date, datetime
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from msgspec import Struct, json
@@ -103,13 +104,21 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Calls `fn` and returns its result, unless it has already completed for this task and key on any server.
 
         If it raises, returns False or is interrupted, it has not completed. In an `async` task, await this with an
-        `async` function.
+        `async` function. Work that may have been done before a restore is left out, and the run is held as it ends.
         """
         from schedtui_engine.api import awaiting, state_access
 
-        result: T | None = awaiting.to_its_end(
-            fn, partial(state_access.once, self.origin, self.lineages or (self.task,), self.id, str(key))
-        )
+        def once(work: Callable[[], T]) -> T | None:
+            try:
+                return state_access.once(self.origin, self.lineages or (self.task,), self.id, str(key), work)
+            except state_access.KeyHeld as held:
+                if not held.run_is_held:
+                    raise
+                # It goes on, so that the operator decides with all of the run's keys in view.
+                print(f"schedtui: {held}", file=sys.stderr)
+                return None
+
+        result: T | None = awaiting.to_its_end(fn, once)
         return result
 
     def variables(self) -> dict[str, str]:

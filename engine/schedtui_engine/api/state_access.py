@@ -5,30 +5,45 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from shlex import quote
 from typing import Any, TypeVar
 
-from msgspec.structs import replace
-
+from schedtui_engine.api.lost_keys import may_be_lost
 from schedtui_engine.api.origin import Origin
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import NoState, Refused, StoreUnavailable
 from schedtui_engine.model import transitions
-from schedtui_engine.model.control import CONTROL, Control, Restore
+from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.fleet import Lease, Outage, is_alive
-from schedtui_engine.model.ledger import Period, Row, Source, Status
+from schedtui_engine.model.ledger import Period, Row, Status, task_id_of
 from schedtui_engine.model.record import Changes, digest
-from schedtui_engine.state import process_table, witness
+from schedtui_engine.model.task import Task
+from schedtui_engine.state import process_table
 from schedtui_engine.state.lease import LeaseHolder
 from schedtui_engine.state.scans import SlotRange, outages, rows_ending_in
 from schedtui_engine.store.contract import All, Get, Query, Reading, Store
 from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.store.retrying import RetryingStore
+from schedtui_engine.text.masking import masked
 
 T = TypeVar("T")
 
 _WAIT_FOR_STORE = 3600  # Seconds: work that is done must not go unrecorded, or it would be done again.
 
 _stores: dict[tuple[str, str, Mode, int], Store] = {}
+
+
+class KeyHeld(Refused):
+    """The work was not started, since a restore may have taken back the record that it is done."""
+
+    def __init__(self, key: str, *, run_is_held: bool, task: str) -> None:
+        command = f"schedtui restored {quote(task)}" if task else "schedtui restored"
+        done = f"If it was, run `{command} --resolve`. " * run_is_held
+        super().__init__(
+            f"the work for {key!r} is held, because it may have been done before the state was restored. "
+            f"{done}To go ahead, run `{command} --replay`."
+        )
+        self.run_is_held = run_is_held
 
 
 def interrupted(origin: Origin | None, run_id: str, attempt: int) -> bool:
@@ -83,21 +98,21 @@ def once(origin: Origin | None, names: Sequence[str], run_id: str, key: str, wor
     blank = Period(id=ids[0], task=names[0], key=key[:1000])
     lease_holder = LeaseHolder(store.direct, origin.host, origin.lease_seconds, Clock())
 
-    def claim(changes: Changes) -> Period | Restore | None:
+    def claim(changes: Changes) -> Period | KeyHeld | None:
         """None while another caller is at it."""
         periods, leases, control, own = Get(Period, ids), All(Lease), Get(Control, (CONTROL,)), Get(Row, (run_id,))
         reading = store.read(periods, leases, control, own)
         if completed := [period for period in reading[periods] if period.completed_at is not None]:
             return completed[0]
         period = next((period for period in reading[periods] if period.id == blank.id), blank)
-        switches, row = reading.one(control) or Control(), reading.one(own)
-        if switches.restores and _was_done_before_a_restore(store, origin, period):
-            return changes.put(period, owner="", held_run="", completed_at=reading.now)
-        restore = switches.restore
-        if restore and row and restore.holds(row.task_id) and row.source is not Source.MANUAL:
-            changes.put(_held(row, reading.now))
-            changes.put(period, held_run=row.id)
-            return restore
+        lost, row = (reading.one(control) or Control()).lost_keys, reading.one(own)
+        if lost:
+            held = store.get(Row, period.held_run) if period.held_run else None
+            if held and held.status is Status.RESOLVED:
+                return changes.put(period, owner="", held_run="", completed_at=reading.now)
+            task = store.get(Task, task_id_of(run_id)) if run_id else None
+            if may_be_lost(lost, key, names, int(reading.now), row, task):
+                return _hold(changes, period, row, task)
         for lease in (lease for lease in reading[leases] if lease.id == period.owner != lease_holder.id):
             if is_alive(lease, process_table.still_runs(lease, origin.host, store.shared), reading.now, store.shared):
                 return None
@@ -111,15 +126,14 @@ def once(origin: Origin | None, names: Sequence[str], run_id: str, key: str, wor
         pause = 0.05
         while (period := store.update(claim)) is None:
             time.sleep(pause := min(pause * 1.5, 1))
-        if isinstance(period, Restore):
-            raise Refused(f"The work for {key!r} may have been done before the state was restored, so this slot waits.")
+        if isinstance(period, KeyHeld):
+            raise period
         if period.completed_at is not None:
             return None
         lease_holder.keep_renewing()
         told_before = _was_told_to_stop(store, run_id)
         result = work()
         if result is not False and (told_before or not _was_told_to_stop(store, run_id)):
-            witness.note_period(origin.state, origin.prefix, blank.id)
             store.update(complete)
         return result
     finally:
@@ -152,15 +166,12 @@ class _BriefStore(Store):
             self._store.close()
 
 
-def _was_done_before_a_restore(store: Store, origin: Origin, period: Period) -> bool:
-    held = store.get(Row, period.held_run) if period.held_run else None
-    return bool(held and held.status is Status.RESOLVED) or witness.saw_period(origin.state, origin.prefix, period.id)
-
-
-def _held(row: Row, now: float) -> Row:
-    held = transitions.told_to_stop(transitions.held_after_restore(row, now))
-    error = "its once_per_period work may have been done before the state was restored"
-    return replace(held, attempts=(*held.attempts[:-1], replace(held.attempts[-1], error=error)))
+def _hold(changes: Changes, period: Period, row: Row | None, task: Task | None) -> KeyHeld:
+    run_is_held = bool(row and row.is_open)
+    if row and run_is_held:
+        changes.put(transitions.with_key_held(row, masked(period.key)[:80]))
+        changes.put(period, held_run=row.id)
+    return KeyHeld(period.key, run_is_held=run_is_held, task=task.name if task else "")
 
 
 def _was_told_to_stop(store: Store, run_id: str) -> bool:

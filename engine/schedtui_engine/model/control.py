@@ -42,6 +42,14 @@ class Restore(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return task_id not in self.settled
 
 
+class LostKeys(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The latest restore may have taken back `once_per_period` records. This stays when the restore is settled."""
+
+    until: int  # Work may have been done up to then.
+    new_tasks_from: float = 0  # A task that is first seen after this did not exist then. 0 until a tick comes.
+    released: frozenset[str] = frozenset()  # By `Task.lineage`: an operator has said to go ahead.
+
+
 class Control(Record, frozen=True, kw_only=True):
     """Runners watch this one record. An action that needs their attention rewrites it, even unchanged."""
 
@@ -60,6 +68,7 @@ class Control(Record, frozen=True, kw_only=True):
     identity: str = ""  # The database's own, when a plan last saw it.
     restore: Restore | None = None
     restores: int = 0
+    lost_keys: LostKeys | None = None
     pruned_at: float = 0
     swept_through: float = 0  # The daily pruning has seen the rows up to this slot.
     forgotten: int = 0  # Counts the times that servers or tasks were deleted, or taken back in time, on purpose.

@@ -11,6 +11,8 @@ from schedtui_engine.timing.slots import Timing
 
 Value = str | int | float | bool
 
+KEYS_HELD = "some of its once_per_period work was held"  # The summary of such an attempt.
+
 _EXTRA = "-x"
 
 
@@ -136,6 +138,11 @@ class Row(Record, frozen=True, kw_only=True):
     @property
     def cause(self) -> Cause | None:
         return self.reason.cause if self.reason else None
+
+    @property
+    def held_keys(self) -> int:
+        """How many `once_per_period` keys its latest attempt has left undone, because of a restore."""
+        return self.reason.count if self.reason and self.cause is Cause.RESTORE else 0
 
     @property
     def reason_text(self) -> str:

@@ -12,7 +12,7 @@ class Cause(StrEnum):
     """Each comment names the fields of `Reason` that the cause fills."""
 
     DOWNTIME = "downtime"
-    RESTORE = "restore"  # at: when the restore was noticed
+    RESTORE = "restore"  # at: when the restore was noticed; or count, note: the once_per_period keys that are held
     CLOCK = "clock"
     PAUSE = "pause"  # by, note; task, if the pause is the task's own
     MAINTENANCE = "maintenance"  # by, note
@@ -84,13 +84,16 @@ class Reason(Struct, frozen=True, omit_defaults=True, gc=False):
             verdict="true" if self.note == "skip" else "false",
             held_by=f", held by {self.task}" if self.task else "",
             overload=f"{self.count} runs of it are still running" if self.count else _TOO_FAST,
+            repeated=f"its once_per_period work for {self.note} may have been done"
+            if self.count
+            else "it may have run",
         )
 
 
 _TOO_FAST = "its slots come faster than the server can start them"
 _WORDS = {
     Cause.DOWNTIME: "no tick came in time",
-    Cause.RESTORE: "the state was restored from a backup, so it may have run already",
+    Cause.RESTORE: "the state was restored from a backup, so {repeated} already",
     Cause.CLOCK: "the clock was set back, to before the task's recorded history",
     Cause.PAUSE: "{paused} paused by {by}{explained}",
     Cause.MAINTENANCE: "maintenance mode by {by}{explained}",

@@ -2,7 +2,7 @@
 
 new ──> waiting ──> running ──> succeeded, queued
  │       │  ^          ├──────> failed, timed_out, interrupted, lost   (owed while attempts are left)
- │       │  │          └──────> cancelled
+ │       │  │          └──────> cancelled; deferred, if a restore holds some of its work
  │       ├──│─────────────────> deferred (owed), skipped
  └───────│──│─────────────────> missed (owed if replayable), skipped
          │  └── any owed row, when a plan claims it; any row that is not done, when an operator asks
@@ -13,10 +13,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Row, Source, Status, slot_id
+from schedtui_engine.model.ledger import DONE, FAILURES, KEYS_HELD, Attempt, Row, Source, Status, slot_id
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
 
+_KEYS_NAMED = 5
 _FREE: dict[str, Any] = {"owner": "", "request": "", "uses": (), "after": ()}
 _CLOSED: dict[str, Any] = {**_FREE, "owed": False, "given_up": False, "retry_at": None}
 
@@ -116,6 +117,10 @@ def ended(row: Row, result: Attempt, retry_after: float) -> Row:
         result = replace(result, error=result.error or "stopped early because interrupted() said so")
     if row.cancelling and status not in DONE:
         status, reason = Status.CANCELLED, Reason(Cause.CANCELLED, by=row.cancelling)
+    elif row.held_keys and status is not Status.LOST:
+        status = Status.INTERRUPTED if status in DONE else status
+        result = replace(result, status=status, error=result.error or row.reason_text, summary=KEYS_HELD)
+        return replace(row, status=Status.DEFERRED, owed=True, attempts=(*row.attempts[:-1], result), **_FREE)
     failed = status in FAILURES
     owed = failed and len(row.attempts) < row.attempt_limit
     wait = retry_after if row.retry_wait is None else row.retry_wait
@@ -174,6 +179,16 @@ def held_after_restore(row: Row, now: float) -> Row:
     status = Status.MISSED if row.timing else Status.DEFERRED
     reason = Reason(Cause.RESTORE, at=int(now))
     return replace(row, **_CLOSED | {"status": status, "owed": True, "attempts": attempts, "reason": reason})
+
+
+def with_key_held(row: Row, key: str) -> Row:
+    """The run goes on without this `once_per_period` work, and is held when it ends."""
+    count, named = row.held_keys + 1, row.reason.note if row.reason and row.held_keys else ""
+    if count <= _KEYS_NAMED:
+        named = f"{named}, {key}" if named else key
+    elif count == _KEYS_NAMED + 1:
+        named += " and others"
+    return replace(row, reason=Reason(Cause.RESTORE, note=named, count=count))
 
 
 def released_after_restore(row: Row) -> Row:

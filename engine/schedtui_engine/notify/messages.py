@@ -1,6 +1,5 @@
 """Words alerts as a message, and fits it to the service that will carry it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from shlex import quote
 
@@ -16,15 +15,12 @@ OUTPUT_LENGTH = 1500
 
 _LATE_AFTER = 120  # Seconds.
 _ROOM_FOR_FOOTER = 400  # A message with less room than this keeps only what went wrong.
-_TOPICS = {
-    Topic.RESTORE: "about a restore",
+_TOPICS = {  # Those that an alert about a task can have.
+    Topic.RESTORE: "held after a restore",
     Topic.GIVEN_UP: "given up",
     Topic.DEADLINE: "past a deadline",
     Topic.FAILURE: "failed",
     Topic.DELAY: "delayed",
-    Topic.OUTAGE: "about an outage",
-    Topic.SERVER: "about a server",
-    Topic.DEPLOY: "about a deploy",
     Topic.ALL_CLEAR: "well again",
 }
 
@@ -67,7 +63,6 @@ def of_alert(alert: Alert, task: Task | None, output: str, environment: str, hos
 
 def of_many(alerts: Sequence[Alert], environment: str) -> Notification:
     """Tasks to which the same thing happened share a line."""
-    counts = Counter(alert.topic for alert in alerts)
     tasks: dict[tuple[str, str], list[str]] = {}
     for alert in alerts:
         task = alert.task if alert.headline.startswith(f"{alert.task} ") else ""
@@ -78,14 +73,28 @@ def of_many(alerts: Sequence[Alert], environment: str) -> Notification:
         who = counted(len(names), "task") if len(names) > 1 else "".join(names)
         listed = f": {', '.join(names)}" if len(names) > 1 else ""
         lines.append(one_line(f"{who} {event}{f' ({cause})' if cause else ''}{listed}".lstrip()))
-    tally = ", ".join(f"{counts[topic]:,} {_TOPICS[topic]}" for topic in Topic if counts[topic])
+    by_topic = {topic: [alert for alert in alerts if alert.topic is topic] for topic in Topic}
+    tally = "; ".join(_in_brief(topic, alike) for topic, alike in by_topic.items() if alike)
     return Notification(
-        title=f"[{environment}] {counted(len(alerts), 'alert')}: {tally}",
+        title=one_line(f"[{environment}] {counted(len(alerts), 'alert')}: {tally}"),
         text="\n".join(lines),
         footer=f"From {iso(int(min(alert.at for alert in alerts)))} on. More: schedtui status",
         is_list=True,
-        is_good_news=counts.keys() == {Topic.ALL_CLEAR},
+        is_good_news=len(by_topic[Topic.ALL_CLEAR]) == len(alerts),
     )
+
+
+def _in_brief(topic: Topic, alerts: list[Alert]) -> str:
+    """Such as `backup, upload and 3 more failed`. Alerts that are about no task keep the first one's headline."""
+    tasks = list(dict.fromkeys(alert.task for alert in alerts if alert.task))
+    others = list(dict.fromkeys(alert.headline for alert in alerts if not alert.task))
+    return "; ".join(
+        filter(None, (f"{_first_of(tasks, 3)} {_TOPICS.get(topic, topic)}" if tasks else "", _first_of(others, 1)))
+    )
+
+
+def _first_of(names: list[str], count: int) -> str:
+    return ", ".join(names[:count]) + (f" and {len(names) - count:,} more" if names[count:] else "")
 
 
 def _where_to_look(alert: Alert) -> str:

@@ -1,4 +1,4 @@
-"""Pings and mail, and the one alert that cannot be stored. Every method but `finish` returns at once."""
+"""Pings and mail, and the alerts about the store, which cannot be stored. Every method but `finish` returns at once."""
 
 import os
 import time
@@ -10,7 +10,7 @@ from typing import Any
 
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.alert import Topic, new_alert
+from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.ledger import DONE, Row
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Outlets
@@ -18,7 +18,7 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.notify import messages
 from schedtui_engine.notify.sending_threads import DeliveryQueue
 from schedtui_engine.notify.transports import FINISH_SECONDS, attempt, mail, ping, send_alert
-from schedtui_engine.planning.alerts import FOLD_SECONDS
+from schedtui_engine.planning.alerts import FOLD_SECONDS, STORE_AWAY
 from schedtui_engine.text.masking import masked
 from schedtui_engine.text.sanitising import one_line, output_text
 from schedtui_engine.timing.moments import iso
@@ -34,6 +34,11 @@ class Notifier:
         self._urgent, self._routine = DeliveryQueue(), DeliveryQueue()
 
     def heartbeat(self) -> None:
+        """For each tick that was recorded, which also shows that the store is back."""
+        if self._settings.alerts:
+            with suppress(OSError):  # Of this host's runners, only the one that removes the marker says so.
+                self._marker().unlink()
+                self._send(STORE_AWAY.all_clear(time.time(), host=self._settings.host))
         if url := self._settings.heartbeat_url:
             self._urgent.send(url, partial(_deliver, self._report, ping, url))
 
@@ -41,10 +46,7 @@ class Notifier:
         """Folded by a file's age, since cron starts a new process each minute and the store cannot remember."""
         if not self._settings.alerts:
             return
-        import tempfile
-
-        name = f"schedtui-{os.geteuid()}-{digest(self._settings.location + self._settings.prefix, 16)}"
-        marker = Path(tempfile.gettempdir(), name)
+        marker = self._marker()
         with suppress(OSError):
             found = marker.lstat()
             if found.st_uid == os.geteuid() and abs(time.time() - found.st_mtime) < FOLD_SECONDS:
@@ -52,11 +54,7 @@ class Notifier:
             marker.unlink()
         with suppress(OSError):
             marker.touch(0o600, exist_ok=False)
-        settings, now = self._settings, time.time()
-        alert = new_alert(now, Topic.SERVER, f"{settings.host} cannot use the store", str(error))
-        message = messages.of_alert(alert, None, "", settings.environment, settings.host, now)
-        for url in settings.alerts:
-            self._urgent.send(url, partial(_deliver, self._report, send_alert, url, message))
+        self._send(STORE_AWAY.alert(time.time(), str(error), host=self._settings.host))
 
     def run_started(self, row: Row, outlets: Outlets, warn: Warn) -> None:
         for url in outlets.ping_before:
@@ -86,6 +84,19 @@ class Notifier:
         for queue in (self._urgent, self._routine):
             if not queue.finish(max(give_up - time.monotonic(), 0)):
                 self._report(f"some alerts, pings or mail were still not delivered after {FINISH_SECONDS} seconds")
+
+    def _marker(self) -> Path:
+        import tempfile
+
+        settings = self._settings
+        name = digest(f"{settings.location} {settings.prefix} {settings.host}", 16)
+        return Path(tempfile.gettempdir(), f"schedtui-{os.geteuid()}-{name}")
+
+    def _send(self, alert: Alert) -> None:
+        settings = self._settings
+        message = messages.of_alert(alert, None, "", settings.environment, settings.host, alert.at)
+        for url in settings.alerts:
+            self._urgent.send(url, partial(_deliver, self._report, send_alert, url, message))
 
     def _for_run(self, row: Row, warn: Warn, transport: Callable[..., None], *arguments: Any) -> None:
         self._routine.send(row.task_id, partial(_deliver, partial(warn, row), transport, *arguments))

@@ -1,7 +1,9 @@
 """What someone must be told, and when a repeat is folded into the next alert."""
 
 from collections.abc import Callable, Iterable
+from shlex import quote
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.model.alert import Alert, Topic, new_alert
@@ -18,6 +20,32 @@ _ENDINGS = {
     Status.INTERRUPTED: "was interrupted",
     Status.LOST: "was lost",
 }
+
+
+class Trouble(Struct, frozen=True):
+    """Something wrong with a server or the state that lasts a while. Whoever hears of its start hears of its end."""
+
+    began: str
+    ended: str
+    topic: Topic = Topic.SERVER
+
+    def alert(self, now: float, detail: str, **names: str) -> Alert:
+        return replace(new_alert(now, self.topic, self.began.format(**names), detail), host=names.get("host", ""))
+
+    def all_clear(self, now: float, detail: str = "", **names: str) -> Alert:
+        alert = new_alert(now, Topic.ALL_CLEAR, self.ended.format(**names), detail)
+        return replace(alert, host=names.get("host", ""))
+
+
+STORE_AWAY = Trouble("{host} cannot use the store", "{host} can use the store again")
+LOAD_ERROR = Trouble("the schedule on {host} no longer loads", "the schedule on {host} loads again")
+REFUSAL = Trouble("{host} refuses to tick", "{host} ticks again")
+SILENCE = Trouble("server {host} has gone silent", "server {host} is back")
+SOURCE_ERROR = Trouble(
+    "the dynamic source {source} fails on {host}, so its last tasks go on",
+    "the dynamic source {source} works again on {host}",
+)
+RESTORE = Trouble("the state was {what}", "the restore is settled", Topic.RESTORE)
 
 
 def failure_in_words(row: Row, when: Callable[[int], str] = iso) -> str:
@@ -77,6 +105,16 @@ def after_failure(
     error, summary = (row.last.error, row.last.summary) if row.last else ("", "")
     alert = new_alert(now, Topic.GIVEN_UP if row.given_up else Topic.FAILURE, headline, error, row)
     return _fold(incident, replace(alert, summary=summary), now)
+
+
+def of_held_keys(row: Row, now: float) -> Alert:
+    headline = f"{row.task} is held for {iso(row.slot)}: some of its work may have been done before the restore"
+    command = f"schedtui restored {quote(row.task)}"
+    detail = (
+        f"It left the work of {counted(row.held_keys, 'once_per_period key')} undone, and its output names each. "
+        f"If that work was done, run `{command} --resolve`. To go ahead and do it, run `{command} --replay`."
+    )
+    return new_alert(now, Topic.RESTORE, headline, detail, row)
 
 
 def after_lockout(incident: Incident | None, row: Row, now: float) -> tuple[Incident, Alert | None]:

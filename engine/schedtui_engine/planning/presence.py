@@ -12,6 +12,7 @@ from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.notice import OutageFound
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
+from schedtui_engine.planning.alerts import LOAD_ERROR, REFUSAL, SILENCE
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.timing.moments import iso, span
 
@@ -20,6 +21,8 @@ _NAMES_LISTED = 20
 
 def record_tick(draft: Draft) -> None:
     server, snapshot = draft.server, draft.snapshot
+    if server.refusal or server.silence_announced:
+        draft.alert((REFUSAL if server.refusal else SILENCE).all_clear(draft.now, host=server.host))
     draft.set_server(
         ticks=server.ticks + 1,
         first_tick=server.first_tick or draft.now,
@@ -30,6 +33,9 @@ def record_tick(draft: Draft) -> None:
         stopped=False,
         silence_announced=False,
     )
+    if (lost := draft.control.lost_keys) and not lost.new_tasks_from:
+        # By then every server and dynamic source has published the tasks that the backup lacked.
+        draft.set_control(lost_keys=replace(lost, new_tasks_from=draft.now + draft.settings.outage_after))
 
 
 def record_schedule(draft: Draft) -> None:
@@ -42,7 +48,7 @@ def record_schedule(draft: Draft) -> None:
     else:
         load_error, load_failure = "", None
     if server.load_error and not load_error:
-        draft.alert(new_alert(draft.now, Topic.ALL_CLEAR, f"the schedule on {server.host} loads again"))
+        draft.alert(LOAD_ERROR.all_clear(draft.now, host=server.host))
     ticked = replace(server.files.get(deployment.file) or FileTick(0), at=draft.now)
     draft.set_server(
         files=server.files | {deployment.file: ticked},
@@ -55,6 +61,22 @@ def record_schedule(draft: Draft) -> None:
         load_error=load_error,
         load_failure=load_failure,
     )
+    _clear_replaced_servers(draft)
+
+
+def _clear_replaced_servers(draft: Draft) -> None:
+    """A broken deploy is often mended on new hosts. Those that failed to load it are gone, and cannot say so."""
+    gone = [server for server in draft.snapshot.servers if _left_after_a_load_error(draft, server)]
+    replaced = [draft.changes.put(server, load_error="", load_failure=None).host for server in gone]
+    if replaced:
+        detail = f"It had failed to load on {', '.join(replaced)}, where it no longer runs."
+        draft.alert(LOAD_ERROR.all_clear(draft.now, detail, host=draft.server.host))
+
+
+def _left_after_a_load_error(draft: Draft, server: Server) -> bool:
+    file, failed_at = server.load_failure or (None, 0)
+    is_gone = server.stopped or draft.now - failed_at >= draft.settings.outage_after
+    return file == draft.deployment.file and is_gone and server.id != draft.server.id and not draft.server.load_error
 
 
 def record_outage(draft: Draft) -> None:
@@ -77,17 +99,21 @@ def alert_on_outage(draft: Draft) -> None:
     if not (outage := draft.outage):
         return
     lines = [f"From {iso(int(outage.start))} to {iso(int(outage.end))}."]
+    lines += _missed_in_words(draft, outage) if draft.missed else []
+    headline = f"no server ticked for {span(outage.end - outage.start)}"
+    draft.alerts.insert(0, draft.changes.put(new_alert(draft.now, Topic.OUTAGE, headline, "\n".join(lines))))
+
+
+def _missed_in_words(draft: Draft, outage: Outage) -> list[str]:
     owed: Counter[str] = Counter()
     for row in draft.open_rows():
         if row.owed and row.through > outage.start and (row.timing or row.is_replay):
             owed[row.task] += row.count
-    if draft.missed:
-        lines.append(f"{draft.missed.total()} slots were missed, and {owed.total()} of them are owed.")
-    # A task that is seldom due loses most by each slot.
-    for name, count in sorted(draft.missed.items(), key=lambda each: each[1])[:_NAMES_LISTED]:
-        lines.append(f"{name}: {count} missed, {owed[name]} owed")
-    headline = f"no server ticked for {span(outage.end - outage.start)}"
-    draft.alerts.insert(0, draft.changes.put(new_alert(draft.now, Topic.OUTAGE, headline, "\n".join(lines))))
+    rarest = sorted(draft.missed.items(), key=lambda each: each[1])  # Such a task loses most by each slot.
+    return [
+        f"{draft.missed.total()} slots were missed, and {owed.total()} of them are owed.",
+        *(f"{name}: {count} missed, {owed[name]} owed" for name, count in rarest[:_NAMES_LISTED]),
+    ]
 
 
 def waiting_for(server: Server, servers: list[Server], tasks: Iterable[Task], rows: list[Row], now: float) -> list[str]:
@@ -112,8 +138,9 @@ def alert_on_silent_servers(draft: Draft) -> None:
         silent = server.is_silent(draft.last_tick or 0, draft.settings.outage_after)
         if server.id == draft.server.id or server.silence_announced or not silent:
             continue
+        if _left_after_a_load_error(draft, server):  # This tick has written its record already.
+            continue
         if names := waiting_for(server, servers, tasks, rows, draft.now):
             draft.changes.put(server, silence_announced=True)
             detail = f"Its last tick was at {iso(int(server.last_tick or 0))}. Waiting for it: "
-            headline = f"server {server.host} has gone silent"
-            draft.alert(new_alert(draft.now, Topic.SERVER, headline, detail + ", ".join(names[:_NAMES_LISTED])))
+            draft.alert(SILENCE.alert(draft.now, detail + ", ".join(names[:_NAMES_LISTED]), host=server.host))

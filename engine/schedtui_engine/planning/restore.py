@@ -3,14 +3,13 @@
 from msgspec.structs import replace
 
 from schedtui_engine.model import transitions
-from schedtui_engine.model.alert import Topic, new_alert
-from schedtui_engine.model.control import Control, Restore
+from schedtui_engine.model.control import Control, LostKeys, Restore
 from schedtui_engine.model.fleet import Server
 from schedtui_engine.model.ledger import Row, task_id_of
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.witness import Witness
-from schedtui_engine.planning import cursors
+from schedtui_engine.planning import alerts, cursors
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ById
 from schedtui_engine.timing.moments import iso
@@ -69,7 +68,8 @@ def declare_a_restore(draft: Draft) -> None:
     if not (restore and restore.holding):
         _begin(draft, "an operator said so", int(draft.now) + 1)
     elif restore.until <= draft.now:
-        draft.set_control(restore=replace(restore, until=int(draft.now) + 1))
+        until = int(draft.now) + 1
+        draft.set_control(restore=replace(restore, until=until), lost_keys=LostKeys(until=until))
     _hold_open_rows(draft)
 
 
@@ -77,7 +77,9 @@ def _begin(draft: Draft, found: str, until: int) -> None:
     control, witness = draft.control, draft.snapshot.witness
     restore = Restore(noticed_at=draft.now, backup_at=draft.last_tick, until=until, evidence=found, holding=True)
     count = max(control.restores, witness.control.restores if witness else 0) + 1
-    draft.set_control(restore=restore, restores=count, identity=draft.snapshot.identity)
+    draft.set_control(
+        restore=restore, restores=count, lost_keys=LostKeys(until=until), identity=draft.snapshot.identity
+    )
     for lock in draft.locks.values():  # Their runs may have ended long ago, under a lease that is still alive.
         draft.changes.delete(lock)
     draft.locks = {}
@@ -85,14 +87,14 @@ def _begin(draft: Draft, found: str, until: int) -> None:
     for cursor in [cursor for cursor in draft.cursors.values() if cursor.gone_at and cursor.revived_at]:
         draft.cursors[cursor.id] = draft.changes.put(cursor, revived_at=0)
     if draft.last_tick is None:
-        headline, loss = "the state was emptied", "Its history, what was owed and the once_per_period records are gone."
+        what, loss = "emptied", "Its history, what was owed and the once_per_period records are gone."
     else:
-        headline, loss = "the state was restored", f"It has no record after {iso(int(draft.last_tick))}."
+        what, loss = "restored", f"It has no record after {iso(int(draft.last_tick))}."
     detail = (
         f"{loss} The sign of this: {found}. New slots run as usual. Slots and once_per_period work that may have run "
         "already are held: `schedtui dry-run` lists them, and `schedtui restored --resolve` or `--replay` settles them."
     )
-    draft.alert(new_alert(draft.now, Topic.RESTORE, headline, detail))
+    draft.alert(alerts.RESTORE.alert(draft.now, detail, what=what))
 
 
 def _hold_open_rows(draft: Draft) -> None:

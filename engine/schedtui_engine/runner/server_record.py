@@ -9,7 +9,7 @@ from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model.alert import Alert, Topic, new_alert
 from schedtui_engine.model.fleet import Lease, Server, is_alive
 from schedtui_engine.model.record import Changes, digest
-from schedtui_engine.planning.alerts import FOLD_SECONDS
+from schedtui_engine.planning.alerts import FOLD_SECONDS, LOAD_ERROR, REFUSAL, SOURCE_ERROR
 from schedtui_engine.runner.context import Context
 from schedtui_engine.state import process_table
 from schedtui_engine.store.contract import All, Get
@@ -20,13 +20,13 @@ _Note = Callable[[Server], tuple[dict[str, Any], list[Alert]]]
 
 def note_load_error(context: Context, error: str) -> None:
     settings, now, error = context.settings, context.clock.now(), context.secrets.mask(error)
-    alert = new_alert(now, Topic.SERVER, f"the schedule on {settings.host} no longer loads", error)
+    alert = LOAD_ERROR.alert(now, error, host=settings.host)
     fields = {"load_error": error, "load_failure": (PurePath(settings.schedule).name, now)}
     _note(context, lambda server: (fields, [] if server.load_error else [alert]))
 
 
 def note_refusal(context: Context, refusal: str) -> None:
-    alert = new_alert(context.clock.now(), Topic.SERVER, f"{context.settings.host} refuses to tick", refusal)
+    alert = REFUSAL.alert(context.clock.now(), refusal, host=context.settings.host)
     _note(context, lambda server: ({"refusal": refusal}, [] if server.refusal else [alert]))
 
 
@@ -38,10 +38,9 @@ def note_source_errors(context: Context, errors: dict[str, str], names: set[str]
         before, alerts = server.source_errors, []
         for name, error in errors.items():
             if error and name not in before:
-                headline = f"the dynamic source {name} fails on {host}, so its last tasks go on"
-                alerts.append(new_alert(now, Topic.SERVER, headline, error))
+                alerts.append(SOURCE_ERROR.alert(now, error, source=name, host=host))
             elif name in before and not error:
-                alerts.append(new_alert(now, Topic.ALL_CLEAR, f"the dynamic source {name} works again on {host}"))
+                alerts.append(SOURCE_ERROR.all_clear(now, source=name, host=host))
         return {"source_errors": {name: e for name, e in (before | errors).items() if e and name in names}}, alerts
 
     return _note(context, note)

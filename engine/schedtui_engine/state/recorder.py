@@ -230,14 +230,15 @@ class _Batch:
             if running.id not in self._rows and self._was_pruned(running):
                 return Recorded(running)  # Written again, it could be owed again.
             stored = self._rows.get(running.id) or replace(running, stamp=0)  # The store may have come back empty.
-            is_held = stored.cause is Cause.RESTORE and stored.told_to_stop  # Its `once_per_period` did not run.
-            if is_held or not transitions.takes_result(stored, running, step.result):
+            if not transitions.takes_result(stored, running, step.result):
                 return Recorded(stored)
         row = self.changes.put(transitions.ended(stored, step.result, self._settings.retry_after_minutes * 60))
         if row.status in DONE:
             self._done.add(row.id)
         alert = None
-        if step.task.id in self.incidents:
+        if row.status is Status.DEFERRED:
+            alert = self.changes.put(alerts.of_held_keys(row, self._now))
+        elif step.task.id in self.incidents:
             known = self.incidents[step.task.id]
             alert = self._note(step.task, *alerts.after_attempt(known, row, step.task, self._now))
         if running.secret_params:  # The store may have dropped them, but hooks and listeners have yet to run.

@@ -20,7 +20,6 @@ from schedtui_engine.store.contract import Query, Reading, Store
 from schedtui_engine.store.opening import sqlite_path
 
 _BETWEEN_TICKS = 60
-_PERIOD_FILE_BYTES = 1_000_000  # About 30,000 records.
 
 _live: dict[Path, Witness] = {}  # Those of this process's runners, which hold also where no file can be written.
 
@@ -30,24 +29,6 @@ def recall(settings: Settings) -> Witness | None:
     with suppress(OSError, DecodeError):  # With no witness, only the database's own identity can tell.
         return _live.get(path) or json.decode(path.read_bytes().partition(b"\n")[0], type=Witness)
     return None
-
-
-def note_period(location: str, prefix: str, period_id: str) -> None:
-    """Remembers completed `once_per_period` work, whose record a restore could take back."""
-    newer, older = _period_files(location, prefix)
-    with suppress(OSError):
-        with open(newer, "a", opener=lambda path, flags: os.open(path, flags | os.O_NOFOLLOW, 0o600)) as file:
-            file.write(f"{period_id}\n")
-        if newer.stat().st_size > _PERIOD_FILE_BYTES:
-            newer.replace(older)
-
-
-def saw_period(location: str, prefix: str, period_id: str) -> bool:
-    for path in _period_files(location, prefix):
-        with suppress(OSError):
-            if period_id.encode() in path.read_bytes():
-                return True
-    return False
 
 
 def witnessed(store: Store, settings: Settings) -> Store:
@@ -124,11 +105,6 @@ def _with_control(witness: Witness, control: Control) -> Witness:
     if control.restores == known.restores and control.revision > known.revision:
         return replace(witness, control=replace(control, notices=(), forgotten=known.forgotten))
     return witness
-
-
-def _period_files(location: str, prefix: str) -> tuple[Path, Path]:
-    path = _path(location, prefix)
-    return path.with_suffix(".periods"), path.with_suffix(".older-periods")
 
 
 @cache

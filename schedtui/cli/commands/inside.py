@@ -4,7 +4,6 @@ import signal
 import subprocess
 
 import click
-from msgspec.structs import replace
 
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json
@@ -29,14 +28,17 @@ def once(invocation: Invocation, key: str, words: tuple[str, ...]) -> int:
     KEY is usually a period, such as a month. A second caller, on any server, waits for the first. A command that fails
     is not recorded as done, and its exit code is passed on.
     """
+    from schedtui_engine.api import state_access
+
     if not key.strip():
         raise BadInput("KEY is empty, which would make every period the same")
     run = current_run()
-    if run.origin is None:
+    names, origin = run.lineages or (run.task,), run.origin
+    if origin is None:
         settings = invocation.settings
-        run = replace(run, origin=Origin(settings.location, settings.prefix, settings.host, settings.lease_seconds))
+        origin = Origin(settings.location, settings.prefix, settings.host, settings.lease_seconds)
     try:
-        ran, code = bool(run.once_per_period(key, lambda: _complete(words, invocation.json))), 0
+        ran, code = bool(state_access.once(origin, names, run.id, key, lambda: _complete(words, invocation.json))), 0
     except _Failed as failure:
         ran, code = True, failure.code
     if invocation.json:

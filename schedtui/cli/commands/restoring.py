@@ -7,7 +7,7 @@ from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json, report_done
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.table import TableColumn, print_table
-from schedtui.cli.terminal import Styled, hint, say, say_wrapped
+from schedtui.cli.terminal import Styled, say, say_wrapped
 from schedtui.cli.wording import moment
 from schedtui.presentation.results import RowInfo, at
 from schedtui_engine.operations.actions import restoring
@@ -22,6 +22,7 @@ _COLUMNS = (
     TableColumn("to"),
     TableColumn("slots", right=True),
     TableColumn("run", spare=1),
+    TableColumn("", note=True),
 )
 
 
@@ -41,6 +42,9 @@ def restored(invocation: Invocation, task: str | None, resolve: bool, replay: bo
     The backup does not know what ran after it was taken. So that nothing runs twice, each slot that would be replayed
     is held until you decide, with --resolve or --replay, for one task or for all. New slots run as usual.
 
+    A later run is held too if it asks for once_per_period work that may have been done. With a TASK, --replay lets
+    that task go ahead with all such work.
+
     The scheduler often notices a restore by itself, and `status` then says so. You only need to decide.
     """
     if resolve and replay:
@@ -58,15 +62,11 @@ def restored(invocation: Invocation, task: str | None, resolve: bool, replay: bo
         slots = restoring.settle(operator, tasks, ran=resolve, reason=reason)
         subject = counted(slots, "slot") + (f" of {tasks[0].name}" if tasks else "")
         words = f"Marked {subject} as done." if resolve else f"Released {subject} to be replayed."
+        words += " Its once_per_period work goes ahead from now on." * bool(replay and tasks)
     else:
         restoring.declare(operator)
         slots, words = 0, "Recorded the restore."
     _show_held(invocation, operator, words, {"resolved": slots * resolve, "released": slots * replay})
-    if resolve and slots and not invocation.json:
-        hint(
-            "Only the hosts that ran those slots remember their once_per_period keys. If those hosts are gone, "
-            "an extra run or a backfill for the same keys does the work again."
-        )
 
 
 @command("rewind", ("rewind", "When `status` says that the clock was set back, and it is right now"))
@@ -83,7 +83,7 @@ def rewind(invocation: Invocation) -> None:
 
 def _show_held(invocation: Invocation, operator: Operator, done: str, counts: dict[str, int]) -> None:
     held = sorted(restoring.held_rows(operator), key=lambda row: (row.task, row.slot))
-    settled = control_of(operator).restore is None
+    settled = control_of(operator).restore is None and not held
     if invocation.json:
         print_json({**counts, "settled": settled, "held": [RowInfo.of(row) for row in held]})
         return
@@ -91,7 +91,7 @@ def _show_held(invocation: Invocation, operator: Operator, done: str, counts: di
         report_done(invocation, {}, f"{done} Nothing is held any more.")
         return
     slots = counted(sum(row.count for row in held), "slot")
-    report_done(invocation, {}, f"{done} Held until you decide: {slots}, and any once_per_period work.")
+    report_done(invocation, {}, f"{done} Held until you decide: {slots}.")
     view = overview_of_rows(operator, held)
     zones = {task.id: task.timing.zone for task in view.by_id.values()}
     rows: list[list[Styled]] = [
@@ -100,6 +100,7 @@ def _show_held(invocation: Invocation, operator: Operator, done: str, counts: di
             *(moment(slot, zones.get(row.task_id, "UTC"), now=view.now) for slot in (row.slot, row.through)),
             f"{row.count:,}",
             (row.id, "dim"),
+            f"once_per_period work: {row.reason.note}" if row.reason and row.held_keys else "",
         ]
         for row in held
     ]

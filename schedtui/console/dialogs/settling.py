@@ -110,9 +110,9 @@ def unlock(session: Session, subject: Subject) -> Confirmation:
 def restore(session: Session, subject: Subject) -> Confirmation:
     """It settles the tasks that are marked, or all. Tab changes between resolving and replaying."""
     view = session.view
-    if not view.control.restore and not view.unnoticed_restore:
-        raise Refused("No restore is waiting to be settled.")
     held = [row for row in view.open if row.cause is Cause.RESTORE and row.owed]
+    if not (view.control.restore or view.unnoticed_restore or held):
+        raise Refused("No restore is waiting to be settled.")
     tasks = (
         session.tasks_of(subject)
         if subject.is_many and not {row.id for row in held} <= {row.id for row in subject.rows}

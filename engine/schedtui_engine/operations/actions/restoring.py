@@ -16,6 +16,7 @@ from schedtui_engine.operations.actions.audit import audit, checked, control_of
 from schedtui_engine.operations.actions.plans import plan_as_published, record_unticked_slots
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.tasks import ledger_ids
+from schedtui_engine.planning import alerts
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.state.scans import open_rows
 from schedtui_engine.text.counting import counted
@@ -41,11 +42,16 @@ def held_rows(operator: Operator) -> list[Row]:
 def settle(operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reason: str = "") -> int:
     """Settles what is held of the tasks, or of all, and returns how many slots that was.
 
-    If they `ran`, they are resolved. If not, they are replayed.
+    If they `ran`, they are resolved. If not, they are replayed, and a task that is named may from then on do the
+    `once_per_period` work of any key that has no record.
     """
     ids = None if tasks is None else ledger_ids(tasks)
     record_unticked_slots(operator, lambda *_: True)  # This also records a restore that no tick has noticed yet.
-    if control_of(operator).restore is None:
+    control = control_of(operator)
+    # The empty name is that of programs that are started by hand.
+    released = set() if ran else {""} if tasks is None else {task.lineage for task in tasks}
+    has_keys = control.lost_keys and released - control.lost_keys.released
+    if not (control.restore or has_keys or held_rows(operator)):
         raise Refused("no restore is waiting to be settled. `schedtui restored` alone says that there has been one.")
     note = checked(reason) or "ran before the restore"
     change = transitions.released_after_restore
@@ -59,7 +65,10 @@ def settle(operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reaso
         count = sum(changes.put(change(row)).count for row in chosen[:_ROWS_PER_COMMIT])
         if len(chosen) > _ROWS_PER_COMMIT:
             return count, False
-        end_hold(changes, control_of(operator), ids, others_held=len(held) > len(chosen))
+        control = control_of(operator)
+        if lost := control.lost_keys:
+            control = replace(control, lost_keys=replace(lost, released=lost.released | released))
+        end_hold(operator, changes, control, ids or frozenset(), others_held=len(held) > len(chosen))
         detail = f"{counted(slots + count, 'slot')} {'resolved' if ran else 'to be replayed'}"
         detail += f": {note}" if reason else ""
         audit(operator, changes, "restored", tasks[0].name if tasks else "", detail)
@@ -72,10 +81,14 @@ def settle(operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reaso
     return slots
 
 
-def end_hold(changes: Changes, control: Control, task_ids: frozenset[str] | None, *, others_held: bool) -> None:
-    """Frees the tasks' `once_per_period` work. The restore is over once no row is held."""
+def end_hold(
+    operator: Operator, changes: Changes, control: Control, task_ids: frozenset[str], *, others_held: bool
+) -> None:
+    """The restore is over once no row is held."""
     restore = control.restore if others_held else None
-    changes.put(control, restore=restore and replace(restore, settled=restore.settled | (task_ids or frozenset())))
+    changes.put(control, restore=restore and replace(restore, settled=restore.settled | task_ids))
+    if control.restore and not restore:
+        changes.put(alerts.RESTORE.all_clear(operator.clock.now(), detail=f"{operator.name} settled it."))
 
 
 def rewind(operator: Operator) -> float:

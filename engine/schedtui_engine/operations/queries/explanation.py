@@ -41,7 +41,7 @@ def _what_happened(view: Overview, row: Row, zone: str) -> str:
         start = f"{how.get(row.source, 'ran')} on {last.host} at {local(last.started_at, zone)}"
         return f"{start} and {_ending(last)}{_which(row)}"
     if row.cause is Cause.RESTORE:
-        return "has no known result: " + _words(row.reason, zone)
+        return ("is not finished: " if row.held_keys else "has no known result: ") + _words(row.reason, zone)
     verb = {Status.MISSED: "did not run", Status.SKIPPED: "was skipped", Status.DEFERRED: "is deferred"}
     return f"{verb.get(row.status, row.status)}: {_words(row.reason, zone)}"
 

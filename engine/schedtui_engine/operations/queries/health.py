@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from enum import StrEnum
+from shlex import quote
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -157,14 +158,19 @@ def _of_restore(view: Overview, when: When) -> Iterator[Problem]:
     if view.unnoticed_restore:
         text = f"the state has gone back in time ({view.unnoticed_restore}); the next tick holds what may have run"
         yield Problem(Concern.RESTORE, "restore", text)
-    elif restore := view.control.restore:
-        held = tuple(row for row in view.open if row.cause is Cause.RESTORE)
+        return
+    held = tuple(row for row in view.open if row.cause is Cause.RESTORE and row.owed)
+    if restore := view.control.restore:
         what = f"restored from a backup of {when(int(restore.backup_at))}" if restore.backup_at else "emptied"
-        text = (
-            f"the state was {what}; {counted(sum(row.count for row in held), 'slot')} and all once_per_period work "
-            "are held until `schedtui restored --resolve` or `--replay`"
-        )
-        yield Problem(Concern.RESTORE, "restore", text, rows=held)
+        text = f"the state was {what}; held until `schedtui restored --resolve` or `--replay`: "
+        yield Problem(Concern.RESTORE, "restore", text + counted(sum(row.count for row in held), "slot"), rows=held)
+        return
+    by_task = defaultdict(list)
+    for row in held:
+        by_task[row.task_id].append(row)
+    for rows in by_task.values():
+        text = f"{rows[-1].reason_text}; held until `schedtui restored {quote(rows[-1].task)} --resolve` or `--replay`"
+        yield _about(Concern.RESTORE, view, rows, text)
 
 
 def _of_servers(view: Overview) -> Iterator[Problem]:
