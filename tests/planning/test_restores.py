@@ -344,6 +344,20 @@ def test_going_ahead_does_the_held_work_and_frees_only_a_task_that_is_named(worl
     assert done[1:] == ["plain July"] * (way == "--replay")
 
 
+def test_retry_that_the_state_has_forgotten_does_not_do_its_keys_again(world):
+    world.define(plain=lambda t: t.daily_at("09:00"))
+    world.outcome = lambda _: Status.FAILED
+    world.tick("09:00")
+    backup, (done, _) = world.backup(), with_keys(world)
+    requests.retry_failures(world.operator, world.view, [world.task("plain")])
+    world.tick("09:05")
+    world.restore(backup)
+    world.tick("09:10")
+    restoring.settle(world.operator, None, ran=False)
+    requests.retry_failures(world.operator, world.view, [world.task("plain")])
+    assert (world.tick("09:15"), done, world.story()) == (["plain 09:00"], ["plain June"], ["09:00 deferred owed"])
+
+
 def test_task_that_is_added_well_after_a_restore_has_no_keys_in_doubt(world):
     restored_after_two_more_runs(world)
     world.define(lost=lambda t: t.hourly())

@@ -31,8 +31,9 @@ def _was_released(lost: LostKeys, row: Row) -> bool:
     """Whether the restore had held the row, so that it runs only because an operator said so."""
     if any(attempt.summary == KEYS_HELD for attempt in row.attempts):
         return True
-    never_held = row.is_extra or row.source is Source.BACKFILL or row.cause is Cause.PERIOD_MADE_UP
-    return row.slot < lost.until and not never_held and row.cause is not Cause.RESTORE
+    # A retry or a backfill may be the second one, of which the state has forgotten the first.
+    asked_for = row.is_extra or row.source in (Source.MANUAL, Source.BACKFILL)
+    return row.slot < lost.until and not asked_for and row.cause not in (Cause.RESTORE, Cause.PERIOD_MADE_UP)
 
 
 def _period_starts(key: str, zone: str) -> Iterator[int]:
