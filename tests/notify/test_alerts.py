@@ -5,8 +5,10 @@ from contextlib import closing
 
 import pytest
 
+from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.alert import Alert
+from schedtui_engine.notify.notifier import Notifier
 from schedtui_engine.operations.actions import requests
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import overview
@@ -84,6 +86,18 @@ def test_store_that_cannot_be_used_is_announced_once_although_each_tick_is_a_new
     for _ in range(2):
         site.advance(60).run("run")
     assert [each["title"] for each in alerts()][1:] == ["[production] web-1 can use the store again"]
+
+
+def test_alert_about_the_store_is_sent_again_if_it_did_not_arrive(web, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("schedtui_engine.notify.notifier._RESEND_AFTER", -1)
+    settings, problems = Settings(state=str(tmp_path / "state.db"), alerts=[f"json://{web.address}/"]), []
+    for down in (True, False, False):
+        web.down = down
+        notifier = Notifier(settings, problems.append)
+        notifier.store_is_away(StoreError("no answer"))
+        notifier.finish()
+    assert (len(problems), len(web.requests)) == (1, 1)
 
 
 def test_alert_that_is_not_delivered_is_reported_without_its_url(site, web):

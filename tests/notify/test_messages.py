@@ -44,6 +44,8 @@ def test_tasks_with_one_cause_share_a_line_and_good_news_is_sent_as_such(web):
     assert messages.of_many(alerts, "production").text == "2 tasks failed (OSError: full): a, b"
     send_alert(f"json://{web.address}/", messages.of_many([new_alert(0, Topic.ALL_CLEAR, "a")] * 2, "production"))
     assert json.loads(web.requests[0].body)["type"] == "success"
+    kinds = [messages.of_many([replace(ALERT, topic=Topic.DEPLOY), *more], "production").kind for more in ([], [ALERT])]
+    assert kinds == ["warning", "failure"]
 
 
 def test_title_of_a_list_names_its_tasks_and_servers():

@@ -31,7 +31,7 @@ class Notification(Struct, frozen=True, kw_only=True):
     description: str = ""
     footer: str = ""
     is_list: bool = False  # A list has its most urgent lines first, so it keeps its start. Other text keeps its end.
-    is_good_news: bool = False
+    kind: str = "failure"  # As Apprise names them.
 
     def fitted(self, title_limit: int, limit: int) -> tuple[str, str]:
         """The title and the body, with at most `limit` bytes between them."""
@@ -57,7 +57,7 @@ def of_alert(alert: Alert, task: Task | None, output: str, environment: str, hos
             f"{alert.folded} more like this since the last alert." if alert.folded else "",
             f"On {alert.host or host}{when}." + _where_to_look(alert),
         ),
-        is_good_news=alert.topic is Topic.ALL_CLEAR,
+        kind=_kind_of([alert]),
     )
 
 
@@ -80,8 +80,14 @@ def of_many(alerts: Sequence[Alert], environment: str) -> Notification:
         text="\n".join(lines),
         footer=f"From {iso(int(min(alert.at for alert in alerts)))} on. More: schedtui status",
         is_list=True,
-        is_good_news=len(by_topic[Topic.ALL_CLEAR]) == len(alerts),
+        kind=_kind_of(alerts),
     )
+
+
+def _kind_of(alerts: Sequence[Alert]) -> str:
+    """What a deploy did may well have been meant, so it is no failure."""
+    topics = {alert.topic for alert in alerts} - {Topic.ALL_CLEAR}
+    return "failure" if topics - {Topic.DEPLOY} else "warning" if topics else "success"
 
 
 def _in_brief(topic: Topic, alerts: list[Alert]) -> str:

@@ -25,6 +25,7 @@ from schedtui_engine.timing.moments import iso
 
 Warn = Callable[[Row, str], None]
 
+_RESEND_AFTER = 50  # Seconds, so that the next tick does it.
 _HEALTHCHECK_BODY = 10_000  # Bytes: it keeps only the first so many.
 
 
@@ -38,7 +39,7 @@ class Notifier:
         if self._settings.alerts:
             with suppress(OSError):  # Of this host's runners, only the one that removes the marker says so.
                 self._marker().unlink()
-                self._send(STORE_AWAY.all_clear(time.time(), host=self._settings.host))
+                self._send(STORE_AWAY.all_clear(time.time(), host=self._settings.host), self._report)
         if url := self._settings.heartbeat_url:
             self._urgent.send(url, partial(_deliver, self._report, ping, url))
 
@@ -54,7 +55,13 @@ class Notifier:
             marker.unlink()
         with suppress(OSError):
             marker.touch(0o600, exist_ok=False)
-        self._send(STORE_AWAY.alert(time.time(), str(error), host=self._settings.host))
+
+        def not_delivered(problem: str) -> None:
+            with suppress(OSError):
+                os.utime(marker, (aged := time.time() - FOLD_SECONDS + _RESEND_AFTER, aged), follow_symlinks=False)
+            self._report(problem)
+
+        self._send(STORE_AWAY.alert(time.time(), str(error), host=self._settings.host), not_delivered)
 
     def run_started(self, row: Row, outlets: Outlets, warn: Warn) -> None:
         for url in outlets.ping_before:
@@ -92,11 +99,11 @@ class Notifier:
         name = digest(f"{settings.location} {settings.prefix} {settings.host}", 16)
         return Path(tempfile.gettempdir(), f"schedtui-{os.geteuid()}-{name}")
 
-    def _send(self, alert: Alert) -> None:
+    def _send(self, alert: Alert, report: Callable[[str], None]) -> None:
         settings = self._settings
         message = messages.of_alert(alert, None, "", settings.environment, settings.host, alert.at)
         for url in settings.alerts:
-            self._urgent.send(url, partial(_deliver, self._report, send_alert, url, message))
+            self._urgent.send(url, partial(_deliver, report, send_alert, url, message))
 
     def _for_run(self, row: Row, warn: Warn, transport: Callable[..., None], *arguments: Any) -> None:
         self._routine.send(row.task_id, partial(_deliver, partial(warn, row), transport, *arguments))

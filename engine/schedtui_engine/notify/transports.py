@@ -66,7 +66,7 @@ def send_alert(url: str, message: Notification) -> None:
     title, body = message.fitted(service.title_maxlen or service.body_maxlen, service.body_maxlen - _JOINING)
     if service.body_max_line_count:
         body = " ".join(body.split())
-    _notify(services, url, title, body, "success" if message.is_good_news else "failure")
+    _notify(services, url, title, body, message.kind)
 
 
 def mail(url: str, recipients: Sequence[str], subject: str, body: str, sender: str = "") -> None:
