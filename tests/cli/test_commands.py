@@ -287,6 +287,7 @@ def test_run_now_checks_and_records_its_arguments(app):
         (["who=a", "times=many"], "times must be a whole number"),
     ]:
         assert complaint in app.call("run-now", "a", *(f"--set={pair}" for pair in pairs), code=2).err
+    assert "--set who=VALUE" in app.call("run-now", "a", "who=ada", code=2).err
     assert app.ask("ledger") == []
     assert "<=$(id); x=y>" in app.call("run-now", "a", "--set", "who==$(id); x=y").out
     assert app.ask("ledger")[0]["params"] == {"who": "=$(id); x=y", "times": 1}

@@ -18,7 +18,7 @@ from schedtui.presentation.forecasts import dry_run_info, estimate_in_words, reh
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.reason import BY_RULE, Cause
 from schedtui_engine.operations.queries.dry_run import dry_run as make_plan
-from schedtui_engine.operations.queries.estimate import Estimate, estimate, followers
+from schedtui_engine.operations.queries.estimate import Estimate, estimate
 from schedtui_engine.operations.queries.forecast import parse_time_ahead
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.rehearsal import BrokenDeadline, Rehearsal, rehearse
@@ -92,7 +92,7 @@ def _show_pass(view: Overview, plan: Plan, length: Estimate, only: str) -> None:
     )
     attempt, what = TableColumn("attempt", right=True, spare=1), TableColumn("what happened", note=True)
     print_table([TableColumn("#", right=True), _SLOT, _TASK, attempt, what], starmap(cells, enumerate(replays, 1)))
-    following = followers(plan)
+    following = length.followers
     _show_reasons(view, "As those end, would also replay {}:", following)
     if replays:
         say_wrapped("", f"That takes {estimate_in_words(length, len(replays) + len(following))}.")

@@ -15,9 +15,10 @@ from schedtui.cli.terminal import Styled, hint, on_terminal, say, say_wrapped
 from schedtui.cli.wording import moment, outcome, remark
 from schedtui.presentation.formats import took
 from schedtui.presentation.results import RowInfo
-from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.operations.queries.lookup import tasks_called, time_range
 from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.operations.queries.punctuality import RAN
 from schedtui_engine.operations.queries.report import Account, Statement, accounts, exceptions
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
@@ -59,7 +60,8 @@ def report(
     """Account for every slot that was due in a period.
 
     For each task, the slots that were due equal the sum of what became of them. A run is on time if it began within a
-    minute of its slot. Runs by hand are left out. Times that you give are in the zone of --task, and otherwise in UTC.
+    minute of its slot, or of the end of a punctual run that it needs. Runs by hand are left out. Times that you give
+    are in the zone of --task, and otherwise in UTC.
     """
     if as_csv and invocation.json:
         raise click.UsageError("give --csv or --json, not both.")
@@ -149,6 +151,6 @@ def _exception_line(view: Overview, row: Row) -> list[Styled]:
     task = view.by_id.get(row.task_id)
     zone, name = (task.timing.zone, task.name) if task else ("UTC", row.task)
     reason = remark(row, zone, with_source=False)
-    if row.status in (Status.SUCCEEDED, Status.QUEUED):
+    if row.status in RAN:
         reason = ", ".join(filter(None, (f"{span(row.attempts[-1].started_at - row.slot)} late", reason)))
     return [moment(row.slot, zone), name, outcome(row.status), (row.id, "dim"), reason]

@@ -33,12 +33,19 @@ from schedtui_engine.timing.moments import iso, parse_time
 _no_wait_option = click.option("--no-wait", is_flag=True, help="Return at once, instead of watching the run.")
 
 
+def _refuse_stray_words(_context: click.Context, _argument: click.Parameter, words: tuple[str, ...]) -> None:
+    if words:  # Their values are not repeated, since one may be a secret.
+        name = words[0].partition("=")[0][:60] if "=" in words[0] else "NAME"
+        raise click.UsageError(f"run-now takes one TASK. To give a param a value, write --set {name}=VALUE.")
+
+
 @command(
     "run-now",
     ("run-now backup", "Try a task, and watch its output"),
     ("run-now resync --set customer=42 --set full=true", "Pass values for the task's params()"),
 )
 @click.argument("task", shell_complete=complete_task)
+@click.argument("stray", nargs=-1, metavar="", expose_value=False, callback=_refuse_stray_words)
 @click.option(
     "--set", "pairs", multiple=True, metavar="NAME=VALUE", help="Give a param a value. Repeat it for several."
 )

@@ -3,6 +3,7 @@ from schedtui_engine.operations.actions import pausing
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.metrics import measure
 from schedtui_engine.operations.queries.overview import TaskState
+from schedtui_engine.operations.queries.why import why
 from tests.support.world import at
 
 
@@ -91,3 +92,17 @@ def test_wait_for_a_slot_that_will_not_run_again_is_shown_at_once(world):
     world.tick("13:00")
     (wait,) = (each for each in problems(world.operator, world.view) if each.subject == "upload")
     assert wait.text.endswith("waits for backup to succeed for 2026-06-01T12:30:00Z, which is missed")
+
+
+def test_removed_task_is_not_listed_as_paused_until_it_returns(world):
+    both = {"a": lambda task: task.hourly(), "legacy": lambda task: task.hourly()}
+    world.define(**both)
+    world.tick("12:00")
+    pausing.pause(world.operator, world.task("legacy"))
+    world.define(a=both["a"])
+    world.tick("12:01")
+    assert world.view.paused_tasks == []
+    assert "has since been removed" in why(world.operator, world.view, world.task("legacy")).explanation
+    world.define(**both)
+    world.tick("12:02")
+    assert world.view.paused_tasks == ["legacy"]

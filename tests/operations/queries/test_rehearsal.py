@@ -6,7 +6,7 @@ from schedtui import Schedule
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.model.ledger import Source, Status
 from schedtui_engine.operations.actions import pausing
-from schedtui_engine.operations.queries.estimate import estimate, followers
+from schedtui_engine.operations.queries.estimate import estimate
 from schedtui_engine.operations.queries.rehearsal import rehearse
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.runner.simulation import Performance
@@ -166,7 +166,7 @@ def test_an_estimate_counts_the_replays_that_wait_for_a_resource_which_the_plan_
     timed.tick("12:00")
     timed.tick("12:01")
     plan = timed.dry_run("14:10")
-    assert (len(plan.catch_up.replays), len(followers(plan))) == (1, 3)
+    assert (len(plan.catch_up.replays), len(estimate(timed.operator, plan).followers)) == (1, 3)
     assert estimate(timed.operator, plan).seconds == 34
 
 

@@ -15,6 +15,7 @@ from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.actions import backfill, pausing, requests, settling
 from schedtui_engine.operations.queries import report as reports
 from schedtui_engine.operations.queries.report import Statement, accounts, calendar, exceptions, report
+from schedtui_engine.runner.simulation import Performance
 from schedtui_engine.state.pruning import prune
 from tests.support.world import World, at
 
@@ -52,6 +53,27 @@ def test_each_fate_has_its_column(world):
         ("b", at("01:00"), 1, ""),
         ("b", at("02:00"), 1, "no tick came in time"),
     ]
+
+
+def test_waiting_for_a_needed_run_is_late_only_if_that_run_was(world, monkeypatch):
+    monkeypatch.setattr(world, "_perform", lambda _: Performance(seconds=600))
+    world.define(
+        backup=lambda t: t.daily_at("02:00").replay_on_catchup(),
+        upload=lambda t: t.needs("backup").replay_on_catchup(),
+        verify=lambda t: t.needs("upload").replay_on_catchup(),
+    )
+    for hour in ("2026-06-01T02", "2026-06-02T05"):
+        for minute in ("00", "10", "20"):
+            world.tick(f"{hour}:{minute}")
+    end = world.clock.now()
+    assert list(statements(world, START, end).values()) == [
+        Statement(name, due=2, on_time=1, late=1) for name in ("backup", "upload", "verify")
+    ]
+    found = accounts(world.operator, world.view, START, end, "verify")
+    late = exceptions(world.operator, world.view, found, START, end, late=True)
+    assert [row.slot for row in late] == [at("2026-06-02T02:00")]
+    days = calendar(world.operator, world.task("verify"), date(2026, 6, 1), date(2026, 6, 2))
+    assert [(day.on_time, day.late) for day in days.values()] == [(1, 0), (0, 1)]
 
 
 def test_a_slot_that_had_passed_before_its_timing_came_is_due_before_and_after_pruning(world):

@@ -15,6 +15,7 @@ from schedtui_engine.state.durations import latest_durations
 class Estimate(Struct, frozen=True):
     seconds: float = 0
     unknown: int = 0  # Runs of tasks that have no recorded duration. They count as taking no time.
+    followers: list[Held] = []  # The held rows that start as the plan's own runs end. Their time is included.
 
 
 def usual_seconds(operator: Operator, task_ids: Iterable[str]) -> dict[str, float]:
@@ -23,7 +24,7 @@ def usual_seconds(operator: Operator, task_ids: Iterable[str]) -> dict[str, floa
     return {id: sorted(lengths)[len(lengths) // 2] for id, lengths in found.items()}
 
 
-def followers(plan: Plan) -> list[Held]:
+def _followers(plan: Plan) -> list[Held]:
     """The held rows that wait only for the plan's own runs, and so start as those end."""
     waiting = defaultdict(list)
     for held in plan.held:
@@ -37,8 +38,9 @@ def followers(plan: Plan) -> list[Held]:
 
 def estimate(operator: Operator, plan: Plan) -> Estimate:
     """Its lines run side by side, and its followers after them."""
-    after = [held.row for held in followers(plan)]
+    followers = _followers(plan)
+    after = [held.row for held in followers]
     rows = [row for line in (*plan.lines, after) for row in line]
     usual = usual_seconds(operator, {row.task_id for row in rows})
     *lines, following = (sum(usual.get(row.task_id, 0) for row in line) for line in (*plan.lines, after))
-    return Estimate(max(lines, default=0) + following, sum(row.task_id not in usual for row in rows))
+    return Estimate(max(lines, default=0) + following, sum(row.task_id not in usual for row in rows), followers)

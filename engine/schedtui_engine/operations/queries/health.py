@@ -229,10 +229,8 @@ def _of_incidents(operator: Operator, view: Overview, when: When) -> Iterator[Pr
             error = _error_of(failed)
             owed = (each for each in view.unsettled(incident.id) if each.owed and each.status in FAILURES)
             alike = [each for each in owed if each.id != row.id and _error_of(each) == error]
-            # It is urgent when it would be worth an alert: not between a slot's attempts, nor before `alert(after=)`.
-            task = view.by_id.get(incident.id)
-            urgent = incident.alerted_failure or incident.failed_slots >= (task.alert_after if task else 1)
-            yield replace(_about(Concern.FAILURE, view, [*alike, row], text, error), urgent=urgent)
+            # It is urgent once it is worth an alert: not between a slot's attempts, nor before `alert(after=)`.
+            yield replace(_about(Concern.FAILURE, view, [*alike, row], text, error), urgent=incident.alerted_failure)
 
 
 def _next_try(view: Overview, row: Row, failures: int) -> str:

@@ -17,6 +17,7 @@ from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.ledger import Selection, stretches_at
 from schedtui_engine.operations.queries.lookup import selected_rows, tasks_called, tasks_with_tag
 from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.operations.queries.punctuality import RAN, Punctuality, grace_of
 from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.planning.stretches import part_of
 from schedtui_engine.state.scans import SlotRange
@@ -25,13 +26,11 @@ from schedtui_engine.store.summaries import Total, Totals
 from schedtui_engine.timing.moments import instant_of, iso
 from schedtui_engine.timing.slots import DAY, END_OF_TIME
 
-ON_TIME_WITHIN = 60  # Seconds from a slot, and its jitter, to the start of the attempt that succeeded.
 LONGEST_DAYS = 3660
 
 _ROWS_PER_READ = 50_000  # So that no read holds up a store for long.
 _MOST_SCANS = 20  # With more tasks than this, one scan of the whole ledger is cheaper than one of each.
 _FEW_ROWS = 5000
-_RAN = frozenset({Status.SUCCEEDED, Status.QUEUED})
 
 
 class Statement(Struct, frozen=True):
@@ -116,17 +115,13 @@ def exceptions(
     first, last = math.ceil(start), int(min(end, view.now))
     selection = Selection(since=first, until=last)
     if not late:
-        selection = replace(selection, statuses=frozenset(Status) - _RAN)
+        selection = replace(selection, statuses=frozenset(Status) - RAN)
     if late or sum(account.statement.due for account in found) < _FEW_ROWS:  # Or the index of statuses has fewer.
         selection = replace(selection, task_ids=ids)
+    judge = Punctuality(operator.store, first, last)
     for row in selected_rows(operator, view, selection, None):
-        if row.task_id in ids and not row.is_extra and not _was_on_time(row, view.by_id.get(row.task_id)):
+        if row.task_id in ids and not row.is_extra and not judge.was_on_time(row, view.by_id.get(row.task_id)):
             yield from filter(None, [part_of(row, first, last + 1)])
-
-
-def _was_on_time(row: Row, task: Task | None) -> bool:
-    grace = ON_TIME_WITHIN + (task.jitter_seconds if task else 0)
-    return row.status in _RAN and row.attempts[-1].started_at - row.slot <= grace
 
 
 def calendar(operator: Operator, task: Task, first_day: date, last_day: date) -> dict[date, Statement]:
@@ -157,7 +152,7 @@ def _has_exceptions(statement: Statement) -> bool:
 def _outcome(status: Status, owed: bool, late: bool = False) -> str:
     if owed or status in UNDER_WAY:
         return "open"
-    if status in _RAN:
+    if status in RAN:
         return "late" if late else "on_time"
     if status in FAILURES:
         return "failed"
@@ -196,7 +191,19 @@ def _sums(
     recorded = {part: (sums.get(part) or in_parts[part]).slots.total() for part, _ in unrecorded.values()}
     for (window, outcome), (part, due) in unrecorded.items():
         sums[window].slots[outcome] += max(due - recorded[part], 0)
+    _excuse_waits(operator.store, sums, tasks)
     return sums
+
+
+def _excuse_waits(store: Store, sums: dict[SlotRange, _Sum], tasks: dict[str, Task]) -> None:
+    waited = [each for each in sums if sums[each].slots["late"] and each.task_id in tasks and tasks[each.task_id].needs]
+    if not waited:
+        return
+    judge = Punctuality(store, min(window.first for window in waited), max(window.last for window in waited))
+    for window in waited:
+        slots = sums[window].slots
+        count = min(judge.count_waits(tasks[window.task_id], window), slots["late"])  # A run may have ended since.
+        slots.update(on_time=count, late=-count)
 
 
 def _slots_due(task: Task, start: int, stop: int) -> int:
@@ -221,20 +228,21 @@ def _recorded(operator: Operator, windows: list[SlotRange], tasks: dict[str, Tas
     sums = {window: _Sum() for window in windows}
     if not sums:
         return sums
-    jitters = {id: tasks[id].jitter_seconds if id in tasks else 0 for id, _, _ in sums}
+    graces = {id: grace_of(tasks.get(id)) for id, _, _ in sums}
     (first, last), _ = Counter(window[1:] for window in sums).most_common(1)[0]
     together = {
-        window.task_id: window for window in sums if window[1:] == (first, last) and not jitters[window.task_id]
+        window.task_id: window
+        for window in sums
+        if window[1:] == (first, last) and graces[window.task_id] == grace_of()
     }
     scans: dict[Totals, dict[str, SlotRange]] = {}
     if len(together) > max(_MOST_SCANS, len(tasks) // 2):
-        scans[Totals(Total, "by_slot", sortable(first), sortable(last + 1), grace=ON_TIME_WITHIN)] = together
+        scans[Totals(Total, "by_slot", sortable(first), sortable(last + 1), grace=grace_of())] = together
     else:
         together = {}
     for window in (window for window in sums if together.get(window.task_id) != window):
         start, stop = (task_position(window.task_id, edge) for edge in (window.first, window.last + 1))
-        grace = ON_TIME_WITHIN + jitters[window.task_id]
-        scans[Totals(Total, "by_task", start, stop, grace=grace)] = {window.task_id: window}
+        scans[Totals(Total, "by_task", start, stop, grace=graces[window.task_id])] = {window.task_id: window}
     for scan, total in _totals(operator.store, scans):
         if not total.extra and total.id in scans[scan]:
             sums[scans[scan][total.id]].add(total)
