@@ -12,7 +12,7 @@ from schedtui_engine.operations.queries.why import why
 from schedtui_engine.planning.snapshot import Intent, Purpose, Room
 from schedtui_engine.state.plans import commit_plan
 from schedtui_engine.state.pruning import prune
-from schedtui_engine.store.contract import All
+from schedtui_engine.store.contract import All, Scan
 from tests.support.world import at, short
 
 
@@ -312,3 +312,51 @@ def test_dry_run_lists_no_in_order_slot_behind_one_that_waits_for_another_task(l
     world.tick("09:30")
     assert [row.task for row in world.dry_run("11:30").catch_up.replays] == ["backup"]
     assert world.catch_up() == ["backup 11:00"]
+
+
+def searches_of_a_tick(world, monkeypatch, time):
+    searches, read = [], world.store.read
+
+    def noting(*queries):
+        searches.extend(each for each in queries if isinstance(each, Scan) and each.index == "by_task")
+        return read(*queries)
+
+    monkeypatch.setattr(world.store, "read", noting)
+    world.tick(time)
+    return len(searches)
+
+
+def test_backlog_that_waits_for_slots_of_an_earlier_timing_is_not_searched_at_each_tick(world, monkeypatch):
+    def define(minutes):
+        world.define(
+            a=lambda t: t.cron(f"*/{minutes} * * * *").replay_on_catchup(max_attempts=1),
+            b=lambda t: t.every_minute().needs("a").replay_on_catchup(),
+        )
+
+    world.outcome = lambda row: Status.FAILED
+    define(2)
+    world.tick_each_minute("10:00", "10:20")
+    define(30)
+    world.tick("10:21")
+    assert sum(row.cause is Cause.NEEDS for row in world.rows("b")) == 22
+    assert searches_of_a_tick(world, monkeypatch, "10:22") <= 2  # For the new slot.
+
+
+def test_backlog_that_waits_for_a_resource_is_not_searched_at_each_tick(world, monkeypatch):
+    def define(minutes):
+        world.define(
+            a=lambda t: t.cron(f"*/{minutes} * * * *"),
+            b=lambda t: t.every_minute().needs("a").uses("disk").run_in_background(),
+        )
+
+    world.outcome = lambda row: Status.RUNNING if row.task == "b" else Status.SUCCEEDED
+    define(2)
+    world.clock.set(at("10:00"))
+    hung = world.runner(lease_seconds=3600)
+    hung.tick()
+    hung.tick(Purpose.UNBLOCK)
+    world.tick_each_minute("10:01", "10:21")
+    define(30)
+    world.tick("10:21")
+    assert sum(row.cause is Cause.RESOURCE for row in world.rows("b")) >= 10
+    assert searches_of_a_tick(world, monkeypatch, "10:21:30") == 0

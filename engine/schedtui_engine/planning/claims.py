@@ -89,7 +89,9 @@ def claim_offers(draft: Draft) -> None:
         if not row.stamp and draft.leaves_unwritten(task, row):
             claimed[row.id] = row, route
             continue
-        unmet = unmet_needs(draft, task, row) if task.needs and _is_a_due_slot(row) else []
+        full = resources.full(task)
+        still_queued = full and row.cause is Cause.RESOURCE  # What it needs is looked at again when its turn comes.
+        unmet = unmet_needs(draft, task, row) if task.needs and _is_a_due_slot(row) and not still_queued else []
         # Replays run one after another, so one may follow what it needs in the same line.
         ahead = [need for need in unmet if need.run_id in claimed and claimed[need.run_id][1] is route is Route.REPLAY]
         takes_room = bool(room) and route is Route.CURRENT and _starts_at_once(task)
@@ -101,7 +103,7 @@ def claim_offers(draft: Draft) -> None:
         elif route is Route.REPLAY and (earlier := _left_behind(draft, task, row, claimed)):
             order_reason = Reason(Cause.ORDER, run_id=earlier.id, at=earlier.slot)
             _wait(draft, row, transitions.turned_away(row, task, order_reason), order_reason)
-        elif task.uses and (full := resources.full(task)):
+        elif full:
             _wait(draft, row, transitions.unclaimed(row, full), full)
         elif takes_room and room[pool] <= 0:
             _put_if_changed(draft, row, transitions.unclaimed(row, Reason(Cause.CAPACITY)))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from schedtui_engine.model.cursor import Cursor
@@ -26,8 +27,10 @@ def read_needed(draft: Draft, rows: Iterable[Row]) -> None:
     needy = [(row, task) for row in rows if (task := draft.deployment.tasks.get(row.task_id)) and task.needs]
     involved = (each for _, task in needy for each in (task, *draft.deployment.needed_by(task)))
     ids = {ledger.id for each in involved for ledger in each.ledgers} - draft.cursors.keys()
-    awaited = {id for row, _ in needy if (id := _awaited(row))}
-    draft.require([*(ById(Cursor, id) for id in ids), *(ById(Row, id) for id in awaited)])
+    awaited = {each.run_id for row, _ in needy if (each := _awaited(row))}
+    draft.require(
+        [*(ById(Cursor, id) for id in ids), *(ById(Row, id) for id in awaited if id not in draft.open[task_id_of(id)])]
+    )
 
 
 def unmet_needs(draft: Draft, task: Task, row: Row) -> list[Reason]:
@@ -36,34 +39,42 @@ def unmet_needs(draft: Draft, task: Task, row: Row) -> list[Reason]:
     return [reason for reason in reasons if reason]
 
 
-def _awaited(row: Row) -> str:
-    return row.reason.run_id if row.reason and row.cause is Cause.NEEDS else ""
+def _awaited(row: Row) -> Reason | None:
+    return row.reason if row.reason and row.reason.cause is Cause.NEEDS and row.reason.run_id else None
 
 
-def _unmet(draft: Draft, other: Task, slot: int, awaited: str) -> Reason | None:
+def _unmet(draft: Draft, other: Task, slot: int, awaited: Reason | None) -> Reason | None:
     if draft.intent.purpose is not Purpose.TICK and not other.dormant and not draft.cursor(other.id):
         return Reason(Cause.NEEDS, task=other.name, at=slot)  # Only its first tick can tell whose history it continues.
     latest = max((_latest(draft, ledger.id, slot, awaited) for ledger in other.ledgers), key=lambda each: each.slot)
     return None if latest.done else Reason(Cause.NEEDS, task=other.name, run_id=latest.run_id, at=latest.slot)
 
 
-def _latest(draft: Draft, task_id: str, slot: int, awaited: str) -> _Latest:
-    """`awaited` is the row that an earlier plan found. Trying it spares each slot of a long backlog a search."""
-    cursor = draft.cursor(task_id)
-    timing = cursor.timing if cursor and not cursor.gone_at else None
-    latest = timing.last(cursor.since, slot + 1) if cursor and timing else None
-    for id in () if latest is None else (slot_id(task_id, latest), awaited):
-        row = draft.row(task_id, id) if task_id_of(id) == task_id else None
-        if row and latest is not None and row.covers(latest) and row.cause is not Cause.PERIOD_DONE:
+def _latest(draft: Draft, task_id: str, slot: int, awaited: Reason | None) -> _Latest:
+    """`awaited` is what an earlier plan found. Trying it spares each slot of a long backlog a search."""
+    cursor = draft.cursor(task_id) or Cursor(id=task_id)
+    awaited = awaited if awaited and task_id_of(awaited.run_id) == task_id else None
+    latest = cursor.timing.last(cursor.since, slot + 1) if cursor.timing and not cursor.gone_at else None
+    if latest is None and awaited and cursor.rows_until <= awaited.at:  # No row has since been put in between.
+        latest = awaited.at
+    if latest is not None:
+        if row := _row_of(draft, task_id, latest, awaited):
             return _Latest(latest, row.status in DONE, row.id)
-    if cursor and latest is not None and latest >= max(cursor.start, cursor.skip_until):  # No plan has reached it.
-        return _Latest(latest, False)
-    # It is in a stretch, or belongs to an earlier timing.
+        if latest >= max(cursor.start, cursor.skip_until):  # No plan has reached it.
+            return _Latest(latest, False)
     rows = {_last_slot(row, row.timing, slot): row for row in draft.latest_rows(task_id, slot)}
     if rows and (pruned := _last_pruned(draft, task_id, slot)) > max(rows):
         return _Latest(pruned, True)
     at = max((at for at, row in rows.items() if row.cause is not Cause.PERIOD_DONE), default=0)
     return _Latest(at, rows[at].status in DONE, rows[at].id) if at else _Latest(0, True)  # No slot by then.
+
+
+def _row_of(draft: Draft, task_id: str, slot: int, awaited: Reason | None) -> Row | None:
+    """As far as it can be found with no search."""
+    ids = [*([awaited.run_id] if awaited else []), slot_id(task_id, slot)]
+    rows = chain((draft.row(task_id, id) for id in ids), draft.open[task_id].values())
+    covering = (row for row in rows if row and row.covers(slot) and not row.is_extra)
+    return next((row for row in covering if row.cause is not Cause.PERIOD_DONE), None)
 
 
 def _last_pruned(draft: Draft, task_id: str, slot: int) -> int:
