@@ -177,10 +177,16 @@ def _forget_tasks(sweep: _Sweep, tasks: list[Task], cutoff: float) -> Iterator[i
 
 def _forget(store: Store, records: list[Record]) -> None:
     """The count tells a host that misses one of them that this was no restore."""
-    if records:
-        changes, control = Changes(), _control(store)
-        changes.put(control, forgotten=control.forgotten + 1)
-        _commit(store, changes, records)
+    if not records:
+        return
+    changes, control = Changes(), _control(store)
+    gone = {each.id: each.lineage for each in records if isinstance(each, Task)}
+    pauses = control.task_pauses
+    if ended := pauses.keys() & set(gone.values()):  # A pause goes with the last task of its name.
+        ended -= {task.lineage for task in store.find(All(Task)) if task.id not in gone}
+        pauses = {name: pause for name, pause in pauses.items() if name not in ended}
+    changes.put(control, forgotten=control.forgotten + 1, task_pauses=pauses)
+    _commit(store, changes, records)
 
 
 def _control(store: Store) -> Control:

@@ -261,6 +261,17 @@ def test_failures_are_bounded_by_keep_runs_too(world):
     assert (pruned(world.store, at("12:10"), keep_runs=3), len(world.rows())) == (7, 3)
 
 
+def test_pause_goes_with_the_task_that_is_forgotten(world):
+    world.define(gone=lambda t: t.yearly(), kept=lambda t: t.yearly())
+    world.tick("10:00")
+    for name in ("gone", "kept"):
+        pausing.pause(world.operator, world.task(name))
+    world.define(kept=lambda t: t.yearly())
+    world.tick_each_minute("10:01", "10:15")
+    pruned(world.store)
+    assert list(world.view.control.task_pauses) == ["kept"]
+
+
 def test_retired_task_goes_with_all_that_it_had_unless_it_owes(world):
     world.define(gone=lambda t: t.hourly(), owes=lambda t: t.hourly().replay_on_catchup(), kept=lambda t: t.yearly())
     world.tick("10:00")
