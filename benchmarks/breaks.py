@@ -83,10 +83,10 @@ MUTATIONS = [
             "arrive_on_a_clock_that_fell",
         ),
         ("rule 5: a later slot runs too", "if resume > new.begins:", "if False:", "moves_later_does_not"),
-        ("rule 5: an earlier slot is not made up", "if passed_from < new.begins:", "if False:", "moves_earlier_still"),
+        ("rule 5: an earlier slot is not made up", "if start >= stop:", "if True:", "moves_earlier_still"),
         (
             "restore: a slot that is made up is not held",
-            "and passed_from < restore.until",
+            "and start < lost.until",
             "and False",
             "only_the_made_up_days",
         ),

@@ -22,7 +22,7 @@ from schedtui_engine.state.pruning import prune
 from schedtui_engine.state.witness import witnessed
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.kinds import KINDS
-from tests.support.world import World, at, short
+from tests.support.world import World, at, schedule_of, short
 
 
 class Restorable(World):
@@ -256,6 +256,26 @@ def test_rewind_keeps_what_a_restore_holds(world):
     assert world.tick("10:00") + world.tick("11:00") == []
 
 
+def test_rewind_in_the_minute_of_a_retiming_keeps_the_old_timings_slot(world):
+    world.define(a=lambda t: t.every_minute().replay_on_catchup())
+    world.filters = lambda row: Cause.NOT_READY
+    world.tick("10:00:10")
+    world.define(a=lambda t: t.hourly_at(30).replay_on_catchup())
+    world.tick("10:00:40")
+    world.clock.set(at("10:00:20"))
+    restoring.rewind(world.operator)
+    assert world.story() == ["10:00 deferred owed"]
+
+
+def test_new_host_that_ticks_on_a_clock_that_fell_back_leaves_the_witness_whole(world):
+    world.tick("08:30")
+    backup = world.backup()
+    world.tick("10:00")
+    world.tick("08:00", host="web-2")
+    world.restore(backup)
+    assert world.tick("08:01", host="web-2") + world.tick("10:01", host="web-2") == []
+
+
 def test_restore_that_is_settled_before_any_tick_repeats_no_late_slot(world, tmp_path):
     restored_after_two_more_runs(world)
     next(tmp_path.glob("*.witness")).unlink()
@@ -271,6 +291,24 @@ def test_retiming_holds_only_the_made_up_days_that_a_restore_may_have_lost(world
     world.define(a=lambda t: t.daily_at("00:10").replay_on_catchup())
     assert world.tick("2026-06-02T00:30") == ["a 03:50", "a 2026-06-02T00:10"]
     assert [short(row.slot) for row in restoring.held_rows(world.operator)] == ["00:10"]
+
+
+def test_retiming_after_a_settled_restore_holds_the_day_whose_run_it_may_have_lost(world):
+    late, early = (schedule_of(a=lambda t, at=at: t.daily_at(at).replay_on_catchup()) for at in ("04:00", "02:00"))
+    world.tick("01:00", late)
+    backup = world.backup()
+    assert world.tick("02:00", early) == ["a 02:00"]
+    world.restore(backup)
+    world.tick("02:30", late)
+    restoring.settle(world.operator, None, ran=False)
+    world.alerts.clear()
+    assert world.tick("02:31", early) == []
+    assert [alert.headline for alert in world.alerts] == [
+        "a is held for 2026-06-01T02:00:00Z: it may have run before the restore"
+    ]
+    assert ["schedtui restored a --resolve" in problem.text for problem in world.urgent()] == [True]
+    assert restoring.settle(world.operator, [world.task("a")], ran=True) == 1
+    assert world.tick("04:00", early) + world.tick("2026-06-02T02:00", early) == ["a 2026-06-02T02:00"]
 
 
 @pytest.mark.parametrize(

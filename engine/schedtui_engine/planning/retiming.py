@@ -10,7 +10,7 @@ from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning import cursors
+from schedtui_engine.planning import alerts, cursors
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.timing import zones
 from schedtui_engine.timing.moments import iso
@@ -51,14 +51,22 @@ def change(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
     if (lost := old.timing.first(max(old.begins, old.skip_until))) is None:
         return new
     passed_from = max(resume, _period(unit, lost, zones.offset_at(old.timing.zone, lost), zone)[0])
-    if passed_from < new.begins:
-        stop, restore = new.begins, draft.control.restore
-        new = replace(new, rows_until=max(new.rows_until, stop))
-        if restore and restore.holds(task.id) and passed_from < restore.until:  # These periods may have had a run.
-            held_until = min(stop, _period(unit, restore.until, zones.offset_at(zone, restore.until), zone)[1])
-            new, passed_from = cursors.record(draft, task, new, passed_from, held_until, restore.reason), held_until
-        new = cursors.record(draft, task, new, passed_from, stop, Reason(Cause.PERIOD_MADE_UP, note=unit, at=lost))
-    return new
+    return _make_up(draft, task, new, passed_from, Reason(Cause.PERIOD_MADE_UP, note=unit, at=lost))
+
+
+def _make_up(draft: Draft, task: Task, cursor: Cursor, start: int, reason: Reason) -> Cursor:
+    """Records the new timing's slots that have passed in periods which have had no run, as far as the state knows."""
+    stop, zone = cursor.begins, task.timing.zone
+    if start >= stop:
+        return cursor
+    cursor = replace(cursor, rows_until=max(cursor.rows_until, stop))
+    if (lost := draft.control.lost_keys) and start < lost.until:  # A restore may have taken back this very change.
+        end = min(stop, _period(reason.note, lost.until, zones.offset_at(zone, lost.until), zone)[1])
+        held = cursors.record(draft, task, cursor, start, end, Reason(Cause.RESTORE, at=lost.until))
+        if held != cursor and not draft.control.restore:
+            draft.alert(alerts.of_held_slot(task, held.latest, draft.now))
+        cursor, start = held, end
+    return cursors.record(draft, task, cursor, start, stop, reason)
 
 
 def keep(task: Task, cursor: Cursor) -> Cursor:

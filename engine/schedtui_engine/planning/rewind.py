@@ -64,7 +64,7 @@ def rewind(draft: Draft) -> None:
 def _rewind_task(draft: Draft, task: Task, rows: list[Row], resume: int) -> None:
     cursor = draft.cursors.get(task.id)
     # This minute's slots are taken back only if the timing in force will record them again.
-    goes_on = cursor and cursor.timing and not cursor.gone_at and cursor.since <= resume
+    goes_on = cursor and cursor.timing and not cursor.gone_at and cursor.since < resume
     first = resume if goes_on else max(resume, int(draft.now) + 1)
     for row in rows:
         may_have_run = row.attempts or row.cause is Cause.RESTORE

@@ -16,7 +16,7 @@ from schedtui_engine.model.fleet import Server
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.model.witness import Witness
-from schedtui_engine.store.contract import Query, Reading, Store
+from schedtui_engine.store.contract import Query, Reading, Scan, Store
 from schedtui_engine.store.opening import sqlite_path
 
 _BETWEEN_TICKS = 60
@@ -43,6 +43,7 @@ class WitnessedStore(Store):
         self._store, self._server_id = store, digest(settings.host)
         self._path = _path(settings.location, settings.prefix)
         self._witness = recall(settings) or Witness()
+        self._ticked = 0.0  # The latest tick of any server, as the last plan read it.
         self._turn = threading.Lock()
         self._file: int | None = None
         with suppress(OSError):
@@ -55,6 +56,8 @@ class WitnessedStore(Store):
             if query.kind is Control and (control := reading.one(query)):
                 with self._turn:
                     self._keep(_with_control(self._witness, control))
+            elif query.kind is Server and isinstance(query, Scan):
+                self._ticked = max((server.last_tick or 0 for server in reading[query]), default=0)
         return reading
 
     def _write(self, changes: Changes) -> None:
@@ -68,7 +71,7 @@ class WitnessedStore(Store):
                     started, latest = record, max(latest, record.slot)
                 elif isinstance(record, Server) and id == self._server_id:
                     # After a rewind, what it ran on a clock that was ahead must not hold up new slots.
-                    latest = min(latest, int(record.last_tick or latest) + _BETWEEN_TICKS)
+                    latest = min(latest, int(max(record.last_tick or latest, self._ticked)) + _BETWEEN_TICKS)
                     witness = replace(witness, server_id=id, ticks=record.ticks, latest_slot=latest)
             if started:
                 attempts = len(started.attempts)
