@@ -19,14 +19,12 @@ class Removal:
     at: float
     away: float = 0  # For how long ticks have gone on without it.
     goes_on: bool = True  # It is sure to go on where it was, if it has not been away for too long.
-    perhaps_new: bool = False  # Pruning may have deleted it while it was last away, so that it did not come back.
 
     def time_passed(self, gap, outage_after):
         if gap < outage_after:
             self.away += gap
         elif self.taking_turns and self.away < outage_after:
             self.taking_turns, self.away = False, 0
-            self.goes_on &= not self.perhaps_new
         else:
             self.goes_on = False
 
@@ -59,7 +57,6 @@ class Account:
     ledger_ids: set = field(default_factory=set)
     removal: Removal | None = None
     returned_at: float = -inf
-    perhaps_new: bool = False
     began: float = -inf  # When it last came back and did not go on where it was.
     changes: list = field(default_factory=list)  # (when, the unit of the pace that it kept or None)
     periods: dict = field(default_factory=dict)  # By (unit, period)
@@ -119,7 +116,7 @@ class Account:
         if self.in_force:
             self.earlier.append((self.rhythm, self.may_from, edge))
         if rhythm is None:
-            self.removal = Removal(now - self.returned_at < timeline.outage_after, now, perhaps_new=self.perhaps_new)
+            self.removal = Removal(now - self.returned_at < timeline.outage_after, now)
             return
         if self.rhythm:
             self._keep_pace(self.rhythm, rhythm, max(now, timeline.ticked))
@@ -143,7 +140,7 @@ class Account:
         self.returned_at = min(self.returned_at, now)
         self.breaches = []
         if self.removal:
-            self.removal = Removal(False, min(now, self.removal.at), goes_on=False)
+            self.removal = Removal(False, min(minute(now), self.removal.at), goes_on=False)
 
     def _fall_due(self, now):
         slots = self.rhythm.slots(self.must_from, now) if self.must_from <= now else []
@@ -161,7 +158,6 @@ class Account:
 
     def _come_back(self, rhythm, now, timeline):
         removal, self.removal, self.returned_at = self.removal, None, now
-        self.perhaps_new = now - removal.at > timeline.prune_after
         if removal.goes_on and removal.away < timeline.outage_after - 1:
             return
         if removal.away <= timeline.outage_after:
@@ -195,8 +191,13 @@ class Account:
             steady = matched and all(kept == unit for at, kept in self.changes if at >= start)
             fresh = PeriodOfChange(set(), steady, steady and (promised in self.due or promised >= self.must_from))
             # Slots that ran on a clock that was ahead can give a period two runs before the change.
-            others = (at for at in self.rows if at != promised and self.is_live(at) and old.is_in(unit, period, at))
-            fresh.at_most_one &= not (promised in self.due and any(others))
+            others = [at for at in self.rows if at != promised and self.is_live(at) and old.is_in(unit, period, at)]
+            fresh.at_most_one &= not (promised in self.due and others)
+            fresh.at_least_one &= not others
+            # A week can reach into the next month, and its run stands for a slot there.
+            fresh.at_least_one &= not any(
+                key[0] != unit and promised in e.slots(*key) for key, e in self.periods.items()
+            )
             self.periods.setdefault((unit, period), fresh).rhythms |= {old, new}
         self.changes.append((now, unit))
 
@@ -212,7 +213,6 @@ class Timeline:
     """The time that has been ticked, and the gaps in it."""
 
     outage_after: float
-    prune_after: float
     ticked: float = -inf
     planned: float = -inf  # The furthest that a plan of any kind has reached.
     outages: list = field(default_factory=list)  # (start, end)
@@ -226,5 +226,6 @@ class Timeline:
         self.ticked = max(self.ticked, now)
 
     def rewind(self, now):
-        self.outages = [(start, min(end, now)) for start, end in self.outages if start < now]
+        cut = ((start, min(end, now)) for start, end in self.outages)
+        self.outages = [(start, end) for start, end in cut if end - start >= self.outage_after]
         self.ticked = self.planned = now

@@ -10,9 +10,11 @@ from dataclasses import dataclass, field
 from math import inf
 
 from schedtui_engine.model.alert import Alert
+from schedtui_engine.model.catalog import Alias
 from schedtui_engine.model.control import Audit, Control
-from schedtui_engine.model.fleet import Lease, Server
+from schedtui_engine.model.fleet import Lease, Outage, Server
 from schedtui_engine.model.ledger import Breach, Row
+from schedtui_engine.model.record import digest
 from schedtui_engine.model.task import Task
 from tests.promises.accounts import Account, Timeline, minute
 from tests.promises.almanac import DAY, Rhythm
@@ -21,6 +23,7 @@ from tests.promises.between import DONE, attempts_allowed, has_succeeded_by, ret
 FAILED = ("failed", "timed_out", "interrupted", "lost")
 MOST_WAITING = 5  # The manual: slots of a task that runs more than once a minute.
 NEW_SLOT_SECONDS = 10  # The manual: so young a slot counts as new after a restore, unless the host saw it run.
+_END = {Server: "last_tick", Outage: "end"}
 
 
 def slots_of(row):
@@ -53,18 +56,19 @@ class Stored:
     rows: dict = field(default_factory=dict)  # By id
     open: dict = field(default_factory=dict)  # Those of them that are unsettled
     account_of: dict = field(default_factory=dict)  # By (ledger id, slot)
+    owner_of: dict = field(default_factory=dict)  # The account of each stored task, by its id
     asked: Counter = field(default_factory=Counter)  # Attempts that operators asked for
     started: set = field(default_factory=set)  # (row id, attempt)
     finished: set = field(default_factory=set)
+    hurried: set = field(default_factory=set)  # Attempts after which a `catch-up` cut the wait short
     cleared: set = field(default_factory=set)  # Rows whose needs were met when they were claimed
-    last_ticks: dict = field(default_factory=dict)
+    ends: dict = field(default_factory=dict)  # How far each server has ticked, and each outage lasted
     breaches: dict = field(default_factory=dict)
     paused_until: float = -inf
     in_maintenance: bool = False
     restore: object = None
     restores: int = 0
     restored_until: float = -inf
-    answered: set = field(default_factory=set)  # Tasks for which an operator has settled the restore
     forgotten_work: dict = field(default_factory=dict)  # What the state does not know of, and the hosts that did it
 
     def copy(self):
@@ -81,8 +85,10 @@ class Model:
         self.specs = {spec.name: spec for spec in setting.specs}
         self.rules, self.shared = setting.rules, setting.shared
         self.min_gap = self.rules["min_gap_minutes"] * 60
-        self.stored = Stored(Timeline(self.rules["outage_after_minutes"] * 60, self.rules["prune_after_days"] * DAY))
+        self.stored = Stored(Timeline(self.rules["outage_after_minutes"] * 60))
         self.work_done = []  # (work, host), in order
+        self.names_of_work = {}  # The names under which it was done
+        self.one_task = {}  # For each name, those that a `renamed_from` has joined it to. Any other is another task.
         self.filtered = {}  # What the filters last said, by row id
         self.gone = set()  # The leases of runners that have ended
         self.lease_ends = {}
@@ -100,9 +106,10 @@ class Model:
         row, number = self.stored.rows[given.id], len(given.attempts)
         assert len(row.attempts) >= number, f"work starts before its attempt is recorded: {row}"
         assert (row.id, number) not in self.stored.started, f"attempt {number} starts twice: {row}"
-        assert work_of(row) not in self.stored.forgotten_work, (
-            f"repeated after a restore, with no operator's word: {row}"
-        )
+        names = self.names_of_work.setdefault(work_of(row), set())
+        repeated = work_of(row) in self.stored.forgotten_work and names & self.one_task.get(row.task, {row.task})
+        assert not repeated, f"repeated after a restore, with no operator's word: {row}"
+        names.add(row.task)
         self.stored.started.add((row.id, number))
         self.work_done.append((work_of(row), act.host))
         self.counts["runs"] += 1
@@ -131,8 +138,11 @@ class Model:
             self._operator_acted(act)
         for control in (each for each in records if isinstance(each, Control)):
             self._check_restore(act, control, records)
-        self._check_clock(act, [write for write in changes if write.kind is Server])
+        self._check_clock(act, [write for write in changes if write.kind in (Server, Outage)])
+        act.published |= any(isinstance(each, Task) for each in records)
         published = {each.name for each in records if isinstance(each, Task) and each.renamed_from}
+        linked = {each.id for each in records if isinstance(each, Alias)}
+        published |= {each.name for each in act.release if digest(each.name) in linked}
         self._inherit([each for each in act.release if act.ticks or each.name in published], act.ticks)
         if act.ticks:
             self._ticked(act)
@@ -143,6 +153,7 @@ class Model:
                 account.takes_its_turn(act.planned_at, stored.timeline)
             stored.timeline.planned = max(stored.timeline.planned, act.planned_at)
         self._check_rows(act, [write for write in changes if write.kind is Row])
+        self._check_tasks(act, [write for write in changes if write.kind is Task])
         self._check_alerts(act, changes)
         if act.ticks:
             self._check_tick(act)
@@ -174,8 +185,9 @@ class Model:
             stored.in_maintenance = act.down
         elif act.name == "replay what was held":
             stored.forgotten_work = {k: v for k, v in stored.forgotten_work.items() if not act.covers(*k[:2])}
-        if act.name.endswith("what was held"):
-            stored.answered |= {name for name in self.specs if act.covers(name, 0)}
+        elif act.name == "resolve what was held":  # That ends the hold on slots that ran on a clock that was ahead.
+            ahead = [work for work in stored.forgotten_work if work[1] > act.latest and act.covers(*work[:2])]
+            stored.forgotten_work = {k: v for k, v in stored.forgotten_work.items() if k not in ahead}
         self.pauses_set += act.name in ("pause", "resume", "maintenance")
         self.counts[f"operator: {act.name}"] += 1
 
@@ -190,7 +202,7 @@ class Model:
         assert any(isinstance(each, Alert) and each.topic == "restore" for each in records), (
             "a restore is not announced"
         )
-        self.unnoticed, stored.answered, now = False, set(), act.planned_at
+        self.unnoticed, now = False, act.planned_at
         edge = now if act.name == "restored" else now - NEW_SLOT_SECONDS
         known = {work_of(row) for row in stored.open.values()}
         stored.forgotten_work = {
@@ -204,12 +216,16 @@ class Model:
     def _check_clock(self, act, writes):
         """Rule 3."""
         stored, timeline, now = self.stored, self.stored.timeline, act.planned_at
-        ticks = {write.id: write.record and write.record.last_tick for write in writes}
-        went_back = any(at and at < (stored.last_ticks.get(id) or 0) for id, at in ticks.items())
-        stored.last_ticks |= ticks
+        ends = {each.id: each.record and getattr(each.record, _END[each.kind]) for each in writes}
+        went_back = act.planning and any((at or now) < (stored.ends.get(id) or 0) for id, at in ends.items())
+        for id in (id for id, at in ends.items() if not at and not act.planning):  # That history is pruned.
+            timeline.outages = [each for each in timeline.outages if each[1] != stored.ends[id]]
+        stored.ends |= ends
         if went_back:
-            in_outage = any(start <= now <= end for start, end in timeline.outages)
-            assert in_outage or act.name == "rewind", f"rewound to {now}, which was ticked: {timeline}"
+            outages = [*timeline.outages, (timeline.ticked, timeline.planned)]  # A catch-up may be first to see one.
+            assert any(start <= now <= end for start, end in outages) or act.name == "rewind", (
+                f"rewound to {now}, which was ticked: {timeline}"
+            )
             timeline.rewind(now)
             for account in stored.every_account:
                 account.rewound(now)
@@ -243,6 +259,8 @@ class Model:
                     heir.absorbed, other.absorbed = heir.absorbed + other.family, []
                 accounts |= {each: heir for each, account in accounts.items() if account is other}
                 accounts[definition.name] = heir
+                names = {each for end in (name, definition.name) for each in self.one_task.get(end, {end})}
+                self.one_task |= dict.fromkeys(names, names)
                 self.counts["renames, a deploy late" if other else "renames"] += 1
 
     def _time_passed(self, now):
@@ -259,6 +277,8 @@ class Model:
         before = deepcopy(self.stored.timeline)
         self._time_passed(act.planned_at)
         rhythms = {self.account(each.name): each.rhythm for each in act.release}
+        if act.disturbed and not act.published:  # It found its own release in force, so it comes before any other's.
+            rhythms = {account: account.in_force for account in self.stored.every_account}
         for account in self.stored.every_account:
             old, new, away = account.in_force, rhythms.get(account), account.removal
             account.ticked(new, act.planned_at, before)
@@ -295,6 +315,25 @@ class Model:
                     may_have_run = row.attempts or row.cause == "restore"
                     assert may_have_run or row.status != "missed", f"missed in a future that is undone: {row}"
 
+    def _check_tasks(self, act, writes):
+        """Pruning forgets a task that was removed long ago. If it returns, it is a new one."""
+        stored = self.stored
+        for write in writes:
+            if write.record:
+                stored.owner_of.setdefault(write.id, self.account(write.record.name))
+                continue
+            account = stored.owner_of.pop(write.id)
+            assert not any(row.task_id == write.id for row in stored.rows.values()), "a task goes before its rows"
+            stored.started = {each for each in stored.started if not each[0].startswith(write.id)}
+            if account not in stored.owner_of.values():
+                since = account.last_seen - self.min_gap
+                assert since < act.latest - self.rules["prune_after_days"] * DAY, f"forgotten early: {account.removal}"
+                stored.accounts = {name: each for name, each in stored.accounts.items() if each is not account}
+                stored.account_of = {key: each for key, each in stored.account_of.items() if each is not account}
+                for heir in stored.accounts.values():
+                    heir.absorbed = [each for each in heir.absorbed if each is not account]
+                self.counts["tasks forgotten"] += 1
+
     # Rows
 
     def _check_rows(self, act, writes):
@@ -326,6 +365,8 @@ class Model:
             self._check_change(act, account, slot, before.get((account, slot)), row)
         for row in new:
             self._check_attempts(act, row, old.get(row.id))
+            if act.planning and act.purpose == "CATCH_UP" and row.status == "deferred":
+                stored.hurried.add((row.id, len(row.attempts)))
             if row.is_extra and act.name == "retry":
                 stored.forgotten_work.pop(work_of(row), None)
             # A replay that has to wait for another task has still had its place in the pass.
@@ -349,8 +390,6 @@ class Model:
             f"slot {slot} was pruned, and is to run again: {row}"
         )
         account.pruned.discard(slot)
-        if row.cause == "period_made_up" and (not self.stored.restore or row.task[0] in self.stored.answered):
-            self.stored.forgotten_work.pop(work_of(row, slot), None)  # The operator has ended the hold.
         if act.name == "backfill":
             assert any(each.slots(slot, slot) for each in account.spec.rhythms), f"{slot} is no slot: {row}"
             return
@@ -476,6 +515,7 @@ class Model:
         failed = row.attempts and row.attempts[-1].status in ("failed", "timed_out")
         if failed and spec.retry and len(row.attempts) < spec.retry[0] and act.purpose != "CATCH_UP":
             asked = self.stored.asked[row.id] or row.id in act.was_waiting or now < row.attempts[-1].started_at
+            asked = asked or (row.id, len(row.attempts)) in self.stored.hurried
             assert asked or now >= int(retry_time(spec, row)), f"retried early, at {now}: {row}"
             self.counts["retries"] += 1
         for other in self.stored.open.values() if spec.uses and not act.only else ():
@@ -548,7 +588,7 @@ class Model:
         retrying = spec.retry and row.status in ("failed", "timed_out") and len(row.attempts) < spec.retry[0]
         if not row.owed or row.slot + spec.jitter > now or not (act.ticks or retrying):
             return True
-        if row.cause == "restore" and self.stored.restore:
+        if row.cause == "restore":
             return True
         if row.status in FAILED and now < retry_time(spec, row) + 1:
             return True

@@ -54,7 +54,7 @@ class Act:
     def __init__(self, name, clock, fault=None, **facts):
         self.name, self.clock, self.fault = name, clock, fault
         self.lease = self.purpose = self.plan = self.planned_at = self.host = self.rewound_to = None
-        self.planning = self.ticks = self.can_tell = self.forced = self.only = False
+        self.planning = self.ticks = self.can_tell = self.forced = self.only = self.published = False
         self.disturbed = False  # Others have acted since it read the state, so it may be out of date.
         self.release, self.taken_up = (), Counter()
         self.covers = lambda task, slot: False

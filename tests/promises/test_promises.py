@@ -20,6 +20,10 @@ RARE_LIVES = {
     "902/83": "a backup is taken while a rolling deploy has left a task out",
     "911/93": "the timing changes while a slot's deadline is still to come",
     "906/115": "a zone's rules change under the day in which the timing did",
+    "902/125": "a catch-up cuts short the wait for a retry, which then waits for another task",
+    "910/3": "a tick that links a renamed task is cut off before it changes the timing",
+    "911/6": "the clock is corrected into an outage that only a catch-up has recorded",
+    "918/20": "a new name with no renamed_from meets a restore and a rewind",
     "629/110": "a removal becomes final in the tick that gives the task a successor",
 }
 KINDS_OF_STEP = {
