@@ -1,6 +1,7 @@
 """The console's speed, through the installed command in a pseudo-terminal.
 
 `python -m benchmarks.console` measures it on SQLite with 100,000 dynamic tasks, 100 of which are edited each minute.
+With the names of stores from `benchmarks.wide`, it measures it on each of those, with 1,000 tasks and 20,000 rows.
 """
 
 import os
@@ -17,6 +18,7 @@ import pexpect
 import psutil
 
 from benchmarks.history import fill
+from benchmarks.wide import serving
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.runner.launch import load_release
@@ -53,6 +55,8 @@ def digests(tasks):
 
 # Each key, and what must reach the terminal for it to count as answered. The cursor's mark moves with every `j`.
 _CURSOR, _PAGE_DOWN, _PAGE_UP = "▸", "\x1b[6~", "\x1b[5~"
+# As a terminal with the kitty protocol sends it. After a bare Esc byte, Textual waits 0.1 s for the rest of a sequence.
+_ESCAPE = "\x1b[27u"
 _WALK = (
     *[("j", _CURSOR)] * 45,
     *[(_PAGE_DOWN, _CURSOR), (_PAGE_UP, _CURSOR)] * 2,
@@ -83,7 +87,7 @@ _WALK_AMONG_MANY = (
     ("/", "keeps it"),
     *[(letter, letter) for letter in "digest-777"],
     ("\r", "esc clears it"),
-    ("\x1b", "task-"),
+    (_ESCAPE, "task-"),
 )
 
 
@@ -159,6 +163,8 @@ def use(environment: dict[str, str], folder: Path, *, many: bool = False) -> dic
         terminal.first_paint()
         keys = [terminal.answer(key, pattern) for key, pattern in _WALK * 2]
         keys += [terminal.answer(key, pattern) for key, pattern in (*_WALK_AMONG_MANY, ("g", _CURSOR)) if many]
+        terminal.answer("\r", "Durations")
+        bare_escape = terminal.answer("\x1b", "attention")
         terminal.rest(2)
         seconds = _REFRESH_SECONDS if many else _IDLE_SECONDS
         before = sum(terminal.process.cpu_times()[:2])
@@ -174,6 +180,7 @@ def use(environment: dict[str, str], folder: Path, *, many: bool = False) -> dic
         "first paint (s)": median(paints),
         "a key, 95th percentile (ms)": quantiles(keys, n=20)[-1] * 1000,
         "slowest key (ms)": max(keys) * 1000,
+        "Esc as a bare byte (ms)": bare_escape * 1000,
         "a task's new line, worst of 15 (s)": max(delays),
         "idle (% of a core)": idle * 100,
         "memory (MB)": memory / 1e6,
@@ -194,7 +201,9 @@ def _line_delays(terminal: Terminal) -> list[float]:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        figures = measure(f"{scratch}/state.db", "schedtui_", Path(scratch), 100, 20_000, DYNAMIC)
-    for name, figure in figures.items():
-        print(f"{name}: {figure:.2f}")
+    for name in sys.argv[1:] or ["sqlite"]:
+        with tempfile.TemporaryDirectory() as scratch, serving(name) as url:
+            size = (TASKS, 20_000) if sys.argv[1:] else (100, 20_000, DYNAMIC)
+            figures = measure(url or f"{scratch}/state.db", "schedtui_", Path(scratch), *size)
+        for what, figure in figures.items():
+            print(f"{name}, {what}: {figure:.2f}", flush=True)

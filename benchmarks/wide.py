@@ -3,7 +3,7 @@
 import argparse
 import tempfile
 import zoneinfo
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from benchmarks.bench import Bench, many, timed
@@ -96,13 +96,21 @@ def through_the_testing_module(folder):
     yield "plan_catch_up, 10,000 tasks, a day", timed(lambda: schedule.plan_catch_up("2026-01-01", "2026-01-02"))
 
 
-def cases(folder, store):
-    kind, distance, sizes = STORES[store]
+@contextmanager
+def serving(store):
+    """Yields the URL of one of `STORES`, or None for SQLite."""
+    kind, distance, _ = STORES[store]
     with ExitStack() as stack:
         state = kind and stack.enter_context(kind()).url
         if distance:
             proxy = stack.enter_context(Proxy(state))
             proxy.delay, state = distance, proxy.url
+        yield state
+
+
+def cases(folder, store):
+    kind, distance, sizes = STORES[store]
+    with serving(store) as state:
         for tasks, rows in sizes:
             for name, seconds in each_command(folder, state, tasks, rows):
                 yield f"{name}: {tasks:,} tasks, {rows:,} rows", seconds
