@@ -11,6 +11,7 @@ from schedtui.console.filters import Filter
 from schedtui.console.session import FEW_TASKS, pauses_in_force
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.overview import Overview, TaskState
+from schedtui_engine.operations.queries.tasks import count_tasks
 from schedtui_engine.timing.slots import Timing
 
 RELIST_EVERY = 600  # Seconds. With many tasks, listing them again is too slow to do whenever a row changes.
@@ -92,6 +93,8 @@ class Listing:
         self._counted: tuple[Overview, dict[str, Counter[TaskState]]] | None = None
         tasks = options.filter.tasks(view, with_problems)
         top = self._fold(view, tasks, quiet.of(view, tasks))
+        self.count = count_tasks(task for task in tasks if task.id in self._ids)
+        self.out_of = view.task_list.count_with_retired
         top += (TaskGroup(name, unread=count) for name, count in view.sources.items())
         self._top = ordered(top)
         for name in options.opened & self.groups.keys():
@@ -108,10 +111,6 @@ class Listing:
                     entry.is_open = entry.name in opened
                     entries += entry.tasks if entry.is_open else ()
         return self._entries[1]
-
-    @property
-    def count(self) -> int:
-        return len(self._ids)
 
     def is_member(self, task: Task) -> bool:
         return self.options.group_of(task) in self.groups

@@ -13,7 +13,7 @@ from schedtui.demo.history import shop_release
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.definition.compile_schedule import compile_schedule
 from schedtui_engine.definition.sources import with_sources
-from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
 from schedtui_engine.operations.queries.audit import audit_trail
@@ -23,8 +23,8 @@ from schedtui_engine.store.opening import open_store
 from screenshots.scenes import NOW, play, press, settle
 
 
-def release_of(schedule):
-    return with_sources(compile_schedule(schedule, environment="production", host="web-1", now=NOW), NOW).release
+def release_of(schedule, host="web-1"):
+    return with_sources(compile_schedule(schedule, environment="production", host=host, now=NOW), NOW).release
 
 
 class Shop:
@@ -58,6 +58,14 @@ class Shop:
 
     def runner(self, perform=lambda _: Performance()):
         return Simulation(self.store, self.release, self.settings, self.clock, perform)
+
+    def run_again_and_hang(self, first_took, *, period, then):
+        """Its one task runs to the end once. The next run is still going `then` seconds after it began."""
+        results = iter([Performance(seconds=first_took), Performance(status=Status.RUNNING)])
+        runner = self.runner(lambda _: next(results))
+        for wait in (period, then):
+            runner.tick()
+            self.clock.advance(wait)
 
     def console(self, **options):
         return operating(self.settings, self.clock, **options)

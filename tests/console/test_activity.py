@@ -42,11 +42,7 @@ def test_a_run_is_slow_at_three_times_its_usual_and_is_news_while_nothing_waits(
     schedule = Schedule()
     schedule.exec("true").name("job").hourly_at(41).run_in_background()
     shop = shop_with(schedule)
-    results = iter([Performance(seconds=100), Performance(status=Status.RUNNING)])
-    runner = shop.runner(lambda _: next(results))
-    for wait in (3600, 300):
-        runner.tick()
-        shop.clock.advance(wait)
+    shop.run_again_and_hang(first_took=100, period=3600, then=300)
 
     def slow():
         return [(each.text, each.urgent) for each in problems(shop.operator, shop.view) if each.concern is Concern.RUN]

@@ -51,11 +51,7 @@ async def test_a_long_name_leaves_room_for_what_is_wrong(shop_with):
     schedule = Schedule()
     schedule.exec(f"manage.py {'reports.' * 12}send --team=7").every_minute()
     shop = shop_with(schedule)
-    results = iter([Performance(seconds=1), Performance(status=Status.RUNNING)])
-    runner = shop.runner(lambda _: next(results))
-    for wait in (60, 120):
-        runner.tick()
-        shop.clock.advance(wait)
+    shop.run_again_and_hang(first_took=1, period=60, then=120)
     async with shop.console(size=(80, 24)) as operator:
         await operator.sees("! manage.py repor…--team=7 has run for 2m; usually 1s")
 

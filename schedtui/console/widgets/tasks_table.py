@@ -79,8 +79,8 @@ class TasksTable(MarkableTable[Entry]):
         if not listing or not (view.tasks or view.sources):
             return []
         count = (
-            f"{listing.count:,} of {len(view.tasks):,}"
-            if self.options.filter
+            f"{listing.count:,} of {listing.out_of:,}"
+            if listing.options.filter
             else f"{listing.count + sum(view.sources.values()):,}"
         )
         hidden = f"h shows {listing.hidden:,} more" if listing.hidden else ""

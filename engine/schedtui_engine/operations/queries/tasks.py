@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -38,10 +37,10 @@ class TaskList:
             retired -= local.defined.keys()
         replaced = {id for id, task in self.by_id.items() if task.own_host in gone_hosts} if gone_hosts else set()
         self.retired = frozenset(retired | replaced)
-        self.everything = list(self.by_id.values())
-        # A sort holds up every other thread. One by a tuple of all four takes nearly three times as long as these.
-        for key in (attrgetter("key"), attrgetter("name"), attrgetter("order"), lambda task: task.id in self.retired):
-            self.everything.sort(key=key)
+        # Other threads wait while a sort compares, and it compares one text several times as fast as a tuple.
+        self.everything = sorted(
+            self.by_id.values(), key=lambda task: f"{task.id in self.retired:d}{task.order:09}{task.name}\0{task.key}"
+        )
         self.shown = [task for task in self.everything if not task.merged_into and task.id not in replaced]
 
     @cached_property
@@ -58,9 +57,16 @@ class TaskList:
 
     @cached_property
     def count(self) -> int:
-        """As `check` counts them: a task that runs on every server is one."""
-        live = (task for task in self.shown if task.id not in self.retired)
-        return len({task.key.removesuffix(f"@{task.own_host}") if task.own_host else task.key for task in live})
+        return count_tasks(task for task in self.shown if task.id not in self.retired)
+
+    @cached_property
+    def count_with_retired(self) -> int:
+        return count_tasks(self.shown)
+
+
+def count_tasks(tasks: Iterable[Task]) -> int:
+    """As `check` counts them: a task that runs on every server is one."""
+    return len({task.key.removesuffix(f"@{task.own_host}") if task.own_host else task.key for task in tasks})
 
 
 def find_tasks(operator: Operator, *texts: str) -> dict[str, list[Task]]:
