@@ -2,14 +2,19 @@
 
 import re
 
+from msgspec.structs import replace
+from textual._styles_cache import StylesCache
+
 from schedtui import Schedule
+from schedtui.console.widgets.pane import Pane
 from schedtui.console.widgets.table import Column, share_width
 from schedtui.console.widgets.tasks_table import TasksTable
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.actions import requests
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.planning.snapshot import Purpose
-from schedtui_engine.runner.simulation import Performance
+from schedtui_engine.runner.simulation import Performance, Simulation
+from tests.console.shop import release_of
 from tests.console.test_hard_cases import one_task
 
 
@@ -206,3 +211,30 @@ def test_spare_width_goes_to_the_columns_that_are_cut():
     assert share_width(columns, [14, 8, 200], 60) == [14, 8, 38]
     assert share_width(columns, [90, 8, 200], 60) == [26, 8, 26]
     assert share_width(columns, [90, 8, 4], 60) == [48, 8, 4]
+
+
+async def test_the_title_counts_as_check_does_while_hosts_come_and_go(shop_with):
+    schedule = Schedule()
+    schedule.exec("true").name("each").every_minute().on_every_server()
+    schedule.exec("true").name("one").by_hand()
+    schedule.exec("true").name("staging").daily().environments("staging")
+    shop = shop_with(schedule)
+    for hosts in ("ab", "cde"):
+        shop.clock.advance(600)
+        for host in hosts:
+            release, settings = release_of(schedule, host), replace(shop.settings, host=host)
+            Simulation(shop.store, release, settings, shop.clock).tick()
+    assert len(shop.release.tasks) == shop.view.task_count == 3
+    async with shop.console() as operator:
+        await operator.sees("Tasks · 3 ", "each @c", "each @d", "each @e")
+        await operator.find("each")
+        await operator.sees("Tasks · 1 of 3 ")
+
+
+async def test_changing_tab_draws_only_what_can_be_seen(shop, monkeypatch):
+    async with shop.console() as operator:
+        drawn, render = set(), StylesCache.render_widget
+        monkeypatch.setattr(StylesCache, "render_widget", lambda *given: drawn.add(given[1]) or render(*given))
+        await operator.press("3 1 enter")
+        await operator.until(lambda: operator.view.table in drawn)
+        assert drawn.isdisjoint(parent for pane in drawn if isinstance(pane, Pane) for parent in pane.ancestors)

@@ -42,6 +42,9 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
         if self.is_active:
             self.dismiss()
 
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = False  # Its widgets were styled as they were mounted, a moment ago.
+
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:
             self.action_close()

@@ -73,7 +73,7 @@ class ActivityTab(View):
             listed = [run for run in listed if selection.matches(run.row) and filter.keeps(run.row)]
             listed = [run for run in listed if not filter.problems_only or not _worst_first(run)[0]]
         self.table.empty = self.nothing("Nothing runs or waits", "Runs on every server appear here as they start.")
-        if found is None and session.operator:
+        if found is None and view.open:
             self.table.empty = []
         self.table.show(listed)
         self.set_class(not listed, "-bare")

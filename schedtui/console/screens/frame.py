@@ -9,7 +9,7 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.content import Content
-from textual.events import Click
+from textual.events import Click, ScreenResume
 from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Label, Static, Tab, Tabs
 
@@ -65,6 +65,7 @@ class ViewScreen(Screen[None], inherit_bindings=False):
 
     BINDINGS = keys.screen_bindings()
     AUTO_FOCUS = ""
+    BLANK = True  # Its widgets cover it, so Textual need not draw it.
 
     def __init__(self, session: Session, view: View) -> None:
         super().__init__()
@@ -94,6 +95,9 @@ class ViewScreen(Screen[None], inherit_bindings=False):
         self.is_built = True
         self.set_focus(self.view.home, scroll_visible=False)
         self.update()
+
+    def on_screen_resume(self, event: ScreenResume) -> None:
+        event.refresh_styles = False  # Its widgets were styled as they were mounted, a moment ago.
 
     def on_unmount(self) -> None:
         self.is_built = False
@@ -386,6 +390,10 @@ class ViewScreen(Screen[None], inherit_bindings=False):
         return line((" · ".join(words), "bold accent"), (hints, "faint")) if words else BLANK
 
 
+class _Switcher(ContentSwitcher):
+    BLANK = True
+
+
 class TabsScreen(ViewScreen):
     """The first screen. A tab's view is built when it is first shown."""
 
@@ -396,7 +404,7 @@ class TabsScreen(ViewScreen):
         self._views = {0: self.view}
         self._labels = [self._tab_label(index, 0, "") for index in range(len(_TABS))]
         self._tabs = [Tab(label, id=f"tab-{index}") for index, label in enumerate(self._labels)]
-        self._bar, self._switcher = Tabs(*self._tabs), ContentSwitcher(self.view, initial=self.view.id)
+        self._bar, self._switcher = Tabs(*self._tabs), _Switcher(self.view, initial=self.view.id)
         self._bar.can_focus = False
 
     def compose_body(self) -> ComposeResult:
@@ -414,6 +422,7 @@ class TabsScreen(ViewScreen):
             self.view.enter(subject)
             self.set_focus(self.view.home, scroll_visible=False)
             self.update()
+            self.refresh(layout=True)  # Or a screen that a page has just left would first paint the old tab.
         await self.settled()
 
     async def on_tabs_tab_activated(self, event: Tabs.TabActivated) -> None:

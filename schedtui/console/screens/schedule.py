@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 from textual.app import ComposeResult
-from textual.containers import Horizontal
 from textual.content import Content
 
 from schedtui.console.formatting import rows, tasks
@@ -14,7 +13,7 @@ from schedtui.console.session import Session
 from schedtui.console.subject import Subject
 from schedtui.console.widgets.attention import Attention
 from schedtui.console.widgets.log import RunLog
-from schedtui.console.widgets.pane import Drawing
+from schedtui.console.widgets.pane import Drawing, SideBySide
 from schedtui.console.widgets.tasks_table import TasksTable
 from schedtui.presentation import marks
 from schedtui_engine.model.task import Task
@@ -33,7 +32,7 @@ class ScheduleTab(View):
         self.home = self.table = TasksTable(session)
         self.facts = Drawing(self._facts, "facts")
         self.output = RunLog(session, "tail", preview=True)
-        self.preview = Horizontal(self.facts, self.output, id="preview")
+        self.preview = SideBySide(self.facts, self.output, id="preview")
 
     def compose(self) -> ComposeResult:
         yield self.attention

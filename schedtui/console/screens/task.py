@@ -1,7 +1,6 @@
 """One task: its definition, its durations over time, a calendar of its months, and its runs."""
 
 from textual.app import ComposeResult
-from textual.containers import Horizontal
 from textual.content import Content
 
 from schedtui.console.formatting import charts, tasks
@@ -12,7 +11,7 @@ from schedtui.console.screens.view import View
 from schedtui.console.session import Session
 from schedtui.console.subject import Subject
 from schedtui.console.widgets.calendar import DayGrid
-from schedtui.console.widgets.pane import Drawing, TextPane
+from schedtui.console.widgets.pane import Drawing, SideBySide, TextPane
 from schedtui.console.widgets.rows_table import LedgerTable
 from schedtui.console.widgets.tasks_table import recent_rows
 from schedtui.presentation.formats import took
@@ -41,7 +40,7 @@ class TaskPage(View):
         return self._shown.name
 
     def compose(self) -> ComposeResult:
-        yield Horizontal(self.facts, self.chart, id="about")
+        yield SideBySide(self.facts, self.chart, id="about")
         yield self.calendar
         yield self.table
 

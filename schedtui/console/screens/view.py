@@ -24,6 +24,7 @@ _WELCOME = [
 
 
 class View(Widget):
+    BLANK = True  # Its panes cover it, so Textual need not draw it.
     TITLE: ClassVar[str]
     FILTER_HINT: ClassVar[str] = "status:failed since:2h text"  # Empty if there is nothing to filter.
     FILTERS_PROBLEMS: ClassVar[bool] = True

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from rich.segment import Segment
+from textual.containers import Horizontal
 from textual.content import Content
 from textual.geometry import Region, Size
 from textual.message import Message
@@ -103,6 +104,10 @@ class Pane(ScrollView, inherit_bindings=False):
         if self.scroll_y != self.top:
             self.scroll_to(y=self.top, animate=False, force=True)
         self._syncing = False
+
+
+class SideBySide(Horizontal):
+    BLANK = True  # Its panes cover it, so Textual need not draw it.
 
 
 class Drawing(Pane):
