@@ -41,13 +41,22 @@ def load_checked(settings: Settings, now: float) -> Release:
 
 def check(settings: Settings, clock: Clock) -> CheckResult:
     """Raises `BadInput` or `LoadError` for what would stop a runner."""
+    if settings.schedule.lower().endswith(".py"):
+        release, count, advice = _load_twice(settings, clock)
+    else:  # A crontab holds no code, which could hang or give other tasks at the next load.
+        release, advice = _load(settings, clock.now())
+        _refuse_unusable_alerts(settings, release)
+        count = len(release.tasks)
+    return CheckResult(count, [*_about_unread_env_file(settings), *advice, *_about_steps(release.tasks)])
+
+
+def _load_twice(settings: Settings, clock: Clock) -> tuple[Release, int, list[str]]:
     from schedtui_engine.runner.launch import load_release
 
     with _loading_in_a_child(settings, clock.now()) as child:
         # A runner's way of loading is heard first, because it gives up on an import that hangs.
         release = load_release(settings, clock)
         _refuse_unusable_alerts(settings, release)
-        about_steps = list(_about_steps(release.tasks))
         second = _answer_of(child, settings)
     # A key that holds the time, a process id or a random number is new at every tick, so no slot of it is ever owed.
     if task := next((task for task in release.tasks if not task.source and task.key not in second.keys), None):
@@ -55,7 +64,7 @@ def check(settings: Settings, clock: Clock) -> CheckResult:
             f"{task.place}: {task.name} is another task at each load, so it would keep no history. "
             "Give it a fixed name(), and pass what varies as a function of the run."
         )
-    return CheckResult(len(second.keys), [*_about_unread_env_file(settings), *second.notices, *about_steps])
+    return release, len(second.keys), second.notices
 
 
 def _load(settings: Settings, now: float) -> tuple[Release, list[str]]:
@@ -70,7 +79,7 @@ def _load(settings: Settings, now: float) -> tuple[Release, list[str]]:
         )
         loaded = with_sources(loaded, now)
         loading.check(loaded)
-    return loaded.release, advice
+    return loaded.release, [_encodable(each) for each in advice]
 
 
 @contextmanager
@@ -109,7 +118,7 @@ def _answer_the_parent() -> None:
         os.dup2(2, 1)  # What the schedule prints goes to standard error.
         try:
             release, advice = _load(settings, now)
-            result = _SecondLoad({task.key for task in release.tasks}, [_encodable(each) for each in advice])
+            result = _SecondLoad({task.key for task in release.tasks}, advice)
         except LoadError as error:
             result = _SecondLoad(error=_encodable(str(error)))
         answer.write(json.encode(result) + b"\n")
@@ -138,7 +147,8 @@ def _about_unread_env_file(settings: Settings) -> Iterator[str]:
 
 
 def _about_steps(tasks: tuple[Task, ...]) -> Iterator[str]:
-    for place, timing in dict.fromkeys((task.place, task.timing) for task in tasks):
+    with_steps = (task for task in tasks if "/" in task.timing.expression + task.timing.seconds)
+    for place, timing in dict.fromkeys((task.place, task.timing) for task in with_steps):
         if sentence := uneven_step(timing):
             in_crontab = "" if ".py:" in place.lower() else " In a crontab the word is `# schedtui: every=LENGTH`."
             yield f"{place}: {sentence}{in_crontab}"

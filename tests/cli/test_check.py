@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from tests.support.cli import App
@@ -76,6 +78,13 @@ def test_its_two_loads_run_side_by_side(app):
     """)
     assert app.ask("check")["tasks"] == 1
     assert len(list(app.folder.glob("*.load"))) == 2
+
+
+def test_a_crontab_is_loaded_once_and_in_no_other_process(app, monkeypatch):
+    (app.folder / "crontab").write_text("*/45 * * * * true\n")
+    monkeypatch.delattr(subprocess, "Popen")
+    found = app.ask("check", "--schedule", "crontab")
+    assert (found["tasks"], [notice.partition(" in ")[0] for notice in found["notices"]]) == (1, ["crontab:1: */45"])
 
 
 def test_it_ends_although_the_import_starts_a_thread_that_does_not(app):
