@@ -1,5 +1,7 @@
 """`list`: the schedule."""
 
+from collections.abc import Iterator
+
 import click
 
 from schedtui.cli.arguments import operator_with_schedule, say_none
@@ -57,23 +59,27 @@ def _rows(view: Overview, task: Task, count: int) -> list[list[Styled]]:
         for slot in view.next_runs(task, count)
     ]
     state = view.state_of(task)
-    hosts = f"every server (showing {task.own_host})" if task.own_host else ", ".join(task.hosts)
-    traits = {
-        "replay": task.replay,
-        "retry": task.retry,
-        f"needs {' and '.join(task.needs)}": task.needs,
-        f"uses {' and '.join(each.name for each in task.uses)}": task.uses,
-        "no overlap": task.lock_minutes is not None,
-        "background": task.background,
-        **{f"#{tag}": True for tag in task.tags},
-        task.dormant or f"on {hosts}": task.dormant or hosts,
-    }
     first: list[Styled] = [
         (task.name, "bold"),
         timing_in_words(task),
         ("" if task.at_boot else task.timing.cron, "dim"),
         *(times[0] if times else ["", ""]),
         marked(marks.of_state(state), "" if on_terminal() else state.value),
-        (", ".join(words for words, applies in traits.items() if applies), "dim"),
+        (", ".join(_traits(task)), "dim"),
     ]
     return [first, *(["", "", "", *later, "", ""] for later in times[1:])]
+
+
+def _traits(task: Task) -> Iterator[str]:
+    hosts = f"every server (showing {task.own_host})" if task.own_host else ", ".join(task.hosts)
+    traits = (
+        task.replay and "replay",
+        task.retry and "retry",
+        task.needs and f"needs {' and '.join(task.needs)}",
+        task.uses and f"uses {' and '.join(each.name for each in task.uses)}",
+        task.lock_minutes is not None and "no overlap",
+        task.background and "background",
+        *[f"#{tag}" for tag in task.tags],
+        task.dormant or (hosts and f"on {hosts}"),
+    )
+    return map(str, filter(None, traits))

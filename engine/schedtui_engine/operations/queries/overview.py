@@ -184,13 +184,15 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
             return TaskState.RETIRED
         if task.dormant:
             return TaskState.DORMANT
-        if any(row.status is Status.RUNNING for row in rows):
+        if rows and any(row.status is Status.RUNNING for row in rows):
             return TaskState.RUNNING
         if self.control.hold_on(task, self.now):
             return TaskState.PAUSED
-        if (incident and (incident.status or incident.locked_out >= LOCKED_OUT_AFTER)) or any(e.given_up for e in rows):
+        if incident and (incident.status or incident.locked_out >= LOCKED_OUT_AFTER):
             return TaskState.FAILING
         if rows:
+            if any(row.given_up for row in rows):
+                return TaskState.FAILING
             return TaskState.WAITING if all(row.status is Status.WAITING for row in rows) else TaskState.OWED
         if not (task.at_boot or task.timing.fires):
             return TaskState.BY_HAND if task.timing.by_hand else TaskState.NEVER
