@@ -162,3 +162,23 @@ def test_work_makes_a_deleted_state_anew_and_once_per_period_waits_for_an_operat
         )
     )
     assert (site.notes(), runner.poll()) == (["charged"], None)
+
+
+@pytest.mark.parametrize("kind", ["call", "exec"])
+def test_each_run_finds_its_own_variables_and_none_of_the_run_before(site, kind):
+    site.env |= {"INHERITED": "site", "KEPT": "site"}
+    site.write(f"""
+        SHOW = 'echo "$SCHEDTUI_TASK $INHERITED $KEPT ${{OWN-unset}} ${{STRAY-unset}}"'
+
+        def show_and_spoil():
+            os.system(SHOW)
+            assert os.popen("echo $OWN").read().strip() == os.environ.get("OWN", "")
+            os.environ.update(KEPT="spoilt", STRAY="spoilt", OWN="spoilt")
+            del os.environ["INHERITED"]
+
+        work = {{"call": show_and_spoil, "exec": SHOW}}[{kind!r}]
+        for name, variables in dict(a={{"OWN": "1"}}, b={{"OWN": "1", "INHERITED": "b"}}, c={{}}).items():
+            schedule.{kind}(work).name(name).env(**variables).every_minute()
+    """).run("run")
+    assert site.statuses() == ["succeeded"] * 3
+    assert list(map(site.output, "abc")) == ["a site site 1 unset\n", "b b site 1 unset\n", "c site site unset unset\n"]

@@ -50,7 +50,9 @@ class Channel(Generic[In]):
                 if descriptor is None:
                     sent = self.socket.send(data)
                 else:
-                    sent = socket.send_fds(self.socket, [data], [descriptor])
+                    sent = self.socket.sendmsg(
+                        [data], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, array("i", [descriptor]))]
+                    )
             except BlockingIOError:
                 return
             except ConnectionError:

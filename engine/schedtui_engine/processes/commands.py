@@ -4,6 +4,7 @@ import asyncio
 import errno
 import math
 import os
+import signal
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from itertools import count
@@ -21,7 +22,18 @@ from schedtui_engine.processes.limits import usual_descriptors
 from schedtui_engine.processes.loader import ChildProcess, Code
 from schedtui_engine.processes.protocol import LEASE_LAPSED, Program, Result
 from schedtui_engine.processes.results import result_of_exit
-from schedtui_engine.processes.supervisor import Exited, Fence, Guard, NotSpawned, Ping, Reply, Spawn, Spawned, Stop
+from schedtui_engine.processes.supervisor import (
+    Exited,
+    Fence,
+    Guard,
+    Inherit,
+    NotSpawned,
+    Ping,
+    Reply,
+    Spawn,
+    Spawned,
+    Stop,
+)
 
 _NO_ROOM = frozenset({errno.EAGAIN, errno.ENOMEM, errno.EMFILE, errno.ENFILE})
 _RETRY_SECONDS = 0.1
@@ -31,8 +43,8 @@ _MOST_UNANSWERED = 30  # Checks, which come once a second.
 class CommandRun:
     """A command from its request to its end."""
 
-    def __init__(self, spawn: Spawn, output: int) -> None:
-        self.spawn, self.output = spawn, output
+    def __init__(self, spawn: Spawn, inherited: dict[bytes, bytes], output: int) -> None:
+        self.spawn, self.inherited, self.output = spawn, inherited, output
         self.pid = 0
         self.stopping = False
         self.result: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
@@ -46,6 +58,7 @@ class Commands:
         self._output, self._report, self._begin = output, report, begin
         self._process: ChildProcess | None = None
         self._connection: Connection[Reply] | None = None
+        self._inherited: dict[bytes, bytes] | None = None  # What the supervisor was last sent.
         self._ids = count()
         self._runs: dict[int, CommandRun] = {}
         self._refused: dict[int, CommandRun] = {}  # Those for which the machine had no process. They are tried again.
@@ -70,7 +83,7 @@ class Commands:
             self._connection.send(Fence(self._deadline))
             for group, fence in self._guards.items():
                 self._connection.send(Guard(group, fence))
-            self._unanswered, self.trouble = 0, ""
+            self._unanswered, self._inherited, self.trouble = 0, None, ""
         return True
 
     def start(self, code: Code, program: Program, run: Run, output: int, fence: float | None) -> CommandRun:
@@ -82,10 +95,9 @@ class Commands:
             variables, run = for_user(account, decoded, run, code.request.secret_urls)
             inherited = encoded(variables)
             identity = account.pw_uid, account.pw_gid, os.getgrouplist(account.pw_name, account.pw_gid)
-        env = inherited | program.env | encoded(run.variables())
-        umask = code.programs.umask
+        env, umask = program.env | encoded(run.variables()), code.programs.umask
         spawn = Spawn(next(self._ids), program.argv, program.cwd, env, umask, program.stdin, identity, fence)
-        self._request(command := CommandRun(spawn, output))
+        self._request(command := CommandRun(spawn, inherited, output))
         return command
 
     def stop(self, command: CommandRun) -> None:
@@ -134,6 +146,9 @@ class Commands:
     def _request(self, command: CommandRun) -> None:
         if self.prepare() and self._connection:
             self._runs[command.spawn.id] = command
+            if command.inherited is not self._inherited:
+                self._inherited = command.inherited
+                self._connection.send(Inherit(command.inherited))
             self._connection.send(command.spawn, command.output)
         else:
             self._try_later(command)
@@ -169,17 +184,17 @@ class Commands:
         """Its commands end with it. The next one to start gets a new supervisor."""
         assert self._process and self._connection
         self._connection.close()
+        groups = {command.pid for command in self._runs.values() if command.pid}
         if self._process.poll() is None:  # It may have stopped between starting a command and saying so.
-            for pid in _children_of(self._process.pid):
-                signal_group(pid, 9)
+            groups.update(_children_of(self._process.pid))
+        for group in groups:
+            signal_group(group, signal.SIGKILL)
         self._process.kill()
         self._begin(self._dispose(self._process))
         self._process = self._connection = None
         self._report(f"The process that supervises commands {what_happened}, and is replaced.")
         runs, self._runs = self._runs, {}
         for command in runs.values():
-            if command.pid:
-                signal_group(command.pid, 9)
             command.result.set_result(Result(Status.LOST, None, f"the process that supervised it {what_happened}"))
         if self._guards:
             self.prepare()

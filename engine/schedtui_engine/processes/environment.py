@@ -6,13 +6,13 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import cache
 from types import FrameType
 
 from msgspec.structs import replace
 
 from schedtui_engine.api.run import Run
 from schedtui_engine.config.settings import is_run_variable
+from schedtui_engine.processes.variables import ProcessVariables
 from schedtui_engine.text.masking import without_passwords, without_secrets
 
 # `signal.signal` tries to turn each handler into an enum, which takes a tenth of a short run's time.
@@ -31,14 +31,14 @@ class TaskEnvironment:
         self.umask = os.umask(0o077)
         self.variables = {name: value for name, value in os.environ.items() if not is_run_variable(name)}
         self.variables.setdefault("PYTHONUNBUFFERED", "1")  # So that a Python command's output is live.
-        self._encoded = encoded(self.variables)
-        self._entries: dict[bytes, bytes] = {}  # The C library points at these during a run.
+        self._process_variables = ProcessVariables()
+        self._process_variables.inherit(encoded(self.variables))
         signal.signal(signal.SIGINT, signal.default_int_handler)
         self.restore()
 
     def prepare(self) -> None:
         """Does now what would slow the first run."""
-        _c_putenv()
+        self._process_variables.prepare()
 
     def directory(self, cwd: str) -> str:
         return os.path.join(self._folder, cwd)  # noqa: PTH118  # pathlib is slow for a step of every run.
@@ -47,11 +47,7 @@ class TaskEnvironment:
         if output is not None:
             os.dup2(output, 1)
             os.dup2(output, 2)
-        # `os.environ` would do, but the C library then keeps a copy of each value for ever, and each run has new ones.
-        for name, value in encoded(variables).items():
-            self._entries[name] = entry = b"%b=%b" % (name, value)
-            _c_putenv()(entry)
-            _python_environment()[name] = value
+        self._process_variables.give(encoded(variables))
         if cwd:
             os.chdir(self.directory(cwd))
 
@@ -62,37 +58,20 @@ class TaskEnvironment:
         sys.stdin, sys.stdout, sys.stderr = self._streams
         os.dup2(self._own_output, 1)
         os.dup2(self._own_output, 2)
-        present = _python_environment()
-        for name in self._entries:
-            os.unsetenv(name)
-            present.pop(name, None)
-        self._entries.clear()
-        if present != self._encoded:
-            for name in present.keys() - self._encoded.keys():
-                del os.environb[name]
-            os.environb.update(self._encoded)
+        self._process_variables.repair()
         os.chdir(self._folder)
         os.umask(self.umask)
         signal.alarm(0)
         _set_handler(signal.SIGTERM, self._on_sigterm)
 
+    def close(self) -> None:
+        """The last run's variables must go before the interpreter frees them."""
+        self._process_variables.give({})
+
     @property
     def damaged(self) -> bool:
-        return any(stream.closed for stream in self._streams)
-
-
-def _python_environment() -> dict[bytes, bytes]:
-    """What `os.environ` wraps. Going through the wrapper would decode every variable after every run."""
-    data: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
-    return data
-
-
-@cache
-def _c_putenv() -> Callable[[bytes], int]:
-    import ctypes
-
-    putenv: Callable[[bytes], int] = ctypes.PyDLL(None).putenv
-    return putenv
+        stdin, stdout, stderr = self._streams
+        return stdin.closed or stdout.closed or stderr.closed
 
 
 def encoded(variables: Mapping[str, str]) -> dict[bytes, bytes]:

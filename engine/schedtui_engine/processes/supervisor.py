@@ -21,10 +21,17 @@ from msgspec import Struct, msgpack
 from schedtui_engine.processes.channel import Channel
 from schedtui_engine.processes.groups import KILL_AFTER, KillOnExit, signal_group
 from schedtui_engine.processes.usage import peak_bytes
+from schedtui_engine.processes.variables import ProcessVariables
 
 
 class _SupervisorMessage(Struct, frozen=True, tag=True, array_like=True, gc=False):
     pass
+
+
+class Inherit(_SupervisorMessage, frozen=True):
+    """The environment of the commands that follow."""
+
+    variables: dict[bytes, bytes]
 
 
 class Spawn(_SupervisorMessage, frozen=True):
@@ -33,7 +40,7 @@ class Spawn(_SupervisorMessage, frozen=True):
     id: int
     argv: list[bytes]
     cwd: bytes
-    env: dict[bytes, bytes]
+    env: dict[bytes, bytes]  # Beside what it inherits.
     umask: int
     stdin: bytes | None
     account: tuple[int, int, list[int]] | None  # The user, the group and the other groups.
@@ -79,7 +86,7 @@ class Exited(_SupervisorMessage, frozen=True):
     peak_memory: int | None
 
 
-Request = Spawn | Stop | Guard | Fence | Ping
+Request = Inherit | Spawn | Stop | Guard | Fence | Ping
 Reply = Spawned | NotSpawned | Exited | Ping
 
 
@@ -101,6 +108,8 @@ class Supervisor:
         self._limits = resource.getrlimit(resource.RLIMIT_NOFILE)
         self._usual_limits = usual_descriptors, self._limits[1]
         self._selector = selectors.DefaultSelector()
+        self._variables = ProcessVariables()  # A child takes this process's own, so that no copy is built for each.
+        self._variables.prepare()
 
     def serve(self) -> None:
         """Returns when the runner has gone."""
@@ -142,6 +151,8 @@ class Supervisor:
             output = self._runner.descriptors.popleft()
             self._runner.queue(self._spawn(request, output))
             os.close(output)
+        elif isinstance(request, Inherit):
+            self._variables.inherit(request.variables)
         elif isinstance(request, Stop):
             for group, child in self._children.items():
                 if child.id == request.id and group not in self._stopping:
@@ -162,13 +173,13 @@ class Supervisor:
         identity: dict[str, Any] = dict(zip(("user", "group", "extra_groups"), spawn.account or (), strict=False))
         resource.setrlimit(resource.RLIMIT_NOFILE, self._usual_limits)
         try:
+            self._variables.give(spawn.env)
             process = subprocess.Popen(
                 spawn.argv,
                 stdin=None if spawn.stdin is None else subprocess.PIPE,
                 stdout=output,
                 stderr=output,
                 cwd=spawn.cwd,
-                env=spawn.env,
                 umask=spawn.umask,
                 process_group=0,
                 **identity,

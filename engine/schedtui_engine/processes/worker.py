@@ -80,6 +80,7 @@ class Worker:
         while not self._spent and (jobs := self._runner.receive()) is not None:
             for job in jobs:
                 self._runner.send(self._answer(job))
+        self._environment.close()
 
     def _answer(self, job: Job) -> Answer:
         if isinstance(job, ListPrograms):
@@ -116,8 +117,8 @@ class Worker:
             grown |= _lowest_free_descriptor() > self._most_descriptors
             with suppress(OSError):  # The task may have closed it.
                 os.close(output)
-        usage = {"seconds": time.monotonic() - began, "cpu_seconds": cpu_seconds, "peak_memory": peak}
-        return replace(result, grown=grown, spent=self._spent, **usage)
+        took = time.monotonic() - began
+        return replace(result, grown=grown, spent=self._spent, seconds=took, cpu_seconds=cpu_seconds, peak_memory=peak)
 
     def _programs(self, ids: list[str] | None) -> Programs:
         definitions = self._loaded.definitions
@@ -212,6 +213,8 @@ class Worker:
         try:
             if definition and run:
                 self._environment.enter(definition.cwd, definition.env | run.variables(), output)
+            else:
+                self._environment.enter("", {}, None)
             self._keep_house()
             if "logging" in sys.modules:
                 from schedtui_engine.processes.log_files import follow_rotated_logs
