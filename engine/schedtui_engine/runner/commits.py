@@ -9,55 +9,66 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import TypeVar
 
+from msgspec import Struct
+
 from schedtui_engine.runner.context import Context
 from schedtui_engine.state.recorder import Recorded, Step
 
 T = TypeVar("T")
 Callback = Callable[[Recorded | None], None]
+_Outcome = list[Recorded | None] | Exception
 
 _MOST_STEPS = 500
 _MOST_OUTPUT = 2**20  # Characters.
 _LINGER, _LONGEST_LINGER = 0.002, 0.02  # Seconds that steps wait for company: after the last, and after the first.
 
 
+class _Entry(Struct, gc=False):
+    step: Step
+    size: int  # Of its output.
+    then: Callback | None
+    future: "asyncio.Future[Recorded] | None" = None
+
+
 class Commits:
+    """Callbacks are called in the order of their steps, a turn of the loop after the commit.
+
+    A line that is alone has by then sent its next job, so its reports are made while that job runs.
+    """
+
     def __init__(self, context: Context, on_idle: Callable[[], None], jobs: Sized) -> None:
         self.outstanding = 0
         self._context, self._on_idle, self._jobs = context, on_idle, jobs
         self._loop = asyncio.get_running_loop()
-        self._waiting: deque[tuple[Step, int, Callback | asyncio.Future[Recorded]]] = deque()
-        self._sent: list[Callback | asyncio.Future[Recorded]] = []
-        self._is_scheduled = self._is_lingering = False
+        self._waiting: deque[_Entry] = deque()
+        self._is_sending = self._is_scheduled = self._is_lingering = False
         self._first_at = self._linger_until = 0.0
         self._long_jobs = 0  # How many have outlasted a wait for company, and are not waited for again.
-        self._batches: SimpleQueue[list[Step] | None] = SimpleQueue()
+        self._batches: SimpleQueue[list[_Entry] | None] = SimpleQueue()
         threading.Thread(target=self._write_batches, daemon=True).start()
 
-    def write(self, step: Step, size: int = 0) -> "asyncio.Future[Recorded]":
-        """`size` is that of its output."""
+    def write(
+        self, step: Step, size: int = 0, then: Callback | None = None, *, alone: bool = False
+    ) -> "asyncio.Future[Recorded]":
+        """`alone` says that no other step is about to come, which saves two turns of the loop."""
         future: asyncio.Future[Recorded] = self._loop.create_future()
-        self._add(step, size, future)
-        self._send_soon()
+        self._add(_Entry(step, size, then, future))
+        self._send() if alone else self._send_soon()
         return future
 
-    def send_now(self) -> None:
-        """For a caller that knows that no other step is about to come. It saves two turns of the loop."""
-        if not self._sent:
-            self._send()
-
-    def write_later(self, step: Step, size: int, callback: Callback) -> None:
+    def write_later(self, step: Step, size: int, then: Callback, *, alone: bool = False) -> None:
         """For a step that nobody waits for."""
-        self._add(step, size, callback)
-        self._linger()
+        self._add(_Entry(step, size, then))
+        self._send() if alone else self._linger()
 
     def close(self) -> None:
         self._batches.put(None)
 
-    def _add(self, step: Step, size: int, receiver: "Callback | asyncio.Future[Recorded]") -> None:
+    def _add(self, entry: _Entry) -> None:
         now = time.monotonic()
         self._first_at = self._first_at if self._waiting else now
         self._linger_until = min(now + _LINGER, self._first_at + _LONGEST_LINGER)
-        self._waiting.append((step, size, receiver))
+        self._waiting.append(entry)
         self.outstanding += 1
 
     def _linger(self) -> None:
@@ -73,59 +84,65 @@ class Commits:
             self._send_soon()
 
     def _send_soon(self) -> None:
-        if not self._is_scheduled and not self._sent:
+        if not self._is_scheduled and not self._is_sending:
             self._is_scheduled = True
             self._loop.call_soon(self._send)
 
     def _send(self) -> None:
         self._is_scheduled = False
+        if self._is_sending or not self._waiting:
+            return
         # Short jobs that began together end together, and then the starts that follow them can share one commit.
         if len(self._jobs) > self._long_jobs and time.monotonic() < self._linger_until:
             self._linger()
             return
-        self._long_jobs = len(self._jobs)
-        steps: list[Step] = []
+        self._long_jobs, self._is_sending = len(self._jobs), True
+        batch: list[_Entry] = []
         output = 0
-        while self._waiting and len(steps) < _MOST_STEPS and output < _MOST_OUTPUT:
-            step, size, receiver = self._waiting.popleft()
-            steps.append(step)
-            self._sent.append(receiver)
-            output += size
-        if steps and self._jobs:
-            self._batches.put(steps)
-        elif steps:  # With no job to follow, the loop has nothing better to do, and saves two changes of thread.
-            self._answer(self._record(steps))
+        while self._waiting and len(batch) < _MOST_STEPS and output < _MOST_OUTPUT:
+            batch.append(entry := self._waiting.popleft())
+            output += entry.size
+        if self._long_jobs:
+            self._batches.put(batch)
+        else:  # With no job to follow, the loop has nothing better to do, and saves two changes of thread.
+            self._answer(batch, self._record(batch))
 
-    def _record(self, steps: list[Step]) -> list[Recorded | None] | Exception:
+    def _record(self, batch: list[_Entry]) -> _Outcome:
         try:
-            return self._context.recorder.write(steps)
+            return self._context.recorder.write([entry.step for entry in batch])
         except Exception as error:
             return error
 
     def _write_batches(self) -> None:
-        while (steps := self._batches.get()) is not None:
-            outcome = self._record(steps)
+        while (batch := self._batches.get()) is not None:
+            outcome = self._record(batch)
             with suppress(RuntimeError):  # The loop has closed.
-                self._loop.call_soon_threadsafe(self._answer, outcome)
+                self._loop.call_soon_threadsafe(self._answer, batch, outcome)
 
-    def _answer(self, outcome: list[Recorded | None] | Exception) -> None:
-        receivers, self._sent = self._sent, []
-        try:
-            for position, receiver in enumerate(receivers):
-                if isinstance(outcome, Exception):
-                    self._context.fail(outcome)
-                    if isinstance(receiver, asyncio.Future):
-                        receiver.set_exception(outcome)
-                elif not isinstance(receiver, asyncio.Future):
-                    receiver(outcome[position])
-                elif recorded := outcome[position]:
-                    receiver.set_result(recorded)
-        finally:
-            self.outstanding -= len(receivers)
+    def _answer(self, batch: list[_Entry], outcome: _Outcome) -> None:
+        self._is_sending = False
+        self._loop.call_soon(self._call_back, batch, outcome)
+        if isinstance(outcome, Exception):
+            self._context.fail(outcome)
+            for entry in batch:
+                if entry.future:
+                    entry.future.set_exception(outcome)
+        else:
+            for entry, recorded in zip(batch, outcome, strict=True):
+                if entry.future and recorded:
+                    entry.future.set_result(recorded)
         if self._waiting:
             self._send_soon()
-        else:
-            self._on_idle()
+
+    def _call_back(self, batch: list[_Entry], outcome: _Outcome) -> None:
+        try:
+            if not isinstance(outcome, Exception):
+                for entry, recorded in zip(batch, outcome, strict=True):
+                    if entry.then:
+                        entry.then(recorded)
+        finally:
+            self.outstanding -= len(batch)
+        self._on_idle()
 
 
 def in_thread(call: Callable[[], T]) -> "asyncio.Future[T]":

@@ -60,7 +60,9 @@ class Context:
         self.notifier = Notifier(settings, log.problem)
         self.outbox = Outbox(store, settings, clock, log.problem)
         self.secrets = Secrets.of(os.environ, settings.secrets)
-        self._origin = Origin(settings.location, settings.prefix, settings.host, settings.lease_seconds)
+        self._origin = Origin(
+            settings.location, settings.prefix, settings.host, settings.lease_seconds, self.lease_holder.id
+        )
         self.summary = Summary(Counter())
         self.cancelled: frozenset[tuple[str, int]] = frozenset()  # Run ids, each with its attempt.
         self.stop_at = math.inf  # On the clock's monotonic time: when a shutdown signals what still runs.
@@ -80,7 +82,9 @@ class Context:
 
     def origin(self) -> Origin:
         """For a run that begins now."""
-        return replace(self._origin, owner=self.lease_holder.id, interrupts=self.recorder.control.interrupts)
+        if (interrupts := self.recorder.control.interrupts) != self._origin.interrupts:
+            self._origin = replace(self._origin, interrupts=interrupts)
+        return self._origin
 
     def fail(self, error: BaseException) -> None:
         """Ends the runner. Rows may be left under its lease, and only its end would free them."""

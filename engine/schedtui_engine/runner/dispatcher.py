@@ -163,6 +163,7 @@ class Dispatcher:
                 watch.began = now  # Its time-out counts from when the machine has a process for it.
             watch.check(now)
         resources.store_output()
+        resources.progress_files.sweep()
         if context.stopping:
             for line in self._lines.all:
                 line.stop_waiting()

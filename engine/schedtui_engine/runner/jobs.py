@@ -1,8 +1,6 @@
 """The steps of a run that execute something, each under its own limits: filters, hooks, listeners and the work."""
 
 import asyncio
-import os
-import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
@@ -84,10 +82,14 @@ class Jobs:
         job = self._perform(Phase.FILTERS, task, self.run_of(row, task))
         return await self._result_of(job, Watch(self._context, _FILTER, None), capture)
 
-    async def work(self, running: Row, task: Task, capture: Capture, began: float) -> Result:
+    def draft_work(self, row: Row, task: Task) -> Perform:
+        """The job of a row that has yet to start, for `work`."""
+        return self._perform(Phase.WORK, task, run_of(row, task))
+
+    async def work(self, running: Row, task: Task, draft: Perform, capture: Capture, began: float) -> Result:
         """`began` is the `time.monotonic()` from before the start was recorded."""
-        progress_file = _new_progress_file()
-        run = self.run_of(running, task, progress_file=progress_file)
+        progress_file = self._resources.progress_files.take()
+        run = replace(draft.run, status=running.status, origin=self._context.origin(), progress_file=progress_file)
         if "TaskStarting" in self._heard:
             await self.tell([TaskStarting(run)], running, task, _STARTING)
         guarded = self._context.store.shared and bool(
@@ -97,7 +99,7 @@ class Jobs:
         overdue_after = task.warn_after_minutes * 60 if task.warn_after_minutes else waits
         steps = [(Phase.BEFORE, _BEFORE)] if task.has_before else []
         for phase, limits in (*steps, (Phase.WORK, Limits(task.timeout_seconds, "", waits, overdue_after))):
-            job = self._perform(phase, task, run, await self._fence(running, began) if guarded else None)
+            job = replace(draft, phase=phase, run=run, fence=await self._fence(running, began) if guarded else None)
             watch = Watch(self._context, limits, running)
             watch.progress_file, watch.on_overdue = progress_file, self.announce_overdue
             if phase is Phase.WORK and not is_function(task):
@@ -106,8 +108,7 @@ class Jobs:
                 result = await self._result_of(job, watch, capture)
             if result.status not in DONE:
                 break
-        with suppress(OSError):
-            os.unlink(progress_file)  # noqa: PTH108  # pathlib is slow for a step of every run.
+        self._resources.progress_files.release(progress_file)
         killed = result.status is Status.FAILED and result.exit_code == 137
         if guarded and killed and self._context.lease_holder.lapsed_since(began):
             return Result(Status.LOST, None, "stopped because its runner was cut off, before another could start it")
@@ -156,9 +157,9 @@ class Jobs:
         context.log.problem(headline)
         self._resources.begin_in_thread(announce)
 
-    def _perform(self, phase: Phase, task: Task, run: Run, fence: float | None = None) -> Perform:
+    def _perform(self, phase: Phase, task: Task, run: Run) -> Perform:
         id = task.definition_id
-        return Perform(phase, id, run, (task.source, self._active.recipes[id]) if task.source else None, fence)
+        return Perform(phase, id, run, (task.source, self._active.recipes[id]) if task.source else None)
 
     async def _command(self, task: Task, job: Perform, watch: Watch, capture: Capture) -> Result:
         resources = self._resources
@@ -169,7 +170,7 @@ class Jobs:
                 return prepared
         if not (task.has_before and task.has_after):  # A pair of hooks may share what the first one noted.
             self.release_worker()
-        pipe = resources.pipe_for(capture)
+        pipe = resources.pipes.take(capture)
         self._begin_watching(watch)
         try:
             command = resources.commands.start(self._active.code, program, job.run, pipe.writing, job.fence)
@@ -177,6 +178,7 @@ class Jobs:
             result = Result(Status.FAILED, 1, str(error))
         else:
             watch.stop, watch.group = partial(resources.commands.stop, command), lambda: command.pid
+            resources.pipes.prepare()
             result = await command.result
         finally:
             self._end_watching(watch)
@@ -198,15 +200,17 @@ class Jobs:
             if isinstance(error, asyncio.CancelledError) and not watch.verdict:
                 raise
             return watch.verdict or Result(Status.FAILED, None, f"no worker: {error}")
-        group, pipe = worker.process.pid, capture and resources.pipe_for(capture)
+        group, pipe = worker.process.pid, capture and resources.pipes.take(capture)
         try:
             if fence is not None:
                 while not await resources.commands.guard(group, fence) and not watch.verdict:
                     await asyncio.sleep(0.1)
             answer: Answer | None = watch.verdict
             if answer is None:
+                asked = worker.ask(job, pipe.writing if pipe else None)
                 watch.stop, watch.group = worker.stop, lambda: group
-                answer = await worker.ask(job, pipe.writing if pipe else None)
+                resources.pipes.prepare()
+                answer = await asked
         finally:
             self._end_watching(watch)
             if fence is not None:
@@ -257,15 +261,6 @@ class Jobs:
             await in_thread(partial(self._context.warn, row, text))
         else:
             self._context.log.problem(text)
-
-
-def _new_progress_file() -> str:
-    """A name that nobody else can guess. The file exists only if the run reports its progress."""
-    try:
-        folder = tempfile.gettempdir()
-    except FileNotFoundError:  # Nothing is writable, so runs show no progress.
-        folder = "/tmp"
-    return f"{folder}/schedtui-progress-{os.urandom(12).hex()}"
 
 
 def _with_verdict(result: Result, watch: Watch) -> Result:

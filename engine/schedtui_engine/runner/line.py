@@ -8,13 +8,15 @@ from collections.abc import Awaitable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.api.events import AnyEvent
 from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Row, Source
 from schedtui_engine.model.task import Task
+from schedtui_engine.processes.limits import Limit
 from schedtui_engine.processes.pool import NoWorker
-from schedtui_engine.processes.protocol import Result
+from schedtui_engine.processes.protocol import Perform, Result
 from schedtui_engine.processes.results import shortened
 from schedtui_engine.runner.commits import in_thread
 from schedtui_engine.runner.context import ActiveRelease
@@ -32,6 +34,17 @@ WORKER = "a worker"  # What a line waits for while the pool has none free.
 _SUCCESS_EVENTS = frozenset({"TaskFinished", "BackgroundTaskFinished", "OccurrenceReplayed", "CatchupCompleted"})
 _LONGEST_SUMMARY = 300
 _PASSED = Result()
+
+
+class _Prepared(Struct, frozen=True):
+    """What can be made for a row before its turn."""
+
+    row: Row
+    task: Task
+    capture: Capture
+    job: Perform
+    limit: Limit
+    share: asyncio.Semaphore  # Its task's half of `limit`.
 
 
 class Lines:
@@ -71,6 +84,7 @@ class Line:
         self._share: asyncio.Semaphore | None = None
         self._task: asyncio.Task[None] | None = None
         self._next_starts: dict[str, float] = {}
+        self._next: _Prepared | None = None
 
     def begin(self, events: Sequence[AnyEvent] = (), settled: Sequence[Recorded] = ()) -> None:
         self._lines.all[self] = None
@@ -124,15 +138,21 @@ class Line:
             del self._lines.all[self]
             self._release_all()
 
+    def _prepare(self, row: Row) -> _Prepared:
+        task, resources = self.task_of(row), self._resources
+        secrets = partial(self.jobs.secrets_of, task, row)
+        capture = Capture(row.id, len(row.attempts) + 1, stores=task.stores_output, secrets=secrets)
+        limit = resources.pool.limit if is_function(task) else resources.most_running
+        return _Prepared(row, task, capture, self.jobs.draft_work(row, task), limit, resources.share_of(task.id, limit))
+
     async def _take(self, row: Row) -> None:
-        task = self.task_of(row)
+        prepared = self._next if self._next and self._next.row is row else self._prepare(row)
+        task, capture = prepared.task, prepared.capture
         if task.background and row.source is Source.SCHEDULED and any(e.task_id != task.id for e in self.rows):
             self._branch([row])  # It was only here to wait for its replays.
             return
-        secrets = partial(self.jobs.secrets_of, task, row)
-        capture = Capture(row.id, len(row.attempts) + 1, stores=task.stores_output, secrets=secrets)
         write, verdict = self._resources.commits.write, _PASSED
-        has_room = await self._make_room(task)
+        has_room = await self._make_room(prepared)
         if has_room and task.conditional:
             if not (admitted := await write(Admit(row, task))).proceeds:
                 await self._conclude(admitted)
@@ -144,24 +164,22 @@ class Line:
         elif verdict.reason:
             recorded = await write(TurnAway(row, task, verdict.reason))
         else:
-            recording = write(Start(row, task, locking=verdict.status in DONE))
-            self._send_if_alone()
-            recorded = await recording
+            start = Start(row, task, locking=verdict.status in DONE)
+            recorded = await write(start, 0, self._after_start, alone=len(self._lines.all) == 1)
         if recorded.proceeds:
-            await self._attempt(recorded, task, capture, verdict, began)
+            await self._attempt(recorded, prepared, verdict, began)
         else:
             await asyncio.sleep(0)  # Or a long line of rows that are turned away would keep the loop to itself.
             await self._conclude(recorded)
 
-    async def _make_room(self, task: Task) -> bool:
+    async def _make_room(self, prepared: _Prepared) -> bool:
         """Waits until a process is free to begin the task. False if there will be none."""
         resources, jobs, code = self._resources, self.jobs, self.active.code
+        task, limit, share = prepared.task, prepared.limit, prepared.share
         needs_worker = jobs.needs_worker(task)
         if jobs.worker and not (needs_worker and jobs.worker.usable and not jobs.worker.stale):
             jobs.release_worker()
         self._release_share()
-        limit = resources.pool.limit if is_function(task) else resources.most_running
-        share = resources.share_of(task.id, limit)
         try:
             if share.locked():
                 self._release_all()
@@ -202,21 +220,22 @@ class Line:
         finally:
             self.waits_for = ""
 
-    async def _attempt(self, started: Recorded, task: Task, capture: Capture, verdict: Result, began: float) -> None:
+    async def _attempt(self, started: Recorded, prepared: _Prepared, verdict: Result, began: float) -> None:
         context, resources, running = self._context, self._resources, started.row
-        self.current = running
+        task, capture, self.current = prepared.task, prepared.capture, running
 
         def on_text(text: str) -> None:
             context.log.output(running, text)
             resources.unstored[capture] = None
 
-        context.log.started(running)
         capture.on_text = on_text
         if outlets := self.active.outlets_of(task):
             context.notifier.run_started(running, outlets, context.warn)
             if outlets.output_file:
                 capture.file = await in_thread(partial(OutputFile, outlets.output_file, outlets.appends))
-        result = await self.jobs.work(running, task, capture, began) if verdict.status in DONE else verdict
+        result = (
+            await self.jobs.work(running, task, prepared.job, capture, began) if verdict.status in DONE else verdict
+        )
 
         capture.close()
         if capture.file:
@@ -229,9 +248,8 @@ class Line:
         # A plain success shares a commit with the next start, so the line does not wait for it.
         if result.status in DONE and not (task.has_after or file_error) and _SUCCESS_EVENTS.isdisjoint(heard):
             resources.keep(self.active.code)
-            resources.commits.write_later(end, size, partial(self._conclude_apart, capture.end))
-            if not self.rows:
-                self._send_if_alone()
+            is_last = not self.rows and len(self._lines.all) == 1
+            resources.commits.write_later(end, size, partial(self._conclude_apart, capture.end), alone=is_last)
         else:
             self._release_share()
             self._release_place()
@@ -243,9 +261,11 @@ class Line:
         if capture.size and zlib.crc32(running.id.encode()) % 2**20 < capture.size:
             resources.begin_in_thread(partial(trim_output, context.retrying_store, task.id))
 
-    def _send_if_alone(self) -> None:
-        if len(self._lines.all) == 1:
-            self._resources.commits.send_now()
+    def _after_start(self, recorded: Recorded | None) -> None:
+        """In a line that is alone, this comes while the job is under way, and so costs the line no time."""
+        if recorded and recorded.proceeds:
+            self._context.log.started(recorded.row)
+            self._next = self._prepare(self.rows[0]) if self.rows else None
 
     def _ended(self, running: Row, task: Task, result: Result, output_size: int) -> Attempt:
         error, summary = result.error, result.summary

@@ -24,6 +24,7 @@ TAIL_PIECE = 32 * 1024  # Chunks are dropped whole, so one last line must not pu
 _END = 64 * 1024  # What hooks, mail and pings see.
 _LEAST_WEIGHT = 256  # A chunk costs at least this, which bounds their number for a task that prints slowly.
 _READ_SIZE = 1 << 16
+_LISTEN_AFTER = 0.005  # Seconds.
 _STRAGGLER_SECONDS = 0.05  # How long a run's end waits for the other holders of its pipe.
 
 _Decoder = codecs.getincrementaldecoder("utf-8")
@@ -134,26 +135,59 @@ class Capture:
         return changes.put(Chunk(id=chunk_id(self._run_id, self._attempt, offset), offset=offset, text=text))
 
 
-class OutputPipe:
-    """Carries the output of one job. Each job has its own, so that nothing it leaves behind can write into the next."""
+class OutputPipes:
+    """Each job has its own, so that nothing it leaves behind can write into the next."""
 
-    def __init__(self, capture: Capture) -> None:
-        self._capture = capture
-        self._reading, self.writing = os.pipe()
-        os.set_blocking(self._reading, False)
+    def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self._is_listening = self._is_finishing = False
+        self._spare: tuple[int, int] | None = None
+        self._unheard: deque[tuple[float, OutputPipe]] = deque()  # Each with when to begin listening.
+
+    def prepare(self) -> tuple[int, int]:
+        """Opens the next one. Called just after a job is sent, it costs a line no time."""
+        if not self._spare:
+            self._spare = os.pipe()
+            os.set_blocking(self._spare[0], False)
+        return self._spare
+
+    def take(self, capture: Capture) -> "OutputPipe":
+        pipe, self._spare = OutputPipe(capture, self._loop, *self.prepare()), None
+        if not self._unheard:
+            self._loop.call_later(_LISTEN_AFTER, self._listen)
+        self._unheard.append((time.monotonic() + _LISTEN_AFTER, pipe))
+        return pipe
+
+    def close(self) -> None:
+        for end in self._spare or ():
+            os.close(end)
+        self._spare = None
+
+    def _listen(self) -> None:
+        """A short job needs no listening, since the pipe holds its output until it ends."""
+        unheard, now = self._unheard, time.monotonic()
+        while unheard and (unheard[0][1].is_finishing or unheard[0][0] <= now):
+            unheard.popleft()[1].listen()
+        if unheard:
+            self._loop.call_later(unheard[0][0] - now, self._listen)
+
+
+class OutputPipe:
+    """Carries the output of one job."""
+
+    def __init__(self, capture: Capture, loop: asyncio.AbstractEventLoop, reading: int, writing: int) -> None:
+        self._capture, self._loop, self._reading, self.writing = capture, loop, reading, writing
+        self._is_listening = self.is_finishing = False
         self._file_write: asyncio.Future[None] | None = None
 
     def listen(self) -> None:
-        """Reads as output comes. A short job needs no listening, since the pipe holds its output until it ends."""
-        if not self._is_finishing:
+        """Reads as output comes."""
+        if not self.is_finishing:
             self._is_listening = True
             self._loop.add_reader(self._reading, self._on_readable)
 
     async def finish(self, daemon_readers: "list[subprocess.Popen[bytes]]") -> bool:
         """Takes what is left. True if a daemon still holds the pipe; it gets a reader, or a write would kill it."""
-        self._is_finishing = True
+        self.is_finishing = True
         self._pause()
         os.close(self.writing)
         give_up, rounds = time.monotonic() + _STRAGGLER_SECONDS, 0

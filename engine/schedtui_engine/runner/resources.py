@@ -12,11 +12,11 @@ from schedtui_engine.processes.loader import Code
 from schedtui_engine.processes.pool import Pool
 from schedtui_engine.runner.commits import Commits, in_thread
 from schedtui_engine.runner.context import Context
-from schedtui_engine.runner.output import Capture, OutputPipe
+from schedtui_engine.runner.output import Capture, OutputPipes
+from schedtui_engine.runner.progress_files import ProgressFiles
 from schedtui_engine.runner.watch import Watch
 from schedtui_engine.state.recorder import Append
 
-_LISTEN_AFTER = 0.005  # Seconds.
 _OUTPUT_AT_ONCE = 256 * 1024  # Characters of live output in one commit, so that a start never waits for much.
 
 
@@ -31,6 +31,7 @@ class Resources:
         self.commands = Commands(context.log.pipe, self._report, self.in_background)
         self.watches: set[Watch] = set()
         self.commits = Commits(context, self._note_if_idle, self.watches)
+        self.pipes, self.progress_files = OutputPipes(), ProgressFiles()
         self.unstored: dict[Capture, None] = {}  # Those with news, the one that has waited longest first.
         self.daemon_readers: list[subprocess.Popen[bytes]] = []
         self._on_work = on_work
@@ -39,7 +40,6 @@ class Resources:
         self._working = 0
         self._users: Counter[Code] = Counter()
         self._shares: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
-        self._new_pipes: list[OutputPipe] = []
         self._appending = 0
 
     @property
@@ -89,13 +89,6 @@ class Resources:
             share = self._shares[task_id] = asyncio.Semaphore(max(limit.count // 2, 1))
         return share
 
-    def pipe_for(self, capture: Capture) -> OutputPipe:
-        pipe = OutputPipe(capture)
-        if not self._new_pipes:
-            self._loop.call_later(_LISTEN_AFTER, self._listen_to_new_pipes)
-        self._new_pipes.append(pipe)
-        return pipe
-
     def store_output(self) -> None:
         """Sends live output on its way. While the store is slow or away, it waits in its capture."""
         room = 0 if self._appending or self.context.store_away else _OUTPUT_AT_ONCE
@@ -110,14 +103,11 @@ class Resources:
     async def close(self) -> None:
         await asyncio.gather(self.commands.close(), self.pool.close())
         self.commits.close()
+        self.pipes.close()
+        self.progress_files.sweep()
 
     def _appended(self, _: object) -> None:
         self._appending -= 1
-
-    def _listen_to_new_pipes(self) -> None:
-        pipes, self._new_pipes = self._new_pipes, []
-        for pipe in pipes:
-            pipe.listen()
 
     def _report(self, text: str) -> None:
         self.context.log.problem(self.context.secrets.mask(text))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from enum import StrEnum
 from functools import cache
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from types import NoneType, UnionType
 from typing import Any, NamedTuple, get_args
 
@@ -66,8 +66,9 @@ class LedgerLayout(Layout):
         own = [field for field in fields(Row) if field.name not in ("id", "stamp", "attempts")]
         plain = [field for field in own if _column(field).type is not dict]
         nested = [field for field in own if _column(field).type is dict]
-        self._plain = attrgetter(*(field.name for field in plain))
-        self._nested = attrgetter(*(field.name for field in nested))
+        position = Row.__struct_fields__.index
+        self._plain = itemgetter(*(position(field.name) for field in plain))
+        self._nested = itemgetter(*(position(field.name) for field in nested))
         self._plain_names = ("id", "stamp", *(field.name for field in plain))
         self._nested_names = tuple(enumerate((field.name for field in nested), len(self._plain_names)))
         self._earlier_at = len(self._plain_names) + len(nested)
@@ -90,11 +91,11 @@ class LedgerLayout(Layout):
         return [*self.columns[:2], *self.content[:-2]]
 
     def values(self, record: Row) -> tuple[Any, ...]:
-        attempts = record.attempts
-        nested = (*self._nested(record), attempts[:-1])
+        own, attempts = astuple(record), record.attempts
+        nested = (*self._nested(own), attempts[:-1])
         return (
             *self._head(record),
-            *self._plain(record),
+            *self._plain(own),
             *([json.encode(each).decode() if each else None for each in nested] if any(nested) else self._no_json),
             *(astuple(attempts[-1]) if attempts else self._never_ran),
             len(attempts),

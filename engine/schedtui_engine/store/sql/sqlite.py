@@ -18,7 +18,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model.ledger import Row, Source, Status
-from schedtui_engine.model.record import Changes, Record
+from schedtui_engine.model.record import Changes
 from schedtui_engine.store.connected import MARKER, PATIENCE, Fetched
 from schedtui_engine.store.contract import Conflict, Query
 from schedtui_engine.store.format import Format, Mode
@@ -187,20 +187,18 @@ class SqliteStore(SqlStore):
         cursor.execute("COMMIT")
 
     def _write_batch(self, batch: Batch) -> bool:
-        def values(record: Record | None) -> tuple[Any, ...]:
-            given = batch.layout.values(record)
-            return tuple(map(_QUICK_TO_BIND.get, given, given))
-
-        def count(statement: str, given: list[tuple[Any, ...]]) -> int:
-            return self._cursor.executemany(statement, given).rowcount if given else 0
-
-        sql, updates = self._statements_of(batch.layout), [(*values(w.record), w.expected) for w in batch.updates]
-        written = count(sql.delete, [(write.id, write.expected) for write in batch.deletes])
-        # SQLite rewrites each index whose column is assigned, even its old value, and that doubles a commit's pages.
-        written += (updated := count(sql.update_in_place, updates))
-        written += count(sql.update, updates) if updated < len(updates) else 0
-        written += count(sql.insert, [values(write.record) for write in batch.inserts])
-        return written == len(batch.deletes) + len(updates) + len(batch.inserts)
+        layout, deletes, updates, inserts = batch
+        sql, run, written = self._statements_of(layout), self._cursor.executemany, 0
+        if deletes:
+            written += run(sql.delete, [(write.id, write.expected) for write in deletes]).rowcount
+        if updates:
+            values = [_bindable((*layout.values(write.record), write.expected)) for write in updates]
+            # SQLite rewrites each index whose column is assigned, even its old value, which doubles a commit's pages.
+            written += (updated := run(sql.update_in_place, values).rowcount)
+            written += run(sql.update, values).rowcount if updated < len(updates) else 0
+        if inserts:
+            written += run(sql.insert, [_bindable(layout.values(write.record)) for write in inserts]).rowcount
+        return written == len(deletes) + len(updates) + len(inserts)
 
     def _statements_of(self, layout: Layout) -> _Statements:
         if layout not in self._statements:
@@ -231,6 +229,10 @@ class SqliteStore(SqlStore):
         if self._path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
             return [f"Other users can open {self._path}, which holds the output of tasks. Give it mode 600."]
         return []
+
+
+def _bindable(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(map(_QUICK_TO_BIND.get, values, values))
 
 
 def _code(error: Exception) -> int:
