@@ -248,9 +248,9 @@ def test_old_worker_serves_on_when_no_new_one_loads_and_its_death_is_a_problem(s
     until(lambda: site.call("status", "--live", code=None).code == 1)
     until(lambda: site.statuses("command") == ["succeeded"] * 3 and web.count("/beat") == 3)
     assert (site.rows("function")[-1].status, site.rows("function")[-1].attempts) == ("waiting", ())
-    until(
-        lambda: "no function can start" in (problems := site.call("status", code=None).out) and "shop.py:1" in problems
-    )
+    until(lambda: "shop.py:1" in site.activity().stalled)
+    problems = str(site.ask("status", code=1)["problems"])
+    assert ("no function can start" in problems, "shop.py:1" in problems) == (True, True)
     site.advance(60)
     until(lambda: site.text("log").count("waits for the next tick") >= 2)
     assert web.count("/beat") == 3

@@ -176,7 +176,7 @@ def test_daemon_that_inherits_the_output_outlives_a_run_that_succeeds_at_once(si
 def test_flood_keeps_its_head_and_tail_in_flat_memory(site):
     site.write("""
         schedule.exec(HANG).name("first").every_minute()
-        flood = "printf start; head -c 120000000 /dev/zero | tr '\\\\0' x; printf end; exit 7"
+        flood = "printf start; head -c 500000000 /dev/zero | tr '\\\\0' x; printf end; exit 7"
         schedule.exec(flood).name("flood").every_minute()
         schedule.exec("echo $$ > last; until [ -e done ]; do sleep 0.02; done").name("last").every_minute()
     """)
@@ -189,7 +189,7 @@ def test_flood_keeps_its_head_and_tail_in_flat_memory(site):
     output = site.output("flood")
     assert (output[:6], output[-4:], site.rows("flood")[0].last.exit_code) == ("startx", "xend", 7)
     head, dropped, tail = re.split(r"\n\[… ([\d,]+) characters not kept …]\n", output)
-    assert len(head) + int(dropped.replace(",", "")) + len(tail) == 120_000_008
+    assert len(head) + int(dropped.replace(",", "")) + len(tail) == 500_000_008
     assert max(sizes) - sizes[0] < 20 * 2**20
 
 

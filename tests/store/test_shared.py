@@ -38,9 +38,9 @@ def test_a_read_and_a_write_take_one_round_trip_each(proxy, distant):
     distant.read(*map(All, KINDS), Scan(Outage, "by_start"))
     save(distant, outage("a"))
     assert proxy.round_trips - before == 2
-    save(distant, *(outage(str(number)) for number in range(1000)), *(row(slot) for slot in range(500)))
-    # MySQL takes a trip for the COMMIT, and one for each packet, of which these rows fill about one.
-    assert proxy.round_trips - before in ((4, 5) if proxy.url.startswith("mysql") else (3,))
+    save(distant, *(outage(str(number)) for number in range(1000)), *(row(slot) for slot in range(650)))
+    # MySQL takes a trip for the COMMIT, and one for each packet. These fill two, however long their random stamp is.
+    assert proxy.round_trips - before == (5 if proxy.url.startswith("mysql") else 3)
 
 
 @pytest.mark.parametrize("shared_state", ["redis"], indirect=True)
