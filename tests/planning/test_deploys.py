@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import holidays
@@ -249,6 +249,31 @@ def test_daily_task_that_moves_earlier_still_runs_that_day(world):
     assert world.tick("03:00", timed("0 2 * * *")) == ["a 02:00"]
     assert "stands in for this day's slot" in why(world.operator, world.view, world.task("a"), at("02:00")).explanation
     assert world.tick("03:30", timed("0 4 * * *")) + world.tick("04:00", timed("0 4 * * *")) == []
+
+
+def test_retiming_after_a_corrected_clock_knows_the_day_that_an_earlier_timing_served(world):
+    world.settings = {"auto_catch_up": False}
+    world.tick("01:00", timed("0 2 * * *"))
+    world.tick("2026-06-02T03:00", timed("0 4 * * *"))
+    world.tick("2026-06-03T06:00", timed("0 4 * * *"))
+    world.tick("2026-06-02T03:01", timed("0 23 * * *"))
+    assert world.tick("2026-06-02T23:00", timed("0 23 * * *")) == []
+    assert world.story() == ["02:00..2026-06-02T02:00 missed owed", "2026-06-02T23:00 skipped"]
+
+
+def test_no_slot_is_made_up_in_history_that_was_pruned_on_a_clock_that_was_ahead(world):
+    def define(expression):
+        world.define(a=lambda t: t.cron(expression).replay_on_catchup(within=timedelta(hours=2)))
+
+    world.settings = {"auto_catch_up": False}
+    define("25 * * * *")
+    world.tick("00:00")
+    define("40 */2 * * *")
+    world.tick("12:58")
+    sum(prune(world.store, at("12:58"), 0.05, 2, spare=0))
+    define("25 * * * *")
+    world.tick("00:05")
+    assert world.story() == []
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,8 @@ RARE_LIVES = {
     "910/3": "a tick that links a renamed task is cut off before it changes the timing",
     "911/6": "the clock is corrected into an outage that only a catch-up has recorded",
     "918/20": "a new name with no renamed_from meets a restore and a rewind",
+    "1050/52": "an hourly timing follows a daily one whose slot was skipped in that hour",
+    "1060/52": "a rewind goes back to a change of timing, in whose minute the old timing had a slot with a deadline",
     "629/110": "a removal becomes final in the tick that gives the task a successor",
 }
 KINDS_OF_STEP = {

@@ -71,7 +71,7 @@ def record(draft: Draft, task: Task, cursor: Cursor, start: int, stop: int, reas
             latest = draft.put(part).id
         if reason.cause is Cause.DOWNTIME:
             draft.missed[task.name] += part.count
-    if reason.cause is Cause.PERIOD_DONE:
+    if taken.get(stretch.through, reason.cause) is Cause.PERIOD_DONE:
         return replace(cursor, start=max(cursor.start, stretch.through + 1), stretch=latest)
     return replace(_moved(task, cursor, stretch.slot, stretch.through), stretch=latest)
 
@@ -144,12 +144,12 @@ def _moved(task: Task, cursor: Cursor, first: int, last: int) -> Cursor:
     return replace(cursor, start=start, latest=last, offset=offset)
 
 
-def _taken(draft: Draft, cursor: Cursor, first: int, last: int) -> set[int]:
-    """The slots in the range that have a row already, of their own or in a stretch."""
+def _taken(draft: Draft, cursor: Cursor, first: int, last: int) -> dict[int, Cause | None]:
+    """The slots in the range that have a row already, of their own or in a stretch, and each row's cause."""
     if first >= cursor.rows_until:
-        return set()
+        return {}
     parts = (stretches.part_of(row, first, last + 1) for row in draft.rows_in(cursor.id, first, last))
-    return {slot for part in parts if part for slot in part.slots()}
+    return {slot: part.cause for part in parts if part for slot in part.slots()}
 
 
 def _continues(before: Row, part: Row) -> bool:

@@ -10,7 +10,7 @@ from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning import alerts, cursors
+from schedtui_engine.planning import alerts, cursors, stretches
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.timing import zones
 from schedtui_engine.timing.moments import iso
@@ -43,7 +43,7 @@ def change(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
         return new
     # The new timing goes on after the last period that had its slot. Zones can make that a later one than this.
     zone, (had, offset) = task.timing.zone, _latest_slot(draft, old, unit, task.timing.zone)
-    if had >= old.start:  # It ran on a clock that was ahead, and the next change must know of it too.
+    if had + offset > old.latest + old.offset:  # The ledger showed it, and the next change must know of it too.
         new = replace(new, latest=had, offset=offset)
     resume = _period(unit, had, offset, zone)[1] if had else 0
     if resume > new.begins:
@@ -56,7 +56,7 @@ def change(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
 
 def _make_up(draft: Draft, task: Task, cursor: Cursor, start: int, reason: Reason) -> Cursor:
     """Records the new timing's slots that have passed in periods which have had no run, as far as the state knows."""
-    stop, zone = cursor.begins, task.timing.zone
+    start, stop, zone = max(start, task.pruned_through + 1), cursor.begins, task.timing.zone
     if start >= stop:
         return cursor
     cursor = replace(cursor, rows_until=max(cursor.rows_until, stop))
@@ -93,13 +93,16 @@ def _latest_slot(draft: Draft, cursor: Cursor, unit: str, new_zone: str) -> tupl
     """The slot of the latest period that has had one, and its offset. It may have run on a clock that was ahead."""
     assert cursor.timing
     zone, now = cursor.timing.zone, draft.horizon
-    if cursor.rows_until > cursor.start:  # A rewind may have left rows that the cursor does not know of.
-        start = max(_period(unit, now, zones.offset_at(zone, now), zone)[0], cursor.latest + 1)
+    # The cursor knows neither the rows that a rewind has left, nor an hour whose local time came twice.
+    if cursor.rows_until > cursor.start or (unit == "hour" and cursor.start - 1 > cursor.latest):
+        start = now - _HOUR if unit == "hour" else _period(unit, now, zones.offset_at(zone, now), zone)[0]
+        start = max(start, cursor.latest + 1)
         stop = max(_period(unit, now, zones.offset_at(each, now), zone)[1] for each in (zone, new_zone))
         rows = draft.rows_in(cursor.id, start, stop - 1) if start < stop else []
-        if ahead := [row.slot for row in rows if start <= row.slot and row.cause is not Cause.PERIOD_DONE]:
-            return max(ahead), zones.offset_at(zone, max(ahead))
-    return max(cursor.start - 1, cursor.latest) if unit == "hour" and cursor.latest else cursor.latest, cursor.offset
+        parts = (stretches.part_of(row, start, stop) for row in rows if row.cause is not Cause.PERIOD_DONE)
+        if last := max((part.through for part in parts if part), default=0):
+            return last, zones.offset_at(zone, last)
+    return cursor.latest, cursor.offset
 
 
 def _common_pace(old: Timing, new: Timing, now: int) -> str | None:

@@ -118,7 +118,10 @@ def _moved_back(draft: Draft, task: Task, cursor: Cursor, resume: int) -> Cursor
         return moved
     if cursor.timing and (last := cursor.timing.last(moved.since, resume)) is not None:
         return replace(moved, start=last + 1, latest=last, offset=zones.offset_at(cursor.timing.zone, last))
-    return replace(moved, start=moved.since, latest=cursor.latest if cursor.latest < resume else 0)
+    # The timing before may have had a slot in the minute in which this one began.
+    parts = (stretches.part_of(row, moved.since, resume) for row in draft.rows_in(task.id, moved.since, resume - 1))
+    start = max((part.through + 1 for part in parts if part), default=moved.since)
+    return replace(moved, start=start, latest=cursor.latest if cursor.latest < resume else 0)
 
 
 def _rewind_fleet(draft: Draft, servers: list[Server], outages: list[Outage]) -> None:
