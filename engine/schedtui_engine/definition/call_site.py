@@ -39,7 +39,7 @@ _OUR_PACKAGES = {__package__, f"{__package__}.crontab", f"{__package__}.queues"}
 
 def caller() -> Place:
     """The innermost line that is not in this package."""
-    frame = sys._getframe(1)
+    frame = sys._getframe(2)  # Only this package calls it.
     while frame.f_back and frame.f_globals.get("__package__") in _OUR_PACKAGES:
         frame = frame.f_back
     code = frame.f_code

@@ -300,8 +300,18 @@ def _cron(expression: str) -> tuple[Clause, Clause]:
         minute, hour, *rest = expressions.fields_of(expression)
     except ValueError as error:
         raise Misuse(error) from None
-    narrowed = {at: field for at, field in enumerate(rest, DATE) if field != ("0" if at == SECOND else "*")}
-    return clause("cron", Pace.CRON, {MINUTE: minute, HOUR: hour}), clause("cron", Pace.CRON, narrowed)
+    return _cron_times(minute, hour), _cron_days(*rest)
+
+
+@lru_cache(maxsize=4096)
+def _cron_times(minute: str, hour: str) -> Clause:
+    return clause("cron", Pace.CRON, {MINUTE: minute, HOUR: hour})
+
+
+@lru_cache(maxsize=4096)
+def _cron_days(*fields: str) -> Clause:
+    narrowed = {at: field for at, field in enumerate(fields, DATE) if field != ("0" if at == SECOND else "*")}
+    return clause("cron", Pace.CRON, narrowed)
 
 
 def _at(method: str, time: TimeOfDay) -> Clause:
