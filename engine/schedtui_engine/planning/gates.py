@@ -60,7 +60,7 @@ def _latest(draft: Draft, task_id: str, slot: int, awaited: Reason | None) -> _L
     if latest is not None:
         if row := _row_of(draft, task_id, latest, awaited):
             return _Latest(latest, row.status in DONE, row.id)
-        if latest >= max(cursor.start, cursor.skip_until):  # No plan has reached it.
+        if latest >= max(cursor.begins, cursor.skip_until):  # No plan has reached it.
             return _Latest(latest, False)
     rows = {_last_slot(row, row.timing, slot): row for row in draft.latest_rows(task_id, slot)}
     if rows and (pruned := _last_pruned(draft, task_id, slot)) > max(rows):

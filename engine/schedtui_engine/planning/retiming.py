@@ -23,7 +23,8 @@ def begin(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
     """Puts the task's timing in force, from its latest slot in this minute."""
     timing, minute = task.timing, start_of_minute(draft.horizon)
     since = timing.last(minute, draft.horizon + 1) if timing.is_frequent else None
-    cursor = replace(cursor, timing=timing, since=since or minute, skip_until=0, skip_reason=None)
+    since = max(since or minute, task.pruned_through + 1)  # A clock that was ahead may have pruned the future.
+    cursor = replace(cursor, timing=timing, since=since, skip_until=0, skip_reason=None)
     if (once := timing.once) is None or once >= cursor.begins:
         return cursor
     if not any(row.covers(once) for row in draft.rows_in(task.id, once, once)):

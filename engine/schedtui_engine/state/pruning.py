@@ -135,7 +135,7 @@ def _slots_kept(task: Task, now: float) -> int:
 
 
 def _is_old(row: Row, cutoff: float) -> bool:
-    return not row.last or (row.last.finished_at or 0) < cutoff
+    return row.through < cutoff and (not row.last or (row.last.finished_at or 0) < cutoff)
 
 
 def _forget_what_has_gone(sweep: _Sweep, cutoff: float) -> Iterator[int]:
