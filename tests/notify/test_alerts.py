@@ -74,6 +74,17 @@ def test_schedule_that_no_longer_loads_is_announced_once(site, alerts):
     assert [each["title"] for each in alerts()][1:] == ["[production] the schedule on web-1 loads again"]
 
 
+@pytest.mark.parametrize("command", ["run", "work"])
+def test_new_host_whose_schedule_does_not_load_says_so(site, alerts, command):
+    site.write("schedule.exec('true').hourly()").run("run")
+    for _ in range(2):
+        site.write("oops(").advance(30).run(command, "--host", "web-2", code=2)
+    assert [each["title"] for each in alerts()] == ["[production] the schedule on web-2 no longer loads"]
+    problems = site.ask("status", "--schedule", "elsewhere.py", code=1)["problems"]
+    assert ["web-2: its schedule does not load" in each for each in problems] == [True]
+    assert [each["host"] for each in site.ask("servers")] == ["web-1", "web-2"]
+
+
 def test_store_that_cannot_be_used_is_announced_once_although_each_tick_is_a_new_process(site, alerts):
     site.write("schedule.exec('true').hourly()").run("run")
     with closing(sqlite3.connect(site.state[0])) as database:

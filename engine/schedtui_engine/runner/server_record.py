@@ -82,24 +82,23 @@ def note_stopped(context: Context) -> None:
 
 
 def _note(context: Context, note: _Note) -> bool:
-    """False if the store is away, or if the host has never ticked and so has no record."""
+    """False if the store is away. A new host may have something to say before its first tick."""
+    host = context.settings.host
 
-    def decide(changes: Changes) -> bool:
-        if not (server := context.store.get(Server, digest(context.settings.host))):
-            return False
+    def decide(changes: Changes) -> None:
+        server = context.store.get(Server, digest(host)) or Server(id=digest(host), host=host)
         fields, alerts = note(server)
         if any(getattr(server, name) != value for name, value in fields.items()):
             changes.put(server, **fields)
         for alert in alerts:
             changes.put(alert)
         alerted[:] = alerts
-        return True
 
     alerted: list[Alert] = []
     try:
-        noted = context.store.update(decide)
+        context.store.update(decide)
     except StoreError:
         return False
     if alerted:
         context.outbox.wake(None)
-    return noted
+    return True

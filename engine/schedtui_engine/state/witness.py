@@ -69,7 +69,7 @@ class WitnessedStore(Store):
             for _, id, _, record in changes:
                 if isinstance(record, Row) and record.status is Status.RUNNING:
                     started, latest = record, max(latest, record.slot)
-                elif isinstance(record, Server) and id == self._server_id:
+                elif isinstance(record, Server) and id == self._server_id and _is_a_tick(witness, record):
                     # After a rewind, what it ran on a clock that was ahead must not hold up new slots.
                     latest = min(latest, int(max(record.last_tick or latest, self._ticked)) + _BETWEEN_TICKS)
                     witness = replace(witness, server_id=id, ticks=record.ticks, latest_slot=latest)
@@ -96,6 +96,11 @@ class WitnessedStore(Store):
         if self._file is not None:
             with suppress(OSError):  # One line over the last, so that a start costs no second flush of the disk.
                 os.pwrite(self._file, json.encode(witness) + b"\n", 0)
+
+
+def _is_a_tick(witness: Witness, server: Server) -> bool:
+    """A runner also writes its record for other reasons, and may do so before any plan has noticed a restore."""
+    return server.ticks > (witness.ticks if server.id == witness.server_id else 0)
 
 
 def _with_control(witness: Witness, control: Control) -> Witness:
