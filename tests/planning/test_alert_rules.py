@@ -48,3 +48,13 @@ def test_a_failure_is_not_folded_into_the_delay_before_it_and_a_delay_alone_has_
     assert alert.topic is Topic.DELAY
     assert announced("x", incident) == ["1.1 failure"]
     assert announced("o", incident) == []
+
+
+def test_cancelling_a_later_attempt_ends_the_incident_of_its_run():
+    task = Task(id="t", key="t", name="t", kind=Kind.EXEC, timing=Timing("0 0 * * *", "UTC"), replay=Replay())
+    end = Attempt(host="a", started_at=0, status=Status.INTERRUPTED)
+    first = transitions.ended(transitions.started(transitions.waiting(task, 0), task, "a", 0, 3), end, 300)
+    incident, _ = alerts.after_attempt(None, first, task, 0)
+    second = transitions.ended(transitions.cancelling(transitions.started(first, task, "a", 0, 3), "ops"), end, 300)
+    assert incident
+    assert alerts.after_attempt(incident, second, task, 0) == (None, None)

@@ -405,6 +405,13 @@ def test_slot_runs_once_while_the_old_and_the_new_name_take_turns(local_world):
     assert world.started == ["a 09:00", "a 10:00", "a 11:00"]
 
 
+def test_paused_task_is_listed_under_its_new_name(world):
+    world.tick("09:00", timed("0 * * * *"))
+    pausing.pause(world.operator, world.task("a"))
+    world.tick("09:01", schedule_of(b=lambda t: t.hourly().renamed_from("a")))
+    assert world.view.paused_tasks == ["b"]
+
+
 def test_renamed_from_that_comes_a_deploy_late_still_takes_over_what_was_owed(local_world):
     world = local_world
     world.tick("09:00", timed("0 * * * *"))

@@ -74,6 +74,8 @@ def after_attempt(
         return after_failure(incident, row, now, task.alert_after if task else 1)
     if incident and row.status in DONE and is_over(incident, row):
         return None, all_clear(incident, row, now)
+    if incident and row.status is Status.CANCELLED and incident.run_id == row.id:
+        return None, None
     return incident, None
 
 

@@ -102,8 +102,8 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
     def paused_tasks(self) -> list[str]:
         """A removed task is left out. Its pause is kept, in case a rollback brings it back."""
         pauses = {name: pause for name, pause in self.control.task_pauses.items() if pause.lasts(self.now)}
-        live = {task.lineage for task in self.tasks if task.id not in self.retired} if pauses else set()
-        return [pause.task or name for name, pause in pauses.items() if name in live or self.sources]
+        live = {task.lineage: task.name for task in self.tasks if task.id not in self.retired} if pauses else {}
+        return [live.get(name) or pause.task or name for name, pause in pauses.items() if name in live or self.sources]
 
     @cached_property
     def _unsettled(self) -> dict[str, list[Row]]:
