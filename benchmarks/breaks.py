@@ -66,8 +66,8 @@ MUTATIONS = [
         "planning/retiming.py",
         (
             "rule 1: a new timing owes the past",
-            "since=since or minute",
-            "since=cursor.since or minute",
+            "max(since or minute,",
+            "max(cursor.since or minute,",
             "rollback_does_not_replay",
         ),
         (

@@ -355,9 +355,12 @@ def test_restore_holds_what_may_have_run_until_it_is_settled(shop):
     assert "Held until you decide: 4 slots" in shop.at("2026-03-02T10:35:00Z").call("restored").out
     shop.call("run")
     assert "restored --resolve" in shop.call("status", code=1).out
+    assert shop.call("restored", "--list").out.startswith("Held until you decide: 4 slots")
+    assert shop.call("restored").out.startswith("The restore is on record already. Held until you decide: 4 slots")
     settled = shop.ask("restored", "backup", "--resolve", "--reason", "the dumps are there")
     assert (settled["resolved"], settled["settled"], [row["task"] for row in settled["held"]]) == (3, False, ["feed"])
     assert shop.call("restored", "--replay").out == "Released 1 slot to be replayed. Nothing is held any more.\n"
+    assert shop.call("restored", "--list").out == "Nothing is held.\n"
     shop.advance(60).call("run")
     ran = [(row["task"], row["slot"][11:16]) for row in shop.ask("ledger", "--since", "30m") if row["attempts"]]
     assert ran == [("feed", "10:30")]

@@ -364,6 +364,22 @@ def test_replay_for_all_lets_only_the_slots_that_it_released_do_their_keys(world
     assert "`schedtui restored plain --replay`" in world.alerts[-1].detail
 
 
+@pytest.mark.parametrize("ran", [True, False])
+def test_settling_all_leaves_a_run_that_is_held_for_its_keys(world, ran):
+    restored_after_two_more_runs(world)
+    world.tick("11:30")
+    done, _ = with_keys(world)
+    world.define(payroll=lambda t: t.hourly().replay_on_catchup(), plain=lambda t: t.hourly_at(45))
+    world.tick("11:45")
+    assert [problem.subject for problem in world.urgent()] == ["restore", "plain"]
+    restoring.settle(world.operator, None, ran=ran)
+    world.tick("11:46")
+    assert [problem.subject for problem in world.urgent()] == ["plain"]
+    assert "plain June" not in done
+    restoring.settle(world.operator, [world.task("plain")], ran=False)
+    assert world.rows("plain")[-1].reason_text.startswith("it was held after a restore, and ops")
+
+
 @pytest.mark.parametrize("way", ["--replay", "retry"])
 def test_going_ahead_does_the_held_work_and_frees_only_a_task_that_is_named(world, way):
     world.define(plain=lambda t: t.hourly().retry(attempts=2))

@@ -116,7 +116,7 @@ class Account:
         if self.in_force:
             self.earlier.append((self.rhythm, self.may_from, edge))
         if rhythm is None:
-            self.removal = Removal(now - self.returned_at < timeline.outage_after, now)
+            self.removal = Removal(max(now, timeline.ticked) - self.returned_at < timeline.outage_after, now)
             return
         if self.rhythm:
             self._keep_pace(self.rhythm, rhythm, max(now, timeline.ticked))

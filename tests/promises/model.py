@@ -457,7 +457,7 @@ class Model:
             case "downtime":
                 frequent = any(each.repeat_seconds for each in spec.rhythms)
                 overtaken = frequent and max(account.rows) > slot
-                return now - slot >= self.min_gap or overtaken or act.forced or (old and old.cause == "restore")
+                return now - slot >= self.min_gap or overtaken or act.forced
             case "pause" | "maintenance":
                 return self.is_held(heir, min(now, slot)) or self.pauses_unsure
             case "lock":
@@ -492,6 +492,8 @@ class Model:
                 # A slot that is made up stands for its period, whose run the state may have forgotten.
                 periods = (key for key, each in account.periods.items() if slot in each.slots(*key))
                 return min([slot, *(account.rhythm.start_of(period) for _, period in periods)]) <= stored.restored_until
+            case "released":
+                return old.cause == "restore" and act.name == "replay what was held" and act.covers(spec.name, slot)
             case "cancelled" | "resolved" | "discarded":
                 return act.covers(spec.name, slot) or (old and old.cancelling)
         return False

@@ -13,6 +13,7 @@ class Cause(StrEnum):
 
     DOWNTIME = "downtime"
     RESTORE = "restore"  # at: when the restore was noticed; or count, note: the once_per_period keys that are held
+    RELEASED = "released"  # by
     CLOCK = "clock"
     PAUSE = "pause"  # by, note; task, if the pause is the task's own
     MAINTENANCE = "maintenance"  # by, note
@@ -94,6 +95,7 @@ _TOO_FAST = "its slots come faster than the server can start them"
 _WORDS = {
     Cause.DOWNTIME: "no tick came in time",
     Cause.RESTORE: "the state was restored from a backup, so {repeated} already",
+    Cause.RELEASED: "it was held after a restore, and {by} let it run",
     Cause.CLOCK: "the clock was set back, to before the task's recorded history",
     Cause.PAUSE: "{paused} paused by {by}{explained}",
     Cause.MAINTENANCE: "maintenance mode by {by}{explained}",

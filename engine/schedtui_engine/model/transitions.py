@@ -191,9 +191,9 @@ def with_key_held(row: Row, key: str) -> Row:
     return replace(row, reason=Reason(Cause.RESTORE, note=named, count=count))
 
 
-def released_after_restore(row: Row) -> Row:
+def released_after_restore(row: Row, by: str) -> Row:
     """An operator says that it did not run."""
-    return replace(row, reason=Reason(Cause.DOWNTIME))
+    return replace(row, reason=Reason(Cause.RELEASED, by))
 
 
 def cancelling(row: Row, by: str) -> Row:

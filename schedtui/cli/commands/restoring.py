@@ -14,6 +14,7 @@ from schedtui_engine.operations.actions import restoring
 from schedtui_engine.operations.actions.audit import control_of
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.lookup import overview_of_rows, tasks_called
+from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.text.counting import counted
 
 _COLUMNS = (
@@ -29,32 +30,36 @@ _COLUMNS = (
 @command(
     "restored",
     ("restored", "After you restore the state, and before you start the scheduler"),
+    ("restored --list", "What is still held"),
     ("restored payroll --resolve", "Payroll did run after the backup was taken"),
     ("restored --replay", "The rest did not, or may safely run again"),
 )
 @click.argument("task", required=False, shell_complete=complete_task)
+@click.option("--list", "only_list", is_flag=True, help="Only list what is held.")
 @click.option("--resolve", is_flag=True, help="The held slots did run. Mark them as done.")
 @click.option("--replay", is_flag=True, help="The held slots did not run, or may run twice. Let them be replayed.")
 @click.option("--reason", default="", metavar="TEXT", help="With --resolve, a note for the ledger.")
-def restored(invocation: Invocation, task: str | None, resolve: bool, replay: bool, reason: str) -> None:
+def restored(
+    invocation: Invocation, task: str | None, only_list: bool, resolve: bool, replay: bool, reason: str
+) -> None:
     """Say that the state was restored from a backup.
 
     The backup does not know what ran after it was taken. So that nothing runs twice, each slot that would be replayed
     is held until you decide, with --resolve or --replay, for one task or for all. New slots run as usual.
 
-    A later run is held too if it asks for once_per_period work that may have been done. With a TASK, --replay lets
-    that task go ahead with all such work.
+    A later run is held too if it asks for once_per_period work that may have been done. Only naming its TASK
+    settles that, and --replay then lets the task go ahead with all such work.
 
     The scheduler often notices a restore by itself, and `status` then says so. You only need to decide.
     """
-    if resolve and replay:
-        raise click.UsageError("give --resolve or --replay, not both.")
+    if only_list + resolve + replay > 1:
+        raise click.UsageError("give only one of --list, --resolve and --replay.")
     if task is not None and not (resolve or replay):
         raise click.UsageError("a TASK goes with --resolve or --replay. A restore itself affects every task.")
     if reason and not resolve:
         raise click.UsageError("--reason goes with --resolve.")
     if task is None:
-        operator, tasks = invocation.writer(), None
+        operator, tasks = invocation.reader() if only_list else invocation.writer(), None
     else:
         operator, view = operator_knowing(invocation, task, writes=True)
         tasks = tasks_called(view, task)
@@ -63,7 +68,13 @@ def restored(invocation: Invocation, task: str | None, resolve: bool, replay: bo
         subject = counted(slots, "slot") + (f" of {tasks[0].name}" if tasks else "")
         words = f"Marked {subject} as done." if resolve else f"Released {subject} to be replayed."
         words += " Its once_per_period work goes ahead from now on." * bool(replay and tasks)
+    elif only_list:
+        slots, words = 0, ""
+    elif restoring.is_on_record(operator):
+        slots, words = 0, "The restore is on record already."
     else:
+        if invocation.is_interactive and overview(operator).ticking:
+            click.confirm("The scheduler has just ticked on this state. Was it restored from a backup?", abort=True)
         restoring.declare(operator)
         slots, words = 0, "Recorded the restore."
     _show_held(invocation, operator, words, {"resolved": slots * resolve, "released": slots * replay})
@@ -88,10 +99,10 @@ def _show_held(invocation: Invocation, operator: Operator, done: str, counts: di
         print_json({**counts, "settled": settled, "held": [RowInfo.of(row) for row in held]})
         return
     if settled:
-        report_done(invocation, {}, f"{done} Nothing is held any more.")
+        report_done(invocation, {}, f"{done} Nothing is held any more." if done else "Nothing is held.")
         return
     slots = counted(sum(row.count for row in held), "slot")
-    report_done(invocation, {}, f"{done} Held until you decide: {slots}.")
+    report_done(invocation, {}, f"{done} Held until you decide: {slots}.".lstrip())
     view = overview_of_rows(operator, held)
     zones = {task.id: task.timing.zone for task in view.by_id.values()}
     rows: list[list[Styled]] = [
@@ -108,3 +119,5 @@ def _show_held(invocation: Invocation, operator: Operator, done: str, counts: di
     say()
     say_wrapped(("schedtui restored [TASK] --resolve  ", "code"), "if they ran after the backup was taken")
     say_wrapped(("schedtui restored [TASK] --replay   ", "code"), "if they did not, or may safely run again")
+    if any(row.held_keys for row in held):
+        say("For once_per_period work, you must name the TASK.")

@@ -113,13 +113,12 @@ def restore(session: Session, subject: Subject) -> Confirmation:
     held = [row for row in view.open if row.cause is Cause.RESTORE and row.owed]
     if not (view.control.restore or view.unnoticed_restore or held):
         raise Refused("No restore is waiting to be settled.")
-    tasks = (
-        session.tasks_of(subject)
-        if subject.is_many and not {row.id for row in held} <= {row.id for row in subject.rows}
-        else []
-    )
-    if tasks and not (held := [row for row in held if row.task_id in {task.id for task in tasks}]):
-        raise Refused("The restore holds no slot of those tasks.")
+    some = subject.is_many and not {row.id for row in held if not row.held_keys} <= {row.id for row in subject.rows}
+    tasks = session.tasks_of(subject) if some or any(row.held_keys for row in subject.rows) else []
+    ids = {task.id for task in tasks}
+    held = [row for row in held if (row.task_id in ids if tasks else not row.held_keys)]
+    if not held and (tasks or not (view.control.restore or view.unnoticed_restore)):
+        raise Refused("The restore holds no slot of those tasks." if tasks else "Move to a held run to settle it.")
     slots = counted(sum(row.count for row in held), "slot")
     what = [*rows.several(session, held, len(held), "")] if held else []
     intro = line(f"The state went back in time, so it has no record of whether {slots if held else 'some work'} ran.")

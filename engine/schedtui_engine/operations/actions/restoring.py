@@ -15,6 +15,7 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, checked, control_of
 from schedtui_engine.operations.actions.plans import plan_as_published, record_unticked_slots
 from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.planning import alerts
 from schedtui_engine.planning.snapshot import Purpose
@@ -33,6 +34,12 @@ def declare(operator: Operator) -> list[Row]:
     return held_rows(operator)
 
 
+def is_on_record(operator: Operator) -> bool:
+    """Whether a state that is in use holds rows already, so that declaring a restore would be a second one."""
+    view = overview(operator)
+    return not view.unnoticed_restore and bool(view.ticking) and bool(held_rows(operator))
+
+
 def held_rows(operator: Operator) -> list[Row]:
     return [
         row for row in operator.store.find(open_rows()) if row.cause is Cause.RESTORE and row.owed and not row.owner
@@ -43,7 +50,7 @@ def settle(operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reaso
     """Settles what is held of the tasks, or of all, and returns how many slots that was.
 
     If they `ran`, they are resolved. If not, they are replayed, and a task that is named may from then on do the
-    `once_per_period` work of any key that has no record.
+    `once_per_period` work of any key that has no record. A run that is held for such work is settled only by name.
     """
     ids = None if tasks is None else ledger_ids(tasks)
     record_unticked_slots(operator, lambda *_: True)  # This also records a restore that no tick has noticed yet.
@@ -54,21 +61,22 @@ def settle(operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reaso
     if not (control.restore or has_keys or held_rows(operator)):
         raise Refused("no restore is waiting to be settled. `schedtui restored` alone says that there has been one.")
     note = checked(reason) or "ran before the restore"
-    change = transitions.released_after_restore
+    change = partial(transitions.released_after_restore, by=operator.name)
     if ran:
         change = partial(transitions.settled, reason=Reason(Cause.RESOLVED, operator.name, note))
     slots = 0
 
     def decide(changes: Changes) -> tuple[int, bool]:
         held = held_rows(operator)
-        chosen = [row for row in held if ids is None or row.task_id in ids]
+        chosen = [row for row in held if (not row.held_keys if ids is None else row.task_id in ids)]
         count = sum(changes.put(change(row)).count for row in chosen[:_ROWS_PER_COMMIT])
         if len(chosen) > _ROWS_PER_COMMIT:
             return count, False
         control = control_of(operator)
         if lost := control.lost_keys:
             control = replace(control, lost_keys=replace(lost, released=lost.released | released))
-        end_hold(operator, changes, control, ids or frozenset(), others_held=len(held) > len(chosen))
+        settled = {row.id for row in chosen}
+        end_hold(operator, changes, control, ids or frozenset(), [row for row in held if row.id not in settled])
         detail = f"{counted(slots + count, 'slot')} {'resolved' if ran else 'to be replayed'}"
         detail += f": {note}" if reason else ""
         audit(operator, changes, "restored", tasks[0].name if tasks else "", detail)
@@ -81,11 +89,9 @@ def settle(operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reaso
     return slots
 
 
-def end_hold(
-    operator: Operator, changes: Changes, control: Control, task_ids: frozenset[str], *, others_held: bool
-) -> None:
-    """The restore is over once no row is held."""
-    restore = control.restore if others_held else None
+def end_hold(operator: Operator, changes: Changes, control: Control, task_ids: frozenset[str], held: list[Row]) -> None:
+    """The restore is over once no slot is `held` any more. A run that is held for its keys stands by itself."""
+    restore = control.restore if any(not row.held_keys for row in held) else None
     changes.put(control, restore=restore and replace(restore, settled=restore.settled | task_ids))
     if control.restore and not restore:
         changes.put(alerts.RESTORE.all_clear(operator.clock.now(), detail=f"{operator.name} settled it."))

@@ -105,8 +105,8 @@ def _settle(operator: Operator, changes: Changes, rows: list[Row], reason: Reaso
                 changes.put(alert)
     control = changes.put(control_of(operator))  # Runners look at once: to stop a run, or to start what waited.
     if control.restore and (restored := {row.task_id for row in rows if row.cause is Cause.RESTORE}):
-        still_held = {row.task_id for row in held_rows(operator) if row.id not in settled}
-        end_hold(operator, changes, control, frozenset(restored - still_held), others_held=bool(still_held))
+        held = [row for row in held_rows(operator) if row.id not in settled]
+        end_hold(operator, changes, control, frozenset(restored - {row.task_id for row in held}), held)
     return list(settled.values())
 
 

@@ -1,5 +1,7 @@
 """A ledger row in plain sentences."""
 
+from shlex import quote
+
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.ledger import FAILURES, Attempt, Row, Source, Status
 from schedtui_engine.model.reason import BY_RULE, Cause, Reason
@@ -96,7 +98,7 @@ def _when_it_runs(view: Overview, task: Task, row: Row) -> str:
     if task.id in view.retired:
         return "but no server defines the task any more"
     if row.cause is Cause.RESTORE:
-        return "and is held until `schedtui restored --resolve` or `--replay` settles it"
+        return f"and is held until `schedtui restored {quote(task.name)} --resolve` or `--replay` settles it"
     if row.cause is Cause.NEEDS and row.status is Status.DEFERRED:
         return "and starts as soon as that has succeeded" + (
             "" if task.replay else ", unless its next slot comes first"

@@ -161,10 +161,10 @@ def _of_restore(view: Overview, when: When) -> Iterator[Problem]:
         return
     held = tuple(row for row in view.open if row.cause is Cause.RESTORE and row.owed)
     if restore := view.control.restore:
+        slots, held = tuple(row for row in held if not row.held_keys), tuple(row for row in held if row.held_keys)
         what = f"restored from a backup of {when(int(restore.backup_at))}" if restore.backup_at else "emptied"
         text = f"the state was {what}; held until `schedtui restored --resolve` or `--replay`: "
-        yield Problem(Concern.RESTORE, "restore", text + counted(sum(row.count for row in held), "slot"), rows=held)
-        return
+        yield Problem(Concern.RESTORE, "restore", text + counted(sum(row.count for row in slots), "slot"), rows=slots)
     by_task = defaultdict(list)
     for row in held:
         by_task[row.task_id].append(row)
