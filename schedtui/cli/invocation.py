@@ -40,7 +40,8 @@ class Invocation:
 
     @property
     def is_interactive(self) -> bool:
-        return not (self.headless or self.json) and sys.stdin.isatty() and sys.stdout.isatty()
+        streams = sys.stdin, sys.stdout, sys.stderr  # The console draws on the last.
+        return not (self.headless or self.json) and all(each.isatty() for each in streams)
 
     @property
     def has_schedule(self) -> bool:

@@ -88,6 +88,7 @@ def _ledger(change: Change) -> Iterator[str]:
     elif other:
         cause = f"It runs the same command as {other.name}, but" if other.summary == task.summary else "This edit"
         mend = f"{'' if task.named else '.name(...)'}.renamed_from({other.name!r})"
+        mend += f" (in a crontab, renamed-from={other.name})" if task.place and ".py:" not in task.place else ""
         yield f"{cause} starts a new ledger. To keep the history and the once_per_period records, add {mend}."
         yield from (f"Its renamed_from({name!r}) does not name that task." for name in task.renamed_from)
     if change.loses_pause:

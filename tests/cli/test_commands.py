@@ -347,10 +347,26 @@ def test_check_status_and_list_count_the_same_tasks_as_hosts_come_and_go(app):
         assert listed[0]["state"] == ("failing" if "b" in hosts else "ok")
 
 
+def test_restore_is_settled_for_several_tasks_or_a_tag(app):
+    app.write("""
+        for name in "abcd":
+            schedule.exec("true").name(name).hourly().replay_on_catchup().tag("late" if name > "b" else "early")
+    """).call("run")
+    app.advance(3700).call("restored")
+    assert [row["task"] for row in app.ask("restored", "a", "c", "--resolve")["held"]] == ["b", "d"]
+    assert [row["task"] for row in app.ask("restored", "--tag", "late", "--replay")["held"]] == ["b"]
+
+
 def test_restore_holds_what_may_have_run_until_it_is_settled(shop):
     (shop.folder / "mended").touch()
     assert "no restore" in shop.call("restored", "--replay", code=1).err
-    for words in (["backup"], ["--resolve", "--replay"], ["--reason", "x"]):
+    for words in (
+        ["backup"],
+        ["--resolve", "--replay"],
+        ["--reason", "x"],
+        ["--resolve", "--key", "x"],
+        ["--tag", "x"],
+    ):
         shop.call("restored", *words, code=2)
     assert "Held until you decide: 4 slots" in shop.at("2026-03-02T10:35:00Z").call("restored").out
     shop.call("run")
@@ -359,7 +375,10 @@ def test_restore_holds_what_may_have_run_until_it_is_settled(shop):
     assert shop.call("restored").out.startswith("The restore is on record already. Held until you decide: 4 slots")
     settled = shop.ask("restored", "backup", "--resolve", "--reason", "the dumps are there")
     assert (settled["resolved"], settled["settled"], [row["task"] for row in settled["held"]]) == (3, False, ["feed"])
-    assert shop.call("restored", "--replay").out == "Released 1 slot to be replayed. Nothing is held any more.\n"
+    assert (
+        shop.call("restored", "--replay").out
+        == "Released 1 slot, for the next tick to replay. Nothing is held any more.\n"
+    )
     assert shop.call("restored", "--list").out == "Nothing is held.\n"
     shop.advance(60).call("run")
     ran = [(row["task"], row["slot"][11:16]) for row in shop.ask("ledger", "--since", "30m") if row["attempts"]]

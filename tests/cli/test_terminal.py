@@ -61,6 +61,12 @@ def test_headless_on_a_terminal_prints_status_in_place_of_the_console(shop):
     assert on_terminal(shop, "--headless")[0][0].startswith("● healthy")
 
 
+def test_status_takes_the_place_of_a_console_that_would_draw_into_a_file(shop):
+    shell = ["-c", '"$@" 2>errors', "sh", *map(str, shop.command())]
+    with pexpect.spawn("sh", shell, cwd=shop.folder, env=shop.env, encoding="utf-8") as child:
+        assert "healthy" in child.read()
+
+
 def test_tick_imports_no_screen_library_and_no_other_command(app):
     modules = imported_by(app.write('schedule.exec("true").yearly()'), "--headless", "run")
     assert {name for name in modules if name.startswith("schedtui.cli.commands.")} == {"schedtui.cli.commands.run"}

@@ -380,6 +380,28 @@ def test_settling_all_leaves_a_run_that_is_held_for_its_keys(world, ran):
     assert world.rows("plain")[-1].reason_text.startswith("it was held after a restore, and ops")
 
 
+def test_held_keys_are_resolved_one_by_one_and_the_others_replayed(world):
+    world.define(plain=lambda t: t.hourly())
+    restored_after_two_more_runs(world)
+    world.tick("11:30")
+    done, _ = with_keys(world)
+    one_key = world.outcome
+
+    def each_customer(row):
+        for world.key in ("ada", "bob", "cy"):
+            one_key(row)
+        return Status.SUCCEEDED
+
+    world.outcome, tasks = each_customer, [world.task("plain")]
+    world.tick("12:00")
+    with pytest.raises(Refused, match="no held key 'bbo'"):
+        restoring.resolve_keys(world.operator, tasks, ["cy", "bbo"])
+    assert restoring.resolve_keys(world.operator, tasks, ["ada", "bob"]) == 2
+    restoring.settle(world.operator, tasks, ran=False)
+    world.tick("12:01")
+    assert done == ["plain cy"]
+
+
 @pytest.mark.parametrize("way", ["--replay", "retry"])
 def test_going_ahead_does_the_held_work_and_frees_only_a_task_that_is_named(world, way):
     world.define(plain=lambda t: t.hourly().retry(attempts=2))

@@ -15,8 +15,8 @@ from schedtui_engine.base.errors import NoState, Refused, StoreUnavailable
 from schedtui_engine.model import transitions
 from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.fleet import Lease, Outage, is_alive
-from schedtui_engine.model.ledger import Period, Row, Status, task_id_of
-from schedtui_engine.model.record import Changes, digest
+from schedtui_engine.model.ledger import Period, Row, Status, period_id, task_id_of
+from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.state import process_table
 from schedtui_engine.state.lease import LeaseHolder
@@ -94,7 +94,7 @@ def once(origin: Origin | None, names: Sequence[str], run_id: str, key: str, wor
     It is recorded under the first of the task's `names`, and a record under any of them counts.
     """
     origin = origin or _by_hand()
-    store, ids = _patient(origin, Mode.CREATE), [digest(f"{name}\n{key}", 16) for name in names]
+    store, ids = _patient(origin, Mode.CREATE), [period_id(name, key) for name in names]
     blank = Period(id=ids[0], task=names[0], key=key[:1000])
     lease_holder = LeaseHolder(store.direct, origin.host, origin.lease_seconds, Clock())
 

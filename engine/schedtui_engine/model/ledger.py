@@ -6,7 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from schedtui_engine.model.reason import Cause, Reason
-from schedtui_engine.model.record import Record, sortable
+from schedtui_engine.model.record import Record, digest, sortable
 from schedtui_engine.timing.slots import Timing
 
 Value = str | int | float | bool
@@ -217,6 +217,10 @@ class Period(Record, frozen=True, kw_only=True):
     @property
     def by_id(self) -> str:
         return self.id
+
+
+def period_id(lineage: str, key: str) -> str:
+    return digest(f"{lineage}\n{key}", 16)
 
 
 class Chunk(Record, frozen=True, kw_only=True):

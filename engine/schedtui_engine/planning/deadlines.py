@@ -76,4 +76,5 @@ def _clear(draft: Draft, task: Task, breach: Breach, success: Row | None) -> Non
     draft.changes.delete(breach)
     if success:
         headline = f"{task.name} is done for {iso(success.through)}"
-        draft.alert(new_alert(draft.now, Topic.ALL_CLEAR, headline, f"It was not done by {iso(breach.deadline)}."))
+        slot = "It" if success.through == breach.slot else f"Its slot of {iso(breach.slot)}"
+        draft.alert(new_alert(draft.now, Topic.ALL_CLEAR, headline, f"{slot} was not done by {iso(breach.deadline)}."))

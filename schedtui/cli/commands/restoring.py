@@ -2,7 +2,7 @@
 
 import click
 
-from schedtui.cli.arguments import complete_task, operator_knowing
+from schedtui.cli.arguments import complete_task
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json, report_done
 from schedtui.cli.invocation import Invocation
@@ -10,10 +10,11 @@ from schedtui.cli.table import TableColumn, print_table
 from schedtui.cli.terminal import Styled, say, say_wrapped
 from schedtui.cli.wording import moment
 from schedtui.presentation.results import RowInfo, at
+from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import restoring
 from schedtui_engine.operations.actions.audit import control_of
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.lookup import overview_of_rows, tasks_called
+from schedtui_engine.operations.queries.lookup import overview_of_rows, tasks_called, tasks_with_tag
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.text.counting import counted
 
@@ -34,50 +35,75 @@ _COLUMNS = (
     ("restored payroll --resolve", "Payroll did run after the backup was taken"),
     ("restored --replay", "The rest did not, or may safely run again"),
 )
-@click.argument("task", required=False, shell_complete=complete_task)
+@click.argument("names", metavar="[TASK]...", nargs=-1, shell_complete=complete_task)
+@click.option("--tag", metavar="TAG", help="Decide for the tasks with this tag.")
 @click.option("--list", "only_list", is_flag=True, help="Only list what is held.")
 @click.option("--resolve", is_flag=True, help="The held slots did run. Mark them as done.")
 @click.option("--replay", is_flag=True, help="The held slots did not run, or may run twice. Let them be replayed.")
+@click.option("--key", "keys", metavar="KEY", multiple=True, help="Resolve only this once_per_period key of the task.")
 @click.option("--reason", default="", metavar="TEXT", help="With --resolve, a note for the ledger.")
 def restored(
-    invocation: Invocation, task: str | None, only_list: bool, resolve: bool, replay: bool, reason: str
+    invocation: Invocation,
+    names: tuple[str, ...],
+    tag: str | None,
+    only_list: bool,
+    resolve: bool,
+    replay: bool,
+    keys: tuple[str, ...],
+    reason: str,
 ) -> None:
     """Say that the state was restored from a backup.
 
     The backup does not know what ran after it was taken. So that nothing runs twice, each slot that would be replayed
-    is held until you decide, with --resolve or --replay, for one task or for all. New slots run as usual.
+    is held until you decide, with --resolve or --replay, for some tasks or for all. New slots run as usual.
 
     A later run is held too if it asks for once_per_period work that may have been done. Only naming its TASK
-    settles that, and --replay then lets the task go ahead with all such work.
+    settles that, and --replay then lets the task go ahead with all such work. If some of it was done, first resolve
+    each of those with --key.
 
     The scheduler often notices a restore by itself, and `status` then says so. You only need to decide.
     """
     if only_list + resolve + replay > 1:
         raise click.UsageError("give only one of --list, --resolve and --replay.")
-    if task is not None and not (resolve or replay):
-        raise click.UsageError("a TASK goes with --resolve or --replay. A restore itself affects every task.")
+    if (names or tag is not None) and not (resolve or replay):
+        raise click.UsageError("a TASK or --tag goes with --resolve or --replay. A restore itself affects every task.")
     if reason and not resolve:
         raise click.UsageError("--reason goes with --resolve.")
-    if task is None:
-        operator, tasks = invocation.reader() if only_list else invocation.writer(), None
-    else:
-        operator, view = operator_knowing(invocation, task, writes=True)
-        tasks = tasks_called(view, task)
-    if resolve or replay:
+    if keys and not (resolve and len(names) == 1):
+        raise click.UsageError("--key goes with one TASK and --resolve.")
+    operator = invocation.reader() if only_list else invocation.writer()
+    tasks, slots, words = _chosen(operator, names, tag), 0, ""
+    if tasks and keys:
+        count = restoring.resolve_keys(operator, tasks, keys, reason)
+        words = f"Marked {counted(count, 'key')} of {tasks[0].name} as done. --replay does the work of the others."
+    elif resolve or replay:
         slots = restoring.settle(operator, tasks, ran=resolve, reason=reason)
-        subject = counted(slots, "slot") + (f" of {tasks[0].name}" if tasks else "")
-        words = f"Marked {subject} as done." if resolve else f"Released {subject} to be replayed."
+        subject = counted(slots, "slot") + (f" of {restoring.subject_of(tasks)}" if tasks else "")
+        words = f"Marked {subject} as done." if resolve else f"Released {subject}, for the next tick to replay."
         words += " Its once_per_period work goes ahead from now on." * bool(replay and tasks)
-    elif only_list:
-        slots, words = 0, ""
-    elif restoring.is_on_record(operator):
-        slots, words = 0, "The restore is on record already."
-    else:
-        if invocation.is_interactive and overview(operator).ticking:
-            click.confirm("The scheduler has just ticked on this state. Was it restored from a backup?", abort=True)
-        restoring.declare(operator)
-        slots, words = 0, "Recorded the restore."
+    elif not only_list:
+        words = _declare(invocation, operator)
     _show_held(invocation, operator, words, {"resolved": slots * resolve, "released": slots * replay})
+
+
+def _chosen(operator: Operator, names: tuple[str, ...], tag: str | None) -> list[Task] | None:
+    if not names and tag is None:
+        return None
+    view = overview(operator)
+    tagged = [] if tag is None else tasks_with_tag(view, tag)
+    return [*(task for name in names for task in tasks_called(view, name)), *tagged]
+
+
+def _declare(invocation: Invocation, operator: Operator) -> str:
+    """On a state that is in use, the operator may only want to see what is held."""
+    view = overview(operator, only=())
+    if view.ticking and not view.unnoticed_restore:
+        if restoring.held_rows(operator):
+            return "The restore is on record already."
+        if invocation.is_interactive:
+            click.confirm("The scheduler has just ticked on this state. Was it restored from a backup?", abort=True)
+    restoring.declare(operator)
+    return "Recorded the restore."
 
 
 @command("rewind", ("rewind", "When `status` says that the clock was set back, and it is right now"))

@@ -79,7 +79,8 @@ def retry_failures(operator: Operator, view: Overview, tasks: list[Task]) -> Req
         reading = operator.store.read(latest, *scans)
         failed = {row.id: row for query in (latest, *scans) for row in reading[query] if row.status in FAILURES}
         if not failed:
-            raise Refused(f"{tasks[0].name} has no failure to retry. `schedtui run-now` starts an extra run.")
+            others = "`schedtui retry RUN_ID` runs one slot again, and `schedtui run-now` starts an extra run."
+            raise Refused(f"{tasks[0].name} has no failure to retry. {others}")
         return _retry(operator, view, changes, list(failed.values()))
 
     return operator.store.update(decide)

@@ -8,18 +8,18 @@ from msgspec.structs import replace
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model import transitions
 from schedtui_engine.model.control import Control
-from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.ledger import Period, Row, period_id
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, checked, control_of
 from schedtui_engine.operations.actions.plans import plan_as_published, record_unticked_slots
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.planning import alerts
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.state.scans import open_rows
+from schedtui_engine.store.contract import Get
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import iso
 
@@ -32,12 +32,6 @@ def declare(operator: Operator) -> list[Row]:
     operator.store.update(lambda changes: audit(operator, changes, "restored"))
     record_unticked_slots(operator, lambda *_: True)
     return held_rows(operator)
-
-
-def is_on_record(operator: Operator) -> bool:
-    """Whether a state that is in use holds rows already, so that declaring a restore would be a second one."""
-    view = overview(operator)
-    return not view.unnoticed_restore and bool(view.ticking) and bool(held_rows(operator))
 
 
 def held_rows(operator: Operator) -> list[Row]:
@@ -79,7 +73,7 @@ def settle(operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reaso
         end_hold(operator, changes, control, ids or frozenset(), [row for row in held if row.id not in settled])
         detail = f"{counted(slots + count, 'slot')} {'resolved' if ran else 'to be replayed'}"
         detail += f": {note}" if reason else ""
-        audit(operator, changes, "restored", tasks[0].name if tasks else "", detail)
+        audit(operator, changes, "restored", subject_of(tasks) if tasks else "", detail)
         return count, True
 
     done = False
@@ -87,6 +81,29 @@ def settle(operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reaso
         count, done = operator.store.update(decide)
         slots += count
     return slots
+
+
+def resolve_keys(operator: Operator, tasks: Sequence[Task], keys: Sequence[str], reason: str = "") -> int:
+    """Marks some of a task's held `once_per_period` keys as done, and returns how many. Its run stays held."""
+    ids, name = {period_id(tasks[0].lineage, key): key for key in keys}, tasks[0].name
+    detail = f"{counted(len(ids), 'key')} resolved" + (f": {checked(reason)}" if reason else "")
+
+    def decide(changes: Changes) -> None:
+        periods = {each.id: each for each in operator.store.find(Get(Period, list(ids)))}
+        for id, key in ids.items():
+            period = periods.get(id)
+            if not (period and (period.held_run or period.completed_at is not None)):
+                raise Refused(f"{name} has no held key {key[:255]!r}. The held run's output names each of them.")
+            changes.put(period, held_run="", completed_at=period.completed_at or operator.clock.now())
+        audit(operator, changes, "restored", name, detail)
+
+    operator.store.update(decide)
+    return len(ids)
+
+
+def subject_of(tasks: Sequence[Task]) -> str:
+    names = {task.name for task in tasks}
+    return tasks[0].name if len(names) == 1 else counted(len(names), "task")
 
 
 def end_hold(operator: Operator, changes: Changes, control: Control, task_ids: frozenset[str], held: list[Row]) -> None:
