@@ -60,7 +60,7 @@ class Stored:
     asked: Counter = field(default_factory=Counter)  # Attempts that operators asked for
     started: set = field(default_factory=set)  # (row id, attempt)
     finished: set = field(default_factory=set)
-    hurried: set = field(default_factory=set)  # Attempts after which a `catch-up` cut the wait short
+    waited: set = field(default_factory=set)  # Attempts after which the wait was over, but the retry was deferred
     cleared: set = field(default_factory=set)  # Rows whose needs were met when they were claimed
     ends: dict = field(default_factory=dict)  # How far each server has ticked, and each outage lasted
     breaches: dict = field(default_factory=dict)
@@ -365,8 +365,10 @@ class Model:
             self._check_change(act, account, slot, before.get((account, slot)), row)
         for row in new:
             self._check_attempts(act, row, old.get(row.id))
-            if act.planning and act.purpose == "CATCH_UP" and row.status == "deferred":
-                stored.hurried.add((row.id, len(row.attempts)))
+            by_hand = act.planning and act.purpose == "CATCH_UP"
+            if row.status == "deferred" and row.attempts:
+                if by_hand or act.latest >= int(retry_time(self.specs[row.task[0]], row)):
+                    stored.waited.add((row.id, len(row.attempts)))
             if row.is_extra and act.name == "retry":
                 stored.forgotten_work.pop(work_of(row), None)
             # A replay that has to wait for another task has still had its place in the pass.
@@ -517,7 +519,7 @@ class Model:
         failed = row.attempts and row.attempts[-1].status in ("failed", "timed_out")
         if failed and spec.retry and len(row.attempts) < spec.retry[0] and act.purpose != "CATCH_UP":
             asked = self.stored.asked[row.id] or row.id in act.was_waiting or now < row.attempts[-1].started_at
-            asked = asked or (row.id, len(row.attempts)) in self.stored.hurried
+            asked = asked or (row.id, len(row.attempts)) in self.stored.waited
             assert asked or now >= int(retry_time(spec, row)), f"retried early, at {now}: {row}"
             self.counts["retries"] += 1
         for other in self.stored.open.values() if spec.uses and not act.only else ():

@@ -55,6 +55,8 @@ def _latest(draft: Draft, task_id: str, slot: int, awaited: Reason | None) -> _L
     cursor = draft.cursor(task_id) or Cursor(id=task_id)
     awaited = awaited if awaited and task_id_of(awaited.run_id) == task_id else None
     latest = cursor.timing.last(cursor.since, slot + 1) if cursor.timing and not cursor.gone_at else None
+    if latest is not None and latest < min(cursor.since + 60, cursor.start - 1):
+        latest = None  # The timing before may have had a later slot in the minute of the change.
     if latest is None and awaited and cursor.rows_until <= awaited.at:  # No row has since been put in between.
         latest = awaited.at
     if latest is not None:

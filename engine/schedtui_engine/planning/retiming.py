@@ -96,9 +96,12 @@ def _latest_slot(draft: Draft, cursor: Cursor, unit: str, new_zone: str) -> tupl
     zone, now = cursor.timing.zone, draft.horizon
     # The cursor knows neither the rows that a rewind has left, nor an hour whose local time came twice.
     if cursor.rows_until > cursor.start or (unit == "hour" and cursor.start - 1 > cursor.latest):
-        start = now - _HOUR if unit == "hour" else _period(unit, now, zones.offset_at(zone, now), zone)[0]
+        if unit == "hour":
+            start, stop = _period(unit, now, 0, new_zone)
+        else:
+            start = _period(unit, now, zones.offset_at(zone, now), zone)[0]
+            stop = max(_period(unit, now, zones.offset_at(each, now), zone)[1] for each in (zone, new_zone))
         start = max(start, cursor.latest + 1)
-        stop = max(_period(unit, now, zones.offset_at(each, now), zone)[1] for each in (zone, new_zone))
         rows = draft.rows_in(cursor.id, start, stop - 1) if start < stop else []
         parts = (stretches.part_of(row, start, stop) for row in rows if row.cause is not Cause.PERIOD_DONE)
         if last := max((part.through for part in parts if part), default=0):
