@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from contextlib import suppress
 from functools import partial
-from itertools import islice
 from weakref import WeakKeyDictionary, WeakSet
 
 from msgspec.structs import replace
@@ -44,7 +43,7 @@ class ActivityMonitor:
     def __init__(self, lines: Lines) -> None:
         self.published: Activity | None = None
         self._lines, self._resources, self._context = lines, lines.resources, lines.resources.context
-        self._seen: WeakSet[Line | Watch] = WeakSet()  # What was already there at the last review.
+        self._seen: WeakSet[Watch] = WeakSet()  # Those that were already there at the last review.
         self._judged: WeakSet[Watch] = WeakSet()
         self._usage: WeakKeyDictionary[Watch, tuple[Usage, float, float]] = WeakKeyDictionary()
         self._sampled_at = 0.0
@@ -54,9 +53,11 @@ class ActivityMonitor:
     async def review(self, stalled: str) -> None:
         """Called once a second. Work that is shorter than that is never published."""
         context, now = self._context, self._context.clock.now()
-        lines = [line for line in self._lines.all if line in self._seen]
+        lines = [line for line in self._lines.all if line.was_reviewed]
         watches = [watch for watch in self._resources.watches if watch.running and watch in self._seen]
-        self._seen = WeakSet([*self._lines.all, *self._resources.watches])
+        self._seen = WeakSet(self._resources.watches)
+        for line in self._lines.all:
+            line.was_reviewed = True
         activity = Activity(id=context.lease_holder.id, at=now, stalled=stalled)
         activity = self._with_waiting(activity, lines)
         for line in lines:
@@ -80,16 +81,18 @@ class ActivityMonitor:
 
     def _with_waiting(self, activity: Activity, lines: list[Line]) -> Activity:
         count, oldest, late = 0, activity.at, Counter[str]()
+        no_worker = self._why_no_worker()
         for line in lines:
             if not (head := line.current):
                 continue
-            waited, limit = activity.at - line.claimed_at, self._limit_in_words(line)
+            waited, limit = activity.at - line.claimed_at, no_worker if line.waits_for == WORKER else line.waits_for
             rows = [head, *line.rows] if limit else list(line.rows)
             count += len(rows)
             oldest = min(oldest, line.claimed_at) if rows else oldest
-            behind_head = Reason(Cause.LINE, task=head.task, run_id=head.id)
-            for row in islice(rows, max(_MOST_LISTED - len(activity.waiting), 0)):
-                activity.waiting[row.id] = Reason(Cause.CAPACITY, note=limit) if row is head else behind_head
+            if (room := _MOST_LISTED - len(activity.waiting)) > 0:
+                behind_head = Reason(Cause.LINE, task=head.task, run_id=head.id)
+                for row in rows[:room]:
+                    activity.waiting[row.id] = Reason(Cause.CAPACITY, note=limit) if row is head else behind_head
             due = sum(row.source is Source.SCHEDULED for row in rows)
             if limit and due and (waited >= _LATE_FOR_ROOM or activity.at >= line.next_start(head)):
                 late[limit] += due
@@ -106,9 +109,7 @@ class ActivityMonitor:
             behind = f"{counted(late.total(), 'slot')} waiting, for up to {span(seconds)}: {late.most_common(1)[0][0]}"
         return replace(activity, waiting_count=count, behind_seconds=round(seconds), behind=behind)
 
-    def _limit_in_words(self, line: Line) -> str:
-        if line.waits_for != WORKER:
-            return line.waits_for
+    def _why_no_worker(self) -> str:
         pool = self._resources.pool
         if pool.short_of_memory:
             return "there is no memory for another worker"

@@ -4,7 +4,7 @@ import asyncio
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import TypeVar
@@ -36,7 +36,7 @@ class Commits:
     A line that is alone has by then sent its next job, so its reports are made while that job runs.
     """
 
-    def __init__(self, context: Context, on_idle: Callable[[], None], jobs: Sized) -> None:
+    def __init__(self, context: Context, on_idle: Callable[[], None], jobs: Collection[object]) -> None:
         self.outstanding = 0
         self._context, self._on_idle, self._jobs = context, on_idle, jobs
         self._loop = asyncio.get_running_loop()
@@ -44,6 +44,7 @@ class Commits:
         self._is_sending = self._is_scheduled = self._is_lingering = False
         self._first_at = self._linger_until = 0.0
         self._long_jobs = 0  # How many have outlasted a wait for company, and are not waited for again.
+        self._outlasting: set[object] = set()  # Those that were counted. Others may have taken their places since.
         self._batches: SimpleQueue[list[_Entry] | None] = SimpleQueue()
         threading.Thread(target=self._write_batches, daemon=True).start()
 
@@ -60,6 +61,11 @@ class Commits:
         """For a step that nobody waits for."""
         self._add(_Entry(step, size, then))
         self._send() if alone else self._linger()
+
+    def note_end(self, job: object, seconds: float) -> None:
+        """A short job that was only late is waited for again. Or one delay would split a crowd in two for good."""
+        if seconds < _LONGEST_LINGER and job in self._outlasting:
+            self._long_jobs -= 1
 
     def close(self) -> None:
         self._batches.put(None)
@@ -96,13 +102,13 @@ class Commits:
         if len(self._jobs) > self._long_jobs and time.monotonic() < self._linger_until:
             self._linger()
             return
-        self._long_jobs, self._is_sending = len(self._jobs), True
+        self._long_jobs, self._outlasting, self._is_sending = len(self._jobs), set(self._jobs), True
         batch: list[_Entry] = []
         output = 0
         while self._waiting and len(batch) < _MOST_STEPS and output < _MOST_OUTPUT:
             batch.append(entry := self._waiting.popleft())
             output += entry.size
-        if self._long_jobs:
+        if self._jobs:
             self._batches.put(batch)
         else:  # With no job to follow, the loop has nothing better to do, and saves two changes of thread.
             self._answer(batch, self._record(batch))

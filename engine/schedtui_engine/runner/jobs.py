@@ -238,6 +238,7 @@ class Jobs:
     def _end_watching(self, watch: Watch) -> None:
         self.watch = None
         self._resources.watches.discard(watch)
+        self._resources.commits.note_end(watch, self._context.clock.monotonic() - watch.began)
 
     async def _fence(self, running: Row, began: float) -> float:
         """Until when the work may start. It is read before each check, or a freeze could put a newer lease's here."""

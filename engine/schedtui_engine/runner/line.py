@@ -77,6 +77,7 @@ class Line:
         self.rows = deque(rows)  # Those behind `current`.
         self.current: Row | None = None
         self.waits_for = ""  # The limit that keeps `current` from starting.
+        self.was_reviewed = False
         self.jobs = Jobs(lines.resources, active, self._go_on_without)
         self._lines, self._passes = lines, passes
         self._resources, self._context = lines.resources, lines.resources.context

@@ -91,6 +91,8 @@ class MaskedStream:
 
     def feed(self, piece: str, final: bool = False) -> str:
         """The text that is now safe to pass on. With `final`, that is all the rest."""
+        if not (piece or self._held):
+            return ""
         text, start = self._context + self._held + piece, len(self._context)
         spans = self._secrets.spans(text)
         stop = len(text) if final else max(self._safe_end(text, spans), start)
