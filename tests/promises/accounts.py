@@ -92,9 +92,19 @@ class Account:
         return slot in self.rows and self.rows[slot].cause != "period_done"
 
     def has_another_run_beside(self, slot):
-        """In a period of change to which the slot belongs, or in the last that a rewind could not go back into."""
+        """In a period of change to which the slot belongs, or in the last that a rewind could not go back into.
+
+        The manual: after a move to a zone that is still in an earlier day, the task does not go back to that day.
+        """
         rhythm, last = self.rhythm, max(self.pruned, default=0)
         if any(unit and at < last and rhythm.is_in(unit, rhythm.period(unit, last), slot) for at, unit in self.changes):
+            return True
+        if any(
+            unit != "hour"
+            and each.slots(unit, period) & self.rows.keys() - {slot}
+            and rhythm.period(unit, slot) < period
+            for (unit, period), each in self.periods.items()
+        ):
             return True
         return any(
             at != slot and self.is_live(at) and rhythm.is_in(unit, period, at)

@@ -365,10 +365,9 @@ class Model:
             self._check_change(act, account, slot, before.get((account, slot)), row)
         for row in new:
             self._check_attempts(act, row, old.get(row.id))
-            by_hand = act.planning and act.purpose == "CATCH_UP"
-            if row.status == "deferred" and row.attempts:
-                if by_hand or act.latest >= int(retry_time(self.specs[row.task[0]], row)):
-                    stored.waited.add((row.id, len(row.attempts)))
+            by_hand, spec = act.planning and act.purpose == "CATCH_UP", self.specs[row.task[0]]
+            if row.status == "deferred" and row.attempts and (by_hand or act.latest >= int(retry_time(spec, row))):
+                stored.waited.add((row.id, len(row.attempts)))
             if row.is_extra and act.name == "retry":
                 stored.forgotten_work.pop(work_of(row), None)
             # A replay that has to wait for another task has still had its place in the pass.
