@@ -61,6 +61,7 @@ class Stored:
     started: set = field(default_factory=set)  # (row id, attempt)
     finished: set = field(default_factory=set)
     waited: set = field(default_factory=set)  # Attempts after which the wait was over, but the retry was deferred
+    ahead: dict = field(default_factory=dict)  # By attempt: how far past a rewind it ended. Its wait begins there.
     cleared: set = field(default_factory=set)  # Rows whose needs were met when they were claimed
     ends: dict = field(default_factory=dict)  # How far each server has ticked, and each outage lasted
     breaches: dict = field(default_factory=dict)
@@ -229,6 +230,9 @@ class Model:
             timeline.rewind(now)
             for account in stored.every_account:
                 account.rewound(now)
+            for row in (row for row in stored.open.values() if row.last and row.last.finished_at):
+                attempt = row.id, len(row.attempts)
+                stored.ahead[attempt] = max(stored.ahead.get(attempt, 0), row.last.finished_at - now)
             act.rewound_to = now
             # Were a restore to take this back too, holding all that ran ahead would stop the schedule until then.
             self.work_done = [(work, host if work[1] <= now else None) for work, host in self.work_done]
@@ -517,9 +521,10 @@ class Model:
             return
         failed = row.attempts and row.attempts[-1].status in ("failed", "timed_out")
         if failed and spec.retry and len(row.attempts) < spec.retry[0] and act.purpose != "CATCH_UP":
-            asked = self.stored.asked[row.id] or row.id in act.was_waiting or now < row.attempts[-1].started_at
-            asked = asked or (row.id, len(row.attempts)) in self.stored.waited
-            assert asked or now >= int(retry_time(spec, row)), f"retried early, at {now}: {row}"
+            attempt = row.id, len(row.attempts)
+            asked = self.stored.asked[row.id] or row.id in act.was_waiting or attempt in self.stored.waited
+            due = retry_time(spec, row) - self.stored.ahead.get(attempt, 0)
+            assert asked or now >= int(due), f"retried early, at {now}: {row}"
             self.counts["retries"] += 1
         for other in self.stored.open.values() if spec.uses and not act.only else ():
             waits = other.cause == "resource" and other.status == "waiting" and not other.owner

@@ -75,8 +75,9 @@ def _rewind_task(draft: Draft, task: Task, rows: list[Row], resume: int) -> None
         else:
             draft.delete(row)
     for row in list(draft.open[task.id].values()):
-        if row.retry_at and row.retry_at > draft.now:
-            draft.put(row, retry_at=draft.now)
+        if row.retry_at and row.last and (row.last.finished_at or 0) > draft.now:
+            wait = draft.settings.retry_after_minutes * 60 if row.retry_wait is None else row.retry_wait
+            draft.put(row, retry_at=min(row.retry_at, draft.now + wait))
     moved = cursor and _moved_back(draft, task, cursor, resume)
     if cursor and moved:
         kept = [
