@@ -20,7 +20,7 @@ def statements(monkeypatch):
         connection.set_trace_callback(seen.append)
         return connection
 
-    monkeypatch.setattr(sqlite3.dbapi2, "connect", traced)
+    monkeypatch.setattr(sqlite3, "connect", traced)
     return seen
 
 

@@ -124,7 +124,7 @@ def test_opening_imports_only_its_own_driver(any_state, store):
         "mysql": {"sqlalchemy", "sqlalchemy.dialects.mysql", "pymysql"},
     }
     imported = heavy & set(python(code, *any_state).stdout.split())
-    sqlite = {"sqlalchemy", "sqlalchemy.dialects.sqlite", "sqlite3"}
+    sqlite = {"sqlite3"}
     assert imported == expected.get(any_state.location.partition(":")[0], sqlite)
 
 

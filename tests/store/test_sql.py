@@ -51,7 +51,7 @@ def sent(monkeypatch):
     def note(connection, cursor, statement, values, *_):
         seen.append(cursor.mogrify(statement, values) if hasattr(cursor, "mogrify") else statement)
 
-    monkeypatch.setattr(sqlite3.dbapi2, "connect", traced)
+    monkeypatch.setattr(sqlite3, "connect", traced)
     event.listen(Engine, "before_cursor_execute", note)
     yield seen
     event.remove(Engine, "before_cursor_execute", note)

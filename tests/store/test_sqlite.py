@@ -107,7 +107,7 @@ def test_commits_are_durable_even_in_a_restored_file(path, monkeypatch):
     with closing(sqlite3.connect(path)) as connection:
         connection.execute("PRAGMA journal_mode = DELETE")
     opened, connect = [], sqlite3.connect
-    monkeypatch.setattr(sqlite3.dbapi2, "connect", lambda *a, **k: opened.append(connect(*a, **k)) or opened[-1])
+    monkeypatch.setattr(sqlite3, "connect", lambda *a, **k: opened.append(connect(*a, **k)) or opened[-1])
     with open_store(str(path)):
         names = ("journal_mode", "synchronous", "fullfsync")
         assert [opened[0].execute(f"PRAGMA {name}").fetchone()[0] for name in names] == ["wal", 2, 1]

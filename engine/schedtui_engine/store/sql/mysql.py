@@ -20,8 +20,8 @@ from schedtui_engine.store.connected import PATIENCE, Fetched
 from schedtui_engine.store.contract import Conflict, Query
 from schedtui_engine.store.format import Format, Mode
 from schedtui_engine.store.sql.columns import SqlColumn, layout_of
-from schedtui_engine.store.sql.server import SqlServerStore
-from schedtui_engine.store.sql.store import Batch, batches, engine_for
+from schedtui_engine.store.sql.server import SqlServerStore, engine_for
+from schedtui_engine.store.sql.store import Batch, batches
 
 _SESSION = "SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1"
 # The server ends a transaction whose client is silent for three seconds. That is less than `PATIENCE`, so those who

@@ -20,8 +20,8 @@ from schedtui_engine.store.connected import PATIENCE
 from schedtui_engine.store.contract import Conflict
 from schedtui_engine.store.format import Format, Mode
 from schedtui_engine.store.sql.columns import SqlColumn, layout_of
-from schedtui_engine.store.sql.server import SqlServerStore
-from schedtui_engine.store.sql.store import Batch, Statement, batches, engine_for
+from schedtui_engine.store.sql.server import SqlServerStore, engine_for
+from schedtui_engine.store.sql.store import Batch, Statement, batches
 
 T = TypeVar("T")
 

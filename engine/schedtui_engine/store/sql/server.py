@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
+from sqlalchemy import URL, Engine, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
 from schedtui_engine.base.clock import Clock
@@ -27,6 +28,12 @@ class SqlServerStore(SqlStore):
     def __init__(self, address: Address, prefix: str, mode: Mode, clock: Clock | None) -> None:
         super().__init__(address.label, prefix, mode, clock)
         self._address = address
+        self._engine: Engine | None = None
+        self._connection: Any = None
+
+    @abstractmethod
+    def _make_engine(self, *, patient: bool) -> Engine:
+        """A `patient` engine waits as long as a change of schema takes."""
 
     @abstractmethod
     def _clock_and_identity(self) -> str:
@@ -49,6 +56,27 @@ class SqlServerStore(SqlStore):
 
     @abstractmethod
     def _is_missing_table(self, error: DBAPIError) -> bool: ...
+
+    def _open_connection(self) -> None:
+        if not self._engine:
+            self._engine = self._make_engine(patient=False)
+            # It asks the server about itself in several round trips, and only compiled statements need the answers.
+            self._engine.dialect.initialize = lambda connection: None  # type: ignore[method-assign]
+        self._connection = self._engine.connect()
+
+    def _close_connection(self) -> None:
+        if self._connection:
+            self._connection.invalidate()  # A plain close would send a rollback, and wait for a silent server.
+            self._connection.close()
+            self._connection = None
+
+    def quoted(self, name: str) -> str:
+        assert self._engine
+        return self._engine.dialect.identifier_preparer.quote_identifier(name)
+
+    def rows(self, sql: str, *values: object) -> Sequence[Any]:
+        found: Sequence[Any] = self._connection.exec_driver_sql(sql, values).fetchall()
+        return found
 
     def _connect(self) -> Sequence[Any]:
         self._open_connection()
@@ -105,3 +133,8 @@ class SqlServerStore(SqlStore):
         if query.kind.TABLE == Row.TABLE:
             return super()._records(query, list(map(decoder(list), texts)))
         return list(map(decoder(query.kind), texts))
+
+
+def engine_for(url: URL, **arguments: object) -> Engine:
+    """Each store keeps its one connection, so there is no pool."""
+    return create_engine(url, poolclass=NullPool, pool_reset_on_return=None, connect_args=arguments)

@@ -9,11 +9,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from errno import EDQUOT, EIO, EMFILE, ENOSPC
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import json
-from sqlalchemy import URL, Connection, Engine
-from sqlalchemy.exc import SQLAlchemyError
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
@@ -25,8 +23,11 @@ from schedtui_engine.store.format import Format, Mode
 from schedtui_engine.store.sql.columns import Layout, layout_of
 from schedtui_engine.store.sql.stale_wal import count_commit, set_aside_if_stale
 from schedtui_engine.store.sql.state_file import create_state_file
-from schedtui_engine.store.sql.store import Batch, SqlStore, batches, engine_for
+from schedtui_engine.store.sql.store import Batch, SqlStore, batches
 from schedtui_engine.store.summaries import Totals
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
 
 _SCHEMA_PATIENCE = 120  # Seconds to wait for another process's change of the schema.
 _SMALLEST_DATABASE = 512  # Bytes. SQLite would take a file of one byte for an empty one, and overwrite it.
@@ -55,10 +56,10 @@ class _Statements(NamedTuple):
 
 
 class SqliteStore(SqlStore):
-    """Reads and commits use the driver's cursor, because SQLAlchemy's work on a statement costs more than SQLite's."""
+    """Only a change of the schema uses SQLAlchemy, whose import takes as long as all the rest of a tick."""
 
     shared = False
-    driver_errors = (SQLAlchemyError, sqlite3.Error, OSError, UnicodeError)
+    driver_errors = (sqlite3.Error, OSError, UnicodeError)
     parameter = "?"
     among = "id IN (SELECT value FROM json_each(?))"
 
@@ -66,14 +67,18 @@ class SqliteStore(SqlStore):
         super().__init__(str(path), prefix, mode, clock)
         self._path = path
         self._inode = 0
+        self._connection: sqlite3.Connection | None = None
         self._statements: dict[Layout, _Statements] = {}
 
-    def _make_engine(self, *, patient: bool) -> Engine:
-        return self._engine_with("ro" if self.mode is Mode.READ else "rw", _SCHEMA_PATIENCE if patient else PATIENCE)
+    def _opened(self, access: str, timeout: float) -> sqlite3.Connection:
+        uri = f"{self._path.as_uri()}?mode={access}"
+        return sqlite3.connect(uri, timeout, uri=True, isolation_level=None, check_same_thread=False)
 
-    def _engine_with(self, access: str, timeout: float) -> Engine:
-        url = URL.create("sqlite", database=self._path.as_uri(), query={"uri": "true", "mode": access})
-        return engine_for(url, timeout=timeout, isolation_level=None, check_same_thread=False)
+    def quoted(self, name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
+
+    def rows(self, sql: str, *values: object) -> Sequence[Any]:
+        return self._cursor.execute(sql, values).fetchall()
 
     def _connect(self) -> Sequence[Any]:
         if not self._path.exists():
@@ -87,8 +92,8 @@ class SqliteStore(SqlStore):
             raise self._unusable(_LASTING[sqlite3.SQLITE_NOTADB])
         self._inode = file.st_ino
         set_aside_if_stale(self._path.resolve())
-        self._open_connection()
-        self._cursor: sqlite3.Cursor = self._connection.connection.cursor()
+        self._connection = self._opened("ro" if self.mode is Mode.READ else "rw", PATIENCE)
+        self._cursor: sqlite3.Cursor = self._connection.cursor()
         self._tune(self._cursor)
         tables = {name.lower() for (name,) in self._cursor.execute("SELECT name FROM sqlite_master")}
         if (self.prefix + Format.TABLE).lower() in tables:
@@ -104,12 +109,19 @@ class SqliteStore(SqlStore):
         cursor.executescript(f"PRAGMA synchronous = {flush}; PRAGMA fullfsync = ON; PRAGMA cache_size = -8192")
 
     @contextmanager
-    def changing_schema(self) -> Iterator[Connection]:
+    def changing_schema(self) -> Iterator["Connection"]:
+        from sqlalchemy import NullPool, create_engine
+        from sqlalchemy.exc import SQLAlchemyError
+
         self._use_wal()
-        with self._make_engine(patient=True).begin() as connection:
-            self._tune(connection.connection.cursor())
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+        engine = create_engine("sqlite://", poolclass=NullPool, creator=lambda: self._opened("rw", _SCHEMA_PATIENCE))
+        try:
+            with engine.begin() as connection:
+                self._tune(connection.connection.cursor())
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+        except SQLAlchemyError as error:
+            raise getattr(error, "orig", None) or sqlite3.Error(str(error)) from None
 
     def _accept(self) -> None:
         if self.mode is not Mode.READ:
@@ -142,16 +154,17 @@ class SqliteStore(SqlStore):
         """The last writer to close moves the log into the file. A reader stays open, so a refused file is untouched."""
         with suppress(*self.driver_errors):
             if self._connection and Path(f"{self._path.resolve()}-wal").stat().st_size:
-                with closing(self._engine_with("ro", PATIENCE).raw_connection()) as reader:
+                with closing(self._opened("ro", PATIENCE)) as reader:
                     with suppress(sqlite3.Error):
-                        reader.cursor().execute("PRAGMA schema_version")
+                        reader.execute("PRAGMA schema_version")
                     self._close_connection()
         self._close_connection()
 
     def _close_connection(self) -> None:
         if self._connection:
             self._cursor.close()
-        super()._close_connection()
+            self._connection.close()
+            self._connection = None
 
     def _id_list(self, ids: list[str]) -> object:
         return json.encode(ids).decode()
@@ -217,7 +230,6 @@ class SqliteStore(SqlStore):
         return self._statements[layout]
 
     def _explain(self, error: Exception) -> StoreError:
-        error = getattr(error, "orig", error)
         if isinstance(error, OSError):
             passing = error.errno in (ENOSPC, EDQUOT, EIO, EMFILE)
             return (self._unavailable if passing else self._unusable)(error.strerror or str(error))

@@ -1,4 +1,4 @@
-"""What the three SQL databases share: the engine, the text of queries, and the creation of a state."""
+"""What the three SQL databases share: the text of queries, and the creation of a state."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -6,19 +6,17 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine
 
-from schedtui_engine.base.clock import Clock
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.record import Changes, Write
 from schedtui_engine.store.connected import ConnectedStore, possible_ids
 from schedtui_engine.store.contract import Conflict, Get, Query, Scan
-from schedtui_engine.store.format import Format, Mode
+from schedtui_engine.store.format import Format
 from schedtui_engine.store.sql.columns import Key, Layout, SqlColumn, layout_of
 from schedtui_engine.store.summaries import Totals, totals_from
 
 if TYPE_CHECKING:
-    from sqlalchemy import Table
+    from sqlalchemy import Connection, Table
 
 Statement = tuple[str, tuple[object, ...]]
 
@@ -42,45 +40,21 @@ class SqlStore(ConnectedStore):
     parameter: str  # The driver's placeholder.
     among: str  # SQL that says that `id` is in the parameter that `_id_list` makes.
 
-    def __init__(self, label: str, prefix: str, mode: Mode, clock: Clock | None) -> None:
-        super().__init__(label, prefix, mode, clock)
-        self._engine: Engine | None = None
-        self._connection: Any = None
-
-    @abstractmethod
-    def _make_engine(self, *, patient: bool) -> Engine:
-        """A `patient` engine waits as long as a change of schema takes."""
-
     @abstractmethod
     def _id_list(self, ids: list[str]) -> object: ...
 
     @abstractmethod
-    def changing_schema(self) -> AbstractContextManager[Connection]:
+    def changing_schema(self) -> AbstractContextManager["Connection"]:
         """A connection of its own that keeps other changes of the schema out, and commits at the end."""
 
-    def _open_connection(self) -> None:
-        if not self._engine:
-            self._engine = self._make_engine(patient=False)
-            # It asks the server about itself in several round trips, and only compiled statements need the answers.
-            self._engine.dialect.initialize = lambda connection: None  # type: ignore[method-assign]
-        self._connection = self._engine.connect()
+    @abstractmethod
+    def quoted(self, name: str) -> str: ...
 
-    def _close_connection(self) -> None:
-        if self._connection:
-            self._connection.invalidate()  # A plain close would send a rollback, and wait for a silent server.
-            self._connection.close()
-            self._connection = None
-
-    def quoted(self, name: str) -> str:
-        assert self._engine
-        return self._engine.dialect.identifier_preparer.quote_identifier(name)
+    @abstractmethod
+    def rows(self, sql: str, *values: object) -> Sequence[Any]: ...
 
     def table(self, name: str) -> str:
         return self.quoted(self.prefix + name)
-
-    def rows(self, sql: str, *values: object) -> Sequence[Any]:
-        found: Sequence[Any] = self._connection.exec_driver_sql(sql, values).fetchall()
-        return found
 
     def _create(self, marker: Changes) -> None:
         from schedtui_engine.store.sql import schema
@@ -93,10 +67,10 @@ class SqlStore(ConnectedStore):
             self.create_view(connection, tables[Row])
             schema.write_marker(connection, tables[Format], marker)
 
-    def _check_before_creating(self, connection: Connection) -> None:
+    def _check_before_creating(self, connection: "Connection") -> None:
         """Raises if this is no place for a new state."""
 
-    def create_view(self, connection: Connection, ledger: "Table") -> None:
+    def create_view(self, connection: "Connection", ledger: "Table") -> None:
         from schedtui_engine.store.sql import schema
 
         schema.create_view(connection, ledger, self.prefix)
@@ -137,11 +111,6 @@ class SqlStore(ConnectedStore):
         if isinstance(query, Totals):
             return totals_from(answer)
         return layout_of(query.kind).records(answer)
-
-
-def engine_for(url: URL, **arguments: object) -> Engine:
-    """Each store keeps its one connection, so there is no pool."""
-    return create_engine(url, poolclass=NullPool, pool_reset_on_return=None, connect_args=arguments)
 
 
 def batches(changes: Changes, *, ordered: bool = True) -> list[Batch]:
