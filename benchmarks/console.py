@@ -55,8 +55,7 @@ def digests(tasks):
 
 # Each key, and what must reach the terminal for it to count as answered. The cursor's mark moves with every `j`.
 _CURSOR, _PAGE_DOWN, _PAGE_UP = "▸", "\x1b[6~", "\x1b[5~"
-# As a terminal with the kitty protocol sends it. After a bare Esc byte, Textual waits 0.1 s for the rest of a sequence.
-_ESCAPE = "\x1b[27u"
+_ESCAPE = "\x1b"
 _WALK = (
     *[("j", _CURSOR)] * 45,
     *[(_PAGE_DOWN, _CURSOR), (_PAGE_UP, _CURSOR)] * 2,
@@ -163,8 +162,6 @@ def use(environment: dict[str, str], folder: Path, *, many: bool = False) -> dic
         terminal.first_paint()
         keys = [terminal.answer(key, pattern) for key, pattern in _WALK * 2]
         keys += [terminal.answer(key, pattern) for key, pattern in (*_WALK_AMONG_MANY, ("g", _CURSOR)) if many]
-        terminal.answer("\r", "Durations")
-        bare_escape = terminal.answer("\x1b", "attention")
         terminal.rest(2)
         seconds = _REFRESH_SECONDS if many else _IDLE_SECONDS
         before = sum(terminal.process.cpu_times()[:2])
@@ -180,7 +177,6 @@ def use(environment: dict[str, str], folder: Path, *, many: bool = False) -> dic
         "first paint (s)": median(paints),
         "a key, 95th percentile (ms)": quantiles(keys, n=20)[-1] * 1000,
         "slowest key (ms)": max(keys) * 1000,
-        "Esc as a bare byte (ms)": bare_escape * 1000,
         "a task's new line, worst of 15 (s)": max(delays),
         "idle (% of a core)": idle * 100,
         "memory (MB)": memory / 1e6,

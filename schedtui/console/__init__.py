@@ -13,10 +13,12 @@ from schedtui_engine.config.settings import Settings
 
 _THREAD_TURN = 0.001  # Seconds for which a reading thread may keep the interpreter from a key. The default is 0.005.
 _OBJECTS_PER_COLLECTION = 10_000  # Drawing makes many that are freed at once, and need no collection.
+_ESCAPE_DELAY = "20"  # Milliseconds to wait after Esc for the rest of a sequence. The default is 100.
 _LAST_READS = 0.5  # Seconds that quitting waits for a store that hangs.
 
 
 def open_console(settings: Settings, clock: Clock, *, read_only: bool = False, flags: Sequence[str] = ()) -> None:
+    os.environ.setdefault("ESCDELAY", _ESCAPE_DELAY)  # Textual reads it as it is imported.
     # Imports leave no garbage, and a collection that had to walk all that they made would be felt on a key.
     gc.disable()
     from schedtui.console.app import ConsoleApp
