@@ -493,6 +493,8 @@ class Model:
                 return bool(account.periods_of(slot))
             case "removed":
                 return heir.removal and now - slot >= self.min_gap
+            case "restore" if old and is_unsettled(old):  # The backup had it open.
+                return stored.restore is not None
             case "restore":
                 # A slot that is made up stands for its period, whose run the state may have forgotten.
                 periods = (key for key, each in account.periods.items() if slot in each.slots(*key))

@@ -57,7 +57,7 @@ def _latest(draft: Draft, task_id: str, slot: int, awaited: Reason | None) -> _L
     latest = cursor.timing.last(cursor.since, slot + 1) if cursor.timing and not cursor.gone_at else None
     if latest is not None and latest < min(cursor.since + 60, cursor.start - 1):
         latest = None  # The timing before may have had a later slot in the minute of the change.
-    if latest is None and awaited and cursor.rows_until <= awaited.at:  # No row has since been put in between.
+    if latest is None and awaited:  # A slot of an earlier timing, which it goes on waiting for.
         latest = awaited.at
     if latest is not None:
         if row := _row_of(draft, task_id, latest, awaited):
