@@ -452,3 +452,16 @@ def test_program_that_is_started_by_hand_is_refused_a_key_in_doubt(world):
         by_hand.once_per_period("June", lambda: "done")
     restoring.settle(world.operator, None, ran=False)
     assert by_hand.once_per_period("June", lambda: "done") == "done"
+
+
+def test_task_that_returns_after_a_settled_restore_is_held_for_the_time_that_was_lost(world):
+    both, one = schedule_of(a=lambda t: t.every_five_minutes().replay_on_catchup()), schedule_of(b=lambda t: t.yearly())
+    world.tick("10:01", both)
+    world.tick("10:02", one)
+    backup = world.backup()
+    assert world.tick("10:05", both) == ["a 10:05"]
+    world.restore(backup)
+    world.tick("10:06", one)
+    restoring.settle(world.operator, None, ran=True)
+    assert world.tick("10:07", both) == []
+    assert [short(row.slot) for row in restoring.held_rows(world.operator)] == ["10:05"]

@@ -531,8 +531,14 @@ class Model:
         for other in self.stored.open.values() if spec.uses and not act.only else ():
             waits = other.cause == "resource" and other.status == "waiting" and not other.owner
             waits = waits and (other.is_replay or act.purpose != "CATCH_UP")  # The manual: it runs only replays.
-            if waits and other.slot < row.slot and other.task in [each.name for each in act.release]:
+            if waits and other.slot < row.slot and self._has(act, other):
                 assert self.is_held(self.account(other.task), now), f"{row} takes the place of the older {other}"
+
+    def _has(self, act, row):
+        """Whether the release has the row's task. Only a tick can link a re-timed task that has no name."""
+        account = self.account(row.task)
+        same = (each for each in act.release if each.name == row.task)
+        return any(account.spec.named or act.ticks or each.rhythm == account.rhythm for each in same)
 
     def _check_attempts(self, act, row, old):
         earlier = old.attempts if old else ()

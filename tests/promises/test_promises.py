@@ -28,6 +28,7 @@ RARE_LIVES = {
     "1060/52": "a rewind goes back to a change of timing, in whose minute the old timing had a slot with a deadline",
     "1088/2": "a needed task's old timing had a later slot in the minute of the change",
     "2043/54": "the clock is corrected while a retry waits",
+    "2059/98": "an outage follows a restore while releases take turns",
     "629/110": "a removal becomes final in the tick that gives the task a successor",
 }
 KINDS_OF_STEP = {

@@ -67,6 +67,8 @@ def _was_interrupted(draft: Draft, cursor: Cursor) -> bool:
     length, last_tick, outage = draft.settings.outage_after, draft.last_tick or 0, draft.snapshot.last_outage
     removed_at = cursor.gone_at - length
     start = last_tick if draft.now - last_tick >= length else outage.start if outage else 0
+    if (lost := draft.control.lost_keys) and start < lost.until:  # The time that a restore took back is no outage.
+        return False
     return removed_at - cursor.revived_at < length and removed_at <= start < cursor.gone_at
 
 

@@ -83,9 +83,9 @@ def _begin(draft: Draft, found: str, until: int) -> None:
     for lock in draft.locks.values():  # Their runs may have ended long ago, under a lease that is still alive.
         draft.changes.delete(lock)
     draft.locks = {}
-    # A task that a rolling deploy had left out may have come back and run, so this gap is no outage to replay for it.
-    for cursor in [cursor for cursor in draft.cursors.values() if cursor.gone_at and cursor.revived_at]:
-        draft.cursors[cursor.id] = draft.changes.put(cursor, revived_at=0)
+    # A task that a rolling deploy had left out may have come back and run, and may return after this is settled.
+    for cursor in [cursor for cursor in draft.cursors.values() if cursor.gone_at and cursor.skip_until < until]:
+        draft.cursors[cursor.id] = draft.changes.put(cursor, skip_until=until, skip_reason=restore.reason)
     if draft.last_tick is None:
         what, loss = "emptied", "Its history, what was owed and the once_per_period records are gone."
     else:
