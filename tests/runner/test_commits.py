@@ -30,3 +30,23 @@ def test_steps_wait_again_for_jobs_that_were_only_late_and_not_for_long_ones(mon
 
     asyncio.run(serve())
     assert written == batches
+
+
+def test_step_that_came_during_a_commit_waits_for_the_jobs_that_the_commit_starts(monkeypatch):
+    written, jobs = [], {"long"}
+    context = SimpleNamespace(recorder=SimpleNamespace(write=lambda steps: written.append(steps) or steps))
+
+    async def serve():
+        commits = Commits(context, lambda: None, jobs)
+        monkeypatch.setattr(commits_module, "_LINGER", 0)
+        first, second = commits.write("a", alone=True), commits.write("b")
+        monkeypatch.setattr(commits_module, "_LINGER", 600)
+        await first
+        jobs.add("short")
+        await asyncio.sleep(0)
+        jobs.remove("short")
+        await asyncio.gather(second, commits.write("c"))
+        commits.close()
+
+    asyncio.run(serve())
+    assert written == [["a"], ["b", "c"]]

@@ -137,7 +137,9 @@ class Commits:
             for entry, recorded in zip(batch, outcome, strict=True):
                 if entry.future and recorded:
                     entry.future.set_result(recorded)
-        if self._waiting:
+        if self._waiting:  # Their wait begins anew, since the jobs that start now are the company that they can get.
+            self._first_at = time.monotonic()
+            self._linger_until = self._first_at + _LINGER
             self._send_soon()
 
     def _call_back(self, batch: list[_Entry], outcome: _Outcome) -> None:
