@@ -531,14 +531,14 @@ class Model:
         for other in self.stored.open.values() if spec.uses and not act.only else ():
             waits = other.cause == "resource" and other.status == "waiting" and not other.owner
             waits = waits and (other.is_replay or act.purpose != "CATCH_UP")  # The manual: it runs only replays.
-            if waits and other.slot < row.slot and self._has(act, other):
+            if waits and other.slot < row.slot and other.task in [each.name for each in self._linked(act)]:
                 assert self.is_held(self.account(other.task), now), f"{row} takes the place of the older {other}"
 
-    def _has(self, act, row):
-        """Whether the release has the row's task. Only a tick can link a re-timed task that has no name."""
-        account = self.account(row.task)
-        same = (each for each in act.release if each.name == row.task)
-        return any(account.spec.named or act.ticks or each.rhythm == account.rhythm for each in same)
+    def _linked(self, act):
+        """The release's tasks that its plan is sure to know. Only a tick links a re-timed task that has no name."""
+        unsure = () if act.ticks else (each for each in act.release if not self.specs[each.name[0]].named)
+        new = [each for each in unsure if each.rhythm != self.account(each.name).rhythm]
+        return [each for each in act.release if each not in new]
 
     def _check_attempts(self, act, row, old):
         earlier = old.attempts if old else ()
@@ -585,7 +585,7 @@ class Model:
         stored, now = self.stored, act.planned_at
         if now < stored.timeline.planned or self.pauses_unsure:
             return
-        for definition in act.release:
+        for definition in self._linked(act):
             account, spec = stored.accounts.get(definition.name), self.specs[definition.name[0]]
             rows = [row for row in stored.open.values() if stored.accounts.get(row.task) is account]
             if not account or not account.in_force or self.is_held(account, now):
