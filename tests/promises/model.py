@@ -135,6 +135,7 @@ class Model:
         self.furthest = max(self.furthest, act.latest)
         act.held_before = self._holders()
         act.was_waiting = {row.id for row in stored.open.values() if row.status == "waiting"}
+        act.was_requested = {row.id for row in stored.open.values() if row.request}
         if any(isinstance(each, Audit) for each in records):
             self._operator_acted(act)
         for control in (each for each in records if isinstance(each, Control)):
@@ -594,7 +595,8 @@ class Model:
                 waits = row.cause == "needs" and row.status == "deferred" and not stored.asked[row.id]
                 later = account.rhythm.slots(max(row.through + 1, account.may_from), now - spec.jitter)
                 assert not (waits and later), f"its next slot has come, and it is not passed over: {row}"
-            if any(row.owner for row in rows) or (spec.uses and self._is_full(spec)):
+            # What an operator asked for has the task's turn in this plan, even if it must then wait.
+            if any(row.owner or row.id in act.was_requested for row in rows) or (spec.uses and self._is_full(spec)):
                 continue
             for row in rows:
                 assert self._may_idle(act, account, row), f"nothing holds it back at {now}: {row}"
