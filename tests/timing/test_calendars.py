@@ -143,7 +143,8 @@ def test_celerys_meaning_agrees_with_celery(zone, fields):
     app.conf.timezone = zone
     now, stop, expected = int(NOW), int(NOW) + 365 * DAY, []
     minute, hour, dates, months, weekdays = fields.split()
-    beat = crontab(minute, hour, weekdays, dates, months, app=app, nowfun=lambda: datetime.fromtimestamp(now, UTC))
+    beat = crontab(minute, hour, weekdays, dates, months, app=app)
+    beat.nowfun = lambda: datetime.fromtimestamp(now, app.timezone)  # As beat's own clock is. Celery 5.6 relies on it.
     while (now := now + int(beat.remaining_estimate(beat.now()).total_seconds())) < stop:
         expected.append(now)
     agree(timing_of(f"_celery_crontab('{fields}')", zone), expected, int(NOW) + 1, stop, random.Random(0))
