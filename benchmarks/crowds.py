@@ -100,7 +100,7 @@ def four_servers(folder):
     figures = {}
     with PostgresServer() as server:
         for servers in (1, 4):
-            bench, due = prepared(folder, 2000, "call(time.sleep, 0.5).run_in_background()", server.url, lead=10)
+            bench, due = prepared(folder, 2000, "call(time.sleep, 0.5).run_in_background()", server.url, lead=30)
             with ExitStack() as stack:
                 for number in range(servers):
                     stack.enter_context(bench.working(f"web-{number}"))
