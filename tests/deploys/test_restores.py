@@ -94,7 +94,8 @@ def test_once_per_period_work_is_neither_repeated_nor_lost_after_a_restore_onto_
         customers.write_text("acme globex initech")
         site.at("2026-03-04T10:30:00Z").run("run")
         assert (site.notes(), site.rows()[-1].reason.note) == (billed, "2026-03:initech")
-        site.call("restored", "--replay")
+        assert not site.ask("restored", "--replay")["settled"]
+        site.call("restored", "bill", "--replay")
         site.at("2026-03-04T10:31:00Z").run("run")
         assert (site.notes()[2:], site.statuses()[-1]) == (["2026-03:initech"], "succeeded")
 

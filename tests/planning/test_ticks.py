@@ -287,6 +287,16 @@ def test_hung_runs_of_one_task_cannot_pile_up_without_end(local_world):
     assert str(problems(world.operator, world.view)[0]) == "hangs: 200 runs are still running, so no more start"
 
 
+def test_slots_that_a_stalled_runner_passes_over_say_why_it_cannot_start_them(local_world):
+    local_world.define(rapid=lambda t: t.every_second())
+    runner = local_world.runner()
+    runner.deployment.stalled = "no function can start: jobs.py:4: ModuleNotFoundError"
+    for _ in range(7):
+        runner.claim()
+        local_world.clock.advance(1)
+    assert local_world.rows()[-1].reason_text == runner.deployment.stalled
+
+
 def test_slots_that_come_faster_than_they_start_cannot_pile_up_without_end(local_world):
     world = local_world
     world.define(rapid=lambda t: t.every_second().replay_on_catchup())

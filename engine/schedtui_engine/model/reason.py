@@ -18,7 +18,7 @@ class Cause(StrEnum):
     PAUSE = "pause"  # by, note; task, if the pause is the task's own
     MAINTENANCE = "maintenance"  # by, note
     LOCK = "lock"  # run_id, host, at
-    OVERLOAD = "overload"  # count, if that many runs are still running
+    OVERLOAD = "overload"  # count, if that many runs are still running; or note: why none can start
     FILTER = "filter"  # note: `when` or `skip`
     NOT_READY = "not_ready"
     ORDER = "order"  # run_id, at: the earlier slot
@@ -84,7 +84,7 @@ class Reason(Struct, frozen=True, omit_defaults=True, gc=False):
             paused="task" if self.task else "schedule",
             verdict="true" if self.note == "skip" else "false",
             held_by=f", held by {self.task}" if self.task else "",
-            overload=f"{self.count} runs of it are still running" if self.count else _TOO_FAST,
+            overload=f"{self.count} runs of it are still running" if self.count else self.note or _TOO_FAST,
             repeated=f"its once_per_period work for {self.note} may have been done"
             if self.count
             else "it may have run",

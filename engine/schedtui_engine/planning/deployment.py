@@ -31,6 +31,7 @@ class Deployment:
         self.file = PurePath(settings.schedule).name
         self.publishes = publishes  # False when the tasks came from the store.
         self.load_error = ""  # Why a newer schedule did not replace this one.
+        self.stalled = ""  # Why its runner cannot start tasks, if it cannot.
         self._aliases: dict[str, Alias] = {}
         self._parts: tuple[int, dict[str, Part]] | None = None
         self._index()

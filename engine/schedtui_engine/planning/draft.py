@@ -162,11 +162,9 @@ class Draft:
         if sum(row.status is Status.RUNNING for row in rows) >= MOST_AT_ONCE:
             return Reason(Cause.OVERLOAD, count=MOST_AT_ONCE)
         queued = sum(row.status is Status.WAITING and row.source is Source.SCHEDULED for row in rows)
-        return (
-            Reason(Cause.OVERLOAD)
-            if queued >= (_MOST_QUEUED if task.timing.most_per_minute > 1 else MOST_AT_ONCE)
-            else None
-        )
+        if queued >= (_MOST_QUEUED if task.timing.most_per_minute > 1 else MOST_AT_ONCE):
+            return Reason(Cause.OVERLOAD, note=self.deployment.stalled)
+        return None
 
     def put(self, row: Row, /, **fields: Any) -> Row:
         stored = self._written[row.task_id][row.id] = self.changes.put(row, **fields)

@@ -248,6 +248,7 @@ class Runner:
 
     def _plan(self, intent: Intent) -> Plan:
         """Plans again after a freeze or a sleep in the middle, which would look like a clock that is behind."""
+        self.deployment.stalled = self.context.secrets.mask(self._dispatcher.stalled) if self._dispatcher else ""
         clock, plan_at = self.context.clock, partial(make_plan, self.context.store, self.deployment, intent)
         with suppress(ClockSkewed):
             plan = plan_at(now := clock.now(), self._store_was_away)
