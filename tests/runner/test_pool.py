@@ -34,7 +34,7 @@ def test_pool_grows_for_runs_that_block_and_not_for_workers_that_wait_for_their_
         tasks.append(asyncio.create_task(work))
 
     async def serve():
-        pool = Pool(Limit(4, "max_workers"), Clock(), subprocess.DEVNULL, pytest.fail, begin)
+        pool = Pool(Limit(4, "max_workers"), Clock(), subprocess.DEVNULL, pytest.fail, begin, lambda: 0)
         pool.adopt(code, first)
         wanted = [asyncio.create_task(pool.acquire(code)) for _ in range(10)]
         try:
@@ -60,3 +60,31 @@ def test_pool_grows_for_runs_that_block_and_not_for_workers_that_wait_for_their_
             await asyncio.gather(*tasks)
 
     asyncio.run(serve())
+
+
+@pytest.mark.parametrize(("unclaimed", "loads"), [(0, 0), (10**18, 1)])
+def test_slow_load_is_worth_it_for_a_backlog_that_the_server_has_yet_to_claim(site, monkeypatch, unclaimed, loads):
+    site.write('schedule.call(time.sleep, 600).name("a").hourly()')
+    code, first = Loader(load_settings(schedule=str(site.folder / "schedule.py"), environ={}), Clock()).hand_over(None)
+    code.load_seconds, asked, tasks = 1000, [], []
+    monkeypatch.setattr(pool_module, "_LONG_RUN", -1)
+    monkeypatch.setattr(pool_module, "_REVIEW_SECONDS", 1000)
+    monkeypatch.setattr(pool_module, "cores", lambda: 1)
+    monkeypatch.setattr(Pool, "_load", lambda pool, workers, count: asked.append(count))
+
+    def begin(work):
+        tasks.append(asyncio.create_task(work))
+
+    async def serve():
+        pool = Pool(Limit(4, "max_workers"), Clock(), subprocess.DEVNULL, pytest.fail, begin, lambda: unclaimed)
+        pool.adopt(code, first)
+        busy, waiter = pool.take(code), asyncio.create_task(pool.acquire(code))
+        await asyncio.sleep(0)
+        pool._grow()
+        pool.release(busy)
+        pool.release(await waiter)
+        await pool.close()
+        await asyncio.gather(*tasks)
+
+    asyncio.run(serve())
+    assert sum(asked) == loads

@@ -162,8 +162,17 @@ class _Workers:
 
 
 class Pool:
-    def __init__(self, limit: Limit, clock: Clock, output: int, report: Callable[[str], None], begin: Begin) -> None:
-        self.limit = limit
+    def __init__(
+        self,
+        limit: Limit,
+        clock: Clock,
+        output: int,
+        report: Callable[[str], None],
+        begin: Begin,
+        unclaimed: Callable[[], int],
+    ) -> None:
+        """A server with peers claims only what it has room for, so the rest of its backlog is `unclaimed`."""
+        self.limit, self._unclaimed = limit, unclaimed
         self.short_of_memory = False
         self._clock, self._output, self._report, self._begin = clock, output, report, begin
         self._of: dict[Code, _Workers] = {}
@@ -301,7 +310,8 @@ class Pool:
             served, workers.served = workers.served, 0
             cores_are_free = bool(workers.waiting) and has_idle_cores()
             load_seconds = workers.code.load_seconds * (1 if cores_are_free else _BUSY_LOAD_COST)
-            if (left_after_a_load := len(workers.waiting) - served / seconds * load_seconds) > 0:
+            backlog = len(workers.waiting) + self._unclaimed() if workers.waiting else 0
+            if (left_after_a_load := backlog - served / seconds * load_seconds) > 0:
                 held_up = sum(worker.is_held_up(now, cores_are_free) for worker in workers.busy)
                 quick = len(workers.busy) - held_up
                 useful = 0 if runner_is_busy and quick else _FEW_WORKERS - quick

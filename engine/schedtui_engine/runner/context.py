@@ -73,7 +73,7 @@ class Context:
         self.ended: Counter[bool] = (
             Counter()
         )  # Background rows that have left its hands, by whether they are functions.
-        self.wants_room = False  # Rows wait for a server that can take them.
+        self.unclaimed = 0  # Rows that wait for a server that can take them.
         self._wakeups: SimpleQueue[None] = SimpleQueue()  # Unlike an Event, safe to use in a signal handler.
 
     @property

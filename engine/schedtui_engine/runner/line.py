@@ -318,7 +318,7 @@ class Line:
             context.ended[is_function(task)] += 1
         if task.id in deployment.gating and (recorded.ran or recorded.turned_away):
             context.unblocked = True
-        if context.unblocked or context.wants_room:
+        if context.unblocked or context.unclaimed:
             context.wake()
         if recorded.ran and task.retry and row.owed:
             context.retries.put(row.retry_at or 0)

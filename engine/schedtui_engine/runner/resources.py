@@ -27,7 +27,9 @@ class Resources:
         self.context = context
         self.most_running, most_workers = capacity(context.settings)
         self.places = asyncio.Semaphore(self.most_running.count)
-        self.pool = Pool(most_workers, context.clock, context.log.pipe, self._report, self.in_background)
+        self.pool = Pool(
+            most_workers, context.clock, context.log.pipe, self._report, self.in_background, lambda: context.unclaimed
+        )
         self.commands = Commands(context.log.pipe, self._report, self.in_background)
         self.watches: set[Watch] = set()
         self.commits = Commits(context, self._note_if_idle, self.watches)

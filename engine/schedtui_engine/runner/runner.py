@@ -77,7 +77,7 @@ class Runner:
     @property
     def next_claim(self) -> float:
         """On `time.monotonic()`: when to take more of the rows that were left to a server with room."""
-        if not self.context.wants_room:
+        if not self.context.unclaimed:
             return math.inf
         has_room = self.context.ended != self._ended_by_then or not self.busy
         return self._planned_at + (_CLAIM_PAUSE if has_room else _POLL_SECONDS)
@@ -88,7 +88,7 @@ class Runner:
         return self._planned_at + _POLL_SECONDS if self.blocked else math.inf
 
     def forget_due(self) -> None:
-        self.blocked = self.context.wants_room = self.context.unblocked = False
+        self.blocked, self.context.unblocked, self.context.unclaimed = False, False, 0
         self._next_slot, self._retries, self.nudged = None, [], False
 
     def take_up(self, loader: Loader) -> None:
@@ -151,7 +151,7 @@ class Runner:
                 break
         self._store_was_away = False
         if purpose in (Purpose.TICK, Purpose.STEP):
-            self.nudged, self._next_slot, context.wants_room = False, plan.next_due, bool(plan.unclaimed)
+            self.nudged, self._next_slot, context.unclaimed = False, plan.next_due, plan.unclaimed
             self._stepped_control = plan.control.stamp
             while self._retries and self._retries[0] <= began:
                 heapq.heappop(self._retries)
