@@ -153,6 +153,7 @@ class _Workers:
         self.waiting: deque[tuple[asyncio.Future[PooledWorker], bool]] = deque()  # Each with whether its job is brief.
         self.served = 0  # Since the last review.
         self.preloaded = 0  # How many should be ready for the slots that are coming.
+        self.crowd_loads_until = 0.0  # After that, only a few are loaded ahead.
         self.error = ""  # Why the latest load failed.
         self.failed_at = -math.inf
 
@@ -241,8 +242,8 @@ class Pool:
     def expect(self, code: Code, count: int) -> None:
         """Gets workers ready for the next minute, in which up to `count` will be wanted at once."""
         workers, soon = self._of[code], self._clock.now() + 60
-        for_a_crowd = min(count // _RUNS_PER_WORKER, int(_CROWD_LOAD_SECONDS / code.load_seconds))
-        workers.preloaded = max(min(count, _FEW_WORKERS), for_a_crowd)
+        workers.preloaded = max(min(count, _FEW_WORKERS), count // _RUNS_PER_WORKER)
+        workers.crowd_loads_until = time.monotonic() + _CROWD_LOAD_SECONDS
         for worker in list(workers.idle):
             worker.stale |= _is_stale(worker, soon)
             if not worker.usable:
@@ -322,7 +323,9 @@ class Pool:
 
     def _preload(self, workers: _Workers) -> None:
         if not workers.waiting:  # Once slots wait, `_grow` judges whether a load is worth the processor's time.
-            self._load(workers, min(workers.preloaded - workers.fresh, cores()) - len(workers.loading))
+            in_time = time.monotonic() < workers.crowd_loads_until
+            wanted = workers.preloaded if in_time else min(workers.preloaded, _FEW_WORKERS)
+            self._load(workers, min(wanted - workers.fresh, cores()) - len(workers.loading))
 
     def _load(self, workers: _Workers, count: int) -> None:
         if count <= 0 or time.monotonic() < workers.failed_at + _RETRY_SECONDS:
