@@ -222,7 +222,7 @@ async def test_a_restore_is_settled_either_way(shop_with, keys, words, owed):
         await operator.refresh()
         await operator.sees("✗ restore", "A settle")
         await operator.press(f"A {keys}")
-        await operator.sees(f"Settled the restore: 1 slot {words}")
+        await operator.sees(f"After the restore: 1 slot {words}")
     assert (shop.view.control.restore, shop.view.owed()) == (None, owed)
 
 

@@ -89,7 +89,10 @@ def test_once_per_period_work_is_neither_repeated_nor_lost_after_a_restore_onto_
         billed = ["2026-03:acme", "2026-03:globex"]
         assert (site.notes(), site.statuses()[-1]) == (billed, "deferred")
         assert ", ".join(billed) in site.ask("status", code=1)["problems"][0]
-        site.call("restored", "bill", "--resolve")
+        assert not site.ask("restored", "bill", "--resolve")["settled"]  # A key may be new, so keys must be asked for.
+        left = site.call("restored", "bill", "--resolve", "--key", billed[0]).out
+        assert (billed[0] in left, billed[1] in left) == (False, True)
+        assert site.ask("restored", "bill", "--resolve", "--all-keys")["settled"]
 
         customers.write_text("acme globex initech")
         site.at("2026-03-04T10:30:00Z").run("run")

@@ -397,6 +397,7 @@ def test_held_keys_are_resolved_one_by_one_and_the_others_replayed(world):
     with pytest.raises(Refused, match="no held key 'bbo'"):
         restoring.resolve_keys(world.operator, tasks, ["cy", "bbo"])
     assert restoring.resolve_keys(world.operator, tasks, ["ada", "bob"]) == 2
+    assert [(row.held_keys, row.reason.note) for row in restoring.held_rows(world.operator)] == [(1, "cy")]
     restoring.settle(world.operator, tasks, ran=False)
     world.tick("12:01")
     assert done == ["plain cy"]

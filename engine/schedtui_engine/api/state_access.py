@@ -38,10 +38,10 @@ class KeyHeld(Refused):
 
     def __init__(self, key: str, *, run_is_held: bool, task: str) -> None:
         command = f"schedtui restored {quote(task)}" if task else "schedtui restored"
-        done = f"If it was, run `{command} --resolve`. " * run_is_held
+        done = f"If it was, run `{command} --resolve --key {quote(key)}`. " * run_is_held
         super().__init__(
             f"the work for {key!r} is held, because it may have been done before the state was restored. "
-            f"{done}To go ahead, run `{command} --replay`."
+            f"{done}To go ahead with all that is held, run `{command} --replay`."
         )
         self.run_is_held = run_is_held
 
@@ -169,7 +169,7 @@ class _BriefStore(Store):
 def _hold(changes: Changes, period: Period, row: Row | None, task: Task | None) -> KeyHeld:
     run_is_held = bool(row and row.is_open)
     if row and run_is_held:
-        changes.put(transitions.with_key_held(row, masked(period.key)[:80]))
+        changes.put(transitions.with_key_held(row, masked(period.key)))
         changes.put(period, held_run=row.id)
     return KeyHeld(period.key, run_is_held=run_is_held, task=task.name if task else "")
 

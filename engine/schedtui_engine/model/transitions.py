@@ -185,7 +185,7 @@ def with_key_held(row: Row, key: str) -> Row:
     """The run goes on without this `once_per_period` work, and is held when it ends."""
     count, named = row.held_keys + 1, row.reason.note if row.reason and row.held_keys else ""
     if count <= _KEYS_NAMED:
-        named = f"{named}, {key}" if named else key
+        named = f"{named}, {key[:80]}" if named else key[:80]
     elif count == _KEYS_NAMED + 1:
         named += " and others"
     return replace(row, reason=Reason(Cause.RESTORE, note=named, count=count))

@@ -112,16 +112,19 @@ def after_failure(
 def of_held_keys(row: Row, now: float) -> Alert:
     headline = f"{row.task} is held for {iso(row.slot)}: some of its work may have been done before the restore"
     detail = f"It left the work of {counted(row.held_keys, 'once_per_period key')} undone, and its output names each."
-    return new_alert(now, Topic.RESTORE, headline, f"{detail} {_how_to_settle(row.task)}", row)
+    return new_alert(now, Topic.RESTORE, headline, f"{detail} {how_to_settle(row.task, keys=True)}", row)
 
 
 def of_held_slot(task: Task, slot: int, now: float) -> Alert:
     headline = f"{task.name} is held for {iso(slot)}: it may have run before the restore"
-    return new_alert(now, Topic.RESTORE, headline, f"It has moved to an earlier time. {_how_to_settle(task.name)}")
+    return new_alert(now, Topic.RESTORE, headline, f"It has moved to an earlier time. {how_to_settle(task.name)}")
 
 
-def _how_to_settle(name: str) -> str:
+def how_to_settle(name: str, *, keys: bool = False) -> str:
     command = f"schedtui restored {quote(name)}"
+    if keys:
+        done = f"Mark the work that was done with `{command} --resolve` and `--key KEY` or `--all-keys`."
+        return f"{done} To go ahead and do the rest, run `{command} --replay`."
     return f"If that work was done, run `{command} --resolve`. To go ahead and do it, run `{command} --replay`."
 
 

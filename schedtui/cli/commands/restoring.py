@@ -16,6 +16,7 @@ from schedtui_engine.operations.actions.audit import control_of
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.lookup import overview_of_rows, tasks_called, tasks_with_tag
 from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.planning.alerts import how_to_settle
 from schedtui_engine.text.counting import counted
 
 _COLUMNS = (
@@ -41,6 +42,7 @@ _COLUMNS = (
 @click.option("--resolve", is_flag=True, help="The held slots did run. Mark them as done.")
 @click.option("--replay", is_flag=True, help="The held slots did not run, or may run twice. Let them be replayed.")
 @click.option("--key", "keys", metavar="KEY", multiple=True, help="Resolve only this once_per_period key of the task.")
+@click.option("--all-keys", is_flag=True, help="Also resolve every once_per_period key that is held.")
 @click.option("--reason", default="", metavar="TEXT", help="With --resolve, a note for the ledger.")
 def restored(
     invocation: Invocation,
@@ -50,6 +52,7 @@ def restored(
     resolve: bool,
     replay: bool,
     keys: tuple[str, ...],
+    all_keys: bool,
     reason: str,
 ) -> None:
     """Say that the state was restored from a backup.
@@ -57,9 +60,8 @@ def restored(
     The backup does not know what ran after it was taken. So that nothing runs twice, each slot that would be replayed
     is held until you decide, with --resolve or --replay, for some tasks or for all. New slots run as usual.
 
-    A later run is held too if it asks for once_per_period work that may have been done. Only naming its TASK
-    settles that, and --replay then lets the task go ahead with all such work. If some of it was done, first resolve
-    each of those with --key.
+    A later run is held too if it asks for once_per_period work that may have been done. Name its TASK, and resolve
+    what was done with --key or --all-keys. --replay then lets the task go ahead with all such work that is left.
 
     The scheduler often notices a restore by itself, and `status` then says so. You only need to decide.
     """
@@ -71,13 +73,15 @@ def restored(
         raise click.UsageError("--reason goes with --resolve.")
     if keys and not (resolve and len(names) == 1):
         raise click.UsageError("--key goes with one TASK and --resolve.")
+    if all_keys and (keys or not (resolve and (names or tag))):
+        raise click.UsageError("--all-keys goes with a TASK and --resolve, in place of --key.")
     operator = invocation.reader() if only_list else invocation.writer()
     tasks, slots, words = _chosen(operator, names, tag), 0, ""
     if tasks and keys:
         count = restoring.resolve_keys(operator, tasks, keys, reason)
-        words = f"Marked {counted(count, 'key')} of {tasks[0].name} as done. --replay does the work of the others."
+        words = f"Marked {counted(count, 'key')} of {tasks[0].name} as done."
     elif resolve or replay:
-        slots = restoring.settle(operator, tasks, ran=resolve, reason=reason)
+        slots = restoring.settle(operator, tasks, ran=resolve, reason=reason, all_keys=all_keys)
         subject = counted(slots, "slot") + (f" of {restoring.subject_of(tasks)}" if tasks else "")
         words = f"Marked {subject} as done." if resolve else f"Released {subject}, for the next tick to replay."
         words += " Its once_per_period work goes ahead from now on." * bool(replay and tasks)
@@ -145,5 +149,5 @@ def _show_held(invocation: Invocation, operator: Operator, done: str, counts: di
     say()
     say_wrapped(("schedtui restored [TASK] --resolve  ", "code"), "if they ran after the backup was taken")
     say_wrapped(("schedtui restored [TASK] --replay   ", "code"), "if they did not, or may safely run again")
-    if any(row.held_keys for row in held):
-        say("For once_per_period work, you must name the TASK.")
+    for name in sorted({row.task for row in held if row.held_keys}):
+        say(f"\n{name} is held for its once_per_period work. {how_to_settle(name, keys=True)}")

@@ -122,19 +122,23 @@ def restore(session: Session, subject: Subject) -> Confirmation:
     slots = counted(sum(row.count for row in held), "slot")
     what = [*rows.several(session, held, len(held), "")] if held else []
     intro = line(f"The state went back in time, so it has no record of whether {slots if held else 'some work'} ran.")
+    keys = max((row.held_keys for row in held), default=0)
 
     def way(*, ran: bool, other: Confirmation | None) -> Confirmation:
         def do(operator: Operator, _: list[str]) -> Outcome:
-            count = counted(restoring.settle(operator, tasks or None, ran=ran), "slot")
-            return Outcome(f"Settled the restore: {count} {'resolved' if ran else 'to be replayed'}")
+            count = counted(restoring.settle(operator, tasks or None, ran=ran, all_keys=bool(keys)), "slot")
+            return Outcome(f"After the restore: {count} {'resolved' if ran else 'to be replayed'}")
 
         effect = "They count as done, and do not run again." if ran else "They run again, even if they ran before."
-        flag = "--resolve" if ran else "--replay"
+        if keys:
+            fate = "counts as done, and is never done" if ran else "is done now, even if it was done before"
+            effect = f"The work of {counted(keys, 'held key')} {fate}. To pick some, use `schedtui restored --key`."
+        flags = ["--resolve", *["--all-keys"] * bool(keys)] if ran else ["--replay"]
         return Confirmation(
             title=f"After the restore: {'they ran' if ran else 'replay them'}",
             body=[intro, *what, line((effect, "bold warn"))],
             verb="resolve" if ran else "replay",
-            commands=lambda _: [["restored", flag, session.word_for(task)] for task in tasks] or [["restored", flag]],
+            commands=lambda _: [["restored", *flags, session.word_for(e)] for e in tasks] or [["restored", *flags]],
             do=do,
             other=other,
             risky=True,

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from enum import StrEnum
-from shlex import quote
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,7 +15,7 @@ from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.activity import slow_runs
 from schedtui_engine.operations.queries.overview import GIVEN_UP_SHOWN, Overview
-from schedtui_engine.planning.alerts import failure_in_words, lockout_in_words, undelivered
+from schedtui_engine.planning.alerts import failure_in_words, how_to_settle, lockout_in_words, undelivered
 from schedtui_engine.planning.catch_up import LONGEST_WAIT
 from schedtui_engine.planning.deadlines import is_settled
 from schedtui_engine.planning.draft import MOST_AT_ONCE
@@ -169,7 +168,7 @@ def _of_restore(view: Overview, when: When) -> Iterator[Problem]:
     for row in held:
         by_task[row.task_id].append(row)
     for rows in by_task.values():
-        text = f"{rows[-1].reason_text}; held until `schedtui restored {quote(rows[-1].task)} --resolve` or `--replay`"
+        text = f"{rows[-1].reason_text}. {how_to_settle(rows[-1].task, keys=bool(rows[-1].held_keys))}"
         yield _about(Concern.RESTORE, view, rows, text)
 
 
