@@ -150,4 +150,5 @@ def _show_held(invocation: Invocation, operator: Operator, done: str, counts: di
     say_wrapped(("schedtui restored [TASK] --resolve  ", "code"), "if they ran after the backup was taken")
     say_wrapped(("schedtui restored [TASK] --replay   ", "code"), "if they did not, or may safely run again")
     for name in sorted({row.task for row in held if row.held_keys}):
-        say(f"\n{name} is held for its once_per_period work. {how_to_settle(name, keys=True)}")
+        say()
+        say(f"{name} is held for its once_per_period work. {how_to_settle(name, keys=True)}")
