@@ -72,8 +72,9 @@ def test_service_under_four_web_workers(example, tmp_path):
         app.advance(30)
         assert until(lambda: admin_rows(web).get("digest-1")) == ["never", "", "2026-03-03 08:00 JST"]
         app.advance(60)
-        until(lambda: admin_rows(web)["digest-1"][:2] == ["2026-03-03 08:00 JST", "succeeded"])
-        assert admin_rows(web)["digest-2"] == ["never", "", "2026-03-03 08:00 WET"]
+        # A scheduler that has yet to read the new customers leaves their tasks out of its tick.
+        until(lambda: admin_rows(web).get("digest-1", [])[:2] == ["2026-03-03 08:00 JST", "succeeded"])
+        assert until(lambda: admin_rows(web).get("digest-2")) == ["never", "", "2026-03-03 08:00 WET"]
 
         button = re.search('action="(.*?)"', admin_rows(web)["Bea"][-1])[1]
         assert web.post(button, auth=("eve", "guess")).status_code == 401
