@@ -44,7 +44,7 @@ def test_the_demo_works_and_leaves_nothing_behind(tmp_path, ending):
     with Terminal("demo", cwd=tmp_path, TMPDIR=str(tmp_path), HOME=str(tmp_path)) as terminal:
         terminal.sees("Needs attention", "given up", "holds up")
         terminal.send("e")
-        terminal.sees("import-catalog  │", "items,")
+        terminal.sees("import-catalog ", " │ ", "items,")  # The column is as wide as the longest name that runs now.
         if ending == "quit":
             terminal.send("7Xy")
             terminal.sees("– build-warehouse")
