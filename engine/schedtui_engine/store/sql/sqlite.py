@@ -72,7 +72,7 @@ class SqliteStore(SqlStore):
 
     def _opened(self, access: str, timeout: float) -> sqlite3.Connection:
         uri = f"{self._path.as_uri()}?mode={access}"
-        return sqlite3.connect(uri, timeout, uri=True, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(uri, timeout=timeout, uri=True, isolation_level=None, check_same_thread=False)
 
     def quoted(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'
