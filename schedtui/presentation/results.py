@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, overload
 from msgspec import Struct, structs, to_builtins
 
 from schedtui.presentation.rows import summary
-from schedtui.presentation.timings import timing_in_words
+from schedtui.presentation.timings import as_cron, timing_in_words
 from schedtui_engine.model.ledger import Row, Source, Status, Value
 from schedtui_engine.timing.moments import iso
 
@@ -133,7 +133,7 @@ class TaskInfo(Struct, frozen=True, kw_only=True):
             name=task.name,
             kind=task.kind.value,
             when=timing_in_words(task),
-            expression="@reboot" if task.at_boot else task.timing.cron or None,
+            expression=as_cron(task),
             timezone=task.timing.zone,
             repeat_seconds=task.timing.repeat_seconds or None,
             next_runs=[at(slot) for slot in view.next_runs(task, next_runs)],

@@ -60,6 +60,16 @@ def in_words(timing: Timing) -> str:
     return ", ".join(words)
 
 
+def as_cron(task: Task) -> str | None:
+    """The expression that gives the task's slots under cron, apart from `repeat_seconds`. None if there is none."""
+    if task.at_boot:
+        return "@reboot"
+    timing = task.timing
+    narrowed = timing.windows or timing.except_days or timing.roll or timing.starts or timing.ends is not None
+    days = timing.fields[DATE], timing.fields[WEEKDAY]
+    return None if narrowed or (timing.celery and not expression.needs_both(*days)) else timing.cron or None
+
+
 def uneven_step(timing: Timing) -> str:
     """A warning if a step such as `*/45` does not give even gaps, with the `every` that would. Otherwise nothing."""
     for position, (name, cycle, length, unit) in _CYCLES.items() if timing.cron and not timing.celery else ():

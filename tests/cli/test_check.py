@@ -42,7 +42,7 @@ def test_it_mentions_a_missing_folder_or_program_and_still_passes(app):
         'exec("true").cwd("nope")': f"there is no folder {app.folder.resolve()}/nope on this machine",
         'exec("pg_dumpp shop")': "there is no program pg_dumpp in PATH",
         'exec(["pg_dumpp", "shop"])': "there is no program pg_dumpp in PATH",
-        'exec("cd jobs && A=1 cat x | gzipp > y")': "there is no program gzipp in PATH",
+        'exec("cd jobs && A=1 cat x | gzipp > y").pipefail()': "there is no program gzipp in PATH",
         'exec("cat").env(PATH="/nowhere")': "there is no program cat in PATH",
     }
     fine = [
@@ -51,7 +51,7 @@ def test_it_mentions_a_missing_folder_or_program_and_still_passes(app):
         "exec(\"$TOOL a; echo 'b; absent' # c; absent\")",
         'exec("greet() { echo; }; greet")',
         'exec("greet ( ) { echo; }; greet")',
-        'exec("2>/dev/null echo $((a | b)); shift")',
+        'exec("2>/dev/null echo $((a | b)); shift").pipefail(False)',
         'exec("cat <<END\\none; two\\nEND")',
         'exec(". ./activate && absent")',
         'exec("command -v absent && absent")',
@@ -66,6 +66,17 @@ def test_it_mentions_a_missing_folder_or_program_and_still_passes(app):
     assert len(notices) == len(missing), notices
     for line, (notice, words) in enumerate(zip(notices, missing.values(), strict=True), 4):
         assert notice.startswith(f"schedule.py:{line}: {words}")
+
+
+def test_it_asks_about_each_pipe_until_the_line_says_what_it_wants(app):
+    asked = ["'ls | wc')", "'(ls)|(wc)')"]
+    quiet = ["'ls | wc').pipefail()", "'ls | wc').pipefail(False)", "'set -o pipefail; ls | wc')"]
+    quiet += ["'ls || pwd >| x')", """'echo "a | b" # |')""", "['echo', '|'])"]
+    lines = [f"schedule.exec({call}.name('t{n}').daily()" for n, call in enumerate([*asked, *quiet])]
+    (app.folder / "jobs").write_text("@daily ls | wc\n# schedtui: no-pipefail\n@daily pwd | wc\n")
+    notices = app.write("\n".join([*lines, "schedule.crontab('jobs')"])).ask("check")["notices"]
+    assert [notice.partition(": ")[0] for notice in notices] == ["schedule.py:4", "schedule.py:5", "jobs:1"]
+    assert "Add pipefail() to" in notices[0] and "Add `# schedtui: pipefail` to" in notices[2]
 
 
 def test_its_two_loads_run_side_by_side(app):

@@ -37,7 +37,7 @@ X = "s.exec('x').daily()"
         (f"{X}.without_overlapping  # oops", "write without_overlapping()"),
         (f"{X}.timezone('Mars/Base')", "not a time zone"),
         (f"{X}.timezone('Europe')", "not a time zone"),
-        (f"{X}.timeout(seconds=-1)", "above 0"),
+        (f"{X}.timeout(-1)", "above 0"),
         (f"{X}.timeout(float('nan'))", "above 0"),
         (f"{X}.timeout('10')", "above 0"),
         (f"{X}.timeout(1).timeout(2)", "contradicts"),

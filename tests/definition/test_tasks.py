@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from schedtui.events import CatchupCompleted, CatchupFailed
+from schedtui.presentation.timings import as_cron
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.task import Replay
 
@@ -18,6 +19,68 @@ def test_arguments_reach_a_shell_command_as_they_are(project, run):
         """s.exec("printf '%s|'", "a b; $HOME", lambda run: run.scheduled_for.hour).daily()"""
     ).work
     assert subprocess.check_output(work.argv(run)) == b"a b; $HOME|1|"
+
+
+@pytest.mark.parametrize(
+    ("calls", "code"), [("", 0), (".pipefail(False)", 0), (".pipefail()", 127), (".pipefail().shell('bash')", 127)]
+)
+def test_pipefail_fails_a_line_whose_first_command_fails(project, run, calls, code):
+    work = project.definition(f"s.exec('missing-program | gzip').daily(){calls}").work
+    assert subprocess.run(work.argv(run), capture_output=True).returncode == code
+
+
+def test_pipefail_is_for_shell_lines_and_a_group_gives_it_to_those_alone(project, run):
+    assert "pipefail() is for exec() with a string" in project.refusal("s.exec(['a']).daily().pipefail()")
+    assert project.definition("with s.group().pipefail(): s.exec(['a']).daily()").work.argv(run) == ["a"]
+    project.write(
+        "cron", "# schedtui: format=cron pipefail\n@daily false | cat\n# schedtui: no-pipefail\n@daily false | wc"
+    )
+    lines = project.load_file("cron").definitions.values()
+    assert [subprocess.run(each.work.argv(run), capture_output=True).returncode for each in lines] == [1, 0]
+
+
+@pytest.mark.parametrize("length", ["seconds=5400", "minutes=90", "hours=1, minutes=30", "days=1/16", "seconds='90m'"])
+def test_every_length_takes_any_unit_by_name(project, length):
+    calls = "".join(
+        f".{each}({length})" for each in ("timeout", "warn_after", "without_overlapping", "jitter", "done_by")
+    )
+    release = project.load(f"s.exec('x').daily(){calls}\ns.dynamic({length}, name='a')(lambda tasks: None)").release
+    (task,), (source,) = release.tasks, release.dynamic
+    assert {task.timeout_seconds, task.jitter_seconds, task.done_by.seconds, source.refresh_seconds} == {5400}
+    assert task.warn_after_minutes == task.lock_minutes == 90
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        ("timeout(minute=5)", "timeout() takes the units weeks, days, hours, minutes, seconds, not minute"),
+        ("timeout(5, hours=1)", "not both"),
+        ("timeout(hours=-1)", "timeout's hours must be a number"),
+        ("timeout(hours=0)", "above 0"),
+        ("timeout()", "not None"),
+        ("without_overlapping(minutes=None)", "not None"),
+    ],
+)
+def test_a_wrong_length_is_refused(project, call, words):
+    assert words in project.refusal(f"s.exec('x').daily().{call}")
+
+
+@pytest.mark.parametrize(
+    ("calls", "expression"),
+    [
+        ("hourly().weekdays()", "0 * * * 1-5"),
+        ("at_boot()", "@reboot"),
+        ("hourly().between('8:00', '17:00')", None),
+        ("hourly().unless_between('8:00', '17:00')", None),
+        ("hourly().except_on(['2030-01-01'])", None),
+        ("hourly().starting('2030-01-01')", None),
+        ("hourly().until('2030-01-01')", None),
+        ("monthly().roll_back()", None),
+        ("every(minutes=45)", None),
+    ],
+)
+def test_a_cron_expression_is_shown_only_if_it_is_the_whole_timing(project, calls, expression):
+    assert as_cron(project.task(f"s.exec('x').{calls}")) == expression
 
 
 def test_command_uses_the_applications_command_line(project, run):

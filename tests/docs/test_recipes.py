@@ -77,6 +77,12 @@ def test_verifying_follows_the_retry_of_a_failed_upload(site):
     assert site.statuses("verify").count("succeeded") == 2
 
 
+def test_a_backup_whose_first_command_fails_is_not_uploaded(site):
+    site.write(recipe("Back up, upload and verify"), header="")
+    tick(site, "2026-03-02T02:30:00Z", code=1)
+    assert site.latest() == {"backup": "failed", "upload": "deferred", "verify": "deferred"}
+
+
 def test_billing_skips_a_holiday_and_charges_each_customer_once(site):
     site.write(recipe("Bill on business days"), header="")
     tick(site, "2026-12-31T12:00:00Z")

@@ -10,7 +10,7 @@ from pathlib import Path
 from schedtui_engine.definition.builder import TaskBuilder
 from schedtui_engine.definition.crontab import advice as crontab_advice
 from schedtui_engine.definition.schedule import Schedule
-from schedtui_engine.definition.shell_lines import programs, words_of
+from schedtui_engine.definition.shell_lines import hides_failures, programs, words_of
 from schedtui_engine.model.task import Kind
 
 
@@ -18,10 +18,25 @@ def about(schedule: Schedule, folder: Path, environment: str, host: str) -> Iter
     tasks = [task._with_groups() for task in schedule._tasks]
     yield from _about_djangos_zone(schedule, tasks)
     yield from crontab_advice.about([task for task in tasks if task._body.verbatim], folder)
+    yield from dict.fromkeys(_about_pipes(tasks))
     here = (task for task in tasks if task._is_in(environment) and host in task._values.get("on_host", (host,)))
     # A `before` hook may make what is missing.
     ours = [task for task in here if not task._body.verbatim and "before" not in task._lists]
     yield from dict.fromkeys(_about_what_is_missing(ours, folder))
+
+
+def _about_pipes(tasks: Sequence[TaskBuilder]) -> Iterator[str]:
+    for task in tasks:
+        if task._body.kind is Kind.EXEC and "pipefail" not in task._values and hides_failures(task._body.target):
+            on, off = (
+                ("`# schedtui: pipefail`", "`no-pipefail`")
+                if task._body.verbatim
+                else ("pipefail()", "pipefail(False)")
+            )
+            yield (
+                f"{task._place.short}: only the last command of a pipe decides whether this line succeeds. "
+                f"Add {on} to fail it if any of them fails, or {off} to keep it so."
+            )
 
 
 def _about_what_is_missing(tasks: Sequence[TaskBuilder], folder: Path) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable
 from datetime import date, time, tzinfo
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ from schedtui_engine.definition.call_site import Misuse, Place, caller
 from schedtui_engine.definition.clauses import BUSINESS_DAY, ROLL, Pace, clause
 from schedtui_engine.definition.dates import GivenDates
 from schedtui_engine.definition.frequencies import Frequencies
-from schedtui_engine.definition.validate import Length, Moment, PathLike, TimeOfDay
+from schedtui_engine.definition.validate import Length, Moment, PathLike, TimeOfDay, Units
 from schedtui_engine.model.task import Kind, Replay, Retry
 from schedtui_engine.timing.expression import DATE, HOUR, MINUTE, WEEKDAY
 from schedtui_engine.timing.slots import DAY, END_OF_TIME, Window
@@ -20,10 +20,9 @@ UserFunction = Callable[..., object]
 Names = str | Iterable[str]
 
 _MOST_BUSINESS_DAYS = 23
-_FOR_ONE_KIND = frozenset({"wait_for_result", "stdin", "shell"})
-_EMPTY: dict[
-    str, Any
-] = {}  # Shared by the many tasks that have no lists or tables, so those are replaced, not changed.
+_FOR_ONE_KIND = frozenset({"wait_for_result", "stdin", "shell", "pipefail"})
+# Shared by the many tasks that have no lists or tables, so those are replaced, not changed.
+_EMPTY: dict[str, Any] = {}
 
 
 class Builder(Frequencies):
@@ -84,8 +83,9 @@ class Builder(Frequencies):
         """Moves a slot on a weekend or in `holidays` to the business day before. Slots that land together are one."""
         return self._roll("roll_back", -1, holidays)
 
-    def jitter(self, seconds: Length) -> Self:
+    def jitter(self, length: Length | None = None, /, **units: Unpack[Units]) -> Self:
         """Starts each run up to this much after its slot, by the same amount on every server."""
+        seconds = validate.one_length("jitter", length, units)
         return self._set("jitter", int(validate.length("jitter's seconds", seconds, zero=True, most_seconds=DAY)))
 
     def retry(self, attempts: int = 3, wait: Length = 10, factor: float = 2, max_wait: Length | None = None) -> Self:
@@ -110,9 +110,9 @@ class Builder(Frequencies):
         (resource,) = validate.labels("the resource's name", [validate.text("the resource's name", name)])
         return self._append("uses", (resource, validate.whole("the resource's limit", limit, 1, 1_000_000), caller()))
 
-    def done_by(self, deadline: str | time | Length) -> Self:
+    def done_by(self, deadline: time | Length | None = None, **units: Unpack[Units]) -> Self:
         """Alerts if a slot has not succeeded by this time of day, such as `"06:00"`, or this long after it."""
-        return self._set("done_by", validate.deadline(deadline))
+        return self._set("done_by", validate.deadline(validate.one_length("done_by", deadline, units)))
 
     def alert(self, after: int | None = None, to: Names | None = None) -> Self:
         """Alerts only after this many failed slots in a row, by default 1. `to` is this task's own Apprise URLs."""
@@ -174,8 +174,9 @@ class Builder(Frequencies):
         """Only on the servers with these names."""
         return self._set("on_host", validate.names("a host's name", names))
 
-    def without_overlapping(self, minutes: Length = 1440) -> Self:
-        """Starts no run while another of this name is going, for at most `minutes`."""
+    def without_overlapping(self, length: Length | None = None, /, **units: Unpack[Units]) -> Self:
+        """Starts no run while another of this name is going, for at most this long: a day, or this many minutes."""
+        minutes = validate.one_length("without_overlapping", length, units, 1440)
         return self._set("without_overlapping", validate.length("the lock's minutes", minutes, 60))
 
     def description(self, text: str) -> Self:
@@ -186,12 +187,14 @@ class Builder(Frequencies):
         """Starts at once, and holds up no other task."""
         return self._switch("run_in_background", enabled)
 
-    def timeout(self, seconds: Length) -> Self:
-        """Stops a run, with its children, after this long."""
+    def timeout(self, length: Length | None = None, /, **units: Unpack[Units]) -> Self:
+        """Stops a run, with its children, after this long. A bare number is in seconds."""
+        seconds = validate.one_length("timeout", length, units)
         return self._set("timeout", validate.length("the time-out's seconds", seconds))
 
-    def warn_after(self, minutes: Length) -> Self:
-        """Announces a run as overdue after this long, and lets it go on."""
+    def warn_after(self, length: Length | None = None, /, **units: Unpack[Units]) -> Self:
+        """Announces a run as overdue after this long, and lets it go on. A bare number is in minutes."""
+        minutes = validate.one_length("warn_after", length, units)
         return self._set("warn_after", validate.length("warn_after's minutes", minutes, 60))
 
     def cwd(self, path: PathLike) -> Self:
@@ -209,6 +212,10 @@ class Builder(Frequencies):
     def shell(self, path: PathLike) -> Self:
         """The shell for `exec` with a string, in place of `/bin/sh`."""
         return self._set("shell", validate.path("the shell", path))
+
+    def pipefail(self, enabled: bool = True) -> Self:
+        """For `exec` with a string: the line fails if any command of a pipe does. It runs in bash, if there is one."""
+        return self._switch("pipefail", enabled)
 
     def with_context(self, /, **values: Any) -> Self:
         """JSON values that the task reads from `run.context` or `SCHEDTUI_CONTEXT`."""
@@ -414,5 +421,6 @@ class TaskBuilder(Builder):
             raise self._place.error(f"wait_for_result() and queue_options() are for job(), not {kind}()")
         if "stdin" in self._values and kind in (Kind.CALL, Kind.JOB):
             raise self._place.error(f"stdin() is for exec() and command(), not {kind}()")
-        if "shell" in self._values and not (kind is Kind.EXEC and self._body.target):
-            raise self._place.error("shell() is for exec() with a string")
+        for method in ("shell", "pipefail"):
+            if method in self._values and not (kind is Kind.EXEC and self._body.target):
+                raise self._place.error(f"{method}() is for exec() with a string")

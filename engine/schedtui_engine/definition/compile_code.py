@@ -46,7 +46,8 @@ class CodeCompiler:
         body, binder, value = builder._body, self._binder, builder._values.get
         if body.kind in (Kind.EXEC, Kind.COMMAND):
             cli = self._schedule._cli if body.kind is Kind.COMMAND else ()
-            return runnables.command(body, cli, value("shell", "/bin/sh"), value("stdin"), binder)
+            shell = runnables.shell_words(value("shell"), value("pipefail", False))
+            return runnables.command(body, cli, shell, value("stdin"), binder)
         params = builder._tables.get("params", {})
         if params and (twice := params.keys() & body.kwargs.keys()):
             raise Misuse(f"{min(twice)} is both an argument of {body.kind}() and a param")

@@ -3,7 +3,9 @@
 import os
 import pkgutil
 import shlex
+import shutil
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 from schedtui_engine.api.run import Run
@@ -16,7 +18,15 @@ from schedtui_engine.model.ledger import Status
 Start = Callable[[Run], Status]
 
 
-def command(body: TaskBody, cli: Sequence[str], shell: str, stdin: str | None, binder: Binder) -> Command:
+@cache
+def shell_words(given: str | None, pipefail: bool) -> tuple[str, ...]:
+    """Debian's `sh` has no pipefail, so bash stands in for it. Alpine has no bash, but its `sh` has pipefail."""
+    if pipefail:
+        return given or shutil.which("bash") or "/bin/sh", "-o", "pipefail", "-c"
+    return given or "/bin/sh", "-c"
+
+
+def command(body: TaskBody, cli: Sequence[str], shell: Sequence[str], stdin: str | None, binder: Binder) -> Command:
     """`cli` goes before the words."""
     words = [word if isinstance(word, str) else binder.hook(word) for word in body.args]
     line = as_written(body.target) if body.verbatim else body.target
@@ -25,7 +35,7 @@ def command(body: TaskBody, cli: Sequence[str], shell: str, stdin: str | None, b
         given = [word if isinstance(word, str) else _word_of(word, run) for word in words]
         if not line:
             return [*cli, *given]
-        return [shell, "-c", f"{line.rstrip()} {shlex.join(given)}" if given else line]
+        return [*shell, f"{line.rstrip()} {shlex.join(given)}" if given else line]
 
     is_fixed = all(isinstance(word, str) for word in words)
     return Command(argv, None if stdin is None else stdin.encode(errors="surrogateescape"), is_fixed)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import tzinfo
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar, overload
+from typing import Any, ClassVar, Self, TypeVar, Unpack, overload
 
 from msgspec import Struct
 
@@ -18,7 +18,7 @@ from schedtui_engine.definition.builder import GroupBuilder
 from schedtui_engine.definition.call_site import Misuse, Place, caller
 from schedtui_engine.definition.signatures import check_takes
 from schedtui_engine.definition.task_collection import Tasks
-from schedtui_engine.definition.validate import Length, PathLike
+from schedtui_engine.definition.validate import Length, PathLike, Units
 
 Listener = tuple[type[Event], Callable[[Any], object]]
 E = TypeVar("E", bound=Event)
@@ -100,15 +100,18 @@ class Schedule(Tasks):
     @overload
     def dynamic(self, refresh: SourceFunction, /) -> SourceFunction: ...
     @overload
-    def dynamic(self, refresh: Length = 60, *, name: str = "") -> Callable[[SourceFunction], SourceFunction]: ...
-    def dynamic(self, refresh: Any = 60, *, name: str = "") -> Any:
+    def dynamic(
+        self, refresh: Length | None = None, *, name: str = "", **units: Unpack[Units]
+    ) -> Callable[[SourceFunction], SourceFunction]: ...
+    def dynamic(self, refresh: Any = None, *, name: str = "", **units: Unpack[Units]) -> Any:
         """Decorates a function that adds tasks to its argument, from the application's data.
 
-        It is called at each tick from cron, and every `refresh` under `work`. Its tasks have its name as a tag.
+        It is called at each tick from cron, and under `work` every `refresh`, by default a minute. Its tasks have its
+        name as a tag.
         """
         if callable(refresh):
             return self.dynamic()(refresh)
-        seconds, place = validate.length("refresh", refresh), caller()
+        seconds, place = validate.length("refresh", validate.one_length("dynamic", refresh, units, 60)), caller()
         if seconds < 1:
             raise Misuse("refresh must be at least a second")
 

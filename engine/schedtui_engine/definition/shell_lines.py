@@ -22,6 +22,7 @@ _UNCERTAIN = frozenset(
     | {"let", "local", "popd", "pushd", "readonly", "return", "shift", "shopt", "times", "typeset", "unalias"}
 )
 _NO_COMMAND_FOLLOWS = ("<<", "((", "()")
+_PIPE = re.compile(r"\)*\|&?\(*")
 _PROGRAM = re.compile(r"(?!\d+$)\w[\w.+-]*")
 # A comment, an operator, a word, or a quote that is left open. shlex would take longer than the whole load.
 _TOKEN = re.compile(r"""#[^\n]*+|([;&|()<>]++|(?:[^\s;&|()<>'"\\]++|'[^']*+'|"(?:[^"\\]|\\.)*+"|\\.)++|\S)""", re.S)
@@ -37,6 +38,12 @@ def words_of(line: str) -> list[str] | None:
 
 def unquoted(word: str) -> str:
     return "".join(shlex.split(word)) if "'" in word or '"' in word or "\\" in word else word
+
+
+def hides_failures(line: str) -> bool:
+    """Whether the line has a pipe, and does not set the shell's pipefail itself."""
+    words = words_of(line) or [] if "|" in line else []
+    return "pipefail" not in words and any(map(_PIPE.fullmatch, words))
 
 
 def programs(words: Sequence[str]) -> Iterator[str]:

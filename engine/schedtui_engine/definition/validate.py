@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from itertools import islice
 from reprlib import repr as brief
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from msgspec import json
 
@@ -30,6 +30,8 @@ TimeOfDay = str | int | time
 Length = float | timedelta | str
 Moment = str | date
 
+UNIT_SECONDS = {"weeks": 604800, "days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
+
 _TIME = re.compile(r"(\d{1,2})(?::(\d\d?)(?::(\d\d?))?)?\s*([ap]m)?", re.ASCII | re.IGNORECASE)
 _PARAM_TYPES: dict[type, Literal["str", "int", "float", "bool", "date"]] = {
     bool: "bool",  # Before `int`, of which it is a subclass.
@@ -40,6 +42,16 @@ _PARAM_TYPES: dict[type, Literal["str", "int", "float", "bool", "date"]] = {
 }
 _INTERVAL_YEARS = 50
 _LISTS = (list, tuple, set, frozenset, range)
+
+
+class Units(TypedDict, total=False):
+    """A length that is given by the names of its units, as in `timeout(hours=1, minutes=30)`."""
+
+    seconds: Length
+    minutes: Length
+    hours: Length
+    days: Length
+    weeks: Length
 
 
 def text(what: str, value: object, limit: int = limits.TEXT_LENGTH, *, empty: bool = False) -> str:
@@ -109,6 +121,18 @@ def length(
         least = "from 0 to" if zero else "above 0 and at most"
         raise Misuse(f"{what} must be a number {least} {most:,}, or a timedelta, or like '30m', not {brief(value)}")
     return float(units)
+
+
+def one_length(method: str, value: object, units: Units, default: object = None) -> object:
+    """The length that a method was given, either as its argument or in units by name."""
+    if unknown := units.keys() - UNIT_SECONDS.keys():
+        raise Misuse(f"{method}() takes the units {', '.join(UNIT_SECONDS)}, not {min(unknown)}")
+    if units and value is not None:
+        raise Misuse(f"{method}() takes a length or units by name, not both")
+    if not units:
+        return default if value is None else value
+    parts = ((name, count, UNIT_SECONDS[name]) for name, count in units.items())
+    return timedelta(seconds=sum(length(f"{method}'s {name}", n, size, zero=True) * size for name, n, size in parts))
 
 
 def interval(seconds: object, minutes: object, hours: object, days: object, weeks: object, months: object) -> Interval:

@@ -14,7 +14,6 @@ from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.timing.moments import parse_length
 
 _COMMENT = re.compile(r"#+\s*schedtui\s*:(.*)", re.IGNORECASE)
-_UNITS = {"weeks": 604800, "days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
 class Call(Struct, frozen=True):
@@ -68,8 +67,8 @@ def _retry(**limits: object) -> Call:
 
 def _every(value: str) -> Call:
     seconds = _seconds(value, "")
-    unit = next((unit for unit, size in _UNITS.items() if seconds % size == 0), "seconds")
-    return Call("every", (), {unit: _tidy(seconds / _UNITS[unit])})
+    unit = next((unit for unit, size in validate.UNIT_SECONDS.items() if seconds % size == 0), "seconds")
+    return Call("every", (), {unit: _tidy(seconds / validate.UNIT_SECONDS[unit])})
 
 
 def _uses(value: str) -> Call:
@@ -92,6 +91,8 @@ _ALONE = {
     "retry": _retry(),
     "no-overlap": Call("without_overlapping"),
     "every-server": Call("on_every_server"),
+    "pipefail": Call("pipefail"),
+    "no-pipefail": Call("pipefail", (False,)),
     "by-hand": Call("by_hand"),
     "roll-forward": Call("roll_forward"),
     "roll-back": Call("roll_back"),
