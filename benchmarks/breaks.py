@@ -189,7 +189,7 @@ MUTATIONS = [
         ),
         (
             "restore: a lost pruning is ignored",
-            "if control.forgotten < witness.control.forgotten",
+            "if control.deletion_count < witness.control.deletion_count",
             "if False",
             "each_kind_of_loss",
         ),
@@ -243,11 +243,11 @@ MUTATIONS = [
         ("latest_only drops the newest", "max(row.through for row in owed)", "int(draft.now)", "latest_only_replays"),
         (
             "within drops what was left waiting",
-            "if not is_left_waiting(row) and row.source",
-            "if row.source",
+            "if not is_left_waiting(row) and row.trigger",
+            "if row.trigger",
             "within_spares_a_slot",
         ),
-        ("within drops a backfill", " and row.source is not Source.BACKFILL", "", "within_spares_a_backfill"),
+        ("within drops a backfill", " and row.trigger is not Source.BACKFILL", "", "within_spares_a_backfill"),
         ("a replay is early", "if row.slot > draft.now:", "if False:", "waits_for_its_time"),
         ("in_order passes a slot that was given up", "draft.first_given_up(task.id)", "None", "in_order_waits_until"),
         (
@@ -466,8 +466,8 @@ MUTATIONS = [
         ("pruning leaves retired tasks", "(task.retired_at or cutoff) < cutoff or ", "", "retired_task_goes_with_all"),
         (
             "pruning looks like a restore",
-            "forgotten=control.forgotten + 1",
-            "forgotten=control.forgotten",
+            "deletion_count=control.deletion_count + 1",
+            "deletion_count=control.deletion_count",
             "host_that_pruning_forgot",
         ),
     ),

@@ -104,7 +104,7 @@ def upgrade(folder):
         database.execute(_COPIES_OF_A_ROW, {"slot": 0x6A1D4A10, "hex": "6a1d4a10"})
         database.commit()
         bench = Bench(folder, "", str(path), prefix=dumps.PREFIX)
-        yield "Upgrading a million rows to format 2 (s)", {OURS: bench.time("upgrade")}
+        yield "Upgrading a million rows from format 1 (s)", {OURS: bench.time("upgrade")}
         assert database.execute("SELECT count(*) FROM kept_runs WHERE task = 'billing'").fetchone()[0] > 1_000_000
 
 

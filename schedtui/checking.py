@@ -59,7 +59,7 @@ def _load_twice(settings: Settings, clock: Clock) -> tuple[Release, int, list[st
         _refuse_unusable_alerts(settings, release)
         second = _answer_of(child, settings)
     # A key that holds the time, a process id or a random number is new at every tick, so no slot of it is ever owed.
-    if task := next((task for task in release.tasks if not task.source and task.key not in second.keys), None):
+    if task := next((task for task in release.tasks if not task.dynamic_source and task.key not in second.keys), None):
         raise LoadError(
             f"{task.place}: {task.name} is another task at each load, so it would keep no history. "
             "Give it a fixed name(), and pass what varies as a function of the run."

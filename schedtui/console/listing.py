@@ -48,7 +48,7 @@ class ListOptions(Struct, frozen=True):
 
     def group_of(self, task: Task) -> str:
         """A task with several tags is under its first."""
-        return task.tags[0] if self.by_tag and task.tags else task.source
+        return task.tags[0] if self.by_tag and task.tags else task.dynamic_source
 
 
 class QuietStates:

@@ -78,7 +78,7 @@ class RowInfo(Struct, frozen=True, kw_only=True):
             status=row.status,
             owed=row.owed,
             given_up=row.given_up,
-            source=row.source,
+            source=row.trigger,
             attempts=len(row.attempts),
             exit_code=last.exit_code if last else None,
             reason=row.reason_text or None,

@@ -21,8 +21,8 @@ def details(row: Row, when: Callable[[int], str], *, source: bool = True) -> lis
     phrases = []
     if row.count > 1:
         phrases.append((f"{counted(row.count, 'slot')} over {span(row.through - row.slot)}", ""))
-    if source and row.source in SOURCES:
-        phrases.append((SOURCES[row.source], "accent"))
+    if source and row.trigger in SOURCES:
+        phrases.append((SOURCES[row.trigger], "accent"))
     phrases.append((" ".join(f"{name}={as_text(value)}" for name, value in row.params.items()), ""))
     if row.cancelling and row.status is Status.RUNNING:
         phrases.append((f"being cancelled by {row.cancelling}", "warn"))

@@ -50,13 +50,13 @@ async def test_running_retrying_and_backfilling(shop):
         await operator.press("j j R")
         await operator.sees("Attempt 2, for the slot of Thu 12 Mar 2026, 09:00 UTC")
         await operator.press("y")
-        assert (shop.row(failed.id).status, shop.row(failed.id).source) == (Status.WAITING, Source.MANUAL)
+        assert (shop.row(failed.id).status, shop.row(failed.id).trigger) == (Status.WAITING, Source.MANUAL)
 
         await operator.press("k B 3 d")
         await operator.sees("1 slot would run, and 2 done or under way left alone")
         await operator.press("enter")
         await operator.sees("0 of 1 ended")
-        assert (shop.rows("backup")[0].status, shop.rows("backup")[0].source) == (Status.WAITING, Source.BACKFILL)
+        assert (shop.rows("backup")[0].status, shop.rows("backup")[0].trigger) == (Status.WAITING, Source.BACKFILL)
     assert sorted(shop.audited()) == [
         ("backfill", "backup"),
         ("retry", "export-invoices"),

@@ -19,7 +19,7 @@ async def in_under_ten_keys(shop, keys):
         more.exec("true").name(f"regional-feed-{number}").daily_at("23:00")
     shop.release = replace(shop.release, id="more", tasks=shop.release.tasks + release_of(more).tasks)
     shop.runner().tick()
-    assert len([task for task in shop.view.tasks if not task.source and task.id not in shop.view.retired]) == 60
+    assert len([task for task in shop.view.tasks if not task.dynamic_source and task.id not in shop.view.retired]) == 60
     async with shop.console(size=(80, 24)) as operator:
         yield operator
         assert operator.keys_pressed == keys < 10

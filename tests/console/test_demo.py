@@ -27,6 +27,6 @@ def test_the_shop_has_its_incidents_at_any_time_of_day(tmp_path, time_of_day):
         assert "missed" in [row.status for row in recent(operator, [backup.id], 2)[backup.id]]
 
         live = [task for task in view.tasks if task.id not in view.retired]
-        assert len([task for task in live if not task.source]) == 40
+        assert len([task for task in live if not task.dynamic_source]) == 40
         rows = recent(operator, [task.id for task in live], 12)
         assert {task.name for task in live if sum(row.count for row in rows[task.id]) < 12} == set()

@@ -211,7 +211,7 @@ def test_a_schedule_includes_crontabs(project):
     loaded = project.load("with s.group().replay_on_catchup():\n    s.crontab('old', system=True)")
     (task,) = loaded.release.tasks
     assert (task.name, task.place, task.replay) == ("a", "old:1", Replay())
-    assert loaded.release.sources == (str(project.folder / "schedule.py"), str(project.folder / "old"))
+    assert loaded.release.watched_files == (str(project.folder / "schedule.py"), str(project.folder / "old"))
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def test_releases_in_other_folders_and_interpreters_agree(project, monkeypatch):
     assert first.release.tasks == second.release.tasks
     assert first.release.tasks[0].name == "python ./job.py --root=.."
     assert second.folder == str(project.folder / "release two/ops")
-    assert second.release.sources == (str(project.folder / "current/ops/schedule.py"),)
+    assert second.release.watched_files == (str(project.folder / "current/ops/schedule.py"),)
 
 
 def test_secrets_stay_out_of_tasks(project, run):

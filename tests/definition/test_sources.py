@@ -42,7 +42,7 @@ def test_a_schedule_may_hold_only_a_source_and_loading_does_not_call_it(project)
 def test_its_tasks_are_full_tasks(project, run, capsys):
     loaded = with_sources(project.load(f"    s.exec('x').daily()\n{DIGESTS}"), NOW)
     static, *made = loaded.release.tasks
-    assert {(task.source, task.tags, task.order > static.order) for task in made} == {
+    assert {(task.dynamic_source, task.tags, task.order > static.order) for task in made} == {
         ("digests", ("digests", "mail"), True)
     }
     assert [task.timing.zone for task in made] == ["Europe/London", "Asia/Tokyo", "UTC"]
@@ -210,7 +210,7 @@ def test_two_sources_give_a_resource_one_limit_and_can_change_it_together(projec
         for spec in loaded.release.dynamic:
             with suppress(LoadError):
                 held.take(spec, SourceRead(loaded.sources[spec.name].read(NOW, held.by_source.get(spec.name, ()))))
-        return {task.source: task.uses[0].limit for task in held.added_to(loaded.release).tasks}
+        return {task.dynamic_source: task.uses[0].limit for task in held.added_to(loaded.release).tasks}
 
     assert refresh() == {"a": 1}
     assert refresh(b=1) == refresh(a=5) == refresh() == {"a": 1, "b": 1}

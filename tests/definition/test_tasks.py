@@ -207,10 +207,10 @@ def test_pass_hooks_follow_the_listeners(project, run):
 
     assert told(CatchupCompleted(2, 0, 0, [])) == ["listener", ("on_replay", 2)]
     assert told(CatchupFailed([], [run], 3)) == [("on_failure", 1)]
-    assert loaded.release.heard == {"CatchupCompleted", "CatchupFailed", "TaskLost"}
+    assert loaded.release.listened_events == {"CatchupCompleted", "CatchupFailed", "TaskLost"}
 
 
 def test_listening_for_a_base_class_hears_its_kinds(project):
-    heard = project.load("s.exec('x').daily()\ns.listen(RunEvent, print)").release.heard
+    heard = project.load("s.exec('x').daily()\ns.listen(RunEvent, print)").release.listened_events
     assert {"TaskStarting", "OccurrenceFailed"} <= heard
     assert not {"RunEvent", "OutageRecorded"} & heard

@@ -20,6 +20,8 @@ def _describe(shape, path, lines):
     """Returns its type in words, and adds the lines of what it holds."""
     match shape:
         case inspect.StructType():
+            if path.endswith(".unfinished"):  # An upgrade holds another of its own shape.
+                return "object"
             for number, field in enumerate(shape.fields):
                 place = f"{path}.{number if shape.array_like else field.encode_name}"
                 default = field.default if field.default_factory is NODEFAULT else field.default_factory()

@@ -12,7 +12,7 @@ from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.kinds import KINDS
-from schedtui_engine.store.migrations.format_2.history import reason_of
+from schedtui_engine.store.migrations.format_1.history import reason_of
 from tests.formats.dumps import PREFIX, text_of
 from tests.support.world import World, at, schedule_of
 

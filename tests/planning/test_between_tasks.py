@@ -44,7 +44,7 @@ def test_retry_waits_longer_each_time_and_only_the_last_failure_alerts(world):
         assert (world.tick(early, purpose=Purpose.STEP), world.plan.next_due, world.alerts) == ([], at(due), [])
         assert world.tick(due, purpose=Purpose.STEP, host="web-2") == ["a 12:00"]
     (row,) = world.rows()
-    assert (len(row.attempts), row.source, row.owed, row.given_up, len(world.alerts)) == (
+    assert (len(row.attempts), row.trigger, row.owed, row.given_up, len(world.alerts)) == (
         4,
         "scheduled",
         False,

@@ -36,7 +36,7 @@ def test_replays_run_oldest_first_with_ties_in_definition_order(world):
     assert world.tick("14:10") == expected
     assert world.tick("14:11") == []
     assert world.story("plain") == ["12:00 succeeded", "13:00..14:00 missed"]
-    assert {row.source for row in world.rows("z")[1:]} == {"catchup"}
+    assert {row.trigger for row in world.rows("z")[1:]} == {"catchup"}
 
 
 def test_dry_run_changes_nothing(world):

@@ -55,7 +55,7 @@ def test_plain_run_of_a_dead_server_is_lost_and_announced_and_its_line_goes_on(f
     assert fleet.story("a") == ["12:00 lost"]
     assert [alert.headline for alert in fleet.alerts] == ["a was lost for 2026-06-01T12:00:00Z"]
     assert [type(notice).__name__ for notice in fleet.plan.notices] == ["Lost"]
-    assert [(row.source, len(row.attempts)) for row in fleet.rows("b")] == [("scheduled", 1)]
+    assert [(row.trigger, len(row.attempts)) for row in fleet.rows("b")] == [("scheduled", 1)]
 
 
 def test_slot_left_waiting_runs_whatever_its_age(world):

@@ -29,7 +29,7 @@ def test_slot_during_a_short_restart_is_late_not_missed(world):
     world.define(a=lambda t: t.hourly())
     world.tick("11:59:58")
     assert world.tick("12:01:30") == ["a 12:00"]
-    assert world.rows()[0].source == "scheduled"
+    assert world.rows()[0].trigger == "scheduled"
 
 
 def test_slot_exactly_min_gap_old_is_missed(world):

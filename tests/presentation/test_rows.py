@@ -23,7 +23,7 @@ def row(status, **fields):
         (row(Status.FAILED, attempts=(FAILED,), owed=True, attempt_limit=3), ["attempt 1 of 3", "KeyError: 1"]),
         (row(Status.FAILED, attempts=(FAILED,) * 2, attempt_limit=1), ["attempt 2", "KeyError: 1"]),
         (
-            row(Status.FAILED, attempts=(FAILED,), reason=Reason(Cause.DOWNTIME), source=Source.CATCHUP),
+            row(Status.FAILED, attempts=(FAILED,), reason=Reason(Cause.DOWNTIME), trigger=Source.CATCHUP),
             ["replay", "KeyError: 1"],
         ),
         (

@@ -376,7 +376,7 @@ class Model:
             if row.is_extra and act.name == "retry":
                 stored.forgotten_work.pop(work_of(row), None)
             # A replay that has to wait for another task has still had its place in the pass.
-            waits = row.source == "catchup" and row.cause in ("needs", "resource")
+            waits = row.trigger == "catchup" and row.cause in ("needs", "resource")
             act.taken_up[row.task_id] += waits and (row.id not in old or old[row.id].cause != row.cause)
             if row.owner and (row.id not in old or old[row.id].owner != row.owner):
                 self._check_claim(act, row)
@@ -614,7 +614,7 @@ class Model:
             return False
         if spec.replay and act.taken_up[row.task_id] >= spec.replay["max_occurrences"]:
             return True
-        by_itself = retrying or row.status == "waiting" or (row.cause == "needs" and row.source == "scheduled")
+        by_itself = retrying or row.status == "waiting" or (row.cause == "needs" and row.trigger == "scheduled")
         return (
             not (self.rules["auto_catch_up"] or by_itself)
             or (spec.replay and spec.replay["in_order"] and self._has_unsettled_before(spec, row.slot))

@@ -82,7 +82,7 @@ def test_the_runs_view_has_typed_columns_and_timestamps_in_utc(store, sql, prefi
     stretch = replace(
         row(noon + 60, Status.MISSED, owed=True, count=2, reason=Reason(Cause.DOWNTIME)), through=noon + 120
     )
-    save(store, row(noon, Status.FAILED, source=Source.CATCHUP, attempts=(first, last)), stretch)
+    save(store, row(noon, Status.FAILED, trigger=Source.CATCHUP, attempts=(first, last)), stretch)
     columns = "task, status, source, owed, slot_count, attempts, host, exit_code, error, cause, seconds"
     assert sql(f"SELECT {columns} FROM {prefix}runs ORDER BY slot") == [
         ("backup", "failed", "catchup", False, 1, 2, "web-2", 3, "no", None, 2.5),
@@ -95,7 +95,7 @@ def test_the_runs_view_has_typed_columns_and_timestamps_in_utc(store, sql, prefi
 
 @on_each_database
 def test_a_row_that_makes_no_sense_cannot_be_written(store):
-    for fields in ({"status": "done"}, {"source": "cron"}, {"owed": True}, {"through": 59}, {"count": 0}):
+    for fields in ({"status": "done"}, {"trigger": "cron"}, {"owed": True}, {"through": 59}, {"count": 0}):
         with pytest.raises(StoreError, match=r"(?i)constraint"):
             save(store, replace(row(60), **fields))
     assert store.find(All(Row)) == []

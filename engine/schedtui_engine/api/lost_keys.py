@@ -32,7 +32,7 @@ def _was_released(lost: LostKeys, row: Row) -> bool:
     if any(attempt.summary == KEYS_HELD for attempt in row.attempts):
         return True
     # A retry or a backfill may be the second one, of which the state has forgotten the first.
-    asked_for = row.is_extra or row.source in (Source.MANUAL, Source.BACKFILL)
+    asked_for = row.is_extra or row.trigger in (Source.MANUAL, Source.BACKFILL)
     return row.slot < lost.until and not asked_for and row.cause not in (Cause.RESTORE, Cause.PERIOD_MADE_UP)
 
 

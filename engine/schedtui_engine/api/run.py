@@ -158,7 +158,7 @@ def run_of(row: Row, task: Task | None, **fields: Any) -> Run:
         task=row.task,
         slot=row.slot,
         timezone=task.timing.zone if task else "UTC",
-        source=row.source,
+        source=row.trigger,
         is_replay=row.is_replay,
         attempt=len(row.attempts) + (current is None),
         status=row.status,

@@ -73,8 +73,10 @@ def compile_schedule(
             outlets=outlets,
             secrets=compiler.secrets.shared,
             former_ids=former_ids,
-            heard=frozenset(event.__name__ for event in heard),
-            sources=tuple(dict.fromkeys([str(given), *(str(given.parent / each) for each in schedule._crontabs)])),
+            listened_events=frozenset(event.__name__ for event in heard),
+            watched_files=tuple(
+                dict.fromkeys([str(given), *(str(given.parent / each) for each in schedule._crontabs)])
+            ),
         ),
         folder=str(home),
         definitions=definitions,

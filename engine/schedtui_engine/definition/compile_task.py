@@ -115,7 +115,7 @@ class TaskCompiler:
             description=description and self.secrets.masked(storable(description), env),
             place=builder._place.short,
             order=order,
-            source=source,
+            dynamic_source=source,
             tags=(source,) if source else (),
             own_host=identity.own_host,
             dormant=self._dormant(builder),

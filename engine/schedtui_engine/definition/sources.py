@@ -105,7 +105,7 @@ def with_sources(loaded: Loaded, now: float) -> Loaded:
         reading = source.read(now)
         digests += reading.digests
         made = [each.task for each in reading.new.values()]
-        refuse_clashes(source.place, made, [task for task in tasks.values() if task.source])
+        refuse_clashes(source.place, made, [task for task in tasks.values() if task.dynamic_source])
         for each in reading.new.values():
             task = tasks[each.task.id] = each.task
             definitions[task.id] = source.definition(each.recipe)

@@ -14,7 +14,7 @@ class Catalog(Record, frozen=True, kw_only=True):
     INDEXES = ("by_host",)
 
     file: str  # The schedule's name, with no folder.
-    source: str = ""
+    dynamic_source: str = ""
     host: str = ""
     buckets: dict[str, str] = {}  # By `Task.bucket`. An empty digest matches no release.
     size: int = 0  # How many tasks it had when it was last published.

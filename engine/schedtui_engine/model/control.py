@@ -71,7 +71,7 @@ class Control(Record, frozen=True, kw_only=True):
     lost_keys: LostKeys | None = None
     pruned_at: float = 0
     swept_through: float = 0  # The daily pruning has seen the rows up to this slot.
-    forgotten: int = 0  # Counts the times that servers or tasks were deleted, or taken back in time, on purpose.
+    deletion_count: int = 0  # Counts the times that servers or tasks were deleted on purpose.
 
     def refuse_unless_of(self, environment: str) -> None:
         if self.environment not in ("", environment):

@@ -80,7 +80,7 @@ class Row(Record, frozen=True, kw_only=True):
     slot: int
     through: int  # Equal to `slot`, except in a stretch.
     status: Status
-    source: Source = Source.SCHEDULED
+    trigger: Source = Source.SCHEDULED  # What asked for the run. Users know it as `source`.
     timing: Timing | None = None  # A stretch keeps its own, so that it outlives a re-timing.
     count: int = 1
     owed: bool = False
@@ -133,7 +133,7 @@ class Row(Record, frozen=True, kw_only=True):
 
     @property
     def is_replay(self) -> bool:
-        return self.source is not Source.SCHEDULED and not self.is_extra
+        return self.trigger is not Source.SCHEDULED and not self.is_extra
 
     @property
     def cause(self) -> Cause | None:

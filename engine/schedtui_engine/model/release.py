@@ -52,18 +52,18 @@ def refuse_clashes(
     limits: dict[str, dict[str, int]] = defaultdict(dict)  # By resource, then by source.
     for task in others:
         for resource in task.uses:
-            limits[resource.name][task.source] = resource.limit
+            limits[resource.name][task.dynamic_source] = resource.limit
     for task in made if others else ():
         if rival := by_id.get(task.id):
             raise LoadError(
-                f"{place}: {task.source} and {rival.source} both make a task with the key {task.key!r}; "
-                "give each a name() of its own"
+                f"{place}: {task.dynamic_source} and {rival.dynamic_source} both make a task with the key "
+                f"{task.key!r}; give each a name() of its own"
             )
         for resource in task.uses:
             for source, limit in limits[resource.name].items():
                 if limit != resource.limit and resource not in asked.get(source, ()):
                     raise LoadError(
-                        f"{place}: {resource.name!r} has the limit {resource.limit} in {task.source}, "
+                        f"{place}: {resource.name!r} has the limit {resource.limit} in {task.dynamic_source}, "
                         f"and {limit} in {source}; a resource has one limit"
                     )
 
@@ -81,9 +81,9 @@ class Release(Struct, frozen=True, kw_only=True):
     tasks: tuple[Task, ...]  # In definition order, dormant ones too.
     dynamic: tuple[SourceSpec, ...] = ()
     outlets: dict[str, Outlets] = {}  # By task id, for the tasks that have any.
-    heard: frozenset[str] = frozenset()  # The class names of the events that have a listener.
+    listened_events: frozenset[str] = frozenset()  # The class names of the events that have a listener.
     unread_sources: tuple[str, ...] = ()  # Dynamic sources that gave no answer. Their stored tasks stay as they are.
-    sources: tuple[str, ...] = ()  # The files whose change makes `work` reload.
+    watched_files: tuple[str, ...] = ()  # The files whose change makes `work` reload.
     secrets: Secrets = Secrets()  # From the environment, as it is once the schedule has loaded.
     former_ids: dict[str, str] = {}  # For each task with a masked key, the id that its unmasked key gave.
 

@@ -125,7 +125,7 @@ class Task(Record, frozen=True, kw_only=True):
     first_name: str = ""  # The name under which its ledger began, if that was another.
     merged: tuple[Ledger, ...] = ()  # Ledgers that it took over when it already had one of its own.
     merged_into: str = ""  # Set on the copy of a task that stands for such a ledger. That copy gets no slots.
-    source: str = ""  # The dynamic source that made it.
+    dynamic_source: str = ""  # The name of the one that made it.
     order: int = 0  # Its place in the schedule. The tasks of one source share theirs.
     lock_minutes: float | None = None
     background: bool = False
@@ -194,7 +194,7 @@ class Task(Record, frozen=True, kw_only=True):
 
     @property
     def by_source(self) -> str:
-        return f"{digest(self.source) if self.source else '-'}:{self.id}"
+        return f"{digest(self.dynamic_source) if self.dynamic_source else '-'}:{self.id}"
 
     @property
     def by_revision(self) -> str:

@@ -22,7 +22,7 @@ _FREE: dict[str, Any] = {"owner": "", "request": "", "uses": (), "after": ()}
 _CLOSED: dict[str, Any] = {**_FREE, "owed": False, "given_up": False, "retry_at": None}
 
 
-def waiting(task: Task, slot: int, source: Source = Source.SCHEDULED, /, **fields: Any) -> Row:
+def waiting(task: Task, slot: int, trigger: Source = Source.SCHEDULED, /, **fields: Any) -> Row:
     """A new row for a slot that is about to run."""
     return Row(
         id=fields.pop("id", None) or slot_id(task.id, slot),
@@ -32,7 +32,7 @@ def waiting(task: Task, slot: int, source: Source = Source.SCHEDULED, /, **field
         slot=slot,
         through=slot,
         status=Status.WAITING,
-        source=source,
+        trigger=trigger,
         owed=True,
         **fields,
     )
@@ -48,7 +48,7 @@ def not_run(row: Row, task: Task, reason: Reason) -> Row:
 
 def replayed(row: Row) -> Row:
     """A pass takes up an owed slot."""
-    return replace(row, source=Source.CATCHUP)
+    return replace(row, trigger=Source.CATCHUP)
 
 
 def claimed(row: Row, task: Task, owner: str, now: float, after: tuple[str, ...] = ()) -> Row:
@@ -150,7 +150,7 @@ def takes_result(stored: Row, running: Row, result: Attempt) -> bool:
 def turned_away(row: Row, task: Task, reason: Reason) -> Row:
     """A slot may not start now. That costs no attempt."""
     replayable = task.replay is not None and not row.is_extra
-    asked_for = row.source in (Source.CATCHUP, Source.BACKFILL)
+    asked_for = row.trigger in (Source.CATCHUP, Source.BACKFILL)
     # A retry that has to wait must not hide its failure behind `skipped`.
     waits = replayable or asked_for or bool(row.attempts) or reason.cause in (Cause.NOT_READY, Cause.NEEDS)
     owed = waits and reason.cause is not Cause.FILTER

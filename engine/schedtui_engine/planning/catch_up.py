@@ -83,7 +83,7 @@ def _reason_to_hold(draft: Draft, task: Task) -> Reason | None:
 
 def _pass_over(draft: Draft, policy: Replay, owed: list[Row]) -> None:
     """Applies `within` and `latest_only`, which never touch what a runner left waiting or an operator asked for."""
-    owed = [row for row in owed if not is_left_waiting(row) and row.source is not Source.BACKFILL and not row.is_extra]
+    owed = [row for row in owed if not is_left_waiting(row) and row.trigger is not Source.BACKFILL and not row.is_extra]
     limits = []
     if policy.within_seconds is not None:
         limits.append(
@@ -191,7 +191,7 @@ def _take(draft: Draft, task: Task, ready: list[Row], cap: int) -> tuple[list[Ro
 
 
 def _as_replay(row: Row) -> Row:
-    return row if row.source is Source.BACKFILL or row.is_extra else transitions.replayed(row)
+    return row if row.trigger is Source.BACKFILL or row.is_extra else transitions.replayed(row)
 
 
 def _numbered(row: Row, index: int) -> Iterator[tuple[int, int]]:

@@ -15,7 +15,7 @@ from schedtui_engine.planning.gates import ResourcePlaces, read_needed, unmet_ne
 
 def is_left_waiting(row: Row) -> bool:
     """A scheduled slot that no runner has in hand. It runs as scheduled, whatever its age."""
-    return row.status is Status.WAITING and row.source is Source.SCHEDULED and not row.owner
+    return row.status is Status.WAITING and row.trigger is Source.SCHEDULED and not row.owner
 
 
 def is_gated(row: Row) -> bool:
@@ -68,7 +68,7 @@ def offer_gated(draft: Draft, only_replays: bool = False) -> None:
             continue
         if _passes_over(draft, row, task):
             continue
-        if row.source is not Source.MANUAL and (hold := draft.control.hold_on(task, draft.now)):
+        if row.trigger is not Source.MANUAL and (hold := draft.control.hold_on(task, draft.now)):
             draft.held.append(Held(row, hold))
         else:
             draft.offer(row, Route.REQUEST if row.request else Route.REPLAY if row.is_replay else Route.ALONE)
@@ -126,7 +126,7 @@ def _free_rows(draft: Draft) -> list[tuple[Row, Task]]:
 
 def _left_behind(draft: Draft, task: Task, row: Row, claimed: Container[str]) -> Row | None:
     """An earlier slot of an `in_order` task that has to wait for another task, so that `row` could not start."""
-    if not (task.replay and task.replay.in_order) or row.source is Source.BACKFILL:
+    if not (task.replay and task.replay.in_order) or row.trigger is Source.BACKFILL:
         return None
     waiting = (each for each in draft.open[task.id].values() if is_gated(each) and each.id not in claimed)
     return next((each for each in waiting if each.slot < row.slot and not each.is_extra), None)
@@ -134,12 +134,12 @@ def _left_behind(draft: Draft, task: Task, row: Row, claimed: Container[str]) ->
 
 def _is_a_due_slot(row: Row) -> bool:
     """An operator's `run-now` or `retry` overrules `needs`, as it does a pause."""
-    return row.source is not Source.MANUAL and not row.is_extra
+    return row.trigger is not Source.MANUAL and not row.is_extra
 
 
 def _passes_over(draft: Draft, row: Row, task: Task) -> bool:
     """Passes over a slot that still waits for another task when its own next slot has come, unless it is replayable."""
-    if not (row.reason and row.cause is Cause.NEEDS and row.source is Source.SCHEDULED) or task.replay:
+    if not (row.reason and row.cause is Cause.NEEDS and row.trigger is Source.SCHEDULED) or task.replay:
         return False
     cursor = draft.cursor(task.merged_into or task.id)
     if cursor is None or cursor.start <= row.slot + 1:

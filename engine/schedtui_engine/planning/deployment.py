@@ -130,7 +130,7 @@ class Deployment:
         for task in self.defined.values():
             if task.hosts and task.dormant == task.host_rule:
                 task = replace(task, dormant="")  # Every host publishes the same.
-            groups[task.source, task.own_host][task.bucket].append(task)
+            groups[task.dynamic_source, task.own_host][task.bucket].append(task)
         names = {task.timing.zone for task in self.defined.values()}
         rules = {zone: repr(_rules(zone, year)).encode() for zone in names}
         parts = {}
@@ -140,7 +140,7 @@ class Deployment:
                 for bucket, tasks in buckets.items()
             }
             id, size = catalog_id(self.file, source, host), sum(map(len, buckets.values()))
-            catalog = Catalog(id=id, file=self.file, source=source, host=host, buckets=digests, size=size)
+            catalog = Catalog(id=id, file=self.file, dynamic_source=source, host=host, buckets=digests, size=size)
             parts[id] = Part(catalog, dict(buckets))
         return parts
 

@@ -161,7 +161,7 @@ class Draft:
             return hold
         if sum(row.status is Status.RUNNING for row in rows) >= MOST_AT_ONCE:
             return Reason(Cause.OVERLOAD, count=MOST_AT_ONCE)
-        queued = sum(row.status is Status.WAITING and row.source is Source.SCHEDULED for row in rows)
+        queued = sum(row.status is Status.WAITING and row.trigger is Source.SCHEDULED for row in rows)
         if queued >= (_MOST_QUEUED if task.timing.most_per_minute > 1 else MOST_AT_ONCE):
             return Reason(Cause.OVERLOAD, note=self.deployment.stalled)
         return None

@@ -104,13 +104,13 @@ def _parts(draft: Draft) -> Iterator[tuple[Catalog, Part]]:
         return
     parts, stored = deployment.parts(draft.now), {catalog.id: catalog for catalog in draft.snapshot.catalogs}
     for id, part in parts.items():
-        if part.catalog.source not in deployment.release.unread_sources:
+        if part.catalog.dynamic_source not in deployment.release.unread_sources:
             yield stored.get(id) or replace(part.catalog, buckets={}, size=0), part
     for id, catalog in stored.items():
         if (
             id not in parts
             and catalog.file == deployment.file
-            and catalog.source not in deployment.release.unread_sources
+            and catalog.dynamic_source not in deployment.release.unread_sources
         ):
             yield catalog, Part(replace(catalog, buckets={}, size=0), {})
 

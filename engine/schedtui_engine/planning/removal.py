@@ -49,7 +49,7 @@ def finish_removals(draft: Draft) -> None:
             detail = "No server defines it now. Put it back to replay them, or give them up with `schedtui cancel`."
             headline = f"{task.name} was retired with {counted(owed, 'slot')} owed"
             draft.alert(new_alert(draft.now, Topic.DEPLOY, headline, detail))
-        elif task.retired_at and not (task.source or task.own_host):
+        elif task.retired_at and not (task.dynamic_source or task.own_host):
             gone.append(task)
     if gone:
         subject = f"{gone[0].name} is" if len(gone) == 1 else f"{len(gone):,} tasks are"
@@ -84,7 +84,7 @@ def _close_rows(draft: Draft, task: Task) -> int:
     for row in list(draft.open[task.id].values()):
         if row.owner:
             continue
-        if task.source or not task.replay:
+        if task.dynamic_source or not task.replay:
             draft.put(transitions.passed_over(row, reason))
         elif row.status is Status.WAITING and not row.request:
             draft.put(transitions.not_run(row, task, reason))

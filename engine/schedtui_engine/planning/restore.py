@@ -33,8 +33,10 @@ def evidence(control: Control, identity: str, witness: Witness | None, records: 
         return ""
     if control.restores < witness.control.restores or control.revision < witness.control.revision:
         return "it lacks what an operator did"
-    if control.forgotten != witness.control.forgotten:
-        return "it lacks a pruning that this host saw" if control.forgotten < witness.control.forgotten else ""
+    if control.deletion_count != witness.control.deletion_count:
+        return (
+            "it lacks a pruning that this host saw" if control.deletion_count < witness.control.deletion_count else ""
+        )
     ticks = next((each.ticks for each in records if isinstance(each, Server)), 0)
     attempts = next((len(each.attempts) for each in records if isinstance(each, Row)), None)
     pruned = attempts is None and any(isinstance(e, Task) and witness.slot <= e.pruned_through for e in records)

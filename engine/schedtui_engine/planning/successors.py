@@ -53,9 +53,9 @@ def inherit_ledgers(draft: Draft, tasks: list[Task], stored: dict[str, Task]) ->
 
 def likely_renames(added: list[Task], removed: list[Task]) -> Iterator[tuple[Task, Task]]:
     """Each removed task with the added one that runs its command."""
-    by_command = {(task.summary, task.own_host): task for task in removed if not task.source}
+    by_command = {(task.summary, task.own_host): task for task in removed if not task.dynamic_source}
     for task in added if by_command else ():
-        if not task.source and (old := by_command.pop((task.summary, task.own_host), None)):
+        if not task.dynamic_source and (old := by_command.pop((task.summary, task.own_host), None)):
             yield old, task
 
 

@@ -137,7 +137,7 @@ class Loader:
             answer = self._answer(self._worker, self._worker.started + LOAD_SECONDS)
             assert isinstance(answer, Ready) and answer.release
             self._ready, self._load_seconds = answer, time.monotonic() - self._worker.started
-            self._files = _states(answer.release.sources) | self._files
+            self._files = _states(answer.release.watched_files) | self._files
         assert self._ready.release
         return self._ready.release
 

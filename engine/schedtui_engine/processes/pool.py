@@ -261,7 +261,7 @@ class Pool:
 
     def _take(self, workers: _Workers, brief: bool) -> PooledWorker | None:
         # The last worker is kept for listeners, or a full pool would hold up every command that they hear of.
-        if not brief and workers.code.release.heard and len(workers.busy) + 1 >= self.limit.count > 2:
+        if not brief and workers.code.release.listened_events and len(workers.busy) + 1 >= self.limit.count > 2:
             return None
         now = self._clock.now()
         for position in range(len(workers.idle) - 1, -1, -1):

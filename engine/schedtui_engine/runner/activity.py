@@ -93,7 +93,7 @@ class ActivityMonitor:
                 behind_head = Reason(Cause.LINE, task=head.task, run_id=head.id)
                 for row in rows[:room]:
                     activity.waiting[row.id] = Reason(Cause.CAPACITY, note=limit) if row is head else behind_head
-            due = sum(row.source is Source.SCHEDULED for row in rows)
+            due = sum(row.trigger is Source.SCHEDULED for row in rows)
             if limit and due and (waited >= _LATE_FOR_ROOM or activity.at >= line.next_start(head)):
                 late[limit] += due
             elif due >= _LONG_LINE and waited >= _LATE_IN_LINE:

@@ -57,7 +57,7 @@ class Jobs:
         self.worker: PooledWorker | None = None
         self.watch: Watch | None = None
         self._resources, self._context, self._active = resources, resources.context, active
-        self._heard = active.code.release.heard
+        self._heard = active.code.release.listened_events
         self._go_on_without = go_on_without
 
     def needs_worker(self, task: Task) -> bool:
@@ -159,7 +159,7 @@ class Jobs:
 
     def _perform(self, phase: Phase, task: Task, run: Run) -> Perform:
         id = task.definition_id
-        return Perform(phase, id, run, (task.source, self._active.recipes[id]) if task.source else None)
+        return Perform(phase, id, run, (task.dynamic_source, self._active.recipes[id]) if task.dynamic_source else None)
 
     async def _command(self, task: Task, job: Perform, watch: Watch, capture: Capture) -> Result:
         resources = self._resources

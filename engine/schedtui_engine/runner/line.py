@@ -63,7 +63,7 @@ class Lines:
     ) -> None:
         """`settled` are rows that the plan itself turned away, and that belong to the same pass."""
         passes: dict[str, PassEvents] = {}
-        for is_replay in (True, False) if active.code.release.heard else ():
+        for is_replay in (True, False) if active.code.release.listened_events else ():
             ids = [row.id for row in (*rows, *(each.row for each in settled)) if row.is_replay == is_replay]
             passes |= dict.fromkeys(ids, PassEvents(active.deployment, len(ids)))
         Line(self, active, rows, passes, self.resources.context.clock.now()).begin(events, settled)
@@ -149,7 +149,7 @@ class Line:
     async def _take(self, row: Row) -> None:
         prepared = self._next if self._next and self._next.row is row else self._prepare(row)
         task, capture = prepared.task, prepared.capture
-        if task.background and row.source is Source.SCHEDULED and any(e.task_id != task.id for e in self.rows):
+        if task.background and row.trigger is Source.SCHEDULED and any(e.task_id != task.id for e in self.rows):
             self._branch([row])  # It was only here to wait for its replays.
             return
         write, verdict = self._resources.commits.write, _PASSED
@@ -245,7 +245,7 @@ class Line:
         size, output = capture.unstored, capture.take_news()
         end = End(running, task, self._ended(running, task, result, capture.size), started.lock, output)
         file_error = capture.file.error if capture.file else ""
-        heard = self.active.code.release.heard
+        heard = self.active.code.release.listened_events
         # A plain success shares a commit with the next start, so the line does not wait for it.
         if result.status in DONE and not (task.has_after or file_error) and _SUCCESS_EVENTS.isdisjoint(heard):
             resources.keep(self.active.code)
@@ -325,7 +325,7 @@ class Line:
             context.wake()
         if recorded.ran and (outlets := self.active.outlets_of(task)):
             context.notifier.run_ended(row, task, outlets, output, context.warn)
-        if not (heard := deployment.release.heard):
+        if not (heard := deployment.release.listened_events):
             return []
         events = events_after(recorded, task, self.jobs.run_of(row, task, output=output))
         return [event for event in events + self._passes[row.id].add(recorded) if type(event).__name__ in heard]

@@ -31,10 +31,10 @@ class Demand:
                 if needs_worker and is_apart:
                     apart += count
                 else:
-                    in_line |= needs_worker or bool(release.heard)
+                    in_line |= needs_worker or bool(release.listened_events)
         return apart + in_line, commands
 
     def _group(self, task: Task, active: ActiveRelease) -> tuple[Timing, int, bool, bool, bool]:
-        needs_worker = bool(task.source) or task.conditional or task.has_before or task.has_after
+        needs_worker = bool(task.dynamic_source) or task.conditional or task.has_before or task.has_after
         needs_worker = needs_worker or is_function(task) or task.definition_id not in active.code.programs.by_id
         return task.timing, task.jitter_seconds, runs_apart(task), needs_worker, not is_function(task)

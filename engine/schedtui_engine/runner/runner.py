@@ -142,7 +142,9 @@ class Runner:
                 context.unblocked |= purpose is Purpose.UNBLOCK
                 raise
             has_work = plan.lines or plan.catch_up.deferred
-            active = self._activate(plan) if has_work or (plan.notices and self.deployment.release.heard) else None
+            active = (
+                self._activate(plan) if has_work or (plan.notices and self.deployment.release.listened_events) else None
+            )
             if has_work:
                 context.lease_holder.ensure()
                 context.lease_holder.keep_renewing()
@@ -285,7 +287,7 @@ class Runner:
             tasks = (plan.tasks[row.task_id] for rows in (*plan.lines, plan.catch_up.deferred) for row in rows)
             self._claimed.update(is_function(task) for task in tasks if runs_apart(task))
             events = []
-            if deployment.release.heard:
+            if deployment.release.listened_events:
                 events = [event_of(each, deployment) for each in plan.notices] + failures_among(plan.lost, deployment)
             self._started_dispatcher().start(active, lines, events)
         if plan.alerts or plan.alerts_wait:

@@ -159,7 +159,9 @@ def _forget_tasks(sweep: _Sweep, tasks: list[Task], cutoff: float) -> Iterator[i
         history = reading[histories[task.id]]
         if len(history) == _BATCH:
             history = list(chain.from_iterable(store.pages(_history(task.id))))
-        if not any(row.is_open or (row.given_up and not task.source) or not _is_old(row, cutoff) for row in history):
+        if not any(
+            row.is_open or (row.given_up and not task.dynamic_source) or not _is_old(row, cutoff) for row in history
+        ):
             rows += history
             emptied.append(task)
     for batch in _in_batches(list(map(Outline.of, rows))):
@@ -185,7 +187,7 @@ def _forget(store: Store, records: list[Record]) -> None:
     if ended := pauses.keys() & set(gone.values()):  # A pause goes with the last task of its name.
         ended -= {task.lineage for task in store.find(All(Task)) if task.id not in gone}
         pauses = {name: pause for name, pause in pauses.items() if name not in ended}
-    changes.put(control, forgotten=control.forgotten + 1, task_pauses=pauses)
+    changes.put(control, deletion_count=control.deletion_count + 1, task_pauses=pauses)
     _commit(store, changes, records)
 
 

@@ -189,7 +189,7 @@ class _Batch:
         self._leases, self._store_now = {lease.id for lease in reading[leases]}, reading.now
 
     def _obstacle(self, row: Row, task: Task) -> Reason | None:
-        if row.source is Source.MANUAL:
+        if row.trigger is Source.MANUAL:
             return None
         if hold := self._recorder.control.hold_on(task, self._now):
             return hold
@@ -218,7 +218,7 @@ class _Batch:
 
     def _turn_away(self, row: Row, task: Task, reason: Reason) -> Recorded:
         row, alert = self.changes.put(transitions.turned_away(row, task, reason)), None
-        if reason.cause is Cause.LOCK and row.source is Source.SCHEDULED:
+        if reason.cause is Cause.LOCK and row.trigger is Source.SCHEDULED:
             alert = self._note(task, *alerts.after_lockout(self.incidents.get(task.id), row, self._now))
         return Recorded(row, turned_away=True, alert=alert)
 

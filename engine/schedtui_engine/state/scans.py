@@ -34,7 +34,7 @@ def in_the_way(store: Store, row: Row, task: Task, done: Container[str] = ()) ->
     """What must succeed before a claimed row starts: a run ahead in its line that it needs, or an earlier slot of an
     `in_order` task. `done` holds the ids of runs whose success is not committed yet."""
     needed, earlier = Get(Row, [id for id in row.after if id not in done]), []
-    if task.replay and task.replay.in_order and row.source not in (Source.BACKFILL, Source.MANUAL):
+    if task.replay and task.replay.in_order and row.trigger not in (Source.BACKFILL, Source.MANUAL):
         earlier = [replace(open_rows(row.task_id), stop=f"open:{row.id}"), given_up_rows(row.task_id, limit=1)]
     if not (needed.ids or earlier):
         return None

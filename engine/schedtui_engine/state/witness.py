@@ -105,13 +105,13 @@ def _is_a_tick(witness: Witness, server: Server) -> bool:
 
 def _with_control(witness: Witness, control: Control) -> Witness:
     known = witness.control
-    if (control.restores, control.forgotten) > (known.restores, known.forgotten):
+    if (control.restores, control.deletion_count) > (known.restores, known.deletion_count):
         # What this host wrote may be gone for a reason that is now on record. Its pauses stay until a plan has them.
         pauses = control if control.revision >= known.revision else known
-        pauses = replace(pauses, restores=control.restores, forgotten=control.forgotten, notices=())
+        pauses = replace(pauses, restores=control.restores, deletion_count=control.deletion_count, notices=())
         return Witness(control=pauses, latest_slot=witness.latest_slot)
     if control.restores == known.restores and control.revision > known.revision:
-        return replace(witness, control=replace(control, notices=(), forgotten=known.forgotten))
+        return replace(witness, control=replace(control, notices=(), deletion_count=known.deletion_count))
     return witness
 
 

@@ -8,7 +8,7 @@ from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model.record import Record
 
 FORMAT = "format"
-VERSION = 2
+VERSION = 3
 
 
 class OldFormat(StoreError):
@@ -40,6 +40,8 @@ class Upgrade(Struct, frozen=True, omit_defaults=True):
     done: int = 0
     step: int = 0
     after: str = ""  # The position that the step has reached.
+    from_version: int = 1
+    unfinished: "Upgrade | None" = None  # One that an earlier release was killed in. It goes on after this one.
 
 
 class Format(Record, frozen=True, kw_only=True):

@@ -112,7 +112,7 @@ def _row(view: Overview, row: Row) -> list[Styled]:
         row.task,
         outcome(row.status),
         took(row, view.now),
-        row.source.value if piped else SOURCES.get(row.source, ""),
+        row.trigger.value if piped else SOURCES.get(row.trigger, ""),
         row.last.host if row.last and (piped or len(view.servers) > 1) else "",
         (row.id, "dim"),
         remark(row, zone, with_source=False),

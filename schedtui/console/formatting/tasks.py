@@ -102,7 +102,10 @@ def facts(session: Session, task: Task, recent: Sequence[Row], *, whole: bool = 
     }
     if whole:
         optional |= {
-            "Defined": (" · ".join(filter(None, (task.place, task.kind, task.source and f"by {task.source}"))), "soft"),
+            "Defined": (
+                " · ".join(filter(None, (task.place, task.kind, task.dynamic_source and f"by {task.dynamic_source}"))),
+                "soft",
+            ),
             "Since": (times.full(task.since, task) if task.since else "", "soft"),
             "Key": (task.key if task.key != task.name else "", "soft"),
         }

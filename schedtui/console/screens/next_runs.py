@@ -62,7 +62,7 @@ class NextRunsTab(View):
 
         def arrange() -> tuple[list[Task], list[Coming], int]:
             found = filter.tasks(view, with_problems)
-            shown = [task for task in found if not task.source] if not filter and not few else found
+            shown = [task for task in found if not task.dynamic_source] if not filter and not few else found
             coming = [(task, slot) for task in shown if (slot := session.next_slot(task))]
             return shown, sorted(coming, key=_start), len(found) - len(shown)
 

@@ -80,7 +80,7 @@ class ReportPage(View):
         only_static = len(view.tasks) > FEW_TASKS and not (filter.tag or filter.text or filter.task)
 
         def query(operator: Operator) -> list[Account]:
-            wanted = (task for task in filter.tasks(view, set()) if not (only_static and task.source))
+            wanted = (task for task in filter.tasks(view, set()) if not (only_static and task.dynamic_source))
             tasks = {id: view.by_id[id] for task in wanted for id in ledger_ids([task]) if id in view.by_id}
             return accounts(operator, replace(view, task_list=TaskList(tasks)), start, end) if tasks else []
 

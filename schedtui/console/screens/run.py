@@ -95,7 +95,7 @@ class RunPage(View):
             "Params": "  ".join(f"{name}={as_text(value)}" for name, value in masked_params(row.params).items()),
         }
         self.story.show(
-            [*(fact(*each) for each in facts.items() if each[1]), fact("Run", row.id, (f"  {row.source}", "soft"))]
+            [*(fact(*each) for each in facts.items() if each[1]), fact("Run", row.id, (f"  {row.trigger}", "soft"))]
         )
         self.attempts.empty = [
             line(("Nothing has started for this slot. ", "soft"), ("R", "warn"), (" runs it.", "soft"))

@@ -54,7 +54,7 @@ def preview(
     for slot in slots:
         row = own_rows.get(slot)
         if not (row.status in DONE | UNDER_WAY if row else any(each.covers(slot) for each in resolved)):
-            to_run.append(replace(row or transitions.waiting(task, slot), source=Source.BACKFILL))
+            to_run.append(replace(row or transitions.waiting(task, slot), trigger=Source.BACKFILL))
     return Backfill(to_run, len(slots) - len(to_run), [e for e in known if e.timing and e.status not in DONE])
 
 

@@ -105,7 +105,7 @@ def _retry(operator: Operator, view: Overview, changes: Changes, rows: list[Row]
             changes.delete(row)
             row = transitions.waiting(task, row.slot, reason=row.reason)
         audit(operator, changes, "retry", task.name, _detail(row))
-        asked.append(replace(row, source=Source.MANUAL))
+        asked.append(replace(row, trigger=Source.MANUAL))
     return ask(operator, changes, asked)
 
 

@@ -28,7 +28,7 @@ def forget(operator: Operator, *hosts: str) -> None:
 
     def decide(changes: Changes) -> None:
         view = overview(operator, only=())
-        changes.put(view.control, forgotten=view.control.forgotten + 1)
+        changes.put(view.control, deletion_count=view.control.deletion_count + 1)
         for host in hosts:
             server = next((each for each in view.servers if each.host == host), None)
             if server is None:

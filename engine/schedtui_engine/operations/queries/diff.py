@@ -28,7 +28,18 @@ from schedtui_engine.store.contract import Get
 _SAMPLE = 200
 
 # These say where a task is written, or are what the store keeps about it. A change to them does nothing.
-_INCIDENTAL = {"id", "key", "place", "order", "file", "catalog", "named", "renamed_from", "first_name", "source"}
+_INCIDENTAL = {
+    "id",
+    "key",
+    "place",
+    "order",
+    "file",
+    "catalog",
+    "named",
+    "renamed_from",
+    "first_name",
+    "dynamic_source",
+}
 _KEPT = {"stamp", "revision", "since", "timing_since", "timings", "pruned_through", "retired_at", "merged_into"}
 _COMPARED = [name for name in Task.__struct_fields__ if name not in {*_INCIDENTAL, *_KEPT, "name", "timing", "merged"}]
 
@@ -136,7 +147,7 @@ def _change(task: Task, before: Task | None, plan: Plan, forecast: Forecast) -> 
 def _pair(changes: list[Change]) -> None:
     """A removal and an addition are one job if they run one command, or if both are unnamed and share a timing."""
     added, removed = (
-        {each.task.id: each for each in changes if each.kind is kind and not each.task.source}
+        {each.task.id: each for each in changes if each.kind is kind and not each.task.dynamic_source}
         for kind in (ChangeKind.ADDED, ChangeKind.REMOVED)
     )
     renames = likely_renames([each.task for each in added.values()], [each.task for each in removed.values()])

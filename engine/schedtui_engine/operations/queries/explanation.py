@@ -40,7 +40,7 @@ def _what_happened(view: Overview, row: Row, zone: str) -> str:
         return f"was {row.reason_text}"
     if last and last.status is row.status:
         how = {Source.CATCHUP: "was replayed", Source.BACKFILL: "was backfilled", Source.MANUAL: "was run by hand"}
-        start = f"{how.get(row.source, 'ran')} on {last.host} at {local(last.started_at, zone)}"
+        start = f"{how.get(row.trigger, 'ran')} on {last.host} at {local(last.started_at, zone)}"
         return f"{start} and {_ending(last)}{_which(row)}"
     if row.cause is Cause.RESTORE:
         return ("is not finished: " if row.held_keys else "has no known result: ") + _words(row.reason, zone)

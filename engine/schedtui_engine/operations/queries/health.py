@@ -319,7 +319,7 @@ def _ticking_hosts(view: Overview) -> list[str]:
 
 
 def _left_with_its_data(view: Overview, task_id: str) -> bool:
-    return task_id in view.retired and bool(view.by_id[task_id].source)
+    return task_id in view.retired and bool(view.by_id[task_id].dynamic_source)
 
 
 def _of_gaps(view: Overview, when: When) -> Iterator[Problem]:

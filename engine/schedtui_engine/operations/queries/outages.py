@@ -41,7 +41,7 @@ def aftermath(operator: Operator, outage: Outage) -> Aftermath:
     rows = [
         e
         for e in found
-        if not e.is_extra and (e.timing or e.source is not Source.SCHEDULED) and e.through > outage.start
+        if not e.is_extra and (e.timing or e.trigger is not Source.SCHEDULED) and e.through > outage.start
     ]
     fates: Counter[Fate] = Counter()
     for row in rows:

@@ -224,7 +224,10 @@ def overview(
     hosts = sorted(reading[servers], key=lambda server: -(server.last_tick or 0))
     settings = _settings_in_force(operator, switches, hosts)
     present = _present_hosts(operator, hosts)
-    revision, history = switches.tasks_revision, (switches.forgotten, switches.restores, dynamic, id(operator.release))
+    revision, history = (
+        switches.tasks_revision,
+        (switches.deletion_count, switches.restores, dynamic, id(operator.release)),
+    )
     version: tuple[object, ...] = (history, revision, present)
     sources: dict[str, int] = {}
     if only is not None:
@@ -237,11 +240,11 @@ def overview(
             published = dict(previous.task_list.published)
             wanted.tasks = Scan(Task, "by_revision", revision_position(previous.control.tasks_revision + 1))
         of_tasks = store.read(*wanted.all) if previous else reading
-        published |= {task.id: task for task in of_tasks[wanted.tasks] if dynamic or not task.source}
+        published |= {task.id: task for task in of_tasks[wanted.tasks] if dynamic or not task.dynamic_source}
         task_list = _task_list(operator, published, of_tasks[wanted.aliases] if operator.release else None, present)
         for catalog in () if dynamic else of_tasks[wanted.catalogs]:
-            if catalog.source and catalog.host in ("", *present):
-                sources[catalog.source] = sources.get(catalog.source, 0) + catalog.size
+            if catalog.dynamic_source and catalog.host in ("", *present):
+                sources[catalog.dynamic_source] = sources.get(catalog.dynamic_source, 0) + catalog.size
     live_leases = {
         lease.id: lease
         for lease in reading[leases]

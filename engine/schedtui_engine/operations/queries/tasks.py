@@ -93,4 +93,4 @@ def ledger_ids(tasks: Iterable[Task]) -> frozenset[str]:
 
 
 def _belongs_to(task: Task, local: Deployment) -> bool:
-    return task.file == local.file and not task.source and task.own_host in ("", local.settings.host)
+    return task.file == local.file and not task.dynamic_source and task.own_host in ("", local.settings.host)

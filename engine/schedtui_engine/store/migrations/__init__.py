@@ -1,1 +1,1 @@
-"""Upgrades of a state from one format to the next. Each format after the first has a module with its number."""
+"""Upgrades of a state to the present format. Each earlier format has a module with its number, which converts it."""

@@ -7,7 +7,7 @@ from msgspec import json
 from schedtui_engine.model.record import Changes
 from schedtui_engine.store.contract import Conflict
 from schedtui_engine.store.format import Format
-from schedtui_engine.store.migrations.migration import Migration
+from schedtui_engine.store.migrations.migration import Migration, PagedTable
 from schedtui_engine.store.redis.store import RedisStore, key_of, stored_value
 
 _COUNT = r"""
@@ -38,7 +38,7 @@ _PAGE = r"""
 local hash = KEYS[1] .. ARGV[1]
 local index, edge = hash .. ':' .. ARGV[2], '(' .. ARGV[3] .. ' '
 local function ids(members)
-  for i, member in ipairs(members) do members[i] = string.match(member, '\t(.*)') end
+  for i, member in ipairs(members) do members[i] = string.match(member, '\t([^\t]*)') end
   return members
 end
 local done = ids(redis.call('ZRANGEBYLEX', index, '-', edge, 'LIMIT', 0, 7000))
@@ -59,27 +59,32 @@ class OldRedisTables:
     def __init__(self, store: RedisStore) -> None:
         self._store = store
 
-    def count(self, tables: Sequence[str]) -> int:
-        return int(self._store.call(self._store.run, _COUNT, *tables))
+    def count(self, migration: Migration) -> int:
+        keys = [migration.key_start + table.name for table in migration.paged]
+        return int(self._store.call(self._store.run, _COUNT, *keys))
 
     def set_aside(self, migration: Migration, old: Format, marker: Changes) -> None:
         paging = {(table.name, table.index) for table in migration.paged}
         names = {}  # An empty name deletes the key.
         for table, indexes in migration.tables.items():
-            kept = table in migration.kept
-            names[table] = new = key_of(table) if kept else migration.old_name(table)
-            names |= {f"{table}:{each}": f"{new}:{each}" if kept or (table, each) in paging else "" for each in indexes}
+            key, kept = migration.key_start + table, table in migration.kept
+            names[key] = new = key_of(table) if kept else migration.old_name(table)
+            names |= {f"{key}:{each}": f"{new}:{each}" if kept or (table, each) in paging else "" for each in indexes}
         (value,) = (stored_value(write.record)[0] for write in marker if write.record)
-        arguments = old.stamp, value, json.encode(names), json.encode(list(migration.tables))
+        blocked = [migration.key_start + table for table in migration.tables]
+        arguments = old.stamp, value, json.encode(names), json.encode(blocked)
         if not self._store.call(self._store.run, _SET_ASIDE, *arguments):
             raise Conflict
 
-    def read(self, table: str) -> Sequence[str | bytes]:
-        values = self._store.call(self._store.run, "return redis.call('HVALS', KEYS[1] .. ARGV[1])", table)
+    def read(self, migration: Migration, table: str) -> Sequence[str | bytes]:
+        key = migration.old_name(table)
+        values = self._store.call(self._store.run, "return redis.call('HVALS', KEYS[1] .. ARGV[1])", key)
         return [value.partition(b"\n")[0] for value in values]
 
-    def page(self, table: str, index: str, after: str, size: int) -> tuple[Sequence[str | bytes], str]:
-        bodies, last = self._store.call(self._store.run, _PAGE, table, index, after, size)
+    def page(self, migration: Migration, table: PagedTable, after: str, size: int) -> tuple[Sequence[bytes], str]:
+        bodies, last = self._store.call(
+            self._store.run, _PAGE, migration.old_name(table.name), table.index, after, size
+        )
         return bodies.split(b"\n") if bodies else [], last.decode()
 
     def drop(self, migration: Migration) -> None:

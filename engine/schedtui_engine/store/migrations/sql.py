@@ -9,8 +9,9 @@ from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.record import Changes
 from schedtui_engine.store.contract import Conflict
 from schedtui_engine.store.format import Format
-from schedtui_engine.store.migrations.migration import Migration
+from schedtui_engine.store.migrations.migration import Migration, PagedTable, Stored
 from schedtui_engine.store.sql import schema
+from schedtui_engine.store.sql.columns import BODY, STAMP
 from schedtui_engine.store.sql.store import SqlStore
 
 _GRANTS = sa.text(
@@ -26,12 +27,13 @@ _DEPENDENTS = sa.text(
 class OldSqlTables:
     def __init__(self, store: SqlStore) -> None:
         self._store = store
+        self._column_names: dict[str, list[str]] = {}
 
-    def count(self, tables: Sequence[str]) -> int:
+    def count(self, migration: Migration) -> int:
         def count() -> int:
             with self._store.changing_schema() as connection:
                 present = set(sa.inspect(connection).get_table_names())
-                names = present & {self._store.prefix + name for name in tables}
+                names = present & {self._store.prefix + table.name for table in migration.paged}
                 return sum(connection.scalar(sa.select(sa.func.count()).select_from(_table(n))) or 0 for n in names)
 
         return self._store.call(count)
@@ -58,16 +60,27 @@ class OldSqlTables:
                 change.copy_privileges(migration, [table.name for table in tables.values()])
             schema.write_marker(connection, tables[Format], marker)
 
-    def read(self, table: str) -> Sequence[str | bytes]:
-        store = self._store
-        return [body for (body,) in store.call(lambda: store.rows(f"SELECT body FROM {store.table(table)}"))]
+    def read(self, migration: Migration, table: str) -> Sequence[str | bytes]:
+        sql = f"SELECT {migration.body_column} FROM {self._store.table(migration.old_name(table))}"
+        return [body for (body,) in self._store.call(self._store.rows, sql)]
 
-    def page(self, table: str, index: str, after: str, size: int) -> tuple[Sequence[str | bytes], str]:
-        store = self._store
-        rest = f"WHERE {index} > {store.parameter} ORDER BY {index} LIMIT {size}"
-        found = store.call(lambda: store.rows(f"SELECT body, {index} FROM {store.table(table)} {rest}", after))
-        last = found[-1][1] if found else ""
-        return [row[0] for row in found], last if isinstance(last, str) else last.decode()
+    def page(self, migration: Migration, table: PagedTable, after: str, size: int) -> tuple[Sequence[Stored], str]:
+        store, name, index = self._store, migration.old_name(table.name), table.index
+        names = self._columns_of(name) if table.has_columns else [migration.body_column]
+        sql = f"SELECT {', '.join(map(store.quoted, names))}, {index} AS reached FROM {store.table(name)}"
+        found = store.call(store.rows, f"{sql} WHERE {index} > {store.parameter} ORDER BY {index} LIMIT {size}", after)
+        last = found[-1][-1] if found else ""
+        records = [dict(zip(names, row, strict=False)) if table.has_columns else row[0] for row in found]
+        return records, last if isinstance(last, str) else last.decode()
+
+    def _columns_of(self, table: str) -> list[str]:
+        def columns() -> list[str]:
+            with self._store.changing_schema() as connection:
+                return [column["name"] for column in sa.inspect(connection).get_columns(self._store.prefix + table)]
+
+        if table not in self._column_names:
+            self._column_names[table] = self._store.call(columns)
+        return self._column_names[table]
 
     def drop(self, migration: Migration) -> None:
         def drop() -> None:
@@ -100,24 +113,29 @@ class _SchemaChange:
 
     def rename_old_tables(self, migration: Migration) -> None:
         prefix = self._prefix
+        for name in (prefix + name for name in migration.kept):  # First, since SQLite checks every view as it does so.
+            if migration.stamp_column in self._columns(name):
+                self._rename_columns(migration, name)
         renamed = {prefix + name: prefix + migration.old_name(name) for name in migration.moved}
-        renamed = {name: new for name, new in renamed.items() if "body" in self._columns(name)}
+        renamed = {name: new for name, new in renamed.items() if migration.stamp_column in self._columns(name)}
         for new in renamed.values():  # It is there if an old dump was restored over an unfinished upgrade.
             self._run("DROP TABLE IF EXISTS {}", new)
         if self._database == "mysql":
             if renamed:  # In one statement, so that an older runner never finds only some of its tables.
                 pairs = ", ".join(["{} TO {}"] * len(renamed))
                 self._run(f"RENAME TABLE {pairs}", *(name for pair in renamed.items() for name in pair))
+            ledger = prefix + migration.old_name(Row.TABLE)
+            for check in sa.inspect(self._connection).get_check_constraints(ledger):
+                # In Oracle's MySQL no two tables may have a check of one name.
+                self._run("ALTER TABLE {} DROP CONSTRAINT {}", ledger, str(check["name"]))
         else:
             self._rename_with_indexes(migration, renamed)
-        for name in (prefix + name for name in migration.kept):
-            if "body" in self._columns(name):
-                self._rename_columns(name)
 
     def _rename_with_indexes(self, migration: Migration, renamed: dict[str, str]) -> None:
         """An index keeps its name when its table is renamed, and the new table needs that name."""
         if self._database == "sqlite":  # Otherwise a user's view follows the table, and breaks when that is dropped.
             self._run("PRAGMA legacy_alter_table = ON")
+            self._run("DROP VIEW IF EXISTS {}", self._prefix + schema.RUNS)
         for name, new in renamed.items():
             self._run("ALTER TABLE {} RENAME TO {}", name, new)
             for index in migration.tables[name.removeprefix(self._prefix)]:
@@ -128,13 +146,15 @@ class _SchemaChange:
             new = self._prefix + migration.old_name(table.name)
             self._run("CREATE INDEX {} ON {} ({})", f"{new}_{table.index}", new, table.index)
 
-    def _rename_columns(self, table: str) -> None:
+    def _rename_columns(self, migration: Migration, table: str) -> None:
+        stamp, body = migration.stamp_column, migration.body_column
         if self._database == "mysql":  # MariaDB has RENAME COLUMN only from 10.5.
-            changed = "CHANGE stamp version BIGINT NOT NULL, CHANGE body data LONGTEXT CHARSET utf8mb4 NOT NULL"
-            self._run(f"ALTER TABLE {{}} {changed}", table)
-        else:
-            self._run("ALTER TABLE {} RENAME COLUMN stamp TO version", table)
-            self._run("ALTER TABLE {} RENAME COLUMN body TO data", table)
+            changed = "CHANGE {} {} BIGINT NOT NULL, CHANGE {} {} LONGTEXT CHARSET utf8mb4 NOT NULL"
+            self._run(f"ALTER TABLE {{}} {changed}", table, stamp, STAMP, body, BODY)
+            return
+        for old, new in ((stamp, STAMP), (body, BODY)):
+            if old != new:
+                self._run("ALTER TABLE {} RENAME COLUMN {} TO {}", table, old, new)
 
     def complete(self, table: sa.Table) -> None:
         """Gives a table that stays in place whatever a fresh one has."""

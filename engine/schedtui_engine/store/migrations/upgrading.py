@@ -11,15 +11,15 @@ from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.store.connected import MARKER, ConnectedStore
 from schedtui_engine.store.contract import Conflict, Get
-from schedtui_engine.store.format import Format, Upgrade
-from schedtui_engine.store.migrations import format_2
+from schedtui_engine.store.format import VERSION, Format, Upgrade
+from schedtui_engine.store.migrations import format_1, format_2
 from schedtui_engine.store.migrations.migration import Migration, OldTables
 from schedtui_engine.store.migrations.redis import OldRedisTables
 from schedtui_engine.store.migrations.sql import OldSqlTables
 from schedtui_engine.store.redis.store import RedisStore
 from schedtui_engine.store.sql.store import SqlStore
 
-MIGRATIONS = {migration.version: migration for migration in (format_2.MIGRATION,)}
+MIGRATIONS = {migration.version: migration for migration in (format_1.MIGRATION, format_2.MIGRATION)}
 PAGE = 4000
 _TAKE_OVER_AFTER = 2.0  # Seconds in which the marker has not moved.
 
@@ -61,35 +61,41 @@ class _Upgrader:
     def carry_on(self, marker: Format) -> None:
         """Takes the state to the end of one migration."""
         self.stamp = marker.stamp
-        migration = MIGRATIONS[marker.version if marker.upgrade else marker.version + 1]
-        if not (reached := marker.upgrade):
-            reached = Upgrade(total=self._old.count([table.name for table in migration.paged]))
-            self._progress(0, reached.total)
-            changes = Changes()
-            begun = changes.put(marker, version=migration.version, upgrade=reached)
-            self._old.set_aside(migration, marker, changes)
-            marker, self.stamp = begun, begun.stamp
+        if marker.version < VERSION:
+            marker = self._begin(marker)
+        assert marker.upgrade
+        reached, migration = marker.upgrade, MIGRATIONS[marker.upgrade.from_version]
         for table in migration.paged[reached.step :]:
-            name = migration.old_name(table.name)
-            while (page := self._old.page(name, table.index, reached.after, PAGE))[0]:
+            while (page := self._old.page(migration, table, reached.after, PAGE))[0]:
                 try:
                     records = list(map(table.convert, page[0]))
                 except DecodeError as error:
-                    raise self._store.damaged(name, error) from None
+                    raise self._store.damaged(migration.old_name(table.name), error) from None
                 reached = replace(reached, after=page[1], done=reached.done + len(records))
                 marker = self._commit(marker, records, reached)
             marker = self._commit(marker, (), reached := replace(reached, step=reached.step + 1, after=""))
         if reached.step == len(migration.paged):
-            for records in self._rest(migration):
+            # The other tables are converted together, so they are taken from the format that has all of them.
+            for records in () if _lacks_the_rest(reached.unfinished) else self._rest(migration):
                 marker = self._commit(marker, records, reached)
             marker = self._commit(marker, (), replace(reached, step=reached.step + 1))
         self._old.drop(migration)
-        self._commit(marker, (), None)
+        self._commit(marker, (), reached.unfinished)
+
+    def _begin(self, marker: Format) -> Format:
+        migration = MIGRATIONS[marker.version]
+        upgrade = Upgrade(total=self._old.count(migration), from_version=marker.version, unfinished=marker.upgrade)
+        self._progress(0, upgrade.total)
+        changes = Changes()
+        begun = changes.put(marker, version=VERSION, upgrade=upgrade)
+        self._old.set_aside(migration, marker, changes)
+        self.stamp = begun.stamp
+        return begun
 
     def _rest(self, migration: Migration) -> Iterator[list[Record]]:
         """Pages of those records that an earlier attempt has not stored."""
         names = set(migration.moved) - {table.name for table in migration.paged}
-        tables = {name: self._old.read(migration.old_name(name)) for name in names}
+        tables = {name: self._old.read(migration, name) for name in names}
         kinds: dict[type[Record], dict[str, Record]] = defaultdict(dict)
         try:
             for record in migration.convert_rest(tables, self._store):
@@ -117,3 +123,7 @@ class _Upgrader:
         if reached:
             self._progress(reached.done, max(reached.total, reached.done))
         return marker
+
+
+def _lacks_the_rest(unfinished: Upgrade | None) -> bool:
+    return unfinished is not None and unfinished.step <= len(MIGRATIONS[unfinished.from_version].paged)

@@ -13,8 +13,11 @@ from msgspec.structs import FieldInfo, astuple, fields
 from schedtui_engine.model.ledger import Attempt, Row
 from schedtui_engine.model.record import Record
 from schedtui_engine.store.connected import decoder
-from schedtui_engine.store.format import Format
+from schedtui_engine.store.format import VERSION, Format
 from schedtui_engine.store.summaries import Outline
+
+# Every write names the stamp's column. Each format gives it a new name, so that an older runner's writes fail.
+STAMP, BODY = f"stamp_{VERSION}", "data"
 
 
 class Key(str):
@@ -32,9 +35,8 @@ class Layout:
 
     def __init__(self, kind: type[Record]) -> None:
         self.kind = kind
-        # Format 1 called these columns `stamp` and `body`, so each statement of its runners now fails. They must still
-        # be able to read the marker, to say why.
-        self.version, data = ("stamp", "body") if kind is Format else ("version", "data")
+        # An older runner must still be able to read the marker, to say why it stops.
+        self.version, data = ("stamp", "body") if kind is Format else (STAMP, BODY)
         self.content = self._content(data)
         keys = [SqlColumn(index, Key, nullable=True) for index in kind.INDEXES]
         self.columns = (SqlColumn("id", Key), SqlColumn(self.version, int), *keys, *self.content)

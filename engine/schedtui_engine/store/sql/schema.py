@@ -48,18 +48,19 @@ def create(connection: sa.Connection, prefix: str) -> dict[type[Record], sa.Tabl
 
 
 def create_view(connection: sa.Connection, ledger: sa.Table, prefix: str) -> None:
-    database, row = connection.dialect.name, ledger.c
+    database, row = connection.dialect.name, dict(ledger.c.items(), source=ledger.c.trigger.label("source"))
     times = {"slot", "through", "started_at", "finished_at"}
     shown = "id task slot through status source owed given_up attempts host started_at finished_at exit_code"
     query = sa.select(
         *(_TIMESTAMP[database](row[name]).label(name) if name in times else row[name] for name in shown.split()),
         row["count"].label("slot_count"),
-        (row.finished_at - row.started_at).label("seconds"),
+        (row["finished_at"] - row["started_at"]).label("seconds"),
         *(sa.func.nullif(row[name], "").label(name) for name in ("error", "summary")),
         *(row[name] for name in ("cpu_seconds", "peak_memory", "cause", "reason", "params", "task_id")),
     ).compile(connection, compile_kwargs={"literal_binds": True})
     # A MySQL view that ran as its definer would break, and dumps with it, once that user was dropped.
-    opening = "CREATE OR REPLACE SQL SECURITY INVOKER VIEW" if database == "mysql" else "CREATE VIEW"
+    openings = {"mysql": "CREATE OR REPLACE SQL SECURITY INVOKER VIEW", "postgresql": "CREATE OR REPLACE VIEW"}
+    opening = openings.get(database, "CREATE VIEW")
     connection.exec_driver_sql(f"{opening} {quoted(connection, prefix + RUNS)} AS {query}")
 
 

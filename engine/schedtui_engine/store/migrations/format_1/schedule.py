@@ -21,7 +21,7 @@ from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Record, digest, sortable
 from schedtui_engine.model.task import Ledger, PastTiming, Task
 from schedtui_engine.store.contract import AFTER_ALL, Scan, Store, under
-from schedtui_engine.store.migrations.format_2.history import mask
+from schedtui_engine.store.migrations.format_1.history import mask
 from schedtui_engine.text.masking import masked_key
 from schedtui_engine.timing import zones
 from schedtui_engine.timing.slots import DAY, END_OF_TIME, Timing

@@ -1,11 +1,14 @@
-"""From format 1 to 2: typed columns for the ledger, reasons as fields, and one cursor for each task."""
+"""Converts a state of format 1, whose reasons were sentences, and which had a cursor for each timing of a task."""
 
-from schedtui_engine.store.migrations.format_2.history import convert_audit, convert_row
-from schedtui_engine.store.migrations.format_2.schedule import convert_rest
+from schedtui_engine.store.migrations.format_1.history import convert_audit, convert_row
+from schedtui_engine.store.migrations.format_1.schedule import convert_rest
 from schedtui_engine.store.migrations.migration import Migration, PagedTable
 
 MIGRATION = Migration(
-    version=2,
+    version=1,
+    stamp_column="stamp",
+    body_column="body",
+    key_start="",
     tables={
         "ledger": ("by_slot", "by_task", "by_status", "unsettled"),
         "output": ("in_order",),

@@ -74,6 +74,7 @@ _decode_row = json.Decoder(_FirstRow).decode
 def convert_row(body: str | bytes) -> Row:
     old = _decode_row(body)
     fields = asdict(old)
+    fields["trigger"] = fields.pop("source")
     fields["key"], fields["task"] = _masked_key(old.key, old.task)
     fields["reason"] = reason_of(old.reason, fields["task"]) if old.reason else None
     if old.status is not Status.SUCCEEDED or len(old.attempts) > 1:
