@@ -168,8 +168,8 @@ for _ in range(8):
 """
 DRIVERS = {
     "redis": ["schedtui_engine.store.redis.store"],
-    "postgresql": ["schedtui_engine.store.sql.postgres", "sqlalchemy.dialects.postgresql", "psycopg"],
-    "mysql": ["schedtui_engine.store.sql.mysql", "sqlalchemy.dialects.mysql", "pymysql"],
+    "postgresql": ["schedtui_engine.store.sql.postgres", "sqlalchemy.dialects.postgresql"],
+    "mysql": ["schedtui_engine.store.sql.mysql", "sqlalchemy.dialects.mysql"],
 }
 
 

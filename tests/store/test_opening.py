@@ -79,7 +79,9 @@ def test_a_server_that_is_down_is_unavailable(scheme, port):
         ("mysql://app:s3cret@127.0.0.1:{port}/app?colour=red", "unknown option"),
         ("mysql://app:s3cret@127.0.0.1:{port}/app?ssl-mode=maybe", "ssl-mode must be"),
         ("mysql://app:s3cret@127.0.0.1:{port}", "names no database"),
-        ("postgres://127.0.0.1:{port}/app?password=s3cret&colour=red", 'option "colour"'),
+        ("postgres://127.0.0.1:{port}/app?password=s3cret&sslmod=require", "unknown option 'sslmod'"),
+        ("postgres://app:s3cret@127.0.0.1:{port}/app?ssl=maybe", "sslmode"),
+        ("redis://:s3cret@127.0.0.1:{port}/0?ssl_ca_certs=ca.pem", "rediss:"),
     ],
 )
 def test_a_wrong_url_is_explained(url, words, port):
@@ -93,6 +95,13 @@ def test_a_wrong_password_is_not_worth_waiting_for(shared_state, password):
     error = refusal(shared_state.location.replace(PASSWORD, password), "s3cret")
     assert type(error) is StoreError
     assert any(word in str(error).lower() for word in ("password", "authentication"))
+
+
+def test_options_that_tune_an_applications_own_driver_are_left_to_it(shared_state):
+    options = "ssl=false&pgbouncer=true&socket_timeout=5&connection_limit=1&pool_timeout=0&health_check_interval=30"
+    options += "&prepared_statement_cache_size=0&retry_on_timeout=true&connectTimeout=5000&charset=latin1"
+    with open_store(f"{shared_state.location}?{options}", shared_state.prefix) as store:
+        assert save(store, outage("a")) == store.find(All(Outage))
 
 
 def test_a_wrong_database_is_not_worth_waiting_for(shared_state):
@@ -117,15 +126,9 @@ def test_opening_imports_only_its_own_driver(any_state, store):
     code = "import sys; from schedtui_engine.store.opening import *; open_store(*sys.argv[1:]); print(*sys.modules)"
     heavy = {"redis", "sqlalchemy", "sqlite3", "psycopg", "pymysql", "schedtui_engine.store.sql.schema"}
     heavy.add("schedtui_engine.store.migrations")
-    heavy |= {f"sqlalchemy.dialects.{name}" for name in ("sqlite", "postgresql", "mysql")}
-    expected = {
-        "redis": {"redis"},
-        "postgresql": {"sqlalchemy", "sqlalchemy.dialects.postgresql", "psycopg"},
-        "mysql": {"sqlalchemy", "sqlalchemy.dialects.mysql", "pymysql"},
-    }
+    drivers = {"redis": "redis", "postgresql": "psycopg", "mysql": "pymysql"}
     imported = heavy & set(python(code, *any_state).stdout.split())
-    sqlite = {"sqlite3"}
-    assert imported == expected.get(any_state.location.partition(":")[0], sqlite)
+    assert imported == {drivers.get(any_state.location.partition(":")[0], "sqlite3")}
 
 
 @pytest.mark.parametrize("scheme", ["postgresql", "postgis"])

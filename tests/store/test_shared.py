@@ -23,6 +23,7 @@ def proxy(shared_state):
 @pytest.fixture
 def distant(proxy, prefix):
     with open_store(proxy.url, prefix) as store:
+        store.update(lambda changes: changes.delete(*save(store, outage("a"))))  # A new Redis learns the script.
         yield store
 
 
@@ -48,6 +49,16 @@ def test_redis_logs_in_and_checks_the_format_in_one_round_trip(proxy, distant, p
     before = proxy.round_trips
     open_store(proxy.url, prefix).close()
     assert proxy.round_trips - before == 1
+
+
+@pytest.mark.parametrize("shared_state", ["redis"], indirect=True)
+def test_redis_is_sent_a_script_only_when_it_has_forgotten_it(redis_server, proxy, distant):
+    before = proxy.bytes_sent
+    assert save(distant, outage("a")) == distant.find(All(Outage))
+    assert proxy.bytes_sent - before < 1000
+    redis_server.command("SCRIPT", "FLUSH")
+    assert save(distant, outage("b"))[0] in distant.find(All(Outage))
+    assert proxy.bytes_sent - before > 4000
 
 
 @pytest.mark.parametrize("size", [1, 3])
@@ -132,6 +143,18 @@ def test_a_certificate_that_is_not_trusted_is_refused(own_server, tmp_path, name
     assert PASSWORD not in str(caught.value)
 
 
+@pytest.mark.parametrize("shared_state", ["redis", "postgres"], indirect=True)
+def test_the_ssl_option_never_falls_back_to_plain_text(short_patience, shared_state):
+    with pytest.raises(StoreError, match=r"SSL|Timeout"):
+        open_store(f"{shared_state.location}?ssl=true")
+
+
+def test_the_ssl_option_reaches_a_server_that_has_it(own_server, prefix):
+    url = own_server.url.replace("rediss:", "redis:").replace("sslmode=", "ssl=")
+    with open_store(url if "ssl=" in url else f"{url}&ssl=true", prefix) as store:
+        assert save(store, outage("a")) == store.find(All(Outage))
+
+
 def test_a_role_that_can_only_read_is_enough_to_look(own_server, prefix):
     with open_store(own_server.url, prefix) as store:
         saved = save(store, outage("a"))
@@ -140,7 +163,7 @@ def test_a_role_that_can_only_read_is_enough_to_look(own_server, prefix):
     elif isinstance(own_server, PostgresServer):
         own_server.sql(f"CREATE ROLE {prefix} LOGIN PASSWORD 'look' IN ROLE pg_read_all_data")
     else:
-        own_server.sql(f"GRANT SELECT ON app.* TO {prefix}@'%' IDENTIFIED BY 'look'")
+        own_server.add_user(prefix, "look", "SELECT")
     scheme, place = own_server.url.partition("://")[0], own_server.url.partition("@")[2]
     url = f"{scheme}://{prefix}:look@{place}"
     with open_store(url, prefix, mode=Mode.READ) as reader:

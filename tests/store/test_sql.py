@@ -5,9 +5,10 @@ import threading
 from contextlib import closing
 from datetime import UTC, datetime
 
+import psycopg
+import pymysql
 import pytest
 from msgspec.structs import replace
-from sqlalchemy import Engine, event
 
 from schedtui_engine.base.errors import StoreError, StoreUnavailable
 from schedtui_engine.model.fleet import Outage
@@ -18,7 +19,7 @@ from schedtui_engine.store.copying import copy_state
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import Mode, open_store
 from tests.store.records import outage, putting, row, save
-from tests.support.cli import until
+from tests.support.cli import App, until
 from tests.support.proxy import Proxy
 from tests.support.servers import PASSWORD
 
@@ -48,13 +49,17 @@ def sent(monkeypatch):
         connection.set_trace_callback(seen.append)
         return connection
 
-    def note(connection, cursor, statement, values, *_):
-        seen.append(cursor.mogrify(statement, values) if hasattr(cursor, "mogrify") else statement)
+    def noting(execute):
+        def note(cursor, statement, values=None, **options):
+            seen.append(cursor.mogrify(statement, values).rpartition(";")[2])
+            return execute(cursor, statement, values, **options)
+
+        return note
 
     monkeypatch.setattr(sqlite3, "connect", traced)
-    event.listen(Engine, "before_cursor_execute", note)
-    yield seen
-    event.remove(Engine, "before_cursor_execute", note)
+    for kind in (psycopg.ClientCursor, pymysql.cursors.Cursor):
+        monkeypatch.setattr(kind, "execute", noting(kind.execute))
+    return seen
 
 
 @on_each_database
@@ -144,20 +149,20 @@ def test_mysql_tables_may_be_converted_to_other_collations(mysql_server, prefix,
 
 
 def test_mysql_never_falls_back_to_plain_text_when_tls_is_asked_for(mysql_server):
-    for mode in ("REQUIRED", "VERIFY_IDENTITY"):
+    for option in ("ssl-mode=REQUIRED", "ssl-mode=VERIFY_IDENTITY", "ssl=true"):
         with pytest.raises(StoreError, match="SSL"):
-            open_store(f"{mysql_server.url}?ssl-mode={mode}")
+            open_store(f"{mysql_server.url}?{option}")
 
 
-def test_mysql_goes_on_without_the_view_until_its_user_may_make_one(mysql_server, prefix):
-    user = f"{prefix}@'%' IDENTIFIED BY 'pw'"
-    mysql_server.sql(f"GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, INDEX, ALTER, DROP ON app.* TO {user}")
+def test_mysql_goes_on_without_the_view_until_its_user_may_make_one(mysql_server, prefix, tmp_path):
+    mysql_server.add_user(prefix, "pw", "SELECT, INSERT, UPDATE, DELETE, CREATE, INDEX, ALTER, DROP")
     url = mysql_server.url.replace(f"app:{PASSWORD}", f"{prefix}:pw")
-    with open_store(url, prefix) as store:
+    with open_store(url, prefix) as store, App(tmp_path, SCHEDTUI_STATE=url, SCHEDTUI_PREFIX=prefix) as app:
         assert "Grant CREATE VIEW" in store.warnings()[0]
-    mysql_server.sql(f"GRANT CREATE VIEW ON app.* TO {user}")
-    with open_store(url, prefix, mode=Mode.UPGRADE) as store:
-        assert store.warnings() == []
+        assert "Grant CREATE VIEW" in app.call("upgrade").err
+        mysql_server.sql(f"GRANT CREATE VIEW ON app.* TO {prefix}")
+        assert app.call("upgrade").err == ""
+    assert mysql_server.sql(f"SELECT * FROM {prefix}runs") == []
 
 
 def test_postgres_role_with_another_search_path_is_told_where_the_state_is(postgres_server, prefix):
@@ -175,6 +180,37 @@ def test_postgres_role_with_another_search_path_is_told_where_the_state_is(postg
         assert separate.find(All(Outage)) == separate.warnings() == []
     with open_store(other, prefix) as store:
         assert "each hold a state" in store.warnings()[0]
+
+
+@pytest.mark.parametrize("named", ["schema={}", "options=-csearch_path%3D{}", "options=-c%20search_path%3Dnone,{}"])
+def test_a_pooler_that_drops_options_still_reaches_the_schema_in_the_url(postgres_server, pgbouncer, prefix, named):
+    postgres_server.sql(f"CREATE SCHEMA {prefix}")
+    direct, pooled = (f"{server.url}?{named.format(prefix)}" for server in (postgres_server, pgbouncer))
+    with open_store(pooled, prefix) as first, open_store(direct, prefix) as second, open_store(pooled, prefix) as third:
+        assert save(first, outage("a")) == second.find(All(Outage)) == third.find(All(Outage))
+    assert postgres_server.sql("SELECT schemaname FROM pg_tables WHERE tablename = %s", f"{prefix}format") == [
+        (prefix,)
+    ]
+
+
+def test_a_state_that_was_made_while_the_options_were_dropped_is_not_left_behind(postgres_server, pgbouncer, prefix):
+    postgres_server.sql(f"CREATE SCHEMA {prefix}")
+    open_store(pgbouncer.url, prefix).close()
+    with pytest.raises(StoreError, match=r"Add \?schema=public to the URL"):
+        open_store(f"{pgbouncer.url}?options=-csearch_path%3D{prefix}", prefix)
+
+
+def test_postgres_role_needs_no_view_of_the_cluster(postgres_server, prefix):
+    postgres_server.sql(f"CREATE ROLE {prefix} LOGIN PASSWORD 'pw'")
+    postgres_server.sql(f"CREATE DATABASE {prefix} OWNER {prefix}")
+    admin = f"{postgres_server.url.rpartition('/')[0]}/{prefix}"
+    with psycopg.connect(admin) as database:
+        database.execute(
+            "REVOKE ALL ON FUNCTION pg_control_system FROM PUBLIC; REVOKE ALL ON pg_stat_activity FROM PUBLIC"
+        )
+    with open_store(admin.replace(f"app:{PASSWORD}", f"{prefix}:pw")) as store, open_store(admin) as full:
+        assert save(store, outage("a")) == store.find(All(Outage))
+        assert store.read().identity[1:].isdigit() and full.read().identity.endswith(store.read().identity)
 
 
 def test_mysql_finishes_a_creation_that_was_cut_short(mysql_server, prefix):

@@ -17,6 +17,7 @@ class Proxy:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = url.replace(f":{parts.port}", f":{self._listener.getsockname()[1]}", 1)
         self.round_trips = 0  # Times that a client spoke first, or after the server had.
+        self.bytes_sent = 0  # By clients.
         self.dropped = 0
         self.delay = 0.0  # Seconds that each request takes to arrive, as at a far server.
         self._drop_after = None
@@ -89,6 +90,7 @@ class Proxy:
                 with self._lock:
                     is_new = link.answered
                     self.round_trips += is_new
+                    self.bytes_sent += len(data)
                     link.answered = False
                     if self._drop_after is not None and re.search(self._drop_after, data):
                         self._drop_after, link.doomed = None, True

@@ -266,6 +266,7 @@ class PgBouncer(PostgresServer):
             f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
             "auth_type = scram-sha-256\nauth_file = users\npool_mode = transaction\nserver_round_robin = 1\n"
             "min_pool_size = 3\nserver_reset_query_always = 1\nserver_login_retry = 1\n"
+            "ignore_startup_parameters = options\n"  # As hosted poolers do.
         )
         for name in ("users", "pgbouncer.ini"):
             (self.folder / name).chmod(0o644)
@@ -278,9 +279,12 @@ class PgBouncer(PostgresServer):
 
 
 class MysqlServer(Server):
-    """MariaDB."""
+    """MariaDB, or Oracle's MySQL if TEST_MYSQL_PROGRAM is mysqld."""
 
-    _SMALL = ("--no-defaults", "--innodb-log-file-size=16M", "--innodb-buffer-pool-size=64M")
+    is_oracles = os.environ.get("TEST_MYSQL_PROGRAM") == "mysqld"
+    _SMALL = ("--no-defaults", "--innodb-buffer-pool-size=64M") + (
+        ("--mysqlx=0", "--secure-file-priv=") if is_oracles else ("--innodb-log-file-size=16M",)
+    )
 
     @property
     def url(self):
@@ -296,27 +300,37 @@ class MysqlServer(Server):
             cursor.execute(statement, values or None)
             return list(cursor.fetchall())
 
+    def add_user(self, name, password, privileges):
+        self.sql(f"CREATE USER {name} IDENTIFIED BY '{password}'")
+        self.sql(f"GRANT {privileges} ON app.* TO {name}")
+
     def dump(self, prefix, *options):
         tables = [name for (name,) in self.sql("SHOW TABLES") if name.startswith(prefix)]
-        return self.client("mariadb-dump", "--single-transaction", *options, "app", *tables)
+        tool = ("mysqldump", "--set-gtid-purged=OFF") if self.is_oracles else ("mariadb-dump",)
+        return self.client(*tool, "--single-transaction", *options, "app", *tables)
 
     def restore(self, dump):
-        self.client("mariadb", "app", given=dump)
+        self.client("mysql" if self.is_oracles else "mariadb", "app", given=dump)
 
     def client(self, name, *options, given=b""):
         command = [program(name), "--no-defaults", "-h127.0.0.1", f"-P{self.port}", "-uapp", f"-p{PASSWORD}", *options]
         return subprocess.run(command, input=given, stdout=subprocess.PIPE, check=True).stdout
 
     def _install(self):
-        self._run(program("mariadb-install-db"), *self._SMALL, f"--datadir={self.folder}/data", "--skip-test-db")
+        tool, option = (
+            ("mysqld", "--initialize-insecure") if self.is_oracles else ("mariadb-install-db", "--skip-test-db")
+        )
+        self._run(program(tool), *self._SMALL, f"--datadir={self.folder}/data", option)
         (self.folder / "init.sql").write_text(
             "CREATE DATABASE IF NOT EXISTS app;\n"
-            f"GRANT ALL ON *.* TO app@'%' IDENTIFIED BY '{PASSWORD}' WITH GRANT OPTION;\n"
+            f"CREATE USER IF NOT EXISTS app IDENTIFIED BY '{PASSWORD}';\n"
+            "GRANT ALL ON *.* TO app WITH GRANT OPTION;\n"
         )
         (self.folder / "init.sql").chmod(0o644)
 
     def _command(self):
-        command = [program("mariadbd"), *self._SMALL, f"--datadir={self.folder}/data", "--skip-name-resolve"]
+        server = program("mysqld" if self.is_oracles else "mariadbd")
+        command = [server, *self._SMALL, f"--datadir={self.folder}/data", "--skip-name-resolve"]
         command += ["--bind-address=127.0.0.1", f"--port={self.port}", f"--socket={self.folder}/socket"]
         command += [f"--init-file={self.folder}/init.sql", "--innodb-file-per-table=0"]
         if self.certificate:

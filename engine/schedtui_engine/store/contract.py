@@ -52,6 +52,7 @@ class Reading:
     """The answers to one read, with the store's clock and identity at that moment.
 
     The identity changes when a database is restored from a dump. It is empty on SQLite and Redis, which have none.
+    A PostgreSQL role that may not ask for the cluster's number gets only the end of it.
     """
 
     def __init__(self, now: float, answers: dict[Query[Any], list[Any]], identity: str = "") -> None:

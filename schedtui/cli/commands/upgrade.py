@@ -3,6 +3,7 @@
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import report_done
 from schedtui.cli.invocation import Invocation
+from schedtui.cli.terminal import hint
 from schedtui_engine.store.format import VERSION, OldFormat
 from schedtui_engine.store.opening import Mode, open_store
 
@@ -16,10 +17,12 @@ def upgrade(invocation: Invocation) -> None:
     """
     settings = invocation.settings
     try:
-        store = open_store(settings.location, settings.prefix, mode=Mode.READ)
-        words = f"The state at {store.label} has format {VERSION} already."
+        open_store(settings.location, settings.prefix, mode=Mode.READ).close()
+        words = "The state at {} has format {} already."
     except OldFormat:
-        store = open_store(settings.location, settings.prefix, mode=Mode.UPGRADE)
-        words = f"Upgraded the state at {store.label} to format {VERSION}."
-    with store:
-        report_done(invocation, {"state": store.label, "format": VERSION}, words)
+        words = "Upgraded the state at {} to format {}."
+    # This mode also makes the view that a MySQL user was not allowed to make before.
+    with open_store(settings.location, settings.prefix, mode=Mode.UPGRADE) as store:
+        report_done(invocation, {"state": store.label, "format": VERSION}, words.format(store.label, VERSION))
+        for warning in store.warnings():
+            hint(warning)

@@ -1,7 +1,9 @@
 """Queries and writes as script calls, on one bare connection that never sends anything twice."""
 
+import hashlib
 import ssl
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -40,17 +42,19 @@ class RedisStore(ConnectedStore):
 
     def _connect(self) -> Sequence[bytes]:
         address = self._address
-        named = [address.options[name] for name in _DATABASE_OPTIONS if name in address.options]
+        options = address.options_among((*_DATABASE_OPTIONS, *_TLS_OPTIONS))
+        named = [options.pop(name) for name in _DATABASE_OPTIONS if name in options]
         database = named[0] if named else "0" if address.scheme == "unix" else address.path.strip("/") or "0"
         if not database.isdecimal():
             raise self._unusable("the database in a Redis URL is a number.")
-        self._connection = self._dial()
+        self._connection = self._dial(options)
         greeting: list[RedisCommand] = []
         if address.user or address.password:
             greeting.append(("AUTH", address.user, address.password) if address.user else ("AUTH", address.password))
         if int(database):
             greeting.append(("SELECT", database))
-        *greeted, memory, found = self._exchange(*greeting, ("INFO", "memory"), self._reading([MARKER]))
+        marker = ("EVAL", READ, 1, self.keys, _questions([MARKER]))
+        *greeted, memory, found = self._exchange(*greeting, ("INFO", "memory"), marker)
         for reply in (*greeted, found):
             _checked(reply)
         policy = _fields(memory).get("maxmemory_policy", "")
@@ -61,12 +65,11 @@ class RedisStore(ConnectedStore):
             )
         return _lines(found[2])
 
-    def _dial(self) -> Any:
+    def _dial(self, options: dict[str, Any]) -> Any:
         address = self._address
-        secure = address.scheme in ("rediss", "valkeys")
-        options: dict[str, Any] = {k: value for k, value in address.options.items() if k not in _DATABASE_OPTIONS}
-        if options.keys() - set(_TLS_OPTIONS if secure else ()):
-            raise self._unusable(f"the URL has an unknown option. A rediss: URL can have {', '.join(_TLS_OPTIONS)}.")
+        secure = address.scheme in ("rediss", "valkeys") or bool(address.ssl)
+        if options and not secure:
+            raise self._unusable(f"{min(options)} needs a URL that starts with rediss:.")
         if "," in address.hosts:
             raise self._unusable("a Redis URL names one host.")
         if secure:
@@ -105,13 +108,15 @@ class RedisStore(ConnectedStore):
         return replies
 
     def run(self, script: str, *arguments: str | bytes | int) -> Any:
-        return _checked(*self._exchange(("EVAL", script, 1, self.keys, *arguments)))
-
-    def _reading(self, queries: Sequence[Query[Any]]) -> RedisCommand:
-        return ("EVAL", READ, 1, self.keys, json.encode([_question(query) for query in queries]))
+        """Sends only the script's hash, unless Redis has forgotten the script or denies this user EVALSHA."""
+        (reply,) = self._exchange(("EVALSHA", _hash(script), 1, self.keys, *arguments))
+        denied = isinstance(reply, redis.exceptions.NoPermissionError) and "evalsha" in str(reply)
+        if denied or isinstance(reply, redis.exceptions.NoScriptError):
+            (reply,) = self._exchange(("EVAL", script, 1, self.keys, *arguments))
+        return _checked(reply)
 
     def _fetch(self, queries: Sequence[Query[Any]]) -> Fetched:
-        seconds, microseconds, *answers = _checked(*self._exchange(self._reading(queries)))
+        seconds, microseconds, *answers = self.run(READ, _questions(queries))
         return Fetched(int(seconds) + int(microseconds) / 1e6, "", [_lines(answer) for answer in answers])
 
     def _records(self, query: Query[Any], answer: Sequence[bytes]) -> list[Any]:
@@ -139,7 +144,9 @@ class RedisStore(ConnectedStore):
         if isinstance(error, redis.AuthenticationError):
             return self._unusable(f"the user or password is wrong or missing ({cause})")
         if isinstance(error, redis.exceptions.NoPermissionError):
-            return self._unusable(f"{cause}. Even to read, a user needs +@read +eval +time +select ~{self.prefix}*")
+            return self._unusable(
+                f"{cause}. Even to read, a user needs +@read +eval +evalsha +time +select ~{self.prefix}*"
+            )
         if isinstance(error.__context__, ssl.SSLCertVerificationError | FileNotFoundError):
             return self._unusable(f"a certificate is missing or not trusted ({cause})")
         if "maxmemory" in cause:
@@ -196,6 +203,15 @@ def _summed(row: Row) -> str:
     delay, seconds = (last.started_at - row.slot, last.duration) if last else (0, None)
     kind = f"{row.task_id} {row.status} {row.owed:d} {row.is_extra:d}"
     return f"\t{kind}\t{row.count}\t{delay:.3f}\t{'' if seconds is None else round(seconds, 6)}"
+
+
+@cache
+def _hash(script: str) -> str:
+    return hashlib.sha1(script.encode(), usedforsecurity=False).hexdigest()
+
+
+def _questions(queries: Sequence[Query[Any]]) -> bytes:
+    return json.encode([_question(query) for query in queries])
 
 
 def _question(query: Query[Any]) -> tuple[object, ...]:

@@ -4,14 +4,11 @@ import os
 import ssl
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
-from urllib.parse import unquote
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, urlsplit
 
 import pymysql
-from msgspec.structs import replace
 from pymysql.constants import CLIENT, CR, ER
-from sqlalchemy import Connection, Engine, Table, func, make_url, select
-from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model.ledger import Row
@@ -20,12 +17,15 @@ from schedtui_engine.store.connected import PATIENCE, Fetched
 from schedtui_engine.store.contract import Conflict, Query
 from schedtui_engine.store.format import Format, Mode
 from schedtui_engine.store.sql.columns import SqlColumn, layout_of
-from schedtui_engine.store.sql.server import SqlServerStore, engine_for
+from schedtui_engine.store.sql.server import SqlServerStore
 from schedtui_engine.store.sql.store import Batch, batches
 
+if TYPE_CHECKING:
+    from sqlalchemy import Connection, Table
+
 _SESSION = "SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1"
-# The server ends a transaction whose client is silent for three seconds. That is less than `PATIENCE`, so those who
-# wait for its rows get them.
+# The server ends a transaction whose client is silent for three seconds. Those who wait for its rows wait four, and so
+# get them.
 _BEGIN = [("SET wait_timeout = 3", 0), ("BEGIN", 0)]
 _PACKET = 256 * 1024  # Characters of SQL, well below any server's limit.
 _CONFLICTS = (ER.DUP_ENTRY, ER.LOCK_DEADLOCK, ER.CHECKREAD)
@@ -36,7 +36,7 @@ _PASSING = {
     *(ER.NET_READ_ERROR, ER.NET_READ_INTERRUPTED, ER.OPTION_PREVENTS_STATEMENT, ER.LOCK_DEADLOCK),
     *(1047, 1836, 1927, 4031),  # A cluster node that is not ready, a replica, a killed or an idle connection.
 }
-_OPTIONS = ("unix_socket", "charset", "ssl_mode", "ssl_ca", "ssl_cert", "ssl_key")
+_OPTIONS = ("unix_socket", "ssl_mode", "ssl_ca", "ssl_cert", "ssl_key")
 _SSL_MODES = ("DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY")
 
 Counted = tuple[str, int]  # A statement, and the number of rows that it must change.
@@ -44,27 +44,33 @@ Counted = tuple[str, int]  # A statement, and the number of rows that it must ch
 
 class MysqlStore(SqlServerStore):
     # PyMySQL raises RuntimeError when a login needs the `cryptography` package and that is missing.
-    driver_errors = (SQLAlchemyError, pymysql.Error, OSError, UnicodeError, RuntimeError)
+    driver_errors = (pymysql.Error, OSError, UnicodeError, RuntimeError)
     among = "id IN %s"
+    dialect = "mysql+pymysql"
+    quote_mark = "`"
     _has_identity = False
 
-    def _make_engine(self, *, patient: bool) -> Engine:
+    @property
+    def _database(self) -> str:
+        return unquote(self._address.path[1:])
+
+    def _dial(self, *, patient: bool) -> Any:
         address = self._address
-        if not address.path[1:]:
+        if not self._database:
             raise self._unusable("the URL names no database.")
         if "," in address.hosts:
             raise self._unusable("a MySQL URL names one host.")
-        options = {name.lower().replace("-", "_"): value for name, value in address.options.items()}
-        if options.keys() - set(_OPTIONS):
-            raise self._unusable(f"the URL has an unknown option. It can have {', '.join(_OPTIONS)}.")
-        return engine_for(
-            make_url(replace(address, scheme="mysql+pymysql", hosts=address.hosts.rstrip(":"), options={}).url),
-            database=unquote(address.path[1:]),
+        options, place, wait = address.options_among(_OPTIONS), urlsplit(f"//{address.hosts}"), int(PATIENCE)
+        return pymysql.connect(
+            host=place.hostname,
+            port=place.port or 3306,
+            user=address.user,
+            database=self._database,
             unix_socket=options.get("unix_socket"),
             password=address.password.encode(),
             charset="utf8mb4",
             client_flag=CLIENT.MULTI_STATEMENTS | CLIENT.FOUND_ROWS,
-            init_command=_SESSION,
+            init_command=f"{_SESSION}, lock_wait_timeout = {wait}, innodb_lock_wait_timeout = {wait}",
             autocommit=None,
             connect_timeout=PATIENCE,
             read_timeout=None if patient else PATIENCE,
@@ -75,6 +81,10 @@ class MysqlStore(SqlServerStore):
     def _tls(self, options: dict[str, str]) -> dict[str, Any]:
         """`ssl-mode` as the mysql client takes it, except that naming a CA is enough to check the host's name."""
         usual = "VERIFY_IDENTITY" if "ssl_ca" in options else "REQUIRED" if "ssl_cert" in options else "PREFERRED"
+        if (given := self._address.ssl) is True:
+            usual = usual.replace("PREFERRED", "REQUIRED")
+        elif given is not None:
+            usual = given or "DISABLED"
         mode = options.get("ssl_mode", usual).upper()
         if mode not in _SSL_MODES:
             raise self._unusable(f"ssl-mode must be one of {', '.join(_SSL_MODES)}.")
@@ -95,6 +105,13 @@ class MysqlStore(SqlServerStore):
     def _connect(self) -> Sequence[Any]:
         self._has_identity = False  # Format 1 has no such column, and the marker is yet to be read.
         return super()._connect()
+
+    def _hanging_commits(self) -> list[str]:
+        return [
+            state
+            for _, _, _, database, _, seconds, state, sql, *_ in self.rows("SHOW PROCESSLIST")
+            if sql and sql.startswith(self._commit_tag) and database == self._database and seconds >= int(PATIENCE)
+        ]
 
     def _accept(self) -> None:
         self._has_identity = not self._accepts_old_format
@@ -119,7 +136,7 @@ class MysqlStore(SqlServerStore):
             return found
         drawn = 10_000_001 + 2 * (int.from_bytes(os.urandom(4)) % 3_000_000)
         sql = f"UPDATE {self.table(Format.TABLE)} SET identity = %s WHERE MOD(identity, 2) = 0"
-        self._connection.exec_driver_sql(sql, (drawn,))
+        self.rows(sql, drawn)
         return super()._fetch(queries)
 
     def _id_list(self, ids: list[str]) -> object:
@@ -143,21 +160,30 @@ class MysqlStore(SqlServerStore):
         return f"SELECT n, place, {row} FROM ({found}) k STRAIGHT_JOIN {self.table(Row.TABLE)} t ON t.id = k.id"
 
     def _apply(self, changes: Changes) -> None:
-        """It uses the driver's cursor, because SQLAlchemy cannot give the result of each of several statements."""
-        cursor = self._connection.connection.cursor()
+        cursor = self._connection.cursor()
         # All the text is made first, so that the server never takes a busy client for a silent one.
         statements = [statement for batch in batches(changes) for statement in self._statements(cursor, batch)]
         alone = len(changes) == 1
         try:
-            applied = all(_run(cursor, packet) for packet in _packets(statements if alone else _BEGIN + statements))
+            applied = all(
+                self._run(cursor, packet) for packet in _packets(statements if alone else _BEGIN + statements)
+            )
         except pymysql.Error as error:
             if _code(error) not in _CONFLICTS:
                 raise
             applied = False
         if not alone:
-            _run(cursor, [("COMMIT" if applied else "ROLLBACK", 0), ("SET wait_timeout = DEFAULT", 0)])
+            self._run(cursor, [("COMMIT" if applied else "ROLLBACK", 0), ("SET wait_timeout = DEFAULT", 0)])
         if not applied:
             raise Conflict
+
+    def _run(self, cursor: Any, statements: list[Counted]) -> bool:
+        """Takes one round trip, and says whether each statement changed as many rows as it should."""
+        cursor.execute(self._commit_tag + ";".join(sql for sql, _ in statements))
+        counts = [cursor.rowcount]
+        while cursor.nextset():
+            counts.append(cursor.rowcount)
+        return counts == [count for _, count in statements]
 
     def _statements(self, cursor: Any, batch: Batch) -> Iterator[Counted]:
         layout = batch.layout
@@ -177,27 +203,28 @@ class MysqlStore(SqlServerStore):
             yield f"INSERT INTO {table} ({','.join(names)}) VALUES {','.join(row for row, _ in rows)}", len(rows)
 
     @contextmanager
-    def changing_schema(self) -> Iterator[Connection]:
+    def changing_schema(self) -> Iterator["Connection"]:
         lock = "schedtui-" + digest(f"{self._address.path[1:]} {self.prefix}")
-        with self._make_engine(patient=True).begin() as connection:  # The lock ends with the connection.
-            if not connection.scalar(select(func.get_lock(lock, 60))):
+        with self._patient_transaction() as connection:  # The lock ends with the connection.
+            if not connection.exec_driver_sql("SELECT GET_LOCK(%s, 60)", (lock,)).scalar():
                 raise self._unavailable("another process is still changing its tables")
             connection.exec_driver_sql("SET lock_wait_timeout = 10")  # Others queue behind us, as during a dump.
             yield connection
 
-    def create_view(self, connection: Connection, ledger: Table) -> None:
+    def create_view(self, connection: "Connection", ledger: "Table") -> None:
         """Views take a privilege of their own. schedtui itself never reads this one, so it goes on without."""
+        from sqlalchemy.exc import DBAPIError
+
         try:
             super().create_view(connection, ledger)
         except DBAPIError as error:
-            if _code(error) != ER.TABLEACCESS_DENIED_ERROR:
+            if _code(error.orig) != ER.TABLEACCESS_DENIED_ERROR:
                 raise
 
-    def _is_missing_table(self, error: DBAPIError) -> bool:
+    def _is_missing_table(self, error: Exception) -> bool:
         return _code(error) == ER.NO_SUCH_TABLE
 
     def _explain(self, error: Exception) -> StoreError:
-        error = getattr(error, "orig", error)
         cause = self._address.masked(str(error.args[-1] if error.args else error))
         untrusted = isinstance(getattr(error, "original_exception", error), ssl.SSLCertVerificationError)
         passing = _code(error) in _PASSING or isinstance(error, pymysql.InterfaceError | OSError)
@@ -238,19 +265,9 @@ def _packets(statements: Iterable[Counted]) -> Iterator[list[Counted]]:
         yield packet
 
 
-def _run(cursor: Any, statements: list[Counted]) -> bool:
-    """Takes one round trip, and says whether each statement changed as many rows as it should."""
-    cursor.execute(";".join(sql for sql, _ in statements))
-    counts = [cursor.rowcount]
-    while cursor.nextset():
-        counts.append(cursor.rowcount)
-    return counts == [count for _, count in statements]
-
-
 def _utf8(sql: str) -> str:
     return f"CONVERT({sql} USING utf8mb4)"
 
 
-def _code(error: Exception) -> object:
-    error = getattr(error, "orig", error)
+def _code(error: object) -> object:
     return error.args[0] if isinstance(error, pymysql.Error) and error.args else None

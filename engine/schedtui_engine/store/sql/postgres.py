@@ -4,24 +4,25 @@ import re
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
-from urllib.parse import unquote
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import quote, unquote
 
 import psycopg
 from msgspec import json
-from msgspec.structs import replace
-from sqlalchemy import Connection, Engine, event, func, make_url, select, text
-from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.record import Changes, digest
-from schedtui_engine.store.connected import PATIENCE
-from schedtui_engine.store.contract import Conflict
+from schedtui_engine.store.connected import PATIENCE, Fetched
+from schedtui_engine.store.contract import Conflict, Query
 from schedtui_engine.store.format import Format, Mode
 from schedtui_engine.store.sql.columns import SqlColumn, layout_of
-from schedtui_engine.store.sql.server import SqlServerStore, engine_for
+from schedtui_engine.store.sql.server import SqlServerStore
 from schedtui_engine.store.sql.store import Batch, Statement, batches
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
 
 T = TypeVar("T")
 
@@ -37,9 +38,17 @@ _REFUSED = re.compile(
 )
 _TYPES = {int: "bigint", float: "float8", bool: "boolean"}
 _NUL = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")
-_SCHEMAS_WITH_A_STATE = text(
+_OPTIONS = ("schema", *(option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()))
+_SEARCH_PATH = re.compile(r"(?:-c\s*|--)search[_-]path=((?:\\.|\S)*)", re.IGNORECASE)  # In libpq's `options`.
+_READ_COMMITTED = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
+_SET_SEARCH_PATH = "SELECT set_config('search_path', %s, true)"
+_HANGING = (
+    "SELECT coalesce(wait_event, 'running') FROM pg_stat_activity WHERE datname = current_database() "
+    "AND state = 'active' AND query LIKE %s AND extract(epoch FROM now() - query_start) > %s"
+)
+_SCHEMAS_WITH_A_STATE = (
     "SELECT nspname, pg_table_is_visible(c.oid) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace "
-    "WHERE relname = :name AND relkind = 'r' ORDER BY 1"
+    "WHERE relname = %s AND relkind = 'r' ORDER BY 1"
 )
 
 
@@ -65,44 +74,85 @@ def _with_time_out(steps: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
 
 
 class PostgresStore(SqlServerStore):
-    driver_errors = (SQLAlchemyError, psycopg.Error, UnicodeError)
+    driver_errors = (psycopg.Error, UnicodeError)
     among = "id = ANY(%s)"
+    dialect = "postgresql+psycopg"
+    quote_mark = '"'
+    _may_ask_cluster = True
+    _may_start_another = False  # Whether a state may be made here although another schema has one.
 
-    def _make_engine(self, *, patient: bool) -> Engine:
-        # SQLAlchemy takes several hosts, or a socket's folder, only as options.
-        places = [re.fullmatch(r"\[?(.*?)\]?(?::(\d*))?", each) for each in self._address.hosts.split(",")]
-        options = {
+    def _dial(self, *, patient: bool) -> psycopg.Connection[Any]:
+        address = self._address
+        places = [re.fullmatch(r"\[?(.*?)\]?(?::(\d*))?", each) for each in address.hosts.split(",")]
+        options: dict[str, Any] = {
             "host": ",".join(unquote(place[1]) for place in places if place),
             "port": ",".join(place[2] or "" for place in places if place),
+            "dbname": unquote(address.path[1:]),
+            "sslmode": {True: "require", False: "disable", None: ""}.get(address.ssl, address.ssl),  # type: ignore[arg-type]
             "target_session_attrs": "read-write" if len(places) > 1 and self.mode is not Mode.READ else "",
             "fallback_application_name": "schedtui",
             "connect_timeout": str(int(PATIENCE)),
-            **self._address.options,
+            **address.options_among(_OPTIONS),
             "client_encoding": "utf8",
         }
-        options = {name: value for name, value in options.items() if value.strip(",")}
-        port = options.pop("port", None)
-        url = make_url(replace(self._address, scheme="postgresql+psycopg", hosts="", options=options).url)
-        url = url.set(database=unquote(self._address.path[1:]))
-        engine = engine_for(url, port=port, prepare_threshold=None, cursor_factory=psycopg.ClientCursor)
-        if not patient:
-            event.listen(
-                engine,
-                "do_connect",
-                lambda _, __, words, named: _ImpatientConnection.connect(*words, autocommit=True, **named),
-            )
-        return engine
+        return (psycopg.Connection if patient else _ImpatientConnection).connect(
+            user=address.user or None,
+            password=address.password or None,
+            autocommit=not patient,
+            prepare_threshold=None,
+            cursor_factory=psycopg.ClientCursor,
+            **{name: value for name, value in options.items() if value.strip(",") and name != "schema"},
+        )
+
+    @cached_property
+    def _search_path(self) -> str:
+        """The one that the URL names. Each transaction sets it, since a pooler may drop `options` without a word."""
+        options = self._address.options_among(_OPTIONS)
+        if schema := options.get("schema"):
+            return _identifier(schema)
+        paths = _SEARCH_PATH.findall(options.get("options", ""))
+        return re.sub(r"\\(.)", r"\1", paths[-1]) if paths else ""
+
+    def rows(self, sql: str, *values: object) -> Sequence[Any]:
+        return self._send("", [(sql, values)])
+
+    def _send(self, opening: str, statements: list[Statement]) -> Sequence[Any]:
+        """One message, which is one transaction."""
+        settings: list[Statement] = [(f"{opening}SET LOCAL lock_timeout = '{int(PATIENCE)}s'", ())]
+        if self._search_path:
+            settings.append((_SET_SEARCH_PATH, (self._search_path,)))
+        statements = settings + statements
+        sql = ";".join(sql for sql, _ in statements)
+        return super().rows(sql, *(value for _, values in statements for value in values))
 
     def _connect(self) -> Sequence[Any]:
         if found := super()._connect():
             return found
-        self._check_no_state_is_hidden(self._connection)
+        # If `options` were dropped, an earlier release kept its state in the role's usual schema.
+        ((received,),) = super().rows("SHOW search_path")
+        self._may_start_another = "schema" in self._address.options or received == self._search_path
+        self._check_no_state_is_hidden(self.rows(_SCHEMAS_WITH_A_STATE, self.prefix + Format.TABLE))
         return []
+
+    def _hanging_commits(self) -> list[str]:
+        try:
+            return [wait for (wait,) in self.rows(_HANGING, self._commit_tag + "%", int(PATIENCE))]
+        except psycopg.errors.InsufficientPrivilege:
+            return []
+
+    def _fetch(self, queries: Sequence[Query[Any]]) -> Fetched:
+        try:
+            return super()._fetch(queries)
+        except psycopg.errors.InsufficientPrivilege as error:
+            if "pg_control_system" not in str(error):
+                raise
+        self._may_ask_cluster = False
+        return super()._fetch(queries)
 
     def _clock_and_identity(self) -> str:
         """A restore makes each table anew, with a new number. Another cluster may happen to give it the same one."""
         table = f"(SELECT tableoid FROM {self.table(Format.TABLE)} LIMIT 1)"
-        cluster = "(pg_control_system()).system_identifier"
+        cluster = "(pg_control_system()).system_identifier" if self._may_ask_cluster else "NULL"
         return f"concat(extract(epoch FROM clock_timestamp()), ' ', {cluster}, '-', {table})"
 
     def _id_list(self, ids: list[str]) -> object:
@@ -122,11 +172,10 @@ class PostgresStore(SqlServerStore):
     def _apply(self, changes: Changes) -> None:
         """The statements of one message share a transaction, so no lock is ever held while the server waits for us."""
         statements = [statement for batch in batches(changes) for statement in self._statements(batch)]
-        sql = ";".join(["SET TRANSACTION ISOLATION LEVEL READ COMMITTED", *(sql for sql, _ in statements)])
         try:
-            self._connection.exec_driver_sql(sql, tuple(value for _, values in statements for value in values))
-        except DBAPIError as error:
-            if _code(error) in _CONFLICTS or _STALE in str(error.orig).partition("\n")[0]:
+            self._send(f"{self._commit_tag} {_READ_COMMITTED};", statements)
+        except psycopg.Error as error:
+            if error.sqlstate in _CONFLICTS or _STALE in str(error).partition("\n")[0]:
                 raise Conflict from None
             raise
 
@@ -161,49 +210,48 @@ class PostgresStore(SqlServerStore):
             yield f"INSERT INTO {table} ({targets}) SELECT {values} FROM {given(types, count)}", _json(records)
 
     @contextmanager
-    def changing_schema(self) -> Iterator[Connection]:
-        with self._make_engine(patient=True).begin() as connection:
-            connection.exec_driver_sql(
-                "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0"
-            )
-            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '30s'")
-            connection.execute(select(func.pg_advisory_xact_lock(int(digest(self.prefix), 16))))
-            connection.exec_driver_sql("SET LOCAL lock_timeout = '10s'")  # Others queue behind us, as during a dump.
+    def changing_schema(self) -> Iterator["Connection"]:
+        with self._patient_transaction() as connection:
+            run = connection.exec_driver_sql
+            run(f"{_READ_COMMITTED}; SET LOCAL statement_timeout = 0")
+            run("SET LOCAL idle_in_transaction_session_timeout = '30s'")
+            run("SELECT pg_advisory_xact_lock(%s)", (int(digest(self.prefix), 16),))
+            run("SET LOCAL lock_timeout = '10s'")  # Others queue behind us, as during a dump.
+            if self._search_path:
+                run(_SET_SEARCH_PATH, (self._search_path,))
             for schema, visible in self._schemas(connection):
                 if visible:  # New tables belong beside the marker, and not in the role's own schema.
-                    path = connection.dialect.identifier_preparer.quote_identifier(schema).replace("%%", "%")
-                    connection.execute(select(func.set_config("search_path", path, True)))
+                    run(_SET_SEARCH_PATH, (_identifier(schema),))
             yield connection
 
-    def _check_before_creating(self, connection: Connection) -> None:
-        self._check_no_state_is_hidden(connection)
-        encoding = connection.scalar(select(func.current_setting("server_encoding")))
+    def _check_before_creating(self, connection: "Connection") -> None:
+        self._check_no_state_is_hidden(self._schemas(connection))
+        encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
         if encoding not in ("UTF8", "SQL_ASCII"):
             raise self._unusable(f"its encoding, {encoding}, cannot hold all that tasks print. Use a UTF8 database.")
 
-    def _check_no_state_is_hidden(self, connection: Connection) -> None:
+    def _check_no_state_is_hidden(self, schemas: Sequence[Any]) -> None:
         """A role with another search path would start a second ledger, and each slot would run twice."""
-        hidden = [schema for schema, visible in self._schemas(connection) if not visible]
-        if hidden and "search_path" not in self._address.options.get("options", ""):
+        hidden = [schema for schema, visible in schemas if not visible]
+        if hidden and not self._may_start_another:
             raise self._unusable(
                 f"it is in the schema {hidden[0]}, which this role does not search or may not use. Add "
-                f"?options=-csearch_path%3D{hidden[0]} to the URL. For a separate state, name another schema there, "
+                f"?schema={quote(hidden[0])} to the URL. For a separate state, name another schema there, "
                 "or set another prefix."
             )
 
-    def _schemas(self, connection: Connection) -> Sequence[Any]:
-        return connection.execute(_SCHEMAS_WITH_A_STATE, {"name": self.prefix + Format.TABLE}).all()
+    def _schemas(self, connection: "Connection") -> Sequence[Any]:
+        return connection.exec_driver_sql(_SCHEMAS_WITH_A_STATE, (self.prefix + Format.TABLE,)).all()
 
-    def _is_missing_table(self, error: DBAPIError) -> bool:
-        return isinstance(error.orig, psycopg.errors.UndefinedTable)
+    def _is_missing_table(self, error: Exception) -> bool:
+        return isinstance(error, psycopg.errors.UndefinedTable)
 
     def _explain(self, error: Exception) -> StoreError:
-        original = getattr(error, "orig", error)
-        cause = self._address.masked(str(original).partition("\n")[0].removeprefix("connection failed: "))
-        if code := _code(error):
+        cause = self._address.masked(str(error).partition("\n")[0].removeprefix("connection failed: "))
+        if code := getattr(error, "sqlstate", None):
             passing = code.startswith(_PASSING)
         else:
-            passing = isinstance(original, psycopg.OperationalError) and not _REFUSED.search(str(original))
+            passing = isinstance(error, psycopg.OperationalError) and not _REFUSED.search(str(error))
         return self._unavailable(cause) if passing else self._unusable(cause)
 
     def _inspect(self) -> list[str]:
@@ -212,20 +260,20 @@ class PostgresStore(SqlServerStore):
             for setting in ("fsync", "synchronous_commit")
             if self.rows("SELECT current_setting(%s)", setting)[0][0] == "off"
         ]
-        schemas = [schema for schema, _ in self._schemas(self._connection)]
-        if len(schemas) > 1 and "search_path" not in self._address.options.get("options", ""):
+        schemas = [schema for schema, _ in self.rows(_SCHEMAS_WITH_A_STATE, self.prefix + Format.TABLE)]
+        if len(schemas) > 1 and not self._search_path:
             warnings.append(
                 f"The schemas {' and '.join(schemas)} each hold a state with this prefix. If they serve one schedule, "
-                "each slot runs twice. Name the right one in the URL, with ?options=-csearch_path%3DNAME."
+                "each slot runs twice. Name the right one in the URL, with ?schema=NAME."
             )
         return warnings
+
+
+def _identifier(name: str) -> str:
+    return psycopg.sql.Identifier(name).as_string()
 
 
 def _json(records: object) -> tuple[str]:
     """PostgreSQL's text cannot hold a NUL, so one in a typed column becomes the replacement character."""
     text = json.encode(records).decode()
     return (_NUL.sub(r"\1\\ufffd", text) if r"\u0000" in text else text,)
-
-
-def _code(error: Exception) -> str | None:
-    return getattr(getattr(error, "orig", error), "sqlstate", None)

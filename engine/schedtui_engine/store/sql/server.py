@@ -1,15 +1,19 @@
-"""What PostgreSQL and MySQL share: a read is one statement, so it takes one round trip and sees one state."""
+"""What PostgreSQL and MySQL share: a read is one statement, so it takes one round trip and sees one state.
+
+Closing a socket does not end a query that is blocked, so each attempt could leave a connection behind on the server.
+Two rules prevent that. The server gives up on a lock just before we give up on the server. And no writer connects
+while earlier commits hang on something that has no time-out, such as a synchronous standby or a disk.
+"""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from operator import itemgetter
-from typing import Any
-
-from sqlalchemy import URL, Engine, NullPool, create_engine
-from sqlalchemy.exc import DBAPIError
+from typing import TYPE_CHECKING, Any
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.record import digest
 from schedtui_engine.store.address import Address
 from schedtui_engine.store.connected import MARKER, Fetched, decoder
 from schedtui_engine.store.contract import Query, Scan
@@ -18,22 +22,33 @@ from schedtui_engine.store.sql.columns import SqlColumn, layout_of
 from schedtui_engine.store.sql.store import TOTAL_COLUMNS, SqlStore, Statement
 from schedtui_engine.store.summaries import Outline, Totals
 
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+_MOST_HANGING = 1  # One commit may hang for a reason of its own, which must not keep every other server out.
+
 
 class SqlServerStore(SqlStore):
     """Each part of a read gives the number of its query, a position, and one text that holds the record."""
 
     shared = True
     parameter = "%s"
+    dialect: str  # SQLAlchemy's name for the database and its driver.
+    quote_mark: str
 
     def __init__(self, address: Address, prefix: str, mode: Mode, clock: Clock | None) -> None:
         super().__init__(address.label, prefix, mode, clock)
         self._address = address
-        self._engine: Engine | None = None
         self._connection: Any = None
+        self._commit_tag = f"/* schedtui {digest(prefix)} */"  # Starts each commit, to find it in the server's list.
 
     @abstractmethod
-    def _make_engine(self, *, patient: bool) -> Engine:
-        """A `patient` engine waits as long as a change of schema takes."""
+    def _dial(self, *, patient: bool) -> Any:
+        """A connection of the driver's. A `patient` one waits as long as a change of schema takes."""
+
+    @abstractmethod
+    def _hanging_commits(self) -> list[str]:
+        """What each commit to this state waits for, if its sender has given up by now."""
 
     @abstractmethod
     def _clock_and_identity(self) -> str:
@@ -55,40 +70,47 @@ class SqlServerStore(SqlStore):
         """
 
     @abstractmethod
-    def _is_missing_table(self, error: DBAPIError) -> bool: ...
+    def _is_missing_table(self, error: Exception) -> bool: ...
 
-    def _open_connection(self) -> None:
-        if not self._engine:
-            self._engine = self._make_engine(patient=False)
-            # It asks the server about itself in several round trips, and only compiled statements need the answers.
-            self._engine.dialect.initialize = lambda connection: None  # type: ignore[method-assign]
-        self._connection = self._engine.connect()
+    @contextmanager
+    def _patient_transaction(self) -> Iterator["Connection"]:
+        """Only a change of schema needs SQLAlchemy, whose import takes as long as a whole tick."""
+        import sqlalchemy as sa
 
-    def _close_connection(self) -> None:
-        if self._connection:
-            self._connection.invalidate()  # A plain close would send a rollback, and wait for a silent server.
-            self._connection.close()
-            self._connection = None
+        engine = sa.create_engine(f"{self.dialect}://", creator=lambda: self._dial(patient=True), poolclass=sa.NullPool)
+        try:
+            with engine.begin() as connection:
+                yield connection
+        except sa.exc.SQLAlchemyError as error:
+            raise self._explain(getattr(error, "orig", error)) from None
 
     def quoted(self, name: str) -> str:
-        assert self._engine
-        return self._engine.dialect.identifier_preparer.quote_identifier(name)
+        mark = self.quote_mark
+        return mark + name.replace(mark, mark * 2).replace("%", "%%") + mark
 
     def rows(self, sql: str, *values: object) -> Sequence[Any]:
-        found: Sequence[Any] = self._connection.exec_driver_sql(sql, values).fetchall()
-        return found
+        cursor = self._connection.cursor()
+        cursor.execute(sql, values)
+        while cursor.nextset():  # The last statement has the answer.
+            pass
+        return cursor.fetchall() if cursor.description else []
 
     def _connect(self) -> Sequence[Any]:
-        self._open_connection()
+        self._connection = self._dial(patient=False)
+        if self.mode is not Mode.READ and len(waits := self._hanging_commits()) > _MOST_HANGING:
+            raise self._unavailable(f"{len(waits)} earlier commits still hang there ({waits[0]})")
         try:
             return self._fetch([MARKER]).answers[0]
-        except DBAPIError as error:
+        except self.driver_errors as error:
             if self._is_missing_table(error):
                 return []
             raise
 
     def _disconnect(self) -> None:
-        self._close_connection()
+        if self._connection:
+            with suppress(*self.driver_errors):
+                self._connection.close()
+            self._connection = None
 
     def _fetch(self, queries: Sequence[Query[Any]]) -> Fetched:
         parts, ledger_parts = [], []
@@ -133,8 +155,3 @@ class SqlServerStore(SqlStore):
         if query.kind.TABLE == Row.TABLE:
             return super()._records(query, list(map(decoder(list), texts)))
         return list(map(decoder(query.kind), texts))
-
-
-def engine_for(url: URL, **arguments: object) -> Engine:
-    """Each store keeps its one connection, so there is no pool."""
-    return create_engine(url, poolclass=NullPool, pool_reset_on_return=None, connect_args=arguments)
