@@ -1,5 +1,8 @@
 """A client's connection to the store: opened on first use, shared by threads, and never carried across a fork."""
 
+# Hooks run before a fork in the reverse order of their registration. Logging's takes a lock that a call under way may
+# still need, so it must be registered before ours, which waits for those calls.
+import logging  # noqa: F401
 import os
 import threading
 import weakref

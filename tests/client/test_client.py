@@ -221,6 +221,33 @@ def test_forked_children_share_a_client_and_lose_no_request(tmp_path, any_state)
     assert printed == b"0 1 2 10 11 12 20 21 22\n"
 
 
+FORK_DURING_A_CALL = """
+import os, threading, time
+from schedtui.client import connection
+import logging
+
+def open_store():
+    opening.set()
+    while not connection._forks_waiting:
+        time.sleep(0.001)
+    logging.getLogger("driver")  # As a driver does when it is imported.
+    return open(os.devnull)
+
+def call():
+    with connection.SharedConnection(open_store).use():
+        pass
+
+opening = threading.Event()
+threading.Thread(target=call).start()
+opening.wait()
+os._exit(0 if os.fork() == 0 else os.wait()[1])
+"""
+
+
+def test_a_fork_does_not_deadlock_with_a_call_that_uses_logging():
+    subprocess.run([sys.executable, "-c", FORK_DURING_A_CALL], check=True, timeout=20)
+
+
 def test_client_reconnects_and_a_page_of_tasks_costs_few_round_trips(tmp_path, postgres_server, prefix):
     with (
         closing(Proxy(postgres_server.url)) as proxy,
