@@ -9,10 +9,12 @@ from schedtui_engine.api.events import Event
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition.call_site import Place
 from schedtui_engine.model.ledger import Status
-from schedtui_engine.model.release import Release, SourceReading
+from schedtui_engine.model.release import Launch, Release, SourceReading, as_bytes, encoded
 
 # A user's function, adapted: it takes the run whatever its own signature, and is awaited if it is `async`.
 Hook = Callable[[Run], object]
+
+_NO_RUN = Run(id="", task="", slot=0)
 
 
 class Command(Struct, frozen=True):
@@ -40,6 +42,21 @@ class Definition(Struct, frozen=True, kw_only=True):
     env: dict[str, str] = {}
     user: str = ""
     context: dict[str, Any] = {}
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a command that calls no code of the user's."""
+        hooks = self.when, self.skip, self.wait_until, self.before, self.after, self.on_success, self.on_failure
+        return isinstance(self.work, Command) and self.work.is_fixed and not any(hooks)
+
+    def launch(self, run: Run | None = None) -> Launch | None:
+        """None for a function that needs nothing special. Arguments that depend on the run are left out without it."""
+        argv, stdin = [], None
+        if isinstance(work := self.work, Command) and (run or work.is_fixed):
+            argv, stdin = list(map(as_bytes, work.argv(run or _NO_RUN))), work.stdin
+        elif not (self.env or self.cwd or self.user):
+            return None
+        return Launch(argv, stdin, as_bytes(self.cwd), encoded(self.env), self.user, self.context)
 
 
 class TaskSource(Protocol):

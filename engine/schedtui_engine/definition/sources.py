@@ -63,8 +63,8 @@ class DynamicSource:
                 digests.append(fingerprint)
                 if fingerprint not in known:
                     task = compiler.task(identity, self._order, self.name)
-                    code.definition(identity.builder, task.key)  # Refuses now what would fail at each run.
-                    new[fingerprint] = DynamicTask(task, compiler.outlets(identity.builder), recipe)
+                    launch = code.definition(identity.builder, task.key).launch()  # It refuses what could never run.
+                    new[fingerprint] = DynamicTask(task, compiler.outlets(identity.builder), recipe, launch)
             except Exception as error:
                 raise located(error, identity.builder._place) from None
         return SourceReading(digests, new)
@@ -81,19 +81,13 @@ class DynamicSource:
         schedule, tasks = self._schedule, Tasks(self._declaration.groups)
         count = len(schedule._tasks)
         try:
-            self._close_connections()
             awaited(self._declaration.function, tasks)
         finally:
             misplaced, schedule._tasks[count:] = schedule._tasks[count:], []
-            self._close_connections()
         if misplaced:
             raise misplaced[0]._place.error("a dynamic source adds its tasks to its argument, not to the schedule")
         tasks._check_groups()
         return tasks._tasks
-
-    def _close_connections(self) -> None:
-        for close in self._schedule._housekeeping:
-            close()
 
 
 def with_sources(loaded: Loaded, now: float) -> Loaded:

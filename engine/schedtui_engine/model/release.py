@@ -1,7 +1,9 @@
 """One version of the schedule as one host sees it. It travels from a worker to the runner, and is not stored."""
 
+import os
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Mapping
+from typing import Any
 
 from msgspec import Struct
 
@@ -35,10 +37,34 @@ class SourceSpec(Struct, frozen=True):
     place: str
 
 
+class Launch(Struct, frozen=True, array_like=True, gc=False):
+    """What the runner must know to start a task's process. It may hold secrets, so it stays out of `Task`."""
+
+    argv: list[bytes]  # Empty for a function, and for a command whose arguments only a worker can work out.
+    stdin: bytes | None
+    cwd: bytes  # Relative to the schedule's folder.
+    env: dict[bytes, bytes]
+    user: str
+    context: dict[str, Any]
+
+
+def encoded(variables: Mapping[str, str]) -> dict[bytes, bytes]:
+    return {as_bytes(name): as_bytes(value) for name, value in variables.items()}
+
+
+def as_bytes(text: str) -> bytes:
+    """As the system takes it. Under a locale that cannot spell it, that is UTF-8."""
+    try:
+        return os.fsencode(text)
+    except UnicodeEncodeError:
+        return text.encode(errors="replace")
+
+
 class DynamicTask(Struct, frozen=True, array_like=True, gc=False):
     task: Task
     outlets: Outlets | None
     recipe: bytes  # What a worker makes its code from. It is a pickle, so it must never be stored.
+    launch: Launch | None
 
 
 def refuse_clashes(
@@ -86,6 +112,7 @@ class Release(Struct, frozen=True, kw_only=True):
     watched_files: tuple[str, ...] = ()  # The files whose change makes `work` reload.
     secrets: Secrets = Secrets()  # From the environment, as it is once the schedule has loaded.
     former_ids: dict[str, str] = {}  # For each task with a masked key, the id that its unmasked key gave.
+    import_seconds: float = 0  # How long its file took to run.
 
     def secrets_of(self, task: Task) -> Secrets:
         outlets = self.outlets.get(task.definition_id)

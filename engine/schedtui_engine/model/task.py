@@ -129,6 +129,7 @@ class Task(Record, frozen=True, kw_only=True):
     order: int = 0  # Its place in the schedule. The tasks of one source share theirs.
     lock_minutes: float | None = None
     background: bool = False
+    reuse_worker: bool = False
     timeout_seconds: float | None = None
     warn_after_minutes: float | None = None
     even_when_paused: bool = False

@@ -137,10 +137,12 @@ def after_lockout(incident: Incident | None, row: Row, now: float) -> tuple[Inci
     return _fold(incident, new_alert(now, Topic.DELAY, headline, row.reason_text, row), now)
 
 
-def after_delay(incident: Incident | None, row: Row, now: float, headline: str) -> tuple[Incident, Alert | None]:
-    """For a run that goes on too long. It has not failed, so the incident only folds the alerts."""
+def after_delay(
+    incident: Incident | None, row: Row, now: float, headline: str, detail: str = ""
+) -> tuple[Incident, Alert | None]:
+    """For a run that goes on too long, or cannot start. It has not failed, so the incident only folds the alerts."""
     incident = incident or Incident(id=row.task_id, run_id=row.id, slot=row.slot)
-    return _fold(incident, new_alert(now, Topic.DELAY, headline, row=row), now)
+    return _fold(incident, new_alert(now, Topic.DELAY, headline, detail, row), now)
 
 
 def is_over(incident: Incident, row: Row) -> bool:
