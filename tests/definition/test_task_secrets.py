@@ -39,3 +39,10 @@ def test_a_task_knows_its_own_secrets_and_those_of_the_environment(project, monk
         "*** *** name ***",
         "*** from-inside name https://p.example/x",
     ]
+
+
+def test_a_task_whose_signed_url_was_once_stored_in_clear_keeps_its_history(project):
+    release = project.load("s.exec('get https://h/b?sig=f00d').daily()").release
+    assert release.former_ids == {
+        digest("get https://h/b?sig=***|0 0 * * *|UTC"): digest("get https://h/b?sig=f00d|0 0 * * *|UTC")
+    }

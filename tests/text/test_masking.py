@@ -4,6 +4,7 @@ import pytest
 
 from schedtui_engine.text.masking import MaskedStream, Secrets, masked, masked_params, without_secrets
 
+AS_GREP_COLOURS_IT = "sk_\x1b[01;31m\x1b[Klive\x1b[m\x1b[K_abcdef"
 SECRET = [
     ("PGPASSWORD=x pg_dump shop --password=y", "PGPASSWORD=*** pg_dump shop --password=***"),
     ("PGPASSWORD='a b;c' psql", "PGPASSWORD='***' psql"),
@@ -34,6 +35,13 @@ SECRET = [
     ("https://h/a?key=AIzaSyA1b2C3d4E5", "https://h/a?key=***"),
     ("https://ghp_0123456789abcdefghij@github.com/a", "https://***@github.com/a"),
     ("curl https://hc-ping.com/5bf66975-d4c7/start", "curl https://hc-ping.com/***/start"),
+    ("https://a.blob.example/b?sv=2024&sig=a%2Fb%3D&sp=r", "https://a.blob.example/b?sv=2024&sig=***&sp=r"),
+    ("GET /b?X-Amz-Expires=60&X-Amz-Signature=f00d", "GET /b?X-Amz-Expires=60&X-Amz-Signature=***"),
+    ('"/b?Expires=1\\u0026Signature=f00d\\u0026a=1"', '"/b?Expires=1\\u0026Signature=***\\u0026a=1"'),
+    ("SMTP_AUTH=bob:pw http --auth me:x h", "SMTP_AUTH=*** http --auth *** h"),
+    ("REDISCLI_AUTH=x redis-cli", "REDISCLI_AUTH=*** redis-cli"),
+    ("\x1b[36mtoken\x1b[0m=\x1b[35mab\x1b[1mc\x1b[0m n=1", "\x1b[36mtoken\x1b[0m=\x1b[35m***\x1b[0m n=1"),
+    ("tool --key cus_Nf3kLm9QpR2x", "tool --key ***"),
     ("https://hooks.slack.com/services/T01/B02/xYz", "https://hooks.slack.com/services/***"),
 ]
 ORDINARY = [
@@ -47,6 +55,9 @@ ORDINARY = [
     "token:refresh-all secret:rotate_2 refresh token: acme-corp",
     "invalid token: expired; the password is wrong; 12 passed, pass=2",
     "duplicate key value violates unique constraint; Key (id)=(42) key=user:42",
+    "SMTP_AUTH=login --auth kerberos author=me:1 AUTH=https://sso.example auth: failed",
+    "killed with sig=9; signature=invalid, \x1b[31min red\x1b[0m",
+    "If it was, run `schedtui restored bill --resolve --key cus_Nf3kLm9QpR2x --key 2027-01:cus_Nf3kLm9QpR2y`.",
     "the bearer of bad news; authorization: not granted",
     "http://host:8080/to/me@example.com ssh://git@github.com/a",
 ]
@@ -73,6 +84,37 @@ def test_values_of_secret_variables_are_masked_in_the_forms_that_programs_print(
     assert "sk_live" not in repr(secrets)
 
 
+def test_parts_of_a_secret_are_masked_when_they_are_printed_alone():
+    secrets = Secrets.of(
+        {
+            "DB_SECRET": '{"host": "db.example", "login": [{"password": "caf\\u00e9 noir"}], "id": "Nf3kLm9QpR2x"}',
+            "SERVICES": '{"mail": {"api_key": "opensesame", "id": "Zx81kLm9QpR2"}}',
+            "STORAGE": "AccountName=shop;AccountKey=bWFkZSB1cA==",
+            "SMTP_AUTH": "robert:hunter2",
+        }
+    )
+    readable = "db.example Zx81kLm9QpR2 shop robert"
+    text = f"café noir, Nf3kLm9QpR2x, opensesame, bWFkZSB1cA==, hunter2, {readable}"
+    assert secrets.mask(text) == f"***, ***, ***, ***, ***, {readable}"
+
+
+def test_a_colour_code_inside_a_known_value_does_not_hide_it():
+    assert Secrets.of({"API_KEY": "sk_live_abcdef"}).mask(f"<{AS_GREP_COLOURS_IT}>") == "<***>"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "readable"),
+    [
+        ("POSTGRES_PASSWORD", "postgres", "psql -U postgres: /var/lib/postgresql"),
+        ("LLM_MAX_TOKEN", "2027", "2027-01-04, 2027 rows"),
+        ("DOOR_SECRET", "4711", "pid 147112"),
+    ],
+)
+def test_a_value_that_is_there_by_chance_stays_readable(name, value, readable):
+    assert Secrets.of({name: value}).mask(readable) == readable
+    assert Secrets.of({name: value}).mask(f"{name}={value}") == f"{name}=***"
+
+
 def test_a_secret_url_is_masked_whole_and_by_its_token():
     secrets = Secrets.of({}, ["https://ping.example/p/5bf66975-d4c7-4bf5", "json://h/alerts"])
     text = "json://h/alerts: no answer from ping.example with url: /p/5bf66975-d4c7-4bf5"
@@ -87,7 +129,14 @@ def test_a_stream_gives_the_same_text_wherever_its_reads_end():
     chance = random.Random(1)
     values = {"API_KEY": "sk_live_abcdef", "TLS_KEY": "--BEGIN--\nMIIEvQ1BADANBg\n--END--", "A_SECRET": "open"}
     secrets = Secrets.of(values)
-    lines = [*(text for text, _ in SECRET), *ORDINARY, *values.values(), "sk_live_abc", "reopen opened"]
+    lines = [
+        *(text for text, _ in SECRET),
+        *ORDINARY,
+        *values.values(),
+        AS_GREP_COLOURS_IT,
+        "sk_live_abc",
+        "reopen opened",
+    ]
     for _ in range(600):
         text = chance.choice("\n\r").join(chance.sample(lines, 3))
         stream, size = MaskedStream(secrets), chance.choice((1, 2, 7, 30))

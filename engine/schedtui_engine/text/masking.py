@@ -2,14 +2,24 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
-from functools import cache
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache, cached_property, lru_cache
 from typing import TypeVar
 from urllib.parse import quote, unquote
 
-from msgspec import Struct
+from msgspec import DecodeError, Struct, json
 
-from schedtui_engine.text.secret_patterns import Span, find_secrets, is_random, is_secret, may_start_secret
+from schedtui_engine.text.secret_patterns import (
+    Span,
+    find_secrets,
+    is_quantity,
+    is_random,
+    is_secret,
+    may_start_secret,
+    password_of_login,
+)
 
 MASK = "***"
 
@@ -20,6 +30,9 @@ _QUERY_PASSWORD = re.compile(r"([?&](?:\w*password|passwd|pwd|token|secret|api_?
 
 _SHORTEST = 4  # A shorter value would be found all over ordinary text.
 _WHOLE_WORD_BELOW = 8  # A shorter value is masked only where it is not part of a longer word.
+# Images and tutorials set these as passwords. They are no secret, and masking them elsewhere would give them away.
+_STOCK_VALUES = frozenset({"admin", "guest", "mariadb", "mysql", "password", "postgres", "redis", "root", "test"})
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,64}[@-~]|\(B|(?P<unfinished>(?:\[[0-?]{0,64}|\()?\Z))")  # Such as a colour.
 _CONTEXT = 1024  # How much of a line a stream remembers, to recognise a pattern that began in an earlier read.
 _MOST_HELD = 16_384
 
@@ -34,17 +47,15 @@ class Secrets(Struct, frozen=True):
         """The secrets among `variables`, and `urls` with the tokens and passwords in them."""
         found: set[str] = set()
         for name, value in variables.items():
-            if is_secret(name, text := str(value)):
-                found.update((text.strip(), *(line for line in text.split() if is_random(line))))
-            if "://" in text:
-                found.update(_passwords_in(text))
+            found.update(_secrets_in(name, str(value)))
         for url in urls:
             if passwords := _passwords_in(url):
                 found.update(passwords)
             else:
                 found.add(url)
             found.update(filter(is_random, re.split(r"[/:@?&=,]", url)))
-        return cls(frozenset(form for value in found if len(value) >= _SHORTEST for form in _as_printed(value)))
+        values = (value for value in found - _STOCK_VALUES if len(value) >= _SHORTEST)
+        return cls(frozenset(form for value in values for form in _as_printed(value)))
 
     def __or__(self, other: "Secrets") -> "Secrets":
         return Secrets(self.values | other.values) if other.values else self
@@ -57,8 +68,9 @@ class Secrets(Struct, frozen=True):
         return Secrets(frozenset(filter(is_random, self.values)))
 
     def mask(self, text: str) -> str:
-        spans = self.spans(text)
-        return _covered(text, spans, 0, len(text)) if spans else text
+        shown = _Shown(text)
+        spans = self.spans(shown.text)
+        return _covered(text, shown.in_original(spans), 0, len(text)) if spans else text
 
     def spans(self, text: str) -> list[Span]:
         """Where the secrets are in `text`, in order. Two that touch are one."""
@@ -67,9 +79,7 @@ class Secrets(Struct, frozen=True):
             start = text.find(value)
             while start >= 0:
                 end = start + len(value)
-                if len(value) >= _WHOLE_WORD_BELOW or not (
-                    text[start - 1 : start].isalpha() or text[end : end + 1].isalpha()
-                ):
+                if not _is_there_by_chance(value, text[max(start - 1, 0) : start], text[end : end + 1]):
                     found.append((start, end))
                 start = text.find(value, start + 1)
         merged: list[Span] = []
@@ -79,6 +89,34 @@ class Secrets(Struct, frozen=True):
             else:
                 merged.append((start, end))
         return merged
+
+
+class _Shown:
+    """A text as a terminal shows it. A colour code inside a secret, or after its name, must not hide it from us."""
+
+    def __init__(self, original: str) -> None:
+        self._original = original
+        self.text = _ESCAPE.sub("", original) if "\x1b" in original else original
+
+    @cached_property
+    def _shifts(self) -> tuple[list[int], list[int]]:
+        """Where each code stood in `text`, and how many characters were taken out before each such place."""
+        places, shifts = [], [0]
+        for code in _ESCAPE.finditer(self._original):
+            if code["unfinished"] is None:
+                places.append(code.start() - shifts[-1])
+                shifts.append(shifts[-1] + len(code[0]))
+        return places, shifts
+
+    def position(self, index: int) -> int:
+        """Of a character in the original. The end is before any code that has not arrived whole."""
+        if self.text is self._original:
+            return index
+        places, shifts = self._shifts
+        return index + shifts[bisect_right(places, index)]
+
+    def in_original(self, spans: list[Span]) -> list[Span]:
+        return [(self.position(start), self.position(end - 1) + 1) for start, end in spans]
 
 
 class MaskedStream:
@@ -94,10 +132,11 @@ class MaskedStream:
         if not (piece or self._held):
             return ""
         text, start = self._context + self._held + piece, len(self._context)
-        spans = self._secrets.spans(text)
-        stop = len(text) if final else max(self._safe_end(text, spans), start)
+        shown = _Shown(text)
+        spans = self._secrets.spans(shown.text)
+        stop = len(text) if final else max(shown.position(self._safe_end(shown.text, spans)), start)
         self._context, self._held = _last_line(text[max(stop - _CONTEXT, 0) : stop]), text[stop:]
-        return _covered(text, spans, start, stop)
+        return _covered(text, shown.in_original(spans), start, stop)
 
     def _safe_end(self, text: str, spans: list[Span]) -> int:
         stop, line = len(text), _last_line(text[-_MOST_HELD:])
@@ -154,6 +193,38 @@ def without_passwords(text: str) -> str:
 def _for_names() -> Secrets:
     """An upgrade asks once for each row."""
     return Secrets.of(os.environ).for_names()
+
+
+@lru_cache(4096)  # The whole environment is asked about for each message.
+def _secrets_in(name: str, value: str) -> frozenset[str]:
+    """The value if it is a secret, and those parts of it that a program may print alone."""
+    found = {value[start:end] for start, end in find_secrets(value)} | set(_passwords_in(value))
+    is_whole = is_secret(name, value) and not is_quantity(name, value)
+    if is_whole:
+        found |= {value.strip(), password_of_login(value), *filter(is_random, value.split())}
+    if value.lstrip().startswith(("{", "[")):
+        with suppress(DecodeError, RecursionError, UnicodeError):
+            for field, text in _fields(json.decode(value)):
+                found |= _secrets_in(name if is_whole and (not field or is_random(text)) else field, text)
+    return frozenset(found)
+
+
+def _fields(value: object, name: str = "") -> Iterator[tuple[str, str]]:
+    """Each text in a JSON value, with the name that it stands under."""
+    if isinstance(value, dict):
+        for field, each in value.items():
+            yield from _fields(each, field)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _fields(each, name)
+    elif isinstance(value, str):
+        yield name, value
+
+
+def _is_there_by_chance(value: str, before: str, after: str) -> bool:
+    """Whether a known value is only a part of a longer word or number, given the characters beside it."""
+    belongs = str.isalnum if value.isdigit() else str.isalpha
+    return len(value) < _WHOLE_WORD_BELOW and (belongs(before) or belongs(after))
 
 
 def _passwords_in(url: str) -> list[str]:

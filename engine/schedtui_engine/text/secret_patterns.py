@@ -13,11 +13,12 @@ Span = tuple[int, int]
 # Each pattern is compiled at its first use, since most ticks need none of them.
 _compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
-_NAME_HINTS = ("key", "token", "secret", "pass", "pwd", "credential")
-_HINTS = (*_NAME_HINTS, "://", "bearer", "authorization", " -", "'-")
+_NAME_HINTS = ("key", "token", "secret", "pass", "pwd", "credential", "auth")
+_HINTS = (*_NAME_HINTS, "://", "bearer", "sig", " -", "'-")
 _NAME_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _LONGEST_NAME = 80
 _LONGEST_REREAD = 500
+_LONGEST_ADVICE = 1000
 
 
 def _words(text: str) -> frozenset[str]:
@@ -36,6 +37,7 @@ _ORDINARY_KEYS = _words(
     "routing row s3 shard sort unique"
 )
 _SECRET_KEYS = _words("access api app auth encryption license master private signing")
+_QUANTITIES = _words("max min n num per total")
 _NO_VALUES = _words("false no none null off on true yes")
 
 _QUOTED = r"""(?:'[^'\r\n]*+'|"(?:[^"\\\r\n]|\\.)*+")++|['"][^\r\n]*+"""
@@ -52,7 +54,10 @@ _IN_COMMANDS = {
     "sqlcmd": rf"{_ARGUMENTS}-P *{_VALUE}",
     "curl": rf"""{_ARGUMENTS}(?:-[a-zA-Z]*u *|--user[ =])['"]?[^\s:'"]*+:(?P<value>[^\s'"]++)""",
 }
-_IN_HEADERS = {
+_SIGNATURE = r"""(?P<value>[^\s&;'"\\]++)"""
+_IN_HEADERS_AND_QUERIES = {
+    "sig=": rf"(?<=[?&;6]....){_SIGNATURE}",  # The 6 ends \u0026, which is how some programs write & in JSON.
+    "signature=": rf"(?<=[?&;6-].{{10}}){_SIGNATURE}",
     "bearer": r" +(?P<value>(?![a-z]{1,15}\b(?![-.~+/=]\w))[\w.~+/=-]++)",
     "authorization": r"""['"]?: *['"]?(?:(?i:basic|bearer|token|bot|apikey) +)?+(?P<value>(?![a-z]+ )[\w.~+/=:-]++)""",
 }
@@ -70,6 +75,7 @@ class _Says(Enum):
 
     NOTHING = auto()
     LITTLE = auto()  # `SORT_KEY`: a secret only if the value looks random.
+    LOGIN = auto()  # `SMTP_AUTH`: a secret if the value looks random or is `user:password`, and not if it is a method.
     PROBABLY = auto()  # `STRIPE_KEY`: a secret unless the value is short.
     SECRET = auto()
 
@@ -81,7 +87,20 @@ def is_secret(name: str, value: str) -> bool:
         return False
     if _compiled(r"(?:~|\.{0,2})(?:/[\w.@-]+)+/?").fullmatch(value) and ("." in value or value.islower()):
         return False  # The path of a file that holds it.
+    if says is _Says.LOGIN and password_of_login(value):
+        return True
     return says is _Says.SECRET or (len(value) > 5 if says is _Says.PROBABLY else is_random(value))
+
+
+def is_quantity(name: str, value: str) -> bool:
+    """Such as `MAX_TOKEN=2048`, whose name alone suggests a secret."""
+    return value.isdigit() and not _QUANTITIES.isdisjoint(name.lower().split("_"))
+
+
+def password_of_login(value: str) -> str:
+    """What follows the colon in `user:password`."""
+    login = _compiled(r"[^\s:]+:(?!//)(\S+)").fullmatch(value)
+    return login[1] if login else ""
 
 
 def is_random(value: str) -> bool:
@@ -107,7 +126,7 @@ def find_secrets(text: str) -> list[Span]:
     for hint in _NAME_HINTS:
         if hint in lowered:
             found += _following(text, lowered, hint, _ASSIGNMENT, _assigned)
-    for hint, pattern in _IN_HEADERS.items():
+    for hint, pattern in _IN_HEADERS_AND_QUERIES.items():
         if hint in lowered:
             found += _following(text, lowered, hint, pattern, _literal)
     if "-" in text:
@@ -132,6 +151,8 @@ def _meaning(name: str) -> _Says:
     endings = ("password", "passwd", "passphrase", "secret", "secrets", "token", "credential", "credentials", "sshpass")
     if any(word.endswith(endings) for word in words) or (len(words) > 1 and words[-1] in ("pass", "pwd")):
         return _Says.SECRET
+    if words[-1] == "auth":
+        return _Says.SECRET if words[0] == "rediscli" else _Says.LOGIN
     for before, word in zip(["", *words], words, strict=False):
         if (stem := word.removesuffix("s")).endswith("key"):
             kind = stem.removesuffix("key") or before
@@ -167,6 +188,8 @@ def _assigned(found: re.Match[str]) -> Span | None:
     is_option = name.startswith(("--", "-pass", "-token", "-secret"))
     if not is_secret(name, value) or (sign.strip("'\" ") in ("", ",") and not is_option):
         return None
+    if name == "--key" and "schedtui restored " in text[max(hint_end - _LONGEST_ADVICE, 0) : hint_end].split("\n")[-1]:
+        return None  # Our own advice names a once_per_period key, which the operator must be able to copy.
     if sign[0] == ":" and not name.lower().startswith("x-") and not is_random(value):
         # These are prose or names: "invalid token: expired", "token:refresh".
         is_mixed = not value.isdigit() and any(map(str.isdigit, value))
