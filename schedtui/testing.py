@@ -21,7 +21,6 @@ from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -43,6 +42,7 @@ from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.runner.simulation import Simulation
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.opening import open_store
+from schedtui_engine.timing import zones
 from schedtui_engine.timing.expression import NEVER
 from schedtui_engine.timing.moments import instant_of, parse_moment
 from schedtui_engine.timing.slots import Timing
@@ -90,7 +90,7 @@ class LoadedSchedule:
     def slots(self, task: str, start: Time, end: Time) -> list[datetime]:
         """Both ends count."""
         found = self.task(task)
-        zone = ZoneInfo(found.timing.zone)
+        zone = zones.named(found.timing.zone)
         slots = found.timing.slots(_instant(start, zone.key), _instant(end, zone.key, end=True) + 1)
         return [] if found.dormant else [datetime.fromtimestamp(slot, zone) for slot in slots]
 
@@ -114,7 +114,7 @@ class LoadedSchedule:
         return CatchUp([self._slot(row) for row in replays], dict(+missed), sum(row.count for row in rows if row.owed))
 
     def _slot(self, row: Row) -> Slot:
-        zone = ZoneInfo(self._view.by_id[row.task_id].timing.zone)
+        zone = zones.named(self._view.by_id[row.task_id].timing.zone)
         return Slot(row.task, datetime.fromtimestamp(row.slot, zone))
 
 

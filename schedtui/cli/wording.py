@@ -1,12 +1,12 @@
 """Marks, rows and times as the command line words them: for the eye on a terminal, and for a script in a pipe."""
 
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from schedtui.cli.terminal import Styled, on_terminal
 from schedtui.presentation import formats, rows
 from schedtui.presentation.marks import STATUSES, Mark
 from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.timing import zones
 
 
 def marked(mark: Mark, word: str = "") -> Styled:
@@ -36,7 +36,7 @@ def moment(instant: float | None, zone: str = "UTC", *, now: float | None = None
     """In a pipe, one word in ISO 8601. On a terminal, the year is left out if it is that of `now`."""
     if instant is None:
         return ""
-    at = datetime.fromtimestamp(int(instant), ZoneInfo(zone))
+    at = datetime.fromtimestamp(int(instant), zones.named(zone))
     if not on_terminal():
         return at.isoformat().replace("+00:00", "Z")
     this_year = now is not None and datetime.fromtimestamp(now, at.tzinfo).year == at.year

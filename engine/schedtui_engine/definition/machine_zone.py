@@ -5,9 +5,9 @@ Django's setup overwrites the variable TZ with its own TIME_ZONE, so TZ is remem
 
 import os
 import sys
-from pathlib import Path
 
 from schedtui_engine.definition.call_site import Misuse
+from schedtui_engine.timing import zones
 
 _original_tz = os.environ.get("TZ")
 
@@ -26,10 +26,12 @@ def tz_has_changed() -> bool:
 def machine_zone() -> str:
     from tzlocal import get_localzone_name
 
-    current = os.environ.get("TZ")
+    current, from_file = os.environ.get("TZ"), not _original_tz and zones.LOCALTIME.exists()
     _set_tz(_original_tz)
     try:
-        name = get_localzone_name() if _original_tz or Path("/etc/localtime").exists() else "UTC"
+        name = get_localzone_name() if _original_tz or from_file else "UTC"
+        if name and from_file and not zones.agrees_with_localtime(zones.named(name)):
+            name = ""  # Another zone is mounted over /etc/localtime, and only the image's name is left.
     except (KeyError, ValueError):
         name = ""
     finally:

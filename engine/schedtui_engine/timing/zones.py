@@ -1,22 +1,60 @@
 """Time zones: their offsets from UTC, and the instants at which those change."""
 
+import zoneinfo
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
+from pathlib import Path
 from zoneinfo import ZoneInfo
+
+import tzdata  # type: ignore[import-untyped]
+
+LOCALTIME = Path("/etc/localtime")
 
 _WEEK = 7 * 86400
 _BLOCK = 52 * _WEEK
+# Each winter and summer from 2005 to 2019, on which all recent editions of the zone database agree.
+_SETTLED = range(1_105_000_000, 1_570_000_000, 26 * _WEEK)
 
 
 @lru_cache(maxsize=1024)  # zoneinfo keeps only eight zones, and reads the others from disk again.
 def named(zone: str) -> ZoneInfo:
     """Raises `ValueError` for a name that is no zone."""
     try:
-        return ZoneInfo(zone)
+        return _from_tzdata(zone) if _is_overwritten(zone) else ZoneInfo(zone)
     except (KeyError, ValueError, OSError):
         raise ValueError(f"{zone!r} is not a time zone; use a name such as 'Europe/London'") from None
+
+
+@lru_cache(maxsize=16)
+def agrees_with_localtime(zone: ZoneInfo) -> bool:
+    """Whether the machine's own zone file holds this zone."""
+    with LOCALTIME.open("rb") as file:
+        pair = zone, ZoneInfo.from_file(file)
+    return all(len({datetime.fromtimestamp(instant, each).utcoffset() for each in pair}) == 1 for instant in _SETTLED)
+
+
+def _is_overwritten(zone: str) -> bool:
+    """/etc/localtime is a link, so a zone that is mounted or copied over it replaces the file of another zone."""
+    for folder in zoneinfo.TZPATH:
+        with suppress(OSError):
+            if Path(folder, zone).samefile(LOCALTIME):
+                with Path(tzdata.__file__).with_name("zoneinfo").joinpath(zone).open("rb") as file:
+                    return not agrees_with_localtime(ZoneInfo.from_file(file))
+    return False
+
+
+def _from_tzdata(zone: str) -> ZoneInfo:
+    """It goes through zoneinfo's cache, since a zone that was read from a file cannot be pickled with a job."""
+    folders = zoneinfo.TZPATH
+    zoneinfo.reset_tzpath(())
+    try:
+        ZoneInfo.clear_cache(only_keys=[zone])
+        return ZoneInfo(zone)
+    finally:
+        zoneinfo.reset_tzpath(folders)
 
 
 def offset_at(zone: str, instant: int) -> int:
