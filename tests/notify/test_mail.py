@@ -28,3 +28,11 @@ def test_mailto_of_a_crontab_goes_to_the_local_sendmail(site):
     message = message_from_string(site.text("message"), policy=policy.default)
     assert (site.text("arguments"), message["To"], message["Bcc"]) == ("-i -t\n", "ops", None)
     assert message.get_content() == "Bcc: x\n.\n"
+
+
+def test_mail_of_a_long_output_starts_at_a_line_and_says_what_is_missing(site, smtp):
+    site.configure(mail=f"mailto://127.0.0.1:{smtp.port}?from=cron@example.com")
+    site.write("schedule.exec('seq 100000').name('a').hourly().email_output_to('a@example.com')").run("run")
+    mark, *lines = smtp.handler[0][1].get_body(["plain"]).get_content().splitlines()
+    assert mark == f"[The start of the output is left out. More: schedtui logs {site.rows()[0].id}]"
+    assert lines == [str(number) for number in range(100_001 - len(lines), 100_001)] and len(lines) > 10_000

@@ -46,6 +46,7 @@ class Alert(Record, frozen=True, kw_only=True):
     host: str = ""
     run_id: str = ""  # The run whose output goes with it.
     attempt: int = 0
+    incident: str = ""  # An all-clear has the same text as the alerts that it ends, and closes them on a pager.
     folded: int = 0  # How many like it were held back.
     deliveries: dict[str, Delivery] = {}  # By the digest of the URL, which is a secret.
 
@@ -57,7 +58,9 @@ class Alert(Record, frozen=True, kw_only=True):
         return self.deliveries.get(url_digest) or Delivery()
 
 
-def new_alert(now: float, topic: Topic, headline: str, detail: str = "", row: Row | None = None) -> Alert:
+def new_alert(
+    now: float, topic: Topic, headline: str, detail: str = "", row: Row | None = None, incident: str = ""
+) -> Alert:
     return Alert(
         id=timed_id(now),
         at=now,
@@ -69,4 +72,5 @@ def new_alert(now: float, topic: Topic, headline: str, detail: str = "", row: Ro
         host=row.last.host if row and row.last else "",
         run_id=row.id if row else "",
         attempt=len(row.attempts) if row else 0,
+        incident=incident,
     )

@@ -32,6 +32,7 @@ class Notification(Struct, frozen=True, kw_only=True):
     footer: str = ""
     is_list: bool = False  # A list has its most urgent lines first, so it keeps its start. Other text keeps its end.
     kind: str = "failure"  # As Apprise names them.
+    incident: str = ""  # See `Alert.incident`.
 
     def fitted(self, title_limit: int, limit: int) -> tuple[str, str]:
         """The title and the body, with at most `limit` bytes between them."""
@@ -40,7 +41,7 @@ class Notification(Struct, frozen=True, kw_only=True):
         if _size(whole := _paragraphs(self.description, self.text, self.footer)) <= room:
             return title, whole
         footer = self.footer if room >= _ROOM_FOR_FOOTER + _size(self.footer) or not self.text else ""
-        text = (_start_of if self.is_list else _end_of)(self.text, room - _size(footer) - 2)
+        text = (_start_of if self.is_list else end_of)(self.text, room - _size(footer) - 2)
         return title, _start_of(_paragraphs(text, footer), room)
 
 
@@ -58,6 +59,7 @@ def of_alert(alert: Alert, task: Task | None, output: str, environment: str, hos
             f"On {alert.host or host}{when}." + _where_to_look(alert),
         ),
         kind=_kind_of([alert]),
+        incident=alert.incident,
     )
 
 
@@ -122,5 +124,5 @@ def _start_of(text: str, size: int) -> str:
     return text if _size(text) <= size else text.encode()[: max(size - 3, 0)].decode(errors="ignore") + "..."
 
 
-def _end_of(text: str, size: int) -> str:
+def end_of(text: str, size: int) -> str:
     return text if _size(text) <= max(size, 0) else "..." + text.encode()[-max(size - 3, 1) :].decode(errors="ignore")

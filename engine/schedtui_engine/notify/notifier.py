@@ -26,6 +26,7 @@ from schedtui_engine.timing.moments import iso
 Warn = Callable[[Row, str], None]
 
 _RESEND_AFTER = 50  # Seconds, so that the next tick does it.
+_MAILED = 60_000  # Characters. A run hands over a little more than this, so we can tell that there was more.
 _HEALTHCHECK_BODY = 10_000  # Bytes: it keeps only the first so many.
 
 
@@ -76,12 +77,15 @@ class Notifier:
             self._for_run(row, warn, ping, url)
         # An interrupted run can have exited with 0, which healthchecks would take for a success.
         signal = "0" if done else str(last.exit_code or "fail")
-        body = text.encode()[-_HEALTHCHECK_BODY:].decode(errors="ignore").encode() if task.stores_output else b""
+        body = messages.end_of(text, _HEALTHCHECK_BODY).encode() if task.stores_output else b""
         for url in outlets.healthchecks:
             self._for_run(row, warn, ping, _healthcheck(url, signal, row), body)
         recipients = (outlets.mail_always if output else ()) + (() if done else outlets.mail_on_failure)
         if recipients:
             subject = one_line(f"{row.task} {row.status} for {iso(row.slot)} on {last.host}")
+            if len(output) > _MAILED:
+                rest = f" More: schedtui logs {row.id}" if task.stores_output else ""
+                text = f"[The start of the output is left out.{rest}]\n" + (text.partition("\n")[2] or text)
             text = text or "There was no output."
             arguments = (self._settings.mail, list(dict.fromkeys(recipients)), subject, text, outlets.mail_from)
             self._routine.send("mail", partial(_deliver, partial(warn, row), mail, *arguments))
@@ -103,7 +107,7 @@ class Notifier:
         settings = self._settings
         message = messages.of_alert(alert, None, "", settings.environment, settings.host, alert.at)
         for url in settings.alerts:
-            self._urgent.send(url, partial(_deliver, report, send_alert, url, message))
+            self._urgent.send(url, partial(_deliver, report, send_alert, url, message, self._marker().name))
 
     def _for_run(self, row: Row, warn: Warn, transport: Callable[..., None], *arguments: Any) -> None:
         self._routine.send(row.task_id, partial(_deliver, partial(warn, row), transport, *arguments))

@@ -23,6 +23,7 @@ from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
 from schedtui_engine.notify import messages
+from schedtui_engine.notify.pagers import is_pager
 from schedtui_engine.notify.transports import FINISH_SECONDS, attempt, send_alert
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.state.output import read_tail
@@ -37,6 +38,7 @@ _WAITS = (5, 30, 90, 170, 290)  # Seconds after each failed delivery. The first 
 _FEW = 3  # Up to this many alerts get a message each.
 _MOST_IN_MESSAGE = 2000  # This bounds a commit.
 _MOST_IN_FLIGHT = 8
+_MOST_CLOSED = 30  # Incidents on a pager, within one claim. Each takes a request.
 _LEFT_TO_ITS_OWN = 600  # Seconds for which an alert waits for a runner that knows its task's own URLs.
 _STORM_MEMORY = 600  # Seconds.
 _URGENCY = {topic: rank for rank, topic in enumerate(Topic)}
@@ -55,6 +57,7 @@ class Outbox:
     def __init__(self, store: Store, settings: Settings, clock: Clock, report: Callable[[str], None]) -> None:
         self._store, self._settings, self._clock, self._report = store, settings, clock, report
         self._release: Release | None = None
+        self._state_id = f"{store.label} {settings.prefix} {'' if store.shared else settings.host}"
         self._changed = threading.Condition()
         self._serving = self._woken = self._finishing = False
         self._in_flight: set[str] = set()
@@ -127,7 +130,7 @@ class Outbox:
             self._report(f"{counted(dropped, 'alert')} could not be delivered in {KEPT_DAYS} days, and will not be")
         for batch in batches:
             with suppress(RuntimeError):  # With no thread to be had, the claim lapses.
-                threading.Thread(target=self._send, args=(batch, self._message(batch, tasks)), daemon=True).start()
+                threading.Thread(target=self._send, args=(batch, self._messages(batch, tasks)), daemon=True).start()
                 self._in_flight.add(batch.url)
 
     def _decide(self, results: list[tuple[_Send, str]], changes: Changes) -> tuple[list[_Send], dict[str, Task], int]:
@@ -211,10 +214,18 @@ class Outbox:
                 batches.append(_Send(url, _next_message(alerts, key, is_storm)))
         return batches
 
-    def _message(self, batch: _Send, tasks: dict[str, Task]) -> messages.Notification:
-        settings, alert = self._settings, batch.alerts[0]
-        if len(batch.alerts) > 1:
-            return messages.of_many(batch.alerts, settings.environment)
+    def _messages(self, batch: _Send, tasks: dict[str, Task]) -> list[messages.Notification]:
+        """In a list, an all-clear would close nothing on a pager. So there each goes by itself."""
+        groups = [batch.alerts]
+        if len(batch.alerts) > 1 and is_pager(batch.url):
+            groups = [[alert] for alert in batch.alerts if alert.topic is Topic.ALL_CLEAR][:_MOST_CLOSED]
+            groups += filter(None, [[alert for alert in batch.alerts if alert.topic is not Topic.ALL_CLEAR]])
+        return [self._message(group, tasks) for group in sorted(groups, key=lambda group: group[0].id)]
+
+    def _message(self, alerts: list[Alert], tasks: dict[str, Task]) -> messages.Notification:
+        settings, alert = self._settings, alerts[0]
+        if len(alerts) > 1:
+            return messages.of_many(alerts, settings.environment)
         output = ""
         if alert.attempt and alert.topic is not Topic.ALL_CLEAR:
             with suppress(StoreError):
@@ -222,8 +233,8 @@ class Outbox:
         task = tasks.get(alert.task_id)
         return messages.of_alert(alert, task, output, settings.environment, settings.host, self._clock.now())
 
-    def _send(self, batch: _Send, message: messages.Notification) -> None:
-        error = attempt(send_alert, batch.url, message)
+    def _send(self, batch: _Send, worded: list[messages.Notification]) -> None:
+        error = next(filter(None, (attempt(send_alert, batch.url, each, self._state_id) for each in worded)), "")
         with self._changed:
             if not error:
                 self._sent_at[batch.url] = [*self._sent_at.get(batch.url, ())[-9:], time.monotonic()]

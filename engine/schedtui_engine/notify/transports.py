@@ -1,5 +1,6 @@
 """HTTP, Apprise and sendmail. No error of theirs quotes a URL, which is a secret."""
 
+import os
 import shutil
 import subprocess
 from collections.abc import Callable, Sequence
@@ -7,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
 from schedtui_engine import VERSION
+from schedtui_engine.model.record import digest
 from schedtui_engine.notify.messages import Notification
+from schedtui_engine.notify.pagers import is_pager, with_incident
 
 if TYPE_CHECKING:
     from apprise import Apprise
@@ -59,8 +62,16 @@ def ping(url: str, body: bytes | None = None) -> None:
         raise NotDelivered(f"a ping to {parts.hostname} was ignored: it answered {answer!r}")
 
 
-def send_alert(url: str, message: Notification) -> None:
-    """Apprise knows each service's limits, but by default leaves it to the service to refuse a longer message."""
+def send_alert(url: str, message: Notification, sender: str = "") -> None:
+    """`sender` keeps the incidents of two states apart on one pager.
+
+    Apprise knows each service's limits, but by default leaves it to the service to refuse a longer message.
+    """
+    if is_pager(url):
+        keyed = with_incident(url, digest(f"{sender} {message.incident or os.urandom(8).hex()}", 16))
+        if message.kind == "success" and not (keyed and message.incident):
+            return
+        url = keyed or url
     services = _services(url)
     service = next(iter(services))
     title, body = message.fitted(service.title_maxlen or service.body_maxlen, service.body_maxlen - _JOINING)
