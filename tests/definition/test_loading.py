@@ -70,6 +70,7 @@ X = "s.exec('x').daily()"
         ("other = Schedule()", "another at schedule.py:1"),
         (f"{X}; s = Schedule(); s.exec('y').daily()", "another at schedule.py:1"),
         ("s.crontab('absent')", "cannot read absent"),
+        ("import shops_orm", f"'shops_orm'. schedtui imports your code with its own Python, in {sys.prefix}. If"),
         ("def broken(:", "SyntaxError"),
         ("sys.exit(0)", "SystemExit"),
         ("import json; json.loads('{')", "JSONDecodeError"),

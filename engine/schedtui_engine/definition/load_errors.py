@@ -49,6 +49,11 @@ def _cause(error: BaseException) -> str:
             return uncalled(method.__name__)
         if isinstance(error.obj, Builder | Tasks):
             return _unknown_method(error.obj, error.name)
+    if isinstance(error, ModuleNotFoundError) and error.name and "." not in error.name:
+        return (
+            f"ModuleNotFoundError: {error}. schedtui imports your code with its own Python, in {sys.prefix}. If your "
+            "application has another environment, install schedtui into that one, and not with pipx or uv tool"
+        )
     text = re.sub(r"^(Builder|Frequencies|TaskBuilder|Tasks)\.", "", str(error))
     return f"{type(error).__name__}: {text}" if text else type(error).__name__
 
