@@ -1,10 +1,11 @@
-"""Our line in the user's crontab: writing it, installing it, and recognising it."""
+"""Our line in the user's crontab: writing it, installing it, and recognising it. Also the lines that it replaces."""
 
 import os
 import re
 import shlex
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -14,10 +15,18 @@ from msgspec import Struct
 from schedtui.cli.launcher import Launcher
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.config.loading import schedule_in
+from schedtui_engine.definition.builder import TaskBody
+from schedtui_engine.definition.crontab.commands import split_input
+from schedtui_engine.definition.crontab.variables import cron_path
+from schedtui_engine.definition.naming import Namer
+from schedtui_engine.model.release import Release
+from schedtui_engine.model.task import Kind
 from schedtui_engine.operations.queries.diagnosis import Finding, Verdict
+from schedtui_engine.text.masking import masked
 
 _EVERY_MINUTE = "* * * * *"
-_CRON_PATH = "/usr/bin:/bin"
+_JOB = re.compile(r"\s*-?(@\w+|[\d*~]\S*(?:\s+\S+){4})\s+(?:-n\s+)?(.*)")
+_READ_BY_CRON = ("/etc/crontab", "/etc/cron.d", "/var/spool/cron")
 _HOME = re.compile(r"^([\w-]+=|)(?:~|\$HOME|\$\{HOME\})(?=/)")
 _TIMEOUT_SECONDS = 30
 _REINSTALL = "`schedtui init --cron --install` replaces it."
@@ -45,13 +54,41 @@ def install(launcher: Launcher) -> bool:
     after += [] if places else [ours]
     if after == before:
         return False
-    written = _crontab("-", "".join(f"{line}\n" for line in after))
-    if written.returncode:
-        raise Refused(f"crontab did not take the line: {os.fsdecode(written.stderr).strip()}")
+    _write_crontab(after)
     return True
 
 
-def diagnose(schedule: str) -> Iterator[Finding]:
+def doubled_lines(release: Release, schedule: str) -> list[str]:
+    """The lines of the user's crontab whose command is also that of a task which runs here."""
+    if not shutil.which("crontab") or _read_by_cron(release):  # Commenting those out could take the tasks away too.
+        return []
+    commands = {masked(task.summary) for task in release.tasks if task.kind is Kind.EXEC and not task.dormant}
+    namer = Namer(Path(schedule).parent.resolve(), "")
+
+    def is_a_task(command: str) -> bool:
+        bodies = (TaskBody(Kind.EXEC, command, verbatim=in_a_crontab) for in_a_crontab in (True, False))
+        return any(masked(namer.summary(body)) in commands for body in bodies)
+
+    return [
+        line for line in _read_crontab() if (job := _JOB.match(line.rstrip())) and is_a_task(split_input(job[2])[0])
+    ]
+
+
+def doubled_in_words(lines: list[str]) -> str:
+    listed = "; ".join(f"`{masked(line.strip())}`" for line in lines)
+    return f"Your crontab still has jobs that are in this schedule too, so each would run twice: {listed}."
+
+
+def comment_out(lines: list[str]) -> str:
+    """Returns the path of a copy of the crontab as it was. It may hold secrets, so only its owner can read it."""
+    before = _read_crontab()
+    with tempfile.NamedTemporaryFile(dir=Path.home(), prefix="crontab-before-schedtui-", delete=False) as copy:
+        copy.write(os.fsencode(_text_of(before)))
+    _write_crontab([f"# (now run by schedtui) {line}" if line in lines else line for line in before])
+    return copy.name
+
+
+def diagnose(schedule: str, release: Release | None) -> Iterator[Finding]:
     if not shutil.which("crontab"):
         return
     try:
@@ -59,12 +96,18 @@ def diagnose(schedule: str) -> Iterator[Finding]:
     except Refused as error:
         yield Finding(Verdict.WARNING, "cron", str(error), "Run `crontab -l` to see why.")
         return
+    if release and (file := _read_by_cron(release)):
+        text = f"Cron reads {file} too, so while cron is running each of its jobs runs twice."
+        yield Finding(Verdict.WARNING, "cron", text, "Move the file to a folder that cron does not read.")
+    if release and (doubled := doubled_lines(release, schedule)):
+        fix = "Remove them with `crontab -e`, or let `schedtui init --install` comment them out."
+        yield Finding(Verdict.PROBLEM, "cron", doubled_in_words(doubled), fix)
     path = next((m[1] for line in reversed(lines) if (m := re.match(r"\s*PATH\s*=\s*[\"']?([^\"']*)", line))), None)
     # Where a path has a variable in it, there is no telling from here what it names.
     ticks = [t for t in map(_tick_in, lines) if t and ("$" not in t.schedule or os.path.lexists(t.schedule))]
     ours = [tick for tick in ticks if _same(tick.schedule, schedule)]
     for tick in ours:
-        if "$" not in tick.program and not shutil.which(tick.program, path=path or _CRON_PATH):
+        if "$" not in tick.program and not shutil.which(tick.program, path=path or cron_path()):
             yield Finding(
                 Verdict.PROBLEM, "cron", f"Cron cannot find {tick.program}, which your line starts.", _REINSTALL
             )
@@ -80,13 +123,17 @@ def diagnose(schedule: str) -> Iterator[Finding]:
             yield Finding(Verdict.PROBLEM if missing else Verdict.WARNING, "cron", text, fix)
 
 
+def _read_by_cron(release: Release) -> str | None:
+    return next((file for file in release.watched_files if any(map(Path(file).is_relative_to, _READ_BY_CRON))), None)
+
+
 def _quoted(word: str) -> str:
     """Cron reads % as a line break. Crons differ on a backslash before % or a backslash, so '' follows each."""
     return shlex.quote(word).replace("\\", "\\''").replace("%", "\\%")
 
 
 def _tick_in(line: str) -> _Tick | None:
-    found = re.match(r"\s*(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(.*)", line)
+    found = _JOB.match(line)
     if not found or "schedtui" not in line:
         return None
     home = Path.home()
@@ -133,6 +180,16 @@ def _read_crontab() -> list[str]:
     if re.search("no crontab for|can't open '[^/]*': No such file", complaint):  # The second is BusyBox's.
         return []
     raise Refused(f"`crontab -l` failed, so the crontab was left alone: {complaint or f'exit {listed.returncode}'}")
+
+
+def _write_crontab(lines: list[str]) -> None:
+    written = _crontab("-", _text_of(lines))
+    if written.returncode:
+        raise Refused(f"crontab did not take the change: {os.fsdecode(written.stderr).strip()}")
+
+
+def _text_of(lines: list[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _crontab(argument: str, text: str = "") -> "subprocess.CompletedProcess[bytes]":

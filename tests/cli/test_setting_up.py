@@ -3,6 +3,7 @@ import shlex
 import subprocess
 import sys
 
+import pexpect
 import pytest
 
 from schedtui_engine.operations.queries import diagnosis
@@ -46,6 +47,46 @@ def test_installing_replaces_a_line_written_by_hand(app):
     app.crontab.write_text("*/5 * * * * cd ~/shop && schedtui --headless run >> log 2>&1\n@daily true\n")
     line = app.ask("init", "--install")["cron_line"]
     assert app.crontab.read_text() == f"{line}\n@daily true\n"
+
+
+JOBS = "MAILTO=me\n30 2 * * * PGPASSWORD=s3cret pg_dump -f $(date +\\%F)\n@hourly\tcd HERE && cat%input\n"
+
+
+@pytest.mark.parametrize("schedule", ["jobs.cron", "schedule.py"])
+def test_jobs_that_would_run_twice_are_named_and_commented_out_with_a_copy(app, tmp_path, schedule):
+    jobs = JOBS.replace("HERE", str(app.folder))
+    (app.folder / "jobs.cron").write_text(jobs)
+    app.write(app.call("import-crontab", "jobs.cron").out, header="").env["SCHEDTUI_SCHEDULE"] = schedule
+    app.crontab.write_text(before := jobs + "@daily stays\n")
+    (finding,) = [each for each in findings(app, code=1) if each["check"] == "cron"]
+    for said in (finding["text"], app.call("init", "--install", code=1).err):
+        assert "`30 2 * * * PGPASSWORD=*** pg_dump" in said and "cat%input`" in said and "stays" not in said
+    assert app.crontab.read_text() == before
+
+    line = app.ask("init", "--install", "--comment-out")["cron_line"]
+    assert [each for each in app.crontab.read_text().splitlines() if each[0] != "#"] == [
+        "MAILTO=me",
+        "@daily stays",
+        line,
+    ]
+    (copy,) = tmp_path.glob("crontab-before-schedtui-*")
+    assert copy.read_text() == f"{before}{line}\n" and copy.stat().st_mode & 0o077 == 0
+    assert "cron" not in [each["check"] for each in findings(app, code=1)]
+
+
+@pytest.mark.parametrize(("answer", "running"), [("y", 1), ("n", 2)])
+def test_on_a_terminal_init_asks_before_it_comments_out(app, answer, running):
+    (app.folder / "jobs.cron").write_text(JOBS)
+    app.crontab.write_text(JOBS)
+    program, *words = app.command("--schedule", "jobs.cron", "init", "--install")
+    pexpect.run(shlex.join([program, *words]), cwd=app.folder, env=app.env, events={r"\[y/N\]": f"{answer}\n"})
+    assert sum(line[0] in "3@*" for line in app.crontab.read_text().splitlines()) == running
+
+
+def test_doctor_warns_of_a_file_that_cron_reads_by_itself(app, monkeypatch):
+    monkeypatch.setattr("schedtui.cli.cron_line._READ_BY_CRON", [str(app.folder)])
+    (app.folder / "jobs").write_text("@daily true\n")
+    assert any("Cron reads" in each["text"] for each in findings(app, "--schedule", "jobs", code=1))
 
 
 def test_nothing_is_written_after_a_failed_read(app):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from schedtui_engine.definition.crontab import variables
 from schedtui_engine.definition.crontab.converting import to_python
 from schedtui_engine.definition.loading import load_with_advice
 from schedtui_engine.model.task import Replay
@@ -46,7 +47,7 @@ SUPERCRONIC = """
 0 12 */2 * mon 2030 ./b
 COLOUR=blue
 """
-CRONS_OWN = {"PATH": "/usr/bin:/bin", "SHELL": "/bin/sh"}
+CRONS_OWN = {"PATH": variables.cron_path(), "SHELL": "/bin/sh"}
 
 
 @pytest.fixture(autouse=True)
@@ -108,7 +109,10 @@ def test_settings_apply_to_the_lines_below(lines):
     task, definition, outlets = after
     assert (task.timing.zone, outlets.mail_always) == ("Asia/Tokyo", ("a@example.com", "b"))
     assert (definition.work[0], definition.cwd) == (["/bin/bash", "-c", "b"], "/tmp")
-    assert definition.env == {"NAME": " $HOME ", "SHELL": "/bin/bash", "PATH": "/opt/bin:$PATH", "HOME": "/tmp"}
+    assert definition.env == {"NAME": " $HOME ", "SHELL": "/bin/bash", "PATH": "/opt/bin:$PATH", "HOME": "/tmp"} | {
+        "MAILTO": "a@example.com,b",
+        "CRON_TZ": "Asia/Tokyo",
+    }
     assert last[2] is None
 
 
@@ -321,7 +325,21 @@ def test_a_line_runs_with_what_cron_would_give_it(tmp_path, home):
         site.run("--schedule", "crontab", "run")
         account = pwd.getpwuid(os.geteuid())
         cwd = "/" if home else account.pw_dir
-        assert site.output("a") == f"{cwd} /usr/bin:/bin /bin/sh {home or account.pw_dir} {account.pw_name}\n"
+        assert site.output("a") == f"{cwd} {variables.cron_path()} /bin/sh {home or account.pw_dir} {account.pw_name}\n"
+
+
+@pytest.mark.parametrize(
+    ("system", "start"),
+    [
+        ({"ID": "debian"}, "/usr/bin:/bin:"),
+        ({"ID": "linuxmint", "ID_LIKE": "ubuntu debian"}, "/usr/local/sbin:/usr/local/bin:/usr/sbin:"),
+        ({"ID": "rocky", "ID_LIKE": "rhel fedora"}, "/usr/bin:/bin:/usr/sbin:/sbin:"),
+    ],
+)
+def test_the_path_is_that_of_this_systems_cron(monkeypatch, system, start):
+    monkeypatch.setattr("platform.freedesktop_os_release", lambda: system)
+    path = variables.cron_path.__wrapped__()
+    assert f"{path}:".startswith(start) and ("sbin" in path) == (system["ID"] != "debian")
 
 
 def test_a_supercronic_line_runs_beside_the_crontab_with_the_schedulers_path(tmp_path):

@@ -44,7 +44,7 @@ def doctor(invocation: Invocation) -> int:
         findings.append(Finding(Verdict.PROBLEM, "state", str(error), fix))
     findings += diagnosis.of_set_up(settings, release)
     if invocation.has_schedule:
-        findings += cron_line.diagnose(settings.schedule)
+        findings += cron_line.diagnose(settings.schedule, release)
     failed = any(finding.verdict is Verdict.PROBLEM for finding in findings)
     if invocation.json:
         checks = [{"check": f.subject, "verdict": f.verdict, "text": f.text, "fix": f.fix or None} for f in findings]

@@ -14,7 +14,9 @@ from schedtui.cli.launcher import Launcher, launcher_for
 from schedtui.cli.terminal import hint, say
 from schedtui.cli.wording import marked
 from schedtui.presentation.marks import OK
-from schedtui_engine.base.errors import BadInput
+from schedtui_engine.base.errors import BadInput, LoadError, Refused
+from schedtui_engine.runner.launch import load_release
+from schedtui_engine.text.counting import counted
 
 _STARTER = '''"""What runs when. `schedtui list` shows the next runs, and `schedtui` opens the console."""
 
@@ -46,7 +48,10 @@ schedule.call(report).name("report").daily_at("06:00").replay_on_catchup()
 @click.option(
     "--unit-dir", type=click.Path(file_okay=False), metavar="FOLDER", help="The folder to install the unit in."
 )
-def init(invocation: Invocation, cron: bool, systemd: bool, install: bool, unit_dir: str | None) -> None:
+@click.option("--comment-out", is_flag=True, help="Comment out your crontab's lines that the schedule runs too.")
+def init(
+    invocation: Invocation, cron: bool, systemd: bool, install: bool, unit_dir: str | None, comment_out: bool
+) -> None:
     """Write a starter schedule, and a cron line or systemd unit.
 
     An existing schedule is never overwritten.
@@ -55,6 +60,8 @@ def init(invocation: Invocation, cron: bool, systemd: bool, install: bool, unit_
         raise click.UsageError("give --cron or --systemd, not both.")
     if unit_dir and not (systemd and install):
         raise click.UsageError("--unit-dir goes with --systemd --install.")
+    if comment_out and not install:
+        raise click.UsageError("--comment-out goes with --install.")
     launcher = launcher_for(invocation.settings)
     created = not invocation.has_schedule
     if created:
@@ -62,7 +69,11 @@ def init(invocation: Invocation, cron: bool, systemd: bool, install: bool, unit_
     line, unit = cron_line.line_for(launcher), systemd_unit.text_for(launcher, invocation.settings)
     document: Document = {"schedule": launcher.schedule, "created": created, "cron_line": line, "systemd_unit": unit}
     if install:
+        doubled = [] if created else _lines_to_comment_out(invocation, comment_out)
         _install(invocation, launcher, document, systemd, unit_dir)
+        if doubled:  # Only now, so that a refusal above leaves cron running them.
+            copy = cron_line.comment_out(doubled)
+            hint(f"Commented out {counted(len(doubled), 'line')} of your crontab. A copy from before is in {copy}.")
     elif invocation.json:
         print_json(document)
     elif cron or systemd:
@@ -80,6 +91,22 @@ def _write_starter(path: Path) -> None:
         raise BadInput(f"there is no crontab at {path}. A new schedule's name ends in .py.")
     with path.open("x") as file:
         file.write(_STARTER)
+
+
+def _lines_to_comment_out(invocation: Invocation, agreed: bool) -> list[str]:
+    try:
+        release = load_release(invocation.settings, invocation.clock)
+    except LoadError:
+        hint("The schedule does not load yet. Once it does, run `schedtui doctor` to see that no job runs twice.")
+        return []
+    lines = cron_line.doubled_lines(release, invocation.settings.schedule)
+    if lines and not agreed:
+        problem = cron_line.doubled_in_words(lines)
+        if not invocation.is_interactive:
+            raise Refused(f"{problem} Nothing was installed. Add --comment-out, which also keeps a copy.")
+        hint(problem)
+        click.confirm("Comment them out, keep a copy, and install?", abort=True)
+    return lines
 
 
 def _install(invocation: Invocation, launcher: Launcher, document: Document, systemd: bool, folder: str | None) -> None:

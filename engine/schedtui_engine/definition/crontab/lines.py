@@ -15,7 +15,7 @@ from schedtui_engine.definition.call_site import Misuse, Place
 from schedtui_engine.definition.crontab import commands, options, times
 from schedtui_engine.definition.crontab.formats import Dialect, Header, header_of
 from schedtui_engine.definition.crontab.options import Call
-from schedtui_engine.definition.crontab.variables import CRON_PATH, calls_for
+from schedtui_engine.definition.crontab.variables import calls_for, cron_path
 from schedtui_engine.definition.machine_zone import machine_zone
 from schedtui_engine.definition.naming import cut, storable
 from schedtui_engine.model.task import Kind
@@ -117,7 +117,7 @@ class _LineReader:
         quiet, rest = commands.split_quiet(rest)
         command, stdin = (rest, "") if supercronic else commands.split_input(rest)
         if not (user or self._header.declared_at):
-            commands.refuse_user_column(rest, self._variables.get("PATH", CRON_PATH))
+            commands.refuse_user_column(rest, self._variables.get("PATH", cron_path()))
         if not name:
             own += self._number(storable(command), expression)
         if stdin:

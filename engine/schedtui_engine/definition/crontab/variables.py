@@ -1,21 +1,34 @@
 """What a crontab's `NAME=value` lines, and cron's own defaults, mean for the commands below them."""
 
 import os
+import platform
 import pwd
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from schedtui_engine.definition.crontab.formats import Dialect, Header
 from schedtui_engine.definition.crontab.options import Call
 from schedtui_engine.definition.machine_zone import machine_zone, tz_has_changed
 
-CRON_PATH = "/usr/bin:/bin"
-
-_NOT_PASSED_ON = frozenset({"CRON_TZ", "MAILTO", "LOGNAME"})  # Cron lets no crontab change LOGNAME.
+_UBUNTU_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin"  # Its cron inherits this.
+_DEBIAN_PATH = "/usr/bin:/bin"
+_CRONIE_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 _MOST_DELAY_MINUTES = 1440
 _REFERENCE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
+
+
+@cache
+def cron_path() -> str:
+    """The PATH that the usual cron of this machine's system gives to a line."""
+    try:
+        system = platform.freedesktop_os_release()
+    except OSError:
+        system = {}
+    family = f"{system.get('ID')} {system.get('ID_LIKE')}".split()
+    return _UBUNTU_PATH if "ubuntu" in family else _DEBIAN_PATH if "debian" in family else _CRONIE_PATH
 
 
 def calls_for(variables: Mapping[str, str], header: Header, user: str = "", quiet: bool = False) -> list[Call]:
@@ -32,8 +45,8 @@ def calls_for(variables: Mapping[str, str], header: Header, user: str = "", quie
         calls += [] if header.overlapping else [Call("without_overlapping")]
     else:
         home = _home(user)
-        environment |= {"PATH": CRON_PATH, "SHELL": "/bin/sh"}
-        environment |= {name: value for name, value in variables.items() if name not in _NOT_PASSED_ON}
+        environment |= {"PATH": cron_path(), "SHELL": "/bin/sh"}
+        environment |= {name: value for name, value in variables.items() if name != "LOGNAME"}  # Cron's own wins.
         calls += [Call("cwd", (variables.get("HOME") or home,)), *_delay(variables), *_mail(variables, user, quiet)]
         calls += [] if user else _identity(home, environment)
     if environment:
