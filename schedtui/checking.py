@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct, json
 
+from schedtui.presentation.crowds import crowd_in
 from schedtui.presentation.timings import uneven_step
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import BadInput, LoadError
@@ -47,6 +48,8 @@ def check(settings: Settings, clock: Clock) -> CheckResult:
         release, advice = _load(settings, clock.now())
         _refuse_unusable_alerts(settings, release)
         count = len(release.tasks)
+    if crowd := crowd_in(release, clock.now()):
+        advice.append(f"{crowd[0].place}: {crowd[1]}")
     return CheckResult(count, [*_about_unread_env_file(settings), *advice, *_about_steps(release.tasks)])
 
 
@@ -88,9 +91,10 @@ def _loading_in_a_child(settings: Settings, now: float) -> Iterator[subprocess.P
     command = [sys.executable, "-P", "-u", "-m", __name__]
     with (
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as child,
-        closing(KillOnExit(child.pid)),
+        closing(KillOnExit()) as kill_on_exit,
     ):
         try:
+            kill_on_exit.arm(child.pid)
             assert child.stdin
             with child.stdin:
                 child.stdin.write(json.encode((settings, now)))

@@ -1,77 +1,42 @@
-import subprocess
-import sys
 from urllib.parse import urlsplit
 
 import pytest
 
+from tests.support.cli import until
 from tests.support.servers import PostgresServer
 from tests.support.site import Site
 
-# Django cannot be set up twice, so this stands in for the keeper and, after the fork, a worker.
-WORKER = """
-import os, subprocess, sys
-from schedtui import current_run
-from schedtui_engine.definition.loading import load
 
-loaded = load("schedule.py", environment="production", host="h", now=0)
-migrate, *functions = loaded.definitions.values()
-argv = migrate.work.argv(current_run())
-subprocess.run(argv, env=migrate.env, stdout=sys.stderr, check=True)
-print(os.path.basename(argv[1]), flush=True)
-sys.stdin.readline()
-if os.fork():
-    sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
-while True:
-    for definition in functions:
-        for step in (*loaded.housekeeping, lambda: definition.work.call(current_run()), *loaded.housekeeping):
-            step()
-    if not sys.stdin.readline():
-        break
-"""
-
-
-def test_the_orm_works_through_a_database_restart(project):
-    with PostgresServer() as server:
+def test_the_orm_works_in_a_reused_worker_through_a_database_restart(tmp_path):
+    with PostgresServer() as server, Site(tmp_path) as site:
         url = urlsplit(server.url)
         database = {"NAME": url.path[1:], "USER": url.username, "PASSWORD": url.password, "HOST": url.hostname}
         database |= {"PORT": url.port, "ENGINE": "django.db.backends.postgresql", "CONN_MAX_AGE": None}
-        project.write(
-            "config.py", f"INSTALLED_APPS = ['django.contrib.contenttypes']\nDATABASES = {{'default': {database}}}"
+        settings = f"INSTALLED_APPS = ['django.contrib.contenttypes']\nDATABASES = {{'default': {database}}}"
+        (tmp_path / "config.py").write_text(settings)
+        (tmp_path / "manage.py").write_text(
+            "from django.core import management\nmanagement.execute_from_command_line()"
         )
-        project.write("manage.py", "from django.core import management\nmanagement.execute_from_command_line()")
-        project.write("schedule.py", """
-            from schedtui import Schedule
-            schedule = Schedule(django="config")
+        site.write(header="from schedtui import Schedule\n", tasks="""
+            schedule = Schedule(django="config", reuse_worker=True)
             from django.contrib.contenttypes.models import ContentType
-            from django.db import connection
-
-            connection.ensure_connection()
 
             def add():
-                print(ContentType.objects.create(model=str(ContentType.objects.count())).model, flush=True)
+                print(ContentType.objects.create(model=str(ContentType.objects.count())).model)
 
             async def count():
-                print(await ContentType.objects.acount(), flush=True)
+                print(await ContentType.objects.acount())
 
-            schedule.command("migrate").daily()
-            schedule.call(add).daily()
-            schedule.call(count).daily()
-        """)  # fmt: skip
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-        with subprocess.Popen([sys.executable, "-c", WORKER], cwd=project.folder, **pipes) as worker:
-            assert worker.stdout.readline() == "manage.py\n"
-
-            def counts():
-                worker.stdin.write("\n")
-                return [int(worker.stdout.readline()) for _ in range(2)]
-
-            server.stop()  # A connection that loading had left open would now be broken.
-            server.start()
-            assert counts() == [1, 2]
-            server.stop()
-            server.start()
-            assert counts() == [2, 3]
-        assert worker.returncode == 0
+            schedule.command("migrate").name("migrate").hourly()
+            schedule.call(count).every_minute()
+            schedule.call(add).every_minute()
+        """).work()  # fmt: skip
+        until(lambda: site.statuses() == ["succeeded"] * 3)
+        server.stop()
+        server.start()
+        site.advance(60)
+        until(lambda: site.statuses() == ["succeeded"] * 5)
+        assert (site.output("count"), site.output("add")) == ("2\n", "2\n")
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from schedtui_engine.definition import limits
 from schedtui_engine.definition.compile_task import TaskCompiler
 from schedtui_engine.definition.sources import with_sources
 from schedtui_engine.processes.dynamic import DynamicTasks
-from schedtui_engine.processes.protocol import SourceRead
+from schedtui_engine.processes.protocol import Result
 from tests.definition.conftest import NOW
 
 DIGESTS = """
@@ -209,7 +209,7 @@ def test_two_sources_give_a_resource_one_limit_and_can_change_it_together(projec
         sys.modules["schedule"].limits |= limits
         for spec in loaded.release.dynamic:
             with suppress(LoadError):
-                held.take(spec, SourceRead(loaded.sources[spec.name].read(NOW, held.by_source.get(spec.name, ()))))
+                held.take(spec, Result(reading=loaded.sources[spec.name].read(NOW, held.by_source.get(spec.name, ()))))
         return {task.dynamic_source: task.uses[0].limit for task in held.added_to(loaded.release).tasks}
 
     assert refresh() == {"a": 1}

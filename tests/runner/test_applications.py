@@ -1,5 +1,6 @@
 """A function behaves as it would in a plain script, whatever its application sets up at import."""
 
+import os
 import signal
 import sys
 import time
@@ -40,12 +41,14 @@ def report(customer, run):
 """
 
 
-def test_web_application_runs_under_work_and_cron_through_a_reload_and_a_broken_deploy(tmp_path, web):
+def test_web_application_runs_in_reused_workers_through_a_reload_and_a_broken_deploy(tmp_path, web):
     tasks = """
         import shop
 
-        for customer in range(25):
-            schedule.call(shop.report, customer).name(str(customer)).every_minute().run_in_background(customer < 20)
+        with schedule.group().every_minute().reuse_worker():
+            for customer in range(1, 25):
+                schedule.call(shop.report, customer).name(str(customer)).run_in_background(customer < 20)
+            schedule.call(shop.report, 0).name("0").hourly()
     """
     with PostgresServer(tls=True) as server, Site(tmp_path, (server.url, "app_")) as site:
         site.env |= {"DATABASE_URL": server.url, "SENTRY_DSN": f"http://key@{web.address}/1"}
@@ -54,7 +57,7 @@ def test_web_application_runs_under_work_and_cron_through_a_reload_and_a_broken_
         runner = site.write(tasks).configure(max_workers=2).work()
 
         def minutes_done(count):
-            until(lambda: site.statuses().count("succeeded") == 24 * count and site.statuses("0") == ["failed"] * count)
+            until(lambda: site.statuses().count("succeeded") == 24 * count and site.statuses("0") == ["failed"])
 
         minutes_done(1)
         module.write_text(APPLICATION.replace('"one"', '"second"'))
@@ -69,15 +72,12 @@ def test_web_application_runs_under_work_and_cron_through_a_reload_and_a_broken_
         minutes_done(3)
         runner.terminate()
         assert runner.wait() == 0
-        module.write_text(APPLICATION.replace('"one"', '"the-third"'))
-        site.advance(60).run("run", code=1)
-        minutes_done(4)
 
-        releases = enumerate(("one", "second", "second", "the-third"))
+        releases = enumerate(("one", "second", "second"))
         expected = {f"{minute} {release} {n} {n}" for minute, release in releases for n in range(1, 25)}
         logged = [line for file in site.folder.glob("app.log*") for line in file.read_text().splitlines()]
         assert sorted(logged) == sorted(expected)
-        assert web.count("no_such_table") == 4
+        assert web.count("no_such_table") == 1
         failure = site.rows("0")[0].last
         assert failure.summary.startswith("ProgrammingError: (psycopg.errors.UndefinedTable) relation")
         assert "https://" in failure.error.splitlines()[-1]
@@ -97,14 +97,20 @@ def test_log_that_rotates_at_midnight_keeps_every_line_of_several_workers(site):
             while (HERE / "notes").read_text().count(str(run.slot)) < 2:
                 time.sleep(0.01)
             logging.warning(f"{name} {run.scheduled_for:%H:%M}")
+            os.utime(HERE / "app.log", (time.time(), time.time()))
 
         for name in "ab":
             schedule.call(write, name).every_minute().run_in_background()
     """)
-    site.at(midnight - 120).work()
+    (site.folder / "app.log").touch()
+    os.utime(site.folder / "app.log", (midnight - 120, midnight - 120))
+    runner = site.at(midnight - 120).work()
     for count in range(1, 5):
         until(lambda count=count: site.statuses() == ["succeeded"] * 2 * count)
-        site.advance(60 * (count < 4))
+        if count < 4:
+            site.advance(58)
+            until(lambda: len(psutil.Process(runner.pid).children(recursive=True)) == 3)
+            site.advance(2)
     (rotated,) = site.folder.glob("app.log.*")
     assert sorted(rotated.read_text().splitlines()) == ["a 23:58", "a 23:59", "b 23:58", "b 23:59"]
     assert sorted(site.text("app.log").splitlines()) == ["a 00:00", "a 00:01", "b 00:00", "b 00:01"]
@@ -194,66 +200,6 @@ def test_run_that_only_type_checkers_import_is_filled_in(site):
     tasks = f"def a(it: {annotation}): print(it.task)\nschedule = Schedule()\nschedule.call(a).every_minute()"
     site.write(tasks, header).run("run")
     assert site.output("a") == "a\n"
-
-
-@pytest.mark.parametrize("leak", ["b'x' * 40_000_000", "[os.dup(0) for _ in range(60)]"], ids=["memory", "descriptors"])
-def test_worker_that_leaks_is_renewed(site, leak):
-    site.write(f"""
-        kept = []
-
-        def leaks():
-            kept.append({leak})
-            note(len(kept))
-
-        for number in range(6):
-            schedule.call(leaks).name(str(number)).every_minute()
-    """).run("run")
-    assert len(site.notes()) == 6
-    assert 2 <= max(map(int, site.notes())) <= 3
-
-
-def test_warm_worker_is_reused_and_an_idle_one_is_renewed_ahead_of_its_slot(site):
-    site.write("""
-        note(f"loaded {os.getpid()}")
-        schedule.call(lambda: note(f"ran {os.getpid()}")).name("a").cron("0,1,30 10 * * *")
-    """).work()
-    until(lambda: site.statuses() == ["succeeded"])
-    site.advance(60)
-    until(lambda: site.statuses() == ["succeeded"] * 2)
-    site.at("2026-03-02T10:29:30Z")
-    first = int(site.notes()[0].split()[1])
-    until(lambda: not is_running(first))
-    second = int(site.notes()[-1].split()[1])
-    site.advance(30)
-    until(lambda: site.statuses() == ["succeeded"] * 3)
-    assert site.notes() == [f"loaded {first}", f"ran {first}", f"ran {first}", f"loaded {second}", f"ran {second}"]
-
-
-def test_old_worker_serves_on_when_no_new_one_loads_and_its_death_is_a_problem(site, web):
-    (site.folder / "shop.py").write_text("")
-    site.write("""
-        import shop
-
-        schedule.call(lambda: note(os.getpid())).name("function").hourly()
-        schedule.exec("true").name("command").hourly()
-    """).configure(heartbeat_url=f"http://{web.address}/beat").work()
-    until(lambda: site.statuses() == ["succeeded"] * 2 and web.count("/beat") == 1)
-    (site.folder / "shop.py").write_text("broken(")
-    site.advance(3600)
-    until(lambda: site.statuses() == ["succeeded"] * 4 and web.count("/beat") == 2)
-    (pid,) = set(site.notes())
-    psutil.Process(int(pid)).kill()
-    until(lambda: not is_running(int(pid)))
-    site.advance(3600)
-    until(lambda: site.call("status", "--live", code=None).code == 1)
-    until(lambda: site.statuses("command") == ["succeeded"] * 3 and web.count("/beat") == 3)
-    assert (site.rows("function")[-1].status, site.rows("function")[-1].attempts) == ("waiting", ())
-    until(lambda: "shop.py:1" in site.activity().stalled)
-    problems = str(site.ask("status", code=1)["problems"])
-    assert ("no function can start" in problems, "shop.py:1" in problems) == (True, True)
-    site.advance(60)
-    until(lambda: site.text("log").count("waits for the next tick") >= 2)
-    assert web.count("/beat") == 3
 
 
 def test_name_that_is_not_ascii_runs_under_the_c_locale(site):

@@ -51,7 +51,7 @@ def test_idle_tick_is_one_read_of_a_few_records_and_one_write(tmp_path, statemen
 @pytest.mark.parametrize("chain", ["", ".without_overlapping()"])
 def test_each_run_of_a_line_costs_one_commit(site, statements, chain):
     def cost(runs):
-        site.write(f"for n in range({runs}): schedule.call(int).name(str(n)).every_minute(){chain}")
+        site.write(f"for n in range({runs}): schedule.call(int).name(str(n)).every_minute().reuse_worker(){chain}")
         site.advance(60).call("run")
         statements.clear()
         site.advance(60).call("run")

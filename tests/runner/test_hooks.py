@@ -101,6 +101,15 @@ def test_filter_that_hangs_fails_after_a_minute(site):
     assert site.rows("stuck")[0].last.error == "a filter took more than 1m"
 
 
+def test_slot_whose_filter_answers_during_a_shutdown_does_not_start(site):
+    runner = site.write("schedule.call(note, 'ran').hourly().when(lambda: hang() or True)").work()
+    site.pid()
+    runner.terminate()
+    until(lambda: "Stopping" in site.text("log"))
+    site.touch()
+    assert (runner.wait(), site.notes(), site.statuses()) == (0, [], ["waiting"])
+
+
 def test_line_goes_on_without_a_hook_that_hangs(site):
     site.write("""
         schedule.exec("true").name("stuck").daily_at("10:00").after(hang)

@@ -28,7 +28,7 @@ def test_crowd_of_commands_costs_no_process_or_thread_beyond_their_own(site):
         runner = psutil.Process(site.spawn("run").pid)
         until(lambda: sum(child.name() == "flock" for child in runner.children(recursive=True)) == 150)
         ours = [runner, *(child for child in runner.children(recursive=True) if child.name() != "flock")]
-        assert len(ours) == 3
+        assert len(ours) <= 3
         assert sum(process.num_threads() for process in ours) <= 10
     assert (runner.wait(), site.statuses()) == (0, ["succeeded"] * 150)
 
@@ -36,28 +36,22 @@ def test_crowd_of_commands_costs_no_process_or_thread_beyond_their_own(site):
 def test_crontab_needs_no_worker_once_it_is_read(site):
     (site.folder / "crontab").write_text(f"* * * * * echo $PPID >> {site.folder}/notes\n")
     runner = psutil.Process(site.work("--schedule", "crontab").pid)
-    until(lambda: site.notes() and [str(child.pid) for child in runner.children()] == site.notes())
+    until(site.notes)
+    site.advance(10)
+    until(lambda: [str(child.pid) for child in runner.children(recursive=True)] == site.notes())
 
 
 def test_crowd_of_short_functions_shares_a_few_workers_and_commits(tmp_path, redis_server, prefix):
     with Proxy(redis_server.url) as proxy, Site(tmp_path, (proxy.url, prefix)) as site:
         proxy.delay = 0.01
         site.write("""
-            import functools
-
-            @functools.cache
-            def slow_only_at_first():
-                began = time.process_time()
-                while time.process_time() < began + 0.06:
-                    pass
-
             note("loaded")
             for n in range(600):
-                schedule.call(slow_only_at_first).name(str(n)).hourly().run_in_background()
+                schedule.call(int).name(str(n)).hourly().run_in_background().reuse_worker()
         """)
         site.run("run")
         assert proxy.round_trips < 600
-        assert 2 <= len(site.notes()) <= 12
+        assert 2 <= len(site.notes()) <= Settings().max_workers
         assert site.statuses() == ["succeeded"] * 600
 
 
@@ -116,8 +110,23 @@ def test_one_task_gets_half_the_pool_and_a_full_pool_holds_up_no_command(site):
         site.advance(60)
         until(lambda: site.statuses("command") == ["succeeded"])
         assert (site.statuses("greedy"), site.statuses("b")) == (["running", "waiting", "waiting"], ["waiting"])
-        assert len(runner.children()) == 3  # Two workers, and the supervisor.
+        assert len(runner.children()[0].children()) == 2
     until(lambda: site.statuses() == ["succeeded"] * 6)
+
+
+def test_tasks_that_hang_each_minute_leave_room_for_others(site):
+    site.write(f"""
+        for name in "ab":
+            schedule.call(os.system, {BLOCK!r}).name(name).every_minute().run_in_background()
+        schedule.call(int).name("billing").daily_at("10:04")
+    """)
+    with site.gate():
+        site.configure(max_workers=6).work()
+        for minute in range(1, 5):
+            until(lambda minute=minute: len(site.rows()) == 2 * minute)
+            site.advance(60)
+        until(lambda: site.statuses("billing") == ["succeeded"] and site.statuses().count("running") == 4)
+    until(lambda: site.statuses() == ["succeeded"] * 11)
 
 
 def test_workers_do_not_take_the_last_of_the_memory(site):
@@ -129,7 +138,7 @@ def test_workers_do_not_take_the_last_of_the_memory(site):
     with site.gate():
         runner = psutil.Process(site.spawn("run", env=site.env | {"PYTHONPATH": str(site.folder)}).pid)
         until(lambda: ["no memory" in each.note for each in site.activity().waiting.values()] == [True] * 2)
-        assert len(runner.children()) == 1
+        assert len(runner.children()[0].children()) == 1
     assert (runner.wait(), site.statuses()) == (0, ["succeeded"] * 3)
 
 
@@ -234,11 +243,8 @@ def test_tasks_in_once_per_period_hold_no_connection_while_they_work(tmp_path, p
         assert until(lambda: site.notes()) == ["charging"] * 4
 
 
-@pytest.mark.parametrize(
-    "task", ["exec('echo $PPID >> notes')", "call(lambda: note(os.getpid()))"], ids=["supervisor", "worker"]
-)
-def test_process_that_was_stopped_is_replaced(site, task):
-    runner = site.write(f"schedule.{task}.name('a').every_minute()").work()
+def test_supervisor_that_was_stopped_is_replaced(site):
+    runner = site.write("schedule.exec('echo $PPID >> notes').name('a').every_minute()").work()
     until(lambda: site.statuses() == ["succeeded"])
     stopped = psutil.Process(int(site.notes()[0]))
     freeze(stopped.pid)

@@ -222,7 +222,30 @@ def test_files_get_all_output_and_the_store_may_get_none(site):
     assert site.text("logs/sent").split() == [str(number) for number in range(1, 300001)]
     assert (site.text("added"), site.output("kept out")) == ("secret\nsecret\n", "")
     assert site.rows("nowhere")[0].warning.startswith("cannot write")
+    assert [(site.folder / name).stat().st_mode & 0o777 for name in ("logs/sent", "added")] == [0o600] * 2
     assert set(site.statuses()) == {"succeeded"}
+
+
+def test_output_file_on_a_full_disk_sends_one_alert(site, web):
+    site.write("schedule.exec('echo dump').name('a').every_minute().append_output_to('/dev/full')")
+    site.configure(alerts=[f"json://{web.address}/"]).run("run")
+    site.advance(60).run("run")
+    assert web.count("not reaching its file") == web.count("No space left") == 1
+
+
+def test_error_is_stored_without_its_secret_and_not_at_all_where_output_is_not(site):
+    site.write("""
+        def fail():
+            raise ValueError(os.environ["API_KEY"] + " of customer 7")
+
+        with schedule.group().hourly().env(API_KEY="hunter2-hunter2"):
+            schedule.call(fail).name("stored")
+            schedule.call(fail).name("unstored").store_output(False).on_failure(fail)
+    """)
+    assert "a hook failed: Traceback" in site.run("run", code=1).err
+    stored, unstored = site.rows("stored")[0], site.rows("unstored")[0]
+    assert (stored.last.summary, "hunter2" in str(stored)) == ("ValueError: *** of customer 7", False)
+    assert (unstored.last.error, unstored.warning) == ("raised ValueError", "a hook failed: raised ValueError")
 
 
 def test_run_with_no_time_out_holds_up_its_line_for_an_hour_at_most(site):
@@ -235,7 +258,7 @@ def test_run_with_no_time_out_holds_up_its_line_for_an_hour_at_most(site):
     assert site.latest() == {"slow": "running", "behind": "waiting"}
     site.advance(3600)
     until(lambda: site.latest() == {"slow": "running", "behind": "succeeded"})
-    assert "slow: overdue: running for 1h" in json.dumps(site.ask("status", code=1)["problems"])
+    until(lambda: "slow: overdue: running for 1h" in json.dumps(site.ask("status", code=1)["problems"]))
     site.touch()
     assert runner.wait() == 0
 

@@ -117,13 +117,13 @@ def test_first_tick_refuses_a_ledger_that_the_next_deploy_would_drop(site, from_
 def test_five_thousand_runs_leave_memory_and_descriptors_flat(site):
     site.write("""
         for number in range(240):
-            schedule.call(print, number).name(f"function {number}").every_minute()
+            schedule.call(print, number).name(f"function {number}").every_minute().reuse_worker(number > 3)
         for number in range(10):
             schedule.exec("echo hello").name(f"command {number}").every_minute().run_in_background()
     """)
     runner = psutil.Process(site.work().pid)
     samples = []
-    for minute in range(1, 23):
+    for minute in range(1, 21):
         until(lambda minute=minute: site.text("log").count("succeeded") == 250 * minute)
         family = [runner, *runner.children()]
         samples.append((sum(each.memory_info().rss for each in family), sum(each.num_fds() for each in family)))

@@ -187,6 +187,10 @@ class Builder(Frequencies):
         """Starts at once, and holds up no other task."""
         return self._switch("run_in_background", enabled)
 
+    def reuse_worker(self, enabled: bool = True) -> Self:
+        """Lets its runs share a process with earlier runs, which is faster and less safe than one for each."""
+        return self._switch("reuse_worker", enabled)
+
     def timeout(self, length: Length | None = None, /, **units: Unpack[Units]) -> Self:
         """Stops a run, with its children, after this long. A bare number is in seconds."""
         seconds = validate.one_length("timeout", length, units)

@@ -14,7 +14,7 @@ from schedtui_engine.definition.schedule import Schedule
 from schedtui_engine.definition.signatures import Binder
 from schedtui_engine.model.task import Kind
 
-_HOOKS = frozenset({"when", "skip", "wait_until", "before", "after", "on_success", "on_failure"})
+HOOKS = frozenset({"when", "skip", "wait_until", "before", "after", "on_success", "on_failure"})
 
 
 class CodeCompiler:
@@ -28,11 +28,9 @@ class CodeCompiler:
 
     def definition(self, builder: TaskBuilder, key: str) -> Definition:
         lists, env = builder._lists, builder._tables.get("env", {})
-        hooks = {name: tuple(self._hook(*each) for each in lists[name]) for name in lists if name in _HOOKS}
+        hooks = {name: tuple(self._hook(*each) for each in lists[name]) for name in lists if name in HOOKS}
         if builder._body.verbatim:
             env = {name: runnables.as_written(value) for name, value in env.items()}
-        if self._schedule._django:
-            env = {"DJANGO_SETTINGS_MODULE": self._schedule._django} | env
         return Definition(
             work=self._work(builder, key),
             cwd=self._expanded(builder._values.get("cwd", "")),

@@ -1,5 +1,6 @@
 """From the calls that a user chained to checked tasks, as one host in one environment sees them."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import get_args
@@ -10,12 +11,12 @@ from msgspec.structs import replace
 from schedtui_engine.api.events import AnyEvent
 from schedtui_engine.definition import limits
 from schedtui_engine.definition.compile_code import CodeCompiler
-from schedtui_engine.definition.compile_task import LoadContext, TaskCompiler
+from schedtui_engine.definition.compile_task import Identity, LoadContext, TaskCompiler
+from schedtui_engine.definition.event_loop import awaited
 from schedtui_engine.definition.load_errors import located
 from schedtui_engine.definition.loaded_schedule import Loaded, TaskSource
 from schedtui_engine.definition.naming import Namer
-from schedtui_engine.definition.schedule import Schedule
-from schedtui_engine.definition.signatures import awaited
+from schedtui_engine.definition.schedule import Listener, Schedule
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Release, SourceSpec
 from schedtui_engine.model.task import Task
@@ -51,17 +52,9 @@ def compile_schedule(
             outlets[task.id] = found
         if identity.unmasked_key:
             former_ids[task.id] = digest(identity.unmasked_key)
-    for close_connections in schedule._housekeeping:
-        close_connections()  # A run must not inherit what the file opened while it loaded.
 
-    sources: dict[str, TaskSource] = {}
-    if schedule._sources:
-        from schedtui_engine.definition.sources import DynamicSource
-
-        for order, declaration in enumerate(schedule._sources.values(), limits.TASKS):
-            sources[declaration.name] = DynamicSource(declaration, order, context, identities)
     specs = tuple(SourceSpec(each.name, each.refresh_seconds, each.place.short) for each in schedule._sources.values())
-    listeners = (*schedule._listeners, *schedule._pass_listeners)
+    listeners = _listeners(schedule)
     heard = (event for event in get_args(AnyEvent) if any(issubclass(event, kind) for kind, _ in listeners))
     id = digest(json.encode([tasks, specs]))
     return Loaded(
@@ -80,10 +73,43 @@ def compile_schedule(
         ),
         folder=str(home),
         definitions=definitions,
-        sources=sources,
-        listeners=tuple((kind, partial(awaited, listener)) for kind, listener in listeners),
-        housekeeping=schedule._housekeeping,
+        sources=_sources(context, identities),
+        listeners=listeners,
     )
+
+
+def compile_for(task: Task, schedule: Schedule, *, environment: str, host: str, file: Path) -> Loaded | None:
+    """Only the code that a worker needs to run `task`. None unless it is plainly where the first load found it."""
+    context, definitions = LoadContext(schedule, file.parent, Namer(file.parent, file.stem), environment, host), {}
+    if not task.dynamic_source:
+        builder = schedule._tasks[task.order]._with_groups() if task.order < len(schedule._tasks) else None
+        if not (builder and builder._is_in(environment) and host in builder._values.get("on_host", (host,))):
+            return None
+        name = builder._values.get("name") or context.namer.summary(builder._body)
+        if (name, builder._place.short) != (task.name, task.place):
+            return None
+        definitions[task.definition_id] = CodeCompiler(schedule).definition(builder, task.key)
+    return Loaded(
+        release=Release(id="", schedule_digest="", tasks=()),
+        folder=str(file.parent),
+        definitions=definitions,
+        sources=_sources(context, ()) if task.dynamic_source else {},
+        listeners=_listeners(schedule),
+    )
+
+
+def _sources(context: LoadContext, beside: Sequence[Identity]) -> dict[str, TaskSource]:
+    if not (declarations := context.schedule._sources.values()):
+        return {}
+    from schedtui_engine.definition.sources import DynamicSource
+
+    return {
+        each.name: DynamicSource(each, order, context, beside) for order, each in enumerate(declarations, limits.TASKS)
+    }
+
+
+def _listeners(schedule: Schedule) -> tuple[Listener, ...]:
+    return tuple((kind, partial(awaited, hear)) for kind, hear in (*schedule._listeners, *schedule._pass_listeners))
 
 
 def _as_every_host_sees(task: Task) -> Task:

@@ -11,6 +11,7 @@ from schedtui_engine.definition import limits
 from schedtui_engine.definition.builder import TaskBuilder
 from schedtui_engine.definition.call_site import Misuse, Place
 from schedtui_engine.definition.clauses import Pace
+from schedtui_engine.definition.compile_code import HOOKS
 from schedtui_engine.definition.compile_timing import TimingCompiler
 from schedtui_engine.definition.dependencies import Dependencies, mentions_others
 from schedtui_engine.definition.load_errors import located
@@ -120,6 +121,7 @@ class TaskCompiler:
             own_host=identity.own_host,
             dormant=self._dormant(builder),
             at_boot=identity.at_boot,
+            reuse_worker=self._reuses_worker(builder),
         )
         if given := {_FIELDS[method]: each for method, each in builder._values.items() if method in _FIELDS}:
             task = replace(task, **given)
@@ -137,6 +139,15 @@ class TaskCompiler:
             mail_from=builder._values.get("email_from", ""),
             **{name: tuple(dict.fromkeys(each)) for name, each in lists.items() if name in _OUTLETS},
         )
+
+    def _reuses_worker(self, builder: TaskBuilder) -> bool:
+        if (said := builder._values.get("reuse_worker")) is not None:
+            return bool(said)
+        if self._context.schedule._reuse_worker or builder._body.kind is not Kind.JOB:
+            return self._context.schedule._reuse_worker
+        from schedtui_engine.definition.queues.jobs import only_queues
+
+        return HOOKS.isdisjoint(builder._lists) and only_queues(builder)
 
     def _with_lists(self, task: Task, builder: TaskBuilder) -> Task:
         """Adds what few tasks have, so that the others do not pay for it."""

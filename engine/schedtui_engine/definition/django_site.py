@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from schedtui_engine.definition.call_site import Misuse
-from schedtui_engine.definition.signatures import awaited, has_awaited
+from schedtui_engine.definition.event_loop import awaited, has_awaited
 
 
 def settings_module(default: str) -> str:
@@ -27,6 +27,8 @@ def set_up(settings: str, schedule_file: str) -> list[str]:
 
 def close_connections() -> None:
     """Makes each run connect anew, so that it inherits neither a broken connection nor an open transaction."""
+    if not ((registry := sys.modules.get("django.apps")) and registry.apps.ready):
+        return
     _close_those_of_this_thread()
     if has_awaited():  # The async ORM works in a thread of its own.
         from asgiref.sync import sync_to_async

@@ -73,8 +73,8 @@ class TaskSource(Protocol):
 class Loaded(Struct, frozen=True, kw_only=True):
     release: Release
     folder: str  # The schedule's, with symlinks resolved.
-    source: bytes = b""  # The text of a Python schedule.
+    bytecode: bytes = b""  # That of a Python schedule's file.
+    import_seconds: float = 0
     definitions: dict[str, Definition]  # By task id.
     sources: dict[str, TaskSource] = {}  # By name.
     listeners: tuple[tuple[type[Event], Callable[[Any], object]], ...] = ()  # In the order in which they are called.
-    housekeeping: tuple[Callable[[], None], ...] = ()  # Called before and after user code, to keep connections fresh.

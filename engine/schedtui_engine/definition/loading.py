@@ -1,8 +1,10 @@
 """Loads a schedule file: Python if its name ends in `.py`, else a crontab."""
 
+import marshal
 import os
 import re
 import sys
+import time
 from pathlib import Path
 from types import ModuleType
 
@@ -12,21 +14,26 @@ from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import limits, machine_zone
 from schedtui_engine.definition.builder import TaskBuilder
 from schedtui_engine.definition.call_site import Misuse, Place
-from schedtui_engine.definition.compile_schedule import compile_schedule
+from schedtui_engine.definition.compile_schedule import compile_for, compile_schedule
 from schedtui_engine.definition.load_errors import located, uncalled
 from schedtui_engine.definition.loaded_schedule import Function, Loaded
 from schedtui_engine.definition.runnables import Reference
 from schedtui_engine.definition.schedule import Schedule
-from schedtui_engine.model.task import Kind
+from schedtui_engine.model.task import Kind, Task
 
 __all__ = ["check", "compile_schedule", "load", "load_with_advice"]
 
 _ENDS_IN_ATTRIBUTE = re.compile(rb"\.(\w+)[ \t]*(?:[\r\n#;]|\Z)")
 
 
-def load(path: str, *, environment: str, host: str, now: float, source: bytes = b"") -> Loaded:
-    """Runs the user's file in this process, or the `source` that an earlier load found. Raises only `LoadError`."""
-    return _load(path, environment, host, now, source)[1]
+def load(
+    path: str, *, environment: str, host: str, now: float, bytecode: bytes = b"", only: Task | None = None
+) -> Loaded:
+    """Runs the user's file in this process, or the `bytecode` that an earlier load made. Raises only `LoadError`.
+
+    With `only`, the result may have that task's code alone, and then its release is empty.
+    """
+    return _load(path, environment, host, now, bytecode, only)[1]
 
 
 def load_with_advice(path: str, *, environment: str, host: str, now: float) -> tuple[Loaded, list[str]]:
@@ -37,22 +44,26 @@ def load_with_advice(path: str, *, environment: str, host: str, now: float) -> t
     return loaded, list(advice.about(schedule, Path(loaded.folder), environment, host))
 
 
-def _load(path: str, environment: str, host: str, now: float, source: bytes = b"") -> tuple[Schedule, Loaded]:
+def _load(
+    path: str, environment: str, host: str, now: float, bytecode: bytes = b"", only: Task | None = None
+) -> tuple[Schedule, Loaded]:
     given = Path(path).absolute()
     file = given.parent.resolve() / given.name
-    if not (source or os.path.lexists(file)):
+    if not (bytecode or os.path.lexists(file)):
         raise LoadError(f"{given}: there is no such file. `schedtui init` writes a schedule; --schedule names another.")
     machine_zone.remember_tz()
     try:
-        if file.suffix.lower() == ".py":
-            schedule = _run(file, source := source or limits.read_source(str(file)))
-        else:
-            schedule = _of_crontab(file)
+        bytecode = bytecode or (_compiled(file) if file.suffix.lower() == ".py" else b"")
+        began = time.monotonic()
+        schedule = _run(file, bytecode) if bytecode else _of_crontab(file)
+        import_seconds = time.monotonic() - began
+        if only and (loaded := compile_for(only, schedule, environment=environment, host=host, file=file)):
+            return schedule, loaded
         # A deploy may have moved the symlink by now, so the folder that was read is the one that counts.
         loaded = compile_schedule(
             schedule, environment=environment, host=host, now=now, path=str(given), folder=str(file.parent)
         )
-        return schedule, replace(loaded, source=source)
+        return schedule, replace(loaded, bytecode=bytecode, import_seconds=import_seconds)
     except KeyboardInterrupt:
         raise
     except BaseException as error:
@@ -77,9 +88,14 @@ def _of_crontab(file: Path) -> Schedule:
     return schedule
 
 
-def _run(file: Path, source: bytes) -> Schedule:
-    # It is compiled instead of imported, because cached bytecode misses an edit of the same size within one second.
-    code = compile(source, str(file), "exec", dont_inherit=True)
+def _compiled(file: Path) -> bytes:
+    """The file is not imported, because Python's cache misses an edit of the same size within one second."""
+    code = compile(source := limits.read_source(str(file)), str(file), "exec", dont_inherit=True)
+    _refuse_uncalled_methods(source, str(file))
+    return marshal.dumps(code)
+
+
+def _run(file: Path, bytecode: bytes) -> Schedule:
     module = ModuleType(file.stem)
     module.__file__ = str(file)
     sys.path.insert(0, str(file.parent))
@@ -90,10 +106,9 @@ def _run(file: Path, source: bytes) -> Schedule:
     made: list[Schedule] = []
     Schedule._made = made
     try:
-        exec(code, vars(module))
+        exec(marshal.loads(bytecode), vars(module))
     finally:
         Schedule._made = None
-    _refuse_uncalled_methods(source, str(file))
 
     # A schedule counts even if its variable was assigned again, because its tasks must not vanish in silence.
     filled = [each for each in made if (each._tasks or each._sources) and each._place.file == str(file)]

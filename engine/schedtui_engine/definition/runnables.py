@@ -6,6 +6,7 @@ import shlex
 import shutil
 from collections.abc import Callable, Sequence
 from functools import cache
+from types import AsyncGeneratorType, GeneratorType
 from typing import Any
 
 from schedtui_engine.api.run import Run
@@ -58,7 +59,12 @@ def function(target: Any, place: Place, prepare: Callable[[Any], Start]) -> Func
 
 
 def called(hook: Hook) -> Start:
-    return lambda run: Status.FAILED if hook(run) is False else Status.SUCCEEDED
+    def start(run: Run) -> Status:
+        if isinstance(result := hook(run), GeneratorType | AsyncGeneratorType):
+            raise TypeError(f"it returned the generator {result.__name__}(), so none of that code has run")
+        return Status.FAILED if result is False else Status.SUCCEEDED
+
+    return start
 
 
 class Reference:

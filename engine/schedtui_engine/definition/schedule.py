@@ -51,6 +51,7 @@ class Schedule(Tasks):
         *,
         cli: str | Sequence[PathLike] | None = None,
         django: str | None = None,
+        reuse_worker: bool = False,
     ) -> None:
         """`cli` is what `command` runs, by default `python -m`. `django` names a settings module to set up."""
         super().__init__()
@@ -67,14 +68,13 @@ class Schedule(Tasks):
         self._pass_listeners: list[Listener] = []
         self._crontabs: list[Path] = []
         self._crontab_lines: Counter[tuple[str, ...]] = Counter()
-        self._housekeeping: tuple[Callable[[], None], ...] = ()
+        self._reuse_worker = validate.flag("reuse_worker", reuse_worker)
         self._django = None if django is None else validate.text("the Django settings module", django)
         if self._django:
             from schedtui_engine.definition import django_site
 
             self._django = django_site.settings_module(self._django)
             self._cli = django_site.set_up(self._django, self._place.file)
-            self._housekeeping = (django_site.close_connections,)
         if cli is not None:
             words = shlex.split(cli) if isinstance(cli, str) else validate.flattened([cli])
             self._cli = [validate.word("a word of cli", word) for word in words]

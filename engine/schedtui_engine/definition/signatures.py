@@ -1,20 +1,16 @@
 """Fits users' functions, whatever they take, to what the worker calls: a function of the run."""
 
-import atexit
 import inspect
-import os
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from inspect import Parameter, Signature
 from types import FunctionType, MethodType, NoneType, UnionType
-from typing import TYPE_CHECKING, Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Union, get_args, get_origin
 
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition.call_site import Misuse
+from schedtui_engine.definition.event_loop import awaited
 from schedtui_engine.definition.loaded_schedule import Hook
-
-if TYPE_CHECKING:
-    import asyncio
 
 AnyFunction = Callable[..., object]
 # What to pass for the parameters that the scheduler fills: by position among the user's arguments, and by name.
@@ -113,30 +109,6 @@ def check_takes(function: object, role: str, *parameters: str) -> None:
     if not callable(function):
         raise Misuse(f"{role} must be a function, not {type(function).__name__}")
     check_fits(function, len(parameters), (), f"is {role}, and must take ({', '.join(parameters)})")
-
-
-def awaited(function: AnyFunction, /, *args: object, **kwargs: object) -> object:
-    """Calls a function that may be `async`, and returns its result."""
-    result = function(*args, **kwargs)
-    return _event_loop(os.getpid()).run(_wait_for(result)) if inspect.isawaitable(result) else result
-
-
-def has_awaited() -> bool:
-    return _event_loop.cache_info().currsize > 0
-
-
-@cache
-def _event_loop(_pid: int) -> "asyncio.Runner":
-    """One for each process, because a client or pool that outlives a call belongs to the loop that first used it."""
-    import asyncio
-
-    runner = asyncio.Runner()
-    atexit.register(runner.close)
-    return runner
-
-
-async def _wait_for(result: Awaitable[object]) -> object:
-    return await result
 
 
 def _call(

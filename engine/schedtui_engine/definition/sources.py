@@ -20,10 +20,11 @@ from schedtui_engine.definition.builder import TaskBody, TaskBuilder
 from schedtui_engine.definition.call_site import Misuse, Place
 from schedtui_engine.definition.compile_code import CodeCompiler
 from schedtui_engine.definition.compile_task import Identity, LoadContext, TaskCompiler
+from schedtui_engine.definition.event_loop import awaited
 from schedtui_engine.definition.load_errors import located
 from schedtui_engine.definition.loaded_schedule import Definition, Loaded
 from schedtui_engine.definition.schedule import SourceDeclaration
-from schedtui_engine.definition.signatures import annotations_of, awaited
+from schedtui_engine.definition.signatures import annotations_of
 from schedtui_engine.definition.task_collection import Tasks
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import DynamicTask, SourceReading, refuse_clashes

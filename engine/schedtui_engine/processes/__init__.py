@@ -1,1 +1,1 @@
-"""The processes that do a runner's work, and the runner's end of each: workers, and the supervisor of commands."""
+"""The processes that do a runner's work, and the runner's end of each: the supervisor, workers and commands."""

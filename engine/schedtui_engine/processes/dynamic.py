@@ -6,7 +6,7 @@ from schedtui_engine.base.errors import LoadError
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import DynamicTask, Release, SourceSpec, refuse_clashes
 from schedtui_engine.model.task import Resource
-from schedtui_engine.processes.protocol import Answer, Result, SourceRead
+from schedtui_engine.processes.protocol import Result
 
 SOURCE_SECONDS = 60
 
@@ -16,13 +16,12 @@ class DynamicTasks:
         self.by_source: dict[str, dict[str, DynamicTask]] = {}  # Each in order, by digest.
         self._asked: dict[str, set[Resource]] = {}
 
-    def take(self, source: SourceSpec, answer: Answer) -> bool:
+    def take(self, source: SourceSpec, answer: Result) -> bool:
         """Whether the tasks have changed. A failure raises `LoadError`, and changes nothing."""
-        if not isinstance(answer, SourceRead):
-            assert isinstance(answer, Result)
+        if (reading := answer.reading) is None:
             error = answer.error or f"it ended its process with exit {answer.exit_code}"
             raise LoadError(error if error.partition(":")[0].endswith(".py") else f"{source.place}: {error}")
-        known, reading = self.by_source.get(source.name), answer.reading
+        known = self.by_source.get(source.name)
         if known is not None and not reading.new and len(known) == len(reading.digests):
             return False
         made = [each.task for each in reading.new.values()]
@@ -48,5 +47,5 @@ class DynamicTasks:
             unread_sources=unread,
         )
 
-    def recipes(self) -> dict[str, bytes]:
-        return {each.task.id: each.recipe for tasks in self.by_source.values() for each in tasks.values()}
+    def by_id(self) -> dict[str, DynamicTask]:
+        return {each.task.id: each for tasks in self.by_source.values() for each in tasks.values()}

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -16,7 +17,12 @@ _OWN_DESCRIPTORS = 64  # For the store, the log, deliveries and output files.
 _DESCRIPTORS_EACH = 3  # For a run, and for a worker.
 _OWN_PROCESSES = 32  # The runner's threads count as processes.
 _PROCESSES_EACH = 3  # A shell, its command, and one more in a pipe.
-_CGROUPS = Path("/sys/fs/cgroup")
+_CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+# For versions 2 and 1 of control groups: the limit, the use, and the statistics of what can be given back.
+_MEMORY_FILES = (
+    ("memory.max", "memory.current", ("inactive_file", "active_file", "slab_reclaimable")),
+    ("memory.limit_in_bytes", "memory.usage_in_bytes", ("total_inactive_file", "total_active_file")),
+)
 
 
 class Limit(Struct, frozen=True):
@@ -56,8 +62,7 @@ def capacity(settings: Settings) -> tuple[Limit, Limit]:
         Limit(descriptors // _DESCRIPTORS_EACH - workers.count, by_files),
         Limit(processes // _PROCESSES_EACH - workers.count, by_processes),
     )
-    # A worker that waits for its turn to run is of no use, but one more serves the hooks.
-    return runs, _least(workers, Limit(runs.count + 1, runs.name))
+    return runs, _least(workers, runs)  # A worker that waits for its turn to run is of no use.
 
 
 def spare_memory() -> int:
@@ -66,23 +71,35 @@ def spare_memory() -> int:
 
     machine = psutil.virtual_memory()
     spare: int = machine.available - machine.total // 10
-    for folder in _own_cgroups():
-        with suppress(OSError, ValueError):  # With no limit, the file is missing or says `max`.
-            limit, used = (int((folder / name).read_text()) for name in ("memory.max", "memory.current"))
+    return min([spare, *(limit - limit // 10 - used for limit, used in memory_limits())])
+
+
+def memory_limits() -> Iterator[tuple[int, int]]:
+    """Each limit on this process's memory, with how much of it is used by what the kernel cannot give back."""
+    for folder, (limit_file, used_file, cache_names) in _limited_cgroups():
+        with suppress(OSError, ValueError):
+            limit, used = (int((folder / name).read_text()) for name in (limit_file, used_file))
             statistics = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
-            spare = min(spare, limit - limit // 10 - used + int(statistics["inactive_file"]))
-    return spare
+            yield limit, used - sum(int(statistics.get(name, 0)) for name in cache_names)
+
+
+def has_swap() -> bool:
+    """Whether the kernel can make room in a container that has reached its limit."""
+    import psutil
+
+    for folder, _ in _limited_cgroups():
+        with suppress(OSError):
+            if (folder / "memory.swap.max").read_text().strip() == "0":
+                return False
+    return psutil.swap_memory().total > 0
+
+
+def peak_bytes(usage: resource.struct_rusage) -> int:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def has_idle_cores() -> bool:
-    """Whether the machine has had time to spare since this was last asked."""
-    import psutil
-
-    return 0 < psutil.cpu_percent() < 75
 
 
 def _least(*limits: Limit) -> Limit:
@@ -98,14 +115,29 @@ def _free_processes(wanted: int) -> int:
 
         processes = (each.info for each in psutil.process_iter(["uids", "num_threads"]))
         free = limit - sum(each["num_threads"] or 1 for each in processes if os.getuid() in (each["uids"] or ())[:1])
-    for folder in _own_cgroups():
+    for folder in _own_cgroups("pids"):
         with suppress(OSError, ValueError):
             free = min(free, int((folder / "pids.max").read_text()) - int((folder / "pids.current").read_text()))
     return free
 
 
-def _own_cgroups() -> Iterator[Path]:
-    """This process's control group and those above it."""
+@cache
+def _limited_cgroups() -> list[tuple[Path, tuple[str, str, tuple[str, ...]]]]:
+    """Those that have a limit on memory. With none, version 2 says `max`, and version 1 gives a huge number."""
+    found: list[tuple[Path, tuple[str, str, tuple[str, ...]]]] = []
+    for folder in _own_cgroups("memory"):
+        for files in _MEMORY_FILES:
+            with suppress(OSError, ValueError):
+                found += [(folder, files)] if int((folder / files[0]).read_text()) < 2**60 else []
+    return found
+
+
+def _own_cgroups(controller: str) -> Iterator[Path]:
+    """This process's control groups and those above them. Version 1 has a tree for each controller."""
     with suppress(OSError):
-        own = _CGROUPS / Path("/proc/self/cgroup").read_text().rpartition("0::")[2].strip().lstrip("/")
-        yield from (folder for folder in (own, *own.parents) if folder.is_relative_to(_CGROUPS))
+        for line in _OWN_CGROUPS.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers or controller in controllers.split(","):
+                root = _CGROUPS / controllers
+                own = root / path.lstrip("/")
+                yield from (folder for folder in (own, *own.parents) if folder.is_relative_to(root))

@@ -1,4 +1,4 @@
-"""Lets a warm worker find the application's log files as a script that had just started would find them."""
+"""Lets a worker that was loaded before its slot find the application's log files as a new script would find them."""
 
 import fcntl
 import logging

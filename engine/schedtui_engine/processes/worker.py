@@ -1,16 +1,16 @@
-"""The process that holds user code. It imports the schedule itself, and then serves one job at a time."""
+"""The process that holds user code. It imports the schedule, serves one attempt, and exits as a script does.
 
-import atexit
+With `reuse_worker()` it stays for further runs, for as long as each succeeds and leaves nothing behind.
+"""
+
 import gc
 import os
 import resource
 import signal
-import socket
 import sys
-import threading
-import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 from types import FrameType
@@ -18,39 +18,24 @@ from types import FrameType
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from schedtui_engine.api.events import Event, TaskStarting
 from schedtui_engine.api.run import Run
 from schedtui_engine.base.errors import LoadError
+from schedtui_engine.config.settings import is_run_variable
+from schedtui_engine.definition import django_site
+from schedtui_engine.definition.event_loop import cancel_pending_tasks
 from schedtui_engine.definition.loaded_schedule import Command, Definition, Loaded
 from schedtui_engine.definition.loading import load
 from schedtui_engine.model.ledger import DONE, Status
 from schedtui_engine.model.reason import Cause, Reason
-from schedtui_engine.processes import threads
+from schedtui_engine.model.release import encoded
+from schedtui_engine.processes import protocol, script
+from schedtui_engine.processes.accounts import become, other_user, variables_for, without_password
 from schedtui_engine.processes.channel import Channel
-from schedtui_engine.processes.environment import TaskEnvironment, as_bytes, become, encoded, for_user, other_user
-from schedtui_engine.processes.groups import others_in_own_group
-from schedtui_engine.processes.protocol import (
-    LEASE_LAPSED,
-    Answer,
-    Broken,
-    Job,
-    ListPrograms,
-    Load,
-    Perform,
-    Phase,
-    Program,
-    Programs,
-    ReadSource,
-    Ready,
-    Result,
-    SourceRead,
-    Tell,
-)
-from schedtui_engine.processes.results import result_of_error, users_traceback
-from schedtui_engine.processes.usage import UsageMeter
+from schedtui_engine.processes.limits import peak_bytes
+from schedtui_engine.processes.protocol import Job, Load, Perform, Phase, Result, Tell
 
-_LEAST_GROWTH = 64 * 2**20  # A worker is renewed when it has grown by this, and by half.
-_LEAKED_DESCRIPTORS = 100
-_NO_RUN = Run(id="", task="", slot=0)
+_JOBS: "msgpack.Decoder[Job]" = msgpack.Decoder(Job)
 
 
 class Terminated(BaseException):
@@ -59,277 +44,228 @@ class Terminated(BaseException):
 
 class Worker:
     def __init__(self, loaded: Loaded, runner: Channel[Job], request: Load) -> None:
-        self.ran_jobs = False
         self._loaded, self._runner, self._request = loaded, runner, request
-        self._pid = os.getpid()
-        self._in_user_code = False
-        self._spent = False
-        self._threads = set(threading.enumerate())
-        self._environment = TaskEnvironment(loaded.folder, self._on_sigterm)
-        self._meter = UsageMeter()
-        self._most_memory = self._meter.resident + max(self._meter.resident // 2, _LEAST_GROWTH)
-        self._most_descriptors = _lowest_free_descriptor() + _LEAKED_DESCRIPTORS
+        self._pid, self._own_output = os.getpid(), os.dup(2)
+        self._in_user_code = self._was_terminated = self._changed_user = False
+        self._run_variables: dict[bytes, bytes] = {}
+        self._context = copy_context()
+        os.environb.update(request.env)
+        if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            signal.signal(signal.SIGTERM, self._on_sigterm)
 
     def serve(self) -> None:
-        release = self._loaded.release
-        news = None if release.id == self._request.expected else release
-        source = b"" if self._request.source else self._loaded.source
-        self._runner.send(Ready(news, os.fsencode(self._loaded.folder), source, self._meter.resident))
-        if self._request.expected:  # The first worker of an idle tick will run nothing.
-            self._environment.prepare()
-        while not self._spent and (jobs := self._runner.receive()) is not None:
+        loaded, request = self._loaded, self._request
+        is_news = loaded.release.id not in ("", request.expected)
+        release = replace(loaded.release, import_seconds=loaded.import_seconds) if is_news else None
+        bytecode = b"" if request.bytecode else loaded.bytecode
+        self._runner.send(protocol.Ready(release, os.fsencode(loaded.folder), bytecode, *_usage()))
+        while (jobs := self._runner.receive()) is not None:
             for job in jobs:
-                self._runner.send(self._answer(job))
-        self._environment.close()
+                self._runner.send(answer := self._answer(job))
+                if isinstance(answer, Result) and answer.exits:
+                    return
 
-    def _answer(self, job: Job) -> Answer:
-        if isinstance(job, ListPrograms):
-            return self._programs(job.ids)
-        if isinstance(job, ReadSource):
-            return self._read_source(job)
-        assert not isinstance(job, Load)
-        return self._do(job)
-
-    def _read_source(self, job: ReadSource) -> SourceRead | Result:
-        answers: list[SourceRead | Result] = []
-
-        def read() -> None:
-            gc.disable()  # A source makes many objects, and collections would look at them again and again.
-            try:
-                answers.append(SourceRead(self._loaded.sources[job.name].read(job.now, job.known)))
-            except LoadError as error:
-                answers.append(Result(Status.FAILED, 1, str(error).encode(errors="replace").decode()))
-            finally:
-                gc.enable()
-
-        result = self._user_code(read, None, None, None)
-        return answers[0] if answers else replace(result, spent=self._spent)
-
-    def _do(self, job: Tell | Perform) -> Result:
-        self.ran_jobs = True
-        output = self._runner.descriptors.popleft() if self._runner.descriptors else None
-        began = time.monotonic()
-        self._meter.start()
-        result = self._tell(job) if isinstance(job, Tell) else self._perform(job, output)
-        cpu_seconds, peak = self._meter.stop()
-        grown = self._meter.resident > self._most_memory
-        if output is not None:
-            grown |= _lowest_free_descriptor() > self._most_descriptors
-            with suppress(OSError):  # The task may have closed it.
-                os.close(output)
-        took = time.monotonic() - began
-        return replace(result, grown=grown, spent=self._spent, seconds=took, cpu_seconds=cpu_seconds, peak_memory=peak)
-
-    def _programs(self, ids: list[str] | None) -> Programs:
-        definitions = self._loaded.definitions
-        programs = {
-            id: self._program(definition, _NO_RUN)
-            for id in (definitions if ids is None else ids)
-            if (definition := definitions.get(id)) and isinstance(definition.work, Command) and definition.work.is_fixed
-        }
-        return Programs(programs, encoded(self._environment.variables), self._environment.umask)
-
-    def _program(self, definition: Definition, run: Run) -> Program:
-        assert isinstance(definition.work, Command)
-        return Program(
-            argv=[as_bytes(word) for word in definition.work.argv(run)],
-            stdin=definition.work.stdin,
-            cwd=os.fsencode(self._environment.directory(definition.cwd)),
-            env=encoded(definition.env),
-            user=definition.user,
-            context=definition.context,
+    def _answer(self, job: Job) -> protocol.Answer:
+        if isinstance(job, protocol.ListLaunches):
+            return self._launches(job.commands)
+        if isinstance(job, protocol.ReadSource):
+            return self._user_code(partial(self._read_source, job))
+        if isinstance(job, Tell):
+            return self._after_run(self._context.run(self._tell, job.event), reuse=True)
+        assert isinstance(job, Perform)
+        if self._runner.descriptors:
+            self._send_output_to(output := self._runner.descriptors.popleft())
+            os.close(output)
+        result = self._context.run(self._perform, job)
+        is_over = job.phase in (Phase.WORK, Phase.AFTER) or (
+            result.status not in DONE and job.phase is not Phase.STARTING
         )
+        if is_over or self._was_terminated or (result.reason and job.reuse):
+            result = self._after_run(result, job.reuse)
+        if not result.exits:
+            self._send_output_to(self._own_output)
+        return result
 
-    def _perform(self, job: Perform, output: int | None) -> Result:
+    def _after_run(self, result: Result, reuse: bool) -> Result:
+        """Tidies up, and decides whether the worker stays."""
+
+        def tidy() -> bool:
+            cancel_pending_tasks()
+            django_site.close_connections()
+            return reuse and result.status in DONE and not (self._was_terminated or script.has_leftovers())
+
+        stays = False
+        with suppress(Exception):
+            stays = self._context.run(tidy)
+        self._context = copy_context()
+        seconds, peak = _usage()
+        return replace(result, exits=not stays, cpu_seconds=seconds, peak_memory=peak)
+
+    def _launches(self, commands: frozenset[str] | None) -> protocol.Launches:
+        launches = {
+            id: launch
+            for id, definition in self._loaded.definitions.items()
+            if (commands is None or id in commands or not definition.is_plain) and (launch := definition.launch())
+        }
+        os.umask(umask := os.umask(0o077))
+        return protocol.Launches(launches, dict(os.environb), umask)
+
+    def _read_source(self, job: protocol.ReadSource) -> Result:
+        gc.disable()  # A source makes many objects, and collections would look at them again and again.
+        try:
+            return Result(reading=self._loaded.sources[job.name].read(job.now, job.known))
+        except LoadError as error:
+            return Result(Status.FAILED, 1, script.encodable(str(error)))
+
+    def _perform(self, job: Perform) -> Result:
         try:
             if job.recipe:
                 definition = self._loaded.sources[job.recipe[0]].definition(job.recipe[1])
             else:
                 definition = self._loaded.definitions[job.definition_id]
         except LoadError as error:
-            return Result(Status.FAILED, 1, str(error))
+            return Result(Status.FAILED, 1, script.encodable(str(error)))
         run = replace(job.run, context=definition.context) if definition.context else job.run
-        if job.phase is Phase.AFTER:
+        if script.has_passed(job.fence):
+            return protocol.LEASE_LAPSED
+
+        def step() -> Result:
+            own_run = self._enter(definition, run, as_its_user=job.phase is Phase.WORK)
+            match job.phase:
+                case Phase.FILTERS:
+                    return Result(reason=_refusal(definition, own_run))
+                case Phase.STARTING:
+                    return self._tell(TaskStarting(own_run))
+                case Phase.BEFORE:
+                    for hook in definition.before:
+                        hook(own_run)
+                    return Result()
+                case Phase.WORK:
+                    return self._work(definition, own_run)
             hooks = definition.after + (definition.on_success if run.status in DONE else definition.on_failure)
-            return self._each((partial(hook, run) for hook in hooks), definition, run)
-        if job.fence is not None and time.monotonic() >= job.fence:
-            return LEASE_LAPSED
-        step = self._work if job.phase is Phase.WORK else _filters if job.phase is Phase.FILTERS else _before
-        return self._user_code(partial(step, definition, run), definition, run, output)
+            return self._each(partial(hook, own_run) for hook in hooks)
 
-    def _tell(self, job: Tell) -> Result:
-        event = job.event
-        return self._each(partial(hear, event) for kind, hear in self._loaded.listeners if isinstance(event, kind))
+        return self._user_code(step, captured=job.phase not in (Phase.STARTING, Phase.AFTER))
 
-    def _each(
-        self, calls: Iterable[Callable[[], object]], definition: Definition | None = None, run: Run | None = None
-    ) -> Result:
-        """One that raises does not stop the rest."""
-        results = [self._user_code(call, definition, run, None) for call in calls]
-        errors = [result.error or f"exit {result.exit_code}" for result in results if result.status not in DONE]
-        return Result(Status.FAILED, 1, errors[0]) if errors else Result()
+    def _enter(self, definition: Definition, run: Run, as_its_user: bool) -> Run:
+        """Gives this process the task's folder, user and variables. Returns the run as that user may see it."""
+        os.chdir(os.path.join(self._loaded.folder, definition.cwd))  # noqa: PTH118  # pathlib is slow for every run.
+        if as_its_user and not isinstance(definition.work, Command) and (account := other_user(definition.user)):
+            variables = variables_for(account, os.environb, self._request.secret_urls)
+            os.environb.clear()
+            os.environb.update(variables | self._request.env)
+            become(account)
+            self._changed_user, self._run_variables = True, {}
+        run = without_password(run) if self._changed_user else run
+        earlier, self._run_variables = self._run_variables, encoded(run.variables())
+        for name in earlier.keys() - self._run_variables.keys():
+            os.environb.pop(name, None)
+        os.environb.update(self._run_variables.items() - earlier.items())
+        return run
 
     def _work(self, definition: Definition, run: Run) -> Result:
         if isinstance(definition.work, Command):
-            return Result(program=self._program(definition, run))
-        if account := other_user(definition.user):
-            self._spent = True
-            variables, run = for_user(account, self._environment.variables, run, self._request.secret_urls)
-            os.environ.clear()
-            os.environb.update(encoded(variables | definition.env | run.variables()))
-            become(account)
+            launch = definition.launch(run)
+            return Result(launch=launch and replace(launch, env=self._request.env or launch.env))
         status = definition.work.call(run)
         return Result(status, 0) if status in DONE else Result(status, 1, "returned False")
 
-    def _user_code(
-        self, call: Callable[[], object], definition: Definition | None, run: Run | None, output: int | None
-    ) -> Result:
-        """Runs `call` as the whole of a script: it has ended when its threads have."""
-        earlier = threads.busy_threads()
+    def _tell(self, event: Event) -> Result:
+        return self._each(partial(hear, event) for kind, hear in self._loaded.listeners if isinstance(event, kind))
+
+    def _each(self, calls: Iterable[Callable[[], object]]) -> Result:
+        """One that raises does not stop the rest."""
+        results = [self._user_code(call) for call in calls if not self._was_terminated]
+        return next((result for result in results if result.status not in DONE), Result())
+
+    def _user_code(self, call: Callable[[], object], *, captured: bool = False) -> Result:
+        was_in_user_code = self._in_user_code
         try:
             try:
                 self._in_user_code = True
-                result = self._call(call, definition, run, output)
-                if os.getpid() != self._pid:
-                    os._exit(result.exit_code or 0)  # The task forked, and its child must not answer for the worker.
-                threads.wait_for_threads(earlier)
+                script.follow_rotated_logs()
+                outcome = call()
             finally:
-                self._in_user_code = False
-        except (Terminated, KeyboardInterrupt):
-            self._spent = True
-            names = ", ".join(sorted(thread.name for thread in threads.busy_threads() - earlier))
-            result = Result(Status.FAILED, 143, "killed by SIGTERM", cut_off=names and f"its thread {names}")
-        try:
-            self._keep_house()
-            self._environment.restore()
-        except Exception:
-            self._spent = True
-        self._spent |= self._environment.damaged or threads.has_stray_threads(self._threads)
+                self._in_user_code = was_in_user_code
+        except Terminated:
+            outcome = protocol.result_of_exit(-signal.SIGTERM)
+        except BaseException as error:
+            outcome = script.result_of_error(error, captured)
+        result = outcome if isinstance(outcome, Result) else Result()
+        if os.getpid() != self._pid:
+            os._exit(result.exit_code or 0)  # The task forked, and its child must not answer for the worker.
         return result
 
-    def _call(
-        self, call: Callable[[], object], definition: Definition | None, run: Run | None, output: int | None
-    ) -> Result:
-        try:
-            if definition and run:
-                self._environment.enter(definition.cwd, definition.env | run.variables(), output)
-            else:
-                self._environment.enter("", {}, None)
-            self._keep_house()
-            if "logging" in sys.modules:
-                from schedtui_engine.processes.log_files import follow_rotated_logs
-
-                follow_rotated_logs()
-            outcome = call()
-        except Terminated:
-            raise
-        except BaseException as error:
-            return _after_error(error, captured=output is not None)
-        return outcome if isinstance(outcome, Result) else Result()
-
-    def _keep_house(self) -> None:
-        for chore in self._loaded.housekeeping:
-            chore()
-        if state_access := sys.modules.get("schedtui_engine.api.state_access"):
-            state_access.disconnect()
+    def _send_output_to(self, descriptor: int) -> None:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(Exception):
+                stream.flush()
+        os.dup2(descriptor, 1)
+        os.dup2(descriptor, 2)
 
     def _on_sigterm(self, number: int, _frame: FrameType | None) -> None:
-        if os.getpid() != self._pid:  # A task's own child, as from multiprocessing.
-            signal.signal(number, signal.SIG_DFL)
-            signal.raise_signal(number)
-        if self._in_user_code:
-            self._spent = True
-            raise Terminated
+        if os.getpid() == self._pid:  # Otherwise this is a task's own child, as from multiprocessing.
+            self._was_terminated = True
+            if names := sorted(thread.name for thread in script.threads_at_work()):
+                self._runner.send(protocol.CutOff(names))
+            if self._in_user_code:
+                raise Terminated
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
 
 
-def _lowest_free_descriptor() -> int:
-    """It rises with the number that are open."""
-    try:
-        os.close(probe := os.dup(2))
-    except OSError:
-        return sys.maxsize
-    return probe
-
-
-def _filters(definition: Definition, run: Run) -> Result:
+def _refusal(definition: Definition, run: Run) -> Reason | None:
     if not all(condition(run) for condition in definition.when):
-        return Result(reason=Reason(Cause.FILTER, note="when"))
+        return Reason(Cause.FILTER, note="when")
     if any(condition(run) for condition in definition.skip):
-        return Result(reason=Reason(Cause.FILTER, note="skip"))
-    if not all(condition(run) for condition in definition.wait_until):
-        return Result(reason=Reason(Cause.NOT_READY))
-    return Result()
+        return Reason(Cause.FILTER, note="skip")
+    return None if all(condition(run) for condition in definition.wait_until) else Reason(Cause.NOT_READY)
 
 
-def _before(definition: Definition, run: Run) -> None:
-    for hook in definition.before:
-        hook(run)
-
-
-def _after_error(error: BaseException, captured: bool) -> Result:
-    """Does what the interpreter does with an exception that ends a script, so that error trackers hear of it."""
-    if isinstance(error, SystemExit) and (error.code is None or isinstance(error.code, int)):
-        return Result(Status.FAILED, error.code & 255 or 1) if error.code else Result(exit_code=0)
-    result = result_of_error(error)
-    with suppress(Exception):
-        if sys.excepthook is not sys.__excepthook__ and not isinstance(error, SystemExit):
-            traceback = users_traceback(error)
-            sys.excepthook(type(error), error.with_traceback(traceback), traceback)
-        elif captured:
-            print(result.error, file=sys.stderr)
-    return result
+def _usage() -> tuple[float, int]:
+    """The CPU seconds and the peak memory so far, with those of the children that have ended."""
+    own, children = resource.getrusage(resource.RUSAGE_SELF), resource.getrusage(resource.RUSAGE_CHILDREN)
+    seconds = own.ru_utime + own.ru_stime + children.ru_utime + children.ru_stime
+    return seconds, max(peak_bytes(own), peak_bytes(children))
 
 
 def _load(request: Load) -> Loaded:
     path = os.fsdecode(request.path)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (request.descriptors, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     if path.lower().endswith(".py"):  # A crontab's `python` is the one that it had before.
         os.environ["PATH"] = os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)))
     with suppress(OSError):  # `load` says what is missing.
         os.chdir(Path(path).parent)
     sys.argv[:] = [path]
-    return load(path, environment=request.environment, host=request.host, now=request.now, source=request.source)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with script.importing():
+        loaded = load(
+            path,
+            environment=request.environment,
+            host=request.host,
+            now=request.now,
+            bytecode=request.bytecode,
+            only=request.only,
+        )
+    django_site.close_connections()  # The worker may now wait for its slot, and must hold no lock meanwhile.
+    return loaded
 
 
-def _kill(pids: list[int]) -> None:
-    """Each load would leave its processes behind. Only a run may start a daemon that stays."""
-    for pid in pids:
-        with suppress(OSError):
-            if os.getpgid(pid) == os.getpid():
-                os.kill(pid, signal.SIGKILL)
-
-
-def _die_with(runner: int) -> None:
-    while os.getppid() == runner:
-        time.sleep(0.2)
-    os.killpg(0, signal.SIGKILL)
+def prepare() -> None:
+    """Does once, before the supervisor forks, what every worker would otherwise do."""
+    for name in list(filter(is_run_variable, os.environ)):  # A task may have started this runner.
+        del os.environ[name]
+    os.environ.setdefault("PYTHONUNBUFFERED", "1")  # So that a Python command's output is live.
 
 
 def main() -> None:
-    runner: Channel[Job] = Channel(socket.socket(fileno=int(sys.argv[1])), msgpack.Decoder(Job))
-    runner.socket.set_inheritable(False)
+    runner = Channel.on_standard_input(_JOBS)
     os.register_at_fork(after_in_child=runner.socket.close)
-    if sys.platform != "linux":  # There the kernel does it.
-        threading.Thread(target=_die_with, args=(os.getppid(),), daemon=True).start()
-    while (first := runner.receive()) == []:
-        pass
-    if first is None:
-        return
-    (request,) = first
-    assert isinstance(request, Load)
-    of_the_import: list[int] = []
-    atexit.register(_kill, of_the_import)  # The first to be registered runs last.
-    try:
-        worker = Worker(_load(request), runner, request)
-        of_the_import += others_in_own_group()
-    except LoadError as error:
-        of_the_import += others_in_own_group()
-        runner.send(Broken(str(error).encode(errors="replace").decode()))
-        threads.exit_despite_threads(ran_jobs=False)
-        return
-    gc.freeze()  # Collections then skip all that the import made.
-    gc.enable()
-    worker.serve()
-    if worker.ran_jobs:
-        gc.unfreeze()  # Or the files that a task left open would not be flushed.
-    threads.exit_despite_threads(worker.ran_jobs)
+    for request in runner.receive() or ():
+        assert isinstance(request, Load)
+        try:
+            worker = Worker(_load(request), runner, request)
+        except LoadError as error:
+            runner.send(protocol.Broken(script.encodable(str(error))))
+            return
+        gc.enable()
+        worker.serve()

@@ -1,25 +1,30 @@
 """Finds out what a runner's work is doing, publishes it when there is news, and announces delays."""
 
+import math
 import os
 import time
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakKeyDictionary
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.api.progress import read_progress
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model.activity import Activity, Usage
 from schedtui_engine.model.fleet import Lease
-from schedtui_engine.model.ledger import Row, Source
+from schedtui_engine.model.ledger import Source, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
-from schedtui_engine.runner.commits import in_thread
-from schedtui_engine.runner.line import WORKER, Line, Lines
-from schedtui_engine.runner.server_record import announce_behind
-from schedtui_engine.runner.watch import Watch
+from schedtui_engine.processes.limits import has_swap, memory_limits
+from schedtui_engine.processes.protocol import Result
+from schedtui_engine.runner.attempt import WORKER, Attempt
+from schedtui_engine.runner.line import Line, Lines
+from schedtui_engine.runner.threads import in_thread
+from schedtui_engine.runner.timeouts import LONGEST_WAIT, Watch
 from schedtui_engine.state.durations import latest_durations
 from schedtui_engine.store.contract import All
 from schedtui_engine.text.counting import counted
@@ -38,54 +43,76 @@ _SLOW_AFTER = 60  # Seconds. A run that others wait for is overdue after this, a
 _SLOW_FACTOR = 5
 _SLOW_WITH_NO_HISTORY = 900
 
+_NEARLY_FULL = 0.92  # Of a limit on memory.
+_WORTH_STOPPING = 0.1  # A smaller run is not what fills the container.
+
+
+class _Known(Struct):
+    """What has been found out about one running attempt."""
+
+    usage: Usage = Usage()
+    cpu_seconds: float | None = None
+    sampled_at: float = 0
+    slow_after: float | None = None
+    is_overdue: bool = False
+
 
 class ActivityMonitor:
     def __init__(self, lines: Lines) -> None:
         self.published: Activity | None = None
-        self._lines, self._resources, self._context = lines, lines.resources, lines.resources.context
-        self._seen: WeakSet[Watch] = WeakSet()  # Those that were already there at the last review.
-        self._judged: WeakSet[Watch] = WeakSet()
-        self._usage: WeakKeyDictionary[Watch, tuple[Usage, float, float]] = WeakKeyDictionary()
+        self._lines, self._dispatcher, self._services = lines, lines.dispatcher, lines.dispatcher.services
+        self._known: WeakKeyDictionary[Attempt, _Known] = WeakKeyDictionary()
         self._sampled_at = 0.0
         self._behind_since: float | None = None
         self._is_behind = False
 
     async def review(self, stalled: str) -> None:
         """Called once a second. Work that is shorter than that is never published."""
-        context, now = self._context, self._context.clock.now()
+        services = self._services
         lines = [line for line in self._lines.all if line.was_reviewed]
-        watches = [watch for watch in self._resources.watches if watch.running and watch in self._seen]
-        self._seen = WeakSet(self._resources.watches)
         for line in self._lines.all:
             line.was_reviewed = True
-        activity = Activity(id=context.lease_holder.id, at=now, stalled=stalled)
+        activity = Activity(id=services.lease_holder.id, at=services.clock.now(), stalled=stalled)
         activity = self._with_waiting(activity, lines)
-        for line in lines:
-            self._judge_slowness(line)
-        is_sampled = time.monotonic() - self._sampled_at >= _SAMPLE_SECONDS
-        if watches and is_sampled:
+        running = [(line, line.attempt, watch) for line in lines if line.attempt and (watch := self._watch_of(line))]
+        running, new = [each for each in running if each[1] in self._known], [each[1] for each in running]
+        self._known.update({attempt: _Known() for attempt in new if attempt not in self._known})
+        if running and time.monotonic() - self._sampled_at >= _SAMPLE_SECONDS:
             self._sampled_at = time.monotonic()
-            self._note_usage(watches, await in_thread(partial(_sample, {watch.group() for watch in watches})))
-        running = {line.jobs.watch: line for line in lines if line.jobs.watch}
-        for watch in watches:
-            if watch.running and watch in running:
-                activity.running[watch.running.id] = self._usage_of(watch, running[watch])
+            samples = await in_thread(partial(_sample, [watch for _, _, watch in running]))
+            for _, attempt, watch in running:
+                self._note_usage(attempt, *samples.get(watch, (0, 0)))
+        for line, attempt, watch in running:
+            activity.running[attempt.row.id] = self._usage_of(attempt)
+            await self._announce_if_overdue(line, attempt, watch)
         if activity.behind and not self._is_behind:
-            context.log.problem(f"The schedule is falling behind: {activity.behind}")
-            await in_thread(partial(announce_behind, context, activity.behind))
+            await in_thread(partial(services.announce_behind, activity.behind))
         self._is_behind = bool(activity.behind)
-        await self._publish(activity if activity.running or activity.waiting or activity.stalled else None)
+        await self.publish(activity if activity.running or activity.waiting or activity.stalled else None)
 
-    async def withdraw(self) -> None:
-        await self._publish(None)
+    def guard_memory(self) -> None:
+        """At its limit, Kubernetes kills every process in a container. So near it, the largest run is stopped first."""
+        limit = next((limit for limit, used in memory_limits() if used > limit * _NEARLY_FULL), 0)
+        watches = self._dispatcher.watches
+        if limit and not has_swap() and not any(watch.verdict for watch in watches):
+            sizes = {watch: memory for watch, (_, memory) in _sample(watches).items()}
+            if sizes and sizes[largest := max(sizes, key=sizes.__getitem__)] > limit * _WORTH_STOPPING:
+                error = f"stopped as the largest run, at {sizes[largest] >> 20:,} MiB of a limit of {limit >> 20:,} MiB"
+                largest.stop(Result(Status.FAILED, None, error), grace=0)
+
+    def _watch_of(self, line: Line) -> Watch | None:
+        watch = line.attempt and line.attempt.watch
+        return watch if watch and watch.running and watch in self._dispatcher.watches else None
 
     def _with_waiting(self, activity: Activity, lines: list[Line]) -> Activity:
         count, oldest, late = 0, activity.at, Counter[str]()
-        no_worker = self._why_no_worker()
         for line in lines:
-            if not (head := line.current):
+            if not line.attempt:
                 continue
-            waited, limit = activity.at - line.claimed_at, no_worker if line.waits_for == WORKER else line.waits_for
+            head, limit, waited = line.attempt.row, line.attempt.waits_for, activity.at - line.claimed_at
+            if limit == WORKER:
+                short = line.active.code.pool.short_of_memory
+                limit = "there is no memory for another worker" if short else "its worker is loading or busy"
             rows = [head, *line.rows] if limit else list(line.rows)
             count += len(rows)
             oldest = min(oldest, line.claimed_at) if rows else oldest
@@ -109,60 +136,40 @@ class ActivityMonitor:
             behind = f"{counted(late.total(), 'slot')} waiting, for up to {span(seconds)}: {late.most_common(1)[0][0]}"
         return replace(activity, waiting_count=count, behind_seconds=round(seconds), behind=behind)
 
-    def _why_no_worker(self) -> str:
-        pool = self._resources.pool
-        if pool.short_of_memory:
-            return "there is no memory for another worker"
-        return str(pool.limit) if pool.is_full else "every worker is busy"
-
-    def _judge_slowness(self, line: Line) -> None:
-        """A run that holds up others is overdue once it is far past its usual time."""
-        watch, context = line.jobs.watch, self._context
-        if not (watch and watch.running and line.rows) or watch in self._judged:
-            return
-        if context.clock.monotonic() - watch.began < _SLOW_AFTER:
-            return
-        self._judged.add(watch)
-        running, at_the_latest = watch.running, watch.overdue_after
-
-        def announce(row: Row, seconds: float) -> None:
-            if line.rows or (at_the_latest is not None and seconds >= at_the_latest):
-                waiting = f", and {counted(len(line.rows), 'slot')} waiting behind it" if line.rows else ""
-                line.jobs.announce_overdue(row, seconds, waiting)
-            else:
-                watch.overdue_after, watch.on_overdue = at_the_latest, line.jobs.announce_overdue
-
-        async def judge() -> None:
+    async def _announce_if_overdue(self, line: Line, attempt: Attempt, watch: Watch) -> None:
+        """With no `warn_after`, a run that holds up others is overdue once it is far past its usual time."""
+        services, known, task = self._services, self._known[attempt], attempt.task
+        elapsed, after = services.clock.monotonic() - watch.began, math.inf if task.timeout_seconds else LONGEST_WAIT
+        if task.warn_after_minutes:
+            after = task.warn_after_minutes * 60
+        elif line.rows and elapsed >= _SLOW_AFTER:
             with suppress(StoreError):
-                found = await in_thread(partial(latest_durations, context.store, [running.task_id], 20))
-                usual = found.get(running.task_id)
-                slow = max(max(usual) * _SLOW_FACTOR, _SLOW_AFTER) if usual else _SLOW_WITH_NO_HISTORY
-                if watch.on_overdue and not line.task_of(running).warn_after_minutes:
-                    watch.overdue_after, watch.on_overdue = min(slow, at_the_latest or slow), announce
+                if known.slow_after is None:
+                    usual = (await in_thread(partial(latest_durations, services.store, [task.id], 20))).get(task.id)
+                    known.slow_after = max(usual) * _SLOW_FACTOR if usual else _SLOW_WITH_NO_HISTORY
+                after = min(after, known.slow_after)
+        if elapsed >= after and not known.is_overdue:
+            known.is_overdue = True
+            waiting = f", and {counted(len(line.rows), 'slot')} waiting behind it" if line.rows else ""
+            headline = f"{task.name} is overdue: still running after {span(elapsed)}{waiting}"
+            self._dispatcher.begin_in_thread(partial(services.announce_delay, attempt.row, headline))
 
-        self._resources.in_background(judge())
+    def _note_usage(self, attempt: Attempt, cpu_seconds: float, memory: int) -> None:
+        known, now = self._known[attempt], time.monotonic()
+        used = 0 if known.cpu_seconds is None else max(cpu_seconds - known.cpu_seconds, 0)
+        known.usage = Usage(round(used / (now - known.sampled_at) * 100), memory >> 20 << 20)
+        known.cpu_seconds, known.sampled_at = cpu_seconds, now
+        attempt.peak_memory = max(attempt.peak_memory, memory)
 
-    def _note_usage(self, watches: list[Watch], samples: dict[int, tuple[float, int]]) -> None:
-        now = time.monotonic()
-        for watch in watches:
-            if sample := samples.get(watch.group()):
-                cpu, memory = sample
-                _, cpu_before, before = self._usage.get(watch) or (None, cpu, now - 1)
-                percent = round(max(cpu - cpu_before, 0) / (now - before) * 100)
-                self._usage[watch] = Usage(percent, memory >> 20 << 20), cpu, now
-                watch.peak_memory = max(watch.peak_memory, memory)
-
-    def _usage_of(self, watch: Watch, line: Line) -> Usage:
-        assert watch.running
-        usage = self._usage[watch][0] if watch in self._usage else Usage()
-        if not (progress := read_progress(watch.progress_file)):
+    def _usage_of(self, attempt: Attempt) -> Usage:
+        usage = self._known[attempt].usage
+        if not (progress := read_progress(attempt.progress_file)):
             return usage
-        task = line.task_of(watch.running)
-        note = line.jobs.secrets_of(task, watch.running).mask(progress.note) if task.stores_output else ""
+        note = attempt.secrets().mask(progress.note) if attempt.task.stores_output else ""
         return replace(usage, progress=replace(progress, note=note[:_LONGEST_NOTE]))
 
-    async def _publish(self, activity: Activity | None) -> None:
-        last, store, own = self.published, self._context.store, self._context.lease_holder.id
+    async def publish(self, activity: Activity | None) -> None:
+        last, store, own = self.published, self._services.store, self._services.lease_holder.id
         if activity and last and activity.at - last.at < _SAMPLE_SECONDS:  # The mere passing of time can wait.
             last = replace(last, behind_seconds=activity.behind_seconds)
         if activity == (replace(last, at=activity.at) if last and activity else last):
@@ -183,14 +190,15 @@ class ActivityMonitor:
             self.published = activity
 
 
-def _sample(groups: set[int]) -> dict[int, tuple[float, int]]:
-    """The CPU seconds and the memory of each process group."""
+def _sample(watches: Iterable[Watch]) -> dict[Watch, tuple[float, int]]:
+    """The CPU seconds and the memory of each step's process group."""
     import psutil
 
-    found: dict[int, tuple[float, int]] = {}
+    groups = {watch.child.pid: watch for watch in watches if watch.child and watch.child.pid}
+    found: dict[Watch, tuple[float, int]] = {}
     for pid in psutil.pids():
         with suppress(OSError, psutil.Error):
-            if (group := os.getpgid(pid)) and group in groups:
-                process, (cpu, memory) = psutil.Process(pid), found.get(group, (0, 0))
-                found[group] = cpu + sum(process.cpu_times()[:4]), memory + process.memory_info().rss
+            if watch := groups.get(os.getpgid(pid)):
+                process, (cpu, memory) = psutil.Process(pid), found.get(watch, (0, 0))
+                found[watch] = cpu + sum(process.cpu_times()[:4]), memory + process.memory_info().rss
     return found

@@ -1,173 +1,91 @@
-"""The dispatcher's way to the recorder. Steps that come while one commit is on its way share the next."""
+"""The way from the event loop to the recorder. Steps that are ready together share a commit."""
 
 import asyncio
-import threading
-import time
 from collections import deque
-from collections.abc import Callable, Collection
+from collections.abc import Sized
 from contextlib import suppress
-from queue import SimpleQueue
-from typing import TypeVar
+from functools import partial
+from typing import Any
 
-from msgspec import Struct
-
-from schedtui_engine.runner.context import Context
-from schedtui_engine.state.recorder import Recorded, Step
-
-T = TypeVar("T")
-Callback = Callable[[Recorded | None], None]
-_Outcome = list[Recorded | None] | Exception
+from schedtui_engine.runner.services import Services
+from schedtui_engine.runner.threads import in_thread
+from schedtui_engine.state.recorder import Append, Recorded, Step
 
 _MOST_STEPS = 500
 _MOST_OUTPUT = 2**20  # Characters.
-_LINGER, _LONGEST_LINGER = 0.002, 0.02  # Seconds that steps wait for company: after the last, and after the first.
-
-
-class _Entry(Struct, gc=False):
-    step: Step
-    size: int  # Of its output.
-    then: Callback | None
-    future: "asyncio.Future[Recorded] | None" = None
+_WINDOW = 0.005  # Seconds.
 
 
 class Commits:
-    """Callbacks are called in the order of their steps, a turn of the loop after the commit.
+    """Short runs that start together end together. So a commit waits a moment for the runs that the last started."""
 
-    A line that is alone has by then sent its next job, so its reports are made while that job runs.
-    """
+    def __init__(self, services: Services, steps_under_way: Sized) -> None:
+        self._services, self._steps_under_way, self._loop = services, steps_under_way, asyncio.get_running_loop()
+        self._waiting: deque[tuple[Step, int, asyncio.Future[Recorded]]] = deque()
+        self._is_sending = False
+        self._awaited: set[str] = (
+            set()
+        )  # The runs that the last commit started, until their next step or the window's end.
+        self._window_ends = 0.0
+        self._timer: asyncio.TimerHandle | None = None
 
-    def __init__(self, context: Context, on_idle: Callable[[], None], jobs: Collection[object]) -> None:
-        self.outstanding = 0
-        self._context, self._on_idle, self._jobs = context, on_idle, jobs
-        self._loop = asyncio.get_running_loop()
-        self._waiting: deque[_Entry] = deque()
-        self._is_sending = self._is_scheduled = self._is_lingering = False
-        self._first_at = self._linger_until = 0.0
-        self._long_jobs = 0  # How many have outlasted a wait for company, and are not waited for again.
-        self._outlasting: set[object] = set()  # Those that were counted. Others may have taken their places since.
-        self._batches: SimpleQueue[list[_Entry] | None] = SimpleQueue()
-        threading.Thread(target=self._write_batches, daemon=True).start()
-
-    def write(
-        self, step: Step, size: int = 0, then: Callback | None = None, *, alone: bool = False
-    ) -> "asyncio.Future[Recorded]":
-        """`alone` says that no other step is about to come, which saves two turns of the loop."""
+    def write(self, step: Step, size: int = 0) -> "asyncio.Future[Recorded]":
+        """`size` is that of the step's output."""
         future: asyncio.Future[Recorded] = self._loop.create_future()
-        self._add(_Entry(step, size, then, future))
-        self._send() if alone else self._send_soon()
+        self._waiting.append((step, size, future))
+        if not isinstance(step, Append):
+            self._awaited.discard(step.row.id)
+        self._send_soon()
         return future
 
-    def write_later(self, step: Step, size: int, then: Callback, *, alone: bool = False) -> None:
-        """For a step that nobody waits for."""
-        self._add(_Entry(step, size, then))
-        self._send() if alone else self._linger()
-
-    def note_end(self, job: object, seconds: float) -> None:
-        """A short job that was only late is waited for again. Or one delay would split a crowd in two for good."""
-        if seconds < _LONGEST_LINGER and job in self._outlasting:
-            self._long_jobs -= 1
-
-    def close(self) -> None:
-        self._batches.put(None)
-
-    def _add(self, entry: _Entry) -> None:
-        now = time.monotonic()
-        self._first_at = self._first_at if self._waiting else now
-        self._linger_until = min(now + _LINGER, self._first_at + _LONGEST_LINGER)
-        self._waiting.append(entry)
-        self.outstanding += 1
-
-    def _linger(self) -> None:
-        if not self._is_lingering:
-            self._is_lingering = True
-            self._loop.call_at(self._linger_until, self._stop_lingering)
-
-    def _stop_lingering(self) -> None:
-        self._is_lingering = False
-        if self._waiting and time.monotonic() < self._linger_until:  # More have come since the timer was set.
-            self._linger()
-        elif self._waiting:
-            self._send_soon()
-
     def _send_soon(self) -> None:
-        if not self._is_scheduled and not self._is_sending:
-            self._is_scheduled = True
-            self._loop.call_soon(self._send)
-
-    def _send(self) -> None:
-        self._is_scheduled = False
         if self._is_sending or not self._waiting:
             return
-        # Short jobs that began together end together, and then the starts that follow them can share one commit.
-        if len(self._jobs) > self._long_jobs and time.monotonic() < self._linger_until:
-            self._linger()
+        if self._awaited and self._loop.time() < self._window_ends:
+            self._timer = self._timer or self._loop.call_at(self._window_ends, self._close_window)
             return
-        self._long_jobs, self._outlasting, self._is_sending = len(self._jobs), set(self._jobs), True
-        batch: list[_Entry] = []
-        output = 0
-        while self._waiting and len(batch) < _MOST_STEPS and output < _MOST_OUTPUT:
-            batch.append(entry := self._waiting.popleft())
-            output += entry.size
-        if self._jobs:
-            self._batches.put(batch)
-        else:  # With no job to follow, the loop has nothing better to do, and saves two changes of thread.
-            self._answer(batch, self._record(batch))
+        if self._timer:
+            self._timer.cancel()
+        self._is_sending, self._timer = True, None
+        # Two turns, in which a worker that has just come free reaches the next run, whose start joins this commit.
+        self._loop.call_soon(self._loop.call_soon, self._send)
 
-    def _record(self, batch: list[_Entry]) -> _Outcome:
-        try:
-            return self._context.recorder.write([entry.step for entry in batch])
-        except Exception as error:
-            return error
+    def _close_window(self) -> None:
+        self._timer = None
+        self._awaited.clear()
+        self._send_soon()
 
-    def _write_batches(self) -> None:
-        while (batch := self._batches.get()) is not None:
-            outcome = self._record(batch)
-            with suppress(RuntimeError):  # The loop has closed.
-                self._loop.call_soon_threadsafe(self._answer, batch, outcome)
+    def _send(self) -> None:
+        steps: list[Step] = []
+        futures, output = [], 0
+        while self._waiting and len(steps) < _MOST_STEPS and output < _MOST_OUTPUT:
+            step, size, future = self._waiting.popleft()
+            steps.append(step)
+            futures.append(future)
+            output += size
+        services, recorder = self._services, self._services.recorder
+        if not (self._steps_under_way or services.store.shared):
+            # With nothing to follow meanwhile, the loop saves two changes of thread. A write that SQLite refuses has
+            # not been made, so it can be made again below.
+            recorder.store, results = services.store, None
+            with suppress(Exception):
+                results = recorder.write(steps)
+            if results:
+                self._answer(futures, results)
+                return
+        recorder.store = services.retrying_store
+        in_thread(partial(recorder.write, steps)).add_done_callback(partial(self._on_written, futures))
 
-    def _answer(self, batch: list[_Entry], outcome: _Outcome) -> None:
+    def _on_written(self, futures: "list[asyncio.Future[Recorded]]", written: "asyncio.Future[Any]") -> None:
+        if error := written.exception():
+            while futures:
+                futures.pop().set_exception(error)
+        self._answer(futures, [] if error else written.result())
+
+    def _answer(self, futures: "list[asyncio.Future[Recorded]]", results: list[Any]) -> None:
         self._is_sending = False
-        self._loop.call_soon(self._call_back, batch, outcome)
-        if isinstance(outcome, Exception):
-            self._context.fail(outcome)
-            for entry in batch:
-                if entry.future:
-                    entry.future.set_exception(outcome)
-        else:
-            for entry, recorded in zip(batch, outcome, strict=True):
-                if entry.future and recorded:
-                    entry.future.set_result(recorded)
-        if self._waiting:  # Their wait begins anew, since the jobs that start now are the company that they can get.
-            self._first_at = time.monotonic()
-            self._linger_until = self._first_at + _LINGER
-            self._send_soon()
-
-    def _call_back(self, batch: list[_Entry], outcome: _Outcome) -> None:
-        try:
-            if not isinstance(outcome, Exception):
-                for entry, recorded in zip(batch, outcome, strict=True):
-                    if entry.then:
-                        entry.then(recorded)
-        finally:
-            self.outstanding -= len(batch)
-        self._on_idle()
-
-
-def in_thread(call: Callable[[], T]) -> "asyncio.Future[T]":
-    """For what may block on a disk or a store. Unlike an executor's, the thread cannot hold up the process's exit."""
-    loop = asyncio.get_running_loop()
-    future: asyncio.Future[T] = loop.create_future()
-
-    def work() -> None:
-        try:
-            settle, value = future.set_result, call()
-        except Exception as error:
-            settle, value = future.set_exception, error  # type: ignore[assignment]
-        with suppress(RuntimeError):  # The loop has closed.
-            loop.call_soon_threadsafe(lambda: future.done() or settle(value))
-
-    try:
-        threading.Thread(target=work, daemon=True).start()
-    except RuntimeError:  # The machine is out of processes.
-        work()
-    return future
+        self._awaited = {each.row.id for each in results if each and each.proceeds}
+        self._window_ends = self._loop.time() + _WINDOW
+        for future, recorded in zip(futures, results, strict=True):
+            future.set_result(recorded)
+        self._send_soon()

@@ -1,188 +1,143 @@
-"""The thread that starts what is ready and follows it to its end. While a job runs, it never waits for the store."""
+"""What the work of one runner shares. It belongs to the event loop, and no other thread touches it."""
 
 import asyncio
-import threading
-import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
-from functools import partial
+import math
+from collections import Counter
+from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
+from typing import Any
 
-from schedtui_engine.api.events import AnyEvent
-from schedtui_engine.model.ledger import Row
-from schedtui_engine.processes.loader import Code, WorkerProcess
-from schedtui_engine.processes.protocol import Answer, ReadSource
-from schedtui_engine.runner.activity import ActivityMonitor
-from schedtui_engine.runner.context import ActiveRelease, Context
-from schedtui_engine.runner.jobs import Jobs
-from schedtui_engine.runner.line import Lines
-from schedtui_engine.runner.resources import Resources
-from schedtui_engine.state.recorder import Recorded
+from msgspec import Struct
 
-_CHECK_SECONDS = 0.1
-_REVIEW_SECONDS = 1.0
-_STUCK_AFTER = 30
+from schedtui_engine.api.origin import Origin
+from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.processes.limits import capacity
+from schedtui_engine.processes.pool import SOURCE, Need, NoWorker, Worker
+from schedtui_engine.processes.protocol import Job, Result
+from schedtui_engine.runner.commits import Commits
+from schedtui_engine.runner.output import Capture
+from schedtui_engine.runner.places import Places
+from schedtui_engine.runner.release import Code
+from schedtui_engine.runner.services import Services
+from schedtui_engine.runner.threads import in_thread
+from schedtui_engine.runner.timeouts import Limits, Watch
+from schedtui_engine.state.recorder import Append
+
+_OUTPUT_AT_ONCE = 256 * 1024  # Characters of live output in one commit, so that a start never waits for much.
+
+
+class Summary(Struct):
+    counts: Counter[Status]  # How each claimed row left the runner's hands.
+    remaining: int = 0  # Slots that the last pass left past its cap.
+    failed: bool = False
+    log_is_stuck: bool = False  # Its reader has stopped reading, so a last write to it would never return.
 
 
 class Dispatcher:
-    """Its public methods are for the runner's main thread, and return at once."""
+    def __init__(self, services: Services, on_work: Callable[[], None]) -> None:
+        self.services = services
+        self.runs, self.functions = map(Places, capacity(services.settings))
+        self.summary = Summary(Counter())
+        self.work: dict[
+            asyncio.Task[Any], Code | None
+        ] = {}  # What the runner must wait for, and the code that it uses.
+        self.watches: set[Watch] = set()
+        self.commits = Commits(services, self.watches)
+        self.unstored: dict[Capture, None] = {}  # Those with news, the one that has waited longest first.
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._loop = asyncio.new_event_loop()
-        self._loop.set_exception_handler(lambda _, found: context.fail(found.get("exception") or RuntimeError(found)))
-        self._sent = self._handled = 0
-        self._code: Code | None = None
-        self._stalled = ""
-        self._checking: asyncio.TimerHandle | None = None
-        self._checked_at = self._reviewed_at = time.monotonic()
-        self._is_reviewing = False
-        self._closed = asyncio.Event()
-        ready = threading.Event()
-        self._thread = threading.Thread(target=self._loop.run_until_complete, args=(self._serve(ready),), daemon=True)
-        self._thread.start()
-        ready.wait()
+        self.stopping = False  # Nothing more starts.
+        self.stop_at = math.inf  # On the clock's monotonic time: when a shutdown stops what still runs.
+        self.cancelled: frozenset[tuple[str, int]] = frozenset()  # Run ids, each with its attempt.
+        self.crash: BaseException | None = None
 
-    @property
-    def busy(self) -> bool:
-        return self._sent != self._handled or self._resources.busy
+        self.wakeup = asyncio.Event()  # Set when the runner should look at these.
+        self.retries: list[float] = []  # A heap of the times at which slots that have failed are tried again.
+        self.unblocked = False  # A run has ended that other slots may wait for.
+        self.unclaimed = 0  # Rows that wait for a server that can take them.
 
-    @property
-    def stalled(self) -> str:
-        """Why tasks cannot start, if they cannot."""
-        stuck = self.busy and self._checking and time.monotonic() - self._checked_at > _STUCK_AFTER
-        return "the dispatcher does not answer" if stuck else self._stalled
+        # Hooks and listeners have places of their own, so that they never wait behind a crowd of runs.
+        self._hooks = asyncio.Semaphore(max(self.functions.limit.count // 4, 2))
+        self._appending: asyncio.Future[Any] | None = None
+        self._on_work, self._location = on_work, services.settings.location
 
-    def capacity(self, *, of_functions: bool) -> int:
-        return (self._resources.pool.limit if of_functions else self._resources.most_running).count
+    def origin(self) -> Origin:
+        """For a run that begins now."""
+        services = self.services
+        settings, interrupts = services.settings, services.recorder.control.interrupts
+        return Origin(
+            self._location, settings.prefix, settings.host, settings.lease_seconds, services.lease_holder.id, interrupts
+        )
 
-    def adopt(self, code: Code, worker: WorkerProcess) -> None:
-        """New work uses `code`. The workers of the one before end with its last line."""
+    def begin(self, work: Coroutine[Any, Any, Any], code: Code | None = None) -> "asyncio.Task[Any]":
+        task = asyncio.create_task(work)
+        self.work[task] = code
+        task.add_done_callback(self._on_done)
+        self._on_work()
+        return task
 
-        def adopt() -> None:
-            resources, earlier, self._code = self._resources, self._code, code
-            resources.pool.adopt(code, worker)
-            resources.keep(code)
-            if earlier:
-                resources.let_go(earlier)
+    def begin_in_thread(self, call: Callable[[], object]) -> None:
+        async def work() -> None:
+            await in_thread(call)
 
-        self._send(adopt)
+        self.begin(work())
 
-    def start(
-        self, active: ActiveRelease, lines: Sequence[tuple[Sequence[Row], Sequence[Recorded]]], events: list[AnyEvent]
-    ) -> None:
-        """Each line comes with the rows of its pass that the plan itself turned away."""
+    def fail(self, error: BaseException) -> None:
+        """Ends the runner. Rows may be left under its lease, and only its end would free them."""
+        self.crash = self.crash or error
+        self.wakeup.set()
 
-        def start() -> None:
-            for rows, settled in lines:
-                self._lines.start(active, rows, settled)
-            if events:
-                self._lines.start(active, (), events=events)
+    def watch(self, limits: Limits, code: Code, running: Row | None, go_on: Callable[[], None] | None) -> Watch:
+        """The caller takes it out of `watches` when the step ends."""
+        self.watches.add(watch := Watch(limits, code.children, self.services.clock.monotonic(), running, go_on))
+        return watch
 
-        self._send(start)
-
-    def expect(self, workers: int, commands: bool) -> None:
-        """Prepares for the next minute's slots."""
-
-        def expect() -> None:
-            assert self._code
-            self._resources.pool.expect(self._code, workers)
-            if commands:
-                self._resources.commands.prepare()
-            self._keep_checking()
-
-        self._send(expect)
-
-    def read_source(self, active: ActiveRelease, job: ReadSource) -> "Future[Answer]":
-        future: Future[Answer] = Future()
-
-        async def read() -> None:
-            future.set_result(await Jobs(self._resources, active).read_source(job))
-            self._context.wake()
-
-        self._send(lambda: self._resources.begin(read(), active.code))
-        return future
-
-    def in_thread(self, call: Callable[[], object]) -> None:
-        """For upkeep that the runner must finish before it exits."""
-        self._send(partial(self._resources.begin_in_thread, call))
-
-    def fence(self, deadline: float) -> None:
-        """May be called from any thread."""
-        if not self._closed.is_set():
-            self._loop.call_soon_threadsafe(self._resources.commands.fence, deadline)
-
-    def close(self) -> None:
-        """Kills what still runs, and waits for the workers to exit."""
-        self._loop.call_soon_threadsafe(self._closed.set)
-        self._thread.join()
-        self._loop.close()
-
-    def _send(self, call: Callable[[], object]) -> None:
-        def handle() -> None:
-            try:
-                call()
-            finally:
-                self._handled += 1
-
-        self._sent += 1
-        self._loop.call_soon_threadsafe(handle)
-
-    async def _serve(self, ready: threading.Event) -> None:
+    async def ask(
+        self, code: Code, need: Need, job: Job, limits: Limits, go_on: Callable[[], None] | None = None
+    ) -> Result:
+        """Does a job that is no part of an attempt, in a worker that it takes for the purpose."""
+        watch, task = self.watch(limits, code, None, go_on), asyncio.current_task()
+        assert task
+        watch.stop_waiting = task.cancel
+        worker: Worker | None = None
         try:
-            self._resources = Resources(self._context, self._keep_checking)
-            self._lines = Lines(self._resources)
-            self._monitor = ActivityMonitor(self._lines)
+            async with nullcontext() if need is SOURCE else self._hooks:
+                worker = code.pool.take(need) or await code.pool.acquire(need)
+                if need.only:
+                    code.pool.refuse_if_lacking(worker, need.only)
+                watch.child, watch.began = worker.child, self.services.clock.monotonic()
+                return watch.judged(await worker.ask(job))
+        except NoWorker as error:
+            return Result(Status.FAILED, None, str(error))
+        except asyncio.CancelledError:
+            if not watch.verdict or worker:
+                raise
+            task.uncancel()
+            return watch.verdict
         finally:
-            ready.set()
-        await self._closed.wait()
-        await self._resources.close()
-        while self._is_reviewing:
-            await asyncio.sleep(0.005)
-        await self._monitor.withdraw()
-        for task in asyncio.all_tasks() - {asyncio.current_task()}:
-            task.cancel()
-        await asyncio.sleep(0)
+            self.watches.remove(watch)
+            if worker:
+                code.pool.release(worker)
 
-    def _keep_checking(self) -> None:
-        if not self._checking:
-            self._checked_at = time.monotonic()
-            self._checking = self._loop.call_later(self._context.clock.real_wait(_CHECK_SECONDS), self._check)
+    def check(self) -> None:
+        """Called ten times a second while there is work."""
+        now = self.services.clock.monotonic()
+        for watch in list(self.watches):
+            watch.check(now, self.stop_at, self.cancelled)
+        # While the store is slow or away, live output waits in its capture.
+        room = _OUTPUT_AT_ONCE if self._appending is None or self._appending.done() else 0
+        while self.unstored and room > 0:
+            del self.unstored[capture := next(iter(self.unstored))]
+            size = capture.unstored
+            if news := capture.take_news():
+                room -= size
+                self._appending = self.commits.write(Append(news), size)
 
-    def _check(self) -> None:
-        """Looks at the limits of all that runs. It does not run while the runner is idle."""
-        context, resources = self._context, self._resources
-        self._checking = None
-        if self._closed.is_set():
-            return
-        self._stalled = resources.commands.trouble or (resources.pool.failure(self._code) if self._code else "")
-        if resources.busy or self._stalled or self._monitor.published or self._is_reviewing:
-            self._keep_checking()
-        now = context.clock.monotonic()
-        for watch in list(resources.watches):
-            if resources.commands.trouble and watch.running and not watch.group():
-                watch.began = now  # Its time-out counts from when the machine has a process for it.
-            watch.check(now)
-        resources.store_output()
-        resources.progress_files.sweep()
-        if context.stopping:
-            for line in self._lines.all:
-                line.stop_waiting()
-        if time.monotonic() - self._reviewed_at >= _REVIEW_SECONDS:
-            self._reviewed_at = time.monotonic()
-            self._review()
+    def note_failure(self, task: "asyncio.Task[Any]") -> None:
+        if not task.cancelled() and (error := task.exception()):
+            self.fail(error)
 
-    def _review(self) -> None:
-        resources, now = self._resources, self._context.clock.now()
-        resources.commands.check()
-        resources.daemon_readers[:] = [reader for reader in resources.daemon_readers if reader.poll() is None]
-        for line in [line for line in self._lines.all if line.rows and now > line.claimed_at]:
-            line.release_overtaken(now)
-        if not self._is_reviewing and not self._context.store_away:
-            self._is_reviewing = True
-            resources.in_background(self._publish())
-
-    async def _publish(self) -> None:
-        try:
-            await self._monitor.review(self._context.secrets.mask(self._stalled))
-        finally:
-            self._is_reviewing = False
+    def _on_done(self, task: "asyncio.Task[Any]") -> None:
+        del self.work[task]
+        self.note_failure(task)
+        if not self.work:
+            self.wakeup.set()

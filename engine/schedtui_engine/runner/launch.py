@@ -4,22 +4,19 @@ from __future__ import annotations
 
 import os
 import signal
-from collections.abc import Callable
+import threading
 from contextlib import closing
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from schedtui_engine.processes.loader import Loader
 from schedtui_engine.runner.log import Log
 
 if TYPE_CHECKING:
-    from types import ModuleType
-
     from schedtui_engine.base.clock import Clock
     from schedtui_engine.config.settings import Settings
     from schedtui_engine.model.release import Release
-    from schedtui_engine.runner.context import Summary
+    from schedtui_engine.runner.dispatcher import Summary
     from schedtui_engine.runner.observer import Observer
-    from schedtui_engine.runner.runner import Runner
 
 _LOG_PATIENCE = 2  # Seconds for which a `work` that is ending waits for a log that nobody reads.
 
@@ -30,22 +27,25 @@ def load_release(settings: Settings, clock: Clock) -> Release:
 
 
 def tick(settings: Settings, clock: Clock, observer: Observer) -> Summary:
-    return _serve(lambda runner: _modes().tick(runner), settings, clock, observer, ticks=True)
+    return _serve(settings, clock, observer, "TICK")
 
 
 def work(settings: Settings, clock: Clock, observer: Observer) -> Summary:
     _leave_an_init_behind()
-    return _serve(lambda runner: _modes().work(runner), settings, clock, observer, ticks=True, resident=True)
+    hangups: list[int] = []  # The loop takes this signal over, once the schedule has loaded.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGHUP, lambda number, _: hangups.append(number))
+    return _serve(settings, clock, observer, "TICK", hangups=hangups)
 
 
 def catch_up(
     settings: Settings, clock: Clock, observer: Observer, only: str = "", force: bool = False, until_done: bool = False
 ) -> Summary:
-    return _serve(lambda runner: _modes().catch_up(runner, only, force, until_done), settings, clock, observer)
+    return _serve(settings, clock, observer, "CATCH_UP", until_done=until_done, only=only, force=force)
 
 
 def serve_request(settings: Settings, clock: Clock, observer: Observer, request: str) -> Summary:
-    return _serve(lambda runner: _modes().serve_request(runner, request), settings, clock, observer)
+    return _serve(settings, clock, observer, "REQUEST", request=request)
 
 
 def heartbeat(settings: Settings, clock: Clock, observer: Observer) -> None:
@@ -56,37 +56,36 @@ def heartbeat(settings: Settings, clock: Clock, observer: Observer) -> None:
 
 
 def _serve(
-    mode: Callable[[Runner], None],
     settings: Settings,
     clock: Clock,
     observer: Observer,
+    purpose: str,
     *,
-    ticks: bool = False,
-    resident: bool = False,
+    hangups: list[int] | None = None,
+    until_done: bool = False,
+    **intent: Any,
 ) -> Summary:
-    log = Log(observer)
+    """Only a runner that stays up has `hangups`. The purpose is a name, since the planner is not imported yet."""
+    log, resident = Log(observer), hangups is not None
     try:
         with closing(Loader(settings, clock, log.pipe)) as loader:
+            from schedtui_engine.planning.snapshot import Intent, Purpose
+            from schedtui_engine.runner.runner import Mode
             from schedtui_engine.runner.startup import serve
 
-            summary = serve(mode, loader, settings, clock, log, ticks=ticks, resident=resident)
+            mode = Mode(Intent(Purpose[purpose], **intent), resident, until_done)
+            summary = serve(mode, loader, settings, clock, log, [] if hangups is None else hangups)
     finally:
         is_delivered = log.close(_LOG_PATIENCE if resident else None)
     summary.log_is_stuck = not is_delivered
     return summary
 
 
-def _modes() -> ModuleType:
-    from schedtui_engine.runner import modes
-
-    return modes
-
-
 def _leave_an_init_behind() -> None:
     """As PID 1, returns in a child. The parent passes signals on and reaps, so it can take no exit code of ours."""
     if os.getpid() != 1:
         return
-    passed_on = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
+    passed_on = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1}
     unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, {*passed_on, signal.SIGCHLD})
     runner = os.fork()
     if not runner:

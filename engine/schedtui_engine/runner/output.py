@@ -10,13 +10,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from msgspec.structs import replace
 
 from schedtui_engine.model.ledger import Chunk, chunk_id
 from schedtui_engine.model.record import Changes
-from schedtui_engine.runner.commits import in_thread
+from schedtui_engine.runner.threads import in_thread
 from schedtui_engine.text.masking import MaskedStream, Secrets
 
 HEAD = TAIL = 512 * 1024  # Characters.
@@ -39,7 +39,8 @@ class OutputFile:
         self._path = path
         try:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
-            self.file = Path(path).open("ab" if append else "wb")  # noqa: SIM115
+            # It gets the raw text, with any secret in it.
+            self.file = open(path, "ab" if append else "wb", opener=partial(os.open, mode=0o600))  # noqa: SIM115
         except OSError as error:
             self.error = f"cannot write {path}: {error.strerror}"
 
@@ -135,59 +136,22 @@ class Capture:
         return changes.put(Chunk(id=chunk_id(self._run_id, self._attempt, offset), offset=offset, text=text))
 
 
-class OutputPipes:
-    """Each job has its own, so that nothing it leaves behind can write into the next."""
-
-    def __init__(self) -> None:
-        self._loop = asyncio.get_running_loop()
-        self._spare: tuple[int, int] | None = None
-        self._unheard: deque[tuple[float, OutputPipe]] = deque()  # Each with when to begin listening.
-
-    def prepare(self) -> tuple[int, int]:
-        """Opens the next one. Called just after a job is sent, it costs a line no time."""
-        if not self._spare:
-            self._spare = os.pipe()
-            os.set_blocking(self._spare[0], False)
-        return self._spare
-
-    def take(self, capture: Capture) -> "OutputPipe":
-        pipe, self._spare = OutputPipe(capture, self._loop, *self.prepare()), None
-        if not self._unheard:
-            self._loop.call_later(_LISTEN_AFTER, self._listen)
-        self._unheard.append((time.monotonic() + _LISTEN_AFTER, pipe))
-        return pipe
-
-    def close(self) -> None:
-        for end in self._spare or ():
-            os.close(end)
-        self._spare = None
-
-    def _listen(self) -> None:
-        """A short job needs no listening, since the pipe holds its output until it ends."""
-        unheard, now = self._unheard, time.monotonic()
-        while unheard and (unheard[0][1].is_finishing or unheard[0][0] <= now):
-            unheard.popleft()[1].listen()
-        if unheard:
-            self._loop.call_later(unheard[0][0] - now, self._listen)
-
-
 class OutputPipe:
-    """Carries the output of one job."""
+    """Each attempt has its own, so that nothing it leaves behind can write into the next."""
 
-    def __init__(self, capture: Capture, loop: asyncio.AbstractEventLoop, reading: int, writing: int) -> None:
-        self._capture, self._loop, self._reading, self.writing = capture, loop, reading, writing
-        self._is_listening = self.is_finishing = False
+    def __init__(self, capture: Capture) -> None:
+        self._capture, self._loop = capture, asyncio.get_running_loop()
+        self._reading, self.writing = os.pipe()
+        os.set_blocking(self._reading, False)
+        self._is_listening = self._is_finishing = False
         self._file_write: asyncio.Future[None] | None = None
+        # A short run needs no listening, since the pipe holds its output until it ends.
+        self._timer = self._loop.call_later(_LISTEN_AFTER, self._listen)
 
-    def listen(self) -> None:
-        """Reads as output comes."""
-        if not self.is_finishing:
-            self._is_listening = True
-            self._loop.add_reader(self._reading, self._on_readable)
-
-    async def finish(self, daemon_readers: "list[subprocess.Popen[bytes]]") -> bool:
+    async def finish(self) -> bool:
         """Takes what is left. True if a daemon still holds the pipe; it gets a reader, or a write would kill it."""
-        self.is_finishing = True
+        self._is_finishing = True
+        self._timer.cancel()
         self._pause()
         os.close(self.writing)
         give_up, rounds = time.monotonic() + _STRAGGLER_SECONDS, 0
@@ -195,27 +159,26 @@ class OutputPipe:
             while True:
                 if self._file_write:
                     await self._file_write
-                data = self._read()
-                if data == b"":
-                    return False
-                rounds += 1
-                if rounds > 2 and time.monotonic() >= give_up:
+                if (rounds := rounds + 1) > 3 and time.monotonic() >= give_up:
                     break
+                if (data := self._read()) == b"":
+                    return False
                 if data is None:
                     await asyncio.sleep(0.005)
-            if self._file_write:
-                await self._file_write
             os.set_blocking(self._reading, True)
             sink = (self._capture.file and self._capture.file.file) or subprocess.DEVNULL
             with suppress(OSError):
-                daemon_readers.append(
-                    subprocess.Popen(
-                        ["/bin/cat"], stdin=self._reading, stdout=sink, stderr=sink, cwd="/", start_new_session=True
-                    )
-                )
+                streams: dict[str, Any] = {"stdin": self._reading, "stdout": sink, "stderr": sink}
+                reader = subprocess.Popen(["/bin/cat"], cwd="/", start_new_session=True, **streams)
+                in_thread(reader.wait)
             return True
         finally:
             os.close(self._reading)
+
+    def _listen(self, _: object = None) -> None:
+        if not self._is_finishing:
+            self._is_listening = True
+            self._loop.add_reader(self._reading, self._on_readable)
 
     def _pause(self) -> None:
         if self._is_listening:
@@ -225,7 +188,7 @@ class OutputPipe:
     def _on_readable(self) -> None:
         if self._read() and self._file_write:
             self._pause()
-            self._file_write.add_done_callback(lambda _: self.listen())
+            self._file_write.add_done_callback(self._listen)
 
     def _read(self) -> bytes | None:
         try:

@@ -1,40 +1,51 @@
-"""Which processes the slots of the next minute will need."""
+"""Loads workers a few seconds before the slots that need them, so that a function starts on time."""
 
+import math
 from collections import Counter
 
-from schedtui_engine.model.task import Task
-from schedtui_engine.runner.context import ActiveRelease
-from schedtui_engine.runner.jobs import is_function, runs_apart
-from schedtui_engine.timing.slots import END_OF_TIME, Timing
+from schedtui_engine.model.control import Control
+from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.record import sortable
+from schedtui_engine.model.task import Task, host_scope
+from schedtui_engine.processes.limits import cores
+from schedtui_engine.processes.pool import FEW_WORKERS, Need
+from schedtui_engine.runner.release import ActiveRelease, runs_apart
+from schedtui_engine.store.contract import Scan, Store
+
+_LEAD, _LONGEST_LEAD = 2, 30  # Seconds.
+_MOST_READ = 500
 
 
-class Demand:
+class Preloader:
     def __init__(self) -> None:
-        self._tasks: dict[str, Task] = {}
-        # How many tasks there are of each timing, by whether they run apart, need a worker, and spawn a command.
-        self._groups: Counter[tuple[Timing, int, bool, bool, bool]] = Counter()
-        self._next_slots: dict[Timing, int] = {}
+        self.next_load = math.inf
+        self._slot = 0
+        self._needs: Counter[Need] = Counter()
 
-    def until(self, active: ActiveRelease, now: float, end: float) -> tuple[int, bool]:
-        """How many workers could be wanted at once, and whether any command is due."""
-        if active.tasks is not self._tasks:
-            self._tasks = active.tasks
-            self._groups = Counter(self._group(task, active) for task in active.tasks.values())
-            self._next_slots = {key[0]: self._next_slots.get(key[0], 0) for key in self._groups}
-        release = active.code.release
-        apart, in_line, commands = 0, bool(release.dynamic), False
-        for (timing, jitter, is_apart, needs_worker, is_command), count in self._groups.items():
-            if self._next_slots[timing] < now - jitter:
-                self._next_slots[timing] = timing.first(int(now - jitter)) or END_OF_TIME
-            if self._next_slots[timing] <= end:
-                commands |= is_command
-                if needs_worker and is_apart:
-                    apart += count
-                else:
-                    in_line |= needs_worker or bool(release.listened_events)
-        return apart + in_line, commands
+    def look_ahead(self, store: Store, active: ActiveRelease, control: Control, now: float) -> None:
+        """Finds the next instant at which a run needs a worker. It reads the store, so it is called in a thread."""
+        scopes = {f"{host_scope(host)}:" for host in ("", active.deployment.settings.host)}
+        first, last = sortable(now + 1), sortable(now + 60 + _LONGEST_LEAD)
+        scans = [Scan(Cursor, "by_due", scope + first, scope + last, limit=_MOST_READ) for scope in scopes]
+        reading = store.read(*scans)
+        due: dict[int, list[Task]] = {}
+        for cursor in (cursor for scan in scans for cursor in reading[scan]):
+            if cursor.due and (task := active.tasks.get(cursor.id)) and not control.hold_on(task, cursor.due):
+                due.setdefault(cursor.due, []).append(task)
+        self.next_load = math.inf
+        for self._slot in sorted(due):
+            # Of a line, only the first starts at once. The others are loaded in their turn, as scripts would be.
+            in_line = (task for task in due[self._slot] if not runs_apart(task) and active.need_of(task))
+            head = min(in_line, key=lambda task: active.deployment.order.get(task.id, 0), default=None)
+            starting = (task for task in due[self._slot] if task is head or runs_apart(task))
+            self._needs = Counter(filter(None, map(active.need_of, starting)))
+            if self._needs:
+                rounds = math.ceil(min(self._needs.total(), FEW_WORKERS) / cores())
+                lead = _LEAD + 2 * rounds * active.deployment.release.import_seconds
+                self.next_load = self._slot - min(lead, _LONGEST_LEAD)
+                return
 
-    def _group(self, task: Task, active: ActiveRelease) -> tuple[Timing, int, bool, bool, bool]:
-        needs_worker = bool(task.dynamic_source) or task.conditional or task.has_before or task.has_after
-        needs_worker = needs_worker or is_function(task) or task.definition_id not in active.code.programs.by_id
-        return task.timing, task.jitter_seconds, runs_apart(task), needs_worker, not is_function(task)
+    def load(self, active: ActiveRelease, now: float) -> None:
+        if now >= self.next_load:
+            self.next_load = math.inf
+            active.code.pool.expect(self._needs, self._slot)

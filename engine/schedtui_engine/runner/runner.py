@@ -1,308 +1,345 @@
-"""Commits plans and hands their lines to the dispatcher. The modes decide when."""
+"""A runner's one loop. `work` stays in it, and a tick from cron is the same loop with an end."""
 
-import heapq
+import asyncio
 import math
 import time
 from collections import Counter
-from contextlib import suppress
 from functools import partial
 
-from msgspec.structs import replace
+from msgspec import Struct
 
-from schedtui_engine.base.errors import StoreError
+from schedtui_engine.base.clock import start_of_minute
+from schedtui_engine.base.errors import StoreError, StoreUnavailable
 from schedtui_engine.model.control import CONTROL, Control
-from schedtui_engine.planning.deployment import Deployment
-from schedtui_engine.planning.plan import ClockSkewed, Plan
-from schedtui_engine.planning.snapshot import Intent, Purpose, Room
+from schedtui_engine.model.ledger import Status
+from schedtui_engine.planning.plan import ClockSkewed
+from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.processes.groups import KILL_AFTER
-from schedtui_engine.processes.loader import Code, Loader
-from schedtui_engine.runner.context import ActiveRelease, Context
+from schedtui_engine.processes.loader import Loader
+from schedtui_engine.runner.activity import ActivityMonitor
 from schedtui_engine.runner.dispatcher import Dispatcher
-from schedtui_engine.runner.events import event_of, failures_among
-from schedtui_engine.runner.jobs import is_function, runs_apart
-from schedtui_engine.runner.preloading import Demand
-from schedtui_engine.runner.sources import Sources
-from schedtui_engine.state.plans import commit, make_plan
-from schedtui_engine.state.pruning import prune
-from schedtui_engine.state.recorder import Recorded
+from schedtui_engine.runner.line import Lines
+from schedtui_engine.runner.planner import POLL_SECONDS, Planner
+from schedtui_engine.runner.preloading import Preloader
+from schedtui_engine.runner.reload import Releases
+from schedtui_engine.runner.services import Services
+from schedtui_engine.runner.threads import in_thread
 from schedtui_engine.state.scans import open_rows
-from schedtui_engine.store.contract import Conflict
 
-_RECORDING_SECONDS = 5  # After a shutdown has stopped its tasks, how long their results wait for the store.
-_STALE_AFTER = 30  # Seconds.
-_SOURCE_WAIT = 5  # Seconds for which a first plan waits for the dynamic sources.
-_FEW_TASKS = 500
-_CLAIM_PAUSE = 0.05  # Seconds.
-_POLL_SECONDS = 1.0
+# All in seconds.
+_WATCH_BUSY, _WATCH_IDLE = 0.2, 1.0  # Between looks at the store.
+_CHECK, _REVIEW = 0.1, 1.0  # Between looks at the limits of what runs, and at what it is doing.
+_CLAIM_PAUSE = 0.05
+_SOURCE_WAIT = 5  # How long a first plan waits for the dynamic sources.
+_INSIST = 4  # How long a first plan is tried. A second try fits in ten seconds, even if the first one hung.
+_ALERT_AFTER = 30  # How long `work` bears a store that is away before it tells anyone.
+_RECORDING = 5  # After a shutdown has stopped its tasks, how long their results wait for the store.
+
+
+class Mode(Struct, frozen=True):
+    first: Intent  # The plan with which it begins.
+    resident: bool = False  # It stays until it is stopped.
+    until_done: bool = False  # It makes that plan again for as long as that gets anywhere.
+
+    @property
+    def ticks(self) -> bool:
+        return self.first.purpose is Purpose.TICK
 
 
 class Runner:
-    def __init__(self, context: Context, loader: Loader, *, resident: bool = False) -> None:
-        """A `resident` runner stays up. Raises `LoadError`."""
-        self.context, self.loader = context, loader
-        self.sources = Sources(context)
-        self.nudged = False  # An operator has changed something since the last plan.
-        self.code: Code | None = None  # None until there is something to run.
-        self._resident = resident
-        self._dispatcher: Dispatcher | None = None
-        self._recipes: dict[str, bytes] = {}
-        self._unconfirmed: tuple[Plan, ActiveRelease | None] | None = None
-        self._next_slot: int | None = None
-        self._retries: list[float] = []
-        self._demand = Demand()
-        self._store_was_away = False
-        self._watched = self._stepped_control = 0  # Stamps of the control record.
-        self._has_peers = context.store.shared  # Until a plan has counted them.
-        self._claimed: Counter[bool] = Counter()  # Background rows, by whether they are functions.
-        self._planned_at = -math.inf
-        self._ended_by_then: Counter[bool] = Counter()
-        self.blocked = False  # A row waits for another task's run, or for a resource.
-        self.deployment = Deployment(loader.release(), context.settings)
-        self.sources.use(loader.release().dynamic)
-        self._use_tasks()
-        if resident:  # From now on the pool replaces a worker that dies.
-            self._activate()
+    def __init__(self, services: Services, loader: Loader, mode: Mode) -> None:
+        """Call it inside the event loop. Raises `LoadError`."""
+        self.dispatcher = Dispatcher(services, self._keep_checking)
+        self.releases = Releases(self.dispatcher, loader)
+        self._services, self._clock, self._mode = services, services.clock, mode
+        self._lines = Lines(self.dispatcher)
+        self.planner = Planner(self._lines, self.releases)
+        self._monitor, self._preloader = ActivityMonitor(self._lines), Preloader()
+        self._wanted: Intent | None = mode.first  # A plan that is to be made whatever else is due.
+        self._minute: int | None = None  # That of its last tick. None once that tick may start nothing more.
+        self._interrupts: int | None = None
+        self._watched = self._stepped = 0  # Stamps of the control record.
+        self._watched_at = time.monotonic()
+        self._lease_says = "", False
+        self._nudged = False  # Something has changed since the last step that no timer tells of.
+        self._counted: Counter[Status] = Counter()  # The summary's counts before the last pass.
+        self._away_since: float | None = None
+        self._refusal = ""
+        self._checking: asyncio.TimerHandle | None = None
+        self._reviewing: asyncio.Task[None] | None = None
+        self._reviewed_at = time.monotonic()
 
-    @property
-    def busy(self) -> bool:
-        return self._dispatcher is not None and self._dispatcher.busy
-
-    @property
-    def next_due(self) -> float:
-        """When a step has something to start: a slot within the minute, or another attempt."""
-        while not self.context.retries.empty():
-            heapq.heappush(self._retries, self.context.retries.get())
-        return min(self._next_slot or math.inf, self._retries[0] if self._retries else math.inf)
-
-    @property
-    def next_claim(self) -> float:
-        """On `time.monotonic()`: when to take more of the rows that were left to a server with room."""
-        if not self.context.unclaimed:
-            return math.inf
-        has_room = self.context.ended != self._ended_by_then or not self.busy
-        return self._planned_at + (_CLAIM_PAUSE if has_room else _POLL_SECONDS)
-
-    @property
-    def next_poll(self) -> float:
-        """On `time.monotonic()`: when to look whether a run on another server has unblocked a row."""
-        return self._planned_at + _POLL_SECONDS if self.blocked else math.inf
-
-    def forget_due(self) -> None:
-        self.blocked, self.context.unblocked, self.context.unclaimed = False, False, 0
-        self._next_slot, self._retries, self.nudged = None, [], False
-
-    def take_up(self, loader: Loader) -> None:
-        """New lines use this load of the schedule. Those under way keep theirs. Raises `LoadError`."""
-        code, worker = loader.hand_over(None)
-        self.loader.close()
-        self.loader, self.code, self.deployment.load_error = loader, code, ""
-        self._started_dispatcher().adopt(code, worker)
-        self.sources.use(code.release.dynamic)
-        self._use_tasks()
-
-    def read_sources(self) -> None:
-        """Before a first plan. One that is slow answers later, and holds up no other task."""
-        self.call_sources()
-        give_up, changed = time.monotonic() + _SOURCE_WAIT, False
-        while self.sources.pending and time.monotonic() < give_up and not self.context.stopping:
-            self.context.sleep(0.1)
-            changed |= self.sources.collect()
-        if self.sources.recall_unread() or changed:
-            self._use_tasks()
-
-    def call_sources(self) -> None:
-        if self.loader.release().dynamic:
-            active = self._activate()
-            self.sources.call_due(partial(self._started_dispatcher().read_source, active))
-
-    def collect_sources(self) -> bool:
-        """Whether the dynamic tasks have just changed."""
-        if changed := self.sources.collect():
-            self._use_tasks()
-        self.sources.note_errors()
-        self.sources.save()
-        return changed
-
-    def prepare(self, until: float) -> None:
-        """Has the processes ready that the slots up to then will need."""
-        workers, commands = self._demand.until(self._activate(), self.context.clock.now(), until)
-        self._started_dispatcher().expect(workers, commands)
-
-    def act(self, purpose: Purpose, *, only: str = "", force: bool = False, request: str = "") -> Plan:
-        """Raises `StoreError` rather than wait. A claim that got no answer is sent again by the next call."""
-        context = self.context
-        intent = Intent(purpose, context.lease_holder.id, only, force, request)
-        self._confirm()
-        while True:
-            began = context.clock.now()
-            context.unblocked = False
-            try:
-                plan = self._plan_within_room(intent)
-            except StoreError:
-                context.unblocked |= purpose is Purpose.UNBLOCK
-                raise
-            has_work = plan.lines or plan.catch_up.deferred
-            active = (
-                self._activate(plan) if has_work or (plan.notices and self.deployment.release.listened_events) else None
-            )
-            if has_work:
-                context.lease_holder.ensure()
-                context.lease_holder.keep_renewing()
-            self._unconfirmed = plan, active
-            if (done := self._confirm()) and not done.more:
-                break
-        self._store_was_away = False
-        if purpose in (Purpose.TICK, Purpose.STEP):
-            self.nudged, self._next_slot, context.unclaimed = False, plan.next_due, plan.unclaimed
-            self._stepped_control = plan.control.stamp
-            while self._retries and self._retries[0] <= began:
-                heapq.heappop(self._retries)
-        if purpose is Purpose.TICK and not (self._dispatcher and self._dispatcher.stalled):
-            context.notifier.heartbeat()
-        return plan
-
-    def watch(self) -> None:
-        """Learns what operators have done: pauses, interrupts, requests and cancellations."""
-        context = self.context
-        self._confirm()
-        control = context.store.get(Control, CONTROL) or Control()
-        if control.stamp != self._watched and self.busy:
-            cancelling = (row for row in context.store.find(open_rows()) if row.cancelling)
-            context.cancelled = frozenset((row.id, len(row.attempts)) for row in cancelling)
-        self.nudged |= control.stamp != self._stepped_control
-        context.recorder.control, self._watched = control, control.stamp
-        if context.stopping and not context.lease_holder.stopping and self.busy:
-            context.lease_holder.stopping = True
-            context.lease_holder.renew()
-
-    def note_store(self, error: StoreError | None) -> None:
-        """Says when the store goes away, and when it is back."""
-        context = self.context
-        if error and not context.store_away:
-            context.log.problem(f"{error} Waiting for it.")
-        elif context.store_away and not error:
-            context.log.notice("The store is back.")
-            self.nudged = True
-        context.store_away = error is not None
-        self._store_was_away |= context.store_away
-
-    def stop(self) -> None:
-        """Starts nothing more. Asked twice, it does not wait for `shutdown_seconds`. Safe in a signal handler."""
-        context = self.context
-        grace = 0 if context.stopping else context.settings.shutdown_seconds
-        context.stop_at = min(context.stop_at, context.clock.monotonic() + grace)
-        context.retrying_store.give_up_at = time.monotonic() + grace + KILL_AFTER + _RECORDING_SECONDS
-        context.wake()
-
-    def close(self) -> None:
-        """Kills what still runs before the lease goes, so that no other server starts it meanwhile."""
-        self.sources.save(finally_=True)
-        if self._dispatcher:
-            self._dispatcher.close()
-        self.context.lease_holder.end()
-        self.loader.close()
-
-    def _use_tasks(self) -> None:
-        release, load_error = self.sources.tasks.added_to(self.loader.release()), self.deployment.load_error
-        if release is not self.deployment.release:
-            self.deployment = Deployment(release, self.context.settings)
-        self.deployment.load_error, self._recipes = load_error, self.sources.tasks.recipes()
-
-    def _activate(self, plan: Plan | None = None) -> ActiveRelease:
-        """Hands the first worker to the dispatcher, which an idle tick never does."""
-        if self.code is None:
-            ids = None
-            if plan and not self._resident and len(self.deployment.tasks) > _FEW_TASKS:
-                claimed = {row.task_id for line in plan.lines for row in line}
-                tasks = self.deployment.tasks.values()
-                ids = [t.definition_id for t in tasks if t.id in claimed or t.jitter_seconds or t.needs or t.uses]
-            self.code, worker = self.loader.hand_over(ids)
-            self._started_dispatcher().adopt(self.code, worker)
-        return ActiveRelease(self.code, self.deployment, self.deployment.tasks, self._recipes)
-
-    def _started_dispatcher(self) -> Dispatcher:
-        if self._dispatcher is None:
-            self._dispatcher = Dispatcher(self.context)
-            self.context.lease_holder.on_deadline = self._dispatcher.fence
-            self._dispatcher.fence(self.context.lease_holder.deadline)
-        return self._dispatcher
-
-    def _plan_within_room(self, intent: Intent) -> Plan:
-        """A server that has peers takes only what it can start soon. One that is alone takes all."""
-        limited = intent.purpose in (Purpose.TICK, Purpose.STEP)
-        plan = self._plan(replace(intent, room=self._room()) if limited and self._has_peers else intent)
-        assumed, self._has_peers = self._has_peers, self.context.store.shared and bool(plan.peers)
-        if limited and assumed != self._has_peers and (plan.unclaimed or len(plan.lines) > 1):
-            plan = self._plan(replace(intent, room=self._room()) if self._has_peers else intent)
-        self._planned_at, self._ended_by_then = time.monotonic(), self.context.ended.copy()
-        return plan
-
-    def _room(self) -> Room:
-        """Its free places, and more where runs have just been ending quickly."""
-        settings, ended = self.context.settings, self.context.ended.copy()
-        quick = ended - self._ended_by_then if time.monotonic() - self._planned_at < _POLL_SECONDS else Counter()
-
-        def room(of_functions: bool, setting: int) -> int:
-            most = self._dispatcher.capacity(of_functions=of_functions) if self._dispatcher else setting
-            return max(most + quick[of_functions] - max(self._claimed[of_functions] - ended[of_functions], 0), 0)
-
-        return Room(room(True, min(settings.max_workers, settings.max_running)), room(False, settings.max_running))
-
-    def _plan(self, intent: Intent) -> Plan:
-        """Plans again after a freeze or a sleep in the middle, which would look like a clock that is behind."""
-        self.deployment.stalled = self.context.secrets.mask(self._dispatcher.stalled) if self._dispatcher else ""
-        clock, plan_at = self.context.clock, partial(make_plan, self.context.store, self.deployment, intent)
-        with suppress(ClockSkewed):
-            plan = plan_at(now := clock.now(), self._store_was_away)
-            if clock.now() - now < _STALE_AFTER:
-                return plan
-        return plan_at(clock.now(), self._store_was_away)
-
-    def _confirm(self) -> Plan | None:
-        """Commits the latest plan unless that is done, and carries out as much of it as was committed."""
-        if self._unconfirmed is None:
-            return None
-        plan, active = self._unconfirmed
+    async def serve(self) -> None:
+        dispatcher = self.dispatcher
+        asyncio.get_running_loop().set_exception_handler(
+            lambda _, found: dispatcher.fail(found.get("exception") or RuntimeError(found["message"]))
+        )
         try:
-            plan = commit(self.context.store, plan)
-        except Conflict:
-            self._unconfirmed = None
+            await self._read_sources()
+            began = time.monotonic()
+            while True:
+                dispatcher.wakeup.clear()
+                try:
+                    await self._turn()
+                    self._note_store(None)
+                except (ClockSkewed, StoreError) as error:
+                    if self._wanted and not self._mode.resident and self._interrupts is None:
+                        if not isinstance(error, StoreUnavailable) or time.monotonic() - began >= _INSIST:
+                            raise
+                        await asyncio.sleep(0.1)
+                        continue
+                    await self._refuse(error) if isinstance(error, ClockSkewed) else self._note_store(error)
+                if self._is_over():
+                    break
+                await self._sleep()
+            if self._mode.resident and self._away_since is None:
+                await in_thread(self._services.note_stopped)
+            if dispatcher.crash:
+                raise dispatcher.crash
+        finally:
+            await self.close()
+
+    def stop(self, *, lets_runs_finish: bool = False) -> None:
+        """Starts nothing more. Asked twice, it does not wait for `shutdown_seconds`."""
+        dispatcher, services = self.dispatcher, self._services
+        if self._mode.resident and not dispatcher.stopping:
+            services.log.notice("Stopping: nothing more starts.")
+        if not lets_runs_finish:
+            grace = services.settings.shutdown_seconds if dispatcher.stop_at == math.inf else 0
+            dispatcher.stop_at = min(dispatcher.stop_at, self._clock.monotonic() + grace)
+            services.retrying_store.give_up_at = time.monotonic() + grace + KILL_AFTER + _RECORDING
+        dispatcher.stopping = True
+        dispatcher.wakeup.set()
+
+    def request_reload(self) -> None:
+        self.releases.reload_requested = True
+        self.dispatcher.wakeup.set()
+
+    async def close(self) -> None:
+        """Kills what still runs before the lease goes, so that no other server starts it meanwhile."""
+        self._keep_checking()
+        await self.releases.close()
+        if self._checking:
+            self._checking.cancel()
+        if self._reviewing:
+            await asyncio.wait([self._reviewing])
+        await self._monitor.publish(None)
+        self._services.lease_holder.end()
+
+    async def _turn(self) -> None:
+        """Makes the plan that is due, or else looks at what operators have done."""
+        dispatcher, releases = self.dispatcher, self.releases
+        if dispatcher.crash and not dispatcher.stopping:
+            self.stop()
+        if intent := self._due_plan():
+            await self._act(intent)
+        if not intent or (dispatcher.work and time.monotonic() - self._watched_at >= _WATCH_IDLE):
+            await self._watch()
+        if self._mode.resident and not dispatcher.stopping:
+            if await releases.reload():
+                self._wanted = self._mode.first
+            active = await releases.active()
+            releases.sources.call_due(active.code)
+            self._preloader.load(active, self._clock.now())
+        await self._collect_sources()
+        releases.end_idle(every=dispatcher.stopping or self._services.recorder.control.maintenance is not None)
+        await self._renew_lease()
+        if not (dispatcher.work or dispatcher.unblocked or self._wanted or self._mode.ticks):
+            await self._consider_another_pass()
+
+    def _due_plan(self) -> Intent | None:
+        dispatcher, first, now = self.dispatcher, self._mode.first, self._clock.now()
+        if dispatcher.stopping:
             return None
-        self._unconfirmed = None
-        self._carry_out(plan, active)
-        return plan
+        if self._wanted or (self._mode.resident and self._minute != start_of_minute(now)):
+            return first
+        if self._next_step() <= now or self._nudged or self._next_claim() <= time.monotonic():
+            return Intent(Purpose.STEP)
+        if dispatcher.unblocked or self._next_poll() <= time.monotonic():
+            return Intent(Purpose.UNBLOCK, only=first.only, request=first.request)
+        return None
 
-    def _carry_out(self, plan: Plan, active: ActiveRelease | None) -> None:
-        context, deployment = self.context, active.deployment if active else self.deployment
-        context.recorder.learn(plan)
-        context.summary.remaining = plan.catch_up.remaining
-        self._next_slot = min(filter(None, (self._next_slot, plan.next_due)), default=None)
-        self.blocked = plan.blocked
-        context.log.planned(plan)
-        if active:
-            deferred = [Recorded(row, turned_away=True) for row in plan.catch_up.deferred]
-            first_replay = plan.catch_up.replays[0].id if plan.catch_up.replays else None
-            lines = [(line, deferred if line[0].id == first_replay else []) for line in plan.lines]
-            lines += [([], deferred)] if deferred and not any(settled for _, settled in lines) else []
-            tasks = (plan.tasks[row.task_id] for rows in (*plan.lines, plan.catch_up.deferred) for row in rows)
-            self._claimed.update(is_function(task) for task in tasks if runs_apart(task))
-            events = []
-            if deployment.release.listened_events:
-                events = [event_of(each, deployment) for each in plan.notices] + failures_among(plan.lost, deployment)
-            self._started_dispatcher().start(active, lines, events)
-        if plan.alerts or plan.alerts_wait:
-            context.outbox.wake(deployment)
-        for row in plan.lost:
-            task = deployment.tasks.get(row.task_id)
-            if task and (outlets := deployment.release.outlets.get(task.definition_id)):
-                context.notifier.run_ended(row, task, outlets, "", context.warn)
-        if plan.prune_as_of is not None:
-            self._started_dispatcher().in_thread(partial(self._prune, plan.prune_as_of))
+    def _next_step(self) -> float:
+        """A tick from cron takes the steps of its own minute, and leaves the later ones to the next."""
+        minute, due = self._minute, self.planner.next_due
+        in_minute = minute is not None and minute <= self._clock.now() < minute + 60 and due < minute + 60
+        return due if in_minute else math.inf
 
-    def _prune(self, as_of: float) -> None:
-        context = self.context
-        with suppress(StoreError):  # Tomorrow's goes on where this one stopped.
-            for _ in prune(context.store, as_of, context.settings.prune_after_days, context.settings.keep_runs):
-                if context.stopping:
-                    return
-                time.sleep(0.002)  # Lets other threads and processes have the store.
+    def _next_claim(self) -> float:
+        """On `time.monotonic()`: when to take more of the rows that were left to a server with room."""
+        if not self.dispatcher.unclaimed:
+            return math.inf
+        has_room = self.dispatcher.summary.counts != self._counted or not self.dispatcher.work
+        return self.planner.planned_at + (_CLAIM_PAUSE if has_room else POLL_SECONDS)
+
+    def _next_poll(self) -> float:
+        """On `time.monotonic()`: when to look whether a run on another server has unblocked a row."""
+        return self.planner.planned_at + POLL_SECONDS if self.planner.blocked and self._mode.resident else math.inf
+
+    def _is_over(self) -> bool:
+        dispatcher = self.dispatcher
+        if dispatcher.work or (self._mode.resident and not dispatcher.stopping):
+            return False
+        if dispatcher.stopping or dispatcher.crash:
+            return True
+        has_more = self._wanted or dispatcher.unblocked or dispatcher.unclaimed or self.releases.sources.pending
+        return self._next_step() == math.inf and (not has_more or self._away_since is not None)
+
+    async def _sleep(self) -> None:
+        """It returns early when there is news or a signal."""
+        dispatcher, now = self.dispatcher, self._clock.now()
+        if self._needs_checks():
+            self._keep_checking()
+        seconds = (
+            _WATCH_IDLE if self._mode.resident and not (dispatcher.work or self.releases.is_loading) else _WATCH_BUSY
+        )
+        if self._away_since is None and not dispatcher.stopping:
+            next_tick = start_of_minute(now) + 60 if self._mode.resident else math.inf
+            seconds = min(seconds, min(next_tick, self._next_step(), self._preloader.next_load) - now)
+            seconds = min(seconds, min(self._next_claim(), self._next_poll()) - time.monotonic())
+        if self._away_since is not None or not self._due_plan():
+            timer = asyncio.get_running_loop().call_later(self._clock.real_wait(seconds), dispatcher.wakeup.set)
+            await dispatcher.wakeup.wait()
+            timer.cancel()
+
+    async def _act(self, intent: Intent) -> None:
+        services, releases, began = self._services, self.releases, self._clock.now()
+        releases.deployment.stalled = self._stalled()
+        if intent.purpose is not Purpose.UNBLOCK:
+            self._counted = self.dispatcher.summary.counts.copy()
+        plan = await self.planner.act(intent)
+        if intent is self._mode.first:
+            self._wanted, self._refusal = None, ""
+        if intent.purpose is Purpose.TICK:
+            if self._mode.resident or self._interrupts is None:
+                self._minute = start_of_minute(began)
+            # What broke a load may be in a module that is not watched, so each tick tries again.
+            releases.reload_requested |= bool(releases.deployment.load_error)
+            if not self._stalled():
+                services.notifier.heartbeat()
+        self._note_interrupts(plan.control)
+        if self._mode.resident and intent.purpose is not Purpose.UNBLOCK:
+            self._nudged, self._stepped = False, plan.control.stamp
+            active = await releases.active()
+            await in_thread(partial(self._preloader.look_ahead, services.store, active, plan.control, began))
+
+    async def _watch(self) -> None:
+        """Learns what operators have done: pauses, interrupts, requests and cancellations."""
+        dispatcher, store = self.dispatcher, self._services.store
+        await self.planner.confirm()
+        control = await in_thread(partial(store.get, Control, CONTROL)) or Control()
+        if control.stamp != self._watched and dispatcher.work:
+            rows = await in_thread(partial(store.find, open_rows()))
+            dispatcher.cancelled = frozenset((row.id, len(row.attempts)) for row in rows if row.cancelling)
+        self._nudged |= self._mode.resident and control.stamp != self._stepped
+        self._services.recorder.control, self._watched, self._watched_at = control, control.stamp, time.monotonic()
+        self._note_interrupts(control)
+
+    def _note_interrupts(self, control: Control) -> None:
+        before, self._interrupts = self._interrupts, control.interrupts
+        if before not in (None, control.interrupts):
+            self.releases.end_idle(every=True)
+            self.releases.reload_requested = True
+            self._minute = self._minute if self._mode.resident else None
+
+    async def _renew_lease(self) -> None:
+        """The lease tells operators who will take a request, and tells runs that their runner is shutting down."""
+        holder, dispatcher = self._services.lease_holder, self.dispatcher
+        release = self.releases.release.id if self._mode.resident and not dispatcher.stopping else ""
+        said = release, dispatcher.stop_at < math.inf
+        if said != self._lease_says and (release or dispatcher.work) and not self._refusal:
+            holder.release, holder.stopping = said
+            try:
+                await in_thread(holder.renew)
+            finally:
+                holder.keep_renewing()
+            self._lease_says = said
+
+    async def _consider_another_pass(self) -> None:
+        """For a catch-up or a request whose lines have all ended."""
+        mode, request = self._mode, self._mode.first.request
+        moved_on = set(self.dispatcher.summary.counts - self._counted) - {Status.DEFERRED, Status.WAITING}
+        if request and self.planner.blocked:
+            await asyncio.sleep(_WATCH_BUSY)
+            rows = await in_thread(partial(self._services.store.find, open_rows()))
+            self._wanted = mode.first if any(row.request == request and not row.owner for row in rows) else None
+        elif mode.until_done and moved_on:
+            self._wanted = mode.first
+
+    async def _read_sources(self) -> None:
+        """Before a first plan. A tick does not wait long for one that is slow, which holds up no other task."""
+        sources = self.releases.sources
+        if self.releases.release.dynamic:
+            sources.call_due((await self.releases.active()).code)
+            await asyncio.wait(list(self.dispatcher.work), timeout=_SOURCE_WAIT if self._mode.ticks else None)
+            if sources.collect() | sources.recall_unread():
+                self.releases.use_tasks()
+
+    async def _collect_sources(self) -> None:
+        sources = self.releases.sources
+        if sources.collect():
+            self.releases.use_tasks()
+            self._wanted = self._mode.first if self._mode.ticks else self._wanted  # Only a tick publishes tasks.
+        await sources.note_errors()
+        sources.save()
+
+    def _note_store(self, error: StoreError | None) -> None:
+        """Says when the store goes away, and when it is back."""
+        services, since = self._services, self._away_since
+        if error and since is None:
+            services.log.problem(f"{error} Waiting for it.")
+            self._away_since, self.planner.store_was_away = time.monotonic(), True
+        elif error and since is not None and self._mode.resident and time.monotonic() - since >= _ALERT_AFTER:
+            services.notifier.store_is_away(error)
+        elif not error and since is not None:
+            services.log.notice("The store is back.")
+            self._away_since, self._nudged = None, self._mode.resident
+
+    async def _refuse(self, error: ClockSkewed) -> None:
+        """It tries again at the next minute."""
+        self.planner.forget_due()
+        self._wanted, self._nudged, self._stepped = None, False, self._services.recorder.control.stamp
+        if self._mode.resident:
+            self._minute = start_of_minute(self._clock.now())
+            if not self._refusal:
+                self._refusal = str(error)
+                self._services.log.problem(self._refusal)
+                await in_thread(partial(self._services.note_refusal, self._refusal))
+
+    def _stalled(self) -> str:
+        """Why tasks cannot start, if they cannot."""
+        if not (code := self.releases.code):
+            return ""
+        failure = code.pool.failure and f"no function can start: {code.pool.failure}"
+        return self._services.secrets.mask(code.children.trouble or failure)
+
+    def _needs_checks(self) -> bool:
+        has_workers = any(code.pool.is_at_work for code in self.releases.codes)
+        return bool(self.dispatcher.work or has_workers or self._monitor.published or self._stalled())
+
+    def _keep_checking(self) -> None:
+        self._checking = self._checking or asyncio.get_running_loop().call_later(
+            self._clock.real_wait(_CHECK), self._check
+        )
+
+    def _check(self) -> None:
+        """Looks at the limits of all that runs. It has its own timer, since `serve` may be waiting for the store."""
+        dispatcher, self._checking = self.dispatcher, None
+        if self._needs_checks():
+            self._keep_checking()
+        dispatcher.check()
+        self._monitor.guard_memory()
+        for code in self.releases.codes:
+            code.children.check()
+            code.pool.check()
+        for line in self._lines.all if dispatcher.stopping else ():
+            line.stop_waiting()
+        if time.monotonic() - self._reviewed_at >= _REVIEW:
+            self._reviewed_at, now = time.monotonic(), self._clock.now()
+            for code in self.releases.codes:
+                code.children.ping()
+            for line in [line for line in self._lines.all if line.rows and now > line.claimed_at]:
+                line.release_overtaken(now)
+            if self._away_since is None and (self._reviewing is None or self._reviewing.done()):
+                self._reviewing = asyncio.create_task(self._monitor.review(self._stalled()))
+                self._reviewing.add_done_callback(dispatcher.note_failure)

@@ -1,11 +1,11 @@
 """Calls the dynamic sources when they are due, and keeps a source's last tasks for as long as it fails."""
 
+import asyncio
 import os
 import stat
 import tempfile
-from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec import DecodeError, msgpack
@@ -14,22 +14,25 @@ from schedtui_engine.base.errors import LoadError
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import DynamicTask, SourceSpec
 from schedtui_engine.processes.dynamic import DynamicTasks
-from schedtui_engine.processes.protocol import Answer, ReadSource
-from schedtui_engine.runner.context import Context
-from schedtui_engine.runner.server_record import note_source_errors
+from schedtui_engine.processes.pool import SOURCE
+from schedtui_engine.processes.protocol import ReadSource, Result
+from schedtui_engine.runner import timeouts
+from schedtui_engine.runner.dispatcher import Dispatcher
+from schedtui_engine.runner.release import Code
+from schedtui_engine.runner.threads import in_thread
 
 _SAVE_SECONDS = 3600
 
 
 class Sources:
-    """It belongs to the runner's main thread. The sources themselves run in workers."""
+    """Each call of a source has a process to itself."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, dispatcher: Dispatcher) -> None:
         self.tasks = DynamicTasks()
-        self._context = context
+        self._dispatcher, self._services = dispatcher, dispatcher.services
         self._specs: tuple[SourceSpec, ...] = ()
         self._called_at: dict[str, float] = {}
-        self._pending: dict[SourceSpec, Future[Answer]] = {}
+        self._pending: dict[SourceSpec, asyncio.Task[Result]] = {}
         self._errors: dict[str, str] = {}
         self._noted: dict[str, str] | None = {}
         self._compiled: set[str] = set()  # The sources whose tasks the present code has made.
@@ -48,14 +51,18 @@ class Sources:
         self._errors = {name: error for name, error in self._errors.items() if name in names}
         self.tasks.by_source = {name: tasks for name, tasks in self.tasks.by_source.items() if name in names}
 
-    def call_due(self, call: Callable[[ReadSource], "Future[Answer]"]) -> None:
-        clock = self._context.clock
+    def call_due(self, code: Code) -> None:
+        clock = self._services.clock
         for spec in self._specs:
             last = self._called_at.get(spec.name)
             if spec not in self._pending and (last is None or abs(clock.now() - last) >= spec.refresh_seconds):
                 self._called_at[spec.name] = clock.now()
                 known = self.tasks.by_source[spec.name] if spec.name in self._compiled else ()
-                self._pending[spec] = call(ReadSource(spec.name, clock.now(), frozenset(known)))
+                call = self._dispatcher.ask(
+                    code, SOURCE, ReadSource(spec.name, clock.now(), frozenset(known)), timeouts.SOURCE
+                )
+                self._pending[spec] = self._dispatcher.begin(call, code)
+                self._pending[spec].add_done_callback(lambda _: self._dispatcher.wakeup.set())
 
     def collect(self) -> bool:
         """Takes the answers that have come. True if the tasks have changed."""
@@ -68,11 +75,11 @@ class Sources:
                 self._compiled.add(spec.name)
                 self._errors[spec.name] = ""
             except LoadError as failure:
-                if self._context.stopping:
+                if self._dispatcher.stopping:
                     continue
-                error = self._context.secrets.mask(str(failure))
+                error = self._services.secrets.mask(str(failure))
                 if error != self._errors.get(spec.name):
-                    self._context.log.problem(
+                    self._services.log.problem(
                         f"The dynamic source {spec.name} failed, so its last tasks go on. {error}"
                     )
                 self._errors[spec.name] = error
@@ -83,14 +90,15 @@ class Sources:
         """For a first tick that cannot wait any longer. True if the tasks have changed."""
         return any([self._recall(spec) for spec in self._pending])  # noqa: C419  # Each must be tried.
 
-    def note_errors(self) -> None:
+    async def note_errors(self) -> None:
         if self._errors != self._noted:
             names = {spec.name for spec in self._specs}
-            self._noted = dict(self._errors) if note_source_errors(self._context, self._errors, names) else None
+            is_noted = await in_thread(partial(self._services.note_source_errors, dict(self._errors), names))
+            self._noted = dict(self._errors) if is_noted else None
 
     def save(self, *, finally_: bool = False) -> None:
         """Keeps the tasks in a private file, for a new runner whose source fails. Code never goes to the store."""
-        now = self._context.clock.monotonic()
+        now = self._services.clock.monotonic()
         for name in self._unsaved & self.tasks.by_source.keys():
             if finally_ or name not in self._saved_at or now - self._saved_at[name] >= _SAVE_SECONDS:
                 self._saved_at[name] = now
@@ -112,7 +120,7 @@ class Sources:
         return False
 
     def _file(self, name: str) -> Path:
-        settings = self._context.settings
+        settings = self._services.settings
         parts = settings.schedule, settings.location, settings.prefix, settings.environment, settings.host, name
         return self._folder() / digest("\n".join(parts), 16)
 

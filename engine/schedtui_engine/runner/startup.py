@@ -1,10 +1,14 @@
 """From settings to a runner at work, and what is said when that fails."""
 
+import asyncio
 import math
 import os
+import signal
+import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 from schedtui_engine.base.clock import Clock
@@ -16,79 +20,88 @@ from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.plan import ClockSkewed
 from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.processes.loader import Loader
-from schedtui_engine.runner.context import Context, Summary
+from schedtui_engine.runner.dispatcher import Summary
 from schedtui_engine.runner.log import Log
-from schedtui_engine.runner.runner import Runner
-from schedtui_engine.runner.server_record import note_load_error, note_refusal
+from schedtui_engine.runner.runner import Mode, Runner
+from schedtui_engine.runner.services import Services
 from schedtui_engine.state.plans import commit_plan
 from schedtui_engine.state.witness import witnessed
+from schedtui_engine.store import opening
 from schedtui_engine.store.contract import Store
 from schedtui_engine.store.format import OldFormat
-from schedtui_engine.store.opening import Mode, open_store
 
 _RESULTS_WAIT = 3600  # Seconds for which a runner that cron started holds results while the store is away.
 
 
-def serve(
-    mode: Callable[[Runner], None],
-    loader: Loader,
-    settings: Settings,
-    clock: Clock,
-    log: Log,
-    *,
-    ticks: bool = False,
-    resident: bool = False,
-) -> Summary:
-    notifier = Notifier(settings, log.problem)
-    context = None
+def serve(mode: Mode, loader: Loader, settings: Settings, clock: Clock, log: Log, hangups: list[int]) -> Summary:
+    """`hangups` are the signals that have asked for a reload so far."""
+    notifier, services = Notifier(settings, log.problem), None
     with ExitStack() as cleanup:
         cleanup.callback(notifier.finish)
         try:
-            store = _connect(loader, settings, clock, log, notifier if resident else None)
+            store = _connect(loader, settings, clock, log, notifier if mode.resident else None)
             store = cleanup.enter_context(witnessed(store, settings))
-            context = Context(store, settings, clock, log, math.inf if resident else _RESULTS_WAIT)
-            cleanup.callback(context.finish)
-            runner = Runner(context, loader, resident=resident)
-            cleanup.callback(runner.close)
-            mode(runner)
-            return context.summary
+            services = Services(store, settings, clock, log, math.inf if mode.resident else _RESULTS_WAIT)
+            cleanup.callback(services.finish)
+            loader.release()
+            return asyncio.run(_run(services, loader, mode, hangups))
         except LoadError as error:
-            if context and ticks:
-                note_load_error(context, str(error))
+            if services and mode.ticks:
+                services.note_load_error(str(error))
             raise
         except ClockSkewed as error:
-            assert context
-            note_refusal(context, str(error))
+            assert services
+            services.note_refusal(str(error))
             raise
         except StoreError as error:
-            if ticks:
+            if mode.ticks:
                 notifier.store_is_away(error)
             raise
+
+
+async def _run(services: Services, loader: Loader, mode: Mode, hangups: list[int]) -> Summary:
+    runner, loop = Runner(services, loader, mode), asyncio.get_running_loop()
+    handlers: dict[int, Callable[[], None]] = {signal.SIGTERM: runner.stop, signal.SIGINT: runner.stop}
+    if mode.resident:
+        handlers |= {signal.SIGHUP: runner.request_reload, signal.SIGUSR1: partial(runner.stop, lets_runs_finish=True)}
+    elif signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        handlers[signal.SIGHUP] = runner.stop
+    with ExitStack() as cleanup:
+        for number in handlers if threading.current_thread() is threading.main_thread() else ():
+            cleanup.callback(signal.signal, number, signal.getsignal(number))
+            cleanup.callback(loop.remove_signal_handler, number)
+            loop.add_signal_handler(number, handlers[number])
+        if hangups:
+            runner.request_reload()
+        await runner.serve()
+    return runner.dispatcher.summary
 
 
 def record_heartbeat(settings: Settings, clock: Clock, log: Log) -> None:
     """Records a tick that runs nothing. It needs no schedule, and moves no cursor."""
     with witnessed(open_for_runner(settings, clock), settings) as store:
-        context = Context(store, settings, clock, log, 0)
+        services = Services(store, settings, clock, log, 0)
         nothing = Deployment(Release(id="", schedule_digest="", tasks=()), settings, publishes=False)
-        plan = commit_plan(context.store, nothing, Intent(Purpose.HEARTBEAT), clock)
+        plan = commit_plan(store, nothing, Intent(Purpose.HEARTBEAT), clock)
         log.planned(plan)
-        context.notifier.heartbeat()
+        services.notifier.heartbeat()
         if plan.alerts or plan.alerts_wait:
-            context.outbox.wake(None)
-        context.finish()
+            services.outbox.wake(None)
+        services.finish()
 
 
 def open_for_runner(settings: Settings, clock: Clock, before_creating: Callable[[], object] = lambda: None) -> Store:
     try:
-        return open_store(settings.location, settings.prefix, mode=Mode.WRITE, clock=clock.of_the_store)
+        return opening.open_store(settings.location, settings.prefix, mode=opening.Mode.WRITE, clock=clock.of_the_store)
     except OldFormat:
         before_creating()  # A release whose schedule does not load must leave the state to the one before it.
-        return open_store(settings.location, settings.prefix, mode=Mode.UPGRADE, clock=clock.of_the_store)
+        return opening.open_store(
+            settings.location, settings.prefix, mode=opening.Mode.UPGRADE, clock=clock.of_the_store
+        )
     except NoState:
         before_creating()
         refuse_state_in_a_release(settings)
-        return open_store(settings.location, settings.prefix, clock=clock.of_the_store)
+        return opening.open_store(settings.location, settings.prefix, clock=clock.of_the_store)
 
 
 def _connect(loader: Loader, settings: Settings, clock: Clock, log: Log, waiting: Notifier | None) -> Store:

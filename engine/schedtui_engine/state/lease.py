@@ -25,7 +25,7 @@ class LeaseHolder:
         self.release = ""
         self.stopping = False
         self.deadline = math.inf  # On `time.monotonic()`: until when nobody else can take our runs.
-        self.on_deadline: Callable[[float], None] = lambda _: None
+        self.on_deadline: Callable[[float], object] = lambda _: None
         self._store, self._host, self._seconds, self._clock = store, host, seconds, clock
         self._renewed: tuple[float, float] | None = None
         self._lapsed_at = -math.inf

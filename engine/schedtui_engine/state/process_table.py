@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -18,7 +19,7 @@ def still_runs(lease: Lease, host: str, shared: bool) -> bool | None:
     process = lease.process
     if shared and lease.host != host:
         return None  # Clones of one virtual machine share a boot id.
-    if process.boot != boot_id():
+    if process.boot and boot_id() and process.boot != boot_id():
         return None if shared else False
     if process.namespace != _namespace():
         return None
@@ -47,14 +48,17 @@ def group_runs(group: int) -> bool:
 @cache
 def boot_id() -> str:
     if sys.platform == "linux":
-        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        with suppress(OSError):
+            return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return ""  # systemd's `ProcSubset=pid` hides it.
     return _output("/usr/sbin/sysctl", "-n", "kern.bootsessionuuid")
 
 
 @cache
 def boot_of_this_container() -> str:
     """A container shares the machine's boot id, but its first process starts anew with it."""
-    return f"{boot_id()}/{_birth(1) or ''}"
+    boot = boot_id() or Path("/sys").stat().st_ctime_ns  # That folder is made at boot.
+    return f"{boot}/{_birth(1) or ''}"
 
 
 def _namespace() -> str:

@@ -12,6 +12,7 @@ from schedtui.cli.documents import print_json
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import hint, say, say_wrapped
 from schedtui.cli.wording import moment
+from schedtui.presentation.crowds import crowd_in
 from schedtui.presentation.deploys import ChangeInfo
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.blank import BlankStore
@@ -28,8 +29,9 @@ _SIGNS = {ChangeKind.ADDED: ("+", "good"), ChangeKind.REMOVED: ("-", "bad")}
 def show_diff(invocation: Invocation, at: str | None) -> int:
     """Show what deploying this schedule would do to the live state. Changes nothing.
 
-    Exits with 1 if a change is a hazard: it strands or gives up owed slots, splits a task's ledger, lifts a pause, or
-    adds a one-off that is already past. Changes inside functions, and to `env`, `cwd` or `user`, are not seen.
+    Exits with 1 if a change is a hazard: it strands or gives up owed slots, splits a task's ledger, lifts a pause, adds
+    a one-off that is already past, or has more imports than time for them. Changes inside functions, and to `env`,
+    `cwd` or `user`, are not seen.
     """
     now = invocation.clock.now()
     deploy_at = None if at is None else parse_time_ahead(at, now)
@@ -37,6 +39,8 @@ def show_diff(invocation: Invocation, at: str | None) -> int:
     assert operator.release
     found = diff(operator, operator.release, deploy_at)
     changes = [ChangeInfo.of(each, lambda slot, zone: moment(slot, zone, now=now)) for each in found]
+    if crowd := crowd_in(operator.release, now):
+        changes.insert(0, ChangeInfo(crowd[0].name, ChangeKind.CHANGED, [crowd[1]], hazard=True))
     if isinstance(operator.store, BlankStore):
         say_none(operator, "")
     for source in operator.release.unread_sources:

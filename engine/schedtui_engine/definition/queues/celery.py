@@ -13,6 +13,9 @@ class CeleryQueue:
         self._options = options
         self.function = None if _is_signature(task) else task.run
 
+    def is_eager(self) -> bool:
+        return any(part.app.conf.task_always_eager for part in _single_tasks(self._task))
+
     def check_keeps_results(self) -> None:
         for part in _single_tasks(self._task):
             app = part.app

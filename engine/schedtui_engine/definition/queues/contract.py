@@ -18,6 +18,9 @@ class BrokerUnreachable(Exception):
 class Queue(Protocol):
     function: Callable[..., object] | None  # What the queue's worker calls, where that is known.
 
+    def is_eager(self) -> bool:
+        """Whether sending a job runs it in this process, as queues can be set to do for tests."""
+
     def check_keeps_results(self) -> None:
         """Raises `Misuse` if waiting for this job would never end."""
 

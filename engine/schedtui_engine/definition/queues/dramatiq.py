@@ -17,6 +17,9 @@ class DramatiqQueue:
         delay = self._options.pop("delay", None)
         self._delay = delay // timedelta(milliseconds=1) if isinstance(delay, timedelta) else delay
 
+    def is_eager(self) -> bool:
+        return False
+
     def check_keeps_results(self) -> None:
         from dramatiq.results import Results
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition import runnables
-from schedtui_engine.definition.builder import Builder, TaskBody
+from schedtui_engine.definition.builder import Builder, TaskBody, TaskBuilder
 from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.definition.loaded_schedule import Function, Hook
 from schedtui_engine.definition.queues.celery import CeleryQueue
@@ -60,6 +60,15 @@ def job(body: TaskBody, builder: Builder, key: str, binder: Binder) -> Function:
         return start
 
     return runnables.function(body.target, builder._place, prepare)
+
+
+def only_queues(builder: TaskBuilder) -> bool:
+    """Whether a run is sure to call no code of the user's, so that it can leave nothing behind in its worker."""
+    body = builder._body
+    if isinstance(body.target, str) or any(map(is_function, (*body.args, *body.kwargs.values()))):
+        return False
+    queue = _queue_of(body.target, builder._tables.get("queue_options", {}))
+    return queue is not None and not queue.is_eager()
 
 
 def job_id(key: str, run: Run, waits: bool) -> str:

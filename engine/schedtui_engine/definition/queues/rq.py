@@ -29,6 +29,9 @@ class RQQueue:
         if unknown := self._options.keys() - inspect.signature(queue.enqueue_call).parameters.keys():
             raise Misuse(f"RQ has no queue option {min(unknown)}")
 
+    def is_eager(self) -> bool:
+        return not self._queue.is_async
+
     def check_keeps_results(self) -> None:
         if self._options.get("result_ttl") == 0:
             raise Misuse("wait_for_result() contradicts this RQ job's result_ttl=0")

@@ -1,0 +1,163 @@
+"""A runner's ways to the store and to people. They hold no state of the runner's, so any thread may use them."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import PurePath
+from typing import Any
+
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.base.errors import StoreError
+from schedtui_engine.config.settings import Settings
+from schedtui_engine.model import transitions
+from schedtui_engine.model.alert import Alert, Topic, new_alert
+from schedtui_engine.model.fleet import Lease, Server, is_alive
+from schedtui_engine.model.ledger import Incident, Row
+from schedtui_engine.model.record import Changes, digest
+from schedtui_engine.notify.notifier import Notifier
+from schedtui_engine.notify.outbox import Outbox
+from schedtui_engine.planning.alerts import FOLD_SECONDS, LOAD_ERROR, REFUSAL, SOURCE_ERROR, after_delay
+from schedtui_engine.runner.log import Log
+from schedtui_engine.state import process_table
+from schedtui_engine.state.lease import LeaseHolder
+from schedtui_engine.state.recorder import Recorder
+from schedtui_engine.state.scans import SlotRange, rows_ending_in
+from schedtui_engine.store.contract import All, Get, Store
+from schedtui_engine.store.retrying import RetryingStore
+from schedtui_engine.text.masking import Secrets
+
+# From the host's stored record: the fields to change, and the alerts to store with them.
+_Note = Callable[[Server], tuple[dict[str, Any], list[Alert]]]
+
+
+class Services:
+    """Its methods wait for the store, so the event loop calls them in a thread."""
+
+    def __init__(self, store: Store, settings: Settings, clock: Clock, log: Log, patience: float) -> None:
+        """`patience` is how many seconds a start or a result waits for a store that is away."""
+        self.store, self.settings, self.clock, self.log = store, settings, clock, log
+        self.retrying_store = RetryingStore(store, patience)
+        self.lease_holder = LeaseHolder(store, settings.host, settings.lease_seconds, clock)
+        self.recorder = Recorder(self.retrying_store, settings, self.lease_holder, clock)
+        self.notifier = Notifier(settings, log.problem)
+        self.outbox = Outbox(store, settings, clock, log.problem)
+        self.secrets = Secrets.of(os.environ, settings.secrets)
+
+    def report(self, problem: str) -> None:
+        """Returns at once."""
+        self.log.problem(self.secrets.mask(problem))
+
+    def finish(self) -> None:
+        """Waits for the alerts, pings and mail that are on their way."""
+        self.outbox.finish()
+        self.notifier.finish()
+
+    def warn(self, row: Row, text: str, logged: str = "", alert: str = "") -> None:
+        """Notes on the row trouble that cannot change its result. `alert` is sent unless the last run had it too."""
+
+        def decide(changes: Changes) -> list[Alert]:
+            own, before = (
+                Get(Row, (row.id,)),
+                rows_ending_in(SlotRange(row.task_id, 0, row.slot - 1), reverse=True, limit=1),
+            )
+            reading = self.store.read(own, before)
+            if (stored := reading.one(own)) and len(stored.attempts) == len(row.attempts):
+                changes.put(stored, warning=text)
+            is_news = alert and all(each.warning != text for each in reading[before])
+            return [new_alert(self.clock.now(), Topic.FAILURE, alert, text, row)] if is_news else []
+
+        self.log.problem(f"{row.task}: {logged or text}")
+        self._update(self.store, decide)
+
+    def announce_delay(self, row: Row, headline: str, error: str = "") -> None:
+        """For a run that is overdue, or a slot that cannot start because of `error`. A task's repeats are folded."""
+        store = self.retrying_store
+
+        def decide(changes: Changes) -> list[Alert]:
+            if not error:
+                stored = store.get(Row, row.id)
+                if not stored or stored.attempts != row.attempts or stored.overdue:
+                    return []
+                changes.put(transitions.overdue(stored))
+            incident, alert = after_delay(store.get(Incident, row.task_id), row, self.clock.now(), headline, error)
+            changes.put(incident)
+            self.recorder.troubled.add(row.task_id)
+            return [alert] if alert else []
+
+        self.log.problem(f"{headline}: {error}" if error else headline)
+        self._update(store, decide)
+
+    def announce_behind(self, cause: str) -> None:
+        now = self.clock.now()
+
+        def note(server: Server) -> tuple[dict[str, Any], list[Alert]]:
+            if abs(now - server.behind_alerted_at) < FOLD_SECONDS:
+                return {}, []
+            headline = f"the schedule is falling behind on {self.settings.host}"
+            return {"behind_alerted_at": now}, [new_alert(now, Topic.DELAY, headline, cause)]
+
+        self.log.problem(f"The schedule is falling behind: {cause}")
+        self._note(note)
+
+    def note_load_error(self, error: str) -> None:
+        settings, now, error = self.settings, self.clock.now(), self.secrets.mask(error)
+        alert = LOAD_ERROR.alert(now, error, host=settings.host)
+        fields = {"load_error": error, "load_failure": (PurePath(settings.schedule).name, now)}
+        self._note(lambda server: (fields, [] if server.load_error else [alert]))
+
+    def note_refusal(self, refusal: str) -> None:
+        alert = REFUSAL.alert(self.clock.now(), refusal, host=self.settings.host)
+        self._note(lambda server: ({"refusal": refusal}, [] if server.refusal else [alert]))
+
+    def note_source_errors(self, errors: dict[str, str], names: set[str]) -> bool:
+        """`errors` has an empty text for a source that works, and nothing for one that has yet to answer."""
+        host, now = self.settings.host, self.clock.now()
+
+        def note(server: Server) -> tuple[dict[str, Any], list[Alert]]:
+            before, alerts = server.source_errors, []
+            for name, error in errors.items():
+                if error and name not in before:
+                    alerts.append(SOURCE_ERROR.alert(now, error, source=name, host=host))
+                elif name in before and not error:
+                    alerts.append(SOURCE_ERROR.all_clear(now, source=name, host=host))
+            return {"source_errors": {name: e for name, e in (before | errors).items() if e and name in names}}, alerts
+
+        return self._note(note)
+
+    def note_stopped(self) -> None:
+        """For a `work` that ends. The host has stopped only if no other `work` goes on there."""
+        store, host = self.store, self.settings.host
+
+        def decide(changes: Changes) -> list[Alert]:
+            own, leases = Get(Server, (digest(host),)), All(Lease)
+            reading = store.read(own, leases)
+            others = (each for each in reading[leases] if each.host == host and each.id != self.lease_holder.id)
+            for lease in (each for each in others if each.release and not each.stopping):
+                if is_alive(lease, process_table.still_runs(lease, host, store.shared), reading.now, store.shared):
+                    return []
+            if server := reading.one(own):
+                changes.put(server, stopped=True)
+            return []
+
+        self._update(store, decide)
+
+    def _note(self, note: _Note) -> bool:
+        """A new host may have something to say before its first tick."""
+        host = self.settings.host
+
+        def decide(changes: Changes) -> list[Alert]:
+            server = self.store.get(Server, digest(host)) or Server(id=digest(host), host=host)
+            fields, alerts = note(server)
+            if any(getattr(server, name) != value for name, value in fields.items()):
+                changes.put(server, **fields)
+            return alerts
+
+        return self._update(self.store, decide)
+
+    def _update(self, store: Store, decide: Callable[[Changes], list[Alert]]) -> bool:
+        """Commits the changes with the alerts that `decide` returns, and sends those. False if the store is away."""
+        with suppress(StoreError):
+            if store.update(lambda changes: list(map(changes.put, decide(changes)))):
+                self.outbox.wake()
+            return True
+        return False
