@@ -11,11 +11,10 @@ from schedtui_engine.base.errors import SchedtuiError
 from schedtui_engine.text.masking import masked
 
 _LOOK_SECONDS = 0.5
-_STOP_SECONDS = 30  # Beyond the `shutdown_seconds` setting.
 
 
 @contextmanager
-def attached_to(parent: int, pipe: int, shutdown_seconds: float) -> Iterator[Callable[[], None]]:
+def attached_to(parent: int, pipe: int) -> Iterator[Callable[[], None]]:
     """Gives the function to call at each tick. Only the first call, or an error before it, reaches the parent."""
     os.set_inheritable(pipe, False)
     unused = threading.Lock()
@@ -25,7 +24,7 @@ def attached_to(parent: int, pipe: int, shutdown_seconds: float) -> Iterator[Cal
             with suppress(OSError), open(pipe, "w", encoding="utf-8", errors="replace") as news:
                 news.write(f"{text}\n")
 
-    threading.Thread(target=_end_after, args=(parent, shutdown_seconds), daemon=True).start()
+    threading.Thread(target=_end_after, args=(parent,), daemon=True).start()
     try:
         yield tell
     except SchedtuiError as error:
@@ -33,10 +32,8 @@ def attached_to(parent: int, pipe: int, shutdown_seconds: float) -> Iterator[Cal
         raise
 
 
-def _end_after(parent: int, shutdown_seconds: float) -> None:
+def _end_after(parent: int) -> None:
     """Waiting for a pipe to close would not do: any process that the parent forks would keep it open."""
     while os.getppid() == parent:
         time.sleep(_LOOK_SECONDS)
-    os.kill(os.getpid(), signal.SIGTERM)
-    time.sleep(shutdown_seconds + _STOP_SECONDS)
-    os.kill(os.getpid(), signal.SIGKILL)
+    os.kill(os.getpid(), signal.SIGUSR1)  # Nobody waits for this process now, so its runs may finish.

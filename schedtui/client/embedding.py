@@ -4,11 +4,14 @@ import asyncio
 import logging
 import os
 import select
+import signal
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from types import FrameType
 from typing import Self
 
 from schedtui_engine.base.errors import LoadError, SchedtuiError, StoreError
@@ -20,6 +23,8 @@ _INSIDE = "_SCHEDTUI_EMBEDDED"  # Set for the child, whose schedule may import t
 # After this long the application starts anyway, while `work` waits for its store. Gunicorn kills a worker at 30.
 _START_SECONDS = 20
 _STOP_SECONDS = 30  # Beyond the `shutdown_seconds` setting.
+_IDLE_STOP_SECONDS = 0.3  # A child that has no run ends in less.
+_STOP_SIGNALS = signal.SIGTERM, signal.SIGINT, signal.SIGQUIT
 _RESTART_SECONDS = (1, 60)  # The first wait and the longest.
 
 
@@ -27,8 +32,8 @@ class embedded:
     """Keeps a `schedtui work` running as a child process for as long as a `with` or `async with` block lasts.
 
     Entering waits for its first tick, and raises `LoadError` if the schedule does not load. The child is started again
-    if it dies, and stops in good order when the block ends or this process is killed. Every web worker may have one:
-    each slot still runs once.
+    if it dies. It shuts down with the block if this process was told to stop, and otherwise finishes its runs first.
+    Every web worker may have one: each slot still runs once.
     """
 
     def __init__(
@@ -44,27 +49,20 @@ class embedded:
         self._leaving = threading.Event()
         self._child: subprocess.Popen[bytes] | None = None
         self._owner = 0
+        self._was_told_to_stop = False
+        self._handlers: dict[int, Callable[[int, FrameType | None], object]] = {}  # The application's own.
 
     def __enter__(self) -> Self:
-        self._leaving = threading.Event()
+        self._listen_for_signals()
         self._begin()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._leaving.set()
-        if os.getpid() != self._owner:  # A forked copy must not stop its parent's child.
-            return
-        with self._mutex:
-            child, self._child = self._child, None
-        if child:
-            child.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                child.wait(self._settings.shutdown_seconds + _STOP_SECONDS)
-            child.kill()
-            child.wait()
+        self._stop_listening()
+        self._end()
 
     async def __aenter__(self) -> Self:
-        self._leaving = threading.Event()
+        self._listen_for_signals()
         try:
             await asyncio.to_thread(self._begin)
         except asyncio.CancelledError:
@@ -73,7 +71,42 @@ class embedded:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await asyncio.to_thread(self.__exit__)
+        self._stop_listening()
+        await asyncio.to_thread(self._end)
+
+    def _listen_for_signals(self) -> None:
+        """The application's handlers are still called. Where it has none, the signal ends this process at once."""
+        self._leaving, self._was_told_to_stop = threading.Event(), False
+        for number in _STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ():
+            if callable(handler := signal.getsignal(number)):
+                self._handlers[number] = handler
+                signal.signal(number, self._on_signal)
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        self._was_told_to_stop = True
+        self._handlers[number](number, frame)
+
+    def _stop_listening(self) -> None:
+        for number, handler in self._handlers.items() if threading.current_thread() is threading.main_thread() else ():
+            if signal.getsignal(number) == self._on_signal:
+                signal.signal(number, handler)
+
+    def _end(self) -> None:
+        self._leaving.set()
+        if os.getpid() != self._owner:  # A forked copy must not stop its parent's child.
+            return
+        with self._mutex:
+            child, self._child = self._child, None
+        if child and not self._was_told_to_stop:  # As when gunicorn replaces a worker, while the server goes on.
+            child.send_signal(signal.SIGUSR1)
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(_IDLE_STOP_SECONDS)
+        elif child:
+            child.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(self._settings.shutdown_seconds + _STOP_SECONDS)
+            child.kill()
+            child.wait()
 
     def _begin(self) -> None:
         if _INSIDE in os.environ:

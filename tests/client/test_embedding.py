@@ -39,7 +39,7 @@ def test_work_is_ready_on_entry_comes_back_when_killed_and_stops_on_exit(app, ca
         assert client.wait(client.run_now("hello"), 60).status is Status.SUCCEEDED
         (second,) = workers()
     assert "exit code -9" in caplog.text
-    assert not is_up(second)
+    until(lambda: not is_up(second))
     assert app.ask("servers")[0]["state"] == "stopped"
 
 
@@ -51,7 +51,26 @@ def test_async_block_and_a_state_that_stays_off_the_command_line(app):
     words, healthy = asyncio.run(serve())
     assert healthy
     assert "elsewhere" not in " ".join(words)
-    assert workers() == []
+    until(lambda: workers() == [])
+
+
+@pytest.mark.parametrize(("signalled", "status"), [(False, Status.SUCCEEDED), (True, Status.INTERRUPTED)])
+def test_run_outlives_a_web_worker_that_is_replaced_and_not_one_that_is_told_to_stop(app, signalled, status):
+    app.write("schedule.exec('until [ -e go ]; do sleep 0.02; done').name('long').by_hand()")
+    client, heard = Client(schedule=app.configure(shutdown_seconds=0).schedule), []
+    earlier = signal.signal(signal.SIGTERM, handler := lambda number, _: heard.append(number))
+    try:
+        with embedded(app.schedule):
+            run = client.run_now("long")
+            until(lambda: client.ledger("long")[0].status is Status.RUNNING)
+            if signalled:
+                signal.raise_signal(signal.SIGTERM)
+    finally:
+        assert signal.signal(signal.SIGTERM, earlier) is handler
+    assert (len(heard), len(workers())) == (signalled, not signalled)
+    (app.folder / "go").touch()
+    assert client.wait(run, 60).status is status
+    until(lambda: workers() == [])
 
 
 def test_schedule_that_does_not_load_is_an_error_on_entry(app):

@@ -36,12 +36,13 @@ def work(invocation: Invocation, echo_output: bool, metrics_port: str | None, pa
 
     It logs each start and end, with --json as one object on each line. It reloads the schedule when the file changes,
     on SIGHUP and after `schedtui interrupt`. On SIGTERM or Ctrl-C it gives its tasks a moment to finish, and exits.
+    On SIGUSR1 it starts nothing more, and exits when they have finished.
     """
     stay_up()
     log = (_JsonLog if invocation.json else _Log)(invocation.clock, echo=echo_output)
     with ExitStack() as stack:
         if parent:
-            log.on_plan = stack.enter_context(attached_to(*parent, invocation.settings.shutdown_seconds))
+            log.on_plan = stack.enter_context(attached_to(*parent))
         if metrics_port is not None:
             from schedtui.cli.commands.metrics import serving
 
