@@ -17,6 +17,7 @@ from benchmarks.bench import OURS
 # Each yields rows of figures, and checks that the work was done. Those that are short and vary most get three rounds.
 ROUNDS = {
     crowds.functions: 3,
+    crowds.own_processes: 1,
     crowds.commands: 1,
     crowds.crontab_crowd: 1,
     crowds.far_store: 1,

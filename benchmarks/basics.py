@@ -98,7 +98,8 @@ def _cpu_seconds(process):
 
 
 def promptness(folder):
-    bench = Bench(folder, idle_tasks(1000) + "schedule.call(lambda: print(time.time())).name('a').every_second()")
+    bench = Bench(folder, "")
+    bench.write(idle_tasks(1000) + "schedule.call(lambda: print(time.time())).name('a').every_second()", reuse=False)
     with bench.working():
         time.sleep(22)
     with bench.client() as client:

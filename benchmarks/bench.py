@@ -29,7 +29,7 @@ from schedtui_engine.store.opening import open_store
 
 OURS = "schedtui"
 COMMAND = str(Path(sys.executable).with_name("schedtui"))
-HEADER = "import time\nfrom schedtui import Schedule\n\nschedule = Schedule()\n\n\ndef nothing():\n    pass\n\n\n"
+HEADER = "import time\nfrom schedtui import Schedule\nschedule = Schedule(reuse_worker=True)\ndef nothing(): pass\n"
 _PATIENCE = 120  # Seconds.
 
 
@@ -62,8 +62,9 @@ class Bench:
         self.settings = load_settings(schedule=str(self.folder / "schedule.py"), environ=self.env)
         self.clock = shifted.ShiftedClock(0)
 
-    def write(self, tasks):
-        (self.folder / "schedule.py").write_text(HEADER + tasks)
+    def write(self, tasks, reuse=True):
+        header = HEADER if reuse else HEADER.replace("reuse_worker=True", "")
+        (self.folder / "schedule.py").write_text(header + tasks)
 
     def run(self, *args, codes=(0,)):
         done = subprocess.run([COMMAND, *args], cwd=self.folder, env=self.env, capture_output=True, text=True)

@@ -9,6 +9,8 @@
 
 from typing import NamedTuple
 
+from benchmarks.runner_breaks import BREAKS
+
 
 class Mutation(NamedTuple):
     name: str
@@ -510,3 +512,4 @@ MUTATIONS = [
         ("masking: another user inherits secrets", " or is_secret(name, value)", "", "test_another_user_inherits_no"),
     ),
 ]
+MUTATIONS += [mutation for file, breaks in BREAKS.items() for mutation in _in(file, *breaks)]

@@ -1,8 +1,13 @@
 """Many tasks that are due at once under `work`. Each time runs from the due instant to the last run's end."""
 
+import os
+import subprocess
+import sys
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 
 import psutil
 
@@ -12,6 +17,13 @@ from tests.support.proxy import Proxy
 from tests.support.servers import PostgresServer, RedisServer
 
 _BACKGROUND = "call(nothing).run_in_background()"
+_INTERPRETERS = 40
+_LIBRARIES = "import celery.app.base, django.db.models, sentry_sdk, sqlalchemy.orm\n"
+_SCHEDULES = (
+    ("20 functions", 20, 1000, ""),
+    ("1,000 functions", 1000, 1000, ""),
+    ("Django, Celery, SQLAlchemy and Sentry at import", 20, 80, _LIBRARIES),
+)
 _CELERY = """
 from celery import Celery
 
@@ -44,6 +56,30 @@ def functions(folder):
     yield "1,000 functions in one line (s)", others | {OURS: seconds(folder, 1000, "call(nothing)")}
     del others["Floor"]
     yield "1,000 background functions (s)", others | {OURS: seconds(folder, 1000, _BACKGROUND)}
+
+
+def own_processes(folder):
+    """The default, beside what cron would start: a new interpreter that imports the schedule and calls the function."""
+    for words, count, runs, imports in _SCHEDULES:
+        bench = Bench(folder, "")
+        bench.write(imports + many(count, "call(nothing).by_hand()"), reuse=False)
+        bench.run("run")
+        with bench.client() as client:
+            for number in range(runs):
+                client.run_now(f"t{number % count}")
+        whole = bench.time("run")
+        bench.finished(runs)
+        command = [sys.executable, "-c", "import schedule; schedule.nothing()"]
+        start = partial(subprocess.run, cwd=bench.folder, env=bench.env | {"PYTHONDONTWRITEBYTECODE": ""}, check=True)
+        start(command)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            began = time.perf_counter()
+            list(pool.map(start, [command] * _INTERPRETERS))
+            theirs = (time.perf_counter() - began) / _INTERPRETERS
+        yield (
+            f"Each run in its own process, {words} (ms)",
+            {OURS: whole / runs * 1000, "New interpreter": theirs * 1000},
+        )
 
 
 def commands(folder):

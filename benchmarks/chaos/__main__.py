@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 from benchmarks.chaos import takeover, trial
-from tests.support.servers import PostgresServer, RedisServer, Server
+from tests.support.servers import MysqlServer, PostgresServer, RedisServer, Server
 
-SERVERS = {"redis": RedisServer, "postgres": PostgresServer}
+SERVERS = {"redis": RedisServer, "postgres": PostgresServer, "mysql": MysqlServer}
 _SHOWN = 10
 
 
@@ -20,16 +20,17 @@ _SHOWN = 10
 @click.option("--seconds", type=click.IntRange(1, 3600), default=280, help="How long the faults go on.")
 @click.option("--faults", "count", type=click.IntRange(0, 2000), default=120)
 @click.option("--extra", type=click.IntRange(0, 200), default=15, help="Quick tasks; the crowd is ten times that.")
+@click.option("--reuse", is_flag=True, help="Give every task reuse_worker().")
 @click.option("--break-claim", is_flag=True, help="Run a broken engine, to see the checker fail.")
 @click.option("--takeover", "times_takeover", is_flag=True, help="Only time the takeover of a dead server's run.")
-def main(store: str, break_claim: bool, times_takeover: bool, **size: int) -> None:
+def main(store: str, break_claim: bool, times_takeover: bool, reuse: bool, **size: int) -> None:
     """Five runners on one private STORE, under faults."""
     folder = Path(tempfile.mkdtemp(prefix="schedtui-chaos-"))
     with SERVERS[store]() as server:
         if times_takeover:
             passed = _time_takeover(server, folder)
         else:
-            passed = _report(trial.run(server, folder, broken=break_claim, **size))
+            passed = _report(trial.run(server, folder, broken=break_claim, reuse=reuse, **size))
     if not passed:
         sys.exit(f"The journal and the logs are in {folder}")
     shutil.rmtree(folder)

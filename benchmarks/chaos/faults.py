@@ -10,7 +10,9 @@ from benchmarks.chaos.fleet import LEASE, Member
 from tests.support.servers import Server
 
 STORE = -1
-_COMMIT = rb"\r\nformat\r\n|READ COMMITTED;"  # What Redis and PostgreSQL are sent to make a write final.
+_COMMIT = (
+    rb"\r\nformat\r\n|READ COMMITTED;|\x03COMMIT"  # What Redis, PostgreSQL and MySQL are sent to make a write final.
+)
 _FAR = 0.05  # Seconds for each round trip.
 _RECOVERY = 2  # Seconds in which a target is left alone after a fault.
 

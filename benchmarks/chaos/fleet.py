@@ -43,6 +43,7 @@ class Member:
 
     def start(self) -> None:
         with self.log.open("a") as log:
+            self._log_start = log.tell()
             self._process = subprocess.Popen(
                 self._command, cwd=self._folder, env=self._environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
@@ -52,14 +53,15 @@ class Member:
 
     def kill_child(self, choice: int) -> None:
         with suppress(psutil.NoSuchProcess):
-            # A lone child is still loading the schedule, and `work` rightly exits if its first load fails.
-            if len(children := psutil.Process(self._process.pid).children()) > 1:
+            family = psutil.Process(self._process.pid).children(recursive=True)
+            # `work` rightly exits if its first load fails.
+            if self._has_started_a_run() and (children := [each for each in family if "supervisor" in each.cmdline()]):
                 children[choice % len(children)].kill()
 
     def stop_supervisor(self) -> None:
         with suppress(psutil.NoSuchProcess):
             for child in psutil.Process(self._process.pid).children():
-                if any(word.endswith(".supervisor") for word in child.cmdline()):
+                if self._has_started_a_run() and "supervisor" in child.cmdline():
                     child.suspend()
 
     def end(self, number: int, *, with_children: bool = False) -> None:
@@ -80,6 +82,9 @@ class Member:
             self.surprises.append(f"{self.host} did not stop within a minute")
             self._process.kill()
             self._process.wait()
+
+    def _has_started_a_run(self) -> bool:
+        return b" started " in self.log.read_bytes()[self._log_start :]
 
     def __enter__(self) -> "Member":
         self.start()

@@ -35,11 +35,19 @@ class Verdict(NamedTuple):
 
 
 def run(
-    server: Server, folder: Path, *, seed: int, seconds: float, count: int, extra: int, broken: bool = False
+    server: Server,
+    folder: Path,
+    *,
+    seed: int,
+    seconds: float,
+    count: int,
+    extra: int,
+    broken: bool = False,
+    reuse: bool = False,
 ) -> Verdict:
     """`count` faults in `seconds`, with `extra` quick tasks. The journal and the runners' logs stay in `folder`."""
     (folder / "schedule.py").write_text(
-        f"from benchmarks.chaos.workload import schedule_of\n\nschedule = schedule_of({extra})\n"
+        f"from benchmarks.chaos.workload import schedule_of\n\nschedule = schedule_of({extra}, {reuse})\n"
     )
     module = "benchmarks.chaos.broken_claim" if broken else "schedtui"
     journal = folder / workload.JOURNAL

@@ -62,8 +62,8 @@ def jobs(extra: int) -> list[Job]:
     return [*_ONE_OF_EACH, *quick, *crowd]
 
 
-def schedule_of(extra: int) -> Schedule:
-    schedule = Schedule()
+def schedule_of(extra: int, reuse: bool) -> Schedule:
+    schedule = Schedule(reuse_worker=reuse)
     for job in jobs(extra):
         task = (schedule.call(_function, job) if job.function else schedule.exec(_command(job))).name(job.name)
         task.every(seconds=job.period)

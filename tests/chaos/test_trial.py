@@ -12,10 +12,10 @@ def test_seed_decides_the_faults():
     assert len(first) == 120
 
 
-@pytest.mark.parametrize("kind", [RedisServer, PostgresServer])
-def test_fleet_keeps_its_promises_under_every_kind_of_fault(tmp_path, kind):
+@pytest.mark.parametrize(("kind", "reuse"), [(RedisServer, False), (PostgresServer, True)])
+def test_fleet_keeps_its_promises_under_every_kind_of_fault(tmp_path, kind, reuse):
     with kind() as server:
-        verdict = trial.run(server, tmp_path, seed=2, seconds=10, count=len(faults.Kind), extra=2)
+        verdict = trial.run(server, tmp_path, seed=2, seconds=10, count=len(faults.Kind), extra=2, reuse=reuse)
     assert verdict.violations == {}
     assert set(verdict.faults) == set(faults.Kind)
     assert verdict.replies_dropped >= 1
