@@ -505,7 +505,7 @@ MUTATIONS = [
         ),
         (
             "masking: a secret leaks between two reads",
-            "max(self._safe_end(text, spans), start)",
+            "max(shown.position(self._safe_end(shown.text, spans)), start)",
             "len(text)",
             "wherever_its_reads_end",
         ),

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from schedtui_engine.model.task import Task
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing import expression, zones
-from schedtui_engine.timing.calendars import Interval
+from schedtui_engine.timing.calendars import WEEKEND, Interval
 from schedtui_engine.timing.expression import DATE, HOUR, MINUTE, MONTH, SECOND, WEEKDAY, YEAR
 from schedtui_engine.timing.slots import DAY, Timing, Window
 
@@ -50,6 +50,9 @@ def in_words(timing: Timing) -> str:
     words = [_pace(timing)]
     if timing.roll:
         words.append(f"or the business day {'after' if timing.roll > 0 else 'before'}")
+    if timing.weekend != WEEKEND:
+        days = [_WEEKDAYS[day][:3] for day in sorted(timing.weekend, key=lambda day: day or 7)]
+        words.append(f"with {_listed(days)} as the weekend" if days else "with no weekend")
     words += map(_window, timing.windows)
     if timing.except_days:
         words.append(f"except on {counted(len(timing.except_days), 'date')}")

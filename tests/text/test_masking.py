@@ -156,6 +156,7 @@ def test_the_environment_is_known_everywhere(monkeypatch):
     monkeypatch.setenv("BILLING_TOKEN", "hunter2hunter2")
     assert masked("refused hunter2hunter2") == "refused ***"
     params = {"customer": 42, "api_token": "x", "note": "hunter2hunter2", "sort_key": "name"}
+    assert masked_params({"max_token": 2027}) == {"max_token": 2027}
     assert masked_params(params) == {"customer": 42, "api_token": "***", "note": "***", "sort_key": "name"}
 
 

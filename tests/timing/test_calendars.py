@@ -14,6 +14,7 @@ from dateutil import rrule
 from dateutil.relativedelta import relativedelta
 from msgspec import json
 
+from schedtui.presentation.timings import in_words
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.timing.slots import DAY, END_OF_TIME, Timing
 from tests.timing.calls import NOW, some_holidays, timing_of
@@ -134,6 +135,46 @@ def test_rolling_agrees_with_numpy(chain, rule):
         zone, at, closed = rng.choice(ZONES), rng.choice(TIMES), some_holidays(rng)
         walls = [datetime.combine(day, at) for day in numpy.busday_offset(days, 0, roll, holidays=closed).tolist()]
         agree_on_wall_times(timing_of(f"{chain}.at('{at}').{method}(closed)", zone, closed=closed), walls, rng)
+
+
+@pytest.mark.parametrize(("weekend", "mask"), [("('fri', 'sat')", "1111001"), ("0", "1111110"), ("()", "1111111")])
+def test_another_weekend_agrees_with_numpy(weekend, mask):
+    rng = random.Random(weekend)
+    closed, firsts = (
+        some_holidays(rng),
+        numpy.arange("2026-05", "2029-07", dtype="datetime64[M]").astype("datetime64[D]"),
+    )
+    for chain, roll in [("monthly().roll_back(", "backward"), ("monthly_on_business_day(1, None, ", "forward")]:
+        days = numpy.busday_offset(firsts, 0, roll, weekmask=mask, holidays=closed).tolist()
+        timing = timing_of(f"{chain}closed, weekend={weekend})", closed=closed)
+        agree_on_wall_times(timing, [datetime.combine(day, time()) for day in days], rng)
+
+
+@pytest.mark.parametrize("country", ["SA", "IL", "AE", "CN", "US"])
+def test_a_calendars_own_working_days_hold(country):
+    """The Emirates changed their weekend in 2022, and China works on some weekends."""
+    now = datetime(2024, 6, 1, tzinfo=UTC).timestamp()
+    timing = timing_of("daily().roll_back(calendar)", now=now, calendar=holidays.country_holidays(country))
+    calendar = holidays.country_holidays(country, years=range(2020, 2029))
+    days = (date(2021, 1, 1) + timedelta(number) for number in range(7 * 365))
+    expected = [instant(datetime.combine(day, time()), "UTC") for day in days if calendar.is_working_day(day)]
+    assert list(timing.slots(expected[0], expected[-1] + 1)) == expected
+    later = timing_of("daily().roll_back(calendar)", now=now + 366 * DAY, calendar=holidays.country_holidays(country))
+    assert later != timing and later.same_as(timing, now + 366 * DAY)
+
+
+def test_payday_in_riyadh_is_no_friday_unless_the_weekend_is_said_to_be_another():
+    chain = "monthly_on(25).starting('2027-06-01').roll_back(holidays.SA(){})"
+    own, stated = (timing_of(chain.format(more), holidays=holidays) for more in ("", ", weekend='sat,sun'"))
+    assert shown(own, 2) == ["2027-06-24 00:00", "2027-07-25 00:00"]
+    assert shown(stated, 2) == ["2027-06-25 00:00", "2027-07-23 00:00"]
+    assert "with Fri and Sat as the weekend" in in_words(own)
+
+
+@pytest.mark.parametrize("weekend", ["'mon-sun'", "'freitag'", "'5L'", "8", "[None]"])
+def test_a_weekend_that_makes_no_sense_is_refused(weekend):
+    with pytest.raises(LoadError, match="weekend= takes"):
+        timing_of(f"monthly().roll_back(weekend={weekend})")
 
 
 @pytest.mark.parametrize("zone", ["America/New_York", "Europe/Berlin", "Australia/Sydney"])

@@ -18,6 +18,7 @@ from schedtui_engine.timing.slots import DAY, END_OF_TIME, Window
 
 UserFunction = Callable[..., object]
 Names = str | Iterable[str]
+Weekend = str | int | Iterable[str | int] | None
 
 _MOST_BUSINESS_DAYS = 23
 _FOR_ONE_KIND = frozenset({"wait_for_result", "stdin", "shell", "pipefail"})
@@ -65,23 +66,28 @@ class Builder(Frequencies):
         """No slots after this moment. A date counts as its whole day."""
         return self._set("until", validate.moment("until", moment))
 
-    def monthly_on_business_day(self, n: int, time: TimeOfDay | None = None, holidays: Container[date] = ()) -> Self:
-        """On the month's `n`th day from Monday to Friday that is not in `holidays`. -1 is the last."""
+    def monthly_on_business_day(
+        self, n: int, time: TimeOfDay | None = None, holidays: Container[date] = (), weekend: Weekend = None
+    ) -> Self:
+        """On the month's `n`th day that is neither on the weekend nor in `holidays`. -1 is the last.
+
+        The weekend is Saturday and Sunday, unless `weekend` names other days or `holidays` knows its own working days.
+        """
         method = "monthly_on_business_day"
         if not validate.whole("a month's business day", n, -_MOST_BUSINESS_DAYS, _MOST_BUSINESS_DAYS):
             raise Misuse("there is no business day 0; 1 is the first, and -1 the last")
         says = {BUSINESS_DAY: n, DATE: "*", WEEKDAY: "*", ROLL: 0}
         self._add(clause(method, Pace.MONTHLY, says, {MINUTE: "0", HOUR: "0"}))
-        self._set("business_holidays", GivenDates(method, holidays), f"{method}() contradicts an earlier {method}()")
+        self._days_off("business_holidays", method, holidays, weekend)
         return self if time is None else self.at(time)
 
-    def roll_forward(self, holidays: Container[date] = ()) -> Self:
+    def roll_forward(self, holidays: Container[date] = (), weekend: Weekend = None) -> Self:
         """Moves a slot on a weekend or in `holidays` to the next business day. Slots that land together are one."""
-        return self._roll("roll_forward", 1, holidays)
+        return self._roll("roll_forward", 1, holidays, weekend)
 
-    def roll_back(self, holidays: Container[date] = ()) -> Self:
+    def roll_back(self, holidays: Container[date] = (), weekend: Weekend = None) -> Self:
         """Moves a slot on a weekend or in `holidays` to the business day before. Slots that land together are one."""
-        return self._roll("roll_back", -1, holidays)
+        return self._roll("roll_back", -1, holidays, weekend)
 
     def jitter(self, length: Length | None = None, /, **units: Unpack[Units]) -> Self:
         """Starts each run up to this much after its slot, by the same amount on every server."""
@@ -311,9 +317,13 @@ class Builder(Frequencies):
         """Reports each start, exit code and end of output to a Healthchecks check."""
         return self._append("healthchecks", validate.url(url))
 
-    def _roll(self, method: str, step: int, holidays: Container[date]) -> Self:
+    def _roll(self, method: str, step: int, holidays: Container[date], weekend: Weekend) -> Self:
         self._add(clause(method, None, {ROLL: step}))
-        return self._set("roll_holidays", GivenDates(method, holidays), f"{method}() contradicts an earlier {method}()")
+        return self._days_off("roll_holidays", method, holidays, weekend)
+
+    def _days_off(self, key: str, method: str, holidays: Container[date], weekend: Weekend) -> Self:
+        days_off = GivenDates(method, holidays), validate.weekend(weekend)
+        return self._set(key, days_off, f"{method}() contradicts an earlier {method}()")
 
     def _mention(self, method: str, names: Iterable[Names]) -> Self:
         place = caller()

@@ -103,7 +103,8 @@ class TaskCompiler:
         builder = identity.builder
         value, lists, tables = builder._values.get, builder._lists, builder._tables
         env = tables.get("env", {})
-        summary = identity.summary or self._context.namer.summary(builder._body)
+        namer = self._context.namer
+        summary = identity.summary or (namer.summary_without_arguments if source else namer.summary)(builder._body)
         description = value("description", "")
         task = Task(
             id=digest(identity.key),

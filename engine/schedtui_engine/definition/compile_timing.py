@@ -8,7 +8,7 @@ from schedtui_engine.definition import clauses
 from schedtui_engine.definition.builder import Builder
 from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.definition.clauses import BUSINESS_DAY, CELERY, EVERY, FROM_START, ONCE, ROLL, Pace
-from schedtui_engine.definition.dates import DateReader
+from schedtui_engine.definition.dates import BusinessDays, DateReader
 from schedtui_engine.timing import expression, zones
 from schedtui_engine.timing.expression import DATE, HOUR, MINUTE, SECOND, WEEKDAY, YEAR
 from schedtui_engine.timing.moments import instant_of, local
@@ -47,7 +47,8 @@ class TimingCompiler:
             _fill_from_start(fields, starting, zone)
         seconds = expression.values(SECOND, fields[SECOND])
         step = seconds[1] if seconds[1:] and 60 % seconds[1] == 0 and seconds == tuple(range(0, 60, seconds[1])) else 0
-        holidays = value("roll_holidays") if fields[ROLL] else fields[BUSINESS_DAY] and value("business_holidays")
+        days_off = value("roll_holidays") if fields[ROLL] else fields[BUSINESS_DAY] and value("business_holidays")
+        business = self._dates.business_days(*days_off) if days_off else BusinessDays()
         return Timing(
             expression=" ".join(fields[:SECOND]),
             zone=zone,
@@ -60,7 +61,9 @@ class TimingCompiler:
             interval=fields[EVERY],
             business_day=fields[BUSINESS_DAY],
             roll=fields[ROLL],
-            holidays=self._dates.days(holidays) if holidays else (),
+            holidays=business.holidays,
+            weekend=business.weekend,
+            workdays=business.workdays,
             starts=max(instant_of(starting, zone), 0) if starting else 0,
             ends=instant_of(until, zone, end=True) if until else None,
             once=instant_of(fields[ONCE], zone) if fields[ONCE] else None,

@@ -1,12 +1,13 @@
 """Turns the containers that are given as `holidays` or to `except_on` into days that can be stored with a task."""
 
+from collections import Counter
 from collections.abc import Container, KeysView
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from schedtui_engine.definition import limits
 from schedtui_engine.definition.call_site import Misuse, caller
-from schedtui_engine.timing.calendars import date_of, day_of
+from schedtui_engine.timing.calendars import WEEKEND, date_of, day_of, weekday_of
 from schedtui_engine.timing.slots import YEARS_AHEAD, YEARS_BACK
 
 
@@ -30,6 +31,14 @@ class GivenDates:
         return tuple, ()  # A dynamic task's code travels without its calendars, which are in its timing already.
 
 
+class BusinessDays(NamedTuple):
+    """As the fields of `Timing` with these names."""
+
+    holidays: tuple[int, ...] = ()
+    weekend: tuple[int, ...] = WEEKEND
+    workdays: tuple[int, ...] = ()
+
+
 class DateReader:
     """Reads each container once."""
 
@@ -37,6 +46,30 @@ class DateReader:
         year = datetime.fromtimestamp(now, UTC).year
         self._asked = range(day_of(date(year - YEARS_BACK, 1, 1)), day_of(date(year + YEARS_AHEAD + 1, 1, 1)))
         self._known: dict[tuple[GivenDates, ...], tuple[int, ...]] = {(): ()}
+        self._calendars: dict[GivenDates, BusinessDays] = {}
+
+    def business_days(self, holidays: GivenDates, weekend: tuple[int, ...] | None) -> BusinessDays:
+        """Unless `weekend` is given, a calendar that knows its own working days is believed."""
+        if weekend is not None or not hasattr(holidays.container, "is_working_day"):
+            return BusinessDays(self.days(holidays), WEEKEND if weekend is None else weekend)
+        if holidays not in self._calendars:
+            self._calendars[holidays] = self._working_days(holidays)
+        return self._calendars[holidays]
+
+    def _working_days(self, given: GivenDates) -> BusinessDays:
+        """A country may change its weekend, or work on one to make up for a holiday. Such days are kept as dates."""
+        calendar: Any = given.container
+        listed = set(self.days(given))  # First, since a `holidays` calendar learns of a year's workdays as it is asked.
+        off = {day for day in self._asked if not calendar.is_working_day(date_of(day))}
+        weeks_off = Counter(weekday_of(day) for day in self._asked[-52 * 7 :] if day in off)
+        weekend = tuple(sorted(weekday for weekday, weeks in weeks_off.items() if weeks > 26))
+        if len(weekend) == 7:
+            raise given.place.error(f"the calendar that {given.method}() was given has no working days")
+        return BusinessDays(
+            holidays=tuple(sorted(day for day in off if day in listed or weekday_of(day) not in weekend)),
+            weekend=weekend,
+            workdays=tuple(day for day in self._asked if weekday_of(day) in weekend and day not in off),
+        )
 
     def days(self, *given: GivenDates) -> tuple[int, ...]:
         """The dates in any of the containers, as sorted days since 1970."""

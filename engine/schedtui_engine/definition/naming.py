@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from schedtui_engine.definition.builder import TaskBody
 from schedtui_engine.model.task import Kind
 from schedtui_engine.text.masking import without_passwords
@@ -57,6 +59,14 @@ class Namer:
             if body.args:
                 text = " ".join([text, *map(self._word, body.args)]).lstrip()
         return storable(text)
+
+    def summary_without_arguments(self, body: TaskBody) -> str:
+        """For a dynamic task, whose arguments are the application's data."""
+        if body.kind in (Kind.CALL, Kind.JOB):
+            function, has_arguments, _ = self.summary(body).partition("(")
+            return f"{function}(...)" if has_arguments else function
+        program = replace(body, args=() if body.target else body.args[:1])
+        return self.summary(program) + ("" if program == body else " ...")
 
     def _word(self, word: object) -> str:
         return shlex.quote(self._portable(word)) if isinstance(word, str) else self._value(word)

@@ -21,8 +21,9 @@ from schedtui_engine.model import params
 from schedtui_engine.model.task import Deadline, Param
 from schedtui_engine.text.masking import without_passwords
 from schedtui_engine.text.secret_patterns import is_secret
-from schedtui_engine.timing import zones
+from schedtui_engine.timing import expression, zones
 from schedtui_engine.timing.calendars import Interval
+from schedtui_engine.timing.expression import WEEKDAY
 from schedtui_engine.timing.moments import parse_length, parse_moment
 
 PathLike = str | os.PathLike[str]
@@ -185,6 +186,21 @@ def moment(method: str, value: object) -> date:
     if found.utcoffset() is not None:
         found = found.astimezone(UTC)
     return datetime.combine(found.date(), found.timetz()).replace(microsecond=0, fold=0)
+
+
+def weekend(days: object) -> tuple[int, ...] | None:
+    """Weekdays as `days` takes them, or none at all."""
+    if days is None:
+        return None
+    try:
+        written = ",".join(map(str, flattened([days])))
+        field = written and expression.parse_field(WEEKDAY, written)
+    except ValueError as error:
+        raise Misuse(f"weekend= takes weekdays such as ('fri', 'sat'): {error}") from None
+    found = expression.values(WEEKDAY, field) if field else ()
+    if len(found) == 7 or expression.special_items(WEEKDAY, field):
+        raise Misuse("weekend= takes the weekdays that are off in every week, and must leave a business day")
+    return found
 
 
 def deadline(value: object) -> Deadline:

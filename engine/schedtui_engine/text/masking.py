@@ -159,7 +159,7 @@ def masked(text: str) -> str:
 def masked_params(params: Mapping[str, V]) -> dict[str, V | str]:
     """A run's parameters as they may be shown."""
     return {
-        name: MASK if is_secret(name, str(value)) else masked(value) if isinstance(value, str) else value
+        name: MASK if _holds_a_secret(name, str(value)) else masked(value) if isinstance(value, str) else value
         for name, value in params.items()
     }
 
@@ -195,11 +195,16 @@ def _for_names() -> Secrets:
     return Secrets.of(os.environ).for_names()
 
 
+def _holds_a_secret(name: str, value: str) -> bool:
+    """A quantity is masked only in text that assigns it, where stored keys depend on that."""
+    return is_secret(name, value) and not is_quantity(name, value)
+
+
 @lru_cache(4096)  # The whole environment is asked about for each message.
 def _secrets_in(name: str, value: str) -> frozenset[str]:
     """The value if it is a secret, and those parts of it that a program may print alone."""
     found = {value[start:end] for start, end in find_secrets(value)} | set(_passwords_in(value))
-    is_whole = is_secret(name, value) and not is_quantity(name, value)
+    is_whole = _holds_a_secret(name, value)
     if is_whole:
         found |= {value.strip(), password_of_login(value), *filter(is_random, value.split())}
     if value.lstrip().startswith(("{", "[")):

@@ -12,6 +12,8 @@ from msgspec import Struct
 from schedtui_engine.timing import expression
 from schedtui_engine.timing.expression import DATE, MONTH, WEEKDAY, YEAR
 
+WEEKEND = (0, 6)  # Sunday and Saturday.
+
 _EPOCH = date(1970, 1, 1).toordinal()
 _LAST_MONTH = 2106 * 12 + 2
 
@@ -22,6 +24,11 @@ def day_of(when: date) -> int:
 
 def date_of(day: int) -> date:
     return date.fromordinal(day + _EPOCH)
+
+
+def weekday_of(day: int) -> int:
+    """0 is Sunday, as in cron. Day 0 was a Thursday."""
+    return (day + 4) % 7
 
 
 class Interval(Struct, frozen=True, array_like=True):
@@ -44,6 +51,8 @@ class Calendar(Struct, frozen=True, kw_only=True, cache_hash=True, gc=False):
     business_day: int
     roll: int
     holidays: tuple[int, ...]
+    weekend: tuple[int, ...]
+    workdays: tuple[int, ...]
     excepted: tuple[int, ...]
 
     def first(self, day: int) -> int | None:
@@ -121,7 +130,9 @@ def _business_day_from(calendar: Calendar, day: int, step: int) -> int:
 
 
 def _is_business_day(calendar: Calendar, day: int) -> bool:
-    return (day + 3) % 7 < 5 and not contains(calendar.holidays, day)  # Day 0 was a Thursday.
+    if weekday_of(day) in calendar.weekend:
+        return contains(calendar.workdays, day)
+    return not contains(calendar.holidays, day)
 
 
 def contains(days: Sequence[int], day: int) -> bool:

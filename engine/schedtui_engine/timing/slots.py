@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.timing import calendars, expression, zones
-from schedtui_engine.timing.calendars import Calendar, Interval
+from schedtui_engine.timing.calendars import WEEKEND, Calendar, Interval
 
 DAY = 86400
 END_OF_TIME = 0xFFFFFFFF  # February 2106: a slot is eight hex digits of a run's id.
@@ -52,6 +52,8 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
     business_day: int = 0  # Its number in the month; -1 is the last.
     roll: int = 0  # 1 moves a slot forward to a business day, and -1 back.
     holidays: tuple[int, ...] = ()  # For `business_day` and `roll`, in the form of `except_days`.
+    weekend: tuple[int, ...] = WEEKEND  # For those too, as sorted weekdays.
+    workdays: tuple[int, ...] = ()  # Dates on the weekend that are business days all the same.
     starts: int = 0
     ends: int | None = None  # The last instant that may be a slot.
     once: int | None = None  # The one slot of `once_at`.
@@ -143,8 +145,8 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
         """With only the dates that a reading from two years before `now` to one year after it would have."""
         year = calendars.date_of(int(now) // DAY).year
         near = range(*(calendars.day_of(date(each, 1, 1)) for each in (year - YEARS_BACK + 1, year + YEARS_AHEAD - 1)))
-        excepted, holidays = (tuple(day for day in days if day in near) for days in (self.except_days, self.holidays))
-        return replace(self, except_days=excepted, holidays=holidays)
+        lists = ("except_days", "holidays", "workdays")
+        return replace(self, **{name: tuple(day for day in getattr(self, name) if day in near) for name in lists})
 
     def _bounded(self, start: int, stop: int) -> tuple[int, int]:
         if self.once is not None:
@@ -271,6 +273,8 @@ def _calendar_of(timing: Timing) -> Calendar:
         business_day=timing.business_day,
         roll=timing.roll,
         holidays=timing.holidays,
+        weekend=timing.weekend,
+        workdays=timing.workdays,
         excepted=timing.except_days,
     )
 
