@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from contextlib import closing
+from contextlib import closing, nullcontext
 from datetime import UTC, datetime
 
 import psycopg
@@ -196,8 +196,11 @@ def test_a_pooler_that_drops_options_still_reaches_the_schema_in_the_url(postgre
 def test_a_state_that_was_made_while_the_options_were_dropped_is_not_left_behind(postgres_server, pgbouncer, prefix):
     postgres_server.sql(f"CREATE SCHEMA {prefix}")
     open_store(pgbouncer.url, prefix).close()
-    with pytest.raises(StoreError, match=r"Add \?schema=public to the URL"):
-        open_store(f"{pgbouncer.url}?options=-csearch_path%3D{prefix}", prefix)
+    url = f"{pgbouncer.url}?options=-csearch_path%3D{prefix}"
+    with psycopg.connect(url) as pooled:  # A recent PgBouncer passes this option on to PostgreSQL 18.
+        is_dropped = pooled.execute("SHOW search_path").fetchone() != (prefix,)
+    with pytest.raises(StoreError, match=r"Add \?schema=public to the URL") if is_dropped else nullcontext():
+        open_store(url, prefix).close()
 
 
 def test_postgres_role_needs_no_view_of_the_cluster(postgres_server, prefix):

@@ -283,7 +283,9 @@ class MysqlServer(Server):
 
     is_oracles = os.environ.get("TEST_MYSQL_PROGRAM") == "mysqld"
     _SMALL = ("--no-defaults", "--innodb-buffer-pool-size=64M") + (
-        ("--mysqlx=0", "--secure-file-priv=") if is_oracles else ("--innodb-log-file-size=16M",)
+        ("--mysqlx=0", "--secure-file-priv=", "--auto-generate-certs=0")
+        if is_oracles
+        else ("--innodb-log-file-size=16M",)
     )
 
     @property
@@ -310,6 +312,8 @@ class MysqlServer(Server):
         return self.client(*tool, "--single-transaction", *options, "app", *tables)
 
     def restore(self, dump):
+        # The stored states come from MariaDB, and would have had this server's usual collation.
+        dump = dump.replace(b" COLLATE=utf8mb4_general_ci", b"") if self.is_oracles else dump
         self.client("mysql" if self.is_oracles else "mariadb", "app", given=dump)
 
     def client(self, name, *options, given=b""):
