@@ -1,6 +1,7 @@
 import pytest
 from msgspec import json
 
+from schedtui_engine.definition.sources import with_sources
 from schedtui_engine.model.record import digest
 from schedtui_engine.text.masking import masked_key
 
@@ -46,3 +47,29 @@ def test_a_task_whose_signed_url_was_once_stored_in_clear_keeps_its_history(proj
     assert release.former_ids == {
         digest("get https://h/b?sig=***|0 0 * * *|UTC"): digest("get https://h/b?sig=f00d|0 0 * * *|UTC")
     }
+
+
+DYNAMIC = """
+    def send(*_, **__): pass
+
+    @s.dynamic
+    def mails(tasks):
+        for number, address in enumerate(["ada@example.com", "bob@example.com"]):
+            for kind, task in enumerate([
+                tasks.call(send, address), tasks.job(send, to=address), tasks.exec("mail -s hi", address),
+                tasks.exec(["write", address]), tasks.command("mails", address),
+            ]):
+                task.daily(){}
+"""
+
+
+def test_a_dynamic_tasks_arguments_are_in_no_field(project):
+    tasks = with_sources(project.load(DYNAMIC.format(".name(f'{kind}-{number}')")), 0).release.tasks
+    assert b"example.com" not in json.encode(tasks)
+    assert [task.summary for task in tasks[:5]] == [
+        "send(...)",
+        "send(...)",
+        "mail -s hi ...",
+        "write ...",
+        "mails ...",
+    ]
