@@ -82,7 +82,7 @@ BREAKS = {
     ],
     "processes/worker.py": [
         ("a function starts past its fence", "if script.has_passed(job.fence):", "if False:", "thaw_just_after"),
-        ("every worker is reused", "return reuse and result", "return result", "same_effects_as_plain"),
+        ("a run ends before its process", "return reuse and result", "return result", "worker_exits_in_good_order"),
         ("a worker outlives a failure", "reuse and result.status in DONE and", "reuse and", "never_shared_across"),
         ("coroutines reach the next run", "            cancel_pending_tasks()\n", "", "its_own_context"),
         ("a context reaches the next run", "tidy)\n        self._context = copy_context()", "tidy)", "its_own_context"),

@@ -19,7 +19,7 @@ def customised(site, code):
     """Runs `code` as each of our Python processes starts."""
     (site.folder / "custom").mkdir()
     (site.folder / "custom" / "sitecustomize.py").write_text(code)
-    site.env["PYTHONPATH"] = str(site.folder / "custom")
+    site.env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(site.folder / "custom"), site.env.get("PYTHONPATH")]))
     return site
 
 

@@ -119,12 +119,12 @@ def test_worker_exits_in_good_order(site):
             global buffered
             buffered = open(HERE / "buffered", "w")
             buffered.write("flushed")
-            atexit.register(note, "atexit")
+            atexit.register(print, "atexit")
 
         schedule.call(leaves_things_open).every_minute()
     """)
     site.run("run")
-    assert (site.text("buffered"), site.notes()) == ("flushed", ["atexit"])
+    assert (site.text("buffered"), site.output("leaves_things_open")) == ("flushed", "atexit\n")
 
 
 def test_time_out_ends_the_whole_group_before_the_lock_is_freed(site):
