@@ -126,14 +126,16 @@ def length(
 
 def one_length(method: str, value: object, units: Units, default: object = None) -> object:
     """The length that a method was given, either as its argument or in units by name."""
-    if unknown := units.keys() - UNIT_SECONDS.keys():
-        raise Misuse(f"{method}() takes the units {', '.join(UNIT_SECONDS)}, not {min(unknown)}")
-    if units and value is not None:
-        raise Misuse(f"{method}() takes a length or units by name, not both")
     if not units:
         return default if value is None else value
-    parts = ((name, count, UNIT_SECONDS[name]) for name, count in units.items())
-    return timedelta(seconds=sum(length(f"{method}'s {name}", n, size, zero=True) * size for name, n, size in parts))
+    if value is not None:
+        raise Misuse(f"{method}() takes a length or units by name, not both")
+    seconds = 0.0
+    for name, count in units.items():
+        if not (size := UNIT_SECONDS.get(name)):
+            raise Misuse(f"{method}() takes the units {', '.join(UNIT_SECONDS)}, not {name}")
+        seconds += length(f"{method}'s {name}", count, size, zero=True) * size
+    return timedelta(0, seconds)
 
 
 def interval(seconds: object, minutes: object, hours: object, days: object, weeks: object, months: object) -> Interval:
