@@ -27,7 +27,8 @@ PACES = {
     "months": ("0 2 1 * *", "10 9 3 * *", "50 23 28 * *", "20 6 15 * *"),
 }
 STRIDES = {"minutes": 300, "hours": HOUR, "days": DAY, "weeks": 7 * DAY, "months": 20 * DAY}
-BOTH = (0, 1)
+BOTH = (0, 1)  # The seats of the servers that run the main schedule.
+OTHER = 2  # The seat of the one that runs another schedule on the same state.
 
 
 class Spec(NamedTuple):
@@ -42,6 +43,8 @@ class Spec(NamedTuple):
     needs: tuple = ()
     uses: int = 0  # The limit of the one resource, if it uses it.
     done_by: int = 0
+    home: str = "main"  # The `main` schedule, its dynamic `source`, the `other` schedule, or `both` schedules.
+    keyed: bool = False  # Its runs use `once_per_period`, with one key for the slots of several strides.
 
 
 class Definition(NamedTuple):
@@ -50,6 +53,7 @@ class Definition(NamedTuple):
     name: str
     rhythm: Rhythm
     renamed_from: tuple = ()
+    invalid: bool = False  # Its source gave it a bad value.
 
 
 class Setting(NamedTuple):
@@ -59,9 +63,10 @@ class Setting(NamedTuple):
     shared: bool
     skew: int = 0  # Of the second server, on a shared store.
 
-    @property
-    def first_release(self):
-        return tuple(Definition(spec.name, spec.rhythms[0]) for spec in self.specs)
+    key_seconds: int = DAY
+
+    def first_tasks(self, *homes):
+        return tuple(Definition(spec.name, spec.rhythms[0]) for spec in self.specs if spec.home in homes)
 
 
 class Fault(NamedTuple):
@@ -83,7 +88,11 @@ class Author:
         self.stride = STRIDES[self.pace]
         self.setting = self._setting()
         self.letters = [spec.name for spec in self.setting.specs]
-        self.releases = [self.setting.first_release]
+        self.homes = {spec.home for spec in self.setting.specs}
+        self.releases = [self.setting.first_tasks("main", "both")]
+        self.other_releases = [self.setting.first_tasks("other", "both")]
+        self.answers = [self.setting.first_tasks("source")]
+        self.other_is_up = "other" in self.homes
 
     def among(self, *values):
         return self.random.choice(values)
@@ -103,11 +112,13 @@ class Author:
                 self.end_runner,
             ),
             *(self.deploy, self.deploy, self.deploy, self.take_turns, self.restore, self.zone_update, self.dry_run),
-            *(self.prune, self.trouble),
+            *(self.prune, self.trouble, self.time_away),
+            *(self.new_answer, self.new_answer, self.source_trouble) * ("source" in self.homes),
+            *(self.other_deploy, self.other_comes_or_goes) * ("other" in self.homes),
         )
         kinds = [self.tick, self.ticks_each_minute, self.next_slot, *(each for each in optional if self.chance(0.6))]
         steps = [] if self.chance(0.9) else self.among([("backup",)], [("set_clock", 30 * HOUR)])
-        steps = [*steps, ("tick", 0, 0)]
+        steps = [*steps, ("tick", 0, 0), *[("tick", 0, OTHER)] * self.other_is_up]
         if steps[0][0] == "set_clock":
             steps += [("set_clock", -30 * HOUR), ("tick", 60, 0), ("rewind",)]
         for _ in range(count):
@@ -120,6 +131,12 @@ class Author:
         zone, change = self.among(*CHANGES_OF_THE_CLOCK)
         limit, between = self.among(1, 1, 2), self.chance(0.5)
         specs = [self._spec(name, zone, limit, between) for name in "abc"]
+        homes = {"d": "other", "e": "both"} if self.chance(0.3) else {}
+        homes |= dict.fromkeys("xy", "source") if self.chance(0.3) else {}
+        for name, home in homes.items():
+            spec = self._spec("a", zone, limit, False)._replace(name=name, home=home)
+            spec = spec._replace(done_by=self.among(0, 100, self.stride // 2))
+            specs.append(spec._replace(rhythms=spec.rhythms[:1]) if home == "both" else spec)
         shared, slow = self.chance(0.5), self.stride > HOUR
         rules = {
             "auto_catch_up": self.chance(0.8),
@@ -129,7 +146,7 @@ class Author:
             "keep_runs": self.among(10_000, 2),
         }
         start = datetime.fromisoformat(change).timestamp() - self.among(600, 0, 1830.5, 3 * HOUR, 2 * self.stride)
-        return Setting(start, specs, rules, shared, self.among(0, 45, -45) if shared else 0)
+        return Setting(start, specs, rules, shared, self.among(0, 45, -45) if shared else 0, 4 * self.stride)
 
     def _spec(self, name, zone, limit, between):
         other_pace = self.among(*(pace for pace in PACES if STRIDES[pace] >= self.stride / 24))
@@ -147,6 +164,7 @@ class Author:
         spec = Spec(name, rhythms, self.among(0, 0, 0, 45, 400), replay if self.chance(0.7) else None)
         spec = spec._replace(lock=self.chance(0.3), background=self.chance(0.4), named=name == "a" or self.chance(0.6))
         return spec._replace(
+            keyed=self.chance(0.3),
             retry=self.among(None, (3, 10, 2, 3600), (2, 90, 2, 3600), (4, 50, 3, 200)) if between else None,
             needs=self.among(*{"a": [()], "b": [(), ("a",)], "c": [(), ("a",), ("b",), ("a", "b")]}[name]) * between,
             uses=limit * self.chance(0.5) * between,
@@ -160,17 +178,23 @@ class Author:
         expression = " ".join([*self.among(*PACES[pace]).split(), "*", "*", "*"][:5])
         return Rhythm(expression, zone, 0, windows if pace == "minutes" else ())
 
-    def _next_release(self):
-        release = {each.name[0]: each for each in self.releases[-1]}
-        spec = self.among(*self.setting.specs)
+    def _next(self, releases, *homes):
+        """Adds one to `releases`, and returns it."""
+        releases.append(self._changed(releases, self.among(*(e for e in self.setting.specs if e.home in homes))))
+        return releases[-1]
+
+    def _changed(self, releases, spec):
+        release = {each.name[0]: each for each in releases[-1]}
         kind, old = self.among("re-time", "re-time", "re-time", "remove", "rename", "roll back"), release.get(spec.name)
         if kind == "roll back":
-            return self.among(*self.releases[-3:])
+            return self.among(*releases[-3:])
         if old is None:
-            release[spec.name] = next(e for each in self.releases[::-1] for e in each if e.name[0] == spec.name)
+            release[spec.name] = next(e for each in releases[::-1] for e in each if e.name[0] == spec.name)
         elif kind == "remove":
             del release[spec.name]
-        elif kind == "rename" and spec.named:
+        elif spec.home == "source":
+            release[spec.name] = old._replace(invalid=kind == "rename" and not old.invalid)
+        elif kind == "rename" and spec.named and spec.home == "main":
             names = names_of(spec.name)
             late = old.name != spec.name and not old.renamed_from
             place = min(names.index(old.name) + (not late), 2)
@@ -184,10 +208,11 @@ class Author:
     def tick(self):
         purpose = self.among(*["TICK"] * 6, "STEP", "STEP", "CATCH_UP", "REQUEST", "HEARTBEAT")
         gap = self.among(60, 60, 0, 5, 20, 120, 300, 540)
-        return [("tick", gap, self.among(*BOTH), purpose, self.among("cron", "cron", "cron", "work", "claims only"))]
+        seat = self.among(*BOTH, *[OTHER] * self.other_is_up)
+        return [("tick", gap, seat, purpose, self.among("cron", "cron", "cron", "work", "claims only"))]
 
     def ticks_each_minute(self):
-        seats = self.among((0,), (1,), BOTH)
+        seats = self.among((0,), (1,), BOTH) + (OTHER,) * self.other_is_up
         return [("tick", 60 * (seat == seats[0]), seat) for seat in seats] * self.among(2, 3, 6, 12)
 
     def next_slot(self):
@@ -224,17 +249,43 @@ class Author:
         return [*failing, ("mood", task, self.among("works", "works", "fails")), ("settle", settle, 0)]
 
     def deploy(self):
-        self.releases.append(self._next_release())
+        self._next(self.releases, "main", "both")
         seats = self.among(BOTH, BOTH, BOTH, (0,), (1,))
         return [("deploy", seats, self.releases[-1], self.chance(0.8)), *self.among(self.tick, self.tick, list)()]
 
     def take_turns(self):
-        self.releases.append(self._next_release())
+        self._next(self.releases, "main", "both")
         steps = [("deploy", (1,), self.releases[-1], True)]
         for _ in range(self.among(2, 4, 12)):
             first = self.among(0, 0, 1)
             steps += [("tick", 59, first), ("tick", 1, 1 - first), *(self.outage() if self.chance(0.08) else ())]
         return [*steps, ("deploy", BOTH, self.among(*self.releases[-2:]), True)]
+
+    def time_away(self):
+        """A bad deploy or a bad answer leaves tasks out across a slot, and is then put right."""
+        task = self.among(*(spec for spec in self.setting.specs if spec.home in ("main", "source")))
+        if task.home == "main":
+            whole = ("deploy", BOTH, self.releases[-1], True)
+            broken = ("deploy", BOTH, tuple(each for each in whole[2] if each.name[0] != task.name), True)
+        else:
+            whole = ("data", self.answers[-1])
+            broken = ("data", self.among((), tuple(each for each in whole[1] if each.name != task.name)))
+        away = self.among(self.ticks_each_minute, self.ticks_each_minute, self.outage)()
+        settle = self.among([], [("settle_task", self.among("retry", "cancel"), task.name)])
+        return [("approach", task.name, -90), broken, ("tick", 0, 0), *away, whole, ("tick", 60, 0), *settle]
+
+    def new_answer(self):
+        return [("data", self._next(self.answers, "source")), *self.among(self.tick, self.next_slot)()]
+
+    def source_trouble(self):
+        return [("source", self.among(*BOTH), self.among("works", "works", "keeps its answer", "has no answer"))]
+
+    def other_deploy(self):
+        return [("deploy", (OTHER,), self._next(self.other_releases, "other", "both"), True), *self.tick()]
+
+    def other_comes_or_goes(self):
+        self.other_is_up = not self.other_is_up
+        return [*self.ticks_each_minute(), *[("forget_other",)] * self.chance(0.2)]
 
     def switch(self):
         task = self.among(None, *self.letters)
@@ -260,7 +311,8 @@ class Author:
     def restore(self):
         lost = [step for _ in range(self.among(1, 2, 3)) for step in self._ordinary()]
         how = self.among("witness", "witness", "identity", "declared")
-        settlement = ("settle_restore", self.among(None, None, *self.letters), self.chance(0.5))
+        task = self.among(None, None, *self.letters)
+        settlement = self.among(*[("settle_restore", task, self.chance(0.5))] * 4, ("end_doubt", task), ("nothing_lost",))
         return [
             *self.among(
                 [("backup",)], [("backup",)], [("fault", Fault("slow", 0, [("backup",)]), ("tick", 300, 0))], []

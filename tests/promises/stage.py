@@ -4,6 +4,8 @@ import sqlite3
 import tempfile
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
+from copy import deepcopy
+from dataclasses import dataclass, field
 from functools import cache
 from math import inf
 from pathlib import Path
@@ -11,15 +13,19 @@ from unittest.mock import patch
 
 from msgspec import json
 
+from schedtui_engine.api import state_access
+from schedtui_engine.api.run import Origin, run_of
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.base.errors import BadInput, Refused, StoreUnavailable
 from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.control import Control
+from schedtui_engine.model.fleet import Outage, Server
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest
-from schedtui_engine.model.release import Release
+from schedtui_engine.model.release import Release, SourceSpec
 from schedtui_engine.model.task import Deadline, Kind, Replay, Resource, Retry, Task
-from schedtui_engine.operations.actions import backfill, pausing, requests, restoring, settling
+from schedtui_engine.operations.actions import backfill, pausing, requests, restoring, servers, settling
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import dry_run
 from schedtui_engine.operations.queries.overview import overview
@@ -32,11 +38,14 @@ from schedtui_engine.store.contract import Store
 from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.timing.slots import Timing, Window
 from tests.promises.almanac import DAY
-from tests.promises.model import Model
-from tests.promises.script import BOTH, MOVING_ZONE
+from tests.promises.invariants import Invariants
+from tests.promises.policy import Policy
+from tests.promises.script import BOTH, MOVING_ZONE, OTHER
 from tests.promises.zone_database import moving_zone
 
 MOST_OPERATIONS = 20_000
+SOURCE = SourceSpec("rows", 60, "schedule.py:1")
+_END = {Server: "last_tick", Outage: "end"}
 
 
 class Crash(BaseException):
@@ -56,7 +65,9 @@ class Act:
         self.lease = self.purpose = self.plan = self.planned_at = self.host = self.rewound_to = None
         self.planning = self.ticks = self.can_tell = self.forced = self.only = self.published = False
         self.disturbed = False  # Others have acted since it read the state, so it may be out of date.
-        self.release, self.taken_up = (), Counter()
+        self.rewinds = self.notices_restore = False  # Whether its present commit does so.
+        self.says = {}  # By letter, the definition that its present commit puts in force; None leaves the task out.
+        self.release, self.invalid, self.taken_up = (), (), Counter()
         self.covers = lambda task, slot: False
         self.has_witness_of = lambda host: False
         self.latest = self.store_time = 0
@@ -71,6 +82,15 @@ class Act:
             fault, self.fault, self.disturbed = self.fault, None, True
             return fault
         return None
+
+
+@dataclass
+class Seen:
+    """What the stage has seen stored, to tell what a commit does."""
+
+    ends: dict = field(default_factory=dict)  # How far each server has ticked, and each outage lasted
+    restores: int = 0
+    newest_answer: float = -inf
 
 
 class Connection(Store):
@@ -141,17 +161,23 @@ def task_of(spec, definition, names, order):
         needs=tuple(name for name in names if name[0] in spec.needs),
         uses=(Resource("disk", spec.uses),) if spec.uses else (),
         done_by=Deadline(spec.done_by) if spec.done_by else None,
+        dynamic_source=SOURCE.name if spec.home == "source" else "",
+        error="a bad value" if definition.invalid else "",
     )
 
 
 class Stage:
-    """There are two seats for servers. A deploy gives a seat a release, and usually a host with a new name."""
+    """There are three seats for servers. A deploy gives a seat a release, and usually a host with a new name."""
 
     def __init__(self, setting):
-        self.setting, self.model = setting, Model(setting)
+        self.setting, self.invariants, self.model = setting, Invariants(setting), Policy(setting)
         self.clock = ManualClock(setting.start)
-        self.clocks = [self.clock, HostClock(self.clock, setting.skew)]
-        self.hosts, self.deployed, self.hosts_named = ["pod-0", "pod-1"], [setting.first_release] * 2, 2
+        self.clocks = [self.clock, HostClock(self.clock, setting.skew), self.clock]
+        self.hosts, self.hosts_named = ["pod-0", "pod-1", "pod-2"], 3
+        self.deployed = [*[setting.first_tasks("main", "both")] * 2, setting.first_tasks("other", "both")]
+        self.table = setting.first_tasks("source")  # What the dynamic source would answer now.
+        self.source_moods, self.answers = {}, {}  # By seat. An answer is its time and its tasks.
+        self.seen = Seen()
         self.acts, self.started, self.moods, self.next_fault = [], [], {}, None
         self.runners = []  # Those that stay up, each with the lines that it has yet to play.
         self.identity, self.disks = "first" if setting.shared else "", 0
@@ -164,6 +190,7 @@ class Stage:
         self.store, self.connection = self._open(), Connection(self)
         self.cleanup.callback(lambda: self.store.close())
         self.cleanup.enter_context(patch.object(process_table, "still_runs", self._still_runs))
+        self.cleanup.enter_context(patch.object(state_access, "_store", lambda *_: self.connection))
         for module in (plans, dry_run):
             self.cleanup.enter_context(patch.object(module, "make_plan", self._planning(module.make_plan)))
 
@@ -186,7 +213,26 @@ class Stage:
     def committed(self, act, changes):
         if act.ticks:
             self.last_ticker, self.pauses_seen = act.host, self.model.pauses_set
+        seen, now = self.seen, act.planned_at
+        ends = {e.id: e.record and getattr(e.record, _END[e.kind]) for e in changes if e.kind in _END}
+        act.rewinds = act.planning and any((at or now) < (seen.ends.get(id) or 0) for id, at in ends.items())
+        restores = next((each.record.restores for each in changes if each.kind is Control), seen.restores)
+        act.notices_restore = act.planning and restores != seen.restores
+        seen.ends, seen.restores = seen.ends | ends, restores
+        seen.newest_answer = min(seen.newest_answer, now) if act.rewinds else seen.newest_answer
+        publishes = act.ticks or (act.planning and act.purpose == "TICK" and any(e.kind is Task for e in changes))
+        act.says = self._said_by(act) if publishes and not act.rewinds else {}
+        self.invariants.committed(act, changes)
         self.model.committed(act, changes)
+
+    def _said_by(self, act):
+        """A tick speaks for its own schedule, and for the source if no tick has had a newer answer."""
+        homes, answered_at = {"other" if act.runner.seat == OTHER else "main", "both"}, act.runner.answered_at
+        if answered_at is not None and self.seen.newest_answer <= answered_at <= act.planned_at:
+            homes.add("source")
+            self.seen.newest_answer = answered_at
+        defined = {each.name[0]: each for each in act.release}
+        return {spec.name: defined.get(spec.name) for spec in self.setting.specs if spec.home in homes}
 
     # Time and deploys
 
@@ -198,9 +244,10 @@ class Stage:
     def approach(self, task, offset):
         """Waits until about the task's next slot."""
         now = int(self.clock.now())
-        busiest = max((len(each.rhythm.slots(now, now + DAY)) for each in self.deployed[0]), default=0)
+        tasks = (*self.deployed[0], *self.deployed[OTHER], *self.table)
+        busiest = max((len(each.rhythm.slots(now, now + DAY)) for each in tasks), default=0)
         longest = 60 * DAY // max(busiest, 2)  # Long enough for another task to miss some sixty slots.
-        for rhythm in (each.rhythm for each in self.deployed[0] if each.name[0] == task):
+        for rhythm in [each.rhythm for each in tasks if each.name[0] == task][:1]:
             slots = (slot for at in range(now + 61, now + longest, DAY) for slot in rhythm.slots(at, at + DAY - 1))
             self.wait(min(next(slots, inf) + offset - now, longest))
 
@@ -215,6 +262,12 @@ class Stage:
             self.deployed[seat] = release
         self.rename_hosts(seats if new_hosts else ())
         self.model.counts["mixed releases"] += self.deployed[0] != self.deployed[1]
+
+    def data(self, tasks):
+        self.table = tasks
+
+    def source(self, seat, mood):
+        self.source_moods[seat] = mood
 
     def rename_hosts(self, seats):
         for seat in seats:
@@ -234,15 +287,15 @@ class Stage:
         with closing(self._sqlite()) as live:
             copy = self.cleanup.enter_context(closing(sqlite3.connect(":memory:")))
             live.backup(copy)
-        self.saved, self.last_ticker = (copy, self.model.backup()), None
+        self.saved, self.last_ticker = (copy, self.model.backup(), self.invariants.backup(), deepcopy(self.seen)), None
 
     def restore(self, how, pause, runners_survive):
         """Each `how` leaves one way to tell: a host's witness, the database's identity, or an operator's word."""
         if not self.saved or self.model.unnoticed:
             return
-        model, (copy, remembered) = self.model, self.saved
+        model, (copy, remembered, known, seen) = self.model, self.saved
         ticker, self.last_ticker = self.last_ticker, None
-        seats = [seat for seat in BOTH if ticker == self.hosts[seat] or (ticker and not self.setting.shared)]
+        seats = [seat for seat in (*BOTH, OTHER) if ticker == self.hosts[seat] or (ticker and not self.setting.shared)]
         if (how == "witness" and not seats) or (how == "identity" and not (self.identity and remembered[0].rows)):
             how = "declared"
         while self.runners and not (runners_survive and how == "witness"):
@@ -255,6 +308,8 @@ class Stage:
             copy.backup(live)
         self.store = self._open()
         model.restored(*remembered)
+        self.invariants.restored(*known)
+        self.seen = deepcopy(seen)
         model.counts[f"restores: {how}"] += 1
         self.disks += how != "witness"
         self.clock.advance(pause)
@@ -275,6 +330,16 @@ class Stage:
 
         self.operate("resolve what was held" if ran else "replay what was held", settle, lambda e, _: task in (None, e))
 
+    def end_doubt(self, task):
+        def end(operator, view):
+            tasks = task and [each for each in view.tasks if each.name[0] == task]
+            restoring.end_doubt(operator, tasks, self.clock.now() + self.setting.key_seconds)
+
+        self.operate("end the doubt", end, lambda each, _: task in (None, each))
+
+    def nothing_lost(self):
+        self.operate("nothing was lost", lambda operator, _: restoring.nothing_lost(operator), lambda *_: True)
+
     def _open(self):
         return open_store(str(self.folder / "state.db"), mode=Mode.SCRATCH, clock=self.clock)
 
@@ -283,10 +348,10 @@ class Stage:
         connection.execute("PRAGMA synchronous = OFF")
         return connection
 
-    def _settings(self, host):
+    def _settings(self, host, schedule="schedule.py"):
         """The location says only where the witness is: on the host, or beside a state that is not shared."""
         disk = self.folder / f"{self.disks}-{host if self.setting.shared else ''}"
-        return Settings(host=host, state=str(disk / "state.db"), **self.setting.rules)
+        return Settings(host=host, schedule=schedule, state=str(disk / "state.db"), **self.setting.rules)
 
     # Runners
 
@@ -353,16 +418,34 @@ class Stage:
         model.counts["replays that a dry run listed"] += len(listed)
 
     def runner(self, seat):
-        definitions, settings = self.deployed[seat], self._settings(self.hosts[seat])
+        settings = self._settings(self.hosts[seat], "other.py" if seat == OTHER else "schedule.py")
+        has_source = seat != OTHER and bool(self.setting.first_tasks("source"))
+        answered_at, made = self._answer(seat) if has_source else (None, ())
+        definitions = (*self.deployed[seat], *made)
         names = [each.name for each in definitions]
         tasks = tuple(task_of(self.model.specs[e.name[0]], e, names, order) for order, e in enumerate(definitions))
-        id = digest(json.encode(tasks))
         store = witnessed(self.connection, settings)
         self.cleanup.callback(store.close)
-        release = Release(id=id, schedule_digest=id, tasks=tasks)
+        release = Release(
+            id=digest(json.encode(tasks)),
+            schedule_digest=digest(json.encode(tasks[: len(self.deployed[seat])])),
+            tasks=tasks,
+            dynamic=(SOURCE,) * has_source,
+            answered_at={} if answered_at is None else {SOURCE.name: answered_at},
+        )
         runner = Simulation(store, release, settings, self.clocks[seat], self._perform, self._filter)
         runner.definitions, runner.settings, runner.connection, runner.hangs = definitions, settings, store, False
+        runner.seat, runner.answered_at = seat, answered_at
         return runner
+
+    def _answer(self, seat):
+        mood = self.source_moods.get(seat, "works")
+        if mood == "works":
+            self.answers[seat] = self.clocks[seat].now(), self.table
+        elif mood == "has no answer":
+            self.answers.pop(seat, None)
+        self.model.counts[f"source: {mood}"] += 1
+        return self.answers.get(seat, (None, ()))
 
     def _stop(self, runner):
         self.model.gone.add(runner.lease_holder.id)
@@ -376,7 +459,8 @@ class Stage:
     def _as_runner(self, runner, action, **facts):
         host = runner.settings.host
         act = Act("runner", runner.clock, runner=runner, lease=runner.lease_holder.id, host=host, **facts)
-        act.release = runner.definitions
+        act.release = tuple(each for each in runner.definitions if not each.invalid)
+        act.invalid = {each.name for each in runner.definitions if each.invalid}
         if not self.identity.endswith("+"):
             act.has_witness_of = lambda other: other == host or not self.setting.shared
         try:
@@ -395,11 +479,14 @@ class Stage:
         act, mood = self.acts[-1], self.moods.get(row.task[0], "works")
         if mood == "flaky":
             mood = "fails" if (row.slot // 60 + len(row.attempts)) % 3 else "works"
+        self.invariants.work_starts(act, row)
         self.model.work_starts(act, row)
         self.started.append((row.task, row.slot, len(row.attempts)))
         if fault := act.meets("run", "slow"):
             self.interrupt(fault)
-        self.model.work_ends(act, row, finished=mood not in ("hangs", "fails", "times out", "stops early"))
+        works = mood not in ("hangs", "fails", "times out", "stops early")
+        is_held = works and self.model.specs[row.task[0]].keyed and not self._do_keyed_work(act.runner, row)
+        self.invariants.work_ends(act, row, finished=works and not is_held)
         if mood == "hangs":
             act.runner.hangs = True
             return Performance(status=Status.RUNNING)
@@ -408,6 +495,19 @@ class Stage:
         if mood in ("fails", "times out", "stops early"):
             return Performance(status=Status.TIMED_OUT if mood == "times out" else Status.FAILED)
         return Performance()
+
+    def _do_keyed_work(self, runner, row):
+        """False if the key is held. The run then exits as if all were well."""
+        key, worked = f"key {row.slot // self.setting.key_seconds}", []
+        run = run_of(row, runner.deployment.tasks[row.task_id], origin=Origin("", "", runner.settings.host, 60))
+        try:
+            self._acting(Act("task", self.clock), lambda: run.once_per_period(key, lambda: worked.append(key)))
+        except state_access.KeyHeld:
+            self.model.counts["keys held"] += 1
+            return False
+        (self.invariants.key_is_worked if worked else self.invariants.key_is_passed)(row, key)
+        self.model.counts["keys worked" if worked else "keys found done"] += 1
+        return True
 
     def _tell_to_stop(self, row):
         def decide(changes):
@@ -495,6 +595,18 @@ class Stage:
             "retry": lambda operator, view: requests.retry(operator, view, row.id),
         }
         self.operate(how, actions[how], lambda task, slot: task == row.task[0] and slot >= row.slot)
+
+    def settle_task(self, how, task):
+        def settle(operator, view):
+            tasks = [self._task(view, task)]
+            if how == "retry":
+                return requests.retry_failures(operator, view, tasks)
+            return settling.settle_task(operator, tasks, Status.CANCELLED)
+
+        self.operate(how, settle, lambda each, _: each == task)
+
+    def forget_other(self):
+        self.operate("forget", lambda operator, _: servers.forget(operator, "other.py"))
 
     def backfill(self, task, ago, length):
         end = self.clock.now() - ago
