@@ -7,6 +7,7 @@ from msgspec import Struct
 from schedtui.presentation.timings import timing_in_words
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.diff import Change, ChangeKind
+from schedtui_engine.planning.alerts import CLASH_ADVICE, clash_in_words
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
 
@@ -38,6 +39,9 @@ class ChangeInfo(Struct, frozen=True):
 
     @staticmethod
     def of(change: Change, when: When) -> "ChangeInfo":
+        if change.clash:
+            effects = [clash_in_words(change.clash), CLASH_ADVICE]
+            return ChangeInfo(change.task.name, change.kind, effects, change.hazard)
         effects = [*_edits(change), *_ledger(change), *_slots(change, when)]
         return ChangeInfo(change.task.name, change.kind, list(dict.fromkeys(effects)), change.hazard)
 
@@ -62,6 +66,8 @@ def _edit(field: str, before: Task, task: Task) -> str:
         return f"It runs `{task.summary}` in place of `{before.summary}`."
     if field == "dormant":
         return f"It no longer runs here, since it is {new}." if new else "It now runs here."
+    if field == "error":
+        return f"It is invalid, and no longer runs: {new}" if new else "It is valid again."
     if field == "at_boot":
         return f"It {'now' if new else 'no longer'} runs at boot."
     if field == "replay" and not (old and new):
@@ -80,6 +86,8 @@ def _ledger(change: Change) -> Iterator[str]:
         yield "It no longer runs, and its history stays."
     elif change.kind is ChangeKind.ADDED and change.before:
         yield "It was in the schedule before, and takes up its ledger again."
+    if change.held:
+        yield f"It was away for {counted(change.held, 'slot')}, held until you `retry` or `cancel` them."
     if change.stranded:
         advice = "Did you mean `renamed_from`? If not, replay or cancel them first." if removed else ""
         yield f"This strands {counted(change.stranded, 'owed slot')}. {advice}".strip()
@@ -102,6 +110,9 @@ def _ledger(change: Change) -> Iterator[str]:
 def _slots(change: Change, when: When) -> Iterator[str]:
     task, zone, skipped = change.task, change.task.timing.zone, change.skipped
     if not (change.retimed or change.kind is ChangeKind.ADDED or "dormant" in change.fields):
+        return
+    if task.error:
+        yield f"It is invalid, and does not run: {task.error}"
         return
     if change.already_past and task.timing.once is not None:
         yield f"This one-off is already past: {when(task.timing.once, zone)} is recorded as missed and does not run."

@@ -1,10 +1,9 @@
 """What a task knows about the run that it is."""
 
 import os
-import sys
 from collections.abc import Callable
 from datetime import UTC, date, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from msgspec import Struct, json
@@ -69,7 +68,7 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def previous_slot(self) -> datetime | None:
-        """The slot before this one by the task's timing, whether or not it ran."""
+        """The slot that the task had before this one, under whatever timing, and whether or not it ran."""
         return None if self.slot_before is None else self._in_zone(self.slot_before)
 
     @property
@@ -104,29 +103,23 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """Calls `fn` and returns its result, unless it has already completed for this task and key on any server.
 
         If it raises, returns False or is interrupted, it has not completed. In an `async` task, await this with an
-        `async` function. Work that may have been done before a restore is left out, and the run is held as it ends.
+        `async` function. At work that may have been done before a restore, the run stops and is held.
         """
         from schedtui_engine.api import awaiting, state_access
 
-        def once(work: Callable[[], T]) -> T | None:
-            try:
-                return state_access.once(self.origin, self.lineages or (self.task,), self.id, str(key), work)
-            except state_access.KeyHeld as held:
-                if not held.run_is_held:
-                    raise
-                # It goes on, so that the operator decides with all of the run's keys in view.
-                print(f"schedtui: {held}", file=sys.stderr)
-                return None
-
+        once = partial(state_access.once, self.origin, self.lineages or (self.task,), self.id, str(key))
         result: T | None = awaiting.to_its_end(fn, once)
         return result
 
     def variables(self) -> dict[str, str]:
         """The environment through which other programs learn of this run."""
+        before = self.slot_before
         return {
             "SCHEDTUI_TASK": self.task,
             "SCHEDTUI_SLOT": iso(self.slot),
             "SCHEDTUI_SLOT_LOCAL": _local_iso(self.slot, self.timezone),
+            "SCHEDTUI_PREVIOUS_SLOT": "" if before is None else iso(before),
+            "SCHEDTUI_PREVIOUS_SLOT_LOCAL": "" if before is None else _local_iso(before, self.timezone),
             "SCHEDTUI_SOURCE": self.source.value,
             "SCHEDTUI_ATTEMPT": str(self.attempt),
             "SCHEDTUI_RUN_ID": self.id,
@@ -165,8 +158,8 @@ def run_of(row: Row, task: Task | None, **fields: Any) -> Run:
         exit_code=current.exit_code if current else None,
         error=current.error or None if current else None,
         task_id=row.task_id,
-        lineages=task.lineages if task and (task.first_name or task.merged) else (),
-        slot_before=task.timing.last(0, row.slot) if task else None,
+        lineages=task.lineages if task and (task.first_name or task.merged or task.per_host) else (),
+        slot_before=row.previous_slot or (task.timing.last(0, row.slot) if task else None),
         **fields,
     )
 

@@ -2,48 +2,50 @@
 
 import os
 import random
+import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import suppress
 from shlex import quote
 from typing import Any, TypeVar
 
-from schedtui_engine.api.lost_keys import may_be_lost
+from msgspec.structs import replace
+
 from schedtui_engine.api.origin import Origin
-from schedtui_engine.base.clock import Clock
-from schedtui_engine.base.errors import NoState, Refused, StoreUnavailable
+from schedtui_engine.base.errors import NoState, StoreError, StoreUnavailable
 from schedtui_engine.model import transitions
 from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.fleet import Lease, Outage, is_alive
-from schedtui_engine.model.ledger import Period, Row, Status, period_id, task_id_of
+from schedtui_engine.model.ledger import OnceKey, Row, Status, once_key_id, task_id_of
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.state import process_table
-from schedtui_engine.state.lease import LeaseHolder
 from schedtui_engine.state.scans import SlotRange, outages, rows_ending_in
-from schedtui_engine.store.contract import All, Get, Query, Reading, Store
+from schedtui_engine.store.contract import Conflict, Get, Query, Reading, Store
 from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.store.retrying import RetryingStore
-from schedtui_engine.text.masking import masked
+from schedtui_engine.text.masking import Secrets
 
 T = TypeVar("T")
 
 _WAIT_FOR_STORE = 3600  # Seconds: work that is done must not go unrecorded, or it would be done again.
+_KEPT_OPEN = 0.05  # Seconds for which a connection waits for the next call.
 
 _stores: dict[tuple[str, str, Mode, int], Store] = {}
 
 
-class KeyHeld(Refused):
-    """The work was not started, since a restore may have taken back the record that it is done."""
+class KeyHeld(BaseException):
+    """The work was not started, since a restore may have taken back the record that it is done.
 
-    def __init__(self, key: str, *, run_is_held: bool, task: str) -> None:
+    It is no `Exception`, so that a task which catches those cannot go on as if the work were done.
+    """
+
+    def __init__(self, key: str, task: str) -> None:
         command = f"schedtui restored {quote(task)}" if task else "schedtui restored"
-        done = f"If it was, run `{command} --resolve --key {quote(key)}`. " * run_is_held
         super().__init__(
             f"the work for {key!r} is held, because it may have been done before the state was restored. "
-            f"{done}To go ahead with all that is held, run `{command} --replay`."
+            f"If it was, run `{command} --key {quote(key)}`. To go ahead with what is left, run `{command} --replay`."
         )
-        self.run_is_held = run_is_held
 
 
 def interrupted(origin: Origin | None, run_id: str, attempt: int) -> bool:
@@ -93,51 +95,107 @@ def once(origin: Origin | None, names: Sequence[str], run_id: str, key: str, wor
 
     It is recorded under the first of the task's `names`, and a record under any of them counts.
     """
-    origin = origin or _by_hand()
-    store, ids = _patient(origin, Mode.CREATE), [period_id(name, key) for name in names]
-    blank = Period(id=ids[0], task=names[0], key=key[:1000])
-    lease_holder = LeaseHolder(store.direct, origin.host, origin.lease_seconds, Clock())
-
-    def claim(changes: Changes) -> Period | KeyHeld | None:
-        """None while another caller is at it."""
-        periods, leases, control, own = Get(Period, ids), All(Lease), Get(Control, (CONTROL,)), Get(Row, (run_id,))
-        reading = store.read(periods, leases, control, own)
-        if completed := [period for period in reading[periods] if period.completed_at is not None]:
-            return completed[0]
-        period = next((period for period in reading[periods] if period.id == blank.id), blank)
-        lost, row = (reading.one(control) or Control()).lost_keys, reading.one(own)
-        if lost:
-            held = store.get(Row, period.held_run) if period.held_run else None
-            if held and held.status is Status.RESOLVED:
-                return changes.put(period, owner="", held_run="", completed_at=reading.now)
-            task = store.get(Task, task_id_of(run_id)) if run_id else None
-            if may_be_lost(lost, key, names, int(reading.now), row, task):
-                return _hold(changes, period, row, task)
-        for lease in (lease for lease in reading[leases] if lease.id == period.owner != lease_holder.id):
-            if is_alive(lease, process_table.still_runs(lease, origin.host, store.shared), reading.now, store.shared):
-                return None
-        lease_holder.ensure(store)
-        return changes.put(period, owner=lease_holder.id, held_run="")
-
-    def complete(changes: Changes) -> None:
-        changes.put(store.get(Period, blank.id) or blank, owner="", completed_at=lease_holder.store_now)
-
+    claim = _Claim(origin or _by_hand(), names, run_id, key)
+    if not claim.take():
+        return None
+    completed = False
     try:
-        pause = 0.05
-        while (period := store.update(claim)) is None:
-            time.sleep(pause := min(pause * 1.5, 1))
-        if isinstance(period, KeyHeld):
-            raise period
-        if period.completed_at is not None:
-            return None
-        lease_holder.keep_renewing()
-        told_before = _was_told_to_stop(store, run_id)
         result = work()
-        if result is not False and (told_before or not _was_told_to_stop(store, run_id)):
-            store.update(complete)
+        completed = result is not False and not claim.was_told_to_stop_since()
         return result
     finally:
-        lease_holder.end()  # With its lease gone, a period that did not complete is free again.
+        claim.end(completed)
+
+
+class _Claim:
+    """One caller's hold on a key. The key's record carries the lease, so a key costs two commits."""
+
+    def __init__(self, origin: Origin, names: Sequence[str], run_id: str, key: str) -> None:
+        self._origin, self._names, self._run_id, self._key = origin, names, run_id, key
+        self._store = _patient(origin, Mode.CREATE)
+        self._record = OnceKey(id=once_key_id(names[0], key), task=names[0])
+        self._lease = Lease(id=os.urandom(8).hex(), host=origin.host, process=process_table.this_process(), expires_at=0)
+        self._was_told = False
+        self._ended = threading.Event()
+        self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
+
+    def take(self) -> bool:
+        """False if the work is done. It waits while another caller is at it."""
+        pause = 0.05
+        while (found := self._store.update(self._try)) is None:
+            time.sleep(pause := min(pause * 1.5, 1))
+        if isinstance(found, KeyHeld):
+            raise found
+        self._record = found
+        if found.completed_at is None:
+            self._renewer.start()
+        return found.completed_at is None
+
+    def was_told_to_stop_since(self) -> bool:
+        row = self._store.get(Row, self._run_id) if self._run_id and not self._was_told else None
+        return row is not None and row.told_to_stop
+
+    def end(self, completed: bool) -> None:
+        self._ended.set()
+        self._renewer.join()
+        while True:
+            changes = Changes()
+            if completed:
+                changes.put(self._record, holder=None, completed_at=time.time())
+            elif self._is_ours(self._record):
+                changes.delete(self._record)
+            try:
+                # A claim that cannot be given up lapses by itself, so only completed work waits for the store.
+                return (self._store if completed else self._store.direct).commit(changes)
+            except Conflict:  # The lease ran out and another caller took over, or the state was restored.
+                self._record = self._store.get(OnceKey, self._record.id) or replace(self._record, stamp=0)
+            except StoreError:
+                if completed:
+                    raise
+                return None
+
+    def _try(self, changes: Changes) -> OnceKey | KeyHeld | None:
+        keys = Get(OnceKey, [once_key_id(name, self._key) for name in self._names])
+        control, own = Get(Control, (CONTROL,)), Get(Row, (self._run_id,))
+        reading = self._store.read(keys, control, own)
+        if completed := [each for each in reading[keys] if each.completed_at is not None]:
+            return completed[0]
+        row = reading.one(own)
+        if (restore := (reading.one(control) or Control()).restore) and not (row and row.released):
+            slot = row.slot if row else reading.now
+            # Only a task that is still in doubt has to be read, to see whether it is new.
+            if slot < restore.end_of_doubt(self._names, None):
+                task = self._store.get(Task, task_id_of(self._run_id)) if self._run_id else None
+                if slot < restore.end_of_doubt(self._names, task):
+                    return self._hold(changes, row, task)
+        record = next((each for each in reading[keys] if each.id == self._record.id), self._record)
+        if (holder := record.holder) and not self._is_ours(record):
+            runs = process_table.still_runs(holder, self._origin.host, self._store.shared)
+            if is_alive(holder, runs, reading.now, self._store.shared):
+                return None
+        self._was_told = row is not None and row.told_to_stop
+        return changes.put(record, holder=replace(self._lease, expires_at=reading.now + self._origin.lease_seconds))
+
+    def _hold(self, changes: Changes, row: Row | None, task: Task | None) -> KeyHeld:
+        shown = (Secrets.of(os.environ) | Secrets.of(row.secret_params if row else {})).mask(self._key)
+        if row and row.is_open:
+            changes.put(transitions.with_key_held(row, shown))
+        return KeyHeld(shown, task.name if task else "")
+
+    def _is_ours(self, record: OnceKey) -> bool:
+        return record.holder is not None and record.holder.id == self._lease.id
+
+    def _keep_renewing(self) -> None:
+        def renew(changes: Changes) -> OnceKey:
+            reading = self._store.direct.read(own := Get(OnceKey, (self._record.id,)))
+            if (record := reading.one(own)) and self._is_ours(record):
+                return changes.put(record, holder=replace(self._lease, expires_at=reading.now + seconds))
+            return self._record
+
+        seconds = self._origin.lease_seconds
+        while not self._ended.wait(seconds / 4):
+            with suppress(StoreError):
+                self._record = self._store.direct.update(renew)
 
 
 def disconnect() -> None:
@@ -148,35 +206,31 @@ def disconnect() -> None:
 
 
 class _BriefStore(Store):
-    """Connects for each call, so that many tasks at once do not use up a server's connections."""
+    """Closes its connection soon after each call, so that many tasks at work do not use up a server's connections."""
 
     def __init__(self, store: Store) -> None:
         self.label, self.shared, self._store = store.label, store.shared, store
+        self._closer: threading.Timer | None = None
 
     def read(self, *queries: Query[Any]) -> Reading:
-        with closing(self):
-            return self._store.read(*queries)
+        return self._call(self._store.read, *queries)
 
     def _write(self, changes: Changes) -> None:
-        with closing(self):
-            self._store.commit(changes)
+        self._call(self._store.commit, changes)
 
     def close(self) -> None:
-        if self.shared:
-            self._store.close()
+        self._store.close()
 
-
-def _hold(changes: Changes, period: Period, row: Row | None, task: Task | None) -> KeyHeld:
-    run_is_held = bool(row and row.is_open)
-    if row and run_is_held:
-        changes.put(transitions.with_key_held(row, masked(period.key)))
-        changes.put(period, held_run=row.id)
-    return KeyHeld(period.key, run_is_held=run_is_held, task=task.name if task else "")
-
-
-def _was_told_to_stop(store: Store, run_id: str) -> bool:
-    row = store.get(Row, run_id)
-    return row is not None and row.told_to_stop
+    def _call(self, function: Callable[..., T], *arguments: Any) -> T:
+        if self._closer:
+            self._closer.cancel()
+        try:
+            return function(*arguments)
+        finally:
+            if self.shared:
+                self._closer = closer = threading.Timer(_KEPT_OPEN, self.close)
+                closer.daemon = True
+                closer.start()
 
 
 def _by_hand() -> Origin:
@@ -191,7 +245,7 @@ def _patient(origin: Origin, mode: Mode) -> RetryingStore:
     give_up = time.monotonic() + (_WAIT_FOR_STORE if origin.owner else 0)
     while True:
         try:
-            return RetryingStore(_BriefStore(_store(origin, mode)), _WAIT_FOR_STORE)
+            return RetryingStore(_store(origin, mode), _WAIT_FOR_STORE)
         except StoreUnavailable:
             if time.monotonic() >= give_up:
                 raise
@@ -201,5 +255,5 @@ def _patient(origin: Origin, mode: Mode) -> RetryingStore:
 def _store(origin: Origin, mode: Mode) -> Store:
     key = origin.state, origin.prefix, mode, os.getpid()
     if key not in _stores:
-        _stores[key] = open_store(origin.state, origin.prefix, mode=mode)
+        _stores[key] = _BriefStore(open_store(origin.state, origin.prefix, mode=mode))
     return _stores[key]

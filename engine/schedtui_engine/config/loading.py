@@ -28,6 +28,7 @@ _SERVICE_LINK = r"SCHEDTUI_(\w+_)?(SERVICE_HOST|SERVICE_PORT\w*|PORT|PORT_\d+_\w
 _SHAPES = {
     "prefix": "a letter or _, then up to 29 letters, digits and _ : . -",
     "environment": "a name of up to 100 letters, digits and _ . -",
+    "name": "a name of up to 100 letters, digits and _ . -",
     "alerts": "a list of URLs",
     "heartbeat_url": "an http:// or https:// URL",
 }

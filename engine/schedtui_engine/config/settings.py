@@ -14,6 +14,8 @@ Label = Annotated[str, Meta(pattern=r"^[\w.-]{1,100}\Z")]
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     schedule: str = "schedule.py"  # Absolute once loaded, with symlinks kept, so that a deploy can move them.
+    name: Annotated[str, Meta(pattern=r"^[\w.-]{0,100}\Z")] = ""
+    per_host: bool = False
     state: str = ""
     prefix: Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_:.-]{0,29}\Z")] = "schedtui_"
     environment: Label = "production"
@@ -43,7 +45,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @property
     def rules(self) -> dict[str, bool | int | float]:
         """The numbers and switches, which hold no secret."""
-        values = ((name, getattr(self, name)) for name in self.__struct_fields__)
+        values = ((name, getattr(self, name)) for name in self.__struct_fields__ if name != "per_host")
         return {name: value for name, value in values if isinstance(value, int | float)}
 
     @property
@@ -61,7 +63,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 RUN_VARIABLES = frozenset(
-    f"SCHEDTUI_{name}" for name in ("TASK", "SLOT", "SLOT_LOCAL", "SOURCE", "ATTEMPT", "RUN_ID", "CONTEXT", "RUN")
+    f"SCHEDTUI_{name}" 
+    for name in "TASK SLOT SLOT_LOCAL PREVIOUS_SLOT PREVIOUS_SLOT_LOCAL SOURCE ATTEMPT RUN_ID CONTEXT RUN".split()  # noqa: SIM905
 )
 
 

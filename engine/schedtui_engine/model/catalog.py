@@ -7,25 +7,26 @@ from schedtui_engine.model.task import Ledger, host_scope
 class Catalog(Record, frozen=True, kw_only=True):
     """Digests of the stored tasks of one part of a schedule, so that a tick reads only those that differ from its own.
 
-    A part is the tasks that one file, or one dynamic source in it, defines for all hosts or for one.
+    A part is the tasks that one schedule, or one dynamic source in it, defines for all hosts or for one.
     """
 
     TABLE = "catalog"
     INDEXES = ("by_host",)
 
-    file: str  # The schedule's name, with no folder.
+    schedule: str
     dynamic_source: str = ""
     host: str = ""
     buckets: dict[str, str] = {}  # By `Task.bucket`. An empty digest matches no release.
     size: int = 0  # How many tasks it had when it was last published.
+    mass_loss: bool | None = None  # Whether the answer that is being published is one. None between two changes.
 
     @property
     def by_host(self) -> str:
         return f"{host_scope(self.host)}:{self.id}"
 
 
-def catalog_id(file: str, source: str = "", host: str = "") -> str:
-    return digest(f"{file}\n{source}\n{host}")
+def catalog_id(schedule: str, source: str = "", host: str = "") -> str:
+    return digest(f"{schedule}\n{source}\n{host}")
 
 
 class Alias(Record, frozen=True, kw_only=True):

@@ -1,6 +1,8 @@
 """What operators set, and the audit trail of their actions."""
 
 import math
+import os
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -25,29 +27,28 @@ class Pause(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Restore(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A restore of the state that an operator has yet to settle."""
+    """The latest restore of the state. It stays once it is settled, since its doubt outlasts that."""
 
     noticed_at: float
     backup_at: float | None  # The last tick that the backup knew of. None if the state came back empty.
     until: int  # Slots before this may have run.
     evidence: str
     holding: bool = False  # Some open rows have yet to be held.
-    settled: frozenset[str] = frozenset()  # Task ids.
+    settled: bool = False
+    new_tasks_from: float = 0  # A task that is first seen after this did not exist then. 0 until a tick comes.
+    doubt_ends: int | None = None  # The slots from then on are not in doubt, as an operator has said.
+    task_doubt_ends: dict[str, int] = {}  # The same by `Task.lineage`. Programs that are started by hand have "".
 
     @property
     def reason(self) -> Reason:
         return Reason(Cause.RESTORE, at=int(self.noticed_at))
 
-    def holds(self, task_id: str) -> bool:
-        return task_id not in self.settled
-
-
-class LostKeys(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """The latest restore may have taken back `once_per_period` records. This stays when the restore is settled."""
-
-    until: int  # Work may have been done up to then.
-    new_tasks_from: float = 0  # A task that is first seen after this did not exist then. 0 until a tick comes.
-    released: frozenset[str] = frozenset()  # By `Task.lineage`: an operator has said to go ahead.
+    def end_of_doubt(self, lineages: Sequence[str], task: Task | None) -> float:
+        """The runs of earlier slots may ask for a `once_per_period` key whose record the backup lacks."""
+        if task and (task.per_host or not task.own_host) and task.since > (self.new_tasks_from or task.since):
+            return 0
+        given = [self.task_doubt_ends[name] for name in lineages if name in self.task_doubt_ends]
+        return min(given, default=math.inf if self.doubt_ends is None else self.doubt_ends)
 
 
 class Control(Record, frozen=True, kw_only=True):
@@ -56,6 +57,7 @@ class Control(Record, frozen=True, kw_only=True):
     TABLE = "control"
 
     id: str = CONTROL
+    state_id: str = ""  # Tells a host's witness which state this is. The first tick makes it.
     environment: str = ""
     pause: Pause | None = None
     task_pauses: dict[str, Pause] = {}  # By `Task.lineage`.
@@ -68,10 +70,13 @@ class Control(Record, frozen=True, kw_only=True):
     identity: str = ""  # The database's own, when a plan last saw it.
     restore: Restore | None = None
     restores: int = 0
-    lost_keys: LostKeys | None = None
     pruned_at: float = 0
     swept_through: float = 0  # The daily pruning has seen the rows up to this slot.
     deletion_count: int = 0  # Counts the times that servers or tasks were deleted on purpose.
+
+    @property
+    def unsettled_restore(self) -> Restore | None:
+        return self.restore if self.restore and not self.restore.settled else None
 
     def refuse_unless_of(self, environment: str) -> None:
         if self.environment not in ("", environment):
@@ -94,6 +99,10 @@ class Control(Record, frozen=True, kw_only=True):
         if (pause := self.maintenance) and pause.lasts(now) and not task.even_in_maintenance:
             return Reason(Cause.MAINTENANCE, pause.by, pause.reason)
         return None
+
+
+def new_state_id() -> str:
+    return os.urandom(8).hex()
 
 
 class Audit(Record, frozen=True, kw_only=True):

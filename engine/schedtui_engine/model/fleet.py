@@ -8,13 +8,6 @@ from schedtui_engine.model.record import Record, sortable
 TICKS_OVERDUE_AFTER = 150  # Seconds: two ticks in a row did not come.
 
 
-class FileTick(Struct, frozen=True):
-    """A host's last tick of one schedule file."""
-
-    at: float
-    boot: str = ""  # The start of the machine and container in which it last ran the file's `at_boot` tasks.
-
-
 class Server(Record, frozen=True, kw_only=True):
     """Its id is `digest(host)`."""
 
@@ -28,7 +21,7 @@ class Server(Record, frozen=True, kw_only=True):
     version: str = ""
     schedule_path: str = ""
     schedule_digest: str = ""  # Equal on servers that run the same schedule.
-    files: dict[str, FileTick] = {}  # By the schedule's name, with no folder.
+    boots: dict[str, str] = {}  # By schedule: the start of the machine and container that ran its `at_boot` tasks.
     tasks: int = 0  # How many its schedule has.
     ticks: int = 0  # How many it has made. A lower count than it remembers shows a restore.
     rules: dict[str, bool | int | float] = {}  # Its settings that shape a plan, for those who have only the store.

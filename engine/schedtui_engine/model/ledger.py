@@ -5,13 +5,12 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from schedtui_engine.model.fleet import Lease
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Record, digest, sortable
 from schedtui_engine.timing.slots import Timing
 
 Value = str | int | float | bool
-
-KEYS_HELD = "some of its once_per_period work was held"  # The summary of such an attempt.
 
 _EXTRA = "-x"
 
@@ -83,9 +82,11 @@ class Row(Record, frozen=True, kw_only=True):
     trigger: Source = Source.SCHEDULED  # What asked for the run. Users know it as `source`.
     timing: Timing | None = None  # A stretch keeps its own, so that it outlives a re-timing.
     count: int = 1
+    previous_slot: int | None = None  # The one before `slot` in the task's timeline, for the run to know.
     owed: bool = False
     given_up: bool = False  # Replayable and out of attempts: it needs attention until an operator settles it.
     reason: Reason | None = None
+    released: bool = False  # A restore held it, and an operator let it run, so none of its keys is in doubt.
     params: dict[str, Value] = {}  # The arguments that an operator gave, with secrets masked. Dates are ISO text.
     secret_params: dict[str, Value] = {}  # The true values of the masked ones, for as long as it can be retried.
     attempts: tuple[Attempt, ...] = ()
@@ -140,9 +141,14 @@ class Row(Record, frozen=True, kw_only=True):
         return self.reason.cause if self.reason else None
 
     @property
-    def held_keys(self) -> int:
-        """How many `once_per_period` keys its latest attempt has left undone, because of a restore."""
-        return self.reason.count if self.reason and self.cause is Cause.RESTORE else 0
+    def is_held(self) -> bool:
+        """Nobody can tell whether it should run, so no plan starts it until an operator has decided."""
+        return self.owed and not self.owner and self.cause in (Cause.RESTORE, Cause.AWAY)
+
+    @property
+    def held_key(self) -> str:
+        """The `once_per_period` key at which its latest attempt stopped, because of a restore."""
+        return self.reason.note if self.reason and self.cause is Cause.RESTORE else ""
 
     @property
     def reason_text(self) -> str:
@@ -204,22 +210,22 @@ class Incident(Record, frozen=True, kw_only=True):
     folded: int = 0  # Alerts held back since then.
 
 
-class Period(Record, frozen=True, kw_only=True):
-    TABLE = "periods"
-    INDEXES = ("by_id",)  # So that they can be read in pages.
+class OnceKey(Record, frozen=True, kw_only=True):
+    """A key of `once_per_period`. Its text may hold a secret, so only the digest in its id is stored."""
 
-    task: str
-    key: str
-    owner: str = ""  # The lease of the caller that is doing the work.
-    held_run: str = ""  # A run that asked for it after a restore. If an operator resolves that run, the work was done.
+    TABLE = "once_keys"
+    INDEXES = ("by_task",)
+
+    task: str  # `Task.lineage`
+    holder: Lease | None = None  # Of the caller that is doing the work.
     completed_at: float | None = None
 
     @property
-    def by_id(self) -> str:
-        return self.id
+    def by_task(self) -> str:
+        return f"{digest(self.task)}:{self.id}"
 
 
-def period_id(lineage: str, key: str) -> str:
+def once_key_id(lineage: str, key: str) -> str:
     return digest(f"{lineage}\n{key}", 16)
 
 

@@ -12,7 +12,7 @@ class Cause(StrEnum):
     """Each comment names the fields of `Reason` that the cause fills."""
 
     DOWNTIME = "downtime"
-    RESTORE = "restore"  # at: when the restore was noticed; or count, note: the once_per_period keys that are held
+    RESTORE = "restore"  # at: when the restore was noticed; or note: the once_per_period key at which the run stopped
     RELEASED = "released"  # by
     CLOCK = "clock"
     PAUSE = "pause"  # by, note; task, if the pause is the task's own
@@ -39,6 +39,9 @@ class Cause(StrEnum):
     PERIOD_MADE_UP = "period_made_up"  # note: the period, at: the slot that it lost
     RETIMED = "retimed"  # Only in rows from format 1.
     REMOVED = "removed"  # at
+    AWAY = "away"  # at, host: the tick that left the task out; note: the source, if that was a mass loss
+    LEFT_OUT = "left_out"  # at, host; note: the source that dropped the task, or why it was dormant
+    INVALID = "invalid"  # at. Only on a timeline: the slots of that time are recorded as downtime.
 
     # An operator settled it.
     CANCELLED = "cancelled"  # by, note
@@ -85,9 +88,9 @@ class Reason(Struct, frozen=True, omit_defaults=True, gc=False):
             verdict="true" if self.note == "skip" else "false",
             held_by=f", held by {self.task}" if self.task else "",
             overload=f"{self.count} runs of it are still running" if self.count else self.note or _TOO_FAST,
-            repeated=f"its once_per_period work for {self.note} may have been done"
-            if self.count
-            else "it may have run",
+            repeated=f"its once_per_period work for {self.note} may have been done" if self.note else "it may have run",
+            dropped_by=f"its source {self.note} lost it with many others" if self.note else "a deploy left it out",
+            as_told=f" ({self.note})" if self.note else "",
         )
 
 
@@ -117,6 +120,9 @@ _WORDS = {
     Cause.PERIOD_MADE_UP: "its timing changed, so it stands in for this {note}'s slot at {at}",
     Cause.RETIMED: "no tick came in time, and then its timing changed",
     Cause.REMOVED: "it left the schedule before a server started it",
+    Cause.AWAY: "it was not in the schedule, because {dropped_by} at {at}",
+    Cause.LEFT_OUT: "it was left out on purpose from {at}{as_told}",
+    Cause.INVALID: "its source has given it a bad value since {at}",
     Cause.CANCELLED: "cancelled by {by}{explained}",
     Cause.RESOLVED: "resolved by {by}{explained}",
     Cause.DISCARDED: "discarded by {by} after a pause",

@@ -108,11 +108,17 @@ class Release(Struct, frozen=True, kw_only=True):
     dynamic: tuple[SourceSpec, ...] = ()
     outlets: dict[str, Outlets] = {}  # By task id, for the tasks that have any.
     listened_events: frozenset[str] = frozenset()  # The class names of the events that have a listener.
-    unread_sources: tuple[str, ...] = ()  # Dynamic sources that gave no answer. Their stored tasks stay as they are.
+    name: str = ""  # From `Schedule(name=...)`.
+    answered_at: dict[str, float] = {}  # By dynamic source: when the call began that gave its tasks.
     watched_files: tuple[str, ...] = ()  # The files whose change makes `work` reload.
     secrets: Secrets = Secrets()  # From the environment, as it is once the schedule has loaded.
     former_ids: dict[str, str] = {}  # For each task with a masked key, the id that its unmasked key gave.
     import_seconds: float = 0  # How long its file took to run.
+
+    @property
+    def unread_sources(self) -> list[str]:
+        """Dynamic sources that have given no answer. Their stored tasks stay as they are."""
+        return [source.name for source in self.dynamic if source.name not in self.answered_at]
 
     def secrets_of(self, task: Task) -> Secrets:
         outlets = self.outlets.get(task.definition_id)

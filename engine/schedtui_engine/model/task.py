@@ -85,15 +85,6 @@ class Ledger(Struct, frozen=True, array_like=True):
     name: str  # The first that its task had.
 
 
-class PastTiming(Struct, frozen=True):
-    timing: Timing
-    since: int
-    until: int
-    host: str  # The one whose tick ended it.
-    made_up: int = 0  # A slot of the next timing that had passed by then, and that has a row all the same.
-    skip_until: int = 0  # The next timing's slots before this were skipped, since their period had had its run.
-
-
 class Task(Record, frozen=True, kw_only=True):
     """Its id names its ledger. That is `digest(key)`, unless it has inherited the ledger of another task.
 
@@ -134,19 +125,18 @@ class Task(Record, frozen=True, kw_only=True):
     warn_after_minutes: float | None = None
     even_when_paused: bool = False
     even_in_maintenance: bool = False
-    own_host: str = ""  # Set for `on_every_server`.
+    own_host: str = ""  # Set for `on_every_server` and `per_host`.
+    per_host: bool = False  # It has nothing to do with the tasks of its name on other hosts.
     hosts: tuple[str, ...] = ()  # From `on_host`.
     dormant: str = ""  # Why it has no slots here: another environment, or another host.
+    error: str = ""  # The bad value that its dynamic source gave it. It does not run until that is mended.
     at_boot: bool = False  # A crontab's `@reboot`. Its timing never fires.
     stores_output: bool = True
     conditional: bool = False  # Has `when`, `skip` or `wait_until`.
     has_before: bool = False
     has_after: bool = False  # Has `after`, `on_success` or `on_failure`.
     since: float = 0  # The minute of its first tick; 0 before that.
-    timing_since: int = 0  # When its present timing came into force.
-    timings: tuple[PastTiming, ...] = ()  # Oldest first. Between two that do not meet, it was not in the schedule.
-    file: str = ""  # The schedule that published it, with no folder.
-    catalog: str = ""
+    schedules: tuple[str, ...] = ()  # Those that define it. The first of them that is live decides what it is.
     revision: int = 0  # `Control.tasks_revision` when it was last published.
     retired_at: float | None = None
     pruned_through: int = 0  # History up to this slot may be gone.
@@ -159,7 +149,12 @@ class Task(Record, frozen=True, kw_only=True):
     @property
     def lineage(self) -> str:
         """The name under which its pause, its lock and its `once_per_period` records are kept."""
-        return self.first_name or self.name
+        return self.first_name or (f"{self.name}@{self.own_host}" if self.per_host else self.name)
+
+    @property
+    def common_key(self) -> str:
+        """The same for each host's copy of an `on_every_server` task."""
+        return self.key.removesuffix(f"@{self.own_host}") if self.own_host and not self.per_host else self.key
 
     @property
     def host_rule(self) -> str:
@@ -175,19 +170,13 @@ class Task(Record, frozen=True, kw_only=True):
         return tuple(ledger.name for ledger in self.ledgers)
 
     @property
-    def every_timing(self) -> tuple[Timing, ...]:
-        return *(past.timing for past in self.timings), self.timing
-
-    @property
-    def history(self) -> dict[str, Any]:
-        """The fields that the store keeps about it, which no schedule gives."""
-        names = ("stamp", "revision", "since", "timing_since", "timings", "pruned_through")
-        return {name: getattr(self, name) for name in names}
+    def kept_by_the_store(self) -> dict[str, Any]:
+        """The fields that no schedule gives."""
+        return {name: getattr(self, name) for name in ("stamp", "revision", "since", "pruned_through")}
 
     @property
     def bucket(self) -> str:
-        """One of 4,096. It goes by the name, so that an unnamed task and its successor fall in the same."""
-        return name_position(self.name)[:3]
+        return bucket_of(self.name)
 
     @property
     def by_name(self) -> str:
@@ -217,6 +206,11 @@ class Task(Record, frozen=True, kw_only=True):
 
 def name_position(name: str) -> str:
     return f"{zlib.crc32(name.casefold().encode(errors='replace')):08x}"
+
+
+def bucket_of(name: str) -> str:
+    """One of 4,096. It goes by the name, so that an unnamed task and its successor fall in the same."""
+    return name_position(name)[:3]
 
 
 def revision_position(revision: int) -> str:

@@ -2,7 +2,7 @@
 
 new ──> waiting ──> running ──> succeeded, queued
  │       │  ^          ├──────> failed, timed_out, interrupted, lost   (owed while attempts are left)
- │       │  │          └──────> cancelled; deferred, if a restore holds some of its work
+ │       │  │          └──────> cancelled; deferred, if it stopped at a key that a restore puts in doubt
  │       ├──│─────────────────> deferred (owed), skipped
  └───────│──│─────────────────> missed (owed if replayable), skipped
          │  └── any owed row, when a plan claims it; any row that is not done, when an operator asks
@@ -13,11 +13,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from schedtui_engine.model.ledger import DONE, FAILURES, KEYS_HELD, Attempt, Row, Source, Status, slot_id
+from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Row, Source, Status, slot_id
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
 
-_KEYS_NAMED = 5
 _FREE: dict[str, Any] = {"owner": "", "request": "", "uses": (), "after": ()}
 _CLOSED: dict[str, Any] = {**_FREE, "owed": False, "given_up": False, "retry_at": None}
 
@@ -39,9 +38,10 @@ def waiting(task: Task, slot: int, trigger: Source = Source.SCHEDULED, /, **fiel
 
 
 def not_run(row: Row, task: Task, reason: Reason) -> Row:
-    """The slot's time went by. A replayable task still owes it, unless its period has had a run."""
-    owed = task.replay is not None and reason.cause not in (Cause.PERIOD_DONE, Cause.ALREADY_PAST)
-    on_purpose = reason.cause in (Cause.PAUSE, Cause.MAINTENANCE, Cause.OVERLOAD, Cause.PERIOD_DONE)
+    """The slot's time went by. A replayable task still owes it, unless it was not to run at all."""
+    unwanted = reason.cause in (Cause.PERIOD_DONE, Cause.LEFT_OUT)
+    owed = task.replay is not None and not unwanted and reason.cause is not Cause.ALREADY_PAST
+    on_purpose = unwanted or reason.cause in (Cause.PAUSE, Cause.MAINTENANCE, Cause.OVERLOAD)
     status = Status.SKIPPED if on_purpose and not owed else Status.MISSED
     return replace(row, status=status, owed=owed, reason=reason, **_FREE)
 
@@ -76,8 +76,9 @@ def unclaimed(row: Row, reason: Reason | None = None) -> Row:
 
 
 def requested(row: Row, request: str) -> Row:
-    """An operator asks for a run, which overrules a hold after a restore, and a period that has had its run."""
-    reason = None if row.cause in (Cause.RESTORE, Cause.PERIOD_DONE) else row.reason
+    """An operator asks for a run, which overrules a hold, and whatever said that the slot was not to run."""
+    row = replace(row, released=row.cause is Cause.RESTORE)
+    reason = None if row.cause in (Cause.RESTORE, Cause.AWAY, Cause.LEFT_OUT, Cause.PERIOD_DONE) else row.reason
     return replace(row, **_CLOSED | {"status": Status.WAITING, "owed": True, "request": request, "reason": reason})
 
 
@@ -117,9 +118,9 @@ def ended(row: Row, result: Attempt, retry_after: float) -> Row:
         result = replace(result, error=result.error or "stopped early because interrupted() said so")
     if row.cancelling and status not in DONE:
         status, reason = Status.CANCELLED, Reason(Cause.CANCELLED, by=row.cancelling)
-    elif row.held_keys and status is not Status.LOST:
+    elif row.held_key:
         status = Status.INTERRUPTED if status in DONE else status
-        result = replace(result, status=status, error=result.error or row.reason_text, summary=KEYS_HELD)
+        result = replace(result, status=status, error=result.error or row.reason_text, summary=row.reason_text)
         return replace(row, status=Status.DEFERRED, owed=True, attempts=(*row.attempts[:-1], result), **_FREE)
     failed = status in FAILURES
     owed = failed and len(row.attempts) < row.attempt_limit
@@ -131,7 +132,7 @@ def ended(row: Row, result: Attempt, retry_after: float) -> Row:
         attempts=(*row.attempts[:-1], result if result.status is status else replace(result, status=status)),
         owed=owed,
         given_up=failed and not owed and row.attempt_limit > 0 and not row.best_effort,
-        secret_params={} if status in DONE else row.secret_params,
+        secret_params={} if status in DONE or status is Status.CANCELLED else row.secret_params,
         retry_at=(result.finished_at or 0) + wait if owed and status is not Status.LOST else None,
         **_FREE,
     )
@@ -165,35 +166,33 @@ def passed_over(row: Row, reason: Reason) -> Row:
 
 def settled(row: Row, reason: Reason) -> Row:
     """An operator resolves, cancels or discards it."""
-    if reason.cause is Cause.RESOLVED:
-        return replace(row, status=Status.RESOLVED, reason=reason, secret_params={}, **_CLOSED)
-    return replace(row, status=Status.CANCELLED, reason=reason, **_CLOSED)
+    status = Status.RESOLVED if reason.cause is Cause.RESOLVED else Status.CANCELLED
+    return replace(row, status=status, reason=reason, secret_params={}, **_CLOSED)
 
 
-def held_after_restore(row: Row, now: float) -> Row:
-    """An open row may have run since the backup was taken. It stays owed, and no plan starts it."""
-    attempts = row.attempts
+def held(row: Row, reason: Reason) -> Row:
+    """It stays owed, and no plan starts it."""
+    status = Status.MISSED if row.timing else Status.DEFERRED
+    return replace(row, **_CLOSED | {"status": status, "owed": True, "reason": reason, "released": False})
+
+
+def held_after_restore(row: Row, reason: Reason) -> Row:
+    """An open row may have run since the backup was taken."""
     if row.status is Status.RUNNING:
         error = "it was running when the backup was taken"
-        attempts = (*attempts[:-1], replace(attempts[-1], status=Status.LOST, finished_at=now, error=error))
-    status = Status.MISSED if row.timing else Status.DEFERRED
-    reason = Reason(Cause.RESTORE, at=int(now))
-    return replace(row, **_CLOSED | {"status": status, "owed": True, "attempts": attempts, "reason": reason})
+        lost = replace(row.attempts[-1], status=Status.LOST, finished_at=reason.at, error=error)
+        row = replace(row, attempts=(*row.attempts[:-1], lost))
+    return held(row, reason)
 
 
 def with_key_held(row: Row, key: str) -> Row:
-    """The run goes on without this `once_per_period` work, and is held when it ends."""
-    count, named = row.held_keys + 1, row.reason.note if row.reason and row.held_keys else ""
-    if count <= _KEYS_NAMED:
-        named = f"{named}, {key[:80]}" if named else key[:80]
-    elif count == _KEYS_NAMED + 1:
-        named += " and others"
-    return replace(row, reason=Reason(Cause.RESTORE, note=named, count=count))
+    """The run stops at this `once_per_period` key, and is held however it then ends."""
+    return row if row.held_key else replace(row, reason=Reason(Cause.RESTORE, note=repr(key[:200])))
 
 
 def released_after_restore(row: Row, by: str) -> Row:
     """An operator says that it did not run."""
-    return replace(row, reason=Reason(Cause.RELEASED, by))
+    return replace(row, reason=Reason(Cause.RELEASED, by), released=True)
 
 
 def cancelling(row: Row, by: str) -> Row:

@@ -1,5 +1,6 @@
 """What someone must be told, and when a repeat is folded into the next alert."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from shlex import quote
 
@@ -8,11 +9,15 @@ from msgspec.structs import replace
 
 from schedtui_engine.model.alert import Alert, Topic, new_alert
 from schedtui_engine.model.ledger import DONE, FAILURES, LOCKED_OUT_AFTER, Incident, Row, Status
+from schedtui_engine.model.reason import Cause
+from schedtui_engine.model.schedules import DISAGREE_AFTER, Answer, Clash, KnownSchedule
 from schedtui_engine.model.task import Task
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import iso, span
 
 FOLD_SECONDS = 3600
+NAMES_LISTED = 20
+CLASH_ADVICE = "Rename the task in one of them, or give each its own `prefix`. With `per_host`, each machine has its own."
 
 _ENDINGS = {
     Status.FAILED: "failed",
@@ -38,7 +43,7 @@ class Trouble(Struct, frozen=True):
 
 
 STORE_AWAY = Trouble("{host} cannot use the store", "{host} can use the store again")
-LOAD_ERROR = Trouble("the schedule on {host} no longer loads", "the schedule on {host} loads again")
+LOAD_ERROR = Trouble("{file} no longer loads", "{file} loads again")
 REFUSAL = Trouble("{host} refuses to tick", "{host} ticks again")
 SILENCE = Trouble("server {host} has gone silent", "server {host} is back")
 SOURCE_ERROR = Trouble(
@@ -46,6 +51,54 @@ SOURCE_ERROR = Trouble(
     "the dynamic source {source} works again on {host}",
 )
 RESTORE = Trouble("the state was {what}", "the restore is settled", Topic.RESTORE)
+SCHEDULE_DOWN = Trouble("the schedule {schedule} is down", "the schedule {schedule} is no longer down")
+DISAGREEMENT = Trouble("the servers of {schedule} run different schedules", "the servers of {schedule} agree again")
+CLASH = Trouble("{schedule} clashes with another schedule", "{schedule} no longer clashes with another", Topic.DEPLOY)
+INVALID_TASKS = Trouble(
+    "the dynamic source {source} gives invalid tasks", "the tasks of {source} are all valid again", Topic.DEPLOY
+)
+
+
+def listed(opening: str, lines: list[str], count: int = 0) -> str:
+    """`count` is how many there are, if `lines` has only the first."""
+    more = max(count, len(lines)) - len(lines[:NAMES_LISTED])
+    return "\n".join([opening, *lines[:NAMES_LISTED], *([f"and {more:,} more"] if more else [])])
+
+
+def downtime_in_words(schedule: KnownSchedule, when: Callable[[int], str] = iso) -> str:
+    names = list(schedule.stranded or ())[:3]
+    more = f" and {schedule.stranded_count - len(names):,} more" if schedule.stranded_count > len(names) else ""
+    return (
+        f"No server has ticked it since {when(int(schedule.last_tick))}, so nothing runs {', '.join(names)}{more}. "
+        f"If it is gone for good, run `schedtui servers --forget {quote(schedule.name)}`."
+    )
+
+
+def disagreement_in_words(hosts: list[str]) -> str:
+    return (
+        f"Runners on {', '.join(hosts[:NAMES_LISTED])} have had different schedules under this name for over "
+        f"{span(DISAGREE_AFTER)}, and undo each other's changes. If a deploy is stuck, finish it. If they are meant to "
+        "differ, give each its own `name`, or set `per_host` so that each machine has its own."
+    )
+
+
+def clash_in_words(clash: Clash) -> str:
+    if clash.same_command:
+        return f"The schedule {clash.owner} has {clash.task} too, and its timing, replay and deadline are in force."
+    return f"The schedule {clash.owner} has another command called {clash.task}, so this one does not run."
+
+
+def invalid_tasks(answer: Answer) -> list[str]:
+    return [f"{name}: {error}" for name, error in answer.invalid.items()]
+
+
+def of_mass_loss(source: str, names: list[str], wait: float, now: float) -> Alert:
+    advice = (
+        f"If they are not back within {span(wait)}, their replayable slots are held, with those that they owed. "
+        f"If they were meant to go, `schedtui cancel --tag {quote(source)}` then drops what is held."
+    )
+    headline = f"the dynamic source {source} has lost {counted(len(names), 'task')} at once"
+    return new_alert(now, Topic.DEPLOY, headline, listed(advice, names))
 
 
 def failure_in_words(row: Row, when: Callable[[int], str] = iso) -> str:
@@ -109,22 +162,43 @@ def after_failure(
     return _fold(incident, replace(alert, summary=summary), now)
 
 
-def of_held_keys(row: Row, now: float) -> Alert:
+def of_held_key(row: Row, now: float) -> Alert:
     headline = f"{row.task} is held for {iso(row.slot)}: some of its work may have been done before the restore"
-    detail = f"It left the work of {counted(row.held_keys, 'once_per_period key')} undone, and its output names each."
-    return new_alert(now, Topic.RESTORE, headline, f"{detail} {how_to_settle(row.task, keys=True)}", row)
+    detail = f"It stopped at the once_per_period key {row.held_key}. {how_to_settle(row)}"
+    return new_alert(now, Topic.RESTORE, headline, detail, row)
 
 
-def of_held_slot(task: Task, slot: int, now: float) -> Alert:
-    headline = f"{task.name} is held for {iso(slot)}: it may have run before the restore"
-    return new_alert(now, Topic.RESTORE, headline, f"It has moved to an earlier time. {how_to_settle(task.name)}")
+def of_held_slots(rows: list[Row], source: str, now: float) -> Alert:
+    """The rows are held for one cause, and their tasks come from one `source`, or from none."""
+    slots = Counter[str]()
+    for row in rows:
+        slots[row.task] += row.count
+    subject = rows[0].task if len(slots) == 1 else f"{len(slots):,} tasks" + (f" of {source}" if source else "")
+    is_away = rows[0].cause is Cause.AWAY
+    why = "from the time away" if is_away else "that may have run before the restore"
+    headline = f"{subject} {'has' if len(slots) == 1 else 'have'} {counted(slots.total(), 'held slot')} {why}"
+    advice = how_to_settle(rows[0], "" if len(slots) == 1 else f"--tag {quote(source)}" if source else "TASK")
+    lines = [f"{name}: {counted(count, 'slot')}" for name, count in slots.items()] if len(slots) > 1 else []
+    return new_alert(now, Topic.DEPLOY if is_away else Topic.RESTORE, headline, listed(advice, lines))
 
 
-def how_to_settle(name: str, *, keys: bool = False) -> str:
-    command = f"schedtui restored {quote(name)}"
-    if keys:
-        done = f"Mark the work that was done with `{command} --resolve` and `--key KEY` or `--all-keys`."
-        return f"{done} To go ahead and do the rest, run `{command} --replay`."
+def doubt_in_words(names: list[str]) -> str:
+    subject = ", ".join(names[:3]) + (" and others" if names[3:] else "")
+    return (
+        f"{subject} will be held at each once_per_period key that has no record, since the restore may have lost it. "
+        "End that with `schedtui restored TASK --replay`, or with `schedtui restored [TASK] --until TIME` if all keys "
+        "are new from then on. After a move that lost nothing, run `schedtui restored --nothing-lost`."
+    )
+
+
+def how_to_settle(row: Row, target: str = "") -> str:
+    """For a row that is held. `target` stands in the commands in place of its task."""
+    target = target or quote(row.task)
+    if row.cause is Cause.AWAY:
+        return f"To run what is held, use `schedtui retry {target}`. To drop it, use `schedtui cancel {target}`."
+    command = f"schedtui restored {target}"
+    if row.held_key:
+        return f"Record each key that was done with `{command} --key KEY`. Then `{command} --replay` does the rest."
     return f"If that work was done, run `{command} --resolve`. To go ahead and do it, run `{command} --replay`."
 
 

@@ -108,7 +108,7 @@ def _ready(draft: Draft, task: Task, policy: Replay, by_hand: bool) -> list[Row]
         in_order = policy.in_order and not row.is_extra  # A run by hand neither waits for a slot nor holds one up.
         if is_gated(row) or (not by_hand and awaits_retry(row, task)):  # Other steps offer these.
             blocker = _earlier(blocker, row) if in_order else blocker
-        elif row.reason and row.cause is Cause.RESTORE:
+        elif row.reason and row.is_held:
             draft.held.append(Held(row, row.reason))
             blocker = _earlier(blocker, row) if in_order else blocker
         elif in_order and blocker and blocker.slot < row.slot:
@@ -164,20 +164,14 @@ def _noting_long_waits(draft: Draft, rows: list[Row]) -> Iterator[Row]:
 def _take(draft: Draft, task: Task, ready: list[Row], cap: int) -> tuple[list[Row], int]:
     """The oldest slots, cut from their stretches, and how many are left. The caller must write them."""
     taken: list[Row] = []
-    reached: dict[int, int] = {}
+    reached: dict[int, int] = {}  # By the row's place in `ready`, its last slot that is taken.
     unwritten = [draft.leaves_unwritten(task, row) for row in ready]
-    blank = transitions.waiting(task, 0, Source.CATCHUP)
-    for slot, index in heapq.merge(*(_numbered(row, index) for index, row in enumerate(ready))):
+    for slot, index, run in heapq.merge(*(_numbered(row, task, index) for index, row in enumerate(ready))):
         if len(taken) == cap:
             break
         reached[index] = slot
-        row = ready[index]
-        if row.timing is None:
-            taken.append(_as_replay(row))
-            continue
-        id = slot_id(task.id, slot)
-        if unwritten[index] or not draft.row(task.id, id):
-            taken.append(replace(blank, id=id, slot=slot, through=slot, reason=row.reason))
+        if ready[index].timing is None or unwritten[index] or not draft.row(task.id, run.id):
+            taken.append(_as_replay(run))
 
     remaining = sum(row.count for index, row in enumerate(ready) if index not in reached)
     for index, slot in reached.items():
@@ -194,5 +188,5 @@ def _as_replay(row: Row) -> Row:
     return row if row.trigger is Source.BACKFILL or row.is_extra else transitions.replayed(row)
 
 
-def _numbered(row: Row, index: int) -> Iterator[tuple[int, int]]:
-    return ((slot, index) for slot in row.slots())
+def _numbered(row: Row, task: Task, index: int) -> Iterator[tuple[int, int, Row]]:
+    return ((run.slot, index, run) for run in (stretches.one_by_one(row, task) if row.timing else [row]))

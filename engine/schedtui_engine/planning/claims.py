@@ -33,13 +33,12 @@ def offer_left_waiting(draft: Draft) -> None:
 
 
 def offer_boot_lines(draft: Draft) -> None:
-    file, boot = draft.deployment.file, draft.snapshot.boot
-    ticked = draft.server.files[file]
-    if ticked.boot and boot.startswith(ticked.boot):
+    name, boot = draft.deployment.name, draft.snapshot.boot
+    if (known := draft.server.boots.get(name)) and boot.startswith(known):
         return
-    draft.set_server(files=draft.server.files | {file: replace(ticked, boot=boot)})
+    draft.set_server(boots=draft.server.boots | {name: boot})
     now = int(draft.now)
-    for task in (task for task in draft.deployment.tasks.values() if task.at_boot):
+    for task in (task for task in draft.deployment.tasks.values() if task.at_boot and draft.task(task.id)):
         draft.offer(transitions.waiting(task, now, id=extra_id(task.id, now, draft.changes.stamp)), Route.CURRENT)
         draft.indivisible.add(task.id)
 
@@ -75,17 +74,14 @@ def offer_gated(draft: Draft, only_replays: bool = False) -> None:
 
 
 def claim_offers(draft: Draft) -> None:
-    """Claims the oldest first. A row that must wait is written all the same, since its cursor has passed it."""
+    """Claims the oldest first. A row that must wait is written all the same, since its timeline has passed it."""
     if not draft.offers:
         return
     read_needed(draft, (row for row, _ in draft.offers.values()))
     order, resources, room = draft.deployment.order, ResourcePlaces(draft), list(draft.intent.room or ())
     claimed: dict[str, tuple[Row, Route]] = {}
     for row, route in sorted(draft.offers.values(), key=lambda offer: (offer[0].slot, order.get(offer[0].task_id, 0))):
-        task = draft.deployment.tasks.get(row.task_id)
-        if task is None:  # A late slot of a task that this tick removed, or that runs on another host.
-            draft.put(row)
-            continue
+        task = draft.deployment.tasks[row.task_id]
         if not row.stamp and draft.leaves_unwritten(task, row):
             claimed[row.id] = row, route
             continue
@@ -141,8 +137,8 @@ def _passes_over(draft: Draft, row: Row, task: Task) -> bool:
     """Passes over a slot that still waits for another task when its own next slot has come, unless it is replayable."""
     if not (row.reason and row.cause is Cause.NEEDS and row.trigger is Source.SCHEDULED) or task.replay:
         return False
-    cursor = draft.cursor(task.merged_into or task.id)
-    if cursor is None or cursor.start <= row.slot + 1:
+    timeline = draft.timeline(task.merged_into or task.id)
+    if timeline is None or (timeline.last(timeline.recorded_until) or 0) <= row.slot:
         return False
     draft.put(transitions.passed_over(row, Reason(Cause.SUPERSEDED, task=row.reason.task)))
     return True

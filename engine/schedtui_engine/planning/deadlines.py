@@ -1,13 +1,15 @@
 """`done_by`: slots that have not succeeded in time, whatever kept them."""
 
+import math
+
 from msgspec.structs import replace
 
 from schedtui_engine.model.alert import Topic, new_alert
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.ledger import DONE, Breach, Row
 from schedtui_engine.model.reason import BY_OPERATOR, Cause
 from schedtui_engine.model.task import Deadline, Task
-from schedtui_engine.planning import cursors, stretches
+from schedtui_engine.planning import recording, stretches
 from schedtui_engine.planning.alerts import FOLD_SECONDS
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.timing.moments import iso
@@ -15,17 +17,15 @@ from schedtui_engine.timing.moments import iso
 
 def is_settled(row: Row) -> bool:
     """Whether nobody waits for the slot any more."""
-    return row.status in DONE or row.cause in (*BY_OPERATOR, Cause.PERIOD_DONE)
+    return row.status in DONE or row.cause in (*BY_OPERATOR, Cause.PERIOD_DONE, Cause.LEFT_OUT)
 
 
 def check_deadlines(draft: Draft) -> None:
     breaches = {breach.id: breach for breach in draft.snapshot.breaches}
-    for task, cursor in cursors.due_cursors(draft):
-        if not 0 < cursor.deadline_at <= draft.now:
-            continue
-        if task.done_by:
-            cursor = _check(draft, task, task.done_by, cursor, breaches.pop(task.id, None))
-        cursors.save(draft, task, cursor if task.done_by else replace(cursor, deadline_at=0))
+    watched = [(task, draft.timelines[id]) for id, task in draft.watched.items()]
+    for task, timeline in (*recording.due_timelines(draft), *watched):
+        if task.done_by and (recording.next_deadline(task, timeline) or math.inf) <= draft.now:
+            recording.save(draft, task, _check(draft, task, task.done_by, timeline, breaches.pop(task.id, None)))
     for breach in breaches.values():
         if (known := draft.task(breach.id)) is None:
             continue
@@ -34,11 +34,11 @@ def check_deadlines(draft: Draft) -> None:
             _clear(draft, known, breach, next((row for row in rows if row.status in DONE), None))
 
 
-def _check(draft: Draft, task: Task, deadline: Deadline, cursor: Cursor, breach: Breach | None) -> Cursor:
-    assert cursor.timing
-    zone = cursor.timing.zone
-    last = min(deadline.last_slot_due(draft.now, zone), cursor.start - 1)
-    parts = (stretches.part_of(row, 0, last + 1) for row in draft.rows_in(task.id, cursor.deadline_from, last))
+def _check(draft: Draft, task: Task, deadline: Deadline, timeline: Timeline, breach: Breach | None) -> Timeline:
+    assert timeline.timing
+    zone = timeline.timing.zone
+    last = min(deadline.last_slot_due(draft.now, zone), timeline.recorded_until - 1)
+    parts = (stretches.part_of(row, 0, last + 1) for row in draft.rows_in(task.id, timeline.deadlines_from, last))
     rows = sorted((row for row in parts if row and row.cause is not Cause.PERIOD_DONE), key=lambda row: row.through)
     late = [row for row in rows if not is_settled(row)]
     late = late or [row for row in rows if _ended_at(row) > deadline.of(row.through, zone)]
@@ -46,12 +46,7 @@ def _check(draft: Draft, task: Task, deadline: Deadline, cursor: Cursor, breach:
         _break(draft, task, late[-1], deadline.of(late[-1].through, zone), breach)
     elif rows and breach:
         _clear(draft, task, breach, rows[-1] if rows[-1].status in DONE else None)
-    if last >= cursor.start - 1:
-        return replace(cursor, deadline_at=0)
-    following = cursor.timing.first(max(last + 1, cursor.since), cursor.start) or cursor.start - 1
-    if last + 1 < cursor.since:  # An earlier timing may have had a slot since.
-        following = min([following, *(max(row.slot, last + 1) for row in draft.rows_in(task.id, last + 1, following))])
-    return replace(cursor, deadline_from=last + 1, deadline_at=deadline.of(following, zone))
+    return replace(timeline, deadlines_from=last + 1)
 
 
 def _ended_at(row: Row) -> float:

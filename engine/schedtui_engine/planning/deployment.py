@@ -28,7 +28,8 @@ class Deployment:
     def __init__(self, release: Release, settings: Settings, *, publishes: bool = True) -> None:
         self.release = release
         self.settings = settings
-        self.file = PurePath(settings.schedule).name
+        self.name = schedule_name(settings, release.name)
+        self.sources = {source.name for source in release.dynamic}
         self.publishes = publishes  # False when the tasks came from the store.
         self.load_error = ""  # Why a newer schedule did not replace this one.
         self.stalled = ""  # Why its runner cannot start tasks, if it cannot.
@@ -77,7 +78,11 @@ class Deployment:
         self._parts = None
         self.displaced: list[Task] = []  # Each has no ledger yet, since another task continues the one of its key.
         self.defined = self._linked() if self._aliases else {task.id: task for task in self.release.tasks}
-        self.tasks = {id: task for id, task in self.defined.items() if not task.dormant}  # Those that run here.
+        # Those that run here.
+        self.tasks = {id: task for id, task in self.defined.items() if not (task.dormant or task.error)}
+        self.invalid: dict[str, list[Task]] = defaultdict(list)  # By dynamic source.
+        for task in (task for task in self.defined.values() if task.error):
+            self.invalid[task.dynamic_source].append(task)
         self.host_bound = [task for task in self.defined.values() if task.hosts]
         gated = [task for task in self.defined.values() if task.needs or task.uses]
         # The end of a run of one of these may let another start.
@@ -118,7 +123,7 @@ class Deployment:
                 self.displaced.append(replace(task, id=first.id))
             elif alias:
                 kept = tuple(ledger for ledger in merged if holders[ledger.id] == task.id)
-                name = "" if first.name == task.name else first.name
+                name = "" if first.name == task.lineage else first.name
                 linked[first.id] = heir = replace(task, id=first.id, first_name=name, merged=kept)
                 linked |= {each.id: replace(heir, id=each.id, merged_into=heir.id, at_boot=False) for each in kept}
             else:
@@ -139,10 +144,16 @@ class Deployment:
                 bucket: digest(json.encode(tasks) + b"".join([rules[task.timing.zone] for task in tasks]))
                 for bucket, tasks in buckets.items()
             }
-            id, size = catalog_id(self.file, source, host), sum(map(len, buckets.values()))
-            catalog = Catalog(id=id, file=self.file, dynamic_source=source, host=host, buckets=digests, size=size)
+            id, size = catalog_id(self.name, source, host), sum(map(len, buckets.values()))
+            catalog = Catalog(id=id, schedule=self.name, dynamic_source=source, host=host, buckets=digests, size=size)
             parts[id] = Part(catalog, dict(buckets))
         return parts
+
+
+def schedule_name(settings: Settings, given: str = "") -> str:
+    """`given` is the name in the schedule's code, which the setting beats."""
+    name = settings.name or given or PurePath(settings.schedule).name
+    return f"{name}@{settings.host}" if settings.per_host else name
 
 
 def _rules(zone: str, year: int) -> tuple[int, ...]:

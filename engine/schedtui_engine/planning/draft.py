@@ -8,15 +8,16 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from schedtui_engine.model.alert import Alert
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.timeline import Timeline
+from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.ledger import Incident, Row, Source, Status, task_position
 from schedtui_engine.model.notice import Notice
 from schedtui_engine.model.reason import Cause, Reason
-from schedtui_engine.model.record import Changes, Record
+from schedtui_engine.model.record import Changes, Record, digest
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning.deployment import Deployment
-from schedtui_engine.planning.snapshot import ById, ByRange, Intent, Lookup, Snapshot
+from schedtui_engine.planning.snapshot import ById, ByRange, Intent, Lookup, Purpose, Snapshot
 from schedtui_engine.store.contract import AFTER_ALL
 
 R = TypeVar("R", bound=Record)
@@ -66,7 +67,8 @@ class Draft:
         self.control = snapshot.control
         self.server = snapshot.server
         self.last_tick = snapshot.last_tick
-        self.cursors = {cursor.id: cursor for cursor in snapshot.due}
+        self.schedules = {schedule.name: schedule for schedule in snapshot.schedules}
+        self.timelines = {timeline.id: timeline for timeline in snapshot.due}
         self.locks = {lock.id: lock for lock in snapshot.locks}
         self.incidents = {incident.id: incident for incident in snapshot.incidents}
         self.open: dict[str, dict[str, Row]] = defaultdict(dict)  # By task, then by id.
@@ -74,6 +76,7 @@ class Draft:
             self.open[row.task_id][row.id] = row
         self._written: dict[str, dict[str, Row | None]] = defaultdict(dict)  # By task, then by id.
         self.unanswered: list[Lookup] = []
+        self._taken_by_others = _taken_by_others(self.schedule)
 
         self.changes = Changes()
         self.indivisible: set[str] = set()  # Tasks whose changes must share a commit with the control record's.
@@ -85,6 +88,9 @@ class Draft:
         self.blocked = False
         self.unclaimed = 0
         self.missed: Counter[str] = Counter()  # Slots that no tick reached, by task name.
+        self.published: dict[str, Task] = {}  # By id: the tasks that this plan stores.
+        self.watched: dict[str, Task] = {}  # By id: the tasks that are due, and whose schedule is down.
+        self.newly_held: dict[str, Task] = {}  # By id: the tasks for which this plan records slots as held.
         self.outage: Outage | None = None
         self.prune_as_of: float | None = None
         self.notices: list[Notice] = []
@@ -95,8 +101,24 @@ class Draft:
         """Now, or the last tick if the clock has fallen back. Nothing begins in time that has been ticked."""
         return int(max(self.now, self.last_tick or 0))
 
+    @property
+    def schedule(self) -> KnownSchedule:
+        name, host = self.deployment.name, self.settings.host if self.settings.per_host else ""
+        return self.schedules.get(name) or KnownSchedule(id=digest(name), name=name, host=host)
+
+    def is_live(self, schedule: str) -> bool:
+        return schedule in self.schedules and not self.schedules[schedule].down
+
+    def live_schedules(self, task: Task) -> list[str]:
+        return [name for name in task.schedules if self.is_live(name)] if task.retired_at is None else []
+
+    def other_schedules(self, task: Task) -> list[str]:
+        """Those that keep the task if this one gives it up. One that is down loses it, unless this one is forgotten."""
+        keeps = self.schedules.__contains__ if self.intent.purpose is Purpose.FORGET else self.is_live
+        return [name for name in task.schedules if name != self.deployment.name and keeps(name) and not task.retired_at]
+
     def look(self, lookup: Lookup) -> list[Any]:
-        """Takes the answer to be nothing until it is known, which it mostly is."""
+        """Returns [] if it has not been fetched. The plan is made again if it then exists."""
         found = self.snapshot.found.get(lookup)
         if found is None:
             self.unanswered.append(lookup)
@@ -113,8 +135,8 @@ class Draft:
     def stored(self, kind: type[R], ids: Iterable[str]) -> dict[str, R]:
         return {record.id: record for record in self.require(ById(kind, id) for id in ids)}
 
-    def cursor(self, task_id: str) -> Cursor | None:
-        return self.cursors.get(task_id) or self.stored(Cursor, [task_id]).get(task_id)
+    def timeline(self, task_id: str) -> Timeline | None:
+        return self.timelines.get(task_id) or self.stored(Timeline, [task_id]).get(task_id)
 
     def row(self, task_id: str, id: str) -> Row | None:
         if id in self._written[task_id]:
@@ -148,7 +170,11 @@ class Draft:
 
     def task(self, id: str) -> Task | None:
         """The task, if it runs on this host and the intent takes it in."""
+        if id in self._taken_by_others:
+            return None
         task = self.deployment.tasks.get(id)
+        if task and task.dynamic_source and id in self.timelines and self.timelines[id].away:
+            return None  # A newer answer than this runner's has dropped it.
         return task if task and self.intent.selects(task) else None
 
     def leaves_unwritten(self, task: Task, row: Row) -> bool:
@@ -188,6 +214,10 @@ class Draft:
     def set_server(self, **fields: Any) -> None:
         self.server = self.changes.put(self.server, **fields)
 
+    def set_schedule(self, schedule: KnownSchedule, /, **fields: Any) -> None:
+        self.schedules[schedule.name] = self.changes.put(schedule, **fields)
+        self._taken_by_others = _taken_by_others(self.schedule)
+
     def note(self, incident: Incident, alert: Alert | None) -> None:
         self.incidents[incident.id] = self.changes.put(incident)
         if alert:
@@ -195,3 +225,8 @@ class Draft:
 
     def alert(self, alert: Alert) -> None:
         self.alerts.append(self.changes.put(alert))
+
+
+def _taken_by_others(schedule: KnownSchedule) -> set[str]:
+    """The ids of its tasks whose name stands for another schedule's command."""
+    return {id for id, clash in schedule.clashes.items() if not clash.same_command}

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.ledger import DONE, Row, slot_id, task_id_of
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
@@ -26,10 +27,10 @@ def read_needed(draft: Draft, rows: Iterable[Row]) -> None:
     """Asks at once for the records that the rows' `needs` depend on. One by one, each would take a round trip."""
     needy = [(row, task) for row in rows if (task := draft.deployment.tasks.get(row.task_id)) and task.needs]
     involved = (each for _, task in needy for each in (task, *draft.deployment.needed_by(task)))
-    ids = {ledger.id for each in involved for ledger in each.ledgers} - draft.cursors.keys()
+    ids = {ledger.id for each in involved for ledger in each.ledgers} - draft.timelines.keys()
     awaited = {each.run_id for row, _ in needy if (each := _awaited(row))}
     draft.require(
-        [*(ById(Cursor, id) for id in ids), *(ById(Row, id) for id in awaited if id not in draft.open[task_id_of(id)])]
+        [*(ById(Timeline, id) for id in ids), *(ById(Row, id) for id in awaited if id not in draft.open[task_id_of(id)])]
     )
 
 
@@ -44,7 +45,7 @@ def _awaited(row: Row) -> Reason | None:
 
 
 def _unmet(draft: Draft, other: Task, slot: int, awaited: Reason | None) -> Reason | None:
-    if draft.intent.purpose is not Purpose.TICK and not other.dormant and not draft.cursor(other.id):
+    if draft.intent.purpose is not Purpose.TICK and not other.dormant and not draft.timeline(other.id):
         return Reason(Cause.NEEDS, task=other.name, at=slot)  # Only its first tick can tell whose history it continues.
     latest = max((_latest(draft, ledger.id, slot, awaited) for ledger in other.ledgers), key=lambda each: each.slot)
     return None if latest.done else Reason(Cause.NEEDS, task=other.name, run_id=latest.run_id, at=latest.slot)
@@ -52,23 +53,22 @@ def _unmet(draft: Draft, other: Task, slot: int, awaited: Reason | None) -> Reas
 
 def _latest(draft: Draft, task_id: str, slot: int, awaited: Reason | None) -> _Latest:
     """`awaited` is what an earlier plan found. Trying it spares each slot of a long backlog a search."""
-    cursor = draft.cursor(task_id) or Cursor(id=task_id)
+    timeline = draft.timeline(task_id) or Timeline(id=task_id)
+    latest = timeline.last(slot + 1) or 0
+    if latest >= timeline.recorded_until > 0 and latest >= timeline.rows_until:  # No plan has reached it.
+        return _Latest(latest, False)
     awaited = awaited if awaited and task_id_of(awaited.run_id) == task_id else None
-    latest = cursor.timing.last(cursor.since, slot + 1) if cursor.timing and not cursor.gone_at else None
-    if latest is not None and latest < min(cursor.since + 60, cursor.start - 1):
-        latest = None  # The timing before may have had a later slot in the minute of the change.
-    if latest is None and awaited:  # A slot of an earlier timing, which it goes on waiting for.
-        latest = awaited.at
-    if latest is not None:
-        if row := _row_of(draft, task_id, latest, awaited):
-            return _Latest(latest, row.status in DONE, row.id)
-        if latest >= max(cursor.begins, cursor.skip_until):  # No plan has reached it.
-            return _Latest(latest, False)
-    rows = {_last_slot(row, row.timing, slot): row for row in draft.latest_rows(task_id, slot)}
-    if rows and (pruned := _last_pruned(draft, task_id, slot)) > max(rows):
-        return _Latest(pruned, True)
-    at = max((at for at, row in rows.items() if row.cause is not Cause.PERIOD_DONE), default=0)
-    return _Latest(at, rows[at].status in DONE, rows[at].id) if at else _Latest(0, True)  # No slot by then.
+    at = latest or (awaited.at if awaited else 0)
+    if row := _row_of(draft, task_id, at, awaited) if at else None:
+        return _Latest(at, row.status in DONE, row.id)
+    # It is in a stretch, or was pruned. Or the timeline lacks it: a backfill can go back before the first tick.
+    rows = (row for row in draft.latest_rows(task_id, slot) if row.cause is not Cause.PERIOD_DONE)
+    at, row = max(((_last_slot(row, row.timing, slot), row) for row in rows), key=itemgetter(0), default=(0, None))
+    if at < latest and latest >= timeline.recorded_until:
+        return _Latest(latest, False)
+    if at < latest and any(latest <= task.pruned_through for task in draft.look(ById(Task, task_id))):
+        return _Latest(latest, True)
+    return _Latest(at, row.status in DONE, row.id) if row else _Latest(0, True)  # No slot by then.
 
 
 def _row_of(draft: Draft, task_id: str, slot: int, awaited: Reason | None) -> Row | None:
@@ -77,19 +77,6 @@ def _row_of(draft: Draft, task_id: str, slot: int, awaited: Reason | None) -> Ro
     rows = chain((draft.row(task_id, id) for id in ids), draft.open[task_id].values())
     covering = (row for row in rows if row and row.covers(slot) and not row.is_extra)
     return next((row for row in covering if row.cause is not Cause.PERIOD_DONE), None)
-
-
-def _last_pruned(draft: Draft, task_id: str, slot: int) -> int:
-    """The latest slot by then whose row may have been pruned. Older rows that stayed do not stand for it."""
-    task = next(iter(draft.look(ById(Task, task_id))), None)
-    if task is None or not task.pruned_through:
-        return 0
-    slots, skipped = [], 0
-    for past in task.timings:
-        slots.append(past.timing.last(max(past.since, skipped), min(past.until, slot) + 1))
-        skipped = past.skip_until
-    slots.append(task.timing.last(max(int(task.timing_since), skipped), slot + 1))
-    return max((each for each in slots if each and each <= task.pruned_through), default=0)
 
 
 def _last_slot(row: Row, timing: Timing | None, slot: int) -> int:

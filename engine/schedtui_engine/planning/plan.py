@@ -15,12 +15,14 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.planning import (
     catch_up,
     claims,
-    cursors,
+    absence,
+    recording,
+    schedules,
+    sources,
     deadlines,
     presence,
     publish,
     recovery,
-    removal,
     restore,
     rewind,
     successors,
@@ -104,15 +106,19 @@ _OPENING = (*_CHECKS, rewind.follow_a_corrected_clock)
 _STEPS: dict[Purpose, tuple[Callable[[Draft], None], ...]] = {
     Purpose.TICK: (
         *_OPENING,
+        schedules.record_tick,
+        sources.record_answers,
         successors.separate_ledgers,
         publish.publish,
+        sources.read_dropped_tasks,
         presence.record_outage,
         presence.record_tick,
         presence.record_schedule,
         recovery.recover_from_dead_runners,
-        removal.finish_removals,
+        absence.retire_tasks,
+        schedules.watch_other_schedules,
         _pass_on_notices,
-        cursors.record_due_slots,
+        recording.record_due_slots,
         claims.offer_left_waiting,
         claims.offer_boot_lines,
         claims.offer_requests,
@@ -127,9 +133,10 @@ _STEPS: dict[Purpose, tuple[Callable[[Draft], None], ...]] = {
     ),
     Purpose.STEP: (
         *_OPENING,
+        sources.read_dropped_tasks,
         recovery.recover_from_dead_runners,
         _pass_on_notices,
-        cursors.record_due_slots,
+        recording.record_due_slots,
         claims.offer_left_waiting,
         claims.offer_requests,
         claims.offer_retries,
@@ -137,12 +144,13 @@ _STEPS: dict[Purpose, tuple[Callable[[Draft], None], ...]] = {
         claims.claim_offers,
         deadlines.check_deadlines,
     ),
-    Purpose.UNBLOCK: (*_CHECKS, recovery.recover_from_dead_runners, claims.offer_gated, claims.claim_offers),
+    Purpose.UNBLOCK: (*_CHECKS, sources.read_dropped_tasks, recovery.recover_from_dead_runners, claims.offer_gated, claims.claim_offers),
     Purpose.CATCH_UP: (
         *_OPENING,
+        sources.read_dropped_tasks,
         presence.record_outage,
         recovery.recover_from_dead_runners,
-        cursors.record_missed_slots,
+        recording.record_missed_slots,
         catch_up.offer_replays_by_hand,
         claims.offer_gated_replays,
         claims.claim_offers,
@@ -150,16 +158,18 @@ _STEPS: dict[Purpose, tuple[Callable[[Draft], None], ...]] = {
     ),
     Purpose.REQUEST: (
         *_CHECKS,
+        sources.read_dropped_tasks,
         recovery.recover_from_dead_runners,
         _pass_on_notices,
         claims.offer_requests,
         claims.claim_offers,
     ),
-    Purpose.ACCOUNT: (*_OPENING, cursors.record_missed_slots),
+    Purpose.ACCOUNT: (*_OPENING, recording.record_missed_slots),
     Purpose.PUBLISH: (*_CHECKS, successors.separate_ledgers, publish.publish_new_tasks),
     Purpose.HEARTBEAT: (*_OPENING, presence.record_outage, presence.record_tick, presence.alert_on_outage),
     Purpose.REWIND: (*_CHECKS, rewind.rewind_at_an_operators_word),
     Purpose.RESTORED: (_refuse_another_environment, _refuse_a_skewed_clock, restore.declare_a_restore),
+    Purpose.FORGET: (*_CHECKS, publish.publish, absence.retire_tasks, schedules.forget),
 }
 
 
@@ -169,8 +179,7 @@ def plan(draft: Draft) -> Plan:
         step(draft)
         if draft.more:
             break
-    for row, _ in draft.offers.values():  # The plan stopped early, and the next one claims them.
-        draft.put(row)
+    absence.alert_on_held_slots(draft)
     return Plan(
         changes=draft.changes,
         indivisible=draft.indivisible,
@@ -200,7 +209,7 @@ def _peers(draft: Draft) -> int:
 
 def _next_due(draft: Draft) -> int | None:
     tasks = draft.deployment.tasks
-    dues = [cursor.due for cursor in draft.cursors.values() if cursor.id in tasks]
+    dues = [timeline.due for timeline in draft.timelines.values() if timeline.id in tasks]
     retried = (row for row in draft.open_rows() if row.retry_wait is not None and row.task_id in tasks)
     dues += [-int(-row.retry_at // 1) for row in retried if row.retry_at]
     return min((due for due in dues if due is not None and due > draft.now), default=None)

@@ -2,21 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from pathlib import PurePath
 
 from msgspec.structs import replace
 
 from schedtui_engine import VERSION
 from schedtui_engine.model.alert import Topic, new_alert
-from schedtui_engine.model.fleet import FileTick, Outage, Server
+from schedtui_engine.model.control import new_state_id
+from schedtui_engine.model.fleet import Outage, Server
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.notice import OutageFound
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning.alerts import LOAD_ERROR, REFUSAL, SILENCE
+from schedtui_engine.planning.alerts import LOAD_ERROR, NAMES_LISTED, REFUSAL, SILENCE
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.timing.moments import iso, span
-
-_NAMES_LISTED = 20
 
 
 def record_tick(draft: Draft) -> None:
@@ -33,25 +33,34 @@ def record_tick(draft: Draft) -> None:
         stopped=False,
         silence_announced=False,
     )
-    if (lost := draft.control.lost_keys) and not lost.new_tasks_from:
+    if not draft.control.state_id:
+        draft.set_control(state_id=new_state_id())
+    if (restore := draft.control.restore) and not restore.new_tasks_from:
         # By then every server and dynamic source has published the tasks that the backup lacked.
-        draft.set_control(lost_keys=replace(lost, new_tasks_from=draft.now + draft.settings.outage_after))
+        draft.set_control(restore=replace(restore, new_tasks_from=draft.now + draft.settings.outage_after))
 
 
 def record_schedule(draft: Draft) -> None:
     deployment, server = draft.deployment, draft.server
-    file, failed_at = server.load_failure or ("", 0)
+    (file, failed_at), own_file = server.load_failure or ("", 0), PurePath(draft.settings.schedule).name
     if deployment.load_error:
-        load_error, load_failure = deployment.load_error, (deployment.file, draft.now)
-    elif file and file != deployment.file and draft.now - failed_at < draft.settings.outage_after:
+        load_error, load_failure = deployment.load_error, (own_file, draft.now)
+    elif file and file != own_file and draft.now - failed_at < draft.settings.outage_after:
         load_error, load_failure = server.load_error, (file, failed_at)  # Another schedule's, on this state.
     else:
         load_error, load_failure = "", None
-    if server.load_error and not load_error:
-        draft.alert(LOAD_ERROR.all_clear(draft.now, host=server.host))
-    ticked = replace(server.files.get(deployment.file) or FileTick(0), at=draft.now)
+    others = [each for each in draft.snapshot.servers if each.id != server.id and each.load_error]
+    # A broken deploy is often mended on new hosts. Those that failed to load it are gone, and cannot say so.
+    replaced = [] if load_error else [each for each in others if _left_after_a_load_error(draft, each)]
+    for each in replaced:
+        draft.changes.put(each, load_error="", load_failure=None)
+    mended = {each.load_error for each in (server, *replaced)} - {"", load_error}
+    if mended:
+        draft.set_control()  # Of two hosts that load again at once, the later must see that it is the last.
+    if mended - {each.load_error for each in others if each not in replaced}:
+        detail = f"It had failed on {', '.join(each.host for each in replaced)}, where it no longer runs."
+        draft.alert(LOAD_ERROR.all_clear(draft.now, detail if replaced else "", file=own_file))
     draft.set_server(
-        files=server.files | {deployment.file: ticked},
         schedule_path=draft.settings.schedule,
         schedule_digest=deployment.release.schedule_digest,
         tasks=len(deployment.release.tasks),
@@ -61,22 +70,12 @@ def record_schedule(draft: Draft) -> None:
         load_error=load_error,
         load_failure=load_failure,
     )
-    _clear_replaced_servers(draft)
-
-
-def _clear_replaced_servers(draft: Draft) -> None:
-    """A broken deploy is often mended on new hosts. Those that failed to load it are gone, and cannot say so."""
-    gone = [server for server in draft.snapshot.servers if _left_after_a_load_error(draft, server)]
-    replaced = [draft.changes.put(server, load_error="", load_failure=None).host for server in gone]
-    if replaced:
-        detail = f"It had failed to load on {', '.join(replaced)}, where it no longer runs."
-        draft.alert(LOAD_ERROR.all_clear(draft.now, detail, host=draft.server.host))
 
 
 def _left_after_a_load_error(draft: Draft, server: Server) -> bool:
     file, failed_at = server.load_failure or (None, 0)
     is_gone = server.stopped or draft.now - failed_at >= draft.settings.outage_after
-    return file == draft.deployment.file and is_gone and server.id != draft.server.id and not draft.server.load_error
+    return is_gone and file == PurePath(draft.settings.schedule).name
 
 
 def record_outage(draft: Draft) -> None:
@@ -100,7 +99,7 @@ def alert_on_outage(draft: Draft) -> None:
         return
     lines = [f"From {iso(int(outage.start))} to {iso(int(outage.end))}."]
     lines += _missed_in_words(draft, outage) if draft.missed else []
-    headline = f"no server ticked for {span(outage.end - outage.start)}"
+    headline = f"no server ticked {draft.deployment.name} for {span(outage.end - outage.start)}"
     draft.alerts.insert(0, draft.changes.put(new_alert(draft.now, Topic.OUTAGE, headline, "\n".join(lines))))
 
 
@@ -112,7 +111,7 @@ def _missed_in_words(draft: Draft, outage: Outage) -> list[str]:
     rarest = sorted(draft.missed.items(), key=lambda each: each[1])  # Such a task loses most by each slot.
     return [
         f"{draft.missed.total()} slots were missed, and {owed.total()} of them are owed.",
-        *(f"{name}: {count} missed, {owed[name]} owed" for name, count in rarest[:_NAMES_LISTED]),
+        *(f"{name}: {count} missed, {owed[name]} owed" for name, count in rarest[:NAMES_LISTED]),
     ]
 
 
@@ -143,4 +142,4 @@ def alert_on_silent_servers(draft: Draft) -> None:
         if names := waiting_for(server, servers, tasks, rows, draft.now):
             draft.changes.put(server, silence_announced=True)
             detail = f"Its last tick was at {iso(int(server.last_tick or 0))}. Waiting for it: "
-            draft.alert(SILENCE.alert(draft.now, detail + ", ".join(names[:_NAMES_LISTED]), host=server.host))
+            draft.alert(SILENCE.alert(draft.now, detail + ", ".join(names[:NAMES_LISTED]), host=server.host))

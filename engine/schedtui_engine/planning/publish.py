@@ -1,4 +1,4 @@
-"""Keeping the stored tasks and their cursors in step with the release that ticks."""
+"""Keeping the stored tasks and their timelines in step with the release that ticks."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -7,26 +7,29 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import start_of_minute
-from schedtui_engine.base.errors import LoadError
+from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.model.catalog import Catalog
-from schedtui_engine.model.cursor import Cursor
-from schedtui_engine.model.task import PastTiming, Task, name_position
-from schedtui_engine.planning import cursors, removal, retiming, successors
+from schedtui_engine.model.reason import Cause, Reason
+from schedtui_engine.model.schedules import Clash
+from schedtui_engine.model.task import Task, bucket_of, name_position
+from schedtui_engine.model.timeline import Timeline
+from schedtui_engine.planning import absence, alerts, recording, retiming, schedules, sources, successors
 from schedtui_engine.planning.deployment import Part
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ByRange
 from schedtui_engine.store.contract import AFTER_ALL
+from schedtui_engine.timing.moments import iso
 
 _MOST_TASKS = 2000  # In one plan. A larger change takes several.
-_TIMINGS_KEPT = 50
 
 
-class _Difference(Struct, frozen=True):
-    """Some buckets in which one part of the release differs from its catalog."""
+class _Difference(Struct):
+    """The buckets in which one part of the release differs from its catalog."""
 
     catalog: Catalog
     part: Part
-    buckets: list[str]
+    differing: list[str]
+    buckets: list[str]  # The first of those, which this plan has room for.
 
     @property
     def tasks(self) -> list[Task]:
@@ -34,67 +37,74 @@ class _Difference(Struct, frozen=True):
 
 
 def publish(draft: Draft) -> None:
-    """Stores what this release adds or changes, and retires what it leaves out."""
-    differences, complete = _differences(draft)
+    """Stores what this release adds or changes, and gives up what it leaves out. Other schedules keep their tasks."""
+    differences = _differences(draft)
     if not differences or (stored := _stored_tasks(draft, differences)) is None:
         return
-    looked_at = {(each.catalog.id, bucket) for each in differences for bucket in each.buckets}
-    removed = [task for task in stored.values() if (task.catalog, task.bucket) in looked_at and _leaves(draft, task)]
-    tasks = [(task, each.catalog) for each in differences for task in each.tasks]
-    ids = [task.id for task, _ in tasks if task.id in stored] + [task.id for task in removed]
-    draft.cursors = draft.stored(Cursor, ids) | draft.cursors
-    before = len(draft.changes)
-    for task, catalog in tasks:
-        _publish(draft, task, stored.get(task.id), catalog)
-    for task in removed:
-        _retire(draft, task)
-    if len(draft.changes) > before:
-        draft.set_control(tasks_revision=draft.snapshot.control.tasks_revision + 1)
-    successors.warn_of_likely_renames(draft, [task for task, _ in tasks if task.id not in stored], removed)
-    _update_catalogs(draft, differences, [stored[task.id] for task, _ in tasks if task.id in stored], removed)
-    draft.indivisible.update(task.id for task in (*(task for task, _ in tasks), *removed))
-    draft.more |= not complete
+    added = [task for each in differences for task in each.tasks if task.id not in stored]
+    left_out = [_left_out(draft, each, each.buckets, list(stored.values())) for each in differences]
+    ids = [task.id for each in differences for task in each.tasks] + [task.id for tasks in left_out for task in tasks]
+    draft.timelines = draft.stored(Timeline, [id for id in ids if id in stored]) | draft.timelines
+    clashes = dict(draft.schedule.clashes)
+    for difference, leaving in zip(differences, left_out, strict=True):
+        _judge_answer(draft, difference)
+        looked_at = {(difference.catalog.id, bucket) for bucket in difference.buckets}
+        clashes = {id: each for id, each in clashes.items() if (each.catalog, bucket_of(each.task)) not in looked_at}
+        for task in difference.tasks:
+            if clash := _publish(draft, task, stored.get(task.id), difference.catalog):
+                clashes[task.id] = clash
+        for task in leaving:
+            _give_up(draft, task, difference.catalog)
+        _update_catalog(draft, difference)
+    _record_clashes(draft, clashes)
+    _tell_other_schedules(draft, stored)
+    removed = [task for tasks in left_out for task in tasks if not draft.other_schedules(task)]
+    successors.warn_of_likely_renames(draft, added, removed)
+    draft.indivisible.update(ids)
+    draft.more |= any(each.buckets != each.differing for each in differences)
 
 
 def publish_new_tasks(draft: Draft) -> None:
-    """Lets operators name tasks before their first tick. It starts no cursor, and changes no task that is known."""
-    differences, complete = _differences(draft, introduced=True)
+    """Lets operators name tasks before their first tick. It starts no timeline, and changes no task that is known."""
+    differences = _differences(draft, introduced=True)
     if not differences or (stored := _stored_tasks(draft, differences)) is None:
         return
     for each in differences:
         for task in each.tasks:
             if task.id not in stored:
-                _store(draft, replace(task, file=each.catalog.file, catalog=each.catalog.id), None)
+                _store(draft, replace(task, schedules=(draft.deployment.name,)), None)
         # The next tick still finds these buckets different, whichever release it has.
         seen = {bucket: "?" + each.part.catalog.buckets.get(bucket, "") for bucket in each.buckets}
         draft.changes.put(each.catalog, buckets=each.catalog.buckets | seen)
-    draft.set_control(tasks_revision=draft.control.tasks_revision + 1)
     draft.indivisible.update(task.id for each in differences for task in each.tasks)
-    draft.more = not complete
+    draft.more = any(each.buckets != each.differing for each in differences)
 
 
-def _differences(draft: Draft, introduced: bool = False) -> tuple[list[_Difference], bool]:
-    """As many as fit in one plan, and whether that is all."""
+# What differs
+
+
+def _differences(draft: Draft, introduced: bool = False) -> list[_Difference]:
     found, room = [], _MOST_TASKS
+    # A task that was another schedule's becomes ours once that is down.
+    freed = [each for each in draft.schedule.clashes.values() if not draft.is_live(each.owner)]
     for catalog, part in _parts(draft):
         theirs, ours = catalog.buckets, part.catalog.buckets
-        if theirs == ours and catalog.file == part.catalog.file:
-            continue
-        if catalog.file != part.catalog.file:  # Another file took it over, and this one is back.
-            theirs = dict.fromkeys(theirs, "")
-            catalog = replace(catalog, file=part.catalog.file, buckets=theirs)
         if introduced:
             theirs = {bucket: each.removeprefix("?") for bucket, each in theirs.items() if bucket in ours}
-        difference = _Difference(catalog, part, [])
-        found.append(difference)
+        elif freed:
+            theirs = theirs | {bucket_of(each.task): "" for each in freed if each.catalog == catalog.id}
+        if theirs == ours:
+            continue
+        differing = sorted([each for each in theirs | ours if theirs.get(each) != ours.get(each)])
+        found.append(difference := _Difference(catalog, part, differing, []))
         # While a large change is under way, the catalog has its final size but only some of its buckets.
         stored_per_bucket = catalog.size // max(len(catalog.buckets), len(ours), 1)
-        for bucket in sorted([each for each in theirs | ours if theirs.get(each) != ours.get(each)]):
+        for bucket in differing:
             if room <= 0:
-                return found, False
+                return found
             difference.buckets.append(bucket)
             room -= max(len(part.buckets.get(bucket, ())), stored_per_bucket, 1)
-    return found, True
+    return found
 
 
 def _parts(draft: Draft) -> Iterator[tuple[Catalog, Part]]:
@@ -102,133 +112,170 @@ def _parts(draft: Draft) -> Iterator[tuple[Catalog, Part]]:
     deployment = draft.deployment
     if not deployment.publishes:
         return
-    parts, stored = deployment.parts(draft.now), {catalog.id: catalog for catalog in draft.snapshot.catalogs}
-    for id, part in parts.items():
-        if part.catalog.dynamic_source not in deployment.release.unread_sources:
+    stored = {catalog.id: catalog for catalog in draft.snapshot.catalogs if catalog.schedule == deployment.name}
+    emptied = {id: Part(replace(catalog, buckets={}, size=0), {}) for id, catalog in stored.items()}
+    for id, part in (emptied | deployment.parts(draft.now)).items():
+        source = part.catalog.dynamic_source
+        # Only this host can publish its own copies of a source's tasks, so for those any answer counts.
+        is_answered = source in deployment.release.answered_at if part.catalog.host else sources.is_newest(draft, source)
+        if is_answered or source not in deployment.sources:
             yield stored.get(id) or replace(part.catalog, buckets={}, size=0), part
-    for id, catalog in stored.items():
-        if (
-            id not in parts
-            and catalog.file == deployment.file
-            and catalog.dynamic_source not in deployment.release.unread_sources
-        ):
-            yield catalog, Part(replace(catalog, buckets={}, size=0), {})
 
 
 def _stored_tasks(draft: Draft, differences: list[_Difference]) -> dict[str, Task] | None:
     """Those in the buckets, and those that the new tasks continue. None if an alias must be committed first."""
     tasks = [task for each in differences for task in each.tasks]
-    spans = [span for each in differences for span in _spans(each)]
-    spans += [(name_position(name), name_position(name)) for task in tasks for name in task.renamed_from]
-    in_buckets = draft.require(ByRange(Task, "by_name", first, last + AFTER_ALL) for first, last in spans)
-    stored: dict[str, Task] = {task.id: task for task in in_buckets}
+    scans = [scan for each in differences for scan in _scans(each.catalog, each.buckets)]
+    earlier = {name_position(name) for task in tasks for name in task.renamed_from}
+    scans += [ByRange(Task, "by_name", position, position + AFTER_ALL) for position in earlier]
+    stored: dict[str, Task] = {task.id: task for task in draft.require(scans)}
     unknown, former_ids = [task.id for task in tasks if task.id not in stored], draft.deployment.release.former_ids
     stored |= draft.stored(Task, [*unknown, *(former_ids[id] for id in unknown if id in former_ids)])
     stored |= draft.stored(Task, [id for task in tasks for id in draft.deployment.earlier_ledgers(task)])
-    _refuse_a_neighbours_tasks(draft, tasks, stored)
     successors.inherit_ledgers(draft, tasks, stored)
     return None if draft.more else stored
 
 
-def _spans(difference: _Difference) -> Iterator[tuple[str, str]]:
-    """Runs of differing buckets with no unchanged one between, so that a large change takes few scans."""
-    differing = set(difference.buckets)
-    for differs, run in groupby(sorted(differing | difference.catalog.buckets.keys()), differing.__contains__):
-        if differs:
-            buckets = list(run)
-            yield buckets[0], buckets[-1]
+def _scans(catalog: Catalog, buckets: list[str]) -> Iterator[ByRange]:
+    """One for each run of the buckets with no other of the catalog between, so that a large change takes few."""
+    wanted = set(buckets)
+    for is_wanted, run in groupby(sorted(wanted | catalog.buckets.keys()), wanted.__contains__):
+        if is_wanted:
+            first, *rest = run
+            yield ByRange(Task, "by_name", first, (rest[-1] if rest else first) + AFTER_ALL)
 
 
-def _refuse_a_neighbours_tasks(draft: Draft, tasks: list[Task], stored: dict[str, Task]) -> None:
-    """Schedules in one folder share the default state. Under one key, only one of two commands would run."""
-    ticked = draft.snapshot.server.files
-    active = {file for file in draft.snapshot.neighbours if draft.now - ticked[file].at < draft.settings.outage_after}
-    for task in tasks if active else ():
-        other = stored.get(task.id)
-        if other and other.file in active and other.retired_at is None and other.summary != task.summary:
-            raise LoadError(
-                f"{task.place}: {other.file} ticks on the same state, and has another task called "
-                f"{task.name!r}. Rename one, or give each schedule its own `state` or `prefix`."
-            )
+def _left_out(draft: Draft, difference: _Difference, buckets: list[str], stored: list[Task]) -> list[Task]:
+    catalog, wanted = difference.catalog, set(buckets)
+    ours = (task for task in stored if catalog.schedule in task.schedules and task.retired_at is None)
+    of_part = (task for task in ours if (task.dynamic_source, task.own_host) == (catalog.dynamic_source, catalog.host))
+    return [task for task in of_part if task.id not in draft.deployment.defined and task.bucket in wanted]
 
 
-def _leaves(draft: Draft, task: Task) -> bool:
-    return task.retired_at is None and task.id not in draft.deployment.defined
+def _judge_answer(draft: Draft, difference: _Difference) -> None:
+    """Decides whether a source's answer is a mass loss, once for all the plans that it takes to publish it."""
+    catalog, source = difference.catalog, difference.catalog.dynamic_source
+    if source not in draft.deployment.sources or catalog.mass_loss is not None:
+        return
+    stored = draft.require(_scans(catalog, difference.differing)) if catalog.size else []
+    dropped, known = _left_out(draft, difference, difference.differing, stored), {task.id for task in stored}
+    changed = set(difference.differing)
+    kept = (e for bucket, tasks in difference.part.buckets.items() for e in tasks if bucket not in changed or e.id in known)
+    difference.catalog = replace(catalog, mass_loss=sources.is_mass_loss(dropped, kept, draft.now))
+    if difference.catalog.mass_loss:
+        draft.alert(alerts.of_mass_loss(source, [task.name for task in dropped], draft.settings.outage_after, draft.now))
 
 
-def _publish(draft: Draft, task: Task, known: Task | None, catalog: Catalog) -> None:
-    cursor = before = draft.cursors.get(task.id) or Cursor(id=task.id, host=task.own_host)
-    task = replace(task, file=catalog.file, catalog=catalog.id, **(known.history if known else {}))
+# One task
+
+
+def _publish(draft: Draft, task: Task, known: Task | None, catalog: Catalog) -> Clash | None:
+    name, others = catalog.schedule, draft.other_schedules(known) if known else []
+    names = [each for each in known.schedules if each == name or each in others] if known else []
+    names += [] if name in names else [name]
+    if known and names[0] != name:
+        return _share(draft, task, known, names, catalog)
+    if task.error and known:  # It keeps its last good definition.
+        task = replace(known, error=task.error, retired_at=None)
+    task = replace(task, schedules=tuple(names), **(known.kept_by_the_store if known else {}))
+    timeline = _timeline_of(draft, task, known, draft.timelines.get(task.id) or Timeline(id=task.id, host=task.own_host))
+    if timeline.periods:
+        recording.save(draft, task, timeline)
+    _store(draft, replace(task, since=task.since or start_of_minute(draft.horizon)), known)
+    return None
+
+
+def _share(draft: Draft, task: Task, known: Task, names: list[str], catalog: Catalog) -> Clash | None:
+    """Another live schedule had the task first, and goes on deciding what it is."""
+    same_command = all(getattr(task, each) == getattr(known, each) for each in ("kind", "summary", "dynamic_source"))
+    _store(draft, replace(known, schedules=tuple(names if same_command else draft.other_schedules(known))), known)
+    same_slots = known.timing.same_as(task.timing, draft.now) and bool(task.dormant) == bool(known.dormant)
+    if same_command and (task.error or (same_slots and (task.replay, task.done_by) == (known.replay, known.done_by))):
+        return None
+    return Clash(task.name, names[0], catalog.id, same_command)
+
+
+def _timeline_of(draft: Draft, task: Task, known: Task | None, timeline: Timeline) -> Timeline:
     if task.dormant or task.merged_into:
-        cursor = removal.begin(draft, task, cursor)
+        return absence.leave(draft, task, timeline, Cause.LEFT_OUT, task.dormant) if timeline.periods else timeline
+    timeline = absence.come_back(draft, timeline)
+    if task.error:
+        return replace(timeline, away=Reason(Cause.INVALID, at=draft.horizon))
+    if timeline.timing and timeline.timing.same_as(task.timing, draft.now):
+        timeline = retiming.keep(timeline, task.timing)
     else:
-        if cursor.gone_at or (known and known.retired_at):
-            cursor = removal.undo(draft, cursor)
-            before = before if cursor.timing else cursor
-        if cursor.timing is None:
-            # A backfill may have run its present slot already.
-            cursor = retiming.begin(draft, task, replace(cursor, rows_until=_rows_until(draft, cursor, known)))
-        elif cursor.timing.same_as(task.timing, draft.now):
-            cursor = retiming.keep(task, cursor)
-        else:
-            cursor = retiming.change(draft, task, cursor)
-    if cursor.timing or cursor.stamp:
-        cursors.save(draft, task, cursor)
-    task = replace(task, since=task.since or start_of_minute(draft.horizon))
-    _store(draft, _with_timings(draft, task, before, cursor), known)
+        now = draft.horizon
+        if known and not timeline.periods:
+            timeline = replace(timeline, rows_until=now + 1)  # A backfill may have run its present slot already.
+            now = int(known.since) if known.error and known.retired_at is None else now
+        timeline = _with_passed_one_off(draft, task, retiming.follow(draft, task, timeline, task.timing, now))
+    return replace(timeline, deadlines_from=timeline.deadlines_from or timeline.recorded_until if task.done_by else 0)
 
 
-def _rows_until(draft: Draft, cursor: Cursor, known: Task | None) -> int:
-    return max(cursor.rows_until, draft.horizon + 1 if known else 0)
+def _with_passed_one_off(draft: Draft, task: Task, timeline: Timeline) -> Timeline:
+    """A source cannot tell of a task at once, so a replayable one is owed if its time came since the answer before."""
+    if (once := task.timing.once) is None or timeline.first(once) == once or once <= task.pruned_through:
+        return timeline
+    answer = draft.schedule.answers.get(task.dynamic_source)
+    if task.replay and answer and once > answer.previous_at - draft.settings.min_gap:
+        return retiming.add_slot(timeline, task.timing, once, None)
+    detail = f"It was to run once, at {iso(once)}. That had passed when a tick first saw it, so it does not run."
+    draft.alert(new_alert(draft.now, Topic.DEPLOY, f"{task.name} missed its only slot", detail))
+    return retiming.add_slot(timeline, task.timing, once, Reason(Cause.ALREADY_PAST))
 
 
-def _retire(draft: Draft, task: Task) -> None:
-    retired = replace(task, retired_at=draft.now)
-    if before := draft.cursors.get(task.id):
-        cursor = removal.begin(draft, task, before)
-        cursors.save(draft, task, cursor)
-        retired = _with_timings(draft, retired, before, cursor)
-    _store(draft, retired, task)
-
-
-def _with_timings(draft: Draft, task: Task, before: Cursor, after: Cursor) -> Task:
-    """Brings the task's list of past timings in line with what has happened to its cursor."""
-    past, since, now = list(task.timings), task.timing_since, draft.horizon
-    if before.gone_at and not after.gone_at and past:  # It was never really away.
-        past.pop()
-    went_on = before.timing and not (before.gone_at and after.gone_at)
-    if before.timing and went_on and (after.gone_at or not before.timing.same_as(task.timing, now)):
-        brief = now - since < draft.settings.outage_after
-        if brief and not after.gone_at and past and past[-1].timing == task.timing:  # Releases are taking turns.
-            return replace(task, timings=tuple(past[:-1]), timing_since=past[-1].since)
-        made_up = after.latest if after.latest < after.since and task.timing.includes(after.latest) else 0
-        past.append(PastTiming(before.timing, since, now, draft.settings.host, made_up, after.skip_until))
-        since = since if after.gone_at else after.since
-    elif not went_on and not after.gone_at:
-        since = after.since
-    return replace(task, timings=tuple(past[-_TIMINGS_KEPT:]), timing_since=since)
+def _give_up(draft: Draft, task: Task, catalog: Catalog) -> None:
+    """The task leaves this schedule. If no other live one has it, it leaves the state's."""
+    if others := draft.other_schedules(task):
+        _store(draft, replace(task, schedules=tuple(others)), task)
+        return
+    if timeline := draft.timelines.get(task.id):
+        is_answer = task.dynamic_source in draft.deployment.sources
+        cause = Cause.LEFT_OUT if is_answer and not catalog.mass_loss else Cause.AWAY
+        recording.save(draft, task, absence.leave(draft, task, timeline, cause, task.dynamic_source if is_answer else ""))
+    _store(draft, replace(task, retired_at=draft.now, schedules=(catalog.schedule,)), task)
 
 
 def _store(draft: Draft, task: Task, known: Task | None) -> None:
     if task != known:
-        draft.changes.put(task, revision=draft.snapshot.control.tasks_revision + 1)
+        revision = draft.snapshot.control.tasks_revision + 1
+        draft.published[task.id] = draft.changes.put(task, revision=revision)
+        if draft.control.tasks_revision != revision:
+            draft.set_control(tasks_revision=revision)
 
 
-def _update_catalogs(draft: Draft, differences: list[_Difference], kept: list[Task], removed: list[Task]) -> None:
-    for catalog, part, buckets in ((each.catalog, each.part, set(each.buckets)) for each in differences):
-        digests = {bucket: each for bucket, each in catalog.buckets.items() if bucket not in buckets}
-        digests |= {bucket: each for bucket, each in part.catalog.buckets.items() if bucket in buckets}
-        if digests:
-            draft.changes.put(catalog, buckets=digests, size=part.catalog.size or catalog.size)
-        else:
-            draft.changes.delete(catalog)
-    continued = {task.file for task in kept if task.retired_at is None} - draft.snapshot.neighbours
-    emptied, updated = {task.bucket for task in removed}, {each.catalog.id for each in differences}
-    for other in draft.snapshot.catalogs:
-        if other.file == draft.deployment.file or other.id in updated:
-            continue
-        if other.file in continued:  # The schedule's file was renamed, so what it had is now this one's to retire.
-            draft.changes.put(other, file=draft.deployment.file)
-            draft.more = True
-        elif shared := emptied & other.buckets.keys():  # If that file defines them too, it brings them back.
-            draft.changes.put(other, buckets=other.buckets | dict.fromkeys(shared, ""))
+# The records around the tasks
+
+
+def _update_catalog(draft: Draft, difference: _Difference) -> None:
+    catalog, part, buckets = difference.catalog, difference.part.catalog, set(difference.buckets)
+    digests = {bucket: each for bucket, each in catalog.buckets.items() if bucket not in buckets}
+    digests |= {bucket: each for bucket, each in part.buckets.items() if bucket in buckets}
+    mass_loss = None if difference.buckets == difference.differing else catalog.mass_loss
+    if digests:
+        draft.changes.put(catalog, buckets=digests, size=part.size or catalog.size, mass_loss=mass_loss)
+    else:
+        draft.changes.delete(catalog)
+
+
+def _record_clashes(draft: Draft, clashes: dict[str, Clash]) -> None:
+    before, name = draft.schedule.clashes, draft.deployment.name
+    if clashes == before:
+        return
+    draft.set_schedule(draft.schedule, clashes=clashes)
+    if clashes.keys() - before.keys():
+        lines = list(map(alerts.clash_in_words, clashes.values()))
+        draft.alert(alerts.CLASH.alert(draft.now, alerts.listed(alerts.CLASH_ADVICE, lines), schedule=name))
+    elif not clashes:
+        draft.alert(alerts.CLASH.all_clear(draft.now, schedule=name))
+
+
+def _tell_other_schedules(draft: Draft, stored: dict[str, Task]) -> None:
+    """A schedule that defines one of the changed tasks too looks at it again at its next tick."""
+    changed = [stored[id] for id in draft.published if id in stored]
+    for catalog in (each for each in draft.snapshot.catalogs if each.schedule != draft.deployment.name):
+        other = draft.schedules.get(catalog.schedule)
+        theirs = (task for task in changed if catalog.schedule in task.schedules or (other and task.id in other.clashes))
+        if buckets := {task.bucket for task in theirs} & catalog.buckets.keys():
+            draft.changes.put(catalog, buckets=catalog.buckets | dict.fromkeys(buckets, ""))
+    schedules.count_stranded_again(draft, {name for task in changed for name in task.schedules})

@@ -54,3 +54,5 @@ def _lose(draft: Draft, row: Row) -> None:
         incident = draft.incidents.get(row.task_id)
         draft.note(*alerts.after_failure(incident, row, draft.now, task.alert_after if task else 1))
         draft.notices.append(Lost(row))
+    elif row.held_key:
+        draft.alert(alerts.of_held_key(row, draft.now))

@@ -1,130 +1,120 @@
-"""Changing the timing that a cursor follows, so that no period loses its run or gets two."""
+"""Putting a timing in force, so that a task which moves within its hour, day, week or month has one run in it."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import start_of_minute
-from schedtui_engine.model.alert import Topic, new_alert
-from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning import alerts, cursors, stretches
+from schedtui_engine.model.timeline import Timeline
+from schedtui_engine.planning import stretches
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.timing import zones
-from schedtui_engine.timing.moments import iso
-from schedtui_engine.timing.slots import DAY, Timing
+from schedtui_engine.timing.slots import DAY, END_OF_TIME, Timing
 
 _HOUR = 3600
+_LONGEST_UNIT = 33 * DAY
 
 
-def begin(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
-    """Puts the task's timing in force, from its latest slot in this minute."""
-    timing, minute = task.timing, start_of_minute(draft.horizon)
-    since = timing.last(minute, draft.horizon + 1) if timing.is_frequent else None
-    since = max(since or minute, task.pruned_through + 1)  # A clock that was ahead may have pruned the future.
-    cursor = replace(cursor, timing=timing, since=since, skip_until=0, skip_reason=None)
-    if (once := timing.once) is None or once >= cursor.begins:
-        return cursor
-    if not any(row.covers(once) for row in draft.rows_in(task.id, once, once)):
-        cursor = cursors.record(draft, task, cursor, once, once + 1, Reason(Cause.ALREADY_PAST))
-        detail = f"It was to run once, at {iso(once)}. That had passed when a tick first saw it, so it does not run."
-        draft.alert(new_alert(draft.now, Topic.DEPLOY, f"{task.name} missed its only slot", detail))
-    return cursor
+def follow(draft: Draft, task: Task, timeline: Timeline, timing: Timing, now: int) -> Timeline:
+    """The old timing keeps its slots up to `now`, and `timing` has those after them, from this minute on."""
+    minute = start_of_minute(now)
+    start = (timing.last(minute, now + 1) if timing.is_frequent else None) or minute
+    old_slot = timeline.last(now + 1, start, skipped=True) or 0
+    # A clock that was ahead may have recorded or pruned the future.
+    start = max(start, timeline.recorded_until, task.pruned_through + 1, old_slot + 1)
+    changed = timeline.with_period(_without_turns(draft, timeline, timing, start), END_OF_TIME, timing)
+    changed = changed.recorded_to(timeline.recorded_until or start)
+    if not (task.replay and timeline.timing):
+        return changed
+    # The new timing goes on after the last unit that has had its slot. Zones can make that a later one than this.
+    resume, unit, had = max(_units_with_a_slot(draft, timeline, timing, start, now), default=(0, "", 0))
+    changed = _skip(changed, timing, start, resume, Reason(Cause.PERIOD_DONE, note=unit, at=had))
+    if not (unit := _common_pace(timeline.timing, timing, now)) or (lost := timeline.first(start, skipped=False)) is None:
+        return changed
+    lost_unit = _bounds(unit, lost, zones.offset_at(timeline.timing.zone, lost), timing.zone)
+    for slot in timing.slots(max(resume, lost_unit[0], task.pruned_through + 1), start):
+        changed = add_slot(changed, timing, slot, Reason(Cause.PERIOD_MADE_UP, note=unit, at=lost))
+    return changed
 
 
-def change(draft: Draft, task: Task, cursor: Cursor) -> Cursor:
-    """Records the old timing's slots up to now, and starts the task's own."""
-    old = cursors.advance(draft, task, _by_present_rules(cursor), with_jitter=False)
-    new = begin(draft, task, old)
-    assert old.timing
-    unit = _common_pace(old.timing, task.timing, draft.horizon) if task.replay else None
-    if unit is None:
-        return new
-    # The new timing goes on after the last period that had its slot. Zones can make that a later one than this.
-    zone, (had, offset) = task.timing.zone, _latest_slot(draft, old, unit, task.timing.zone)
-    if had + offset > old.latest + old.offset:  # The ledger showed it, and the next change must know of it too.
-        new = replace(new, latest=had, offset=offset)
-    resume = _period(unit, had, offset, zone)[1] if had else 0
-    if resume > new.begins:
-        new = replace(new, skip_until=resume, skip_reason=Reason(Cause.PERIOD_DONE, note=unit, at=had))
-    if (lost := old.timing.first(max(old.begins, old.skip_until))) is None:
-        return new
-    passed_from = max(resume, _period(unit, lost, zones.offset_at(old.timing.zone, lost), zone)[0])
-    return _make_up(draft, task, new, passed_from, Reason(Cause.PERIOD_MADE_UP, note=unit, at=lost))
+def add_slot(timeline: Timeline, timing: Timing, slot: int, reason: Reason | None) -> Timeline:
+    """For a slot that had passed when its timing came into force."""
+    return timeline.with_period(slot, slot + 1, timing, reason).reopened_from(slot)
 
 
-def _make_up(draft: Draft, task: Task, cursor: Cursor, start: int, reason: Reason) -> Cursor:
-    """Records the new timing's slots that have passed in periods which have had no run, as far as the state knows."""
-    start, stop, zone = max(start, task.pruned_through + 1), cursor.begins, task.timing.zone
-    if start >= stop:
-        return cursor
-    cursor = replace(cursor, rows_until=max(cursor.rows_until, stop))
-    if (lost := draft.control.lost_keys) and start < lost.until:  # A restore may have taken back this very change.
-        end = min(stop, _period(reason.note, lost.until, zones.offset_at(zone, lost.until), zone)[1])
-        held = cursors.record(draft, task, cursor, start, end, Reason(Cause.RESTORE, at=lost.until))
-        if held != cursor and not draft.control.restore:
-            draft.alert(alerts.of_held_slot(task, held.latest, draft.now))
-        cursor, start = held, end
-    return cursors.record(draft, task, cursor, start, stop, reason)
+def keep(timeline: Timeline, timing: Timing) -> Timeline:
+    """The timing is the same, though its calendar may have been read for other years, or its zone's rules updated."""
+    periods = (replace(each, timing=timing) if each.timing == timeline.timing else each for each in timeline.periods)
+    timeline, last, offset = replace(timeline, periods=tuple(periods)), timeline.recorded_until - 1, timeline.offset
+    if last < timeline.periods[-1].since or zones.offset_at(timing.zone, last) == offset:
+        return timeline
+    # The rules have changed under the last slot. A daily task must not have that day's slot again.
+    start, stop = _bounds("day", last, offset, timing.zone)
+    if timing.count(start, stop) != 1:
+        return timeline
+    return _skip(timeline, timing, last + 1, stop, Reason(Cause.PERIOD_DONE, note="day", at=last))
 
 
-def keep(task: Task, cursor: Cursor) -> Cursor:
-    """The timing is the same. If its zone's rules have changed under the last slot, that day still has only one."""
-    timing, last = task.timing, cursor.latest
-    cursor = _by_present_rules(replace(cursor, timing=timing))
-    if last < cursor.since or zones.offset_at(timing.zone, last) == cursor.offset:
-        return cursor
-    again = _instant(timing.zone, last + cursor.offset)
-    if again > last and _count(timing, *_period("day", last, cursor.offset, timing.zone)) == 1:
-        return replace(cursor, skip_until=again + 1, skip_reason=Reason(Cause.PERIOD_DONE, note="day", at=last))
-    return cursor
+def _without_turns(draft: Draft, timeline: Timeline, timing: Timing, start: int) -> int:
+    """Releases that take turns would fill the list with brief periods. Those without a slot are replaced."""
+    for period in reversed(timeline.periods):
+        if period.since >= start:
+            continue
+        if start - period.since >= draft.settings.outage_after or period is timeline.periods[0]:
+            break
+        if timeline.count(period.since, start) or timing.count(period.since, start):
+            break
+        start = period.since
+    return start
 
 
-def _by_present_rules(cursor: Cursor) -> Cursor:
-    """A period that is being skipped ends at a local midnight, which an update of the zone's rules may have moved."""
-    skip, last = cursor.skip_reason, cursor.latest
-    if cursor.timing and skip and skip.note != "hour" and skip.at == last < cursor.since < cursor.skip_until:
-        return replace(cursor, skip_until=_period(skip.note, last, cursor.offset, cursor.timing.zone)[1])
-    return cursor
+def _skip(timeline: Timeline, timing: Timing, start: int, stop: int, reason: Reason) -> Timeline:
+    if start >= stop or (last := timing.last(start, stop)) is None:
+        return timeline
+    # It ends halfway to the next slot, so that an update of the zone's rules moves neither slot across the edge.
+    return timeline.with_period(start, (last + (timing.first(stop) or stop)) // 2 + 1, timing, reason)
 
 
-def _latest_slot(draft: Draft, cursor: Cursor, unit: str, new_zone: str) -> tuple[int, int]:
-    """The slot of the latest period that has had one, and its offset. It may have run on a clock that was ahead."""
-    assert cursor.timing
-    zone, now = cursor.timing.zone, draft.horizon
-    # The cursor knows neither the rows that a rewind has left, nor an hour whose local time came twice.
-    if cursor.rows_until > cursor.start or (unit == "hour" and cursor.start - 1 > cursor.latest):
-        if unit == "hour":
-            start, stop = _period(unit, now, 0, new_zone)
-        else:
-            start = _period(unit, now, zones.offset_at(zone, now), zone)[0]
-            stop = max(_period(unit, now, zones.offset_at(each, now), zone)[1] for each in (zone, new_zone))
-        start = max(start, cursor.latest + 1)
-        rows = draft.rows_in(cursor.id, start, stop - 1) if start < stop else []
-        parts = (stretches.part_of(row, start, stop) for row in rows if row.cause is not Cause.PERIOD_DONE)
-        if last := max((part.through for part in parts if part), default=0):
-            return last, zones.offset_at(zone, last)
-    return cursor.latest, cursor.offset
+def _units_with_a_slot(
+    draft: Draft, timeline: Timeline, timing: Timing, start: int, now: int
+) -> Iterator[tuple[int, str, int]]:
+    """For each recent slot at the pace of `timing`: where its unit ends in the new zone, that unit, and the slot."""
+    pieces = timeline.pieces(now - _LONGEST_UNIT, start)
+    counted = (piece for piece in pieces if piece.cause not in (Cause.PERIOD_DONE, Cause.LEFT_OUT))
+    slots = [(piece.timing, piece.timing.last(piece.start, piece.stop)) for piece in counted]
+    if (old := timeline.timing) and (unit := _common_pace(old, timing, now)):
+        bounds = [_bounds(unit, now, zones.offset_at(each.zone, now), old.zone) for each in (old, timing)]
+        first, stop = min(bounds)[0], max(bounds)[1]
+        # A slot that ran on a clock that was ahead may be in the ledger only.
+        for row in draft.rows_in(timeline.id, first, stop - 1) if timeline.rows_until > first else ():
+            if row.cause not in (Cause.PERIOD_DONE, Cause.LEFT_OUT) and (part := stretches.part_of(row, first, stop)):
+                slots.append((old, part.through))
+    for earlier, slot in slots:
+        if slot is not None and (unit := _common_pace(earlier, timing, now)):
+            yield _bounds(unit, slot, zones.offset_at(earlier.zone, slot), timing.zone)[1], unit, slot
 
 
-def _common_pace(old: Timing, new: Timing, now: int) -> str | None:
+@lru_cache(maxsize=4096)  # The tasks of one deploy share few timings.
+def _common_pace(old: Timing, new: Timing, now: int) -> str:
     """The longest unit in which each timing has one slot now, since a week can hold the slots of two months."""
     if old.once is not None or new.once is not None:
-        return None
+        return ""
     offsets = {zones.offset_at(timing.zone, now) for timing in (old, new)}
     for unit in ("month", "week", "day"):
-        # Two zones can be in different periods now, and the timings must agree about both.
-        once = {tuple(_count(e, *_period(unit, now, offset, e.zone)) == 1 for e in (old, new)) for offset in offsets}
+        # Two zones can be in different units now, and the timings must agree about both.
+        once = {tuple(e.count(*_bounds(unit, now, offset, e.zone)) == 1 for e in (old, new)) for offset in offsets}
         if once - {(False, False)} == {(True, True)}:
             return unit
-    hour = _period("hour", now, 0, new.zone)
-    return "hour" if _count(old, *hour) == _count(new, *hour) == 1 else None
+    hour = _bounds("hour", now, 0, new.zone)
+    return "hour" if old.count(*hour) == new.count(*hour) == 1 else ""
 
 
-def _period(unit: str, instant: int, offset: int, zone: str) -> tuple[int, int]:
-    """The bounds in `zone` of the period in which a clock at `offset` has the instant.
+def _bounds(unit: str, instant: int, offset: int, zone: str) -> tuple[int, int]:
+    """The start and end in `zone` of the unit in which a clock at `offset` has the instant.
 
     A day is known by its date, in whatever zone. An hour passes at the same time in all.
     """
@@ -138,14 +128,5 @@ def _period(unit: str, instant: int, offset: int, zone: str) -> tuple[int, int]:
     else:
         first = day - timedelta(days=day.weekday() if unit == "week" else 0)
         following = first + timedelta(days=7 if unit == "week" else 1)
-    return _instant(zone, int(first.timestamp())), _instant(zone, int(following.timestamp()))
-
-
-@lru_cache(maxsize=4096)  # The tasks of one deploy share few timings.
-def _count(timing: Timing, start: int, stop: int) -> int:
-    return timing.count(start, stop)
-
-
-def _instant(zone: str, wall: int) -> int:
-    """`wall` is a time on the wall clock, counted like an instant."""
-    return int(datetime.fromtimestamp(wall, UTC).replace(tzinfo=zones.named(zone)).timestamp())
+    start, stop = (int(each.replace(tzinfo=zones.named(zone)).timestamp()) for each in (first, following))
+    return start, stop

@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from schedtui_engine.model.catalog import Catalog
 from schedtui_engine.model.control import Control
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.timeline import Timeline
+from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
 from schedtui_engine.model.ledger import Breach, Incident, Row
 from schedtui_engine.model.record import Record
@@ -30,6 +31,7 @@ class Purpose(Enum):
     HEARTBEAT = auto()  # The record of a tick.
     REWIND = auto()  # An operator says that the clock was ahead.
     RESTORED = auto()  # An operator says that the state was restored.
+    FORGET = auto()  # An operator says that a schedule is gone for good.
 
 
 class Room(NamedTuple):
@@ -81,12 +83,12 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     witness: Witness | None
     boot: str
     uid: int
-    neighbours: set[str]  # The other schedule files that this host has ticked, and that are still beside this one.
     control: Control
     server: Server  # This host's.
     servers: list[Server]  # Those that ticked last.
+    schedules: list[KnownSchedule]  # Its own, and the others too if the plan publishes.
     catalogs: list[Catalog]
-    due: list[Cursor]
+    due: list[Timeline]
     open: list[Row]
     leases: list[Lease]
     processes: dict[str, bool | None]  # For each lease, whether its process runs, where this machine can tell.

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from schedtui_engine.model import transitions
-from schedtui_engine.model.ledger import Row, stretch_id
-from schedtui_engine.model.reason import Reason
+from schedtui_engine.model.ledger import Row, slot_id, stretch_id
 from schedtui_engine.model.task import Task
-from schedtui_engine.timing.slots import Timing
+from schedtui_engine.model.timeline import Piece
 
 
-def not_run(task: Task, timing: Timing, start: int, stop: int, reason: Reason) -> Row | None:
-    """The slots from `start` to before `stop`, if there are any."""
+def not_run(task: Task, piece: Piece) -> Row | None:
+    """The slots of a piece that has a reason, if there are any."""
+    start, stop, timing, reason = piece
+    assert reason
     if start >= stop or (first := timing.first(start, stop)) is None:
         return None
     row = transitions.waiting(task, first, timing=timing, count=timing.count(first, stop))
@@ -27,10 +28,20 @@ def part_of(stretch: Row, start: int, stop: int) -> Row | None:
     timing = stretch.timing
     if timing is None or (first := timing.first(start, stop)) is None:
         return None
+    if first > stretch.slot:
+        stretch = replace(stretch, previous_slot=timing.last(stretch.slot, first))
     if stop > stretch.through and start - stretch.slot < stop - start:
         # Counting what goes is cheaper when a long backlog is peeled from the front.
         return replace(stretch, slot=first, count=stretch.count - timing.count(stretch.slot, first))
     return replace(stretch, slot=first, through=timing.last(first, stop), count=timing.count(first, stop))
+
+
+def one_by_one(stretch: Row, task: Task) -> Iterator[Row]:
+    """A waiting row for each of its slots."""
+    blank, previous = transitions.waiting(task, 0, reason=stretch.reason, released=stretch.released), stretch.previous_slot
+    for slot in stretch.slots():
+        yield replace(blank, id=slot_id(task.id, slot), slot=slot, through=slot, previous_slot=previous)
+        previous = slot
 
 
 def as_new(stretch: Row, stamp: int) -> Row:

@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.task import Ledger, Task
@@ -18,16 +20,24 @@ def separate_ledgers(draft: Draft) -> None:
         holder = deployment.defined.get(task.id)
         if holder and task.id in stored and stored[task.id].key == task.key:
             task = holder
-        id = digest(f"{task.key}\n{draft.changes.stamp}")
-        # Unnamed tasks with one command share their lock and their pause, as they would have from the start.
-        ledger = Ledger(id, f"{task.name} {id}" if task.named else task.name)
-        draft.changes.put(deployment.alias_of(task), ledgers=(ledger,))
-        draft.more = True
+        _give_a_new_ledger(draft, task)
+
+
+def _give_a_new_ledger(draft: Draft, task: Task) -> None:
+    id = digest(f"{task.key}\n{draft.changes.stamp}")
+    # Unnamed tasks with one command share their lock and their pause, as they would have from the start.
+    ledger = Ledger(id, f"{task.name} {id}" if task.named else replace(task, first_name="").lineage)
+    draft.changes.put(draft.deployment.alias_of(task), ledgers=(ledger,))
+    draft.more = True
 
 
 def inherit_ledgers(draft: Draft, tasks: list[Task], stored: dict[str, Task]) -> None:
     """Links each task to those that it is `renamed_from`, or to an unnamed one with its command that is leaving."""
-    former_ids = draft.deployment.release.former_ids
+    former_ids, name = draft.deployment.release.former_ids, draft.deployment.name
+    for task in (task for task in tasks if task.id in stored and task.id == task.definition_id):
+        known = stored[task.id]  # Another schedule may once have had this name, and have taken the ledger along.
+        if known.key != task.key and name not in known.schedules and draft.other_schedules(known):
+            _give_a_new_ledger(draft, task)
     left_out = [task for task in stored.values() if task.id not in draft.deployment.defined and task.since]
     left_out = [task for task in left_out if not task.merged_into]  # Their heir has their ledgers.
     by_name: dict[tuple[str, str], list[Task]] = defaultdict(list)
@@ -73,8 +83,9 @@ def _last_seen(task: Task | None) -> float:
 
 
 def _is_unnamed_twin(draft: Draft, task: Task, own: Task | None) -> bool:
-    """A neighbouring file's task is not leaving, although this release lacks it."""
-    return _last_seen(task) > _last_seen(own) and not task.named and task.file not in draft.snapshot.neighbours
+    """Another schedule's task is not leaving, although this release lacks it."""
+    is_ours = draft.deployment.name in task.schedules and not draft.other_schedules(task)
+    return is_ours and not task.named and _last_seen(task) > _last_seen(own)
 
 
 def _inherit(draft: Draft, task: Task, own: Task | None, earlier: list[Task]) -> None:

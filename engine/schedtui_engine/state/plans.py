@@ -13,7 +13,8 @@ from schedtui_engine.base.clock import Clock, start_of_minute
 from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.catalog import Alias, Catalog
 from schedtui_engine.model.control import CONTROL, Control
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.timeline import Timeline
+from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
 from schedtui_engine.model.ledger import Breach, Incident, Row, task_id_of
 from schedtui_engine.model.notice import Lost, Skipped
@@ -22,7 +23,7 @@ from schedtui_engine.model.task import host_scope
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.draft import Draft, Pass, Unanswered
 from schedtui_engine.planning.plan import Plan, plan
-from schedtui_engine.planning.restore import witnessed_records
+from schedtui_engine.planning.restore import witness_of, witnessed_records
 from schedtui_engine.planning.snapshot import ById, ByRange, Intent, Lookup, Purpose, Snapshot
 from schedtui_engine.state import process_table, witness
 from schedtui_engine.state.scans import open_rows
@@ -118,33 +119,34 @@ def _read(store: Store, deployment: Deployment, intent: Intent, now: float) -> S
     # Tasks that came from the store are those of every host.
     hosts = {"", host, *(() if deployment.publishes else (task.own_host for task in deployment.tasks.values()))}
     scopes = [f"{host_scope(each)}:" for each in sorted(hosts)]
-    soon = sortable(start_of_minute(now) + 60)  # Cursors due later in this minute tell a runner when to wake.
-    cursors = [Scan(Cursor, "by_due", scope, scope + soon) for scope in scopes]
-    publishing = deployment.publishes and intent.purpose in (Purpose.TICK, Purpose.PUBLISH)
+    soon = sortable(start_of_minute(now) + 60)  # Timelines due later in this minute tell a runner when to wake.
+    timelines = [Scan(Timeline, "by_due", scope, scope + soon) for scope in scopes]
+    publishing = deployment.publishes and intent.purpose in (Purpose.TICK, Purpose.PUBLISH, Purpose.FORGET)
     catalogs = [under(Catalog, "by_host", scope) for scope in scopes if publishing]
+    schedules = All(KnownSchedule) if publishing else Get(KnownSchedule, (digest(deployment.name),))
     open, leases, locks, aliases = open_rows(), All(Lease), All(Lock), All(Alias)
     incidents, breaches, alerts = All(Incident), All(Breach), Scan(Alert, "by_time", limit=1)
     outage = Scan(Outage, "by_start", stop=sortable(now + 1), reverse=True, limit=1)
     small: list[Query[Any]] = [control, own, servers, leases, locks, aliases, incidents, breaches, alerts, outage]
-    reading = store.read(*small, open, *witnessed.queries, *catalogs, *cursors)
+    reading = store.read(*small, open, *witnessed.queries, schedules, *catalogs, *timelines)
 
     deployment.link(reading[aliases])
     server = reading.one(own) or Server(id=digest(host), host=host)
-    others = server.files.keys() - {deployment.file} if publishing else ()
+    switches = reading.one(control) or Control()
     return Snapshot(
         now=now,
         store_now=reading.now,
         shared=store.shared,
         identity=reading.identity,
-        witness=known,
+        witness=witness_of(switches, known),
         boot=process_table.boot_of_this_container(),
         uid=os.geteuid(),
-        neighbours={file for file in others if Path(settings.schedule).with_name(file).exists()},
-        control=reading.one(control) or Control(),
+        control=switches,
         server=server,
         servers=reading[servers],
+        schedules=reading[schedules],
         catalogs=[catalog for scan in catalogs for catalog in reading[scan]],
-        due=[cursor for scan in cursors for cursor in reading[scan]],
+        due=[timeline for scan in timelines for timeline in reading[scan]],
         open=reading[open],
         leases=reading[leases],
         processes={lease.id: process_table.still_runs(lease, host, store.shared) for lease in reading[leases]},
@@ -161,7 +163,7 @@ def _task_of(write: Write) -> str:
     """The task that a write belongs to, or nothing if it concerns the whole state."""
     if isinstance(write.record, Alert):
         return write.record.task_id
-    return task_id_of(write.id) if write.kind in (Row, Cursor, Incident, Breach) else ""
+    return task_id_of(write.id) if write.kind in (Row, Timeline, Incident, Breach) else ""
 
 
 def _divided(made: Plan) -> list[Changes]:

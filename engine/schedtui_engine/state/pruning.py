@@ -12,7 +12,8 @@ from msgspec.structs import replace
 
 from schedtui_engine.model.catalog import Alias, Catalog
 from schedtui_engine.model.control import CONTROL, Audit, Control
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.timeline import Timeline
+from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.fleet import Outage, Server
 from schedtui_engine.model.ledger import Breach, Chunk, Incident, Row, Status, chunk_prefix, is_extra_id, task_position
 from schedtui_engine.model.record import Changes, Record, sortable
@@ -39,11 +40,10 @@ def prune(store: Store, now: float, days: float, keep_runs: int, spare: int = SP
     cutoff = now - days * 86400
     sweep = _Sweep(store, _BATCH if spare else _LARGE_BATCH)
     yield from _remove_old_rows(sweep, now, cutoff, min(spare, keep_runs))
-    slots_kept = cache(lambda timing: timing.count(max(int(cutoff), 0), int(now)))
-    for task in sweep.tasks.values():
+    for timeline in sweep.timelines.values():
         # Most tasks cannot come near the limit, even with some runs by hand, and their history need not be read.
-        if sum(slots_kept(each) for each in task.every_timing) + _BATCH > keep_runs:
-            for page in _past_the_newest(sweep, task.id, keep_runs):
+        if timeline.count(int(cutoff), int(now)) + _BATCH > keep_runs:
+            for page in _past_the_newest(sweep, timeline.id, keep_runs):
                 yield from sweep.remove(map(Outline.of, page))
     for outages in store.pages(Scan(Outage, "by_start", stop=sortable(cutoff)), _BATCH):
         _commit(store, Changes(), (outage for outage in outages if outage.end < cutoff))
@@ -67,10 +67,11 @@ class _Sweep:
     """Removes rows, but for those that always stay."""
 
     def __init__(self, store: Store, batch: int) -> None:
-        incidents, tasks, control = All(Incident), All(Task), Get(Control, [CONTROL])
-        reading = store.read(incidents, tasks, control)
+        incidents, tasks, timelines, control = All(Incident), All(Task), All(Timeline), Get(Control, [CONTROL])
+        reading = store.read(incidents, tasks, timelines, control)
         self.store, self.batch = store, batch
         self.tasks = {task.id: task for task in reading[tasks]}
+        self.timelines = {id: Timeline(id=id) for id in self.tasks} | {each.id: each for each in reading[timelines]}
         self.control = reading.one(control) or Control()
         self._in_incidents = {incident.run_id for incident in reading[incidents]}
         self._last_runs: dict[str, str] = {}
@@ -84,10 +85,10 @@ class _Sweep:
 
     def delete(self, rows: list[Outline]) -> int:
         ids = list({row.task_id for row in rows})
-        tasks, cursors, changes = Get(Task, ids), Get(Cursor, ids), Changes()
-        reading = self.store.read(tasks, cursors)
-        # A cursor that has yet to pass a row needs it, or it would run that slot again.
-        ahead = {cursor.id: cursor.begins for cursor in reading[cursors] if cursor.timing or cursor.rows_until}
+        tasks, timelines, changes = Get(Task, ids), Get(Timeline, ids), Changes()
+        reading = self.store.read(tasks, timelines)
+        # A timeline that has yet to pass a row needs it, or it would run that slot again.
+        ahead = {each.id: each.recorded_until for each in reading[timelines]}
         rows = [row for row in rows if row.through < ahead.get(row.task_id, END_OF_TIME) or is_extra_id(row.id)]
         through = {row.task_id: row.through for row in sorted(rows, key=attrgetter("through"))}
         for task in (task for task in reading[tasks] if task.id in through):
@@ -121,17 +122,13 @@ def _remove_old_rows(sweep: _Sweep, now: float, cutoff: float, spare: int) -> It
         yield 0
     for id, by_hand in growing.items():
         task = sweep.tasks.get(id)
-        if task and not by_hand and not task.timings and _slots_kept(task, now) <= spare and not task.at_boot:
+        if task and not by_hand and sweep.timelines[id].count(task.pruned_through + 1, int(now) + 1) <= spare:
             continue
         newest = store.find(_history(id, limit=spare))
         stop = min(newest[-1].by_task, task_position(id, int(cutoff))) if len(newest) == spare else ""
         for page in store.pages(Scan(Row, "by_task", task_position(id, 0), stop), _BATCH) if stop else ():
             yield from sweep.remove(Outline.of(row) for row in page if _is_old(row, cutoff))
     store.update(lambda changes: changes.put(_control(store), swept_through=cutoff))
-
-
-def _slots_kept(task: Task, now: float) -> int:
-    return task.timing.count(max(int(task.since), task.pruned_through + 1), int(now) + 1)
 
 
 def _is_old(row: Row, cutoff: float) -> bool:
@@ -147,9 +144,17 @@ def _forget_what_has_gone(sweep: _Sweep, cutoff: float) -> Iterator[int]:
     gone = [task for task in sweep.tasks.values() if (task.retired_at or cutoff) < cutoff or task.own_host not in hosts]
     for first in range(0, len(gone), _BATCH):
         yield from _forget_tasks(sweep, gone[first : first + _BATCH], cutoff)
-    catalogs = [catalog for catalog in store.find(All(Catalog)) if catalog.host not in hosts]
-    for first in range(0, max(len(silent), len(catalogs)), _BATCH):
-        _forget(store, [*silent[first : first + _BATCH], *catalogs[first : first + _BATCH]])
+    # A schedule that is down stays, as a problem, for as long as it has tasks that no other has taken over.
+    schedules = [
+        each
+        for each in store.find(All(KnownSchedule))
+        if each.host not in hosts or (each.stranded == () and each.last_tick < cutoff)
+    ]
+    names = {each.name for each in schedules}
+    catalogs = [each for each in store.find(All(Catalog)) if each.host not in hosts or each.schedule in names]
+    records: list[Record] = [*silent, *catalogs, *schedules]
+    for first in range(0, len(records), _BATCH):
+        _forget(store, records[first : first + _BATCH])
 
 
 def _forget_tasks(sweep: _Sweep, tasks: list[Task], cutoff: float) -> Iterator[int]:
@@ -168,10 +173,10 @@ def _forget_tasks(sweep: _Sweep, tasks: list[Task], cutoff: float) -> Iterator[i
         yield sweep.delete(batch)
     ids, left = [task.id for task in emptied], {task.id: _history(task.id, limit=1) for task in emptied}
     stored, aliases = Get(Task, ids), All(Alias)
-    others: list[Get[Any]] = [Get(kind, ids) for kind in (Cursor, Incident, Breach)]
+    others: list[Get[Any]] = [Get(kind, ids) for kind in (Timeline, Incident, Breach)]
     reading = store.read(stored, aliases, *others, *left.values())
     unchanged = (task for task in reading[stored] if task.retired_at == sweep.tasks[task.id].retired_at)
-    undecided = {cursor.id for cursor in reading[others[0]] if cursor.gone_at > cutoff}  # It may yet come back.
+    undecided = {each.id for each in reading[others[0]] if each.retires_at > cutoff}  # It may yet come back.
     gone = {task.id: task for task in unchanged if not reading[left[task.id]] and task.id not in undecided}
     records: list[Record] = [*gone.values(), *(alias for alias in reading[aliases] if alias.ledgers[0].id in gone)]
     _forget(store, [*records, *(record for query in others for record in reading[query] if record.id in gone)])

@@ -237,7 +237,7 @@ class _Batch:
             self._done.add(row.id)
         alert = None
         if row.status is Status.DEFERRED:
-            alert = self.changes.put(alerts.of_held_keys(row, self._now))
+            alert = self.changes.put(alerts.of_held_key(row, self._now))
         elif step.task.id in self.incidents:
             known = self.incidents[step.task.id]
             alert = self._note(step.task, *alerts.after_attempt(known, row, step.task, self._now))

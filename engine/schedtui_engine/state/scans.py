@@ -1,6 +1,6 @@
 """The scans of the ledger and of outages that several folders need."""
 
-from collections.abc import Container
+from collections.abc import Collection, Container
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,6 +12,8 @@ from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
 from schedtui_engine.store.contract import Get, Scan, Store, under
 from schedtui_engine.timing.slots import END_OF_TIME
+
+_MOST_SCANS = 50
 
 
 class SlotRange(NamedTuple):
@@ -28,6 +30,12 @@ def open_rows(task_id: str = "") -> Scan[Row]:
 
 def given_up_rows(task_id: str = "", limit: int | None = None) -> Scan[Row]:
     return under(Row, "unsettled", f"given_up:{task_id}", limit=limit)
+
+
+def unsettled_rows(task_ids: Collection[str]) -> list[Scan[Row]]:
+    """They find what the tasks owe, run or have given up. For many tasks, they find that of all the others too."""
+    ids = task_ids if len(task_ids) <= _MOST_SCANS else [""]
+    return [scan for id in ids for scan in (open_rows(id), given_up_rows(id))]
 
 
 def in_the_way(store: Store, row: Row, task: Task, done: Container[str] = ()) -> Reason | None:

@@ -21,14 +21,24 @@ from schedtui_engine.store.opening import sqlite_path
 
 _BETWEEN_TICKS = 60
 
-_live: dict[Path, Witness] = {}  # Those of this process's runners, which hold also where no file can be written.
+# With these, one URL can name several databases.
+_LIBPQ_VARIABLES = ("PGHOST", "PGPORT", "PGDATABASE", "PGUSER", "PGSERVICE")
+
+# Those of this process's runners by their folder and their state's id, which hold also where no file can be written.
+_live: dict[Path, dict[str, Witness]] = {}
 
 
-def recall(settings: Settings) -> Witness | None:
-    path = _path(settings.location, settings.prefix)
-    with suppress(OSError, DecodeError):  # With no witness, only the database's own identity can tell.
-        return _live.get(path) or json.decode(path.read_bytes().partition(b"\n")[0], type=Witness)
-    return None
+def recall(settings: Settings) -> list[Witness]:
+    """One for each state that this host has seen at that location. The one that it used last comes last."""
+    folder = _folder(settings.location, settings.prefix)
+    if folder in _live:
+        return list(_live[folder].copy().values())
+    found = []
+    with suppress(OSError):  # With no witness, only the database's own identity can tell.
+        for file in sorted(folder.iterdir(), key=lambda file: file.stat().st_mtime):
+            with suppress(OSError, DecodeError):
+                found.append(json.decode(file.read_bytes().partition(b"\n")[0], type=Witness))
+    return found
 
 
 def witnessed(store: Store, settings: Settings) -> Store:
@@ -41,21 +51,19 @@ class WitnessedStore(Store):
     def __init__(self, store: Store, settings: Settings) -> None:
         self.label, self.shared = store.label, store.shared
         self._store, self._server_id = store, digest(settings.host)
-        self._path = _path(settings.location, settings.prefix)
-        self._witness = recall(settings) or Witness()
+        self._folder = _folder(settings.location, settings.prefix)
+        self._known = {each.control.state_id: each for each in recall(settings)}
+        self._witness = Witness()  # Of the state that the store has shown. Nothing is kept of one that has no id.
         self._ticked = 0.0  # The latest tick of any server, as the last plan read it.
         self._turn = threading.Lock()
         self._file: int | None = None
-        with suppress(OSError):
-            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._file = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
 
     def read(self, *queries: Query[Any]) -> Reading:
         reading = self._store.read(*queries)
         for query in queries:
             if query.kind is Control and (control := reading.one(query)):
                 with self._turn:
-                    self._keep(_with_control(self._witness, control))
+                    self._see(control)
             elif query.kind is Server and isinstance(query, Scan):
                 self._ticked = max((server.last_tick or 0 for server in reading[query]), default=0)
         return reading
@@ -63,9 +71,10 @@ class WitnessedStore(Store):
     def _write(self, changes: Changes) -> None:
         self._store.commit(changes)
         with self._turn:
-            witness, started, latest = self._witness, None, self._witness.latest_slot
             for record in (write.record for write in changes if write.kind is Control):
-                witness = _with_control(witness, record) if isinstance(record, Control) else witness
+                if isinstance(record, Control):
+                    self._see(record)
+            witness, started, latest = self._witness, None, self._witness.latest_slot
             for _, id, _, record in changes:
                 if isinstance(record, Row) and record.status is Status.RUNNING:
                     started, latest = record, max(latest, record.slot)
@@ -83,19 +92,36 @@ class WitnessedStore(Store):
 
     def close(self) -> None:
         with self._turn:
-            _live.pop(self._path, None)
-            if self._file is not None:
-                os.close(self._file)
-                self._file = None
+            _live.pop(self._folder, None)
+            self._close_file()
         self._store.close()
 
+    def _see(self, control: Control) -> None:
+        if control.state_id and control.state_id != self._witness.control.state_id:
+            self._close_file()
+            with suppress(OSError):
+                self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._folder.mkdir(mode=0o700, exist_ok=True)
+                flags = os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW
+                self._file = os.open(self._folder / digest(control.state_id), flags, 0o600)
+            known = self._known.pop(control.state_id, None) or Witness(control=Control(state_id=control.state_id))
+            self._keep(_with_control(known, control))
+        elif control.state_id:
+            self._keep(_with_control(self._witness, control))
+
     def _keep(self, witness: Witness) -> None:
-        if witness is self._witness:
+        if witness is self._witness or not witness.control.state_id:
             return
-        _live[self._path] = self._witness = witness
+        self._witness = self._known[witness.control.state_id] = witness
+        _live[self._folder] = self._known
         if self._file is not None:
             with suppress(OSError):  # One line over the last, so that a start costs no second flush of the disk.
                 os.pwrite(self._file, json.encode(witness) + b"\n", 0)
+
+    def _close_file(self) -> None:
+        if self._file is not None:
+            os.close(self._file)
+            self._file = None
 
 
 def _is_a_tick(witness: Witness, server: Server) -> bool:
@@ -116,9 +142,11 @@ def _with_control(witness: Witness, control: Control) -> Witness:
 
 
 @cache
-def _path(location: str, prefix: str) -> Path:
+def _folder(location: str, prefix: str) -> Path:
     """Beside a SQLite file, so that it follows the volume and a deleted folder is a fresh start."""
     if path := sqlite_path(location):
-        return path.with_name(f"{path.name}.{digest(prefix, 2)}.witness")
+        return path.with_name(f"{path.name}.{digest(prefix, 2)}.witnesses")
+    if location.lower().startswith("post"):
+        location += "".join(os.environ.get(name, "") for name in _LIBPQ_VARIABLES)
     folder = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111  # It never raises.
-    return Path("/", folder, "schedtui", f"{digest(f'{location} {prefix}', 16)}.witness")
+    return Path("/", folder, "schedtui", f"{digest(f'{location} {prefix}', 16)}.witnesses")

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model.activity import Activity
 from schedtui_engine.model.catalog import Catalog
-from schedtui_engine.model.control import Audit, Control
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.control import Audit, Control, new_state_id
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.fleet import Lease, Lock, Server
 from schedtui_engine.model.ledger import UNDER_WAY, Chunk, Row
 from schedtui_engine.model.record import Changes, Record
@@ -64,7 +64,8 @@ class _Copy:
     def add(self, records: list[Record]) -> None:
         changes = Changes()
         for record in records:
-            own = {"identity": ""} if isinstance(record, Control) else {}  # Or the target would look restored.
+            # The target is another state. Otherwise it would look restored, and the witnesses would speak of both.
+            own = {"identity": "", "state_id": new_state_id()} if isinstance(record, Control) else {}
             changes.put(replace(record, stamp=0), **own)
         self._commit(changes)
 
@@ -80,7 +81,7 @@ class _Copy:
 
 
 def _pages(store: Store, kind: type[Record]) -> Iterator[list[Record]]:
-    if kind.INDEXES and kind is not Cursor:  # Every record of the other kinds is in its first index.
+    if kind.INDEXES and kind is not Timeline:  # Every record of the other kinds is in its first index.
         yield from store.pages(Scan(kind, kind.INDEXES[0]), _PAGE_OF_OUTPUT if kind is Chunk else _PAGE)
     elif records := store.find(All(kind)):
         yield records
@@ -103,7 +104,7 @@ def _require_stopped(source: Store) -> None:
 
 def _activity(store: Store) -> set[tuple[str, str, int]]:
     """Versions of the records of which every tick and every action of an operator changes one."""
-    queries: list[Query[Any]] = [All(kind) for kind in (Server, Lease, Cursor, Catalog, Control)]
+    queries: list[Query[Any]] = [All(kind) for kind in (Server, Lease, Timeline, Catalog, Control)]
     queries.append(Scan(Audit, "by_time", reverse=True, limit=1))
     reading = store.read(*queries)
     return {(record.TABLE, record.id, record.stamp) for query in queries for record in reading[query]}

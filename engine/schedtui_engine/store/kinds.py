@@ -4,13 +4,14 @@ from schedtui_engine.model.activity import Activity
 from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.catalog import Alias, Catalog
 from schedtui_engine.model.control import Audit, Control
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.timeline import Timeline
+from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
-from schedtui_engine.model.ledger import Breach, Chunk, Incident, Period, Row
+from schedtui_engine.model.ledger import Breach, Chunk, Incident, OnceKey, Row
 from schedtui_engine.model.record import Record
 from schedtui_engine.model.task import Task
 
 KINDS: tuple[type[Record], ...] = (
-    Task, Row, Cursor, Catalog, Server, Lease, Lock, Control, Outage, Incident, Chunk, Audit, Period, Alert, Activity,
-    Alias, Breach,
+    Task, Row, Timeline, Catalog, Server, Lease, Lock, Control, Outage, Incident, Chunk, Audit, OnceKey, Alert,
+    Activity, Alias, Breach, KnownSchedule,
 )  # fmt: skip

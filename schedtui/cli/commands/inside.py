@@ -9,7 +9,7 @@ from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json
 from schedtui.cli.invocation import Invocation
 from schedtui_engine.api.run import Origin, current_run
-from schedtui_engine.base.errors import BadInput, SchedtuiError
+from schedtui_engine.base.errors import BadInput, Refused, SchedtuiError
 
 _STDERR = 2
 
@@ -41,6 +41,8 @@ def once(invocation: Invocation, key: str, words: tuple[str, ...]) -> int:
         ran, code = bool(state_access.once(origin, names, run.id, key, lambda: _complete(words, invocation.json))), 0
     except _Failed as failure:
         ran, code = True, failure.code
+    except state_access.KeyHeld as held:
+        raise Refused(str(held)) from None
     if invocation.json:
         print_json({"key": key, "ran": ran, "exit_code": code})
     return code

@@ -10,22 +10,29 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model import transitions
-from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Row, Source, extra_id, slot_id
+from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Row, Source, Status, extra_id, slot_id
 from schedtui_engine.model.params import as_text, checked
+from schedtui_engine.model.reason import Cause
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, nudge
+from schedtui_engine.operations.actions.restoring import subject_of
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import next_plan
 from schedtui_engine.operations.queries.lookup import one_run
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.tasks import ledger_ids
+from schedtui_engine.planning import stretches
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.state.plans import commit
+from schedtui_engine.state.scans import unsettled_rows
 from schedtui_engine.store.contract import Conflict, Get, under
 from schedtui_engine.text.counting import counted
-from schedtui_engine.text.masking import masked_params
+from schedtui_engine.text.masking import MASK, masked_params
 from schedtui_engine.timing.moments import iso
+
+MAX_SLOTS = 20_000  # In one request.
 
 
 class Request(Struct, frozen=True):
@@ -49,9 +56,7 @@ def run_now(operator: Operator, view: Overview, task: Task, params: Mapping[str,
     secret = {name: value for name, value in values.items() if value != shown[name]}
 
     def decide(changes: Changes) -> Request:
-        now = int(operator.clock.now())
-        id = _next_extra_id(operator, changes, task, now)
-        row = transitions.waiting(task, now, Source.MANUAL, id=id, params=shown, secret_params=secret)
+        row = replace(_next_extra_row(operator, changes, task), params=shown, secret_params=secret)
         audit(operator, changes, "run-now", task.name, _detail(row))
         return ask(operator, changes, [row])
 
@@ -70,23 +75,29 @@ def retry(operator: Operator, view: Overview, *run_ids: str) -> Request:
 
 
 def retry_failures(operator: Operator, view: Overview, tasks: list[Task]) -> Request:
-    """Retries the tasks' failures that are owed or given up, and the failure that `status` shows for each."""
+    """Retries the tasks' failures that are owed or given up, and the failure that `status` shows for each.
+
+    It also runs the slots that are held since their time away.
+    """
     ids = ledger_ids(tasks)
 
     def decide(changes: Changes) -> Request:
-        scans = [under(Row, "unsettled", f"{kind}:{id}") for id in ids for kind in ("open", "given_up")]
+        scans = unsettled_rows(ids)
         latest = Get(Row, [view.incidents[id].run_id for id in ids if id in view.incidents])
         reading = operator.store.read(latest, *scans)
-        failed = {row.id: row for query in (latest, *scans) for row in reading[query] if row.status in FAILURES}
+        rows = (row for query in (latest, *scans) for row in reading[query] if row.task_id in ids)
+        failed = {row.id: row for row in rows if row.status in FAILURES or _was_away(row)}
         if not failed:
             others = "`schedtui retry RUN_ID` runs one slot again, and `schedtui run-now` starts an extra run."
-            raise Refused(f"{tasks[0].name} has no failure to retry. {others}")
+            raise Refused(f"{subject_of(tasks)} has no failure to retry. {others}")
         return _retry(operator, view, changes, list(failed.values()))
 
     return operator.store.update(decide)
 
 
 def _retry(operator: Operator, view: Overview, changes: Changes, rows: list[Row]) -> Request:
+    if (count := sum(row.count for row in rows if _was_away(row))) > MAX_SLOTS:
+        raise Refused(f"{count:,} slots are held, and one request takes at most {MAX_SLOTS:,}. Use `schedtui backfill`.")
     asked = []
     for row in sorted(rows, key=lambda row: row.slot):
         task = check_runnable(view, row.task_id, row.task)
@@ -94,7 +105,9 @@ def _retry(operator: Operator, view: Overview, changes: Changes, rows: list[Row]
             raise Refused(
                 f"run {row.id} cannot be retried: it is {row.status}. `schedtui run-now` starts an extra run."
             )
-        if row.count > 1:
+        if row.status is Status.CANCELLED and any(MASK in str(value) for value in row.params.values()):
+            raise Refused(f"run {row.id} lost its secret param when it was cancelled. Use `schedtui run-now`.")
+        if row.count > 1 and not _was_away(row):
             raise Refused(
                 f"{row.id} stands for {row.count} slots. To run them: "
                 f"schedtui backfill {shlex.quote(task.name)} --from {iso(row.slot)} --to {iso(row.through)}"
@@ -103,18 +116,26 @@ def _retry(operator: Operator, view: Overview, changes: Changes, rows: list[Row]
             if operator.store.get(Row, slot_id(task.id, row.slot)):
                 raise Refused(f"that slot already has a run: {slot_id(task.id, row.slot)}")
             changes.delete(row)
-            row = transitions.waiting(task, row.slot, reason=row.reason)
-        audit(operator, changes, "retry", task.name, _detail(row))
-        asked.append(replace(row, trigger=Source.MANUAL))
-    return ask(operator, changes, asked)
+        runs = list(stretches.one_by_one(row, task)) if row.timing else [row]
+        audit(operator, changes, "retry", task.name, counted(len(runs), "slot") if runs[1:] else _detail(runs[0]))
+        asked += [replace(each, trigger=Source.MANUAL) for each in runs]
+    return ask(operator, changes, sorted(asked, key=lambda row: row.slot))
 
 
-def _next_extra_id(operator: Operator, changes: Changes, task: Task, now: int) -> str:
+def _was_away(row: Row) -> bool:
+    return row.is_held and row.cause is Cause.AWAY
+
+
+def _next_extra_row(operator: Operator, changes: Changes, task: Task) -> Row:
     """Numbers the extra runs of one second in order, so that the newest of them is the task's last run."""
+    now = int(operator.clock.now())
     position = transitions.waiting(task, now, id=extra_id(task.id, now, 0)).by_task.removesuffix("0000")
-    latest = operator.store.find(under(Row, "by_task", position, reverse=True, limit=1))
-    number = int(latest[0].id[-4:], 16) + 1 if latest else 0
-    return extra_id(task.id, now, number if number <= 0xFFFF else changes.stamp)
+    newest, timelines = under(Row, "by_task", position, reverse=True, limit=1), Get(Timeline, [task.id])
+    reading = operator.store.read(newest, timelines)
+    latest, timeline = reading.one(newest), reading.one(timelines)
+    number = int(latest.id[-4:], 16) + 1 if latest else 0
+    id = extra_id(task.id, now, number if number <= 0xFFFF else changes.stamp)
+    return transitions.waiting(task, now, Source.MANUAL, id=id, previous_slot=timeline and timeline.last(now))
 
 
 def _detail(row: Row) -> str:
@@ -164,8 +185,8 @@ def check_runnable(view: Overview, task_id: str, name: str) -> Task:
     task = view.by_id.get(task_id)
     if task is None or task_id in view.retired:
         raise Refused(f"no server defines {name} any more")
-    if task.dormant:
-        raise Refused(f"{name} cannot run: {task.dormant}")
+    if task.dormant or task.error:
+        raise Refused(f"{name} cannot run: {task.dormant or task.error}")
     return task
 
 

@@ -1,15 +1,14 @@
 """The `restored` and `rewind` commands: what an operator says about the state's past and about the clock."""
 
-from collections.abc import Sequence
-from functools import partial, reduce
-from itertools import chain
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model import transitions
-from schedtui_engine.model.control import Control
-from schedtui_engine.model.ledger import Period, Row, Status, period_id, task_id_of
+from schedtui_engine.model.control import Control, Restore
+from schedtui_engine.model.ledger import OnceKey, Row, once_key_id
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
@@ -20,105 +19,84 @@ from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.planning import alerts
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.state.scans import open_rows
-from schedtui_engine.store.contract import Get, Scan
+from schedtui_engine.store.contract import Get
 from schedtui_engine.text.counting import counted
-from schedtui_engine.text.masking import masked
 from schedtui_engine.timing.moments import iso
 
 _ROWS_PER_COMMIT = 2000
+_NO_RESTORE = "no restore is waiting to be settled. `schedtui restored` alone says that there has been one."
 
 
 def declare(operator: Operator) -> list[Row]:
     """Says that the state has just been restored, and returns the rows that are then held."""
     plan_as_published(operator, Purpose.RESTORED)
     operator.store.update(lambda changes: audit(operator, changes, "restored"))
-    record_unticked_slots(operator, lambda *_: True)
     return held_rows(operator)
 
 
 def held_rows(operator: Operator) -> list[Row]:
-    return [
-        row for row in operator.store.find(open_rows()) if row.cause is Cause.RESTORE and row.owed and not row.owner
-    ]
+    return [row for row in operator.store.find(open_rows()) if row.is_held and row.cause is Cause.RESTORE]
 
 
-def settle(
-    operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reason: str = "", all_keys: bool = False
-) -> int:
+def settle(operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reason: str = "") -> int:
     """Settles what is held of the tasks, or of all, and returns how many slots that was.
 
-    If they `ran`, they are resolved. If not, they are replayed, and a task that is named may from then on do the
-    `once_per_period` work of any key that has no record. A run that is held for such work is settled only by name,
-    and resolved only with `all_keys`, since some of that work may be new.
+    If they `ran`, they are resolved. If not, they are replayed, and a task that is named is no longer in doubt.
+    A run that stopped at a key is never resolved, since its other work may be new, and is replayed only by name.
     """
-    ids = None if tasks is None else ledger_ids(tasks)
-    record_unticked_slots(operator, lambda *_: True)  # This also records a restore that no tick has noticed yet.
-    control = control_of(operator)
+    ids, restore = None if tasks is None else ledger_ids(tasks), _latest_restore(operator)
     # The empty name is that of programs that are started by hand.
-    released = set() if ran else {""} if tasks is None else {task.lineage for task in tasks}
-    has_keys = control.lost_keys and released - control.lost_keys.released
-    if not (control.restore or has_keys or held_rows(operator)):
-        raise Refused("no restore is waiting to be settled. `schedtui restored` alone says that there has been one.")
-    note = checked(reason) or "ran before the restore"
-    change = partial(transitions.released_after_restore, by=operator.name)
-    if ran:
-        change = partial(transitions.settled, reason=Reason(Cause.RESOLVED, operator.name, note))
-    slots, takes_keys = 0, ids is not None and (all_keys or not ran)
-
-    def decide(changes: Changes) -> tuple[int, bool]:
-        held = held_rows(operator)
-        chosen = [row for row in held if (ids is None or row.task_id in ids) and (takes_keys or not row.held_keys)]
-        count = sum(changes.put(change(row)).count for row in chosen[:_ROWS_PER_COMMIT])
-        if len(chosen) > _ROWS_PER_COMMIT:
-            return count, False
-        control = control_of(operator)
-        if lost := control.lost_keys:
-            control = replace(control, lost_keys=replace(lost, released=lost.released | released))
-        settled = {row.id for row in chosen}
-        end_hold(operator, changes, control, ids or frozenset(), [row for row in held if row.id not in settled])
-        detail = f"{counted(slots + count, 'slot')} {'resolved' if ran else 'to be replayed'}"
-        detail += f": {note}" if reason else ""
-        audit(operator, changes, "restored", subject_of(tasks) if tasks else "", detail)
-        return count, True
-
-    done = False
-    while not done:
-        count, done = operator.store.update(decide)
-        slots += count
-    return slots
+    ends = {} if ran else dict.fromkeys([""] if tasks is None else (task.lineage for task in tasks), 0)
+    if restore.settled and ends.items() <= restore.task_doubt_ends.items() and not held_rows(operator):
+        raise Refused(_NO_RESTORE)
+    resolved = Reason(Cause.RESOLVED, operator.name, checked(reason) or "ran before the restore")
+    return _settle(
+        operator,
+        lambda row: (ids is None or row.task_id in ids) and not (row.held_key and (ran or ids is None)),
+        partial(transitions.settled, reason=resolved) if ran else _released(operator),
+        lambda restore: replace(restore, task_doubt_ends=restore.task_doubt_ends | ends),
+        subject_of(tasks) if tasks else "",
+        ("resolved" if ran else "to be replayed") + (f": {resolved.note}" if reason else ""),
+    )
 
 
-def resolve_keys(operator: Operator, tasks: Sequence[Task], keys: Sequence[str], reason: str = "") -> int:
-    """Marks some of a task's held `once_per_period` keys as done, and returns how many. The rest stay held."""
-    ids, name = {period_id(tasks[0].lineage, key): key for key in keys}, tasks[0].name
-    detail = f"{counted(len(ids), 'key')} resolved" + (f": {checked(reason)}" if reason else "")
+def nothing_lost(operator: Operator) -> int:
+    """Says that the state lacks nothing, as after a move to a new database. Returns how many slots that releases."""
+    _latest_restore(operator)
+    return _settle(operator, lambda _: True, _released(operator), lambda _: None, "", "released: nothing was lost")
+
+
+def end_doubt(operator: Operator, tasks: Sequence[Task] | None, until: float) -> None:
+    """Says that the slots of the tasks, or of all, use only new keys from then on."""
+    _latest_restore(operator)
 
     def decide(changes: Changes) -> None:
-        periods = {each.id: each for each in operator.store.find(Get(Period, list(ids)))}
-        for id, key in ids.items():
-            period = periods.get(id)
-            if not (period and (period.held_run or period.completed_at is not None)):
-                raise Refused(f"{name} has no held key {key[:255]!r}. The held run's output names each of them.")
-            changes.put(period, held_run="", completed_at=period.completed_at or operator.clock.now())
-        runs = [row for row in held_rows(operator) if row.held_keys and row.task_id in ledger_ids(tasks)]
-        left = sorted(masked(each.key) for each in _held_periods(operator, tasks) if each.id not in ids)
-        for row in runs:
-            if left:
-                changes.put(reduce(transitions.with_key_held, left, replace(row, reason=None)))
-            else:
-                changes.put(transitions.settled(row, Reason(Cause.RESOLVED, operator.name, reason)))
-        audit(operator, changes, "restored", name, detail)
+        control = control_of(operator)
+        if not (restore := control.restore):
+            raise Refused(_NO_RESTORE)
+        ends = restore.task_doubt_ends
+        given = {task.lineage: int(until) for task in tasks or () if ends.get(task.lineage) != 0}
+        restore = replace(restore, task_doubt_ends=ends | given) if tasks else replace(restore, doubt_ends=int(until))
+        changes.put(control, restore=restore)
+        audit(operator, changes, "restored", subject_of(tasks) if tasks else "", f"in doubt until {iso(int(until))}")
 
     operator.store.update(decide)
-    return len(ids)
 
 
-def _held_periods(operator: Operator, tasks: Sequence[Task]) -> list[Period]:
-    ids, every = ledger_ids(tasks), chain.from_iterable(operator.store.pages(Scan(Period, "by_id")))
-    periods = [each for each in every if task_id_of(each.held_run) in ids]
-    runs = operator.store.find(Get(Row, list({each.held_run for each in periods})))
-    resolved = {row.id for row in runs if row.status is Status.RESOLVED}
-    return [each for each in periods if each.held_run not in resolved]
+def record_keys(operator: Operator, task: Task | None, keys: Sequence[str], reason: str = "") -> int:
+    """Records `once_per_period` keys as done, and returns how many. With no task, those of programs run by hand."""
+    _latest_restore(operator)
+    lineage = task.lineage if task else ""
+    records = {(id := once_key_id(lineage, key)): OnceKey(id=id, task=lineage) for key in keys}
+    detail = f"{counted(len(records), 'key')} recorded as done" + (f": {checked(reason)}" if reason else "")
+
+    def decide(changes: Changes) -> None:
+        for record in (records | {e.id: e for e in operator.store.find(Get(OnceKey, list(records)))}).values():
+            changes.put(record, holder=None, completed_at=record.completed_at or operator.clock.now())
+        audit(operator, changes, "restored", task.name if task else "", detail)
+
+    operator.store.update(decide)
+    return len(records)
 
 
 def subject_of(tasks: Sequence[Task]) -> str:
@@ -126,12 +104,52 @@ def subject_of(tasks: Sequence[Task]) -> str:
     return tasks[0].name if len(names) == 1 else counted(len(names), "task")
 
 
-def end_hold(operator: Operator, changes: Changes, control: Control, task_ids: frozenset[str], held: list[Row]) -> None:
-    """The restore is over once no slot is `held` any more. A run that is held for its keys stands by itself."""
-    restore = control.restore if any(not row.held_keys for row in held) else None
-    changes.put(control, restore=restore and replace(restore, settled=restore.settled | task_ids))
-    if control.restore and not restore:
+def end_hold(operator: Operator, changes: Changes, control: Control, held: list[Row]) -> Control:
+    """The restore is settled once no slot is `held` any more. A run that stopped at a key stands by itself."""
+    if (restore := control.unsettled_restore) and all(row.held_key for row in held):
+        control = changes.put(control, restore=replace(restore, settled=True))
         changes.put(alerts.RESTORE.all_clear(operator.clock.now(), detail=f"{operator.name} settled it."))
+    return control
+
+
+def _latest_restore(operator: Operator) -> Restore:
+    record_unticked_slots(operator, lambda *_: True)  # This also records a restore that no tick has noticed yet.
+    if not (restore := control_of(operator).restore):
+        raise Refused(_NO_RESTORE)
+    return restore
+
+
+def _released(operator: Operator) -> Callable[[Row], Row]:
+    return partial(transitions.released_after_restore, by=operator.name)
+
+
+def _settle(
+    operator: Operator,
+    is_chosen: Callable[[Row], bool],
+    change: Callable[[Row], Row],
+    what_stays: Callable[[Restore], Restore | None],
+    target: str,
+    words: str,
+) -> int:
+    slots = 0
+
+    def decide(changes: Changes) -> tuple[int, bool]:
+        held = held_rows(operator)
+        chosen = list(filter(is_chosen, held))
+        count = sum(changes.put(change(row)).count for row in chosen[:_ROWS_PER_COMMIT])
+        if len(chosen) > _ROWS_PER_COMMIT:
+            return count, False
+        control = control_of(operator)
+        control = end_hold(operator, changes, control, [row for row in held if not is_chosen(row)])
+        changes.put(control, restore=control.restore and what_stays(control.restore))
+        audit(operator, changes, "restored", target, f"{counted(slots + count, 'slot')} {words}")
+        return count, True
+
+    done = False
+    while not done:
+        count, done = operator.store.update(decide)
+        slots += count
+    return slots
 
 
 def rewind(operator: Operator) -> float:

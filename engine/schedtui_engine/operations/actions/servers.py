@@ -4,9 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
+
+from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Server
+from schedtui_engine.model.release import Release
+from schedtui_engine.store.contract import Get
 from schedtui_engine.base.errors import BadInput, Refused, StoreUnavailable
 from schedtui_engine.model.record import Changes
-from schedtui_engine.operations.actions.audit import audit
+from schedtui_engine.operations.actions.audit import audit, control_of
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.planning.deployment import Deployment
@@ -23,20 +28,29 @@ def publish(operator: Operator) -> None:
     )
 
 
-def forget(operator: Operator, *hosts: str) -> None:
-    """For servers that are gone for good. Their own tasks go with the next pruning."""
+def forget(operator: Operator, *names: str) -> None:
+    """For servers and schedules that are gone for good. A schedule's tasks retire, and a server's go with a pruning."""
+    view = overview(operator, only=())
+    servers = [server for server in view.servers if server.host in names]
+    schedules = [each for each in view.schedules if each.name in names or each.host in names]
+    if unknown := set(names) - {server.host for server in servers} - {each.name for each in schedules}:
+        raise BadInput(f"no server or schedule is called {min(unknown)!r}. `schedtui servers` shows them.")
+    ticking = [server.host for server in servers if server in view.ticking or server is view.servers[0]]
+    if ticking := ticking or [each.name for each in schedules if view.now - each.last_tick < TICKS_OVERDUE_AFTER]:
+        raise Refused(f"{ticking[0]} is ticking, or was the last to tick")
+    for each in schedules:
+        name, host = each.name.removesuffix(f"@{each.host}") if each.host else each.name, each.host or view.settings.host
+        settings = replace(view.settings, name=name, host=host, per_host=bool(each.host))
+        nothing = Deployment(Release(id="", schedule_digest="", tasks=()), settings)
+        commit_plan(operator.store, nothing, Intent(Purpose.FORGET), operator.clock)
 
     def decide(changes: Changes) -> None:
-        view = overview(operator, only=())
-        changes.put(view.control, deletion_count=view.control.deletion_count + 1)
-        for host in hosts:
-            server = next((each for each in view.servers if each.host == host), None)
-            if server is None:
-                raise BadInput(f"no server is called {host!r}. `schedtui servers` shows them.")
-            if server in view.ticking or server is view.servers[0]:
-                raise Refused(f"{host} is ticking, or was the last to tick")
+        control = control_of(operator)
+        changes.put(control, deletion_count=control.deletion_count + 1)
+        for server in operator.store.find(Get(Server, [server.id for server in servers])):
             changes.delete(server)
-            audit(operator, changes, "forget", host)
+        for name in names:
+            audit(operator, changes, "forget", name)
 
     operator.store.update(decide)
 

@@ -10,12 +10,13 @@ from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, checked, control_of
 from schedtui_engine.operations.actions.plans import record_unticked_slots
-from schedtui_engine.operations.actions.restoring import end_hold, held_rows
+from schedtui_engine.operations.actions.restoring import end_hold, held_rows, subject_of
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.lookup import one_run
 from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.planning.alerts import all_clear
-from schedtui_engine.store.contract import Get, under
+from schedtui_engine.state.scans import unsettled_rows
+from schedtui_engine.store.contract import Get
 from schedtui_engine.text.counting import counted
 
 _RUNNING = Status.RUNNING
@@ -70,10 +71,10 @@ def settle_task(operator: Operator, tasks: list[Task], status: Status, reason: s
     record_unticked_slots(operator, lambda _, task: task.id in ids)
 
     def decide(changes: Changes) -> list[Row]:
-        scans = [under(Row, "unsettled", f"{kind}:{id}") for id in ids for kind in ("open", "given_up")]
+        scans = unsettled_rows(ids)
         incidents = Get(Incident, list(ids))
         reading = operator.store.read(incidents, *scans)
-        found = {row.id: row for scan in scans for row in reading[scan]}
+        found = {row.id: row for scan in scans for row in reading[scan] if row.task_id in ids}
         if status is Status.RESOLVED:
             failed = operator.store.find(Get(Row, [incident.run_id for incident in reading[incidents]]))
             found |= {row.id: row for row in failed if row.status in FAILURES}
@@ -82,10 +83,10 @@ def settle_task(operator: Operator, tasks: list[Task], status: Status, reason: s
             running = (
                 f" Run {next(iter(found))} is under way; `schedtui cancel` with that id stops it." if found else ""
             )
-            raise Refused(f"{tasks[0].name} has nothing owed or given up.{running}")
+            raise Refused(f"{subject_of(tasks)} has nothing owed or given up.{running}")
         slots = counted(sum(row.count for row in rows), "slot")
         action = "resolve" if status is Status.RESOLVED else "cancel"
-        audit(operator, changes, action, tasks[0].name, slots + (f": {reason}" if reason else ""))
+        audit(operator, changes, action, subject_of(tasks), slots + (f": {reason}" if reason else ""))
         return _settle(operator, changes, rows, settlement)
 
     return operator.store.update(decide)
@@ -104,9 +105,8 @@ def _settle(operator: Operator, changes: Changes, rows: list[Row], reason: Reaso
             if row.status is Status.RESOLVED and (alert := all_clear(incident, row, operator.clock.now())):
                 changes.put(alert)
     control = changes.put(control_of(operator))  # Runners look at once: to stop a run, or to start what waited.
-    if control.restore and (restored := {row.task_id for row in rows if row.cause is Cause.RESTORE}):
-        held = [row for row in held_rows(operator) if row.id not in settled]
-        end_hold(operator, changes, control, frozenset(restored - {row.task_id for row in held}), held)
+    if any(row.cause is Cause.RESTORE for row in rows):
+        end_hold(operator, changes, control, [row for row in held_rows(operator) if row.id not in settled])
     return list(settled.values())
 
 

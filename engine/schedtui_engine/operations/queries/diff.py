@@ -7,11 +7,13 @@ from pathlib import PurePath
 from msgspec import Struct
 from msgspec.structs import replace
 
-from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.base.clock import start_of_minute
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.reason import BY_RULE, Cause
+from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Release
+from schedtui_engine.model.schedules import Clash, KnownSchedule
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import as_published
@@ -24,8 +26,6 @@ from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.planning.successors import likely_renames
 from schedtui_engine.state.scans import open_rows
 from schedtui_engine.store.contract import Get
-
-_SAMPLE = 200
 
 # These say where a task is written, or are what the store keeps about it. A change to them does nothing.
 _INCIDENTAL = {
@@ -40,7 +40,7 @@ _INCIDENTAL = {
     "first_name",
     "dynamic_source",
 }
-_KEPT = {"stamp", "revision", "since", "timing_since", "timings", "pruned_through", "retired_at", "merged_into"}
+_KEPT = {"stamp", "revision", "since", "pruned_through", "retired_at", "merged_into"}
 _COMPARED = [name for name in Task.__struct_fields__ if name not in {*_INCIDENTAL, *_KEPT, "name", "timing", "merged"}]
 
 
@@ -66,6 +66,8 @@ class Change(Struct, kw_only=True):
     passed_over: int = 0  # Owed slots that its new rules for replay give up.
     owed: int = 0  # Slots that it owes and will replay.
     stranded: int = 0  # Slots that it owes, and no server will run.
+    held: int = 0  # Slots of its time away, which will wait for an operator.
+    clash: Clash | None = None
     paused: bool = False
     counterpart: Task | None = None  # The added or removed task that looks like the same job, under another ledger.
     loses_pause: bool = False
@@ -78,7 +80,8 @@ class Change(Struct, kw_only=True):
 
     @property
     def hazard(self) -> bool:
-        return bool(self.stranded or self.passed_over or self.already_past or self.loses_pause or self.splits_ledger)
+        loses = self.stranded or self.passed_over or self.already_past or self.loses_pause or self.splits_ledger
+        return bool(loses or self.held or self.clash)
 
 
 def diff(operator: Operator, release: Release, at: float | None = None) -> list[Change]:
@@ -90,15 +93,17 @@ def diff(operator: Operator, release: Release, at: float | None = None) -> list[
     changes = {id: change for id, task in after.items() if (change := _change(task, before.get(id), plan, forecast))}
     _pair(list(changes.values()))
     _add_slots(changes, forecast)
+    clashes = _clashes(forecast)
     _add_debts(changes, forecast)
+    changes |= clashes
     kinds = {kind: rank for rank, kind in enumerate(ChangeKind)}
     return sorted(
-        changes.values(), key=lambda each: (not each.hazard, kinds[each.kind], each.task.order, each.task.name)
+        changes.values(), key=lambda each: (not each.held, not each.hazard, kinds[each.kind], each.task.order, each.task.name)
     )
 
 
 def _forecast_until(operator: Operator, release: Release, at: float | None) -> Forecast:
-    new = Deployment(release, _in_place_of_the_live_file(operator, release))
+    new = Deployment(release, operator.settings)
     forecast = Forecast(operator, new, {})
     if at is not None:
         check_ahead("the time of the deploy", at, forecast.clock.now())
@@ -109,16 +114,6 @@ def _forecast_until(operator: Operator, release: Release, at: float | None) -> F
         forecast.stop()
         forecast.deployment = new
     return forecast
-
-
-def _in_place_of_the_live_file(operator: Operator, release: Release) -> Settings:
-    """A draft under another name, such as `schedule.new.py`, stands for the file whose tasks it has."""
-    path = PurePath(operator.settings.schedule)
-    known = operator.store.find(Get(Task, [task.id for task in release.tasks[:_SAMPLE]]))
-    files = [task.file for task in known if task.file and task.retired_at is None]
-    if not files or path.name in files:
-        return operator.settings
-    return replace(operator.settings, schedule=str(path.with_name(files[0])))
 
 
 def _change(task: Task, before: Task | None, plan: Plan, forecast: Forecast) -> Change | None:
@@ -165,15 +160,14 @@ def _pair(changes: list[Change]) -> None:
 
 
 def _add_slots(changes: dict[str, Change], forecast: Forecast) -> None:
-    for cursor in forecast.store.find(Get(Cursor, list(changes))):
-        change = changes[cursor.id]
-        if cursor.timing and not cursor.gone_at:
-            change.last_slot = cursor.start - 1 if 0 < cursor.start <= cursor.since else None
-            change.next_slot = cursor.timing.first(max(cursor.begins, cursor.skip_until))
-            if cursor.skip_reason and change.retimed:
-                reason = cursor.skip_reason
-                change.skipped = stretches.not_run(change.task, cursor.timing, cursor.since, cursor.skip_until, reason)
     now = forecast.clock.now()
+    for timeline in (each for each in forecast.store.find(Get(Timeline, list(changes))) if not each.away):
+        change, last = changes[timeline.id], timeline.last(timeline.recorded_until)
+        change.last_slot = last if last and last < timeline.periods[-1].since else None
+        change.next_slot = timeline.first(timeline.recorded_until, skipped=False)
+        for piece in timeline.pieces(start_of_minute(now)) if change.retimed else ():
+            if piece.cause is Cause.PERIOD_DONE:
+                change.skipped = stretches.not_run(change.task, piece)
     for row in forecast.store.written(Row):
         if (found := changes.get(row.task_id)) is None:
             continue
@@ -184,6 +178,13 @@ def _add_slots(changes: dict[str, Change], forecast: Forecast) -> None:
             found.passed_over += row.count
         elif row.is_open and not (row.is_replay or row.timing or row.is_extra) and now - 60 < row.slot:
             found.next_slot = row.slot  # The tick itself starts it.
+
+
+def _clashes(forecast: Forecast) -> dict[str, Change]:
+    """A task that another live schedule defines differently stays as that one has it."""
+    schedule, tasks = forecast.store.get(KnownSchedule, digest(forecast.deployment.name)), forecast.deployment.defined
+    clashes = {id: clash for id, clash in schedule.clashes.items() if id in tasks} if schedule else {}
+    return {id: Change(kind=ChangeKind.ADDED, task=tasks[id], before=None, clash=each) for id, each in clashes.items()}
 
 
 def _add_debts(changes: dict[str, Change], forecast: Forecast) -> None:
@@ -199,5 +200,7 @@ def _add_debts(changes: dict[str, Change], forecast: Forecast) -> None:
         if (change := changes.get(row.task_id)) and row.owed:
             if row.task_id in leaving:
                 change.stranded += row.count * (row.id not in in_hand)  # Its runner keeps the old schedule.
+            elif row.is_held and row.cause is Cause.AWAY:
+                change.held += row.count
             elif row.timing or row.is_replay or row.attempts:
                 change.owed += row.count

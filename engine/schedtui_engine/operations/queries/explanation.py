@@ -7,6 +7,7 @@ from schedtui_engine.model.ledger import FAILURES, Attempt, Row, Source, Status
 from schedtui_engine.model.reason import BY_RULE, Cause, Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.planning.alerts import how_to_settle
 from schedtui_engine.timing.moments import local, span
 
 _IN_THE_WAY = (Cause.LINE, Cause.CAPACITY, Cause.RESOURCE)
@@ -43,7 +44,7 @@ def _what_happened(view: Overview, row: Row, zone: str) -> str:
         start = f"{how.get(row.trigger, 'ran')} on {last.host} at {local(last.started_at, zone)}"
         return f"{start} and {_ending(last)}{_which(row)}"
     if row.cause is Cause.RESTORE:
-        return ("is not finished: " if row.held_keys else "has no known result: ") + _words(row.reason, zone)
+        return ("is not finished: " if row.held_key else "has no known result: ") + _words(row.reason, zone)
     verb = {Status.MISSED: "did not run", Status.SKIPPED: "was skipped", Status.DEFERRED: "is deferred"}
     return f"{verb.get(row.status, row.status)}: {_words(row.reason, zone)}"
 
@@ -97,8 +98,8 @@ def _earlier_slot(view: Overview, task: Task, row: Row) -> Row | None:
 def _when_it_runs(view: Overview, task: Task, row: Row) -> str:
     if task.id in view.retired:
         return "but no server defines the task any more"
-    if row.cause is Cause.RESTORE:
-        return f"and is held until `schedtui restored {quote(task.name)} --resolve` or `--replay` settles it"
+    if row.is_held:
+        return f"and is held until an operator decides. {how_to_settle(row, quote(task.name)).removesuffix('.')}"
     if row.cause is Cause.NEEDS and row.status is Status.DEFERRED:
         return "and starts as soon as that has succeeded" + (
             "" if task.replay else ", unless its next slot comes first"

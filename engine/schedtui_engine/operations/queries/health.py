@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from enum import StrEnum
+from shlex import quote
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,8 +15,9 @@ from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.activity import slow_runs
+from schedtui_engine.operations.queries.doubt import tasks_in_doubt
 from schedtui_engine.operations.queries.overview import GIVEN_UP_SHOWN, Overview
-from schedtui_engine.planning.alerts import failure_in_words, how_to_settle, lockout_in_words, undelivered
+from schedtui_engine.planning.alerts import CLASH_ADVICE, clash_in_words, disagreement_in_words, doubt_in_words, downtime_in_words, invalid_tasks, failure_in_words, how_to_settle, lockout_in_words, undelivered
 from schedtui_engine.planning.catch_up import LONGEST_WAIT
 from schedtui_engine.planning.deadlines import is_settled
 from schedtui_engine.planning.draft import MOST_AT_ONCE
@@ -35,6 +37,8 @@ _MISSED_SHOWN = 200
 class Concern(StrEnum):
     TICKS = "ticks"
     RESTORE = "restore"
+    HELD = "held"
+    SCHEDULE = "schedule"
     SERVER = "server"
     GIVEN_UP = "given_up"
     FAILURE = "failure"
@@ -71,7 +75,9 @@ def problems(operator: Operator, view: Overview, when: When = iso) -> list[Probl
     """The urgent ones first. `when` shows a time in the way that the caller's view does."""
     found = [
         *_of_ticks(view, when),
-        *_of_restore(view, when),
+        *_of_restore(operator, view, when),
+        *_of_held(view, when),
+        *_of_schedules(view, when),
         *_of_servers(view),
         *_of_given_up(view, when),
         *_of_incidents(operator, view, when),
@@ -153,23 +159,58 @@ def _of_ticks(view: Overview, when: When) -> Iterator[Problem]:
             yield Problem(Concern.PAUSE, subject, f"{words}{until}, by {pause.by}{reason}", urgent=False)
 
 
-def _of_restore(view: Overview, when: When) -> Iterator[Problem]:
+def _of_restore(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:
     if view.unnoticed_restore:
         text = f"the state has gone back in time ({view.unnoticed_restore}); the next tick holds what may have run"
         yield Problem(Concern.RESTORE, "restore", text)
         return
-    held = tuple(row for row in view.open if row.cause is Cause.RESTORE and row.owed)
-    if restore := view.control.restore:
-        slots, held = tuple(row for row in held if not row.held_keys), tuple(row for row in held if row.held_keys)
+    if restore := view.control.unsettled_restore:
+        slots = tuple(row for row in view.open if _is_of_the_restore(view, row))
         what = f"restored from a backup of {when(int(restore.backup_at))}" if restore.backup_at else "emptied"
         text = f"the state was {what}; held until `schedtui restored --resolve` or `--replay`: "
         yield Problem(Concern.RESTORE, "restore", text + counted(sum(row.count for row in slots), "slot"), rows=slots)
-    by_task = defaultdict(list)
-    for row in held:
-        by_task[row.task_id].append(row)
-    for rows in by_task.values():
-        text = f"{rows[-1].reason_text}. {how_to_settle(rows[-1].task, keys=bool(rows[-1].held_keys))}"
-        yield _about(Concern.RESTORE, view, rows, text)
+    if names := tasks_in_doubt(operator, view):
+        yield Problem(Concern.RESTORE, "restore", doubt_in_words(names))
+
+
+def _is_of_the_restore(view: Overview, row: Row) -> bool:
+    return bool(view.control.unsettled_restore) and row.is_held and row.cause is Cause.RESTORE and not row.held_key
+
+
+def _of_held(view: Overview, when: When) -> Iterator[Problem]:
+    """One for each task, or for each dynamic source whose tasks were away."""
+    groups = defaultdict(list)
+    for row in view.open:
+        if row.is_held and not _is_of_the_restore(view, row):
+            task = view.by_id.get(row.task_id)
+            source = task.dynamic_source if task and row.cause is Cause.AWAY else ""
+            groups[row.cause, source, "" if source else row.task_id].append(row)
+    for (cause, source, _), rows in groups.items():
+        assert rows[-1].reason
+        is_many = len({row.task_id for row in rows}) > 1
+        text = f"{counted(sum(row.count for row in rows), 'slot')} held: {rows[-1].reason.words(when)}. "
+        text += how_to_settle(rows[-1], f"--tag {quote(source)}" if is_many else "")
+        problem = _about(Concern.RESTORE if cause is Cause.RESTORE else Concern.HELD, view, rows, text)
+        yield replace(problem, subject=source, task_id="", row=None) if is_many else problem
+
+
+def _of_schedules(view: Overview, when: When) -> Iterator[Problem]:
+    for schedule in view.schedules:
+        texts = [f"it is down. {downtime_in_words(schedule, when)}"] if schedule.stranded_count else []
+        if not schedule.down:
+            texts += [disagreement_in_words(hosts)] if (hosts := schedule.disagreeing_hosts) else []
+            clashes = list(map(clash_in_words, schedule.clashes.values()))
+            texts += [f"{_some(clashes, ' ')} {CLASH_ADVICE}"] if clashes else []
+            for source, answer in schedule.answers.items():
+                if answer.invalid:
+                    errors = _some(invalid_tasks(answer), "; ", answer.invalid_count)
+                    texts.append(f"its dynamic source {source} gives invalid tasks, which do not run: {errors}")
+        yield from (Problem(Concern.SCHEDULE, schedule.name, text) for text in texts)
+
+
+def _some(texts: list[str], separator: str, count: int = 0) -> str:
+    more = max(count, len(texts)) - len(texts[:3])
+    return separator.join(texts[:3]) + (f" (and {more:,} more)" if more else "")
 
 
 def _of_servers(view: Overview) -> Iterator[Problem]:
@@ -306,10 +347,11 @@ def _of_waits(operator: Operator, view: Overview, when: When) -> Iterator[Proble
 def _of_retired(view: Overview) -> Iterator[Problem]:
     stranded = defaultdict(list)
     for row in view.open:  # A slot that is merely waiting may be about to start under another release.
-        if row.owed and row.task_id in view.retired and row.status is not Status.WAITING:
+        if row.owed and row.task_id in view.retired and row.status is not Status.WAITING and not row.is_held:
             stranded[row.task_id].append(row)
     for task_id, rows in stranded.items():
-        if not _left_with_its_data(view, task_id) and view.by_id[task_id].own_host in ("", *_ticking_hosts(view)):
+        task = view.by_id[task_id]
+        if not _left_with_its_data(view, task_id) and (task.per_host or task.own_host in ("", *_ticking_hosts(view))):
             text = f"no server defines it, and it still owes {counted(sum(row.count for row in rows), 'slot')}"
             yield replace(_about(Concern.RETIRED, view, rows, text), row=None)
 

@@ -87,7 +87,7 @@ def listed_tasks(view: Overview, names: Sequence[str] = (), tag: str | None = No
         return (task for task in named.values() if tag is None or tag in task.tags)
     tasks = view.tasks if tag is None else tasks_with_tag(view, tag)
     current = (task for task in tasks if task.id not in view.retired or view.unsettled(task.id))
-    copies = groupby(current, lambda task: task.key.removesuffix(f"@{task.own_host}") if task.own_host else task.key)
+    copies = groupby(current, lambda task: task.common_key)
     return (min(each, key=partial(_rank_of_copy, view)) for _, each in copies)
 
 
@@ -101,7 +101,10 @@ def pause_target(view: Overview, task: str | None, tag: str | None) -> Task | No
     _refuse_both(task, tag)
     if tag is not None and tag not in view.control.tag_pauses:
         tasks_with_tag(view, tag)
-    return None if task is None else tasks_called(view, task)[0]
+    if task is None:
+        return None
+    first = tasks_called(view, task)[0]
+    return one_task(view, task) if first.per_host else first  # Each machine's task has a pause of its own.
 
 
 def looks_like_run_id(text: str) -> bool:

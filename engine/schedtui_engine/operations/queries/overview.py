@@ -17,6 +17,7 @@ from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Lock, Outage, Server, is_alive
 from schedtui_engine.model.ledger import LOCKED_OUT_AFTER, Breach, Incident, Row, Status
 from schedtui_engine.model.reason import Reason
+from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.task import Task, revision_position
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.tasks import TaskList
@@ -38,6 +39,7 @@ class TaskState(StrEnum):
 
     RETIRED = "retired"
     DORMANT = "dormant"
+    INVALID = "invalid"
     RUNNING = "running"
     PAUSED = "paused"
     FAILING = "failing"
@@ -71,6 +73,7 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
     control: Control = Control()
     unnoticed_restore: str = ""  # What shows a restore that no plan has recorded yet.
     servers: list[Server] = []  # The latest tick first.
+    schedules: list[KnownSchedule] = []  # By name.
     open: list[Row] = []
     given_up: list[Row] = []
     incidents: dict[str, Incident] = {}
@@ -176,7 +179,7 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
         return [lease for lease in resident if task.runs_on(lease.host)] if task.id in self.task_list.published else []
 
     def next_runs(self, task: Task, count: int = 1) -> list[int]:
-        return [] if task.dormant or task.id in self.retired else task.timing.upcoming(self.now, count)
+        return [] if task.dormant or task.error or task.id in self.retired else task.timing.upcoming(self.now, count)
 
     def state_of(self, task: Task) -> TaskState:
         rows, incident = self.unsettled(task.id), self.incidents.get(task.id)
@@ -184,6 +187,8 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
             return TaskState.RETIRED
         if task.dormant:
             return TaskState.DORMANT
+        if task.error:
+            return TaskState.INVALID
         if rows and any(row.status is Status.RUNNING for row in rows):
             return TaskState.RUNNING
         if self.control.hold_on(task, self.now):
@@ -214,10 +219,10 @@ def overview(
     incidents, breaches, leases, activity, locks = All(Incident), All(Breach), All(Lease), All(Activity), All(Lock)
     outages = Scan(Outage, "by_start", reverse=True, limit=_OUTAGES_SHOWN)
     alerts = Scan(Alert, "by_time", limit=_ALERTS_SHOWN)
-    wanted = _TaskQueries(operator, dynamic)
+    wanted, schedules = _TaskQueries(operator, dynamic), All(KnownSchedule)
     small: list[Query[Any]] = [control, servers, incidents, breaches, leases, activity, locks, outages, alerts]
     reading = store.read(
-        *small, open, given_up, *witnessed.queries, *(() if previous or only is not None else wanted.all)
+        *small, schedules, open, given_up, *witnessed.queries, *(() if previous or only is not None else wanted.all)
     )
 
     switches = reading.one(control) or Control()
@@ -259,8 +264,9 @@ def overview(
         version=version,
         sources=sources,
         control=switches,
-        unnoticed_restore=restore.evidence(switches, reading.identity, known, records),
+        unnoticed_restore=restore.evidence(switches, reading.identity, restore.witness_of(switches, known), records),
         servers=hosts,
+        schedules=sorted(reading[schedules], key=lambda each: each.name),
         open=reading[open],
         given_up=reading[given_up],
         incidents={incident.id: incident for incident in reading[incidents]},
@@ -298,7 +304,7 @@ def _task_list(
     if operator.release and aliases is not None:
         local = Deployment(operator.release, operator.settings)
         local.link(aliases)
-    gone = frozenset(task.own_host for task in published.values() if task.own_host) - present
+    gone = frozenset(task.own_host for task in published.values() if task.own_host and not task.per_host) - present
     return TaskList(published, local, gone if present else frozenset(), present <= {operator.settings.host})
 
 

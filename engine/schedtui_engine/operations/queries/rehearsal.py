@@ -7,7 +7,7 @@ from itertools import islice
 from msgspec import Struct
 
 from schedtui_engine.base.errors import BadInput
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.reason import BY_RULE, Cause
 from schedtui_engine.model.record import Changes
@@ -121,8 +121,8 @@ def _drain(forecast: Forecast, only: str, down: float) -> tuple[list[Row], list[
 def _stop_new_slots(forecast: Forecast) -> None:
     """Ticks run those on time while the backlog drains, so they are no part of it."""
     changes = Changes()
-    for cursor in forecast.store.find(All(Cursor)):
-        changes.put(cursor, due=None)
+    for timeline in forecast.store.find(All(Timeline)):
+        changes.put(timeline, due=None)
     forecast.store.commit(changes)
 
 

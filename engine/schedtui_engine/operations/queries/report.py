@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.base.errors import BadInput
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.ledger import FAILURES, UNDER_WAY, Row, Status, task_position
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
@@ -24,7 +24,7 @@ from schedtui_engine.state.scans import SlotRange
 from schedtui_engine.store.contract import Get, Store
 from schedtui_engine.store.summaries import Total, Totals
 from schedtui_engine.timing.moments import instant_of, iso
-from schedtui_engine.timing.slots import DAY, END_OF_TIME
+from schedtui_engine.timing.slots import DAY
 
 LONGEST_DAYS = 3660
 
@@ -173,18 +173,17 @@ def _account(tasks: list[Task], sums: list[_Sum]) -> Account:
 def _sums(
     operator: Operator, windows: list[SlotRange], tasks: dict[str, Task], retired: frozenset[str]
 ) -> dict[SlotRange, _Sum]:
-    """A slot that has no row was pruned, or has yet to be recorded. Those two are counted from the task's timings."""
-    current = [id for id in {window.task_id for window in windows} if id not in retired]
-    cursors = {cursor.id: cursor for cursor in operator.store.find(Get(Cursor, current))}
+    """A slot that has no row was pruned, or has yet to be recorded. Those two are counted from the timeline."""
+    timelines = {each.id: each for each in operator.store.find(Get(Timeline, [each.task_id for each in windows]))}
     unrecorded: dict[tuple[SlotRange, str], tuple[SlotRange, int]] = {}
-    for window in windows:
-        task, cursor = tasks.get(window.task_id), cursors.get(window.task_id)
+    for window in (window for window in windows if window.task_id in timelines):
+        task, timeline = tasks.get(window.task_id), timelines[window.task_id]
         if task and window.first <= task.pruned_through:
             part = window._replace(last=min(window.last, task.pruned_through))
-            unrecorded[window, "pruned"] = part, _slots_due(task, part.first, part.last + 1)
-        if cursor and cursor.timing and not cursor.gone_at:
-            part = window._replace(first=max(window.first, cursor.begins, task.pruned_through + 1 if task else 0))
-            if count := cursor.timing.count(part.first, part.last + 1):
+            unrecorded[window, "pruned"] = part, timeline.count(part.first, part.last + 1)
+        if timeline.away or window.task_id not in retired:
+            part = window._replace(first=max(window.first, timeline.recorded_until, task.pruned_through + 1 if task else 0))
+            if count := timeline.count(part.first, part.last + 1):
                 unrecorded[window, "open"] = part, count
     sums = _recorded(operator, windows, tasks)
     in_parts = _recorded(operator, [part for part, _ in unrecorded.values() if part not in sums], tasks)
@@ -204,23 +203,6 @@ def _excuse_waits(store: Store, sums: dict[SlotRange, _Sum], tasks: dict[str, Ta
         slots = sums[window].slots
         count = min(judge.count_waits(tasks[window.task_id], window), slots["late"])  # A run may have ended since.
         slots.update(on_time=count, late=-count)
-
-
-def _slots_due(task: Task, start: int, stop: int) -> int:
-    spans = [(past.timing, past.since, past.until + 1) for past in task.timings]
-    if task.retired_at is None and not task.dormant and not task.merged_into:
-        spans.append((task.timing, task.timing_since, END_OF_TIME))
-    # A one-off, or a slot that was made up for its period, has a row even if it came before its timing did.
-    early = {timing.once for timing, since, _ in spans if timing.once is not None and timing.once < since}
-    early = {slot for slot in early | {past.made_up for past in task.timings} if slot and start <= slot < stop}
-    count, reached = 0, 0
-    for timing, since, until in spans:
-        since = max(since, reached)  # A new timing begins within the minute in which the old one ends.
-        count += timing.count(max(since, start), min(until, stop))
-        early -= {slot for slot in early if since <= slot < until and timing.includes(slot)}
-        if until < END_OF_TIME and (last := timing.last(max(since, until - 120), until)) is not None:
-            reached = last + 1
-    return count + len(early)
 
 
 def _recorded(operator: Operator, windows: list[SlotRange], tasks: dict[str, Task]) -> dict[SlotRange, _Sum]:

@@ -31,11 +31,11 @@ class TaskList:
         if local:
             for id, task in local.defined.items():
                 if known := published.get(id):  # One that is `on_host` elsewhere runs, although not here.
-                    task = replace(task, dormant=known.dormant if task.hosts else task.dormant, **known.history)
+                    task = replace(task, dormant=known.dormant if task.hosts else task.dormant, **known.kept_by_the_store)
                 self.by_id[id] = task
             retired |= {id for id, task in published.items() if local_is_all and _belongs_to(task, local)}
             retired -= local.defined.keys()
-        replaced = {id for id, task in self.by_id.items() if task.own_host in gone_hosts} if gone_hosts else set()
+        replaced = {id for id, task in self.by_id.items() if task.own_host in gone_hosts and not task.per_host} if gone_hosts else set()
         self.retired = frozenset(retired | replaced)
         # Other threads wait while a sort compares, and it compares one text several times as fast as a tuple.
         self.everything = sorted(
@@ -66,7 +66,7 @@ class TaskList:
 
 def count_tasks(tasks: Iterable[Task]) -> int:
     """As `check` counts them: a task that runs on every server is one."""
-    return len({task.key.removesuffix(f"@{task.own_host}") if task.own_host else task.key for task in tasks})
+    return len({task.common_key for task in tasks})
 
 
 def find_tasks(operator: Operator, *texts: str) -> dict[str, list[Task]]:
@@ -93,4 +93,4 @@ def ledger_ids(tasks: Iterable[Task]) -> frozenset[str]:
 
 
 def _belongs_to(task: Task, local: Deployment) -> bool:
-    return task.file == local.file and not task.dynamic_source and task.own_host in ("", local.settings.host)
+    return task.schedules == (local.name,) and not task.dynamic_source and task.own_host in ("", local.settings.host)

@@ -4,7 +4,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import start_of_minute
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.timeline import Timeline
+from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
@@ -28,19 +29,20 @@ class Answer(Struct, frozen=True):
 def why(operator: Operator, view: Overview, task: Task, moment: float | None = None) -> Answer:
     """Without `moment`, about the task's latest slot. A moment within a slot's minute means that slot."""
     stored = operator.store.get(Task, task.id) or task
-    task = replace(task, retired_at=stored.retired_at, **stored.history)
-    slot = _slot_meant(operator, view, task, moment)
+    task = replace(task, retired_at=stored.retired_at, **stored.kept_by_the_store)
+    timeline = operator.store.get(Timeline, task.id) or Timeline(id=task.id)
+    slot = _slot_meant(operator, view, task, timeline, moment)
     if slot is None:
         words = f"has no slots here: {task.dormant}" if task.dormant else "has had no slot yet"
         words = "runs only by hand, and has not run yet" if task.timing.by_hand and not task.dormant else words
         return Answer(task, None, "not_a_slot", f"{task.name} {words}.{_next(view, task)}")
     exact = _row_of(operator, task, int(moment)) if moment is not None and int(moment) != slot else None
-    if exact and not exact.is_extra:  # A slot of an earlier timing.
+    if exact and not exact.is_extra:  # A slot that the timeline lacks, such as one that was backfilled.
         slot = int(moment or 0)
     row = _row_of(operator, task, slot) or exact
     if row:
         return about_row(operator, view, task, row, slot if row.covers(slot) else row.slot)
-    status, words = _without_row(operator, view, task, slot)
+    status, words = _without_row(operator, view, task, timeline, slot)
     return Answer(task, slot, status, words + _next(view, task))
 
 
@@ -51,11 +53,12 @@ def about_row(operator: Operator, view: Overview, task: Task, row: Row, slot: in
     return Answer(task, slot, row.status, explanation_of(view, task, row, slot, outage) + gone + _next(view, task), row)
 
 
-def _slot_meant(operator: Operator, view: Overview, task: Task, moment: float | None) -> int | None:
+def _slot_meant(operator: Operator, view: Overview, task: Task, timeline: Timeline, moment: float | None) -> int | None:
     if moment is not None:
-        return task.timing.last(start_of_minute(moment), int(moment) + 1) or int(moment)
-    idle = task.dormant or task.id in view.retired
-    if not idle and (slot := task.timing.last(0, int(view.now) + 1)) and (slot >= task.since or not task.since):
+        minute, stop = start_of_minute(moment), int(moment) + 1
+        return timeline.last(stop, minute, skipped=True) or task.timing.last(minute, stop) or int(moment)
+    stop, idle = int(view.now) + 1, task.dormant or task.id in view.retired
+    if not idle and (slot := timeline.last(stop, skipped=True) if timeline.periods else task.timing.last(0, stop)):
         return slot
     latest = operator.store.find(rows_ending_in(SlotRange(task.id, 0, END_OF_TIME - 1), reverse=True, limit=1))
     return latest[0].through if latest else None
@@ -65,34 +68,34 @@ def _row_of(operator: Operator, task: Task, slot: int) -> Row | None:
     return next(filter(None, (row_of_slot(operator.store, ledger.id, slot) for ledger in task.ledgers)), None)
 
 
-def _without_row(operator: Operator, view: Overview, task: Task, slot: int) -> tuple[str, str]:
-    name, timing = task.name, task.timing
-    when = local(slot, timing.zone)
+def _without_row(operator: Operator, view: Overview, task: Task, timeline: Timeline, slot: int) -> tuple[str, str]:
+    name, zone = task.name, task.timing.zone
+    when, piece = local(slot, zone), next(iter(timeline.pieces(slot, slot + 1)), None)
+    is_a_slot = piece is not None and piece.timing.includes(slot)
     if task.dormant:
         return "not_a_slot", f"{name} has no slots here: {task.dormant}."
-    if not timing.includes(slot):
+    if task.error and slot >= timeline.recorded_until and (is_a_slot or not piece):
+        return "upcoming" if slot > view.now else "missed", f"{name} cannot run, because it is invalid: {task.error}."
+    if not (is_a_slot or task.timing.includes(slot)):
         return "not_a_slot", _no_slot(task, slot) + _slots_around(operator, view, task, slot)
     if not task.since:
         return ("upcoming" if slot > view.now else "before_task"), f"No tick has seen {name} yet, so it owes nothing."
-    if slot < task.since:
-        return "before_task", f"{name} did not exist at {when}: its first tick was at {local(task.since, timing.zone)}."
+    if slot < task.since and not is_a_slot:
+        return "before_task", f"{name} did not exist at {when}: its first tick was at {local(task.since, zone)}."
     if slot <= min(task.pruned_through, view.now):
         return "pruned", f"The record of {name} for {when} has been pruned. It was not owed any more."
-    cursor = operator.store.get(Cursor, task.id)
-    if left := next((past for past in reversed(task.timings) if past.until <= slot), None):
-        back = next((past.since for past in task.timings if past.since > left.since), task.timing_since)
-        away = task.id in view.retired and left is task.timings[-1]
-        if away or slot < back:
-            until = "no server defines it any more" if away else f"it came back at {local(back, timing.zone)}"
-            deploy = f"the deploy that {left.host} first ticked at {local(left.until, timing.zone)} left it out"
-            return "retired", f"{name} was not in the schedule at {when}: {deploy}, and {until}."
-    if task.id in view.retired and (cursor is None or slot >= cursor.begins):
+    if (away := timeline.away) and slot >= timeline.ends:
+        deploy = "its source" if away.note else f"the deploy that {away.host} first ticked"
+        left = f"{deploy} left it out at {local(away.at, zone)}, and no server defines it any more"
+        return "retired", f"{name} was not in the schedule at {when}: {left}."
+    if task.id in view.retired and slot >= timeline.recorded_until:
         return "retired", f"{name} was not in the schedule at {when}: no server defines it any more."
-    if cursor is None or slot < cursor.begins:
-        changed = f" It got it at {local(task.timing_since, timing.zone)}." if task.timing_since > slot else ""
+    if slot < timeline.recorded_until or (timeline.timing == task.timing and not is_a_slot):
+        since = next((each.since for each in timeline.periods if each.since > slot and each.timing == task.timing), 0)
+        changed = f" It got it at {local(since, zone)}." if since else ""
         return "before_task", f"{name} did not have this timing at {when}, so that was not a slot.{changed}"
-    if cursor.skip_reason and slot < cursor.skip_until and slot > view.now:
-        reason = cursor.skip_reason.words(lambda instant: local(instant, timing.zone))
+    if piece and piece.reason and piece.cause is Cause.PERIOD_DONE and slot > view.now:
+        reason = piece.reason.words(lambda instant: local(instant, zone))
         return "upcoming", f"The slot of {when} will be skipped: {reason}."
     return _not_reached(view, task, slot)
 

@@ -1,0 +1,101 @@
+"""Tasks that leave the schedule, and their return.
+
+The next tick may come from a release that still has the task, so it retires only after `outage_after_minutes`. If it
+returns after that, the slots of its time away get rows with the reason why it left.
+"""
+
+from collections import defaultdict
+
+from msgspec.structs import replace
+
+from schedtui_engine.base.clock import start_of_minute
+from schedtui_engine.model import transitions
+from schedtui_engine.model.alert import Topic, new_alert
+from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.reason import Cause, Reason
+from schedtui_engine.model.task import Task
+from schedtui_engine.model.timeline import Timeline
+from schedtui_engine.planning import alerts, recording
+from schedtui_engine.planning.draft import Draft
+from schedtui_engine.planning.snapshot import Purpose
+from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.moments import iso
+
+
+def leave(draft: Draft, task: Task, timeline: Timeline, cause: Cause, note: str = "") -> Timeline:
+    if timeline.away and timeline.away.cause is not Cause.INVALID:
+        return timeline
+    away = Reason(cause, note=note, host=draft.settings.host, at=draft.horizon)
+    wait = 0 if draft.intent.purpose is Purpose.FORGET else int(draft.settings.outage_after)
+    return replace(recording.advance(draft, task, timeline), away=away, retires_at=draft.horizon + wait)
+
+
+def come_back(draft: Draft, timeline: Timeline) -> Timeline:
+    if not (away := timeline.away):
+        return timeline
+    back = replace(timeline, away=None, retires_at=0)
+    if away.cause is Cause.INVALID or draft.horizon < timeline.retires_at:
+        return back
+    minute = start_of_minute(draft.horizon)
+    for piece in back.pieces(timeline.ends, minute):
+        back = back.with_period(piece.start, piece.stop, piece.timing, piece.reason or away)
+    return replace(back, deadlines_from=back.deadlines_from and minute)
+
+
+def retire_tasks(draft: Draft) -> None:
+    due = [timeline for timeline in draft.timelines.values() if 0 < timeline.retires_at <= draft.now]
+    tasks, owing, gone = draft.stored(Task, [timeline.id for timeline in due]), {}, []
+    for timeline in due:
+        task, away = tasks[timeline.id], timeline.away
+        assert away
+        removed = Reason(Cause.REMOVED, at=away.at)
+        timeline = recording.record_until(draft, task, timeline, timeline.ends, removed)
+        recording.save(draft, task, replace(timeline, retires_at=0))
+        if draft.deployment.defined.get(task.id, task).merged_into:  # This very tick may have given it a successor.
+            continue
+        owed = _close_rows(draft, task, away, removed)
+        if task.dynamic_source and away.note:  # The source's own alert has told of it.
+            continue
+        if owed:
+            owing[task.id] = task.name, owed
+        elif task.retired_at and not (task.dynamic_source or (task.own_host and not task.per_host)):
+            gone.append(f"{task.name}: left out by the deploy of {iso(away.at)}")
+    _alert_on_retirements(draft, list(owing.values()), gone)
+
+
+def _close_rows(draft: Draft, task: Task, away: Reason, removed: Reason) -> int:
+    """Returns how many slots stay owed. A task that its source has dropped on purpose owes nothing any more."""
+    if incident := draft.incidents.pop(task.id, None):
+        draft.changes.delete(incident)
+    for row in [row for row in draft.open[task.id].values() if not row.owner]:
+        if not task.replay or (task.dynamic_source and away.cause is Cause.LEFT_OUT):
+            draft.put(transitions.passed_over(row, removed))
+        elif task.dynamic_source and not row.is_held:
+            draft.put(transitions.held(row, away))
+        elif row.status is Status.WAITING and not row.request:
+            draft.put(transitions.not_run(row, task, removed))
+    return sum(row.count for row in draft.open[task.id].values() if row.owed and not row.owner)
+
+
+def _alert_on_retirements(draft: Draft, owing: list[tuple[str, int]], gone: list[str]) -> None:
+    if owing:
+        subject = f"{len(owing):,} tasks were" if owing[1:] else f"{owing[0][0]} was"
+        headline = f"{subject} retired with {counted(sum(owed for _, owed in owing), 'slot')} owed"
+        advice = "No server defines it now. Put it back to replay them, or give them up with `schedtui cancel`."
+        lines = [f"{name}: {counted(owed, 'slot')}" for name, owed in owing] if owing[1:] else []
+        draft.alert(new_alert(draft.now, Topic.DEPLOY, headline, alerts.listed(advice, lines)))
+    if gone:
+        subject = f"{len(gone):,} tasks are" if gone[1:] else f"{gone[0].rpartition(': ')[0]} is"
+        detail = alerts.listed("If that was meant, there is nothing to do.", gone)
+        draft.alert(new_alert(draft.now, Topic.DEPLOY, f"{subject} no longer in the schedule", detail))
+
+
+def alert_on_held_slots(draft: Draft) -> None:
+    """One for each deploy or source. A restore that is not settled yet has had an alert of its own."""
+    groups: dict[tuple[Cause | None, str], list[Row]] = defaultdict(list)
+    for task in draft.newly_held.values():
+        for row in draft.open[task.id].values():
+            if row.is_held and not (row.cause is Cause.RESTORE and draft.control.unsettled_restore):
+                groups[row.cause, task.dynamic_source].append(row)
+    for (_, source), rows in groups.items():
+        draft.alert(alerts.of_held_slots(rows, source, draft.now))
