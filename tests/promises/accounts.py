@@ -15,18 +15,8 @@ def minute(instant):
 
 @dataclass
 class Removal:
-    taking_turns: bool  # Another release had only just brought the task back.
     at: float
-    away: float = 0  # For how long ticks have gone on without it.
-    goes_on: bool = True  # It is sure to go on where it was, if it has not been away for too long.
-
-    def time_passed(self, gap, outage_after):
-        if gap < outage_after:
-            self.away += gap
-        elif self.taking_turns and self.away < outage_after:
-            self.taking_turns, self.away = False, 0
-        else:
-            self.goes_on = False
+    is_invalid: bool = False  # Its slots are then missed, as in an outage.
 
 
 @dataclass
@@ -56,7 +46,10 @@ class Account:
     pruned: set = field(default_factory=set)
     ledger_ids: set = field(default_factory=set)
     removal: Removal | None = None
-    returned_at: float = -inf
+    away: list = field(default_factory=list)  # (from, to) of each long time away.
+    is_irregular: bool = False  # A backfill, a rewind or a change of zone has put a slot between two others.
+    left_by_one: bool = False  # One of the schedules that share it has left it out.
+    invalid_since: float = inf  # If it was invalid from its first tick.
     began: float = -inf  # When it last came back and did not go on where it was.
     changes: list = field(default_factory=list)  # (when, the unit of the pace that it kept or None)
     periods: dict = field(default_factory=dict)  # By (unit, period)
@@ -79,10 +72,13 @@ class Account:
         return self.removal.at if self.removal else inf if self.rhythm else -inf
 
     def allows(self, slot):
-        spans = [*self.earlier, (self.rhythm, self.may_from, inf)] if self.in_force else self.earlier
+        spans = [*self.earlier, (self.rhythm, self.may_from, inf)] if self.rhythm else self.earlier
         return any(first <= slot <= last and rhythm.slots(slot, slot) for rhythm, first, last in spans) or any(
             self.periods_of(slot)
         )
+
+    def was_away_at(self, slot):
+        return any(start <= slot <= end for start, end in self.away)
 
     def periods_of(self, slot):
         return [(each, slots) for key, each in self.periods.items() if slot in (slots := each.slots(*key))]
@@ -91,53 +87,39 @@ class Account:
         """Whether the slot has a row that stands for a run, and not for one that another slot of the period had."""
         return slot in self.rows and self.rows[slot].cause != "period_done"
 
-    def has_another_run_beside(self, slot):
-        """In a period of change to which the slot belongs, or in the last that a rewind could not go back into.
+    def had_its_slot(self, unit, at, slot):
+        """Whether `at` was a slot in the same unit as `slot`, or in a later one, and the task has moved since.
 
         The manual: after a move to a zone that is still in an earlier day, the task does not go back to that day.
         """
-        rhythm, last = self.rhythm, max(self.pruned, default=0)
-        if any(unit and at < last and rhythm.is_in(unit, rhythm.period(unit, last), slot) for at, unit in self.changes):
-            return True
-        if any(
-            unit != "hour"
-            and each.slots(unit, period) & self.rows.keys() - {slot}
-            and rhythm.period(unit, slot) < period
-            for (unit, period), each in self.periods.items()
-        ):
-            return True
-        return any(
-            at != slot and self.is_live(at) and rhythm.is_in(unit, period, at)
-            for (unit, period), each in self.periods.items()
-            if slot in each.slots(unit, period)
-            for rhythm in each.rhythms
-            for at in self.rows
-        )
+        was_a_slot = self.is_live(at) or (at in self.due and at not in self.rows) or at <= max(self.pruned, default=0)
+        earlier, later = ([each for each in self.spec.rhythms if each.slots(one, one)] for one in (at, slot))
+        same_unit = any(new.period(unit, slot) <= (new if unit == "hour" else old).period(unit, at) for old in earlier for new in later)
+        return bool(self.changes) and at != slot and was_a_slot and same_unit
 
-    def ticked(self, rhythm, now, timeline):
+    def ticked(self, rhythm, now, timeline, is_invalid=False):
         """A tick of a release that gives the task this timing, or None if it leaves the task out."""
-        if self.removal and rhythm:
-            self._come_back(rhythm, now, timeline)
-        if self.in_force:
+        edge = max(now, timeline.ticked)
+        if self.removal and (rhythm or is_invalid):
+            self._come_back(edge, timeline)
+        if self.in_force or (self.removal and self.removal.is_invalid):
             self._fall_due(now)
-        if rhythm == self.in_force:
-            return
-        edge = max(now, timeline.planned)
-        if self.in_force:
-            self.earlier.append((self.rhythm, self.may_from, edge))
         if rhythm is None:
-            self.removal = Removal(max(now, timeline.ticked) - self.returned_at < timeline.outage_after, now)
+            if is_invalid and not self.rhythm:
+                self.invalid_since = min(self.invalid_since, now)
+            elif self.rhythm and (not self.removal or self.removal.is_invalid):
+                self.removal = Removal(edge, is_invalid)
+            return
+        if rhythm == self.rhythm:
             return
         if self.rhythm:
-            self._keep_pace(self.rhythm, rhythm, max(now, timeline.ticked))
+            self.earlier.append((self.rhythm, self.may_from, max(now, timeline.planned)))
+            self._keep_pace(self.rhythm, rhythm, edge)
+        elif self.invalid_since < now:
+            self.earlier.append((rhythm, minute(self.invalid_since), now))
         recorded = self.rhythm.slots(minute(now), now) if self.rhythm else []
         self._begin(rhythm, now, timeline)
         self.must_from = max([self.must_from, *(slot + 1 for slot in recorded)])
-
-    def takes_its_turn(self, now, timeline):
-        """A release that still has the task makes a plan between ticks, and may go on with it."""
-        if self.removal and self.removal.away + timeline.gap_until(now) <= timeline.outage_after:
-            self.earlier.append((self.rhythm, self.may_from, now))
 
     def rewound(self, now):
         self.due, self.awaited = ({slot for slot in slots if slot <= now} for slots in (self.due, self.awaited))
@@ -147,10 +129,10 @@ class Account:
         if any(at > now for at, _ in self.changes):
             self._lose_pace(now)
         self.changes = [(min(at, now), unit) for at, unit in self.changes]
-        self.returned_at = min(self.returned_at, now)
-        self.breaches = []
+        self.away = [(start, min(end, now)) for start, end in self.away]
+        self.breaches, self.is_irregular = [], True
         if self.removal:
-            self.removal = Removal(False, min(minute(now), self.removal.at), goes_on=False)
+            self.removal = Removal(min(minute(now), self.removal.at), self.removal.is_invalid)
 
     def _fall_due(self, now):
         slots = self.rhythm.slots(self.must_from, now) if self.must_from <= now else []
@@ -166,18 +148,13 @@ class Account:
         if self.must_from <= now:
             self.may_from = min(self.may_from, self.must_from)
 
-    def _come_back(self, rhythm, now, timeline):
-        removal, self.removal, self.returned_at = self.removal, None, now
-        if removal.goes_on and removal.away < timeline.outage_after - 1:
-            return
-        if removal.away <= timeline.outage_after:
-            self.earlier.append((self.rhythm, self.may_from, max(now, timeline.planned)))
-            self._keep_pace(self.rhythm, rhythm, now)
-        for key, each in self.periods.items():  # It owes nothing for the time away.
-            each.at_least_one &= any(slot in self.due or slot in self.rows for slot in each.slots(*key))
-        self._lose_pace(now)
-        self._begin(rhythm, now, timeline)
-        self.began = self.must_from
+    def _come_back(self, now, timeline):
+        removal, self.removal = self.removal, None
+        if not removal.is_invalid and now - removal.at >= timeline.outage_after - 60:
+            self.away.append((removal.at - 1, now))
+            self.began = now
+            for each in self.periods.values():  # A dynamic task's slots of that time are skipped.
+                each.at_least_one &= self.spec.home != "source"
 
     def _keep_pace(self, old, new, now):
         for unit in LONGEST if self.spec.replay and old != new else ():

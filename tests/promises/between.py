@@ -7,9 +7,8 @@ RETRY_AFTER = 5 * 60  # The default of `retry_after_minutes`.
 
 
 def attempts_allowed(spec):
-    """The least and the most. They differ only for a task that has both a `retry` and a `max_attempts`."""
-    limits = [each for each in (spec.retry and spec.retry[0], spec.replay and spec.replay["max_attempts"]) if each]
-    return limits[0] if limits else 1, max(limits, default=1)
+    """The least that a slot which keeps failing must get."""
+    return spec.retry[0] if spec.retry else spec.replay["max_attempts"] if spec.replay else 1
 
 
 def retry_time(spec, row):

@@ -5,7 +5,7 @@ from math import inf
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.operations.queries.why import why
 from schedtui_engine.store.contract import Scan
-from tests.promises.script import BOTH, Definition, names_of
+from tests.promises.script import BOTH, OTHER, Definition, names_of
 
 
 def check_why(stage):
@@ -26,36 +26,50 @@ def check_everything_drains(stage):
     """Promise 3: once nothing is in the way, nothing stays owed."""
     model = stage.model
     stage.moods.clear()
-    last = [(names_of(spec.name) if spec.named else (spec.name,), spec.rhythms[0]) for spec in stage.setting.specs]
-    release = tuple(Definition(names[-1], rhythm, names[:-1]) for names, rhythm in last)
+    stage.source_moods.clear()
+    setting = stage.setting
+    release = tuple(
+        Definition(names_of(each.name)[-1], each.rhythm, names_of(each.name)[:-1])
+        if model.specs[each.name].named and model.specs[each.name].home == "main"
+        else each
+        for each in setting.first_tasks("main", "both")
+    )
+    seats = (0, OTHER) if setting.first_tasks("other") else (0,)
     while stage.runners:
         stage.end_runner(0, "killed")
     stage.clock.set(max(stage.clock.now(), model.furthest, *model.lease_ends.values()) + 1)
-    stage.do(("tick", 0, 0), ("deploy", BOTH, release), ("tick", 0, 0), ("maintenance", False))
+    stage.do(("tick", 0, 0), ("deploy", BOTH, release), ("deploy", (OTHER,), setting.first_tasks("other", "both")))
+    stage.do(("data", setting.first_tasks("source")), *(("tick", 0, seat) for seat in seats), ("maintenance", False))
     stage.do(*(("resume", task, False) for task in (None, *model.specs)), ("settle_restore", None, False))
     assert not model.stored.restore
+    stage.do(("nothing_lost",))
     idle, least = 0, inf
     while any(row.owed or row.owner for row in model.stored.open.values()):
         before = len(stage.started)
-        stage.tick(200 if idle else 0, 0)
-        if not stage.setting.rules["auto_catch_up"]:
-            stage.tick(0, 0, "CATCH_UP")
+        stage.wait(200 if idle else 0)
+        for seat in seats:
+            stage.tick(0, seat)
+            if not setting.rules["auto_catch_up"]:
+                stage.tick(0, seat, "CATCH_UP")
         idle = 0 if len(stage.started) > before and not idle else idle + 1
         owed = sum(row.count for row in model.stored.open.values())
         if _settle_what_waits_for_an_operator(stage, release) or owed < least:
             idle, least = 0, min(least, owed)
         assert idle < 40, f"never drained: {[row for row in model.stored.open.values() if row.owed or row.owner][:3]}"
     assert {row.id: row for row in stage.store.find(Scan(Row, "by_slot"))} == model.stored.rows
+    stage.tick(setting.rules["outage_after_minutes"] * 60, 0)
+    stage.invariants.history_ends(stage.clock.now() - setting.rules["outage_after_minutes"] * 60)
 
 
 def _settle_what_waits_for_an_operator(stage, release):
-    """A slot that was given up holds up an `in_order` task, and any that did not succeed those that need it."""
+    """A slot may be held. One that was given up holds up an `in_order` task, and any that did not succeed those that need it."""
     model, rows = stage.model, list(stage.model.stored.open.values())
     owing = {row.task[0] for row in rows}
     stuck = [
         row
         for row in rows
         if row.given_up
+        or row.cause == "away"
         or (
             row.cause == "needs"
             and owing.isdisjoint((spec := model.specs[row.task[0]]).needs)

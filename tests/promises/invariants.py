@@ -144,7 +144,7 @@ class Invariants:
         self.known = known.copy()
         for work, host in self.runs[runs:]:
             self.lost_runs.setdefault(work, set()).add(host)
-        # The manual: a task that is added well after a restore is not in doubt, so one that the backup lacks may not be.
+        # The manual: a task that is added well after a restore is not in doubt, which covers any that it lacks.
         self.lost_keys = {each for each in self.keys_done - known.keys if each[0][0] in known.letter_of.values()}
 
     def _restore_is_noticed(self, act):
@@ -165,7 +165,9 @@ class Invariants:
             # The manual: runs on a clock that was ahead, which a restore then took back, can run again.
             if act.name in RELEASES or (act.name == "resolve what was held" and work[2] > act.latest):
                 del self.lost_runs[work]
-        held = {row.task[0] for row in asked if row.id in self.known.rows and self.known.rows[row.id].cause == "restore"}
+        held = {
+            row.task[0] for row in asked if row.id in self.known.rows and self.known.rows[row.id].cause == "restore"
+        }
         ends_doubt = act.name in (*RELEASES, "end the doubt")
         self.lost_keys = {
             (task, key)

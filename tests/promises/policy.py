@@ -1,7 +1,7 @@
-"""The promises, checked at every commit.
+"""The manual's rules beyond the promises, checked at every commit. Unlike `invariants.py`, this changes when they do.
 
 It learns what happened from the stage, and what was recorded from the rows. A row's cause excuses nothing: it is a
-claim, and the model checks that it is true.
+claim, and this checks that it is true.
 """
 
 from collections import Counter
@@ -12,39 +12,17 @@ from math import inf
 from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.catalog import Alias
 from schedtui_engine.model.control import Audit, Control
-from schedtui_engine.model.fleet import Lease, Outage, Server
+from schedtui_engine.model.fleet import Lease, Outage
 from schedtui_engine.model.ledger import Breach, Row
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.task import Task
 from tests.promises.accounts import Account, Timeline, minute
-from tests.promises.almanac import DAY, Rhythm
+from tests.promises.almanac import DAY
+from tests.promises.invariants import RELEASES, is_unsettled, slots_of
 from tests.promises.between import DONE, attempts_allowed, has_succeeded_by, retry_time
 
 FAILED = ("failed", "timed_out", "interrupted", "lost")
 MOST_WAITING = 5  # The manual: slots of a task that runs more than once a minute.
-NEW_SLOT_SECONDS = 10  # The manual: so young a slot counts as new after a restore, unless the host saw it run.
-_END = {Server: "last_tick", Outage: "end"}
-
-
-def slots_of(row):
-    if row.timing is None:
-        return [row.slot]
-    windows = tuple((each.first, each.last, each.inside) for each in row.timing.windows)
-    found = Rhythm(row.timing.expression, row.timing.zone, row.timing.repeat_seconds, windows).slots(
-        row.slot, row.through
-    )
-    assert found, f"a stretch has no slots: {row}"
-    assert (found[0], found[-1], len(found)) == (row.slot, row.through, row.count), f"a stretch miscounts: {row}"
-    return found
-
-
-def is_unsettled(row):
-    return row.owed or row.given_up or row.status == "running"
-
-
-def work_of(row, slot=None):
-    """What a row's run does, in terms that outlive a restore. Every name of a task starts with the same letter."""
-    return row.task[0], slot or row.slot, row.id if row.is_extra else ""
 
 
 @dataclass
@@ -58,19 +36,15 @@ class Stored:
     account_of: dict = field(default_factory=dict)  # By (ledger id, slot)
     owner_of: dict = field(default_factory=dict)  # The account of each stored task, by its id
     asked: Counter = field(default_factory=Counter)  # Attempts that operators asked for
-    started: set = field(default_factory=set)  # (row id, attempt)
-    finished: set = field(default_factory=set)
     waited: set = field(default_factory=set)  # Attempts after which the wait was over, but the retry was deferred
     ahead: dict = field(default_factory=dict)  # By attempt: how far past a rewind it ended. Its wait begins there.
     cleared: set = field(default_factory=set)  # Rows whose needs were met when they were claimed
-    ends: dict = field(default_factory=dict)  # How far each server has ticked, and each outage lasted
+    outage_ends: dict = field(default_factory=dict)  # By id
     breaches: dict = field(default_factory=dict)
     paused_until: float = -inf
     in_maintenance: bool = False
     restore: object = None
-    restores: int = 0
     restored_until: float = -inf
-    forgotten_work: dict = field(default_factory=dict)  # What the state does not know of, and the hosts that did it
 
     def copy(self):
         rows = [*self.rows.values(), *(row for each in self.every_account for row in each.rows.values())]
@@ -81,15 +55,13 @@ class Stored:
         return list(dict.fromkeys(each for account in self.accounts.values() for each in account.family))
 
 
-class Model:
+class Policy:
     def __init__(self, setting):
         self.specs = {spec.name: spec for spec in setting.specs}
         self.rules, self.shared = setting.rules, setting.shared
         self.min_gap = self.rules["min_gap_minutes"] * 60
         self.stored = Stored(Timeline(self.rules["outage_after_minutes"] * 60))
-        self.work_done = []  # (work, host), in order
-        self.names_of_work = {}  # The names under which it was done
-        self.one_task = {}  # For each name, those that a `renamed_from` has joined it to. Any other is another task.
+        self.latest_run = -inf  # The furthest slot that has started.
         self.filtered = {}  # What the filters last said, by row id
         self.gone = set()  # The leases of runners that have ended
         self.lease_ends = {}
@@ -102,31 +74,15 @@ class Model:
 
     # What the stage tells it
 
-    def work_starts(self, act, given):
-        """Promise 2."""
-        row, number = self.stored.rows[given.id], len(given.attempts)
-        assert len(row.attempts) >= number, f"work starts before its attempt is recorded: {row}"
-        assert (row.id, number) not in self.stored.started, f"attempt {number} starts twice: {row}"
-        names = self.names_of_work.setdefault(work_of(row), set())
-        repeated = work_of(row) in self.stored.forgotten_work and names & self.one_task.get(row.task, {row.task})
-        assert not repeated, f"repeated after a restore, with no operator's word: {row}"
-        names.add(row.task)
-        self.stored.started.add((row.id, number))
-        self.work_done.append((work_of(row), act.host))
+    def work_starts(self, act, row):
+        self.latest_run = max(self.latest_run, row.slot)
         self.counts["runs"] += 1
 
-    def work_ends(self, act, row, finished):
-        self.work_done.append((work_of(row), act.host))
-        if finished:
-            self.stored.finished.add((row.id, len(row.attempts)))
-
     def backup(self):
-        return self.stored.copy(), len(self.work_done), self.pauses_set
+        return self.stored.copy(), self.pauses_set
 
-    def restored(self, stored, work_done, pauses_set):
+    def restored(self, stored, pauses_set):
         self.stored, self.unnoticed = stored.copy(), True
-        for work, host in self.work_done[work_done:]:
-            self.stored.forgotten_work.setdefault(work, set()).add(host)
         self.pauses_unsure |= pauses_set != self.pauses_set
 
     def committed(self, act, changes):
@@ -136,11 +92,11 @@ class Model:
         act.held_before = self._holders()
         act.was_waiting = {row.id for row in stored.open.values() if row.status == "waiting"}
         act.was_requested = {row.id for row in stored.open.values() if row.request}
-        if any(isinstance(each, Audit) for each in records):
+        if any(isinstance(each, Audit) for each in records) and not act.planning:
             self._operator_acted(act)
         for control in (each for each in records if isinstance(each, Control)):
             self._check_restore(act, control, records)
-        self._check_clock(act, [write for write in changes if write.kind in (Server, Outage)])
+        self._check_clock(act, [write for write in changes if write.kind is Outage])
         act.published |= any(isinstance(each, Task) for each in records)
         published = {each.name for each in records if isinstance(each, Task) and each.renamed_from}
         linked = {each.id for each in records if isinstance(each, Alias)}
@@ -148,11 +104,14 @@ class Model:
         self._inherit([each for each in act.release if act.ticks or each.name in published], act.ticks)
         if act.ticks:
             self._ticked(act)
+        elif act.planning and act.purpose == "FORGET":
+            for account in (each for each in stored.every_account if each.spec.home in ("other", "both")):
+                account.left_by_one = True
+                if account.spec.home == "other":
+                    account.ticked(None, act.planned_at, stored.timeline)
         elif act.planning and act.purpose == "HEARTBEAT":
             self._time_passed(act.planned_at)
         if act.planning:
-            for account in filter(None, (stored.accounts.get(each.name) for each in act.release)):
-                account.takes_its_turn(act.planned_at, stored.timeline)
             stored.timeline.planned = max(stored.timeline.planned, act.planned_at)
         self._check_rows(act, [write for write in changes if write.kind is Row])
         self._check_tasks(act, [write for write in changes if write.kind is Task])
@@ -185,45 +144,30 @@ class Model:
                 each.paused_until = act.until
         elif act.name == "maintenance":
             stored.in_maintenance = act.down
-        elif act.name == "replay what was held":
-            stored.forgotten_work = {k: v for k, v in stored.forgotten_work.items() if not act.covers(*k[:2])}
-        elif act.name == "resolve what was held":  # That ends the hold on slots that ran on a clock that was ahead.
-            ahead = [work for work in stored.forgotten_work if work[1] > act.latest and act.covers(*work[:2])]
-            stored.forgotten_work = {k: v for k, v in stored.forgotten_work.items() if k not in ahead}
         self.pauses_set += act.name in ("pause", "resume", "maintenance")
         self.counts[f"operator: {act.name}"] += 1
 
     def _check_restore(self, act, control, records):
-        stored, old, restores = self.stored, self.stored.restore, self.stored.restores
-        stored.restore, stored.restores = control.restore, control.restores
-        if not act.planning or control.restores == restores:
-            assert old or not control.restore, f"a restore appears from nowhere: {control}"
-            self.counts["restores settled"] += bool(old and not control.restore)
+        stored, old = self.stored, self.stored.restore
+        stored.restore = control.unsettled_restore
+        if not act.notices_restore:
+            assert old or not stored.restore, f"a restore appears from nowhere: {control}"
+            self.counts["restores settled"] += bool(old and not stored.restore)
             return
         assert self.unnoticed or act.name == "restored", f"there was no restore: {control.restore}"
         assert any(isinstance(each, Alert) and each.topic == "restore" for each in records), (
             "a restore is not announced"
         )
-        self.unnoticed, now = False, act.planned_at
-        edge = now if act.name == "restored" else now - NEW_SLOT_SECONDS
-        known = {work_of(row) for row in stored.open.values()}
-        stored.forgotten_work = {
-            work: hosts
-            for work, hosts in stored.forgotten_work.items()
-            if work[1] < edge or work in known or any(map(act.has_witness_of, hosts - {None}))
-        }
-        stored.restored_until = max(now, stored.timeline.planned, *(work[1] for work, _ in self.work_done))
+        self.unnoticed = False
+        stored.restored_until = max(act.planned_at, stored.timeline.planned, self.latest_run)
         self.counts["restores noticed"] += 1
 
     def _check_clock(self, act, writes):
-        """Rule 3."""
         stored, timeline, now = self.stored, self.stored.timeline, act.planned_at
-        ends = {each.id: each.record and getattr(each.record, _END[each.kind]) for each in writes}
-        went_back = act.planning and any((at or now) < (stored.ends.get(id) or 0) for id, at in ends.items())
-        for id in (id for id, at in ends.items() if not at and not act.planning):  # That history is pruned.
-            timeline.outages = [each for each in timeline.outages if each[1] != stored.ends[id]]
-        stored.ends |= ends
-        if went_back:
+        for write in (each for each in writes if not each.record and not act.planning):  # That history is pruned.
+            timeline.outages = [each for each in timeline.outages if each[1] != stored.outage_ends[write.id]]
+        stored.outage_ends |= {each.id: each.record and each.record.end for each in writes}
+        if act.rewinds:
             outages = [*timeline.outages, (timeline.ticked, timeline.planned)]  # A catch-up may be first to see one.
             assert any(start <= now <= end for start, end in outages) or act.name == "rewind", (
                 f"rewound to {now}, which was ticked: {timeline}"
@@ -235,10 +179,6 @@ class Model:
                 attempt = row.id, len(row.attempts)
                 stored.ahead[attempt] = max(stored.ahead.get(attempt, 0), row.last.finished_at - now)
             act.rewound_to = now
-            # Were a restore to take this back too, holding all that ran ahead would stop the schedule until then.
-            self.work_done = [(work, host if work[1] <= now else None) for work, host in self.work_done]
-            recorded = {(each.spec.name, slot) for each in stored.every_account for slot in each.rows}
-            stored.forgotten_work = {k: v for k, v in stored.forgotten_work.items() if k[1] <= now or k[:2] in recorded}
             self.counts["rewinds by hand" if act.name == "rewind" else "corrections"] += 1
         elif act.ticks and timeline.ticked > now:
             start, end = timeline.outages[-1] if timeline.outages else (0, 0)
@@ -250,7 +190,7 @@ class Model:
             )
             self.counts["ticks in time already ticked"] += 1
 
-    # Rules 1, 2, 4 and 5
+    # Deploys
 
     def _inherit(self, definitions, merges):
         accounts = self.stored.accounts
@@ -264,29 +204,25 @@ class Model:
                     heir.absorbed, other.absorbed = heir.absorbed + other.family, []
                 accounts |= {each: heir for each, account in accounts.items() if account is other}
                 accounts[definition.name] = heir
-                names = {each for end in (name, definition.name) for each in self.one_task.get(end, {end})}
-                self.one_task |= dict.fromkeys(names, names)
                 self.counts["renames, a deploy late" if other else "renames"] += 1
 
     def _time_passed(self, now):
         timeline = self.stored.timeline
-        gap = timeline.gap_until(now)
-        for removal in filter(None, (each.removal for each in self.stored.every_account)):
-            removal.time_passed(gap, timeline.outage_after)
-            if gap >= timeline.outage_after and self.stored.restored_until > timeline.ticked:
-                removal.goes_on = False  # The time that a restore took back is no outage.
-        self.counts["outages"] += gap >= timeline.outage_after
+        self.counts["outages"] += timeline.gap_until(now) >= timeline.outage_after
         timeline.note(now)
 
     def _ticked(self, act):
         before = deepcopy(self.stored.timeline)
         self._time_passed(act.planned_at)
-        rhythms = {self.account(each.name): each.rhythm for each in act.release}
-        if act.disturbed and not act.published:  # It found its own release in force, so it comes before any other's.
-            rhythms = {account: account.in_force for account in self.stored.every_account}
+        rhythms = {self.account(each.name): each.rhythm for each in act.says.values() if each}
         for account in self.stored.every_account:
             old, new, away = account.in_force, rhythms.get(account), account.removal
-            account.ticked(new, act.planned_at, before)
+            is_ahead_of_others = act.disturbed and not act.published  # It found its own release in force.
+            # Whether a task that two schedules share has left depends on which of them are live.
+            if account.spec.name not in act.says or is_ahead_of_others or (account.spec.home == "both" and not new):
+                account.left_by_one |= account.spec.name in act.says and not new
+                continue
+            account.ticked(new, act.planned_at, before, is_invalid=account.spec.name in act.invalid)
             if account.in_force:
                 account.ticked(new, act.planned_at, before)  # The new timing's slots of this minute fall due.
             if old != new and (old or away):
@@ -297,15 +233,12 @@ class Model:
         self.counts["ticks"] += 1
 
     def _check_tick(self, act):
-        """Promise 1, and that the period of a change has its run."""
+        """The period of a change has its run, and a rewind forgets what was missed in the false future."""
         now = act.planned_at
         assert not (self.unnoticed and act.can_tell), "the restore goes unnoticed"
-        for account in self.stored.every_account:
+        for account in (each for each in self.stored.every_account if act.says.get(each.spec.name)):
             horizon = max(account.pruned, default=-inf)
-            ripe = {slot for slot in account.awaited if slot + account.spec.jitter <= now}
-            missing = [slot for slot in ripe if slot not in account.rows and slot > horizon]
-            assert not missing, f"slot {min(missing)} of {account.spec.name} is not accounted for at {now}"
-            account.awaited -= ripe
+            account.awaited -= {slot for slot in account.awaited if slot + account.spec.jitter <= now}
             for key, period in account.periods.items():
                 slots = period.slots(*key)
                 if period.at_least_one and account.in_force and not slots & account.awaited:
@@ -328,11 +261,10 @@ class Model:
                 stored.owner_of.setdefault(write.id, self.account(write.record.name))
                 continue
             account = stored.owner_of.pop(write.id)
-            assert not any(row.task_id == write.id for row in stored.rows.values()), "a task goes before its rows"
-            stored.started = {each for each in stored.started if not each[0].startswith(write.id)}
             if account not in stored.owner_of.values():
                 since = account.last_seen - self.min_gap
-                assert since < act.latest - self.rules["prune_after_days"] * DAY, f"forgotten early: {account.removal}"
+                is_old = since < act.latest - self.rules["prune_after_days"] * DAY
+                assert is_old or account.left_by_one, f"forgotten early: {account.removal}"
                 stored.accounts = {name: each for name, each in stored.accounts.items() if each is not account}
                 stored.account_of = {key: each for key, each in stored.account_of.items() if each is not account}
                 for heir in stored.accounts.values():
@@ -373,8 +305,6 @@ class Model:
             by_hand, spec = act.planning and act.purpose == "CATCH_UP", self.specs[row.task[0]]
             if row.status == "deferred" and row.attempts and (by_hand or act.latest >= int(retry_time(spec, row))):
                 stored.waited.add((row.id, len(row.attempts)))
-            if row.is_extra and act.name == "retry":
-                stored.forgotten_work.pop(work_of(row), None)
             # A replay that has to wait for another task has still had its place in the pass.
             waits = row.trigger == "catchup" and row.cause in ("needs", "resource")
             act.taken_up[row.task_id] += waits and (row.id not in old or old[row.id].cause != row.cause)
@@ -396,40 +326,30 @@ class Model:
             f"slot {slot} was pruned, and is to run again: {row}"
         )
         account.pruned.discard(slot)
+        account.is_irregular |= act.name == "backfill" or (row.cause == "period_made_up" and slot < max(account.rows, default=0))
         if act.name == "backfill":
-            assert any(each.slots(slot, slot) for each in account.spec.rhythms), f"{slot} is no slot: {row}"
             return
         assert account.allows(slot), f"{slot} is no slot of the timing that was in force: {row}"
-        assert slot <= max(act.latest, self.stored.timeline.planned), f"slot {slot} is early: {row}"
 
     def _check_removal(self, act, account, slot, row):
         if act.rewound_to is not None and slot >= minute(act.rewound_to) and not row.attempts:
-            assert row.status != "resolved", f"a rewind forgets that slot {slot} was done by hand: {row}"
             account.awaited |= {slot} & account.due
             del self.stored.account_of[row.task_id, slot]
             return
-        assert not is_unsettled(row) and not act.planning, f"slot {slot} vanished: {row}"
-        newer = sum(each.task_id == row.task_id and each.through >= row.through for each in self.stored.rows.values())
-        too_old = row.through < act.latest - self.rules["prune_after_days"] * 86400
-        assert too_old or newer >= self.rules["keep_runs"], f"slot {slot} is pruned early: {row}"
         account.rows[slot] = row
         account.pruned.add(slot)
         self.counts["pruned"] += 1
 
     def _check_change(self, act, account, slot, old, row):
-        """Promise 3, that what is settled stays so, and that the ledger's word is true."""
+        """The ledger's word is true."""
         spec, stored = account.spec, self.stored
         asked = act.covers(spec.name, slot) and act.name in ("retry", "backfill")
-        stored.asked[row.id] += act.name == "replay what was held"
+        stored.asked[row.id] += act.name in RELEASES
         if row.status in (*DONE, "cancelled") or (asked and old and old.cause == "period_done"):
             account.settled.add(slot)
-        if old and old.status in DONE:
-            assert row.status == old.status, f"slot {slot} was {old.status}: {row}"
-        if old and not (old.owed or old.status == "running") and (row.owed or row.status == "running"):
-            assert asked, f"slot {slot} was settled, and is owed again: {old} became {row}"
+        account.is_irregular |= bool(old and old.cause == "period_done" and row.cause != old.cause)
         if asked and row.request:
             stored.asked[row.id] += 1
-            stored.forgotten_work.pop(work_of(row), None)
             account.overruled |= {slot} if act.name == "retry" else set()
         for period, slots in account.periods_of(slot):
             period.at_most_one &= not (asked or row.status == "resolved")
@@ -440,20 +360,12 @@ class Model:
             return
         idle = row.status in ("missed", "skipped", "deferred", "cancelled", "resolved")
         if idle or (row.status == "waiting" and row.cause == "resource" and not row.owner):
-            assert row.cause, f"the ledger does not say why slot {slot} has not run: {row}"
             told = old and old.cause == row.cause
             assert told or act.disturbed or self._is_true(act, account, slot, old, row), f"untrue of {slot}: {row}"
             self.counts[f"cause: {row.cause}"] += 1
-        least, _ = attempts_allowed(spec)
-        if row.given_up:
-            assert spec.replay and len(row.attempts) >= least, f"slot {slot} is given up early: {row}"
-            self.counts["given up"] += 1
-        elif not (is_unsettled(row) or row.status == "succeeded") and (old is None or is_unsettled(old)):
-            by_rule = row.cause in ("filter", "within", "latest_only", "period_done")
-            by_hand = row.status in ("cancelled", "resolved") or row.cause == "discarded"
-            assert by_rule or by_hand or not spec.replay, f"slot {slot} is dropped: {row}"
-            if row.status in ("failed", "timed_out") and old and old.status == "running" and not old.cancelling:
-                assert len(row.attempts) >= least, f"slot {slot} is not retried: {row}"
+        self.counts["given up"] += row.given_up
+        if row.status in ("failed", "timed_out") and old and old.status == "running" and not is_unsettled(row):
+            assert old.cancelling or len(row.attempts) >= attempts_allowed(spec), f"slot {slot} is not retried: {row}"
 
     def _is_true(self, act, account, slot, old, row):
         spec, stored, now = account.spec, self.stored, act.planned_at if act.planning else act.latest
@@ -488,12 +400,14 @@ class Model:
             case "latest_only":
                 return replay.get("latest_only") and any(at > slot and e.is_live(at) for e in family for at in e.rows)
             case "period_done":
-                periods = account.periods_of(slot)
-                return account.has_another_run_beside(slot) or any(not each.at_most_one for each, _ in periods)
+                return replay and account.had_its_slot(row.reason.note, row.reason.at, slot)
             case "period_made_up":
                 return bool(account.periods_of(slot))
             case "removed":
-                return heir.removal and now - slot >= self.min_gap
+                return heir.removal or heir.left_by_one
+            case "away" | "left_out":
+                is_by_source = spec.home == "source" or row.cause == "away" or row.task_id in self._merged(heir)
+                return is_by_source and (account.was_away_at(slot) or account.left_by_one or (old and heir.removal))
             case "restore" if old and is_unsettled(old):  # The backup had it open.
                 return stored.restore is not None
             case "restore":
@@ -501,10 +415,13 @@ class Model:
                 periods = (key for key, each in account.periods.items() if slot in each.slots(*key))
                 return min([slot, *(account.rhythm.start_of(period) for _, period in periods)]) <= stored.restored_until
             case "released":
-                return old.cause == "restore" and act.name == "replay what was held" and act.covers(spec.name, slot)
+                return old.cause == "restore" and act.name in RELEASES and act.covers(spec.name, slot)
             case "cancelled" | "resolved" | "discarded":
                 return act.covers(spec.name, slot) or (old and old.cancelling)
         return False
+
+    def _merged(self, heir):
+        return {id for each in heir.family for id in each.ledger_ids} if heir.absorbed else ()
 
     def _holders(self):
         return [row for row in self.stored.open.values() if row.owner]
@@ -520,6 +437,9 @@ class Model:
         spec, now = self.specs[row.task[0]], act.planned_at
         if not row.is_extra and self.needs_met(act.release, spec, row.slot) is not False:
             self.stored.cleared.add(row.id)
+        if not (row.is_extra or row.trigger == "backfill" or row.attempts):
+            self._check_previous_slot(row)
+        assert act.disturbed or spec.home != "source" or not self.account(row.task).removal, f"it has left: {row}"
         if row.request or row.is_extra or act.disturbed:
             return
         failed = row.attempts and row.attempts[-1].status in ("failed", "timed_out")
@@ -535,6 +455,14 @@ class Model:
             if waits and other.slot < row.slot and other.task in [each.name for each in self._linked(act)]:
                 assert self.is_held(self.account(other.task), now), f"{row} takes the place of the older {other}"
 
+    def _check_previous_slot(self, row):
+        """The spans between slots leave no gap and do not overlap."""
+        account = self.stored.account_of[row.task_id, row.slot]
+        before = max((at for at in account.rows if at < row.slot and account.is_live(at)), default=None)
+        if before and not (account.is_irregular or self.account(row.task).absorbed):
+            assert row.previous_slot == before, f"the slot before was {before}: {row}"
+            self.counts["previous slots"] += 1
+
     def _linked(self, act):
         """The release's tasks that its plan is sure to know. Only a tick links a re-timed task that has no name."""
         unsure = () if act.ticks else (each for each in act.release if not self.specs[each.name[0]].named)
@@ -542,15 +470,8 @@ class Model:
         return [each for each in act.release if each not in new]
 
     def _check_attempts(self, act, row, old):
-        earlier = old.attempts if old else ()
-        assert len(row.attempts) - len(earlier) in (0, 1), f"attempts are miscounted: {old} became {row}"
-        assert [each.status for each in row.attempts[: len(earlier) - 1] if earlier] == [
-            each.status for each in earlier[:-1]
-        ], f"an earlier attempt changed: {row}"
-        if len(row.attempts) > len(earlier):
+        if len(row.attempts) > len(old.attempts if old else ()):
             self._check_start(act, row, old)
-        if row.attempts and "succeeded" in (row.status, row.attempts[-1].status):  # Promise 4
-            assert (row.id, len(row.attempts)) in self.stored.finished, f"success without the work: {row}"
         if old and old.status == "running" and row.status != "running" and act.lease != old.owner:
             lapsed = self.shared and act.store_time >= self.lease_ends[old.owner]
             assert old.owner in self.gone or lapsed or row.cause == "restore", f"taken from a live runner: {row}"
@@ -572,8 +493,6 @@ class Model:
             return
         overruled = stored.asked[row.id] or row.request or act.disturbed or self.pauses_unsure
         assert overruled or not self.is_held(self.account(row.task), self.furthest), f"it starts in a pause: {row}"
-        assert len(row.attempts) <= attempts_allowed(spec)[1] + stored.asked[row.id], f"too many attempts: {row}"
-        assert all(each.status != "succeeded" for each in old.attempts), f"started again after a success: {row}"
         if spec.needs and row.slot not in stored.account_of[row.task_id, row.slot].overruled:
             met = row.id in stored.cleared or self.needs_met(act.release, spec, row.slot) is not False
             assert met, f"starts before what it needs has succeeded: {row}"
@@ -606,7 +525,7 @@ class Model:
         retrying = spec.retry and row.status in ("failed", "timed_out") and len(row.attempts) < spec.retry[0]
         if not row.owed or row.slot + spec.jitter > now or not (act.ticks or retrying):
             return True
-        if row.cause == "restore":
+        if row.cause in ("restore", "away"):
             return True
         if row.status in FAILED and now < retry_time(spec, row) + 1:
             return True
@@ -641,7 +560,7 @@ class Model:
                 account.breaches.append(slot)
                 self.counts["deadlines announced"] += 1
         if act.ticks and not act.disturbed and act.planned_at >= stored.timeline.planned:
-            for definition in act.release:
+            for definition in filter(None, act.says.values()):
                 self._check_deadline(self.account(definition.name), act.planned_at)
 
     def _check_deadline(self, account, now):

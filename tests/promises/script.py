@@ -312,7 +312,9 @@ class Author:
         lost = [step for _ in range(self.among(1, 2, 3)) for step in self._ordinary()]
         how = self.among("witness", "witness", "identity", "declared")
         task = self.among(None, None, *self.letters)
-        settlement = self.among(*[("settle_restore", task, self.chance(0.5))] * 4, ("end_doubt", task), ("nothing_lost",))
+        settlement = self.among(
+            *[("settle_restore", task, self.chance(0.5))] * 4, ("end_doubt", task), ("nothing_lost",)
+        )
         return [
             *self.among(
                 [("backup",)], [("backup",)], [("fault", Fault("slow", 0, [("backup",)]), ("tick", 300, 0))], []

@@ -114,7 +114,9 @@ class _Claim:
         self._origin, self._names, self._run_id, self._key = origin, names, run_id, key
         self._store = _patient(origin, Mode.CREATE)
         self._record = OnceKey(id=once_key_id(names[0], key), task=names[0])
-        self._lease = Lease(id=os.urandom(8).hex(), host=origin.host, process=process_table.this_process(), expires_at=0)
+        self._lease = Lease(
+            id=os.urandom(8).hex(), host=origin.host, process=process_table.this_process(), expires_at=0
+        )
         self._was_told = False
         self._ended = threading.Event()
         self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)

@@ -63,7 +63,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 RUN_VARIABLES = frozenset(
-    f"SCHEDTUI_{name}" 
+    f"SCHEDTUI_{name}"
     for name in "TASK SLOT SLOT_LOCAL PREVIOUS_SLOT PREVIOUS_SLOT_LOCAL SOURCE ATTEMPT RUN_ID CONTEXT RUN".split()  # noqa: SIM905
 )
 

@@ -47,7 +47,9 @@ class KnownSchedule(Record, frozen=True, kw_only=True):
     clashes: dict[str, Clash] = {}  # By task id.
     missed_since: float = 0  # When a tick of another schedule first found it overdue.
     down: bool = False
-    stranded: tuple[str, ...] | None = None  # While it is down: its first tasks that no live one has. None: not counted.
+    stranded: tuple[str, ...] | None = (
+        None  # While it is down: its first tasks that no live one has. None: not counted.
+    )
     stranded_count: int = 0
 
     @property

@@ -1,6 +1,5 @@
 """The one history of a task's slots: which timing was in force when, and how far the slots have been recorded."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec import Struct

@@ -17,7 +17,9 @@ from schedtui_engine.timing.moments import iso, span
 
 FOLD_SECONDS = 3600
 NAMES_LISTED = 20
-CLASH_ADVICE = "Rename the task in one of them, or give each its own `prefix`. With `per_host`, each machine has its own."
+CLASH_ADVICE = (
+    "Rename the task in one of them, or give each its own `prefix`. With `per_host`, each machine has its own."
+)
 
 _ENDINGS = {
     Status.FAILED: "failed",
@@ -35,10 +37,11 @@ class Trouble(Struct, frozen=True):
     topic: Topic = Topic.SERVER
 
     def alert(self, now: float, detail: str, **names: str) -> Alert:
-        return replace(new_alert(now, self.topic, self.began.format(**names), detail), host=names.get("host", ""))
+        alert = new_alert(now, self.topic, self.began.format(**names), detail, incident=self.ended.format(**names))
+        return replace(alert, host=names.get("host", ""))
 
     def all_clear(self, now: float, detail: str = "", **names: str) -> Alert:
-        alert = new_alert(now, Topic.ALL_CLEAR, self.ended.format(**names), detail)
+        alert = new_alert(now, Topic.ALL_CLEAR, self.ended.format(**names), detail, incident=self.ended.format(**names))
         return replace(alert, host=names.get("host", ""))
 
 
@@ -158,7 +161,7 @@ def after_failure(
     if alert_after > 1 and incident.failed_slots > 1:
         headline += f", {incident.failed_slots} slots in a row"
     error, summary = (row.last.error, row.last.summary) if row.last else ("", "")
-    alert = new_alert(now, Topic.GIVEN_UP if row.given_up else Topic.FAILURE, headline, error, row)
+    alert = new_alert(now, Topic.GIVEN_UP if row.given_up else Topic.FAILURE, headline, error, row, row.task_id)
     return _fold(incident, replace(alert, summary=summary), now)
 
 
@@ -230,7 +233,8 @@ def all_clear(incident: Incident, row: Row, now: float) -> Alert | None:
         return None
     ending = "was resolved" if row.status is Status.RESOLVED else "succeeded"
     detail = row.reason_text if row.status is Status.RESOLVED else f"After {counted(incident.failures, 'failure')}."
-    return new_alert(now, Topic.ALL_CLEAR, f"{row.task} is well again: it {ending} for {iso(row.slot)}", detail, row)
+    headline = f"{row.task} is well again: it {ending} for {iso(row.slot)}"
+    return new_alert(now, Topic.ALL_CLEAR, headline, detail, row, row.task_id)
 
 
 def undelivered(alerts: Iterable[Alert], now: float) -> list[str]:

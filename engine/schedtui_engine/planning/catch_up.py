@@ -4,10 +4,8 @@ import heapq
 import math
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from schedtui_engine.model import transitions
-from schedtui_engine.model.ledger import Row, Source, Status, slot_id
+from schedtui_engine.model.ledger import Row, Source, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Replay, Task
 from schedtui_engine.planning import stretches

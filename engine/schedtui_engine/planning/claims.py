@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Container
 
-from msgspec.structs import replace
-
 from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import FAILURES, Row, Source, Status, extra_id
 from schedtui_engine.model.reason import Cause, Reason

@@ -5,10 +5,10 @@ import math
 from msgspec.structs import replace
 
 from schedtui_engine.model.alert import Topic, new_alert
-from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.ledger import DONE, Breach, Row
 from schedtui_engine.model.reason import BY_OPERATOR, Cause
 from schedtui_engine.model.task import Deadline, Task
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.planning import recording, stretches
 from schedtui_engine.planning.alerts import FOLD_SECONDS
 from schedtui_engine.planning.draft import Draft
@@ -61,7 +61,8 @@ def _break(draft: Draft, task: Task, row: Row, deadline: int, earlier: Breach | 
         alerted_at, why = draft.now, f": {row.reason_text}" if row.reason else ""
         detail = f"Its slot of {iso(row.through)} is {row.status}{why}."
         detail = f"Its slot of {iso(row.through)} succeeded later." if row.status in DONE else detail
-        draft.alert(new_alert(draft.now, Topic.DEADLINE, f"{task.name} was not done by {iso(deadline)}", detail, row))
+        headline = f"{task.name} was not done by {iso(deadline)}"
+        draft.alert(new_alert(draft.now, Topic.DEADLINE, headline, detail, row, f"{task.id} deadline"))
     if not is_settled(row):
         stamp = earlier.stamp if earlier else 0
         draft.changes.put(Breach(id=task.id, stamp=stamp, slot=row.through, deadline=deadline, alerted_at=alerted_at))
@@ -72,4 +73,5 @@ def _clear(draft: Draft, task: Task, breach: Breach, success: Row | None) -> Non
     if success:
         headline = f"{task.name} is done for {iso(success.through)}"
         slot = "It" if success.through == breach.slot else f"Its slot of {iso(breach.slot)}"
-        draft.alert(new_alert(draft.now, Topic.ALL_CLEAR, headline, f"{slot} was not done by {iso(breach.deadline)}."))
+        detail = f"{slot} was not done by {iso(breach.deadline)}."
+        draft.alert(new_alert(draft.now, Topic.ALL_CLEAR, headline, detail, incident=f"{task.id} deadline"))

@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from schedtui_engine.model.alert import Alert
-from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.ledger import Incident, Row, Source, Status, task_position
 from schedtui_engine.model.notice import Notice
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes, Record, digest
+from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.snapshot import ById, ByRange, Intent, Lookup, Purpose, Snapshot
 from schedtui_engine.store.contract import AFTER_ALL

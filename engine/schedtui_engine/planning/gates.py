@@ -6,10 +6,10 @@ from itertools import chain
 from operator import itemgetter
 from typing import NamedTuple
 
-from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.ledger import DONE, Row, slot_id, task_id_of
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ById, Purpose
 from schedtui_engine.timing.slots import Timing
@@ -30,7 +30,10 @@ def read_needed(draft: Draft, rows: Iterable[Row]) -> None:
     ids = {ledger.id for each in involved for ledger in each.ledgers} - draft.timelines.keys()
     awaited = {each.run_id for row, _ in needy if (each := _awaited(row))}
     draft.require(
-        [*(ById(Timeline, id) for id in ids), *(ById(Row, id) for id in awaited if id not in draft.open[task_id_of(id)])]
+        [
+            *(ById(Timeline, id) for id in ids),
+            *(ById(Row, id) for id in awaited if id not in draft.open[task_id_of(id)]),
+        ]
     )
 
 

@@ -13,18 +13,18 @@ from schedtui_engine.model.notice import Continued, Lost, Notice
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import (
+    absence,
     catch_up,
     claims,
-    absence,
-    recording,
-    schedules,
-    sources,
     deadlines,
     presence,
     publish,
+    recording,
     recovery,
     restore,
     rewind,
+    schedules,
+    sources,
     successors,
 )
 from schedtui_engine.planning.draft import Draft, Held, Pass
@@ -144,7 +144,13 @@ _STEPS: dict[Purpose, tuple[Callable[[Draft], None], ...]] = {
         claims.claim_offers,
         deadlines.check_deadlines,
     ),
-    Purpose.UNBLOCK: (*_CHECKS, sources.read_dropped_tasks, recovery.recover_from_dead_runners, claims.offer_gated, claims.claim_offers),
+    Purpose.UNBLOCK: (
+        *_CHECKS,
+        sources.read_dropped_tasks,
+        recovery.recover_from_dead_runners,
+        claims.offer_gated,
+        claims.claim_offers,
+    ),
     Purpose.CATCH_UP: (
         *_OPENING,
         sources.read_dropped_tasks,

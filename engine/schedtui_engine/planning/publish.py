@@ -117,7 +117,9 @@ def _parts(draft: Draft) -> Iterator[tuple[Catalog, Part]]:
     for id, part in (emptied | deployment.parts(draft.now)).items():
         source = part.catalog.dynamic_source
         # Only this host can publish its own copies of a source's tasks, so for those any answer counts.
-        is_answered = source in deployment.release.answered_at if part.catalog.host else sources.is_newest(draft, source)
+        is_answered = (
+            source in deployment.release.answered_at if part.catalog.host else sources.is_newest(draft, source)
+        )
         if is_answered or source not in deployment.sources:
             yield stored.get(id) or replace(part.catalog, buckets={}, size=0), part
 
@@ -159,11 +161,16 @@ def _judge_answer(draft: Draft, difference: _Difference) -> None:
         return
     stored = draft.require(_scans(catalog, difference.differing)) if catalog.size else []
     dropped, known = _left_out(draft, difference, difference.differing, stored), {task.id for task in stored}
-    changed = set(difference.differing)
-    kept = (e for bucket, tasks in difference.part.buckets.items() for e in tasks if bucket not in changed or e.id in known)
+    changed, with_new_keys = set(difference.differing), set(draft.deployment.release.former_ids.values())
+    dropped = [task for task in dropped if task.id not in with_new_keys]
+    kept = (
+        e for bucket, tasks in difference.part.buckets.items() for e in tasks if bucket not in changed or e.id in known
+    )
     difference.catalog = replace(catalog, mass_loss=sources.is_mass_loss(dropped, kept, draft.now))
     if difference.catalog.mass_loss:
-        draft.alert(alerts.of_mass_loss(source, [task.name for task in dropped], draft.settings.outage_after, draft.now))
+        draft.alert(
+            alerts.of_mass_loss(source, [task.name for task in dropped], draft.settings.outage_after, draft.now)
+        )
 
 
 # One task
@@ -178,7 +185,9 @@ def _publish(draft: Draft, task: Task, known: Task | None, catalog: Catalog) -> 
     if task.error and known:  # It keeps its last good definition.
         task = replace(known, error=task.error, retired_at=None)
     task = replace(task, schedules=tuple(names), **(known.kept_by_the_store if known else {}))
-    timeline = _timeline_of(draft, task, known, draft.timelines.get(task.id) or Timeline(id=task.id, host=task.own_host))
+    timeline = _timeline_of(
+        draft, task, known, draft.timelines.get(task.id) or Timeline(id=task.id, host=task.own_host)
+    )
     if timeline.periods:
         recording.save(draft, task, timeline)
     _store(draft, replace(task, since=task.since or start_of_minute(draft.horizon)), known)
@@ -232,7 +241,9 @@ def _give_up(draft: Draft, task: Task, catalog: Catalog) -> None:
     if timeline := draft.timelines.get(task.id):
         is_answer = task.dynamic_source in draft.deployment.sources
         cause = Cause.LEFT_OUT if is_answer and not catalog.mass_loss else Cause.AWAY
-        recording.save(draft, task, absence.leave(draft, task, timeline, cause, task.dynamic_source if is_answer else ""))
+        recording.save(
+            draft, task, absence.leave(draft, task, timeline, cause, task.dynamic_source if is_answer else "")
+        )
     _store(draft, replace(task, retired_at=draft.now, schedules=(catalog.schedule,)), task)
 
 
@@ -275,7 +286,9 @@ def _tell_other_schedules(draft: Draft, stored: dict[str, Task]) -> None:
     changed = [stored[id] for id in draft.published if id in stored]
     for catalog in (each for each in draft.snapshot.catalogs if each.schedule != draft.deployment.name):
         other = draft.schedules.get(catalog.schedule)
-        theirs = (task for task in changed if catalog.schedule in task.schedules or (other and task.id in other.clashes))
+        theirs = (
+            task for task in changed if catalog.schedule in task.schedules or (other and task.id in other.clashes)
+        )
         if buckets := {task.bucket for task in theirs} & catalog.buckets.keys():
             draft.changes.put(catalog, buckets=catalog.buckets | dict.fromkeys(buckets, ""))
     schedules.count_stranded_again(draft, {name for task in changed for name in task.schedules})

@@ -104,7 +104,7 @@ def _pieces(draft: Draft, timeline: Timeline, stop: int) -> Iterator[Piece]:
 
 def _divide(draft: Draft, task: Task, piece: Piece) -> tuple[int, list[int], bool]:
     """Where the missed slots end, the slots that are only late, and whether no later one waits for its jitter."""
-    too_old, late, due = draft.now - draft.settings.min_gap, [], 0
+    too_old, late, due = draft.now - draft.settings.min_gap, list[int](), 0
     missed_until = min(max(piece.start, int(too_old) - task.jitter_seconds + 1), piece.stop)
     for slot in piece.timing.listed(missed_until, piece.stop):
         due = max(due, task.start_of(slot))  # Jitter never lets a slot overtake the one before it.
@@ -165,4 +165,5 @@ def _taken(draft: Draft, timeline: Timeline, first: int, last: int) -> set[int]:
 
 def _continues(before: Row, part: Row) -> bool:
     alike = all(getattr(before, field) == getattr(part, field) for field in ("status", "owed", "reason", "timing"))
-    return alike and part.timing is not None and part.previous_slot == before.through
+    follows = part.timing is not None and part.timing.first(before.through + 1) == part.slot
+    return alike and follows and part.previous_slot == before.through

@@ -33,7 +33,10 @@ def follow(draft: Draft, task: Task, timeline: Timeline, timing: Timing, now: in
     # The new timing goes on after the last unit that has had its slot. Zones can make that a later one than this.
     resume, unit, had = max(_units_with_a_slot(draft, timeline, timing, start, now), default=(0, "", 0))
     changed = _skip(changed, timing, start, resume, Reason(Cause.PERIOD_DONE, note=unit, at=had))
-    if not (unit := _common_pace(timeline.timing, timing, now)) or (lost := timeline.first(start, skipped=False)) is None:
+    if (
+        not (unit := _common_pace(timeline.timing, timing, now))
+        or (lost := timeline.first(start, skipped=False)) is None
+    ):
         return changed
     lost_unit = _bounds(unit, lost, zones.offset_at(timeline.timing.zone, lost), timing.zone)
     for slot in timing.slots(max(resume, lost_unit[0], task.pruned_through + 1), start):

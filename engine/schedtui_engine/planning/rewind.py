@@ -12,7 +12,7 @@ from schedtui_engine.base.clock import start_of_minute
 from schedtui_engine.model.fleet import Outage, Server
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.reason import BY_OPERATOR, Cause
-from schedtui_engine.model.record import sortable
+from schedtui_engine.model.record import Record, sortable
 from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
@@ -42,7 +42,7 @@ def rewind(draft: Draft) -> None:
     if draft.changes:  # What follows reads the stored records, so a restore that was just noticed is committed first.
         return
     minute = start_of_minute(draft.now)
-    kinds = (Task, Timeline, Server, Outage, KnownSchedule)
+    kinds: tuple[type[Record], ...] = (Task, Timeline, Server, Outage, KnownSchedule)
     lookups = (ByRange(Row, "by_slot", sortable(minute)), *map(ByRange, kinds))
     draft.require(lookups)
     rows, tasks, timelines, servers, outages, schedules = map(draft.look, lookups)
@@ -78,7 +78,9 @@ def _rewind_task(draft: Draft, task: Task, rows: list[Row], resume: int) -> None
         recording.save(draft, task, _cut(draft, task, timeline, resume))
     if timeline != draft.timelines.get(task.id) or max(task.since, task.retired_at or 0) > resume:
         # Writing the task also stops a pruning that has not seen its timeline move.
-        draft.changes.put(task, since=min(task.since, resume), retired_at=task.retired_at and min(task.retired_at, resume))
+        draft.changes.put(
+            task, since=min(task.since, resume), retired_at=task.retired_at and min(task.retired_at, resume)
+        )
 
 
 def _cut(draft: Draft, task: Task, timeline: Timeline, resume: int) -> Timeline:
@@ -92,7 +94,10 @@ def _cut(draft: Draft, task: Task, timeline: Timeline, resume: int) -> Timeline:
         due = task.done_by.last_slot_due(now, timing.zone)
         cut = replace(cut, deadlines_from=min(cut.deadlines_from, cut.last(due + 1) or due))
     if away and away.at >= resume and away.cause is not Cause.INVALID:
-        away, cut = replace(away, at=min(away.at, now)), replace(cut, retires_at=resume + int(draft.settings.outage_after))
+        away, cut = (
+            replace(away, at=min(away.at, now)),
+            replace(cut, retires_at=resume + int(draft.settings.outage_after)),
+        )
     return replace(cut, away=away)
 
 

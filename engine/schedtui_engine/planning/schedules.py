@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from msgspec.structs import replace
-
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.schedules import KnownSchedule, ReleaseTicks

@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from schedtui_engine.model.catalog import Catalog
 from schedtui_engine.model.control import Control
-from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
 from schedtui_engine.model.ledger import Breach, Incident, Row
 from schedtui_engine.model.record import Record
+from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.witness import Witness
 from schedtui_engine.store.contract import AFTER_ALL
 

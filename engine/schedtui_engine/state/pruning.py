@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -12,12 +11,12 @@ from msgspec.structs import replace
 
 from schedtui_engine.model.catalog import Alias, Catalog
 from schedtui_engine.model.control import CONTROL, Audit, Control
-from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.fleet import Outage, Server
 from schedtui_engine.model.ledger import Breach, Chunk, Incident, Row, Status, chunk_prefix, is_extra_id, task_position
 from schedtui_engine.model.record import Changes, Record, sortable
+from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.store.contract import AFTER_ALL, All, Conflict, Get, Scan, Store, under
 from schedtui_engine.store.summaries import Outline
 from schedtui_engine.timing.slots import END_OF_TIME

@@ -5,10 +5,10 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model import transitions
-from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.ledger import DONE, UNDER_WAY, Row, Source
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.actions.audit import audit
 from schedtui_engine.operations.actions.requests import MAX_SLOTS, Request, ask, check_runnable
 from schedtui_engine.operations.operator import Operator

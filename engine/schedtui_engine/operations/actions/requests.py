@@ -13,9 +13,9 @@ from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Row, Source, Status, extra_id, slot_id
 from schedtui_engine.model.params import as_text, checked
 from schedtui_engine.model.reason import Cause
-from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.actions.audit import audit, nudge
 from schedtui_engine.operations.actions.restoring import subject_of
 from schedtui_engine.operations.operator import Operator
@@ -97,7 +97,9 @@ def retry_failures(operator: Operator, view: Overview, tasks: list[Task]) -> Req
 
 def _retry(operator: Operator, view: Overview, changes: Changes, rows: list[Row]) -> Request:
     if (count := sum(row.count for row in rows if _was_away(row))) > MAX_SLOTS:
-        raise Refused(f"{count:,} slots are held, and one request takes at most {MAX_SLOTS:,}. Use `schedtui backfill`.")
+        raise Refused(
+            f"{count:,} slots are held, and one request takes at most {MAX_SLOTS:,}. Use `schedtui backfill`."
+        )
     asked = []
     for row in sorted(rows, key=lambda row: row.slot):
         task = check_runnable(view, row.task_id, row.task)

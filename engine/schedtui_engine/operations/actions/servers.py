@@ -6,11 +6,10 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Server
-from schedtui_engine.model.release import Release
-from schedtui_engine.store.contract import Get
 from schedtui_engine.base.errors import BadInput, Refused, StoreUnavailable
+from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Server
 from schedtui_engine.model.record import Changes
+from schedtui_engine.model.release import Release
 from schedtui_engine.operations.actions.audit import audit, control_of
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import overview
@@ -18,6 +17,7 @@ from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.state.plans import commit_plan
 from schedtui_engine.state.pruning import prune
+from schedtui_engine.store.contract import Get
 
 
 def publish(operator: Operator) -> None:
@@ -39,7 +39,10 @@ def forget(operator: Operator, *names: str) -> None:
     if ticking := ticking or [each.name for each in schedules if view.now - each.last_tick < TICKS_OVERDUE_AFTER]:
         raise Refused(f"{ticking[0]} is ticking, or was the last to tick")
     for each in schedules:
-        name, host = each.name.removesuffix(f"@{each.host}") if each.host else each.name, each.host or view.settings.host
+        name, host = (
+            each.name.removesuffix(f"@{each.host}") if each.host else each.name,
+            each.host or view.settings.host,
+        )
         settings = replace(view.settings, name=name, host=host, per_host=bool(each.host))
         nothing = Deployment(Release(id="", schedule_digest="", tasks=()), settings)
         commit_plan(operator.store, nothing, Intent(Purpose.FORGET), operator.clock)

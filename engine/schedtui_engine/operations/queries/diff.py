@@ -2,19 +2,18 @@
 
 from collections import defaultdict
 from enum import StrEnum
-from pathlib import PurePath
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import start_of_minute
-from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.reason import BY_RULE, Cause
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.schedules import Clash, KnownSchedule
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import as_published
 from schedtui_engine.operations.queries.forecast import Forecast, check_ahead
@@ -33,8 +32,7 @@ _INCIDENTAL = {
     "key",
     "place",
     "order",
-    "file",
-    "catalog",
+    "schedules",
     "named",
     "renamed_from",
     "first_name",
@@ -98,7 +96,8 @@ def diff(operator: Operator, release: Release, at: float | None = None) -> list[
     changes |= clashes
     kinds = {kind: rank for rank, kind in enumerate(ChangeKind)}
     return sorted(
-        changes.values(), key=lambda each: (not each.held, not each.hazard, kinds[each.kind], each.task.order, each.task.name)
+        changes.values(),
+        key=lambda each: (not each.held, not each.hazard, kinds[each.kind], each.task.order, each.task.name),
     )
 
 

@@ -17,7 +17,18 @@ from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.activity import slow_runs
 from schedtui_engine.operations.queries.doubt import tasks_in_doubt
 from schedtui_engine.operations.queries.overview import GIVEN_UP_SHOWN, Overview
-from schedtui_engine.planning.alerts import CLASH_ADVICE, clash_in_words, disagreement_in_words, doubt_in_words, downtime_in_words, invalid_tasks, failure_in_words, how_to_settle, lockout_in_words, undelivered
+from schedtui_engine.planning.alerts import (
+    CLASH_ADVICE,
+    clash_in_words,
+    disagreement_in_words,
+    doubt_in_words,
+    downtime_in_words,
+    failure_in_words,
+    how_to_settle,
+    invalid_tasks,
+    lockout_in_words,
+    undelivered,
+)
 from schedtui_engine.planning.catch_up import LONGEST_WAIT
 from schedtui_engine.planning.deadlines import is_settled
 from schedtui_engine.planning.draft import MOST_AT_ONCE

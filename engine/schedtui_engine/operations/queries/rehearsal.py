@@ -7,11 +7,11 @@ from itertools import islice
 from msgspec import Struct
 
 from schedtui_engine.base.errors import BadInput
-from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.reason import BY_RULE, Cause
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import as_published, deployment_of
 from schedtui_engine.operations.queries.estimate import Estimate, usual_seconds

@@ -9,10 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.base.errors import BadInput
-from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.ledger import FAILURES, UNDER_WAY, Row, Status, task_position
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.ledger import Selection, stretches_at
 from schedtui_engine.operations.queries.lookup import selected_rows, tasks_called, tasks_with_tag
@@ -182,7 +182,9 @@ def _sums(
             part = window._replace(last=min(window.last, task.pruned_through))
             unrecorded[window, "pruned"] = part, timeline.count(part.first, part.last + 1)
         if timeline.away or window.task_id not in retired:
-            part = window._replace(first=max(window.first, timeline.recorded_until, task.pruned_through + 1 if task else 0))
+            part = window._replace(
+                first=max(window.first, timeline.recorded_until, task.pruned_through + 1 if task else 0)
+            )
             if count := timeline.count(part.first, part.last + 1):
                 unrecorded[window, "open"] = part, count
     sums = _recorded(operator, windows, tasks)

@@ -31,11 +31,17 @@ class TaskList:
         if local:
             for id, task in local.defined.items():
                 if known := published.get(id):  # One that is `on_host` elsewhere runs, although not here.
-                    task = replace(task, dormant=known.dormant if task.hosts else task.dormant, **known.kept_by_the_store)
+                    task = replace(
+                        task, dormant=known.dormant if task.hosts else task.dormant, **known.kept_by_the_store
+                    )
                 self.by_id[id] = task
             retired |= {id for id, task in published.items() if local_is_all and _belongs_to(task, local)}
             retired -= local.defined.keys()
-        replaced = {id for id, task in self.by_id.items() if task.own_host in gone_hosts and not task.per_host} if gone_hosts else set()
+        replaced = (
+            {id for id, task in self.by_id.items() if task.own_host in gone_hosts and not task.per_host}
+            if gone_hosts
+            else set()
+        )
         self.retired = frozenset(retired | replaced)
         # Other threads wait while a sort compares, and it compares one text several times as fast as a tuple.
         self.everything = sorted(

@@ -4,10 +4,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import start_of_minute
-from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.explanation import explanation_of
 from schedtui_engine.operations.queries.overview import Overview

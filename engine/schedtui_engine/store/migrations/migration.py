@@ -18,7 +18,7 @@ class PagedTable(Struct, frozen=True):
 
     name: str
     index: str  # It holds every record.
-    convert: Callable[[Any], Record]  # It takes what is `Stored`.
+    convert: Callable[[Any, Store], Record]  # It takes what is `Stored`, and the store with the tables before it.
     has_columns: bool = False  # On SQL, it has a column for each field, and none for the whole record.
 
 

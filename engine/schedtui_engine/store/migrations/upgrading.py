@@ -8,6 +8,7 @@ from msgspec import DecodeError
 from msgspec.structs import replace
 
 from schedtui_engine.base.errors import StoreError
+from schedtui_engine.model.control import Control
 from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.store.connected import MARKER, ConnectedStore
 from schedtui_engine.store.contract import Conflict, Get
@@ -68,7 +69,7 @@ class _Upgrader:
         for table in migration.paged[reached.step :]:
             while (page := self._old.page(migration, table, reached.after, PAGE))[0]:
                 try:
-                    records = list(map(table.convert, page[0]))
+                    records = [table.convert(each, self._store) for each in page[0]]
                 except DecodeError as error:
                     raise self._store.damaged(migration.old_name(table.name), error) from None
                 reached = replace(reached, after=page[1], done=reached.done + len(records))
@@ -76,7 +77,7 @@ class _Upgrader:
             marker = self._commit(marker, (), reached := replace(reached, step=reached.step + 1, after=""))
         if reached.step == len(migration.paged):
             # The other tables are converted together, so they are taken from the format that has all of them.
-            for records in () if _lacks_the_rest(reached.unfinished) else self._rest(migration):
+            for records in () if _lacks_the_rest(reached.unfinished) else self._rest(migration, reached):
                 marker = self._commit(marker, records, reached)
             marker = self._commit(marker, (), replace(reached, step=reached.step + 1))
         self._old.drop(migration)
@@ -85,6 +86,8 @@ class _Upgrader:
     def _begin(self, marker: Format) -> Format:
         migration = MIGRATIONS[marker.version]
         upgrade = Upgrade(total=self._old.count(migration), from_version=marker.version, unfinished=marker.upgrade)
+        # A backup from before the upgrade must get the same id, so that the hosts' witnesses notice its restore.
+        upgrade = replace(upgrade, state_id=f"{marker.stamp:x}")
         self._progress(0, upgrade.total)
         changes = Changes()
         begun = changes.put(marker, version=VERSION, upgrade=upgrade)
@@ -92,14 +95,15 @@ class _Upgrader:
         self.stamp = begun.stamp
         return begun
 
-    def _rest(self, migration: Migration) -> Iterator[list[Record]]:
+    def _rest(self, migration: Migration, upgrade: Upgrade) -> Iterator[list[Record]]:
         """Pages of those records that an earlier attempt has not stored."""
         names = set(migration.moved) - {table.name for table in migration.paged}
         tables = {name: self._old.read(migration, name) for name in names}
         kinds: dict[type[Record], dict[str, Record]] = defaultdict(dict)
         try:
             for record in migration.convert_rest(tables, self._store):
-                kinds[type(record)][record.id] = record
+                state_id = {"state_id": upgrade.state_id} if isinstance(record, Control) else {}
+                kinds[type(record)][record.id] = replace(record, **state_id)
         except DecodeError as error:
             raise self._store.damaged(migration.old_name("*"), error) from None
         for kind, records in kinds.items():

@@ -11,6 +11,7 @@ from schedtui_engine.model.control import Audit
 from schedtui_engine.model.ledger import Attempt, Row, Source, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Record
+from schedtui_engine.store.contract import Store
 from schedtui_engine.text.masking import Secrets, masked_key
 from schedtui_engine.timing.slots import Timing
 
@@ -71,7 +72,7 @@ class _FirstRow(Record, frozen=True, kw_only=True):
 _decode_row = json.Decoder(_FirstRow).decode
 
 
-def convert_row(body: str | bytes) -> Row:
+def convert_row(body: str | bytes, _: Store) -> Row:
     old = _decode_row(body)
     fields = asdict(old)
     fields["trigger"] = fields.pop("source")
@@ -82,7 +83,7 @@ def convert_row(body: str | bytes) -> Row:
     return Row(**fields)
 
 
-def convert_audit(body: str | bytes) -> Audit:
+def convert_audit(body: str | bytes, _: Store) -> Audit:
     line = json.decode(body, type=Audit)
     return replace(line, target=mask(line.target), detail=mask(line.detail))
 

@@ -11,19 +11,27 @@ from msgspec import Struct, convert, json
 from msgspec.structs import replace
 
 from schedtui_engine.model.alert import Alert, Topic
-from schedtui_engine.model.catalog import Alias, Catalog, catalog_id
+from schedtui_engine.model.catalog import Alias
 from schedtui_engine.model.control import Control
-from schedtui_engine.model.cursor import Cursor
-from schedtui_engine.model.fleet import FileTick, Lease, Lock, Outage, Server
-from schedtui_engine.model.ledger import Incident, Period, Row, Status, stretch_id, task_id_of, task_position
+from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
+from schedtui_engine.model.ledger import (
+    Incident,
+    OnceKey,
+    Row,
+    Status,
+    once_key_id,
+    stretch_id,
+    task_id_of,
+    task_position,
+)
 from schedtui_engine.model.notice import Continued, Lost, Notice, OutageFound, Paused
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Record, digest, sortable
-from schedtui_engine.model.task import Ledger, PastTiming, Task
+from schedtui_engine.model.task import Ledger, Task
 from schedtui_engine.store.contract import AFTER_ALL, Scan, Store, under
 from schedtui_engine.store.migrations.format_1.history import mask
+from schedtui_engine.store.migrations.format_2 import Cursor, PastTiming, schedules_of, timeline_of
 from schedtui_engine.text.masking import masked_key
-from schedtui_engine.timing import zones
 from schedtui_engine.timing.slots import DAY, END_OF_TIME, Timing
 
 _USUAL_FILE = "schedule.py"
@@ -64,7 +72,8 @@ def convert_rest(tables: Mapping[str, Sequence[str | bytes]], store: Store) -> I
     for cursor in convert(old["cursors"], list[_FirstCursor]):
         cursors[task_id_of(cursor.id)].append(cursor)
     listings = _listings(old)
-    file_ticks = dict(sorted((file, tick.at) for server in servers for file, tick in server.files.items()))
+    uses = (use for server in old["servers"] for use in server.get("releases", {}).values())
+    file_ticks = dict(sorted((use["file"], use["last_tick"]) for use in uses))
     before = convert(old["tasks"], list[Task])
     tasks = [_task(task, listings.get(task.id), file_ticks) for task in before]
     newest = {task.id: under(Row, "by_task", f"{task.id}:", reverse=True, limit=1) for task in tasks}
@@ -75,16 +84,18 @@ def convert_rest(tables: Mapping[str, Sequence[str | bytes]], store: Store) -> I
     for task in tasks:
         for cursor in cursors[task.id]:
             yield from _leftover_rows(store, task, cursor, by_lock[task.lock_id], last_tick)
-        if cursors[task.id] and task.retired_at is None:
+        if task.retired_at and task.since:
+            past = PastTiming(task.timing, int(task.since), int(task.retired_at))
+            yield from filter(None, [timeline_of(task, Cursor(), [past])])
+        elif cursors[task.id] and task.retired_at is None:
             present = _cursor(task, cursors[task.id], reading.one(newest[task.id]), last_tick)
-            task = replace(task, timing_since=present.since)
-            yield present
+            yield from filter(None, [timeline_of(task, present, [])])
         yield task
     yield from servers
-    yield from _catalogs(tasks)
+    yield from schedules_of(tasks, file_ticks)
     yield from _aliases(tasks)
     yield from _locks(convert(old["locks"], list[Lock]), before, tasks)
-    yield from _periods(convert(old["periods"], list[Period]))
+    yield from _once_keys(old["periods"])
     yield from convert(old["leases"], list[Lease])
     yield from convert(old["outages"], list[Outage])
     for incident in convert(old["troubles"], list[Incident]):
@@ -95,9 +106,8 @@ def convert_rest(tables: Mapping[str, Sequence[str | bytes]], store: Store) -> I
 
 
 def _server(old: dict[str, Any]) -> Server:
-    uses = sorted(old.get("releases", {}).values(), key=lambda use: use["last_tick"])
-    files = {use["file"]: FileTick(use["last_tick"], old.get("boot", "")) for use in uses}
-    return replace(convert(old, Server), files=files, load_error=mask(old.get("load_error", "")))
+    boots = {use["file"]: old["boot"] for use in old.get("releases", {}).values() if old.get("boot")}
+    return replace(convert(old, Server), boots=boots, load_error=mask(old.get("load_error", "")))
 
 
 def _listings(old: dict[str, list[Any]]) -> dict[str, _CatalogEntry]:
@@ -125,11 +135,9 @@ def _task(old: Task, listing: _CatalogEntry | None, file_ticks: dict[str, float]
         description=mask(old.description),
         named=old.key in (old.name, f"{old.name}@{old.own_host}"),
         dormant="" if old.dormant == old.host_rule else old.dormant,
-        file=file,
-        catalog=catalog_id(file, "", old.own_host),
+        schedules=(file,),
         order=listing.order if listing else 0,
         retired_at=retired_at,
-        timings=(PastTiming(old.timing, int(old.since), int(retired_at), ""),) if retired_at and old.since else (),
     )
 
 
@@ -140,13 +148,10 @@ def _cursor(task: Task, cursors: list[_FirstCursor], newest: Row | None, last_ti
     last = timing.last(old.since, begins) if timing.fires else None
     shares_ledger = len(cursors) > 1 or old.crowded_until > old.start
     return Cursor(
-        id=task.id,
         timing=timing,
         since=old.since,
         start=0 if last is None else last + 1,
-        offset=0 if last is None else zones.offset_at(timing.zone, last),
         due=old.due if old.id == own_id else old.since,
-        host=task.own_host,
         stretch=old.stretch,
         rows_until=END_OF_TIME if shares_ledger else newest.through + 1 if newest else 0,
     )
@@ -186,18 +191,6 @@ def _leftover_rows(
         start = max(start, through + 1)
 
 
-def _catalogs(tasks: list[Task]) -> Iterator[Catalog]:
-    """Their empty digests match no release, so the first tick publishes every task again."""
-    parts = defaultdict(list)
-    for task in tasks:
-        if task.retired_at is None:
-            parts[task.file, task.own_host].append(task.bucket)
-    for (file, host), buckets in parts.items():
-        yield Catalog(
-            id=catalog_id(file, "", host), file=file, host=host, buckets=dict.fromkeys(buckets, ""), size=len(buckets)
-        )
-
-
 def _aliases(tasks: list[Task]) -> Iterator[Alias]:
     """A task whose key held a secret has another key now. Of several that come to share one, the first keeps it."""
     taken = {task.id for task in tasks}
@@ -212,12 +205,12 @@ def _locks(locks: list[Lock], before: list[Task], tasks: list[Task]) -> Iterator
     return (replace(lock, id=ids.get(lock.id, lock.id), task=mask(lock.task)) for lock in locks)
 
 
-def _periods(periods: list[Period]) -> Iterator[Period]:
+def _once_keys(periods: list[dict[str, Any]]) -> Iterator[OnceKey]:
     """Where two come to share an id, the one that is complete comes last, and is the one that is kept."""
-    for period in sorted(periods, key=lambda period: period.completed_at is not None):
-        name = mask(period.task)
-        is_whole = period.id == digest(f"{period.task}\n{period.key}", 16)  # A long key was stored cut short.
-        yield replace(period, task=name, id=digest(f"{name}\n{period.key}", 16) if is_whole else period.id)
+    for old in sorted(periods, key=lambda period: period.get("completed_at") is not None):
+        record, name = convert(old, OnceKey), mask(old["task"])
+        is_whole = record.id == once_key_id(record.task, old["key"])  # A long key was stored cut short.
+        yield replace(record, task=name, id=once_key_id(name, old["key"]) if is_whole else record.id)
 
 
 def _control(store: Store, old: dict[str, Any], last_tick: float) -> Iterator[Record]:
