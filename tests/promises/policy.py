@@ -564,7 +564,7 @@ class Policy:
                 self._check_deadline(self.account(definition.name), act.planned_at)
 
     def _check_deadline(self, account, now):
-        if not account.spec.done_by:
+        if not account.spec.done_by or account.left_by_one:
             return
         slot = max((at for at in account.due if at + account.spec.done_by <= now), default=None)
         if not account.is_live(slot) or slot < account.began or slot in account.pruned:

@@ -58,6 +58,7 @@ class Cause(StrEnum):
 
 
 BY_OPERATOR = frozenset({Cause.CANCELLED, Cause.RESOLVED, Cause.DISCARDED})
+UNWANTED = frozenset({Cause.PERIOD_DONE, Cause.LEFT_OUT})  # The slot was never meant to run.
 BY_RULE = frozenset({Cause.WITHIN, Cause.LATEST_ONLY, Cause.SUPERSEDED})
 
 

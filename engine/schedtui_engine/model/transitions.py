@@ -14,7 +14,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Row, Source, Status, slot_id
-from schedtui_engine.model.reason import Cause, Reason
+from schedtui_engine.model.reason import UNWANTED, Cause, Reason
 from schedtui_engine.model.task import Task
 
 _FREE: dict[str, Any] = {"owner": "", "request": "", "uses": (), "after": ()}
@@ -39,7 +39,7 @@ def waiting(task: Task, slot: int, trigger: Source = Source.SCHEDULED, /, **fiel
 
 def not_run(row: Row, task: Task, reason: Reason) -> Row:
     """The slot's time went by. A replayable task still owes it, unless it was not to run at all."""
-    unwanted = reason.cause in (Cause.PERIOD_DONE, Cause.LEFT_OUT)
+    unwanted = reason.cause in UNWANTED
     owed = task.replay is not None and not unwanted and reason.cause is not Cause.ALREADY_PAST
     on_purpose = unwanted or reason.cause in (Cause.PAUSE, Cause.MAINTENANCE, Cause.OVERLOAD)
     status = Status.SKIPPED if on_purpose and not owed else Status.MISSED
@@ -78,7 +78,7 @@ def unclaimed(row: Row, reason: Reason | None = None) -> Row:
 def requested(row: Row, request: str) -> Row:
     """An operator asks for a run, which overrules a hold, and whatever said that the slot was not to run."""
     row = replace(row, released=row.cause is Cause.RESTORE)
-    reason = None if row.cause in (Cause.RESTORE, Cause.AWAY, Cause.LEFT_OUT, Cause.PERIOD_DONE) else row.reason
+    reason = None if row.cause in (Cause.RESTORE, Cause.AWAY, *UNWANTED) else row.reason
     return replace(row, **_CLOSED | {"status": Status.WAITING, "owed": True, "request": request, "reason": reason})
 
 

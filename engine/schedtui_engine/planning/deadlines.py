@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.model.ledger import DONE, Breach, Row
-from schedtui_engine.model.reason import BY_OPERATOR, Cause
+from schedtui_engine.model.reason import BY_OPERATOR, UNWANTED, Cause
 from schedtui_engine.model.task import Deadline, Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.planning import recording, stretches
@@ -17,7 +17,7 @@ from schedtui_engine.timing.moments import iso
 
 def is_settled(row: Row) -> bool:
     """Whether nobody waits for the slot any more."""
-    return row.status in DONE or row.cause in (*BY_OPERATOR, Cause.PERIOD_DONE, Cause.LEFT_OUT)
+    return row.status in DONE or row.cause in (*BY_OPERATOR, *UNWANTED)
 
 
 def check_deadlines(draft: Draft) -> None:

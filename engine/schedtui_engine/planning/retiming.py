@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import start_of_minute
-from schedtui_engine.model.reason import Cause, Reason
+from schedtui_engine.model.reason import UNWANTED, Cause, Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.planning import stretches
@@ -87,18 +87,19 @@ def _units_with_a_slot(
 ) -> Iterator[tuple[int, str, int]]:
     """For each recent slot at the pace of `timing`: where its unit ends in the new zone, that unit, and the slot."""
     pieces = timeline.pieces(now - _LONGEST_UNIT, start)
-    counted = (piece for piece in pieces if piece.cause not in (Cause.PERIOD_DONE, Cause.LEFT_OUT))
+    counted = (piece for piece in pieces if piece.cause not in UNWANTED)
     slots = [(piece.timing, piece.timing.last(piece.start, piece.stop)) for piece in counted]
     if (old := timeline.timing) and (unit := _common_pace(old, timing, now)):
         bounds = [_bounds(unit, now, zones.offset_at(each.zone, now), old.zone) for each in (old, timing)]
         first, stop = min(bounds)[0], max(bounds)[1]
         # A slot that ran on a clock that was ahead may be in the ledger only.
         for row in draft.rows_in(timeline.id, first, stop - 1) if timeline.rows_until > first else ():
-            if row.cause not in (Cause.PERIOD_DONE, Cause.LEFT_OUT) and (part := stretches.part_of(row, first, stop)):
-                slots.append((old, part.through))
-    for earlier, slot in slots:
-        if slot is not None and (unit := _common_pace(earlier, timing, now)):
-            yield _bounds(unit, slot, zones.offset_at(earlier.zone, slot), timing.zone)[1], unit, slot
+            slot = part.through if row.cause not in UNWANTED and (part := stretches.part_of(row, first, stop)) else 0
+            if slot and (slot >= start or timeline.first(slot) != slot):
+                slots.append((old, slot))
+    for earlier, had in slots:
+        if had is not None and (unit := _common_pace(earlier, timing, now)):
+            yield _bounds(unit, had, zones.offset_at(earlier.zone, had), timing.zone)[1], unit, had
 
 
 @lru_cache(maxsize=4096)  # The tasks of one deploy share few timings.
