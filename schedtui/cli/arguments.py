@@ -40,6 +40,11 @@ def operator_with_schedule(invocation: Invocation) -> Operator:
     return invocation.reader(load=not invocation.is_remote)
 
 
+def require_one_of(target: str | None, tag: str | None) -> None:
+    if (target is None) == (tag is None):
+        raise click.UsageError("give a RUN_ID, a TASK or --tag.")
+
+
 def say_none(operator: Operator, words: str) -> None:
     """Explains an empty answer. A mistyped state must not look like one in which nothing has happened."""
     hint(str(operator.store.absence) if isinstance(operator.store, BlankStore) else words)

@@ -11,7 +11,8 @@ from schedtui.cli.terminal import has_colour, painted
 Example = tuple[str, str]  # What follows `schedtui`, and what it does.
 
 _SETTINGS = {
-    "schedule": ("FILE", "Your schedule: a Python file or a crontab.  [default: schedule.py]"),
+    "schedule": ("FILE", "Your schedule: a Python file, a crontab or a cron.d folder.  [default: schedule.py]"),
+    "name": ("NAME", "The schedule's name, which tells it from others on the state.  [default: its file's]"),
     "state": ("URL", "Where history is kept: a SQLite file, or a PostgreSQL, MySQL or Redis URL."),
     "prefix": ("TEXT", "The start of the state's table and key names.  [default: schedtui_]"),
     "environment": ("NAME", "The environment to run as.  [default: production]"),
@@ -33,8 +34,8 @@ limit_option = click.option(
 def shared_options(*, hidden: bool) -> list[click.Parameter]:
     """These options work before or after the command, so each stores its value in the `Invocation`."""
 
-    def setting(context: click.Context, option: click.Parameter, value: str | None) -> None:
-        if value is not None:
+    def setting(context: click.Context, option: click.Parameter, value: str | bool | None) -> None:
+        if value not in (None, False):
             context.obj.flags[option.name] = value
 
     def switch(context: click.Context, option: click.Parameter, value: bool) -> None:
@@ -50,6 +51,7 @@ def shared_options(*, hidden: bool) -> list[click.Parameter]:
             option(name, metavar=metavar, help=words, type=kinds.get(name), callback=setting)
             for name, (metavar, words) in _SETTINGS.items()
         ),
+        option("per-host", is_flag=True, callback=setting, help="The schedule belongs to this machine alone."),
         option("headless", is_flag=True, callback=switch, help="Print `status` instead of opening the console."),
         option("json", is_flag=True, callback=switch, help="Print JSON."),
     ]

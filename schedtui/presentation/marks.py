@@ -81,6 +81,7 @@ FATES: dict[str, Mark] = {
 _TASK_STATES = {
     "retired": Mark("–", "retired", "faint"),
     "dormant": Mark("–", "dormant", "faint"),
+    "invalid": PROBLEM.saying("invalid"),
     "running": STATUSES[Status.RUNNING],
     "paused": PAUSED,
     "failing": PROBLEM.saying("failing"),

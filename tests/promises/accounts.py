@@ -94,7 +94,11 @@ class Account:
         """
         was_a_slot = self.is_live(at) or (at in self.due and at not in self.rows) or at <= max(self.pruned, default=0)
         earlier, later = ([each for each in self.spec.rhythms if each.slots(one, one)] for one in (at, slot))
-        same_unit = any(new.period(unit, slot) <= (new if unit == "hour" else old).period(unit, at) for old in earlier for new in later)
+        same_unit = any(
+            new.period(unit, slot) <= (new if unit == "hour" else old).period(unit, at)
+            for old in earlier
+            for new in later
+        )
         return bool(self.changes) and at != slot and was_a_slot and same_unit
 
     def ticked(self, rhythm, now, timeline, is_invalid=False):

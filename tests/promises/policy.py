@@ -18,8 +18,8 @@ from schedtui_engine.model.record import digest
 from schedtui_engine.model.task import Task
 from tests.promises.accounts import Account, Timeline, minute
 from tests.promises.almanac import DAY
-from tests.promises.invariants import RELEASES, is_unsettled, slots_of
 from tests.promises.between import DONE, attempts_allowed, has_succeeded_by, retry_time
+from tests.promises.invariants import RELEASES, is_unsettled, slots_of
 
 FAILED = ("failed", "timed_out", "interrupted", "lost")
 MOST_WAITING = 5  # The manual: slots of a task that runs more than once a minute.
@@ -326,7 +326,9 @@ class Policy:
             f"slot {slot} was pruned, and is to run again: {row}"
         )
         account.pruned.discard(slot)
-        account.is_irregular |= act.name == "backfill" or (row.cause == "period_made_up" and slot < max(account.rows, default=0))
+        account.is_irregular |= act.name == "backfill" or (
+            row.cause == "period_made_up" and slot < max(account.rows, default=0)
+        )
         if act.name == "backfill":
             return
         assert account.allows(slot), f"{slot} is no slot of the timing that was in force: {row}"

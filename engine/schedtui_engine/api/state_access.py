@@ -42,9 +42,10 @@ class KeyHeld(BaseException):
 
     def __init__(self, key: str, task: str) -> None:
         command = f"schedtui restored {quote(task)}" if task else "schedtui restored"
+        done = f"If it was, run `{command} --key {quote(key)}`. " if task else ""
         super().__init__(
             f"the work for {key!r} is held, because it may have been done before the state was restored. "
-            f"If it was, run `{command} --key {quote(key)}`. To go ahead with what is left, run `{command} --replay`."
+            f"{done}To go ahead with what is left, run `{command} --replay`."
         )
 
 

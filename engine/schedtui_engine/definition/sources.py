@@ -106,7 +106,13 @@ def with_sources(loaded: Loaded, now: float) -> Loaded:
             definitions[task.id] = source.definition(each.recipe)
             if each.outlets:
                 outlets[task.id] = each.outlets
-    release = replace(release, id=digest("".join(digests)), tasks=tuple(tasks.values()), outlets=outlets)
+    release = replace(
+        release,
+        id=digest("".join(digests)),
+        tasks=tuple(tasks.values()),
+        outlets=outlets,
+        answered_at=dict.fromkeys(loaded.sources, now),
+    )
     return replace(loaded, release=release, definitions=definitions) if loaded.sources else loaded
 
 

@@ -146,6 +146,10 @@ class Row(Record, frozen=True, kw_only=True):
         return self.owed and not self.owner and self.cause in (Cause.RESTORE, Cause.AWAY)
 
     @property
+    def is_held_since_away(self) -> bool:
+        return self.is_held and self.cause is Cause.AWAY
+
+    @property
     def held_key(self) -> str:
         """The `once_per_period` key at which its latest attempt stopped, because of a restore."""
         return self.reason.note if self.reason and self.cause is Cause.RESTORE else ""

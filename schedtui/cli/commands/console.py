@@ -20,7 +20,8 @@ def open_or_summarise(context: click.Context, read_only: bool) -> int:
     from schedtui.console import open_console
 
     stay_up()
-    flags = [word for name, value in invocation.flags.items() for word in (f"--{name}", masked(value))]
+    given = {name: value for name, value in invocation.flags.items() if name != "per_host"}
+    flags = [word for name, value in given.items() for word in (f"--{name}", masked(value))]
     open_console(settings, invocation.clock, read_only=read_only, flags=flags)
     return 0
 

@@ -9,12 +9,13 @@ from schedtui.cli.declaring import command, limit_option
 from schedtui.cli.documents import print_json_list, report_done
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.table import TableColumn, print_table
-from schedtui.cli.terminal import Styled, hint
+from schedtui.cli.terminal import Styled, hint, on_terminal, say
 from schedtui.cli.wording import marked, moment
 from schedtui.presentation import marks
 from schedtui.presentation.formats import relative
 from schedtui.presentation.results import AuditInfo, LockInfo, OutageInfo, ServerInfo
 from schedtui_engine.model.fleet import Server
+from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.operations.actions.servers import forget
 from schedtui_engine.operations.queries.audit import audit_trail
 from schedtui_engine.operations.queries.lookup import time_range
@@ -85,9 +86,14 @@ def locks(invocation: Invocation) -> None:
     "servers",
     ("servers", "See which are ticking, and whether they have the same schedule"),
     ("servers --forget web-3 --forget web-4", "After you have shut them down for good"),
+    ("servers --forget reports.py", "Retire the tasks of a schedule that no server runs any more"),
 )
 @click.option(
-    "--forget", "gone", multiple=True, metavar="HOST", help="Remove a server that will not come back. May be repeated."
+    "--forget",
+    "gone",
+    multiple=True,
+    metavar="NAME",
+    help="Remove a server, or retire a schedule, that will not come back.",
 )
 def servers(invocation: Invocation, gone: tuple[str, ...]) -> None:
     """Show the servers that run the schedule."""
@@ -113,6 +119,13 @@ def servers(invocation: Invocation, gone: tuple[str, ...]) -> None:
     ]
     if not print_table(columns, (_server_row(view, server) for server in view.servers)):
         say_none(operator, "No server has ticked yet.")
+    if (
+        on_terminal()
+        and len(schedules := [each for each in view.schedules if each.stranded_count or not each.down]) > 1
+    ):
+        say()
+        columns = [TableColumn("schedule", least=16), TableColumn("state"), TableColumn("last tick")]
+        print_table(columns, (_schedule_row(view, each) for each in schedules))
 
 
 @command("audit", ("audit --limit 10", "The last ten actions"))
@@ -145,6 +158,11 @@ def audit(invocation: Invocation, limit: int) -> None:
     )
     if not print_table(columns, rows):
         say_none(operator, "Nobody has changed anything.")
+
+
+def _schedule_row(view: Overview, schedule: KnownSchedule) -> list[Styled]:
+    state = marks.PROBLEM.saying("down") if schedule.down else marks.ALIVE.saying("live")
+    return [(schedule.name, "bold"), marked(state), relative(min(schedule.last_tick, view.now), view.now)]
 
 
 def _server_row(view: Overview, server: Server) -> list[Styled]:

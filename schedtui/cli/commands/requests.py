@@ -2,7 +2,7 @@
 
 import click
 
-from schedtui.cli.arguments import complete_task, operator_knowing
+from schedtui.cli.arguments import complete_task, operator_knowing, require_one_of
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json, report_done
 from schedtui.cli.invocation import Invocation
@@ -26,7 +26,9 @@ from schedtui_engine.operations.queries.lookup import (
     one_task,
     overview_of_rows,
     tasks_called,
+    tasks_with_tag,
 )
+from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import iso, parse_time
 
@@ -66,15 +68,21 @@ def run_now(invocation: Invocation, task: str, pairs: tuple[str, ...], no_wait: 
     ("retry backup", "After you have fixed what made it fail"),
     ("retry RUN_ID", "Only one run; `schedtui ledger` shows the ids"),
 )
-@click.argument("target", metavar="RUN_ID|TASK", shell_complete=complete_task)
+@click.argument("target", metavar="RUN_ID|TASK", required=False, shell_complete=complete_task)
+@click.option("--tag", metavar="TAG", help="Do so for every task with this tag.")
 @_no_wait_option
-def retry(invocation: Invocation, target: str, no_wait: bool) -> int:
+def retry(invocation: Invocation, target: str | None, tag: str | None, no_wait: bool) -> int:
     """Try a failed run again, even if it is out of attempts.
 
     It keeps its slot and its params. For a task, this retries its latest failure and every other failure that is owed
-    or was given up, oldest first.
+    or was given up, oldest first. It also runs the slots that are held since the task's time away.
     """
-    if means_a_run(target):
+    require_one_of(target, tag)
+    if target is None:
+        view = overview(operator := invocation.writer())
+        tasks = [task for task in tasks_with_tag(view, tag or "") if task.id not in view.retired and not task.error]
+        request = requests.retry_failures(operator, view, tasks)
+    elif means_a_run(target):
         operator = invocation.writer()
         request = requests.retry(operator, overview_of_rows(operator, [one_run(operator, target)]), target)
     else:

@@ -10,13 +10,15 @@ from schedtui.cli.table import TableColumn, print_table
 from schedtui.cli.terminal import Styled, say, say_wrapped
 from schedtui.cli.wording import moment
 from schedtui.presentation.results import RowInfo, at
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import restoring
-from schedtui_engine.operations.actions.audit import control_of
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.lookup import overview_of_rows, tasks_called, tasks_with_tag
-from schedtui_engine.operations.queries.overview import overview
-from schedtui_engine.planning.alerts import how_to_settle
+from schedtui_engine.operations.queries.doubt import tasks_in_doubt
+from schedtui_engine.operations.queries.forecast import parse_time_ahead
+from schedtui_engine.operations.queries.lookup import tasks_called, tasks_with_tag
+from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.planning.alerts import doubt_in_words, how_to_settle
 from schedtui_engine.text.counting import counted
 
 _COLUMNS = (
@@ -35,15 +37,17 @@ _COLUMNS = (
     ("restored --list", "What is still held"),
     ("restored payroll --resolve", "Payroll did run after the backup was taken"),
     ("restored --replay", "The rest did not, or may safely run again"),
+    ("restored --nothing-lost", "After a move to a new database"),
 )
 @click.argument("names", metavar="[TASK]...", nargs=-1, shell_complete=complete_task)
 @click.option("--tag", metavar="TAG", help="Decide for the tasks with this tag.")
 @click.option("--list", "only_list", is_flag=True, help="Only list what is held.")
 @click.option("--resolve", is_flag=True, help="The held slots did run. Mark them as done.")
 @click.option("--replay", is_flag=True, help="The held slots did not run, or may run twice. Let them be replayed.")
-@click.option("--key", "keys", metavar="KEY", multiple=True, help="Resolve only this once_per_period key of the task.")
-@click.option("--all-keys", is_flag=True, help="Also resolve every once_per_period key that is held.")
-@click.option("--reason", default="", metavar="TEXT", help="With --resolve, a note for the ledger.")
+@click.option("--key", "keys", metavar="KEY", multiple=True, help="Record this once_per_period key as done.")
+@click.option("--until", metavar="TIME", help="The slots from then on use only new once_per_period keys.")
+@click.option("--nothing-lost", is_flag=True, help="The state lacks nothing. Release everything, and end all doubt.")
+@click.option("--reason", default="", metavar="TEXT", help="With --resolve or --key, a note for the ledger.")
 def restored(
     invocation: Invocation,
     names: tuple[str, ...],
@@ -52,7 +56,8 @@ def restored(
     resolve: bool,
     replay: bool,
     keys: tuple[str, ...],
-    all_keys: bool,
+    until: str | None,
+    nothing_lost: bool,
     reason: str,
 ) -> None:
     """Say that the state was restored from a backup.
@@ -60,34 +65,44 @@ def restored(
     The backup does not know what ran after it was taken. So that nothing runs twice, each slot that would be replayed
     is held until you decide, with --resolve or --replay, for some tasks or for all. New slots run as usual.
 
-    A later run is held too if it asks for once_per_period work that may have been done. Name its TASK, and resolve
-    what was done with --key or --all-keys. --replay then lets the task go ahead with all such work that is left.
+    The backup also lacks once_per_period keys, so a run stops at a key that has no record, and is held. Record the
+    keys that were done with --key. That doubt ends with --replay for a TASK, or at the time that you give to --until.
 
     The scheduler often notices a restore by itself, and `status` then says so. You only need to decide.
     """
-    if only_list + resolve + replay > 1:
-        raise click.UsageError("give only one of --list, --resolve and --replay.")
-    if (names or tag is not None) and not (resolve or replay):
-        raise click.UsageError("a TASK or --tag goes with --resolve or --replay. A restore itself affects every task.")
-    if reason and not resolve:
-        raise click.UsageError("--reason goes with --resolve.")
-    if keys and not (resolve and len(names) == 1):
-        raise click.UsageError("--key goes with one TASK and --resolve.")
-    if all_keys and (keys or not (resolve and (names or tag))):
-        raise click.UsageError("--all-keys goes with a TASK and --resolve, in place of --key.")
+    decides = resolve or replay or bool(keys) or until is not None
+    if only_list + nothing_lost + decides > 1 or (resolve and replay):
+        raise click.UsageError("--list and --nothing-lost go alone, and --resolve does not go with --replay.")
+    if (names or tag is not None) and not decides:
+        raise click.UsageError("a TASK or --tag goes with a decision, such as --replay. A restore affects every task.")
+    if reason and not (resolve or keys):
+        raise click.UsageError("--reason goes with --resolve or --key.")
+    if keys and (len(names) != 1 or tag is not None):
+        raise click.UsageError("--key goes with one TASK.")
     operator = invocation.reader() if only_list else invocation.writer()
-    tasks, slots, words = _chosen(operator, names, tag), 0, ""
-    if tasks and keys:
-        count = restoring.resolve_keys(operator, tasks, keys, reason)
-        words = f"Marked {counted(count, 'key')} of {tasks[0].name} as done."
-    elif resolve or replay:
-        slots = restoring.settle(operator, tasks, ran=resolve, reason=reason, all_keys=all_keys)
-        subject = counted(slots, "slot") + (f" of {restoring.subject_of(tasks)}" if tasks else "")
-        words = f"Marked {subject} as done." if resolve else f"Released {subject}, for the next tick to replay."
-        words += " Its once_per_period work goes ahead from now on." * bool(replay and tasks)
-    elif not only_list:
-        words = _declare(invocation, operator)
-    _show_held(invocation, operator, words, {"resolved": slots * resolve, "released": slots * replay})
+    tasks, slots, words = _chosen(operator, names, tag), 0, []
+    of_tasks = f" of {restoring.subject_of(tasks)}" if tasks else ""
+    zone = tasks[0].timing.zone if tasks and len(names) == 1 else "UTC"
+    end = None if until is None else parse_time_ahead(until, invocation.clock.now(), zone)
+    if keys and tasks:
+        words.append(
+            f"Recorded {counted(restoring.record_keys(operator, tasks, keys, reason), 'key')}{of_tasks} as done."
+        )
+    if end is not None:
+        restoring.end_doubt(operator, tasks, end)
+        words.append(f"The slots{of_tasks} from {moment(end, zone)} on are not in doubt.")
+    if nothing_lost:
+        slots = restoring.nothing_lost(operator)
+        words.append(f"Released {counted(slots, 'slot')}, and no key is in doubt any more.")
+    elif replay or (resolve and not keys):
+        slots = restoring.settle(operator, tasks, ran=resolve, reason=reason)
+        subject = counted(slots, "slot") + of_tasks
+        words.append(f"Marked {subject} as done." if resolve else f"Released {subject}, for the next tick to replay.")
+        words += ["Its once_per_period work goes ahead from now on."] if replay and tasks else []
+    elif not (only_list or decides):
+        words.append(_declare(invocation, operator))
+    counts = {"resolved": slots if resolve else 0, "released": 0 if resolve else slots}
+    _show_held(invocation, operator, " ".join(words), counts)
 
 
 def _chosen(operator: Operator, names: tuple[str, ...], tag: str | None) -> list[Task] | None:
@@ -124,16 +139,23 @@ def rewind(invocation: Invocation) -> None:
 
 def _show_held(invocation: Invocation, operator: Operator, done: str, counts: dict[str, int]) -> None:
     held = sorted(restoring.held_rows(operator), key=lambda row: (row.task, row.slot))
-    settled = control_of(operator).restore is None and not held
+    view = overview(operator)
+    settled, in_doubt = view.control.unsettled_restore is None and not held, tasks_in_doubt(operator, view)
     if invocation.json:
-        print_json({**counts, "settled": settled, "held": [RowInfo.of(row) for row in held]})
+        print_json({**counts, "settled": settled, "held": [RowInfo.of(row) for row in held], "in_doubt": in_doubt})
         return
     if settled:
         report_done(invocation, {}, f"{done} Nothing is held any more." if done else "Nothing is held.")
-        return
+    else:
+        _list_held(invocation, view, held, done)
+    if in_doubt:
+        say()
+        say_wrapped("", doubt_in_words(in_doubt))
+
+
+def _list_held(invocation: Invocation, view: Overview, held: list[Row], done: str) -> None:
     slots = counted(sum(row.count for row in held), "slot")
     report_done(invocation, {}, f"{done} Held until you decide: {slots}.".lstrip())
-    view = overview_of_rows(operator, held)
     zones = {task.id: task.timing.zone for task in view.by_id.values()}
     rows: list[list[Styled]] = [
         [
@@ -141,7 +163,7 @@ def _show_held(invocation: Invocation, operator: Operator, done: str, counts: di
             *(moment(slot, zones.get(row.task_id, "UTC"), now=view.now) for slot in (row.slot, row.through)),
             f"{row.count:,}",
             (row.id, "dim"),
-            f"once_per_period work: {row.reason.note}" if row.reason and row.held_keys else "",
+            f"stopped at the key {row.held_key}" if row.held_key else "",
         ]
         for row in held
     ]
@@ -149,6 +171,6 @@ def _show_held(invocation: Invocation, operator: Operator, done: str, counts: di
     say()
     say_wrapped(("schedtui restored [TASK] --resolve  ", "code"), "if they ran after the backup was taken")
     say_wrapped(("schedtui restored [TASK] --replay   ", "code"), "if they did not, or may safely run again")
-    for name in sorted({row.task for row in held if row.held_keys}):
+    for row in {row.task: row for row in held if row.held_key}.values():
         say()
-        say(f"{name} is held for its once_per_period work. {how_to_settle(name, keys=True)}")
+        say(f"{row.task} is held for its once_per_period work. {how_to_settle(row)}")

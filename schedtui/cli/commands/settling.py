@@ -2,28 +2,32 @@
 
 import click
 
-from schedtui.cli.arguments import complete_task, operator_knowing
+from schedtui.cli.arguments import complete_task, operator_knowing, require_one_of
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import report_done
 from schedtui.cli.invocation import Invocation
 from schedtui.presentation.results import RowInfo
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.operations.actions import locks, settling
-from schedtui_engine.operations.queries.lookup import means_a_run, tasks_called
+from schedtui_engine.operations.queries.lookup import means_a_run, tasks_called, tasks_with_tag
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.text.counting import counted
 
-_target_argument = click.argument("target", metavar="RUN_ID|TASK", shell_complete=complete_task)
-
 
 @command("cancel", ("cancel RUN_ID", "Stop one run"), ("cancel reports", "Drop a task's whole backlog"))
-@_target_argument
-def cancel(invocation: Invocation, target: str) -> None:
+@click.argument("target", metavar="RUN_ID|TASK", required=False, shell_complete=complete_task)
+@click.option("--tag", metavar="TAG", help="Drop the slots that tasks with this tag have held since their time away.")
+def cancel(invocation: Invocation, target: str | None, tag: str | None) -> None:
     """Stop a run, or drop a slot that is still owed.
 
     For a task, this drops every slot that is owed or was given up. A run in progress is stopped only by its id.
     """
-    if means_a_run(target):
+    require_one_of(target, tag)
+    if target is None:
+        operator = invocation.writer()
+        tasks = tasks_with_tag(overview(operator), tag or "")
+        _report(invocation, settling.settle_task(operator, tasks, Status.CANCELLED, only_away=True))
+    elif means_a_run(target):
         _report(invocation, [settling.cancel(invocation.writer(), target)])
     else:
         _settle_task(invocation, target, Status.CANCELLED, "")
@@ -32,7 +36,7 @@ def cancel(invocation: Invocation, target: str) -> None:
 @command(
     "resolve", ('resolve RUN_ID --reason "sent the invoices by hand"', "Record it as done, so that it is not run again")
 )
-@_target_argument
+@click.argument("target", metavar="RUN_ID|TASK", shell_complete=complete_task)
 @click.option("--reason", default="", metavar="TEXT", help="A note for the ledger and the audit trail.")
 def resolve(invocation: Invocation, target: str, reason: str) -> None:
     """Mark a failed or missed slot as dealt with.
@@ -72,8 +76,9 @@ def _settle_task(invocation: Invocation, task: str, status: Status, reason: str)
 
 
 def _report(invocation: Invocation, rows: list[Row]) -> None:
-    first = rows[0]
-    words = f"{first.status.capitalize()} {counted(sum(row.count for row in rows), 'slot')} of {first.task}."
+    first, tasks = rows[0], len({row.task_id for row in rows})
+    subject = counted(tasks, "task") if any(row.task != first.task for row in rows) else first.task
+    words = f"{first.status.capitalize()} {counted(sum(row.count for row in rows), 'slot')} of {subject}."
     if first.status is Status.RUNNING:
         words = f"Asked the runner on {first.attempts[-1].host} to stop {first.task}."
     report_done(invocation, {"runs": list(map(RowInfo.of, rows))}, words)

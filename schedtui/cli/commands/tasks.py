@@ -72,7 +72,9 @@ def _rows(view: Overview, task: Task, count: int) -> list[list[Styled]]:
 
 def _traits(task: Task) -> Iterator[str]:
     hosts = f"every server (showing {task.own_host})" if task.own_host else ", ".join(task.hosts)
+    hosts = task.own_host if task.per_host else hosts
     traits = (
+        task.error,
         task.replay and "replay",
         task.retry and "retry",
         task.needs and f"needs {' and '.join(task.needs)}",

@@ -109,19 +109,22 @@ def _retry_many(session: Session, subject: Subject) -> Confirmation:
     chosen = subject.rows or [row for row in session.rows_of(subject) if row.status in FAILURES]
     runnable = {task.id for task in session.tasks_of(Subject(rows=chosen)) if not task.dormant} - view.retired
     wanted = [
-        row for row in chosen if row.status not in DONE | UNDER_WAY and row.count == 1 and row.task_id in runnable
+        row
+        for row in chosen
+        if row.status not in DONE | UNDER_WAY and (row.count == 1 or row.is_held_since_away) and row.task_id in runnable
     ]
     if not wanted:
         raise Refused("None of those has a slot to retry. R on a single task runs it now.")
+    count = sum(row.count for row in wanted)
 
     def do(operator: Operator, _: list[str]) -> Outcome:
         request = requests.retry(operator, view, *(row.id for row in wanted))
-        return Outcome(f"Asked to retry {counted(len(wanted), 'slot')}", dispatch(operator, view, request), request)
+        return Outcome(f"Asked to retry {counted(count, 'slot')}", dispatch(operator, view, request), request)
 
     return Confirmation(
-        title=f"Retry {counted(len(wanted), 'slot')}",
+        title=f"Retry {counted(count, 'slot')}",
         body=[*rows.several(session, wanted, len(chosen), "done, under way, retired or a range"), *_errors(wanted)],
-        verb=f"retry all {len(wanted):,}" if len(wanted) > 1 else "retry",
+        verb=f"retry all {count:,}" if count > 1 else "retry",
         commands=lambda _: [["retry", row.id] for row in wanted],
         do=do,
     )
@@ -137,7 +140,7 @@ def _errors(failed: Sequence[Row]) -> list[Content]:
 def backfill(session: Session, subject: Subject) -> Confirmation:
     view, task, row = session.view, subject.chosen_task(), subject.row if subject.is_run else None
     requests.check_runnable(view, task.id, task.name)
-    if not any(timing.fires for timing in task.every_timing):
+    if not task.timing.fires:
         raise Refused(f"{task.name} has no slots to backfill. R runs it now.")
     zone = task.timing.zone
 

@@ -111,29 +111,31 @@ def restore(session: Session, subject: Subject) -> Confirmation:
     """It settles the tasks that are marked, or all. Tab changes between resolving and replaying."""
     view = session.view
     held = [row for row in view.open if row.cause is Cause.RESTORE and row.owed]
-    if not (view.control.restore or view.unnoticed_restore or held):
+    if not (view.control.unsettled_restore or view.unnoticed_restore or held):
         raise Refused("No restore is waiting to be settled.")
-    some = subject.is_many and not {row.id for row in held if not row.held_keys} <= {row.id for row in subject.rows}
-    tasks = session.tasks_of(subject) if some or any(row.held_keys for row in subject.rows) else []
+    some = subject.is_many and not {row.id for row in held if not row.held_key} <= {row.id for row in subject.rows}
+    tasks = session.tasks_of(subject) if some or any(row.held_key for row in subject.rows) else []
     ids = {task.id for task in tasks}
-    held = [row for row in held if (row.task_id in ids if tasks else not row.held_keys)]
-    if not held and (tasks or not (view.control.restore or view.unnoticed_restore)):
+    held = [row for row in held if (row.task_id in ids if tasks else not row.held_key)]
+    if not held and (tasks or not (view.control.unsettled_restore or view.unnoticed_restore)):
         raise Refused("The restore holds no slot of those tasks." if tasks else "Move to a held run to settle it.")
     slots = counted(sum(row.count for row in held), "slot")
     what = [*rows.several(session, held, len(held), "")] if held else []
     intro = line(f"The state went back in time, so it has no record of whether {slots if held else 'some work'} ran.")
-    keys = max((row.held_keys for row in held), default=0)
+    stopped = next((row for row in held if row.held_key), None)
 
     def way(*, ran: bool, other: Confirmation | None) -> Confirmation:
         def do(operator: Operator, _: list[str]) -> Outcome:
-            count = counted(restoring.settle(operator, tasks or None, ran=ran, all_keys=bool(keys)), "slot")
+            count = counted(restoring.settle(operator, tasks or None, ran=ran), "slot")
             return Outcome(f"After the restore: {count} {'resolved' if ran else 'to be replayed'}")
 
         effect = "They count as done, and do not run again." if ran else "They run again, even if they ran before."
-        if keys:
-            fate = "counts as done, and is never done" if ran else "is done now, even if it was done before"
-            effect = f"The work of {counted(keys, 'held key')} {fate}. To pick some, use `schedtui restored --key`."
-        flags = ["--resolve", *["--all-keys"] * bool(keys)] if ran else ["--replay"]
+        if stopped:
+            effect = (
+                f"It stopped at the key {stopped.held_key}. The work of every key that has no record is done from now "
+                "on, even if it was done before. First record those that were, with `schedtui restored TASK --key KEY`."
+            )
+        flags = ["--resolve" if ran else "--replay"]
         return Confirmation(
             title=f"After the restore: {'they ran' if ran else 'replay them'}",
             body=[intro, *what, line((effect, "bold warn"))],
@@ -144,7 +146,8 @@ def restore(session: Session, subject: Subject) -> Confirmation:
             risky=True,
         )
 
-    return way(ran=True, other=way(ran=False, other=None))
+    replay = way(ran=False, other=None)
+    return replay if stopped else way(ran=True, other=replay)  # The work after such a key may be new.
 
 
 def _name(session: Session, wanted: Sequence[Row]) -> str:

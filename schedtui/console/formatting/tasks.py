@@ -1,6 +1,7 @@
 """What there is to say about one task."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from textual.content import Content
 
@@ -12,6 +13,7 @@ from schedtui.presentation.formats import rough, took
 from schedtui.presentation.timings import in_words, timing_in_words
 from schedtui_engine.model.ledger import DONE, Row, Status
 from schedtui_engine.model.task import Deadline, Task
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.transitions import attempt_limit
 from schedtui_engine.operations.queries.health import Concern
 from schedtui_engine.operations.queries.overview import TaskState
@@ -56,25 +58,28 @@ def activity(session: Session, task: Task, recent: Sequence[Row]) -> Content:
         return elapsed(session, run, charts.usual(recent))
     if (pause := view.control.pause_of(task)) and pause.lasts(view.now):
         return line((pause.reason or f"by {pause.by}", "held"))
-    if task.dormant:
-        return line((task.dormant, "faint"))
+    if task.dormant or task.error:
+        return line((task.dormant, "faint") if task.dormant else (task.error, "bad"))
     return rows.duration(session, run.last) if run else BLANK
 
 
-def facts(session: Session, task: Task, recent: Sequence[Row], *, whole: bool = False) -> list[Content]:
+def facts(
+    session: Session, task: Task, recent: Sequence[Row], *, whole: bool = False, timeline: Timeline | None = None
+) -> list[Content]:
     """The most useful come first, since a short pane shows only the first few."""
     view, times = session.view, session.times
     upcoming = [times.slot(slot, task) for slot in view.next_runs(task, 3)]
     cron = "" if task.at_boot else task.timing.cron
     lines = [fact("When", joined([timing_in_words(task), (cron, "accent"), (task.timing.zone, "soft")]))]
-    for past in task.timings[::-1] if whole else ():
-        lines.append(fact("Was", in_words(past.timing), (f" until {times.when(past.until, task)}", "soft")))
+    for past, following in reversed(list(pairwise(timeline.periods if timeline else ()))):
+        if past.timing and past.timing != following.timing:
+            lines.append(fact("Was", in_words(past.timing), (f" until {times.when(following.since, task)}", "soft")))
     if hold := view.control.hold_on(task, view.now):
         pause = view.control.pause_of(task)
         end = f", until {times.when(pause.until, task)}" if pause and pause.until and pause.lasts(view.now) else ""
         lines.append(fact("Held", (hold.words() + end, "held")))
-    if task.id in view.retired or task.dormant:
-        lines.append(fact("Idle", (task.dormant or "no server defines it any more", "warn")))
+    if task.id in view.retired or task.dormant or task.error:
+        lines.append(fact("Idle", (task.dormant or task.error or "no server defines it any more", "warn")))
     zone = f" {times.moment(view.now, task).tzname()}" if upcoming and times.foreign_zone(task) else ""
     none = "at the next boot" if task.at_boot else "when someone asks for it" if task.timing.by_hand else "none"
     lines.append(fact("Next", joined(upcoming, ", ") or (none, "soft"), (zone, "faint")))

@@ -17,6 +17,8 @@ from schedtui.console.widgets.tasks_table import recent_rows
 from schedtui.presentation.formats import took
 from schedtui_engine.model.ledger import FAILURES, Row
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.timeline import Timeline
+from schedtui_engine.operations.queries.tasks import timeline_of
 
 _CHARTED = 120
 _AXIS = 9
@@ -34,6 +36,7 @@ class TaskPage(View):
         self.home = self.table = LedgerTable(session, "runs", with_task=False)
         self._shown = task
         self._history: Reader[list[Row]] = self.reader()
+        self._timeline: Reader[Timeline | None] = self.reader()
 
     @property
     def crumb(self) -> str:
@@ -48,11 +51,12 @@ class TaskPage(View):
         session = self.session
         task = self._shown = session.view.by_id.get(self._shown.id, self._shown)
         recent = self._history.read(None, lambda operator: recent_rows(operator, [task], _CHARTED)[task.id]) or []
+        timeline = self._timeline.read(None, lambda operator: timeline_of(operator, task), task.revision)
         self.facts.entitle(task.name, tasks.state(session, task, recent).span)
-        self.facts.show(tasks.facts(session, task, recent, whole=True))
+        self.facts.show(tasks.facts(session, task, recent, whole=True, timeline=timeline))
         self.chart.entitle("Durations")
         self.chart.redraw()
-        self.calendar.display = any(timing.fires for timing in task.every_timing)
+        self.calendar.display = task.timing.fires or bool(timeline and timeline.first(0))
         self.calendar.show(task)
         self.table.redraw()
         self.moved()

@@ -26,6 +26,7 @@ _FIRST = (Concern.TICKS, Concern.RESTORE)
 _REMEDIES = {
     Concern.TICKS: ("6", "servers"),
     Concern.RESTORE: ("A", "settle"),
+    Concern.HELD: ("R", "run them"),
     Concern.SERVER: ("6", "servers"),
     Concern.GIVEN_UP: ("R", "retry"),
     Concern.FAILURE: ("R", "retry"),
@@ -127,6 +128,10 @@ class Attention(MarkableTable[Problem]):
             key, words = "S", "continue"
         elif problem.concern is Concern.OUTAGE and not problem.urgent:
             key, words = "4", "outages"
+        elif key == "A" and not (
+            problem.rows or self.session.view.control.unsettled_restore or self.session.view.unnoticed_restore
+        ):
+            key, words = "", ""  # Only keys are in doubt, and the problem names the commands that end that.
         elif key == "R" and all(row.status in UNDER_WAY for row in problem.rows):
             return "retrying", "busy"
         elif key == "X" and not problem.rows:

@@ -12,7 +12,6 @@ from schedtui_engine.base.errors import Refused
 from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Row, Source, Status, extra_id, slot_id
 from schedtui_engine.model.params import as_text, checked
-from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
@@ -86,7 +85,7 @@ def retry_failures(operator: Operator, view: Overview, tasks: list[Task]) -> Req
         latest = Get(Row, [view.incidents[id].run_id for id in ids if id in view.incidents])
         reading = operator.store.read(latest, *scans)
         rows = (row for query in (latest, *scans) for row in reading[query] if row.task_id in ids)
-        failed = {row.id: row for row in rows if row.status in FAILURES or _was_away(row)}
+        failed = {row.id: row for row in rows if row.status in FAILURES or row.is_held_since_away}
         if not failed:
             others = "`schedtui retry RUN_ID` runs one slot again, and `schedtui run-now` starts an extra run."
             raise Refused(f"{subject_of(tasks)} has no failure to retry. {others}")
@@ -96,7 +95,7 @@ def retry_failures(operator: Operator, view: Overview, tasks: list[Task]) -> Req
 
 
 def _retry(operator: Operator, view: Overview, changes: Changes, rows: list[Row]) -> Request:
-    if (count := sum(row.count for row in rows if _was_away(row))) > MAX_SLOTS:
+    if (count := sum(row.count for row in rows if row.is_held_since_away)) > MAX_SLOTS:
         raise Refused(
             f"{count:,} slots are held, and one request takes at most {MAX_SLOTS:,}. Use `schedtui backfill`."
         )
@@ -109,7 +108,7 @@ def _retry(operator: Operator, view: Overview, changes: Changes, rows: list[Row]
             )
         if row.status is Status.CANCELLED and any(MASK in str(value) for value in row.params.values()):
             raise Refused(f"run {row.id} lost its secret param when it was cancelled. Use `schedtui run-now`.")
-        if row.count > 1 and not _was_away(row):
+        if row.count > 1 and not row.is_held_since_away:
             raise Refused(
                 f"{row.id} stands for {row.count} slots. To run them: "
                 f"schedtui backfill {shlex.quote(task.name)} --from {iso(row.slot)} --to {iso(row.through)}"
@@ -122,10 +121,6 @@ def _retry(operator: Operator, view: Overview, changes: Changes, rows: list[Row]
         audit(operator, changes, "retry", task.name, counted(len(runs), "slot") if runs[1:] else _detail(runs[0]))
         asked += [replace(each, trigger=Source.MANUAL) for each in runs]
     return ask(operator, changes, sorted(asked, key=lambda row: row.slot))
-
-
-def _was_away(row: Row) -> bool:
-    return row.is_held and row.cause is Cause.AWAY
 
 
 def _next_extra_row(operator: Operator, changes: Changes, task: Task) -> Row:

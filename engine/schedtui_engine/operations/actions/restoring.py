@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from schedtui_engine.base.errors import Refused
+from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model import transitions
 from schedtui_engine.model.control import Control, Restore
 from schedtui_engine.model.ledger import OnceKey, Row, once_key_id
@@ -83,17 +83,19 @@ def end_doubt(operator: Operator, tasks: Sequence[Task] | None, until: float) ->
     operator.store.update(decide)
 
 
-def record_keys(operator: Operator, task: Task | None, keys: Sequence[str], reason: str = "") -> int:
-    """Records `once_per_period` keys as done, and returns how many. With no task, those of programs run by hand."""
+def record_keys(operator: Operator, tasks: Sequence[Task], keys: Sequence[str], reason: str = "") -> int:
+    """Records `once_per_period` keys as done, and returns how many."""
     _latest_restore(operator)
-    lineage = task.lineage if task else ""
+    lineage = tasks[0].lineage
+    if len(machines := {task.key for task in tasks if task.per_host}) > 1:
+        raise BadInput(f"each machine has its own keys. Choose one task by its key: {', '.join(sorted(machines)[:10])}")
     records = {(id := once_key_id(lineage, key)): OnceKey(id=id, task=lineage) for key in keys}
     detail = f"{counted(len(records), 'key')} recorded as done" + (f": {checked(reason)}" if reason else "")
 
     def decide(changes: Changes) -> None:
         for record in (records | {e.id: e for e in operator.store.find(Get(OnceKey, list(records)))}).values():
             changes.put(record, holder=None, completed_at=record.completed_at or operator.clock.now())
-        audit(operator, changes, "restored", task.name if task else "", detail)
+        audit(operator, changes, "restored", tasks[0].name, detail)
 
     operator.store.update(decide)
     return len(records)

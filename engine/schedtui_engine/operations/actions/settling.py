@@ -63,8 +63,13 @@ def resolve_runs(operator: Operator, run_ids: Sequence[str], reason: str = "") -
     return operator.store.update(decide)
 
 
-def settle_task(operator: Operator, tasks: list[Task], status: Status, reason: str = "") -> list[Row]:
-    """Cancels or resolves all that the tasks owe or gave up, and the failure that keeps them in `status`."""
+def settle_task(
+    operator: Operator, tasks: list[Task], status: Status, reason: str = "", *, only_away: bool = False
+) -> list[Row]:
+    """Cancels or resolves all that the tasks owe or gave up, and the failure that keeps them in `status`.
+
+    With `only_away`, it takes only the slots that are held since their time away.
+    """
     reason = checked(reason)
     settlement = Reason(Cause(status), operator.name, reason)
     ids = ledger_ids(tasks)
@@ -75,7 +80,9 @@ def settle_task(operator: Operator, tasks: list[Task], status: Status, reason: s
         incidents = Get(Incident, list(ids))
         reading = operator.store.read(incidents, *scans)
         found = {row.id: row for scan in scans for row in reading[scan] if row.task_id in ids}
-        if status is Status.RESOLVED:
+        if only_away:
+            found = {id: row for id, row in found.items() if row.is_held_since_away}
+        elif status is Status.RESOLVED:
             failed = operator.store.find(Get(Row, [incident.run_id for incident in reading[incidents]]))
             found |= {row.id: row for row in failed if row.status in FAILURES}
         rows = sorted((row for row in found.values() if row.status is not Status.RUNNING), key=lambda e: e.slot)
@@ -83,7 +90,8 @@ def settle_task(operator: Operator, tasks: list[Task], status: Status, reason: s
             running = (
                 f" Run {next(iter(found))} is under way; `schedtui cancel` with that id stops it." if found else ""
             )
-            raise Refused(f"{subject_of(tasks)} has nothing owed or given up.{running}")
+            nothing = "nothing that is held since its time away" if only_away else "nothing owed or given up"
+            raise Refused(f"{subject_of(tasks)} has {nothing}.{running}")
         slots = counted(sum(row.count for row in rows), "slot")
         action = "resolve" if status is Status.RESOLVED else "cancel"
         audit(operator, changes, action, subject_of(tasks), slots + (f": {reason}" if reason else ""))

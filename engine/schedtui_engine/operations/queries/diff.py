@@ -199,7 +199,7 @@ def _add_debts(changes: dict[str, Change], forecast: Forecast) -> None:
         if (change := changes.get(row.task_id)) and row.owed:
             if row.task_id in leaving:
                 change.stranded += row.count * (row.id not in in_hand)  # Its runner keeps the old schedule.
-            elif row.is_held and row.cause is Cause.AWAY:
+            elif row.is_held_since_away:
                 change.held += row.count
             elif row.timing or row.is_replay or row.attempts:
                 change.owed += row.count

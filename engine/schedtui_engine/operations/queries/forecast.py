@@ -28,12 +28,12 @@ _OWNER = "forecast"
 _MOST_WORK = 2_500_000
 
 
-def parse_time_ahead(text: str, now: float) -> float:
-    """As `parse_time` in UTC, except that `02:30` is the next such time, and `in 2h` counts from now."""
+def parse_time_ahead(text: str, now: float, zone: str = "UTC") -> float:
+    """As `parse_time`, except that `02:30` is the next such time, and `in 2h` counts from now."""
     text = text.strip()
     if text.lower().startswith("in "):
         return now + parse_length(text[3:])
-    return parse_time(text, now + 86400 - 60 if re.fullmatch(r"\d\d?:\d\d", text) else now)
+    return parse_time(text, now + 86400 - 60 if re.fullmatch(r"\d\d?:\d\d", text) else now, zone)
 
 
 def check_ahead(what: str, instant: float, now: float) -> None:

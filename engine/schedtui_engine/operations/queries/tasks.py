@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from schedtui_engine.model.catalog import Alias
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.task import Task, name_position
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.store.contract import Get, under
@@ -91,6 +92,11 @@ def find_tasks(operator: Operator, *texts: str) -> dict[str, list[Task]]:
         matches += [by_key[text]] if text in by_key else []
         found[text] = list({task.id: task for task in matches if not task.merged_into}.values())
     return found
+
+
+def timeline_of(operator: Operator, task: Task) -> Timeline:
+    """An empty one before the task's first tick."""
+    return operator.store.get(Timeline, task.id) or Timeline(id=task.id)
 
 
 def ledger_ids(tasks: Iterable[Task]) -> frozenset[str]:

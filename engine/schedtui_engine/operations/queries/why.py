@@ -11,6 +11,7 @@ from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.explanation import explanation_of
 from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.operations.queries.tasks import timeline_of
 from schedtui_engine.state.scans import SlotRange, outages, row_of_slot, rows_ending_in
 from schedtui_engine.timing.moments import local, span
 from schedtui_engine.timing.slots import END_OF_TIME, Timing
@@ -30,7 +31,7 @@ def why(operator: Operator, view: Overview, task: Task, moment: float | None = N
     """Without `moment`, about the task's latest slot. A moment within a slot's minute means that slot."""
     stored = operator.store.get(Task, task.id) or task
     task = replace(task, retired_at=stored.retired_at, **stored.kept_by_the_store)
-    timeline = operator.store.get(Timeline, task.id) or Timeline(id=task.id)
+    timeline = timeline_of(operator, task)
     slot = _slot_meant(operator, view, task, timeline, moment)
     if slot is None:
         words = f"has no slots here: {task.dormant}" if task.dormant else "has had no slot yet"
