@@ -23,6 +23,8 @@ from schedtui_engine.processes.groups import KillOnExit, signal_group
 
 _EXIT_SECONDS = 1
 
+_INVALID_NAMED = 10
+
 
 class CheckResult(Struct, frozen=True):
     task_count: int
@@ -78,10 +80,12 @@ def _load(settings: Settings, now: float) -> tuple[Release, list[str]]:
     folder = Path(settings.schedule).parent
     with chdir(folder if folder.is_dir() else "."):  # A runner loads it there too.
         loaded, advice = loading.load_with_advice(
-            settings.schedule, environment=settings.environment, host=settings.host, now=now
+            settings.schedule, environment=settings.environment, host=settings.host, now=now, per_host=settings.per_host
         )
         loaded = with_sources(loaded, now)
         loading.check(loaded)
+    invalid = [f"{task.name} is invalid, and will not run: {task.error}" for task in loaded.release.tasks if task.error]
+    advice += invalid[:_INVALID_NAMED] + ([f"In all, {len(invalid):,} tasks are invalid."] if invalid[_INVALID_NAMED:] else [])
     return loaded.release, [_encodable(each) for each in advice]
 
 

@@ -24,6 +24,7 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
+from msgspec.structs import replace
 
 from schedtui.checking import load_checked
 from schedtui.presentation.timings import timing_in_words
@@ -78,10 +79,12 @@ class LoadedSchedule:
     @property
     def names(self) -> list[str]:
         """Of the tasks that run in this environment and on this host, in definition order, dynamic ones last."""
-        return [task.name for task in self._release.tasks if not task.dormant]
+        return [task.name for task in self._release.tasks if not (task.dormant or task.error)]
 
     def task(self, name: str) -> Task:
-        return one_task(self._view, name)
+        if (found := one_task(self._view, name)).error:
+            raise BadInput(f"{name} is invalid: {found.error}")
+        return found
 
     def describe(self, task: str) -> str:
         """Its timing, in the words that `schedtui list` shows."""
@@ -101,7 +104,8 @@ class LoadedSchedule:
             raise BadInput("the outage ends before it starts")
         clock = ManualClock(start)
         with tempfile.TemporaryDirectory() as folder, open_store(f"{folder}/state.db", clock=clock) as store:
-            simulation = Simulation(store, self._release, self._settings, clock)
+            release = replace(self._release, answered_at=dict.fromkeys(self._release.answered_at, start))
+            simulation = Simulation(store, release, self._settings, clock)
             _tick(simulation)
             before = {row.id for row in store.find(All(Row))}
             clock.set(end)

@@ -62,7 +62,7 @@ def check_everything_drains(stage):
 
 
 def _settle_what_waits_for_an_operator(stage, release):
-    """A slot may be held. One that was given up holds up an `in_order` task, and any that did not succeed those that need it."""
+    """Held slots, one given up ahead of an `in_order` task's others, and those that need one that did not succeed."""
     model, rows = stage.model, list(stage.model.stored.open.values())
     owing = {row.task[0] for row in rows}
     stuck = [

@@ -201,13 +201,6 @@ class _Claim:
                 self._record = self._store.direct.update(renew)
 
 
-def disconnect() -> None:
-    """For a worker between two runs, so that an idle one holds no connection."""
-    for (*_, pid), store in _stores.items():
-        if pid == os.getpid():
-            store.close()
-
-
 class _BriefStore(Store):
     """Closes its connection soon after each call, so that many tasks at work do not use up a server's connections."""
 

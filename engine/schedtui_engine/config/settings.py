@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 
 from schedtui_engine.text.masking import without_passwords
 
+SCHEDULE_NAME = r"^[\w.-]{0,100}\Z"
+
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 Length = Annotated[float, Meta(ge=0, le=1_000_000)]
 Label = Annotated[str, Meta(pattern=r"^[\w.-]{1,100}\Z")]
@@ -14,7 +16,7 @@ Label = Annotated[str, Meta(pattern=r"^[\w.-]{1,100}\Z")]
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     schedule: str = "schedule.py"  # Absolute once loaded, with symlinks kept, so that a deploy can move them.
-    name: Annotated[str, Meta(pattern=r"^[\w.-]{0,100}\Z")] = ""
+    name: Annotated[str, Meta(pattern=SCHEDULE_NAME)] = ""
     per_host: bool = False
     state: str = ""
     prefix: Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_:.-]{0,29}\Z")] = "schedtui_"

@@ -23,7 +23,7 @@ from schedtui_engine.model.task import Task
 
 
 def compile_schedule(
-    schedule: Schedule, *, environment: str, host: str, now: float, path: str = "", folder: str = ""
+    schedule: Schedule, *, environment: str, host: str, now: float, per_host: bool = False, path: str = "", folder: str = ""
 ) -> Loaded:
     """Raises `LoadError`. `path` is the schedule's file, by default the one that made the `Schedule`."""
     given = Path(path or schedule._place.file).absolute()
@@ -31,7 +31,7 @@ def compile_schedule(
         schedule._check_groups()
         raise schedule._place.error("the schedule has no tasks")
     home = Path(folder or given.parent.resolve())
-    context = LoadContext(schedule, home, Namer(home, given.stem), environment, host)
+    context = LoadContext(schedule, home, Namer(home, given.stem), environment, host, per_host)
     compiler, code = TaskCompiler(context, now), CodeCompiler(schedule)
     schedule._check_groups()
     identities = compiler.identify(schedule._tasks)
@@ -62,6 +62,7 @@ def compile_schedule(
             id=id,
             schedule_digest=id if declared == tasks else digest(json.encode([declared, specs])),
             tasks=tuple(tasks),
+            name=schedule._name,
             dynamic=specs,
             outlets=outlets,
             secrets=compiler.secrets.shared,

@@ -1,11 +1,13 @@
 """What tasks say about each other: `needs`, `uses` and `renamed_from`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
+from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import clauses, compile_timing
 from schedtui_engine.definition.builder import TaskBuilder
 from schedtui_engine.definition.call_site import Misuse, Place
@@ -28,26 +30,40 @@ class Dependencies:
         environment: str,
         name_of: Callable[[TaskBuilder], str],
         timing_of: Callable[[TaskBuilder], Timing],
+        set_aside: Callable[[TaskBuilder, LoadError], TaskBuilder],
     ) -> None:
+        """`set_aside` raises a task's error, or else gives a task without slots to stand in its place."""
         self._builders = list(builders)
         self._live = [each._is_in(environment) for each in builders]
         self._name_of, self._timing_of = name_of, timing_of
+        self._set_aside = set_aside
 
     def resolved(self) -> list[TaskBuilder]:
         """The same tasks, where each with `needs` and no timing has the other's. Raises `LoadError`."""
         self._check_limits()
         self._check_renames()
-        needed = {index: self._needed_by(index) for index, each in enumerate(self._builders) if "needs" in each._lists}
+        needed = {}
+        for index in [index for index, each in enumerate(self._builders) if "needs" in each._lists]:
+            with self._blaming(index):
+                needed[index] = self._needed_by(index)
         try:
             for index in TopologicalSorter(needed).static_order():
                 if index in needed:
-                    self._take_timing(index, needed[index])
+                    with self._blaming(index):
+                        self._take_timing(index, needed[index])
         except CycleError as error:
             cycle = error.args[1][::-1]
             names = [repr(self._name_of(self._builders[index])) for index in cycle]
             chain = " needs ".join(names if len(names) < 9 else [*names[:4], "…", *names[-2:]])
             raise needed[cycle[0]][cycle[1]].error(f"needs() makes a cycle, so none could start: {chain}") from None
         return self._builders
+
+    @contextmanager
+    def _blaming(self, index: int) -> Iterator[None]:
+        try:
+            yield
+        except LoadError as error:
+            self._builders[index] = self._set_aside(self._builders[index], error)
 
     @cached_property
     def _named(self) -> dict[str, list[int]]:
@@ -58,13 +74,12 @@ class Dependencies:
 
     def _check_limits(self) -> None:
         first: dict[str, tuple[int, Place]] = {}
-        for builder, live in zip(self._builders, self._live, strict=True):
+        for index, (builder, live) in enumerate(zip(self._builders, self._live, strict=True)):
             for name, limit, place in builder._lists.get("uses", ()) if live else ():
                 known, known_at = first.setdefault(name, (limit, place))
                 if known != limit:
-                    raise place.error(
-                        f"{name!r} has the limit {limit} here, and {known} at {known_at}; a resource has one limit"
-                    )
+                    cause = f"{name!r} has the limit {limit} here, and {known} at {known_at}; a resource has one limit"
+                    self._builders[index] = self._set_aside(builder, place.error(cause))
 
     def _check_renames(self) -> None:
         heirs: dict[str, TaskBuilder] = {}

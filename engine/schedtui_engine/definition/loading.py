@@ -1,4 +1,4 @@
-"""Loads a schedule file: Python if its name ends in `.py`, else a crontab."""
+"""Loads a schedule file: Python if its name ends in `.py`, else a crontab or a folder of them."""
 
 import marshal
 import os
@@ -23,29 +23,32 @@ from schedtui_engine.model.task import Kind, Task
 
 __all__ = ["check", "compile_schedule", "load", "load_with_advice"]
 
+_CRON_D_NAME = re.compile(r"[\w-]+", re.ASCII)
 _ENDS_IN_ATTRIBUTE = re.compile(rb"\.(\w+)[ \t]*(?:[\r\n#;]|\Z)")
 
 
 def load(
-    path: str, *, environment: str, host: str, now: float, bytecode: bytes = b"", only: Task | None = None
+    path: str, *, environment: str, host: str, now: float, per_host: bool = False, bytecode: bytes = b"", only: Task | None = None
 ) -> Loaded:
     """Runs the user's file in this process, or the `bytecode` that an earlier load made. Raises only `LoadError`.
 
     With `only`, the result may have that task's code alone, and then its release is empty.
     """
-    return _load(path, environment, host, now, bytecode, only)[1]
+    return _load(path, environment, host, now, per_host, bytecode, only)[1]
 
 
-def load_with_advice(path: str, *, environment: str, host: str, now: float) -> tuple[Loaded, list[str]]:
+def load_with_advice(path: str, *, environment: str, host: str, now: float, per_host: bool = False) -> tuple[Loaded, list[str]]:
     """Also returns a sentence for each thing that loads but may not do what was meant."""
     from schedtui_engine.definition import advice
 
-    schedule, loaded = _load(path, environment, host, now)
-    return loaded, list(advice.about(schedule, Path(loaded.folder), environment, host))
+    schedule, loaded = _load(path, environment, host, now, per_host)
+    ignored = crontabs_in(Path(path))[1] if Path(path).is_dir() else []
+    notices = [f"{each.name} is not read: a name in such a folder has only letters, digits, _ and -." for each in ignored]
+    return loaded, [*notices, *advice.about(schedule, Path(loaded.folder), environment, host)]
 
 
 def _load(
-    path: str, environment: str, host: str, now: float, bytecode: bytes = b"", only: Task | None = None
+    path: str, environment: str, host: str, now: float, per_host: bool, bytecode: bytes = b"", only: Task | None = None
 ) -> tuple[Schedule, Loaded]:
     given = Path(path).absolute()
     file = given.parent.resolve() / given.name
@@ -61,7 +64,7 @@ def _load(
             return schedule, loaded
         # A deploy may have moved the symlink by now, so the folder that was read is the one that counts.
         loaded = compile_schedule(
-            schedule, environment=environment, host=host, now=now, path=str(given), folder=str(file.parent)
+            schedule, environment=environment, host=host, now=now, per_host=per_host, path=str(given), folder=str(file.parent)
         )
         return schedule, replace(loaded, bytecode=bytecode, import_seconds=import_seconds)
     except KeyboardInterrupt:
@@ -80,11 +83,20 @@ def check(loaded: Loaded) -> None:
                 raise located(error, reference.place) from None
 
 
+def crontabs_in(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The files of a `cron.d` folder that Debian's cron reads, and those that it ignores for their names."""
+    files = sorted(each for each in folder.iterdir() if each.is_file() and not each.name.startswith("."))
+    return [each for each in files if _CRON_D_NAME.fullmatch(each.name)], [each for each in files if not _CRON_D_NAME.fullmatch(each.name)]
+
+
 def _of_crontab(file: Path) -> Schedule:
     schedule = Schedule()
     schedule._place = Place(str(file))
-    schedule.crontab(file)
-    schedule._crontabs = [Path(file.name)]  # It is watched through the path that was given, which may be a symlink.
+    files = crontabs_in(file)[0] if file.is_dir() else [file]
+    for each in files:
+        schedule.crontab(each, system=file.is_dir())
+    # They are watched through the path that was given, which may be a symlink.
+    schedule._crontabs = [each.relative_to(file.parent) for each in dict.fromkeys([file, *files])]
     return schedule
 
 

@@ -1,6 +1,7 @@
 """The object that a user's `schedule.py` builds."""
 
 import inspect
+import re
 import shlex
 import sys
 from collections import Counter
@@ -13,6 +14,7 @@ from msgspec import Struct
 
 from schedtui_engine.api.events import CatchupCompleted, CatchupFailed, Event
 from schedtui_engine.api.run import Run
+from schedtui_engine.config.settings import SCHEDULE_NAME
 from schedtui_engine.definition import validate
 from schedtui_engine.definition.builder import GroupBuilder
 from schedtui_engine.definition.call_site import Misuse, Place, caller
@@ -49,15 +51,22 @@ class Schedule(Tasks):
         self,
         timezone: str | tzinfo | None = None,
         *,
+        name: str = "",
         cli: str | Sequence[PathLike] | None = None,
         django: str | None = None,
         reuse_worker: bool = False,
     ) -> None:
-        """`cli` is what `command` runs, by default `python -m`. `django` names a settings module to set up."""
+        """`name` tells it from other schedules on the same state, and is by default its file's.
+
+        `cli` is what `command` runs, by default `python -m`. `django` names a settings module to set up.
+        """
         super().__init__()
         self._place = caller()
         if Schedule._made is not None:
             Schedule._made.append(self)
+        if not (isinstance(name, str) and re.fullmatch(SCHEDULE_NAME, name)):
+            raise Misuse("a schedule's name has up to 100 letters, digits and _ . -")
+        self._name = name
         self._zone_given = timezone is not None
         self._zone = "UTC" if timezone is None else validate.zone(timezone)
         self._cli = [sys.executable, "-m"]

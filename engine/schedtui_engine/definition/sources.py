@@ -9,15 +9,15 @@ import marshal
 import pickle
 import sys
 from collections.abc import Callable, Container, Sequence
-from functools import cached_property
+from functools import cached_property, wraps
 from types import CellType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import json
 from msgspec.structs import replace
 
-from schedtui_engine.definition.builder import TaskBody, TaskBuilder
-from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.builder import GroupBuilder, TaskBody, TaskBuilder
+from schedtui_engine.definition.call_site import Misuse, Place, caller
 from schedtui_engine.definition.compile_code import CodeCompiler
 from schedtui_engine.definition.compile_task import Identity, LoadContext, TaskCompiler
 from schedtui_engine.definition.event_loop import awaited
@@ -30,6 +30,8 @@ from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import DynamicTask, SourceReading, refuse_clashes
 from schedtui_engine.model.task import Kind
 from schedtui_engine.timing.slots import Timing
+
+B = TypeVar("B", TaskBuilder, GroupBuilder)
 
 _KINDS = tuple(Kind)
 
@@ -48,26 +50,32 @@ class DynamicSource:
         self._context, self._beside = context, beside
 
     def read(self, now: float, known: Container[str] = ()) -> SourceReading:
-        """Calls the source, and compiles the tasks whose digests are not `known`. Raises only `LoadError`."""
+        """Calls the source, and compiles the tasks whose digests are not `known`. Raises only `LoadError`.
+
+        A task with a bad value is given as an invalid one, so that it does not hold up the others.
+        """
         try:
             builders = self._call()
-            compiler, code = TaskCompiler(self._context, now, self._beside), CodeCompiler(self._schedule)
+            compiler, code = TaskCompiler(self._context, now, self._beside, is_source=True), CodeCompiler(self._schedule)
             identities = compiler.identify(builders)
         except (Exception, SystemExit) as error:
             raise located(error, self.place) from None
         digests, new, packer = [], {}, _Packer(self._declaration.function)
-        for identity in identities:
-            if identity.is_shadowed:
-                continue
+
+        def add(identity: Identity) -> None:
+            recipe, fingerprint = packer.pack(identity)
+            if fingerprint not in known:
+                task = compiler.task(identity, self._order, self.name)
+                launch = code.definition(identity.builder, task.key).launch()  # It refuses what could never run.
+                former_id = identity.unmasked_key and digest(identity.unmasked_key)
+                new[fingerprint] = DynamicTask(task, compiler.outlets(identity.builder), recipe, launch, former_id)
+            digests.append(fingerprint)
+
+        for identity in (each for each in identities if not each.is_shadowed):
             try:
-                recipe, fingerprint = packer.pack(identity)
-                digests.append(fingerprint)
-                if fingerprint not in known:
-                    task = compiler.task(identity, self._order, self.name)
-                    launch = code.definition(identity.builder, task.key).launch()  # It refuses what could never run.
-                    new[fingerprint] = DynamicTask(task, compiler.outlets(identity.builder), recipe, launch)
+                add(identity)
             except Exception as error:
-                raise located(error, identity.builder._place) from None
+                add(replace(identity, builder=compiler.set_aside(identity.builder, error)))
         return SourceReading(digests, new)
 
     def definition(self, recipe: bytes) -> Definition:
@@ -79,7 +87,7 @@ class DynamicSource:
             raise located(error, self.place) from None
 
     def _call(self) -> list[TaskBuilder]:
-        schedule, tasks = self._schedule, Tasks(self._declaration.groups)
+        schedule, tasks = self._schedule, _Tasks(self._declaration.groups)
         count = len(schedule._tasks)
         try:
             awaited(self._declaration.function, tasks)
@@ -89,6 +97,42 @@ class DynamicSource:
             raise misplaced[0]._place.error("a dynamic source adds its tasks to its argument, not to the schedule")
         tasks._check_groups()
         return tasks._tasks
+
+
+def _keeping_errors(kind: type[B]) -> type[B]:
+    """The same builder, whose methods note a bad value on it instead of raising."""
+
+    def lenient(method: Callable[..., B]) -> Callable[..., B]:
+        @wraps(method)
+        def call(builder: B, /, *args: object, **kwargs: object) -> B:
+            try:
+                return method(builder, *args, **kwargs)
+            except Misuse as error:
+                builder._values.setdefault("error", str(caller().error(error)))
+                return builder
+
+        return call
+
+    methods = {name: lenient(getattr(kind, name)) for name in dir(kind) if not name.startswith("_")}
+    return type(kind.__name__, (kind,), {"__slots__": (), **methods})
+
+
+def _adding_anyway(method: Callable[..., TaskBuilder]) -> Any:
+    @wraps(method)
+    def call(tasks: Tasks, /, *args: object, **kwargs: object) -> TaskBuilder:
+        try:
+            return method(tasks, *args, **kwargs)
+        except Misuse as error:
+            builder = tasks._add(TaskBody(Kind.EXEC, "nothing"), place := caller())
+            builder._values["error"] = str(place.error(error))
+            return builder
+
+    return call
+
+
+class _Tasks(Tasks):
+    _TASK, _GROUP = _keeping_errors(TaskBuilder), _keeping_errors(GroupBuilder)
+    exec, command, call, job = map(_adding_anyway, (Tasks.exec, Tasks.command, Tasks.call, Tasks.job))
 
 
 def with_sources(loaded: Loaded, now: float) -> Loaded:

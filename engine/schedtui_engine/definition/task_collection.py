@@ -23,6 +23,7 @@ class Tasks:
     """The methods that add tasks. A schedule has them, and so has the argument of a dynamic source."""
 
     _NOUN = "source"
+    _TASK, _GROUP = TaskBuilder, GroupBuilder
 
     def __init__(self, groups: Sequence[GroupBuilder] = ()) -> None:
         self._tasks: list[TaskBuilder] = []
@@ -53,13 +54,13 @@ class Tasks:
 
     def group(self) -> GroupBuilder:
         """`with schedule.group().daily():` gives those attributes to the tasks inside. Their own calls win."""
-        self._groups.append(GroupBuilder(caller(), self._open_groups))
+        self._groups.append(self._GROUP(caller(), self._open_groups))
         return self._groups[-1]
 
     def _add(self, body: TaskBody, place: Place) -> TaskBuilder:
         if len(self._tasks) >= limits.TASKS:
             raise Misuse(f"a {self._NOUN} has at most {limits.TASKS:,} tasks")
-        builder = TaskBuilder(place, body, tuple(self._open_groups))
+        builder = self._TASK(place, body, tuple(self._open_groups))
         self._tasks.append(builder)
         return builder
 

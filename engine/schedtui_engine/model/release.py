@@ -65,6 +65,7 @@ class DynamicTask(Struct, frozen=True, array_like=True, gc=False):
     outlets: Outlets | None
     recipe: bytes  # What a worker makes its code from. It is a pickle, so it must never be stored.
     launch: Launch | None
+    former_id: str  # As in `Release.former_ids`, or empty.
 
 
 def refuse_clashes(

@@ -49,10 +49,7 @@ STORE_AWAY = Trouble("{host} cannot use the store", "{host} can use the store ag
 LOAD_ERROR = Trouble("{file} no longer loads", "{file} loads again")
 REFUSAL = Trouble("{host} refuses to tick", "{host} ticks again")
 SILENCE = Trouble("server {host} has gone silent", "server {host} is back")
-SOURCE_ERROR = Trouble(
-    "the dynamic source {source} fails on {host}, so its last tasks go on",
-    "the dynamic source {source} works again on {host}",
-)
+SOURCE_ERROR = Trouble("the dynamic source {source} fails", "the dynamic source {source} works again")
 RESTORE = Trouble("the state was {what}", "the restore is settled", Topic.RESTORE)
 SCHEDULE_DOWN = Trouble("the schedule {schedule} is down", "the schedule {schedule} is no longer down")
 DISAGREEMENT = Trouble("the servers of {schedule} run different schedules", "the servers of {schedule} agree again")
@@ -89,6 +86,10 @@ def clash_in_words(clash: Clash) -> str:
     if clash.same_command:
         return f"The schedule {clash.owner} has {clash.task} too, and its timing, replay and deadline are in force."
     return f"The schedule {clash.owner} has another command called {clash.task}, so this one does not run."
+
+
+def source_failure_in_words(*, has_answered: bool) -> str:
+    return "its last tasks go on" if has_answered else "this runner has none of its tasks to run"
 
 
 def invalid_tasks(answer: Answer) -> list[str]:

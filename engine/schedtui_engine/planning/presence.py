@@ -66,6 +66,7 @@ def record_schedule(draft: Draft) -> None:
         tasks=len(deployment.release.tasks),
         rules=draft.settings.rules,
         sends_alerts=bool(draft.settings.alerts),
+        unread_sources=tuple(deployment.release.unread_sources),
         uid=draft.snapshot.uid,
         load_error=load_error,
         load_failure=load_failure,

@@ -31,6 +31,7 @@ class Load(Message, frozen=True):
     host: str
     now: float
     secret_urls: list[str]  # What a task that runs as another user must not inherit.
+    per_host: bool = False
     expected: str = ""  # The id of the release, if an earlier worker has sent it.
     bytecode: bytes = b""  # The schedule as that worker compiled it. A bad deploy may have replaced the file since.
     only: Task | None = None  # The one task that it will serve, which spares it checking the others.

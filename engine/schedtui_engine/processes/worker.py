@@ -243,6 +243,7 @@ def _load(request: Load) -> Loaded:
             environment=request.environment,
             host=request.host,
             now=request.now,
+            per_host=request.per_host,
             bytecode=request.bytecode,
             only=request.only,
         )

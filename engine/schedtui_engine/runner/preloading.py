@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 from schedtui_engine.model.control import Control
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task, host_scope
 from schedtui_engine.processes.limits import cores
@@ -26,12 +26,12 @@ class Preloader:
         """Finds the next instant at which a run needs a worker. It reads the store, so it is called in a thread."""
         scopes = {f"{host_scope(host)}:" for host in ("", active.deployment.settings.host)}
         first, last = sortable(now + 1), sortable(now + 60 + _LONGEST_LEAD)
-        scans = [Scan(Cursor, "by_due", scope + first, scope + last, limit=_MOST_READ) for scope in scopes]
+        scans = [Scan(Timeline, "by_due", scope + first, scope + last, limit=_MOST_READ) for scope in scopes]
         reading = store.read(*scans)
         due: dict[int, list[Task]] = {}
-        for cursor in (cursor for scan in scans for cursor in reading[scan]):
-            if cursor.due and (task := active.tasks.get(cursor.id)) and not control.hold_on(task, cursor.due):
-                due.setdefault(cursor.due, []).append(task)
+        for timeline in (timeline for scan in scans for timeline in reading[scan]):
+            if timeline.due and (task := active.tasks.get(timeline.id)) and not control.hold_on(task, timeline.due):
+                due.setdefault(timeline.due, []).append(task)
         self.next_load = math.inf
         for self._slot in sorted(due):
             # Of a line, only the first starts at once. The others are loaded in their turn, as scripts would be.

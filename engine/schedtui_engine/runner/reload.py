@@ -3,6 +3,8 @@
 import asyncio
 from functools import partial
 
+from msgspec.structs import replace
+
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.processes.loader import Loader
@@ -41,6 +43,14 @@ class Releases:
             self.deployment = Deployment(release, self._services.settings)
         self.deployment.load_error, self._dynamic = load_error, self.sources.tasks.by_id()
 
+    def collect_answers(self) -> bool:
+        """Takes the answers that dynamic sources have given. True if the tasks have changed."""
+        if changed := self.sources.collect():
+            self.use_tasks()
+        elif (times := self.sources.tasks.answered_at) != self.deployment.release.answered_at:
+            self.deployment.release = replace(self.deployment.release, answered_at=dict(times))
+        return changed
+
     async def reload(self) -> bool:
         """Begins a load if one is called for, or takes up one that has ended. True if there is a new release."""
         services, pool = self._services, self.code and self.code.pool
@@ -78,7 +88,6 @@ class Releases:
     async def close(self) -> None:
         """Lets the idle workers exit in good order, and kills whatever still runs."""
         self._services.lease_holder.on_deadline = lambda _: None
-        self.sources.save(finally_=True)
         for code in self.codes:
             code.pool.close()
         while any(code.pool.is_at_work for code in self.codes):

@@ -272,16 +272,12 @@ class Runner:
         if self.releases.release.dynamic:
             sources.call_due((await self.releases.active()).code)
             await asyncio.wait(list(self.dispatcher.work), timeout=_SOURCE_WAIT if self._mode.ticks else None)
-            if sources.collect() | sources.recall_unread():
-                self.releases.use_tasks()
+            self.releases.collect_answers()
 
     async def _collect_sources(self) -> None:
-        sources = self.releases.sources
-        if sources.collect():
-            self.releases.use_tasks()
+        if self.releases.collect_answers():
             self._wanted = self._mode.first if self._mode.ticks else self._wanted  # Only a tick publishes tasks.
-        await sources.note_errors()
-        sources.save()
+        await self.releases.sources.note_errors()
 
     def _note_store(self, error: StoreError | None) -> None:
         """Says when the store goes away, and when it is back."""

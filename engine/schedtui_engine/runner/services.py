@@ -11,12 +11,13 @@ from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model import transitions
 from schedtui_engine.model.alert import Alert, Topic, new_alert
-from schedtui_engine.model.fleet import Lease, Server, is_alive
+from schedtui_engine.model.control import CONTROL, Control
+from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Server, is_alive
 from schedtui_engine.model.ledger import Incident, Row
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.notify.notifier import Notifier
 from schedtui_engine.notify.outbox import Outbox
-from schedtui_engine.planning.alerts import FOLD_SECONDS, LOAD_ERROR, REFUSAL, SOURCE_ERROR, after_delay
+from schedtui_engine.planning.alerts import FOLD_SECONDS, LOAD_ERROR, REFUSAL, SOURCE_ERROR, after_delay, source_failure_in_words
 from schedtui_engine.runner.log import Log
 from schedtui_engine.state import process_table
 from schedtui_engine.state.lease import LeaseHolder
@@ -100,26 +101,32 @@ class Services:
         self._note(note)
 
     def note_load_error(self, error: str) -> None:
-        settings, now, error = self.settings, self.clock.now(), self.secrets.mask(error)
-        alert = LOAD_ERROR.alert(now, error, host=settings.host)
-        fields = {"load_error": error, "load_failure": (PurePath(settings.schedule).name, now)}
-        self._note(lambda server: (fields, [] if server.load_error else [alert]))
+        """A deploy that breaks the schedule on every host sends one alert."""
+        now, error, file = self.clock.now(), self.secrets.mask(error), PurePath(self.settings.schedule).name
+        alert = LOAD_ERROR.alert(now, error, file=file, host=self.settings.host)
+
+        def note(server: Server) -> tuple[dict[str, Any], list[Alert]]:
+            is_known = server.load_error or any(each.load_error == error for each in self._other_servers())
+            return {"load_error": error, "load_failure": (file, now)}, [] if is_known else [alert]
+
+        self._note(note)
 
     def note_refusal(self, refusal: str) -> None:
         alert = REFUSAL.alert(self.clock.now(), refusal, host=self.settings.host)
         self._note(lambda server: ({"refusal": refusal}, [] if server.refusal else [alert]))
 
-    def note_source_errors(self, errors: dict[str, str], names: set[str]) -> bool:
+    def note_source_errors(self, errors: dict[str, str], names: set[str], answered: set[str]) -> bool:
         """`errors` has an empty text for a source that works, and nothing for one that has yet to answer."""
         host, now = self.settings.host, self.clock.now()
 
         def note(server: Server) -> tuple[dict[str, Any], list[Alert]]:
             before, alerts = server.source_errors, []
-            for name, error in errors.items():
-                if error and name not in before:
-                    alerts.append(SOURCE_ERROR.alert(now, error, source=name, host=host))
-                elif name in before and not error:
-                    alerts.append(SOURCE_ERROR.all_clear(now, source=name, host=host))
+            for name in [name for name, error in errors.items() if bool(error) != (name in before)]:
+                if any(name in each.source_errors for each in self._other_servers()):
+                    continue  # The first host to fail sends the alert, and the last to recover the all-clear.
+                effect = source_failure_in_words(has_answered=name in answered)
+                alert = SOURCE_ERROR.alert(now, f"On {host}, {effect}. {errors[name]}", source=name, host=host)
+                alerts.append(alert if errors[name] else SOURCE_ERROR.all_clear(now, source=name, host=host))
             return {"source_errors": {name: e for name, e in (before | errors).items() if e and name in names}}, alerts
 
         return self._note(note)
@@ -146,13 +153,23 @@ class Services:
         host = self.settings.host
 
         def decide(changes: Changes) -> list[Alert]:
-            server = self.store.get(Server, digest(host)) or Server(id=digest(host), host=host)
+            own, control = Get(Server, (digest(host),)), Get(Control, (CONTROL,))
+            reading = self.store.read(own, control)
+            server = reading.one(own) or Server(id=digest(host), host=host)
             fields, alerts = note(server)
+            if alerts or server.source_errors.keys() != fields.get("source_errors", server.source_errors).keys():
+                changes.put(reading.one(control) or Control())  # Of two hosts with the same news, one must read again.
             if any(getattr(server, name) != value for name, value in fields.items()):
                 changes.put(server, **fields)
             return alerts
 
         return self._update(self.store, decide)
+
+    def _other_servers(self) -> list[Server]:
+        """Those that have lately ticked, or tried to."""
+        since = self.clock.now() - TICKS_OVERDUE_AFTER
+        others = (each for each in self.store.find(All(Server)) if each.host != self.settings.host and not each.stopped)
+        return [each for each in others if max(each.last_tick or 0, (each.load_failure or ("", 0))[1]) > since]
 
     def _update(self, store: Store, decide: Callable[[Changes], list[Alert]]) -> bool:
         """Commits the changes with the alerts that `decide` returns, and sends those. False if the store is away."""

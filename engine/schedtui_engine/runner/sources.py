@@ -1,4 +1,4 @@
-"""Calls the dynamic sources when they are due, and keeps a source's last tasks for as long as it fails."""
+"""Calls the dynamic sources when they are due, and keeps a source's last answer in memory for as long as it fails."""
 
 import asyncio
 import os
@@ -13,6 +13,7 @@ from msgspec import DecodeError, msgpack
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import DynamicTask, SourceSpec
+from schedtui_engine.planning.alerts import source_failure_in_words
 from schedtui_engine.processes.dynamic import DynamicTasks
 from schedtui_engine.processes.pool import SOURCE
 from schedtui_engine.processes.protocol import ReadSource, Result
@@ -20,8 +21,6 @@ from schedtui_engine.runner import timeouts
 from schedtui_engine.runner.dispatcher import Dispatcher
 from schedtui_engine.runner.release import Code
 from schedtui_engine.runner.threads import in_thread
-
-_SAVE_SECONDS = 3600
 
 
 class Sources:
@@ -36,8 +35,6 @@ class Sources:
         self._errors: dict[str, str] = {}
         self._noted: dict[str, str] | None = {}
         self._compiled: set[str] = set()  # The sources whose tasks the present code has made.
-        self._unsaved: set[str] = set()
-        self._saved_at: dict[str, float] = {}
 
     @property
     def pending(self) -> bool:
@@ -49,7 +46,7 @@ class Sources:
         self._noted = None if self._errors else self._noted
         self._specs, self._called_at, self._pending, self._compiled = specs, {}, {}, set()
         self._errors = {name: error for name, error in self._errors.items() if name in names}
-        self.tasks.by_source = {name: tasks for name, tasks in self.tasks.by_source.items() if name in names}
+        self.tasks.keep_only(names)
 
     def call_due(self, code: Code) -> None:
         clock = self._services.clock
@@ -69,9 +66,7 @@ class Sources:
         changed = False
         for spec in [spec for spec, answer in self._pending.items() if answer.done()]:
             try:
-                if self.tasks.take(spec, self._pending.pop(spec).result()):
-                    changed = True
-                    self._unsaved.add(spec.name)
+                changed |= self.tasks.take(spec, self._pending.pop(spec).result(), self._called_at[spec.name])
                 self._compiled.add(spec.name)
                 self._errors[spec.name] = ""
             except LoadError as failure:
@@ -79,56 +74,13 @@ class Sources:
                     continue
                 error = self._services.secrets.mask(str(failure))
                 if error != self._errors.get(spec.name):
-                    self._services.log.problem(
-                        f"The dynamic source {spec.name} failed, so its last tasks go on. {error}"
-                    )
+                    effect = source_failure_in_words(has_answered=spec.name in self.tasks.by_source)
+                    self._services.log.problem(f"The dynamic source {spec.name} failed, so {effect}. {error}")
                 self._errors[spec.name] = error
-                changed |= self._recall(spec)
         return changed
-
-    def recall_unread(self) -> bool:
-        """For a first tick that cannot wait any longer. True if the tasks have changed."""
-        return any([self._recall(spec) for spec in self._pending])  # noqa: C419  # Each must be tried.
 
     async def note_errors(self) -> None:
         if self._errors != self._noted:
             names = {spec.name for spec in self._specs}
-            is_noted = await in_thread(partial(self._services.note_source_errors, dict(self._errors), names))
+            is_noted = await in_thread(partial(self._services.note_source_errors, dict(self._errors), names, set(self.tasks.by_source)))
             self._noted = dict(self._errors) if is_noted else None
-
-    def save(self, *, finally_: bool = False) -> None:
-        """Keeps the tasks in a private file, for a new runner whose source fails. Code never goes to the store."""
-        now = self._services.clock.monotonic()
-        for name in self._unsaved & self.tasks.by_source.keys():
-            if finally_ or name not in self._saved_at or now - self._saved_at[name] >= _SAVE_SECONDS:
-                self._saved_at[name] = now
-                self._unsaved.remove(name)
-                with suppress(OSError), tempfile.NamedTemporaryFile(dir=self._folder(), delete=False) as file:
-                    try:
-                        file.write(msgpack.encode(self.tasks.by_source[name]))
-                        file.flush()
-                        Path(file.name).replace(self._file(name))
-                    finally:
-                        Path(file.name).unlink(missing_ok=True)
-
-    def _recall(self, spec: SourceSpec) -> bool:
-        if spec.name not in self.tasks.by_source:
-            with suppress(OSError, DecodeError):
-                saved = self._file(spec.name).read_bytes()
-                self.tasks.by_source[spec.name] = msgpack.decode(saved, type=dict[str, DynamicTask])
-                return True
-        return False
-
-    def _file(self, name: str) -> Path:
-        settings = self._services.settings
-        parts = settings.schedule, settings.location, settings.prefix, settings.environment, settings.host, name
-        return self._folder() / digest("\n".join(parts), 16)
-
-    def _folder(self) -> Path:
-        """Raises `OSError` unless only this user can read and write it."""
-        folder = Path(tempfile.gettempdir(), f"schedtui-{os.geteuid()}")
-        folder.mkdir(0o700, exist_ok=True)
-        found = folder.lstat()
-        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & 0o077:
-            raise PermissionError(folder)
-        return folder

@@ -14,6 +14,9 @@ from schedtui.cli.terminal import hint, say, say_wrapped
 from schedtui.cli.wording import moment
 from schedtui.presentation.crowds import crowd_in
 from schedtui.presentation.deploys import ChangeInfo
+from schedtui_engine.base.errors import BadInput
+from schedtui_engine.model.release import Release
+from schedtui_engine.planning.deployment import schedule_name
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.blank import BlankStore
 from schedtui_engine.operations.queries.diff import ChangeKind, diff
@@ -37,6 +40,7 @@ def show_diff(invocation: Invocation, at: str | None) -> int:
     deploy_at = None if at is None else parse_time_ahead(at, now)
     operator = _as_a_server(invocation)
     assert operator.release
+    _refuse_an_unknown_file(operator, operator.release)
     found = diff(operator, operator.release, deploy_at)
     changes = [ChangeInfo.of(each, lambda slot, zone: moment(slot, zone, now=now)) for each in found]
     if crowd := crowd_in(operator.release, now):
@@ -64,6 +68,17 @@ def _as_a_server(invocation: Invocation) -> Operator:
         settings, state=settings.location, **{n: v for n, v in live.items() if n not in given}
     )
     return invocation.reader(load=True)
+
+
+def _refuse_an_unknown_file(operator: Operator, release: Release) -> None:
+    """A file of a new name may be a draft of a schedule that is live, or a further schedule."""
+    settings, name = operator.settings, schedule_name(operator.settings, release.name)
+    live = [each.name for each in overview(operator, only=()).schedules if not (each.down or each.host)]
+    if live and name not in live and not (settings.name or release.name or settings.per_host):
+        raise BadInput(
+            f"the state has no schedule called {name}. If this is a draft of {' or '.join(live[:5])}, "
+            f"give that to --name. If it is a further schedule, give --name {name}."
+        )
 
 
 def _show(changes: list[ChangeInfo]) -> None:

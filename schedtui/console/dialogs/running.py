@@ -38,6 +38,8 @@ def run(session: Session, subject: Subject) -> Confirmation:
     now = _run_now(session, task)
     if not row or row.status in DONE | UNDER_WAY or not (subject.is_run or row.status in FAILURES):
         return now
+    if row.is_held_since_away and row.count > 1:
+        return _retry_many(session, Subject(rows=[row]))
     if row.count > 1:
         raise Refused(f"That row stands for {counted(row.count, 'slot')}. B backfills them.")
     return _retry(session, row, now)

@@ -39,7 +39,7 @@ def dispatch(operator: Operator, view: Overview, request: Request) -> Dispatch:
 
 def _may_run_here(operator: Operator, view: Overview) -> bool:
     """True only for the user and the host that tick, so that a checkout on a laptop never runs production's tasks."""
-    if not Path(operator.settings.schedule).is_file():
+    if not Path(operator.settings.schedule).exists():
         return False
     if path := sqlite_path(operator.settings.location):
         return path.stat().st_uid == os.geteuid()

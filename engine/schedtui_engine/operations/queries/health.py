@@ -26,6 +26,7 @@ from schedtui_engine.planning.alerts import (
     failure_in_words,
     how_to_settle,
     invalid_tasks,
+    source_failure_in_words,
     lockout_in_words,
     undelivered,
 )
@@ -117,6 +118,8 @@ def is_live(operator: Operator) -> bool:
     reading = operator.store.read(own, leases, activity)
     server = reading.one(own)
     if server is None or server.stopped or server.last_tick is None:
+        return False
+    if any(name not in server.source_errors for name in server.unread_sources):  # Its first call has yet to end.
         return False
     here = {lease.id for lease in reading[leases] if lease.host == server.host and lease.expires_at > reading.now}
     stalled = any(each.stalled and each.id in here for each in reading[activity])
@@ -240,9 +243,8 @@ def _of_servers(view: Overview) -> Iterator[Problem]:
         for name, error in (
             server.source_errors.items() if not server.stopped and last_tick - heard_at < outage_after else ()
         ):
-            yield Problem(
-                Concern.SERVER, server.host, f"its dynamic source {name} fails, so its last tasks go on: {error}"
-            )
+            effect = source_failure_in_words(has_answered=name not in server.unread_sources)
+            yield Problem(Concern.SERVER, server.host, f"its dynamic source {name} fails, so {effect}: {error}")
     for id, activity in view.activity.items():
         for text in filter(None, (activity.stalled, activity.behind)):
             yield Problem(Concern.SERVER, view.live_leases[id].host, text)
