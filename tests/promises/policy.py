@@ -61,6 +61,7 @@ class Policy:
         self.rules, self.shared = setting.rules, setting.shared
         self.min_gap = self.rules["min_gap_minutes"] * 60
         self.stored = Stored(Timeline(self.rules["outage_after_minutes"] * 60))
+        self.was_rewound = False  # A task may then have retired on the false clock, before its time.
         self.latest_run = -inf  # The furthest slot that has started.
         self.filtered = {}  # What the filters last said, by row id
         self.gone = set()  # The leases of runners that have ended
@@ -178,7 +179,7 @@ class Policy:
             for row in (row for row in stored.open.values() if row.last and row.last.finished_at):
                 attempt = row.id, len(row.attempts)
                 stored.ahead[attempt] = max(stored.ahead.get(attempt, 0), row.last.finished_at - now)
-            act.rewound_to = now
+            act.rewound_to, self.was_rewound = now, True
             self.counts["rewinds by hand" if act.name == "rewind" else "corrections"] += 1
         elif act.ticks and timeline.ticked > now:
             start, end = timeline.outages[-1] if timeline.outages else (0, 0)
@@ -406,10 +407,10 @@ class Policy:
             case "period_made_up":
                 return bool(account.periods_of(slot))
             case "removed":
-                return heir.removal or heir.left_by_one
+                return heir.removal or heir.left_by_one or self.was_rewound
             case "away" | "left_out":
                 is_by_source = spec.home == "source" or row.cause == "away" or row.task_id in self._merged(heir)
-                return is_by_source and (account.was_away_at(slot) or account.left_by_one or (old and heir.removal))
+                return is_by_source and (account.was_away_at(slot) or account.left_by_one or heir.removal or self.was_rewound)
             case "restore" if old and is_unsettled(old):  # The backup had it open.
                 return stored.restore is not None
             case "restore":

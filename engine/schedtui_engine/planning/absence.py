@@ -27,7 +27,10 @@ def leave(draft: Draft, task: Task, timeline: Timeline, cause: Cause, note: str 
         return timeline
     away = Reason(cause, note=note, host=draft.settings.host, at=draft.horizon)
     wait = 0 if draft.intent.purpose is Purpose.FORGET else int(draft.settings.outage_after)
-    return replace(recording.advance(draft, task, timeline), away=away, retires_at=draft.horizon + wait)
+    timeline = recording.advance(draft, task, timeline, starts=True, early=True)
+    while draft.offers:  # Its late slots wait, in case a release that still has the task ticks soon.
+        draft.put(draft.offers.popitem()[1][0])
+    return replace(timeline, away=away, retires_at=draft.horizon + wait)
 
 
 def come_back(draft: Draft, timeline: Timeline) -> Timeline:
@@ -49,6 +52,7 @@ def retire_tasks(draft: Draft) -> None:
         task, away = tasks[timeline.id], timeline.away
         assert away
         removed = Reason(Cause.REMOVED, at=away.at)
+        # A rewind may have left it slots to record.
         timeline = recording.record_until(draft, task, timeline, timeline.ends, removed)
         recording.save(draft, task, replace(timeline, retires_at=0))
         if draft.deployment.defined.get(task.id, task).merged_into:  # This very tick may have given it a successor.

@@ -43,13 +43,16 @@ def _advance_own(draft: Draft, task: Task, timeline: Timeline, *, starts: bool) 
     save(draft, task, replace(timeline, away=away) if away else timeline)
 
 
-def advance(draft: Draft, task: Task, timeline: Timeline, *, starts: bool = False) -> Timeline:
-    """Records the slots up to now. Those that are only late are offered if it `starts` them, and otherwise left."""
+def advance(draft: Draft, task: Task, timeline: Timeline, *, starts: bool = False, early: bool = False) -> Timeline:
+    """Records the slots up to now. Those that are only late are offered if it `starts` them, and otherwise left.
+
+    With `early`, those whose jitter has yet to pass are among them.
+    """
     for piece in _pieces(draft, timeline, int(draft.now) + 1):
         if piece.reason:
             timeline = _record(draft, task, timeline, piece)
             continue
-        missed_until, late, is_whole = _divide(draft, task, piece)
+        missed_until, late, is_whole = _divide(draft, task, piece, early)
         if late and draft.intent.force and task.replay:
             missed_until, late = late[-1] + 1, []
         elif starts and late[1:] and piece.timing.most_per_minute > 1:
@@ -102,13 +105,13 @@ def _pieces(draft: Draft, timeline: Timeline, stop: int) -> Iterator[Piece]:
             yield piece
 
 
-def _divide(draft: Draft, task: Task, piece: Piece) -> tuple[int, list[int], bool]:
+def _divide(draft: Draft, task: Task, piece: Piece, early: bool) -> tuple[int, list[int], bool]:
     """Where the missed slots end, the slots that are only late, and whether no later one waits for its jitter."""
     too_old, late, due = draft.now - draft.settings.min_gap, list[int](), 0
     missed_until = min(max(piece.start, int(too_old) - task.jitter_seconds + 1), piece.stop)
     for slot in piece.timing.listed(missed_until, piece.stop):
         due = max(due, task.start_of(slot))  # Jitter never lets a slot overtake the one before it.
-        if due > draft.now:
+        if due > draft.now and not early:
             return missed_until, late, False
         if due <= too_old:
             missed_until = slot + 1
