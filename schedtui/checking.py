@@ -85,7 +85,9 @@ def _load(settings: Settings, now: float) -> tuple[Release, list[str]]:
         loaded = with_sources(loaded, now)
         loading.check(loaded)
     invalid = [f"{task.name} is invalid, and will not run: {task.error}" for task in loaded.release.tasks if task.error]
-    advice += invalid[:_INVALID_NAMED] + ([f"In all, {len(invalid):,} tasks are invalid."] if invalid[_INVALID_NAMED:] else [])
+    advice += invalid[:_INVALID_NAMED] + (
+        [f"In all, {len(invalid):,} tasks are invalid."] if invalid[_INVALID_NAMED:] else []
+    )
     return loaded.release, [_encodable(each) for each in advice]
 
 

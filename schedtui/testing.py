@@ -24,7 +24,6 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
-from msgspec.structs import replace
 
 from schedtui.checking import load_checked
 from schedtui.presentation.timings import timing_in_words

@@ -70,7 +70,11 @@ def test_once_per_period_work_is_neither_repeated_nor_lost_after_a_restore_onto_
             def bill(run: Run):
                 for customer in (HERE / "customers").read_text().split():
                     key = f"{run.scheduled_for:%Y-%m}:{customer}"
-                    run.once_per_period(key, lambda: note(key))
+                    try:
+                        run.once_per_period(key, lambda: note(key))
+                    except Exception:
+                        pass
+                note("all billed")
 
             schedule.call(bill).name("bill").daily_at("10:30").replay_on_catchup(latest_only=True, max_attempts=1)
         """)
@@ -81,26 +85,24 @@ def test_once_per_period_work_is_neither_repeated_nor_lost_after_a_restore_onto_
             state.backup(copy)
         site.at("2026-03-02T10:30:00Z").run("run")
         shutil.copy(tmp_path / "copy.db", site.state[0])
-        next(site.folder.glob(".schedtui/*.witness")).unlink()
+        next(site.folder.glob(".schedtui/*.witnesses/*")).unlink()
         site.at("2026-03-02T12:00:00Z").call("restored")
         assert site.ask("restored", "bill", "--resolve")["settled"]
 
         site.at("2026-03-03T10:30:00Z").run("run")
-        billed = ["2026-03:acme", "2026-03:globex"]
+        billed = ["2026-03:acme", "2026-03:globex", "all billed"]
         assert (site.notes(), site.statuses()[-1]) == (billed, "deferred")
-        assert ", ".join(billed) in site.ask("status", code=1)["problems"][0]
-        assert not site.ask("restored", "bill", "--resolve")["settled"]  # A key may be new, so keys must be asked for.
-        left = site.call("restored", "bill", "--resolve", "--key", billed[0]).out
-        assert (billed[0] in left, billed[1] in left) == (False, True)
-        assert site.ask("restored", "bill", "--resolve", "--all-keys")["settled"]
+        assert billed[0] in site.ask("status", code=1)["problems"][0]
+        assert not site.ask("restored", "bill", "--resolve")["settled"]  # The work after that key may be new.
+        out = site.call("restored", "bill", "--key", billed[0], "--key", billed[1]).out
+        assert "Recorded 2 keys of bill" in out
+        assert site.ask("restored", "--until", "2026-04-01")["in_doubt"] == []
+        site.call("cancel", "bill")
 
         customers.write_text("acme globex initech")
         site.at("2026-03-04T10:30:00Z").run("run")
-        assert (site.notes(), site.rows()[-1].reason.note) == (billed, "2026-03:initech")
+        assert (site.notes(), site.rows()[-1].held_key) == (billed, "'2026-03:initech'")
         assert not site.ask("restored", "--replay")["settled"]
         site.call("restored", "bill", "--replay")
         site.at("2026-03-04T10:31:00Z").run("run")
-        assert (site.notes()[2:], site.statuses()[-1]) == (["2026-03:initech"], "succeeded")
-
-        site.at("2026-04-01T10:30:00Z").run("run")
-        assert site.notes()[3:] == ["2026-04:acme", "2026-04:globex", "2026-04:initech"]
+        assert (site.notes()[3:], site.statuses()[-1]) == (["2026-03:initech", "all billed"], "succeeded")

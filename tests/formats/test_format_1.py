@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from schedtui import Schedule
-from schedtui_engine.model.ledger import Period
+from schedtui_engine.model.ledger import OnceKey
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.store.contract import All
@@ -117,7 +117,7 @@ def test_task_with_a_secret_in_its_name_keeps_its_ledger_pause_and_periods_witho
     world.tick("12:31")
     (known,) = world.view.tasks
     assert (known.id, world.story()) == (dump["id"], ["11:00 succeeded", "12:00 succeeded"])
-    assert world.store.get(Period, digest(f"{known.lineage}\nMay", 16)).completed_at == 1
+    assert world.store.get(OnceKey, digest(f"{known.lineage}\nMay", 16)).completed_at == 1
 
 
 def test_slots_that_an_old_timing_had_missed_get_their_row(upgraded):

@@ -14,9 +14,9 @@ from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.catalog import Alias
 from schedtui_engine.model.control import Audit, Control
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
-from schedtui_engine.model.ledger import Breach, Chunk, Incident, Period, Row
+from schedtui_engine.model.ledger import Breach, Chunk, Incident, OnceKey, Row
 from schedtui_engine.model.notice import OutageFound, Paused
 from schedtui_engine.model.task import Task
 from schedtui_engine.store.contract import All
@@ -79,7 +79,7 @@ def check_content(store, version):
 
 
 def check_content_of_2(store, state=""):
-    for kind in (Chunk, Audit, Period, Outage, Lease, Lock, Incident, Alert, Alias, Breach, Row, Task, Server, Control):
+    for kind in (Chunk, Audit, OnceKey, Outage, Lease, Lock, Incident, Alert, Alias, Breach, Row, Task, Server, Control):
         now, renamed = content(store, kind), RENAMED_SINCE_2.get(kind, {})
         assert now.keys() == documents(2, kind.TABLE, PREFIX + state).keys()
         for id, before in documents(2, kind.TABLE, PREFIX + state).items():
@@ -88,7 +88,7 @@ def check_content_of_2(store, state=""):
 
 
 def check_content_of_1(store):
-    for kind, table in ((Chunk, "output"), *((each, each.TABLE) for each in (Audit, Period, Outage, Lease, Lock))):
+    for kind, table in ((Chunk, "output"), *((each, each.TABLE) for each in (Audit, OnceKey, Outage, Lease, Lock))):
         assert content(store, kind) == {id: each | {"stamp": 0} for id, each in documents(1, table).items()} != {}
     rows = content(store, Row)
     assert rows.keys() == documents(1, "ledger").keys()
@@ -108,7 +108,7 @@ def check_content_of_1(store):
         for id, before in documents(1, table).items():
             kept = before.keys() - changed - {"stamp"}
             assert {name: now[id][name] for name in kept} == {name: before[name] for name in kept}
-    cursors = {each.id: (each.timing.first(each.begins), each.due) for each in store.find(All(Cursor))}
+    cursors = {each.id: (each.timing.first(each.begins), each.due) for each in store.find(All(Timeline))}
     assert cursors == {id[:12]: (each["start"], each["due"]) for id, each in documents(1, "cursors").items()}
     (control,), (alert,) = store.find(All(Control)), store.find(All(Alert))
     assert control.notices == (Paused("report", "a deploy"), OutageFound(at("07:00"), at("08:00")))

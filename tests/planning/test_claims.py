@@ -6,7 +6,7 @@ import pytest
 
 from schedtui_engine.base.errors import StoreUnavailable
 from schedtui_engine.model.fleet import Lease
-from schedtui_engine.model.ledger import Period, Status
+from schedtui_engine.model.ledger import OnceKey, Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import Changes
 from schedtui_engine.operations.actions import pausing, settling
@@ -90,7 +90,7 @@ def test_runner_that_reported_after_one_reprieve_gets_another(world):
 
 def test_commit_that_is_sent_again_after_a_lost_reply_applies_once(world, monkeypatch):
     write, changes = world.store._write, Changes()
-    period = changes.put(Period(id="p", task="a", key="k"))
+    period = changes.put(OnceKey(id="p", task="a"))
 
     def unanswered(changes):
         write(changes)
@@ -100,7 +100,7 @@ def test_commit_that_is_sent_again_after_a_lost_reply_applies_once(world, monkey
         patch.setattr(world.store, "_write", unanswered)
         world.store.commit(changes)
     world.store.commit(changes)
-    assert world.store.get(Period, "p") == period
+    assert world.store.get(OnceKey, "p") == period
 
 
 def test_within_spares_a_slot_that_a_runner_left_waiting(world):

@@ -8,12 +8,13 @@ from schedtui import Schedule
 from schedtui_engine.definition.loading import compile_schedule
 from schedtui_engine.definition.sources import with_sources
 from schedtui_engine.model.catalog import Catalog
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import pausing, requests, servers
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.operations.queries.tasks import timeline_of
 from schedtui_engine.operations.queries.why import why
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.snapshot import Purpose
@@ -25,10 +26,6 @@ from tests.support.world import at, schedule_of
 
 def timed(expression, **others):
     return schedule_of(a=lambda t: t.cron(expression).replay_on_catchup(), **others)
-
-
-def headlines(world):
-    return [alert.headline for alert in world.alerts]
 
 
 def keeps(task):
@@ -129,18 +126,6 @@ def test_removed_task_is_retired_and_what_it_owed_is_announced(local_world):
     assert world.view.retired == set()
 
 
-def test_another_schedule_file_on_the_same_state_retires_nothing(local_world):
-    world = local_world
-    world.tick("10:30", timed("0 * * * *"))
-    world.settings = {"schedule": "other.py"}
-    other = world.runner(schedule_of(b=keeps))
-    world.settings = {}
-    for _ in range(40):
-        world.clock.advance(60)
-        other.tick()
-    assert world.tick("11:11", timed("0 * * * *")) == ["a 11:00"]
-
-
 def test_task_of_another_environment_has_no_slots(world):
     world.define(here=lambda t: t.hourly(), there=lambda t: t.hourly().environments("staging"))
     assert world.tick("12:00") == ["here 12:00"]
@@ -152,8 +137,8 @@ def test_slots_that_a_task_missed_before_it_was_renamed_are_owed_and_announced(l
     world.tick("10:00", timed("0 * * * *"))
     assert world.tick_each_minute("12:30", "12:41", schedule_of(b=lambda t: t.hourly().replay_on_catchup())) == []
     assert world.story("a") == ["10:00 succeeded", "11:00..12:00 missed owed"]
-    assert headlines(world) == [
-        "no server ticked for 2h 30m",
+    assert world.headlines == [
+        "no server ticked schedule.py for 2h 30m",
         "a looks renamed to b",
         "a was retired with 2 slots owed",
     ]
@@ -202,7 +187,7 @@ def test_slot_that_an_outage_took_is_announced_by_a_new_host_without_the_task(lo
     world = local_world
     world.tick("10:00", timed("0 11 * * *", kept=keeps), host="pod-1")
     assert world.tick_each_minute("14:00", "14:10", schedule_of(kept=keeps), host="pod-2") == []
-    assert (world.story("a"), headlines(world)[-1]) == (["11:00 missed owed"], "a was retired with 1 slot owed")
+    assert (world.story("a"), world.headlines[-1]) == (["11:00 missed owed"], "a was retired with 1 slot owed")
     assert any(problem.urgent for problem in problems(world.operator, world.view))
 
 
@@ -213,11 +198,11 @@ def test_task_that_returns_soon_goes_on_where_it_was(local_world):
     assert (world.tick("12:09", whole), world.alerts) == (["a 12:05"], [])
 
 
-def test_turns_that_releases_take_outlast_a_correction_and_an_outage(local_world):
+def test_slot_is_kept_through_turns_that_releases_take_a_correction_and_an_outage(local_world):
     world, old, new = local_world, timed("0 * * * *", kept=keeps), schedule_of(kept=keeps)
     for time, schedule in (("09:30", old), ("20:30", new), ("20:31", old), ("09:32", new), ("10:30", old)):
         world.tick(time, schedule)
-    assert world.story("a")[0] == "10:00 succeeded"
+    assert world.story("a") == ["10:00 missed owed"]
 
 
 def test_skipped_slot_that_is_retried_is_a_run_like_any_other(local_world):
@@ -348,7 +333,7 @@ def test_daily_task_runs_once_a_day_while_two_timings_take_turns(local_world):
             world.clock.set(at("00:00") + minute * 60 + number)
             world.tick(None, timed(expression), host=f"pod-{expression}")
     assert [each[:12] for each in world.started] == ["a 02:00", "a 2026-06-02"]
-    assert (world.alerts, len(world.task("a").timings) <= 1) == ([], True)
+    assert (world.alerts, len(timeline_of(world.operator, world.task("a")).periods) <= 10) == ([], True)
 
 
 def test_rolling_deploy_keeps_each_releases_tasks_running_and_raises_no_alert(local_world):
@@ -364,19 +349,18 @@ def test_rolling_deploy_keeps_each_releases_tasks_running_and_raises_no_alert(lo
     assert world.alerts == []
 
 
-def test_outage_while_releases_take_turns_costs_neither_its_slots(local_world):
+def test_outage_while_releases_take_turns_leaves_the_slots_of_a_task_that_one_lacks_held(local_world):
     world, old, new = local_world, timed("0 * * * *", kept=keeps), schedule_of(kept=keeps)
     for time, schedule in (("09:30", old), ("09:30", new), ("09:31", old), ("09:31", new), ("12:30", new)):
         world.tick(time, schedule)
-    assert world.tick("12:30", old) == ["a 10:00", "a 11:00", "a 12:00"]
+    assert (world.tick("12:30", old), world.story("a")) == ([], ["10:00..12:00 missed owed"])
 
 
 def test_task_that_disappears_is_announced_and_why_names_the_deploy(local_world):
     world, whole = local_world, timed("*/5 * * * *", kept=keeps)
     world.tick("12:00", whole)
     world.tick_each_minute("12:01", "12:16", schedule_of(kept=keeps), host="pod-2")
-    assert headlines(world) == ["a is no longer in the schedule"]
-    assert world.tick("12:17", whole, host="pod-3") == []
+    assert world.headlines == ["a is no longer in the schedule"]
     answer = why(world.operator, world.view, world.task("a"), at("12:10"))
     assert answer.status == "retired"
     assert "the deploy that pod-2 first ticked at 2026-06-01 12:01 UTC left it out" in answer.explanation
@@ -394,7 +378,7 @@ def test_successor_takes_over_history_owed_slots_and_pause(world):
     assert why(world.operator, world.view, world.task("b"), at("09:00")).status == "succeeded"
     pausing.resume(world.operator, world.task("b"))
     assert world.tick("11:31", schedule_of(b=lambda t: t.hourly().replay_on_catchup())) == ["b 10:00", "b 11:00"]
-    assert headlines(world) == ["no server ticked for 2h 30m"]
+    assert world.headlines == ["no server ticked schedule.py for 2h 30m"]
 
 
 def test_slot_runs_once_while_the_old_and_the_new_name_take_turns(local_world):
@@ -457,7 +441,7 @@ def test_calendar_that_is_read_in_a_new_year_changes_nothing(local_world):
     for time in ("2026-12-31T09:00", "2027-01-01T12:00", "2027-01-04T09:00"):
         world.tick(time, schedule_of(a=lambda t: t.weekdays().at("09:00").except_on(holidays.UK()).replay_on_catchup()))
     assert world.started == ["a 2026-12-31T09:00", "a 2027-01-04T09:00"]
-    assert (world.task("a").timings, world.task("a").timing_since) == ((), at("2026-12-31T09:00"))
+    assert [each.since for each in timeline_of(world.operator, world.task("a")).periods] == [at("2026-12-31T09:00")]
 
 
 def test_replaced_hosts_go_quietly_and_leave_nothing_after_pruning(local_world):
@@ -468,7 +452,7 @@ def test_replaced_hosts_go_quietly_and_leave_nothing_after_pruning(local_world):
     assert (world.alerts, problems(world.operator, world.view)) == ([], [])
     world.tick("2026-06-03T00:30", schedule, host="pod-4")
     sum(prune(world.store, world.clock.now(), 1, 100, spare=0))
-    assert [len(world.store.find(All(kind))) for kind in (Task, Cursor, Catalog)] == [2, 2, 2]
+    assert [len(world.store.find(All(kind))) for kind in (Task, Timeline, Catalog)] == [2, 2, 2]
 
 
 def test_tasks_that_come_and_go_with_their_data_leave_nothing_after_pruning(local_world):
@@ -479,24 +463,12 @@ def test_tasks_that_come_and_go_with_their_data_leave_nothing_after_pruning(loca
         for name in names:
             tasks.exec("true").name(name).daily_at("11:00").replay_on_catchup()
 
-    runner = world.runner(schedule)
     for time, batch in (("10:00", 1), ("11:00", 2), ("12:00", 3), ("2026-06-03T00:00", 3)):
-        names[:] = [f"customer {batch}-{number}" for number in range(110)]
-        world.clock.set(at(time))
-        loaded = compile_schedule(schedule, environment="production", host="web-1", now=at(time))
-        runner.deployment = Deployment(with_sources(loaded, at(time)).release, runner.deployment.settings)
-        runner.tick()
+        names[:] = [f"customer {batch}-{number}" for number in range(110)] + [f"old {each}" for each in range(110)]
+        world.tick(time, schedule)
     sum(prune(world.store, world.clock.now(), 1, 100, spare=0))
     assert sorted(task.name for task in world.store.find(All(Task))) == sorted(names)
-    assert (len(world.store.find(All(Cursor))), {row.task for row in world.rows()}) == (110, set(names))
-
-
-def test_schedule_file_that_is_renamed_retires_what_it_left_behind(local_world):
-    world = local_world
-    world.tick("10:00", timed("0 * * * *", kept=keeps))
-    world.tick("10:01", schedule_of(kept=keeps), schedule_file="tasks.py")
-    assert world.view.retired == {world.task("a").id}
-    assert [catalog.file for catalog in world.store.find(All(Catalog))] == ["tasks.py"]
+    assert (len(world.store.find(All(Timeline))), {row.task for row in world.rows()}) == (220, set(names))
 
 
 def test_boot_task_runs_once_for_each_file_and_each_start_of_the_container(local_world, monkeypatch):

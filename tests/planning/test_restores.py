@@ -1,15 +1,18 @@
 """A state that goes back in time, noticed through the witness of the host that ticked it."""
 
+from contextlib import suppress
+from functools import partial
+
 import pytest
 from msgspec.structs import replace
 
-from schedtui_engine.api.lost_keys import may_be_lost
+from schedtui_engine.api.state_access import KeyHeld
 from schedtui_engine.api.run import Origin, Run, run_of
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model import transitions
 from schedtui_engine.model.alert import Alert
-from schedtui_engine.model.control import LostKeys
+from schedtui_engine.model.control import Audit, Control
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import Changes
@@ -21,6 +24,8 @@ from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.state.pruning import prune
 from schedtui_engine.state.witness import witnessed
 from schedtui_engine.store.contract import All
+from schedtui_engine.store.copying import copy_state
+from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.store.kinds import KINDS
 from tests.support.world import World, at, schedule_of, short
 
@@ -113,7 +118,7 @@ def test_one_step_settles_all(world, ran, replayed):
     restored_after_two_more_runs(world)
     world.tick("11:30")
     assert restoring.settle(world.operator, None, ran=ran) == 2
-    assert (world.tick("11:31"), world.urgent(), world.view.control.restore) == (replayed, [], None)
+    assert (world.tick("11:31"), world.urgent(), world.view.control.unsettled_restore) == (replayed, [], None)
     assert [alert.headline for alert in world.store.find(All(Alert))].count("the restore is settled") == 1
     with pytest.raises(Refused, match="no restore"):
         restoring.settle(world.operator, None, ran=ran)
@@ -125,9 +130,9 @@ def test_it_can_be_settled_task_by_task(world):
     world.tick("11:30")
     restoring.settle(world.operator, [world.task("other")], ran=False)
     assert world.tick("11:31") == ["other 10:00", "other 11:00"]
-    assert [world.view.control.restore.holds(world.task(name).id) for name in ("payroll", "other")] == [True, False]
+    assert [row.task for row in restoring.held_rows(world.operator)] == ["payroll"]
     settling.settle_task(world.operator, [world.task("payroll")], Status.RESOLVED)
-    assert (world.view.control.restore, world.tick("11:32")) == (None, [])
+    assert (world.view.control.unsettled_restore, world.tick("11:32")) == (None, [])
 
 
 def test_rows_that_waited_in_line_when_the_backup_was_taken_do_not_run_again(world):
@@ -147,11 +152,28 @@ def test_emptied_store_lifts_no_pause_and_repeats_no_slot(world):
     assert world.tick("09:00:02") + world.tick("10:00") == ["payroll 10:00"]
     assert world.alerts[0].headline == "the state was emptied"
     assert world.view.paused_tasks == ["plain"]
+    assert [(each.action, each.target, each.user) for each in world.store.find(All(Audit))] == [("pause", "plain", "ops")]
+
+
+def test_witness_speaks_only_of_the_state_that_wrote_it(world, tmp_path):
+    """Both are reached by the same text, as after a rehearsal of `copy-state`."""
+    world.tick("09:00")
+    production = world.store
+    with open_store(str(tmp_path / "copy.db"), mode=Mode.COPY) as target:
+        copy_state(production, target)
+    with open_store(str(tmp_path / "copy.db"), clock=world.clock) as staging:
+        for time in ("10:00", "11:00"):
+            world.store = staging
+            pausing.pause(world.operator, None)
+            assert world.tick(time) == []
+            world.store = production
+            assert world.tick(time) == [f"payroll {time}", f"plain {time}"]
+        assert staging.find(All(Control))[0].restores == world.view.control.restores == 0
 
 
 def test_second_host_does_not_hold_again_what_has_been_settled(world, tmp_path):
     world.tick("09:00")
-    witness = next(tmp_path.glob("*.witness"))
+    witness = next(tmp_path.glob("*.witnesses/*"))
     backup = world.backup()
     world.tick("10:00", host="web-2")
     of_the_other_host = witness.read_bytes()
@@ -165,7 +187,7 @@ def test_second_host_does_not_hold_again_what_has_been_settled(world, tmp_path):
 
 def test_operator_can_declare_a_restore_that_nothing_could_tell(world, tmp_path):
     restored_after_two_more_runs(world)
-    next(tmp_path.glob("*.witness")).unlink()
+    next(tmp_path.glob("*.witnesses/*")).unlink()
     world.clock.set(at("11:30"))
     assert [(row.task, row.count) for row in restoring.declare(world.operator)] == [("payroll", 2)]
     assert world.tick("13:30") == ["payroll 12:00", "payroll 13:00"]
@@ -174,7 +196,7 @@ def test_operator_can_declare_a_restore_that_nothing_could_tell(world, tmp_path)
 
 def test_outage_pruning_a_forgotten_server_and_a_rewind_are_no_restore(world, tmp_path):
     world.tick("09:00", host="gone")
-    witness = next(tmp_path.glob("*.witness"))
+    witness = next(tmp_path.glob("*.witnesses/*"))
     of_the_gone_host = witness.read_bytes()
     assert world.tick("11:30") == ["payroll 10:00", "payroll 11:00"]
     world.tick("12:00")
@@ -238,7 +260,7 @@ def test_runner_that_cannot_write_a_witness_still_knows_what_it_wrote(world, tmp
 
 def test_host_that_pruning_forgot_sees_no_restore(world, tmp_path):
     world.tick("09:30", host="gone")
-    witness = next(tmp_path.glob("*.witness"))
+    witness = next(tmp_path.glob("*.witnesses/*"))
     of_the_gone_host = witness.read_bytes()
     world.tick("11:30")
     sum(prune(world.store, at("11:30"), 0.01, 100, spare=0))
@@ -278,7 +300,7 @@ def test_new_host_that_ticks_on_a_clock_that_fell_back_leaves_the_witness_whole(
 
 def test_restore_that_is_settled_before_any_tick_repeats_no_late_slot(world, tmp_path):
     restored_after_two_more_runs(world)
-    next(tmp_path.glob("*.witness")).unlink()
+    next(tmp_path.glob("*.witnesses/*")).unlink()
     restoring.declare(world.operator)
     restoring.settle(world.operator, None, ran=True)
     assert world.tick("11:01") == []
@@ -304,50 +326,26 @@ def test_retiming_after_a_settled_restore_holds_the_day_whose_run_it_may_have_lo
     world.alerts.clear()
     assert world.tick("02:31", early) == []
     assert [alert.headline for alert in world.alerts] == [
-        "a is held for 2026-06-01T02:00:00Z: it may have run before the restore"
+        "a has 1 held slot that may have run before the restore"
     ]
     assert ["schedtui restored a --resolve" in problem.text for problem in world.urgent()] == [True]
     assert restoring.settle(world.operator, [world.task("a")], ran=True) == 1
     assert world.tick("04:00", early) + world.tick("2026-06-02T02:00", early) == ["a 2026-06-02T02:00"]
 
 
-@pytest.mark.parametrize(
-    ("key", "slot", "in_doubt"),
-    [
-        ("2026-06:acme", "2026-06-02T06:00", True),
-        ("2026-07:acme", "2026-07-01T06:00", False),
-        ("2026-07:in-advance", "2026-06-25T06:00", True),
-        ("2026-06:for-last-month", "2026-07-01T06:00", True),
-        ("digest-2026-06-01", "18:00", True),
-        ("digest-2026-06-02", "2026-06-02T06:00", False),
-        ("2026-W23", "2026-06-02T06:00", True),
-        ("2026-W24", "2026-06-08T06:00", False),
-        ("2026-06-01T08", "12:30", True),
-        ("2026-06-01T09", "13:00", False),
-        ("2026-06-01 09:00:00-04:00", "13:00", False),
-        ("2026-06-01T13:00:00Z", "13:00", False),
-        ("2026-06:12026-07", "2026-07-01T06:00", True),
-        ("2026-13 0000-01 9999-12-31T23 2026-W99", "2026-07-01T06:00", True),
-        ("welcome:42", "2027-07-01T06:00", True),
-    ],
-)
-def test_key_is_in_doubt_unless_it_names_a_period_that_began_after_the_restore(world, key, slot, in_doubt):
-    world.define(a=lambda t: t.hourly().timezone("America/New_York"))
-    world.tick("09:00")
-    task, lost = world.task("a"), LostKeys(until=int(at("12:10")))
-    assert may_be_lost(lost, key, ["a"], 0, transitions.waiting(task, int(at(slot))), task) == in_doubt
-
-
 def with_keys(world):
-    """Every run asks for the key `world.key`. Returns the list of work done, as `task key`."""
+    """Every run asks for each of `world.keys` in turn. Returns the list of work done, as `task key`."""
     done, origin = [], Origin(world.settings["state"], world.settings["prefix"], "web-1", 60)
 
     def outcome(row):
         run = run_of(row, world.task(row.task), origin=origin)
-        run.once_per_period(world.key, lambda: done.append(f"{row.task} {world.key}"))
+        with suppress(KeyHeld):  # It then exits as if all were well.
+            for key in world.keys:
+                with suppress(Exception):
+                    run.once_per_period(key, partial(done.append, f"{row.task} {key}"))
         return Status.SUCCEEDED
 
-    world.outcome, world.key = outcome, "June"
+    world.outcome, world.keys = outcome, ["June"]
     return done, Run(id="", task="", slot=0, origin=origin)
 
 
@@ -360,7 +358,7 @@ def test_replay_for_all_lets_only_the_slots_that_it_released_do_their_keys(world
     world.tick("12:00")
     world.tick("12:01")
     assert done == ["payroll June"]
-    assert [(row.task, row.held_keys) for row in restoring.held_rows(world.operator)] == [("plain", 1)]
+    assert [(row.task, row.held_key) for row in restoring.held_rows(world.operator)] == [("plain", "'June'")]
     assert "`schedtui restored plain --replay`" in world.alerts[-1].detail
 
 
@@ -374,51 +372,98 @@ def test_settling_all_leaves_a_run_that_is_held_for_its_keys(world, ran):
     assert [problem.subject for problem in world.urgent()] == ["restore", "plain"]
     restoring.settle(world.operator, None, ran=ran)
     world.tick("11:46")
-    assert [problem.subject for problem in world.urgent()] == ["plain"]
+    assert [row.task for row in restoring.held_rows(world.operator)] == ["plain"]
     assert "plain June" not in done
     restoring.settle(world.operator, [world.task("plain")], ran=False)
     assert world.rows("plain")[-1].reason_text.startswith("it was held after a restore, and ops")
 
 
-def test_held_keys_are_resolved_one_by_one_and_the_others_replayed(world):
+def in_doubt(world):
+    """`plain` has a key from before the restore, which is settled."""
     world.define(plain=lambda t: t.hourly())
+    done, _ = with_keys(world)
     restored_after_two_more_runs(world)
     world.tick("11:30")
-    done, _ = with_keys(world)
-    one_key = world.outcome
+    restoring.settle(world.operator, None, ran=True)
+    done.clear()
+    return done
 
-    def each_customer(row):
-        for world.key in ("ada", "bob", "cy"):
-            one_key(row)
-        return Status.SUCCEEDED
 
-    world.outcome, tasks = each_customer, [world.task("plain")]
+def test_run_stops_at_a_key_with_no_record_and_goes_on_past_those_that_are_recorded(world):
+    done, world.keys = in_doubt(world), ["June", "ada", "bob", "cy"]
     world.tick("12:00")
-    with pytest.raises(Refused, match="no held key 'bbo'"):
-        restoring.resolve_keys(world.operator, tasks, ["cy", "bbo"])
-    assert restoring.resolve_keys(world.operator, tasks, ["ada", "bob"]) == 2
-    assert [(row.held_keys, row.reason.note) for row in restoring.held_rows(world.operator)] == [(1, "cy")]
-    restoring.settle(world.operator, tasks, ran=False)
+    assert (done, world.story()[-1], world.rows()[-1].held_key) == ([], "12:00 deferred owed", "'ada'")
+    assert restoring.settle(world.operator, [world.task("plain")], ran=True) == 0
+    assert restoring.record_keys(world.operator, [world.task("plain")], ["ada", "bob"]) == 2
+    assert world.tick("12:01") == []
+    restoring.settle(world.operator, [world.task("plain")], ran=False)
+    assert (world.tick("12:02"), done, world.urgent()) == (["plain 12:00"], ["plain cy"], [])
+
+
+def test_key_with_a_date_stays_in_doubt_once_that_date_has_passed(world):
+    done, world.keys = in_doubt(world), ["2026-06-02"]
+    world.tick("2026-06-02T06:00")
+    assert (done, world.rows()[-1].is_held) == ([], True)
+
+
+def test_doubt_is_a_problem_until_an_operator_gives_it_an_end(world):
+    done = in_doubt(world)
+    (problem,) = world.urgent()
+    assert all(words in problem.text for words in ("plain will be held", "--until TIME", "--nothing-lost"))
+    restoring.end_doubt(world.operator, None, at("13:00"))
+    assert world.urgent() == []
+    for time in ("12:00", "13:00"):
+        world.keys = [time]
+        world.tick(time)
+    assert (done, world.story()[-2:]) == (["plain 13:00"], ["12:00 deferred owed", "13:00 succeeded"])
+
+
+def test_one_command_ends_everything_after_a_move_that_lost_nothing(world):
+    done, _ = with_keys(world)
+    world.tick("09:00")
+    world.clock.set(at("10:30"))
+    restoring.declare(world.operator)
+    world.keys = ["invoice-24"]
+    world.tick("11:00")
+    assert restoring.nothing_lost(world.operator) == 3
+    assert world.tick("11:01") == ["payroll 10:00", "payroll 11:00", "plain 11:00"]
+    world.keys = ["invoice-25"]
+    world.tick("12:00")
+    assert (len(done), world.urgent()) == (6, [])
+
+
+def test_run_that_is_lost_after_it_met_a_held_key_is_held(world):
+    in_doubt(world)
+    world.keys, ask = ["July"], world.outcome
+    world.outcome = lambda row: ask(row) and Status.RUNNING
+    world.tick("12:00")
     world.tick("12:01")
-    assert done == ["plain cy"]
+    assert (world.story()[-1], world.alerts[-1].topic) == ("12:00 deferred owed", "restore")
+
+
+def test_no_key_is_stored_and_a_held_one_is_masked(world, monkeypatch):
+    monkeypatch.setenv("API_TOKEN", "hunter2-hunter2")
+    done, _ = with_keys(world)
+    world.keys = ["sync hunter2-hunter2"]
+    world.tick("09:00")
+    restoring.declare(world.operator)
+    world.keys = ["again hunter2-hunter2"]
+    world.tick("10:00")
+    assert (len(done), world.rows()[-1].held_key, "hunter2" in repr(world.backup())) == (2, "'again ***'", False)
 
 
 @pytest.mark.parametrize("way", ["--replay", "retry"])
 def test_going_ahead_does_the_held_work_and_frees_only_a_task_that_is_named(world, way):
-    world.define(plain=lambda t: t.hourly().retry(attempts=2))
-    restored_after_two_more_runs(world)
-    world.tick("11:30")
-    restoring.settle(world.operator, None, ran=True)
-    done, _ = with_keys(world)
+    done, world.keys = in_doubt(world), ["July"]
     assert world.tick("12:00") + world.tick("12:30") == ["plain 12:00"]
     if way == "retry":
         requests.retry(world.operator, world.view, restoring.held_rows(world.operator)[0].id)
     else:
         restoring.settle(world.operator, [world.task("plain")], ran=False)
-    assert (world.tick("12:31"), done, world.urgent()) == (["plain 12:00"], ["plain June"], [])
-    world.key = "July"
+    assert (world.tick("12:31"), done) == (["plain 12:00"], ["plain July"])
+    world.keys = ["August"]
     world.tick("13:00")
-    assert done[1:] == ["plain July"] * (way == "--replay")
+    assert done[1:] == ["plain August"] * (way == "--replay")
 
 
 def test_retry_that_the_state_has_forgotten_does_not_do_its_keys_again(world):
@@ -449,7 +494,7 @@ def test_program_that_is_started_by_hand_is_refused_a_key_in_doubt(world):
     world.tick("11:30")
     restoring.settle(world.operator, None, ran=True)
     _, by_hand = with_keys(world)
-    with pytest.raises(Refused, match="`schedtui restored --replay`"):
+    with pytest.raises(KeyHeld, match="`schedtui restored --replay`"):
         by_hand.once_per_period("June", lambda: "done")
     restoring.settle(world.operator, None, ran=False)
     assert by_hand.once_per_period("June", lambda: "done") == "done"

@@ -189,7 +189,12 @@ class Account:
             fresh.at_least_one &= not any(
                 key[0] != unit and promised in e.slots(*key) for key, e in self.periods.items()
             )
-            self.periods.setdefault((unit, period), fresh).rhythms |= {old, new}
+            known = self.periods.setdefault((unit, period), fresh)
+            known.rhythms |= {old, new}
+            # The manual: a slot that was skipped stays so, even if it is another day's in the new zone.
+            known.at_least_one &= new.only_slot_in(unit, period) not in self.rows.keys() - set(
+                filter(self.is_live, self.rows)
+            )
         self.changes.append((now, unit))
 
     def _lose_pace(self, now):

@@ -410,7 +410,9 @@ class Policy:
                 return heir.removal or heir.left_by_one or self.was_rewound
             case "away" | "left_out":
                 is_by_source = spec.home == "source" or row.cause == "away" or row.task_id in self._merged(heir)
-                return is_by_source and (account.was_away_at(slot) or account.left_by_one or heir.removal or self.was_rewound)
+                return is_by_source and (
+                    account.was_away_at(slot) or account.left_by_one or heir.removal or self.was_rewound
+                )
             case "restore" if old and is_unsettled(old):  # The backup had it open.
                 return stored.restore is not None
             case "restore":

@@ -1,36 +1,16 @@
-"""Random lives of a schedule, held against the model."""
+"""Histories of a schedule, random and stored, held against the invariants and the policy."""
 
 from collections import Counter
 
+import pytest
+
+from tests.promises import stored
 from tests.promises.almanac import DAY, HOUR, Rhythm
 from tests.promises.effort import LIVES, SEED
-from tests.promises.lives import failure, life, play
-from tests.promises.script import BOTH, Author, Definition, Spec
+from tests.promises.lives import life, play
+from tests.promises.script import BOTH, OTHER, Author, Definition, Spec
 from tests.promises.stage import Stage
 
-RARE_LIVES = {
-    "619/0": "two re-timings after a run on a clock that was ahead",
-    "619/80": "a needed task's skipped slot is pruned, and the one before it was given up",
-    "611/127": "a slot waits for another task in a ledger that a successor has taken over",
-    "622/4": "a slot is made up before one whose deadline has been reported",
-    "622/123": "a rewind keeps this minute's missed slot, which has a deadline",
-    "703/77": "a task that ran on a clock that was ahead is removed, pruned, and brought back",
-    "801/3": "a run by hand waits while an in_order task's slot is held",
-    "802/101": "an in_order task's slot comes while a run by hand is held",
-    "902/83": "a backup is taken while a rolling deploy has left a task out",
-    "911/93": "the timing changes while a slot's deadline is still to come",
-    "906/115": "a zone's rules change under the day in which the timing did",
-    "902/125": "a catch-up cuts short the wait for a retry, which then waits for another task",
-    "910/3": "a tick that links a renamed task is cut off before it changes the timing",
-    "911/6": "the clock is corrected into an outage that only a catch-up has recorded",
-    "918/20": "a new name with no renamed_from meets a restore and a rewind",
-    "1050/52": "an hourly timing follows a daily one whose slot was skipped in that hour",
-    "1060/52": "a rewind goes back to a change of timing, in whose minute the old timing had a slot with a deadline",
-    "1088/2": "a needed task's old timing had a later slot in the minute of the change",
-    "2043/54": "the clock is corrected while a retry waits",
-    "2059/98": "an outage follows a restore while releases take turns",
-    "629/110": "a removal becomes final in the tick that gives the task a successor",
-}
 KINDS_OF_STEP = {
     *("new host names", "mixed releases", "re-timings", "re-timings of an unnamed task", "changes of zone"),
     *("removals", "returns", "renames", "renames, a deploy late", "outages", "zone updates", "pruned"),
@@ -40,6 +20,8 @@ KINDS_OF_STEP = {
     *("faults: crash", "faults: race", "faults: lost reply", "faults: slow", "lost runs", "given up"),
     *(f"operator: {each}" for each in ("pause", "resume", "cancel", "resolve", "retry", "backfill", "run-now")),
     *("retries", "runs that needed another", "cause: needs", "cause: resource", "deadlines announced"),
+    *("cause: away", "cause: left_out", "source: keeps its answer", "source: has no answer", "operator: forget"),
+    *("keys worked", "keys found done", "keys held", "previous slots"),
     *("replays that a dry run listed", "answers of why"),
 }
 
@@ -67,9 +49,9 @@ def test_promises_hold_when_a_slot_is_made_up():
     assert (counts["cause: period_made_up"] > 0, counts["runs"]) == (True, 1)
 
 
-def test_promises_hold_in_lives_with_rare_turns():
-    for name, turn in RARE_LIVES.items():
-        assert failure(*life(name)) == (None, None), turn
+@pytest.mark.parametrize("file", sorted(stored.FOLDER.iterdir()), ids=lambda file: file.stem)
+def test_promises_hold_in_a_history_that_once_broke_them(file):
+    play(*stored.read(file.read_text()))
 
 
 def fates(setting, steps, leaving_out=""):
@@ -104,7 +86,7 @@ def test_no_rule_depends_on_a_hosts_name():
     for number in range(8):
         setting, steps = plain_life(f"{SEED}/hosts/{number}")
         fixed = [(*step[:3], False) if step[0] == "deploy" else step for step in steps]
-        changing = [each for step in steps for each in (("rename_hosts", BOTH), step)]
+        changing = [each for step in steps for each in (("rename_hosts", (*BOTH, OTHER)), step)]
         expected = fates(setting, fixed)
         assert fates(setting, changing) == expected
         compared += len(expected)

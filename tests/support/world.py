@@ -6,6 +6,8 @@ from schedtui import Schedule
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.definition.loading import compile_schedule
+from schedtui_engine.definition.sources import with_sources
+from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
@@ -52,11 +54,12 @@ class World:
     def define(self, **tasks):
         self.schedule = schedule_of(**tasks)
 
-    def runner(self, schedule=None, host="web-1", schedule_file="schedule.py", **settings):
+    def runner(self, schedule=None, host="web-1", schedule_file="schedule.py", answered=True, **settings):
+        """Its dynamic sources are called now, unless it has not `answered`."""
         settings = Settings(host=host, **{"schedule": schedule_file} | self.settings | settings)
-        release = compile_schedule(
-            schedule or self.schedule, environment=settings.environment, host=host, now=self.clock.now()
-        ).release
+        now, schedule = self.clock.now(), schedule or self.schedule
+        loaded = compile_schedule(schedule, environment=settings.environment, host=host, now=now, per_host=settings.per_host)
+        release = (with_sources(loaded, now) if answered else loaded).release
         runner = Simulation(self.store, release, settings, self.clock, self._perform, self.filters)
         runner.alerts = self.alerts
         return runner
@@ -94,6 +97,14 @@ class World:
     @property
     def view(self):
         return overview(self.operator)
+
+    @property
+    def headlines(self):
+        return [alert.headline for alert in self.alerts]
+
+    def problems(self):
+        """The urgent ones, in words."""
+        return [str(problem) for problem in problems(self.operator, self.view) if problem.urgent]
 
     def task(self, name):
         return next(task for task in self.view.tasks if task.name == name)

@@ -23,7 +23,14 @@ from schedtui_engine.model.task import Task
 
 
 def compile_schedule(
-    schedule: Schedule, *, environment: str, host: str, now: float, per_host: bool = False, path: str = "", folder: str = ""
+    schedule: Schedule,
+    *,
+    environment: str,
+    host: str,
+    now: float,
+    per_host: bool = False,
+    path: str = "",
+    folder: str = "",
 ) -> Loaded:
     """Raises `LoadError`. `path` is the schedule's file, by default the one that made the `Schedule`."""
     given = Path(path or schedule._place.file).absolute()

@@ -28,7 +28,14 @@ _ENDS_IN_ATTRIBUTE = re.compile(rb"\.(\w+)[ \t]*(?:[\r\n#;]|\Z)")
 
 
 def load(
-    path: str, *, environment: str, host: str, now: float, per_host: bool = False, bytecode: bytes = b"", only: Task | None = None
+    path: str,
+    *,
+    environment: str,
+    host: str,
+    now: float,
+    per_host: bool = False,
+    bytecode: bytes = b"",
+    only: Task | None = None,
 ) -> Loaded:
     """Runs the user's file in this process, or the `bytecode` that an earlier load made. Raises only `LoadError`.
 
@@ -37,13 +44,17 @@ def load(
     return _load(path, environment, host, now, per_host, bytecode, only)[1]
 
 
-def load_with_advice(path: str, *, environment: str, host: str, now: float, per_host: bool = False) -> tuple[Loaded, list[str]]:
+def load_with_advice(
+    path: str, *, environment: str, host: str, now: float, per_host: bool = False
+) -> tuple[Loaded, list[str]]:
     """Also returns a sentence for each thing that loads but may not do what was meant."""
     from schedtui_engine.definition import advice
 
     schedule, loaded = _load(path, environment, host, now, per_host)
     ignored = crontabs_in(Path(path))[1] if Path(path).is_dir() else []
-    notices = [f"{each.name} is not read: a name in such a folder has only letters, digits, _ and -." for each in ignored]
+    notices = [
+        f"{each.name} is not read: a name in such a folder has only letters, digits, _ and -." for each in ignored
+    ]
     return loaded, [*notices, *advice.about(schedule, Path(loaded.folder), environment, host)]
 
 
@@ -64,7 +75,13 @@ def _load(
             return schedule, loaded
         # A deploy may have moved the symlink by now, so the folder that was read is the one that counts.
         loaded = compile_schedule(
-            schedule, environment=environment, host=host, now=now, per_host=per_host, path=str(given), folder=str(file.parent)
+            schedule,
+            environment=environment,
+            host=host,
+            now=now,
+            per_host=per_host,
+            path=str(given),
+            folder=str(file.parent),
         )
         return schedule, replace(loaded, bytecode=bytecode, import_seconds=import_seconds)
     except KeyboardInterrupt:
@@ -86,7 +103,9 @@ def check(loaded: Loaded) -> None:
 def crontabs_in(folder: Path) -> tuple[list[Path], list[Path]]:
     """The files of a `cron.d` folder that Debian's cron reads, and those that it ignores for their names."""
     files = sorted(each for each in folder.iterdir() if each.is_file() and not each.name.startswith("."))
-    return [each for each in files if _CRON_D_NAME.fullmatch(each.name)], [each for each in files if not _CRON_D_NAME.fullmatch(each.name)]
+    return [each for each in files if _CRON_D_NAME.fullmatch(each.name)], [
+        each for each in files if not _CRON_D_NAME.fullmatch(each.name)
+    ]
 
 
 def _of_crontab(file: Path) -> Schedule:

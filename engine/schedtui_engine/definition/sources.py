@@ -56,7 +56,10 @@ class DynamicSource:
         """
         try:
             builders = self._call()
-            compiler, code = TaskCompiler(self._context, now, self._beside, is_source=True), CodeCompiler(self._schedule)
+            compiler, code = (
+                TaskCompiler(self._context, now, self._beside, is_source=True),
+                CodeCompiler(self._schedule),
+            )
             identities = compiler.identify(builders)
         except (Exception, SystemExit) as error:
             raise located(error, self.place) from None

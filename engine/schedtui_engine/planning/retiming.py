@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from schedtui_engine.base.clock import start_of_minute
 from schedtui_engine.model.reason import UNWANTED, Cause, Reason
 from schedtui_engine.model.task import Task
-from schedtui_engine.model.timeline import Piece, Timeline
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.planning import stretches
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.timing import zones
@@ -40,20 +40,9 @@ def follow(draft: Draft, task: Task, timeline: Timeline, timing: Timing, now: in
         return changed
     lost_unit = _bounds(unit, lost, zones.offset_at(timeline.timing.zone, lost), timing.zone)
     for slot in timing.slots(max(resume, lost_unit[0], task.pruned_through + 1), start):
-        reason = Reason(Cause.PERIOD_MADE_UP, note=unit, at=lost)
-        changed = add_slot(changed, timing, slot, reason)
-        if timeline.first(slot) == slot and timeline.first(slot, skipped=False) != slot:
-            _unskip(draft, task, Piece(slot, slot + 1, timing, reason))
+        if slot >= timeline.recorded_until or timeline.first(slot) != slot:  # A row that it has already stays as it is.
+            changed = add_slot(changed, timing, slot, Reason(Cause.PERIOD_MADE_UP, note=unit, at=lost))
     return changed
-
-
-def _unskip(draft: Draft, task: Task, piece: Piece) -> None:
-    """One instant can be the slot of a day that has had its run in one zone, and of the next day in another."""
-    for row in draft.rows_in(task.id, piece.start, piece.start):
-        if row.cause is Cause.PERIOD_DONE and (made_up := stretches.not_run(task, piece)):
-            draft.delete(row)
-            for part in (*stretches.around(row, [piece.start], draft.changes.stamp), made_up):
-                draft.put(stretches.as_new(part, draft.changes.stamp))
 
 
 def add_slot(timeline: Timeline, timing: Timing, slot: int, reason: Reason | None) -> Timeline:

@@ -86,7 +86,9 @@ class Loader:
     def __init__(self, settings: Settings, clock: Clock, output: int = subprocess.DEVNULL) -> None:
         self._path = path = settings.schedule
         self._files = _states([path])  # Taken first, so that a change during the load is not missed.
-        self._request = Load(os.fsencode(path), settings.environment, settings.host, clock.now(), settings.secrets, settings.per_host)
+        self._request = Load(
+            os.fsencode(path), settings.environment, settings.host, clock.now(), settings.secrets, settings.per_host
+        )
         self._ready: Ready | None = None
         self._ending: Result | None = None
         self._pid, self._has_spoken = 0, False

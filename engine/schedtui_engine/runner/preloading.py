@@ -4,9 +4,9 @@ import math
 from collections import Counter
 
 from schedtui_engine.model.control import Control
-from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task, host_scope
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.processes.limits import cores
 from schedtui_engine.processes.pool import FEW_WORKERS, Need
 from schedtui_engine.runner.release import ActiveRelease, runs_apart

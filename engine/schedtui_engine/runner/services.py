@@ -17,7 +17,14 @@ from schedtui_engine.model.ledger import Incident, Row
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.notify.notifier import Notifier
 from schedtui_engine.notify.outbox import Outbox
-from schedtui_engine.planning.alerts import FOLD_SECONDS, LOAD_ERROR, REFUSAL, SOURCE_ERROR, after_delay, source_failure_in_words
+from schedtui_engine.planning.alerts import (
+    FOLD_SECONDS,
+    LOAD_ERROR,
+    REFUSAL,
+    SOURCE_ERROR,
+    after_delay,
+    source_failure_in_words,
+)
 from schedtui_engine.runner.log import Log
 from schedtui_engine.state import process_table
 from schedtui_engine.state.lease import LeaseHolder

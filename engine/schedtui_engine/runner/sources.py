@@ -1,18 +1,10 @@
 """Calls the dynamic sources when they are due, and keeps a source's last answer in memory for as long as it fails."""
 
 import asyncio
-import os
-import stat
-import tempfile
-from contextlib import suppress
 from functools import partial
-from pathlib import Path
-
-from msgspec import DecodeError, msgpack
 
 from schedtui_engine.base.errors import LoadError
-from schedtui_engine.model.record import digest
-from schedtui_engine.model.release import DynamicTask, SourceSpec
+from schedtui_engine.model.release import SourceSpec
 from schedtui_engine.planning.alerts import source_failure_in_words
 from schedtui_engine.processes.dynamic import DynamicTasks
 from schedtui_engine.processes.pool import SOURCE
@@ -82,5 +74,7 @@ class Sources:
     async def note_errors(self) -> None:
         if self._errors != self._noted:
             names = {spec.name for spec in self._specs}
-            is_noted = await in_thread(partial(self._services.note_source_errors, dict(self._errors), names, set(self.tasks.by_source)))
+            is_noted = await in_thread(
+                partial(self._services.note_source_errors, dict(self._errors), names, set(self.tasks.by_source))
+            )
             self._noted = dict(self._errors) if is_noted else None

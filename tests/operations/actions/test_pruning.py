@@ -6,9 +6,9 @@ from schedtui import Schedule
 from schedtui_engine.base.errors import StoreUnavailable
 from schedtui_engine.model import transitions
 from schedtui_engine.model.control import Audit
-from schedtui_engine.model.cursor import Cursor
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.fleet import Outage, Server
-from schedtui_engine.model.ledger import Attempt, Chunk, Period, Row, Status, chunk_id
+from schedtui_engine.model.ledger import Attempt, Chunk, OnceKey, Row, Status, chunk_id
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import pausing
@@ -51,7 +51,7 @@ def world(tmp_path):
 
 def add_runs(world, tasks, slots, output=""):
     changes = Changes()
-    cursors = {cursor.id: cursor for cursor in world.store.find(All(Cursor))}
+    cursors = {cursor.id: cursor for cursor in world.store.find(All(Timeline))}
     for task in tasks:
         changes.put(cursors[task.id], start=max(int(max(slots)) + 1, cursors[task.id].start))
         for slot in map(int, slots):
@@ -92,10 +92,10 @@ def test_what_is_owed_running_or_given_up_stays_at_any_age(world):
 
 def test_records_of_once_per_period_stay(world):
     changes = Changes()
-    period = changes.put(Period(id="p", task="a", key="2001-01", completed_at=1.0))
+    period = changes.put(OnceKey(id="p", task="a", completed_at=1.0))
     world.store.commit(changes)
     pruned(world.store)
-    assert world.store.find(All(Period)) == [period]
+    assert world.store.find(All(OnceKey)) == [period]
 
 
 def test_yearly_task_keeps_its_last_run_even_behind_rows_that_did_not_run(world):
@@ -279,4 +279,4 @@ def test_retired_task_goes_with_all_that_it_had_unless_it_owes(world):
     world.tick_each_minute("11:30", "11:45")
     pruned(world.store, spare=400)
     assert sorted(task.name for task in world.store.find(All(Task))) == ["kept", "owes"]
-    assert (len(world.store.find(All(Cursor))), {row.task for row in world.rows()}) == (2, {"owes"})
+    assert (len(world.store.find(All(Timeline))), {row.task for row in world.rows()}) == (2, {"owes"})

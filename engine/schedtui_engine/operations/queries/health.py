@@ -26,8 +26,8 @@ from schedtui_engine.planning.alerts import (
     failure_in_words,
     how_to_settle,
     invalid_tasks,
-    source_failure_in_words,
     lockout_in_words,
+    source_failure_in_words,
     undelivered,
 )
 from schedtui_engine.planning.catch_up import LONGEST_WAIT
