@@ -50,11 +50,9 @@ def live(world):
 def anonymous(record):
     """With nothing of this machine in it."""
     fields = {
-        "servers": {"schedule_path": "/srv/shop/schedule.py", "files": {}, "uid": 1000},
+        "servers": {"schedule_path": "/srv/shop/schedule.py", "boots": {"schedule.py": "boot-1"}, "uid": 1000},
         "leases": {"process": Process("boot-1", "pid:[1]", 4242, "17"), "reprieved": True},
     }.get(record.TABLE, {})
-    if "files" in fields:
-        fields["files"] = {name: replace(tick, boot="boot-1") for name, tick in record.files.items()}
     return replace(record, **fields)
 
 

@@ -14,15 +14,15 @@ from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.catalog import Alias
 from schedtui_engine.model.control import Audit, Control
-from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
 from schedtui_engine.model.ledger import Breach, Chunk, Incident, OnceKey, Row
 from schedtui_engine.model.notice import OutageFound, Paused
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.format import VERSION, OldFormat
 from schedtui_engine.store.kinds import KINDS
-from schedtui_engine.store.migrations import upgrading
+from schedtui_engine.store.migrations import format_2, upgrading
 from schedtui_engine.store.opening import Mode, open_store, upgrade_progress
 from tests.formats.dumps import BACKENDS, PREFIX, documents, load, text_of
 from tests.formats.generate import SAMPLES, save
@@ -31,8 +31,9 @@ from tests.support.world import at
 DRIVERS = {"postgresql": "postgresql+psycopg", "mysql": "mysql+pymysql"}
 RENAMED_SINCE_2 = {  # None stands for a field that is converted in some other way.
     Row: {"source": "trigger"},
-    Task: {"source": "dynamic_source"},
-    Control: {"forgotten": "deletion_count", "notices": None},
+    Task: {"source": "dynamic_source", **dict.fromkeys(("file", "catalog", "timings", "timing_since"))},
+    Server: {"files": None},
+    Control: {"forgotten": "deletion_count", **dict.fromkeys(("notices", "restore", "lost_keys"))},
 }
 
 
@@ -76,10 +77,12 @@ def content(store, kind):
 
 def check_content(store, version):
     (check_content_of_1 if version == 1 else check_content_of_2)(store)
+    keys = {each.id: (each.task, each.completed_at) for each in store.find(All(OnceKey))}
+    assert keys == {id: (each["task"], each.get("completed_at")) for id, each in documents(version, "periods").items()}
 
 
 def check_content_of_2(store, state=""):
-    for kind in (Chunk, Audit, OnceKey, Outage, Lease, Lock, Incident, Alert, Alias, Breach, Row, Task, Server, Control):
+    for kind in (Chunk, Audit, Outage, Lease, Lock, Incident, Alert, Alias, Breach, Row, Task, Server, Control):
         now, renamed = content(store, kind), RENAMED_SINCE_2.get(kind, {})
         assert now.keys() == documents(2, kind.TABLE, PREFIX + state).keys()
         for id, before in documents(2, kind.TABLE, PREFIX + state).items():
@@ -88,7 +91,7 @@ def check_content_of_2(store, state=""):
 
 
 def check_content_of_1(store):
-    for kind, table in ((Chunk, "output"), *((each, each.TABLE) for each in (Audit, OnceKey, Outage, Lease, Lock))):
+    for kind, table in ((Chunk, "output"), *((each, each.TABLE) for each in (Audit, Outage, Lease, Lock))):
         assert content(store, kind) == {id: each | {"stamp": 0} for id, each in documents(1, table).items()} != {}
     rows = content(store, Row)
     assert rows.keys() == documents(1, "ledger").keys()
@@ -108,8 +111,8 @@ def check_content_of_1(store):
         for id, before in documents(1, table).items():
             kept = before.keys() - changed - {"stamp"}
             assert {name: now[id][name] for name in kept} == {name: before[name] for name in kept}
-    cursors = {each.id: (each.timing.first(each.begins), each.due) for each in store.find(All(Timeline))}
-    assert cursors == {id[:12]: (each["start"], each["due"]) for id, each in documents(1, "cursors").items()}
+    live = {each.id: (each.first(each.recorded_until), each.due) for each in store.find(All(Timeline)) if not each.away}
+    assert live == {id[:12]: (each["start"], each["due"]) for id, each in documents(1, "cursors").items()}
     (control,), (alert,) = store.find(All(Control)), store.find(All(Alert))
     assert control.notices == (Paused("report", "a deploy"), OutageFound(at("07:00"), at("08:00")))
     assert (control.task_pauses["report"].by, control.identity, alert.headline) == (
@@ -128,7 +131,8 @@ def test_upgraded_state_equals_the_old_one_in_content_and_a_fresh_one_in_shape(o
 
 
 @pytest.mark.parametrize("version", [2])
-def test_every_field_of_format_2_comes_through(old, prefix):
+def test_every_field_of_format_2_comes_through(old, prefix, monkeypatch):
+    monkeypatch.setattr(format_2, "timeline_of", lambda *_: None)  # The samples' timings cannot be read.
     with open_store(old, prefix + SAMPLES) as store:
         check_content_of_2(store, SAMPLES)
 

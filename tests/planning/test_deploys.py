@@ -5,18 +5,15 @@ import holidays
 import pytest
 
 from schedtui import Schedule
-from schedtui_engine.definition.loading import compile_schedule
-from schedtui_engine.definition.sources import with_sources
 from schedtui_engine.model.catalog import Catalog
-from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.actions import pausing, requests, servers
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.operations.queries.tasks import timeline_of
 from schedtui_engine.operations.queries.why import why
-from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.state import process_table
 from schedtui_engine.state.pruning import prune

@@ -6,11 +6,10 @@ from functools import partial
 import pytest
 from msgspec.structs import replace
 
-from schedtui_engine.api.state_access import KeyHeld
 from schedtui_engine.api.run import Origin, Run, run_of
+from schedtui_engine.api.state_access import KeyHeld
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model import transitions
 from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.control import Audit, Control
 from schedtui_engine.model.ledger import Status
@@ -25,8 +24,8 @@ from schedtui_engine.state.pruning import prune
 from schedtui_engine.state.witness import witnessed
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.copying import copy_state
-from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.store.kinds import KINDS
+from schedtui_engine.store.opening import Mode, open_store
 from tests.support.world import World, at, schedule_of, short
 
 
@@ -152,7 +151,9 @@ def test_emptied_store_lifts_no_pause_and_repeats_no_slot(world):
     assert world.tick("09:00:02") + world.tick("10:00") == ["payroll 10:00"]
     assert world.alerts[0].headline == "the state was emptied"
     assert world.view.paused_tasks == ["plain"]
-    assert [(each.action, each.target, each.user) for each in world.store.find(All(Audit))] == [("pause", "plain", "ops")]
+    assert [(each.action, each.target, each.user) for each in world.store.find(All(Audit))] == [
+        ("pause", "plain", "ops")
+    ]
 
 
 def test_witness_speaks_only_of_the_state_that_wrote_it(world, tmp_path):
@@ -325,9 +326,7 @@ def test_retiming_after_a_settled_restore_holds_the_day_whose_run_it_may_have_lo
     restoring.settle(world.operator, None, ran=False)
     world.alerts.clear()
     assert world.tick("02:31", early) == []
-    assert [alert.headline for alert in world.alerts] == [
-        "a has 1 held slot that may have run before the restore"
-    ]
+    assert [alert.headline for alert in world.alerts] == ["a has 1 held slot that may have run before the restore"]
     assert ["schedtui restored a --resolve" in problem.text for problem in world.urgent()] == [True]
     assert restoring.settle(world.operator, [world.task("a")], ran=True) == 1
     assert world.tick("04:00", early) + world.tick("2026-06-02T02:00", early) == ["a 2026-06-02T02:00"]

@@ -90,7 +90,9 @@ def test_dynamic_task_that_left_by_itself_skips_those_slots_and_drops_what_it_ow
 @pytest.mark.parametrize(
     ("size", "left", "is_mass_loss"), [(1, 0, True), (9, 1, False), (20, 10, False), (19, 9, True), (40, 19, True)]
 )
-def test_mass_loss_is_announced_and_holds_the_slots_and_what_was_owed(world, rows, size, left, is_mass_loss, monkeypatch):
+def test_mass_loss_is_announced_and_holds_the_slots_and_what_was_owed(
+    world, rows, size, left, is_mass_loss, monkeypatch
+):
     monkeypatch.setattr(publish, "_MOST_TASKS", 7)
     whole = {f"c{number:02}": hourly for number in range(size)}
     rows |= whole | {f"done{n}": lambda t: t.once_at(datetime(2026, 6, 1, 8, 31, tzinfo=UTC)) for n in range(30)}
@@ -110,7 +112,9 @@ def test_mass_loss_is_announced_and_holds_the_slots_and_what_was_owed(world, row
     assert [each.partition(" has ")[0] for each in world.headlines[:1]] == ["the dynamic source customers"]
     assert (len(world.alerts), f"{2 * (size - left)} held slots" in world.headlines[1]) == (2, True)
     assert [row.is_held for row in world.rows(last)] == [True, True]
-    assert len(settling.settle_task(world.operator, world.view.tasks, Status.CANCELLED, only_away=True)) == 2 * (size - left)
+    assert len(settling.settle_task(world.operator, world.view.tasks, Status.CANCELLED, only_away=True)) == 2 * (
+        size - left
+    )
 
 
 def test_empty_answer_that_is_soon_put_right_costs_nothing(world, rows):

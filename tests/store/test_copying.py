@@ -5,9 +5,9 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.errors import Refused, StoreError
 from schedtui_engine.model.control import Control
-from schedtui_engine.model.cursor import Cursor
 from schedtui_engine.model.fleet import Lease, Lock, Process, Server
-from schedtui_engine.model.ledger import Period, Row, Status
+from schedtui_engine.model.ledger import OnceKey, Row, Status
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.store.contract import All, under
 from schedtui_engine.store.copying import copy_state
 from schedtui_engine.store.kinds import KINDS
@@ -30,9 +30,9 @@ def source(tmp_path):
         save(store, *(row(slot) for slot in range(1450)), row(9999, Status.MISSED, owed=True), outage("a"))
         save(
             store,
-            Cursor(id="never", start=0, due=None),
+            Timeline(id="never"),
             Control(identity="ours"),
-            Period(id="p", task="bill", key="May"),
+            OnceKey(id="p", task="bill"),
         )
         save(store, lease(0), Lock(id="k", task="t", run_id="r", owner="l", host="h", acquired_at=0, expires_at=1))
         yield store
@@ -49,7 +49,7 @@ def test_all_but_leases_and_locks_is_copied(source, store):
     told = []
     counts = copy_state(source, store, lambda *news: told.append(news))
     assert contents(store) == contents(source)
-    assert (counts["ledger"], counts["cursors"], counts["periods"], counts["audit"]) == (1451, 1, 1, 0)
+    assert (counts["ledger"], counts["timelines"], counts["once_keys"], counts["audit"]) == (1451, 1, 1, 0)
     assert [count for table, count in told if table == "ledger"] == [1000, 1451]
     assert [row.slot for row in store.find(under(Row, "unsettled", "open:"))] == [9999]
     assert [control.identity for control in store.find(All(Control))] == [""]

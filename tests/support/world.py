@@ -7,11 +7,11 @@ from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.definition.loading import compile_schedule
 from schedtui_engine.definition.sources import with_sources
-from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
 from schedtui_engine.operations.queries.dry_run import dry_run
+from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.runner.simulation import Performance, Simulation
@@ -58,7 +58,9 @@ class World:
         """Its dynamic sources are called now, unless it has not `answered`."""
         settings = Settings(host=host, **{"schedule": schedule_file} | self.settings | settings)
         now, schedule = self.clock.now(), schedule or self.schedule
-        loaded = compile_schedule(schedule, environment=settings.environment, host=host, now=now, per_host=settings.per_host)
+        loaded = compile_schedule(
+            schedule, environment=settings.environment, host=host, now=now, per_host=settings.per_host
+        )
         release = (with_sources(loaded, now) if answered else loaded).release
         runner = Simulation(self.store, release, settings, self.clock, self._perform, self.filters)
         runner.alerts = self.alerts

@@ -7,8 +7,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import limits
-from schedtui_engine.definition.builder import TaskBuilder
+from schedtui_engine.definition.builder import TaskBody, TaskBuilder
 from schedtui_engine.definition.call_site import Misuse, Place
 from schedtui_engine.definition.clauses import Pace
 from schedtui_engine.definition.compile_code import HOOKS
@@ -24,6 +25,7 @@ from schedtui_engine.model.task import Kind, Resource, Task
 from schedtui_engine.timing.expression import NEVER
 from schedtui_engine.timing.slots import Timing
 
+_ERROR_LENGTH = 500
 _FILTERS = frozenset({"when", "skip", "wait_until"})
 _AFTER = frozenset({"after", "on_success", "on_failure"})
 _OUTLETS = frozenset(Outlets.__struct_fields__)
@@ -42,6 +44,7 @@ _FIELDS = {
     "even_in_maintenance_mode": "even_in_maintenance",
     "on_host": "hosts",
     "store_output": "stores_output",
+    "error": "error",
 }
 _SECRET_URLS = ("ping_before", "ping_after", "ping_on_success", "ping_on_failure", "healthchecks", "alerts")
 
@@ -54,6 +57,7 @@ class LoadContext(Struct, frozen=True):
     namer: Namer
     environment: str
     host: str
+    per_host: bool = False
 
 
 class Identity(Struct, gc=False):
@@ -73,18 +77,22 @@ class Identity(Struct, gc=False):
 class TaskCompiler:
     """Makes the data of tasks: those of the schedule, or those of one reading of a source `beside` them."""
 
-    def __init__(self, context: LoadContext, now: float, beside: Sequence[Identity] = ()) -> None:
+    def __init__(
+        self, context: LoadContext, now: float, beside: Sequence[Identity] = (), *, is_source: bool = False
+    ) -> None:
         self.secrets = TaskSecrets()
         self._context = context
-        self._beside = beside
+        self._beside, self._is_source = beside, is_source
         self._timings = TimingCompiler(context.schedule._zone, now)
 
     def identify(self, builders: Sequence[TaskBuilder]) -> list[Identity]:
         """Gives each task its timing and its key, and checks the tasks against each other. Raises `LoadError`."""
-        merged = [builder._with_groups() for builder in builders]
+        merged = list(map(self._merged, builders))
         if mentions_others(merged):
             everything = [*(each.builder for each in self._beside), *merged]
-            dependencies = Dependencies(everything, self._context.environment, self._name, self._timings.timing)
+            dependencies = Dependencies(
+                everything, self._context.environment, self._name, self._timings.timing, self.set_aside
+            )
             merged = dependencies.resolved()[len(self._beside) :]
         identities = []
         holders = {each.key: each for each in self._beside if not each.is_shadowed}
@@ -95,9 +103,40 @@ class TaskCompiler:
                 if holders.setdefault(identity.key, identity) is not identity:
                     self._share_key(identity, holders, sharing)
             except Exception as error:
-                raise located(error, builder._place) from None
+                identity = self._invalid_identity(self.set_aside(builder, error), holders)
             identities.append(identity)
         return identities
+
+    def set_aside(self, builder: TaskBuilder, error: Exception) -> TaskBuilder:
+        """Raises the error as a `LoadError`. In a source, it gives an invalid task of that name instead."""
+        if not self._is_source:
+            raise located(error, builder._place) from None
+        body = builder._body if "name" not in builder._values else TaskBody(Kind.EXEC, "true")
+        invalid = TaskBuilder(builder._place, body, ()).by_hand()
+        invalid._values |= {name: builder._values[name] for name in ("name", "every_server") if name in builder._values}
+        text = builder._values.get("error") or str(located(error, builder._place))
+        invalid._values["error"] = cut(
+            self.secrets.masked(storable(text), builder._tables.get("env", {})), _ERROR_LENGTH
+        )
+        return invalid
+
+    def _merged(self, builder: TaskBuilder) -> TaskBuilder:
+        try:
+            builder = builder._with_groups()
+        except LoadError as error:
+            return self.set_aside(builder, error)
+        return self.set_aside(builder, Misuse()) if "error" in builder._values else builder
+
+    def _invalid_identity(self, invalid: TaskBuilder, holders: dict[str, Identity]) -> Identity:
+        """Of two tasks with one name, nobody knows which was meant, so neither runs. The schedule's own stay as they are."""
+        identity = self._identity(invalid)
+        if any(holders.get(identity.key) is each for each in self._beside):
+            invalid._values["name"] = f"{identity.name} (dynamic)"
+            identity = self._identity(invalid)
+        if rival := holders.get(identity.key):
+            rival.is_shadowed = True
+        holders[identity.key] = identity
+        return identity
 
     def task(self, identity: Identity, order: int, source: str = "") -> Task:
         builder = identity.builder
@@ -120,6 +159,7 @@ class TaskCompiler:
             dynamic_source=source,
             tags=(source,) if source else (),
             own_host=identity.own_host,
+            per_host=self._context.per_host,
             dormant=self._dormant(builder),
             at_boot=identity.at_boot,
             reuse_worker=self._reuses_worker(builder),
@@ -191,7 +231,8 @@ class TaskCompiler:
         name, key = self.secrets.name_and_key(name, unmasked_key, builder._tables.get("env", {}))
         key, unmasked_key = cut(key), cut(unmasked_key) if unmasked_key != key else ""
         own_host = ""
-        if builder._values.get("every_server", at_boot or not self._context.schedule._one_server):
+        every_server = builder._values.get("every_server", at_boot or not self._context.schedule._one_server)
+        if every_server or self._context.per_host:
             own_host = self._context.host
             key, unmasked_key = cut(f"{key}@{own_host}"), unmasked_key and cut(f"{unmasked_key}@{own_host}")
         return Identity(builder, name, key, timing, summary, unmasked_key, own_host, at_boot)

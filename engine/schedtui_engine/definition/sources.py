@@ -135,7 +135,8 @@ def _adding_anyway(method: Callable[..., TaskBuilder]) -> Any:
 
 class _Tasks(Tasks):
     _TASK, _GROUP = _keeping_errors(TaskBuilder), _keeping_errors(GroupBuilder)
-    exec, command, call, job = map(_adding_anyway, (Tasks.exec, Tasks.command, Tasks.call, Tasks.job))
+    exec, command = _adding_anyway(Tasks.exec), _adding_anyway(Tasks.command)
+    call, job = _adding_anyway(Tasks.call), _adding_anyway(Tasks.job)
 
 
 def with_sources(loaded: Loaded, now: float) -> Loaded:

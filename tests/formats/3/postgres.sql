@@ -36,12 +36,6 @@ CREATE TABLE public.kept_control (
     stamp_3 bigint NOT NULL,
     data text NOT NULL
 );
-CREATE TABLE public.kept_cursors (
-    id text NOT NULL COLLATE pg_catalog."C",
-    stamp_3 bigint NOT NULL,
-    by_due text COLLATE pg_catalog."C",
-    data text NOT NULL
-);
 CREATE TABLE public.kept_format (
     id text NOT NULL COLLATE pg_catalog."C",
     stamp bigint NOT NULL,
@@ -72,8 +66,10 @@ CREATE TABLE public.kept_ledger (
     status text NOT NULL,
     trigger text NOT NULL,
     count bigint NOT NULL,
+    previous_slot bigint,
     owed boolean NOT NULL,
     given_up boolean NOT NULL,
+    released boolean NOT NULL,
     attempt_limit bigint NOT NULL,
     retry_wait double precision,
     best_effort boolean NOT NULL,
@@ -116,6 +112,12 @@ CREATE TABLE public.kept_locks (
     stamp_3 bigint NOT NULL,
     data text NOT NULL
 );
+CREATE TABLE public.kept_once_keys (
+    id text NOT NULL COLLATE pg_catalog."C",
+    stamp_3 bigint NOT NULL,
+    by_task text COLLATE pg_catalog."C",
+    data text NOT NULL
+);
 CREATE TABLE public.kept_outages (
     id text NOT NULL COLLATE pg_catalog."C",
     stamp_3 bigint NOT NULL,
@@ -126,12 +128,6 @@ CREATE TABLE public.kept_output (
     id text NOT NULL COLLATE pg_catalog."C",
     stamp_3 bigint NOT NULL,
     in_order text COLLATE pg_catalog."C",
-    data text NOT NULL
-);
-CREATE TABLE public.kept_periods (
-    id text NOT NULL COLLATE pg_catalog."C",
-    stamp_3 bigint NOT NULL,
-    by_id text COLLATE pg_catalog."C",
     data text NOT NULL
 );
 CREATE VIEW public.kept_runs AS
@@ -197,12 +193,6 @@ CREATE TABLE public.kept_sample_control (
     stamp_3 bigint NOT NULL,
     data text NOT NULL
 );
-CREATE TABLE public.kept_sample_cursors (
-    id text NOT NULL COLLATE pg_catalog."C",
-    stamp_3 bigint NOT NULL,
-    by_due text COLLATE pg_catalog."C",
-    data text NOT NULL
-);
 CREATE TABLE public.kept_sample_format (
     id text NOT NULL COLLATE pg_catalog."C",
     stamp bigint NOT NULL,
@@ -233,8 +223,10 @@ CREATE TABLE public.kept_sample_ledger (
     status text NOT NULL,
     trigger text NOT NULL,
     count bigint NOT NULL,
+    previous_slot bigint,
     owed boolean NOT NULL,
     given_up boolean NOT NULL,
+    released boolean NOT NULL,
     attempt_limit bigint NOT NULL,
     retry_wait double precision,
     best_effort boolean NOT NULL,
@@ -277,6 +269,12 @@ CREATE TABLE public.kept_sample_locks (
     stamp_3 bigint NOT NULL,
     data text NOT NULL
 );
+CREATE TABLE public.kept_sample_once_keys (
+    id text NOT NULL COLLATE pg_catalog."C",
+    stamp_3 bigint NOT NULL,
+    by_task text COLLATE pg_catalog."C",
+    data text NOT NULL
+);
 CREATE TABLE public.kept_sample_outages (
     id text NOT NULL COLLATE pg_catalog."C",
     stamp_3 bigint NOT NULL,
@@ -287,12 +285,6 @@ CREATE TABLE public.kept_sample_output (
     id text NOT NULL COLLATE pg_catalog."C",
     stamp_3 bigint NOT NULL,
     in_order text COLLATE pg_catalog."C",
-    data text NOT NULL
-);
-CREATE TABLE public.kept_sample_periods (
-    id text NOT NULL COLLATE pg_catalog."C",
-    stamp_3 bigint NOT NULL,
-    by_id text COLLATE pg_catalog."C",
     data text NOT NULL
 );
 CREATE VIEW public.kept_sample_runs AS
@@ -320,6 +312,11 @@ CREATE VIEW public.kept_sample_runs AS
     kept_sample_ledger.params,
     kept_sample_ledger.task_id
    FROM public.kept_sample_ledger;
+CREATE TABLE public.kept_sample_schedules (
+    id text NOT NULL COLLATE pg_catalog."C",
+    stamp_3 bigint NOT NULL,
+    data text NOT NULL
+);
 CREATE TABLE public.kept_sample_servers (
     id text NOT NULL COLLATE pg_catalog."C",
     stamp_3 bigint NOT NULL,
@@ -332,6 +329,17 @@ CREATE TABLE public.kept_sample_tasks (
     by_name text COLLATE pg_catalog."C",
     by_source text COLLATE pg_catalog."C",
     by_revision text COLLATE pg_catalog."C",
+    data text NOT NULL
+);
+CREATE TABLE public.kept_sample_timelines (
+    id text NOT NULL COLLATE pg_catalog."C",
+    stamp_3 bigint NOT NULL,
+    by_due text COLLATE pg_catalog."C",
+    data text NOT NULL
+);
+CREATE TABLE public.kept_schedules (
+    id text NOT NULL COLLATE pg_catalog."C",
+    stamp_3 bigint NOT NULL,
     data text NOT NULL
 );
 CREATE TABLE public.kept_servers (
@@ -348,51 +356,59 @@ CREATE TABLE public.kept_tasks (
     by_revision text COLLATE pg_catalog."C",
     data text NOT NULL
 );
-INSERT INTO public.kept_alerts VALUES ('6a1d4a1000000-09c606a0', 13472290984328, '6a1d4a1000000-09c606a0', '{"id":"6a1d4a1000000-09c606a0","stamp":13472290984328,"at":1780304400.0,"topic":"failure","headline":"export failed for 2026-06-01T09:00:00Z, exit 1, attempt 1 of 3","task_id":"756657a9fbeb","task":"export","host":"web-1","run_id":"756657a9fbeb-6a1d4a10","attempt":1}');
-INSERT INTO public.kept_alerts VALUES ('6a1d744000000-8f53ba4f', 13472290984328, '6a1d744000000-8f53ba4f', '{"id":"6a1d744000000-8f53ba4f","stamp":13472290984328,"at":1780315200.0,"topic":"outage","headline":"no server ticked for 3h","detail":"From 2026-06-01T09:00:00Z to 2026-06-01T12:00:00Z.\n2 slots were missed, and 2 of them are owed.\nbilling: 2 missed, 2 owed"}');
-INSERT INTO public.kept_audit VALUES ('6a1d744000000-0b0cb846', 13472290984328, '6a1d744000000-0b0cb846', '{"id":"6a1d744000000-0b0cb846","stamp":13472290984328,"at":1780315200.0,"user":"ops","host":"laptop","via":"cli","action":"run-now","target":"report","detail":"run 2519405ba388-6a1d7440-x0000"}');
-INSERT INTO public.kept_audit VALUES ('6a1d744000000-258ae771', 13472290984328, '6a1d744000000-258ae771', '{"id":"6a1d744000000-258ae771","stamp":13472290984328,"at":1780315200.0,"user":"ops","host":"laptop","via":"cli","action":"interrupt"}');
-INSERT INTO public.kept_catalog VALUES ('c48daeba4ea5', 13472290984328, '-:c48daeba4ea5', '{"id":"c48daeba4ea5","stamp":13472290984328,"file":"schedule.py","buckets":{"ec2":"c6f29992e0d9","3ff":"b5c89701c6ba","c42":"46b77ffd9fe0","428":"ce5096e7a1ff"},"size":4}');
-INSERT INTO public.kept_control VALUES ('control', 13472290984328, '{"stamp":13472290984328,"environment":"production","interrupts":1,"revision":1,"tasks_revision":1,"pruned_at":1780304400.0}');
-INSERT INTO public.kept_cursors VALUES ('2519405ba388', 13472290984328, '-:6a1ec5c0:2519405ba388', '{"id":"2519405ba388","stamp":13472290984328,"timing":{"expression":"0 12 * * *"},"since":1780304400,"start":1780315201,"latest":1780315200,"due":1780401600}');
-INSERT INTO public.kept_cursors VALUES ('756657a9fbeb', 13472290984328, '-:6a1e9b90:756657a9fbeb', '{"id":"756657a9fbeb","stamp":13472290984328,"timing":{"expression":"0 9 * * *"},"since":1780304400,"start":1780304401,"latest":1780304400,"due":1780390800}');
-INSERT INTO public.kept_cursors VALUES ('901f531ef9fd', 13472290984328, '-:6a1ec5c0:901f531ef9fd', '{"id":"901f531ef9fd","stamp":13472290984328,"timing":{"expression":"0 12 * * *"},"since":1780304400,"start":1780315201,"latest":1780315200,"due":1780401600}');
-INSERT INTO public.kept_cursors VALUES ('cacfdbb4fbf4', 13472290984328, '-:6a1d8250:cacfdbb4fbf4', '{"id":"cacfdbb4fbf4","stamp":13472290984328,"timing":{"expression":"0 * * * *","zone":"Europe/Berlin","windows":[[21600,79200,true]]},"since":1780304400,"start":1780315201,"latest":1780315200,"offset":7200,"due":1780318800,"stretch":"cacfdbb4fbf4-6a1d5820-s2e45"}');
-INSERT INTO public.kept_format VALUES ('format', 244800929320773, '{"stamp":244800929320773,"version":3,"prefix":"kept_"}');
-INSERT INTO public.kept_incidents VALUES ('756657a9fbeb', 13472290984328, '{"id":"756657a9fbeb","stamp":13472290984328,"run_id":"756657a9fbeb-6a1d4a10","slot":1780304400,"status":"failed","failures":1,"failed_slots":1,"alerted_at":1780304400.0,"alerted_failure":true}');
-INSERT INTO public.kept_leases VALUES ('cc3dfda07c175298', 13472290984328, '{"id":"cc3dfda07c175298","stamp":13472290984328,"host":"web-1","process":{"boot":"boot-1","namespace":"pid:[1]","pid":4242,"birth":"17"},"expires_at":1780315380.0,"reprieved":true}');
-INSERT INTO public.kept_ledger VALUES ('2519405ba388-6a1d7440', 13472290984328, '6a1d7440:2519405ba388-6a1d7440', '2519405ba388:6a1d7440:6a1d7440', NULL, 'open:2519405ba388-6a1d7440', '2519405ba388', 'report', 'report', 1780315200, 1780315200, 'waiting', 'scheduled', 1, true, false, 0, NULL, false, NULL, 'cc3dfda07c175298', 0, '', '', false, false, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, NULL);
-INSERT INTO public.kept_ledger VALUES ('2519405ba388-6a1d7440-x0000', 13472290984328, '6a1d7440:2519405ba388-6a1d7440-x0000', '2519405ba388:6a1d7440:6a1d7440-x0000', NULL, 'open:2519405ba388-6a1d7440-x0000', '2519405ba388', 'report', 'report', 1780315200, 1780315200, 'waiting', 'manual', 1, true, false, 0, NULL, false, NULL, '', 0, '85fc02dcefd7', '', false, false, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, NULL);
-INSERT INTO public.kept_ledger VALUES ('756657a9fbeb-6a1d4a10', 13472290984328, '6a1d4a10:756657a9fbeb-6a1d4a10', '756657a9fbeb:6a1d4a10:6a1d4a10', 'failed:6a1d4a10:756657a9fbeb-6a1d4a10', 'open:756657a9fbeb-6a1d4a10', '756657a9fbeb', 'export', 'export', 1780304400, 1780304400, 'failed', 'scheduled', 1, true, false, 3, NULL, false, 1780304700, '', 0, '', '', false, false, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'web-1', 1780304400, 'failed', 1780304400, 1, '', '', 0, NULL, NULL, 1, NULL);
-INSERT INTO public.kept_ledger VALUES ('901f531ef9fd-6a1d7440', 13472290984328, '6a1d7440:901f531ef9fd-6a1d7440', '901f531ef9fd:6a1d7440:6a1d7440', NULL, 'open:901f531ef9fd-6a1d7440', '901f531ef9fd', 'backup', 'backup', 1780315200, 1780315200, 'running', 'scheduled', 1, false, false, 3, NULL, false, NULL, 'cc3dfda07c175298', 0, '', '', false, false, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'web-1', 1780315200, 'running', NULL, NULL, '', '', 0, NULL, NULL, 1, NULL);
-INSERT INTO public.kept_ledger VALUES ('cacfdbb4fbf4-6a1d4a10', 13472290984328, '6a1d4a10:cacfdbb4fbf4-6a1d4a10', 'cacfdbb4fbf4:6a1d4a10:6a1d4a10', NULL, NULL, 'cacfdbb4fbf4', 'billing', 'billing', 1780304400, 1780304400, 'succeeded', 'scheduled', 1, false, false, 3, NULL, false, NULL, '', 0, '', '', false, false, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'web-1', 1780304400, 'succeeded', 1780304400, 0, '', '', 0, NULL, NULL, 1, NULL);
-INSERT INTO public.kept_ledger VALUES ('cacfdbb4fbf4-6a1d5820-s2e45', 13472290984328, '6a1d6630:cacfdbb4fbf4-6a1d5820-s2e45', 'cacfdbb4fbf4:6a1d6630:6a1d5820-s2e45', 'missed:6a1d6630:cacfdbb4fbf4-6a1d5820-s2e45', 'open:cacfdbb4fbf4-6a1d5820-s2e45', 'cacfdbb4fbf4', 'billing', 'billing', 1780308000, 1780311600, 'missed', 'scheduled', 2, true, false, 0, NULL, false, NULL, '', 0, '', '', false, false, '', '{"expression":"0 * * * *","zone":"Europe/Berlin","windows":[[21600,79200,true]]}', '{"cause":"downtime"}', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, 'downtime');
-INSERT INTO public.kept_ledger VALUES ('cacfdbb4fbf4-6a1d7440', 13472290984328, '6a1d7440:cacfdbb4fbf4-6a1d7440', 'cacfdbb4fbf4:6a1d7440:6a1d7440', NULL, NULL, 'cacfdbb4fbf4', 'billing', 'billing', 1780315200, 1780315200, 'succeeded', 'scheduled', 1, false, false, 3, NULL, false, NULL, '', 0, '', '', false, false, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'web-1', 1780315200, 'succeeded', 1780315200, 0, '', '', 0, NULL, NULL, 1, NULL);
-INSERT INTO public.kept_locks VALUES ('c3e88d87c013', 13472290984328, '{"id":"c3e88d87c013","stamp":13472290984328,"task":"backup","run_id":"901f531ef9fd-6a1d7440","owner":"cc3dfda07c175298","host":"web-1","acquired_at":1780315200.0,"expires_at":1780401600.0}');
-INSERT INTO public.kept_outages VALUES ('6a1d4a10', 13472290984328, '6a1d4a10', '{"id":"6a1d4a10","stamp":13472290984328,"start":1780304400.0,"end":1780315200.0}');
-INSERT INTO public.kept_sample_activity VALUES ('sample', 69995664550539, '{"id":"sample","stamp":69995664550539,"at":1780315200.1234567,"running":{"a":{"cpu_percent":1780315200.1234567,"memory":77,"progress":{"done":1780315200.1234567,"total":1780315200.1234567,"note":"sample"}}},"waiting":{"a":{"cause":"downtime","by":"sample","note":"sample","task":"sample","run_id":"sample","host":"sample","at":77,"seconds":1780315200.1234567,"count":77}},"waiting_count":77,"behind_seconds":1780315200.1234567,"behind":"sample","stalled":"sample"}');
-INSERT INTO public.kept_sample_alerts VALUES ('sample', 69995664550539, 'sample', '{"id":"sample","stamp":69995664550539,"at":1780315200.1234567,"topic":"restore","headline":"sample","detail":"sample","summary":"sample","task_id":"sample","task":"sample","host":"sample","run_id":"sample","attempt":77,"incident":"sample","folded":77,"deliveries":{"a":{"done":true,"next_try":1780315200.1234567,"failures":77,"error":"sample"}}}');
-INSERT INTO public.kept_sample_aliases VALUES ('sample', 69995664550539, '{"id":"sample","stamp":69995664550539,"ledgers":[["sample","sample"],["sample","sample"]]}');
-INSERT INTO public.kept_sample_audit VALUES ('sample', 69995664550539, 'sample', '{"id":"sample","stamp":69995664550539,"at":1780315200.1234567,"user":"sample","host":"sample","via":"sample","action":"sample","target":"sample","detail":"sample"}');
-INSERT INTO public.kept_sample_breaches VALUES ('sample', 69995664550539, '{"id":"sample","stamp":69995664550539,"slot":77,"deadline":77,"alerted_at":1780315200.1234567}');
-INSERT INTO public.kept_sample_catalog VALUES ('sample', 69995664550539, '1d1d495880b0:sample', '{"id":"sample","stamp":69995664550539,"file":"sample","dynamic_source":"sample","host":"sample","buckets":{"a":"sample"},"size":77}');
-INSERT INTO public.kept_sample_control VALUES ('sample', 69995664550539, '{"id":"sample","stamp":69995664550539,"environment":"sample","pause":{"since":1780315200.1234567,"by":"sample","reason":"sample","until":1780315200.1234567,"task":"sample"},"task_pauses":{"a":{"since":1780315200.1234567,"by":"sample","reason":"sample","until":1780315200.1234567,"task":"sample"}},"tag_pauses":{"a":{"since":1780315200.1234567,"by":"sample","reason":"sample","until":1780315200.1234567,"task":"sample"}},"maintenance":{"since":1780315200.1234567,"by":"sample","reason":"sample","until":1780315200.1234567,"task":"sample"},"interrupts":77,"notices":[{"type":"Skipped","row":{"id":"sample","stamp":77,"task_id":"sample","task":"sample","key":"sample","slot":77,"through":77,"status":"failed","trigger":"catchup","timing":{"expression":"sample","zone":"sample","repeat_seconds":77,"windows":[[77,77,true],[77,77,true]],"except_days":[77,77],"seconds":"sample","years":"sample","celery":true,"interval":[77,"day"],"business_day":77,"roll":77,"holidays":[77,77],"weekend":[77,77],"workdays":[77,77],"starts":77,"ends":77,"once":77,"by_hand":true},"count":77,"owed":true,"given_up":true,"reason":{"cause":"downtime","by":"sample","note":"sample","task":"sample","run_id":"sample","host":"sample","at":77,"seconds":1780315200.1234567,"count":77},"params":{"a":"sample"},"secret_params":{"a":"sample"},"attempts":[{"host":"sample","started_at":1780315200.1234567,"status":"failed","finished_at":1780315200.1234567,"exit_code":77,"error":"sample","summary":"sample","output_size":77,"cpu_seconds":1780315200.1234567,"peak_memory":77},{"host":"sample","started_at":1780315200.1234567,"status":"failed","finished_at":1780315200.1234567,"exit_code":77,"error":"sample","summary":"sample","output_size":77,"cpu_seconds":1780315200.1234567,"peak_memory":77}],"attempt_limit":77,"retry_wait":1780315200.1234567,"best_effort":true,"retry_at":1780315200.1234567,"owner":"sample","uses":["sample","sample"],"after":["sample","sample"],"tried_at":77,"request":"sample","cancelling":"sample","told_to_stop":true,"overdue":true,"warning":"sample"}},{"type":"Lost","row":{"id":"sample","stamp":77,"task_id":"sample","task":"sample","key":"sample","slot":77,"through":77,"status":"failed","trigger":"catchup","timing":{"expression":"sample","zone":"sample","repeat_seconds":77,"windows":[[77,77,true],[77,77,true]],"except_days":[77,77],"seconds":"sample","years":"sample","celery":true,"interval":[77,"day"],"business_day":77,"roll":77,"holidays":[77,77],"weekend":[77,77],"workdays":[77,77],"starts":77,"ends":77,"once":77,"by_hand":true},"count":77,"owed":true,"given_up":true,"reason":{"cause":"downtime","by":"sample","note":"sample","task":"sample","run_id":"sample","host":"sample","at":77,"seconds":1780315200.1234567,"count":77},"params":{"a":"sample"},"secret_params":{"a":"sample"},"attempts":[{"host":"sample","started_at":1780315200.1234567,"status":"failed","finished_at":1780315200.1234567,"exit_code":77,"error":"sample","summary":"sample","output_size":77,"cpu_seconds":1780315200.1234567,"peak_memory":77},{"host":"sample","started_at":1780315200.1234567,"status":"failed","finished_at":1780315200.1234567,"exit_code":77,"error":"sample","summary":"sample","output_size":77,"cpu_seconds":1780315200.1234567,"peak_memory":77}],"attempt_limit":77,"retry_wait":1780315200.1234567,"best_effort":true,"retry_at":1780315200.1234567,"owner":"sample","uses":["sample","sample"],"after":["sample","sample"],"tried_at":77,"request":"sample","cancelling":"sample","told_to_stop":true,"overdue":true,"warning":"sample"}},{"type":"OutageFound","start":1780315200.1234567,"end":1780315200.1234567},{"type":"Paused","task":"sample","reason":"sample"},{"type":"Continued","task":"sample"}],"revision":77,"tasks_revision":77,"identity":"sample","restore":{"noticed_at":1780315200.1234567,"backup_at":1780315200.1234567,"until":77,"evidence":"sample","holding":true,"settled":["sample"]},"restores":77,"lost_keys":{"until":77,"new_tasks_from":1780315200.1234567,"released":["sample"]},"pruned_at":1780315200.1234567,"swept_through":1780315200.1234567,"deletion_count":77}');
-INSERT INTO public.kept_sample_cursors VALUES ('sample', 69995664550539, '1d1d495880b0:0000004d:sample', '{"id":"sample","stamp":69995664550539,"timing":{"expression":"sample","zone":"sample","repeat_seconds":77,"windows":[[77,77,true],[77,77,true]],"except_days":[77,77],"seconds":"sample","years":"sample","celery":true,"interval":[77,"day"],"business_day":77,"roll":77,"holidays":[77,77],"weekend":[77,77],"workdays":[77,77],"starts":77,"ends":77,"once":77,"by_hand":true},"since":77,"start":77,"latest":77,"offset":77,"due":77,"host":"sample","stretch":"sample","rows_until":77,"skip_until":77,"skip_reason":{"cause":"downtime","by":"sample","note":"sample","task":"sample","run_id":"sample","host":"sample","at":77,"seconds":1780315200.1234567,"count":77},"deadline_from":77,"deadline_at":77,"gone_at":77,"revived_at":77}');
-INSERT INTO public.kept_sample_format VALUES ('format', 106314475918844, '{"stamp":106314475918844,"version":3,"prefix":"kept_sample_"}');
-INSERT INTO public.kept_sample_incidents VALUES ('sample', 69995664550539, '{"id":"sample","stamp":69995664550539,"run_id":"sample","slot":77,"status":"failed","failures":77,"failed_slots":77,"locked_out":77,"alerted_at":1780315200.1234567,"alerted_failure":true,"alerted_give_up":true,"folded":77}');
-INSERT INTO public.kept_sample_leases VALUES ('sample', 69995664550539, '{"id":"sample","stamp":69995664550539,"host":"sample","process":{"boot":"sample","namespace":"sample","pid":77,"birth":"sample"},"expires_at":1780315200.1234567,"release":"sample","stopping":true,"reprieved":true}');
-INSERT INTO public.kept_sample_ledger VALUES ('sample', 69995664550539, '0000004d:sample', 'sample:0000004d:', 'failed:0000004d:sample', 'open:sample', 'sample', 'sample', 'sample', 77, 77, 'failed', 'catchup', 77, true, true, 77, 1780315200.1234567, true, 1780315200.1234567, 'sample', 77, 'sample', 'sample', true, true, 'sample', '{"expression":"sample","zone":"sample","repeat_seconds":77,"windows":[[77,77,true],[77,77,true]],"except_days":[77,77],"seconds":"sample","years":"sample","celery":true,"interval":[77,"day"],"business_day":77,"roll":77,"holidays":[77,77],"weekend":[77,77],"workdays":[77,77],"starts":77,"ends":77,"once":77,"by_hand":true}', '{"cause":"downtime","by":"sample","note":"sample","task":"sample","run_id":"sample","host":"sample","at":77,"seconds":1780315200.1234567,"count":77}', '{"a":"sample"}', '{"a":"sample"}', '["sample","sample"]', '["sample","sample"]', '[{"host":"sample","started_at":1780315200.1234567,"status":"failed","finished_at":1780315200.1234567,"exit_code":77,"error":"sample","summary":"sample","output_size":77,"cpu_seconds":1780315200.1234567,"peak_memory":77}]', 'sample', 1780315200.1234567, 'failed', 1780315200.1234567, 77, 'sample', 'sample', 77, 1780315200.1234567, 77, 2, 'downtime');
-INSERT INTO public.kept_sample_locks VALUES ('sample', 69995664550539, '{"id":"sample","stamp":69995664550539,"task":"sample","run_id":"sample","owner":"sample","host":"sample","acquired_at":1780315200.1234567,"expires_at":1780315200.1234567}');
-INSERT INTO public.kept_sample_outages VALUES ('sample', 69995664550539, 'sample', '{"id":"sample","stamp":69995664550539,"start":1780315200.1234567,"end":1780315200.1234567}');
-INSERT INTO public.kept_sample_output VALUES ('sample', 69995664550539, 'sample', '{"id":"sample","stamp":69995664550539,"offset":77,"text":"sample"}');
-INSERT INTO public.kept_sample_periods VALUES ('sample', 69995664550539, 'sample', '{"id":"sample","stamp":69995664550539,"task":"sample","key":"sample","owner":"sample","held_run":"sample","completed_at":1780315200.1234567}');
-INSERT INTO public.kept_sample_servers VALUES ('sample', 69995664550539, '6a1d7440:sample', '{"id":"sample","stamp":69995664550539,"host":"sample","first_tick":1780315200.1234567,"last_tick":1780315200.1234567,"skew":1780315200.1234567,"version":"sample","schedule_path":"sample","schedule_digest":"sample","files":{"a":{"at":1780315200.1234567,"boot":"sample"}},"tasks":77,"ticks":77,"rules":{"a":true},"sends_alerts":true,"uid":77,"load_error":"sample","load_failure":["sample",1780315200.1234567],"source_errors":{"a":"sample"},"behind_alerted_at":1780315200.1234567,"refusal":"sample","stopped":true,"silence_announced":true}');
-INSERT INTO public.kept_sample_tasks VALUES ('sample', 69995664550539, 'f10b76c3:sample', '1d1d495880b0:sample', '000000004d:sample', '{"id":"sample","stamp":69995664550539,"key":"sample","name":"sample","kind":"exec","timing":{"expression":"sample","zone":"sample","repeat_seconds":77,"windows":[[77,77,true],[77,77,true]],"except_days":[77,77],"seconds":"sample","years":"sample","celery":true,"interval":[77,"day"],"business_day":77,"roll":77,"holidays":[77,77],"weekend":[77,77],"workdays":[77,77],"starts":77,"ends":77,"once":77,"by_hand":true},"summary":"sample","description":"sample","place":"sample","jitter_seconds":77,"replay":{"max_attempts":77,"max_occurrences":77,"latest_only":true,"in_order":true,"within_seconds":1780315200.1234567},"retry":{"attempts":77,"wait":1780315200.1234567,"factor":1780315200.1234567,"max_wait":1780315200.1234567},"needs":["sample","sample"],"uses":[{"name":"sample","limit":77},{"name":"sample","limit":77}],"done_by":{"seconds":77,"is_time_of_day":true},"alert_after":77,"has_own_alerts":true,"tags":["sample","sample"],"params":[{"name":"sample","type":"bool","default":"sample","choices":["sample",77,1780315200.1234567,true]},{"name":"sample","type":"bool","default":"sample","choices":["sample",77,1780315200.1234567,true]}],"named":true,"renamed_from":["sample","sample"],"first_name":"sample","merged":[["sample","sample"],["sample","sample"]],"merged_into":"sample","dynamic_source":"sample","order":77,"lock_minutes":1780315200.1234567,"background":true,"reuse_worker":true,"timeout_seconds":1780315200.1234567,"warn_after_minutes":1780315200.1234567,"even_when_paused":true,"even_in_maintenance":true,"own_host":"sample","hosts":["sample","sample"],"dormant":"sample","at_boot":true,"stores_output":false,"conditional":true,"has_before":true,"has_after":true,"since":1780315200.1234567,"timing_since":77,"timings":[{"timing":{"expression":"sample","zone":"sample","repeat_seconds":77,"windows":[[77,77,true],[77,77,true]],"except_days":[77,77],"seconds":"sample","years":"sample","celery":true,"interval":[77,"day"],"business_day":77,"roll":77,"holidays":[77,77],"weekend":[77,77],"workdays":[77,77],"starts":77,"ends":77,"once":77,"by_hand":true},"since":77,"until":77,"host":"sample","made_up":77,"skip_until":77},{"timing":{"expression":"sample","zone":"sample","repeat_seconds":77,"windows":[[77,77,true],[77,77,true]],"except_days":[77,77],"seconds":"sample","years":"sample","celery":true,"interval":[77,"day"],"business_day":77,"roll":77,"holidays":[77,77],"weekend":[77,77],"workdays":[77,77],"starts":77,"ends":77,"once":77,"by_hand":true},"since":77,"until":77,"host":"sample","made_up":77,"skip_until":77}],"file":"sample","catalog":"sample","revision":77,"retired_at":1780315200.1234567,"pruned_through":77}');
-INSERT INTO public.kept_servers VALUES ('90a044daab30', 13472290984328, '6a1d7440:90a044daab30', '{"id":"90a044daab30","stamp":13472290984328,"host":"web-1","first_tick":1780304400.0,"last_tick":1780315200.0,"version":"0.2.0","schedule_path":"/srv/shop/schedule.py","schedule_digest":"e56021f84625","files":{"schedule.py":{"at":1780315200.0,"boot":"boot-1"}},"tasks":4,"ticks":2,"rules":{"auto_catch_up":false,"min_gap_minutes":2,"max_attempts":3,"retry_after_minutes":5,"max_occurrences":50,"outage_after_minutes":10,"prune_after_days":90,"keep_runs":10000,"lease_seconds":180,"shutdown_seconds":5,"max_running":500,"max_workers":32},"uid":1000}');
-INSERT INTO public.kept_tasks VALUES ('2519405ba388', 13472290984328, 'c42f7784:2519405ba388', '-:2519405ba388', '0000000001:2519405ba388', '{"id":"2519405ba388","stamp":13472290984328,"key":"report","name":"report","kind":"exec","timing":{"expression":"0 12 * * *"},"summary":"true","place":"world.py:36","named":true,"order":2,"since":1780304400.0,"timing_since":1780304400,"file":"schedule.py","catalog":"c48daeba4ea5","revision":1}');
-INSERT INTO public.kept_tasks VALUES ('756657a9fbeb', 13472290984328, '428c1694:756657a9fbeb', '-:756657a9fbeb', '0000000001:756657a9fbeb', '{"id":"756657a9fbeb","stamp":13472290984328,"key":"export","name":"export","kind":"exec","timing":{"expression":"0 9 * * *"},"summary":"true","place":"world.py:36","replay":{},"named":true,"order":3,"since":1780304400.0,"timing_since":1780304400,"file":"schedule.py","catalog":"c48daeba4ea5","revision":1}');
-INSERT INTO public.kept_tasks VALUES ('901f531ef9fd', 13472290984328, '3ff0d1ac:901f531ef9fd', '-:901f531ef9fd', '0000000001:901f531ef9fd', '{"id":"901f531ef9fd","stamp":13472290984328,"key":"backup","name":"backup","kind":"exec","timing":{"expression":"0 12 * * *"},"summary":"true","place":"world.py:36","replay":{},"named":true,"order":1,"lock_minutes":1440.0,"since":1780304400.0,"timing_since":1780304400,"file":"schedule.py","catalog":"c48daeba4ea5","revision":1}');
-INSERT INTO public.kept_tasks VALUES ('cacfdbb4fbf4', 13472290984328, 'ec224caa:cacfdbb4fbf4', '-:cacfdbb4fbf4', '0000000001:cacfdbb4fbf4', '{"id":"cacfdbb4fbf4","stamp":13472290984328,"key":"billing","name":"billing","kind":"exec","timing":{"expression":"0 * * * *","zone":"Europe/Berlin","windows":[[21600,79200,true]]},"summary":"true","place":"world.py:36","replay":{},"named":true,"since":1780304400.0,"timing_since":1780304400,"file":"schedule.py","catalog":"c48daeba4ea5","revision":1}');
+CREATE TABLE public.kept_timelines (
+    id text NOT NULL COLLATE pg_catalog."C",
+    stamp_3 bigint NOT NULL,
+    by_due text COLLATE pg_catalog."C",
+    data text NOT NULL
+);
+INSERT INTO public.kept_alerts VALUES ('6a1d4a1000000-4cb3acc6', 14012564388999, '6a1d4a1000000-4cb3acc6', '{"id":"6a1d4a1000000-4cb3acc6","stamp":14012564388999,"at":1780304400.0,"topic":"failure","headline":"export failed for 2026-06-01T09:00:00Z, exit 1, attempt 1 of 3","task_id":"756657a9fbeb","task":"export","host":"web-1","run_id":"756657a9fbeb-6a1d4a10","attempt":1,"incident":"756657a9fbeb"}');
+INSERT INTO public.kept_alerts VALUES ('6a1d744000000-dd32db24', 14012564388999, '6a1d744000000-dd32db24', '{"id":"6a1d744000000-dd32db24","stamp":14012564388999,"at":1780315200.0,"topic":"outage","headline":"no server ticked schedule.py for 3h","detail":"From 2026-06-01T09:00:00Z to 2026-06-01T12:00:00Z.\n2 slots were missed, and 2 of them are owed.\nbilling: 2 missed, 2 owed"}');
+INSERT INTO public.kept_audit VALUES ('6a1d744000000-d0535940', 14012564388999, '6a1d744000000-d0535940', '{"id":"6a1d744000000-d0535940","stamp":14012564388999,"at":1780315200.0,"user":"ops","host":"laptop","via":"cli","action":"interrupt"}');
+INSERT INTO public.kept_audit VALUES ('6a1d744000000-d67a09f1', 14012564388999, '6a1d744000000-d67a09f1', '{"id":"6a1d744000000-d67a09f1","stamp":14012564388999,"at":1780315200.0,"user":"ops","host":"laptop","via":"cli","action":"run-now","target":"report","detail":"run 2519405ba388-6a1d7440-x0000"}');
+INSERT INTO public.kept_catalog VALUES ('c48daeba4ea5', 14012564388999, '-:c48daeba4ea5', '{"id":"c48daeba4ea5","stamp":14012564388999,"schedule":"schedule.py","buckets":{"ec2":"9b3e021afc14","3ff":"0057635ce428","c42":"75c784ca5728","428":"4279209f8719"},"size":4}');
+INSERT INTO public.kept_control VALUES ('control', 14012564388999, '{"stamp":14012564388999,"state_id":"8ce449a466d35a39","environment":"production","interrupts":1,"revision":1,"tasks_revision":1,"pruned_at":1780304400.0}');
+INSERT INTO public.kept_format VALUES ('format', 80275022583115, '{"stamp":80275022583115,"version":3,"prefix":"kept_"}');
+INSERT INTO public.kept_incidents VALUES ('756657a9fbeb', 14012564388999, '{"id":"756657a9fbeb","stamp":14012564388999,"run_id":"756657a9fbeb-6a1d4a10","slot":1780304400,"status":"failed","failures":1,"failed_slots":1,"alerted_at":1780304400.0,"alerted_failure":true}');
+INSERT INTO public.kept_leases VALUES ('8d3fce43e1c0d431', 14012564388999, '{"id":"8d3fce43e1c0d431","stamp":14012564388999,"host":"web-1","process":{"boot":"boot-1","namespace":"pid:[1]","pid":4242,"birth":"17"},"expires_at":1780315380.0,"reprieved":true}');
+INSERT INTO public.kept_ledger VALUES ('2519405ba388-6a1d7440', 14012564388999, '6a1d7440:2519405ba388-6a1d7440', '2519405ba388:6a1d7440:6a1d7440', NULL, 'open:2519405ba388-6a1d7440', '2519405ba388', 'report', 'report', 1780315200, 1780315200, 'waiting', 'scheduled', 1, 1780228800, true, false, false, 0, NULL, false, NULL, '8d3fce43e1c0d431', 0, '', '', false, false, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, NULL);
+INSERT INTO public.kept_ledger VALUES ('2519405ba388-6a1d7440-x0000', 14012564388999, '6a1d7440:2519405ba388-6a1d7440-x0000', '2519405ba388:6a1d7440:6a1d7440-x0000', NULL, 'open:2519405ba388-6a1d7440-x0000', '2519405ba388', 'report', 'report', 1780315200, 1780315200, 'waiting', 'manual', 1, NULL, true, false, false, 0, NULL, false, NULL, '', 0, 'de6e6acf40a7', '', false, false, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, NULL);
+INSERT INTO public.kept_ledger VALUES ('756657a9fbeb-6a1d4a10', 14012564388999, '6a1d4a10:756657a9fbeb-6a1d4a10', '756657a9fbeb:6a1d4a10:6a1d4a10', 'failed:6a1d4a10:756657a9fbeb-6a1d4a10', 'open:756657a9fbeb-6a1d4a10', '756657a9fbeb', 'export', 'export', 1780304400, 1780304400, 'failed', 'scheduled', 1, 1780218000, true, false, false, 3, NULL, false, 1780304700, '', 0, '', '', false, false, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'web-1', 1780304400, 'failed', 1780304400, 1, '', '', 0, NULL, NULL, 1, NULL);
+INSERT INTO public.kept_ledger VALUES ('901f531ef9fd-6a1d7440', 14012564388999, '6a1d7440:901f531ef9fd-6a1d7440', '901f531ef9fd:6a1d7440:6a1d7440', NULL, 'open:901f531ef9fd-6a1d7440', '901f531ef9fd', 'backup', 'backup', 1780315200, 1780315200, 'running', 'scheduled', 1, 1780228800, false, false, false, 3, NULL, false, NULL, '8d3fce43e1c0d431', 0, '', '', false, false, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'web-1', 1780315200, 'running', NULL, NULL, '', '', 0, NULL, NULL, 1, NULL);
+INSERT INTO public.kept_ledger VALUES ('cacfdbb4fbf4-6a1d4a10', 14012564388999, '6a1d4a10:cacfdbb4fbf4-6a1d4a10', 'cacfdbb4fbf4:6a1d4a10:6a1d4a10', NULL, NULL, 'cacfdbb4fbf4', 'billing', 'billing', 1780304400, 1780304400, 'succeeded', 'scheduled', 1, 1780300800, false, false, false, 3, NULL, false, NULL, '', 0, '', '', false, false, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'web-1', 1780304400, 'succeeded', 1780304400, 0, '', '', 0, NULL, NULL, 1, NULL);
+INSERT INTO public.kept_ledger VALUES ('cacfdbb4fbf4-6a1d5820-s01aa', 14012564388999, '6a1d6630:cacfdbb4fbf4-6a1d5820-s01aa', 'cacfdbb4fbf4:6a1d6630:6a1d5820-s01aa', 'missed:6a1d6630:cacfdbb4fbf4-6a1d5820-s01aa', 'open:cacfdbb4fbf4-6a1d5820-s01aa', 'cacfdbb4fbf4', 'billing', 'billing', 1780308000, 1780311600, 'missed', 'scheduled', 2, 1780304400, true, false, false, 0, NULL, false, NULL, '', 0, '', '', false, false, '', '{"expression":"0 * * * *","zone":"Europe/Berlin","windows":[[21600,79200,true]]}', '{"cause":"downtime"}', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, 'downtime');
+INSERT INTO public.kept_ledger VALUES ('cacfdbb4fbf4-6a1d7440', 14012564388999, '6a1d7440:cacfdbb4fbf4-6a1d7440', 'cacfdbb4fbf4:6a1d7440:6a1d7440', NULL, NULL, 'cacfdbb4fbf4', 'billing', 'billing', 1780315200, 1780315200, 'succeeded', 'scheduled', 1, 1780311600, false, false, false, 3, NULL, false, NULL, '', 0, '', '', false, false, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'web-1', 1780315200, 'succeeded', 1780315200, 0, '', '', 0, NULL, NULL, 1, NULL);
+INSERT INTO public.kept_locks VALUES ('c3e88d87c013', 14012564388999, '{"id":"c3e88d87c013","stamp":14012564388999,"task":"backup","run_id":"901f531ef9fd-6a1d7440","owner":"8d3fce43e1c0d431","host":"web-1","acquired_at":1780315200.0,"expires_at":1780401600.0}');
+INSERT INTO public.kept_outages VALUES ('6a1d4a10', 14012564388999, '6a1d4a10', '{"id":"6a1d4a10","stamp":14012564388999,"start":1780304400.0,"end":1780315200.0}');
+INSERT INTO public.kept_sample_activity VALUES ('sample', 231323665964739, '{"id":"sample","stamp":231323665964739,"at":1780315200.1234567,"running":{"a":{"cpu_percent":1780315200.1234567,"memory":77,"progress":{"done":1780315200.1234567,"total":1780315200.1234567,"note":"sample"}}},"waiting":{"a":{"cause":"downtime","by":"sample","note":"sample","task":"sample","run_id":"sample","host":"sample","at":77,"seconds":1780315200.1234567,"count":77}},"waiting_count":77,"behind_seconds":1780315200.1234567,"behind":"sample","stalled":"sample"}');
+INSERT INTO public.kept_sample_alerts VALUES ('sample', 231323665964739, 'sample', '{"id":"sample","stamp":231323665964739,"at":1780315200.1234567,"topic":"restore","headline":"sample","detail":"sample","summary":"sample","task_id":"sample","task":"sample","host":"sample","run_id":"sample","attempt":77,"incident":"sample","folded":77,"deliveries":{"a":{"done":true,"next_try":1780315200.1234567,"failures":77,"error":"sample"}}}');
+INSERT INTO public.kept_sample_aliases VALUES ('sample', 231323665964739, '{"id":"sample","stamp":231323665964739,"ledgers":[["sample","sample"],["sample","sample"]]}');
+INSERT INTO public.kept_sample_audit VALUES ('sample', 231323665964739, 'sample', '{"id":"sample","stamp":231323665964739,"at":1780315200.1234567,"user":"sample","host":"sample","via":"sample","action":"sample","target":"sample","detail":"sample"}');
+INSERT INTO public.kept_sample_breaches VALUES ('sample', 231323665964739, '{"id":"sample","stamp":231323665964739,"slot":77,"deadline":77,"alerted_at":1780315200.1234567}');
+INSERT INTO public.kept_sample_catalog VALUES ('sample', 231323665964739, '1d1d495880b0:sample', '{"id":"sample","stamp":231323665964739,"schedule":"sample","dynamic_source":"sample","host":"sample","buckets":{"a":"sample"},"size":77,"mass_loss":true}');
+INSERT INTO public.kept_sample_control VALUES ('sample', 231323665964739, '{"id":"sample","stamp":231323665964739,"state_id":"sample","environment":"sample","pause":{"since":1780315200.1234567,"by":"sample","reason":"sample","until":1780315200.1234567,"task":"sample"},"task_pauses":{"a":{"since":1780315200.1234567,"by":"sample","reason":"sample","until":1780315200.1234567,"task":"sample"}},"tag_pauses":{"a":{"since":1780315200.1234567,"by":"sample","reason":"sample","until":1780315200.1234567,"task":"sample"}},"maintenance":{"since":1780315200.1234567,"by":"sample","reason":"sample","until":1780315200.1234567,"task":"sample"},"interrupts":77,"notices":[{"type":"Skipped","row":{"id":"sample","stamp":77,"task_id":"sample","task":"sample","key":"sample","slot":77,"through":77,"status":"failed","trigger":"catchup","timing":{"expression":"sample","zone":"sample","repeat_seconds":77,"windows":[[77,77,true],[77,77,true]],"except_days":[77,77],"seconds":"sample","years":"sample","celery":true,"interval":[77,"day"],"business_day":77,"roll":77,"holidays":[77,77],"weekend":[77,77],"workdays":[77,77],"starts":77,"ends":77,"once":77,"by_hand":true},"count":77,"previous_slot":77,"owed":true,"given_up":true,"reason":{"cause":"downtime","by":"sample","note":"sample","task":"sample","run_id":"sample","host":"sample","at":77,"seconds":1780315200.1234567,"count":77},"released":true,"params":{"a":"sample"},"secret_params":{"a":"sample"},"attempts":[{"host":"sample","started_at":1780315200.1234567,"status":"failed","finished_at":1780315200.1234567,"exit_code":77,"error":"sample","summary":"sample","output_size":77,"cpu_seconds":1780315200.1234567,"peak_memory":77},{"host":"sample","started_at":1780315200.1234567,"status":"failed","finished_at":1780315200.1234567,"exit_code":77,"error":"sample","summary":"sample","output_size":77,"cpu_seconds":1780315200.1234567,"peak_memory":77}],"attempt_limit":77,"retry_wait":1780315200.1234567,"best_effort":true,"retry_at":1780315200.1234567,"owner":"sample","uses":["sample","sample"],"after":["sample","sample"],"tried_at":77,"request":"sample","cancelling":"sample","told_to_stop":true,"overdue":true,"warning":"sample"}},{"type":"Lost","row":{"id":"sample","stamp":77,"task_id":"sample","task":"sample","key":"sample","slot":77,"through":77,"status":"failed","trigger":"catchup","timing":{"expression":"sample","zone":"sample","repeat_seconds":77,"windows":[[77,77,true],[77,77,true]],"except_days":[77,77],"seconds":"sample","years":"sample","celery":true,"interval":[77,"day"],"business_day":77,"roll":77,"holidays":[77,77],"weekend":[77,77],"workdays":[77,77],"starts":77,"ends":77,"once":77,"by_hand":true},"count":77,"previous_slot":77,"owed":true,"given_up":true,"reason":{"cause":"downtime","by":"sample","note":"sample","task":"sample","run_id":"sample","host":"sample","at":77,"seconds":1780315200.1234567,"count":77},"released":true,"params":{"a":"sample"},"secret_params":{"a":"sample"},"attempts":[{"host":"sample","started_at":1780315200.1234567,"status":"failed","finished_at":1780315200.1234567,"exit_code":77,"error":"sample","summary":"sample","output_size":77,"cpu_seconds":1780315200.1234567,"peak_memory":77},{"host":"sample","started_at":1780315200.1234567,"status":"failed","finished_at":1780315200.1234567,"exit_code":77,"error":"sample","summary":"sample","output_size":77,"cpu_seconds":1780315200.1234567,"peak_memory":77}],"attempt_limit":77,"retry_wait":1780315200.1234567,"best_effort":true,"retry_at":1780315200.1234567,"owner":"sample","uses":["sample","sample"],"after":["sample","sample"],"tried_at":77,"request":"sample","cancelling":"sample","told_to_stop":true,"overdue":true,"warning":"sample"}},{"type":"OutageFound","start":1780315200.1234567,"end":1780315200.1234567},{"type":"Paused","task":"sample","reason":"sample"},{"type":"Continued","task":"sample"}],"revision":77,"tasks_revision":77,"identity":"sample","restore":{"noticed_at":1780315200.1234567,"backup_at":1780315200.1234567,"until":77,"evidence":"sample","holding":true,"settled":true,"new_tasks_from":1780315200.1234567,"doubt_ends":77,"task_doubt_ends":{"a":77}},"restores":77,"pruned_at":1780315200.1234567,"swept_through":1780315200.1234567,"deletion_count":77}');
+INSERT INTO public.kept_sample_format VALUES ('format', 23143200879223, '{"stamp":23143200879223,"version":3,"prefix":"kept_sample_"}');
+INSERT INTO public.kept_sample_incidents VALUES ('sample', 231323665964739, '{"id":"sample","stamp":231323665964739,"run_id":"sample","slot":77,"status":"failed","failures":77,"failed_slots":77,"locked_out":77,"alerted_at":1780315200.1234567,"alerted_failure":true,"alerted_give_up":true,"folded":77}');
+INSERT INTO public.kept_sample_leases VALUES ('sample', 231323665964739, '{"id":"sample","stamp":231323665964739,"host":"sample","process":{"boot":"sample","namespace":"sample","pid":77,"birth":"sample"},"expires_at":1780315200.1234567,"release":"sample","stopping":true,"reprieved":true}');
+INSERT INTO public.kept_sample_ledger VALUES ('sample', 231323665964739, '0000004d:sample', 'sample:0000004d:', 'failed:0000004d:sample', 'open:sample', 'sample', 'sample', 'sample', 77, 77, 'failed', 'catchup', 77, 77, true, true, true, 77, 1780315200.1234567, true, 1780315200.1234567, 'sample', 77, 'sample', 'sample', true, true, 'sample', '{"expression":"sample","zone":"sample","repeat_seconds":77,"windows":[[77,77,true],[77,77,true]],"except_days":[77,77],"seconds":"sample","years":"sample","celery":true,"interval":[77,"day"],"business_day":77,"roll":77,"holidays":[77,77],"weekend":[77,77],"workdays":[77,77],"starts":77,"ends":77,"once":77,"by_hand":true}', '{"cause":"downtime","by":"sample","note":"sample","task":"sample","run_id":"sample","host":"sample","at":77,"seconds":1780315200.1234567,"count":77}', '{"a":"sample"}', '{"a":"sample"}', '["sample","sample"]', '["sample","sample"]', '[{"host":"sample","started_at":1780315200.1234567,"status":"failed","finished_at":1780315200.1234567,"exit_code":77,"error":"sample","summary":"sample","output_size":77,"cpu_seconds":1780315200.1234567,"peak_memory":77}]', 'sample', 1780315200.1234567, 'failed', 1780315200.1234567, 77, 'sample', 'sample', 77, 1780315200.1234567, 77, 2, 'downtime');
+INSERT INTO public.kept_sample_locks VALUES ('sample', 231323665964739, '{"id":"sample","stamp":231323665964739,"task":"sample","run_id":"sample","owner":"sample","host":"sample","acquired_at":1780315200.1234567,"expires_at":1780315200.1234567}');
+INSERT INTO public.kept_sample_once_keys VALUES ('sample', 231323665964739, '1d1d495880b0:sample', '{"id":"sample","stamp":231323665964739,"task":"sample","holder":{"id":"sample","stamp":77,"host":"sample","process":{"boot":"sample","namespace":"sample","pid":77,"birth":"sample"},"expires_at":1780315200.1234567,"release":"sample","stopping":true,"reprieved":true},"completed_at":1780315200.1234567}');
+INSERT INTO public.kept_sample_outages VALUES ('sample', 231323665964739, 'sample', '{"id":"sample","stamp":231323665964739,"start":1780315200.1234567,"end":1780315200.1234567}');
+INSERT INTO public.kept_sample_output VALUES ('sample', 231323665964739, 'sample', '{"id":"sample","stamp":231323665964739,"offset":77,"text":"sample"}');
+INSERT INTO public.kept_sample_schedules VALUES ('sample', 231323665964739, '{"id":"sample","stamp":231323665964739,"name":"sample","host":"sample","last_tick":1780315200.1234567,"outage_after":1780315200.1234567,"releases":{"a":{"first":1780315200.1234567,"last":1780315200.1234567,"host":"sample"}},"answers":{"a":{"at":1780315200.1234567,"previous_at":1780315200.1234567,"invalid":{"a":"sample"},"invalid_count":77}},"clashes":{"a":{"task":"sample","owner":"sample","catalog":"sample","same_command":true}},"missed_since":1780315200.1234567,"down":true,"stranded":["sample","sample"],"stranded_count":77}');
+INSERT INTO public.kept_sample_servers VALUES ('sample', 231323665964739, '6a1d7440:sample', '{"id":"sample","stamp":231323665964739,"host":"sample","first_tick":1780315200.1234567,"last_tick":1780315200.1234567,"skew":1780315200.1234567,"version":"sample","schedule_path":"sample","schedule_digest":"sample","boots":{"a":"sample"},"tasks":77,"ticks":77,"rules":{"a":true},"sends_alerts":true,"uid":77,"load_error":"sample","load_failure":["sample",1780315200.1234567],"source_errors":{"a":"sample"},"unread_sources":["sample","sample"],"behind_alerted_at":1780315200.1234567,"refusal":"sample","stopped":true,"silence_announced":true}');
+INSERT INTO public.kept_sample_tasks VALUES ('sample', 231323665964739, 'f10b76c3:sample', '1d1d495880b0:sample', '000000004d:sample', '{"id":"sample","stamp":231323665964739,"key":"sample","name":"sample","kind":"exec","timing":{"expression":"sample","zone":"sample","repeat_seconds":77,"windows":[[77,77,true],[77,77,true]],"except_days":[77,77],"seconds":"sample","years":"sample","celery":true,"interval":[77,"day"],"business_day":77,"roll":77,"holidays":[77,77],"weekend":[77,77],"workdays":[77,77],"starts":77,"ends":77,"once":77,"by_hand":true},"summary":"sample","description":"sample","place":"sample","jitter_seconds":77,"replay":{"max_attempts":77,"max_occurrences":77,"latest_only":true,"in_order":true,"within_seconds":1780315200.1234567},"retry":{"attempts":77,"wait":1780315200.1234567,"factor":1780315200.1234567,"max_wait":1780315200.1234567},"needs":["sample","sample"],"uses":[{"name":"sample","limit":77},{"name":"sample","limit":77}],"done_by":{"seconds":77,"is_time_of_day":true},"alert_after":77,"has_own_alerts":true,"tags":["sample","sample"],"params":[{"name":"sample","type":"bool","default":"sample","choices":["sample",77,1780315200.1234567,true]},{"name":"sample","type":"bool","default":"sample","choices":["sample",77,1780315200.1234567,true]}],"named":true,"renamed_from":["sample","sample"],"first_name":"sample","merged":[["sample","sample"],["sample","sample"]],"merged_into":"sample","dynamic_source":"sample","order":77,"lock_minutes":1780315200.1234567,"background":true,"reuse_worker":true,"timeout_seconds":1780315200.1234567,"warn_after_minutes":1780315200.1234567,"even_when_paused":true,"even_in_maintenance":true,"own_host":"sample","per_host":true,"hosts":["sample","sample"],"dormant":"sample","error":"sample","at_boot":true,"stores_output":false,"conditional":true,"has_before":true,"has_after":true,"since":1780315200.1234567,"schedules":["sample","sample"],"revision":77,"retired_at":1780315200.1234567,"pruned_through":77}');
+INSERT INTO public.kept_sample_timelines VALUES ('sample', 231323665964739, '1d1d495880b0:0000004d:sample', '{"id":"sample","stamp":231323665964739,"periods":[{"since":77,"timing":{"expression":"sample","zone":"sample","repeat_seconds":77,"windows":[[77,77,true],[77,77,true]],"except_days":[77,77],"seconds":"sample","years":"sample","celery":true,"interval":[77,"day"],"business_day":77,"roll":77,"holidays":[77,77],"weekend":[77,77],"workdays":[77,77],"starts":77,"ends":77,"once":77,"by_hand":true},"reason":{"cause":"downtime","by":"sample","note":"sample","task":"sample","run_id":"sample","host":"sample","at":77,"seconds":1780315200.1234567,"count":77}},{"since":77,"timing":{"expression":"sample","zone":"sample","repeat_seconds":77,"windows":[[77,77,true],[77,77,true]],"except_days":[77,77],"seconds":"sample","years":"sample","celery":true,"interval":[77,"day"],"business_day":77,"roll":77,"holidays":[77,77],"weekend":[77,77],"workdays":[77,77],"starts":77,"ends":77,"once":77,"by_hand":true},"reason":{"cause":"downtime","by":"sample","note":"sample","task":"sample","run_id":"sample","host":"sample","at":77,"seconds":1780315200.1234567,"count":77}}],"recorded_until":77,"offset":77,"rows_until":77,"stretch":"sample","deadlines_from":77,"away":{"cause":"downtime","by":"sample","note":"sample","task":"sample","run_id":"sample","host":"sample","at":77,"seconds":1780315200.1234567,"count":77},"retires_at":77,"host":"sample","due":77}');
+INSERT INTO public.kept_schedules VALUES ('738f573f8c59', 14012564388999, '{"id":"738f573f8c59","stamp":14012564388999,"name":"schedule.py","last_tick":1780315200.0,"outage_after":600.0,"releases":{"68c6d3863e0c":{"first":1780315200.0,"last":1780315200.0,"host":"web-1"}}}');
+INSERT INTO public.kept_servers VALUES ('90a044daab30', 14012564388999, '6a1d7440:90a044daab30', '{"id":"90a044daab30","stamp":14012564388999,"host":"web-1","first_tick":1780304400.0,"last_tick":1780315200.0,"version":"0.2.0","schedule_path":"/srv/shop/schedule.py","schedule_digest":"68c6d3863e0c","boots":{"schedule.py":"boot-1"},"tasks":4,"ticks":2,"rules":{"auto_catch_up":false,"min_gap_minutes":2,"max_attempts":3,"retry_after_minutes":5,"max_occurrences":50,"outage_after_minutes":10,"prune_after_days":90,"keep_runs":10000,"lease_seconds":180,"shutdown_seconds":5,"max_running":500,"max_workers":32},"uid":1000}');
+INSERT INTO public.kept_tasks VALUES ('2519405ba388', 14012564388999, 'c42f7784:2519405ba388', '-:2519405ba388', '0000000001:2519405ba388', '{"id":"2519405ba388","stamp":14012564388999,"key":"report","name":"report","kind":"exec","timing":{"expression":"0 12 * * *"},"summary":"true","place":"world.py:38","named":true,"order":2,"since":1780304400.0,"schedules":["schedule.py"],"revision":1}');
+INSERT INTO public.kept_tasks VALUES ('756657a9fbeb', 14012564388999, '428c1694:756657a9fbeb', '-:756657a9fbeb', '0000000001:756657a9fbeb', '{"id":"756657a9fbeb","stamp":14012564388999,"key":"export","name":"export","kind":"exec","timing":{"expression":"0 9 * * *"},"summary":"true","place":"world.py:38","replay":{},"named":true,"order":3,"since":1780304400.0,"schedules":["schedule.py"],"revision":1}');
+INSERT INTO public.kept_tasks VALUES ('901f531ef9fd', 14012564388999, '3ff0d1ac:901f531ef9fd', '-:901f531ef9fd', '0000000001:901f531ef9fd', '{"id":"901f531ef9fd","stamp":14012564388999,"key":"backup","name":"backup","kind":"exec","timing":{"expression":"0 12 * * *"},"summary":"true","place":"world.py:38","replay":{},"named":true,"order":1,"lock_minutes":1440.0,"since":1780304400.0,"schedules":["schedule.py"],"revision":1}');
+INSERT INTO public.kept_tasks VALUES ('cacfdbb4fbf4', 14012564388999, 'ec224caa:cacfdbb4fbf4', '-:cacfdbb4fbf4', '0000000001:cacfdbb4fbf4', '{"id":"cacfdbb4fbf4","stamp":14012564388999,"key":"billing","name":"billing","kind":"exec","timing":{"expression":"0 * * * *","zone":"Europe/Berlin","windows":[[21600,79200,true]]},"summary":"true","place":"world.py:38","replay":{},"named":true,"since":1780304400.0,"schedules":["schedule.py"],"revision":1}');
+INSERT INTO public.kept_timelines VALUES ('2519405ba388', 14012564388999, '-:6a1ec5c0:2519405ba388', '{"id":"2519405ba388","stamp":14012564388999,"periods":[{"since":1780304400,"timing":{"expression":"0 12 * * *"}}],"recorded_until":1780315201,"due":1780401600}');
+INSERT INTO public.kept_timelines VALUES ('756657a9fbeb', 14012564388999, '-:6a1e9b90:756657a9fbeb', '{"id":"756657a9fbeb","stamp":14012564388999,"periods":[{"since":1780304400,"timing":{"expression":"0 9 * * *"}}],"recorded_until":1780304401,"due":1780390800}');
+INSERT INTO public.kept_timelines VALUES ('901f531ef9fd', 14012564388999, '-:6a1ec5c0:901f531ef9fd', '{"id":"901f531ef9fd","stamp":14012564388999,"periods":[{"since":1780304400,"timing":{"expression":"0 12 * * *"}}],"recorded_until":1780315201,"due":1780401600}');
+INSERT INTO public.kept_timelines VALUES ('cacfdbb4fbf4', 14012564388999, '-:6a1d8250:cacfdbb4fbf4', '{"id":"cacfdbb4fbf4","stamp":14012564388999,"periods":[{"since":1780304400,"timing":{"expression":"0 * * * *","zone":"Europe/Berlin","windows":[[21600,79200,true]]}}],"recorded_until":1780315201,"offset":7200,"stretch":"cacfdbb4fbf4-6a1d5820-s01aa","due":1780318800}');
 ALTER TABLE ONLY public.kept_activity
     ADD CONSTRAINT kept_activity_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_alerts
@@ -407,8 +423,6 @@ ALTER TABLE ONLY public.kept_catalog
     ADD CONSTRAINT kept_catalog_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_control
     ADD CONSTRAINT kept_control_pkey PRIMARY KEY (id);
-ALTER TABLE ONLY public.kept_cursors
-    ADD CONSTRAINT kept_cursors_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_format
     ADD CONSTRAINT kept_format_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_incidents
@@ -419,12 +433,12 @@ ALTER TABLE ONLY public.kept_ledger
     ADD CONSTRAINT kept_ledger_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_locks
     ADD CONSTRAINT kept_locks_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.kept_once_keys
+    ADD CONSTRAINT kept_once_keys_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_outages
     ADD CONSTRAINT kept_outages_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_output
     ADD CONSTRAINT kept_output_pkey PRIMARY KEY (id);
-ALTER TABLE ONLY public.kept_periods
-    ADD CONSTRAINT kept_periods_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_sample_activity
     ADD CONSTRAINT kept_sample_activity_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_sample_alerts
@@ -439,8 +453,6 @@ ALTER TABLE ONLY public.kept_sample_catalog
     ADD CONSTRAINT kept_sample_catalog_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_sample_control
     ADD CONSTRAINT kept_sample_control_pkey PRIMARY KEY (id);
-ALTER TABLE ONLY public.kept_sample_cursors
-    ADD CONSTRAINT kept_sample_cursors_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_sample_format
     ADD CONSTRAINT kept_sample_format_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_sample_incidents
@@ -451,47 +463,55 @@ ALTER TABLE ONLY public.kept_sample_ledger
     ADD CONSTRAINT kept_sample_ledger_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_sample_locks
     ADD CONSTRAINT kept_sample_locks_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.kept_sample_once_keys
+    ADD CONSTRAINT kept_sample_once_keys_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_sample_outages
     ADD CONSTRAINT kept_sample_outages_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_sample_output
     ADD CONSTRAINT kept_sample_output_pkey PRIMARY KEY (id);
-ALTER TABLE ONLY public.kept_sample_periods
-    ADD CONSTRAINT kept_sample_periods_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.kept_sample_schedules
+    ADD CONSTRAINT kept_sample_schedules_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_sample_servers
     ADD CONSTRAINT kept_sample_servers_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_sample_tasks
     ADD CONSTRAINT kept_sample_tasks_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.kept_sample_timelines
+    ADD CONSTRAINT kept_sample_timelines_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.kept_schedules
+    ADD CONSTRAINT kept_schedules_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_servers
     ADD CONSTRAINT kept_servers_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.kept_tasks
     ADD CONSTRAINT kept_tasks_pkey PRIMARY KEY (id);
+ALTER TABLE ONLY public.kept_timelines
+    ADD CONSTRAINT kept_timelines_pkey PRIMARY KEY (id);
 CREATE INDEX kept_alerts_by_time ON public.kept_alerts USING btree (by_time) WHERE (by_time IS NOT NULL);
 CREATE INDEX kept_audit_by_time ON public.kept_audit USING btree (by_time) WHERE (by_time IS NOT NULL);
 CREATE INDEX kept_catalog_by_host ON public.kept_catalog USING btree (by_host) WHERE (by_host IS NOT NULL);
-CREATE INDEX kept_cursors_by_due ON public.kept_cursors USING btree (by_due) WHERE (by_due IS NOT NULL);
 CREATE INDEX kept_ledger_by_slot ON public.kept_ledger USING btree (by_slot) WHERE (by_slot IS NOT NULL);
 CREATE INDEX kept_ledger_by_status ON public.kept_ledger USING btree (by_status) WHERE (by_status IS NOT NULL);
 CREATE INDEX kept_ledger_by_task ON public.kept_ledger USING btree (by_task) WHERE (by_task IS NOT NULL);
 CREATE INDEX kept_ledger_unsettled ON public.kept_ledger USING btree (unsettled) WHERE (unsettled IS NOT NULL);
+CREATE INDEX kept_once_keys_by_task ON public.kept_once_keys USING btree (by_task) WHERE (by_task IS NOT NULL);
 CREATE INDEX kept_outages_by_start ON public.kept_outages USING btree (by_start) WHERE (by_start IS NOT NULL);
 CREATE INDEX kept_output_in_order ON public.kept_output USING btree (in_order) WHERE (in_order IS NOT NULL);
-CREATE INDEX kept_periods_by_id ON public.kept_periods USING btree (by_id) WHERE (by_id IS NOT NULL);
 CREATE INDEX kept_sample_alerts_by_time ON public.kept_sample_alerts USING btree (by_time) WHERE (by_time IS NOT NULL);
 CREATE INDEX kept_sample_audit_by_time ON public.kept_sample_audit USING btree (by_time) WHERE (by_time IS NOT NULL);
 CREATE INDEX kept_sample_catalog_by_host ON public.kept_sample_catalog USING btree (by_host) WHERE (by_host IS NOT NULL);
-CREATE INDEX kept_sample_cursors_by_due ON public.kept_sample_cursors USING btree (by_due) WHERE (by_due IS NOT NULL);
 CREATE INDEX kept_sample_ledger_by_slot ON public.kept_sample_ledger USING btree (by_slot) WHERE (by_slot IS NOT NULL);
 CREATE INDEX kept_sample_ledger_by_status ON public.kept_sample_ledger USING btree (by_status) WHERE (by_status IS NOT NULL);
 CREATE INDEX kept_sample_ledger_by_task ON public.kept_sample_ledger USING btree (by_task) WHERE (by_task IS NOT NULL);
 CREATE INDEX kept_sample_ledger_unsettled ON public.kept_sample_ledger USING btree (unsettled) WHERE (unsettled IS NOT NULL);
+CREATE INDEX kept_sample_once_keys_by_task ON public.kept_sample_once_keys USING btree (by_task) WHERE (by_task IS NOT NULL);
 CREATE INDEX kept_sample_outages_by_start ON public.kept_sample_outages USING btree (by_start) WHERE (by_start IS NOT NULL);
 CREATE INDEX kept_sample_output_in_order ON public.kept_sample_output USING btree (in_order) WHERE (in_order IS NOT NULL);
-CREATE INDEX kept_sample_periods_by_id ON public.kept_sample_periods USING btree (by_id) WHERE (by_id IS NOT NULL);
 CREATE INDEX kept_sample_servers_by_tick ON public.kept_sample_servers USING btree (by_tick) WHERE (by_tick IS NOT NULL);
 CREATE INDEX kept_sample_tasks_by_name ON public.kept_sample_tasks USING btree (by_name) WHERE (by_name IS NOT NULL);
 CREATE INDEX kept_sample_tasks_by_revision ON public.kept_sample_tasks USING btree (by_revision) WHERE (by_revision IS NOT NULL);
 CREATE INDEX kept_sample_tasks_by_source ON public.kept_sample_tasks USING btree (by_source) WHERE (by_source IS NOT NULL);
+CREATE INDEX kept_sample_timelines_by_due ON public.kept_sample_timelines USING btree (by_due) WHERE (by_due IS NOT NULL);
 CREATE INDEX kept_servers_by_tick ON public.kept_servers USING btree (by_tick) WHERE (by_tick IS NOT NULL);
 CREATE INDEX kept_tasks_by_name ON public.kept_tasks USING btree (by_name) WHERE (by_name IS NOT NULL);
 CREATE INDEX kept_tasks_by_revision ON public.kept_tasks USING btree (by_revision) WHERE (by_revision IS NOT NULL);
 CREATE INDEX kept_tasks_by_source ON public.kept_tasks USING btree (by_source) WHERE (by_source IS NOT NULL);
+CREATE INDEX kept_timelines_by_due ON public.kept_timelines USING btree (by_due) WHERE (by_due IS NOT NULL);

@@ -6,11 +6,11 @@ from schedtui import Schedule
 from schedtui_engine.base.errors import StoreUnavailable
 from schedtui_engine.model import transitions
 from schedtui_engine.model.control import Audit
-from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.fleet import Outage, Server
 from schedtui_engine.model.ledger import Attempt, Chunk, OnceKey, Row, Status, chunk_id
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.actions import pausing
 from schedtui_engine.operations.actions.servers import prune_now
 from schedtui_engine.state.pruning import prune, trim_output

@@ -86,7 +86,11 @@ def _without_row(operator: Operator, view: Overview, task: Task, timeline: Timel
     if slot <= min(task.pruned_through, view.now):
         return "pruned", f"The record of {name} for {when} has been pruned. It was not owed any more."
     if (away := timeline.away) and slot >= timeline.ends:
-        deploy = "the answer of its source" if task.dynamic_source and away.note else f"the deploy that {away.host} first ticked"
+        deploy = (
+            "the answer of its source"
+            if task.dynamic_source and away.note
+            else f"the deploy that {away.host} first ticked"
+        )
         left = f"{deploy} at {local(away.at, zone)} left it out, and no server defines it any more"
         return "retired", f"{name} was not in the schedule at {when}: {left}."
     if task.id in view.retired and slot >= timeline.recorded_until:
