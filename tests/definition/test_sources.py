@@ -161,15 +161,7 @@ def test_its_tasks_follow_the_groups_around_it_and_may_need_the_schedules_own(pr
     [
         ("1 / 0", "ZeroDivisionError"),
         ("sys.exit(1)", "SystemExit"),
-        ("tasks.exec('x')", "no timing"),
-        ("tasks.exec('x').daily().timezone('Mars/Base')", "not a time zone"),
         ("tasks.cal(print)", "did you mean call()?"),
-        ("tasks.call(lambda: 1, 2).name('n').daily()", "does not fit"),
-        ("tasks.exec('x').name('static').daily()", "the one at schedule.py:2 have the same key"),
-        ("[tasks.exec('x').daily() for _ in 'ab']", "the same key"),
-        ("tasks.exec('x').daily().uses('db', 2)", "1 at schedule.py:2"),
-        ("tasks.exec('x').needs('absent')", "no such task"),
-        ("tasks.call(print, (n for n in 'ab')).daily()", "pass an id"),
         ("tasks.group().daily()", "holds no task"),
         ("s.exec('x').daily()", "to its argument, not to the schedule"),
         ("[tasks.exec('x') for _ in iter(int, 1)]", "a source has at most 50 tasks"),
@@ -186,6 +178,33 @@ def test_a_source_that_goes_wrong_names_its_line_each_time(project, monkeypatch,
         message = str(caught.value).replace(f"{project.folder}/", "")
         assert message.startswith("schedule.py:4: ")
         assert cause in message
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("tasks.exec('x')", "no timing"),
+        ("tasks.exec(7).name('n').daily()", "exec()"),
+        ("tasks.exec('x').daily_at('25:00').name('n')", "25:00"),
+        ("tasks.exec('x').daily().timezone('Mars/Base')", "not a time zone"),
+        ("tasks.call(lambda: 1, 2).name('n').daily()", "does not fit"),
+        ("tasks.exec('x').name('static').daily()", "the one at schedule.py:2 have the same key"),
+        ("[tasks.exec('x').name('n').daily() for _ in 'ab']", "the same key"),
+        ("tasks.exec('x').daily().uses('db', 2)", "1 at schedule.py:2"),
+        ("tasks.exec('x').needs('absent')", "no such task"),
+        ("tasks.call(print, (n for n in 'ab')).daily()", "pass an id"),
+    ],
+)
+def test_bad_value_makes_only_its_own_task_invalid_and_names_its_line(project, line, cause):
+    source = source_of(
+        project,
+        "s.exec('static').name('static').daily().uses('db')\n@s.dynamic()\n"
+        f"def f(tasks): {line}; tasks.exec('y').name('good').daily()",
+    )
+    invalid, good = (each.task for each in source.read(NOW).new.values())
+    message = invalid.error.replace(f"{project.folder}/", "")
+    assert (message.startswith("schedule.py:4: "), cause in message, invalid.timing.fires) == (True, True, False)
+    assert (good.name, good.error) == ("good", "")
 
 
 def test_two_sources_cannot_make_one_task(project):
@@ -209,7 +228,8 @@ def test_two_sources_give_a_resource_one_limit_and_can_change_it_together(projec
         sys.modules["schedule"].limits |= limits
         for spec in loaded.release.dynamic:
             with suppress(LoadError):
-                held.take(spec, Result(reading=loaded.sources[spec.name].read(NOW, held.by_source.get(spec.name, ()))))
+                reading = loaded.sources[spec.name].read(NOW, held.by_source.get(spec.name, ()))
+                held.take(spec, Result(reading=reading), NOW)
         return {task.dynamic_source: task.uses[0].limit for task in held.added_to(loaded.release).tasks}
 
     assert refresh() == {"a": 1}

@@ -58,6 +58,8 @@ def test_every_day_has_one_run_through_a_retiming_a_rename_a_rollback_an_outage_
             ("wages", "2026-03-07T23:00:00Z")
         ]
         site.call("restored", "--resolve")
+        assert any("restored TASK --replay" in problem for problem in site.ask("status", code=1)["problems"])
+        site.call("restored", "wages", "--replay")
         fleet.tick("08T23:00")
 
         assert Counter(site.notes()) == Counter(["dunned", *(f"paid {day:02}" for day in range(2, 9))])

@@ -45,7 +45,7 @@ def test_lost_run_and_outage_are_announced(site, alerts):
     runner.wait()
     site.advance(9000).run("run", code=None)
     lost, outage = alerts()
-    assert outage["title"] == "[production] no server ticked for 2h 30m"
+    assert outage["title"] == "[production] no server ticked schedule.py for 2h 30m"
     assert "a: 2" in outage["message"]
     assert lost["title"] == "[production] a was lost for 2026-03-02T10:00:00Z"
     assert "half way" in lost["message"]
@@ -69,20 +69,25 @@ def test_schedule_that_no_longer_loads_is_announced_once(site, alerts):
     site.write("schedule.exec('true').hourly()").run("run")
     for _ in range(2):
         site.write("oops(").advance(60).run("run", code=2)
-    assert [each["title"] for each in alerts()] == ["[production] the schedule on web-1 no longer loads"]
+    assert [each["title"] for each in alerts()] == ["[production] schedule.py no longer loads"]
     site.write("schedule.exec('true').hourly()").advance(60).run("run")
-    assert [each["title"] for each in alerts()][1:] == ["[production] the schedule on web-1 loads again"]
+    assert [each["title"] for each in alerts()][1:] == ["[production] schedule.py loads again"]
 
 
 @pytest.mark.parametrize("command", ["run", "work"])
-def test_new_host_whose_schedule_does_not_load_says_so(site, alerts, command):
+def test_new_hosts_whose_schedule_does_not_load_say_so_once(site, alerts, command):
     site.write("schedule.exec('true').hourly()").run("run")
-    for _ in range(2):
-        site.write("oops(").advance(30).run(command, "--host", "web-2", code=2)
-    assert [each["title"] for each in alerts()] == ["[production] the schedule on web-2 no longer loads"]
+    for host in ("web-2", "web-3", "web-2"):
+        site.write("oops(").advance(20).run(command, "--host", host, code=2)
+    assert [each["title"] for each in alerts()] == ["[production] schedule.py no longer loads"]
     problems = site.ask("status", "--schedule", "elsewhere.py", code=1)["problems"]
-    assert ["web-2: its schedule does not load" in each for each in problems] == [True]
-    assert [each["host"] for each in site.ask("servers")] == ["web-1", "web-2"]
+    assert [each.partition(": its schedule does not load")[0][-5:] for each in problems] == ["web-2", "web-3"]
+    assert [each["host"] for each in site.ask("servers")] == ["web-1", "web-2", "web-3"]
+    site.write("schedule.exec('true').hourly()")
+    for host, count in (("web-2", 1), ("web-3", 2)):
+        site.advance(1).run("run", "--host", host)
+        assert len(alerts()) == count
+    assert alerts()[1]["title"] == "[production] schedule.py loads again"
 
 
 def test_store_that_cannot_be_used_is_announced_once_although_each_tick_is_a_new_process(site, alerts):

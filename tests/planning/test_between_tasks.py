@@ -210,7 +210,7 @@ def test_deadline_that_is_met_says_nothing_and_one_that_an_outage_broke_is_told_
     world.tick_each_minute("12:00", "13:15")
     assert world.alerts == []
     world.tick_each_minute("17:30", "17:59")
-    assert headlines(world) == ["no server ticked for 4h 15m", "a was not done by 2026-06-01T17:10:00Z"]
+    assert headlines(world) == ["no server ticked schedule.py for 4h 15m", "a was not done by 2026-06-01T17:10:00Z"]
     world.tick_each_minute("18:00", "18:10")
     assert (urgent(world), world.alerts[-1].topic) == ([], "all_clear")
 

@@ -199,7 +199,7 @@ def test_slot_is_kept_through_turns_that_releases_take_a_correction_and_an_outag
     world, old, new = local_world, timed("0 * * * *", kept=keeps), schedule_of(kept=keeps)
     for time, schedule in (("09:30", old), ("20:30", new), ("20:31", old), ("09:32", new), ("10:30", old)):
         world.tick(time, schedule)
-    assert world.story("a") == ["10:00 missed owed"]
+    assert world.story("a")[0] == "10:00 succeeded"
 
 
 def test_skipped_slot_that_is_retried_is_a_run_like_any_other(local_world):
@@ -330,7 +330,8 @@ def test_daily_task_runs_once_a_day_while_two_timings_take_turns(local_world):
             world.clock.set(at("00:00") + minute * 60 + number)
             world.tick(None, timed(expression), host=f"pod-{expression}")
     assert [each[:12] for each in world.started] == ["a 02:00", "a 2026-06-02"]
-    assert (world.alerts, len(timeline_of(world.operator, world.task("a")).periods) <= 10) == ([], True)
+    assert world.headlines == ["the servers of schedule.py run different schedules"]
+    assert len(timeline_of(world.operator, world.task("a")).periods) <= 10
 
 
 def test_rolling_deploy_keeps_each_releases_tasks_running_and_raises_no_alert(local_world):

@@ -287,6 +287,7 @@ def test_rewind_in_the_minute_of_a_retiming_keeps_the_old_timings_slot(world):
     world.tick("10:00:40")
     world.clock.set(at("10:00:20"))
     restoring.rewind(world.operator)
+    world.tick("10:00:25")
     assert world.story() == ["10:00 deferred owed"]
 
 

@@ -167,7 +167,7 @@ def test_host_bound_task_stays_owed_while_others_tick_and_deploy(local_world):
         (
             {"load_error": "oops", "load_failure": ("schedule.py", at("12:00"))},
             "new",
-            "the schedule on new loads again",
+            "schedule.py loads again",
         ),
     ],
     ids=["refusal", "broken deploy that is mended on a new host"],

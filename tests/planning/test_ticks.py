@@ -120,7 +120,7 @@ def test_gap_is_one_outage_however_many_servers_notice(world):
     assert [(short(each.start), short(each.end), each.minutes) for each in outages(world.store)] == [
         ("12:18", "14:30", 132)
     ]
-    assert [alert.headline for alert in world.alerts] == ["no server ticked for 2h 12m"]
+    assert [alert.headline for alert in world.alerts] == ["no server ticked schedule.py for 2h 12m"]
     assert "2 slots were missed, and 0 of them are owed" in world.alerts[0].detail
 
 

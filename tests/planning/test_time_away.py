@@ -111,10 +111,9 @@ def test_mass_loss_is_announced_and_holds_the_slots_and_what_was_owed(
         return
     assert [each.partition(" has ")[0] for each in world.headlines[:1]] == ["the dynamic source customers"]
     assert (len(world.alerts), f"{2 * (size - left)} held slots" in world.headlines[1]) == (2, True)
-    assert [row.is_held for row in world.rows(last)] == [True, True]
-    assert len(settling.settle_task(world.operator, world.view.tasks, Status.CANCELLED, only_away=True)) == 2 * (
-        size - left
-    )
+    assert sum(row.count for row in world.rows(last) if row.is_held) == 2
+    cancelled = settling.settle_task(world.operator, world.view.tasks, Status.CANCELLED, only_away=True)
+    assert sum(row.count for row in cancelled) == 2 * (size - left)
 
 
 def test_empty_answer_that_is_soon_put_right_costs_nothing(world, rows):

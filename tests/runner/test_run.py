@@ -152,7 +152,7 @@ def test_work_makes_a_deleted_state_anew_and_once_per_period_waits_for_an_operat
     runner = site.work()
     until(lambda: site.statuses() == ["succeeded"] * 2)
     for file in (site.folder / ".schedtui").glob("production.db*"):
-        if file.suffix != ".witness":
+        if file.suffix != ".witnesses":
             file.unlink()
     until(lambda: "restore" in site.call("status", code=None).out.lower())
     site.advance(60)

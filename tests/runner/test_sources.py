@@ -48,26 +48,29 @@ def test_work_follows_a_source_and_keeps_its_last_tasks_in_new_workers_while_it_
     assert ("1 3" in site.notes(), web.count("digests fails"), site.ask("status")["healthy"]) == (False, 1, True)
 
 
-def test_under_cron_a_source_is_called_once_a_tick_and_one_that_fails_or_hangs_changes_nothing(site, web):
+def test_under_cron_a_source_is_called_once_a_tick_and_none_of_its_tasks_run_without_an_answer(site, web):
     customers(site, "1 2").write(SOURCE).configure(alerts=[f"json://{web.address}/"]).run("run")
     assert (sorted(site.notes()), site.text("calls")) == (["1 0", "2 0"], "x")
-    assert "digests failed" in customers(site, "oops").advance(60).run("run").err
+    assert "digests failed, so this runner has none of its tasks" in customers(site, "oops").advance(60).run("run").err
     runner = customers(site, "hang").advance(60).spawn("run")
     site.pid()
-    until(lambda: site.statuses() == ["succeeded"] * 12)
+    until(lambda: site.statuses("static") == ["succeeded"] * 3)
     site.advance(60)
     assert runner.wait() == 0
     assert "took more than 1m" in str(site.ask("status", code=1)["problems"])
-    assert (len(site.notes()), web.count("digests fails")) == (6, 1)
+    assert (len(site.notes()), web.count("digests fails"), "digest-1" in site.call("list").out) == (2, 1, True)
 
 
-def test_saved_tasks_in_a_folder_that_others_can_write_are_not_used(site, tmp_path):
-    customers(site, "1").write(SOURCE).run("run")
-    (folder,) = (path for path in tmp_path.glob("schedtui-*") if path.is_dir())
-    assert [file.stat().st_mode & 0o777 for file in folder.iterdir()] == [0o600]
-    folder.chmod(0o777)
-    customers(site, "oops").advance(60).run("run")
-    assert (site.notes(), site.statuses("static")) == (["1 0"], ["succeeded"] * 2)
+def test_new_runner_runs_no_task_of_a_slow_source_and_is_not_live_until_that_has_answered(site):
+    source = SOURCE.replace("hang()", "(hang(), customers.remove('hang'))")
+    customers(site, "1 2").write(source).run("run")
+    customers(site, "2 hang").advance(60).work()
+    site.pid()
+    until(lambda: site.statuses("static") == ["succeeded"] * 2)
+    assert "digests" in site.call("status", "--live", code=1).out
+    site.touch()
+    until(lambda: "2 1" in site.notes() and site.call("status", "--live", code=None).code == 0)
+    assert sorted(site.notes()) == ["1 0", "2 0", "2 1"]
 
 
 def test_second_source_with_the_same_task_fails_alone(site):

@@ -25,6 +25,7 @@ from schedtui_engine.model.task import Kind, Resource, Task
 from schedtui_engine.timing.expression import NEVER
 from schedtui_engine.timing.slots import Timing
 
+NO_BODY = TaskBody(Kind.EXEC, "nothing")  # For a task that is invalid, and never runs.
 _ERROR_LENGTH = 500
 _FILTERS = frozenset({"when", "skip", "wait_until"})
 _AFTER = frozenset({"after", "on_success", "on_failure"})
@@ -111,8 +112,7 @@ class TaskCompiler:
         """Raises the error as a `LoadError`. In a source, it gives an invalid task of that name instead."""
         if not self._is_source:
             raise located(error, builder._place) from None
-        body = builder._body if "name" not in builder._values else TaskBody(Kind.EXEC, "true")
-        invalid = TaskBuilder(builder._place, body, ()).by_hand()
+        invalid = TaskBuilder(builder._place, NO_BODY if "name" in builder._values else builder._body, ()).by_hand()
         invalid._values |= {name: builder._values[name] for name in ("name", "every_server") if name in builder._values}
         text = builder._values.get("error") or str(located(error, builder._place))
         invalid._values["error"] = cut(
@@ -128,7 +128,7 @@ class TaskCompiler:
         return self.set_aside(builder, Misuse()) if "error" in builder._values else builder
 
     def _invalid_identity(self, invalid: TaskBuilder, holders: dict[str, Identity]) -> Identity:
-        """Of two tasks with one name, nobody knows which was meant, so neither runs. The schedule's own stay as they are."""
+        """Of two dynamic tasks with one name, neither runs. A task of the schedule itself stays as it is."""
         identity = self._identity(invalid)
         if any(holders.get(identity.key) is each for each in self._beside):
             invalid._values["name"] = f"{identity.name} (dynamic)"

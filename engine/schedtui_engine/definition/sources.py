@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from schedtui_engine.definition.builder import GroupBuilder, TaskBody, TaskBuilder
 from schedtui_engine.definition.call_site import Misuse, Place, caller
 from schedtui_engine.definition.compile_code import CodeCompiler
-from schedtui_engine.definition.compile_task import Identity, LoadContext, TaskCompiler
+from schedtui_engine.definition.compile_task import NO_BODY, Identity, LoadContext, TaskCompiler
 from schedtui_engine.definition.event_loop import awaited
 from schedtui_engine.definition.load_errors import located
 from schedtui_engine.definition.loaded_schedule import Definition, Loaded
@@ -78,7 +78,9 @@ class DynamicSource:
             try:
                 add(identity)
             except Exception as error:
-                add(replace(identity, builder=compiler.set_aside(identity.builder, error)))
+                invalid = compiler.set_aside(identity.builder, error)
+                invalid._body = NO_BODY  # It has its name already, and its body may be what is wrong.
+                add(replace(identity, builder=invalid))
         return SourceReading(digests, new)
 
     def definition(self, recipe: bytes) -> Definition:
@@ -126,7 +128,7 @@ def _adding_anyway(method: Callable[..., TaskBuilder]) -> Any:
         try:
             return method(tasks, *args, **kwargs)
         except Misuse as error:
-            builder = tasks._add(TaskBody(Kind.EXEC, "nothing"), place := caller())
+            builder = tasks._add(NO_BODY, place := caller())
             builder._values["error"] = str(place.error(error))
             return builder
 

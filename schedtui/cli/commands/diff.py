@@ -32,9 +32,9 @@ _SIGNS = {ChangeKind.ADDED: ("+", "good"), ChangeKind.REMOVED: ("-", "bad")}
 def show_diff(invocation: Invocation, at: str | None) -> int:
     """Show what deploying this schedule would do to the live state. Changes nothing.
 
-    Exits with 1 if a change is a hazard: it strands or gives up owed slots, splits a task's ledger, lifts a pause, adds
-    a one-off that is already past, or has more imports than time for them. Changes inside functions, and to `env`,
-    `cwd` or `user`, are not seen.
+    Exits with 1 if a change is a hazard: it holds, strands or gives up slots, splits a task's ledger, clashes with
+    another schedule, lifts a pause, adds a one-off that is already past, or has more imports than time for them.
+    Changes inside functions, and to `env`, `cwd` or `user`, are not seen.
     """
     now = invocation.clock.now()
     deploy_at = None if at is None else parse_time_ahead(at, now)

@@ -51,9 +51,9 @@ def world(tmp_path):
 
 def add_runs(world, tasks, slots, output=""):
     changes = Changes()
-    cursors = {cursor.id: cursor for cursor in world.store.find(All(Timeline))}
+    timelines = {cursor.id: cursor for cursor in world.store.find(All(Timeline))}
     for task in tasks:
-        changes.put(cursors[task.id], start=max(int(max(slots)) + 1, cursors[task.id].start))
+        changes.put(timelines[task.id], recorded_until=max(int(max(slots)) + 1, timelines[task.id].recorded_until))
         for slot in map(int, slots):
             run = Attempt(host="h", started_at=slot, finished_at=slot, status=Status.SUCCEEDED, output_size=len(output))
             row = changes.put(transitions.waiting(task, slot), status=Status.SUCCEEDED, owed=False, attempts=(run,))
