@@ -83,7 +83,8 @@ class _Past:
             (self.backup - 2 * _DAY + 22 * _STEP, 3 * _STEP + 420),
             (self.backup - 5 * _STEP, 5 * _STEP + 1380),
         ]
-        self.release = shop_release(now)
+        release = shop_release(now)
+        self.release = replace(release, answered_at=dict.fromkeys(release.answered_at, 0))  # Before every tick.
         self.tasks = {task.name: task for task in self.release.tasks}
         self.servers: list[Simulation] = []
 

@@ -25,6 +25,8 @@ def test_diff_in_ci_sees_the_schedule_as_the_servers_do(site):
     assert [(each["task"], each["change"], each["hazard"]) for each in changes] == [
         *(("bill", "removed", True), ("invoice", "added", True))
     ]
+    further = site.ask("diff", "--schedule", draft, "--name", "other")["changes"]
+    assert [(each["task"], each["change"]) for each in further] == [("invoice", "added")]
     site.write(TASKS.replace("12:00", "15:00"))
     assert "so 2026-03-02T15:00:00Z is skipped" in site.call("diff", "--at", "13:00").out
     assert "has passed" in site.call("diff", "--at", "2026-01-01", code=2).err

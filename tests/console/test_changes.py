@@ -223,7 +223,7 @@ async def test_a_restore_is_settled_either_way(shop_with, keys, words, owed):
         await operator.sees("✗ restore", "A settle")
         await operator.press(f"A {keys}")
         await operator.sees(f"After the restore: 1 slot {words}")
-    assert (shop.view.control.restore, shop.view.owed()) == (None, owed)
+    assert (shop.view.control.unsettled_restore, shop.view.owed()) == (None, owed)
 
 
 async def test_the_dry_run_has_an_estimate_and_a_rehearsal_changes_nothing(shop):

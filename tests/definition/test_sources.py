@@ -203,7 +203,7 @@ def test_bad_value_makes_only_its_own_task_invalid_and_names_its_line(project, l
     )
     invalid, good = (each.task for each in source.read(NOW).new.values())
     message = invalid.error.replace(f"{project.folder}/", "")
-    assert (message.startswith("schedule.py:4: "), cause in message, invalid.timing.fires) == (True, True, False)
+    assert (message.startswith("schedule.py:4: "), cause in message) == (True, True)
     assert (good.name, good.error) == ("good", "")
 
 

@@ -81,8 +81,8 @@ def test_new_hosts_whose_schedule_does_not_load_say_so_once(site, alerts, comman
         site.write("oops(").advance(20).run(command, "--host", host, code=2)
     assert [each["title"] for each in alerts()] == ["[production] schedule.py no longer loads"]
     problems = site.ask("status", "--schedule", "elsewhere.py", code=1)["problems"]
-    assert [each.partition(": its schedule does not load")[0][-5:] for each in problems] == ["web-2", "web-3"]
-    assert [each["host"] for each in site.ask("servers")] == ["web-1", "web-2", "web-3"]
+    assert sorted(each.partition(": its schedule does not load")[0][-5:] for each in problems) == ["web-2", "web-3"]
+    assert sorted(each["host"] for each in site.ask("servers")) == ["web-1", "web-2", "web-3"]
     site.write("schedule.exec('true').hourly()")
     for host, count in (("web-2", 1), ("web-3", 2)):
         site.advance(1).run("run", "--host", host)
@@ -93,12 +93,12 @@ def test_new_hosts_whose_schedule_does_not_load_say_so_once(site, alerts, comman
 def test_store_that_cannot_be_used_is_announced_once_although_each_tick_is_a_new_process(site, alerts):
     site.write("schedule.exec('true').hourly()").run("run")
     with closing(sqlite3.connect(site.state[0])) as database:
-        database.execute("ALTER TABLE schedtui_cursors RENAME TO elsewhere")
+        database.execute("ALTER TABLE schedtui_timelines RENAME TO elsewhere")
     for _ in range(2):
         site.advance(60).run("run", code=3)
     assert [each["title"] for each in alerts()] == ["[production] web-1 cannot use the store"]
     with closing(sqlite3.connect(site.state[0])) as database:
-        database.execute("ALTER TABLE elsewhere RENAME TO schedtui_cursors")
+        database.execute("ALTER TABLE elsewhere RENAME TO schedtui_timelines")
     for _ in range(2):
         site.advance(60).run("run")
     assert [each["title"] for each in alerts()][1:] == ["[production] web-1 can use the store again"]

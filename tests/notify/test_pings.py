@@ -55,7 +55,7 @@ def test_endpoint_that_hangs_or_fails_delays_no_task_and_its_secret_is_kept(site
     assert site.rows("broken")[0].warning == "a ping to 127.0.0.1 was answered with 500"
     assert "Basic bWU6czNjcmV0" in [each.authorization for each in web.requests]
     assert "s3cret" not in errors
-    assert not any(b"s3cret" in file.read_bytes() for file in (site.folder / ".schedtui").iterdir())
+    assert not any(b"s3cret" in file.read_bytes() for file in (site.folder / ".schedtui").rglob("*") if file.is_file())
 
 
 def test_every_recorded_tick_pings_the_heartbeat_whatever_its_tasks_did(site, web):

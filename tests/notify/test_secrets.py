@@ -6,7 +6,9 @@ from contextlib import closing
 
 
 def everything(site, web, *printed):
-    stored = [file.read_bytes().decode(errors="replace") for file in (site.folder / ".schedtui").iterdir()]
+    stored = [
+        file.read_bytes().decode(errors="replace") for file in (site.folder / ".schedtui").rglob("*") if file.is_file()
+    ]
     queries = [site.call(*words, code=None).out for words in (["list"], ["ledger"], ["metrics"], ["status"], ["audit"])]
     return "\n".join([*stored, *queries, *printed, *(each.body for each in web.requests)])
 

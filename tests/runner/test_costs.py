@@ -29,7 +29,7 @@ def verbs(statements):
 
 
 @pytest.mark.parametrize("tasks", [10, 1000])
-def test_idle_tick_is_one_read_of_a_few_records_and_one_write(tmp_path, statements, monkeypatch, tasks):
+def test_idle_tick_is_one_read_of_a_few_records_and_one_commit(tmp_path, statements, monkeypatch, tasks):
     world = World(str(tmp_path / "state.db"))
     world.define(**{f"t{number}": lambda t: t.daily_at("12:00") for number in range(tasks)})
     world.tick("12:00")
@@ -44,8 +44,8 @@ def test_idle_tick_is_one_read_of_a_few_records_and_one_write(tmp_path, statemen
     statements.clear()
     world.tick("12:01")
     done = verbs(statements)
-    assert (done["END"], done["COMMIT"], done["UPDATE"], done["INSERT"]) == (1, 1, 1, 0)  # A read ends with END.
-    assert sorted(records) == ["Catalog", "Control", "Server", "Server"]
+    assert (done["END"], done["COMMIT"], done["UPDATE"], done["INSERT"]) == (1, 1, 2, 0)  # A read ends with END.
+    assert sorted(records) == ["Catalog", "Control", "KnownSchedule", "Server", "Server"]
 
 
 @pytest.mark.parametrize("chain", ["", ".without_overlapping()"])

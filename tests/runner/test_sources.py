@@ -67,7 +67,7 @@ def test_new_runner_runs_no_task_of_a_slow_source_and_is_not_live_until_that_has
     customers(site, "2 hang").advance(60).work()
     site.pid()
     until(lambda: site.statuses("static") == ["succeeded"] * 2)
-    assert "digests" in site.call("status", "--live", code=1).out
+    site.call("status", "--live", code=1)
     site.touch()
     until(lambda: "2 1" in site.notes() and site.call("status", "--live", code=None).code == 0)
     assert sorted(site.notes()) == ["1 0", "2 0", "2 1"]

@@ -24,6 +24,8 @@ def test_command_learns_its_run_from_the_environment(site):
     assert site.output("a").splitlines() == [
         "SCHEDTUI_ATTEMPT=1",
         'SCHEDTUI_CONTEXT={"region":"eu"}',
+        "SCHEDTUI_PREVIOUS_SLOT=2026-03-02T09:00:00Z",
+        "SCHEDTUI_PREVIOUS_SLOT_LOCAL=2026-03-02T10:00:00+01:00",
         f"SCHEDTUI_RUN_ID={site.rows()[0].id}",
         "SCHEDTUI_SLOT=2026-03-02T10:00:00Z",
         "SCHEDTUI_SLOT_LOCAL=2026-03-02T11:00:00+01:00",

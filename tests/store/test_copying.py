@@ -21,7 +21,8 @@ def lease(expires_at):
 
 def contents(store):
     records = [record for kind in KINDS if kind not in (Lease, Lock) for record in store.find(All(kind))]
-    return sorted(repr(replace(record, stamp=0)).replace("'ours'", "''") for record in records)
+    blank = {Control: {"identity": "", "state_id": ""}}  # A copy is another state, in another database.
+    return sorted(repr(replace(record, stamp=0, **blank.get(type(record), {}))) for record in records)
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ def source(tmp_path):
         save(
             store,
             Timeline(id="never"),
-            Control(identity="ours"),
+            Control(identity="ours", state_id="ours"),
             OnceKey(id="p", task="bill"),
         )
         save(store, lease(0), Lock(id="k", task="t", run_id="r", owner="l", host="h", acquired_at=0, expires_at=1))
@@ -52,7 +53,7 @@ def test_all_but_leases_and_locks_is_copied(source, store):
     assert (counts["ledger"], counts["timelines"], counts["once_keys"], counts["audit"]) == (1451, 1, 1, 0)
     assert [count for table, count in told if table == "ledger"] == [1000, 1451]
     assert [row.slot for row in store.find(under(Row, "unsettled", "open:"))] == [9999]
-    assert [control.identity for control in store.find(All(Control))] == [""]
+    assert [(each.identity, each.state_id in ("", "ours")) for each in store.find(All(Control))] == [("", False)]
     assert store.find(All(Lease)) == store.find(All(Lock)) == []
 
 

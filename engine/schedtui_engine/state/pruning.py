@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -39,9 +40,10 @@ def prune(store: Store, now: float, days: float, keep_runs: int, spare: int = SP
     cutoff = now - days * 86400
     sweep = _Sweep(store, _BATCH if spare else _LARGE_BATCH)
     yield from _remove_old_rows(sweep, now, cutoff, min(spare, keep_runs))
+    slots_kept = cache(lambda timing: timing.count(max(int(cutoff), 0), int(now)) if timing else 0)
     for timeline in sweep.timelines.values():
         # Most tasks cannot come near the limit, even with some runs by hand, and their history need not be read.
-        if timeline.count(int(cutoff), int(now)) + _BATCH > keep_runs:
+        if sum(map(slots_kept, {period.timing for period in timeline.periods})) + _BATCH > keep_runs:
             for page in _past_the_newest(sweep, timeline.id, keep_runs):
                 yield from sweep.remove(map(Outline.of, page))
     for outages in store.pages(Scan(Outage, "by_start", stop=sortable(cutoff)), _BATCH):

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from shlex import quote
 
 import click
 from msgspec.structs import replace
@@ -40,8 +41,7 @@ def show_diff(invocation: Invocation, at: str | None) -> int:
     deploy_at = None if at is None else parse_time_ahead(at, now)
     operator = _as_a_server(invocation)
     assert operator.release
-    _refuse_an_unknown_file(operator, operator.release)
-    found = diff(operator, operator.release, deploy_at)
+    found = diff(operator, _as_a_draft(operator, operator.release), deploy_at)
     changes = [ChangeInfo.of(each, lambda slot, zone: moment(slot, zone, now=now)) for each in found]
     if crowd := crowd_in(operator.release, now):
         changes.insert(0, ChangeInfo(crowd[0].name, ChangeKind.CHANGED, [crowd[1]], hazard=True))
@@ -70,15 +70,17 @@ def _as_a_server(invocation: Invocation) -> Operator:
     return invocation.reader(load=True)
 
 
-def _refuse_an_unknown_file(operator: Operator, release: Release) -> None:
-    """A file of a new name may be a draft of a schedule that is live, or a further schedule."""
+def _as_a_draft(operator: Operator, release: Release) -> Release:
+    """A file that the state does not know, and that has been given no name, is compared with the live schedule."""
     settings, name = operator.settings, schedule_name(operator.settings, release.name)
     live = [each.name for each in overview(operator, only=()).schedules if not (each.down or each.host)]
-    if live and name not in live and not (settings.name or release.name or settings.per_host):
-        raise BadInput(
-            f"the state has no schedule called {name}. If this is a draft of {' or '.join(live[:5])}, "
-            f"give that to --name. If it is a further schedule, give --name {name}."
-        )
+    if not live or name in live or settings.name or release.name or settings.per_host:
+        return release
+    further = f"If it is a further schedule, give --name {quote(name)}."
+    if live[1:]:
+        raise BadInput(f"if {name} is a draft of {' or '.join(live[:5])}, give that to --name. {further}")
+    hint(f"{name} is compared as a draft of {live[0]}. {further}")
+    return replace(release, name=live[0])
 
 
 def _show(changes: list[ChangeInfo]) -> None:

@@ -51,7 +51,7 @@ def world(tmp_path):
 
 def add_runs(world, tasks, slots, output=""):
     changes = Changes()
-    timelines = {cursor.id: cursor for cursor in world.store.find(All(Timeline))}
+    timelines = {each.id: each for each in world.store.find(All(Timeline))}
     for task in tasks:
         changes.put(timelines[task.id], recorded_until=max(int(max(slots)) + 1, timelines[task.id].recorded_until))
         for slot in map(int, slots):
