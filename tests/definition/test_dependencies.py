@@ -71,6 +71,11 @@ def test_a_task_is_needed_by_its_functions_name_and_in_its_own_environment(proje
     assert crons == ["0 0 * * *", "0 0 * * 0"]
 
 
+def test_a_job_can_be_needed_if_it_or_its_group_waits_for_the_result(project):
+    body = f"with s.group().wait_for_result(): s.job(print).name('a').daily()\n{B}.needs('a')"
+    assert tasks(project, body)["b"].needs == ("a",)
+
+
 def test_a_long_chain_needs_no_recursion(project):
     found = tasks(
         project, "for n in range(3000): s.exec('x').name(f'{n}').needs(f'{n + 1}')\ns.exec('x').name('3000').daily()"
@@ -92,6 +97,7 @@ def test_a_long_chain_needs_no_recursion(project):
         ("s.exec('a').monthly()", f"{B}.needs('a').mondays()", "takes the timing of 'a', and mondays() contradicts"),
         ("s.exec('a').every(days=2)", f"{B}.needs('a').starting('2030-01-01')", "an every() of its own"),
         (f"{B}.needs('a')", "s.exec('a')", "no timing"),
+        ("s.job(print).name('a').daily()", f"{B}.needs('a')", "add wait_for_result() to it, at schedule.py:2"),
         (A, f"{B}.needs()", "name is missing"),
         (f"{A}.uses('db')", f"{B}.daily().uses('db', 2)", "'db' has the limit 2 here, and 1 at schedule.py:2"),
         (A, f"{B}.daily().uses('db', limit=0)", "from 1 to"),

@@ -12,6 +12,7 @@ from schedtui_engine.definition import clauses, compile_timing
 from schedtui_engine.definition.builder import TaskBuilder
 from schedtui_engine.definition.call_site import Misuse, Place
 from schedtui_engine.definition.load_errors import located
+from schedtui_engine.model.task import Kind
 from schedtui_engine.timing.slots import Timing
 
 _METHODS = frozenset({"needs", "uses", "renamed_from"})
@@ -111,6 +112,12 @@ class Dependencies:
             elif live[1:]:
                 places = " and ".join(str(self._builders[other]._place) for other in live[:2])
                 raise place.error(f"needs() names {name!r}, as the tasks at {places} are both called; rename one")
+            other = self._builders[live[0]]
+            if other._body.kind is Kind.JOB and not other._values.get("wait_for_result"):
+                raise place.error(
+                    f"needs() names {name!r}, a job that would count as done once it is queued; "
+                    f"add wait_for_result() to it, at {other._place.short}"
+                )
             needed[live[0]] = place
         return needed
 
