@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import chdir, closing, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, json
 
@@ -21,8 +22,10 @@ from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
 from schedtui_engine.processes.groups import KillOnExit, signal_group
 
-_EXIT_SECONDS = 1
+if TYPE_CHECKING:
+    from schedtui_engine.definition.loaded_schedule import Loaded
 
+_EXIT_SECONDS = 1
 _INVALID_NAMED = 10
 
 
@@ -37,7 +40,7 @@ class _SecondLoad(Struct, frozen=True):
     error: str = ""
 
 
-def load_checked(settings: Settings, now: float) -> Release:
+def load_checked(settings: Settings, now: float) -> "Loaded":
     """Loads the schedule in this process, calls its dynamic sources, and resolves every function."""
     return _load(settings, now)[0]
 
@@ -47,7 +50,8 @@ def check(settings: Settings, clock: Clock) -> CheckResult:
     if settings.schedule.lower().endswith(".py"):
         release, count, advice = _load_twice(settings, clock)
     else:  # A crontab holds no code, which could hang or give other tasks at the next load.
-        release, advice = _load(settings, clock.now())
+        loaded, advice = _load(settings, clock.now())
+        release = loaded.release
         _refuse_unusable_alerts(settings, release)
         count = len(release.tasks)
     if crowd := crowd_in(release, clock.now()):
@@ -72,7 +76,7 @@ def _load_twice(settings: Settings, clock: Clock) -> tuple[Release, int, list[st
     return release, len(second.keys), second.notices
 
 
-def _load(settings: Settings, now: float) -> tuple[Release, list[str]]:
+def _load(settings: Settings, now: float) -> tuple["Loaded", list[str]]:
     from schedtui_engine.definition import loading
     from schedtui_engine.definition.sources import with_sources
 
@@ -88,7 +92,7 @@ def _load(settings: Settings, now: float) -> tuple[Release, list[str]]:
     advice += invalid[:_INVALID_NAMED] + (
         [f"In all, {len(invalid):,} tasks are invalid."] if invalid[_INVALID_NAMED:] else []
     )
-    return loaded.release, [_encodable(each) for each in advice]
+    return loaded, [_encodable(each) for each in advice]
 
 
 @contextmanager
@@ -127,8 +131,8 @@ def _answer_the_parent() -> None:
     with os.fdopen(os.dup(1), "wb") as answer:
         os.dup2(2, 1)  # What the schedule prints goes to standard error.
         try:
-            release, advice = _load(settings, now)
-            result = _SecondLoad({task.key for task in release.tasks}, advice)
+            loaded, advice = _load(settings, now)
+            result = _SecondLoad({task.key for task in loaded.release.tasks}, advice)
         except LoadError as error:
             result = _SecondLoad(error=_encodable(str(error)))
         answer.write(json.encode(result) + b"\n")

@@ -32,9 +32,10 @@ from schedtui_engine.base.clock import Clock, ManualClock
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.config.loading import load_settings
 from schedtui_engine.config.settings import Settings
+from schedtui_engine.definition.loaded_schedule import Loaded
 from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import Row, Source, Status
-from schedtui_engine.model.release import Release
+from schedtui_engine.model.params import as_python, checked
 from schedtui_engine.model.task import Kind, Task
 from schedtui_engine.operations.queries.lookup import one_task
 from schedtui_engine.operations.queries.overview import before_any_tick
@@ -44,7 +45,7 @@ from schedtui_engine.store.contract import All
 from schedtui_engine.store.opening import open_store
 from schedtui_engine.timing import zones
 from schedtui_engine.timing.expression import NEVER
-from schedtui_engine.timing.moments import instant_of, parse_moment
+from schedtui_engine.timing.moments import instant_of, local, parse_moment
 from schedtui_engine.timing.slots import Timing
 
 __all__ = ["CatchUp", "LoadedSchedule", "Slot", "load_schedule", "make_run"]
@@ -71,9 +72,9 @@ class CatchUp(Struct, frozen=True):
 
 
 class LoadedSchedule:
-    def __init__(self, release: Release, settings: Settings) -> None:
-        self._release, self._settings = release, settings
-        self._view = before_any_tick(release.tasks, settings, 0)
+    def __init__(self, loaded: Loaded, settings: Settings) -> None:
+        self._release, self._definitions, self._settings = loaded.release, loaded.definitions, settings
+        self._view = before_any_tick(loaded.release.tasks, settings, 0)
 
     @property
     def names(self) -> list[str]:
@@ -95,6 +96,26 @@ class LoadedSchedule:
         zone = zones.named(found.timing.zone)
         slots = found.timing.slots(_instant(start, zone.key), _instant(end, zone.key, end=True) + 1)
         return [] if found.dormant else [datetime.fromtimestamp(slot, zone) for slot in slots]
+
+    def run(self, task: str, slot: Time, /, **params: object) -> Run:
+        """The `Run` that the task would get, with its zone, context, params and previous slot. See `make_run`.
+
+        A date will do for the only slot of that day. A task that has no slots takes any time.
+        """
+        found = self.task(task)
+        timing, zone = found.timing, found.timing.zone
+        start, stop = _instant(slot, zone), _instant(slot, zone, end=True) + 1
+        if timing.fires and (count := timing.count(start, stop)) != 1:
+            near = [local(each, zone) for each in (timing.last(0, start), timing.first(start)) if each is not None]
+            raise BadInput(f"{found.name} has {count or 'no'} slots at {slot}. The nearest: {', '.join(near)}.")
+        instant = timing.first(start, stop) or start
+        run = make_run(
+            datetime.fromtimestamp(instant, zones.named(zone)),
+            task=found.name,
+            context=self._definitions[found.id].context,
+            params=as_python(found, checked(found, params)),
+        )
+        return replace(run, slot_before=timing.last(0, instant), source=run.source if timing.fires else Source.MANUAL)
 
     def plan_catch_up(self, last_tick: Time, next_tick: Time) -> CatchUp:
         """Plays both ticks with the real planner, on a store of its own. Runs succeed, and no filter is called."""

@@ -1,5 +1,5 @@
 import sys
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -97,3 +97,41 @@ def test_run_has_the_earlier_slots_that_it_is_given():
     run = make_run("2026-03-08", timezone="Asia/Tokyo", previous_slot="2026-03-07", last_success_slot="2026-03-05")
     assert (f"{run.previous_slot:%d %H %Z}", f"{run.last_success_slot:%d %H %Z}") == ("07 00 JST", "05 00 JST")
     assert (make_run("2026-03-08").previous_slot, make_run("2026-03-08").last_success_slot) == (None, None)
+
+
+def test_a_tasks_run_is_the_one_that_a_real_tick_gives(load, app):
+    app.write("""
+        def tell(run, since, full):
+            facts = run.task, run.scheduled_for, run.previous_slot, run.context, run.params, run.source, run.attempt
+            open("told", "w").write(repr(facts))
+
+        from datetime import date
+        task = schedule.call(tell).name("tell").every_five_minutes().timezone("Asia/Tokyo")
+        task.with_context(team=1).params(since=date(2026, 1, 2), full=False)
+    """)
+    app.configure(state="state.db")
+    app.run("run")
+    run = load().run("tell", datetime.fromtimestamp(app.clock.now(), UTC))
+    facts = run.task, run.scheduled_for, run.previous_slot, run.context, run.params, run.source, run.attempt
+    assert repr(facts) == (app.folder / "told").read_text()
+    assert [run.once_per_period("key", lambda: "done") for _ in range(2)] == ["done", None]
+
+
+def test_a_run_is_for_a_real_slot_and_declared_params(load, app):
+    schedule = load()
+    run = schedule.run("bill", "2026-03-08")
+    assert (f"{run.scheduled_for:%d %H:%M %Z}", f"{run.previous_slot:%d %H:%M %Z}") == ("08 03:00 EDT", "07 02:30 EST")
+    with pytest.raises(BadInput, match=r"no slots at 2026-03-07T02:00\. The nearest: .*03-06 02:30.*03-07 02:30"):
+        schedule.run("bill", "2026-03-07T02:00")
+    with pytest.raises(BadInput, match="warm has 24 slots at 2026-03-07"):
+        schedule.run("warm", "2026-03-07")
+    app.write('schedule.exec("resync").by_hand().params(customer=int)')
+    run = load().run("resync", "2026-03-07T10:17", customer="7")
+    assert (run.params, run.source, run.previous_slot, run.scheduled_for.minute) == (
+        {"customer": 7},
+        "manual",
+        None,
+        17,
+    )
+    with pytest.raises(BadInput, match="needs a value for customer"):
+        load().run("resync", "2026-03-07")
