@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from schedtui.presentation.results import StatusInfo as StatusInfo
     from schedtui.presentation.results import TaskInfo as TaskInfo
     from schedtui.presentation.results import WhyInfo as WhyInfo
+    from schedtui.previewing import Preview as Preview
+    from schedtui.previewing import preview as preview
     from schedtui_engine.api.run import Run, current_run
     from schedtui_engine.base.errors import BadInput as BadInput
     from schedtui_engine.base.errors import LoadError as LoadError
@@ -43,6 +45,7 @@ _MODULES = {
     "schedtui.client.embedding": "embedded",
     "schedtui.presentation.forecasts": "DryRunInfo RehearsalInfo",
     "schedtui.presentation.results": "OutageInfo OutputInfo PauseInfo ResumeInfo RowInfo StatusInfo TaskInfo WhyInfo",
+    "schedtui.previewing": "Preview preview",
     "schedtui_engine.api.run": "Run current_run",
     "schedtui_engine.base.errors": "BadInput LoadError NoState Refused SchedtuiError StoreError StoreUnavailable",
     "schedtui_engine.definition.schedule": "Schedule",

@@ -111,7 +111,7 @@ def values(position: int, field: str) -> tuple[int, ...]:
 def special_items(position: int, field: str) -> tuple[str, ...]:
     """The items with `L`, `W` or `#`, whose date depends on the month."""
     pattern = _SPECIAL.get(position)
-    return tuple(item for item in field.split(",") if pattern and re.fullmatch(pattern, item))
+    return tuple(item for item in dict.fromkeys(field.split(",")) if pattern and re.fullmatch(pattern, item))
 
 
 def _range(position: int, item: str) -> list[int]:
