@@ -211,3 +211,21 @@ def test_many_jobs_share_their_connections(project, broker, queue, run, target):
         for minute in range(1, 50):
             assert work.call(replace(run, slot=run.slot + 60 * minute)) is Status.QUEUED
         assert db.info("stats")["total_connections_received"] == before
+
+
+@pytest.mark.parametrize(
+    ("queue", "eager"),
+    [
+        ("celery", "app.app.conf.task_always_eager = True; s.job(app.work, 'hi').daily()"),
+        ("rq", "s.job(app.plain, 'hi').daily().queue_options(queue=rq.Queue(connection=app.db, is_async=False))"),
+        ("rq", "s.job(app.forgetful).daily().queue_options(queue=rq.Queue(connection=app.db, is_async=False))"),
+    ],
+    indirect=["queue"],
+)
+def test_a_job_that_its_queue_runs_at_once_has_its_true_outcome(project, broker, queue, run, eager):
+    work = project.definition(f"import app, rq; {eager}").work
+    assert work.call(run) is Status.SUCCEEDED
+    if "forgetful" not in eager:
+        with redis.Redis.from_url(broker.url) as db, pytest.raises(JobFailed, match="card declined"):
+            db.set("broken", 1)
+            work.call(replace(run, slot=run.slot + 86400))

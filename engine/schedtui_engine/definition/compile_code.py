@@ -6,7 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from schedtui_engine.definition import runnables
+from schedtui_engine.api.run import Run
+from schedtui_engine.definition import django_site, runnables
 from schedtui_engine.definition.builder import TaskBody, TaskBuilder
 from schedtui_engine.definition.call_site import Misuse, Place
 from schedtui_engine.definition.loaded_schedule import Command, Definition, Function, Hook
@@ -57,13 +58,19 @@ class CodeCompiler:
         return job(replace(body, kwargs=body.kwargs | from_run), builder, key, binder)
 
     def _call(self, body: TaskBody, params: dict[str, Any], target: Any) -> runnables.Start:
-        binder = self._binder
-        if not params:
-            return runnables.called(binder.task(target, body.args, body.kwargs))
-        binder.task(target, body.args, body.kwargs | params)  # Refuses a function that does not take them.
-        return runnables.called(
-            lambda run: binder.task(target, body.args, body.kwargs | {name: _param(name, run) for name in params})(run)
-        )
+        binder, is_djangos = self._binder, django_site.tasks_framework(target)
+        function, takes_context = (target.func, target.takes_context) if is_djangos else (target, False)
+        # This also refuses a function that does not take its arguments.
+        fitted = binder.task(function, (None, *body.args) if takes_context else body.args, body.kwargs | params)
+        if not (params or takes_context):
+            return runnables.called(fitted)
+
+        def with_those_of(run: Run) -> object:
+            kwargs = body.kwargs | {name: _param(name, run) for name in params}
+            context = [django_site.task_context(target, run, body.args, kwargs)] if takes_context else []
+            return binder.task(function, (*context, *body.args), kwargs)(run)
+
+        return runnables.called(with_those_of)
 
     def _hook(self, function: Any, place: Place) -> Hook:
         try:

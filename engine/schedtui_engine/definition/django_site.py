@@ -1,9 +1,12 @@
-"""Sets Django up for `Schedule(django=...)`, and closes its connections between runs."""
+"""Sets Django up for `Schedule(django=...)`, closes its connections between runs, and knows its kind of task."""
 
 import os
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from schedtui_engine.api.run import Run
 from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.definition.event_loop import awaited, has_awaited
 
@@ -23,6 +26,36 @@ def set_up(settings: str, schedule_file: str) -> list[str]:
     django.setup()
     manage = Path(schedule_file).absolute().with_name("manage.py")
     return [sys.executable, str(manage)] if manage.exists() else [sys.executable, "-m", "django"]
+
+
+def tasks_framework(target: object) -> str:
+    """`django.tasks` or its backport `django_tasks`, if this is a task of one. Otherwise nothing."""
+    for package in ("django.tasks", "django_tasks"):
+        if (base := sys.modules.get(f"{package}.base")) and issubclass(type(target), base.Task):
+            return package
+    return ""
+
+
+def task_context(task: Any, run: Run, args: Sequence[object], kwargs: Mapping[str, object]) -> object:
+    """The first argument of a task with `takes_context`, when it runs with no backend."""
+    from django.utils import timezone
+
+    base, now = sys.modules[f"{tasks_framework(task)}.base"], timezone.now()
+    result = base.TaskResult(
+        task=task,
+        id=run.id,
+        status=base.TaskResultStatus.RUNNING,
+        enqueued_at=None,
+        started_at=now,
+        last_attempted_at=now,
+        finished_at=None,
+        args=list(args),
+        kwargs=dict(kwargs),
+        backend=task.backend,
+        errors=[],
+        worker_ids=["schedtui"] * run.attempt,  # Django counts attempts by these.
+    )
+    return base.TaskContext(task_result=result)
 
 
 def close_connections() -> None:

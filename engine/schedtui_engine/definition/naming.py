@@ -15,6 +15,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from schedtui_engine.definition.builder import TaskBody
+from schedtui_engine.definition.django_site import tasks_framework
 from schedtui_engine.model.task import Kind
 from schedtui_engine.text.masking import without_passwords
 
@@ -88,6 +89,8 @@ class Namer:
             target = target.fn
         elif hasattr(target, "apply_async"):  # A Celery task.
             return str(target.name)
+        elif tasks_framework(target):
+            target = target.func
         named = target if hasattr(target, "__qualname__") else type(target)
         module = getattr(named, "__module__", None)
         return (

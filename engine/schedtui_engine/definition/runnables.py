@@ -12,6 +12,7 @@ from typing import Any
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition.builder import TaskBody
 from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.django_site import tasks_framework
 from schedtui_engine.definition.loaded_schedule import Command, Function, Hook
 from schedtui_engine.definition.signatures import Binder
 from schedtui_engine.model.ledger import Status
@@ -79,7 +80,7 @@ class Reference:
     def resolve(self) -> Start:
         if self._start is None:
             target = pkgutil.resolve_name(self.name)
-            if not callable(target):
+            if not (callable(target) or tasks_framework(target)):
                 raise Misuse(f"{self.name} is not a function")
             self._start = self._prepare(target)
         return self._start

@@ -149,4 +149,5 @@ def _globals_of(function: Any) -> dict[str, Any]:
 
 
 def _label(function: object) -> str:
+    function = function.func if isinstance(function, partial) else function
     return f"{getattr(function, '__name__', type(function).__name__)}()"

@@ -4,10 +4,10 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 from schedtui_engine.api.run import Run
-from schedtui_engine.definition import limits, validate
+from schedtui_engine.definition import django_site, limits, validate
 from schedtui_engine.definition.builder import GroupBuilder, TaskBody, TaskBuilder
 from schedtui_engine.definition.call_site import Misuse, Place, caller
 from schedtui_engine.definition.signatures import is_function
@@ -17,6 +17,12 @@ from schedtui_engine.model.task import Kind
 Word = PathLike | float | Callable[[Run], object]
 
 _REFERENCE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
+
+
+class DjangoTask(Protocol):
+    """What Django's `@task` makes. It cannot be called."""
+
+    def enqueue(self, *args: Any, **kwargs: Any) -> object: ...
 
 
 class Tasks:
@@ -44,12 +50,12 @@ class Tasks:
         leading = shlex.split(first) if isinstance(first, str) and isinstance(words[0], str) else [first]
         return self._add(TaskBody(Kind.COMMAND, "", (*leading, *rest)), caller())
 
-    def call(self, function: Callable[..., object] | str, /, *args: Any, **kwargs: Any) -> TaskBuilder:
-        """Calls a function, `async` function, callable object or `"module:function"`. Returning `False` fails."""
+    def call(self, function: Callable[..., object] | DjangoTask | str, /, *args: Any, **kwargs: Any) -> TaskBuilder:
+        """Calls a function, which may be `async`, a Django task or `"module:function"`. Returning `False` fails."""
         return self._add(TaskBody(Kind.CALL, _target("call", function), args, kwargs), caller())
 
-    def job(self, task: Callable[..., object] | str, /, *args: Any, **kwargs: Any) -> TaskBuilder:
-        """Hands a Celery, RQ or Dramatiq job to its queue. A plain function runs as with `call`."""
+    def job(self, task: Callable[..., object] | DjangoTask | str, /, *args: Any, **kwargs: Any) -> TaskBuilder:
+        """Hands a Celery, RQ, Dramatiq or Django job to its queue. A plain function runs as with `call`."""
         return self._add(TaskBody(Kind.JOB, _target("job", task), args, kwargs), caller())
 
     def group(self) -> GroupBuilder:
@@ -89,6 +95,6 @@ def _program(values: Sequence[object]) -> tuple[Any, ...]:
 def _target(method: str, target: object) -> object:
     if isinstance(target, str) and not _REFERENCE.fullmatch(target):
         raise Misuse(f"{method}() takes a function or 'module:function', not {target[:100]!r}")
-    if not isinstance(target, str) and not callable(target):
+    if not (isinstance(target, str) or callable(target) or django_site.tasks_framework(target)):
         raise Misuse(f"{method}() takes a function, not {type(target).__name__}; pass it without calling it")
     return target

@@ -1,1 +1,1 @@
-"""Hands jobs to Celery, RQ and Dramatiq."""
+"""Hands jobs to Celery, RQ, Dramatiq and Django's tasks framework."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from schedtui_engine.definition.call_site import Misuse
-from schedtui_engine.definition.queues.contract import JobFailed, Poll
+from schedtui_engine.definition.queues.contract import JobFailed, Sent
 
 
 class CeleryQueue:
@@ -14,19 +14,22 @@ class CeleryQueue:
         self.function = None if _is_signature(task) else task.run
 
     def is_eager(self) -> bool:
-        return any(part.app.conf.task_always_eager for part in _single_tasks(self._task))
+        """A task that this process knows only by name is sent to the broker whatever the setting says."""
+        return any(
+            part.app.conf.task_always_eager and _name(part) in part.app.tasks for part in _single_tasks(self._task)
+        )
 
     def check_keeps_results(self) -> None:
         for part in _single_tasks(self._task):
             app = part.app
             if not (app.backend_cls or app.conf.result_backend):
                 raise Misuse("wait_for_result() needs Celery's result_backend to be set")
-            name, options = (part.task, part.options) if _is_signature(part) else (part.name, {})
+            name, options = _name(part), part.options if _is_signature(part) else {}
             default = app.tasks[name].ignore_result if name in app.tasks else app.conf.task_ignore_result
             if (options | self._options).get("ignore_result", default):
                 raise Misuse(f"wait_for_result() contradicts the ignore_result of the Celery task {name}")
 
-    def send(self, job_id: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Poll:
+    def send(self, job_id: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Sent:
         # Sending writes ids into a signature's parts, which must not reach the next slot.
         task = self._task.clone() if _is_signature(self._task) else self._task
         result = task.apply_async(tuple(args), kwargs, **{"task_id": job_id} | self._options)
@@ -37,11 +40,15 @@ class CeleryQueue:
                 raise JobFailed(f"Celery job {failed.id}: {failed.result!r}\n{failed.traceback or ''}".strip())
             return ended
 
-        return poll
+        return Sent(result.id, poll)
 
 
 def _is_signature(task: Any) -> bool:
     return isinstance(task, dict)
+
+
+def _name(task: Any) -> str:
+    return str(task.task if _is_signature(task) else task.name)
 
 
 def _single_tasks(task: Any) -> Iterator[Any]:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from schedtui_engine.definition.call_site import Misuse
-from schedtui_engine.definition.queues.contract import JobFailed, Poll
+from schedtui_engine.definition.queues.contract import JobFailed, Sent
 
 
 class DramatiqQueue:
@@ -27,7 +27,7 @@ class DramatiqQueue:
         if not (results and (self._actor.options | self._options).get("store_results", results.store_results)):
             raise Misuse("wait_for_result() needs Dramatiq's Results middleware, and store_results=True on the actor")
 
-    def send(self, job_id: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Poll:
+    def send(self, job_id: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Sent:
         from dramatiq.results import ResultFailure, ResultMissing
 
         broker = self._actor.broker
@@ -43,4 +43,4 @@ class DramatiqQueue:
                 raise JobFailed(f"Dramatiq job {job_id}: {error}") from None
             return True
 
-        return poll
+        return Sent(job_id, poll)

@@ -4,16 +4,17 @@ import signal
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from schedtui_engine.api.run import Run
-from schedtui_engine.definition import runnables
+from schedtui_engine.definition import django_site, runnables
 from schedtui_engine.definition.builder import Builder, TaskBody, TaskBuilder
 from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.definition.loaded_schedule import Function, Hook
 from schedtui_engine.definition.queues.celery import CeleryQueue
 from schedtui_engine.definition.queues.contract import BrokerUnreachable, JobFailed, Poll, Queue
+from schedtui_engine.definition.queues.django import DjangoQueue
 from schedtui_engine.definition.queues.dramatiq import DramatiqQueue
 from schedtui_engine.definition.queues.rq import RQQueue
 from schedtui_engine.definition.signatures import Binder, check_fits, is_function
@@ -48,13 +49,13 @@ def job(body: TaskBody, builder: Builder, key: str, binder: Binder) -> Function:
 
         def start(run: Run) -> Status:
             args, kwargs = arguments(run)
-            name = job_id(key, run, waits)
-            with _answer_in_time():
-                poll = queue.send(name, args, kwargs)
-            print(f"Queued job {name}", flush=True)
-            if not waits:
+            is_eager = queue.is_eager()
+            with nullcontext() if is_eager else _answer_in_time():
+                sent = queue.send(job_id(key, run, waits), args, kwargs)
+            print(f"{'Ran' if is_eager else 'Queued'} job {sent.job_id}", flush=True)
+            if not (waits or is_eager):
                 return Status.QUEUED
-            _wait(poll)
+            _wait(sent.poll)
             return Status.SUCCEEDED
 
         return start
@@ -93,11 +94,13 @@ def _queue_of(target: Any, options: dict[str, Any]) -> Queue | None:
         return CeleryQueue(target, options)
     if hasattr(target, "message_with_options"):
         return DramatiqQueue(target, options)
+    if django_site.tasks_framework(target):
+        return DjangoQueue(target, options)
     under_rq = getattr(getattr(target, "enqueue", None), "__wrapped__", None) is not None
     if under_rq or "connection" in options or hasattr(options.get("queue"), "enqueue_call"):
         return RQQueue(target, options)
     if options:
-        raise Misuse("queue_options() needs a Celery task, a Dramatiq actor or, for RQ, queue=Queue(...)")
+        raise Misuse("queue_options() needs a Celery or Django task, a Dramatiq actor or, for RQ, queue=Queue(...)")
     return None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from schedtui_engine.definition.call_site import Misuse
-from schedtui_engine.definition.queues.contract import JobFailed, Poll
+from schedtui_engine.definition.queues.contract import JobFailed, Sent
 
 
 class RQQueue:
@@ -36,14 +36,14 @@ class RQQueue:
         if self._options.get("result_ttl") == 0:
             raise Misuse("wait_for_result() contradicts this RQ job's result_ttl=0")
 
-    def send(self, job_id: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Poll:
+    def send(self, job_id: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Sent:
         from rq.exceptions import InvalidJobOperation
 
         job = self._queue.enqueue_call(self.function, tuple(args), kwargs, **{"job_id": job_id} | self._options)
 
         def poll() -> bool:
             try:
-                status = job.get_status().value
+                status = job.get_status(refresh=not self.is_eager()).value
             except InvalidJobOperation:
                 raise JobFailed(f"RQ job {job.id} was deleted before its result was read") from None
             if status in ("failed", "stopped", "canceled"):
@@ -51,4 +51,4 @@ class RQQueue:
                 raise JobFailed(f"RQ job {job.id} {status}\n{cause}".strip())
             return bool(status == "finished")
 
-        return poll
+        return Sent(job.id, poll)
