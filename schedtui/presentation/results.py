@@ -237,6 +237,7 @@ class ServerInfo(Struct, frozen=True, kw_only=True):
     skew_seconds: float
     version: str
     schedule: str
+    schedule_name: str
     schedule_digest: str
     problem: str | None
 
@@ -249,6 +250,7 @@ class ServerInfo(Struct, frozen=True, kw_only=True):
             skew_seconds=server.skew,
             version=server.version,
             schedule=server.schedule_path,
+            schedule_name=server.schedule_name,
             schedule_digest=server.schedule_digest,
             problem=server.load_error or server.refusal or None,
         )

@@ -232,6 +232,16 @@ def test_the_python_form_loads_to_the_same_tasks(project, lines, name, text):
     assert lines(to_python(str(project.folder / name)).encode(), "schedule.py") == expected
 
 
+def test_a_folder_is_read_as_cron_reads_cron_d(project):
+    project.write("cron.d/backup.dpkg-old", "@daily root old")
+    assert "this folder has no crontab" in project.refusal(name="cron.d")
+    project.write("cron.d/backup", "@daily root backup")
+    project.write("cron.d/web_1", "@hourly nobody rotate")
+    release = project.load_file("cron.d").release
+    assert [task.summary for task in release.tasks] == ["backup", "rotate"]
+    assert str(project.folder / "cron.d") in release.watched_files
+
+
 def test_the_python_form_uses_helpers_and_keeps_comments(project, monkeypatch):
     monkeypatch.delenv("LOGNAME")
     source = to_python(str(project.write("crontab", RICH)))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.api.run import Origin, Run, run_of
 from schedtui_engine.api.state_access import KeyHeld
-from schedtui_engine.base.errors import Refused
+from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.control import Audit, Control
@@ -410,6 +410,8 @@ def test_doubt_is_a_problem_until_an_operator_gives_it_an_end(world):
     done = in_doubt(world)
     (problem,) = world.urgent()
     assert all(words in problem.text for words in ("plain will be held", "--until TIME", "--nothing-lost"))
+    with pytest.raises(BadInput, match="has passed"):
+        restoring.end_doubt(world.operator, None, at("07:00"))
     restoring.end_doubt(world.operator, None, at("13:00"))
     assert world.urgent() == []
     for time in ("12:00", "13:00"):

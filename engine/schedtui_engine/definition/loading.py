@@ -103,15 +103,16 @@ def check(loaded: Loaded) -> None:
 def crontabs_in(folder: Path) -> tuple[list[Path], list[Path]]:
     """The files of a `cron.d` folder that Debian's cron reads, and those that it ignores for their names."""
     files = sorted(each for each in folder.iterdir() if each.is_file() and not each.name.startswith("."))
-    return [each for each in files if _CRON_D_NAME.fullmatch(each.name)], [
-        each for each in files if not _CRON_D_NAME.fullmatch(each.name)
-    ]
+    read = [each for each in files if _CRON_D_NAME.fullmatch(each.name)]
+    return read, [each for each in files if each not in read]
 
 
 def _of_crontab(file: Path) -> Schedule:
     schedule = Schedule()
     schedule._place = Place(str(file))
     files = crontabs_in(file)[0] if file.is_dir() else [file]
+    if not files:
+        raise schedule._place.error("this folder has no crontab. Name the schedule's file, or a cron.d folder")
     for each in files:
         schedule.crontab(each, system=file.is_dir())
     # They are watched through the path that was given, which may be a symlink.

@@ -1,5 +1,7 @@
 """The servers, the leases and locks that their runners hold, and the times in which none ticked."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from schedtui_engine.model.reason import Cause, Reason
@@ -19,6 +21,7 @@ class Server(Record, frozen=True, kw_only=True):
     last_tick: float | None = None  # On its own clock. Only a rewind moves it back.
     skew: float = 0  # Its clock less the store's.
     version: str = ""
+    schedule_name: str = ""  # This and the next two are of the schedule that it ticked last.
     schedule_path: str = ""
     schedule_digest: str = ""  # Equal on servers that run the same schedule.
     boots: dict[str, str] = {}  # By schedule: the start of the machine and container that ran its `at_boot` tasks.
@@ -39,6 +42,12 @@ class Server(Record, frozen=True, kw_only=True):
     @property
     def by_tick(self) -> str:
         return f"{sortable(self.last_tick or 0)}:{self.id}"
+
+    def differs_from(self, others: Iterable["Server"]) -> "Server | None":
+        """The first of `others` that runs the same schedule, if that has another release of it."""
+        peers = (each for each in others if each.schedule_name == self.schedule_name and each.schedule_digest)
+        first = next(peers, self)
+        return first if self.schedule_digest not in ("", first.schedule_digest) else None
 
     def is_silent(self, others_ticked_at: float, outage_after: float) -> bool:
         return self.last_tick is not None and others_ticked_at - self.last_tick >= outage_after

@@ -61,6 +61,7 @@ def record_schedule(draft: Draft) -> None:
         detail = f"It had failed on {', '.join(each.host for each in replaced)}, where it no longer runs."
         draft.alert(LOAD_ERROR.all_clear(draft.now, detail if replaced else "", file=own_file))
     draft.set_server(
+        schedule_name=deployment.name,
         schedule_path=draft.settings.schedule,
         schedule_digest=deployment.release.schedule_digest,
         tasks=len(deployment.release.tasks),

@@ -78,7 +78,7 @@ async def _run(services: Services, loader: Loader, mode: Mode, hangups: list[int
 
 
 def record_heartbeat(settings: Settings, clock: Clock, log: Log) -> None:
-    """Records a tick that runs nothing. It needs no schedule, and moves no cursor."""
+    """Records a tick that runs nothing. It needs no schedule, and moves no timeline."""
     with witnessed(open_for_runner(settings, clock), settings) as store:
         services = Services(store, settings, clock, log, 0)
         nothing = Deployment(Release(id="", schedule_digest="", tasks=()), settings, publishes=False)

@@ -113,7 +113,8 @@ def servers(invocation: Invocation, gone: tuple[str, ...]) -> None:
         TableColumn("last tick"),
         TableColumn("skew", right=True),
         TableColumn("version", spare=1),
-        TableColumn("schedule"),
+        TableColumn("schedule", least=12),
+        TableColumn("release"),
         TableColumn("path", least=24, spare=2),
         TableColumn("note", note=True),
     ]
@@ -172,6 +173,7 @@ def _server_row(view: Overview, server: Server) -> list[Styled]:
         relative(server.last_tick and min(server.last_tick, view.now), view.now),
         (f"{server.skew:+.0f}s", "warn") if abs(server.skew) >= 1 else "",
         server.version,
+        server.schedule_name,
         server.schedule_digest[:8],
         (server.schedule_path, "dim"),
         (server.load_error or server.refusal, "bad"),

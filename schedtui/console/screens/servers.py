@@ -111,9 +111,8 @@ class ServersTab(View):
     def _schedule(self, server: Server) -> Part:
         if server.load_error:
             return line(("✗ does not load: ", "bad"), server.load_error)
-        latest = self.session.view.servers[0]
-        differs = server.schedule_digest != latest.schedule_digest
-        return (f"! differs from {latest.host}", "warn") if differs else (server.schedule_digest[:7], "soft")
+        other = server.differs_from(self.session.view.servers)
+        return (f"! differs from {other.host}", "warn") if other else (server.schedule_digest[:7], "soft")
 
 
 def _skew(server: Server) -> Part:

@@ -27,3 +27,10 @@ def test_servers_with_different_schedules_are_pointed_out(world):
         world.tick(host=host)
     warnings = [each.text for each in diagnosis.of_state(world.operator, world.view) if each.verdict is not Verdict.OK]
     assert warnings == ["The servers run different schedules."]
+
+
+def test_servers_of_schedules_with_other_names_may_differ(world):
+    for name in ("billing", "backups"):
+        world.define(**{name: lambda task: task.hourly()})
+        world.tick(host=name, name=name)
+    assert {each.verdict for each in diagnosis.of_state(world.operator, world.view)} == {Verdict.OK}

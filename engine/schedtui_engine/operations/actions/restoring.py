@@ -15,6 +15,7 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, checked, control_of
 from schedtui_engine.operations.actions.plans import plan_as_published, record_unticked_slots
 from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.forecast import check_ahead
 from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.planning import alerts
 from schedtui_engine.planning.snapshot import Purpose
@@ -68,6 +69,7 @@ def nothing_lost(operator: Operator) -> int:
 
 def end_doubt(operator: Operator, tasks: Sequence[Task] | None, until: float) -> None:
     """Says that the slots of the tasks, or of all, use only new keys from then on."""
+    check_ahead("the end of the doubt", until, operator.clock.now())  # `2h` is an age, and would end it at once.
     _latest_restore(operator)
 
     def decide(changes: Changes) -> None:

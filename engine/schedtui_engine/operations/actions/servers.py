@@ -21,7 +21,7 @@ from schedtui_engine.store.contract import Get
 
 
 def publish(operator: Operator) -> None:
-    """Makes the tasks of `operator.release` known to the store before their first tick. It starts no cursor."""
+    """Makes the tasks of `operator.release` known to the store before their first tick. It starts no timeline."""
     assert operator.release
     commit_plan(
         operator.store, Deployment(operator.release, operator.settings), Intent(Purpose.PUBLISH), operator.clock

@@ -73,7 +73,7 @@ def _of_servers(view: Overview) -> Iterator[Finding]:
             text = f"The schedule does not load on {server.host}: {server.load_error}"
             fix = f"Run `schedtui check` there. If it is gone for good: `schedtui servers --forget {server.host}`."
             yield Finding(Verdict.PROBLEM, "servers", text, fix)
-    if len({server.schedule_digest for server in view.ticking if server.schedule_digest}) > 1:
+    if any(server.differs_from(view.ticking) for server in view.ticking):
         fix = "Finish the deploy. `schedtui servers` shows which has which."
         yield Finding(Verdict.WARNING, "servers", "The servers run different schedules.", fix)
 
