@@ -1,5 +1,6 @@
 """From the calls that a user chained to checked tasks, as one host in one environment sees them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -70,6 +71,7 @@ def compile_schedule(
             schedule_digest=id if declared == tasks else digest(json.encode([declared, specs])),
             tasks=tuple(tasks),
             name=schedule._name,
+            zone=_zone_of(schedule, tasks),
             dynamic=specs,
             outlets=outlets,
             secrets=compiler.secrets.shared,
@@ -104,6 +106,13 @@ def compile_for(task: Task, schedule: Schedule, *, environment: str, host: str, 
         sources=_sources(context, ()) if task.dynamic_source else {},
         listeners=_listeners(schedule),
     )
+
+
+def _zone_of(schedule: Schedule, tasks: list[Task]) -> str:
+    """A crontab states no zone for the whole, so it has the one that most of its lines have."""
+    if schedule._zone_given or not (schedule._crontabs and tasks):
+        return schedule._zone
+    return Counter(task.timing.zone for task in tasks).most_common(1)[0][0]
 
 
 def _sources(context: LoadContext, beside: Sequence[Identity]) -> dict[str, TaskSource]:

@@ -110,6 +110,7 @@ class Release(Struct, frozen=True, kw_only=True):
     outlets: dict[str, Outlets] = {}  # By task id, for the tasks that have any.
     listened_events: frozenset[str] = frozenset()  # The class names of the events that have a listener.
     name: str = ""  # From `Schedule(name=...)`.
+    zone: str = "UTC"  # The schedule's own. A task may have another.
     answered_at: dict[str, float] = {}  # By dynamic source: when the call began that gave its tasks.
     watched_files: tuple[str, ...] = ()  # The files whose change makes `work` reload.
     secrets: Secrets = Secrets()  # From the environment, as it is once the schedule has loaded.

@@ -40,6 +40,7 @@ class KnownSchedule(Record, frozen=True, kw_only=True):
 
     name: str  # With `per_host`, it ends in `@<host>`.
     host: str = ""  # Set for `per_host`.
+    zone: str = ""  # Empty until this release of schedtui has ticked it.
     last_tick: float = 0  # It may be half a minute behind, so that servers which tick together need not all write it.
     outage_after: float = 600  # Its own setting, in seconds.
     releases: dict[str, ReleaseTicks] = {}  # The live ones, by `Release.schedule_digest`.

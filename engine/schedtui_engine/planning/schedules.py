@@ -27,7 +27,8 @@ def record_tick(draft: Draft) -> None:
         return
     releases[digest] = ReleaseTicks(min(own.first, now) if own else now, now, settings.host)
     fields = {"missed_since": 0, "down": False, "stranded": None, "stranded_count": 0}
-    draft.set_schedule(before, last_tick=now, outage_after=settings.outage_after, releases=releases, **fields)
+    own_settings = {"zone": draft.deployment.release.zone, "outage_after": settings.outage_after}
+    draft.set_schedule(before, last_tick=now, releases=releases, **own_settings, **fields)
     if before.stranded_count:
         draft.alert(alerts.SCHEDULE_DOWN.all_clear(now, schedule=before.name))
     if before.down:

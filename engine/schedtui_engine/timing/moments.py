@@ -10,8 +10,11 @@ from schedtui_engine.timing import zones
 from schedtui_engine.timing.slots import END_OF_TIME
 
 _UNITS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
-_PART = r"(\d{1,9}(?:\.\d{1,3})?) ?([wdhms]) ?"
+_PART = r"(\d{1,9}(?:\.\d{1,3})?) ?(w(?:eeks?)?|d(?:ays?)?|h(?:ours?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) ?"
 _LONGEST = 50 * 366 * 86400
+_NEAR_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_SPOKEN = r"(?:(?P<day>[a-z]{3,9})(?: at)?(?: |$))?(?P<clock>\d\d?:\d\d(?::\d\d)?)?"
 
 
 def parse_length(text: str, unit: str = "", *, zero: bool = False) -> float:
@@ -22,23 +25,26 @@ def parse_length(text: str, unit: str = "", *, zero: bool = False) -> float:
     return seconds
 
 
-def parse_time(text: str, now: float, zone: str = "UTC", *, end: bool = False) -> float:
-    """ISO 8601, in `zone` unless it has an offset; an age such as `2h`; `now`; or `02:30`, the latest such time.
+def parse_time(text: str, now: float, zone: str, *, end: bool = False, ahead: bool = False) -> float:
+    """ISO 8601, in `zone` unless it has an offset; `now`, `2h ago` or `in 2h`; or `yesterday 02:30`, `monday`, `02:30`.
 
-    A date alone is its first second, or its last if it is the `end` of a range.
+    A weekday or a time of day means the latest such time, and a bare `2h` is an age. With `ahead`, they look forward.
+    A day alone is its first second, or its last if it is the `end` of a range.
     """
-    text = text.strip()
-    if text.lower() == "now":
-        return now
-    age = _length(text.lower().removesuffix(" ago"))
-    instant = now - age if age is not None else _instant(text, now, zones.named(zone), end)
+    words = " ".join(text.lower().split())
+    length = 0 if words == "now" else _length(words.removeprefix("in ") if words[:3] == "in " else words.removesuffix(" ago"))
+    if length is not None:
+        is_later = words.startswith("in ") or (ahead and not words.endswith(" ago"))
+        instant: float | None = now + length if is_later else now - length
+    else:
+        instant = _instant(words, now, zones.named(zone), end, ahead)
     if instant is None:
         raise BadInput(
-            f"{text[:60]!r} is not a time. Write it as 2026-03-08T02:30, with or without an offset, "
-            "as 02:30 for the latest such time, or as an age such as 2h."
+            f"{text.strip()[:60]!r} is not a time. Write it as 2026-03-08T02:30, with or without an offset, as 02:30, "
+            + ("`tomorrow 02:30` or monday, or as `in 2h`." if ahead else "`yesterday 02:30` or monday, or as an age such as 2h.")
         )
     if not 0 <= instant < END_OF_TIME:
-        raise BadInput(f"{text[:60]!r} is not between 1970 and 2105.")
+        raise BadInput(f"{text.strip()[:60]!r} is not between 1970 and 2105.")
     return instant
 
 
@@ -58,7 +64,7 @@ def instant_of(moment: date, zone: str, *, end: bool = False) -> int:
 
 
 def local(instant: float, zone: str) -> str:
-    """For a sentence: `2026-03-08 03:00 EDT`, with seconds only where there are any."""
+    """The one style in which people see a date: `2026-03-08 03:00 EDT`, with seconds only where there are any."""
     moment = datetime.fromtimestamp(int(instant), zones.named(zone))
     return moment.strftime("%Y-%m-%d %H:%M:%S %Z" if moment.second else "%Y-%m-%d %H:%M %Z")
 
@@ -67,7 +73,7 @@ def _length(text: str) -> float | None:
     text = text.strip().lower()
     if not re.fullmatch(f"(?:{_PART}){{1,5}}", text, re.ASCII):
         return None
-    seconds = sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
+    seconds = sum(float(number) * _UNITS[unit[0]] for number, unit in re.findall(_PART, text))
     return seconds if seconds <= _LONGEST else None
 
 
@@ -77,21 +83,32 @@ def _with_zone_name(wall: datetime, name: str, zone: ZoneInfo) -> float | None:
     return next((each.timestamp() for each in readings if each.tzname() == name and not wall.tzinfo), None)
 
 
-def _instant(text: str, now: float, zone: ZoneInfo, end: bool) -> float | None:
+def _instant(words: str, now: float, zone: ZoneInfo, end: bool, ahead: bool) -> float | None:
     try:
-        if clock_time := re.fullmatch(r"(\d\d?):(\d\d)", text, re.ASCII):
-            today = datetime.fromtimestamp(int(now), zone)
-            moment = today.replace(hour=int(clock_time[1]), minute=int(clock_time[2]), second=0, fold=0)
-            if moment.timestamp() > now:
-                moment = datetime.combine(datetime.fromordinal(moment.toordinal() - 1), moment.timetz())
-        elif named := re.fullmatch(r"(.*:\d\d) ([A-Z]{3,5})", text.upper()):
+        if words and (spoken := re.fullmatch(_SPOKEN, words, re.ASCII)):
+            clock = time(*map(int, spoken["clock"].split(":"))) if spoken["clock"] else None  # type: ignore[arg-type]
+            days = _days_called(spoken["day"], datetime.fromtimestamp(int(now), zone).date(), ahead)
+            moments = [datetime.combine(day, clock) if clock else day for day in days]
+            starts = ((instant_of(each, zone.key), each) for each in moments)
+            # The present minute counts as still ahead, since typing takes time.
+            meant = next((each for start, each in starts if (start > now - 60 if ahead else start <= now)), moments[0])
+            return instant_of(meant, zone.key, end=end)
+        if named := re.fullmatch(r"(.*:\d\d) ([A-Z]{3,5})", words.upper()):
             return _with_zone_name(datetime.fromisoformat(named[1]), named[2], zone)
-        else:
-            written = parse_moment(text)
-            return instant_of(written, zone.key, end=end) + getattr(written, "microsecond", 0) / 1e6
-        return zones.instant_of(moment.replace(tzinfo=None), zone.key)
+        written = parse_moment(words)
+        return instant_of(written, zone.key, end=end) + getattr(written, "microsecond", 0) / 1e6
     except (ValueError, OverflowError):
         return None
+
+
+def _days_called(name: str | None, today: date, ahead: bool) -> list[date]:
+    """The days that `name` may mean, the nearest first. With no name, any day. Raises `ValueError`."""
+    if name in _NEAR_DAYS:
+        return [today + timedelta(_NEAR_DAYS[name])]
+    week = [today + timedelta(days if ahead else -days) for days in range(8)]
+    if found := [day for day in week if _WEEKDAYS[day.weekday()].startswith(name or "")]:
+        return found
+    raise ValueError(name)
 
 
 @lru_cache(64)  # Each run of a crowd has its slot written several times.

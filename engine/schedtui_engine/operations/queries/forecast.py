@@ -1,7 +1,6 @@
 """The state as it will be: real plans, committed to memory, and runs that succeed in their usual time."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
@@ -19,7 +18,7 @@ from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.state.plans import commit_plan, make_plan
 from schedtui_engine.store.overlay import OverlayStore
-from schedtui_engine.timing.moments import iso, parse_length, parse_time
+from schedtui_engine.timing.moments import local
 
 MOST_DAYS = 366
 
@@ -28,17 +27,11 @@ _OWNER = "forecast"
 _MOST_WORK = 2_500_000
 
 
-def parse_time_ahead(text: str, now: float, zone: str = "UTC") -> float:
-    """As `parse_time`, except that `02:30` is the next such time, and `in 2h` counts from now."""
-    text = text.strip()
-    if text.lower().startswith("in "):
-        return now + parse_length(text[3:])
-    return parse_time(text, now + 86400 - 60 if re.fullmatch(r"\d\d?:\d\d", text) else now, zone)
-
-
-def check_ahead(what: str, instant: float, now: float) -> None:
+def check_ahead(what: str, instant: float, view: Overview) -> None:
+    now = view.now
     if instant < now - 60:
-        raise BadInput(f"{what}, {iso(int(instant))}, has passed. Give `now`, a later time, or such as `in 2h`.")
+        when = local(instant, view.zone)
+        raise BadInput(f"{what}, {when}, has passed. Give `now`, a later time, or such as `in 2h`.")
     if instant > now + MOST_DAYS * 86400:
         raise BadInput(f"{what} is more than {MOST_DAYS} days away, which is the limit.")
 

@@ -16,7 +16,7 @@ from schedtui_engine.operations.queries.ledger import Selection, latest_run, row
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.tasks import find_tasks, ledger_ids
 from schedtui_engine.store.contract import Get, Scan, under
-from schedtui_engine.timing.moments import iso, parse_time
+from schedtui_engine.timing.moments import local, parse_time
 
 OWED = "owed"  # The ledger can be asked for it like a status.
 
@@ -144,24 +144,28 @@ def attempt_of(row: Row, attempt: int | None) -> int:
     return attempt or len(row.attempts)
 
 
-def time_range(start: str | None, end: str | None, now: float, zone: str = "UTC") -> tuple[float | None, float | None]:
+def zone_for(view: Overview, task: str | None) -> str:
+    """The zone in which a command reads and shows times: that of the task that it names, or else the schedule's."""
+    return view.zone if task is None else view.zone_of(tasks_called(view, task))
+
+
+def time_range(start: str | None, end: str | None, now: float, zone: str) -> tuple[float | None, float | None]:
     """Both ends count, so a date as the end stands for its whole day."""
     first = None if start is None else parse_time(start, now, zone)
     last = None if end is None else parse_time(end, now, zone, end=True)
     if first is not None and last is not None and last < first:
-        raise BadInput(f"the range ends at {iso(last)}, before its start at {iso(first)}")
+        raise BadInput(f"the range ends at {local(last, zone)}, before its start at {local(first, zone)}")
     return first, last
 
 
 def ledger_selection(
     view: Overview, task: str | None, tag: str | None, statuses: Sequence[str], since: str | None, until: str | None
 ) -> Selection:
-    """Times are in the zone of `task`, and otherwise in UTC."""
     _refuse_both(task, tag)
     if wrong := [each for each in statuses if each not in (*Status, OWED)]:
         raise BadInput(f"there is no status {wrong[0]!r}. Choose from {', '.join((*Status, OWED))}.")
     tasks = tasks_called(view, task) if task is not None else tasks_with_tag(view, tag) if tag is not None else []
-    first, last = time_range(since, until, view.now, "UTC" if task is None else tasks[0].timing.zone)
+    first, last = time_range(since, until, view.now, zone_for(view, task))
     return Selection(
         task_ids=ledger_ids(tasks) or None,
         statuses=frozenset(Status(each) for each in statuses if each != OWED) if statuses else None,

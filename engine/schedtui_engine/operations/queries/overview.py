@@ -68,6 +68,7 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
     store_now: float
     settings: Settings  # With the environment and rules of the server that ticked last.
     task_list: TaskList
+    zone: str = "UTC"  # In which times are shown and read, unless the answer is about one task.
     version: tuple[object, ...] = ()  # What `task_list` was made from.
     sources: dict[str, int] = {}  # How many tasks each dynamic source has, if they were left out.
     control: Control = Control()
@@ -131,6 +132,11 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
     @property
     def running(self) -> list[Row]:
         return [row for row in self.open if row.status is Status.RUNNING]
+
+    def zone_of(self, tasks: Sequence[Task]) -> str:
+        """For an answer about one task, which may have several timings or hosts. With none, the schedule's."""
+        zones = {task.timing.zone for task in tasks}
+        return zones.pop() if len(zones) == 1 else self.zone
 
     def unsettled(self, task_id: str) -> list[Row]:
         """The task's rows that are owed, running or given up."""
@@ -261,6 +267,7 @@ def overview(
         store_now=reading.now,
         settings=settings,
         task_list=task_list,
+        zone=_zone_of(operator, reading[schedules]),
         version=version,
         sources=sources,
         control=switches,
@@ -314,6 +321,13 @@ def _present_hosts(operator: Operator, servers: list[Server]) -> frozenset[str]:
     recent = [server for server in servers if last_tick - (server.last_tick or 0) < TICKS_OVERDUE_AFTER]
     hosts = [server.host for server in recent if not server.stopped] or [server.host for server in recent[:1]]
     return frozenset([*hosts, *([operator.settings.host] if operator.release else [])])
+
+
+def _zone_of(operator: Operator, schedules: list[KnownSchedule]) -> str:
+    """The one that the live schedules agree on, or else UTC."""
+    zones = {each.zone for each in schedules if each.zone and not each.down}
+    zones = zones or ({operator.release.zone} if operator.release else set())
+    return zones.pop() if len(zones) == 1 else "UTC"
 
 
 def _settings_in_force(operator: Operator, control: Control, servers: list[Server]) -> Settings:

@@ -13,7 +13,7 @@ from schedtui_engine.operations.queries.explanation import explanation_of
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.tasks import timeline_of
 from schedtui_engine.state.scans import SlotRange, outages, row_of_slot, rows_ending_in
-from schedtui_engine.timing.moments import local, span
+from schedtui_engine.timing.moments import local, parse_time, span
 from schedtui_engine.timing.slots import END_OF_TIME, Timing
 
 
@@ -45,6 +45,18 @@ def why(operator: Operator, view: Overview, task: Task, moment: float | None = N
         return about_row(operator, view, task, row, slot if row.covers(slot) else row.slot)
     status, words = _without_row(operator, view, task, timeline, slot)
     return Answer(task, slot, status, words + _next(view, task))
+
+
+def why_at(operator: Operator, view: Overview, task: Task, text: str | None) -> Answer:
+    """For a time as an operator typed it. A whole day means its latest slot, or its first if all are still to come."""
+    if text is None:
+        return why(operator, view, task)
+    first, last = (parse_time(text, view.now, task.timing.zone, end=end) for end in (False, True))
+    if first < last:
+        start, stop = int(first), int(min(last, view.now)) + 1
+        past = timeline_of(operator, task).last(stop, start, skipped=True) if start < stop else None
+        first = past or task.timing.first(start, int(last) + 1) or first
+    return why(operator, view, task, first)
 
 
 def about_row(operator: Operator, view: Overview, task: Task, row: Row, slot: int | None = None) -> Answer:
