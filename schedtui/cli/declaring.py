@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from schedtui.cli.terminal import has_colour, painted
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 Example = tuple[str, str]  # What follows `schedtui`, and what it does.
 
@@ -29,6 +31,18 @@ limit_option = click.option(
     callback=lambda _context, _option, limit: min(limit, sys.maxsize),
     help="Show N rows, or all with 0.",
 )
+
+
+def range_options(what: str, *, required: tuple[str, ...] = ()) -> Callable[[F], F]:
+    """`--since` and `--until`, which may also be written `--from` and `--to`."""
+    since, until = (
+        click.option(f"--{name}", other, name, metavar="TIME", required=name in required, help=words)
+        for name, other, words in (
+            ("since", "--from", f"The {what} from this time on: 2026-03-08T02:30, `yesterday 02:30`, monday, or 2h."),
+            ("until", "--to", f"The {what} up to this time. A day alone means all of that day."),
+        )
+    )
+    return lambda function: since(until(function))
 
 
 def shared_options(*, hidden: bool) -> list[click.Parameter]:

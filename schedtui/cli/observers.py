@@ -150,13 +150,13 @@ class LiveObserver(QuietObserver):
         status = outcome(row.status)
         task, room = self._tasks.get(row.task_id), terminal.columns()
         name = without_middle(one_line(row.task), self._name_width, width_of) if room else row.task
-        slot = moment(row.slot, task.timing.zone if task else "UTC", now=self.clock.now())
+        zone = task.timing.zone if task else "UTC"
         parts: list[Styled] = [
             terminal.restyled(f"{terminal.text_of(status):11}", status),
             f"  {name}{' ' * (self._name_width - width_of(name))}",
-            (f"  {slot}  {took(row):>5}", "dim"),
+            (f"  {moment(row.slot, zone)}  {took(row):>5}", "dim"),
         ]
-        note = (remark(row), "dim")
+        note = (remark(row, zone), "dim")
         if room and width_of(terminal.painted(*parts, "  ", note, colour=False)) > room:
             self._write([self._painted(*parts), self._painted("  ", note)])
         else:

@@ -44,6 +44,7 @@ _SECTIONS = {
     "Inside a task": dict.fromkeys(("once", "interrupted", "progress"), "inside"),
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
+_OTHER_NAMES = {"resume": "continue"}
 _EXAMPLES = (
     ("demo", "Look around, with nothing to set up"),
     ("init", "Write a first schedule, and see how to keep it running"),
@@ -68,10 +69,11 @@ class _Root(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        args = [_OTHER_NAMES.get(args[0], args[0]), *args[1:]]
         if args[0] not in _MODULES and not ctx.resilient_parsing:
             import difflib
 
-            near = difflib.get_close_matches(args[0][:60], _MODULES) or ["continue"] * (args[0] == "resume")
+            near = difflib.get_close_matches(args[0][:60], _MODULES)
             ctx.fail(f"there is no command {args[0]!r}." + (f" Did you mean {' or '.join(near)}?" if near else ""))
         return super().resolve_command(ctx, args)
 

@@ -7,6 +7,7 @@ from schedtui.presentation import formats, rows
 from schedtui.presentation.marks import STATUSES, Mark
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.timing import zones
+from schedtui_engine.timing.moments import local
 
 
 def marked(mark: Mark, word: str = "") -> Styled:
@@ -32,12 +33,10 @@ def remark(row: Row, zone: str = "UTC", *, with_source: bool = True) -> str:
     return ", ".join(texts)
 
 
-def moment(instant: float | None, zone: str = "UTC", *, now: float | None = None) -> str:
-    """In a pipe, one word in ISO 8601. On a terminal, the year is left out if it is that of `now`."""
+def moment(instant: float | None, zone: str) -> str:
+    """In a pipe it is one word, in ISO 8601."""
     if instant is None:
         return ""
-    at = datetime.fromtimestamp(int(instant), zones.named(zone))
-    if not on_terminal():
-        return at.isoformat().replace("+00:00", "Z")
-    this_year = now is not None and datetime.fromtimestamp(now, at.tzinfo).year == at.year
-    return at.strftime(f"{'%b %d' if this_year else '%Y-%m-%d'} %H:%M{':%S' if at.second else ''} %Z")
+    if on_terminal():
+        return local(instant, zone)
+    return datetime.fromtimestamp(int(instant), zones.named(zone)).isoformat().replace("+00:00", "Z")

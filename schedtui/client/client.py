@@ -31,18 +31,17 @@ from schedtui_engine.operations.actions.audit import refuse_another_environment
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import lookup
 from schedtui_engine.operations.queries.blank import BlankStore
-from schedtui_engine.operations.queries.forecast import parse_time_ahead
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.last_runs import last_runs_of
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.report import Statement, report
-from schedtui_engine.operations.queries.why import why
+from schedtui_engine.operations.queries.why import why_at
 from schedtui_engine.state.output import read_output
 from schedtui_engine.state.scans import outages
 from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.timing.moments import parse_length, parse_time
 
-Moment = date | datetime | str  # In the task's zone, else in UTC, unless it has an offset.
+Moment = date | datetime | str  # In the task's zone, else in the schedule's, unless it has an offset.
 Duration = float | timedelta | str  # Seconds, or text such as "2h".
 
 
@@ -152,8 +151,7 @@ class Client:
         """For each task, the slots that were due in the period, and what became of them. Both ends count."""
         with self._operator() as operator:
             view = self._overview(operator, task)
-            zone = "UTC" if task is None else lookup.tasks_called(view, task)[0].timing.zone
-            first, last = lookup.time_range(_text(start), _text(end), view.now, zone)
+            first, last = lookup.time_range(_text(start), _text(end), view.now, lookup.zone_for(view, task))
             assert first is not None and last is not None
             return report(operator, view, first, last, task, tag)
 
@@ -161,9 +159,7 @@ class Client:
         """What became of the task's slot at `time`, or of its latest, and why."""
         with self._operator() as operator:
             view = lookup.overview_of(operator, task)
-            found, text = lookup.one_task(view, task), _text(time)
-            moment = None if text is None else parse_time(text, view.now, found.timing.zone)
-            return WhyInfo.of(why(operator, view, found, moment))
+            return WhyInfo.of(why_at(operator, view, lookup.one_task(view, task), _text(time)))
 
     def output(self, run: RowInfo | str, attempt: int | None = None) -> OutputInfo:
         """What a run printed, in its last attempt unless another is given. A task's name means its latest run."""
@@ -188,8 +184,9 @@ class Client:
 
     def outages(self, start: Moment | None = None, end: Moment | None = None) -> list[OutageInfo]:
         """The times in which no server ticked."""
-        first, last = lookup.time_range(_text(start), _text(end), self._clock.now())
         with self._operator() as operator:
+            view = overview(operator, only=())
+            first, last = lookup.time_range(_text(start), _text(end), view.now, view.zone)
             return [OutageInfo.of(outage) for outage in outages(operator.store, first, last)]
 
     @overload
@@ -205,7 +202,8 @@ class Client:
         with self._operator() as operator:
             view = self._overview(operator)
             if seconds := _seconds(length):
-                return rehearsal_info(operator, view, parse_time_ahead(str(down), view.now), seconds, only=only)
+                start = parse_time(str(down), view.now, view.zone, ahead=True)
+                return rehearsal_info(operator, view, start, seconds, only=only)
             return dry_run_info(operator, view, only=only, force=force)
 
     def run_now(self, task: str, /, **params: object) -> RowInfo:

@@ -99,8 +99,8 @@ def parse_filter(typed: str, now: float, *, problems_only: bool = False) -> Filt
     for status in statuses.difference(_STATUSES):
         near = [each for each in _STATUSES if each.startswith(status)] or _STATUSES
         raise BadInput(f"{status!r} is not a status. Try {', '.join(near)}.")
-    since = parse_time(values["since"][-1], now) if values["since"] else None
-    until = parse_time(values["until"][-1], now, end=True) if values["until"] else None
+    since = parse_time(values["since"][-1], now, "UTC") if values["since"] else None
+    until = parse_time(values["until"][-1], now, "UTC", end=True) if values["until"] else None
     return Filter(
         typed=typed.strip(),
         text=" ".join(words),

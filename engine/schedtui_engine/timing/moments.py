@@ -32,7 +32,11 @@ def parse_time(text: str, now: float, zone: str, *, end: bool = False, ahead: bo
     A day alone is its first second, or its last if it is the `end` of a range.
     """
     words = " ".join(text.lower().split())
-    length = 0 if words == "now" else _length(words.removeprefix("in ") if words[:3] == "in " else words.removesuffix(" ago"))
+    length = (
+        0
+        if words == "now"
+        else _length(words.removeprefix("in ") if words[:3] == "in " else words.removesuffix(" ago"))
+    )
     if length is not None:
         is_later = words.startswith("in ") or (ahead and not words.endswith(" ago"))
         instant: float | None = now + length if is_later else now - length
@@ -41,7 +45,11 @@ def parse_time(text: str, now: float, zone: str, *, end: bool = False, ahead: bo
     if instant is None:
         raise BadInput(
             f"{text.strip()[:60]!r} is not a time. Write it as 2026-03-08T02:30, with or without an offset, as 02:30, "
-            + ("`tomorrow 02:30` or monday, or as `in 2h`." if ahead else "`yesterday 02:30` or monday, or as an age such as 2h.")
+            + (
+                "`tomorrow 02:30` or monday, or as `in 2h`."
+                if ahead
+                else "`yesterday 02:30` or monday, or as an age such as 2h."
+            )
         )
     if not 0 <= instant < END_OF_TIME:
         raise BadInput(f"{text.strip()[:60]!r} is not between 1970 and 2105.")

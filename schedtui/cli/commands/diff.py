@@ -20,16 +20,16 @@ from schedtui_engine.model.release import Release
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.blank import BlankStore
 from schedtui_engine.operations.queries.diff import ChangeKind, diff
-from schedtui_engine.operations.queries.forecast import parse_time_ahead
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.planning.deployment import schedule_name
 from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.moments import parse_time
 
 _SIGNS = {ChangeKind.ADDED: ("+", "good"), ChangeKind.REMOVED: ("-", "bad")}
 
 
 @command("diff", ("diff", "Before a deploy, or in CI"), ("diff --at 2027-03-08T03:00", "For a deploy at that time"))
-@click.option("--at", "at", metavar="TIME", help="When the deploy will be, in UTC unless it has an offset.")
+@click.option("--at", "at", metavar="TIME", help="When the deploy will be, in the schedule's zone.")
 def show_diff(invocation: Invocation, at: str | None) -> int:
     """Show what deploying this schedule would do to the live state. Changes nothing.
 
@@ -38,11 +38,11 @@ def show_diff(invocation: Invocation, at: str | None) -> int:
     Changes inside functions, and to `env`, `cwd` or `user`, are not seen.
     """
     now = invocation.clock.now()
-    deploy_at = None if at is None else parse_time_ahead(at, now)
     operator = _as_a_server(invocation)
     assert operator.release
+    deploy_at = None if at is None else parse_time(at, now, operator.release.zone, ahead=True)
     found = diff(operator, _as_a_draft(operator, operator.release), deploy_at)
-    changes = [ChangeInfo.of(each, lambda slot, zone: moment(slot, zone, now=now)) for each in found]
+    changes = [ChangeInfo.of(each, moment) for each in found]
     if crowd := crowd_in(operator.release, now):
         changes.insert(0, ChangeInfo(crowd[0].name, ChangeKind.CHANGED, [crowd[1]], hazard=True))
     if isinstance(operator.store, BlankStore):

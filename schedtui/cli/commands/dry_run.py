@@ -19,13 +19,12 @@ from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.reason import BY_RULE, Cause
 from schedtui_engine.operations.queries.dry_run import dry_run as make_plan
 from schedtui_engine.operations.queries.estimate import Estimate, estimate
-from schedtui_engine.operations.queries.forecast import parse_time_ahead
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.rehearsal import BrokenDeadline, Rehearsal, rehearse
 from schedtui_engine.planning.draft import Held
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.text.counting import counted
-from schedtui_engine.timing.moments import parse_length, span
+from schedtui_engine.timing.moments import parse_length, parse_time, span
 
 T = TypeVar("T")
 
@@ -47,7 +46,7 @@ force_option = click.option(
 )
 @only_option
 @force_option
-@click.option("--down", metavar="TIME", help="Rehearse downtime from then on, in UTC unless it has an offset.")
+@click.option("--down", metavar="TIME", help="Rehearse downtime from then on, in the schedule's zone.")
 @click.option("--for", "length", metavar="LENGTH", help="How long that downtime lasts, such as 3h.")
 def dry_run(invocation: Invocation, only: str, force: bool, down: str | None, length: str | None) -> None:
     """Show what catch-up would replay, and how long it would take. Changes nothing.
@@ -57,10 +56,9 @@ def dry_run(invocation: Invocation, only: str, force: bool, down: str | None, le
     """
     if (down is None) != (length is None) or (down is not None and force):
         raise click.UsageError("A rehearsal takes both --down TIME and --for LENGTH, and no --force.")
-    now = invocation.clock.now()
-    downtime = None if down is None else (parse_time_ahead(down, now), parse_length(length or ""))
     operator = operator_with_schedule(invocation)
     view = overview(operator)
+    downtime = None if down is None else (parse_time(down, view.now, view.zone, ahead=True), parse_length(length or ""))
     if invocation.json and downtime:
         print_json(rehearsal_info(operator, view, *downtime, only=only))
     elif invocation.json:
@@ -106,7 +104,7 @@ def _show_pass(view: Overview, plan: Plan, length: Estimate, only: str) -> None:
 
 def _show_rehearsal(view: Overview, found: Rehearsal) -> None:
     """The worst news comes first. Replays are summed for each task, since there may be thousands."""
-    down, up = (moment(each, now=view.now) for each in (found.down, found.up))
+    down, up = (moment(each, view.zone) for each in (found.down, found.up))
     say_wrapped("", (f"If no scheduler runs from {down} to {up} ({span(found.up - found.down)}):", "bold"))
     if not (found.cut_short or found.missed or found.replays or found.held):
         say("No run is cut short, and no slot is missed.")
@@ -194,4 +192,4 @@ def _why_missed(row: Row) -> str:
 
 
 def _when(view: Overview, row: Row, instant: float) -> str:
-    return moment(instant, view.by_id[row.task_id].timing.zone, now=view.now)
+    return moment(instant, view.zone)

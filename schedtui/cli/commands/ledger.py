@@ -6,7 +6,7 @@ import click
 from msgspec.structs import astuple
 
 from schedtui.cli.arguments import complete_task, operator_knowing, say_none
-from schedtui.cli.declaring import command, limit_option, tag_option
+from schedtui.cli.declaring import command, limit_option, range_options, tag_option
 from schedtui.cli.documents import print_csv, print_json_list
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.table import TableColumn, print_table
@@ -21,6 +21,7 @@ from schedtui_engine.operations.queries.lookup import (
     ledger_selection,
     pruned_through,
     selected_rows,
+    zone_for,
 )
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.text.counting import counted
@@ -39,7 +40,7 @@ _COLUMNS = (
 
 @command(
     "ledger",
-    ("ledger --status failed --since 1d", "What failed in the last day"),
+    ("ledger --status failed --since yesterday", "What has failed since yesterday began"),
     ("ledger --status owed", "What is still to be run, or run again"),
     ("ledger --since 2026-01-01 --until 2026-03-31 --limit 0 --csv", "A quarter, for a spreadsheet"),
 )
@@ -53,10 +54,7 @@ _COLUMNS = (
     type=click.Choice([*(status.value for status in Status), OWED], case_sensitive=False),
     help=f"Only rows with this status. Repeat it for several. One of {', '.join(Status)}, or {OWED}.",
 )
-@click.option(
-    "--since", metavar="TIME", help="Only slots at or after this time: 2026-03-08T02:30, or an age such as 2h."
-)
-@click.option("--until", metavar="TIME", help="Only slots at or before this time. A date includes its whole day.")
+@range_options("slots")
 @limit_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 def ledger(
@@ -71,8 +69,8 @@ def ledger(
 ) -> None:
     """Show the history of runs, newest first.
 
-    A slot is a time at which a task was due. Every slot is in the ledger, whether it ran or not. Times that you give
-    are in the zone of --task, and otherwise in UTC.
+    A slot is a time at which a task was due. Every slot is in the ledger, whether it ran or not. Times are in
+    the zone of --task, and otherwise in the schedule's.
     """
     if as_csv and invocation.json:
         raise click.UsageError("give --csv or --json, not both.")
@@ -82,7 +80,7 @@ def ledger(
     else:
         operator, view = operator_knowing(invocation, task)
     selection = ledger_selection(view, task, tag, statuses, since, until)
-    count, oldest = 0, None
+    zone, count, oldest = zone_for(view, task), 0, None
 
     def found() -> Iterator[Row]:
         nonlocal count, oldest
@@ -94,21 +92,20 @@ def ledger(
         print_json_list(map(RowInfo.of, found()))
     elif as_csv:
         print_csv(RowInfo.__struct_fields__, (astuple(RowInfo.of(row)) for row in found()))
-    elif not print_table(_COLUMNS, (_row(view, row) for row in found())):
+    elif not print_table(_COLUMNS, (_row(view, row, zone) for row in found())):
         say_none(operator, "The ledger is empty." if selection == Selection() else "No row matches.")
     cut_short = count == limit > 0
     if cut_short and not invocation.json and (on_terminal() or as_csv or since):
         hint(f"These are the newest {counted(limit, 'row')}. Add `--limit 0` to get them all.")
     if pruned := pruned_through(view, selection, oldest if cut_short else None):
-        hint(f"Rows up to {moment(pruned)} may be missing, because old history has been pruned.")
+        hint(f"Rows up to {moment(pruned, zone)} may be missing, because old history has been pruned.")
 
 
-def _row(view: Overview, row: Row) -> list[Styled]:
+def _row(view: Overview, row: Row, zone: str) -> list[Styled]:
     """A terminal leaves out the source and the host where they say nothing new."""
-    task, piped = view.by_id.get(row.task_id), not on_terminal()
-    zone = task.timing.zone if task else "UTC"
+    piped = not on_terminal()
     return [
-        moment(row.slot, zone, now=view.now),
+        moment(row.slot, zone),
         row.task,
         outcome(row.status),
         took(row, view.now),

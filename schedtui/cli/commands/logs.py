@@ -52,9 +52,10 @@ def logs(invocation: Invocation, target: str, follow: bool, attempt: int | None)
         for line in error.splitlines():
             hint(line)
     if on_terminal():
-        facts = filter(None, (row.status, took(row, operator.clock.now()), remark(row)))
         task = operator.store.get(Task, row.task_id)
-        hint(f"── {row.task}, {moment(row.slot, task.timing.zone if task else 'UTC')}: {', '.join(facts)}")
+        zone = task.timing.zone if task else "UTC"
+        facts = filter(None, (row.status, took(row, operator.clock.now()), remark(row, zone)))
+        hint(f"── {row.task}, {moment(row.slot, zone)}: {', '.join(facts)}")
 
 
 def _find(invocation: Invocation, target: str) -> tuple[Operator, Row]:

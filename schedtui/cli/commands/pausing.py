@@ -38,9 +38,10 @@ def pause(invocation: Invocation, task: str | None, tag: str | None, reason: str
     """
     seconds = None if length is None else parse_length(length)
     operator, found = _target(invocation, task, tag)
+    zone = found.timing.zone if found else overview(operator, only=()).zone
     made = pausing.pause(operator, found, reason, seconds, tag=tag or "")
     undo = shlex.join(["schedtui", "continue", *([task] if task else ["--tag", tag] if tag else [])])
-    end = local(made.until, found.timing.zone if found else "UTC") if made.until else f"you run `{undo}`"
+    end = local(made.until, zone) if made.until else f"you run `{undo}`"
     subject = found.name if found else f"the tag {tag}" if tag else "the schedule"
     report_done(invocation, PauseInfo.of(found, tag, made), f"Paused {subject} until {end}.")
 

@@ -7,7 +7,7 @@ import click
 from msgspec.structs import astuple
 
 from schedtui.cli.arguments import complete_task, operator_knowing, say_none
-from schedtui.cli.declaring import command, tag_option
+from schedtui.cli.declaring import command, range_options, tag_option
 from schedtui.cli.documents import print_csv, print_json_list
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.table import TableColumn, print_table
@@ -16,7 +16,7 @@ from schedtui.cli.wording import moment, outcome, remark
 from schedtui.presentation.formats import took
 from schedtui.presentation.results import RowInfo
 from schedtui_engine.model.ledger import Row
-from schedtui_engine.operations.queries.lookup import tasks_called, time_range
+from schedtui_engine.operations.queries.lookup import time_range, zone_for
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.punctuality import RAN
 from schedtui_engine.operations.queries.report import Account, Statement, accounts, exceptions
@@ -45,33 +45,38 @@ _EXCEPTION_COLUMNS = (
 
 @command(
     "report",
-    ("report --from 2026-01-01 --to 2026-03-31 --task backup", "Did the backup run on each day of the quarter?"),
-    ("report --from 30d --tag billing --csv", "The last 30 days, for a spreadsheet"),
+    ("report --since 2026-01-01 --until 2026-03-31 --task backup", "Did the backup run on each day of the quarter?"),
+    ("report --since 30d --tag billing --csv", "The last 30 days, for a spreadsheet"),
 )
-@click.option("--from", "start", metavar="TIME", required=True, help="The first moment: a date, a time or an age.")
-@click.option("--to", "end", metavar="TIME", default="now", help="The last moment. A date includes its whole day.")
+@range_options("slots", required=("since",))
 @click.option("--task", metavar="TASK", shell_complete=complete_task, help="Only this task.")
 @tag_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @click.option("--exceptions", "only_exceptions", is_flag=True, help="Print only the list of exceptions.")
 def report(
-    invocation: Invocation, start: str, end: str, task: str | None, tag: str | None, as_csv: bool, only_exceptions: bool
+    invocation: Invocation,
+    since: str,
+    until: str | None,
+    task: str | None,
+    tag: str | None,
+    as_csv: bool,
+    only_exceptions: bool,
 ) -> None:
     """Account for every slot that was due in a period.
 
     For each task, the slots that were due equal the sum of what became of them. A run is on time if it began within a
-    minute of its slot, or of the end of a punctual run that it needs. Runs by hand are left out. Times that you give
-    are in the zone of --task, and otherwise in UTC.
+    minute of its slot, or of the end of a punctual run that it needs. Runs by hand are left out. Times are in the
+    zone of --task, and otherwise in the schedule's.
     """
     if as_csv and invocation.json:
         raise click.UsageError("give --csv or --json, not both.")
     if task is None:
         operator = invocation.reader()
-        view, zone = overview(operator), "UTC"
+        view = overview(operator)
     else:
         operator, view = operator_knowing(invocation, task)
-        zone = tasks_called(view, task)[0].timing.zone
-    first, last = time_range(start, end, view.now, zone)
+    zone = zone_for(view, task)
+    first, last = time_range(since, "now" if until is None else until, view.now, zone)
     assert first is not None and last is not None
     found = accounts(operator, view, first, last, task, tag)
     rows = exceptions(operator, view, found, first, last, late=task is not None or tag is not None)
@@ -82,13 +87,13 @@ def report(
     elif as_csv:
         print_csv((*Statement.__struct_fields__, "usual_seconds", "worst_seconds"), map(_csv_line, found))
     elif only_exceptions:
-        if not print_table(_EXCEPTION_COLUMNS, (_exception_line(view, row) for row in rows)):
+        if not print_table(_EXCEPTION_COLUMNS, (_exception_line(view, row, zone) for row in rows)):
             say_none(operator, "No slot of the period has an exception in the ledger.")
     elif found:
         say((f"Slots from {moment(first, zone)} to {moment(min(last, view.now), zone)}", "bold"))
         _print_accounts(found, zone)
         _print_beginnings(found, first, zone)
-        _print_exceptions(view, rows)
+        _print_exceptions(view, rows, zone)
     else:
         say_none(operator, "There are no tasks.")
 
@@ -135,21 +140,20 @@ def _csv_line(account: Account) -> list[object]:
     return [*astuple(account.statement), *(None if seconds is None else round(seconds, 3) for seconds in lengths)]
 
 
-def _print_exceptions(view: Overview, rows: Iterable[Row]) -> None:
+def _print_exceptions(view: Overview, rows: Iterable[Row], zone: str) -> None:
     shown = list(islice(rows, _ON_A_TERMINAL + 1 if on_terminal() else None))
     if not shown:
         return
     say()
     say(("Exceptions", "bold"))
     cut_short = on_terminal() and len(shown) > _ON_A_TERMINAL
-    print_table(_EXCEPTION_COLUMNS, (_exception_line(view, row) for row in (shown[:-1] if cut_short else shown)))
+    print_table(_EXCEPTION_COLUMNS, (_exception_line(view, row, zone) for row in (shown[:-1] if cut_short else shown)))
     if cut_short:
         hint(f"These are the newest {_ON_A_TERMINAL}. Add `--exceptions` to get them all.")
 
 
-def _exception_line(view: Overview, row: Row) -> list[Styled]:
-    task = view.by_id.get(row.task_id)
-    zone, name = (task.timing.zone, task.name) if task else ("UTC", row.task)
+def _exception_line(view: Overview, row: Row, zone: str) -> list[Styled]:
+    name = view.by_id[row.task_id].name if row.task_id in view.by_id else row.task
     reason = remark(row, zone, with_source=False)
     if row.status in RAN:
         reason = ", ".join(filter(None, (f"{span(row.attempts[-1].started_at - row.slot)} late", reason)))

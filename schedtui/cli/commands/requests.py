@@ -3,7 +3,7 @@
 import click
 
 from schedtui.cli.arguments import complete_task, operator_knowing, require_one_of
-from schedtui.cli.declaring import command
+from schedtui.cli.declaring import command, range_options
 from schedtui.cli.documents import print_json, report_done
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.observers import LiveObserver, QuietObserver, conclude, observing
@@ -93,16 +93,17 @@ def retry(invocation: Invocation, target: str | None, tag: str | None, no_wait: 
 
 @command(
     "backfill",
-    ("backfill bill --from 2026-03-01 --to 2026-03-07 --dry-run", "See what would run for these seven days"),
-    ("backfill bill --from 7d --to now", "Run what did not get done in the last week"),
+    ("backfill bill --since 2026-03-01 --until 2026-03-07 --dry-run", "See what would run for these seven days"),
+    ("backfill bill --since 7d --until now", "Run what did not get done in the last week"),
 )
 @click.argument("task", shell_complete=complete_task)
-@click.option("--from", "start", required=True, metavar="TIME", help="The start: a date, a time, or an age such as 7d.")
-@click.option("--to", "end", required=True, metavar="TIME", help="The end. A date includes its whole day.")
+@range_options("slots", required=("since", "until"))
 @click.option("--dry-run", is_flag=True, help="List the slots, and run nothing.")
 @click.option("--force", is_flag=True, help="Include slots whose history is pruned. They may have run already.")
 @_no_wait_option
-def backfill(invocation: Invocation, task: str, start: str, end: str, dry_run: bool, force: bool, no_wait: bool) -> int:
+def backfill(
+    invocation: Invocation, task: str, since: str, until: str, dry_run: bool, force: bool, no_wait: bool
+) -> int:
     """Run a task for each time it was due in a past range.
 
     The slots run oldest first. Those that have succeeded, or are waiting or running, are left alone. Times are in the
@@ -111,7 +112,7 @@ def backfill(invocation: Invocation, task: str, start: str, end: str, dry_run: b
     operator, view = operator_knowing(invocation, task, writes=not dry_run)
     found = one_task(view, task)
     zone = found.timing.zone
-    first, last = parse_time(start, view.now, zone), parse_time(end, view.now, zone, end=True)
+    first, last = parse_time(since, view.now, zone), parse_time(until, view.now, zone, end=True)
     if not dry_run:
         return _hand_over(
             invocation, operator, backfilling.backfill(operator, view, found, first, last, force=force), no_wait

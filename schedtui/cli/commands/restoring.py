@@ -15,11 +15,11 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import restoring
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.doubt import tasks_in_doubt
-from schedtui_engine.operations.queries.forecast import parse_time_ahead
 from schedtui_engine.operations.queries.lookup import tasks_called, tasks_with_tag
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.planning.alerts import doubt_in_words, how_to_settle
 from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.moments import parse_time
 
 _COLUMNS = (
     TableColumn("task", least=16, is_name=True),
@@ -82,8 +82,8 @@ def restored(
     operator = invocation.reader() if only_list else invocation.writer()
     tasks, slots, words = _chosen(operator, names, tag), 0, []
     of_tasks = f" of {restoring.subject_of(tasks)}" if tasks else ""
-    zone = tasks[0].timing.zone if tasks and len(names) == 1 else "UTC"
-    end = None if until is None else parse_time_ahead(until, invocation.clock.now(), zone)
+    zone = tasks[0].timing.zone if tasks and len(names) == 1 else overview(operator, only=()).zone
+    end = None if until is None else parse_time(until, invocation.clock.now(), zone, ahead=True)
     if keys and tasks:
         words.append(
             f"Recorded {counted(restoring.record_keys(operator, tasks, keys, reason), 'key')}{of_tasks} as done."
@@ -132,8 +132,9 @@ def rewind(invocation: Invocation) -> None:
     If the last tick is in the future, the scheduler waits for that time so that no slot runs twice. Use this when
     that tick was made on a wrong clock, and you have fixed the clock. Slots that did run then do not run again.
     """
-    last_tick = restoring.rewind(invocation.writer())
-    words = f"The last tick was at {moment(last_tick)}, which is in the future. The schedule now continues from now."
+    last_tick = restoring.rewind(operator := invocation.writer())
+    when = moment(last_tick, overview(operator, only=()).zone)
+    words = f"The last tick was at {when}, which is in the future. The schedule now continues from now."
     report_done(invocation, {"rewound_from": at(last_tick)}, words)
 
 
@@ -156,11 +157,10 @@ def _show_held(invocation: Invocation, operator: Operator, done: str, counts: di
 def _list_held(invocation: Invocation, view: Overview, held: list[Row], done: str) -> None:
     slots = counted(sum(row.count for row in held), "slot")
     report_done(invocation, {}, f"{done} Held until you decide: {slots}.".lstrip())
-    zones = {task.id: task.timing.zone for task in view.by_id.values()}
     rows: list[list[Styled]] = [
         [
             row.task,
-            *(moment(slot, zones.get(row.task_id, "UTC"), now=view.now) for slot in (row.slot, row.through)),
+            *(moment(slot, view.zone) for slot in (row.slot, row.through)),
             f"{row.count:,}",
             (row.id, "dim"),
             f"stopped at the key {row.held_key}" if row.held_key else "",

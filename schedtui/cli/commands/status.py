@@ -39,7 +39,7 @@ def status(invocation: Invocation, live: bool) -> int:
         found = problems(operator, view)
         print_json(StatusInfo.of(view, found))
     else:
-        found = folded(problems(operator, view, lambda instant: moment(instant, now=view.now)))
+        found = folded(problems(operator, view, lambda instant: moment(instant, view.zone)))
         _show(operator, view, [each for each in found if each.urgent], [each for each in found if not each.urgent])
     return int(any(each.urgent for each in found))
 

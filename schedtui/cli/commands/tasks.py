@@ -55,13 +55,13 @@ def list_tasks(invocation: Invocation, count: int, tag: str | None) -> None:
 
 def _rows(view: Overview, task: Task, count: int) -> list[list[Styled]]:
     times: list[list[Styled]] = [
-        [moment(slot, task.timing.zone, now=view.now), (relative(slot, view.now), "dim")]
-        for slot in view.next_runs(task, count)
+        [moment(slot, view.zone), (relative(slot, view.now), "dim")] for slot in view.next_runs(task, count)
     ]
     state = view.state_of(task)
     first: list[Styled] = [
         (task.name, "bold"),
-        timing_in_words(task),
+        timing_in_words(task)
+        + (f" ({task.timing.zone})" if task.timing.zone != view.zone and task.timing.fires else ""),
         ("" if task.at_boot else task.timing.cron, "dim"),
         *(times[0] if times else ["", ""]),
         marked(marks.of_state(state), "" if on_terminal() else state.value),

@@ -12,8 +12,7 @@ from schedtui.presentation import marks
 from schedtui.presentation.results import WhyInfo
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.queries.lookup import one_task
-from schedtui_engine.operations.queries.why import why as explain
-from schedtui_engine.timing.moments import parse_time
+from schedtui_engine.operations.queries.why import why_at
 
 _WITHOUT_A_ROW = {"missed": marks.STATUSES[Status.MISSED], "due": marks.STATUSES[Status.WAITING]}
 
@@ -29,11 +28,12 @@ _WITHOUT_A_ROW = {"missed": marks.STATUSES[Status.MISSED], "due": marks.STATUSES
 def why(invocation: Invocation, task: str, time: str | None) -> None:
     """Explain why a task ran, or did not, at a given time.
 
-    TIME is a time of day, a full date and time, or an age such as 2h. It is in the task's zone unless it has an offset.
+    TIME is such as 02:30, `yesterday 02:30`, monday or 2h, or a full date and time. It is in the task's zone unless it
+    has an offset.
     """
     operator, view = operator_knowing(invocation, task)
     found = one_task(view, task)
-    answer = explain(operator, view, found, None if time is None else parse_time(time, view.now, found.timing.zone))
+    answer = why_at(operator, view, found, time)
     row = answer.row
     if invocation.json:
         print_json(WhyInfo.of(answer))

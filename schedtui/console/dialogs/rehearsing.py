@@ -4,15 +4,14 @@ from schedtui.console.dialogs.confirm import Confirmation, FormField, Outcome
 from schedtui.console.formatting.text import line
 from schedtui.console.session import Session
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.forecast import parse_time_ahead
 from schedtui_engine.operations.queries.rehearsal import rehearse
-from schedtui_engine.timing.moments import parse_length
+from schedtui_engine.timing.moments import parse_length, parse_time
 
 
 def downtime(session: Session) -> Confirmation:
     def do(operator: Operator, values: list[str]) -> Outcome:
         view = session.view
-        down = parse_time_ahead(values[0].strip() or "now", view.now)
+        down = parse_time(values[0].strip() or "now", view.now, view.zone, ahead=True)
         return Outcome("", rehearsal=rehearse(operator, view, down, parse_length(values[1])), done=False)
 
     return Confirmation(

@@ -105,7 +105,7 @@ def _forecast_until(operator: Operator, release: Release, at: float | None) -> F
     new = Deployment(release, operator.settings)
     forecast = Forecast(operator, new, {})
     if at is not None:
-        check_ahead("the time of the deploy", at, forecast.clock.now())
+        check_ahead("the time of the deploy", at, forecast.clock.now(), release.zone)
     if at is not None and at > forecast.clock.now():
         view = overview(replace(operator, release=None))
         forecast.deployment = as_published(view, view.task_list.everything)

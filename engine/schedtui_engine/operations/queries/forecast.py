@@ -27,11 +27,9 @@ _OWNER = "forecast"
 _MOST_WORK = 2_500_000
 
 
-def check_ahead(what: str, instant: float, view: Overview) -> None:
-    now = view.now
+def check_ahead(what: str, instant: float, now: float, zone: str) -> None:
     if instant < now - 60:
-        when = local(instant, view.zone)
-        raise BadInput(f"{what}, {when}, has passed. Give `now`, a later time, or such as `in 2h`.")
+        raise BadInput(f"{what}, {local(instant, zone)}, has passed. Give `now`, a later time, or such as `in 2h`.")
     if instant > now + MOST_DAYS * 86400:
         raise BadInput(f"{what} is more than {MOST_DAYS} days away, which is the limit.")
 

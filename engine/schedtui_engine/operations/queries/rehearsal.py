@@ -46,7 +46,7 @@ class Rehearsal(Struct, frozen=True, kw_only=True):
 
 def rehearse(operator: Operator, view: Overview, down: float, seconds: float, *, only: str = "") -> Rehearsal:
     """Every run is taken to succeed in its usual time, and every filter to let it through."""
-    check_ahead("the start of the downtime", down, view)
+    check_ahead("the start of the downtime", down, view.now, view.zone)
     if not 0 < seconds <= MOST_DAYS * 86400:
         raise BadInput(f"the downtime must last more than no time, and at most {MOST_DAYS} days.")
     down = max(down, view.now)

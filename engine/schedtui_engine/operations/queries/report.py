@@ -15,7 +15,7 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.ledger import Selection, stretches_at
-from schedtui_engine.operations.queries.lookup import selected_rows, tasks_called, tasks_with_tag
+from schedtui_engine.operations.queries.lookup import selected_rows, tasks_called, tasks_with_tag, zone_for
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.punctuality import RAN, Punctuality, grace_of
 from schedtui_engine.operations.queries.tasks import ledger_ids
@@ -23,7 +23,7 @@ from schedtui_engine.planning.stretches import part_of
 from schedtui_engine.state.scans import SlotRange
 from schedtui_engine.store.contract import Get, Store
 from schedtui_engine.store.summaries import Total, Totals
-from schedtui_engine.timing.moments import instant_of, iso
+from schedtui_engine.timing.moments import instant_of, local
 from schedtui_engine.timing.slots import DAY
 
 LONGEST_DAYS = 3660
@@ -82,7 +82,8 @@ def accounts(
     """One for each name, in the schedule's order. Both ends count, and a slot that is still to come is not due."""
     if task is not None and tag is not None:
         raise BadInput("give a task or a tag, not both")
-    _check_period(start, end, view.now)
+    zone = zone_for(view, task)
+    _check_period(start, end, view.now, zone)
     chosen = tasks_called(view, task) if task is not None else None if tag is None else tasks_with_tag(view, tag)
     by_name = defaultdict(list)
     for each in view.task_list.everything if chosen is None else chosen:
@@ -94,7 +95,7 @@ def accounts(
     found = [_account(tasks, [sums[window] for window in windows]) for tasks, windows in groups]
     began = min((each.since for tasks in by_name.values() for each in tasks if each.since), default=0)
     if last < began and not any(account.statement.due for account in found):
-        raise BadInput(f"the period ends at {iso(last)}, before the ledger begins at {iso(began)}")
+        raise BadInput(f"the period ends at {local(last, zone)}, before the ledger begins at {local(began, zone)}")
     return [
         account
         for account in found
@@ -136,13 +137,13 @@ def calendar(operator: Operator, task: Task, first_day: date, last_day: date) ->
     return {day: _account([task], [sums[window] for window in windows]).statement for day, windows in days.items()}
 
 
-def _check_period(start: float, end: float, now: float) -> None:
+def _check_period(start: float, end: float, now: float, zone: str) -> None:
     if end < start:
-        raise BadInput(f"the period ends at {iso(end)}, before its start at {iso(start)}")
+        raise BadInput(f"the period ends at {local(end, zone)}, before its start at {local(start, zone)}")
     if start > now:
-        raise BadInput(f"the period starts at {iso(start)}, which is still to come")
+        raise BadInput(f"the period starts at {local(start, zone)}, which is still to come")
     if min(end, now) - start > LONGEST_DAYS * DAY:
-        raise BadInput(f"the period from {iso(start)} is too long: a report covers at most ten years")
+        raise BadInput(f"the period from {local(start, zone)} is too long: a report covers at most ten years")
 
 
 def _has_exceptions(statement: Statement) -> bool:
