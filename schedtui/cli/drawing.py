@@ -11,8 +11,7 @@ from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
-from schedtui.cli.table import GAP, TableColumn
-from schedtui.cli.terminal import STYLES, Styled, columns, has_colour, text_of
+from schedtui.cli.terminal import GAP, STYLES, Styled, TableColumn, columns, has_colour, text_of
 from schedtui.presentation.formats import without_middle
 from schedtui_engine.text.sanitising import one_line
 

@@ -4,21 +4,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 
-from msgspec import Struct
+from schedtui.cli.terminal import GAP, Styled, TableColumn, on_terminal, text_of, width_of
 
-from schedtui.cli.terminal import Styled, on_terminal, text_of, width_of
-
-GAP = 2
 _ROWS_MEASURED = 1000  # Later rows are printed as they come, at the same widths.
-
-
-class TableColumn(Struct, frozen=True):
-    title: str
-    right: bool = False
-    least: int = 0  # The width down to which its text may be cut; 0 never cuts it.
-    is_name: bool = False  # A text that is too long loses its middle, and not its end.
-    spare: int = 0  # Where there is no room, the column with the highest number is left out first; 0 always stays.
-    note: bool = False  # For the last column: a text that does not fit beside its row goes under it.
 
 
 def print_table(columns: Sequence[TableColumn], rows: Iterable[Sequence[Styled]]) -> int:

@@ -5,11 +5,13 @@ import os
 import sys
 from contextlib import suppress
 from functools import lru_cache
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from schedtui_engine.text.sanitising import one_line
 
 Styled = str | tuple[str, str]  # A text, and perhaps the name of its style.
+
+GAP = 2  # Between the columns of a table.
 
 # Rich's style for each tone of the presentation layer, and for the command line's own three.
 STYLES = {
@@ -27,6 +29,15 @@ STYLES = {
     "dim": "dim",
     "code": "cyan",
 }
+
+
+class TableColumn(NamedTuple):
+    title: str
+    right: bool = False
+    least: int = 0  # The width down to which its text may be cut; 0 never cuts it.
+    is_name: bool = False  # A text that is too long loses its middle, and not its end.
+    spare: int = 0  # Where there is no room, the column with the highest number is left out first; 0 always stays.
+    note: bool = False  # For the last column: a text that does not fit beside its row goes under it.
 
 
 def prepare_streams() -> None:

@@ -50,8 +50,8 @@ def test_run_on_a_terminal_reports_and_its_bar_leaves_no_trace(shop):
     lines, sent = on_terminal(shop.at("2026-03-02T10:25:00Z"), "run")
     assert [" ".join(line.split()) for line in lines] == [
         "No server ticked for 25m.",
-        "✓ succeeded backup Mar 02 10:10 UTC 0ms replay",
-        "✓ succeeded backup Mar 02 10:20 UTC 0ms replay",
+        "✓ succeeded backup 2026-03-02 10:10 UTC 0ms replay",
+        "✓ succeeded backup 2026-03-02 10:20 UTC 0ms replay",
         "2 succeeded.",
     ]
     assert "2/2" in sent

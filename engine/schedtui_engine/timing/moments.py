@@ -32,24 +32,17 @@ def parse_time(text: str, now: float, zone: str, *, end: bool = False, ahead: bo
     A day alone is its first second, or its last if it is the `end` of a range.
     """
     words = " ".join(text.lower().split())
-    length = (
-        0
-        if words == "now"
-        else _length(words.removeprefix("in ") if words[:3] == "in " else words.removesuffix(" ago"))
-    )
+    is_later = words.startswith("in ") or (ahead and not words.endswith(" ago"))
+    length = 0 if words == "now" else _length(re.sub("^in | ago$", "", words, count=1))
     if length is not None:
-        is_later = words.startswith("in ") or (ahead and not words.endswith(" ago"))
-        instant: float | None = now + length if is_later else now - length
+        instant = now + length if is_later else now - length
+    elif (found := _instant(words, now, zones.named(zone), end, ahead)) is not None:
+        instant = found
     else:
-        instant = _instant(words, now, zones.named(zone), end, ahead)
-    if instant is None:
+        day, relative = ("tomorrow", "`in 2h`") if ahead else ("yesterday", "an age such as 2h")
         raise BadInput(
             f"{text.strip()[:60]!r} is not a time. Write it as 2026-03-08T02:30, with or without an offset, as 02:30, "
-            + (
-                "`tomorrow 02:30` or monday, or as `in 2h`."
-                if ahead
-                else "`yesterday 02:30` or monday, or as an age such as 2h."
-            )
+            f"`{day} 02:30` or monday, or as {relative}."
         )
     if not 0 <= instant < END_OF_TIME:
         raise BadInput(f"{text.strip()[:60]!r} is not between 1970 and 2105.")

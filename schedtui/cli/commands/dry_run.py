@@ -11,8 +11,8 @@ from schedtui.cli.arguments import operator_with_schedule, say_none
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.table import TableColumn, print_table
-from schedtui.cli.terminal import Styled, hint, say, say_wrapped
+from schedtui.cli.table import print_table
+from schedtui.cli.terminal import Styled, TableColumn, hint, say, say_wrapped
 from schedtui.cli.wording import moment
 from schedtui.presentation.forecasts import dry_run_info, estimate_in_words, rehearsal_info
 from schedtui_engine.model.ledger import Row

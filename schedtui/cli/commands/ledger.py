@@ -9,8 +9,8 @@ from schedtui.cli.arguments import complete_task, operator_knowing, say_none
 from schedtui.cli.declaring import command, limit_option, range_options, tag_option
 from schedtui.cli.documents import print_csv, print_json_list
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.table import TableColumn, print_table
-from schedtui.cli.terminal import Styled, hint, on_terminal
+from schedtui.cli.table import print_table
+from schedtui.cli.terminal import Styled, TableColumn, hint, on_terminal
 from schedtui.cli.wording import moment, outcome, remark, took
 from schedtui.presentation.results import RowInfo
 from schedtui.presentation.rows import SOURCES

@@ -10,8 +10,8 @@ from schedtui.cli.arguments import complete_task, operator_knowing, say_none
 from schedtui.cli.declaring import command, range_options, tag_option
 from schedtui.cli.documents import print_csv, print_json_list
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.table import TableColumn, print_table
-from schedtui.cli.terminal import Styled, hint, on_terminal, say, say_wrapped
+from schedtui.cli.table import print_table
+from schedtui.cli.terminal import Styled, TableColumn, hint, on_terminal, say, say_wrapped
 from schedtui.cli.wording import moment, outcome, remark
 from schedtui.presentation.formats import took
 from schedtui.presentation.results import RowInfo

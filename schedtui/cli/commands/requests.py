@@ -7,8 +7,8 @@ from schedtui.cli.declaring import command, range_options
 from schedtui.cli.documents import print_json, report_done
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.observers import LiveObserver, QuietObserver, conclude, observing
-from schedtui.cli.table import TableColumn, print_table
-from schedtui.cli.terminal import hint, say
+from schedtui.cli.table import print_table
+from schedtui.cli.terminal import TableColumn, hint, say
 from schedtui.cli.wording import moment
 from schedtui.presentation.results import RowInfo
 from schedtui_engine.base.errors import Refused

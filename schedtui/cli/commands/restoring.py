@@ -6,8 +6,8 @@ from schedtui.cli.arguments import complete_task
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json, report_done
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.table import TableColumn, print_table
-from schedtui.cli.terminal import Styled, say, say_wrapped
+from schedtui.cli.table import print_table
+from schedtui.cli.terminal import Styled, TableColumn, say, say_wrapped
 from schedtui.cli.wording import moment
 from schedtui.presentation.results import RowInfo, at
 from schedtui_engine.model.ledger import Row
@@ -89,7 +89,7 @@ def restored(
             f"Recorded {counted(restoring.record_keys(operator, tasks, keys, reason), 'key')}{of_tasks} as done."
         )
     if end is not None:
-        restoring.end_doubt(operator, tasks, end)
+        restoring.end_doubt(operator, tasks, end, zone)
         words.append(f"The slots{of_tasks} from {moment(end, zone)} on are not in doubt.")
     if nothing_lost:
         slots = restoring.nothing_lost(operator)

@@ -8,8 +8,8 @@ from schedtui.cli.arguments import operator_with_schedule, say_none
 from schedtui.cli.declaring import command, tag_option
 from schedtui.cli.documents import print_json_list
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.table import TableColumn, print_table
-from schedtui.cli.terminal import Styled, on_terminal
+from schedtui.cli.table import print_table
+from schedtui.cli.terminal import Styled, TableColumn, on_terminal
 from schedtui.cli.wording import marked, moment
 from schedtui.presentation import marks
 from schedtui.presentation.formats import relative

@@ -67,9 +67,9 @@ def nothing_lost(operator: Operator) -> int:
     return _settle(operator, lambda _: True, _released(operator), lambda _: None, "", "released: nothing was lost")
 
 
-def end_doubt(operator: Operator, tasks: Sequence[Task] | None, until: float) -> None:
+def end_doubt(operator: Operator, tasks: Sequence[Task] | None, until: float, zone: str = "UTC") -> None:
     """Says that the slots of the tasks, or of all, use only new keys from then on."""
-    check_ahead("the end of the doubt", until, operator.clock.now())  # `2h` is an age, and would end it at once.
+    check_ahead("the end of the doubt", until, operator.clock.now(), zone)
     _latest_restore(operator)
 
     def decide(changes: Changes) -> None:
