@@ -161,9 +161,8 @@ def _about_unread_env_file(settings: Settings) -> Iterator[str]:
 
 
 def _about_steps(tasks: tuple[Task, ...]) -> Iterator[str]:
-    with_steps = (task for task in tasks if "/" in task.timing.expression + task.timing.seconds)
-    for place, timing in dict.fromkeys((task.place, task.timing) for task in with_steps):
-        if sentence := uneven_step(timing):
+    for place, timing in dict.fromkeys((task.place, part) for task in tasks for part in task.timing.parts):
+        if "/" in timing.expression + timing.seconds and (sentence := uneven_step(timing)):
             in_crontab = "" if ".py:" in place.lower() else " In a crontab the word is `# schedtui: every=LENGTH`."
             yield f"{place}: {sentence}{in_crontab}"
 

@@ -65,7 +65,7 @@ def preview(text: str, timezone: str | tzinfo | None = None) -> Preview:
     now = Clock().now()
     try:
         zone = "UTC" if timezone is None else validate.zone(timezone)
-        timing = TimingCompiler(zone, now).timing(Builder(Place("")).cron(text))
+        timing = TimingCompiler(zone, now).part(Builder(Place("")).cron(text), zone)
     except Misuse as error:
         raise BadInput(_sentence(error)) from None
     if timing.first(int(now) + 1) is None:

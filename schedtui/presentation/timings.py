@@ -45,6 +45,8 @@ def in_words(timing: Timing) -> str:
         return "by hand"
     if not timing.fires:
         return "never"
+    if timing.union:
+        return "; also ".join(map(in_words, timing.union))
     if timing.once is not None:
         return f"once, on {_moment(timing.once, timing.zone)}"
     words = [_pace(timing)]

@@ -41,6 +41,8 @@ RANDOM_DELAY=5
 # schedtui: name=h tag=a,b retry=4 retry-wait=1m needs=backup uses=db:2 done-by=2h alert-after=2 renamed-from=old
 # schedtui: every=14d starting=2027-01-08 until=2028-01-01 roll-back within=1h30m
 30 2 */14 * * h
+# schedtui: also="0 18 * * *" also=@monthly until=2028-01-01 retry
+0 6 * * 1-5 i
 """
 SUPERCRONIC = """
 */30 * * * * * * date +%F >> log

@@ -18,9 +18,14 @@ class Rhythm(NamedTuple):
     zone: str
     repeat_seconds: int = 0
     windows: tuple = ()  # Each is (first second of the day, last, inside).
+    also: str = ""  # A further expression, to which the seconds and the windows do not apply.
 
     def slots(self, first, last):
         """Both ends count."""
+        if self.also:
+            return sorted(
+                {*self._replace(also="").slots(first, last), *Rhythm(self.also, self.zone).slots(first, last)}
+            )
         days = (_slots_on(self, day) for day in range(int(first) // DAY, int(last) // DAY + 1))
         return [slot for day in days for slot in day[bisect_left(day, first) : bisect_right(day, last)]]
 

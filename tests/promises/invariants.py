@@ -26,8 +26,9 @@ def slots_of(row):
         return []
     if row.timing is None:
         return [row.slot]
-    windows = tuple((each.first, each.last, each.inside) for each in row.timing.windows)
-    rhythm = Rhythm(row.timing.expression, row.timing.zone, row.timing.repeat_seconds, windows)
+    timing, *further = row.timing.parts
+    windows = tuple((each.first, each.last, each.inside) for each in timing.windows)
+    rhythm = Rhythm(timing.expression, timing.zone, timing.repeat_seconds, windows, *(e.expression for e in further))
     found = rhythm.slots(row.slot, row.through)
     assert found, f"a stretch has no slots: {row}"
     assert (found[0], found[-1], len(found)) == (row.slot, row.through, row.count), f"a stretch miscounts: {row}"

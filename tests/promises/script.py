@@ -83,7 +83,7 @@ class Author:
     """Writes one life. Each leaves out some kinds of step, so that the others go deeper."""
 
     def __init__(self, seed):
-        self.random = Random(seed)
+        self.random, self.further = Random(seed), Random(f"{seed} also")
         self.pace = self.among("minutes", "minutes", "minutes", "hours", "hours", "days", "days", "weeks", "months")
         self.stride = STRIDES[self.pace]
         self.setting = self._setting()
@@ -175,8 +175,9 @@ class Author:
         if pace == "minutes" and self.chance(0.1):
             return Rhythm("*/6 * * * *", zone, self.among(20, 30))
         windows = self.among((), (), (), ((0, 2 * HOUR + 1800, True),), ((23 * HOUR, HOUR + 600, False),))
-        expression = " ".join([*self.among(*PACES[pace]).split(), "*", "*", "*"][:5])
-        return Rhythm(expression, zone, 0, windows if pace == "minutes" else ())
+        first, second = self.among(*PACES[pace]), self.further.choice(PACES[pace])
+        expression, also = (" ".join([*each.split(), "*", "*", "*"][:5]) for each in (first, second))
+        return Rhythm(expression, zone, 0, windows if pace == "minutes" else (), also * (self.further.random() < 0.15))
 
     def _next(self, releases, *homes):
         """Adds one to `releases`, and returns it."""

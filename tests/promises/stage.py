@@ -142,7 +142,8 @@ def empty_state():
 
 def task_of(spec, definition, names, order):
     rhythm = definition.rhythm
-    key = definition.name if spec.named else f"{definition.name}|{rhythm.expression}|{rhythm.zone}"
+    key = definition.name if spec.named else f"{definition.name}|{rhythm.expression}|{rhythm.zone}{rhythm.also}"
+    timing = Timing(rhythm.expression, rhythm.zone, rhythm.repeat_seconds, tuple(Window(*e) for e in rhythm.windows))
     return Task(
         id=digest(key),
         key=key,
@@ -151,7 +152,7 @@ def task_of(spec, definition, names, order):
         summary=spec.name,
         order=order,
         kind=Kind.EXEC,
-        timing=Timing(rhythm.expression, rhythm.zone, rhythm.repeat_seconds, tuple(Window(*e) for e in rhythm.windows)),
+        timing=Timing.of_all([timing, Timing(rhythm.also, rhythm.zone)]) if rhythm.also else timing,
         renamed_from=definition.renamed_from,
         jitter_seconds=spec.jitter,
         replay=spec.replay and Replay(**spec.replay),

@@ -21,6 +21,9 @@ Names = str | Iterable[str]
 Weekend = str | int | Iterable[str | int] | None
 
 _MOST_BUSINESS_DAYS = 23
+# The keys under which a builder keeps what shapes one timing, beside its clauses. All its timings share the zone.
+TIMING_VALUES = ("between", "starting", "until", "business_holidays", "roll_holidays")
+TIMING_LISTS = ("unless_between", "except_on")
 _FOR_ONE_KIND = frozenset({"wait_for_result", "stdin", "shell", "pipefail"})
 # Shared by the many tasks that have no lists or tables, so those are replaced, not changed.
 _EMPTY: dict[str, Any] = {}
@@ -392,16 +395,29 @@ class GroupBuilder(Builder):
 class TaskBuilder(Builder):
     """One task. Every method returns it, so that calls chain."""
 
-    __slots__ = ("_body", "_groups")
+    __slots__ = ("_body", "_earlier", "_groups")
 
     def __init__(self, place: Place, body: TaskBody, groups: tuple[GroupBuilder, ...]) -> None:
         super().__init__(place)
         self._body = body
         self._groups = groups
+        self._earlier: tuple[TaskBuilder, ...] = ()  # Each holds the timing calls from before one `also`.
 
     def name(self, name: str) -> Self:
         """The task's name and key. With one, it keeps its ledger when its command or timing changes."""
         return self._set("name", validate.text("the name", name, limits.NAME_LENGTH).strip())
+
+    def also(self) -> Self:
+        """Begins a further timing, in the same zone and with one history. Slots that fall together are one."""
+        if len(self._earlier) + 1 >= limits.TIMINGS:
+            raise Misuse(f"a task has at most {limits.TIMINGS} timings")
+        earlier = TaskBuilder(self._place, self._body, self._groups)
+        earlier._clauses, self._clauses = self._clauses, ()
+        earlier._values = {key: self._values.pop(key) for key in TIMING_VALUES if key in self._values}
+        earlier._lists = {key: each for key, each in self._lists.items() if key in TIMING_LISTS}
+        self._lists = {key: each for key, each in self._lists.items() if key not in TIMING_LISTS}
+        self._earlier += (earlier,)
+        return self
 
     def stdin(self, text: str) -> Self:
         """For `exec` and `command`: what the program reads from standard input."""
@@ -417,6 +433,7 @@ class TaskBuilder(Builder):
         if not self._groups:
             return self
         merged = TaskBuilder(self._place, self._body, ())
+        merged._earlier = tuple(each._with_groups() for each in self._earlier)
         outer, *inner = *self._groups, self
         merged._clauses, merged._lists, merged._tables = outer._clauses, outer._lists, outer._tables
         merged._values |= outer._values

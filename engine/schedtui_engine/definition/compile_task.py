@@ -279,6 +279,8 @@ def _same_key(other: Identity) -> Misuse:
 
 def _in_key(timing: Timing, at_boot: bool) -> str:
     """How often an unnamed task runs. Stored ledgers are found by this text, so it must never change."""
+    if timing.union:
+        return "|also|".join(sorted(_in_key(part, False) for part in timing.union))
     if at_boot or timing.by_hand:
         pace = "@reboot" if at_boot else "@by-hand"
     else:

@@ -5,7 +5,7 @@ from datetime import date, datetime, time
 from typing import Any
 
 from schedtui_engine.definition import clauses
-from schedtui_engine.definition.builder import Builder
+from schedtui_engine.definition.builder import TIMING_LISTS, TIMING_VALUES, Builder, TaskBuilder
 from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.definition.clauses import BUSINESS_DAY, CELERY, EVERY, FROM_START, ONCE, ROLL, Pace
 from schedtui_engine.definition.dates import BusinessDays, DateReader
@@ -13,10 +13,6 @@ from schedtui_engine.timing import expression, zones
 from schedtui_engine.timing.expression import DATE, HOUR, MINUTE, SECOND, WEEKDAY, YEAR
 from schedtui_engine.timing.moments import instant_of, local
 from schedtui_engine.timing.slots import Timing
-
-# The keys under which a builder keeps what shapes its timing, beside its clauses.
-VALUES = ("timezone", "between", "starting", "until", "business_holidays", "roll_holidays")
-LISTS = ("unless_between", "except_on")
 
 
 class TimingCompiler:
@@ -27,18 +23,31 @@ class TimingCompiler:
         self._dates = DateReader(now)
         self._known: dict[tuple[Hashable, ...], Timing] = {}
 
-    def timing(self, builder: Builder) -> Timing:
-        calls = (builder._clauses, *map(builder._values.get, VALUES), *map(builder._lists.get, LISTS))
+    def timing(self, builder: TaskBuilder) -> Timing:
+        zone = builder._values.get("timezone", self._zone)
+        if not builder._earlier:
+            return self.part(builder, zone)
+        parts = (*builder._earlier, builder)
+        if any(each.pace in (Pace.BY_HAND, Pace.BOOT) for part in parts for each in part._clauses):
+            raise Misuse("also() joins timings that have slots, which by_hand() and at_boot() have not")
+        if not all(clauses.says_how_often(part._clauses) for part in parts):
+            raise Misuse('each side of also() needs a whole timing, as in .daily().also().weekends().at("12:00")')
+        return Timing.of_all(self.part(part, zone) for part in parts)
+
+    def part(self, builder: Builder, zone: str) -> Timing:
+        """The timing of the calls since the last `also`."""
+        values, lists = builder._values, builder._lists
+        calls = (zone, builder._clauses, *map(values.get, TIMING_VALUES), *map(lists.get, TIMING_LISTS))
         if (timing := self._known.get(calls)) is None:
-            timing = self._known[calls] = self._compile(builder)
+            timing = self._compile(builder, zone)
             _check_has_slots(timing)
+            self._known[calls] = timing
         return timing
 
-    def _compile(self, builder: Builder) -> Timing:
+    def _compile(self, builder: Builder, zone: str) -> Timing:
         value, lists = builder._values.get, builder._lists
         if all(each.says.get(ROLL) for each in builder._clauses):
             raise Misuse("this task has no timing; add one, such as .daily(), .cron(...) or .by_hand()")
-        zone = value("timezone", self._zone)
         if any(each.pace is Pace.BY_HAND for each in builder._clauses):
             return Timing(expression.NEVER, zone, by_hand=True)
         fields = clauses.resolve(builder._clauses)

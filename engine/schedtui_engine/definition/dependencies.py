@@ -8,8 +8,8 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 from schedtui_engine.base.errors import LoadError
-from schedtui_engine.definition import clauses, compile_timing
-from schedtui_engine.definition.builder import TaskBuilder
+from schedtui_engine.definition import clauses
+from schedtui_engine.definition.builder import TIMING_LISTS, TIMING_VALUES, TaskBuilder
 from schedtui_engine.definition.call_site import Misuse, Place
 from schedtui_engine.definition.load_errors import located
 from schedtui_engine.model.task import Kind
@@ -141,7 +141,7 @@ class Dependencies:
             if not timing.fires:
                 raise place.error(f"needs() names {self._name_of(builder)!r}, which has no slots to wait for")
             found.add(timing)
-        if clauses.says_how_often(own._clauses):
+        if own._earlier or clauses.says_how_often(own._clauses):
             return
         if len(found) > 1:
             raise place.error("this task has no timing, and the tasks that it needs have different ones; give it one")
@@ -154,12 +154,13 @@ class Dependencies:
 def _with_timing_of(own: TaskBuilder, other: TaskBuilder) -> TaskBuilder:
     """Its own calls, such as `weekdays` and `until`, narrow the other's timing. The zone is always the other's."""
     merged = copy(own)
+    merged._earlier = tuple(_with_timing_of(own, each) for each in other._earlier)
     merged._clauses = other._clauses
     merged._add(*own._clauses)
-    taken = {key: other._values[key] for key in compile_timing.VALUES if key in other._values}
+    taken = {key: other._values[key] for key in ("timezone", *TIMING_VALUES) if key in other._values}
     merged._values = taken | {key: value for key, value in own._values.items() if key != "timezone"}
     if "starting" in own._values and any(each.says.get(clauses.EVERY) for each in other._clauses):
         raise Misuse("starting() would count its interval from another moment; give it an every() of its own")
-    for key in compile_timing.LISTS:
+    for key in TIMING_LISTS:
         merged._append(key, *other._lists.get(key, ()))
     return merged

@@ -10,6 +10,7 @@ NAME_LENGTH = 1000
 TEXT_LENGTH = 100_000  # Of a command, a variable or the context. Linux passes no string above 128 KiB to a program.
 VALUES = 100_000  # In one list or range.
 VARIABLES = 500  # In one crontab.
+TIMINGS = 50  # Of one task.
 EXCEPTED_DAYS = 100_000
 YEAR_SECONDS = 366 * 86400
 

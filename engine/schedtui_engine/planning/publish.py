@@ -19,6 +19,7 @@ from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ByRange
 from schedtui_engine.store.contract import AFTER_ALL
 from schedtui_engine.timing.moments import iso
+from schedtui_engine.timing.slots import Timing
 
 _MOST_TASKS = 2000  # In one plan. A larger change takes several.
 
@@ -217,20 +218,23 @@ def _timeline_of(draft: Draft, task: Task, known: Task | None, timeline: Timelin
         if known and not timeline.periods:
             timeline = replace(timeline, rows_until=now + 1)  # A backfill may have run its present slot already.
             now = int(known.since) if known.error and known.retired_at is None else now
-        timeline = _with_passed_one_off(draft, task, retiming.follow(draft, task, timeline, task.timing, now))
+        timeline = retiming.follow(draft, task, timeline, task.timing, now)
+        for part in task.timing.parts:
+            timeline = _with_passed_one_off(draft, task, timeline, part)
     return replace(timeline, deadlines_from=timeline.deadlines_from or timeline.recorded_until if task.done_by else 0)
 
 
-def _with_passed_one_off(draft: Draft, task: Task, timeline: Timeline) -> Timeline:
+def _with_passed_one_off(draft: Draft, task: Task, timeline: Timeline, timing: Timing) -> Timeline:
     """A source cannot tell of a task at once, so a replayable one is owed if its time came since the answer before."""
-    if (once := task.timing.once) is None or timeline.first(once) == once or once <= task.pruned_through:
+    if (once := timing.once) is None or timeline.first(once) == once or once <= task.pruned_through:
         return timeline
     answer = draft.schedule.answers.get(task.dynamic_source)
     if task.replay and answer and once > answer.previous_at - draft.settings.min_gap:
-        return retiming.add_slot(timeline, task.timing, once, None)
+        return retiming.add_slot(timeline, timing, once, None)
     detail = f"It was to run once, at {iso(once)}. That had passed when a tick first saw it, so it does not run."
-    draft.alert(new_alert(draft.now, Topic.DEPLOY, f"{task.name} missed its only slot", detail))
-    return retiming.add_slot(timeline, task.timing, once, Reason(Cause.ALREADY_PAST))
+    headline = f"{task.name} missed {'a one-off' if task.timing.union else 'its only'} slot"
+    draft.alert(new_alert(draft.now, Topic.DEPLOY, headline, detail))
+    return retiming.add_slot(timeline, timing, once, Reason(Cause.ALREADY_PAST))
 
 
 def _give_up(draft: Draft, task: Task, catalog: Catalog) -> None:

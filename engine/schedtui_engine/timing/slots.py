@@ -4,11 +4,12 @@ When clocks change, a task at a fixed time follows Debian's cron: it runs right 
 repeated hour. A task whose minute or hour starts with `*` follows real time.
 """
 
+import heapq
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -58,6 +59,17 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
     ends: int | None = None  # The last instant that may be a slot.
     once: int | None = None  # The one slot of `once_at`.
     by_hand: bool = False  # Its expression never fires.
+    union: tuple["Timing", ...] = ()  # For `also`: it has the slots of all these, and no other field but `zone` counts.
+
+    @classmethod
+    def of_all(cls, timings: Iterable["Timing"]) -> "Timing":
+        """The timing that has every slot of these, which are in one zone."""
+        first, *others = dict.fromkeys(timings)
+        return cls(expression.NEVER, first.zone, union=(first, *others)) if others else first
+
+    @property
+    def parts(self) -> tuple["Timing", ...]:
+        return self.union or (self,)
 
     @property
     def fires(self) -> bool:
@@ -75,13 +87,15 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
     @property
     def cron(self) -> str:
         """The cron expression that says how often it runs, apart from `repeat_seconds`. Empty if none can."""
-        if self.interval or self.business_day or self.once is not None or self.by_hand:
+        if self.interval or self.business_day or self.once is not None or self.by_hand or self.union:
             return ""
         return expression.joined(self.fields) if self.seconds or self.years != "*" else self.expression
 
     @property
     def is_frequent(self) -> bool:
         """Whether it has slots that are not on a whole minute, for which a tick each minute is not enough."""
+        if self.union:
+            return any(part.is_frequent for part in self.union)
         if self.once is not None:
             return self.once % 60 > 0
         if period := self._period:
@@ -90,6 +104,8 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
 
     @property
     def most_per_minute(self) -> int:
+        if self.union:
+            return min(60, sum(part.most_per_minute for part in self.union)) if self.is_frequent else 1
         if self.interval and (period := self._period):
             return -(-60 // period)
         return len(expression.values(expression.SECOND, self.fields[expression.SECOND]))
@@ -102,7 +118,7 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
 
     def finished(self, now: float) -> bool:
         """Whether it has an end, and no slot after `now`."""
-        has_end = self.ends is not None or self.once is not None or self.years != "*"
+        has_end = any(part.ends is not None or part.once is not None or part.years != "*" for part in self.parts)
         return has_end and self.first(int(now) + 1) is None
 
     def same_as(self, other: "Timing", now: float) -> bool:
@@ -110,10 +126,10 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
         return self == other or self._near(now) == other._near(now)
 
     def slots(self, start: int, stop: int = END_OF_TIME) -> Iterator[int]:
-        for days, offset, times in self._blocks(start, stop):
-            for day in days:
-                for time in times:
-                    yield day * DAY - offset + time
+        if self.union:
+            return (slot for slot, _ in groupby(heapq.merge(*(part.slots(start, stop) for part in self.union))))
+        blocks = self._blocks(start, stop)
+        return (day * DAY - offset + time for days, offset, times in blocks for day in days for time in times)
 
     def listed(self, start: int, stop: int) -> tuple[int, ...]:
         """The slots of a short range, for which many tasks may ask."""
@@ -143,6 +159,8 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
 
     def _near(self, now: float) -> "Timing":
         """With only the dates that a reading from two years before `now` to one year after it would have."""
+        if self.union:
+            return replace(self, union=tuple(part._near(now) for part in self.union))
         year = calendars.date_of(int(now) // DAY).year
         near = range(*(calendars.day_of(date(each, 1, 1)) for each in (year - YEARS_BACK + 1, year + YEARS_AHEAD - 1)))
         lists = ("except_days", "holidays", "workdays")
@@ -230,6 +248,8 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
 
 @lru_cache(maxsize=16384)  # Many tasks have one timing, and a tick asks the same of each.
 def _first(timing: Timing, start: int, stop: int) -> int | None:
+    if timing.union:
+        return min((slot for part in timing.union if (slot := part.first(start, stop)) is not None), default=None)
     for days, offset, times in timing._blocks(start, stop):
         return days[0] * DAY - offset + times[0]
     return None
@@ -237,6 +257,8 @@ def _first(timing: Timing, start: int, stop: int) -> int | None:
 
 @lru_cache(maxsize=4096)
 def _last(timing: Timing, start: int, stop: int) -> int | None:
+    if timing.union:
+        return max((slot for part in timing.union if (slot := part.last(start, stop)) is not None), default=None)
     start, stop = timing._bounded(start, stop)
     reach = DAY
     while True:
@@ -249,7 +271,29 @@ def _last(timing: Timing, start: int, stop: int) -> int | None:
 
 @lru_cache(maxsize=4096)
 def _count(timing: Timing, start: int, stop: int) -> int:
-    return sum(len(days) * len(times) for days, _, times in timing._blocks(start, stop))
+    if not timing.union:
+        return sum(len(days) * len(times) for days, _, times in timing._blocks(start, stop))
+    # The parts may share slots, so they are compared day by day.
+    total = 0
+    while (first := timing.first(start, stop)) is not None:
+        start = min(stop, (first // DAY + 1) * DAY)
+        blocks = (block for part in timing.union for block in part._blocks(first, start))
+        total += _distinct(
+            tuple(_from(first, day * DAY - offset, times) for days, offset, times in blocks for day in days)
+        )
+    return total
+
+
+def _from(origin: int, base: int, times: Sequence[int]) -> tuple[int, Sequence[int]]:
+    """The slots `base + time`, counted from `origin`, in a form that is equal for days that are alike."""
+    if isinstance(times, range):
+        return base + times[0] - origin, range(0, len(times) * times.step, times.step)
+    return base - origin, tuple(times)
+
+
+@lru_cache(maxsize=128)
+def _distinct(day: tuple[tuple[int, Sequence[int]], ...]) -> int:
+    return len({base + time for base, times in day for time in times})
 
 
 @lru_cache(maxsize=256)

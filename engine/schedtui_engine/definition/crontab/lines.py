@@ -90,7 +90,7 @@ class _LineReader:
         if (words := options.words_of(text)) is not None:
             self._options = options.with_words(self._options, words)
             trial = TaskBuilder(place, TaskBody(Kind.EXEC, ""), ())
-            for call in self._options:
+            for call in options.chained(self._options):
                 call.on(trial)  # A wrong value is reported at this line, not at the next.
             self.options_at = place
             return
@@ -134,7 +134,7 @@ class _LineReader:
             command=command,
             user=user,
             shared=self._shared[user, quiet],
-            own=tuple(own),
+            own=tuple(options.chained(own)),
             remarks=remarks,
         )
 

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Callable
 from datetime import timedelta
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -103,6 +104,7 @@ _WITH_VALUE: dict[str, Callable[[str], Call]] = {
     "tag": _with_list("tag"),
     "renamed-from": _with_text("renamed_from"),
     "every": _every,
+    "also": _with_text("also"),
     "starting": _with_text("starting"),
     "until": _with_text("until"),
     "cwd": _with_text("cwd"),
@@ -126,8 +128,10 @@ _WITH_VALUE: dict[str, Callable[[str], Call]] = {
     "environment": _with_list("environments"),
     "healthcheck": _with_text("healthcheck"),
 }
-_REPEATABLE = ("tag", "needs", "uses", "renamed_from")
+_REPEATABLE = ("tag", "needs", "uses", "renamed_from", "also")
 _BUILT_FROM_SEVERAL = ("replay_on_catchup", "retry", "alert")
+
+_FOR_EACH_TIMING = ("starting", "until", "roll_forward", "roll_back")
 
 REPLACE_TIMING = ("every", "by_hand")
 
@@ -160,6 +164,13 @@ def with_words(calls: list[Call], words: list[str]) -> list[Call]:
         else:
             raise Misuse(f"{word.partition('=')[0]} is given twice")
     return calls
+
+
+def chained(calls: list[Call]) -> list[Call]:
+    """Moves each `also` to the end, and repeats the calls that shape a timing after it, since words have no order."""
+    repeated = [call for call in calls if call.method in _FOR_EACH_TIMING]
+    further = ([Call("also"), Call("cron", call.args), *repeated] for call in calls if call.method == "also")
+    return [*(call for call in calls if call.method != "also"), *chain.from_iterable(further)]
 
 
 def _call_of(word: str) -> Call:
