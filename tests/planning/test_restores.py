@@ -15,7 +15,7 @@ from schedtui_engine.model.control import Audit, Control
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import Changes
-from schedtui_engine.operations.actions import pausing, requests, restoring, servers, settling
+from schedtui_engine.operations.actions import backfill, pausing, requests, restoring, servers, settling
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.operations.queries.why import why
@@ -466,6 +466,19 @@ def test_going_ahead_does_the_held_work_and_frees_only_a_task_that_is_named(worl
     world.keys = ["August"]
     world.tick("13:00")
     assert done[1:] == ["plain August"] * (way == "--replay")
+
+
+@pytest.mark.parametrize("way", ["retry", "backfill"])
+def test_asking_for_a_held_slot_does_not_do_a_key_that_may_be_lost(world, way):
+    world.define(payroll=lambda t: t.hourly().replay_on_catchup())
+    world.tick("09:30")
+    world.clock.set(at("10:30"))
+    (held,), (done, _) = restoring.declare(world.operator), with_keys(world)
+    if way == "retry":
+        requests.retry(world.operator, world.view, held.id)
+    else:
+        backfill.backfill(world.operator, world.view, world.task("payroll"), at("10:00"), at("10:30"))
+    assert (world.tick("10:31"), done, world.rows()[-1].held_key) == (["payroll 10:00"], [], "'June'")
 
 
 def test_retry_that_the_state_has_forgotten_does_not_do_its_keys_again(world):

@@ -77,7 +77,8 @@ def unclaimed(row: Row, reason: Reason | None = None) -> Row:
 
 def requested(row: Row, request: str) -> Row:
     """An operator asks for a run, which overrules a hold, and whatever said that the slot was not to run."""
-    row = replace(row, released=row.cause is Cause.RESTORE)
+    # Its keys stay in doubt, unless the operator has been shown the key or has released the slot already.
+    row = replace(row, released=bool(row.held_key) or (row.released and row.is_open))
     reason = None if row.cause in (Cause.RESTORE, Cause.AWAY, *UNWANTED) else row.reason
     return replace(row, **_CLOSED | {"status": Status.WAITING, "owed": True, "request": request, "reason": reason})
 

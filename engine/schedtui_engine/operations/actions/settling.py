@@ -90,8 +90,9 @@ def settle_task(
             running = (
                 f" Run {next(iter(found))} is under way; `schedtui cancel` with that id stops it." if found else ""
             )
-            nothing = "nothing that is held since its time away" if only_away else "nothing owed or given up"
-            raise Refused(f"{subject_of(tasks)} has {nothing}.{running}")
+            if only_away:
+                raise Refused(f"no slot of {subject_of(tasks)} is held from a time away.")
+            raise Refused(f"{subject_of(tasks)} has nothing owed or given up.{running}")
         slots = counted(sum(row.count for row in rows), "slot")
         action = "resolve" if status is Status.RESOLVED else "cancel"
         audit(operator, changes, action, subject_of(tasks), slots + (f": {reason}" if reason else ""))
