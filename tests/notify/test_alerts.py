@@ -74,6 +74,13 @@ def test_schedule_that_no_longer_loads_is_announced_once(site, alerts):
     assert [each["title"] for each in alerts()][1:] == ["[production] schedule.py loads again"]
 
 
+def test_load_error_that_five_hosts_meet_at_once_is_one_alert(site, alerts):
+    site.write("schedule.exec('true').hourly()").run("run")
+    runners = [site.write("oops(").spawn("run", "--host", f"web-{number}") for number in range(5)]
+    assert [runner.wait() for runner in runners] == [2] * 5
+    assert [each["title"] for each in alerts()] == ["[production] schedule.py no longer loads"]
+
+
 @pytest.mark.parametrize("command", ["run", "work"])
 def test_new_hosts_whose_schedule_does_not_load_say_so_once(site, alerts, command):
     site.write("schedule.exec('true').hourly()").run("run")

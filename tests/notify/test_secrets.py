@@ -4,6 +4,8 @@ import os
 import sqlite3
 from contextlib import closing
 
+from tests.support.cli import until
+
 
 def everything(site, web, *printed):
     stored = [
@@ -79,6 +81,19 @@ def test_a_secret_argument_is_shown_nowhere_and_is_stored_only_while_the_run_can
     assert site.notes() == ["s3cr3t-1", "s3cr3t-2", "s3cr3t-1", "s3cr3t-1"]
     assert [row.params for row in site.rows()] == [{"api_token": "***", "day": 3}] * 2
     assert "s3cr3t" not in selected("ledger")
+
+
+def test_a_cancelled_run_keeps_no_secret_argument(site):
+    site.write("schedule.exec(HANG).name('a').by_hand().params(api_token=str).uses('api')").work()
+    until(site.resident_runners)
+    for number in (1, 2):
+        site.call("run-now", "a", "--set", f"api_token=s3cr3t-{number}", "--no-wait")
+        until(lambda: "running" in site.advance(1).statuses())
+    for row in sorted(site.rows(), key=lambda row: row.status == "running"):
+        site.call("cancel", row.id)
+    until(lambda: site.advance(1).statuses() == ["cancelled"] * 2)
+    assert "s3cr3t" not in repr(site.rows())
+    assert "lost its secret param" in site.call("retry", row.id, code=1).err
 
 
 def test_a_task_of_another_user_inherits_none_of_the_schedulers_secrets(site, web):

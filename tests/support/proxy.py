@@ -18,6 +18,7 @@ class Proxy:
         self.url = url.replace(f":{parts.port}", f":{self._listener.getsockname()[1]}", 1)
         self.round_trips = 0  # Times that a client spoke first, or after the server had.
         self.bytes_sent = 0  # By clients.
+        self.accepted = 0  # Connections, open or not.
         self.dropped = 0
         self.delay = 0.0  # Seconds that each request takes to arrive, as at a far server.
         self._drop_after = None
@@ -70,6 +71,7 @@ class Proxy:
             if self._closed:
                 client.close()
                 return
+            self.accepted += 1
             threading.Thread(target=self._serve, args=(client,), daemon=True).start()
 
     def _serve(self, client):
