@@ -67,7 +67,8 @@ def test_defaults_that_other_pages_mention_are_the_real_ones():
 
 
 def test_every_command_is_there_with_exactly_its_options():
-    shared = {"--schedule", "--state", "--prefix", "--environment", "--host", "--headless", "--json"}
+    shared = {"--schedule", "--name", "--per-host", "--state", "--prefix", "--environment", "--host"}
+    shared |= {"--headless", "--json"}
     commands = {name: root.get_command(CONTEXT, name) for name in root.list_commands(CONTEXT)} | {"schedtui": root}
     written = {row[0].strip("`").split()[0]: set(re.findall(r"--[a-z][a-z-]*", row[0])) for row in rows("Commands")}
     assert written == {name: options(command) - shared for name, command in commands.items()}
