@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from schedtui.client.embedding import embedded as embedded
     from schedtui.presentation.forecasts import DryRunInfo as DryRunInfo
     from schedtui.presentation.forecasts import RehearsalInfo as RehearsalInfo
+    from schedtui.presentation.results import AckInfo as AckInfo
+    from schedtui.presentation.results import MatchInfo as MatchInfo
     from schedtui.presentation.results import OutageInfo as OutageInfo
     from schedtui.presentation.results import OutputInfo as OutputInfo
     from schedtui.presentation.results import PauseInfo as PauseInfo
@@ -44,7 +46,9 @@ _MODULES = {
     "schedtui.client.client": "Client LedgerInfo",
     "schedtui.client.embedding": "embedded",
     "schedtui.presentation.forecasts": "DryRunInfo RehearsalInfo",
-    "schedtui.presentation.results": "OutageInfo OutputInfo PauseInfo ResumeInfo RowInfo StatusInfo TaskInfo WhyInfo",
+    "schedtui.presentation.results": (
+        "AckInfo MatchInfo OutageInfo OutputInfo PauseInfo ResumeInfo RowInfo StatusInfo TaskInfo WhyInfo"
+    ),
     "schedtui.previewing": "Preview preview",
     "schedtui_engine.api.run": "Run current_run",
     "schedtui_engine.base.errors": "BadInput LoadError NoState Refused SchedtuiError StoreError StoreUnavailable",

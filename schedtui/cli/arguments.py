@@ -35,6 +35,14 @@ def operator_knowing(invocation: Invocation, task: str, *, writes: bool = False)
     return operator, view
 
 
+def operator_and_view(invocation: Invocation, task: str | None, *, writes: bool = False) -> tuple[Operator, Overview]:
+    """For a command that is about one task, or else about all."""
+    if task is not None:
+        return operator_knowing(invocation, task, writes=writes)
+    operator = invocation.writer() if writes else invocation.reader()
+    return operator, overview(operator)
+
+
 def operator_with_schedule(invocation: Invocation) -> Operator:
     """An operator that sees the schedule on this machine, or the published tasks if there is none."""
     return invocation.reader(load=not invocation.is_remote)

@@ -32,6 +32,7 @@ _SECTIONS = {
     "Pause": dict.fromkeys(("pause", "continue", "down", "up", "interrupt"), "pausing"),
     "Run by hand, and fix": {
         **dict.fromkeys(("run-now", "retry", "backfill"), "requests"),
+        "ack": "ack",
         **dict.fromkeys(("cancel", "resolve", "unlock"), "settling"),
         **dict.fromkeys(("restored", "rewind"), "restoring"),
     },

@@ -10,8 +10,10 @@ from itertools import islice
 from typing import Self, overload
 
 from schedtui.client.connection import SharedConnection
-from schedtui.presentation.forecasts import DryRunInfo, RehearsalInfo, dry_run_info, rehearsal_info
+from schedtui.presentation.forecasts import DryRunInfo, RehearsalInfo, catch_up_after, catch_up_now
 from schedtui.presentation.results import (
+    AckInfo,
+    MatchInfo,
     OutageInfo,
     OutputInfo,
     PauseInfo,
@@ -26,15 +28,17 @@ from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import BadInput, NoState, Refused
 from schedtui_engine.config.loading import load_settings
 from schedtui_engine.model.ledger import Row, Status
-from schedtui_engine.operations.actions import backfill, following, pausing, requests, settling
+from schedtui_engine.operations.actions import acknowledging, backfill, following, pausing, requests, settling
 from schedtui_engine.operations.actions.audit import refuse_another_environment
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import lookup
 from schedtui_engine.operations.queries.blank import BlankStore
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.last_runs import last_runs_of
+from schedtui_engine.operations.queries.ledger import rows as ledger_rows
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.report import Statement, report
+from schedtui_engine.operations.queries.search import search
 from schedtui_engine.operations.queries.why import why_at
 from schedtui_engine.state.output import read_output
 from schedtui_engine.state.scans import outages
@@ -173,6 +177,24 @@ class Client:
             output = read_output(operator.store, row.id, number)
         return OutputInfo.of_attempt(output.row or row, number, output.text)
 
+    def search(
+        self,
+        text: str,
+        task: str | None = None,
+        *,
+        tag: str | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        limit: int | None = 50,
+    ) -> list[MatchInfo]:
+        """The lines of stored output that have `text` in any case, newest slot first. A `limit` of 0 gives all."""
+        _refuse_negative(limit=limit)
+        with self._operator() as operator:
+            view = self._overview(operator, task)
+            selection = lookup.ledger_selection(view, task, tag, (), _text(since), _text(until))
+            found = search(operator.store, ledger_rows(operator, selection), text)
+            return list(map(MatchInfo.of_match, islice(found, limit or None)))
+
     def wait(self, run: RowInfo | str, timeout: Duration | None = None) -> RowInfo:
         """The run, once it is neither waiting nor running. Raises `WaitTimeout`, which leaves the run as it is."""
 
@@ -203,8 +225,8 @@ class Client:
             view = self._overview(operator)
             if seconds := _seconds(length):
                 start = parse_time(str(down), view.now, view.zone, ahead=True)
-                return rehearsal_info(operator, view, start, seconds, only=only)
-            return dry_run_info(operator, view, only=only, force=force)
+                return catch_up_after(operator, view, start, seconds, only=only).info()
+            return catch_up_now(operator, view, only=only, force=force).info()
 
     def run_now(self, task: str, /, **params: object) -> RowInfo:
         """Asks for an extra run, and returns once the request is stored. The next free runner starts it."""
@@ -263,6 +285,22 @@ class Client:
             found = lookup.pause_target(self._overview(operator, task), task, tag)
             resumed = pausing.resume(operator, found, discard=discard, tag=tag or "")
             return ResumeInfo.of(self._overview(operator, task), found, tag, resumed, discard=discard)
+
+    def ack(
+        self,
+        task: str | None = None,
+        *,
+        tag: str | None = None,
+        length: Duration | None = None,
+        until: Moment | None = None,
+        reason: str = "",
+        clear: bool = False,
+    ) -> AckInfo:
+        """Says that the present problem of a task, or of those with a tag, is known, for `length` or `until` a time."""
+        with self._operator(writes=True) as operator:
+            view, seconds = self._overview(operator, task), _seconds(length)
+            done = acknowledging.as_asked(operator, view, task, tag, seconds, _text(until), reason, clears=clear)
+        return AckInfo.of(*done)
 
     def _overview(self, operator: Operator, task: str | None = None) -> Overview:
         """Of one task, or of all. The last overview of all is kept, so that only tasks that changed are read again."""

@@ -20,7 +20,7 @@ from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.dispatch import Dispatch
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.health import Concern, Problem, folded, problems
+from schedtui_engine.operations.queries.health import Concern, Problem, problems
 from schedtui_engine.operations.queries.overview import Overview, before_any_tick, overview
 from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.timing.slots import Timing
@@ -193,7 +193,7 @@ class Session:
 
     def _note_overview(self, before: Overview) -> None:
         view = self.view
-        self.causes = folded(self.problems)
+        self.causes = self.problems
         self.tasks_version += view.task_list is not before.task_list or pauses_in_force(view) != pauses_in_force(before)
         self.recoveries += bool(self.fault)
         self.loaded, self.fault, self.times.now = True, "", view.now

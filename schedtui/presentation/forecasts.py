@@ -1,20 +1,34 @@
-"""The results of `dry-run`, with the fields of their JSON."""
+"""What `dry-run` finds, shaped and worded once. The command line and the console lay it out, and JSON copies it."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from schedtui.presentation import marks
 from schedtui.presentation.results import at
+from schedtui.presentation.rows import Phrase
 from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.reason import BY_RULE, Cause, Reason
+from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import dry_run, held_by_slot
 from schedtui_engine.operations.queries.estimate import Estimate, estimate
 from schedtui_engine.operations.queries.overview import Overview
-from schedtui_engine.operations.queries.rehearsal import rehearse
+from schedtui_engine.operations.queries.rehearsal import BrokenDeadline, rehearse
 from schedtui_engine.planning.draft import Held
+from schedtui_engine.planning.plan import Plan
 from schedtui_engine.text.counting import counted
-from schedtui_engine.timing.moments import span
+from schedtui_engine.timing.moments import iso, span
+
+When = Callable[[int], str]
+
+CUT_SHORT = marks.PROBLEM.saying("cut short")
+LATE = marks.PROBLEM.saying("breaks its deadline")
+MISSED = marks.Mark("○", "missed for good", "warn")
+REPLAYED = marks.REPLAYED_DOT.saying("would be replayed")
+HELD = marks.PAUSED.saying("held")
 
 
 class ReplayInfo(Struct, frozen=True, gc=False):
@@ -55,43 +69,171 @@ class DeadlineInfo(Struct, frozen=True):
 class DryRunInfo(Struct, frozen=True, kw_only=True):
     replays: list[ReplayInfo]
     held: list[SlotsInfo]
+    missed: list[SlotsInfo]
     remaining: int
     estimated_seconds: float
 
 
 class RehearsalInfo(DryRunInfo, frozen=True, kw_only=True):
-    missed: list[SlotsInfo]
     cut_short: list[CutShortInfo]
     deadlines: list[DeadlineInfo]
     down: datetime
     up: datetime
 
 
-def dry_run_info(operator: Operator, view: Overview, *, only: str = "", force: bool = False) -> DryRunInfo:
+class Group(Struct, frozen=True):
+    """Slots of one task that share a fate and its reason."""
+
+    task: str
+    rows: list[Row]
+    note: str
+
+    @property
+    def count(self) -> int:
+        return sum(row.count for row in self.rows)
+
+    @property
+    def first(self) -> int:
+        return min(row.slot for row in self.rows)
+
+    @property
+    def last(self) -> int:
+        return max(row.through for row in self.rows)
+
+
+class Section(Struct, frozen=True):
+    mark: marks.Mark  # The fate, which is one of the five above.
+    heading: str
+    groups: list[Group]
+
+
+class DryRun(Struct, frozen=True, kw_only=True):
+    """What catch-up would do: now, or after `downtime`."""
+
+    tasks: Mapping[str, Task]
+    replays: list[Row]  # In running order. Each is about to make attempt `len(attempts) + 1`.
+    held: list[Held]  # Still owed afterwards.
+    missed: list[Held]
+    remaining: int  # Slots past the limit of one pass, or of what a rehearsal follows.
+    estimate: Estimate
+    plan: Plan | None = None  # What `catch-up` would commit. A rehearsal has none.
+    downtime: tuple[float, float] | None = None
+    cut_short: list[Row] = []
+    deadlines: list[BrokenDeadline] = []
+    is_automatic: bool = True
+
+    def title(self, when: When) -> str:
+        """Empty unless it is a rehearsal."""
+        if not self.downtime:
+            return ""
+        down, up = self.downtime
+        return f"If no scheduler runs from {when(int(down))} to {when(int(up))} ({span(up - down)})"
+
+    def sections(self, when: When) -> list[Section]:
+        """Those that have any slots, the worst news first."""
+        first_late = {each.row.task_id: _lateness(each, when) for each in reversed(self.deadlines)}
+        cut = ((row, "it runs again" if row.owed else "it is not run again") for row in self.cut_short)
+        replays = ((row, "conditional" if self.tasks[row.task_id].conditional else "") for row in self.replays)
+        late = ((each.row, first_late[each.row.task_id]) for each in self.deadlines)
+        missed = ((each.row, _why_missed(each.reason, when)) for each in self.missed)
+        held = ((each.row, each.reason.words(when)) for each in self.held)
+        found = (
+            self._section(CUT_SHORT, "Would cut short {}", "run", cut),
+            self._section(LATE, "Would break {}", "deadline", late),
+            self._section(MISSED, "Would miss {} for good", "slot", missed),
+            self._section(REPLAYED, "Would replay {}", "slot", replays),
+            self._section(HELD, "Would hold back {}", "slot", held),
+        )
+        return [section for section in found if section.groups]
+
+    def notes(self) -> list[Phrase]:
+        """The sentences that follow the sections."""
+        more, count = counted(self.remaining, "more slot"), len(self.replays)
+        if self.downtime:
+            count += self.remaining
+            is_free = not (count or self.cut_short or self.missed or self.held)
+            notes = [
+                (self.remaining, f"It would also replay {more}, which are too many to plan.", "warn"),
+                (count, f"With `schedtui catch-up --all`, that takes {estimate_in_words(self.estimate, count)}.", ""),
+                (count and not self.is_automatic, "auto_catch_up is off, so nothing is replayed until then.", "warn"),
+                (is_free, "No run is cut short, and no slot is missed.", ""),
+            ]
+        else:
+            notes = [
+                (count, f"That takes {estimate_in_words(self.estimate, count)}.", ""),
+                (self.remaining, f"{more} would wait for a later pass.", "warn"),
+            ]
+        return [(text, tone) for applies, text, tone in notes if applies]
+
+    def info(self) -> DryRunInfo:
+        words = {reason: reason.words() if reason else "" for reason in {row.reason for row in self.replays}}
+        moments = {slot: at(slot) for slot in {row.slot for row in self.replays}}
+        filtered = {id for id, task in self.tasks.items() if task.conditional}
+        common = DryRunInfo(
+            replays=[
+                ReplayInfo(e.task, e.key, moments[e.slot], len(e.attempts) + 1, words[e.reason], e.task_id in filtered)
+                for e in self.replays
+            ],
+            held=[_slots(each) for each in held_by_slot(self.held)],
+            missed=[_slots(each) for each in self.missed],
+            remaining=self.remaining,
+            estimated_seconds=round(self.estimate.seconds, 3),
+        )
+        if not self.downtime:
+            return common
+        return RehearsalInfo(
+            **structs.asdict(common),
+            cut_short=[CutShortInfo(e.task, at(e.slot), at(e.attempts[-1].started_at), e.owed) for e in self.cut_short],
+            deadlines=[
+                DeadlineInfo(each.row.task, at(each.row.slot), each.row.count, at(each.deadline), at(each.ends_at))
+                for each in self.deadlines
+            ],
+            down=at(self.downtime[0]),
+            up=at(self.downtime[1]),
+        )
+
+    def _section(self, mark: marks.Mark, heading: str, unit: str, noted: Iterable[tuple[Row, str]]) -> Section:
+        alike = defaultdict(list)
+        for row, note in noted:
+            alike[row.task_id, note].append(row)
+        groups = []
+        for (id, note), rows in alike.items():
+            host = self.tasks[id].own_host if id in self.tasks else ""
+            groups.append(Group(f"{rows[0].task} on {host}" if host else rows[0].task, rows, note))
+        groups.sort(key=lambda group: group.first)
+        return Section(mark, heading.format(counted(sum(group.count for group in groups), unit)), groups)
+
+
+def catch_up_now(operator: Operator, view: Overview, *, only: str = "", force: bool = False) -> DryRun:
+    """The slots that wait only for the pass's own runs start as those end, so they count as replays."""
     plan = dry_run(operator, view, only=only, force=force)
-    return DryRunInfo(
-        replays=_replays(plan.catch_up.replays, {id for id, task in plan.tasks.items() if task.conditional}),
-        held=_held(plan.held),
+    length = estimate(operator, plan)
+    following = {each.row.id: each.row for each in length.followers}
+    left = [each for each in plan.held if each.row.id not in following]
+    return DryRun(
+        tasks=plan.tasks,
+        replays=[*plan.catch_up.replays, *following.values()],
+        held=[each for each in left if each.reason.cause not in BY_RULE],
+        missed=[each for each in left if each.reason.cause in BY_RULE],
         remaining=plan.catch_up.remaining,
-        estimated_seconds=round(estimate(operator, plan).seconds, 3),
+        estimate=length,
+        plan=plan,
     )
 
 
-def rehearsal_info(operator: Operator, view: Overview, down: float, seconds: float, *, only: str = "") -> RehearsalInfo:
+def catch_up_after(operator: Operator, view: Overview, down: float, seconds: float, *, only: str = "") -> DryRun:
     found = rehearse(operator, view, down, seconds, only=only)
-    return RehearsalInfo(
-        replays=_replays(found.replays, {id for id, task in view.by_id.items() if task.conditional}),
-        held=_held(found.held),
+    return DryRun(
+        tasks=view.by_id,
+        replays=found.replays,
+        held=found.held,
+        missed=[Held(row, row.reason) for row in found.missed if row.reason],
         remaining=found.remaining,
-        estimated_seconds=round(found.estimate.seconds, 3),
-        missed=[_slots(row, row.reason_text) for row in found.missed],
-        cut_short=[CutShortInfo(e.task, at(e.slot), at(e.attempts[-1].started_at), e.owed) for e in found.cut_short],
-        deadlines=[
-            DeadlineInfo(each.row.task, at(each.row.slot), each.row.count, at(each.deadline), at(each.ends_at))
-            for each in found.deadlines
-        ],
-        down=at(found.down),
-        up=at(found.up),
+        estimate=found.estimate,
+        downtime=(found.down, found.up),
+        cut_short=found.cut_short,
+        deadlines=found.deadlines,
+        is_automatic=view.settings.auto_catch_up,
     )
 
 
@@ -103,20 +245,15 @@ def estimate_in_words(found: Estimate, runs: int) -> str:
     return length + f", not counting {counted(found.unknown, 'run')} with no recorded duration" * bool(found.unknown)
 
 
-def _replays(rows: list[Row], conditional: set[str]) -> list[ReplayInfo]:
-    words = {reason: reason.words() if reason else "" for reason in {row.reason for row in rows}}
-    moments = {slot: at(slot) for slot in {row.slot for row in rows}}
-    return [
-        ReplayInfo(
-            row.task, row.key, moments[row.slot], len(row.attempts) + 1, words[row.reason], row.task_id in conditional
-        )
-        for row in rows
-    ]
+def _why_missed(reason: Reason, when: When) -> str:
+    return "it has no replay_on_catchup()" if reason.cause is Cause.DOWNTIME else reason.words(when)
 
 
-def _held(held: Iterable[Held]) -> list[SlotsInfo]:
-    return [_slots(each.row, each.reason.words()) for each in held_by_slot(held)]
+def _lateness(broken: BrokenDeadline, when: When) -> str:
+    done = "never done" if broken.ends_at is None else f"{span(broken.ends_at - broken.deadline)} late"
+    return f"{done} for {when(broken.deadline)}"
 
 
-def _slots(row: Row, reason: str) -> SlotsInfo:
-    return SlotsInfo(row.task, row.key, at(row.slot), at(row.through), row.count, reason)
+def _slots(held: Held) -> SlotsInfo:
+    row = held.row
+    return SlotsInfo(row.task, row.key, at(row.slot), at(row.through), row.count, held.reason.words(iso))

@@ -22,6 +22,7 @@ if TYPE_CHECKING:  # `work` logs rows, and must not pay for the queries.
     from schedtui_engine.operations.queries.health import Problem
     from schedtui_engine.operations.queries.last_runs import LastRuns
     from schedtui_engine.operations.queries.overview import Overview
+    from schedtui_engine.operations.queries.search import Match
     from schedtui_engine.operations.queries.why import Answer
 
 _ENCODER = json.JSONEncoder(default=lru_cache(16384)(lambda moment: iso(moment.timestamp())))
@@ -102,6 +103,19 @@ class OutputInfo(RowInfo, frozen=True, kw_only=True):
     @staticmethod
     def of_attempt(row: Row, attempt: int, output: str) -> OutputInfo:
         return OutputInfo(**structs.asdict(RowInfo.of(row)), attempt=attempt, output=output)
+
+
+class MatchInfo(RowInfo, frozen=True, kw_only=True):
+    """A row, with a line that one of its attempts printed."""
+
+    attempt: int
+    line_number: int
+    line: str
+
+    @staticmethod
+    def of_match(match: Match) -> MatchInfo:
+        row = structs.asdict(RowInfo.of(match.row))
+        return MatchInfo(**row, attempt=match.attempt, line_number=match.line_number, line=match.line)
 
 
 class TaskInfo(Struct, frozen=True, kw_only=True):
@@ -226,7 +240,7 @@ class LockInfo(Struct, frozen=True, kw_only=True):
             host=lock.host,
             acquired_at=at(lock.acquired_at),
             expires_at=at(lock.expires_at),
-            holder_alive=view.holder_alive(lock),
+            holder_alive=view.holder_state(lock) == "alive",
         )
 
 
@@ -276,6 +290,15 @@ class AuditInfo(Struct, frozen=True, kw_only=True):
             target=line.target,
             detail=line.detail,
         )
+
+
+class AckInfo(Struct, frozen=True, kw_only=True):
+    tasks: list[str]  # Those that had a problem, or an acknowledgement to clear.
+    until: datetime | None  # None once it is cleared.
+
+    @staticmethod
+    def of(tasks: list[Task], until: float | None) -> AckInfo:
+        return AckInfo(tasks=list(dict.fromkeys(task.name for task in tasks)), until=at(until))
 
 
 class PauseInfo(Struct, frozen=True, kw_only=True):

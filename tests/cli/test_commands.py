@@ -21,7 +21,7 @@ def test_schedule_can_be_looked_at_before_its_first_tick(app):
     (task,) = app.ask("list", "--next", "2")
     assert task["next_runs"] == ["2026-03-02T17:30:00Z", "2026-03-03T17:30:00Z"]
     assert (task["expression"], task["without_overlapping"], task["paused"]) == ("30 2 * * *", True, False)
-    assert app.ask("dry-run") == {"replays": [], "held": [], "remaining": 0, "estimated_seconds": 0}
+    assert app.ask("dry-run") == {"replays": [], "held": [], "missed": [], "remaining": 0, "estimated_seconds": 0}
     assert app.ask("why", "a")["status"] == "before_task"
     assert app.ask("status", code=1)["last_tick"] is None
     assert not (app.folder / ".schedtui").exists()

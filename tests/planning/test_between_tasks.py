@@ -7,7 +7,7 @@ import pytest
 from schedtui_engine.model.ledger import Breach, Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.operations.actions import backfill, pausing, requests, settling
-from schedtui_engine.operations.queries.health import folded, problems
+from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.why import why
 from schedtui_engine.planning.snapshot import Intent, Purpose, Room
 from schedtui_engine.state.plans import commit_plan
@@ -242,7 +242,7 @@ def test_failures_with_one_error_fold_into_one_problem(local_world):
     world.define(a=lambda t: t.hourly(), b=lambda t: t.hourly(), c=lambda t: t.hourly())
     world.outcome, world.errors = lambda row: Status.FAILED, {"a": "no database", "c": "no database", "b": "disk full"}
     world.tick("12:00")
-    found = folded(problems(world.operator, world.view))
+    found = problems(world.operator, world.view)
     assert sorted((each.error, len(each.rows)) for each in found) == [("disk full", 1), ("no database", 2)]
 
 

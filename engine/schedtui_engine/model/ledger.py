@@ -1,6 +1,6 @@
 """The ledger: its rows, their output, and what is kept beside them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 
 from msgspec import Struct
@@ -51,7 +51,7 @@ class Attempt(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     finished_at: float | None = None
     exit_code: int | None = None  # A signal is 128 + its number.
     error: str = ""
-    summary: str = ""  # The type and first line of the exception, if `error` is a traceback.
+    summary: str = ""  # An exception's type and first line, or the last line of a command's standard error.
     output_size: int = 0  # Characters in the store; 0 again once they are pruned.
     cpu_seconds: float | None = None
     peak_memory: int | None = None  # Bytes.
@@ -60,6 +60,14 @@ class Attempt(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     def error_line(self) -> str:
         """An error with no summary of its own ends with its most telling line."""
         return self.summary or self.error.strip().rpartition("\n")[2]
+
+    @property
+    def ending(self) -> str:
+        """Its status, exit code and exception class, which tell one kind of failure from another."""
+        # With `store_output(False)`, the error is only `raised <class>`.
+        is_bare = self.error.startswith("raised ") and not self.summary
+        exception = self.error.removeprefix("raised ") if is_bare else self.summary.partition(":")[0]
+        return f"{self.status} {self.exit_code} {exception if self.error else ''}"
 
     @property
     def duration(self) -> float | None:
@@ -197,6 +205,18 @@ def extra_id(task_id: str, slot: int, stamp: int) -> str:
 LOCKED_OUT_AFTER = 3  # Slots in a row that met the task's overlap lock.
 
 
+class Ack(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """An operator knows of a task's problem."""
+
+    by: str
+    until: float
+    reason: str = ""
+    ending: str = ""  # `Attempt.ending` of the failure that is known. Empty if nothing had failed.
+
+    def words(self, when: Callable[[int], str]) -> str:
+        return f"acknowledged by {self.by} until {when(int(self.until))}" + (f": {self.reason}" if self.reason else "")
+
+
 class Incident(Record, frozen=True, kw_only=True):
     """Its id is the task's. It spares `status` a search of the ledger, and folds repeated alerts."""
 
@@ -212,6 +232,11 @@ class Incident(Record, frozen=True, kw_only=True):
     alerted_failure: bool = False  # If so, its end is announced too.
     alerted_give_up: bool = False
     folded: int = 0  # Alerts held back since then.
+    ack: Ack | None = None
+    risk_deadline: int = 0  # The latest deadline that was announced as at risk.
+
+    def ack_at(self, now: float) -> Ack | None:
+        return self.ack if self.ack and now < self.ack.until else None
 
 
 class OnceKey(Record, frozen=True, kw_only=True):

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from schedtui_engine.model.alert import Alert, Topic
 from schedtui_engine.model.task import Task
-from schedtui_engine.text.counting import counted
+from schedtui_engine.text.counting import counted, first_of
 from schedtui_engine.text.sanitising import one_line, output_text
 from schedtui_engine.timing.moments import iso
 
@@ -97,12 +97,8 @@ def _in_brief(topic: Topic, alerts: list[Alert]) -> str:
     tasks = list(dict.fromkeys(alert.task for alert in alerts if alert.task))
     others = list(dict.fromkeys(alert.headline for alert in alerts if not alert.task))
     return "; ".join(
-        filter(None, (f"{_first_of(tasks, 3)} {_TOPICS.get(topic, topic)}" if tasks else "", _first_of(others, 1)))
+        filter(None, (f"{first_of(tasks, 3)} {_TOPICS.get(topic, topic)}" if tasks else "", first_of(others, 1)))
     )
-
-
-def _first_of(names: list[str], count: int) -> str:
-    return ", ".join(names[:count]) + (f" and {len(names) - count:,} more" if names[count:] else "")
 
 
 def _where_to_look(alert: Alert) -> str:

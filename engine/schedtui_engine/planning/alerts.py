@@ -12,7 +12,7 @@ from schedtui_engine.model.ledger import DONE, FAILURES, LOCKED_OUT_AFTER, Incid
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.schedules import DISAGREE_AFTER, Answer, Clash, KnownSchedule
 from schedtui_engine.model.task import Task
-from schedtui_engine.text.counting import counted
+from schedtui_engine.text.counting import counted, first_of
 from schedtui_engine.timing.moments import iso, span
 
 FOLD_SECONDS = 3600
@@ -66,10 +66,9 @@ def listed(opening: str, lines: list[str], count: int = 0) -> str:
 
 
 def downtime_in_words(schedule: KnownSchedule, when: Callable[[int], str] = iso) -> str:
-    names = list(schedule.stranded or ())[:3]
-    more = f" and {schedule.stranded_count - len(names):,} more" if schedule.stranded_count > len(names) else ""
+    names = first_of(list(schedule.stranded or ()), 3, schedule.stranded_count)
     return (
-        f"No server has ticked it since {when(int(schedule.last_tick))}, so nothing runs {', '.join(names)}{more}. "
+        f"No server has ticked it since {when(int(schedule.last_tick))}, so nothing runs {names}. "
         f"If it is gone for good, run `schedtui servers --forget {quote(schedule.name)}`."
     )
 
@@ -144,6 +143,8 @@ def after_failure(
     A slot that is given up needs an operator, so it is announced however few have failed before it.
     """
     incident = incident or Incident(id=row.task_id, run_id=row.id, slot=row.slot)
+    if incident.ack and row.last and row.last.ending != incident.ack.ending:
+        incident = replace(incident, ack=None, alerted_at=None)  # Nobody knows of this one, so it is not folded.
     retries = row.retry_wait is not None
     slot_failed = not row.owed if retries else len(row.attempts) <= 1
     incident = replace(
@@ -250,11 +251,15 @@ def undelivered(alerts: Iterable[Alert], now: float) -> list[str]:
 
 
 def _fold(incident: Incident, alert: Alert, now: float) -> tuple[Incident, Alert | None]:
-    """Within the hour, only worse news gets through: a failure after a delay, or a give-up after either."""
+    """Within the hour, only worse news gets through: a failure after a delay, or a give-up after either.
+
+    While the task is acknowledged, only its first give-up does.
+    """
     gives_up, fails = alert.topic is Topic.GIVEN_UP, alert.topic is not Topic.DELAY
     recent = incident.alerted_at is not None and abs(now - incident.alerted_at) < FOLD_SECONDS
-    is_worse = (gives_up and not incident.alerted_give_up) or (fails and not incident.alerted_failure)
-    if recent and not is_worse:
+    first_give_up = gives_up and not incident.alerted_give_up
+    is_worse = first_give_up or (fails and not incident.alerted_failure)
+    if not first_give_up if incident.ack_at(now) else recent and not is_worse:
         return replace(incident, folded=incident.folded + 1), None
     alerted = replace(
         incident, alerted_at=now, alerted_failure=incident.alerted_failure or fails, alerted_give_up=gives_up, folded=0

@@ -57,7 +57,8 @@ def _break(draft: Draft, task: Task, row: Row, deadline: int, earlier: Breach | 
     if earlier and earlier.slot == row.through:  # A rewind has it checked again.
         return
     alerted_at = earlier.alerted_at if earlier else 0
-    if abs(draft.now - alerted_at) >= FOLD_SECONDS:
+    incident = draft.incidents.get(task.id)
+    if abs(draft.now - alerted_at) >= FOLD_SECONDS and not (incident and incident.ack_at(draft.now)):
         alerted_at, why = draft.now, f": {row.reason_text}" if row.reason else ""
         detail = f"Its slot of {iso(row.through)} is {row.status}{why}."
         detail = f"Its slot of {iso(row.through)} succeeded later." if row.status in DONE else detail
@@ -70,7 +71,7 @@ def _break(draft: Draft, task: Task, row: Row, deadline: int, earlier: Breach | 
 
 def _clear(draft: Draft, task: Task, breach: Breach, success: Row | None) -> None:
     draft.changes.delete(breach)
-    if success:
+    if success and breach.alerted_at:
         headline = f"{task.name} is done for {iso(success.through)}"
         slot = "It" if success.through == breach.slot else f"Its slot of {iso(breach.slot)}"
         detail = f"{slot} was not done by {iso(breach.deadline)}."

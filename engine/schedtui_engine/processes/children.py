@@ -99,7 +99,7 @@ class Children:
         self._supervisor: tuple[SupervisorProcess, Connection[Reply]] | None = None
         self._connect(load.supervisor)
 
-    def start_command(self, launch: Launch, run: Run, output: int, fence: float | None) -> Child:
+    def start_command(self, launch: Launch, run: Run, outputs: list[int], fence: float | None) -> Child:
         """Raises `LookupError` or `PermissionError` if it cannot run as the task's user."""
         assert launch.argv
         run, env = replace(run, context=launch.context) if launch.context else run, launch.env
@@ -109,7 +109,7 @@ class Children:
         cwd, env = os.path.join(self._load.ready.folder, launch.cwd), env | encoded(run.variables())  # noqa: PTH118
         stdin = None if launch.stdin is None else _pipe_of(launch.stdin)
         spawn = Spawn(next(self._ids), launch.argv, cwd, env, launch.user if account else "", stdin is not None, fence)
-        return self._request(Child(spawn, [output] if stdin is None else [output, stdin], stdin))
+        return self._request(Child(spawn, outputs if stdin is None else [*outputs, stdin], stdin))
 
     def start_worker(self, env: Variables, socket: int) -> Child:
         return self._request(Child(SpawnWorker(next(self._ids), env), [socket], socket))

@@ -14,7 +14,7 @@ from schedtui_engine.config.settings import Settings
 
 _MOST_DESCRIPTORS = 65_536
 _OWN_DESCRIPTORS = 64  # For the store, the log, deliveries and output files.
-_DESCRIPTORS_EACH = 3  # For a run, and for a worker.
+_DESCRIPTORS_EACH = 5  # For a run, and for a worker.
 _OWN_PROCESSES = 32  # The runner's threads count as processes.
 _PROCESSES_EACH = 3  # A shell, its command, and one more in a pipe.
 _CGROUPS, _OWN_CGROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")

@@ -123,7 +123,7 @@ class Inherit(Message, frozen=True):
 
 
 class Spawn(Message, frozen=True):
-    """Starts a command. It comes with the pipe for its output, and perhaps one for its input."""
+    """Starts a command. It comes with the pipes for its output and its errors, and perhaps one for its input."""
 
     id: int
     argv: list[bytes]

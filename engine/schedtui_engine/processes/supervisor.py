@@ -89,7 +89,7 @@ class Supervisor:
 
     def _obey(self, request: Request) -> None:
         if isinstance(request, Spawn | SpawnWorker):
-            count = 2 if isinstance(request, Spawn) and request.has_input else 1
+            count = (3 if request.has_input else 2) if isinstance(request, Spawn) else 1
             descriptors = [self._runner.descriptors.popleft() for _ in range(count)]
             self._runner.queue(self._start(request, descriptors))
             for descriptor in descriptors:
@@ -124,9 +124,9 @@ class Supervisor:
         self._guard(spawn.id, fence)
         return protocol.Spawned(spawn.id, pid)
 
-    def _command(self, spawn: Spawn, output: int, stdin: int = 0) -> int:
+    def _command(self, spawn: Spawn, output: int, errors: int, stdin: int = 0) -> int:
         env = spawn.env if spawn.user else self._inherited.environment | spawn.env
-        streams = {0: stdin, 1: output, 2: output}
+        streams = {0: stdin, 1: output, 2: errors}
         umask = os.umask(self._inherited.umask)
         os.putenv("PATH", env.get(b"PATH", os.defpath))  # `posix_spawnp` searches this process's own.
         try:

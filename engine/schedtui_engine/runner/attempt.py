@@ -56,7 +56,7 @@ class Attempt:
         self._dispatcher, self._services, self._active, self._go_on = dispatcher, dispatcher.services, active, go_on
         self._code, self._need = active.code, active.need_of(self.task)
         self._held: list[Callable[[], None]] = []  # Each gives back one of its places.
-        self._pipe: OutputPipe | None = None
+        self._pipes: dict[bool, OutputPipe] = {}  # By whether it is a command's standard error.
         self._began = 0.0  # On `time.monotonic()`, from before its start was recorded.
 
     async def make(self) -> "asyncio.Future[Recorded]":
@@ -240,7 +240,8 @@ class Attempt:
         fence = await self._fence() if self._is_guarded else None
         watch = self._watch(Limits.of_work(self.task))
         try:
-            watch.child = self._code.children.start_command(launch, run, self._output(), fence)
+            outputs = [self._output(), self._output(is_error=True)]
+            watch.child = self._code.children.start_command(launch, run, outputs, fence)
             return watch.judged(await watch.child.ended)
         except (LookupError, PermissionError) as error:
             return Result(Status.FAILED, 1, str(error))
@@ -256,9 +257,10 @@ class Attempt:
         self.watch = self._dispatcher.watch(limits, self._code, self.row if self._began else None, self._go_on)
         return self.watch
 
-    def _output(self) -> int:
-        self._pipe = self._pipe or OutputPipe(self.capture)
-        return self._pipe.writing
+    def _output(self, *, is_error: bool = False) -> int:
+        if is_error not in self._pipes:
+            self._pipes[is_error] = OutputPipe(self.capture, is_error=is_error)
+        return self._pipes[is_error].writing
 
     @property
     def _is_guarded(self) -> bool:
@@ -282,9 +284,10 @@ class Attempt:
         return await in_thread(after_a_lapse) if lease_holder.lapsed_since(self._began) else deadline
 
     async def _close_output(self) -> None:
-        (pipe, self._pipe), capture = (self._pipe, None), self.capture
-        if pipe and await pipe.finish() and self.worker:
-            self.worker.is_spent = True  # Or a later time-out there would kill the daemon with the worker's group.
+        (pipes, self._pipes), capture = (self._pipes, {}), self.capture
+        for pipe in pipes.values():
+            if await pipe.finish() and self.worker:
+                self.worker.is_spent = True  # Or a later time-out there would kill the daemon with the worker's group.
         capture.close()
         if capture.file:
             await in_thread(capture.file.close)
@@ -292,6 +295,8 @@ class Attempt:
 
     def _ended(self, result: Result) -> ledger.Attempt:
         error, summary = self._error_to_store(result)
+        if result.status is Status.FAILED and not error and self.task.stores_output:
+            summary = self.capture.last_error_line[:_LONGEST_SUMMARY]
         return replace(
             self.row.attempts[-1],
             status=result.status,
@@ -319,7 +324,7 @@ class Attempt:
 
     async def _release(self) -> None:
         """The worker stays if its `wait_until` said no, since the line may have more slots to ask it about."""
-        if self._pipe:
+        if self._pipes:
             await self._close_output()
         if self.worker and self.task.conditional and not self.result:
             self.worker.is_spent = True  # Its filters may have run, and nothing has tidied up after them.

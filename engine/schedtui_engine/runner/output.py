@@ -18,6 +18,7 @@ from schedtui_engine.model.ledger import Chunk, chunk_id
 from schedtui_engine.model.record import Changes
 from schedtui_engine.runner.threads import in_thread
 from schedtui_engine.text.masking import MaskedStream, Secrets
+from schedtui_engine.text.sanitising import output_line
 
 HEAD = TAIL = 512 * 1024  # Characters.
 TAIL_PIECE = 32 * 1024  # Chunks are dropped whole, so one last line must not push out all that came before it.
@@ -67,7 +68,9 @@ class Capture:
         self.end = ""
         self.size = 0  # In the store.
         self._run_id, self._attempt, self._stores, self._secrets = run_id, attempt, stores, secrets
-        self._stream: tuple[codecs.IncrementalDecoder, MaskedStream] | None = None  # Most runs print nothing.
+        self._end_of_errors = ""
+        # By whether it is standard error. Each is masked by itself, so that the other cannot cut a secret in two.
+        self._streams: dict[bool, tuple[codecs.IncrementalDecoder, MaskedStream]] = {}
         self._written = 0
         self._head = ""  # Not stored yet, like `_tail`.
         self._head_start = 0
@@ -81,19 +84,29 @@ class Capture:
     def unstored(self) -> int:
         return len(self._head) + self._tail_size
 
-    def write(self, data: bytes, final: bool = False) -> None:
-        decoder, stream = self._stream = self._stream or (_Decoder(errors="replace"), MaskedStream(self._secrets()))
+    @property
+    def last_error_line(self) -> str:
+        """The last line of a command's standard error that is not blank."""
+        lines = (output_line(line, colour=False).strip() for line in reversed(self._end_of_errors.split("\n")))
+        return next(filter(None, lines), "")
+
+    def write(self, data: bytes, is_error: bool = False, final: bool = False) -> None:
+        if is_error not in self._streams:
+            self._streams[is_error] = _Decoder(errors="replace"), MaskedStream(self._secrets())
+        decoder, stream = self._streams[is_error]
         if not (text := stream.feed(decoder.decode(data, final), final)):
             return
         self.end = (self.end + text)[-_END:]
+        if is_error:
+            self._end_of_errors = (self._end_of_errors + text)[-_END:]
         if self._stores:
             self._keep(text)
         if self.on_text:
             self.on_text(text)
 
     def close(self) -> None:
-        if self._stream:
-            self.write(b"", final=True)
+        for is_error in self._streams:
+            self.write(b"", is_error, final=True)
 
     def take_news(self) -> Changes | None:
         """The chunks that are new, and the deletion of those that they push out of the tail."""
@@ -139,8 +152,8 @@ class Capture:
 class OutputPipe:
     """Each attempt has its own, so that nothing it leaves behind can write into the next."""
 
-    def __init__(self, capture: Capture) -> None:
-        self._capture, self._loop = capture, asyncio.get_running_loop()
+    def __init__(self, capture: Capture, *, is_error: bool = False) -> None:
+        self._capture, self._is_error, self._loop = capture, is_error, asyncio.get_running_loop()
         self._reading, self.writing = os.pipe()
         os.set_blocking(self._reading, False)
         self._is_listening = self._is_finishing = False
@@ -196,7 +209,7 @@ class OutputPipe:
         except BlockingIOError:
             return None
         if data:
-            self._capture.write(data)
+            self._capture.write(data, self._is_error)
             if file := self._capture.file:
                 self._file_write = in_thread(partial(file.write, data))
         return data

@@ -10,6 +10,7 @@ _SEQUENCE = (
 )
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _ESCAPES = re.compile(f"({_COLOUR})|{_SEQUENCE}|{_CONTROL}")
+_COLOURS = re.compile(r"\x1b\[[0-9;]{0,64}[mK]")  # `grep --color` follows each colour with K.
 _INVISIBLE = re.compile(f"{_CONTROL}|[\t\r\n\u2028\u2029]")
 
 
@@ -18,6 +19,11 @@ def one_line(text: str) -> str:
     if text.isprintable():
         return text
     return _INVISIBLE.sub(lambda found: " " if found[0] in "\t\r\n" else ascii(found[0])[1:-1], text)
+
+
+def without_colour(text: str) -> str:
+    """Much faster than `output_text`, and leaves every other control character in."""
+    return _COLOURS.sub("", text)
 
 
 def output_line(line: str, *, colour: bool = True) -> str:

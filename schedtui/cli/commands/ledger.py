@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 from msgspec.structs import astuple
 
-from schedtui.cli.arguments import complete_task, operator_knowing, say_none
+from schedtui.cli.arguments import complete_task, operator_and_view, say_none
 from schedtui.cli.declaring import command, limit_option, range_options, tag_option
 from schedtui.cli.documents import print_csv, print_json_list
 from schedtui.cli.invocation import Invocation
@@ -23,7 +23,7 @@ from schedtui_engine.operations.queries.lookup import (
     selected_rows,
     zone_for,
 )
-from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.text.counting import counted
 
 _COLUMNS = (
@@ -74,11 +74,7 @@ def ledger(
     """
     if as_csv and invocation.json:
         raise click.UsageError("give --csv or --json, not both.")
-    if task is None:
-        operator = invocation.reader()
-        view = overview(operator)
-    else:
-        operator, view = operator_knowing(invocation, task)
+    operator, view = operator_and_view(invocation, task)
     selection = ledger_selection(view, task, tag, statuses, since, until)
     zone, count, oldest = zone_for(view, task), 0, None
 

@@ -6,7 +6,7 @@ from itertools import islice
 import click
 from msgspec.structs import astuple
 
-from schedtui.cli.arguments import complete_task, operator_knowing, say_none
+from schedtui.cli.arguments import complete_task, operator_and_view, say_none
 from schedtui.cli.declaring import command, range_options, tag_option
 from schedtui.cli.documents import print_csv, print_json_list
 from schedtui.cli.invocation import Invocation
@@ -17,7 +17,7 @@ from schedtui.presentation.formats import took
 from schedtui.presentation.results import RowInfo
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.operations.queries.lookup import time_range, zone_for
-from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.punctuality import RAN
 from schedtui_engine.operations.queries.report import Account, Statement, accounts, exceptions
 from schedtui_engine.text.counting import counted
@@ -70,11 +70,7 @@ def report(
     """
     if as_csv and invocation.json:
         raise click.UsageError("give --csv or --json, not both.")
-    if task is None:
-        operator = invocation.reader()
-        view = overview(operator)
-    else:
-        operator, view = operator_knowing(invocation, task)
+    operator, view = operator_and_view(invocation, task)
     zone = zone_for(view, task)
     first, last = time_range(since, "now" if until is None else until, view.now, zone)
     assert first is not None and last is not None

@@ -12,12 +12,10 @@ from schedtui.presentation.formats import relative
 from schedtui.presentation.results import StatusInfo
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.blank import BlankStore
-from schedtui_engine.operations.queries.health import Problem, folded, is_live, problems
+from schedtui_engine.operations.queries.health import Problem, is_live, problems
 from schedtui_engine.operations.queries.overview import Overview, overview
-from schedtui_engine.text.counting import counted
+from schedtui_engine.text.counting import counted, first_of
 from schedtui_engine.timing.moments import span
-
-_NAMES_SHOWN = 5
 
 
 @command(
@@ -39,7 +37,7 @@ def status(invocation: Invocation, live: bool) -> int:
         found = problems(operator, view)
         print_json(StatusInfo.of(view, found))
     else:
-        found = folded(problems(operator, view, lambda instant: moment(instant, view.zone)))
+        found = problems(operator, view, lambda instant: moment(instant, view.zone))
         _show(operator, view, [each for each in found if each.urgent], [each for each in found if not each.urgent])
     return int(any(each.urgent for each in found))
 
@@ -64,22 +62,15 @@ def _show(operator: Operator, view: Overview, urgent: list[Problem], news: list[
     unticked = " at the last tick; `schedtui dry-run` shows the rest" if view.last_tick and not view.ticking else ""
     facts: dict[str, Styled] = {
         "Last tick": relative(view.last_tick and min(view.last_tick, view.now), view.now) + host + fleet,
-        "Running": _some(running) or "nothing",
+        "Running": first_of(running, 5) or "nothing",
         "Owed": (counted(view.owed(), "slot") + unticked, "warn") if view.owed() else f"nothing{unticked}",
-        "Paused": _some(view.paused_tasks),
         "State": str(operator.store.absence) if isinstance(operator.store, BlankStore) else operator.store.label,
     }
     for name, fact in facts.items():
-        if fact:
-            say_wrapped((f"  {name:11}", "dim"), fact)
+        say_wrapped((f"  {name:11}", "dim"), fact)
     for heading, mark, found in (("Needs attention", marks.PROBLEM, urgent), ("Worth knowing", marks.WARNING, news)):
         if found:
             say()
             say((heading, "bold"))
         for problem in found:
             say_wrapped((f"  {mark.symbol if on_terminal() else '-'} ", mark.tone), str(problem))
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

@@ -5,7 +5,7 @@ from schedtui_engine.model.fleet import Lock
 from schedtui_engine.model.record import Changes
 from schedtui_engine.operations.actions.audit import audit
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.operations.queries.overview import HolderState, overview
 
 
 def unlock(operator: Operator, locks: list[Lock], *, force: bool = False) -> list[Lock]:
@@ -17,8 +17,10 @@ def unlock(operator: Operator, locks: list[Lock], *, force: bool = False) -> lis
         for lock in held:
             alive = view.holder_alive(lock)
             if alive and not force:
+                answers = view.holder_state(lock) is HolderState.ALIVE
+                state = "is still running on" if answers else "has stopped answering, but may still be running on"
                 raise Refused(
-                    f"{lock.task} is still running on {lock.host} (run {lock.run_id}). "
+                    f"{lock.task} {state} {lock.host} (run {lock.run_id}). "
                     "With its lock cleared, a second copy could start. Use --force, or cancel the run."
                 )
             changes.delete(lock)

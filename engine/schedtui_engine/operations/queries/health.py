@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.model.activity import Activity
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Outage, Server
-from schedtui_engine.model.ledger import DONE, FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, Row, Status
+from schedtui_engine.model.ledger import DONE, FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, Ack, Row, Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.operations.operator import Operator
@@ -36,7 +36,7 @@ from schedtui_engine.planning.draft import MOST_AT_ONCE
 from schedtui_engine.planning.presence import waiting_for
 from schedtui_engine.state.scans import row_of_slot
 from schedtui_engine.store.contract import AFTER_ALL, All, Get, Scan
-from schedtui_engine.text.counting import counted
+from schedtui_engine.text.counting import counted, first_of
 from schedtui_engine.timing.moments import iso, span
 from schedtui_engine.timing.slots import DAY
 
@@ -44,6 +44,7 @@ When = Callable[[int], str]
 
 _NEWS_FOR = DAY  # Seconds for which an outage or a missed slot stays in view.
 _MISSED_SHOWN = 200
+_NAMES_SHOWN = 5
 
 
 class Concern(StrEnum):
@@ -55,6 +56,7 @@ class Concern(StrEnum):
     GIVEN_UP = "given_up"
     FAILURE = "failure"
     DEADLINE = "deadline"
+    AT_RISK = "at_risk"
     RUN = "run"
     WAITING = "waiting"
     LOCK = "lock"
@@ -65,26 +67,38 @@ class Concern(StrEnum):
     PAUSE = "pause"
 
 
+# Held work waits for a decision, and what is wrong with a server is no one task's, so those always stay loud.
+_OF_ONE_TASK = frozenset(
+    {Concern.GIVEN_UP, Concern.FAILURE, Concern.DEADLINE, Concern.AT_RISK, Concern.RUN, Concern.WAITING, Concern.LOCK}
+)
+
+
 class Problem(Struct, frozen=True):
     concern: Concern
-    subject: str  # A task's name, a host, or a word such as `outage`.
+    subject: str  # The names of tasks, a host, or a word such as `outage`.
     text: str
     urgent: bool = True  # False for news, which leaves `status` healthy.
-    task_id: str = ""
+    task_id: str = ""  # The first, if it is about several.
     row: Row | None = None
     outage: Outage | None = None
     error: str = ""  # The cause of a failure, in one line.
     rows: tuple[Row, ...] = ()  # Every row that it is about, which one action can retry or settle.
     waiting: tuple[Row, ...] = ()  # Rows that wait for those.
+    missed: tuple[Row, ...] = ()  # Of an outage: rare slots that it has cost for good.
+    ack: Ack | None = None
+    key: str = ""  # Unique in its list, and the same for as long as the cause is.
+    line: str = ""  # All of it, in words.
+
+    @property
+    def can_be_acknowledged(self) -> bool:
+        return self.concern in _OF_ONE_TASK and bool(self.rows)
 
     def __str__(self) -> str:
-        names = list(dict.fromkeys(row.task for row in self.waiting))
-        more = f" and {len(names) - 3} more" if names[3:] else ""
-        return f"{self.subject}: {self.text}" + (f"; holding up {', '.join(names[:3])}{more}" if names else "")
+        return self.line
 
 
 def problems(operator: Operator, view: Overview, when: When = iso) -> list[Problem]:
-    """The urgent ones first. `when` shows a time in the way that the caller's view does."""
+    """One for each cause, the urgent ones first. `when` shows a time in the way that the caller's view does."""
     found = [
         *_of_ticks(view, when),
         *_of_restore(operator, view, when),
@@ -97,19 +111,20 @@ def problems(operator: Operator, view: Overview, when: When = iso) -> list[Probl
         *_of_deadlines(operator, view, when),
         *_of_waits(operator, view, when),
         *_of_retired(view),
-        *_of_gaps(view, when),
-        *_of_missed(operator, view, when),
+        *_of_gaps(operator, view, when),
         *(Problem(Concern.ALERTS, "alerts", text) for text in undelivered(view.alerts, view.now)),
+        *_of_pauses(view),
     ]
-    return sorted(_with_waiting(view, found), key=lambda problem: not problem.urgent)
-
-
-def folded(found: list[Problem]) -> list[Problem]:
-    """Failures with one error become one problem, in the place of the first."""
-    groups: dict[object, list[Problem]] = defaultdict(list)
-    for number, problem in enumerate(found):
-        groups[problem.error or number].append(problem)
-    return [_merged(group) if group[1:] else group[0] for group in groups.values()]
+    groups: dict[str, list[Problem]] = defaultdict(list)
+    seen = Counter[str]()
+    for problem in _with_waiting(view, found):
+        if problem.can_be_acknowledged and (ack := view.ack_of(problem.task_id)):
+            problem = replace(problem, ack=ack, urgent=False)
+        key = _key_of(problem)
+        seen[key] += 1
+        groups[key if problem.error else f"{key} {seen[key]}"].append(problem)
+    merged = (replace(_merged(group, when), key=key) for key, group in groups.items())
+    return sorted((replace(each, line=_line(each, when)) for each in merged), key=lambda each: not each.urgent)
 
 
 def is_live(operator: Operator) -> bool:
@@ -126,15 +141,39 @@ def is_live(operator: Operator) -> bool:
     return not stalled and operator.clock.now() - server.last_tick < TICKS_OVERDUE_AFTER
 
 
-def _merged(group: list[Problem]) -> Problem:
-    names = list(dict.fromkeys(problem.subject for problem in group))
+def _key_of(problem: Problem) -> str:
+    """Failures with one error share theirs, unless only some are acknowledged."""
+    if problem.error:
+        return f"error {problem.error}" + (f" {problem.ack.by} {problem.ack.until}" if problem.ack else "")
+    run = problem.row.id if problem.row and problem.concern is Concern.RUN else ""
+    return f"{problem.concern} {problem.task_id or problem.subject} {problem.outage.id if problem.outage else run}"
+
+
+def _merged(group: list[Problem], when: When) -> Problem:
+    if not group[1:]:
+        return group[0]
+    rows, text = tuple(row for problem in group for row in problem.rows), group[0].text
+    if len(names := list(dict.fromkeys(problem.subject for problem in group))) > 1:
+        text = f"{len(names):,} tasks failed, the last for {when(max(row.slot for row in rows))}"
+        text += f", {counted(count, 'slot')} given up" if (count := sum(row.given_up for row in rows)) else ""
     return replace(
         group[0],
         urgent=any(problem.urgent for problem in group),
-        subject=f"{names[0]} and {len(names) - 1} more" if names[1:] else names[0],
-        rows=tuple(row for problem in group for row in problem.rows),
+        subject=first_of(names, _NAMES_SHOWN),
+        text=text,
+        rows=rows,
         waiting=tuple({row.id: row for problem in group for row in problem.waiting}.values()),
     )
+
+
+def _line(problem: Problem, when: When) -> str:
+    waiting = first_of(list(dict.fromkeys(row.task for row in problem.waiting)), 3)
+    parts = (
+        ": ".join(filter(None, (problem.subject, problem.text, problem.error))),
+        f"holding up {waiting}" if waiting else "",
+        problem.ack.words(when) if problem.ack else "",
+    )
+    return "; ".join(filter(None, parts))
 
 
 def _with_waiting(view: Overview, found: list[Problem]) -> list[Problem]:
@@ -164,8 +203,15 @@ def _of_ticks(view: Overview, when: When) -> Iterator[Problem]:
     elif view.last_tick - view.now > max(view.servers[0].skew, 0) + 60:
         text = f"the clock was set back; the schedule resumes at {when(int(view.last_tick))}"
         yield Problem(Concern.TICKS, "scheduler", f"{text}. If the clock is right now, run `schedtui rewind`")
+
+
+def _of_pauses(view: Overview) -> Iterator[Problem]:
+    together = defaultdict(list)
+    for name, own in view.task_pauses.items():
+        together[replace(own, task="")].append(name)
     pauses = [("schedule", view.control.pause, "paused"), ("schedule", view.control.maintenance, "in maintenance mode")]
     pauses += [(f"tag {tag}", pause, "paused") for tag, pause in view.control.tag_pauses.items()]
+    pauses += [(first_of(names, _NAMES_SHOWN), pause, "paused") for pause, names in together.items()]
     for subject, pause, words in pauses:
         if pause and pause.lasts(view.now):
             until = f" for another {span(pause.until - view.now)}" if pause.until else ""
@@ -377,29 +423,31 @@ def _left_with_its_data(view: Overview, task_id: str) -> bool:
     return task_id in view.retired and bool(view.by_id[task_id].dynamic_source)
 
 
-def _of_gaps(view: Overview, when: When) -> Iterator[Problem]:
+def _of_gaps(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:
     owed = [row for row in view.open if row.owed and row.cause is Cause.DOWNTIME and not row.attempts]
+    lost = list(_rare_slots_lost(operator, view))
     for outage in view.outages:
         count = sum(row.count for row in owed if row.slot <= outage.end and row.through >= outage.start)
         if count or view.now - outage.end < _NEWS_FOR:
+            missed = tuple(row for row in lost if outage.start <= row.through <= outage.end)
+            lost = [row for row in lost if not outage.start <= row.through <= outage.end]
             text = f"no tick for {span(outage.end - outage.start)} until {when(int(outage.end))}"
             text += f"; {counted(count, 'slot')} still owed" if count else ""
-            yield Problem(Concern.OUTAGE, "outage", text, urgent=count > 0, outage=outage)
+            text += f"; missed for good: {first_of([row.task for row in missed], _NAMES_SHOWN)}" if missed else ""
+            yield Problem(Concern.OUTAGE, "outage", text, urgent=count > 0, outage=outage, missed=missed)
+    for row in lost:
+        text = f"missed its slot of {when(row.through)}, and it will not be replayed"
+        yield replace(_about(Concern.MISSED, view, [row], text), urgent=False)
 
 
-def _of_missed(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:
+def _rare_slots_lost(operator: Operator, view: Overview) -> Iterator[Row]:
     """A task that runs once a day or less, and whose latest slot was missed for good, has a long wait ahead."""
     start, stop = f"{Status.MISSED}:{sortable(view.now - _NEWS_FOR)}", f"{Status.MISSED}:{AFTER_ALL}"
     for row in operator.store.find(Scan(Row, "by_status", start, stop, True, _MISSED_SHOWN)):
-        task, lost = view.by_id.get(row.task_id), row.cause in (Cause.DOWNTIME, Cause.ALREADY_PAST) and not row.owed
-        if (
-            lost
-            and task
-            and task.id not in view.retired
-            and not task.timing.first(row.through + 1, row.through + DAY - 3600)
-        ):
-            text = f"missed its slot of {when(row.through)}, and it will not be replayed"
-            yield replace(_about(Concern.MISSED, view, [row], text), urgent=False)
+        task = None if row.task_id in view.retired else view.by_id.get(row.task_id)
+        is_lost = row.cause in (Cause.DOWNTIME, Cause.ALREADY_PAST) and not row.owed
+        if task and is_lost and not task.timing.first(row.through + 1, row.through + DAY - 3600):
+            yield row
 
 
 def _about(concern: Concern, view: Overview, rows: list[Row], text: str, error: str = "") -> Problem:

@@ -13,9 +13,9 @@ from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.activity import Activity, Usage
 from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.catalog import Alias, Catalog
-from schedtui_engine.model.control import CONTROL, Control
+from schedtui_engine.model.control import CONTROL, Control, Pause
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Lock, Outage, Server, is_alive
-from schedtui_engine.model.ledger import LOCKED_OUT_AFTER, Breach, Incident, Row, Status
+from schedtui_engine.model.ledger import LOCKED_OUT_AFTER, Ack, Breach, Incident, Row, Status
 from schedtui_engine.model.reason import Reason
 from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.task import Task, revision_position
@@ -103,11 +103,18 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
         return self.task_list.count + sum(self.sources.values())
 
     @property
-    def paused_tasks(self) -> list[str]:
-        """A removed task is left out. Its pause is kept, in case a rollback brings it back."""
+    def task_pauses(self) -> dict[str, Pause]:
+        """By name. A removed task is left out. Its pause is kept, in case a rollback brings it back."""
         pauses = {name: pause for name, pause in self.control.task_pauses.items() if pause.lasts(self.now)}
         live = {task.lineage: task.name for task in self.tasks if task.id not in self.retired} if pauses else {}
-        return [live.get(name) or pause.task or name for name, pause in pauses.items() if name in live or self.sources]
+        return {live.get(key) or each.task or key: each for key, each in pauses.items() if key in live or self.sources}
+
+    @property
+    def paused_tasks(self) -> list[str]:
+        return list(self.task_pauses)
+
+    def ack_of(self, task_id: str) -> Ack | None:
+        return self.incidents[task_id].ack_at(self.now) if task_id in self.incidents else None
 
     @cached_property
     def _unsettled(self) -> dict[str, list[Row]]:
