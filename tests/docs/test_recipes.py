@@ -1,6 +1,7 @@
 """Each recipe, run as it is written. Those that quote an example are run by that example's tests."""
 
 import gzip
+import json
 import re
 import shlex
 import shutil
@@ -14,8 +15,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import psycopg
 import pytest
 
+from tests.definition.test_django_tasks import FRAMEWORK
 from tests.support.cli import until
 from tests.support.manual import blocks, read, section
+from tests.support.servers import RedisServer
 from tests.support.site import Site
 
 PAGE = "docs/recipes.md"
@@ -152,6 +155,52 @@ def test_sentry_hears_of_a_function_and_of_a_command(site, service):
     site.write(recipe("Sentry"), header="").env["SENTRY_DSN"] = f"http://key@{service.address}/1"
     site.run("run", code=1)
     until(lambda: "the books do not balance" in service.received and "export exited with 127" in service.received)
+
+
+def test_a_cron_monitor_hears_from_the_task_and_no_longer_from_beats_integration(site, service):
+    with RedisServer() as broker:
+        site.env |= {"SENTRY_DSN": f"http://key@{service.address}/1", "BROKER_URL": broker.url}
+        (site.folder / "shop.py").write_text(
+            "from sentry_sdk.integrations.celery import CeleryIntegration as Beat\n"
+            + recipe("Sentry's cron monitors").replace('_DSN"]', '_DSN"], integrations=[Beat(monitor_beat_tasks=True)]')
+            + 'app.conf.beat_schedule["bare"] = {"task": "bare", "schedule": crontab(0, 6)}\n'
+            + '@app.task(name="bare")\ndef bare(): sentry_sdk.capture_message("bare has run")\n'
+        )
+        tick(site.write("from shop import app\nschedule.celery_beat(app)"), "2026-03-02T06:00:00Z")
+        command = [sys.executable, "-m", "celery", "-A", "shop", "worker", "-P", "solo", "--without-mingle"]
+        with subprocess.Popen(command, cwd=site.folder, env=site.env, stdout=subprocess.DEVNULL) as worker:
+            try:
+                until(lambda: "bare has run" in service.received and '"status":"ok"' in service.received)
+            finally:
+                worker.kill()
+    sent = [json.loads(line) for line in service.received.splitlines() if '"monitor_slug"' in line]
+    assert [(each["monitor_slug"], each["status"], each["monitor_config"]["schedule"]["value"]) for each in sent] == [
+        ("send-invoices", status, "0 6 * * *") for status in ("in_progress", "ok")
+    ]
+
+
+def test_a_django_site_needs_no_queue(site):
+    tasks, schedule = blocks(section(PAGE, "Django with no queue"), "python")
+    (site.folder / "shop").mkdir()
+    (site.folder / "shop/tasks.py").write_text(tasks.replace("django.tasks", FRAMEWORK))
+    (site.folder / "shop/settings.py").write_text(
+        'SECRET_KEY, USE_TZ, INSTALLED_APPS = "none", True, ["django.contrib.auth", "django.contrib.contenttypes"]\n'
+        'DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": "site.db"}}\n'
+    )
+    code = """if True:
+        from django.contrib.auth.models import User, timezone
+        from django.core.management import call_command
+        call_command("migrate")
+        for days in (1, 100, 400):
+            User.objects.create(username=days, last_login=timezone.now() - timezone.timedelta(days))
+    """
+    shell = [sys.executable, "-m", "django", "shell", "--settings", "shop.settings", "-c", code]
+    subprocess.run(shell, cwd=site.folder, env=site.env, check=True)
+    tick(site.write(schedule, header=""), "2026-03-02T01:00:00Z")
+    tick(site, "2026-03-04T12:00:00Z")
+    assert site.output("lock-idle-users") == "locked 1\n"
+    site.run("run-now", "lock-idle-users", "--set", "days=90")
+    assert (site.statuses()[-2:], site.output("lock-idle-users")) == (["succeeded"] * 2, "locked 1\n")
 
 
 def test_grafanas_role_can_run_its_query(tmp_path, postgres_server, prefix):

@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from schedtui_engine.definition.builder import TaskBuilder
@@ -17,6 +18,7 @@ from schedtui_engine.model.task import Kind
 def about(schedule: Schedule, folder: Path, environment: str, host: str) -> Iterator[str]:
     tasks = [task._with_groups() for task in schedule._tasks]
     yield from _about_djangos_zone(schedule, tasks)
+    yield from chain.from_iterable(schedule._advice)
     yield from crontab_advice.about([task for task in tasks if task._body.verbatim], folder)
     yield from dict.fromkeys(_about_pipes(tasks))
     here = (task for task in tasks if task._is_in(environment) and host in task._values.get("on_host", (host,)))

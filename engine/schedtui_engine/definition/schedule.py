@@ -5,7 +5,7 @@ import re
 import shlex
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import tzinfo
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, Unpack, overload
@@ -75,6 +75,7 @@ class Schedule(Tasks):
         self._factories: dict[Any, tuple[Callable[..., object], Place]] = {}
         self._listeners: list[Listener] = []
         self._pass_listeners: list[Listener] = []
+        self._advice: list[Iterator[str]] = []  # Generators, which only `check` runs.
         self._crontabs: list[Path] = []
         self._crontab_lines: Counter[tuple[str, ...]] = Counter()
         self._reuse_worker = validate.flag("reuse_worker", reuse_worker)
@@ -100,11 +101,16 @@ class Schedule(Tasks):
             self, Path(self._place.file).absolute().parent / file, validate.flag("system", system), self._crontab_lines
         )
 
-    def celery_beat(self, app: Any) -> None:
-        """Adds the entries of a Celery app's `beat_schedule`, named by their keys."""
-        from schedtui_engine.definition.queues.beat import include
+    def celery_beat(self, app: Any, database: bool | None = None) -> None:
+        """Adds the entries of a Celery app's `beat_schedule`, and with `database` the rows of django-celery-beat."""
+        from schedtui_engine.definition.queues import beat
 
-        include(self, app)
+        beat.include(self, app, database is not None and validate.flag("database", database))
+        from schedtui_engine.definition.queues import beat_rows  # It imports Celery, which a wrong `app` may lack.
+
+        if database:
+            beat_rows.include(self, app, caller())
+        self._advice.append(beat_rows.advice(self, app, caller(), database))
 
     @overload
     def dynamic(self, refresh: SourceFunction, /) -> SourceFunction: ...

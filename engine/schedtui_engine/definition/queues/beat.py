@@ -8,6 +8,7 @@ from typing import Any
 from schedtui_engine.definition import validate
 from schedtui_engine.definition.builder import TaskBuilder
 from schedtui_engine.definition.call_site import Misuse
+from schedtui_engine.definition.clauses import CELERY
 from schedtui_engine.definition.machine_zone import machine_zone
 from schedtui_engine.definition.signatures import check_fits
 from schedtui_engine.definition.task_collection import Tasks
@@ -17,24 +18,29 @@ _BEATS_OWN_KEYS = ("name", "app", "last_run_at", "total_run_count")
 _CLEANUP = "celery.backend_cleanup"
 
 
-def include(schedule: Tasks, app: Any) -> None:
+def include(schedule: Tasks, app: Any, has_rows: bool) -> None:
     if not (hasattr(app, "send_task") and hasattr(app, "add_periodic_task")):
         raise Misuse(f"celery_beat() takes a Celery app, not {type(app).__name__}")
     # Beat does both as it starts. They import the task modules and run the handlers that call `add_periodic_task`.
     app.loader.import_default_modules()
     app.finalize()
     entries = dict(app.conf.beat_schedule or {})
-    if not entries:
-        raise Misuse("this Celery app has no beat_schedule. For entries in a database, use schedule.dynamic()")
-    zone = _zone(app)
+    if not (entries or has_rows):
+        raise Misuse("this Celery app has no beat_schedule. For the rows of django-celery-beat, add database=True")
+    zone = zone_of(app)
     for name, entry in (entries | _cleanup_entry(app, entries)).items():
         try:
-            _add(schedule, app, name, entry).timezone(zone)
+            _check_shape(entry)
+            task = add_job(schedule, app.signature(entry["task"]), name, entry).timezone(zone)
+            if getattr(entry["schedule"], "nowfun", None):
+                raise Misuse("its nowfun is a clock of its own. Define this one with schedule.job(...).timezone(...)")
+            set_timing(task, entry["schedule"], bool(entry.get("relative")))
+            set_defaults(task, app)
         except Misuse as error:
             raise Misuse(f"the beat entry {str(name)[:200]!r}: {error}") from None
 
 
-def _zone(app: Any) -> str:
+def zone_of(app: Any) -> str:
     if not app.conf.timezone:
         return "UTC" if app.conf.enable_utc else machine_zone()
     return validate.zone(getattr(app.conf.timezone, "zone", app.conf.timezone))  # pytz calls its name `zone`.
@@ -50,34 +56,38 @@ def _cleanup_entry(app: Any, entries: Mapping[str, Any]) -> dict[str, Any]:
     return {_CLEANUP: {"task": _CLEANUP, "schedule": crontab(0, 4), "options": {"expires": 12 * 3600}}}
 
 
-def _add(schedule: Tasks, app: Any, name: str, entry: Any) -> TaskBuilder:
+def add_job(tasks: Tasks, signature: Any, name: str, entry: Mapping[str, Any]) -> TaskBuilder:
+    """The job that sends the message which beat would send for this entry. It has no timing yet."""
+    if not isinstance(entry.get("args") or (), list | tuple):
+        raise Misuse(f"its args must be a list or tuple, not {type(entry['args']).__name__}")
+    args = [_argument(value) for value in entry.get("args") or ()]
+    kwargs = {key: _argument(value) for key, value in _named(entry, "kwargs").items()}
+    if (known := signature.app.tasks.get(signature.task)) is not None and known.typing:
+        check_fits(known.run, len(args), kwargs)
+    options = _named(entry, "options")
+    options["headers"] = {"celery_beat_task": True, **_named(options, "headers")}
+    return tasks.job(signature, *args, **kwargs).name(name).queue_options(**options)
+
+
+def set_timing(task: TaskBuilder, timing: Any, relative: bool = False) -> None:
     from celery.schedules import crontab
 
-    _check_shape(entry)
-    args = [_argument(value) for value in entry.get("args") or ()]
-    kwargs = {key: _argument(value) for key, value in (entry.get("kwargs") or {}).items()}
-    if (known := app.tasks.get(entry["task"])) is not None and known.typing:
-        check_fits(known.run, len(args), kwargs)
-    options = dict(entry.get("options") or {})
-    options["headers"] = {"celery_beat_task": True, **(options.get("headers") or {})}
-    task = schedule.job(app.signature(entry["task"]), *args, **kwargs).name(name).queue_options(**options)
-
-    timing, deadline = entry["schedule"], None
-    if getattr(timing, "nowfun", None):
-        raise Misuse("its nowfun is a clock of its own. Define this one with schedule.job(...).timezone(...)")
     if type(timing) is crontab:
         task._celery_crontab(_expression(timing))
-        deadline = app.conf.get("beat_cron_starting_deadline")
     else:
-        _set_interval(task, timing, bool(entry.get("relative")))
+        _set_interval(task, timing, relative)
 
+
+def set_defaults(task: TaskBuilder, app: Any) -> None:
+    """Gives the task beat's behaviour, unless a group around it says otherwise."""
     from_groups = task._with_groups()._values
     if "run_in_background" not in from_groups:
         task.run_in_background()
+    is_crontab = any(each.says.get(CELERY) for each in task._clauses)
+    deadline = app.conf.get("beat_cron_starting_deadline") if is_crontab else None
     if "replay_on_catchup" not in from_groups and deadline != 0:
         # After downtime beat sends an overdue entry once, unless that is past the deadline.
         task.replay_on_catchup(latest_only=True, within=timedelta(seconds=deadline) if deadline else None)
-    return task
 
 
 def _check_shape(entry: Any) -> None:
@@ -88,12 +98,13 @@ def _check_shape(entry: Any) -> None:
     if entry.get("schedule") is None:
         raise Misuse("it has no schedule")
     validate.text("its task", entry.get("task"))
-    if not isinstance(entry.get("args") or (), list | tuple):
-        raise Misuse(f"its args must be a list or tuple, not {type(entry['args']).__name__}")
-    for key in ("kwargs", "options"):
-        values = entry.get(key) or {}
-        if not (isinstance(values, Mapping) and all(isinstance(name, str) for name in values)):
-            raise Misuse(f"its {key} must be a dict with names as keys")
+
+
+def _named(entry: Mapping[str, Any], key: str) -> dict[str, Any]:
+    values = entry.get(key) or {}
+    if not (isinstance(values, Mapping) and all(isinstance(name, str) for name in values)):
+        raise Misuse(f"its {key} must be a dict with names as keys")
+    return dict(values)
 
 
 def _argument(value: Any) -> Any:
