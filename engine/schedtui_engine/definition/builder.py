@@ -373,6 +373,9 @@ class TaskBody(Struct, frozen=True):
     verbatim: bool = False  # From a crontab, whose paths are written out and so do not move with a release.
 
 
+NO_BODY = TaskBody(Kind.EXEC, "nothing")  # For a task that is invalid, and never runs.
+
+
 class GroupBuilder(Builder):
     """Gives its attributes to each task that is defined inside its `with` block."""
 

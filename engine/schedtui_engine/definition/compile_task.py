@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import limits
-from schedtui_engine.definition.builder import TaskBody, TaskBuilder
+from schedtui_engine.definition.builder import NO_BODY, TaskBuilder
 from schedtui_engine.definition.call_site import Misuse, Place
 from schedtui_engine.definition.clauses import Pace
 from schedtui_engine.definition.compile_code import HOOKS
@@ -25,7 +25,6 @@ from schedtui_engine.model.task import Kind, Resource, Task
 from schedtui_engine.timing.expression import NEVER
 from schedtui_engine.timing.slots import Timing
 
-NO_BODY = TaskBody(Kind.EXEC, "nothing")  # For a task that is invalid, and never runs.
 _ERROR_LENGTH = 500
 _FILTERS = frozenset({"when", "skip", "wait_until"})
 _AFTER = frozenset({"after", "on_success", "on_failure"})

@@ -109,7 +109,7 @@ class Schedule(Tasks):
         from schedtui_engine.definition.queues import beat_rows  # It imports Celery, which a wrong `app` may lack.
 
         if database:
-            beat_rows.include(self, app, caller())
+            self.dynamic(name="celery-beat")(beat_rows.source(self, app, caller()))
         self._advice.append(beat_rows.advice(self, app, caller(), database))
 
     @overload

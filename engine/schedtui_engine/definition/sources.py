@@ -16,10 +16,10 @@ from typing import Any, TypeVar
 from msgspec import json
 from msgspec.structs import replace
 
-from schedtui_engine.definition.builder import GroupBuilder, TaskBody, TaskBuilder
+from schedtui_engine.definition.builder import NO_BODY, GroupBuilder, TaskBody, TaskBuilder
 from schedtui_engine.definition.call_site import Misuse, Place, caller
 from schedtui_engine.definition.compile_code import CodeCompiler
-from schedtui_engine.definition.compile_task import NO_BODY, Identity, LoadContext, TaskCompiler
+from schedtui_engine.definition.compile_task import Identity, LoadContext, TaskCompiler
 from schedtui_engine.definition.event_loop import awaited
 from schedtui_engine.definition.load_errors import located
 from schedtui_engine.definition.loaded_schedule import Definition, Loaded

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -14,28 +14,26 @@ from kombu.utils.json import loads
 
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition import validate
-from schedtui_engine.definition.builder import TaskBuilder
+from schedtui_engine.definition.builder import NO_BODY, TaskBuilder
 from schedtui_engine.definition.call_site import Misuse, Place
-from schedtui_engine.definition.compile_task import NO_BODY
 from schedtui_engine.definition.compile_timing import TimingCompiler
 from schedtui_engine.definition.queues import beat
-from schedtui_engine.definition.schedule import Schedule
 from schedtui_engine.definition.task_collection import Tasks
 
 _ROUTING = ("queue", "exchange", "routing_key", "priority")
 _apps: dict[Place, Any] = {}  # By the line that calls `celery_beat`, which every process has run.
 
 
-def include(schedule: Schedule, app: Any, place: Place) -> None:
+def source(schedule: Tasks, app: Any, place: Place) -> Callable[[Tasks], None]:
     if not _is_installed():
         raise Misuse(
             "database=True needs django_celery_beat in INSTALLED_APPS, and Django set up, as Schedule(django=...) does"
         )
     _apps[place] = app
-    schedule.dynamic(name="celery-beat")(partial(_add_rows, schedule, place))
+    return partial(_add_rows, schedule, place)
 
 
-def advice(schedule: Schedule, app: Any, place: Place, database: bool | None) -> Iterator[str]:
+def advice(schedule: Tasks, app: Any, place: Place, database: bool | None) -> Iterator[str]:
     if database is None and (_is_installed() or "django_celery_beat" in str(app.conf.beat_scheduler)):
         yield (
             f"{place.short}: this project has django-celery-beat, whose rows are not being read. "
@@ -79,13 +77,13 @@ def _rows() -> Any:
     return PeriodicTask.objects.select_related("interval", "crontab", "solar", "clocked").order_by("pk")
 
 
-def _names_in_code(schedule: Schedule) -> set[str]:
+def _names_in_code(schedule: Tasks) -> set[str]:
     """Beat has copied the entries in code to the table, so a former name has a row too."""
     former = {name for task in schedule._tasks for name, _ in task._lists.get("renamed_from", ())}
     return former | {task._values["name"] for task in schedule._tasks if "name" in task._values}
 
 
-def _add_rows(schedule: Schedule, place: Place, tasks: Tasks) -> None:
+def _add_rows(schedule: Tasks, place: Place, tasks: Tasks) -> None:
     in_code = _names_in_code(schedule)
     # Beat disables a one-off a moment after it has counted the run.
     for row in _rows().filter(enabled=True).exclude(one_off=True, total_run_count__gt=0):
