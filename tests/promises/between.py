@@ -30,7 +30,8 @@ def has_succeeded_by(account, slot):
         certain += [
             (at, each) for at in (*each.due, *coming) if at <= slot and (each.is_live(at) or at not in each.rows)
         ]
-        first = each.in_force.slots(each.may_from, min(slot, each.may_from + 59)) if each.in_force else []
+        spans = [*each.earlier, (each.in_force, each.may_from, inf)] if each.in_force else each.earlier
+        first = [at for rhythm, start, end in spans for at in rhythm.slots(start, min(slot, end, start + 59))]
         possible += [(at, each) for at in first if at not in each.rows]
         recorded += [(at, each) for at in each.rows if at <= slot and each.is_live(at)]
     answers = set()
