@@ -16,8 +16,8 @@ from schedtui.cli.launcher import Launcher
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.config.loading import schedule_in
 from schedtui_engine.definition.builder import TaskBody
-from schedtui_engine.definition.crontab.commands import split_input
-from schedtui_engine.definition.crontab.variables import cron_path
+from schedtui_engine.definition.crontab.reading import cron_path
+from schedtui_engine.definition.crontab.syntax import split_input
 from schedtui_engine.definition.naming import Namer
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Kind

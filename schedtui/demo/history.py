@@ -14,7 +14,7 @@ from schedtui.demo import shop
 from schedtui.demo.schedule import schedule
 from schedtui_engine.base.clock import ManualClock, start_of_minute
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.definition.compile_schedule import compile_schedule
+from schedtui_engine.definition.loading import compile_schedule
 from schedtui_engine.definition.sources import with_sources
 from schedtui_engine.model.activity import Activity, Progress, Usage
 from schedtui_engine.model.fleet import Lease

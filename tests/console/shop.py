@@ -11,7 +11,7 @@ from schedtui.console.screens.frame import top_screen
 from schedtui.console.session import Session
 from schedtui.demo.history import shop_release
 from schedtui_engine.base.clock import ManualClock
-from schedtui_engine.definition.compile_schedule import compile_schedule
+from schedtui_engine.definition.loading import compile_schedule
 from schedtui_engine.definition.sources import with_sources
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.operations.operator import Operator

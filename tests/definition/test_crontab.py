@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from schedtui_engine.definition.crontab import variables
+from schedtui_engine.definition.crontab import reading
 from schedtui_engine.definition.crontab.converting import to_python
 from schedtui_engine.definition.loading import load_with_advice
 from schedtui_engine.model.task import Replay
@@ -49,7 +49,7 @@ SUPERCRONIC = """
 0 12 */2 * mon 2030 ./b
 COLOUR=blue
 """
-CRONS_OWN = {"PATH": variables.cron_path(), "SHELL": "/bin/sh"}
+CRONS_OWN = {"PATH": reading.cron_path(), "SHELL": "/bin/sh"}
 
 
 @pytest.fixture(autouse=True)
@@ -337,7 +337,7 @@ def test_a_line_runs_with_what_cron_would_give_it(tmp_path, home):
         site.run("--schedule", "crontab", "run")
         account = pwd.getpwuid(os.geteuid())
         cwd = "/" if home else account.pw_dir
-        assert site.output("a") == f"{cwd} {variables.cron_path()} /bin/sh {home or account.pw_dir} {account.pw_name}\n"
+        assert site.output("a") == f"{cwd} {reading.cron_path()} /bin/sh {home or account.pw_dir} {account.pw_name}\n"
 
 
 @pytest.mark.parametrize(
@@ -350,7 +350,7 @@ def test_a_line_runs_with_what_cron_would_give_it(tmp_path, home):
 )
 def test_the_path_is_that_of_this_systems_cron(monkeypatch, system, start):
     monkeypatch.setattr("platform.freedesktop_os_release", lambda: system)
-    path = variables.cron_path.__wrapped__()
+    path = reading.cron_path.__wrapped__()
     assert f"{path}:".startswith(start) and ("sbin" in path) == (system["ID"] != "debian")
 
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition.loading import check
 from schedtui_engine.definition.queues import jobs
-from schedtui_engine.definition.queues.contract import JobFailed
+from schedtui_engine.definition.queues.backends import JobFailed
 from schedtui_engine.model.ledger import Status
 from tests.support.servers import RedisServer
 

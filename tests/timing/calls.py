@@ -4,7 +4,7 @@ import random
 from datetime import UTC, date, datetime, timedelta
 
 from schedtui import Schedule
-from schedtui_engine.definition.compile_schedule import compile_schedule
+from schedtui_engine.definition.loading import compile_schedule
 
 NOW = datetime(2027, 1, 4, tzinfo=UTC).timestamp()
 

@@ -44,7 +44,7 @@ def read(file: Path, environ: Mapping[str, str]) -> dict[str, Assignment]:
         name, value = name.upper() if is_setting(name) else name, ""
         is_used = is_setting(name) and name not in environ
         for part in parse_variables(written):
-            # A gap in a setting would mean another state, or no alerts.
+            # An empty variable inside a setting could silently name another state, or turn alerts off.
             if is_used and isinstance(part, Variable) and part.default is None and not known.get(part.name):
                 raise BadInput(f"{place}: {name} uses the variable {part.name[:60]}, which is empty or not set")
             value += part.resolve(known)
@@ -58,7 +58,7 @@ def read(file: Path, environ: Mapping[str, str]) -> dict[str, Assignment]:
 
 
 def names_in(file: Path) -> list[str]:
-    """The variables of a file that `env_file` does not name. It is not ours, so nothing in it is an error."""
+    """The variables of a file that `env_file` does not name. It may be another tool's, so errors are ignored."""
     try:
         text = (file.is_file() and read_text(file)) or ""
     except (BadInput, OSError):

@@ -36,7 +36,7 @@ _SHAPES = {
 
 class _Given(Struct, frozen=True):
     value: Any
-    place: str  # It is a flag, a variable, or a file and line.
+    place: str  # Where it was given: a flag, a variable, or a file and line.
     folder: Path | None = None  # A relative path starts here. None means the current folder.
     expands: bool = False  # Whether `${NAME}` is still to be filled in.
 
@@ -81,7 +81,7 @@ def _find_schedule(given: _Given | None, environ: Mapping[str, str]) -> tuple[Pa
     path = Path(_checked("schedule", found["schedule"], environ))
     if path.parent == here:
         return path, found
-    # A cron line that starts in another folder would not find these, and would tick with other settings.
+    # Refuse other settings here. A tick that starts in another folder would not find them.
     if stray := next((name for name in found if name != "schedule"), None):
         beside = path.with_name("schedtui.toml")
         raise BadInput(f"{found[stray].place}: settings belong beside the schedule. Move {stray} to {beside}.")

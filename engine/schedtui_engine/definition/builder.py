@@ -25,7 +25,7 @@ _MOST_BUSINESS_DAYS = 23
 TIMING_VALUES = ("between", "starting", "until", "business_holidays", "roll_holidays")
 TIMING_LISTS = ("unless_between", "except_on")
 _FOR_ONE_KIND = frozenset({"wait_for_result", "stdin", "shell", "pipefail"})
-# Shared by the many tasks that have no lists or tables, so those are replaced, not changed.
+# Tasks with no lists or tables share this one. So `_lists` and `_tables` are always replaced, never changed in place.
 _EMPTY: dict[str, Any] = {}
 
 
@@ -370,7 +370,7 @@ class TaskBody(Struct, frozen=True):
     target: Any
     args: tuple[Any, ...] = ()
     kwargs: dict[str, Any] = {}
-    verbatim: bool = False  # From a crontab, whose paths are written out and so do not move with a release.
+    verbatim: bool = False  # It comes from a crontab. Its paths are the same in each release, so its name keeps them.
 
 
 NO_BODY = TaskBody(Kind.EXEC, "nothing")  # For a task that is invalid, and never runs.
@@ -429,8 +429,11 @@ class TaskBuilder(Builder):
     def _is_in(self, environment: str) -> bool:
         return environment in self._values.get("environments", (environment,))
 
+    def _runs_on(self, environment: str, host: str) -> bool:
+        return self._is_in(environment) and host in self._values.get("on_host", (host,))
+
     def _with_groups(self) -> "TaskBuilder":
-        """All that holds for this task. Raises `LoadError` if one of its own calls is for another kind of task."""
+        """This task with its groups' calls merged in. Raises `LoadError` if a call is for another kind of task."""
         if self._tables or not _FOR_ONE_KIND.isdisjoint(self._values):
             self._check_kind()
         if not self._groups:

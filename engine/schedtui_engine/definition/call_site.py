@@ -14,7 +14,7 @@ from schedtui_engine.text.masking import masked
 
 
 class Misuse(LoadError):
-    """A mistake whose line is not known yet. Whoever catches it adds the place."""
+    """A mistake in a schedule whose line is not known yet. The code that catches it adds the file and line."""
 
 
 class Place(Struct, frozen=True, gc=False):
@@ -39,7 +39,7 @@ _OUR_PACKAGES = {__package__, f"{__package__}.crontab", f"{__package__}.queues"}
 
 def caller() -> Place:
     """The innermost line that is not in this package."""
-    frame = sys._getframe(2)  # Only this package calls it.
+    frame = sys._getframe(2)  # The frame that called this function is always one of ours.
     while frame.f_back and frame.f_globals.get("__package__") in _OUR_PACKAGES:
         frame = frame.f_back
     code = frame.f_code

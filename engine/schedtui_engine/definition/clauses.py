@@ -76,7 +76,7 @@ def _shared(method: str, pace: Pace | None, says: tuple[Any, ...], assumes: tupl
 
 @lru_cache(maxsize=8192)
 def inherit(outer: tuple[Clause, ...], own: tuple[Clause, ...]) -> tuple[Clause, ...]:
-    """A group's clauses give way to those of a task or group inside it."""
+    """Joins a group's clauses to those of a task or group inside it. Where they conflict, the inner ones win."""
     paced = any(each.pace for each in own)
     kept = [each for each in outer if not (paced and each.pace) and not any(each.conflict(mine) for mine in own)]
     return (*kept, *own)

@@ -1,4 +1,4 @@
-"""Makes the data of tasks from the calls that a user chained: their keys, timings and outlets."""
+"""Makes `Task` records from the calls that a user chained, with their keys, timings and outlets."""
 
 import os
 from collections.abc import Sequence
@@ -16,9 +16,8 @@ from schedtui_engine.definition.compile_code import HOOKS
 from schedtui_engine.definition.compile_timing import TimingCompiler
 from schedtui_engine.definition.dependencies import Dependencies, mentions_others
 from schedtui_engine.definition.load_errors import located
-from schedtui_engine.definition.naming import Namer, cut, storable
+from schedtui_engine.definition.naming import Namer, TaskSecrets, cut, storable
 from schedtui_engine.definition.schedule import Schedule
-from schedtui_engine.definition.task_secrets import TaskSecrets
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Outlets
 from schedtui_engine.model.task import Kind, Resource, Task
@@ -61,7 +60,7 @@ class LoadContext(Struct, frozen=True):
 
 
 class Identity(Struct, gc=False):
-    """As much of a task as it takes to tell it from the others."""
+    """A task's name, key and timing, which are worked out for all tasks before the rest of any."""
 
     builder: TaskBuilder  # With its groups merged in.
     name: str
@@ -75,7 +74,7 @@ class Identity(Struct, gc=False):
 
 
 class TaskCompiler:
-    """Makes the data of tasks: those of the schedule, or those of one reading of a source `beside` them."""
+    """Makes `Task` records, for the schedule or for one call of a source. For a source, `beside` is the schedule's."""
 
     def __init__(
         self, context: LoadContext, now: float, beside: Sequence[Identity] = (), *, is_source: bool = False
@@ -127,7 +126,7 @@ class TaskCompiler:
         return self.set_aside(builder, Misuse()) if "error" in builder._values else builder
 
     def _invalid_identity(self, invalid: TaskBuilder, holders: dict[str, Identity]) -> Identity:
-        """Of two dynamic tasks with one name, neither runs. A task of the schedule itself stays as it is."""
+        """If two dynamic tasks have one name, neither runs. If the other task is the schedule's own, that one runs."""
         identity = self._identity(invalid)
         if any(holders.get(identity.key) is each for each in self._beside):
             invalid._values["name"] = f"{identity.name} (dynamic)"
@@ -190,7 +189,7 @@ class TaskCompiler:
         return HOOKS.isdisjoint(builder._lists) and only_queues(builder)
 
     def _with_lists(self, task: Task, builder: TaskBuilder) -> Task:
-        """Adds what few tasks have, so that the others do not pay for it."""
+        """Adds the fields that few tasks have. Skipping this for the others keeps a large schedule quick to load."""
         lists, params = builder._lists, tuple(builder._tables.get("params", {}).values())
         required = [param.name for param in params if param.default is None]
         if required and (task.at_boot or task.timing.fires):

@@ -16,7 +16,7 @@ from schedtui_engine.timing.slots import Timing
 
 
 class TimingCompiler:
-    """Tasks with the same calls get the same object."""
+    """Works out each distinct timing once. Tasks with the same calls share one `Timing`."""
 
     def __init__(self, zone: str, now: float) -> None:
         self._zone = zone

@@ -28,11 +28,11 @@ class GivenDates:
         return id(self.container)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return tuple, ()  # A dynamic task's code travels without its calendars, which are in its timing already.
+        return tuple, ()  # A pickled dynamic task needs no calendar, since its timing has the dates already.
 
 
 class BusinessDays(NamedTuple):
-    """As the fields of `Timing` with these names."""
+    """Each field has the meaning of the `Timing` field with its name."""
 
     holidays: tuple[int, ...] = ()
     weekend: tuple[int, ...] = WEEKEND
@@ -49,7 +49,7 @@ class DateReader:
         self._calendars: dict[GivenDates, BusinessDays] = {}
 
     def business_days(self, holidays: GivenDates, weekend: tuple[int, ...] | None) -> BusinessDays:
-        """Unless `weekend` is given, a calendar that knows its own working days is believed."""
+        """Uses the calendar's own working days if it has them, unless `weekend` is given."""
         if weekend is not None or not hasattr(holidays.container, "is_working_day"):
             return BusinessDays(self.days(holidays), WEEKEND if weekend is None else weekend)
         if holidays not in self._calendars:

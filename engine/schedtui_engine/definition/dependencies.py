@@ -33,7 +33,7 @@ class Dependencies:
         timing_of: Callable[[TaskBuilder], Timing],
         set_aside: Callable[[TaskBuilder, LoadError], TaskBuilder],
     ) -> None:
-        """`set_aside` raises a task's error, or else gives a task without slots to stand in its place."""
+        """`set_aside` raises a task's error. For a dynamic source, it returns an invalid task instead."""
         self._builders = list(builders)
         self._live = [each._is_in(environment) for each in builders]
         self._name_of, self._timing_of = name_of, timing_of
@@ -152,7 +152,7 @@ class Dependencies:
 
 
 def _with_timing_of(own: TaskBuilder, other: TaskBuilder) -> TaskBuilder:
-    """Its own calls, such as `weekdays` and `until`, narrow the other's timing. The zone is always the other's."""
+    """`own` with the timing and zone of `other`, narrowed by its own calls such as `weekdays` and `until`."""
     merged = copy(own)
     merged._earlier = tuple(_with_timing_of(own, each) for each in other._earlier)
     merged._clauses = other._clauses

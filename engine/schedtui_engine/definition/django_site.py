@@ -12,12 +12,12 @@ from schedtui_engine.definition.event_loop import awaited, has_awaited
 
 
 def settings_module(default: str) -> str:
-    """The variable wins, as it does in `manage.py`."""
+    """DJANGO_SETTINGS_MODULE wins over the argument, as it does in `manage.py`."""
     return os.environ.get("DJANGO_SETTINGS_MODULE") or default
 
 
 def set_up(settings: str, schedule_file: str) -> list[str]:
-    """Returns the command line that `command` stands for."""
+    """Sets Django up, and returns the program that `command` runs."""
     try:
         import django
     except ImportError:

@@ -1,4 +1,4 @@
-"""Runs users' `async` functions. A process has one loop, since a client belongs to the loop that first used it."""
+"""Runs users' `async` functions. A process keeps one loop, since many clients work only on their first."""
 
 import atexit
 import inspect

@@ -73,7 +73,7 @@ class TaskSource(Protocol):
 class Loaded(Struct, frozen=True, kw_only=True):
     release: Release
     folder: str  # The schedule's, with symlinks resolved.
-    bytecode: bytes = b""  # That of a Python schedule's file.
+    bytecode: bytes = b""  # The compiled schedule file, if it is Python.
     import_seconds: float = 0
     definitions: dict[str, Definition]  # By task id.
     sources: dict[str, TaskSource] = {}  # By name.

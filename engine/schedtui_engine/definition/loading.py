@@ -1,27 +1,39 @@
-"""Loads a schedule file: Python if its name ends in `.py`, else a crontab or a folder of them."""
+"""Loads a schedule file, and compiles its tasks as one host in one environment sees them.
+
+The file is Python if its name ends in `.py`, and otherwise a crontab or a folder of them.
+"""
 
 import marshal
 import os
 import re
 import sys
 import time
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from types import ModuleType
+from typing import get_args
 
+from msgspec import json
 from msgspec.structs import replace
 
+from schedtui_engine.api.events import AnyEvent
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import limits, machine_zone
 from schedtui_engine.definition.builder import TaskBuilder
 from schedtui_engine.definition.call_site import Misuse, Place
-from schedtui_engine.definition.compile_schedule import compile_for, compile_schedule
+from schedtui_engine.definition.compile_code import CodeCompiler
+from schedtui_engine.definition.compile_task import Identity, LoadContext, TaskCompiler
+from schedtui_engine.definition.event_loop import awaited
 from schedtui_engine.definition.load_errors import located, uncalled
-from schedtui_engine.definition.loaded_schedule import Function, Loaded
+from schedtui_engine.definition.loaded_schedule import Function, Loaded, TaskSource
+from schedtui_engine.definition.naming import Namer
 from schedtui_engine.definition.runnables import Reference
-from schedtui_engine.definition.schedule import Schedule
+from schedtui_engine.definition.schedule import Listener, Schedule
+from schedtui_engine.model.record import digest
+from schedtui_engine.model.release import Release, SourceSpec
 from schedtui_engine.model.task import Kind, Task
-
-__all__ = ["check", "compile_schedule", "load", "load_with_advice"]
 
 _CRON_D_NAME = re.compile(r"[\w-]+", re.ASCII)
 _ENDS_IN_ATTRIBUTE = re.compile(rb"\.(\w+)[ \t]*(?:[\r\n#;]|\Z)")
@@ -73,7 +85,7 @@ def _load(
         import_seconds = time.monotonic() - began
         if only and (loaded := compile_for(only, schedule, environment=environment, host=host, file=file)):
             return schedule, loaded
-        # A deploy may have moved the symlink by now, so the folder that was read is the one that counts.
+        # Use the folder that was read. A deploy may have pointed the symlink at another one by now.
         loaded = compile_schedule(
             schedule,
             environment=environment,
@@ -175,3 +187,115 @@ def _refuse_uncalled_methods(source: bytes, file: str) -> None:
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Attribute) and node.value.attr in suspects:
             raise Place(file, node.value.end_lineno or node.lineno).error(uncalled(node.value.attr))
+
+
+def compile_schedule(
+    schedule: Schedule,
+    *,
+    environment: str,
+    host: str,
+    now: float,
+    per_host: bool = False,
+    path: str = "",
+    folder: str = "",
+) -> Loaded:
+    """Raises `LoadError`. `path` is the schedule's file, by default the one that made the `Schedule`."""
+    given = Path(path or schedule._place.file).absolute()
+    if not (schedule._tasks or schedule._sources or schedule._crontabs):
+        schedule._check_groups()
+        raise schedule._place.error("the schedule has no tasks")
+    home = Path(folder or given.parent.resolve())
+    context = LoadContext(schedule, home, Namer(home, given.stem), environment, host, per_host)
+    compiler, code = TaskCompiler(context, now), CodeCompiler(schedule)
+    schedule._check_groups()
+    identities = compiler.identify(schedule._tasks)
+
+    tasks, definitions, outlets, former_ids, declared = [], {}, {}, {}, []
+    for order, identity in enumerate(identities):
+        try:
+            task = compiler.task(identity, order)
+            definition = code.definition(identity.builder, task.key)
+        except Exception as error:
+            raise located(error, identity.builder._place) from None
+        declared.append(_as_every_host_sees(task))
+        if identity.is_shadowed:
+            continue
+        tasks.append(task)
+        definitions[task.id] = definition
+        if found := compiler.outlets(identity.builder):
+            outlets[task.id] = found
+        if identity.unmasked_key:
+            former_ids[task.id] = digest(identity.unmasked_key)
+
+    specs = tuple(SourceSpec(each.name, each.refresh_seconds, each.place.short) for each in schedule._sources.values())
+    listeners = _listeners(schedule)
+    listened = (event for event in get_args(AnyEvent) if any(issubclass(event, kind) for kind, _ in listeners))
+    id = digest(json.encode([tasks, specs]))
+    return Loaded(
+        release=Release(
+            id=id,
+            schedule_digest=id if declared == tasks else digest(json.encode([declared, specs])),
+            tasks=tuple(tasks),
+            name=schedule._name,
+            zone=_zone_of(schedule, tasks),
+            dynamic=specs,
+            outlets=outlets,
+            secrets=compiler.secrets.shared,
+            former_ids=former_ids,
+            listened_events=frozenset(event.__name__ for event in listened),
+            watched_files=tuple(
+                dict.fromkeys([str(given), *(str(given.parent / each) for each in schedule._crontabs)])
+            ),
+        ),
+        folder=str(home),
+        definitions=definitions,
+        sources=_sources(context, identities),
+        listeners=listeners,
+    )
+
+
+def compile_for(task: Task, schedule: Schedule, *, environment: str, host: str, file: Path) -> Loaded | None:
+    """Compiles only the code of `task`, for a worker. None if it has moved in the file, so that a full load is due."""
+    context, definitions = LoadContext(schedule, file.parent, Namer(file.parent, file.stem), environment, host), {}
+    if not task.dynamic_source:
+        builder = schedule._tasks[task.order]._with_groups() if task.order < len(schedule._tasks) else None
+        if not (builder and builder._runs_on(environment, host)):
+            return None
+        name = builder._values.get("name") or context.namer.summary(builder._body)
+        if (name, builder._place.short) != (task.name, task.place):
+            return None
+        definitions[task.definition_id] = CodeCompiler(schedule).definition(builder, task.key)
+    return Loaded(
+        release=Release(id="", schedule_digest="", tasks=()),
+        folder=str(file.parent),
+        definitions=definitions,
+        sources=_sources(context, ()) if task.dynamic_source else {},
+        listeners=_listeners(schedule),
+    )
+
+
+def _zone_of(schedule: Schedule, tasks: list[Task]) -> str:
+    """A crontab states no zone for the whole, so it has the one that most of its lines have."""
+    if schedule._zone_given or not (schedule._crontabs and tasks):
+        return schedule._zone
+    return Counter(task.timing.zone for task in tasks).most_common(1)[0][0]
+
+
+def _sources(context: LoadContext, beside: Sequence[Identity]) -> dict[str, TaskSource]:
+    if not (declarations := context.schedule._sources.values()):
+        return {}
+    from schedtui_engine.definition.sources import DynamicSource
+
+    return {
+        each.name: DynamicSource(each, order, context, beside) for order, each in enumerate(declarations, limits.TASKS)
+    }
+
+
+def _listeners(schedule: Schedule) -> tuple[Listener, ...]:
+    return tuple((kind, partial(awaited, hear)) for kind, hear in (*schedule._listeners, *schedule._pass_listeners))
+
+
+def _as_every_host_sees(task: Task) -> Task:
+    if task.own_host:
+        return replace(task, id="", key="", own_host="*", dormant="")
+    return replace(task, dormant="") if task.dormant else task

@@ -31,7 +31,7 @@ def machine_zone() -> str:
     try:
         name = get_localzone_name() if _original_tz or from_file else "UTC"
         if name and from_file and not zones.agrees_with_localtime(zones.named(name)):
-            name = ""  # Another zone is mounted over /etc/localtime, and only the image's name is left.
+            name = ""  # Another zone is mounted over /etc/localtime, so the name of the link is wrong.
     except (KeyError, ValueError):
         name = ""
     finally:

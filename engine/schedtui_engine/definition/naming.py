@@ -1,14 +1,15 @@
-"""Names and keys, which must stay the same from one release, interpreter and process to the next."""
+"""Names and keys. They must be the same in every release, interpreter and process, and hold no secret."""
 
 import hashlib
 import os
 import re
 import shlex
 import sys
+from collections.abc import Iterable, Mapping
 from datetime import time, timedelta
 from decimal import Decimal
 from enum import Enum
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from msgspec.structs import replace
 from schedtui_engine.definition.builder import TaskBody
 from schedtui_engine.definition.django_site import tasks_framework
 from schedtui_engine.model.task import Kind
-from schedtui_engine.text.masking import without_passwords
+from schedtui_engine.text.masking import MASK, Secrets, without_passwords
 
 KEY_LENGTH = 255
 
@@ -40,8 +41,8 @@ class Namer:
     """Describes what a task runs, with the release's folders as relative paths and the interpreter as `python`."""
 
     def __init__(self, folder: Path, module: str) -> None:
-        # Only the resolved folder, which `__file__` and the working directory give. A path through a symlink outlasts
-        # releases as it is, and its name must not depend on how the schedule was reached.
+        # Only the resolved folder is made relative. A path through a symlink is the same in every release already,
+        # and a task's name must not depend on the path by which the schedule was loaded.
         self._module = module
         self._stand_ins = {sys.executable: "python"}
         if sys.prefix != sys.base_prefix:
@@ -62,7 +63,7 @@ class Namer:
         return storable(text)
 
     def summary_without_arguments(self, body: TaskBody) -> str:
-        """For a dynamic task, whose arguments are the application's data."""
+        """The summary of a dynamic task. Its arguments are the application's data, and must not be stored."""
         if body.kind in (Kind.CALL, Kind.JOB):
             function, has_arguments, _ = self.summary(body).partition("(")
             return f"{function}(...)" if has_arguments else function
@@ -98,7 +99,7 @@ class Namer:
         )
 
     def _value(self, value: object) -> str:
-        """Plain values as Python writes them. Others go by type: a `repr` may hold an address, a date be today."""
+        """Plain values as Python writes them. Others by type, since an address or today's date would change the key."""
         if isinstance(value, Enum):
             return f"{type(value).__name__}.{value.name}"
         if isinstance(value, str | os.PathLike):
@@ -122,3 +123,39 @@ def _release_folders(folder: Path) -> list[Path]:
     folders = [folder, *folder.parents][:-1]
     depth = next((n for n, each in enumerate(folders) if any((each / file).exists() for file in _PROJECT_FILES)), 0)
     return folders[: depth + 1]
+
+
+class TaskSecrets:
+    """Finds each task's secrets, and keeps them out of its name and key.
+
+    Make it after the schedule's file has run, since that may add secrets to the environment.
+    """
+
+    def __init__(self) -> None:
+        self.shared = Secrets.of(os.environ)
+        self._in_names = self.shared.for_names()
+        self._variables: Mapping[str, str] = {}
+        self._own = Secrets()
+        self._mask = cache(self._in_names.mask)  # Many tasks have the same command.
+        self._alike: dict[str, dict[str, int]] = {}  # For each masked key, the number of each key that gives it.
+
+    def own(self, variables: Mapping[str, str], urls: Iterable[str] = ()) -> Secrets:
+        """The secrets of one task. The lines of a crontab share their variables, so the last answer is kept."""
+        if variables != self._variables:
+            self._variables, self._own = variables, Secrets.of(variables)
+            self._mask = cache((self._in_names | self._own.for_names()).mask)
+        return self._own | Secrets.of({}, urls) if urls else self._own
+
+    def masked(self, text: str, variables: Mapping[str, str]) -> str:
+        """Masks the name, command or description of a task that has these variables."""
+        self.own(variables)
+        return self._mask(text)
+
+    def name_and_key(self, name: str, key: str, variables: Mapping[str, str]) -> tuple[str, str]:
+        """`key` begins with `name`. Tasks that differ only in a secret are numbered from the second on."""
+        shown, rest = self.masked(name, variables), key[len(name) :]
+        if MASK in shown:
+            alike = self._alike.setdefault(shown + rest, {})
+            if (number := alike.setdefault(key, len(alike) + 1)) > 1:
+                shown += f" #{number}"
+        return shown, shown + rest

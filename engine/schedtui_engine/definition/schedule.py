@@ -93,7 +93,7 @@ class Schedule(Tasks):
 
     def crontab(self, path: PathLike, system: bool = False) -> None:
         """Adds the lines of a crontab, relative to this file. A `system` one has a user column."""
-        from schedtui_engine.definition.crontab.including import include
+        from schedtui_engine.definition.crontab.reading import include
 
         file = Path(validate.path("the crontab's path", path)).expanduser()
         self._crontabs.append(file)

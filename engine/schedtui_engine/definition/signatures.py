@@ -29,7 +29,7 @@ class Binder:
         self._known: dict[tuple[object, ...], tuple[object, _Fills]] = {}
 
     def hook(self, function: AnyFunction) -> Hook:
-        """For a function of no arguments or of the run."""
+        """Adapts a function that takes either no arguments or the run."""
         fills = self._fills(function, 0, (), is_hook=True)
         return partial(_call, function, fills, (), {})
 
@@ -38,11 +38,11 @@ class Binder:
         return partial(_call, function, fills, args, kwargs)
 
     def _fills(self, function: AnyFunction, count: int, names: tuple[str, ...], is_hook: bool) -> _Fills:
-        # The lambdas of one loop share their code, and with it their signature.
+        # Lambdas made in one loop share their code, so their signature is read only once.
         plain = type(function) is FunctionType and not annotations_of(function) and not function.__dict__
         shape = id(function.__code__ if plain else function), count, names, is_hook
         if shape not in self._known:
-            self._known[shape] = function, self._plan(function, count, names, is_hook)  # Holding it keeps the id.
+            self._known[shape] = function, self._plan(function, count, names, is_hook)  # Kept, so its id is not reused.
         return self._known[shape][1]
 
     def _plan(self, function: AnyFunction, count: int, names: tuple[str, ...], is_hook: bool) -> _Fills:

@@ -44,7 +44,7 @@ class DynamicSource:
         context: LoadContext,
         beside: Sequence[Identity],
     ) -> None:
-        """`beside` are the schedule's own tasks."""
+        """`beside` holds the schedule's own tasks, which the source's may need and must not clash with."""
         self.name, self.place = declaration.name, declaration.place
         self._declaration, self._order, self._schedule = declaration, order, context.schedule
         self._context, self._beside = context, beside
@@ -69,7 +69,7 @@ class DynamicSource:
             recipe, fingerprint = packer.pack(identity)
             if fingerprint not in known:
                 task = compiler.task(identity, self._order, self.name)
-                launch = code.definition(identity.builder, task.key).launch()  # It refuses what could never run.
+                launch = code.definition(identity.builder, task.key).launch()  # Raises if its code is unusable.
                 former_id = identity.unmasked_key and digest(identity.unmasked_key)
                 new[fingerprint] = DynamicTask(task, compiler.outlets(identity.builder), recipe, launch, former_id)
             digests.append(fingerprint)
@@ -79,7 +79,7 @@ class DynamicSource:
                 add(identity)
             except Exception as error:
                 invalid = compiler.set_aside(identity.builder, error)
-                invalid._body = NO_BODY  # It has its name already, and its body may be what is wrong.
+                invalid._body = NO_BODY  # The body may be what is wrong, and the name no longer depends on it.
                 add(replace(identity, builder=invalid))
         return SourceReading(digests, new)
 
@@ -170,7 +170,7 @@ class _Packer:
     """Makes the recipes of one reading. What many tasks share is pickled once."""
 
     def __init__(self, source: Callable[..., object]) -> None:
-        self._targets: dict[int, bytes] = {}  # The builders keep the targets alive, and so their ids distinct.
+        self._targets: dict[int, bytes] = {}  # By id. The builders hold the targets, so no id is reused.
         self._timings: dict[Timing, bytes] = {}
         self._module = getattr(source, "__module__", "")
 

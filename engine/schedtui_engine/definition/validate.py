@@ -160,14 +160,10 @@ def interval(seconds: object, minutes: object, hours: object, days: object, week
         )
     if months and (days or weeks):
         raise Misuse("every() cannot mix months with days or weeks; choose the day with starting() or days_of_month()")
+    if months:
+        return Interval(months, "month")
     if not elapsed:
-        return (
-            Interval(months, "month")
-            if months
-            else Interval(days + 7 * weeks, "day")
-            if days
-            else Interval(weeks, "week")
-        )
+        return Interval(days + 7 * weeks, "day") if days else Interval(weeks, "week")
     if not math.isclose(elapsed, round(elapsed)):
         raise Misuse(f"every() takes a whole number of seconds, not {elapsed:g}")
     return Interval(round(elapsed), "second")
@@ -283,7 +279,7 @@ def _zone(name: str) -> str:
 def url(value: object) -> str:
     address = text("a ping URL", value)
     if not re.fullmatch(r"https?://[^\s/]+\S*", address, re.IGNORECASE):
-        raise Misuse("a ping URL must start with http:// or https:// and have no spaces")  # The URL is a secret.
+        raise Misuse("a ping URL must start with http:// or https:// and have no spaces")  # Not quoted: a secret.
     return address
 
 
@@ -299,7 +295,7 @@ def alert_urls(values: object) -> list[str]:
     """One string may hold several, as the `alerts` setting does."""
     urls = [url for value in flattened([values]) for url in text("an alert URL", value).split()]
     if not urls or not all(re.match(r"[a-z][\w+.-]*://", url, re.IGNORECASE) for url in urls):
-        raise Misuse("alert(to=...) takes Apprise URLs, such as slack://... or mailto://...")  # They are secrets.
+        raise Misuse("alert(to=...) takes Apprise URLs, such as slack://... or mailto://...")  # Not quoted: a secret.
     return urls
 
 
@@ -321,7 +317,7 @@ def variables(values: dict[str, object]) -> dict[str, str]:
 
 
 def context(values: dict[str, Any]) -> dict[str, Any]:
-    """Only what comes back from JSON as it went in, since other processes read it from there."""
+    """Refuses a value that JSON would change, since programs get the context as JSON."""
     for name, value in values.items():
         try:
             faithful = json.decode(json.encode(value)) == _with_lists(value)

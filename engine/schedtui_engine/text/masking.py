@@ -30,7 +30,7 @@ _QUERY_PASSWORD = re.compile(r"([?&](?:\w*password|passwd|pwd|token|secret|api_?
 
 _SHORTEST = 4  # A shorter value would be found all over ordinary text.
 _WHOLE_WORD_BELOW = 8  # A shorter value is masked only where it is not part of a longer word.
-# Images and tutorials set these as passwords. They are no secret, and masking them elsewhere would give them away.
+# Common words that images and tutorials use as passwords. Masking them in ordinary text would reveal the password.
 _STOCK_VALUES = frozenset({"admin", "guest", "mariadb", "mysql", "password", "postgres", "redis", "root", "test"})
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]{0,64}[@-~]|\(B|(?P<unfinished>(?:\[[0-?]{0,64}|\()?\Z))")  # Such as a colour.
 _CONTEXT = 1024  # How much of a line a stream remembers, to recognise a pattern that began in an earlier read.
@@ -64,7 +64,7 @@ class Secrets(Struct, frozen=True):
         return f"<{len(self.values)} secrets>"
 
     def for_names(self) -> "Secrets":
-        """The values that no command holds by chance. A task's key must be the same on a host that lacks them."""
+        """Leaves out values that a command may hold by chance, or its key would differ on a host that lacks them."""
         return Secrets(frozenset(filter(is_random, self.values)))
 
     def mask(self, text: str) -> str:
@@ -109,7 +109,7 @@ class _Shown:
         return places, shifts
 
     def position(self, index: int) -> int:
-        """Of a character in the original. The end is before any code that has not arrived whole."""
+        """Where this character of `text` is in the original. The end of `text` maps to before any unfinished code."""
         if self.text is self._original:
             return index
         places, shifts = self._shifts
@@ -191,12 +191,12 @@ def without_passwords(text: str) -> str:
 
 @cache
 def _for_names() -> Secrets:
-    """An upgrade asks once for each row."""
+    """Cached, since an upgrade needs it for each row."""
     return Secrets.of(os.environ).for_names()
 
 
 def _holds_a_secret(name: str, value: str) -> bool:
-    """A quantity is masked only in text that assigns it, where stored keys depend on that."""
+    """A value such as that of `MAX_TOKEN=2048` does not count, or every 2048 in any output would be masked."""
     return is_secret(name, value) and not is_quantity(name, value)
 
 

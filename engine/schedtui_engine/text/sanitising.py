@@ -27,7 +27,7 @@ def without_colour(text: str) -> str:
 
 
 def output_line(line: str, *, colour: bool = True) -> str:
-    """One line of output, without its newline. Of a progress bar, the last state is left."""
+    """One line of output, without its newline. If it redraws itself, only the last state is kept."""
     line = _ESCAPES.sub(r"\1" if colour else "", line)
     if "\r" not in line:
         return line

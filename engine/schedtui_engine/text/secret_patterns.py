@@ -120,7 +120,7 @@ def may_start_secret(line: str) -> bool:
 
 
 def find_secrets(text: str) -> list[Span]:
-    """In no order. Plain searches find the few places where a pattern is worth trying, which keeps output cheap."""
+    """Where the secrets are, in no order. For speed, a pattern is tried only where a plain search finds its hint."""
     lowered = text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()
     found: list[Span] = []
     for hint in _NAME_HINTS:
@@ -174,7 +174,7 @@ def _following(
             if span := judge(found):
                 yield span
             if found.end() - found.start("value") > _LONGEST_REREAD:
-                end = found.end()  # Or one long word full of hints would be read once for each.
+                end = found.end()  # Skip the hints inside this match, so that a long word is read only once.
 
 
 def _assigned(found: re.Match[str]) -> Span | None:

@@ -112,7 +112,7 @@ def _days_called(name: str | None, today: date, ahead: bool) -> list[date]:
     raise ValueError(name)
 
 
-@lru_cache(64)  # Each run of a crowd has its slot written several times.
+@lru_cache(64)  # Runs that are due together write the same slot many times.
 def iso(instant: float) -> str:
     """UTC with `Z`. Milliseconds appear only when there are any."""
     moment = datetime.fromtimestamp(instant, UTC)

@@ -41,7 +41,7 @@ class Window(Struct, frozen=True, array_like=True, gc=False):
 class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False):
     """When a task is due, as a pure function of the calendar. Each field after `expression` narrows or moves it."""
 
-    expression: str  # Five cron fields. Show `cron` to people, since this may be only a part of the timing.
+    expression: str  # Five cron fields. They may be only a part of the timing, so show people `cron` instead.
     zone: str = "UTC"
     repeat_seconds: int = 0  # A step within the minute that divides it.
     windows: tuple[Window, ...] = ()
@@ -58,7 +58,7 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
     starts: int = 0
     ends: int | None = None  # The last instant that may be a slot.
     once: int | None = None  # The one slot of `once_at`.
-    by_hand: bool = False  # Its expression never fires.
+    by_hand: bool = False  # Then `expression` is one that never fires.
     union: tuple["Timing", ...] = ()  # For `also`: it has the slots of all these, and no other field but `zone` counts.
 
     @classmethod
@@ -132,7 +132,7 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
         return (day * DAY - offset + time for days, offset, times in blocks for day in days for time in times)
 
     def listed(self, start: int, stop: int) -> tuple[int, ...]:
-        """The slots of a short range, for which many tasks may ask."""
+        """The slots of a short range. They are cached, since many tasks ask for the same ones."""
         return _listed(self, start, stop)
 
     def first(self, start: int, stop: int = END_OF_TIME) -> int | None:
@@ -158,7 +158,7 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
         return self.interval.count if self.interval and self.interval.unit == "second" else 0
 
     def _near(self, now: float) -> "Timing":
-        """With only the dates that a reading from two years before `now` to one year after it would have."""
+        """Drops the far ends of its holiday lists, so that calendars which were read a year or two apart are equal."""
         if self.union:
             return replace(self, union=tuple(part._near(now) for part in self.union))
         year = calendars.date_of(int(now) // DAY).year
@@ -179,7 +179,7 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
         elif self.expression == expression.EVERY_MINUTE and not (self.windows or self.except_days):
             yield from self._elapsed_blocks(start, stop)
             return
-        calendar, reach = _calendar_of(self), 8 * DAY  # Most callers want one slot, and a few want years of them.
+        calendar, reach = _calendar_of(self), 8 * DAY  # It grows, since most callers want only one slot.
         while start < stop:
             # Offsets stay within a day of UTC, so nothing is due earlier than a day before the next matching date.
             day = calendar.first(start // DAY - 2)
@@ -196,7 +196,7 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
             yield from self._blocks_at_one_offset(start, instant)
             resume = instant
             if fixed and after < before:
-                resume += before - after  # The repeated hour had its run on the first pass.
+                resume += before - after  # Skip the second pass of the repeated hour.
             elif fixed and (moved := self._moved_out_of_gap(instant, before, after)) is not None:
                 if start <= moved < stop:
                     yield (0,), 0, (moved,)

@@ -37,7 +37,7 @@ def agrees_with_localtime(zone: ZoneInfo) -> bool:
 
 
 def _is_overwritten(zone: str) -> bool:
-    """/etc/localtime is a link, so a zone that is mounted or copied over it replaces the file of another zone."""
+    """Whether another zone was mounted or copied over /etc/localtime, and so over this zone's file behind that link."""
     for folder in zoneinfo.TZPATH:
         with suppress(OSError):
             if Path(folder, zone).samefile(LOCALTIME):
@@ -47,7 +47,7 @@ def _is_overwritten(zone: str) -> bool:
 
 
 def _from_tzdata(zone: str) -> ZoneInfo:
-    """It goes through zoneinfo's cache, since a zone that was read from a file cannot be pickled with a job."""
+    """Loads it from the `tzdata` package. `ZoneInfo.from_file` would give a zone that cannot be pickled."""
     folders = zoneinfo.TZPATH
     zoneinfo.reset_tzpath(())
     try:

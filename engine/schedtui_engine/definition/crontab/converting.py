@@ -11,9 +11,9 @@ from pathlib import Path
 from schedtui_engine.definition import clauses
 from schedtui_engine.definition.builder import Builder
 from schedtui_engine.definition.call_site import Misuse, Place
-from schedtui_engine.definition.crontab import lines, times
-from schedtui_engine.definition.crontab.lines import CronLine
+from schedtui_engine.definition.crontab import reading, syntax
 from schedtui_engine.definition.crontab.options import Call
+from schedtui_engine.definition.crontab.reading import CronLine
 from schedtui_engine.definition.machine_zone import machine_zone
 
 _WIDTH = 100
@@ -27,7 +27,7 @@ def to_python(path: str, system: bool = False) -> str:
     """The tasks keep their keys, so they keep their ledgers. Raises `LoadError`."""
     file = Path(path)
     try:
-        read = list(lines.read(file, system, Counter()))
+        read = list(reading.read(file, system, Counter()))
         if not read:
             raise Misuse("the crontab has no tasks")
         zone = machine_zone()
@@ -54,7 +54,7 @@ def _calls(line: CronLine) -> list[Call]:
 @cache
 def _timing(expression: str) -> list[Call]:
     """The first of the named methods, such as `daily_at`, that give exactly this expression."""
-    if expression in ("", times.REBOOT):
+    if expression in ("", syntax.REBOOT):
         return [Call("at_boot")] if expression else []
     fields = expression.split()
     for calls in _candidates(*fields) if len(fields) == 5 else ():

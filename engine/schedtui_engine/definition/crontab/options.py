@@ -23,7 +23,7 @@ class Call(Struct, frozen=True):
     method: str
     args: tuple[Any, ...] = ()
     kwargs: dict[str, Any] = {}
-    is_local: bool = False  # It depends on who reads the crontab, so `import-crontab` leaves it out.
+    is_local: bool = False  # It depends on the user who runs it, so `import-crontab` leaves it out.
 
     def on(self, target: Any) -> Any:
         return getattr(target, self.method)(*self.args, **self.kwargs)

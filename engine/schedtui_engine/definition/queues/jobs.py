@@ -8,15 +8,16 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from schedtui_engine.api.run import Run
-from schedtui_engine.definition import django_site, runnables
+from schedtui_engine.definition import runnables
 from schedtui_engine.definition.builder import Builder, TaskBody, TaskBuilder
 from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.definition.loaded_schedule import Function, Hook
-from schedtui_engine.definition.queues.celery import CeleryQueue
-from schedtui_engine.definition.queues.contract import BrokerUnreachable, JobFailed, Poll, Queue
-from schedtui_engine.definition.queues.django import DjangoQueue
-from schedtui_engine.definition.queues.dramatiq import DramatiqQueue
-from schedtui_engine.definition.queues.rq import RQQueue
+from schedtui_engine.definition.queues.backends import (
+    BrokerUnreachable,
+    JobFailed,
+    Poll,
+    queue_of,
+)
 from schedtui_engine.definition.signatures import Binder, check_fits, is_function
 from schedtui_engine.model.ledger import Source, Status
 
@@ -36,7 +37,7 @@ def job(body: TaskBody, builder: Builder, key: str, binder: Binder) -> Function:
         return [each(run) for each in positional], {name: each(run) for name, each in named.items()}
 
     def prepare(target: Any) -> runnables.Start:
-        queue = _queue_of(target, options)
+        queue = queue_of(target, options)
         if queue is None:
             binder.task(target, body.args, body.kwargs)
             return runnables.called(lambda run: binder.task(target, *arguments(run))(run))
@@ -68,7 +69,7 @@ def only_queues(builder: TaskBuilder) -> bool:
     body = builder._body
     if isinstance(body.target, str) or any(map(is_function, (*body.args, *body.kwargs.values()))):
         return False
-    queue = _queue_of(body.target, builder._tables.get("queue_options", {}))
+    queue = queue_of(body.target, builder._tables.get("queue_options", {}))
     return queue is not None and not queue.is_eager()
 
 
@@ -89,21 +90,6 @@ def _argument(value: Any, binder: Binder) -> Hook:
     return binder.hook(value) if is_function(value) else lambda _: value
 
 
-def _queue_of(target: Any, options: dict[str, Any]) -> Queue | None:
-    if hasattr(target, "apply_async"):
-        return CeleryQueue(target, options)
-    if hasattr(target, "message_with_options"):
-        return DramatiqQueue(target, options)
-    if django_site.tasks_framework(target):
-        return DjangoQueue(target, options)
-    under_rq = getattr(getattr(target, "enqueue", None), "__wrapped__", None) is not None
-    if under_rq or "connection" in options or hasattr(options.get("queue"), "enqueue_call"):
-        return RQQueue(target, options)
-    if options:
-        raise Misuse("queue_options() needs a Celery or Django task, a Dramatiq actor or, for RQ, queue=Queue(...)")
-    return None
-
-
 def _wait(poll: Poll) -> None:
     pause, heard_at = 0.02, time.monotonic()
     while True:
@@ -122,12 +108,12 @@ def _wait(poll: Poll) -> None:
 
 
 class _NoAnswer(BaseException):
-    """It is not an `Exception`, so that no client's retry loop catches it."""
+    """Ends a call that the broker has not answered. No client's retry loop catches a `BaseException`."""
 
 
 @contextmanager
 def _answer_in_time() -> Iterator[None]:
-    """Interrupts the call with a signal. A thread could still send the job after the attempt had failed."""
+    """Limits the call with a signal. Left in a thread, it could still send the job after the attempt had failed."""
 
     def interrupt(*_: object) -> None:
         raise _NoAnswer
