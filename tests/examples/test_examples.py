@@ -41,9 +41,10 @@ def test_crontab_runs_unchanged_and_keeps_what_it_owes_when_it_becomes_python(ex
 
 def test_django_and_celery_write_and_send_each_missed_invoice(example, database, redis_server):
     broker = f"{redis_server.url.removesuffix('/0')}/9"
-    with example("django_celery", DATABASE_URL=database, REDIS_URL=broker) as site:
+    with example("django_celery", DATABASE_URL=database, REDIS_URL=broker, SECRET_KEY="k") as site:
         here = {"cwd": site.folder, "env": site.env, "stdout": subprocess.DEVNULL}
-        subprocess.run([site.python, "manage.py", "migrate", "--run-syncdb"], check=True, **here)
+        for words in (["makemigrations", "shop"], ["migrate"]):
+            subprocess.run([site.python, "manage.py", *words], check=True, **here)
         site.run("check")
         site.at("2026-03-02T10:00:00Z").run("run")
         with subprocess.Popen(

@@ -3,8 +3,18 @@ from urllib.parse import unquote, urlsplit
 
 _database = urlsplit(os.environ["DATABASE_URL"])
 
-SECRET_KEY = "this example serves no pages"
-INSTALLED_APPS = ["django.contrib.sessions", "shop"]
+SECRET_KEY = os.environ["SECRET_KEY"]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1"]
+INSTALLED_APPS = ["django.contrib.auth", "django.contrib.contenttypes", "django.contrib.sessions", "shop"]
+MIDDLEWARE = [
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+]
+TEMPLATES = [{"BACKEND": "django.template.backends.django.DjangoTemplates", "APP_DIRS": True}]
+ROOT_URLCONF = "shop.urls"
+LOGIN_URL, LOGIN_REDIRECT_URL = "login", "account"
+USE_TZ, TIME_ZONE = True, "Europe/Berlin"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATABASES = {
     "default": {
