@@ -253,3 +253,28 @@ def test_a_wrong_declaration_names_its_line(project, line, cause):
     message = project.refusal(line)
     assert message.startswith("schedule.py:2: ")
     assert cause in message
+
+
+def test_a_celery_task_is_never_sent_through_another_app(project, monkeypatch):
+    monkeypatch.setattr("celery._state._tls.current_app", None)  # So that it is put back.
+    project.write("apps.py", """
+        from celery import Celery, shared_task
+        first, current = Celery(broker="memory://first"), Celery(broker="memory://second")
+
+        @first.task(name="bill")
+        def bill(): ...
+
+        @shared_task(name="mail")
+        def mail(): ...
+    """)  # fmt: skip
+    loaded = project.load("""
+        from apps import bill, current, first, mail
+
+        @s.dynamic
+        def jobs(tasks):
+            targets = dict(task=bill, signature=first.signature("x"), text="apps:bill", own=current.signature("x"))
+            for name, target in (targets | dict(shared=mail, chain=mail.s() | mail.s())).items():
+                tasks.job(target).name(name).daily()
+    """)
+    errors = {task.name: "current app" in task.error for task in with_sources(loaded, 0).release.tasks if task.error}
+    assert errors == {"task": True, "signature": True}

@@ -186,13 +186,20 @@ class _Packer:
         builder, timing = identity.builder, identity.timing
         body, place = builder._body, builder._place
         if (target := self._targets.get(id(body.target))) is None:
-            target = self._targets[id(body.target)] = self._pickled(body.target)
+            target = self._targets[id(body.target)] = self._pickled_target(body.target)
         if (when := self._timings.get(timing)) is None:
             when = self._timings[timing] = digest(json.encode(timing), 8).encode()
         runs = _KINDS.index(body.kind), target, body.args, body.kwargs
         calls = builder._values, builder._lists, builder._tables
         recipe = self._pickled((identity.key, identity.at_boot, place.file, place.line, runs, calls))
         return recipe, digest(recipe + when, 8)
+
+    def _pickled_target(self, target: Any) -> bytes:
+        pickled = self._pickled(target)
+        # Celery unpickles a task or a signature into its current app, which may have another broker.
+        if hasattr(target, "apply_async") and pickle.loads(pickled).app != target.app:
+            raise Misuse("this Celery task is not of Celery's current app; name it as text, as in job('module:task')")
+        return pickled
 
     def _pickled(self, value: object) -> bytes:
         try:
