@@ -15,7 +15,7 @@ Example = tuple[str, str]  # What follows `schedtui`, and what it does.
 _SETTINGS = {
     "schedule": ("FILE", "Your schedule: a Python file, a crontab or a cron.d folder.  [default: schedule.py]"),
     "name": ("NAME", "The schedule's name, which tells it from others on the state.  [default: its file's]"),
-    "state": ("URL", "Where history is kept: a SQLite file, or a PostgreSQL, MySQL or Redis URL."),
+    "state": ("URL", "Where history is kept: a SQLite file, a PostgreSQL, MySQL or Redis URL, or its name."),
     "prefix": ("TEXT", "The start of the state's table and key names.  [default: schedtui_]"),
     "environment": ("NAME", "The environment to run as.  [default: production]"),
     "host": ("NAME", "This server's name.  [default: its host name]"),

@@ -23,6 +23,7 @@ _SECTIONS = {
         "ledger": "ledger",
         "logs": "logs",
         "why": "why",
+        "deadlines": "deadlines",
         "report": "report",
         **dict.fromkeys(("outages", "locks"), "records"),
         "servers": "servers",

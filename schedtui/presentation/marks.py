@@ -9,7 +9,8 @@ from schedtui_engine.model.ledger import DONE, Row, Status
 if TYPE_CHECKING:  # A tick imports this module, and must not pay for the queries.
     from schedtui_engine.model.fleet import Lock
     from schedtui_engine.model.task import Task
-    from schedtui_engine.operations.queries.overview import Overview, TaskState
+    from schedtui_engine.operations.queries.last_runs import LastRuns
+    from schedtui_engine.operations.queries.overview import Overview
 
 MEANINGS = {
     "✓": "went well",
@@ -71,12 +72,18 @@ ALIVE = Mark("●", "alive", "good")
 SILENT = Mark("?", "silent", "warn")
 GONE = Mark("✗", "gone", "bad")
 
-# These are keyed by the values of `Fate`, `TaskState`, `ServerState` and `HolderState`.
+# These are keyed by the values of `Fate`, `Verdict`, `TaskState`, `ServerState` and `HolderState`.
 FATES: dict[str, Mark] = {
     "replayed": REPLAYED_DOT,
     "owed": OWED,
     "failed": STATUSES[Status.FAILED],
     "missed": Mark("○", "missed", "faint"),
+}
+VERDICTS = {
+    "done": OK.saying("done"),
+    "on_time": DONE_DOT.saying("on time"),
+    "at_risk": WARNING.saying("at risk"),
+    "unknown": NEW.saying("unknown"),
 }
 _TASK_STATES = {
     "retired": Mark("–", "retired", "faint"),
@@ -90,6 +97,7 @@ _TASK_STATES = {
     "finished": Mark("✓", "finished", "soft"),
     "by_hand": NEW.saying("by hand"),
     "never": Mark("–", "never due", "faint"),
+    "new": NEW,
     "ok": OK,
 }
 _SERVER_STATES = {"ticking": ALIVE.saying("ticking"), "stopped": Mark("–", "stopped", "soft"), "silent": SILENT}
@@ -109,8 +117,17 @@ def dot_of(row: Row) -> Mark:
     return of_row(row)
 
 
-def of_state(state: TaskState) -> Mark:
-    return _TASK_STATES[state]
+def of_state(state: str) -> Mark:
+    """For a `TaskState`, or what `state_in_a_word` gives."""
+    return _TASK_STATES.get(state) or STATUSES[Status(state)]
+
+
+def state_in_a_word(view: Overview, task: Task, last: LastRuns) -> str:
+    """A task is not `ok` until it has succeeded. Before that it is `new`, or has the status of its last slot."""
+    state = view.state_of(task)
+    if state != "ok" or last.success:
+        return state.value
+    return last.latest.status.value if last.latest else NEW.word
 
 
 def of_task(view: Overview, task: Task, latest: Row | None = None) -> Mark:
@@ -123,10 +140,8 @@ def of_task(view: Overview, task: Task, latest: Row | None = None) -> Mark:
             return GIVEN_UP
         status = view.incidents[task.id].status
         return STATUSES[status] if status else Mark("!", "locked out", "bad")
-    if state == "ok" and not task.since:
-        return NEW
-    if state == "ok" and latest and latest.status is Status.MISSED:
-        return STATUSES[Status.MISSED]
+    if state == "ok" and not (latest and latest.status in DONE):
+        return STATUSES[latest.status] if latest else NEW
     return of_state(state)
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from msgspec import Struct, structs, to_builtins
 
+from schedtui.presentation.marks import state_in_a_word
 from schedtui.presentation.rows import summary
 from schedtui.presentation.timings import as_cron, timing_in_words
 from schedtui_engine.model.ledger import Row, Source, Status, Value
@@ -23,7 +24,9 @@ if TYPE_CHECKING:  # `work` logs rows, and must not pay for the queries.
     from schedtui_engine.operations.queries.last_runs import LastRuns
     from schedtui_engine.operations.queries.overview import Overview
     from schedtui_engine.operations.queries.search import Match
+    from schedtui_engine.operations.queries.states import StateHealth
     from schedtui_engine.operations.queries.why import Answer
+    from schedtui_engine.state.risks import Outlook
 
 _ENCODER = json.JSONEncoder(default=lru_cache(16384)(lambda moment: iso(moment.timestamp())))
 
@@ -156,7 +159,7 @@ class TaskInfo(Struct, frozen=True, kw_only=True):
             background=task.background,
             replay_on_catchup=task.replay is not None,
             paused=view.control.hold_on(task, view.now) is not None,
-            state=view.state_of(task).value,
+            state=state_in_a_word(view, task, last),
             owed=view.owed(task.id),
             command=task.summary,
             description=task.description or None,
@@ -194,6 +197,18 @@ class StatusInfo(Struct, frozen=True, kw_only=True):
             tasks=view.task_count,
             environment=view.settings.environment,
         )
+
+
+class StateInfo(Struct, frozen=True, kw_only=True):
+    state: str
+    healthy: bool
+    error: str | None  # Why it cannot be read.
+    status: StatusInfo | None
+
+    @staticmethod
+    def of(health: StateHealth) -> StateInfo:
+        status = StatusInfo.of(health.view, health.problems) if health.view else None
+        return StateInfo(state=health.state.name, healthy=health.is_healthy, error=health.error or None, status=status)
 
 
 class WhyInfo(Struct, frozen=True, kw_only=True):
@@ -278,6 +293,7 @@ class AuditInfo(Struct, frozen=True, kw_only=True):
     action: str
     target: str
     detail: str
+    tasks: dict[str, tuple[str, ...]]  # Of a deploy, by how it changed them.
 
     @staticmethod
     def of(line: Audit) -> AuditInfo:
@@ -289,6 +305,29 @@ class AuditInfo(Struct, frozen=True, kw_only=True):
             action=line.action,
             target=line.target,
             detail=line.detail,
+            tasks=line.tasks,
+        )
+
+
+class OutlookInfo(Struct, frozen=True, kw_only=True):
+    """Whether one slot will be done by its deadline."""
+
+    task: str
+    slot: datetime
+    deadline: datetime
+    verdict: str
+    expected_at: datetime | None  # None if it will not end by itself, or if nobody can tell when.
+    explanation: str
+
+    @staticmethod
+    def of(outlook: Outlook) -> OutlookInfo:
+        return OutlookInfo(
+            task=outlook.task.name,
+            slot=at(outlook.slot),
+            deadline=at(outlook.deadline),
+            verdict=outlook.verdict.value,
+            expected_at=at(outlook.expected_at),
+            explanation=outlook.words(iso),
         )
 
 

@@ -22,6 +22,7 @@ SECRET_SETTINGS = ("alerts", "heartbeat_url", "mail")
 _NAMES = Settings.__struct_fields__
 _DEFAULTS = Settings()
 _PATHS = ("schedule", "state", "env_file")
+_STATE_NAME = r"[\w-]{1,100}"
 _SWITCH_WORDS = {"yes": True, "on": True, "no": False, "off": False}
 # Kubernetes sets these in every pod of a namespace that has a Service called schedtui.
 _SERVICE_LINK = r"SCHEDTUI_(\w+_)?(SERVICE_HOST|SERVICE_PORT\w*|PORT|PORT_\d+_\w+)"
@@ -51,6 +52,8 @@ def load_settings(
             place = f"--{name.replace('_', '-')}"
             given[_known(name, place)] = _Given(value, place)
 
+    if "state" in given and (named := _state_called(given["state"], environ)):
+        given |= {name: each for name, each in named.items() if name == "state" or flags.get(name) is None}
     if "env_file" in given:  # It is read first, because it may name the schedule.
         given, environ = _with_env_file(given["env_file"], given, environ)
     path, in_file = _find_schedule(given.get("schedule"), environ)
@@ -63,10 +66,42 @@ def load_settings(
     return Settings(**{"host": os.uname().nodename or _DEFAULTS.host, **values, "schedule": str(path)})
 
 
+def state_names(environ: Mapping[str, str] = os.environ) -> list[str]:
+    """Those in the user's own `schedtui/config.toml`. Each can be given as the state."""
+    return list(_named_states(environ))
+
+
 def schedule_in(folder: Path) -> str:
     """The schedule that a command started there would use, with no flag and no variable."""
     named = _from_file(folder).get("schedule")
     return str(_checked("schedule", named, {}) if named else folder / _DEFAULTS.schedule)
+
+
+def _state_called(given: _Given, environ: Mapping[str, str]) -> dict[str, _Given] | None:
+    name = str(given.value).strip()
+    if not re.fullmatch(_STATE_NAME, name) or not (named := _named_states(environ).get(name)):
+        return None
+    if os.path.isfile(name):  # noqa: PTH113
+        raise BadInput(f"{given.place}: {name} is a file here, and also named at {named['state'].place}. Rename one.")
+    return {"prefix": _Given(_DEFAULTS.prefix, given.place)} | named
+
+
+def _named_states(environ: Mapping[str, str]) -> dict[str, dict[str, _Given]]:
+    folder = environ.get("XDG_CONFIG_HOME") or Path(environ.get("HOME") or os.path.expanduser("~"), ".config")  # noqa: PTH111
+    file = Path(folder, "schedtui", "config.toml")
+    text, found = read_text(file) or "", {}
+    table = _toml(file, text)
+    if table.keys() - {"states"} or not isinstance(table.get("states", {}), dict):
+        raise BadInput(f'{file}: it holds only states. Write [states], and under that a line such as billing = "URL".')
+    for name, entry in table.get("states", {}).items():
+        place = _place_of(file, text, rf"(states\.)?{re.escape(name)}")
+        entry = entry if isinstance(entry, dict) else {"state": entry}
+        if not re.fullmatch(_STATE_NAME, name):
+            raise BadInput(f"{place}: a state's name has up to 100 letters, digits, _ and -")
+        if "state" not in entry or entry.keys() - {"state", "prefix", "environment"}:
+            raise BadInput(f"{place}: {name} must have `state`, and may have `prefix` and `environment`")
+        found[name] = {key: _Given(value, place, file.parent, expands=True) for key, value in entry.items()}
+    return found
 
 
 def _find_schedule(given: _Given | None, environ: Mapping[str, str]) -> tuple[Path, dict[str, _Given]]:
@@ -133,14 +168,23 @@ def _from_file(folder: Path) -> dict[str, _Given]:
     return found or shared
 
 
-def _table(file: Path, text: str, *path: str) -> dict[str, _Given]:
+def _toml(file: Path, text: str) -> dict[str, Any]:
     import tomllib
 
     try:
-        table: Any = tomllib.loads(text)
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
         raise BadInput(f"{file}{f':{line[1]}' if line else ''}: not valid TOML: {error}") from None
+
+
+def _place_of(file: Path, text: str, key_pattern: str, start: int = 0) -> str:
+    at = re.compile(rf"^[ \t\[\"']*{key_pattern}\b", re.MULTILINE).search(text, start)
+    return f"{file}:{len(text[: at.end() if at else start + 1].splitlines())}"
+
+
+def _table(file: Path, text: str, *path: str) -> dict[str, _Given]:
+    table: Any = _toml(file, text)
     for step in path:
         table = table.get(step, {})
         if not isinstance(table, dict):
@@ -148,8 +192,7 @@ def _table(file: Path, text: str, *path: str) -> dict[str, _Given]:
     start = max(text.find(".".join(path)), 0)
     found = {}
     for key, value in table.items():
-        at = re.compile(rf"^[ \t\[\"']*{re.escape(key)}\b", re.MULTILINE).search(text, start)
-        place = f"{file}:{len(text[: at.end() if at else start + 1].splitlines())}"
+        place = _place_of(file, text, re.escape(key), start)
         if isinstance(value, dict) and key not in _NAMES:
             raise BadInput(f"{place}: settings go at the top of the file, under no heading. Remove [{key[:60]}].")
         if (name := _known(key.lower().replace("-", "_"), place)) in found:

@@ -13,6 +13,7 @@ from schedtui_engine.model.record import Record
 from schedtui_engine.model.task import Task
 
 CONTROL = "control"
+DEPLOY = "deploy"  # The action of an audit line that no operator wrote.
 
 
 class Pause(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -116,6 +117,12 @@ class Audit(Record, frozen=True, kw_only=True):
     action: str
     target: str = ""
     detail: str = ""
+    tasks: dict[str, tuple[str, ...]] = {}  # Of a deploy: the names of its first tasks, by how it changed them.
+
+    @property
+    def who(self) -> str:
+        """Nobody can tell who made a deploy, so that has only the host that first ticked it."""
+        return f"{self.user}@{self.host}" if self.user else self.host
 
     @property
     def by_time(self) -> str:

@@ -190,6 +190,11 @@ class Task(Record, frozen=True, kw_only=True):
     def by_revision(self) -> str:
         return f"{revision_position(self.revision)}:{self.id}"
 
+    @property
+    def runs_apart(self) -> bool:
+        """Whether each of its slots is a line by itself."""
+        return self.background or self.timing.is_frequent
+
     def runs_on(self, host: str) -> bool:
         return self.own_host in ("", host) and host in (self.hosts or (host,))
 

@@ -13,7 +13,7 @@ from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.schedules import Clash
 from schedtui_engine.model.task import Task, bucket_of, name_position
 from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.planning import absence, alerts, recording, retiming, schedules, sources, successors
+from schedtui_engine.planning import absence, alerts, deploys, recording, retiming, schedules, sources, successors
 from schedtui_engine.planning.deployment import Part
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ByRange
@@ -59,6 +59,7 @@ def publish(draft: Draft) -> None:
         _update_catalog(draft, difference)
     _record_clashes(draft, clashes)
     _tell_other_schedules(draft, stored)
+    deploys.record_deploy(draft, stored)
     removed = [task for tasks in left_out for task in tasks if not draft.other_schedules(task)]
     successors.warn_of_likely_renames(draft, added, removed)
     draft.indivisible.update(ids)

@@ -9,15 +9,17 @@ from functools import partial
 from msgspec.structs import replace
 
 from schedtui_engine.base.errors import StoreError
+from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.plan import ClockSkewed, Plan
 from schedtui_engine.planning.snapshot import Intent, Purpose, Room
 from schedtui_engine.runner.events import event_of, failures_among
 from schedtui_engine.runner.line import Lines
-from schedtui_engine.runner.release import is_function, runs_apart
+from schedtui_engine.runner.release import is_function
 from schedtui_engine.runner.reload import Releases
 from schedtui_engine.runner.threads import in_thread
 from schedtui_engine.state.plans import commit, make_plan
 from schedtui_engine.state.pruning import prune
+from schedtui_engine.state.risks import announce_risks
 from schedtui_engine.store.contract import Conflict
 
 POLL_SECONDS = 1.0
@@ -67,6 +69,8 @@ class Planner:
                 if not plan.more:
                     break
         self.store_was_away, self.planned_at = False, time.monotonic()
+        if intent.purpose is Purpose.TICK and any(task.done_by for task in plan.tasks.values()):
+            dispatcher.begin_in_thread(partial(self._announce_risks, self._releases.deployment))
         if is_timed:
             self.next_slot, dispatcher.unclaimed = plan.next_due or math.inf, plan.unclaimed
             self._backlog = self._count_backlog()
@@ -126,7 +130,7 @@ class Planner:
         rows = (
             (line, row) for line in self._lines.all for row in (*line.rows, line.attempt and line.attempt.row) if row
         )
-        kinds = [is_function(task) for line, row in rows if runs_apart(task := line.active.tasks[row.task_id])]
+        kinds = [is_function(task) for line, row in rows if (task := line.active.tasks[row.task_id]).runs_apart]
         return Room(functions=kinds.count(True), commands=kinds.count(False))
 
     async def _carry_out(self, plan: Plan) -> None:
@@ -162,6 +166,12 @@ class Planner:
             return None
         claimed, tasks = {row.task_id for line in plan.lines for row in line}, plan.tasks.values()
         return frozenset(t.definition_id for t in tasks if t.id in claimed or t.jitter_seconds or t.needs or t.uses)
+
+    def _announce_risks(self, deployment: Deployment) -> None:
+        services = self._services
+        with suppress(StoreError):  # The next tick looks again.
+            if announce_risks(services.store, deployment.defined.values(), services.clock.now()):
+                services.outbox.wake(deployment)
 
     def _prune(self, as_of: float) -> None:
         settings = self._services.settings

@@ -9,7 +9,7 @@ from schedtui_engine.model.task import Task, host_scope
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.processes.limits import cores
 from schedtui_engine.processes.pool import FEW_WORKERS, Need
-from schedtui_engine.runner.release import ActiveRelease, runs_apart
+from schedtui_engine.runner.release import ActiveRelease
 from schedtui_engine.store.contract import Scan, Store
 
 _LEAD, _LONGEST_LEAD = 2, 30  # Seconds.
@@ -35,9 +35,9 @@ class Preloader:
         self.next_load = math.inf
         for self._slot in sorted(due):
             # Of a line, only the first starts at once. The others are loaded in their turn, as scripts would be.
-            in_line = (task for task in due[self._slot] if not runs_apart(task) and active.need_of(task))
+            in_line = (task for task in due[self._slot] if not task.runs_apart and active.need_of(task))
             head = min(in_line, key=lambda task: active.deployment.order.get(task.id, 0), default=None)
-            starting = (task for task in due[self._slot] if task is head or runs_apart(task))
+            starting = (task for task in due[self._slot] if task is head or task.runs_apart)
             self._needs = Counter(filter(None, map(active.need_of, starting)))
             if self._needs:
                 rounds = math.ceil(min(self._needs.total(), FEW_WORKERS) / cores())

@@ -17,11 +17,6 @@ def is_function(task: Task) -> bool:
     return task.kind is Kind.CALL or task.kind is Kind.JOB
 
 
-def runs_apart(task: Task) -> bool:
-    """Whether each of its slots is a line by itself."""
-    return task.background or task.timing.is_frequent
-
-
 class Code:
     """The processes of one load of the schedule."""
 

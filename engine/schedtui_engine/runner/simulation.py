@@ -20,6 +20,7 @@ from schedtui_engine.state.lease import LeaseHolder
 from schedtui_engine.state.plans import commit_plan
 from schedtui_engine.state.pruning import prune
 from schedtui_engine.state.recorder import Admit, End, Recorded, Recorder, Start, Step, TurnAway
+from schedtui_engine.state.risks import announce_risks
 from schedtui_engine.store.contract import Store
 
 
@@ -56,6 +57,8 @@ class Simulation:
         plan = self.claim(purpose, only=only, force=force)
         for line in plan.lines:
             self.play(line)
+        if purpose is Purpose.TICK and any(task.done_by for task in plan.tasks.values()):
+            self.alerts += announce_risks(self.store, self.deployment.defined.values(), self.clock.now())
         if plan.prune_as_of is not None:
             settings = self.deployment.settings
             sum(prune(self.store, plan.prune_as_of, settings.prune_after_days, settings.keep_runs))

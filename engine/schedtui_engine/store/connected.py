@@ -76,6 +76,19 @@ class ConnectedStore(Store):
     def _inspect(self) -> list[str]:
         """The warnings."""
 
+    @abstractmethod
+    def _prefixes(self) -> list[str]: ...
+
+    def prefixes(self) -> list[str]:
+        """Those of every state in the database, even if none has this store's. It closes the store."""
+        try:
+            self._connect()
+            return sorted(self._prefixes())
+        except self.driver_errors as error:
+            raise self._explain(error) from None
+        finally:
+            self.close()
+
     def accept_old_format(self) -> None:
         """Lets a migration use this store."""
         self._accepts_old_format = True

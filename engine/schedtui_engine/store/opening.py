@@ -15,7 +15,7 @@ from schedtui_engine.store.format import Mode, OldFormat
 if TYPE_CHECKING:
     from schedtui_engine.store.connected import ConnectedStore
 
-__all__ = ["Mode", "open_store", "sqlite_path", "upgrade_progress"]
+__all__ = ["Mode", "open_store", "prefixes_at", "sqlite_path", "upgrade_progress"]
 
 _SCHEME = re.compile(r"\s*(sqlite|postgresql|postgres|mysql|mariadb|rediss?|[\w.-]+(?=[+\w]*://))(?:\+\w+)?:", re.I)
 _HOST_AND_PORT = re.compile(r"\s*([^/@]*@)?[\w.-]+:\d{2,5}(/|$)")
@@ -26,16 +26,7 @@ def open_store(
     location: str, prefix: str = "schedtui_", *, mode: Mode = Mode.CREATE, clock: Clock | None = None
 ) -> Store:
     """Connects and checks the format. `clock` stands in for the store's own."""
-    try:
-        store = _store_at(location, prefix, mode, clock)
-    except ModuleNotFoundError as error:
-        if error.name not in _EXTRAS:
-            raise
-        extra = _EXTRAS[error.name]
-        raise StoreError(
-            f"This state URL needs the driver {error.name}, which comes with the `{extra}` extra. "
-            f'In schedtui\'s folder, run: pip install ".[{extra}]"'
-        ) from None
+    store = _store_at(location, prefix, mode, clock)
     try:
         store.open()
     except OldFormat:
@@ -47,6 +38,11 @@ def open_store(
             upgrade(old, upgrade_progress.get())
         store.open()
     return store
+
+
+def prefixes_at(location: str, prefix: str) -> list[str]:
+    """Those of every state in the database. Raises `NoState` if it is a file that does not exist."""
+    return _store_at(location, prefix, Mode.READ, None).prefixes()
 
 
 def sqlite_path(location: str, folder: Path = Path()) -> Path | None:
@@ -67,6 +63,19 @@ def sqlite_path(location: str, folder: Path = Path()) -> Path | None:
 
 
 def _store_at(location: str, prefix: str, mode: Mode, clock: Clock | None) -> "ConnectedStore":
+    try:
+        return _backend_at(location, prefix, mode, clock)
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        extra = _EXTRAS[error.name]
+        raise StoreError(
+            f"This state URL needs the driver {error.name}, which comes with the `{extra}` extra. "
+            f'In schedtui\'s folder, run: pip install ".[{extra}]"'
+        ) from None
+
+
+def _backend_at(location: str, prefix: str, mode: Mode, clock: Clock | None) -> "ConnectedStore":
     if path := sqlite_path(location):
         from schedtui_engine.store.sql.sqlite import SqliteStore
 

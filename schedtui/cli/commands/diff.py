@@ -19,9 +19,10 @@ from schedtui_engine.base.errors import BadInput
 from schedtui_engine.model.release import Release
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.blank import BlankStore
-from schedtui_engine.operations.queries.diff import ChangeKind, diff
+from schedtui_engine.operations.queries.diff import diff
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.planning.deployment import schedule_name
+from schedtui_engine.planning.deploys import ChangeKind
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import parse_time
 

@@ -3,32 +3,41 @@
 import click
 
 from schedtui.cli.declaring import command
-from schedtui.cli.documents import print_json
+from schedtui.cli.documents import print_json, print_json_list
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.terminal import Styled, on_terminal, say, say_wrapped
+from schedtui.cli.states import all_option
+from schedtui.cli.terminal import Styled, on_terminal, say, say_wrapped, width_of
 from schedtui.cli.wording import marked, moment
 from schedtui.presentation import marks
 from schedtui.presentation.formats import relative
-from schedtui.presentation.results import StatusInfo
+from schedtui.presentation.results import StateInfo, StatusInfo
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.blank import BlankStore
-from schedtui_engine.operations.queries.health import Problem, is_live, problems
+from schedtui_engine.operations.queries.health import Concern, Problem, is_live, problems
 from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.operations.queries.states import StateHealth, health_of, known_states
 from schedtui_engine.text.counting import counted, first_of
-from schedtui_engine.timing.moments import span
+from schedtui_engine.timing.moments import iso, span
 
 
 @command(
     "status",
     ("status", "Is everything all right?"),
+    ("status --all", "Is anything wrong in any state?"),
     ("status --live", "A container's health check"),
 )
 @click.option("--live", is_flag=True, help="Check only that the scheduler is running on this host.")
-def status(invocation: Invocation, live: bool) -> int:
+@all_option
+def status(invocation: Invocation, live: bool, everywhere: bool) -> int:
     """Show whether anything needs attention.
 
     It exits with 1 if something does, so a monitor can call it.
     """
+    if everywhere:
+        if live:
+            raise click.UsageError("give --live or --all, not both.")
+        when = (lambda instant, _: iso(instant)) if invocation.json else moment
+        return _show_all(invocation, health_of(known_states(invocation.settings), invocation.clock, when))
     operator = invocation.reader()
     if live:
         return _say_whether_live(invocation, operator)
@@ -40,6 +49,33 @@ def status(invocation: Invocation, live: bool) -> int:
         found = problems(operator, view, lambda instant: moment(instant, view.zone))
         _show(operator, view, [each for each in found if each.urgent], [each for each in found if not each.urgent])
     return int(any(each.urgent for each in found))
+
+
+def _show_all(invocation: Invocation, found: list[StateHealth]) -> int:
+    """In a pipe, each state is one line. A terminal has no room for that, so its problems go under it."""
+    if invocation.json:
+        print_json_list(map(StateInfo.of, found))
+        return int(not all(each.is_healthy for each in found))
+    width = max(width_of(each.state.name) for each in found)
+    for each in found:
+        view, name = each.view, each.state.name
+        lead: list[Styled] = [(name + " " * (width - width_of(name) + 2), "bold")]
+        lead.append(marked(marks.ALIVE if each.is_healthy else marks.PROBLEM, each.words))
+        lead.append((f"  {view.settings.environment}, {counted(view.task_count, 'task')}" if view else "", "dim"))
+        shown = [e for e in each.problems if e.urgent or e.ack or e.concern is Concern.AT_RISK]
+        if on_terminal():
+            say(*lead)
+            _list(shown)
+            say_wrapped("  ", each.error)
+        else:
+            say(*lead, *(f" | {text}" for text in (*map(str, shown), each.error) if text))
+    return int(not all(each.is_healthy for each in found))
+
+
+def _list(found: list[Problem]) -> None:
+    for problem in found:
+        mark = marks.PROBLEM if problem.urgent else marks.WARNING
+        say_wrapped((f"  {mark.symbol if on_terminal() else '-'} ", mark.tone), problem.line)
 
 
 def _say_whether_live(invocation: Invocation, operator: Operator) -> int:
@@ -68,9 +104,8 @@ def _show(operator: Operator, view: Overview, urgent: list[Problem], news: list[
     }
     for name, fact in facts.items():
         say_wrapped((f"  {name:11}", "dim"), fact)
-    for heading, mark, found in (("Needs attention", marks.PROBLEM, urgent), ("Worth knowing", marks.WARNING, news)):
+    for heading, found in (("Needs attention", urgent), ("Worth knowing", news)):
         if found:
             say()
             say((heading, "bold"))
-        for problem in found:
-            say_wrapped((f"  {mark.symbol if on_terminal() else '-'} ", mark.tone), str(problem))
+            _list(found)

@@ -16,7 +16,7 @@ from schedtui.presentation.formats import relative
 from schedtui.presentation.results import TaskInfo
 from schedtui.presentation.timings import timing_in_words
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.queries.last_runs import last_runs_of
+from schedtui_engine.operations.queries.last_runs import LastRuns, last_runs_of
 from schedtui_engine.operations.queries.lookup import listed_tasks
 from schedtui_engine.operations.queries.overview import Overview, overview
 
@@ -46,25 +46,25 @@ def list_tasks(invocation: Invocation, count: int, tag: str | None) -> None:
     operator = operator_with_schedule(invocation)
     view = overview(operator)
     tasks = list(listed_tasks(view, tag=tag))
+    last = last_runs_of(operator, tasks)
     if invocation.json:
-        last = last_runs_of(operator, tasks)
         print_json_list(TaskInfo.of(view, task, last[task.id], count) for task in tasks)
-    elif not print_table(_COLUMNS, (row for task in tasks for row in _rows(view, task, count))):
+    elif not print_table(_COLUMNS, (row for task in tasks for row in _rows(view, task, last[task.id], count))):
         say_none(operator, "No server has published a task yet.")
 
 
-def _rows(view: Overview, task: Task, count: int) -> list[list[Styled]]:
+def _rows(view: Overview, task: Task, last: LastRuns, count: int) -> list[list[Styled]]:
     times: list[list[Styled]] = [
         [moment(slot, view.zone), (relative(slot, view.now), "dim")] for slot in view.next_runs(task, count)
     ]
-    state = view.state_of(task)
+    state = marks.state_in_a_word(view, task, last)
     first: list[Styled] = [
         (task.name, "bold"),
         timing_in_words(task)
         + (f" ({task.timing.zone})" if task.timing.zone != view.zone and task.timing.fires else ""),
         ("" if task.at_boot else task.timing.cron, "dim"),
         *(times[0] if times else ["", ""]),
-        marked(marks.of_state(state), "" if on_terminal() else state.value),
+        marked(marks.of_state(state), "" if on_terminal() else state),
         (", ".join(_traits(task)), "dim"),
     ]
     return [first, *(["", "", "", *later, "", ""] for later in times[1:])]

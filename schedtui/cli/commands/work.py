@@ -16,9 +16,13 @@ from schedtui.cli.parent import attached_to
 from schedtui.cli.terminal import Styled, has_colour, painted, restyled, say, text_of
 from schedtui.cli.wording import marked, outcome, remark, took
 from schedtui.presentation.marks import STATUSES
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.runner import launch
+from schedtui_engine.text.counting import counted
+from schedtui_engine.text.masking import without_passwords
 from schedtui_engine.text.sanitising import output_line
 from schedtui_engine.timing.moments import iso, span
 
@@ -39,7 +43,7 @@ def work(invocation: Invocation, echo_output: bool, metrics_port: str | None, pa
     On SIGUSR1 it starts nothing more, and exits when they have finished.
     """
     stay_up()
-    log = (_JsonLog if invocation.json else _Log)(invocation.clock, echo=echo_output)
+    log = (_JsonLog if invocation.json else _Log)(invocation.clock, invocation.settings, echo=echo_output)
     with ExitStack() as stack:
         if parent:
             log.on_plan = stack.enter_context(attached_to(*parent))
@@ -53,7 +57,18 @@ def work(invocation: Invocation, echo_output: bool, metrics_port: str | None, pa
 
 
 class _Log(QuietObserver):
+    def __init__(self, clock: Clock, settings: Settings, *, echo: bool) -> None:
+        super().__init__(clock, echo=echo)
+        self._settings, self._has_begun = settings, False
+
     def planned(self, plan: Plan) -> None:
+        if not self._has_begun:
+            self._has_begun, settings = True, self._settings
+            state = without_passwords(settings.location.partition("?")[0])  # An option may be a password too.
+            self.notice(
+                f"Running {settings.schedule} on {settings.host} in {settings.environment}, "
+                f"with {counted(len(plan.tasks), 'task')}. The state is {state}."
+            )
         if plan.outage:
             self.notice(f"no server ticked for {span(plan.outage.end - plan.outage.start)}")
         super().planned(plan)

@@ -10,6 +10,7 @@ from schedtui_engine.model.reason import Reason
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.estimate import usual_seconds
 from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.state.risks import Lookahead
 from schedtui_engine.store.contract import Get
 
 _SLOW_AFTER = 60  # Seconds. No run is slow before this.
@@ -65,6 +66,11 @@ def open_runs(operator: Operator, view: Overview) -> list[OpenRun]:
     roots = sorted(rows.values(), key=lambda row: row.id in behind_another)
     trees = sorted(filter(None, map(tree, roots)), key=lambda runs: _urgency(runs[0]))
     return [run for runs in trees for run in runs]
+
+
+def lookahead(operator: Operator, view: Overview) -> Lookahead:
+    tasks = (task for task in view.tasks if task.id not in view.retired)
+    return Lookahead(operator.store, tasks, view.open, view.control, view.now)
 
 
 def slow_runs(operator: Operator, view: Overview) -> Iterator[tuple[Row, float]]:

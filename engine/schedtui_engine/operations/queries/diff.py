@@ -1,7 +1,6 @@
 """What a deploy would change: the first tick of the new schedule, made on a forecast of the live state."""
 
 from collections import defaultdict
-from enum import StrEnum
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,34 +19,12 @@ from schedtui_engine.operations.queries.forecast import Forecast, check_ahead
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.planning import stretches
 from schedtui_engine.planning.deployment import Deployment
+from schedtui_engine.planning.deploys import ChangeKind, changed_fields, kind_of_change
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.planning.successors import likely_renames
 from schedtui_engine.state.scans import open_rows
 from schedtui_engine.store.contract import Get
-
-# These say where a task is written, or are what the store keeps about it. A change to them does nothing.
-_INCIDENTAL = {
-    "id",
-    "key",
-    "place",
-    "order",
-    "schedules",
-    "named",
-    "renamed_from",
-    "first_name",
-    "dynamic_source",
-}
-_KEPT = {"stamp", "revision", "since", "pruned_through", "retired_at", "merged_into"}
-_COMPARED = [name for name in Task.__struct_fields__ if name not in {*_INCIDENTAL, *_KEPT, "name", "timing", "merged"}]
-
-
-class ChangeKind(StrEnum):
-    REMOVED = "removed"
-    RENAMED = "renamed"
-    RETIMED = "retimed"
-    CHANGED = "changed"
-    ADDED = "added"
 
 
 class Change(Struct, kw_only=True):
@@ -117,25 +94,14 @@ def _forecast_until(operator: Operator, release: Release, at: float | None) -> F
 
 def _change(task: Task, before: Task | None, plan: Plan, forecast: Forecast) -> Change | None:
     now = forecast.clock.now()
-    if task.merged_into:  # Its heir's change tells of it.
+    if (kind := kind_of_change(task, before, now)) is None:
         return None
-    paused = plan.control.hold_on(task, now) is not None
-    was_live = before is not None and before.retired_at is None and before.since > 0
-    if task.retired_at is not None:
-        return Change(kind=ChangeKind.REMOVED, task=task, before=before, paused=paused) if was_live else None
-    if before is None or not was_live:
-        return Change(
-            kind=ChangeKind.ADDED, task=task, before=before if before and before.since else None, paused=paused
-        )
-    retimed = not before.timing.same_as(task.timing, now)
-    fields = [name for name in _COMPARED if getattr(before, name) != getattr(task, name)]
-    if before.name != task.name or before.merged != task.merged:
-        kind = ChangeKind.RENAMED
-    elif retimed or fields:
-        kind = ChangeKind.RETIMED if retimed else ChangeKind.CHANGED
-    else:
-        return None
-    return Change(kind=kind, task=task, before=before, retimed=retimed, fields=fields, paused=paused)
+    change = Change(kind=kind, task=task, before=before, paused=plan.control.hold_on(task, now) is not None)
+    if kind is ChangeKind.ADDED:
+        change.before = before if before and before.since else None
+    elif before and kind is not ChangeKind.REMOVED:
+        change.retimed, change.fields = not before.timing.same_as(task.timing, now), changed_fields(task, before)
+    return change
 
 
 def _pair(changes: list[Change]) -> None:

@@ -15,6 +15,7 @@ _PAGES = (1, 9, 90, 900, 4000)  # Most tasks need only the first. Their sum is h
 
 
 class LastRuns(Struct):
+    latest: Row | None = None  # The newest slot, whatever became of it.
     run: Row | None = None  # The newest slot in which something ran.
     ended: Attempt | None = None  # The newest attempt whose end was seen.
     success: Row | None = None
@@ -40,15 +41,20 @@ def last_runs_of(operator: Operator, tasks: Sequence[Task]) -> dict[str, LastRun
     """By task id. A task that has not run since it took over other ledgers has its last runs in those."""
     found = last_runs(operator, ledger_ids(tasks))
     for task in (task for task in tasks if task.merged):
-        rows = (row for ledger in task.ledgers for row in (found[ledger.id].run, found[ledger.id].success) if row)
+        rows = (row for ledger in task.ledgers for row in _rows_of(found[ledger.id]) if row)
         newest_first = sorted(rows, key=lambda row: row.by_slot, reverse=True)
         found[task.id] = LastRuns()
         _take(found[task.id], newest_first)
     return found
 
 
+def _rows_of(last: LastRuns) -> tuple[Row | None, ...]:
+    return last.latest, last.run, last.success
+
+
 def _take(last: LastRuns, newest_first: list[Row]) -> None:
     for row in newest_first:
+        last.latest = last.latest or row
         if not row.attempts:
             continue
         ended = (each for each in reversed(row.attempts) if each.status not in (Status.RUNNING, Status.LOST))

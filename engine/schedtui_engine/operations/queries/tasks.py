@@ -55,6 +55,10 @@ class TaskList:
         return [task for task in self.shown if task.hosts and task.id not in self.retired]
 
     @cached_property
+    def has_deadlines(self) -> bool:
+        return any(task.done_by for task in self.shown)
+
+    @cached_property
     def by_tag(self) -> dict[str, list[Task]]:
         found = defaultdict(list)
         for task in self.shown:

@@ -1,16 +1,19 @@
 """What became of a slot, why, and what happens next."""
 
+from functools import partial
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import start_of_minute
-from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.ledger import DONE, FAILURES, Row
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.explanation import explanation_of
 from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.operations.queries.suspects import since_last_success
 from schedtui_engine.operations.queries.tasks import timeline_of
 from schedtui_engine.state.scans import SlotRange, outages, row_of_slot, rows_ending_in
 from schedtui_engine.timing.moments import local, parse_time, span
@@ -62,8 +65,14 @@ def why_at(operator: Operator, view: Overview, task: Task, text: str | None) -> 
 def about_row(operator: Operator, view: Overview, task: Task, row: Row, slot: int | None = None) -> Answer:
     slot = row.slot if slot is None else slot
     outage = next((each for each in outages(operator.store, slot, slot) if each.start < slot), None)
-    gone = " The task has since been removed from the schedule." * (task.id in view.retired and not row.owed)
-    return Answer(task, slot, row.status, explanation_of(view, task, row, slot, outage) + gone + _next(view, task), row)
+    ack = view.ack_of(task.id)
+    sentences = (
+        explanation_of(view, task, row, slot, outage),
+        since_last_success(operator, task, row) if row.last and row.last.status in FAILURES else "",
+        f"It is {ack.words(partial(local, zone=task.timing.zone))}." if ack and row.status not in DONE else "",
+        "The task has since been removed from the schedule." if task.id in view.retired and not row.owed else "",
+    )
+    return Answer(task, slot, row.status, " ".join(filter(None, sentences)) + _next(view, task), row)
 
 
 def _slot_meant(operator: Operator, view: Overview, task: Task, timeline: Timeline, moment: float | None) -> int | None:

@@ -27,6 +27,7 @@ _TLS_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile", "ssl_cert_reqs", 
 _DATABASE_OPTIONS = ("db", "virtual_host")  # The second is Celery's name for it.
 _PASSING = ("BUSY", "MISCONF", "MASTERDOWN", "NOREPLICAS", "READONLY", "read only replica")
 _NEARLY_FULL = 0.9
+_KEYS = "{state}:"  # Follows the prefix. It is one hash tag, for proxies that shard by it.
 
 
 class RedisStore(ConnectedStore):
@@ -36,7 +37,7 @@ class RedisStore(ConnectedStore):
     def __init__(self, address: Address, prefix: str, mode: Mode, clock: Clock | None) -> None:
         super().__init__(address.label, prefix, mode, clock)
         self._address = address
-        self.keys = prefix + "{state}:"  # One hash tag, for proxies that shard by it.
+        self.keys = prefix + _KEYS
         self._connection: Any = None
         self._marker = (Format.TABLE, FORMAT, stored_value(Changes().put(Format(version=VERSION, prefix=prefix)))[0])
 
@@ -114,6 +115,14 @@ class RedisStore(ConnectedStore):
         if denied or isinstance(reply, redis.exceptions.NoScriptError):
             (reply,) = self._exchange(("EVAL", script, 1, self.keys, *arguments))
         return _checked(reply)
+
+    def _prefixes(self) -> list[str]:
+        ending, cursor, keys = _KEYS + Format.TABLE, b"", set()
+        while cursor != b"0":
+            (reply,) = self._exchange(("SCAN", cursor or b"0", "MATCH", f"*{ending}", "COUNT", 10_000))
+            cursor, found = _checked(reply)
+            keys.update(found)
+        return [key.decode().removesuffix(ending) for key in keys]
 
     def _fetch(self, queries: Sequence[Query[Any]]) -> Fetched:
         seconds, microseconds, *answers = self.run(READ, _questions(queries))

@@ -45,6 +45,7 @@ Counted = tuple[str, int]  # A statement, and the number of rows that it must ch
 class MysqlStore(SqlServerStore):
     # PyMySQL raises RuntimeError when a login needs the `cryptography` package and that is missing.
     driver_errors = (pymysql.Error, OSError, UnicodeError, RuntimeError)
+    table_names = "SHOW TABLES"
     among = "id IN %s"
     dialect = "mysql+pymysql"
     quote_mark = "`"

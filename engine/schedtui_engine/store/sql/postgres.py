@@ -75,6 +75,7 @@ def _with_time_out(steps: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
 
 class PostgresStore(SqlServerStore):
     driver_errors = (psycopg.Error, UnicodeError)
+    table_names = "SELECT relname FROM pg_class WHERE relkind = 'r' AND pg_table_is_visible(oid)"
     among = "id = ANY(%s)"
     dialect = "postgresql+psycopg"
     quote_mark = '"'

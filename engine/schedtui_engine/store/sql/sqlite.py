@@ -15,7 +15,7 @@ from msgspec import json
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
-from schedtui_engine.model.ledger import Row, Source, Status
+from schedtui_engine.model.ledger import Source, Status
 from schedtui_engine.model.record import Changes
 from schedtui_engine.store.connected import MARKER, PATIENCE, Fetched
 from schedtui_engine.store.contract import Conflict, Query
@@ -61,6 +61,7 @@ class SqliteStore(SqlStore):
     shared = False
     driver_errors = (sqlite3.Error, OSError, UnicodeError)
     parameter = "?"
+    table_names = "SELECT name FROM sqlite_master"
     among = "id IN (SELECT value FROM json_each(?))"
 
     def __init__(self, path: Path, prefix: str, mode: Mode, clock: Clock | None) -> None:
@@ -95,11 +96,10 @@ class SqliteStore(SqlStore):
         self._connection = self._opened("ro" if self.mode is Mode.READ else "rw", PATIENCE)
         self._cursor: sqlite3.Cursor = self._connection.cursor()
         self._tune(self._cursor)
-        tables = {name.lower() for (name,) in self._cursor.execute("SELECT name FROM sqlite_master")}
+        tables = {name.lower() for (name,) in self.rows(self.table_names)}
         if (self.prefix + Format.TABLE).lower() in tables:
             return self._fetch([MARKER]).answers[0]
-        prefixes = [name.removesuffix(Format.TABLE) for name in tables if name.endswith(Format.TABLE)]
-        if tables and not any(prefix + Row.TABLE in tables for prefix in prefixes):
+        if tables and not self._prefixes():
             raise self._unusable("it is another program's database, and was left as it is. Name a new file.")
         return []
 

@@ -38,6 +38,7 @@ class Batch(NamedTuple):
 
 class SqlStore(ConnectedStore):
     parameter: str  # The driver's placeholder.
+    table_names: str  # SQL that lists the tables which a name with no schema can mean.
     among: str  # SQL that says that `id` is in the parameter that `_id_list` makes.
 
     @abstractmethod
@@ -55,6 +56,11 @@ class SqlStore(ConnectedStore):
 
     def table(self, name: str) -> str:
         return self.quoted(self.prefix + name)
+
+    def _prefixes(self) -> list[str]:
+        tables = {name for (name,) in self.rows(self.table_names)}
+        found = (name.removesuffix(Format.TABLE) for name in tables if name.endswith(Format.TABLE))
+        return [prefix for prefix in found if prefix + Row.TABLE in tables]
 
     def _create(self, marker: Changes) -> None:
         from schedtui_engine.store.sql import schema
