@@ -31,12 +31,17 @@ def test_results_are_the_json_of_the_command_line(shop, client):
         (client.why("feed", datetime(2026, 3, 2, 10, 10)), ["why", "feed", "10:10"]),
         (client.output("backup"), ["logs", "backup"]),
         (client.outages(end=date(2026, 3, 2)), ["outages", "--to", "2026-03-02"]),
+        (client.search("DUMP", since="today", limit=2), ["logs", "--grep=DUMP", "--since=today", "--limit=2"]),
         (client.dry_run(), ["dry-run"]),
         (client.report(date(2026, 3, 2), date(2026, 3, 2)), ["report", "--from=2026-03-02", "--to=2026-03-02"]),
         (client.dry_run(down="12:00", length=3600), ["dry-run", "--down", "12:00", "--for", "1h"]),
     ]:
         assert result, words
         assert json.loads(to_json(result)) == shop.ask(*words, *state, code=None)
+    known = client.ack("feed", length=timedelta(hours=2), reason="known")
+    assert [each for each in client.status().notices if "acknowledged by ada" in each]
+    assert json.loads(to_json(known)) == shop.ask("ack", "feed", "--for", "2h", *state)
+    assert client.ack(tag="nightly", clear=True).tasks == ["feed"]
 
 
 def test_tasks_have_their_last_run_and_last_success(shop, client):

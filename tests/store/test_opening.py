@@ -9,7 +9,7 @@ import pytest
 from schedtui_engine.base.errors import StoreError, StoreUnavailable
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.store.contract import All
-from schedtui_engine.store.opening import open_store, sqlite_path
+from schedtui_engine.store.opening import open_store, prefixes_at, sqlite_path
 from tests.store.records import on_each_backend, outage, save
 from tests.support.servers import PASSWORD, RedisServer
 
@@ -151,3 +151,10 @@ def test_redis_answers_to_valkeys_name_and_on_a_socket():
 def test_mysql_answers_on_a_socket(mysql_server, prefix):
     with open_store(f"mysql://app:{PASSWORD}@/app?unix_socket={mysql_server.folder}/socket", prefix) as store:
         assert store.read().identity
+
+
+def test_every_prefix_in_a_database_is_found_from_one_that_has_no_state(any_state):
+    location, prefix = any_state
+    for name in ("a_", "b:"):
+        open_store(location, prefix + name).close()
+    assert [each for each in prefixes_at(location, prefix) if each.startswith(prefix)] == [f"{prefix}a_", f"{prefix}b:"]
