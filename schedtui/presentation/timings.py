@@ -36,6 +36,8 @@ _CYCLES = {
 
 def timing_in_words(task: Task) -> str:
     """Such as `every 30 minutes` or `Mondays at 08:00`. Times are in the task's zone."""
+    if task.error and task.timing.by_hand:  # An invalid task has no timing of its own.
+        return "not known"
     return "at boot" if task.at_boot else in_words(task.timing)
 
 
