@@ -493,7 +493,7 @@ MUTATIONS = [
         ),
         ("pruning spares no rows", "min(spare, keep_runs)", "0", "last_400_rows"),
         (
-            "pruning takes rows ahead of a cursor",
+            "pruning takes rows ahead of a timeline's mark",
             "ahead.get(row.task_id, END_OF_TIME)",
             "END_OF_TIME",
             "until_its_time_has_passed",

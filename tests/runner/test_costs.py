@@ -59,7 +59,7 @@ def test_each_run_of_a_line_costs_one_commit(site, statements, chain):
 
     few, many = cost(10), cost(110)
     assert many["COMMIT"] - few["COMMIT"] == 100
-    assert many["UPDATE"] - few["UPDATE"] == 300  # Its cursor, its start and its end.
+    assert many["UPDATE"] - few["UPDATE"] == 300  # Its timeline, its start and its end.
 
 
 def test_tasks_that_need_others_cost_no_read_each(tmp_path, statements):

@@ -1,9 +1,13 @@
 """Tasks that use a real database: their own, through a session made at import, and the state's, for their keys."""
 
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from schedtui_engine.api import state_access
 from schedtui_engine.api.run import Origin, Run
+from schedtui_engine.store import brief
 from schedtui_engine.store.opening import open_store
 from schedtui_engine.store.sql.postgres import PostgresStore
 from tests.support.cli import until
@@ -73,12 +77,41 @@ def test_task_that_only_read_does_not_block_a_migration_after_down(site, postgre
     assert postgres_server.sql(f"TABLE {prefix}") == [("ada", None)]
 
 
-def test_keys_share_a_connection_and_cost_two_commits_each(postgres_server, prefix, monkeypatch):
+@pytest.fixture
+def proxy(postgres_server, prefix, tmp_path, monkeypatch):
+    """It leads to a state, from a machine on which no other task is connected."""
     open_store(postgres_server.url, prefix).close()
-    commits, write = [], PostgresStore._write
+    with Proxy(postgres_server.url) as proxy, (tmp_path / "places").open("w") as places:
+        monkeypatch.setattr(brief, "_places", places.fileno)
+        yield proxy
+
+
+def run_through(proxy, prefix, lease_seconds=3600):
+    return Run(id="", task="bill", slot=0, origin=Origin(proxy.url, prefix, "web-1", lease_seconds))
+
+
+def test_keys_share_a_connection_and_cost_two_commits_each(proxy, prefix, monkeypatch):
+    run, commits, write = run_through(proxy, prefix), [], PostgresStore._write
     monkeypatch.setattr(PostgresStore, "_write", lambda *given: commits.append(write(*given)))
-    monkeypatch.setattr(state_access, "_KEPT_OPEN", 60)  # A busy machine may take longer between two calls.
-    with Proxy(postgres_server.url) as proxy:
-        run = Run(id="", task="bill", slot=0, lineages=("bill",), origin=Origin(proxy.url, prefix, "web-1", 60))
-        done = [run.once_per_period(f"invoice-{number % 30}", lambda: True) for number in range(60)]
-        assert (done, proxy.accepted, len(commits)) == ([True] * 30 + [None] * 30, 1, 60)
+    for name in ("_KEPT_OPEN", "_LONGEST_TURN"):  # A busy machine may be slower than these.
+        monkeypatch.setattr(brief, name, 3600)
+    done = [run.once_per_period(f"invoice-{number % 30}", lambda: True) for number in range(60)]
+    assert (done, proxy.accepted, len(commits)) == ([True] * 30 + [None] * 30, 1, 60)
+
+
+def test_task_waits_while_others_have_all_the_places_but_not_until_its_lease_ends(proxy, prefix, tmp_path, monkeypatch):
+    others = "import fcntl; fcntl.lockf(file := open('places', 'w'), fcntl.LOCK_EX); print(flush=True); input()"
+    pipes, tries, places = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}, [], brief._places
+    monkeypatch.setattr(brief, "_places", lambda: tries.append(1) or places())
+    with (
+        ThreadPoolExecutor() as threads,
+        subprocess.Popen([sys.executable, "-c", others], cwd=tmp_path, **pipes) as held,
+    ):
+        held.stdout.readline()
+        waiting = threads.submit(run_through(proxy, prefix).once_per_period, "ada", lambda: "charged")
+        until(lambda: len(tries) > 5)
+        assert proxy.accepted == 0
+        assert run_through(proxy, f"b{prefix}", lease_seconds=1).once_per_period("bob", lambda: "charged") == "charged"
+        assert not waiting.done()
+        held.communicate(b"\n")
+        assert waiting.result() == "charged"

@@ -6,8 +6,9 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from shlex import quote
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -21,15 +22,15 @@ from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.state import process_table
 from schedtui_engine.state.scans import SlotRange, outages, rows_ending_in
-from schedtui_engine.store.contract import Conflict, Get, Query, Reading, Store
-from schedtui_engine.store.opening import Mode, open_store
+from schedtui_engine.store.brief import BriefStore
+from schedtui_engine.store.contract import Conflict, Get, Store
+from schedtui_engine.store.opening import Mode, open_store, sqlite_path
 from schedtui_engine.store.retrying import RetryingStore
 from schedtui_engine.text.masking import Secrets
 
 T = TypeVar("T")
 
 _WAIT_FOR_STORE = 3600  # Seconds: work that is done must not go unrecorded, or it would be done again.
-_KEPT_OPEN = 0.05  # Seconds for which a connection waits for the next call.
 
 _stores: dict[tuple[str, str, Mode, int], Store] = {}
 
@@ -201,34 +202,6 @@ class _Claim:
                 self._record = self._store.direct.update(renew)
 
 
-class _BriefStore(Store):
-    """Closes its connection soon after each call, so that many tasks at work do not use up a server's connections."""
-
-    def __init__(self, store: Store) -> None:
-        self.label, self.shared, self._store = store.label, store.shared, store
-        self._closer: threading.Timer | None = None
-
-    def read(self, *queries: Query[Any]) -> Reading:
-        return self._call(self._store.read, *queries)
-
-    def _write(self, changes: Changes) -> None:
-        self._call(self._store.commit, changes)
-
-    def close(self) -> None:
-        self._store.close()
-
-    def _call(self, function: Callable[..., T], *arguments: Any) -> T:
-        if self._closer:
-            self._closer.cancel()
-        try:
-            return function(*arguments)
-        finally:
-            if self.shared:
-                self._closer = closer = threading.Timer(_KEPT_OPEN, self.close)
-                closer.daemon = True
-                closer.start()
-
-
 def _by_hand() -> Origin:
     from schedtui_engine.config.loading import load_settings
 
@@ -251,5 +224,7 @@ def _patient(origin: Origin, mode: Mode) -> RetryingStore:
 def _store(origin: Origin, mode: Mode) -> Store:
     key = origin.state, origin.prefix, mode, os.getpid()
     if key not in _stores:
-        _stores[key] = _BriefStore(open_store(origin.state, origin.prefix, mode=mode))
+        opened = partial(open_store, origin.state, origin.prefix, mode=mode)
+        # A wait for a connection must end well before a key's lease does.
+        _stores[key] = opened() if sqlite_path(origin.state) else BriefStore(opened, origin.lease_seconds / 8)
     return _stores[key]
