@@ -15,6 +15,7 @@ from schedtui_engine.model import params
 from schedtui_engine.model.ledger import Source, Status
 from schedtui_engine.operations.actions import audit, backfill
 from schedtui_engine.operations.queries import forecast, report
+from schedtui_engine.planning.deploys import ChangeKind
 from schedtui_engine.processes import dynamic, loader
 from schedtui_engine.runner import output
 from schedtui_engine.state import pruning
@@ -40,12 +41,13 @@ def rows(heading):
 
 
 def options(command):
-    return {name for each in command.params if not getattr(each, "hidden", False) for name in each.opts if "--" in name}
+    names = {name for each in command.params if not getattr(each, "hidden", False) for name in each.opts}
+    return {name for name in names if "--" in name} - {"--from", "--to"}  # One sentence has these for all commands.
 
 
 def keys_in(value):
     if isinstance(value, dict):
-        return set(value).union(*(keys_in(each) for key, each in value.items() if key != "counts"))
+        return set(value).union(*(keys_in(each) for key, each in value.items() if key not in ("counts", "tasks")))
     return set().union(*map(keys_in, value)) if isinstance(value, list) else set()
 
 
@@ -99,6 +101,12 @@ def test_json_has_the_fields_that_are_written(shop):
     rehearsal |= fields(forecasts.CutShortInfo, forecasts.DeadlineInfo)
     assert shapes.pop("dry-run --down") | shapes["dry-run"] == rehearsal
     assert shapes.pop("locks") == fields(results.LockInfo)
+    assert shapes.pop("logs --grep") == fields(results.MatchInfo)
+    assert shapes.pop("deadlines") == fields(results.OutlookInfo)
+    assert shapes.pop("status --all") == fields(results.StateInfo)
+    assert shapes.pop("ack") == fields(results.AckInfo)
+    assert set(ChangeKind) <= shapes["audit"]
+    shapes["audit"] -= set(ChangeKind)
     check("pause", "feed")
     shop.at("2026-03-02T10:45:00Z").call("heartbeat")
     for words in ("list", "ledger", "dry-run", "status", "why feed", "logs backup", "outages", "servers", "audit"):
