@@ -167,6 +167,12 @@ def after_failure(
     return _fold(incident, replace(alert, summary=summary), now)
 
 
+def of_risk(task: Task, deadline: int, cause: str, now: float) -> Alert:
+    headline = f"{task.name} is at risk of not being done by {iso(deadline)}"
+    alert = new_alert(now, Topic.DELAY, headline, f"{cause[0].upper()}{cause[1:]}.")
+    return replace(alert, task_id=task.id, task=task.name, summary=cause)
+
+
 def of_held_key(row: Row, now: float) -> Alert:
     headline = f"{row.task} is held for {iso(row.slot)}: some of its work may have been done before the restore"
     detail = f"It stopped at the once_per_period key {row.held_key}. {how_to_settle(row)}"

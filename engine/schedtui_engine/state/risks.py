@@ -13,14 +13,14 @@ from functools import cache, cached_property
 from itertools import islice
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from schedtui_engine.model.alert import Alert, Topic, new_alert
+from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.ledger import DONE, FAILURES, Incident, Row, Status, slot_id
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Deadline, Task
+from schedtui_engine.planning.alerts import of_risk
 from schedtui_engine.planning.deadlines import is_settled
 from schedtui_engine.state.durations import ENOUGH, usual_durations
 from schedtui_engine.state.scans import open_rows
@@ -64,9 +64,9 @@ class Outlook(Struct, frozen=True):
     step: _Step
 
     @property
-    def rows(self) -> list[Row]:
-        """Its own, if it is due, or else that of the run that holds it up."""
-        return [step.row for step in (self.step, self.step.cause) if step and step.row][:1]
+    def is_under_way(self) -> bool:
+        """Whether its own slot, or the one that holds it up, is owed or running."""
+        return any(step and step.row and step.row.is_open for step in (self.step, self.step.cause))
 
     @property
     def expected_at(self) -> float | None:
@@ -123,7 +123,7 @@ class Lookahead:
             pending += (added := set(needed_by.pop(pending.pop(), ())) - moving)
             moving |= added
         found = self._outlooks((self._tasks[id] for id in moving), self._now + DAY, _MOST_WATCHED)
-        return [each for each in found if each.verdict is Verdict.AT_RISK and any(row.is_open for row in each.rows)]
+        return [each for each in found if each.verdict is Verdict.AT_RISK and each.is_under_way]
 
     def _outlooks(self, tasks: Iterable[Task], end: float, limit: int | None) -> list[Outlook]:
         @cache
@@ -240,12 +240,6 @@ class Lookahead:
         return found
 
 
-def _alert(risk: Outlook, now: float) -> Alert:
-    headline, cause = f"{risk.task.name} is at risk of not being done by {iso(risk.deadline)}", risk.words(iso)
-    alert = new_alert(now, Topic.DELAY, headline, f"{cause[0].upper()}{cause[1:]}.")
-    return replace(alert, task_id=risk.task.id, task=risk.task.name, summary=cause)
-
-
 def announce_risks(store: Store, tasks: Iterable[Task], now: float) -> list[Alert]:
     """Stores one alert for each slot that is newly at risk, unless its task is acknowledged."""
     open, control = open_rows(), Get(Control, (CONTROL,))
@@ -259,7 +253,7 @@ def announce_risks(store: Store, tasks: Iterable[Task], now: float) -> list[Aler
             incident = incidents.get(id) or Incident(id=id, run_id=slot_id(id, risk.slot), slot=risk.slot)
             if incident.risk_deadline < risk.deadline and not incident.ack_at(now):
                 changes.put(incident, risk_deadline=risk.deadline)
-                alerts.append(changes.put(_alert(risk, now)))
+                alerts.append(changes.put(of_risk(risk.task, risk.deadline, risk.words(iso), now)))
         return alerts
 
     return store.update(decide) if nearest else []

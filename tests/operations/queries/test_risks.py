@@ -5,6 +5,7 @@ import pytest
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.actions import pausing
 from schedtui_engine.operations.queries.activity import lookahead
+from schedtui_engine.operations.queries.health import Concern, problems
 from schedtui_engine.runner.simulation import Performance
 from tests.support.world import at, short
 
@@ -66,6 +67,9 @@ def test_late_start_upstream_is_announced_once_before_the_slot_is_even_due(world
         )
     ]
     assert outlooks(world, "02:03")[0][:2] == ("at_risk", "02:45")
+    (notice,) = [each for each in problems(world.operator, world.view, short) if each.concern is Concern.AT_RISK]
+    assert notice.line.startswith("report: at risk of not being done by 02:30: it waits for extract")
+    assert not notice.urgent
 
 
 def test_run_that_overruns_puts_a_deadline_at_risk_only_when_no_time_is_left(world):

@@ -9,7 +9,7 @@ from schedtui_engine.model.reason import Cause
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.planning.draft import Held
 from schedtui_engine.planning.plan import Plan
-from schedtui_engine.state.durations import latest_durations
+from schedtui_engine.state.durations import usual_durations
 
 
 class Estimate(Struct, frozen=True):
@@ -19,9 +19,7 @@ class Estimate(Struct, frozen=True):
 
 
 def usual_seconds(operator: Operator, task_ids: Iterable[str]) -> dict[str, float]:
-    """The median of each task's latest successes. A task with none is left out."""
-    found = latest_durations(operator.store, task_ids, 5)
-    return {id: sorted(lengths)[len(lengths) // 2] for id, lengths in found.items()}
+    return usual_durations(operator.store, task_ids)
 
 
 def _followers(plan: Plan) -> list[Held]:

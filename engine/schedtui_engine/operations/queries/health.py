@@ -14,7 +14,7 @@ from schedtui_engine.model.ledger import DONE, FAILURES, LOCKED_OUT_AFTER, UNDER
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.activity import slow_runs
+from schedtui_engine.operations.queries.activity import lookahead, slow_runs
 from schedtui_engine.operations.queries.doubt import tasks_in_doubt
 from schedtui_engine.operations.queries.overview import GIVEN_UP_SHOWN, Overview
 from schedtui_engine.planning.alerts import (
@@ -109,6 +109,7 @@ def problems(operator: Operator, view: Overview, when: When = iso) -> list[Probl
         *_of_incidents(operator, view, when),
         *_of_runs(operator, view),
         *_of_deadlines(operator, view, when),
+        *_of_risks(operator, view, when),
         *_of_waits(operator, view, when),
         *_of_retired(view),
         *_of_gaps(operator, view, when),
@@ -380,6 +381,14 @@ def _of_deadlines(operator: Operator, view: Overview, when: When) -> Iterator[Pr
             why = f": {row.reason.words(when)}" if row.reason and row.status is not Status.RUNNING else ""
             text = f"not done by {when(breach.deadline)}; its slot of {when(breach.slot)} is {row.status}{why}"
             yield _about(Concern.DEADLINE, view, [row], text)
+
+
+def _of_risks(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:
+    risks = lookahead(operator, view).at_risk() if view.open and view.task_list.has_deadlines else []
+    for risk in {each.task.id: each for each in reversed(risks)}.values():
+        text = f"at risk of not being done by {when(risk.deadline)}: {risk.words(when)}"
+        row = risk.step.row  # None until its slot is due.
+        yield Problem(Concern.AT_RISK, risk.task.name, text, False, risk.task.id, row, rows=(row,) if row else ())
 
 
 def _of_waits(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:
