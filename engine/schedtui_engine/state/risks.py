@@ -23,7 +23,7 @@ from schedtui_engine.model.task import Deadline, Task
 from schedtui_engine.planning.alerts import of_risk
 from schedtui_engine.planning.deadlines import is_settled
 from schedtui_engine.state.durations import ENOUGH, usual_durations
-from schedtui_engine.state.scans import open_rows
+from schedtui_engine.state.scans import open_rows, row_of_slot
 from schedtui_engine.store.contract import Get, Store
 from schedtui_engine.timing.moments import iso, span
 from schedtui_engine.timing.slots import DAY, Timing
@@ -76,7 +76,7 @@ class Outlook(Struct, frozen=True):
     def verdict(self) -> Verdict:
         if self.step.is_over and self.step.ends_at < math.inf:
             return Verdict.DONE
-        if self.step.unknown:
+        if self.step.unknown and self.step.ends_at < math.inf:
             return Verdict.UNKNOWN
         return Verdict.AT_RISK if self.step.ends_at > self.deadline else Verdict.ON_TIME
 
@@ -95,10 +95,18 @@ class Outlook(Struct, frozen=True):
 
 
 class Lookahead:
-    """`tasks` are those that are in the schedule, and `open` is every row that is owed or running."""
+    """`open` is every row that is owed or running. `is_ticked` says whether any server ticks a task's schedule."""
 
-    def __init__(self, store: Store, tasks: Iterable[Task], open: list[Row], control: Control, now: float) -> None:
-        self._store, self._control, self._now = store, control, now
+    def __init__(
+        self,
+        store: Store,
+        tasks: Iterable[Task],
+        open: list[Row],
+        control: Control,
+        now: float,
+        is_ticked: Callable[[Task], bool] = lambda _: True,
+    ) -> None:
+        self._store, self._control, self._now, self._is_ticked = store, control, now, is_ticked
         self._tasks = {task.id: task for task in tasks if not (task.merged_into or task.error)}
         self._by_id = {row.id: row for row in open if row.task_id in self._tasks}
         self._stretches: dict[str, list[Row]] = defaultdict(list)
@@ -123,7 +131,8 @@ class Lookahead:
             pending += (added := set(needed_by.pop(pending.pop(), ())) - moving)
             moving |= added
         found = self._outlooks((self._tasks[id] for id in moving), self._now + DAY, _MOST_WATCHED)
-        return [each for each in found if each.verdict is Verdict.AT_RISK and each.is_under_way]
+        sure = (each for each in found if each.is_under_way and not each.step.unknown)
+        return [each for each in sure if each.verdict is Verdict.AT_RISK]
 
     def _outlooks(self, tasks: Iterable[Task], end: float, limit: int | None) -> list[Outlook]:
         @cache
@@ -162,8 +171,9 @@ class Lookahead:
                 step.before = [] if step.is_over else list(self._before(step))
                 pending += [(step, True), *((each, False) for each in step.before)]
         over = {slot_id(step.task.id, step.slot): step for step in order if step.is_over}
-        for row in self._store.find(Get(Row, list(over))) if over else ():
-            over[row.id].row = row
+        ended = {row.id: row for row in self._store.find(Get(Row, list(over)))} if over else {}
+        for id, step in over.items():
+            step.row = ended.get(id) or row_of_slot(self._store, step.task.id, step.slot)
         usual = usual_durations(self._store, {step.task.id for step in order if not step.is_over}, ENOUGH)
         for step in order:
             step.doing, step.moment, start = self._start(step)
@@ -178,14 +188,17 @@ class Lookahead:
     def _start(self, step: _Step) -> tuple[str, float, float]:
         """What it is doing, the moment in those words, and when it starts if nothing is before it."""
         row, due = step.row, step.task.start_of(step.slot)
-        if step.is_over and (row is None or is_settled(row)):
+        is_ticked = self._is_ticked(step.task)
+        if step.is_over and (is_settled(row) if row else is_ticked):
             ended = row.last.finished_at if row and row.last and row.status in DONE else 0
             return f"is {row.status}" if row else "is not owed", 0, ended or 0
         if row and row.status is Status.RUNNING:
             return "started at {}", row.attempts[-1].started_at, row.attempts[-1].started_at
         if row and (step.is_over or row.is_held):
             state = "is held" if row.is_held else "has failed" if row.status in FAILURES else f"is {row.status}"
-            return state + " for {}, and will not run by itself", row.slot, math.inf
+            return state + " for {}, and will not run by itself", step.slot, math.inf
+        if not is_ticked:
+            return "cannot start while no server ticks", 0, math.inf
         start = max(due, self._now, (row and row.retry_at) or 0)
         if hold := self._control.hold_on(step.task, start):
             pause = self._control.pause_of(step.task) if hold.task else self._control.pause

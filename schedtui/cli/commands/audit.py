@@ -40,7 +40,7 @@ def audit(invocation: Invocation, since: str | None, until: str | None, limit: i
     def find(operator: Operator, view: Overview) -> list[Audit]:
         return audit_trail(operator, limit or None, *time_range(since, until, view.now, view.zone))
 
-    listing = Listing(find, lambda line: -line.at, AuditInfo.of, _COLUMNS, _cells, "No change is on record.")
+    listing = Listing(find, lambda line: -line.at, AuditInfo.of, _cells, "No change is on record.", _COLUMNS)
     listing.show(invocation, limit, everywhere)
 
 

@@ -50,7 +50,9 @@ def deadlines(invocation: Invocation, until: str, limit: int, everywhere: bool) 
         at_risk.extend(each for each in found if each.verdict is Verdict.AT_RISK)
         return sorted(found, key=_rank)
 
-    listing = Listing(find, _rank, OutlookInfo.of, _COLUMNS, _cells, "No deadline comes in that time.")
+    listing = Listing(
+        find, _rank, OutlookInfo.of, _cells, "No deadline comes in that time.", _COLUMNS, reads_tasks=True
+    )
     listing.show(invocation, limit, everywhere)
     return int(bool(at_risk))
 

@@ -10,7 +10,7 @@ from schedtui.cli.declaring import command, limit_option, range_options, tag_opt
 from schedtui.cli.documents import print_json
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.states import Listing, all_option
-from schedtui.cli.terminal import Styled, TableColumn, has_colour, hint, on_terminal
+from schedtui.cli.terminal import Styled, has_colour, hint, on_terminal
 from schedtui.cli.wording import moment, remark, took
 from schedtui.presentation.results import MatchInfo, OutputInfo
 from schedtui_engine.model.ledger import Row, Status
@@ -31,14 +31,6 @@ from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.search import Match, search
 from schedtui_engine.state.output import read_output
 from schedtui_engine.text.sanitising import output_text
-
-_COLUMNS = (
-    TableColumn("slot"),
-    TableColumn("task", least=10, is_name=True),
-    TableColumn("run"),
-    TableColumn("attempt", right=True, spare=1),
-    TableColumn("line", note=True),
-)
 
 
 @command(
@@ -88,10 +80,13 @@ def logs(
 
     def cells(match: Match, view: Overview) -> list[Styled]:
         row = match.row
-        return [moment(row.slot, zone_for(view, task)), row.task, (row.id, "dim"), str(match.attempt), match.line]
+        run = f"{row.id} --attempt {match.attempt}" if match.attempt < len(row.attempts) else row.id
+        return [moment(row.slot, zone_for(view, task)), (row.task, "bold"), (run, "dim"), match.line]
 
     nothing = "No stored output has that text."
-    listing = Listing(find, lambda match: -match.row.slot, MatchInfo.of_match, _COLUMNS, cells, nothing)
+    listing = Listing(
+        find, lambda match: -match.row.slot, MatchInfo.of_match, cells, nothing, reads_tasks=tag is not None
+    )
     return int(not listing.show(invocation, limit, everywhere, task))
 
 

@@ -6,6 +6,7 @@ from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.actions import pausing
 from schedtui_engine.operations.queries.activity import lookahead
 from schedtui_engine.operations.queries.health import Concern, problems
+from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.runner.simulation import Performance
 from tests.support.world import at, short
 
@@ -30,8 +31,8 @@ def pipeline(world, days=3):
     )
 
 
-def outlooks(world, time):
-    world.clock.set(at(time))
+def outlooks(world, time, purpose=Purpose.HEARTBEAT):
+    world.tick(time, purpose=purpose)
     found = lookahead(world.operator, world.view).until(at("12:00"))
     return [(each.verdict, each.expected_at and short(each.expected_at), each.words(short)) for each in found]
 
@@ -94,6 +95,20 @@ def test_task_ahead_in_the_line_counts(world, background, outlook):
 
     with_history(world, extract=extract, report=lambda task: task.daily_at("01:00").done_by("02:00"))
     assert outlooks(world, "00:00")[0][:2] == outlook
+
+
+def test_scheduler_that_is_down_and_a_missed_slot_are_no_good_news(world):
+    pipeline(world, days=1)
+    assert outlooks(world, "2026-05-31T21:00", Purpose.ACCOUNT) == [
+        ("at_risk", None, "it cannot start while no server ticks")
+    ]
+    words = "it waits for extract, which is missed for 01:00, and will not run by itself"
+    world.define(
+        extract=lambda task: task.hourly(), report=lambda task: task.daily_at("01:45").needs("extract").done_by("02:30")
+    )
+    world.tick("2026-05-31T22:00")
+    world.tick("2026-06-01T01:30")
+    assert outlooks(world, "01:31") == [("at_risk", None, words)]
 
 
 def test_pause_and_failure_upstream_are_named(world):

@@ -7,6 +7,7 @@ from msgspec import Struct
 from schedtui_engine.model.activity import Usage
 from schedtui_engine.model.ledger import FAILURES, Row, Status
 from schedtui_engine.model.reason import Reason
+from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.estimate import usual_seconds
 from schedtui_engine.operations.queries.overview import Overview
@@ -70,7 +71,12 @@ def open_runs(operator: Operator, view: Overview) -> list[OpenRun]:
 
 def lookahead(operator: Operator, view: Overview) -> Lookahead:
     tasks = (task for task in view.tasks if task.id not in view.retired)
-    return Lookahead(operator.store, tasks, view.open, view.control, view.now)
+    down, ticks = {schedule.name for schedule in view.schedules if schedule.down}, bool(view.ticking)
+
+    def is_ticked(task: Task) -> bool:
+        return ticks and not (task.schedules and down.issuperset(task.schedules))
+
+    return Lookahead(operator.store, tasks, view.open, view.control, view.now, is_ticked)
 
 
 def slow_runs(operator: Operator, view: Overview) -> Iterator[tuple[Row, float]]:

@@ -13,7 +13,7 @@ from schedtui_engine.text.sanitising import output_line, without_colour
 _LONGEST_TEXT = 1000
 _LONGEST_LINE = 400  # Of a longer line, only what surrounds the match is kept.
 _FIRST_READ, _LARGEST_READ = 1 << 16, 1 << 22  # Characters. Reads grow, so that the first match comes at once.
-_LEAST_WEIGHT = 1 << 12  # Each attempt counts as this much, which bounds their number in one read.
+_ROW_WEIGHT = 1 << 12  # Each row also counts as this much, so that a match never waits for many silent runs.
 
 
 class Match(Struct, frozen=True):
@@ -42,8 +42,9 @@ def _batches(rows: Iterable[Row]) -> Iterator[list[tuple[Row, int]]]:
         for number, attempt in reversed(list(enumerate(row.attempts, 1))):
             if attempt.output_size or attempt.status in (Status.RUNNING, Status.LOST):
                 batch.append((row, number))
-                size += max(attempt.output_size, _LEAST_WEIGHT)
-        if size >= room:
+                size += attempt.output_size
+        size += _ROW_WEIGHT
+        if size >= room and batch:
             yield batch
             batch, size, room = [], 0, min(room * 2, _LARGEST_READ)
     if batch:
