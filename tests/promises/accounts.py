@@ -131,6 +131,8 @@ class Account:
         if self.rhythm:
             self.may_from, self.must_from = min(self.may_from, minute(now)), min(self.must_from, int(now) + 1)
         if any(at > now for at, _ in self.changes):
+            for rhythm, _, _ in self.earlier:  # The change takes effect now, and may make up a slot of this period.
+                self._keep_pace(rhythm, self.rhythm, now)
             self._lose_pace(now)
         self.changes = [(min(at, now), unit) for at, unit in self.changes]
         self.away = [(start, min(end, now)) for start, end in self.away]

@@ -1,5 +1,6 @@
 """Keeps this host's witness of the state, in memory and in a small file, so that a restore cannot go unseen."""
 
+import math
 import os
 import threading
 from contextlib import suppress
@@ -74,18 +75,19 @@ class WitnessedStore(Store):
             for record in (write.record for write in changes if write.kind is Control):
                 if isinstance(record, Control):
                     self._see(record)
-            witness, started, latest = self._witness, None, self._witness.latest_slot
+            witness, started, most = self._witness, None, math.inf
+            latest = witness.latest_slot
             for _, id, _, record in changes:
                 if isinstance(record, Row) and record.status is Status.RUNNING:
                     started, latest = record, max(latest, record.slot)
                 elif isinstance(record, Server) and id == self._server_id and _is_a_tick(witness, record):
                     # After a rewind, what it ran on a clock that was ahead must not hold up new slots.
-                    latest = min(latest, int(max(record.last_tick or latest, self._ticked)) + _BETWEEN_TICKS)
-                    witness = replace(witness, server_id=id, ticks=record.ticks, latest_slot=latest)
+                    most = max(record.last_tick or latest, self._ticked) + _BETWEEN_TICKS
+                    witness = replace(witness, server_id=id, ticks=record.ticks)
             if started:
                 attempts = len(started.attempts)
                 witness = replace(witness, run_id=started.id, slot=started.slot, attempts=attempts, latest_slot=latest)
-            self._keep(witness)
+            self._keep(witness, max(most, started.slot if started else 0))
 
     def warnings(self) -> list[str]:
         return self._store.warnings()
@@ -102,21 +104,31 @@ class WitnessedStore(Store):
             with suppress(OSError):
                 self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._folder.mkdir(mode=0o700, exist_ok=True)
-                flags = os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW
+                flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
                 self._file = os.open(self._folder / digest(control.state_id), flags, 0o600)
             known = self._known.pop(control.state_id, None) or Witness(control=Control(state_id=control.state_id))
             self._keep(_with_control(known, control))
         elif control.state_id:
             self._keep(_with_control(self._witness, control))
 
-    def _keep(self, witness: Witness) -> None:
+    def _keep(self, witness: Witness, most: float = math.inf) -> None:
+        """`most` is the furthest slot that it need remember."""
         if witness is self._witness or not witness.control.state_id:
             return
+        witness = replace(witness, latest_slot=int(min(max(witness.latest_slot, self._latest_in_the_file()), most)))
         self._witness = self._known[witness.control.state_id] = witness
         _live[self._folder] = self._known
         if self._file is not None:
             with suppress(OSError):  # One line over the last, so that a start costs no second flush of the disk.
                 os.pwrite(self._file, json.encode(witness) + b"\n", 0)
+
+    def _latest_in_the_file(self) -> int:
+        """Ticks from cron can overlap, so another process may have written it since."""
+        with suppress(OSError, DecodeError):
+            if self._file is not None:
+                line = os.pread(self._file, os.fstat(self._file).st_size, 0).partition(b"\n")[0]
+                return json.decode(line, type=Witness).latest_slot
+        return 0
 
     def _close_file(self) -> None:
         if self._file is not None:
