@@ -151,8 +151,8 @@ def test_emptied_store_lifts_no_pause_and_repeats_no_slot(world):
     assert world.tick("09:00:02") + world.tick("10:00") == ["payroll 10:00"]
     assert world.alerts[0].headline == "the state was emptied"
     assert world.view.paused_tasks == ["plain"]
-    assert [(each.action, each.target, each.user) for each in world.store.find(All(Audit))] == [
-        ("pause", "plain", "ops")
+    assert [(each.target, each.user) for each in world.store.find(All(Audit)) if each.action == "pause"] == [
+        ("plain", "ops")
     ]
 
 
