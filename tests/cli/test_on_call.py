@@ -156,7 +156,10 @@ def laptop(app, tmp_path):
     app.write(LOADS, NEW_YORK).call("run", "--state", shared, "--prefix", "billing_", code=1)
     app.write('schedule.exec("true").name("report").hourly_at(20).done_by(minutes=5)')
     app.call("run", "--state", shared, "--prefix", "reports_")
-    app.write('schedule.exec("echo sent ORD-7").name("mail").hourly()').call("run", "--state", tmp_path / "shop.db")
+    app.write('schedule.exec("true").name("report").hourly_at(20).done_by(minutes=5).timeout(60)')
+    app.advance(60).call("run", "--state", shared, "--prefix", "reports_")
+    app.write('schedule.exec("echo sent ORD-7").name("mail").every_minute()')
+    app.call("run", "--state", tmp_path / "shop.db")
     config = tmp_path / ".config/schedtui/config.toml"
     config.parent.mkdir(parents=True)
     config.write_text(
@@ -165,6 +168,7 @@ def laptop(app, tmp_path):
         '[states.reports]\nstate = "../../shared.db"\nprefix = "reports_"\n'
     )
     made = App(tmp_path / "laptop")
+    made.at("2026-03-02T10:01:00Z")
     made.env, made.config, made.shared = app.env, config, shared
     return made
 
@@ -174,7 +178,7 @@ def test_one_command_answers_for_every_state(laptop):
     assert [line.split()[:2] for line in (shop, reports)] == [["shop", "healthy"], ["reports", "healthy"]]
     assert billing.startswith("billing  1 problem") and billing.endswith(f"05:00:00-05:00: {PSQL}")
     changes = {each["state"]: each["tasks"] for each in laptop.ask("audit", "--since", "yesterday", "--all")}
-    assert (changes["shop"], changes["reports"], len(changes)) == ({"added": ["mail"]}, {"added": ["report"]}, 3)
+    assert changes == {"reports": {"changed": ["report"]}}
     assert [(each["state"], each["task"]) for each in laptop.ask("logs", "--grep", "ORD-7", "--all")] == [
         ("shop", "mail")
     ]

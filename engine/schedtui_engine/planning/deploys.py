@@ -52,6 +52,8 @@ def record_deploy(draft: Draft, stored: dict[str, Task]) -> None:
     name, digest = draft.deployment.name, draft.deployment.release.schedule_digest
     if draft.intent.purpose is not Purpose.TICK or draft.snapshot.server.schedule_digest == digest:
         return
+    if draft.snapshot.last_tick is None:  # The state is new, or has come back empty, so nothing has changed.
+        return
     is_first = all(digest not in each.releases for each in draft.snapshot.schedules if each.name == name)
     names: dict[ChangeKind, dict[str, None]] = defaultdict(dict)
     for task in sorted(draft.published.values(), key=lambda task: task.order):

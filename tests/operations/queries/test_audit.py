@@ -20,11 +20,8 @@ def test_deploy_lists_what_it_did_to_each_task(world):
         same=hourly,
     )
     world.tick_each_minute("12:01", "12:03", second)
-    assert deploys(world) == [
-        ("web-1", "added a, b, c, d, same"),
-        ("web-1", "removed a; renamed e; retimed b; changed c; added f"),
-    ]
-    assert (len(deploys(world, since=at("12:01"))), len(deploys(world, until=at("12:00")))) == (1, 1)
+    assert deploys(world, since=at("12:01")) == [("web-1", "removed a; renamed e; retimed b; changed c; added f")]
+    assert deploys(world, until=at("12:00:59")) == deploys(world, since=at("12:01:01")) == []
 
 
 def test_servers_that_undo_each_other_are_no_deploys_but_a_rollback_is_one(world):
@@ -36,7 +33,7 @@ def test_servers_that_undo_each_other_are_no_deploys_but_a_rollback_is_one(world
         world.tick(f"12:0{minute}:01", old, host="web-2")
     world.tick("12:04", new, host="web-1")
     world.tick("12:05", old, host="web-1")
-    assert deploys(world) == [("web-1", "added a"), ("web-1", "added b"), ("web-1", "removed b")]
+    assert deploys(world) == [("web-1", "added b"), ("web-1", "removed b")]
 
 
 def test_new_server_and_new_answer_of_a_source_are_no_deploys(world):
@@ -51,4 +48,4 @@ def test_new_server_and_new_answer_of_a_source_are_no_deploys(world):
     customers.append("bob")
     world.tick("12:01", schedule, host="web-2")
     assert "bob" in {task.name for task in world.view.tasks}
-    assert deploys(world) == [("web-1", "added a")]
+    assert deploys(world) == []

@@ -118,7 +118,7 @@ def test_calendar_cuts_an_outage_at_local_midnights(world):
         ("12:00", "11:00", "before its start"),
         ("13:00", "14:00", "still to come"),
         ("2001-01-01T00:00", "12:00", "at most ten years"),
-        ("09:00", "10:00", "before the ledger begins at 2026-06-01T12:00"),
+        ("09:00", "10:00", "before the ledger begins at 2026-06-01 12:00 UTC"),
     ],
 )
 def test_a_period_that_makes_no_sense_is_refused(world, start, end, words):
