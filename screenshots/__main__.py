@@ -1,10 +1,11 @@
-"""Makes every picture in this folder from the demo."""
+"""Makes every picture in this folder, and the recording, from the demo."""
 
 import asyncio
 import os
 import tempfile
 from pathlib import Path
 
+from screenshots.recording import as_svg, record
 from screenshots.scenes import PICTURES, make_state, picture
 
 if __name__ == "__main__":
@@ -14,3 +15,5 @@ if __name__ == "__main__":
         for scene in PICTURES:
             svg = asyncio.run(picture(settings, scene))
             Path(__file__).with_name(f"{scene}.svg").write_text(svg, encoding="utf-8")
+        svg = as_svg(asyncio.run(record(settings)))  # It changes the state, so it comes last.
+        Path(__file__).with_name("recording.svg").write_text(svg, encoding="utf-8")

@@ -4,8 +4,9 @@ import asyncio
 import inspect
 import io
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from rich.console import Console
 from rich.segment import Segment, Segments
@@ -17,6 +18,7 @@ from textual.pilot import Pilot
 from schedtui.console.app import ConsoleApp
 from schedtui.console.session import Session
 from schedtui.demo.history import make_history
+from schedtui.demo.shop import ZONE
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.fleet import Server
@@ -24,12 +26,21 @@ from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.opening import open_store
 
-NOW = datetime(2026, 3, 12, 9, 41, 37, tzinfo=UTC).timestamp()
+NOW = datetime(2026, 3, 12, 9, 41, 37, tzinfo=ZoneInfo(ZONE)).timestamp()
 
 SCENES = {
     "schedule": "",
     "schedule-light": "ctrl+t j j j",
-    "attention": "tab j",
+    "attention": "tab j j",
+    "inbox": "0 j j",
+    "recovered": "0 G k enter",
+    "acknowledge": "tab j j K m o n d a y",
+    "window": "2 / " + " ".join("since:02:00") + " space " + " ".join("until:06:00") + " enter",
+    "quietest": "2 b",
+    "changes": "8",
+    "states": ":",
+    "search": "/ o u t p u t : o r d e r enter",
+    "match": "/ o u t p u t : o r d e r enter j enter",
     "by-tag": "# o",
     "marked": "! a",
     "next-runs": "2",
@@ -40,7 +51,7 @@ SCENES = {
     "servers": "6",
     "activity": "7",
     "task": "j j enter",
-    "run": "tab j enter",
+    "run": "tab j j enter",
     "output": "l / s l o w enter",
     "json": "7 l",
     "all-output": "7 e",
@@ -50,7 +61,7 @@ SCENES = {
     "report": "r",
     "replay": "d C",
     "pause": "j j P tab 2 h",
-    "retry": "tab j R",
+    "retry": "tab j j R",
     "stop": "7 X",
     "params": "/ r e s y enter R 4 2",
     "unlock": "5 U",
@@ -60,6 +71,7 @@ SCENES = {
 }
 PICTURES = (
     *("schedule", "schedule-light", "next-runs", "ledger", "outages", "locks", "servers", "activity"),
+    *("changes", "inbox", "search"),
     *("task", "run", "output", "why", "dry-run", "report"),
 )
 _PICTURE_SIZE = (132, 40)
@@ -97,8 +109,9 @@ def _as_seen(segment: Segment) -> Segment:
     return Segment(segment.text, style.clear_meta_and_links())
 
 
-def console_on(settings: Settings) -> ConsoleApp:
-    return PicturedApp(Session(settings, ManualClock(NOW), user="oncall"))
+def console_on(settings: Settings, *, has_16_colours: bool = False) -> ConsoleApp:
+    session = Session(settings, ManualClock(NOW), is_demo=True, user="oncall")
+    return PicturedApp(session, has_16_colours=has_16_colours)
 
 
 async def settle(pilot: Pilot[None]) -> None:
@@ -112,7 +125,7 @@ async def settle(pilot: Pilot[None]) -> None:
 
 def press(pilot: Pilot[None], key: str) -> None:
     """`Pilot.press` would also wait for the process to fall idle, which takes longer than `settle` and says less."""
-    for event in XTermParser().feed(key) if len(key) == 1 else [Key(key, None)]:
+    for event in XTermParser().feed(key) if len(key) == 1 else [Key(key, " " if key == "space" else None)]:
         pilot.app.post_message(event)
 
 

@@ -17,14 +17,23 @@ _ESCAPE_DELAY = "20"  # Milliseconds to wait after Esc for the rest of a sequenc
 _LAST_READS = 0.5  # Seconds that quitting waits for a store that hangs.
 
 
-def open_console(settings: Settings, clock: Clock, *, read_only: bool = False, flags: Sequence[str] = ()) -> None:
+def open_console(
+    settings: Settings, clock: Clock, *, read_only: bool = False, is_demo: bool = False, flags: Sequence[str] = ()
+) -> None:
     os.environ.setdefault("ESCDELAY", _ESCAPE_DELAY)  # Textual reads it as it is imported.
     # Imports leave no garbage, and a collection that had to walk all that they made would be felt on a key.
     gc.disable()
+    from rich.console import Console
+
     from schedtui.console.app import ConsoleApp
+    from schedtui.console.memory import memory_file
     from schedtui.console.session import Session
 
-    app = ConsoleApp(session := Session(settings, clock, read_only=read_only, flags=flags))
+    app = ConsoleApp(
+        Session(settings, clock, read_only=read_only, is_demo=is_demo, flags=flags),
+        file=None if is_demo else memory_file(),
+        has_16_colours=Console().color_system == "standard",
+    )
     gc.freeze()
     gc.set_threshold(_OBJECTS_PER_COLLECTION, 10, 100)
     gc.enable()
@@ -36,6 +45,6 @@ def open_console(settings: Settings, clock: Clock, *, read_only: bool = False, f
     give_up.start()
     loop.run_until_complete(loop.shutdown_default_executor())
     give_up.cancel()
-    session.close()
+    app.session.close()
     if app.return_code:
         raise SystemExit(app.return_code)

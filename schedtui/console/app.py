@@ -2,14 +2,22 @@
 
 import asyncio
 import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
 from rich.traceback import Traceback
 from textual.app import App
 from textual.events import Resize
+from textual.filter import LineFilter
 
 from schedtui.console import themes
+from schedtui.console.dialogs.help import HelpDialog
+from schedtui.console.few_colours import FewColours
+from schedtui.console.memory import Memory, Visit, keep, recall
 from schedtui.console.screens.frame import TabsScreen, top_screen
 from schedtui.console.session import Session
 from schedtui.console.widgets.pane import TALL
@@ -24,19 +32,31 @@ class ConsoleApp(App[None], inherit_bindings=False):
     CSS_PATH = "console.tcss"
     ENABLE_COMMAND_PALETTE = False  # The screens open it, so that it never opens over a dialog.
     ALLOW_SELECT = False
+    DEFAULT_MODE = "0"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, *, file: Path | None = None, has_16_colours: bool = False) -> None:
+        """`file` is where it remembers things."""
         super().__init__()
-        self.session = session
+        self._file, memory = file, recall(file)
+        self.session = self._attached(session, memory)
+        self._switches = 0
+        self.add_mode(self.DEFAULT_MODE, self._first_screen)
         self.animation_level = "none"
         for theme in themes.themes():
             self.register_theme(theme)
         # Assigning the theme would parse every stylesheet a second time before the first paint.
-        self.set_reactive(App.theme, themes.DARK)
+        self.set_reactive(App.theme, themes.LIGHT if memory.is_light else themes.DARK)
         self.stylesheet.set_variables(self.get_css_variables())
         self.ansi_theme_dark, self.ansi_theme_light = map(themes.output_colours, (themes.DARK, themes.LIGHT))
+        plain = themes.COLOURS if self.no_color or has_16_colours else ()
+        self._few_colours = {theme: FewColours(theme, colourless=self.no_color) for theme in plain}
+        self.set_class(bool(plain), "-plain", update=False)
 
-    def get_default_screen(self) -> TabsScreen:
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        filters = super().get_line_filters()
+        return [*filters[:1], self._few_colours[self.theme]] if self._few_colours else filters
+
+    def _first_screen(self) -> TabsScreen:
         self.set_class(self.size.height < TALL, "-short", update=False)
         return TabsScreen(self.session)
 
@@ -44,19 +64,19 @@ class ConsoleApp(App[None], inherit_bindings=False):
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
 
     def on_mount(self) -> None:
-        self.session.on_change, self.session.on_notice = self._update, self._update_notice
         self.theme_changed_signal.subscribe(self, lambda _: self._update())
         self.run_worker(self._start())
 
     def on_unmount(self) -> None:
         self.session.on_change = self.session.on_notice = lambda: None
+        self._remember()
 
     def on_resize(self, event: Resize) -> None:
         self.set_class(event.size.height < TALL, "-short")
 
     async def run_action(self, action: Any, *arguments: Any, **options: Any) -> bool:
         """Each key clears the last notice, and a key that cannot act says why."""
-        if not str(action).endswith("copy"):
+        if action != "press('c')":
             self.session.to_copy = []
         self.session.say()
         try:
@@ -65,11 +85,53 @@ class ConsoleApp(App[None], inherit_bindings=False):
             self.session.say((f"! {refusal}", "warn"))
             return True
 
+    async def action_help(self) -> None:
+        await self.push_screen(HelpDialog())
+
+    def action_zone(self) -> None:
+        self.session.times.switch()
+        self.session.say((f"Times are in {self.session.times.in_words}.", "soft"))
+        self._remember()
+        self._update()
+
+    def action_switch_theme(self) -> None:
+        self.theme = themes.LIGHT if self.theme == themes.DARK else themes.DARK
+        self._remember()
+
+    async def switch_to(self, session: Session) -> None:
+        """Each state gets new screens, so that no cursor, mark or dialog of one can act on another."""
+        self._remember()
+        old, old_mode = self.session, self.current_mode
+        old.on_change = old.on_notice = lambda: None
+        self.session = self._attached(session, replace(recall(self._file), zone=old.times.zone))
+        self._switches += 1
+        self.add_mode(mode := str(self._switches), partial(TabsScreen, session))
+        await asyncio.wait([asyncio.ensure_future(session.refresh())], timeout=_FIRST_READ)
+        await self.switch_mode(mode)
+        self.remove_mode(old_mode)
+        self.run_worker(old.close_when_idle())
+
+    def _attached(self, session: Session, memory: Memory) -> Session:
+        session.on_change, session.on_notice = self._update, self._update_notice
+        session.times.zone = memory.zone
+        if visit := memory.visits.get(session.state_id):
+            session.last_closed, session.seen = visit.closed_at, visit.seen
+        return session
+
+    def _remember(self) -> None:
+        """It is also called each minute, since a console may be killed and never closed."""
+        if self._file:
+            session, visits = self.session, recall(self._file).visits
+            seen = {key: ack for key, ack in session.seen.items() if ack.until > session.view.now}
+            visits |= {session.state_id: Visit(session.view.now, seen)} if session.operator else {}
+            keep(self._file, Memory(session.times.zone, self.theme == themes.LIGHT, visits))
+
     async def _start(self) -> None:
         """The first paint waits a moment for the state, so that an empty screen does not flash by."""
         with self.batch_update():
             await asyncio.wait([first := asyncio.ensure_future(self.session.refresh())], timeout=_FIRST_READ)
         self.set_interval(1, self._every_second)
+        self.set_interval(60, self._remember)
         await first
         if self.session.view.sources:  # The dynamic tasks have only been counted.
             self.call_after_refresh(self._every_second)
@@ -78,10 +140,12 @@ class ConsoleApp(App[None], inherit_bindings=False):
         # A read can end while the console closes, when its widgets have left their screens.
         if self.is_running and (screen := top_screen(self)) and screen.is_built:
             screen.update()
+        if self.is_running and self.session.wants_trends():
+            self.run_worker(self.session.refresh_trends())
 
     def _update_notice(self) -> None:
         if screen := top_screen(self):
-            screen.update_notice()
+            screen.update_keys()
 
     def _fatal_error(self) -> None:
         self.panic(Traceback(width=None))  # Textual's own shows local variables, and the state's URL is among them.

@@ -6,7 +6,6 @@ from textual.app import App
 
 from schedtui.console.session import Session
 from schedtui.console.subject import Subject
-from schedtui_engine.base.errors import Refused
 from schedtui_engine.model.ledger import FAILURES
 from schedtui_engine.text.sanitising import output_text
 from schedtui_engine.timing.moments import iso
@@ -16,10 +15,8 @@ _LONGEST = 20_000  # Characters. Terminals drop a longer sequence.
 
 def copy_next(app: App[Any], session: Session, subject: Subject) -> None:
     """Each further press copies the next of the error, the run id and the command."""
-    if not (choices := session.to_copy or _choices(session, subject)):
-        raise Refused("There is nothing to copy here. Choose a task or a run first.")
-    (name, text), *others = choices
-    session.to_copy = [*others, choices[0]]
+    (name, text), *others = session.to_copy or choices(session, subject)
+    session.to_copy = [*others, (name, text)]
     copy(app, text)
     again = [("  c", "bold accent"), (f" again copies {others[0][0]}", "soft")] if others else []
     session.say((f"✓ Copied {name}", "good"), *again)
@@ -29,7 +26,7 @@ def copy(app: App[Any], text: str) -> None:
     app.copy_to_clipboard(output_text(text[-_LONGEST:], colour=False))
 
 
-def _choices(session: Session, subject: Subject) -> list[tuple[str, str]]:
+def choices(session: Session, subject: Subject) -> list[tuple[str, str]]:
     if subject.command:
         return [(f"the {subject.command[0]} command", session.same_as(subject.command))]
     if row := subject.row:

@@ -1,5 +1,7 @@
 """The filter line: `status:failed since:2h text`."""
 
+import re
+
 from msgspec import Struct
 
 from schedtui_engine.base.errors import BadInput
@@ -11,6 +13,7 @@ from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.timing.moments import parse_time
 
 MAX_LENGTH = 200
+_WORD = re.compile(r"(?:since|until):\S+ +(?:\d\d?:\d\d|ago)\b|\S+")  # As in `since:yesterday 18:00`.
 PROBLEMS = FAILURES | {Status.MISSED, Status.DEFERRED}
 
 _OF_ROWS = {status.value: frozenset({status}) for status in Status} | {
@@ -28,6 +31,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     text: str = ""
     task: str = ""
     tag: str = ""
+    output: str = ""  # Text to find in what runs have printed.
     statuses: frozenset[str] = frozenset()
     since: float | None = None
     until: float | None = None
@@ -83,11 +87,17 @@ class Filter(Struct, frozen=True, kw_only=True):
         return not self.tag or self.tag in map(str.casefold, task.tags)
 
 
-def parse_filter(typed: str, now: float, *, problems_only: bool = False) -> Filter:
-    """Raises `BadInput`. A word with any other prefix is text, since names and commands have colons too."""
+def parse_filter(typed: str, now: float, zone: str, *, problems_only: bool = False, ahead: bool = False) -> Filter:
+    """Raises `BadInput`. A word with any other prefix is text, since names and commands have colons too.
+
+    With `ahead`, a time of day is the next such time and not the latest.
+    """
     words: list[str] = []
+    before, *output = re.split(r"(?i)(?:^|\s)output:", typed, maxsplit=1)
+    if output and not output[0].strip():
+        raise BadInput("output: needs the text to find, as in output:order 1042")
     values: dict[str, list[str]] = {"status": [], "since": [], "until": [], "task": [], "tag": []}
-    for word in typed.casefold().split():
+    for word in _WORD.findall(before.casefold()):
         name, colon, value = word.partition(":")
         if not colon or name not in values:
             words.append(word)
@@ -99,13 +109,18 @@ def parse_filter(typed: str, now: float, *, problems_only: bool = False) -> Filt
     for status in statuses.difference(_STATUSES):
         near = [each for each in _STATUSES if each.startswith(status)] or _STATUSES
         raise BadInput(f"{status!r} is not a status. Try {', '.join(near)}.")
-    since = parse_time(values["since"][-1], now, "UTC") if values["since"] else None
-    until = parse_time(values["until"][-1], now, "UTC", end=True) if values["until"] else None
+    since = parse_time(values["since"][-1], now, zone, ahead=ahead) if values["since"] else None
+    until = parse_time(values["until"][-1], now, zone, end=True, ahead=ahead) if values["until"] else None
+    if since is not None and until is not None and values["until"][-1].replace(":", "").isdigit():
+        until = parse_time(values["until"][-1], since + 60, zone, end=True, ahead=True)  # The first after `since`.
+    if since is not None and until is not None and until < since:
+        raise BadInput("That period ends before it begins.")
     return Filter(
         typed=typed.strip(),
         text=" ".join(words),
         task="".join(values["task"][-1:]),
         tag="".join(values["tag"][-1:]),
+        output="".join(output).strip(),
         statuses=statuses,
         since=since,
         until=until,

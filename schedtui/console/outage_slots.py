@@ -32,12 +32,12 @@ class OutageSlots:
         found = self._rows.read(outage.id, lambda operator: aftermath(operator, outage), self._version(outage))
         return found.rows if found else None
 
-    def in_words(self, outage: Outage) -> Content:
+    def in_words(self, outage: Outage, *, with_total: bool = True) -> Content:
         if not (known := self.counts(outage)):
             return BLANK
         total = ("" if known.whole else "at least ") + counted(known.fates.total(), "slot")
         parts = [(f"{count:,} {fate}", marks.FATES[fate].tone) for fate in Fate if (count := known.fates[fate])]
-        return joined([total, *parts], ", ")
+        return joined([total if with_total or not known.whole else "", *parts], ", ")
 
     def _version(self, outage: Outage) -> Hashable:
         """An outage's slots change only through its unsettled rows, or by an operator's hand."""

@@ -9,8 +9,7 @@ from textual.command import CommandInput, CommandPalette, DiscoveryHit, Hit, Hit
 from textual.content import Content
 
 from schedtui.console.formatting.text import line
-from schedtui.console.keys import MOVE, SHORTCUTS, TABS
-from schedtui.console.screens.view import View
+from schedtui.console.keys import MOVE, SHORTCUTS, Shortcut
 from schedtui.console.session import Session
 from schedtui.console.subject import Subject
 
@@ -20,15 +19,17 @@ _MOST_HITS = 40
 
 
 class Palette(CommandPalette):
-    def __init__(self, session: Session, view: View, show: Callable[[Subject], Awaitable[None]]) -> None:
+    def __init__(
+        self, session: Session, label: Callable[[Shortcut], str], show: Callable[[Subject], Awaitable[None]]
+    ) -> None:
         super().__init__([PaletteEntries], placeholder="Search actions and tasks")
         self._tasks, self._show = session.view.tasks, show
         self.actions: list[_Entry] = [
-            (each.help, each.shown, partial(view.app.simulate_key, each.keys.partition(",")[0]))
+            (each.help, each.shown, partial(self.app.simulate_key, each.first_key))
             for each in sorted(SHORTCUTS, key=lambda each: each.group == MOVE)
-            if (each.group != MOVE or each.label in TABS)
+            if (each.group != MOVE or each.action in ("tab", "inbox", "states"))
             and each.action != "palette"
-            and (not each.is_local or hasattr(view, f"action_{each.action.partition('(')[0]}"))
+            and label(each)
         ]
 
     def on_mount(self) -> None:

@@ -1,12 +1,16 @@
 """What every part of the console shares: the store, the latest overview of it, and how times are shown."""
 
 import asyncio
+import math
 import shlex
 import time
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec.structs import replace
+from rich.cells import cell_len
 from textual.content import Content
 
 from schedtui.console.formatting.text import BLANK, Part, line
@@ -16,34 +20,51 @@ from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import BadInput, NoState, SchedtuiError
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.control import Pause
-from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.ledger import Ack, Row, Status
+from schedtui_engine.model.record import digest
+from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.dispatch import Dispatch
+from schedtui_engine.operations.actions.servers import publish
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.health import Concern, Problem, problems
 from schedtui_engine.operations.queries.overview import Overview, before_any_tick, overview
-from schedtui_engine.store.opening import Mode, open_store
-from schedtui_engine.timing.slots import Timing
+from schedtui_engine.operations.queries.states import named_states
+from schedtui_engine.operations.queries.trends import Trend, recoveries, slowdowns
+from schedtui_engine.store.opening import Mode, open_store, sqlite_path
+from schedtui_engine.text.masking import without_passwords
+from schedtui_engine.timing.slots import DAY, Timing
 
 T = TypeVar("T")
 
 FEW_TASKS = 1000  # Up to this many are read for the first paint, and are listed on the UI thread.
+_TRENDS_APART, _SLOWER_EVERY = 30, 3600  # Seconds.
 _STALE_AFTER = 3  # Seconds that a read may take before the data on show counts as stale.
 _REREAD_EVERY = 5  # Seconds. A short run can begin and end between two overviews, and leave no trace in either.
 
 
 class Session:
     def __init__(
-        self, settings: Settings, clock: Clock, *, read_only: bool = False, user: str = "", flags: Sequence[str] = ()
+        self,
+        settings: Settings,
+        clock: Clock,
+        *,
+        read_only: bool = False,
+        is_demo: bool = False,
+        user: str = "",
+        flags: Sequence[str] = (),
     ) -> None:
         self.settings = settings
+        self.name = _name_of(settings)
+        self.first_settings, self._first_flags = settings, flags  # Those that the console was started with.
         self.clock = clock
-        self.read_only = read_only
+        self.read_only, self.is_demo = read_only, is_demo
         self.times = Times()
         self.operator: Operator | None = None  # None until there is a state to open.
         self.view = before_any_tick((), settings, clock.now())
         self.problems: list[Problem] = []
-        self.causes: list[Problem] = []  # The same, with failures that share an error folded into one.
+        self.trends: list[Trend] = []  # They take longer to find than `problems`, so they are found less often.
+        self.seen: dict[str, Ack] = {}  # By key, the notices that are acknowledged only in this operator's console.
         self.loaded = False  # Something is known, if only that there is no state.
         self.fault = ""  # Why the store cannot be read.
         self.absence = ""  # Where there is no state, in the store's words.
@@ -57,12 +78,18 @@ class Session:
         self.dispatches: list[Dispatch] = []  # Of requests made here, in case a runner started for one fails.
         self.on_change: Callable[[], object] = lambda: None
         self.on_notice: Callable[[], object] = lambda: None
+        self.state_id = digest(f"{settings.location} {settings.prefix}", 16)
+        self.last_closed = self.view.now - DAY  # When a console last showed this state, as far as is known.
         self.times.now = self.view.now
         self._user, self._flags = user, flags
         self._reading = asyncio.Lock()
         self._asked_at = 0.0
+        self._ranks: dict[str, tuple[float, ...]] = {}
+        self._recovered_for: tuple[float, Hashable] = -math.inf, None
+        self._slower: tuple[float, list[Trend]] = -math.inf, []
+        self._name_width: tuple[object, int] = None, 0
         self._next_slots: dict[Timing, int | None] = {}
-        self._local: tuple[float, tuple[Task, ...], str] | None = None
+        self._local: tuple[float, Release | None, str] | None = None
 
     @property
     def refreshing(self) -> bool:
@@ -93,6 +120,59 @@ class Session:
                 self._note_overview(before)
         self.on_change()
 
+    def on(self, name: str, settings: Settings) -> "Session":
+        """A session like this one, on one of the known states."""
+        pairs = dict(zip(self._first_flags[::2], self._first_flags[1::2], strict=True))
+        pairs = pairs | {"--prefix": name} if name == settings.prefix else {"--state": name}
+        flags = [word for pair in pairs.items() for word in pair]
+        other = Session(
+            settings, self.clock, read_only=self.read_only, is_demo=self.is_demo, user=self._user, flags=flags
+        )
+        other.first_settings, other._first_flags = self.first_settings, self._first_flags
+        return other
+
+    def inbox(self) -> list[Problem]:
+        """What is urgent, then notices, then what is known. Within those, a line keeps the rank that it first had."""
+        listed = [
+            replace(each, ack=ack) if (ack := self.seen.get(each.key)) and ack.until > self.view.now else each
+            for each in (*self.problems, *self.trends)
+        ]
+        ranks, now = self._ranks, self.view.now
+        self._ranks = {each.key: ranks.get(each.key) or (*_rank(each), now, at) for at, each in enumerate(listed)}
+        return sorted(listed, key=lambda each: (not each.urgent, bool(each.ack), self._ranks[each.key]))
+
+    def wants_trends(self) -> bool:
+        """Once this has said yes, it says no until there is a new reason."""
+        view, (asked_at, inputs) = self.view, self._recovered_for
+        now = frozenset(view.incidents), self.times.name(), view.now // _SLOWER_EVERY
+        if wants := bool(self.operator) and now != inputs and abs(view.now - asked_at) >= _TRENDS_APART:
+            self._recovered_for = view.now, now
+        return wants
+
+    async def refresh_trends(self) -> None:
+        view = self.view
+        try:
+            if view.now // _SLOWER_EVERY != self._slower[0]:
+                self._slower = view.now // _SLOWER_EVERY, await self.ask(lambda operator: slowdowns(operator, view))
+            recovered = await self.ask(lambda operator: recoveries(operator, view, self.last_closed, self.times.when))
+        except SchedtuiError:  # The header shows the fault.
+            self._recovered_for = view.now, None
+            return
+        self.trends = recovered + self._slower[1]
+        self.on_change()
+
+    async def create_state(self) -> None:
+        """Before the first tick, the first request makes the state and publishes the schedule on this machine."""
+        if not self.operator and self._local and (release := self._local[1]):
+            await asyncio.to_thread(self._publish, release)
+            await self.refresh()
+
+    def _publish(self, release: Release) -> None:
+        from schedtui_engine.runner.startup import open_for_runner
+
+        with open_for_runner(self.settings, self.clock) as store:
+            publish(Operator(store, self.settings, self.clock, release=release))
+
     async def ask(self, question: Callable[[Operator], T]) -> T:
         """Runs `question` off the UI thread."""
         if not self.operator:
@@ -108,6 +188,10 @@ class Session:
         if self.operator:
             self.operator.store.close()
 
+    async def close_when_idle(self) -> None:
+        async with self._reading:
+            await asyncio.to_thread(self.close)
+
     def say(self, *parts: Part) -> None:
         if not (notice := line(*parts)).is_same(self.notice):
             self.notice = notice
@@ -122,6 +206,17 @@ class Session:
         if task.key == task.name:
             return task.name
         return task.key if sum(each.name == task.name for each in self.view.tasks) > 1 else task.name
+
+    def name_width(self) -> int:
+        """Of a column of tasks' names. With many tasks, some from all over the list stand for the rest."""
+        if self._name_width[0] is not (listed := self.view.task_list):
+            sample = listed.shown[:FEW_TASKS] + listed.shown[FEW_TASKS :: len(listed.shown) // FEW_TASKS + 1]
+            widths = (cell_len(task.name) + (len(task.own_host) + 2 if task.own_host else 0) for task in sample)
+            self._name_width = listed, max(widths, default=4)
+        return self._name_width[1]
+
+    def host_width(self) -> int:
+        return max((len(server.host) for server in self.view.servers), default=0)
 
     def next_slot(self, task: Task) -> int | None:
         """Tasks often share a timing, so each timing's next slot is kept until it has passed."""
@@ -162,7 +257,7 @@ class Session:
         if operator is None:
             try:
                 mode = Mode.READ if self.read_only else Mode.WRITE
-                store = open_store(settings.location, settings.prefix, mode=mode, clock=self._store_clock())
+                store = open_store(settings.location, settings.prefix, mode=mode, clock=self.clock.of_the_store)
             except NoState as error:
                 self.absence = str(error)
                 return None, before_any_tick(self._local_tasks(), settings, self.clock.now()), []
@@ -172,9 +267,6 @@ class Session:
         if 0 < sum(view.sources.values()) <= FEW_TASKS:
             view = overview(operator)
         return operator, view, problems(operator, view, self.times.when)
-
-    def _store_clock(self) -> Clock | None:
-        return None if type(self.clock) is Clock else self.clock
 
     def _local_tasks(self) -> tuple[Task, ...]:
         from schedtui_engine.runner.launch import load_release
@@ -186,23 +278,41 @@ class Session:
             return ()
         if not self._local or self._local[0] != saved_at:
             try:
-                self._local = saved_at, load_release(self.settings, self.clock).tasks, ""
+                self._local = saved_at, load_release(self.settings, self.clock), ""
             except BadInput as error:
-                self._local = saved_at, (), str(error)
-        return self._local[1]
+                self._local = saved_at, None, str(error)
+        return self._local[1].tasks if self._local[1] else ()
 
     def _note_overview(self, before: Overview) -> None:
         view = self.view
-        self.causes = self.problems
         self.tasks_version += view.task_list is not before.task_list or pauses_in_force(view) != pauses_in_force(before)
         self.recoveries += bool(self.fault)
-        self.loaded, self.fault, self.times.now = True, "", view.now
+        self.loaded, self.fault, self.times.now, self.times.of_schedule = True, "", view.now, view.zone
         self.load_error = self._local[2] if self._local and not self.operator else ""
         stamps = sum(record.stamp for record in (view.control, *view.open, *view.given_up, *view.incidents.values()))
         self.version = stamps, view.last_tick, self.changes, self.recoveries, time.monotonic() // _REREAD_EVERY
         for dispatch in [each for each in self.dispatches if each.failure]:
             self.dispatches.remove(dispatch)
             self.say((f"✗ The runner that was started for it failed: {dispatch.failure}", "bad"))
+
+
+def _name_of(settings: Settings) -> str:
+    """The name that the operator gave the state, or else the part of its location that tells it from others."""
+    with suppress(BadInput):  # The list of states shows what is wrong with that file.
+        for state in named_states(settings):
+            if state.is_at(settings):
+                return state.name
+    if path := sqlite_path(settings.location):
+        where = path.name if settings.state else path.absolute().parent.parent.name
+    else:
+        where = without_passwords(settings.location).rpartition("@")[2].split("://")[-1].partition("?")[0]
+    return where if settings.prefix == Settings().prefix else f"{where} {settings.prefix}"
+
+
+def _rank(problem: Problem) -> tuple[float, ...]:
+    """After what touches everything, the more tasks a problem touches, the higher it is."""
+    touched = len({row.task_id for row in (*problem.rows, *problem.waiting)}) if problem.urgent else 0
+    return problem.concern not in (Concern.TICKS, Concern.RESTORE, Concern.OUTAGE), not problem.waiting, -touched
 
 
 def pauses_in_force(view: Overview) -> list[Pause]:

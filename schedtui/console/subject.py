@@ -8,6 +8,7 @@ from schedtui_engine.base.errors import Refused
 from schedtui_engine.model.fleet import Lock, Outage
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.task import Task
+from schedtui_engine.operations.queries.health import Problem
 
 
 class Subject(Struct, frozen=True, kw_only=True):
@@ -24,6 +25,9 @@ class Subject(Struct, frozen=True, kw_only=True):
     tasks: Sequence[Task] = ()  # Several that are marked, or folded into one line.
     rows: Sequence[Row] = ()  # Likewise.
     command: Sequence[str] = ()  # The command that shows the same as the view.
+    problems: Sequence[Problem] = ()  # The lines of Needs attention that it stands for.
+    line_number: int = 0  # Where in the output `found` is.
+    found: str = ""
     tag: str = ""  # Set for a whole folded tag. A dynamic source's name is a tag of its tasks.
 
     @property

@@ -40,7 +40,7 @@ _LIGHT = {
 }
 DARK, LIGHT = "schedtui-dark", "schedtui-light"
 TONES = frozenset(_DARK)
-_COLOURS = {DARK: _DARK, LIGHT: _LIGHT}
+COLOURS = {DARK: _DARK, LIGHT: _LIGHT}
 
 
 def themes() -> list[Theme]:
@@ -68,12 +68,12 @@ def themes() -> list[Theme]:
                 "block-cursor-blurred-background": tones["cursor"],
             },
         )
-        for name, tones in _COLOURS.items()
+        for name, tones in COLOURS.items()
     ]
 
 
 def output_colours(theme: str) -> TerminalTheme:
     """The eight colours that a task can ask for, in the theme's own shades."""
-    tones = {name: parse_rgb_hex(colour[1:]) for name, colour in _COLOURS[theme].items()}
+    tones = {name: parse_rgb_hex(colour[1:]) for name, colour in COLOURS[theme].items()}
     names = ("faint", "bad", "good", "warn", "accent", "held", "busy", "ink")
     return TerminalTheme(tones["paper"], tones["ink"], [tones[name] for name in names])

@@ -29,7 +29,7 @@ def run_demo(clock: Clock) -> None:
         (hung := threading.Thread(target=stop_when_cancelled, args=(settings, clock, closed))).start()
         try:
             # With no schedule of its own, the console starts no runner that the cleanup would not know of.
-            open_console(replace(settings, schedule=str(folder / "schedule.py")), clock)
+            open_console(replace(settings, schedule=str(folder / "schedule.py")), clock, is_demo=True)
         finally:
             closed.set()
             hung.join()

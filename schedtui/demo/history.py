@@ -37,6 +37,7 @@ _PATH = "/srv/shop/schedule.py"
 _LEASE = _DAY  # Leases are long, so that none of the past lapses while the demo is open.
 _NO_OUTAGES = 10**6  # Minutes. In the far past there is a tick only when something is due.
 _NEED_THE_DATABASE = ("export-invoices", "settle-payments", "score-fraud", "update-shipping", "release-holds")
+_SLOWING = "churn-report"
 _RETIRED = "sync-legacy-erp"
 HUNG = "build-warehouse"
 
@@ -113,15 +114,16 @@ class _Past:
             tasks.append(replace(self.tasks["churn-report"], id=digest(_RETIRED), key=_RETIRED, name=_RETIRED))
         if age > _AGES[1]:
             tasks = [
-                replace(task, timing=Timing("0 6 * * *", "UTC")) if task.name == "backup" else task for task in tasks
+                replace(task, timing=Timing("0 6 * * *", shop.ZONE)) if task.name == "backup" else task
+                for task in tasks
             ]
         return replace(self.release, id=digest(str(age)), schedule_digest=digest(str(age)), tasks=tuple(tasks))
 
     def _age_of(self, task: Task) -> int:
         if task.name in _YOUNG_TASKS:
             return _YOUNG_TASKS[task.name]
-        if task.name == "backup" or not task.timing.fires:
-            return _AGES[2]  # Its calendar shows whole months.
+        if task.name in ("backup", _SLOWING) or not task.timing.fires:
+            return _AGES[2]  # The backup's calendar shows whole months, and so does the report's slowing.
         for age in _AGES:
             if task.timing.count(int(self.now) - age * _DAY, int(self.now)) >= _FULL_HISTORY:
                 return age
@@ -139,7 +141,7 @@ class _Past:
         servers = [self._server(release, replace(settings, host=host)) for host in ("web-1", "web-2")]
         for at in instants:
             self.clock.set(at + 0.2)
-            server = servers[at // _STEP % 3 == 0]
+            server = servers[_local(at) // _STEP % 3 == 0]
             if at == self.hang:  # That run keeps a lease of its own.
                 self.servers.append(server := self._server(release, replace(settings, lease_seconds=4 * _LEASE)))
             server.tick()
@@ -152,18 +154,18 @@ class _Past:
 
     def _follow_ups(self, at: int) -> list[int]:
         """The seconds after a tick at which a runner would start what needed another task, or failed and is retried."""
-        night = at % _DAY == 8 * _STEP and at < self.hang
+        night = _local(at) % _DAY == 8 * _STEP and at < self.hang
         return [3 * _MINUTE] * self._feed_fails(at) + [14 * _MINUTE, 16 * _MINUTE] * night
 
     def _operate(self, at: int) -> None:
         """What people did in the minutes after the tick of `at`."""
         operator = Operator(self.store, self.settings, self.clock, user="oncall")
         self.clock.set(at + (18 if at % _STEP == 0 else 3) * _MINUTE)
-        if at % _DAY == 12 * _STEP and at // _DAY % 7 == 4 and at > self.now - 90 * _DAY:
+        if _local(at) % _DAY == 12 * _STEP and _local(at) // _DAY % 7 == 4 and at > self.now - 90 * _DAY:
             view = overview(operator)
             requests.run_now(operator, view, self.tasks["reset-staging"])
             self.clock.advance(4 * _MINUTE)
-            requests.run_now(operator, view, self.tasks["resync-customer"], {"customer": 100 + at // _DAY % 67})
+            requests.run_now(operator, view, self.tasks["resync-customer"], {"customer": 100 + _local(at) // _DAY % 67})
         if at == self.billing - _DAY + 6 * _STEP:
             for row in overview(operator).given_up:
                 settling.resolve(replace(operator, via="console"), row.id, "charged by hand")
@@ -218,18 +220,25 @@ class _Past:
         task, dice = row.task, Random(f"{row.task_id}{row.slot}{len(row.attempts)}")
         started_at = row.attempts[-1].started_at
         fails, left = self._fails(row, dice), self.now - started_at
-        lines = shop.lines_of(task, str(row.slot), started_at, fails=fails)
+        is_shell = task in self.tasks and self.tasks[task].summary == shop.BATCHES
+        lines = (
+            shop.shell_lines(fails=fails) if is_shell else shop.lines_of(task, str(row.slot), started_at, fails=fails)
+        )
         if task == HUNG and row.slot == self.hang:
             return _still_running(shop.hung_lines(str(row.slot), started_at))
         if task == "rebuild-search" and row.slot == self.crash:
             return _still_running(lines[:4])
         if self.frozen and task == "import-catalog" and row.slot == start_of_minute(self.now):
             return _still_running(lines[: int(len(lines) * left / 60)])
-        busier_by_day = 1 - 0.3 * math.cos((row.slot - 3 * _HOUR) / _DAY * math.tau) * (task != "import-catalog")
-        seconds = max(min(shop.usual_seconds(task) * busier_by_day * dice.uniform(0.85, 1.1), left), 0)
+        busier_by_day = 1 - 0.3 * math.cos((_local(row.slot) - 3 * _HOUR) / _DAY * math.tau) * (
+            task != "import-catalog"
+        )
+        growth = max(1 - (self.now - row.slot) / (50 * _DAY), 0.2) if task == _SLOWING else 1
+        seconds = max(min(shop.usual_seconds(task) * growth * busier_by_day * dice.uniform(0.85, 1.1), left), 0)
         return Performance(
             status=Status.FAILED if fails else Status.SUCCEEDED,
             seconds=seconds,
+            exit_code=2 if fails and is_shell else None,
             error=lines[-1] if fails else "",
             output=_text(lines),
             cpu_seconds=seconds * dice.uniform(0.1, 0.3),
@@ -243,17 +252,22 @@ class _Past:
         if row.task == "bill-subscriptions":
             return row.slot in (self.billing, self.billing - _DAY)
         if row.task == "backup":
-            return row.slot // _DAY == self.backup // _DAY - 61
+            return _local(row.slot) // _DAY == _local(self.backup) // _DAY - 61
         if row.task == "push-product-feed":
             return first and self._feed_fails(row.slot)
         return row.task == "sync-crm" and row.slot < self.billing and first and dice.random() < 0.03
 
     def _feed_fails(self, slot: int) -> bool:
-        return slot % (10 * _HOUR) == 0 and slot < min(self.gaps[-1][0], self.hang)
+        return _local(slot) % (10 * _HOUR) == 0 and slot < min(self.gaps[-1][0], self.hang)
+
+
+def _local(instant: int) -> int:
+    """The shop's zone never changes its offset, so its days are all as long as `_DAY`."""
+    return instant + shop.UTC_OFFSET
 
 
 def _latest(time_of_day: int, until: int) -> int:
-    return (until - time_of_day) // _DAY * _DAY + time_of_day
+    return until - (_local(until) - time_of_day) % _DAY
 
 
 def _still_running(lines: list[str]) -> Performance:

@@ -3,14 +3,18 @@
 from typing import Any
 
 from schedtui import Schedule
-from schedtui.demo.shop import perform
+from schedtui.demo.shop import BATCHES, ZONE, perform
 
-schedule = Schedule()
+schedule = Schedule(name="shop", timezone=ZONE)
 CUSTOMERS = {"Europe/London": (104, 117, 131, 158), "Europe/Berlin": (122, 140, 163), "America/New_York": (109, 146)}
 
 
 def task(name: str, tag: str, about: str = "") -> Any:
     return schedule.call(perform).name(name).tag(tag).description(about)
+
+
+def shell(name: str, tag: str, about: str = "") -> Any:
+    return schedule.exec(BATCHES).name(name).tag(tag).description(about)
 
 
 (
@@ -27,7 +31,7 @@ task("send-order-emails", "mail").every_five_minutes().replay_on_catchup(latest_
     .run_in_background()
     .timeout(seconds=3600)
 )
-task("export-invoices", "billing", "Sends the hour's invoices to the accountants").hourly().replay_on_catchup()
+shell("export-invoices", "billing", "Sends the hour's invoices to the accountants").hourly().replay_on_catchup()
 task("sync-crm", "sync").every_thirty_minutes().replay_on_catchup()
 task("rebuild-search", "catalog").every_thirty_minutes().without_overlapping(minutes=240).run_in_background()
 (
@@ -58,10 +62,10 @@ task("finance-extract", "nightly").needs("build-warehouse").replay_on_catchup()
 task("send-kpi-email", "nightly").needs("finance-extract").done_by("05:30").replay_on_catchup()
 task("vacuum-warehouse", "nightly").daily_at("04:30").uses("warehouse").replay_on_catchup()
 
-task("settle-payments", "billing").hourly().replay_on_catchup()
-task("score-fraud", "billing").hourly()
-task("update-shipping", "sync").hourly()
-task("release-holds", "catalog").hourly()
+shell("settle-payments", "billing").hourly().replay_on_catchup()
+shell("score-fraud", "billing").hourly()
+shell("update-shipping", "sync").hourly()
+shell("release-holds", "catalog").hourly()
 task("push-product-feed", "catalog", "The shopping site's API often times out").every_two_hours().retry(
     attempts=3, wait=60
 )
@@ -72,9 +76,9 @@ task("sync-suppliers", "sync").every_six_hours()
 task("sync-reviews", "sync").every(hours=8)
 task("resize-images", "catalog").every_six_hours().run_in_background()
 task("build-sitemap", "catalog").daily_at("03:30")
-task("rotate-logs", "ops").daily_at("05:00")
-task("purge-sessions", "ops").every_four_hours()
-task("renew-certificates", "ops").sundays().at("03:30")
+shell("rotate-logs", "ops").daily_at("05:00")
+shell("purge-sessions", "ops").every_four_hours()
+shell("renew-certificates", "ops").sundays().at("03:30")
 task("test-restore", "ops", "Restores the latest backup to a scratch copy").saturdays().at("06:00").run_in_background()
 task("pay-suppliers", "billing").monthly_on_business_day(1, "06:00").replay_on_catchup()
 task("run-payroll", "billing").every(weeks=2).starting("2025-01-03").at("06:00").replay_on_catchup()

@@ -9,6 +9,9 @@ from random import Random
 
 from schedtui import Run
 
+ZONE, UTC_OFFSET = "Asia/Tokyo", 9 * 3600
+BATCHES = 'for n in 1 2 3; do echo "batch $n of 3"; sleep 0.1; done; echo done'  # The line of every shell job.
+
 _OK, _WARNING, _DIM, _PLAIN = "\x1b[32m", "\x1b[33m", "\x1b[2m", "\x1b[0m"
 _AISLES = ("lamps", "kettles", "rugs", "chairs", "shelves", "mirrors", "towels", "planters", "clocks", "cushions")
 _TABLES = ("customers", "addresses", "products", "orders", "order_lines", "payments", "refunds", "invoices")
@@ -27,8 +30,11 @@ _USUAL_SECONDS = {
     "build-warehouse": 720,
     "vacuum-warehouse": 260,
     "test-restore": 1100,
+    "resize-images": 900,
+    "sync-suppliers": 420,
+    "churn-report": 380,
 }
-DATABASE_ERROR = "OperationalError: db-1:5432 refused the connection"
+DATABASE_ERROR = "psql: error: db-1:5432 refused the connection"
 _ERRORS = {
     "bill-subscriptions": "GatewayError: the card processor answered 503 Service Unavailable",
     "sync-crm": "RateLimited: the CRM answered 429 Too Many Requests",
@@ -52,6 +58,8 @@ def lines_of(task: str, seed: str, started_at: float, *, fails: bool = False) ->
         steps = [f"dumping {table} ({number} of {len(_TABLES)})" for number, table in enumerate(_TABLES, 1)]
     elif task == "rebuild-search":
         steps = [f"indexing {aisle}: {dice.randint(900, 9000):,} documents" for aisle in _AISLES]
+    elif task == "send-order-emails":
+        steps = [f"confirmed order {dice.randint(10_000, 99_999)}" for _ in range(3)]
     else:
         steps = [f"found {count} records to handle", *(f"batch {n} of 3: {count // 3} records" for n in (1, 2, 3))]
     if not fails:
@@ -62,8 +70,12 @@ def lines_of(task: str, seed: str, started_at: float, *, fails: bool = False) ->
         "Traceback (most recent call last):",
         f'  File "shop/{task.replace("-", "_")}.py", line 48, in send_batch',
         "    client.send(batch)",
-        _ERRORS.get(task, DATABASE_ERROR),
+        _ERRORS[task],
     ]
+
+
+def shell_lines(*, fails: bool) -> list[str]:
+    return ["batch 1 of 3", DATABASE_ERROR] if fails else [*(f"batch {n} of 3" for n in (1, 2, 3)), "done"]
 
 
 def hung_lines(seed: str, started_at: float) -> list[str]:

@@ -10,6 +10,7 @@ from schedtui.console.app import ConsoleApp
 from schedtui.console.screens.frame import top_screen
 from schedtui.console.session import Session
 from schedtui.demo.history import shop_release
+from schedtui.demo.shop import UTC_OFFSET
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.definition.loading import compile_schedule
 from schedtui_engine.definition.sources import with_sources
@@ -20,11 +21,14 @@ from schedtui_engine.operations.queries.audit import audit_trail
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.runner.simulation import Performance, Simulation
 from schedtui_engine.store.opening import open_store
-from screenshots.scenes import NOW, play, press, settle
+from screenshots.scenes import NOW as DEMO_NOW
+from screenshots.scenes import play, press, settle
+
+NOW = DEMO_NOW + UTC_OFFSET  # For a test's own schedule: the same time of day, 09:41:37, in UTC.
 
 
-def release_of(schedule, host="web-1"):
-    return with_sources(compile_schedule(schedule, environment="production", host=host, now=NOW), NOW).release
+def release_of(schedule, host="web-1", now=NOW):
+    return with_sources(compile_schedule(schedule, environment="production", host=host, now=now), now).release
 
 
 class Shop:
@@ -32,10 +36,10 @@ class Shop:
 
     def __init__(self, settings, tasks=None):
         self.settings = settings
-        self.clock = ManualClock(NOW)
+        self.clock = ManualClock(NOW if tasks else DEMO_NOW)
         self.store = open_store(settings.location, settings.prefix, clock=self.clock)
         self.operator = Operator(self.store, settings, self.clock, user="colleague")
-        self.release = release_of(tasks) if tasks else shop_release(NOW)
+        self.release = release_of(tasks) if tasks else shop_release(DEMO_NOW)
 
     @property
     def view(self):
@@ -98,7 +102,6 @@ class Driver:
         await play(self.pilot, keys)
 
     async def type(self, text):
-        self.keys_pressed += len(text)
         for letter in text:
             press(self.pilot, letter)
         await settle(self.pilot)
@@ -127,8 +130,8 @@ class Driver:
 
 
 @asynccontextmanager
-async def operating(settings, clock, *, size=(120, 36), read_only=False):
-    console = ConsoleApp(Session(settings, clock, read_only=read_only, user="tester"))
+async def operating(settings, clock, *, size=(120, 36), read_only=False, **options):
+    console = ConsoleApp(Session(settings, clock, read_only=read_only, user="tester"), **options)
     async with console.run_test(size=size) as pilot:
         await settle(pilot)
         yield Driver(pilot)

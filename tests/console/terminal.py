@@ -23,7 +23,7 @@ def wait_for(condition, pause=lambda: time.sleep(0.05), explain=lambda: ""):
 class Terminal:
     def __init__(self, *arguments, cwd, **variables):
         environment = {name: value for name, value in os.environ.items() if not name.startswith("SCHEDTUI_")}
-        environment |= {"TERM": "xterm-256color", **variables}
+        environment |= {"TERM": "xterm-256color", "XDG_STATE_HOME": str(cwd), **variables}
         self.child = pexpect.spawn(COMMAND, list(arguments), cwd=cwd, env=environment, dimensions=(30, 110))
         self.received = b""
         self._screen = pyte.Screen(110, 30)

@@ -4,7 +4,7 @@ from schedtui import Schedule
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.actions import settling
 from schedtui_engine.operations.queries.activity import open_runs
-from schedtui_engine.operations.queries.health import Concern, folded, problems
+from schedtui_engine.operations.queries.health import Concern, problems
 from schedtui_engine.runner.simulation import Performance
 
 
@@ -61,7 +61,7 @@ def test_a_failure_holds_every_owed_slot_that_failed_alike(shop_with):
     for _ in range(3):
         runner.tick()
         shop.clock.advance(60)
-    [problem] = folded(problems(shop.operator, shop.view))
+    [problem] = problems(shop.operator, shop.view)
     assert [row.last.error for row in problem.rows] == ["refused", "refused"]
 
 
@@ -70,7 +70,7 @@ async def test_the_tab_shows_progress_time_cpu_and_memory_at_80_columns(shop):
         await operator.press("7")
         await operator.sees("3 running · 2 slow", "uses warehouse", "WARN  waiting for a lock")
         [row] = [line for line in operator.lines if "▶ import-catalog" in line]
-        assert row.split()[2:8] == ["37s", "50s", "14%", "88", "MB", "61%"]
+        assert row.split()[2:8] == ["37s", "46s", "14%", "88", "MB", "61%"]
         await operator.press("j")
         await operator.sees("waits for build-warehouse to succeed for 04:00")
         await operator.press("!")

@@ -48,7 +48,7 @@ async def test_running_retrying_and_backfilling(shop):
 
         failed = shop.rows("export-invoices")[0]
         await operator.press("j j R")
-        await operator.sees("Attempt 2, for the slot of Thu 12 Mar 2026, 09:00 UTC")
+        await operator.sees("Attempt 2, for the slot of Thu 12 Mar 2026, 09:00 JST")
         await operator.press("y")
         assert (shop.row(failed.id).status, shop.row(failed.id).trigger) == (Status.WAITING, Source.MANUAL)
 
@@ -73,7 +73,7 @@ async def test_cancelling_resolving_and_unlocking(shop):
         await operator.press("j j j j X y")
         assert shop.view.owed(shop.task("sync-crm").id) == 0
 
-        await operator.press("shift+tab j j M o k enter")
+        await operator.press("shift+tab j j j M o k enter")
         assert (shop.row(given_up.id).status, shop.row(given_up.id).reason_text) == (
             "resolved",
             "resolved by tester: ok",
@@ -98,12 +98,12 @@ async def test_cancelling_resolving_and_unlocking(shop):
 async def test_replay_is_the_plan_on_show_and_shows_its_progress(shop):
     async with shop.console() as operator:
         await operator.press("d")
-        await operator.sees("10 slots would be replayed", "held: task paused by ops")
+        await operator.sees("Would replay 10 slots", "held: task paused by ops")
         assert shop.asked_for() == []
 
         pausing.pause(shop.operator, shop.task("export-invoices"))
         await operator.press("C y")
-        await operator.sees("The plan changed", "9 slots would be replayed")
+        await operator.sees("The plan changed", "Would replay 9 slots")
         assert shop.asked_for() == []
 
         planned = dry_run(shop.operator, shop.view).catch_up.replays
@@ -147,7 +147,7 @@ async def test_a_dialog_keeps_its_target_while_the_table_reorders(shop):
     [given_up] = shop.view.given_up
     failed = [row.id for row in shop.view.open if row.status is Status.FAILED]
     async with shop.console() as operator:
-        await operator.press("shift+tab j j X")
+        await operator.press("shift+tab j j j X")
         settling.resolve_runs(shop.operator, failed)
         requests.run_now(shop.operator, shop.view, shop.task("export-invoices"))
         await operator.refresh()
@@ -161,7 +161,7 @@ async def test_a_refusal_is_shown_in_the_dialog(shop):
         await operator.press("P tab s o o n enter")
         await operator.sees("Pause import-catalog", "'soon' is not a length of time")
 
-        await operator.press("escape shift+tab j j M")
+        await operator.press("escape shift+tab j j j M")
         settling.resolve(shop.operator, shop.view.given_up[0].id)
         await operator.press("enter")
         await operator.sees("is already resolved")
@@ -192,7 +192,7 @@ async def test_read_only_changes_nothing(shop):
             await operator.press(key)
             await operator.sees("This console is read-only")
         await operator.press("d")
-        await operator.sees("10 slots would be replayed")
+        await operator.sees("Would replay 10 slots")
     assert shop.audited() == []
 
 
@@ -230,11 +230,11 @@ async def test_the_dry_run_has_an_estimate_and_a_rehearsal_changes_nothing(shop)
     before = shop.view.open
     async with shop.console() as operator:
         await operator.press("d")
-        await operator.sees("That takes about 1m 43s")
+        await operator.sees("That takes about 1m 46s")
         await operator.press("u tab x enter")
         await operator.sees("'x' is not a length")
         await operator.press("backspace 5 h enter")
-        await operator.sees("down 09:41–14:41", "missed for good", "Catching up takes about")
+        await operator.sees("from 09:41 to 14:41", "missed for good", "that takes about")
         await operator.press("escape")
-        await operator.sees("10 slots would be replayed")
+        await operator.sees("Would replay 10 slots")
     assert (shop.view.open, shop.audited()) == (before, [])

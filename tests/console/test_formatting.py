@@ -18,8 +18,7 @@ from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.queries.timeline import Steps, timeline
 from schedtui_engine.runner.simulation import Performance
-from screenshots.scenes import NOW
-from tests.console.shop import release_of
+from tests.console.shop import NOW, release_of
 from tests.console.test_hard_cases import one_task
 
 parts = st.lists(st.tuples(st.text("ab 漢\x1b\n[/", max_size=30), st.just("")), min_size=1, max_size=4).map(
@@ -69,14 +68,14 @@ def test_an_endless_progress_bar_stays_one_short_line():
 
 
 def test_a_filter_has_fields_and_text():
-    parsed = parse_filter("Status:Failed,lost db:backup since:2h now", NOW)
+    parsed = parse_filter("Status:Failed,lost db:backup since:2h now", NOW, "UTC")
     assert (parsed.statuses, parsed.since, parsed.text) == ({"failed", "lost"}, NOW - 7200, "db:backup now")
 
 
 @pytest.mark.parametrize(("typed", "words"), [("status:fial", "not a status"), ("until:", "needs a value")])
 def test_a_filter_that_does_not_parse_says_why(typed, words):
     with pytest.raises(BadInput, match=words):
-        parse_filter(typed, NOW)
+        parse_filter(typed, NOW, "UTC")
 
 
 def test_a_busy_lane_is_sampled_but_keeps_its_one_failure(shop_with):

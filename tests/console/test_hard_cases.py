@@ -10,8 +10,7 @@ from schedtui_engine.model.ledger import Chunk, Status, chunk_id
 from schedtui_engine.model.record import Changes
 from schedtui_engine.operations.actions import pausing
 from schedtui_engine.runner.simulation import Performance
-from screenshots.scenes import NOW
-from tests.console.shop import Shop, operating
+from tests.console.shop import NOW, Shop, operating
 from tests.support.proxy import Proxy
 
 MARKUP = "[/ [/var/log] [b x"
@@ -36,7 +35,7 @@ async def test_brackets_are_text_everywhere(shop_with):
             "enter enter": f"error {MARKUP}",
             "l": f"said {MARKUP}",
             "2": MARKUP,
-            "6": f"because {MARKUP}",
+            "8": f"because {MARKUP}",
             "ctrl+p [ /": f"Open {MARKUP}",
         }.items():
             await operator.press(keys)
@@ -53,7 +52,7 @@ async def test_a_long_name_leaves_room_for_what_is_wrong(shop_with):
     shop = shop_with(schedule)
     shop.run_again_and_hang(first_took=1, period=60, then=120)
     async with shop.console(size=(80, 24)) as operator:
-        await operator.sees("! manage.py repor…--team=7 has run for 2m; usually 1s")
+        await operator.sees("! manage.py report…--team=7 has run for 2m; usually 1s")
 
 
 async def test_output_keeps_its_colours_and_loses_its_other_sequences(shop_with):
@@ -96,7 +95,7 @@ async def test_no_size_is_too_small(shop):
             await operator.pilot.resize_terminal(*size)
         await operator.sees("Pause import-catalog", "same as")
         await operator.pilot.resize_terminal(20, 3)
-        await operator.press("escape 2 + 3 4 5 6 d ? escape 1 enter enter l z j")
+        await operator.press("escape 2 + 3 4 5 6 8 0 : d ? escape 1 enter enter l z j")
         await operator.pilot.resize_terminal(30, 10)
         await operator.press("escape escape 2 w escape 1")
         await operator.pilot.resize_terminal(80, 24)
@@ -134,7 +133,7 @@ async def test_a_store_that_cannot_be_opened_is_explained(tmp_path):
     (state := tmp_path / "state.db").write_text("not a database\n" * 100)
     async with operating(Settings(state=str(state)), ManualClock(NOW)) as operator:
         await operator.sees("store out of reach", "SQLite database")
-        await operator.press("2 3 4 5 6 d S")
+        await operator.press("2 3 4 5 6 7 8 d S")
         await operator.sees("There is no plan")
 
 
@@ -149,7 +148,7 @@ async def test_from_nothing_to_the_first_tick(tmp_path):
     file = tmp_path / "schedule.py"
     settings, clock = Settings(schedule=str(file), host="web-1"), ManualClock(NOW)
     async with operating(settings, clock) as operator:
-        for tab in "654321":
+        for tab in "87654321":
             await operator.press(tab)
             await operator.sees("There is no schedule here yet", "schedtui demo")
 
@@ -160,7 +159,7 @@ async def test_from_nothing_to_the_first_tick(tmp_path):
         file.write_text("from schedtui import Schedule\ns = Schedule()\ns.exec('true').name('job').every_minute()\n")
         await operator.refresh()
         await operator.sees("no tick yet", "every minute", "Start schedtui work")
-        await operator.press("R 2 enter w escape l 1")
+        await operator.press("R escape 2 enter w escape l 1")
         assert not (tmp_path / ".schedtui").exists()
 
         shop = Shop(settings, one_task())

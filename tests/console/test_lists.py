@@ -35,7 +35,7 @@ def with_digests(count):
 
 
 async def test_every_column_sorts_and_one_key_puts_the_worst_first(shop):
-    async with shop.console(size=(140, 40)) as operator:
+    async with shop.console(size=(180, 40)) as operator:
         own_order = names(operator, 50)
         await operator.press(">")
         assert names(operator, 50) == sorted(own_order)
@@ -50,7 +50,7 @@ async def test_every_column_sorts_and_one_key_puts_the_worst_first(shop):
             "LAST OK↓": "digests",
             "NEXT↓": "import-catalog",
             "AT↓": "import-catalog",
-            "TOOK↓": "build-warehouse",
+            "TOOK, OR ERROR↓": "build-warehouse",
         }.items():
             await operator.press(">")
             await operator.sees(title)
@@ -115,17 +115,17 @@ async def test_a_task_with_no_slot_to_come_shows_how_its_last_one_went(shop_with
     (runner := shop.runner()).tick()
     requests.run_now(shop.operator, shop.view, shop.task("used"), {"api_token": "hunter2"})
     runner.tick(Purpose.REQUEST)
-    async with shop.console(size=(140, 40)) as operator:
+    async with shop.console(size=(180, 40)) as operator:
         await operator.sees("h shows 2 more")
         await operator.press("h B")
         assert [re.split(r"\s\s+", line[3:])[:3] for line in operator.lines if "·····" in line] == [
             ["unused", "· not run", "by hand"],
             ["used", "✓ ok", "by hand"],
-            ["later", "✓ ok", "once, on 1 Apr 2026 at 08:00"],
+            ["later", "· new", "once, on 1 Apr 2026 at 08:00"],
             ["done", "✓ finished", "once, on 12 Mar 2026 at 09:41"],
             ["too-late", "○ missed", "once, on 12 Jan 2026 at 09:41"],
-            ["interval", "✓ ok", "every 90 minutes"],
-            ["payday", "✓ ok", "monthly on the last business day at 17:00"],
+            ["interval", "· new", "every 90 minutes"],
+            ["payday", "· new", "monthly on the last business day at 17:00"],
         ]
         await operator.sees("unused has no slots to backfill")
 
@@ -162,7 +162,7 @@ async def test_many_dynamic_tasks_are_one_line_and_the_first_paint_does_not_read
 async def test_marked_tasks_are_paused_and_continued_with_one_confirmation(shop):
     async with shop.console() as operator:
         await operator.press("m j m m m k m")
-        await operator.sees("3 marked", "All that is marked:  R retry  M resolve  X cancel  P pause")
+        await operator.sees("3 marked", "All that is marked:  R retry  M resolve  X cancel all 2  P pause")
         await operator.press("P enter")
         assert set(shop.view.paused_tasks) == {"import-catalog", "backup", "export-invoices", "sync-stock"}
         await operator.loses("marked")
@@ -189,7 +189,7 @@ async def test_all_that_a_filter_shows_is_resolved_or_cancelled(shop):
         await operator.press("a M o k enter")
         await operator.sees("Resolved 5 slots")
         await operator.press("1")
-        await operator.loses("OperationalError")
+        await operator.loses("psql: error")
     assert [action for action, _ in shop.audited()].count("resolve") == 5
 
 

@@ -1,9 +1,11 @@
 """The keys that only look."""
 
 import stat
-from datetime import UTC, datetime
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 from schedtui.console import themes
+from schedtui.demo.shop import ZONE
 from schedtui_engine.operations.actions import settling
 from schedtui_engine.operations.queries.report import report
 from tests.console.shop import on_both_stores
@@ -12,13 +14,14 @@ from tests.console.shop import on_both_stores
 @on_both_stores
 async def test_every_tab_and_page_shows_the_shop(shop):
     async with shop.console() as operator:
-        await operator.sees("● ticking on web-1", "24 slots, 2 replayed, 8 owed, 14 missed", "39/64", "37s of usual")
+        await operator.sees("● ticking on web-1", "2 replayed, 8 owed, 15 missed (backup)", "39/64", "37s of usual")
         for keys, texts in {
-            "2": ("Timeline · 1 day", "↻", "▼now", "Coming up"),
+            "2": ("Timeline · 1 day", "✗", "▼now", "Coming up"),
             "3": ("Ledger · 200+", "▶ running"),
             "4": ("19 slots, 8 replayed, 11 missed", "8 owed: d previews the replay"),
             "5": ("? silent", "● alive", "indexing chairs"),
-            "6": ("differs from web-1", "supplier is moving its API"),
+            "6": ("differs from web-1",),
+            "8": ("supplier is moving its API", "added import-catalog"),
             "1 j j enter": ("Two missed nights", "Durations", "○ missed"),
             "j enter": ("succeeded in", "dumping invoices (8 of 8)"),
             "l": ("9 lines",),
@@ -38,7 +41,7 @@ async def test_keys_and_the_mouse_move_the_cursor(shop):
             ("pageup", "sync-suppliers"),
             ("g", "import-catalog"),
             ("pagedown", "reset-staging"),
-            ("home tab", "holds up 4"),
+            ("home tab j", "holds up 4"),
             ("shift+tab", "import-catalog"),
         ):
             await operator.press(keys)
@@ -47,7 +50,7 @@ async def test_keys_and_the_mouse_move_the_cursor(shop):
         await operator.pilot.double_click("#tasks", offset=(5, 4))
         await operator.sees("Durations", "daily at 02:30")
         await operator.pilot.click("#crumbs")
-        await operator.sees("5 Locks")
+        await operator.sees("5Locks(2)")
         await operator.pilot.click(offset=(operator.lines[1].index("Locks"), 1))
         await operator.sees("HOLDER")
         await operator.sees("U unlock")
@@ -57,11 +60,11 @@ async def test_keys_and_the_mouse_move_the_cursor(shop):
 
 async def test_attention_leads_to_the_run_the_outage_and_the_server(shop):
     async with shop.console() as operator:
-        await operator.press("shift+tab j j enter")
+        await operator.press("shift+tab j j j enter")
         await operator.sees("Output · attempt 3", "503 Service Unavailable")
         await operator.press("j j")
         await operator.sees("Output · attempt 1")
-        await operator.press("escape j j enter")
+        await operator.press("escape g enter")
         assert "2h 53m" in operator.chosen
         await operator.press("enter")
         assert "00:30–02:30" in operator.screen
@@ -70,23 +73,23 @@ async def test_attention_leads_to_the_run_the_outage_and_the_server(shop):
         lease = next(lease for lease in shop.view.live_leases.values() if lease.host == "web-2")
         shop.store.update(lambda changes: changes.put(shop.view.activity[lease.id], stalled="it cannot fork"))
         await operator.refresh()
-        await operator.press("1 k")
+        await operator.press("0 g j j j j j")
         assert "it cannot fork" in operator.chosen
         await operator.press("enter")
         assert "web-2" in operator.chosen
-        await operator.sees("Audit trail")
+        await operator.sees("LAST TICK")
 
 
 async def test_why_steps_through_slots_and_takes_a_time(shop):
     async with shop.console() as operator:
         await operator.press("j j w left")
-        await operator.sees("✓ succeeded  Wed 11 Mar 2026, 02:30 UTC")
+        await operator.sees("✓ succeeded  Wed 11 Mar 2026, 02:30 JST")
         await operator.press("right right")
         await operator.sees("is still to come")
         await operator.press("/ x enter")
         await operator.sees("'x' is not a time")
         await operator.press("backspace 0 4 : 0 0 enter")
-        await operator.sees("04:00 UTC is not a slot of backup")
+        await operator.sees("04:00 JST is not a slot of backup")
 
 
 async def test_filters(shop):
@@ -161,10 +164,10 @@ async def test_the_timeline_zooms_from_an_hour_to_a_month(shop):
 
 
 async def test_zone_theme_help_and_palette(shop):
-    async with shop.console() as operator:
+    async with shop.console(size=(120, 40)) as operator:
         await operator.press("j " * 10)
-        await operator.sees("Mon 12:00")
-        await operator.press("t t")
+        await operator.sees("Mon 21:00")
+        await operator.press("t t t")
         await operator.sees("Mon 08:00 EDT", "TASK TIME")
         await operator.press("t ctrl+t")
         assert operator.app.theme == themes.LIGHT
@@ -217,7 +220,7 @@ async def test_a_tasks_page_has_its_earlier_months_and_timings(shop):
 
 
 async def test_the_report_agrees_with_the_engines_for_any_period(shop):
-    start, end = (datetime(2026, month, 1, tzinfo=UTC).timestamp() for month in (2, 3))
+    start, end = (datetime(2026, month, 1, tzinfo=ZoneInfo(ZONE)).timestamp() for month in (2, 3))
     february = report(shop.operator, shop.view, start, end - 1)
     async with shop.console(size=(80, 24)) as operator:
         await operator.press("r")
@@ -225,7 +228,7 @@ async def test_the_report_agrees_with_the_engines_for_any_period(shop):
         await operator.press("left c")
         await operator.sees("February 2026", f"{sum(each.due for each in february):,} due")
         assert [account.statement for account in operator.view.table.rows] == [each for each in february if each.due]
-        assert operator.app.clipboard == "schedtui report --from 2026-02-01T00:00:00Z --to 2026-02-28T23:59:59Z"
+        assert operator.app.clipboard == "schedtui report --from 2026-01-31T15:00:00Z --to 2026-02-28T14:59:59Z"
 
         await operator.find("since:2026-01-01 until:2026-01-31 Dumps")
         await operator.sees("31 due: 30 on time, 1 failed", "96.7%")

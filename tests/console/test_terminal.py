@@ -42,7 +42,7 @@ def test_a_run_goes_on_and_is_recorded_after_the_terminal_goes_away(tmp_path):
 @pytest.mark.parametrize("ending", ["quit", "hang_up"])
 def test_the_demo_works_and_leaves_nothing_behind(tmp_path, ending):
     with Terminal("demo", cwd=tmp_path, TMPDIR=str(tmp_path), HOME=str(tmp_path)) as terminal:
-        terminal.sees("Needs attention", "given up", "holds up")
+        terminal.sees("DEMO", "JST", "Needs attention", "given up", "holds up")
         terminal.send("e")
         terminal.sees("import-catalog ", " │ ", "items,")  # The column is as wide as the longest name that runs now.
         if ending == "quit":
@@ -51,7 +51,7 @@ def test_the_demo_works_and_leaves_nothing_behind(tmp_path, ending):
             terminal.send("1/backup\rPdisk\t2h\r")  # In one burst, as from a fast typist on a slow line.
             terminal.sees("Paused backup for 2h", "--reason disk")
             terminal.send("d/rates\r")
-            terminal.sees("1 slot would be replayed")
+            terminal.sees("Would replay 1 slot")
             terminal.send("Cy")
             terminal.sees("Finished · 1 succeeded")
             terminal.send("1/\x15custom\rR42\r")

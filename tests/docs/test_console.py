@@ -25,4 +25,4 @@ def test_no_key_has_two_meanings_and_only_capitals_change_things():
 
 def test_the_manual_shows_every_picture():
     linked = set(re.findall(r"screenshots/([\w-]+)\.svg", (ROOT / PAGE).read_text(encoding="utf-8")))
-    assert linked == {file.stem for file in (ROOT / "screenshots").glob("*.svg")} == set(PICTURES)
+    assert linked == {file.stem for file in (ROOT / "screenshots").glob("*.svg")} - {"recording"} == set(PICTURES)

@@ -76,7 +76,7 @@ def test_time_or_length(text, zone):
 def test_filter_of_the_console(words):
     typed = " ".join(map("".join, words))
     with suppress(BadInput):
-        assert parse_filter(typed, NOW).typed == typed.strip()
+        assert parse_filter(typed, NOW, "UTC").typed == typed.strip()
 
 
 commands = pieces("echo hi", *" %\\\"'#=$\t", "\\%", "~", "{x}")

@@ -101,7 +101,7 @@ for piece in ("\x1b]", "\x9d", "\x1b[0;", "\x1b ", "\r\x1b[m"):
 for piece in ("1", "1h ", " ", "since:1h "):
     for parse in (parse_time, parse_filter):
         with suppress(BadInput):
-            parse(filled(piece) + "!", 1e9)
+            parse(filled(piece) + "!", 1e9, "UTC")
 for start, piece in (("", "#"), ("# schedtui: replay\n#", "1 "), ("# schedtui: replay\n#", " "), ("a", " "), ("", "'")):
     Path("crontab").write_text(f"CRON_TZ=UTC\n{start}{filled(piece)}x\n@daily true")
     with suppress(BadInput):

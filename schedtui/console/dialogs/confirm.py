@@ -17,21 +17,22 @@ from schedtui.console.formatting.text import fact, line
 from schedtui.console.session import Session
 from schedtui.console.widgets.field import TextField
 from schedtui.console.widgets.pane import TextPane
+from schedtui.presentation.forecasts import DryRun
 from schedtui_engine.base.errors import SchedtuiError
 from schedtui_engine.operations.actions.audit import MAX_REASON
 from schedtui_engine.operations.actions.dispatch import Dispatch
 from schedtui_engine.operations.actions.requests import Request
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.rehearsal import Rehearsal
 
-_LONGEST_COMMAND_SHOWN = 180
+_LONGEST_COMMAND_SHOWN = 120
+_FRAME_ROWS = 8  # The border, the padding, two lines of command, and the footer.
 
 
 class Outcome(Struct, frozen=True):
     words: str
     dispatch: Dispatch | None = None
     request: Request | None = None  # Its progress is shown next.
-    rehearsal: Rehearsal | None = None  # It is shown next.
+    rehearsal: DryRun | None = None  # It is shown next.
     then: Callable[[], object] | None = None  # Called on the UI thread.
     done: bool = True  # False if nothing was changed after all.
 
@@ -51,8 +52,11 @@ class Confirmation(Struct, frozen=True, kw_only=True):
     do: Callable[[Operator, list[str]], Outcome]  # Called off the UI thread.
     fields: Sequence[FormField] = ()
     preview: Callable[[Operator, list[str]], list[Content]] | None = None
-    other: "Confirmation | None" = None  # What tab offers instead, where there are no fields.
+    other: "Confirmation | None" = (
+        None  # What tab offers instead, where there are no fields. The safer choice is first.
+    )
     risky: bool = False
+    may_create_state: bool = False
 
 
 class ConfirmDialog(Dialog[Outcome]):
@@ -60,8 +64,10 @@ class ConfirmDialog(Dialog[Outcome]):
         Binding("y", "yes", "yes", priority=True),
         Binding("n", "no", show=False, priority=True),
         Binding("enter", "submit", "yes", key_display="enter", priority=True),
-        Binding("tab,down", "step(1)", "next field", key_display="tab", priority=True),
-        Binding("shift+tab,up", "step(-1)", show=False, priority=True),
+        Binding("tab", "step(1)", "next field", key_display="tab", priority=True),
+        Binding("shift+tab", "step(-1)", show=False, priority=True),
+        Binding("down,pagedown,j", "move(1)", "read on", key_display="↓", priority=True),
+        Binding("up,pageup,k", "move(-1)", show=False, priority=True),
         Binding("c,ctrl+y", "copy", "copy command", priority=True),
     ]
 
@@ -78,6 +84,16 @@ class ConfirmDialog(Dialog[Outcome]):
     def _other(self) -> Confirmation:
         return self.confirmation.other or self._first
 
+    @property
+    def _body_height(self) -> int:
+        """The question has whatever the rest leaves."""
+        rest = _FRAME_ROWS + 2 * len(self.fields) + (3 if self.confirmation.preview else 0)
+        return max(self.app.size.height - rest, 2)
+
+    @property
+    def _overflows(self) -> bool:
+        return self._body.length > self._body_height
+
     def compose_body(self) -> ComposeResult:
         yield self._body
         yield self._form
@@ -90,6 +106,8 @@ class ConfirmDialog(Dialog[Outcome]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "step":
             return len(self.fields) > 1 if self.fields else self._first.other is not None
+        if action == "move":
+            return len(self.fields) > 1 or self._overflows
         return action not in (("yes", "no") if self.fields else ("submit",))
 
     def label(self, binding: Binding) -> str:
@@ -97,11 +115,12 @@ class ConfirmDialog(Dialog[Outcome]):
             return self.confirmation.verb
         if binding.action == "step(1)" and not self.fields:
             return f"{self._other.verb} instead"
-        return binding.description
+        return "" if binding.action == "move(1)" and not self._overflows else binding.description
 
     def on_input_changed(self) -> None:
         values = [field.value for field in self.fields]
-        self._command.show([fact("same as", (_shortened(self._same_as(values)), "soft"))])
+        self._command.display = bool(command := self._same_as(values))
+        self._command.show([fact("same as", (_shortened(command), "soft"))])
         if not self._sent:
             self._preview(values)
 
@@ -111,6 +130,17 @@ class ConfirmDialog(Dialog[Outcome]):
             self.set_focus(self.fields[(at + by) % len(self.fields)])
         elif not self._sent:
             await self._ask(self._other)
+
+    async def action_move(self, lines: int) -> None:
+        """It scrolls the question as far as it goes, and then moves among the fields. It never changes the choice."""
+        top = self._body.top
+        self._body.move(lines)
+        if self.fields and self._body.top == top:
+            await self.action_step(lines)
+
+    def on_resize(self) -> None:
+        self._body.styles.max_height = self._body_height + 1  # With its padding.
+        self.call_after_refresh(self.footer.update)
 
     async def action_copy(self) -> None:
         copy(self.app, self._same_as([await field.typed() for field in self.fields]))
@@ -137,7 +167,7 @@ class ConfirmDialog(Dialog[Outcome]):
             self.fields.append(TextField(each.value, each.hint, max_length=MAX_REASON, choices=each.choices))
             await self._form.mount(Horizontal(Label(line(each.label.ljust(max(width, 9)))), self.fields[-1]))
         self.set_focus(self.fields[0] if self.fields else None)
-        self.refresh_bindings()
+        self.on_resize()
         self.on_input_changed()
 
     @work(exclusive=True, group="preview")
@@ -151,6 +181,8 @@ class ConfirmDialog(Dialog[Outcome]):
     async def _carry_out(self, values: list[str]) -> None:
         session = self.session
         try:
+            if self.confirmation.may_create_state:
+                await session.create_state()
             outcome = await session.ask(lambda operator: self.confirmation.do(operator, values))
         except SchedtuiError as error:
             self._sent = False
@@ -170,10 +202,10 @@ class ConfirmDialog(Dialog[Outcome]):
     def _report(self, outcome: Outcome, command: str) -> None:
         session, dispatch = self.session, outcome.dispatch
         session.dispatches += [dispatch] if dispatch else []
-        session.to_copy = [("the command", command)] if outcome.done else []
+        session.to_copy = [("the command", command)] if outcome.done and command else []
         sure = outcome.done and (not dispatch or dispatch.expected)
         words = f"{'✓' if sure else '!'} {outcome.words}" + (f"; {dispatch.note}" if dispatch else "")
-        same = f"  same as: {_shortened(command)}" if outcome.done and "\n" not in command else ""
+        same = f"  same as: {_shortened(command)}" if session.to_copy and "\n" not in command else ""
         session.say((words, "good" if sure else "warn"), (same, "faint"))
 
     def _say(self, lines: list[Content]) -> None:

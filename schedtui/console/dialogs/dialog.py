@@ -1,5 +1,6 @@
 """The frame that every dialog shares."""
 
+from collections.abc import Iterator
 from typing import TypeVar
 
 from textual import events
@@ -9,23 +10,22 @@ from textual.containers import Vertical
 from textual.screen import ModalScreen
 
 from schedtui.console.formatting.text import line
-from schedtui.console.widgets.footer import KeyFooter
+from schedtui.console.widgets.footer import Hint, KeyFooter
 
 T = TypeVar("T")
-
-CLOSE = Binding("escape,ctrl+c", "close", "back", key_display="esc", priority=True)
 
 
 class Dialog(ModalScreen[T], inherit_bindings=False):
     """Its bindings have priority, which makes them act in the order in which keys were pressed."""
 
-    BINDINGS = [CLOSE]
+    BINDINGS = [Binding("escape,ctrl+c", "close", show=False, priority=True)]
     AUTO_FOCUS = ""
 
     def __init__(self, title: str, classes: str = "") -> None:
         super().__init__()
         self.box = Vertical(classes=f"box {classes}")
         self.box.border_title = line(title)
+        self.footer = KeyFooter(self._hints, Hint("escape", "esc", "back"))
 
     def compose_body(self) -> ComposeResult:
         raise NotImplementedError
@@ -33,7 +33,7 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
     def compose(self) -> ComposeResult:
         with self.box:
             yield from self.compose_body()
-            yield KeyFooter(self.label)
+            yield self.footer
 
     def label(self, binding: Binding) -> str:
         return binding.description
@@ -48,3 +48,10 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:
             self.action_close()
+
+    def _hints(self) -> Iterator[Hint]:
+        offered: set[str] = set()
+        for _, binding, *_ in self.active_bindings.values():
+            if binding.show and binding.action not in offered and self.label(binding):
+                offered.add(binding.action)
+                yield Hint(binding.key, self.app.get_key_display(binding), self.label(binding))

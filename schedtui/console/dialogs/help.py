@@ -21,6 +21,7 @@ _FILTERS = [
     line(("since:2h until:09:00  ", "accent"), "a period"),
     line(("task:backup timeout   ", "accent"), "task, text"),
     line(("tag:billing           ", "accent"), "a tag"),
+    line(("output:order 1042     ", "accent"), "printed text"),
     BLANK,
 ]
 _SYMBOLS = [
@@ -49,11 +50,11 @@ class HelpDialog(Dialog[None]):
         yield self._text
 
     def on_resize(self) -> None:
-        groups = (keys.LOOK, keys.CHANGE, keys.MOVE, keys.LISTS, keys.OUTPUT, keys.TIMELINE)
-        look, change, move, lists, output, timeline = map(_section, groups)
-        columns = [[*look, *move, *timeline], [*change, *lists, *output, *_FILTERS, *_SYMBOLS]]
+        groups = (keys.LOOK, keys.CHANGE, keys.MOVE, keys.LISTS, keys.TASKS, keys.OUTPUT, keys.TIMELINE)
+        look, change, move, lists, tasks, output, timeline = map(_section, groups)
+        columns = [[*look, *move, *timeline, *_SYMBOLS], [*change, *_FILTERS, *lists, *tasks, *output]]
         if self.size.width >= 3 * _COLUMN + 6:
-            columns = [[*look, *change], [*move, *lists], [*output, *timeline, *_FILTERS, *_SYMBOLS]]
+            columns = [[*look, *change], [*move, *lists, *tasks], [*output, *timeline, *_FILTERS, *_SYMBOLS]]
         width = min((self.size.width - 6) // len(columns), _COLUMN)
         rows = zip_longest(*columns, fillvalue=BLANK)
         self._text.show([line(*(fit(cell, width) for cell in row)) for row in rows][:-1])

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from datetime import datetime
 
 from textual.content import Content
 
@@ -11,6 +10,7 @@ from schedtui.console.formatting import rows
 from schedtui.console.formatting.text import line, some
 from schedtui.console.session import Session
 from schedtui.console.subject import Subject
+from schedtui.presentation.forecasts import DryRun
 from schedtui.presentation.rows import summary
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model import params
@@ -21,13 +21,11 @@ from schedtui_engine.operations.actions import requests
 from schedtui_engine.operations.actions.dispatch import dispatch
 from schedtui_engine.operations.actions.requests import PlanChanged
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.planning.plan import Plan
 from schedtui_engine.text.counting import counted
-from schedtui_engine.timing import zones
 from schedtui_engine.timing.moments import parse_time
 from schedtui_engine.timing.slots import DAY
 
-_ERRORS_SHOWN = 3
+_ERRORS_SHOWN, _ERROR_WIDTH = 3, 60
 
 
 def run(session: Session, subject: Subject) -> Confirmation:
@@ -64,8 +62,7 @@ def _run_now(session: Session, task: Task) -> Confirmation:
         line((task.description or task.summary, "accent")),
         line(f"An extra run, with now ({session.times.when(view.now, task)}) as its slot."),
     ]
-    if view.control.hold_on(task, view.now):
-        body.append(line(("The task is paused, and this runs it anyway.", "warn")))
+    body += rows.overridden(session, [task])
     if any(row.task_id == task.id for row in view.running):
         effect = "this starts a second copy" if task.lock_minutes is None else "its lock may turn this one away"
         body.append(line((f"It is running already, so {effect}.", "warn")))
@@ -74,6 +71,7 @@ def _run_now(session: Session, task: Task) -> Confirmation:
         body=body,
         verb="run now",
         fields=[_field(param) for param in task.params],
+        may_create_state=True,
         commands=commands,
         do=do,
     )
@@ -97,7 +95,11 @@ def _retry(session: Session, row: Row, other: Confirmation) -> Confirmation:
     slot = session.times.full(row.slot, view.by_id.get(row.task_id))
     return Confirmation(
         title=f"{'Retry' if row.attempts else 'Run'} {what}",
-        body=[rows.state_of(session, row), line(f"Attempt {len(row.attempts) + 1}, for the slot of ", (slot, "bold"))],
+        body=[
+            rows.state_of(session, row),
+            line(f"Attempt {len(row.attempts) + 1}, for the slot of ", (slot, "bold")),
+            *rows.overridden(session, [view.by_id[row.task_id]], [row]),
+        ],
         verb="retry" if row.attempts else "run it",
         commands=lambda _: [["retry", row.id]],
         do=do,
@@ -125,7 +127,11 @@ def _retry_many(session: Session, subject: Subject) -> Confirmation:
 
     return Confirmation(
         title=f"Retry {counted(count, 'slot')}",
-        body=[*rows.several(session, wanted, len(chosen), "done, under way, retired or a range"), *_errors(wanted)],
+        body=[
+            *rows.several(session, wanted, len(chosen), "done, under way, retired or a range"),
+            *_errors(wanted),
+            *rows.overridden(session, session.tasks_of(Subject(rows=wanted)), wanted),
+        ],
         verb=f"retry all {count:,}" if count > 1 else "retry",
         commands=lambda _: [["retry", row.id] for row in wanted],
         do=do,
@@ -135,7 +141,9 @@ def _retry_many(session: Session, subject: Subject) -> Confirmation:
 def _errors(failed: Sequence[Row]) -> list[Content]:
     counts = Counter(summary(row.last) for row in failed if row.last and row.status in FAILURES)
     return [
-        line((f"{count:,} × ", "soft"), (error, "bad")) for error, count in counts.most_common(_ERRORS_SHOWN) if error
+        line((f"{count:,} × ", "soft"), (error[:_ERROR_WIDTH], "bad"))
+        for error, count in counts.most_common(_ERRORS_SHOWN)
+        if error
     ]
 
 
@@ -144,7 +152,7 @@ def backfill(session: Session, subject: Subject) -> Confirmation:
     requests.check_runnable(view, task.id, task.name)
     if not task.timing.fires:
         raise Refused(f"{task.name} has no slots to backfill. R runs it now.")
-    zone = task.timing.zone
+    times, zone = session.times, session.times.name(task)
 
     def period(values: list[str]) -> tuple[float, float]:
         if not values[0].strip():
@@ -166,36 +174,40 @@ def backfill(session: Session, subject: Subject) -> Confirmation:
         words = f"Asked to backfill {counted(len(request.rows), 'slot')} of {task.name}"
         return Outcome(words, dispatch(operator, view, request), request)
 
-    start, end = (_typed(row.slot, zone), _typed(row.through, zone)) if row else ("1d", "now")
+    def commands(values: list[str]) -> list[list[str]]:
+        first, last = times.for_command(values[0], task), times.for_command(values[1] or "now", task, end=True)
+        return [["backfill", session.word_for(task), "--from", first, "--to", last]]
+
+    start, end = (times.exact(row.slot, task), times.exact(row.through, task)) if row else ("1d", "now")
     if not row and task.since and task.since > view.now - DAY:  # Enter alone must run nothing from before its time.
-        start = _typed(int(task.since), zone)
+        start = times.exact(task.since, task)
     return Confirmation(
         title=f"Backfill {task.name}",
-        body=[line(f"Runs each slot in the range, oldest first. Both ends count. Type times in {zone}.")],
+        body=[
+            line(f"Runs each slot in the range, oldest first. Both ends count. Type times in {zone}."),
+            *rows.overridden(session, [task]),
+        ],
         verb="backfill",
         fields=[FormField("From", start, "2026-03-08T02:30, 02:30 or 2h"), FormField("To", end, "now")],
-        commands=lambda values: [["backfill", session.word_for(task), "--from", values[0], "--to", values[1] or "now"]],
+        commands=commands,
         preview=preview,
         do=do,
     )
 
 
-def replay(session: Session, plan: Plan, only: str, show: Callable[[Plan], object]) -> Confirmation:
-    view, replays = session.view, plan.catch_up.replays
-    if not replays:
-        raise Refused("The dry run shows nothing to replay.")
+def replay(session: Session, shown: DryRun, only: str, show_again: Callable[[], object]) -> Confirmation:
+    view, replays = session.view, shown.replays
 
     def do(operator: Operator, _: list[str]) -> Outcome:
         try:
-            request = requests.replay(operator, plan, only=only)
-        except PlanChanged as change:
-            new = change.plan
-            return Outcome("The plan changed, so nothing ran. This is the new one.", then=lambda: show(new), done=False)
+            request = requests.replay(operator, shown.plan, only=only)
+        except PlanChanged:
+            return Outcome("The plan changed, so nothing ran. This is the new one.", then=show_again, done=False)
         return Outcome(
             f"Asked to replay {counted(len(request.rows), 'slot')}", dispatch(operator, view, request), request
         )
 
-    due = session.times.stretch(replays[0].slot, replays[-1].slot)
+    due = session.times.stretch(min(row.slot for row in replays), max(row.slot for row in replays))
     return Confirmation(
         title=f"Replay {counted(len(replays), 'slot')}",
         body=[line((some([row.task for row in replays]), "accent")), line(f"Due {due}. They run oldest first.")],
@@ -203,9 +215,3 @@ def replay(session: Session, plan: Plan, only: str, show: Callable[[Plan], objec
         commands=lambda _: [["catch-up", *(["--only", only] if only else [])]],
         do=do,
     )
-
-
-def _typed(slot: int, zone: str) -> str:
-    """It has its offset, since an hour can come twice."""
-    moment = datetime.fromtimestamp(slot, zones.named(zone))
-    return moment.isoformat(timespec="seconds" if moment.second else "minutes").replace("+00:00", "Z")

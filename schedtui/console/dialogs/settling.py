@@ -1,5 +1,6 @@
 """Cancelling, resolving, unlocking, and settling a restore."""
 
+from ast import literal_eval
 from collections.abc import Sequence
 
 from textual.content import Content
@@ -17,6 +18,9 @@ from schedtui_engine.model.reason import Cause
 from schedtui_engine.operations.actions import locks, restoring, settling
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.text.counting import counted
+from schedtui_engine.text.masking import MASK
+
+_LONGEST_HELD_KEY = 200  # A row keeps no more of a key.
 
 
 def cancel(session: Session, subject: Subject) -> Confirmation:
@@ -97,9 +101,10 @@ def unlock(session: Session, subject: Subject) -> Confirmation:
         return Outcome(f"That lock of {held.task} had already been released", done=False)
 
     age = rough(view.store_now - lock.acquired_at)
+    rule = [line(("This overrides: ", "bold warn"), ("without_overlapping()", "warn"))] if alive else []
     return Confirmation(
         title=f"Clear the lock of {lock.task}",
-        body=[line((f"Held for {age} by run {lock.run_id} on {lock.host}.", "soft")), verdict(view, lock)],
+        body=[line((f"Held for {age} by run {lock.run_id} on {lock.host}.", "soft")), verdict(view, lock), *rule],
         verb="clear it anyway" if alive else "clear it",
         commands=lambda _: [["unlock", held.task, *["--force"] * alive]],
         do=do,
@@ -113,16 +118,19 @@ def restore(session: Session, subject: Subject) -> Confirmation:
     held = [row for row in view.open if row.cause is Cause.RESTORE and row.owed]
     if not (view.control.unsettled_restore or view.unnoticed_restore or held):
         raise Refused("No restore is waiting to be settled.")
-    some = subject.is_many and not {row.id for row in held if not row.held_key} <= {row.id for row in subject.rows}
-    tasks = session.tasks_of(subject) if some or any(row.held_key for row in subject.rows) else []
+    pointed_at = {task.id for task in session.tasks_of(subject) or filter(None, [subject.task])}
+    stopped = [row for row in held if row.held_key]
+    if at_key := [row for row in stopped if row.task_id in pointed_at] or (stopped if stopped == held else []):
+        return _at_a_key(session, at_key[0])
+    is_part = subject.is_many and not {row.id for row in held if not row.held_key} <= {row.id for row in subject.rows}
+    tasks = session.tasks_of(subject) if is_part else []
     ids = {task.id for task in tasks}
     held = [row for row in held if (row.task_id in ids if tasks else not row.held_key)]
-    if not held and (tasks or not (view.control.unsettled_restore or view.unnoticed_restore)):
-        raise Refused("The restore holds no slot of those tasks." if tasks else "Move to a held run to settle it.")
+    if tasks and not held:
+        raise Refused("The restore holds no slot of those tasks.")
     slots = counted(sum(row.count for row in held), "slot")
     what = [*rows.several(session, held, len(held), "")] if held else []
     intro = line(f"The state went back in time, so it has no record of whether {slots if held else 'some work'} ran.")
-    stopped = next((row for row in held if row.held_key), None)
 
     def way(*, ran: bool, other: Confirmation | None) -> Confirmation:
         def do(operator: Operator, _: list[str]) -> Outcome:
@@ -130,11 +138,6 @@ def restore(session: Session, subject: Subject) -> Confirmation:
             return Outcome(f"After the restore: {count} {'resolved' if ran else 'to be replayed'}")
 
         effect = "They count as done, and do not run again." if ran else "They run again, even if they ran before."
-        if stopped:
-            effect = (
-                f"It stopped at the key {stopped.held_key}. The work of every key that has no record is done from now "
-                "on, even if it was done before. First record those that were, with `schedtui restored TASK --key KEY`."
-            )
         flags = ["--resolve" if ran else "--replay"]
         return Confirmation(
             title=f"After the restore: {'they ran' if ran else 'replay them'}",
@@ -146,8 +149,42 @@ def restore(session: Session, subject: Subject) -> Confirmation:
             risky=True,
         )
 
-    replay = way(ran=False, other=None)
-    return replay if stopped else way(ran=True, other=replay)  # The work after such a key may be new.
+    return way(ran=True, other=way(ran=False, other=None))
+
+
+def _at_a_key(session: Session, row: Row) -> Confirmation:
+    """A run that stopped at a `once_per_period` key cannot be resolved, since the work after that key may be new."""
+    task, key = session.about(row).chosen_task(), literal_eval(row.held_key)
+    word, intro = session.word_for(task), line(f"The restored state has no record of the key {row.held_key}.")
+    stopped = line(f"So {rows.named(session, row)} stopped there, and is held.")
+
+    def record(operator: Operator, _: list[str]) -> Outcome:
+        if MASK in key or len(key) >= _LONGEST_HELD_KEY:
+            raise Refused("That key was not stored whole. Give it to the command below.")
+        restoring.record_keys(operator, [task], [key])
+        return Outcome(f"Recorded {row.held_key} as done. The run stays held until you replay it, with A and tab")
+
+    def replay(operator: Operator, _: list[str]) -> Outcome:
+        return Outcome(
+            f"After the restore: {counted(restoring.settle(operator, [task], ran=False), 'slot')} to be replayed"
+        )
+
+    warning = f"From now on {task.name} does the work of every key that has no record, even if it was done before."
+    return Confirmation(
+        title="After the restore: that work was done",
+        body=[intro, stopped, line(("The key is recorded as done, so its work is not done again.", "bold warn"))],
+        verb="record it",
+        commands=lambda _: [["restored", word, "--key", key]],
+        do=record,
+        other=Confirmation(
+            title="After the restore: replay it",
+            body=[intro, stopped, line((warning, "bold bad"), " First record each key that was done.")],
+            verb="replay",
+            commands=lambda _: [["restored", word, "--replay"]],
+            do=replay,
+            risky=True,
+        ),
+    )
 
 
 def _name(session: Session, wanted: Sequence[Row]) -> str:

@@ -17,10 +17,9 @@ from schedtui.console.widgets.field import TextField
 from schedtui.console.widgets.pane import TextPane
 from schedtui.presentation import marks
 from schedtui_engine.base.errors import SchedtuiError
-from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.why import Answer, about_row, why
-from schedtui_engine.timing.moments import iso, parse_time
+from schedtui_engine.timing.moments import parse_time
 
 
 class WhyDialog(Dialog[None]):
@@ -33,12 +32,15 @@ class WhyDialog(Dialog[None]):
         Binding("enter", "submit", show=False, priority=True),
     ]
 
-    def __init__(self, session: Session, task: Task, subject: Subject) -> None:
+    def __init__(self, session: Session, subject: Subject) -> None:
+        task = subject.chosen_task()
         super().__init__(f"Why · {task.name}")
         self.session = session
         self._about, self._subject, self._slot = task, subject, subject.slot
         self._text = TextPane("answer")
-        self._field = TextField(placeholder=f"02:30, 2h or 2026-03-08T02:30, in {task.timing.zone}", max_length=60)
+        self._field = TextField(
+            placeholder=f"02:30, 2h or 2026-03-08T02:30, in {session.times.name(task)}", max_length=60
+        )
         self._asking = Horizontal(Label("Time     "), self._field, id="time")
 
     def compose_body(self) -> ComposeResult:
@@ -71,18 +73,21 @@ class WhyDialog(Dialog[None]):
             await self.box.mount(self._asking, after=self._text)
         self._asking.display = True
         self.set_focus(self._field)
+        self.footer.update()
 
     async def action_submit(self) -> None:
         if self.focused is not self._field:
             self.action_close()
             return
         try:
-            moment = parse_time(await self._field.typed(), self.session.view.now, self._about.timing.zone)
+            zone = self.session.times.name(self._about)
+            moment = parse_time(await self._field.typed(), self.session.view.now, zone)
         except SchedtuiError as error:
             self._text.show([line((f"✗ {error}", "bad"))])
             return
         self.set_focus(None)
         self._asking.display = False
+        self.footer.update()
         self._ask_about(int(moment))
 
     def _ask_about(self, slot: int) -> None:
@@ -103,6 +108,5 @@ class WhyDialog(Dialog[None]):
         self._text.show([heading, BLANK, line(answer.explanation), BLANK, fact("same as", (self._command(), "soft"))])
 
     def _command(self) -> str:
-        return self.session.same_as(
-            ["why", self.session.word_for(self._about), *([iso(self._slot)] if self._slot else [])]
-        )
+        slot = [self.session.times.exact(self._slot, self._about)] if self._slot else []
+        return self.session.same_as(["why", self.session.word_for(self._about), *slot])

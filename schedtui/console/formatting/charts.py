@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from statistics import median
 
 from textual.content import Content
 
 from schedtui.console.formatting.text import line
 from schedtui.presentation import marks
-from schedtui_engine.model.ledger import FAILURES, Row, Status
+from schedtui_engine.model.ledger import FAILURES, Row
 
 Value = tuple[float, str]  # A size and its tone.
 
@@ -23,11 +22,6 @@ def durations(newest_first: Sequence[Row]) -> list[Value]:
         for last, row in lasts
         if last.duration is not None
     ]
-
-
-def usual(rows: Sequence[Row]) -> float | None:
-    good = [each.last.duration or 0 for each in rows if each.last and each.status is Status.SUCCEEDED]
-    return median(good) if good else None
 
 
 def bars(values: list[Value], height: int = 1, gap: str = "") -> list[Content]:

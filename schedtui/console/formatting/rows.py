@@ -11,8 +11,11 @@ from schedtui.presentation import marks
 from schedtui.presentation.formats import rough, took
 from schedtui.presentation.rows import details, summary
 from schedtui_engine.model.ledger import Attempt, Row, Status
-from schedtui_engine.model.reason import Cause
+from schedtui_engine.model.reason import BY_RULE, UNWANTED, Cause
+from schedtui_engine.model.task import Task
 from schedtui_engine.text.counting import counted
+
+_TWO_LINES = 130  # Cells.
 
 
 def slot_of(session: Session, row: Row) -> str:
@@ -46,7 +49,7 @@ def outcome(session: Session, row: Row) -> Content:
 def state_of(session: Session, row: Row) -> Content:
     running = row.status is Status.RUNNING and row.last
     where = line(" for ", duration(session, running), f" on {running.host}") if running else ""
-    return joined([line(marks.of_row(row).span, where), outcome(session, row)])
+    return _cut(joined([line(marks.of_row(row).span, where), outcome(session, row)]))
 
 
 def several(session: Session, wanted: Sequence[Row], chosen: int, others_are: str) -> list[Content]:
@@ -55,6 +58,24 @@ def several(session: Session, wanted: Sequence[Row], chosen: int, others_are: st
     if others := chosen - len(wanted):
         lines.append(line((f"Left alone: {counted(others, 'row')}, as {others_are}.", "soft")))
     return lines
+
+
+def overridden(session: Session, tasks: Sequence[Task], wanted: Sequence[Row] = ()) -> list[Content]:
+    """The rules that would have kept these tasks and rows from running, and that a request overrides."""
+    view, rules = session.view, dict[object, str]()  # One of each kind.
+    for row in wanted:
+        if row.is_held or row.cause in UNWANTED | BY_RULE or row.status is Status.CANCELLED:
+            rules.setdefault(row.cause, reason_of(session, row))
+        if row.attempt_limit and len(row.attempts) >= row.attempt_limit:
+            rules.setdefault("limit", f"the limit of {counted(row.attempt_limit, 'attempt')}")
+    for hold in filter(None, (view.control.hold_on(task, view.now) for task in tasks)):
+        rules.setdefault(hold.cause, hold.words())
+    return [_cut(line(("This overrides: ", "bold warn"), (rule, "warn"))) for rule in rules.values() if rule]
+
+
+def _cut(content: Content) -> Content:
+    """Users' own text must leave a dialog room for its warnings."""
+    return content.truncate(_TWO_LINES, ellipsis=True)
 
 
 def due(session: Session, listed: Sequence[Row]) -> Content:

@@ -10,8 +10,9 @@ from schedtui.console.formatting.text import BLANK, Part, fact, joined, line
 from schedtui.console.session import Session
 from schedtui.presentation import marks
 from schedtui.presentation.formats import rough, took
+from schedtui.presentation.rows import summary
 from schedtui.presentation.timings import in_words, timing_in_words
-from schedtui_engine.model.ledger import DONE, Row, Status
+from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status
 from schedtui_engine.model.task import Deadline, Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.transitions import attempt_limit
@@ -50,21 +51,31 @@ def elapsed(session: Session, run: Row, usual: float | None) -> Content:
     return line((so_far, tone), (f" of usual {rough(usual)}" if usual and usual >= 1 else "", "soft"))
 
 
-def activity(session: Session, task: Task, recent: Sequence[Row]) -> Content:
-    """How long it runs or ran, or why it does not."""
+def activity(session: Session, task: Task, recent: Sequence[Row], usual: float | None) -> Content:
+    """How long it runs or ran, or else why it failed or does not run."""
     view = session.view
     run = latest_run([*view.unsettled(task.id), *recent])
     if run and run.status is Status.RUNNING:
-        return elapsed(session, run, charts.usual(recent))
+        return elapsed(session, run, usual)
     if (pause := view.control.pause_of(task)) and pause.lasts(view.now):
         return line((pause.reason or f"by {pause.by}", "held"))
     if task.dormant or task.error:
         return line((task.dormant, "faint") if task.dormant else (task.error, "bad"))
+    if view.state_of(task) is TaskState.FAILING:
+        failed = (row.last for row in (*recent, *view.unsettled(task.id)) if row.last and row.status in FAILURES)
+        if error := next(map(summary, failed), ""):
+            return line((error, "bad"))
     return rows.duration(session, run.last) if run else BLANK
 
 
 def facts(
-    session: Session, task: Task, recent: Sequence[Row], *, whole: bool = False, timeline: Timeline | None = None
+    session: Session,
+    task: Task,
+    recent: Sequence[Row],
+    *,
+    usual: float | None = None,
+    whole: bool = False,
+    timeline: Timeline | None = None,
 ) -> list[Content]:
     """The most useful come first, since a short pane shows only the first few."""
     view, times = session.view, session.times
@@ -93,7 +104,6 @@ def facts(
         result = line(marks.of_row(last).span, f" {rows.slot_of(session, last)}")
         lines.append(fact("Latest", joined([result, (last.last.host if last.last else "", "soft")])))
     if not whole and (values := charts.durations(recent)):
-        usual = charts.usual(recent)
         lines.append(fact("Took", charts.sparkline(values), (f" usual {took(usual)}" if usual else "", "soft")))
     optional: dict[str, Part] = {
         "Needs": ", ".join(task.needs),

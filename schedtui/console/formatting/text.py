@@ -3,15 +3,18 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
+from rich.cells import cell_len
 from textual.content import Content
 
 from schedtui.console.themes import TONES
+from schedtui.presentation.formats import without_middle
 from schedtui_engine.text.sanitising import one_line
 
 Part = str | tuple[str, str] | Content  # A tuple is text and its tone.
 
 BLANK = Content()
 _LABEL_TONE = "not bold faint"
+_LONGEST_NAME = 34  # Cells. Two fit in a line of a dialog.
 
 
 @lru_cache(maxsize=256)
@@ -30,6 +33,11 @@ def line(*parts: Part) -> Content:
 def joined(parts: Iterable[Part], separator: str = " · ") -> Content:
     """Empty parts are left out."""
     return line((separator, _LABEL_TONE)).join([each for each in map(line, parts) if each])
+
+
+def key_hint(key: str, words: str) -> Content:
+    """A capital has another tone, since it changes something."""
+    return line((key, "bold warn" if key.isupper() else "bold accent"), (f" {words}", "soft"))
 
 
 def fit(content: Content, width: int, *, right: bool = False) -> Content:
@@ -73,7 +81,8 @@ def message(headline: str, advice: str = "", tone: str = "") -> list[Content]:
 def some(names: Iterable[str], most: int = 6) -> str:
     """Lists the first few different names, and counts the rest."""
     different = list(dict.fromkeys(names))
-    return ", ".join(different[:most]) + (f" and {len(different) - most:,} more" if different[most:] else "")
+    shown = (without_middle(name, _LONGEST_NAME, cell_len) for name in different[:most])
+    return ", ".join(shown) + (f" and {len(different) - most:,} more" if different[most:] else "")
 
 
 def _assembled(*parts: Part) -> Content:

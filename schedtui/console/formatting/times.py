@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from datetime import date, datetime
-from enum import Enum
+from enum import StrEnum
+from functools import cache
 
 from schedtui.presentation.formats import rough
+from schedtui_engine.base.errors import BadInput
 from schedtui_engine.model.task import Task
 from schedtui_engine.timing import zones
+from schedtui_engine.timing.moments import parse_time
 
 
 def month_start(day: date, months_later: int) -> date:
@@ -19,24 +22,49 @@ def brief(seconds: float) -> str:
     return rough(seconds).partition(" ")[0]
 
 
-class Zone(Enum):
-    UTC = "UTC"
-    LOCAL = "this machine's zone"
-    TASK = "each task's own zone"
+class Zone(StrEnum):
+    SCHEDULE = "schedule"
+    UTC = "utc"
+    LOCAL = "local"
+    TASK = "task"
 
 
 class Times:
-    def __init__(self) -> None:
-        self.zone = Zone.UTC
+    """A time that the operator types is read in the zone in which times are shown."""
+
+    def __init__(self, zone: Zone = Zone.SCHEDULE) -> None:
+        self.zone = zone
+        self.of_schedule = "UTC"
         self.now = 0.0
 
+    @property
+    def in_words(self) -> str:
+        whose = {Zone.SCHEDULE: ", the schedule's zone", Zone.LOCAL: ", this machine's zone"}.get(self.zone, "")
+        return "each task's own zone" if self._own else self.name() + whose
+
     def switch(self) -> None:
-        self.zone = {Zone.UTC: Zone.LOCAL, Zone.LOCAL: Zone.TASK, Zone.TASK: Zone.UTC}[self.zone]
+        left_out = {Zone.UTC: self.of_schedule == "UTC", Zone.LOCAL: not _machine_zone()}
+        order = [zone for zone in Zone if zone is self.zone or not left_out.get(zone)]
+        self.zone = order[(order.index(self.zone) + 1) % len(order)]
+
+    def name(self, task: Task | None = None) -> str:
+        if self.zone is Zone.LOCAL:
+            return _machine_zone() or self.of_schedule
+        return "UTC" if self.zone is Zone.UTC else task.timing.zone if task and self._own else self.of_schedule
 
     def moment(self, instant: float, task: Task | None = None) -> datetime:
-        if self.zone is Zone.LOCAL:
-            return datetime.fromtimestamp(instant).astimezone()
-        return datetime.fromtimestamp(instant, zones.named(task.timing.zone if task and self._own else "UTC"))
+        return datetime.fromtimestamp(instant, zones.named(self.name(task)))
+
+    def for_command(self, typed: str, task: Task | None = None, *, end: bool = False, ahead: bool = False) -> str:
+        """A typed time with its offset, since the command line may read it in another zone or on another day."""
+        try:
+            return self.exact(parse_time(typed, self.now, self.name(task), end=end, ahead=ahead), task)
+        except BadInput:
+            return typed
+
+    def exact(self, instant: float, task: Task | None = None) -> str:
+        moment = self.moment(int(instant), task)
+        return moment.isoformat(timespec="seconds" if moment.second else "minutes").replace("+00:00", "Z")
 
     def when(self, instant: float, task: Task | None = None, *, seconds: bool = False) -> str:
         """Returns `09:30` for today, `Mon 09:30` within six days, and otherwise a time with its date."""
@@ -78,3 +106,15 @@ class Times:
     @property
     def _own(self) -> bool:
         return self.zone is Zone.TASK
+
+
+@cache
+def _machine_zone() -> str:
+    """Empty if it has no name that matches its clock, as when a zone is mounted over /etc/localtime."""
+    from tzlocal import get_localzone_name
+
+    try:
+        name, now = get_localzone_name() or "", datetime.now().astimezone()
+        return name if now.astimezone(zones.named(name)).utcoffset() == now.utcoffset() else ""
+    except (KeyError, ValueError):
+        return ""

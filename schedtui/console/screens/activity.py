@@ -7,7 +7,6 @@ from textual.content import Content
 from schedtui.console.formatting import charts, rows
 from schedtui.console.formatting.text import Part, joined, line
 from schedtui.console.formatting.times import brief
-from schedtui.console.keys import view_bindings
 from schedtui.console.reader import Reader
 from schedtui.console.screens.view import View
 from schedtui.console.session import Session
@@ -30,7 +29,7 @@ _DEEPEST = 4  # Levels of indentation.
 
 class ActivityTab(View):
     TITLE = "Activity"
-    BINDINGS = view_bindings("X enter l e w m > / ! R", X="stop")
+    HINTS = "X enter l e w m > / ! R"
     FILTER_HINT = "status:waiting tag:billing text"
 
     def __init__(self, session: Session) -> None:

@@ -1,28 +1,25 @@
-"""The screens that hold the views, and the actions that work in all of them."""
+"""The screens that hold the views. They hand each key to the widget that owns it, and go from view to view."""
 
-import asyncio
-from collections.abc import Callable
+import inspect
+from collections.abc import Iterator
 from typing import Any
 
-from msgspec.structs import replace
 from textual.app import App, ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal
 from textual.content import Content
 from textual.events import Click, ScreenResume
 from textual.screen import Screen
-from textual.widgets import ContentSwitcher, Label, Static, Tab, Tabs
+from textual.widgets import ContentSwitcher, Static
 
-from schedtui.console import keys, themes
-from schedtui.console.copying import copy_next
-from schedtui.console.dialogs import pausing, rehearsing, running, settling
+from schedtui.console import keys
 from schedtui.console.dialogs.confirm import Confirmation, ConfirmDialog, Outcome
-from schedtui.console.dialogs.help import HelpDialog
-from schedtui.console.dialogs.why import WhyDialog
-from schedtui.console.filters import MAX_LENGTH, Filter
-from schedtui.console.formatting.text import BLANK, joined, line
+from schedtui.console.formatting.text import BLANK, joined, key_hint, line
+from schedtui.console.keys import BY_KEY, SHORTCUTS, Shortcut
 from schedtui.console.screens.activity import ActivityTab
+from schedtui.console.screens.changes import ChangesTab
 from schedtui.console.screens.dry_run import DryRunPage, ProgressPage, RehearsalPage
+from schedtui.console.screens.filter_bar import FilterBar
+from schedtui.console.screens.inbox import InboxPage
 from schedtui.console.screens.ledger import LedgerTab
 from schedtui.console.screens.locks import LocksTab
 from schedtui.console.screens.next_runs import NextRunsTab
@@ -31,39 +28,28 @@ from schedtui.console.screens.output import AllOutputPage, OutputPage
 from schedtui.console.screens.report import ReportPage
 from schedtui.console.screens.run import RunPage
 from schedtui.console.screens.schedule import ScheduleTab
+from schedtui.console.screens.search import RunsPage
 from schedtui.console.screens.servers import ServersTab
+from schedtui.console.screens.states import StatesPage
 from schedtui.console.screens.task import TaskPage
 from schedtui.console.screens.view import View
 from schedtui.console.session import Session
 from schedtui.console.subject import Subject
-from schedtui.console.widgets.field import TextField
-from schedtui.console.widgets.footer import KeyFooter
+from schedtui.console.widgets.footer import Hint, KeyFooter
 from schedtui.console.widgets.header import StatusBar
-from schedtui.console.widgets.pane import FAR, Pane
-from schedtui.console.widgets.table import Sorting, Table
-from schedtui_engine.base.errors import BadInput, Refused
-from schedtui_engine.operations.queries.health import Concern
+from schedtui.console.widgets.tab_bar import TabBar
+from schedtui.console.widgets.table import ROW_GONE, Table
+from schedtui_engine.base.errors import Refused
 
-_TABS = (ScheduleTab, NextRunsTab, LedgerTab, OutagesTab, LocksTab, ServersTab, ActivityTab)
-_CHANGES: dict[str, Callable[[Session, Subject], Confirmation]] = {
-    "pause": pausing.pause,
-    "pause_all": pausing.pause_all,
-    "run": running.run,
-    "backfill": running.backfill,
-    "cancel": settling.cancel,
-    "resolve": settling.resolve,
-    "unlock": settling.unlock,
-    "restore": settling.restore,
-}
-_WHILE_TYPING = ("open", "back", "move", "pane")  # Every other key belongs to the filter's field.
-_LONGEST_WAIT = 2  # Seconds.
-_ROOM_FOR_COUNTS = 100  # Columns.
+_TABS = (ScheduleTab, NextRunsTab, LedgerTab, OutagesTab, LocksTab, ServersTab, ActivityTab, ChangesTab)
+_RELISTING = ("sort", "worst_first", "invert", "fold", "hide", "problems")
 
 
 class ViewScreen(Screen[None], inherit_bindings=False):
     """A status bar, a view, a line for notices and the filter, and the footer."""
 
-    BINDINGS = keys.screen_bindings()
+    # With priority, each key is dealt with before the next is looked at, so fast typing lands where it should.
+    BINDINGS = [Binding(each.keys, f"press({each.shown!r})", priority=True) for each in SHORTCUTS]
     AUTO_FOCUS = ""
     BLANK = True  # Its widgets cover it, so Textual need not draw it.
 
@@ -72,15 +58,15 @@ class ViewScreen(Screen[None], inherit_bindings=False):
         self.session = session
         self.view = view
         self.is_built = False  # Its widgets are mounted, so it can be updated.
-        self._status, self._notice, self._footer = StatusBar(session), Static(id="notice"), KeyFooter(self._label)
+        self._status, self._notice = StatusBar(session), Static(id="notice")
+        self._footer = KeyFooter(self._hints, Hint("question_mark", "?", "help"), Hint("q", "q", "quit"))
+        self._filter_bar = FilterBar(view)
         self._said = BLANK
         self._notice.display = False
-        self._field = TextField(max_length=MAX_LENGTH)
-        self._prompt = Horizontal(Label("/"), self._field, id="prompt")
 
     @property
     def typing(self) -> bool:
-        return self._prompt.is_attached and self._prompt.display
+        return self._filter_bar.is_attached and self._filter_bar.display
 
     def compose_body(self) -> ComposeResult:
         raise NotImplementedError
@@ -102,24 +88,65 @@ class ViewScreen(Screen[None], inherit_bindings=False):
     def on_unmount(self) -> None:
         self.is_built = False
 
+    def on_pane_moved(self) -> None:
+        self.update_keys()
+
     def update(self) -> None:
         self.view.set_class(self.session.stale, "-stale")
         self.view.update()
         self._status.refresh()
-        self.update_notice()
+        self.update_keys()
 
-    def update_notice(self) -> None:
+    def update_keys(self) -> None:
+        if not self.is_built or not self.view.is_attached:  # The key may have closed this page.
+            return
         notice = self.session.notice or self._standing_notice()
         if not notice.is_same(self._said):
             self._said, self._notice.display = notice, bool(notice)
             self._notice.update(notice)
+        self._footer.display = not self.typing
+        self._footer.update()
 
-    async def settled(self) -> None:
-        """Later keys wait for the view, but not for a store that hangs."""
-        await asyncio.wait([asyncio.ensure_future(self.view.ready())], timeout=_LONGEST_WAIT)
+    # Keys
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return not self.typing or action in _WHILE_TYPING
+        return not self.typing or hasattr(self._filter_bar, f"action_{BY_KEY[str(parameters[0])].action}")
+
+    async def action_press(self, key: str) -> None:
+        shortcut, view = BY_KEY[key], self.view
+        self._label(shortcut)
+        if inspect.isawaitable(
+            done := getattr(self._owner(shortcut), f"action_{shortcut.action}")(*shortcut.arguments)
+        ):
+            await done
+        if shortcut.action in _RELISTING:
+            await view.relisted()
+        self.update_keys()
+
+    def label(self, shortcut: Shortcut) -> str:
+        """What the key would do now. Empty if it would be refused."""
+        try:
+            return self._label(shortcut)
+        except Refused:
+            return ""
+
+    def _label(self, shortcut: Shortcut) -> str:
+        if shortcut.changes and self.session.read_only:
+            raise Refused("This console is read-only. Start it without --read-only to change things.")
+        check = getattr(self._owner(shortcut), f"check_{shortcut.action}", None)
+        return (check and check(*shortcut.arguments)) or self.view.LABELS.get(shortcut.shown, shortcut.label)
+
+    def _owner(self, shortcut: Shortcut) -> object:
+        for each in (self._filter_bar,) if self.typing else (self.view, self.view.pane, self, self.app):
+            if hasattr(each, f"action_{shortcut.action}"):
+                return each
+        what = shortcut.help[0].lower() + shortcut.help[1:]
+        raise Refused(f"{shortcut.shown} works {shortcut.group.lower()}: {what}.")
+
+    def _hints(self) -> Iterator[Hint]:
+        for key in (self.view.pane.HINTS or self.view.HINTS).split():
+            if label := self.label(BY_KEY[key]):
+                yield Hint(BY_KEY[key].first_key, key, label)
 
     # Going to another view
 
@@ -135,195 +162,18 @@ class ViewScreen(Screen[None], inherit_bindings=False):
         await self.app.push_screen(PageScreen(self.session, page))
 
     async def show(self, subject: Subject) -> None:
-        if subject.is_run:
-            await self.show_page((OutputPage if isinstance(self.view, RunPage) else RunPage)(self.session, subject))
+        if subject.found:
+            await self.show_page(OutputPage(self.session, subject))
+        elif subject.is_run:
+            await self.show_page(RunPage(self.session, subject))
         elif subject.task:
             await self.show_page(TaskPage(self.session, subject.task))
-        elif subject.outage or subject.host:
+        elif not (subject.outage or subject.host):
+            await self.show_page(RunsPage(self.session, subject))
+        else:
             await self.show_tab(keys.TABS.index("Outages" if subject.outage else "Servers"), subject)
-        else:
-            raise Refused("There is nothing to open here.")
 
-    async def action_tab(self, number: int) -> None:
-        await self.show_tab(number - 1, Subject())
-
-    async def action_open(self) -> None:
-        if self.typing:
-            await self._stop_typing(keep=True)
-        elif self.view.open_in_place():
-            await self.settled()
-        else:
-            await self.show(self.view.subject())
-
-    async def action_back(self) -> None:
-        if self.typing:
-            await self._stop_typing(keep=False)
-        elif marked := [table for table in self.view.query(Table) if table.marked]:
-            for table in marked:
-                table.unmark()
-            self.update_notice()
-        elif self.view.filter:
-            self.view.refilter(Filter())
-            self.update_notice()
-            await self.settled()
-        elif isinstance(self, PageScreen):
-            _pop_to(self.app, len(self.app.screen_stack) - 2)
-
-    async def action_output(self) -> None:
-        subject = self.view.subject()
-        if not subject.is_run:
-            subject.chosen_task()
-        elif not subject.chosen_row().attempts:
-            raise Refused("Nothing ran for that slot, so there is no output. w says why.")
-        await self.show_page(OutputPage(self.session, subject))
-
-    async def action_all_output(self) -> None:
-        await self.show_page(AllOutputPage(self.session))
-
-    async def action_dry_run(self) -> None:
-        await self.show_page(DryRunPage(self.session))
-
-    async def action_report(self) -> None:
-        await self.show_page(ReportPage(self.session))
-
-    async def action_rehearse(self) -> None:
-        await self._confirm(rehearsing.downtime(self.session))
-
-    async def action_why(self) -> None:
-        subject = self.view.subject()
-        await self.app.push_screen(WhyDialog(self.session, subject.chosen_task(), subject))
-
-    async def action_help(self) -> None:
-        await self.app.push_screen(HelpDialog())
-
-    async def action_palette(self) -> None:
-        from schedtui.console.palette import Palette
-
-        await self.app.push_screen(Palette(self.session, self.view, self.show))
-
-    def action_quit(self) -> None:
-        self.app.exit()
-
-    # Moving within a view
-
-    async def action_move(self, lines: int) -> None:
-        if not self.typing or await self._stop_typing(keep=True):
-            self.view.pane.move(lines)
-
-    def action_page(self, pages: int) -> None:
-        self.view.pane.move(max(self.view.pane.room.height - 2, 1) * pages)
-
-    def action_end(self, direction: int) -> None:
-        self.view.pane.move(FAR * direction)
-
-    def action_shift(self, columns: int) -> None:
-        self.view.shift(columns)
-
-    async def action_pane(self, direction: int) -> None:
-        if self.typing:
-            await self._stop_typing(keep=True)
-        else:
-            (self.focus_next if direction > 0 else self.focus_previous)(Pane)
-
-    def action_elsewhere(self, key: str) -> None:
-        shortcut = keys.BY_KEY[key]
-        raise Refused(f"{key} works {shortcut.group.lower()}: {shortcut.help[0].lower()}{shortcut.help[1:]}.")
-
-    # Lists
-
-    def action_mark(self) -> None:
-        self._table().mark()
-        self.update_notice()
-
-    def action_mark_all(self) -> None:
-        self._table().mark_all()
-        self.update_notice()
-
-    async def action_sort(self, step: int) -> None:
-        self._table().sort_by_next(step)
-        await self.settled()
-
-    def action_sort_by(self, title: str) -> None:
-        table = self._table()
-        table.sort(Sorting(title, inverted=table.sorting == Sorting(title)))
-
-    async def action_worst_first(self) -> None:
-        self._table().sort_worst_first()
-        await self.settled()
-
-    async def action_invert(self) -> None:
-        self._table().invert()
-        await self.settled()
-
-    async def action_fold(self) -> None:
-        self.view.fold()
-        await self.settled()
-
-    async def action_hide(self) -> None:
-        self.view.toggle_hidden()
-        await self.settled()
-
-    # The filter
-
-    async def action_filter(self) -> None:
-        view, field = self.view, self._field
-        if not view.FILTER_HINT:
-            raise Refused("There is nothing to filter here. l opens the output, where / searches.")
-        view.home = view.pane
-        if not self._prompt.is_attached:
-            await self.mount(self._prompt, before=self._footer)
-        field.placeholder, field.value = view.FILTER_HINT, view.filter.typed
-        field.cursor_position = len(field.value)
-        self._set_typing(True)
-        self.set_focus(field)
-
-    async def action_problems(self) -> None:
-        view = self.view
-        if not view.FILTERS_PROBLEMS:
-            raise Refused("! works in lists of tasks, runs, locks and servers.")
-        view.refilter(replace(view.filter, problems_only=not view.filter.problems_only))
-        self.update_notice()
-        await self.settled()
-
-    def on_input_changed(self) -> None:
-        if self.typing:
-            self._apply_filter(self._field.value)
-
-    def on_descendant_focus(self) -> None:
-        self.update_notice()
-
-    def on_descendant_blur(self) -> None:
-        if self.typing and self.focused not in (self._field, None):
-            self._set_typing(False)
-
-    # Looks
-
-    def action_zone(self) -> None:
-        self.session.times.switch()
-        self.session.say((f"Times are in {self.session.times.zone.value}.", "soft"))
-        self.update()
-
-    def action_theme(self) -> None:
-        self.app.theme = themes.LIGHT if self.app.theme == themes.DARK else themes.DARK
-
-    def action_copy(self) -> None:
-        copy_next(self.app, self.session, self.view.subject())
-
-    # Changes
-
-    async def action_change(self, name: str) -> None:
-        self._check_writable()
-        await self._confirm(_CHANGES[name](self.session, self.view.marked() or self.view.subject()))
-
-    async def action_replay(self) -> None:
-        self._check_writable()
-        if isinstance(self.view, DryRunPage):
-            await self._confirm(self.view.replaying())
-        else:
-            await self.action_dry_run()
-            raise Refused("The dry run comes first. C again replays what it lists.")
-
-    async def _confirm(self, confirmation: Confirmation) -> None:
+    async def confirm(self, confirmation: Confirmation) -> None:
         pane = self.view.pane
 
         async def changed(outcome: Outcome | None) -> None:
@@ -336,58 +186,72 @@ class ViewScreen(Screen[None], inherit_bindings=False):
 
         await self.app.push_screen(ConfirmDialog(self.session, confirmation), changed)
 
-    def _check_writable(self) -> None:
-        if self.session.read_only:
-            raise Refused("This console is read-only. Start it without --read-only to change things.")
-        if not self.session.operator:
-            raise Refused(self.session.why_closed)
+    async def action_tab(self, index: int) -> None:
+        await self.show_tab(index, Subject())
 
-    def _table(self) -> Table[Any]:
-        if not isinstance(pane := self.view.pane, Table):
-            raise Refused("That key works in a list.")
-        return pane
+    async def action_inbox(self) -> None:
+        await self.show_page(InboxPage(self.session))
 
-    def _label(self, binding: Binding) -> str:
-        changes = keys.BY_KEY[binding.key_display or ""].changes
-        return "" if changes and self.session.read_only else binding.description
+    async def action_states(self) -> None:
+        await self.show_page(page := StatesPage(self.session))
+        await page.relisted()
 
-    async def _stop_typing(self, *, keep: bool) -> bool:
-        """A filter that does not parse stays open, with the reason."""
-        typed = await self._field.typed()
-        if not self._apply_filter(typed if keep else ""):
-            return False
-        self.set_focus(self.view.home, scroll_visible=False)
-        self._set_typing(False)
-        await self.settled()
-        return True
+    async def action_back(self) -> None:
+        if not await self.view.step_back() and isinstance(self, PageScreen):
+            _pop_to(self.app, len(self.app.screen_stack) - 2)
 
-    def _apply_filter(self, typed: str) -> bool:
-        try:
-            new = self.view.parse(typed)
-        except BadInput as error:
-            self.session.say((f"✗ {error}", "bad"))
-            return False
-        self.session.say()
-        if new.typed != self.view.filter.typed:
-            self.view.refilter(new)
-        return True
+    def check_output(self) -> None:
+        if not (subject := self.view.target()).is_run:
+            subject.chosen_task()
+        elif not subject.chosen_row().attempts:
+            raise Refused("Nothing ran for that slot, so there is no output. w says why.")
 
-    def _set_typing(self, typing: bool) -> None:
-        self._prompt.display, self._footer.display = typing, not typing
-        self.update_notice()
+    async def action_output(self) -> None:
+        await self.show_page(OutputPage(self.session, self.view.target()))
+
+    async def action_all_output(self) -> None:
+        await self.show_page(AllOutputPage(self.session))
+
+    async def action_dry_run(self) -> None:
+        await self.show_page(DryRunPage(self.session))
+
+    async def action_replay(self) -> None:
+        await self.action_dry_run()
+        raise Refused("The dry run comes first. C again replays what it lists.")
+
+    async def action_report(self) -> None:
+        await self.show_page(ReportPage(self.session))
+
+    async def action_palette(self) -> None:
+        from schedtui.console.palette import Palette
+
+        await self.app.push_screen(Palette(self.session, self.label, self.show))
+
+    def check_filter(self) -> None:
+        if not self.view.FILTER_HINT:
+            raise Refused("There is nothing to filter here. l opens the output, where / searches.")
+
+    async def action_filter(self) -> None:
+        self.view.home = self.view.pane
+        if not self._filter_bar.is_attached:
+            await self.mount(self._filter_bar, before=self._footer)
+        self._filter_bar.start(self.view)
 
     def _standing_notice(self) -> Content:
-        session, filter = self.session, self.view.filter
+        session, filter, pane = self.session, self.view.filter, self.view.pane
         if session.stale:
             return line((f"! {session.fault or 'The store does not answer.'} ", "warn"), ("Trying again…", "soft"))
         if self.typing:
-            return line(("enter", "accent"), (" keeps it  ", "soft"), ("esc", "accent"), (" clears it", "soft"))
-        if isinstance(pane := self.view.home, Table) and pane.marked:
-            return _keys_for_marked(read_only=session.read_only)
+            return line(key_hint("enter", "keeps it  "), key_hint("esc", "clears it"))
+        if isinstance(pane, Table) and pane.marked:
+            hints = (key_hint(key, label) for key in "RMXP" if (label := self.label(BY_KEY[key])))
+            return joined([("All that is marked:", "bold accent"), *hints, key_hint("esc", "unmark")], "  ")
+        if isinstance(pane, Table) and pane.has_slid:
+            return line((ROW_GONE, "soft"))
         words = [f"/{filter.typed}"] * bool(filter.typed) + ["problems only"] * filter.problems_only
-        markable = isinstance(pane, Table) and pane.MARKABLE and not session.read_only
-        hints = "  esc clears it" + " · a marks all" * markable
-        return line((" · ".join(words), "bold accent"), (hints, "faint")) if words else BLANK
+        markable = words and not session.read_only and self.label(BY_KEY["a"])
+        advice = "  esc clears it" + (" · a marks all" if markable else "")
+        return line((" · ".join(words), "bold accent"), (advice, "faint")) if words else BLANK
 
 
 class _Switcher(ContentSwitcher):
@@ -400,12 +264,8 @@ class TabsScreen(ViewScreen):
     def __init__(self, session: Session) -> None:
         super().__init__(session, _TABS[0](session))
         self.view.id = "view-0"
-        self._index = 0
         self._views = {0: self.view}
-        self._labels = [self._tab_label(index, 0, "") for index in range(len(_TABS))]
-        self._tabs = [Tab(label, id=f"tab-{index}") for index, label in enumerate(self._labels)]
-        self._bar, self._switcher = Tabs(*self._tabs), _Switcher(self.view, initial=self.view.id)
-        self._bar.can_focus = False
+        self._bar, self._switcher = TabBar(session), _Switcher(self.view, initial=self.view.id)
 
     def compose_body(self) -> ComposeResult:
         yield self._bar
@@ -417,48 +277,23 @@ class TabsScreen(ViewScreen):
                 self._views[index] = _TABS[index](self.session)
                 await self._switcher.add_content(self._views[index], id=f"view-{index}")
             self.view.home = self.view.pane
-            self._index, self.view = index, self._views[index]
-            self._switcher.current, self._bar.active = self.view.id, f"tab-{index}"
+            self._bar.active, self.view = index, self._views[index]
+            self._switcher.current = self.view.id
             self.view.enter(subject)
             self.set_focus(self.view.home, scroll_visible=False)
             self.update()
             self.refresh(layout=True)  # Or a screen that a page has just left would first paint the old tab.
-        await self.settled()
-
-    async def on_tabs_tab_activated(self, event: Tabs.TabActivated) -> None:
-        """The bar also reports tabs that a key chose, and that later keys may have left again."""
-        if event.tab.id == self._bar.active != f"tab-{self._index}":
-            self.app.call_later(self.app.run_action, f"screen.tab({self._tabs.index(event.tab) + 1})")
+        await self.view.relisted()
 
     def update(self) -> None:
         super().update()
-        problems, view = self.session.problems, self.session.view
-        outages = [problem for problem in problems if problem.concern is Concern.OUTAGE]
-        counts = {
-            "Outages": (len(outages), "warn" if any(problem.urgent for problem in outages) else ""),
-            "Locks": (len(view.locks), ""),
-            "Servers": (sum(problem.concern is Concern.SERVER for problem in problems), "bad"),
-            "Activity": (len(view.running), "warn" if any(each.concern is Concern.RUN for each in problems) else ""),
-        }
-        for index, tab in enumerate(self._tabs):
-            label = self._tab_label(index, *counts.get(keys.TABS[index], (0, "")))
-            if not label.is_same(self._labels[index]):
-                self._labels[index] = label
-                tab.update(label)
-
-    def on_resize(self) -> None:
-        self.update()
-
-    def _tab_label(self, index: int, count: int, tone: str) -> Content:
-        """Where there is no room for the counts, a tab that needs a look has its name coloured."""
-        number, title = (f"{index + 1} ", "not bold faint"), keys.TABS[index]
-        if count and self.app.size.width >= _ROOM_FOR_COUNTS:
-            return line(number, title, (f" ({count:,})", f"not bold {tone}"))
-        return line(number, (title, tone if count else ""))
+        self._bar.refresh()
 
 
 class PageScreen(ViewScreen):
     """A page on top of a tab. The way back to that tab is in place of the tabs."""
+
+    DEFAULT_CLASSES = "-page"
 
     def compose_body(self) -> ComposeResult:
         *earlier, last = (screen.view.crumb for screen in _view_screens(self.app))
@@ -469,12 +304,6 @@ class PageScreen(ViewScreen):
     def on_click(self, event: Click) -> None:
         if event.widget and event.widget.id == "crumbs":
             self.app.simulate_key("escape")
-
-
-def _keys_for_marked(*, read_only: bool) -> Content:
-    changes = {} if read_only else {"R": "retry", "M": "resolve", "X": "cancel", "P": "pause"}
-    hints = [line((key, "bold warn"), (f" {words}", "soft")) for key, words in changes.items()]
-    return joined([("All that is marked:", "bold accent"), *hints, line(("esc", "accent"), (" unmark", "soft"))], "  ")
 
 
 def top_screen(app: App[Any]) -> ViewScreen | None:

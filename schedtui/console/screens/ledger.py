@@ -4,7 +4,6 @@ from textual.app import ComposeResult
 
 from schedtui.console.formatting import rows
 from schedtui.console.formatting.text import joined, line
-from schedtui.console.keys import view_bindings
 from schedtui.console.screens.view import View
 from schedtui.console.session import Session
 from schedtui.console.subject import Subject
@@ -15,7 +14,7 @@ from schedtui.presentation import marks
 
 class LedgerTab(View):
     TITLE = "Ledger"
-    BINDINGS = view_bindings("enter / ! m a R l w M X c g t", R="retry")
+    HINTS = "enter / ! m a R l w M X c g t"
     FILTER_HINT = "status:failed since:2h tag:billing text"
 
     def __init__(self, session: Session) -> None:

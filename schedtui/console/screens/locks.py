@@ -6,7 +6,6 @@ from schedtui.console.filters import Filter
 from schedtui.console.formatting import rows
 from schedtui.console.formatting.locks import verdict
 from schedtui.console.formatting.text import Part, fact, line
-from schedtui.console.keys import view_bindings
 from schedtui.console.screens.view import View
 from schedtui.console.session import Session
 from schedtui.console.subject import Subject
@@ -25,7 +24,7 @@ _SUSPECT_FIRST = (marks.GONE, marks.SILENT, marks.ALIVE)
 
 class LocksTab(View):
     TITLE = "Locks"
-    BINDINGS = view_bindings("U enter l w X / !")
+    HINTS = "U enter l w X / !"
     FILTER_HINT = "task or server"
 
     def __init__(self, session: Session) -> None:

@@ -1,27 +1,36 @@
-"""The timeline, and each task's next slot in the order in which they come."""
+"""The timeline, and each task's next slot or else every slot in the filter's window."""
 
+from textual import work
 from textual.app import ComposeResult
 
+from schedtui.console.filters import Filter, parse_filter
 from schedtui.console.formatting import tasks
 from schedtui.console.formatting.charts import legend
 from schedtui.console.formatting.text import Part, joined, line
-from schedtui.console.keys import view_bindings
 from schedtui.console.reader import Reader
+from schedtui.console.screens.dry_run import RehearsalPage
 from schedtui.console.screens.view import View
 from schedtui.console.session import FEW_TASKS, Session
 from schedtui.console.subject import Subject
-from schedtui.console.widgets.lanes import AHEAD, ZOOMS, Lanes
+from schedtui.console.widgets.lanes import AHEAD, ZOOMS, LoadLanes
 from schedtui.console.widgets.pane import Drawing
-from schedtui.console.widgets.table import Column, Table
+from schedtui.console.widgets.table import REST, Column, Table
 from schedtui.presentation import marks
+from schedtui.presentation.forecasts import catch_up_after
 from schedtui.presentation.formats import rough
-from schedtui_engine.base.errors import Refused
+from schedtui_engine.base.errors import Refused, SchedtuiError
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.task import Task
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.load import HALF_HOUR, Stretch, Workload, slots_between, workload
+from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
+from schedtui_engine.timing.slots import DAY
 
 Coming = tuple[Task, int]
 
+_MOST_SLOTS = 10_000
+_REWEIGH_EVERY = 300  # Seconds.
 _LEGEND = line(
     legend(marks.DONE_DOT, marks.REPLAYED_DOT, marks.STATUSES[Status.FAILED], marks.OWED),
     legend(marks.STATUSES[Status.MISSED], AHEAD),
@@ -32,69 +41,123 @@ _LEGEND = line(
 
 class NextRunsTab(View):
     TITLE = "Next runs"
-    BINDINGS = view_bindings("+ - ← → enter tab w P R / ! t")
-    FILTER_HINT = "status:failing tag:billing text"
+    HINTS = "b / + - ← → enter tab w P R ! t"
+    LABELS = {"b": "rehearse the quietest", "/": "window"}
+    FILTER_HINT = "since:02:00 until:04:00 tag:billing text"
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         columns: list[Column[Coming]] = [
-            Column(
-                "In", lambda row: (rough(max(_start(row) - session.view.now, 0)), "accent"), right=True, order=_start
-            ),
+            Column("In", self._wait, width=7, right=True, order=_start),
             Column("At", lambda row: session.times.slot(row[1], row[0]), order=_start),
-            Column("Task", lambda row: row[0].name, 22, is_name=True),
+            Column("Task", lambda row: row[0].name, 22, session.name_width, is_name=True),
             Column("When", lambda row: tasks.timing(session, row[0]), 12, from_width=110),
-            Column("Then", self._then, 12, order=_start),
+            Column("Then", self._then, 12, REST, order=_start),
         ]
-        self.home = self.lanes = Lanes(session, "lanes")
-        self.coming = Table("coming", columns, lambda row: row[0].id)
-        self._listing: Reader[tuple[list[Task], list[Coming], int]] = self.reader()
+        self.home = self.lanes = LoadLanes(session, "lanes")
+        self.coming = Table("coming", columns, lambda row: (row[0].id, row[1]) if self._window else row[0].id)
+        self._window: tuple[float, float] | None = None
+        self._listing: Reader[tuple[list[Task], list[Coming], str]] = self.reader()
+        self._load: Reader[tuple[Workload, Stretch | None]] = self.reader()
 
     def compose(self) -> ComposeResult:
         yield self.lanes
         yield Drawing(lambda *_: [_LEGEND], "legend")
         yield self.coming
 
+    def parse(self, typed: str) -> Filter:
+        now, zone = self.session.view.now, self.session.times.name()
+        return parse_filter(typed, now, zone, problems_only=self.filter.problems_only, ahead=True)
+
+    def refilter(self, new: Filter) -> None:
+        start = self.session.view.now if new.since is None else new.since
+        window = None if new.since is None and new.until is None else (start, new.until or start + DAY)
+        if window != self._window:
+            self._window = self.lanes.around = window
+            self.lanes.period, self.lanes.panned = max(int((window[1] - start) * 1.05), 600) if window else DAY, 0
+            self.set_class(bool(window), "-window")
+            self.coming.restart()
+        super().refilter(new)
+
     def update(self) -> None:
-        session, view, filter = self.session, self.session.view, self.filter
+        session, view, filter, window = self.session, self.session.view, self.filter, self._window
         with_problems = {problem.task_id for problem in session.problems}
         few = len(view.tasks) <= FEW_TASKS
 
-        def arrange() -> tuple[list[Task], list[Coming], int]:
+        def arrange() -> tuple[list[Task], list[Coming], str]:
             found = filter.tasks(view, with_problems)
+            if window:
+                coming, count = slots_between(view, found, *window, _MOST_SLOTS)
+                first = f"the first {len(coming):,} of " if count > len(coming) else ""
+                return list({task.id: task for task, _ in coming}.values()), coming, first + counted(count, "slot")
             shown = [task for task in found if not task.dynamic_source] if not filter and not few else found
             coming = [(task, slot) for task in shown if (slot := session.next_slot(task))]
-            return shown, sorted(coming, key=_start), len(found) - len(shown)
+            left_out = len(found) - len(shown)
+            return shown, sorted(coming, key=_start), f"/ finds any of {left_out:,} dynamic tasks" if left_out else ""
 
-        passed = self.coming.rows and min(row[1] for row in self.coming.in_sight) <= view.now
-        pace = session.version if filter and few else view.now // 60, view.now if passed and few else 0
-        self._listing.compute(filter, arrange, (session.tasks_version, pace), quick=few)
-        shown, coming, left_out = self._listing.value or ([], [], 0)
+        def weigh(operator: Operator) -> tuple[Workload, Stretch | None]:
+            start, end = window or (view.now, view.now + DAY)
+            found = workload(operator, view, filter.tasks(view, with_problems))
+            return found, found.quietest(max(start, view.now), end)
+
+        passed = self.coming.rows and not window and min(row[1] for row in self.coming.in_sight) <= view.now
+        pace = session.version if filter and few and not window else view.now // 60, view.now if passed and few else 0
+        self._listing.compute(filter, arrange, (session.tasks_version, pace), quick=few and not window)
+        load = self._load.read(filter, weigh, (session.tasks_version, view.now // _REWEIGH_EVERY))
+        self.lanes.workload, self.lanes.quietest = load or (None, None)
+        shown, coming, note = self._listing.value or ([], [], "")
         self.lanes.empty = self.coming.empty = self.nothing("Nothing is due", "No task has a slot to come.")
         self.lanes.show(shown)
         self.coming.show(coming)
-        self.coming.entitle("Coming up", f"/ finds any of {left_out:,} dynamic tasks" if left_out else "")
+        self.coming.entitle(f"Due {session.times.period(*window)}" if window else "Coming up", note)
         self.moved()
 
     def moved(self) -> None:
-        self.lanes.entitle("Timeline", ZOOMS[self.lanes.period], f"{span(self.lanes.steps.size)} a column")
-        self.lanes.load()
+        lanes = self.lanes
+        lanes.entitle("Timeline", ZOOMS.get(lanes.period, ""), f"{span(lanes.steps.size)} a column")
+        lanes.load()
 
     def subject(self) -> Subject:
         if self.pane is self.coming and (row := self.coming.row):
             return Subject(task=row[0], slot=row[1])
         return self.session.about_task(self.lanes.row) if self.lanes.row else Subject()
 
-    def shift(self, columns: int) -> None:
-        self.lanes.shift(columns)
-
     async def ready(self) -> None:
         await self._listing.wait()
 
+    def action_shift(self, columns: int) -> None:
+        self.lanes.action_shift(columns)
+
+    def check_zoom(self, by: int) -> None:
+        if not self.lanes.zoomed(by):
+            raise Refused(f"The timeline goes no {'closer than 1 hour' if by < 0 else 'wider than 1 month'}.")
+
     def action_zoom(self, by: int) -> None:
-        if not self.lanes.zoom(by):
-            raise Refused(f"The timeline goes no {'closer' if by < 0 else 'wider'} than {ZOOMS[self.lanes.period]}.")
+        self.lanes.zoom(by)
         self.moved()
+
+    def check_quietest(self) -> None:
+        if not self.lanes.quietest and not self._load.busy:
+            raise Refused("That period has no half hour to come." if self.session.operator else self.session.why_closed)
+
+    @work(exclusive=True, group="rehearsal")
+    async def action_quietest(self) -> None:
+        await self._load.wait()
+        session, view = self.session, self.session.view
+        if quietest := self.lanes.quietest:
+            session.say(("Rehearsing…", "soft"))
+            try:
+                found = await session.ask(lambda operator: catch_up_after(operator, view, quietest.start, HALF_HOUR))
+            except SchedtuiError as error:
+                session.say((f"✗ {error}", "bad"))
+                return
+            session.say()
+            if self.screen.is_active and self.display:
+                await self.frame.show_page(RehearsalPage(session, found))
+
+    def _wait(self, row: Coming) -> Part:
+        wait = _start(row) - self.session.view.now
+        return ("past", "faint") if wait < 0 and self._window else (rough(max(wait, 0)), "accent")
 
     def _then(self, row: Coming) -> Part:
         task, slot = row

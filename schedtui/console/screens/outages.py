@@ -4,7 +4,6 @@ from textual.app import ComposeResult
 
 from schedtui.console.formatting import charts
 from schedtui.console.formatting.text import Part, line, message
-from schedtui.console.keys import view_bindings
 from schedtui.console.outage_slots import OutageSlots
 from schedtui.console.reader import Reader
 from schedtui.console.screens.view import View
@@ -25,7 +24,7 @@ _BAR = 20
 
 class OutagesTab(View):
     TITLE = "Outages"
-    BINDINGS = view_bindings("d enter tab w R B X M m / !")
+    HINTS = "d enter tab w R B X M m / !"
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -99,16 +98,18 @@ class OutagesTab(View):
             return self.session.about(self.slots.row)
         return Subject(outage=self.table.row)
 
-    def open_in_place(self) -> bool:
-        if opened := self.pane is self.table and bool(self.table.rows):
+    async def action_open(self) -> None:
+        if self.pane is self.table:
             self.screen.set_focus(self.slots)
-        return opened
+            self.slots.choose()
+        else:
+            await super().action_open()
 
     def _show_lanes(self, outage: Outage | None) -> None:
         hit, lanes = dict.fromkeys(row.task_id for row in self.slots.rows), self.lanes
         lanes.set_class(not hit, "-empty")
         if outage and hit and lanes.display:
-            lanes.around, lanes.period = outage, int(outage.end - outage.start) * 2
+            lanes.around, lanes.period = (outage.start, outage.end), int(outage.end - outage.start) * 2
             lanes.entitle("Before, during and after")
             lanes.show([task for task in map(self.session.view.by_id.get, hit) if task])
             lanes.load()

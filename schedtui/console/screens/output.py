@@ -8,11 +8,10 @@ from msgspec.structs import replace
 from textual import work
 from textual.app import ComposeResult
 
-from schedtui.console.dialogs.confirm import Confirmation, ConfirmDialog, FormField, Outcome
+from schedtui.console.dialogs.confirm import Confirmation, FormField, Outcome
 from schedtui.console.filters import Filter
 from schedtui.console.formatting import rows
 from schedtui.console.formatting.text import Part, line, message
-from schedtui.console.keys import view_bindings
 from schedtui.console.reader import Reader
 from schedtui.console.screens.view import View
 from schedtui.console.session import Session
@@ -40,8 +39,8 @@ class LogPage(View):
     def compose(self) -> ComposeResult:
         yield self.log_pane
 
-    def open_in_place(self) -> bool:
-        return True
+    def check_open(self) -> None:
+        raise Refused("There is nothing to open here.")
 
     def parse(self, typed: str) -> Filter:
         return Filter(typed=typed)
@@ -50,9 +49,11 @@ class LogPage(View):
         self.filter, self.log_pane.search = new, new.typed.casefold()
         self.log_pane.seek(1, afresh=True)
 
-    def action_match(self, step: int) -> None:
+    def check_match(self, step: int) -> None:
         if not self.log_pane.search:
             raise Refused("Search with / first.")
+
+    def action_match(self, step: int) -> None:
         self.log_pane.seek(step)
 
     def action_follow(self) -> None:
@@ -83,7 +84,8 @@ class LogPage(View):
 
 class AllOutputPage(LogPage):
     TITLE = "All output"
-    BINDINGS = view_bindings("esc / n f z v", "p", **{"/": "search"})
+    HINTS = "esc / n f z v"
+    LABELS = {"/": "search"}
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, MergedLog(session, "output"))
@@ -104,7 +106,8 @@ class OutputPage(LogPage):
     """For a task, it shows the latest run, and moves on to one that an operator has asked for once that starts."""
 
     TITLE = "Output"
-    BINDINGS = view_bindings("esc / n f z v s c [ ] X", "p", **{"/": "search"})
+    HINTS = "esc / n f z v s c [ ] X"
+    LABELS = {"/": "search"}
 
     def __init__(self, session: Session, subject: Subject) -> None:
         self.output = RunLog(session, "output", numbered=True)
@@ -114,6 +117,8 @@ class OutputPage(LogPage):
         self._latest: Reader[list[Row | None]] = self.reader()
         self._latest_shown: list[Row | None] | None = None
         self._fresh: Reader[Row | None] = self.reader()
+        if subject.found:
+            self.output.search, self.output.wanted_line = subject.found.casefold(), subject.line_number
 
     def update(self) -> None:
         output, session = self.output, self.session
@@ -141,8 +146,14 @@ class OutputPage(LogPage):
             return replace(self.session.about(self.output.row), attempt=self.output.attempt)
         return Subject(task=self.session.view.by_id.get(self._task_id))
 
+    def check_save(self) -> None:
+        self._run()
+
+    def check_step(self, by: int) -> None:
+        self._run()
+
     async def action_save(self) -> None:
-        await self.app.push_screen(ConfirmDialog(self.session, _saving(self._run(), self.output.attempt)))
+        await self.frame.confirm(_saving(self._run(), self.output.attempt))
 
     def action_step(self, by: int) -> None:
         self._chosen = (row := self._run()), self.output.attempt

@@ -1,7 +1,6 @@
 """What became of every slot that was due in a month, or in the filter's period."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
 
 from msgspec.structs import astuple, replace
 from textual.app import ComposeResult
@@ -10,7 +9,6 @@ from textual.content import Content
 from schedtui.console.formatting import charts
 from schedtui.console.formatting.text import Part, joined, line, message, wrap
 from schedtui.console.formatting.times import month_start
-from schedtui.console.keys import view_bindings
 from schedtui.console.reader import Reader
 from schedtui.console.screens.view import View
 from schedtui.console.session import FEW_TASKS, Session
@@ -40,7 +38,8 @@ _OTHERS = ("resolved", "skipped", "pruned")  # A narrow table has one column for
 
 class ReportPage(View):
     TITLE = "Report"
-    BINDINGS = view_bindings("esc ← → enter o / ! c >", **{"←": "earlier month", "→": "later"})
+    HINTS = "esc ← → enter o / ! c >"
+    LABELS = {"←": "earlier month", "→": "later"}
     FILTER_HINT = "since:2026-01-01 until:2026-03-31 tag:billing text"
 
     def __init__(self, session: Session) -> None:
@@ -56,7 +55,7 @@ class ReportPage(View):
             Column("%", lambda each: _share(each.statement), right=True, order=_worst_first, is_state=True),
             *others,
             _counting("Other", list(_OTHERS), "soft", below_width=_ROOMY),
-            _lasting("Usual", lambda each: each.usual_seconds),
+            _lasting("Mean", lambda each: each.usual_seconds),
             _lasting("Worst", lambda each: each.worst_seconds),
         ]
         self.totals = Drawing(self._totals, "totals")
@@ -70,7 +69,7 @@ class ReportPage(View):
         yield self.totals
         yield self.table
 
-    def shift(self, columns: int) -> None:
+    def action_shift(self, columns: int) -> None:
         self._months_back = min(max(self._months_back - columns, 0), _MOST_MONTHS_BACK)
         self.update()
 
@@ -84,10 +83,12 @@ class ReportPage(View):
             tasks = {id: view.by_id[id] for task in wanted for id in ledger_ids([task]) if id in view.by_id}
             return accounts(operator, replace(view, task_list=TaskList(tasks)), start, end) if tasks else []
 
-        found = self._accounts.read((filter, self._months_back), query, self.session.changes)
+        found = self._accounts.read((filter, start), query, self.session.changes)
         listed = [
             each for each in found or () if (_worst_first(each)[0] if self.filter.problems_only else each.statement.due)
         ]
+        if found is None:
+            self.table.restart()
         if not self.table.rows or found is not self._listed_from or len(listed) != len(self.table.rows):
             sums = map(sum, zip(*(astuple(each.statement)[1:] for each in found or ()), strict=True))
             self._listed_from, self._total = found, Statement("", *sums) if found else None
@@ -100,9 +101,9 @@ class ReportPage(View):
         title = (
             self.session.times.period(start, min(end, view.now))
             if custom
-            else f"{datetime.fromtimestamp(start, UTC):%B %Y}"
+            else f"{self.session.times.moment(start):%B %Y}"
         )
-        self.totals.entitle("Report", title, "so far" * (end > view.now and not custom), "UTC" * (not custom))
+        self.totals.entitle("Report", title, "so far" * (end > view.now and not custom), self.session.times.name())
         self.table.entitle("By task", "/ finds dynamic tasks" * only_static)
         self.totals.redraw()
         self.table.redraw()
@@ -123,11 +124,12 @@ class ReportPage(View):
         return Subject(task=self.table.row.tasks[0] if self.table.row else None, command=command)
 
     def _period(self) -> tuple[float, float]:
-        today = datetime.fromtimestamp(self.session.view.now, UTC).date()
-        first, after = (instant_of(month_start(today, step - self._months_back), "UTC") for step in (0, 1))
+        times = self.session.times
+        today = times.moment(self.session.view.now).date()
+        first, after = (instant_of(month_start(today, step - self._months_back), times.name()) for step in (0, 1))
         since, until = self.filter.since, self.filter.until
         if since is None and until is not None:
-            first = instant_of(month_start(datetime.fromtimestamp(until, UTC).date(), 0), "UTC")
+            first = instant_of(month_start(times.moment(until).date(), 0), times.name())
         end = after - 1 if since is None else self.session.view.now
         return first if since is None else since, end if until is None else until
 

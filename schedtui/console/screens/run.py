@@ -5,7 +5,6 @@ from textual.app import ComposeResult
 
 from schedtui.console.formatting import rows
 from schedtui.console.formatting.text import Part, fact, line
-from schedtui.console.keys import view_bindings
 from schedtui.console.reader import Reader
 from schedtui.console.screens.view import View
 from schedtui.console.session import Session
@@ -30,7 +29,7 @@ _GONE = "This row is gone: its slots have rows of their own now, or it was prune
 
 class RunPage(View):
     TITLE = "Run"
-    BINDINGS = view_bindings("esc l c R M X w tab B", R="retry")
+    HINTS = "esc l c R M X w tab B"
     FILTER_HINT = ""
     FILTERS_PROBLEMS = False
 
@@ -113,6 +112,12 @@ class RunPage(View):
         self.error.show([*(line((text, "soft")) for text in earlier), line((last, "bad"))], from_end=True)
         self.output.entitle("Output", f"attempt {number}" if number else "")
         self.output.show(self._row, number)
+
+    def check_open(self) -> None:
+        self.frame.check_output()
+
+    async def action_open(self) -> None:
+        await self.frame.action_output()
 
     def subject(self) -> Subject:
         return replace(self.session.about(self._row), attempt=self.attempts.row[0] if self.attempts.row else None)

@@ -6,7 +6,6 @@ from textual.content import Content
 
 from schedtui.console.formatting import rows, tasks
 from schedtui.console.formatting.text import fact, joined, line, wrap
-from schedtui.console.keys import view_bindings
 from schedtui.console.listing import TaskGroup
 from schedtui.console.screens.view import View
 from schedtui.console.session import Session
@@ -23,8 +22,8 @@ _FIT_BESIDE_PREVIEW = 6  # On a short screen, more tasks than this get the previ
 
 class ScheduleTab(View):
     TITLE = "Schedule"
-    BINDINGS = view_bindings("enter / tab R P o m l w d # r ! B U")
-    FILTER_HINT = "status:failing tag:billing text"
+    HINTS = "enter / tab R P K X o m l w d # r ! : B U"
+    FILTER_HINT = "text, status:failing, tag:billing, or output:TEXT to search what runs printed"
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -43,8 +42,6 @@ class ScheduleTab(View):
         session = self.session
         self.set_class(not session.view.tasks and not session.operator, "-bare")
         self.attention.update()
-        if self.pane is self.attention and not self.attention.rows:
-            self.screen.set_focus(self.table)
         self.table.empty = self.nothing("The schedule has no tasks", "Add one to schedule.py.")
         self.table.update(self.filter)
         self.moved()
@@ -61,19 +58,19 @@ class ScheduleTab(View):
         if not self.preview.display:
             return
         entry = subject.task if problem else table.row
-        self.facts.entitle(problem.subject if problem else entry.name if entry else "Task")
+        self.facts.entitle(self.attention.title_of(problem) if problem else entry.name if entry else "Task")
         self.facts.redraw()
         task = entry if isinstance(entry, Task) else None
         run = tasks.latest_run([*session.view.unsettled(task.id), *table.recent(task)]) if task else None
         run = subject.row if subject.is_run else run
-        advice = line(("R", "warn"), (" runs it now.", "soft")) if session.operator and not session.read_only else ""
+        advice = line(("R", "warn"), (" runs it now.", "soft")) if not problem and not session.read_only else ""
         known = task and (table.has_read(task) or not session.operator)
         self.output.empty = [line(("No recent run. ", "soft"), advice)] if known else []
         self.output.show(run)
         self.output.entitle("Output", line(f"{rows.slot_of(session, run)} ", marks.of_row(run).span) if run else "")
 
     def subject(self) -> Subject:
-        if self.pane is self.attention and self.attention.rows:
+        if self.pane is self.attention:
             return self.attention.subject()
         entry = self.table.row
         if isinstance(entry, TaskGroup):
@@ -85,19 +82,20 @@ class ScheduleTab(View):
             return self.attention.marked_subject()
         return Subject(tasks=self.table.marked_tasks) if self.table.marked else None
 
-    def open_in_place(self) -> bool:
-        if opened := self.pane is self.table and self.table.toggle_group():
+    async def action_open(self) -> None:
+        if self.pane is self.table and self.table.toggle_group():
             self.update()
-        return opened
+            await self.relisted()
+        else:
+            await super().action_open()
 
-    def fold(self) -> None:
+    def action_fold(self) -> None:
         options = self.table.options
         self.table.options = replace(options, by_tag=not options.by_tag, opened=frozenset())
         self.update()
-        self.table.remeasure()
         self.session.say(("Only dynamic tasks are folded." if options.by_tag else "Enter opens a tag.", "soft"))
 
-    def toggle_hidden(self) -> None:
+    def action_hide(self) -> None:
         options = self.table.options
         self.table.options = replace(options, shows_all=not options.shows_all)
         self.update()
@@ -111,7 +109,11 @@ class ScheduleTab(View):
             return [row for each in self.attention.facts(problem) for row in wrap(each, width)]
         entry = self.table.row
         if not isinstance(entry, TaskGroup):
-            return tasks.facts(self.session, entry, self.table.recent(entry)) if entry else []
+            return (
+                tasks.facts(self.session, entry, self.table.recent(entry), usual=self.table.usual(entry))
+                if entry
+                else []
+            )
         states = [(marks.of_state(state), count) for state, count in self.table.states(entry).most_common()]
         return [
             fact("States", joined(((f"{count:,} {mark.word}", mark.tone) for mark, count in states), ", ")),

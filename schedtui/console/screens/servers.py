@@ -1,11 +1,9 @@
-"""Who ticks, and who changed what."""
+"""Who ticks."""
 
 from textual.app import ComposeResult
 from textual.content import Content
 
 from schedtui.console.formatting.text import Part, fact, joined, line
-from schedtui.console.keys import view_bindings
-from schedtui.console.reader import Reader
 from schedtui.console.screens.view import View
 from schedtui.console.session import Session
 from schedtui.console.subject import Subject
@@ -13,17 +11,13 @@ from schedtui.console.widgets.pane import TextPane
 from schedtui.console.widgets.table import Column, Table
 from schedtui.presentation import marks
 from schedtui.presentation.formats import rough
-from schedtui_engine.model.control import Audit
 from schedtui_engine.model.fleet import Server
-from schedtui_engine.operations.queries.audit import audit_trail
-
-_AUDIT_PAGE = 200
 
 
 class ServersTab(View):
     TITLE = "Servers"
-    BINDINGS = view_bindings("tab / ! S d t")
-    FILTER_HINT = "since:2h text"
+    HINTS = "/ ! c S d t"
+    FILTER_HINT = "server"
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -35,29 +29,17 @@ class ServersTab(View):
             Column("Skew", _skew, right=True, order=lambda server: -abs(server.skew)),
             Column("Schedule", self._schedule, 12),
         ]
-        trail: list[Column[Audit]] = [
-            Column("When", lambda entry: (session.times.when(entry.at), "soft"), order=lambda entry: entry.at),
-            Column("Who", lambda entry: entry.user, 10),
-            Column("From", lambda entry: (f"{entry.via} on {entry.host}", "soft"), 12, from_width=100),
-            Column("Action", lambda entry: (entry.action, "accent")),
-            Column("Target", lambda entry: entry.target or ("schedule", "soft"), 18),
-            Column("Detail", lambda entry: (entry.detail, "soft"), 12),
-        ]
         self.home = self.table = Table("servers", servers, lambda server: server.id)
         self.about = TextPane("server")
-        self.trail = Table("audit", trail, lambda entry: entry.id)
-        self._audit: Reader[list[Audit]] = self.reader()
 
     def compose(self) -> ComposeResult:
         yield self.table
         yield self.about
-        yield self.trail
 
     def enter(self, subject: Subject) -> None:
         if server := next((each for each in self.session.view.servers if each.host == subject.host), None):
             self.update()
             self.table.select(server.id)
-            self.home = self.table
 
     def update(self) -> None:
         view, filter = self.session.view, self.filter
@@ -67,24 +49,15 @@ class ServersTab(View):
         self.table.empty = self.nothing("No server has ticked", "Start one with `schedtui work`.")
         self.table.show(sorted(servers, key=lambda server: (server not in ticking, server.host)))
         self.table.entitle("Servers", f"{len(ticking)} ticking" if servers else "")
-        self.set_class(not self.session.operator, "-bare")
-        trail = (each for each in self._audit.value or () if filter.spans(each.at, each.at))
-        self.trail.empty = self.nothing("Nobody has changed anything", "Each pause, run and unlock is recorded here.")
-        self.trail.show([each for each in trail if filter.finds(each.user, each.action, each.target, each.detail)])
-        self.trail.entitle("Audit trail")
         self.moved()
 
     def moved(self) -> None:
-        limit = ((self.trail.cursor + _AUDIT_PAGE // 2) // _AUDIT_PAGE + 1) * _AUDIT_PAGE * (10 if self.filter else 1)
-        self._audit.read(limit, lambda operator: audit_trail(operator, limit))
         self.about.display = bool(server := self.table.row)
         if server:
             self.about.entitle(server.host)
             self.about.show(self._facts(server))
 
     def subject(self) -> Subject:
-        if self.pane is self.trail and (entry := self.trail.row):
-            return Subject(task=next((task for task in self.session.view.tasks if task.name == entry.target), None))
         return Subject(host=self.table.row.host if self.table.row else "")
 
     def _facts(self, server: Server) -> list[Content]:

@@ -5,7 +5,6 @@ from textual.content import Content
 
 from schedtui.console.formatting import charts, tasks
 from schedtui.console.formatting.text import centred, fit, joined, line
-from schedtui.console.keys import view_bindings
 from schedtui.console.reader import Reader
 from schedtui.console.screens.view import View
 from schedtui.console.session import Session
@@ -18,6 +17,7 @@ from schedtui.presentation.formats import took
 from schedtui_engine.model.ledger import FAILURES, Row
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
+from schedtui_engine.operations.queries.estimate import usual_seconds
 from schedtui_engine.operations.queries.tasks import timeline_of
 
 _CHARTED = 120
@@ -26,7 +26,7 @@ _AXIS = 9
 
 class TaskPage(View):
     TITLE = "Task"
-    BINDINGS = view_bindings("esc enter l w R P B M X / ! m")
+    HINTS = "esc enter l w R P B M X / ! m"
 
     def __init__(self, session: Session, task: Task) -> None:
         super().__init__(session)
@@ -34,8 +34,9 @@ class TaskPage(View):
         self.chart = Drawing(self._chart, "durations")
         self.calendar = DayGrid(session)
         self.home = self.table = LedgerTable(session, "runs", with_task=False)
-        self._shown = task
+        self._shown, self.task_id = task, task.id
         self._history: Reader[list[Row]] = self.reader()
+        self._usual: Reader[dict[str, float]] = self.reader()
         self._timeline: Reader[Timeline | None] = self.reader()
 
     @property
@@ -51,8 +52,11 @@ class TaskPage(View):
         session = self.session
         task = self._shown = session.view.by_id.get(self._shown.id, self._shown)
         recent = self._history.read(None, lambda operator: recent_rows(operator, [task], _CHARTED)[task.id]) or []
+        self._usual.read(None, lambda operator: usual_seconds(operator, [task.id]))
         timeline = self._timeline.read(None, lambda operator: timeline_of(operator, task), task.revision)
-        self.facts.entitle(task.name, tasks.state(session, task, recent).span)
+        self.facts.entitle(
+            task.name, tasks.state(session, task, recent).span if self._history.value is not None else ""
+        )
         self.facts.show(tasks.facts(session, task, recent, whole=True, timeline=timeline))
         self.chart.entitle("Durations")
         self.chart.redraw()
@@ -66,7 +70,7 @@ class TaskPage(View):
         self.table.load(self.filter, self._shown.id)
         self.table.entitle("Runs", *self.table.notes)
 
-    def shift(self, columns: int) -> None:
+    def action_shift(self, columns: int) -> None:
         self.calendar.shift(columns)
         self.calendar.show(self._shown)
 
@@ -90,7 +94,7 @@ class TaskPage(View):
         first, last = (self.session.times.when(row.slot, self._shown) for row in (finished[-1], finished[0]))
         spare = len(values) * (3 if gap else 1) - len(first) - len(last) - len(gap)
         between = " " * spare if spare > 3 else "–"
-        usual, failed = charts.usual(finished), sum(row.status in FAILURES for row in finished)
+        usual, failed = (self._usual.value or {}).get(self._shown.id), sum(row.status in FAILURES for row in finished)
         summary = [
             (f"usually {took(usual)}" if usual else "", "soft"),
             (f"{failed} of {len(finished)} failed", "bad") if failed else ("none failed", "soft"),

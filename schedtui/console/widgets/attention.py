@@ -1,14 +1,11 @@
 """What needs an operator. Each line leads with the cause, and ends with the key that deals with it."""
 
-from collections.abc import Hashable
-
 from msgspec.structs import replace
 from rich.cells import cell_len
 from textual.content import Content
 
 from schedtui.console.formatting import rows
-from schedtui.console.formatting.text import Part, fact, joined, line, some, spread
-from schedtui.console.keys import view_bindings
+from schedtui.console.formatting.text import Part, fact, joined, key_hint, line, some, spread
 from schedtui.console.outage_slots import OutageSlots
 from schedtui.console.session import Session
 from schedtui.console.subject import Subject
@@ -17,99 +14,138 @@ from schedtui.presentation import marks
 from schedtui.presentation.formats import without_middle
 from schedtui_engine.model.ledger import UNDER_WAY, Row, Status
 from schedtui_engine.operations.queries.health import Concern, Problem
+from schedtui_engine.operations.queries.trends import Trend
 from schedtui_engine.text.counting import counted
 
 _FAULTS = (Concern.TICKS, Concern.RESTORE, Concern.GIVEN_UP, Concern.FAILURE)
 _LEAST_EFFECT = 11  # Cells that a long cause leaves for the tasks that it touches.
 _LEAST_SUBJECT = 24  # A name may be a whole command line, which would leave no room for what is wrong.
-_FIRST = (Concern.TICKS, Concern.RESTORE)
 _REMEDIES = {
     Concern.TICKS: ("6", "servers"),
     Concern.RESTORE: ("A", "settle"),
-    Concern.HELD: ("R", "run them"),
+    Concern.HELD: ("R", "run"),
     Concern.SERVER: ("6", "servers"),
     Concern.GIVEN_UP: ("R", "retry"),
     Concern.FAILURE: ("R", "retry"),
     Concern.DEADLINE: ("w", "why"),
+    Concern.AT_RISK: ("w", "why"),
     Concern.RUN: ("X", "stop"),
     Concern.WAITING: ("w", "why"),
     Concern.LOCK: ("U", "unlock"),
     Concern.RETIRED: ("X", "cancel"),
     Concern.OUTAGE: ("d", "replay"),
     Concern.MISSED: ("R", "run it"),
+    Concern.PAUSE: ("P", "resume"),
 }
-_FOR_THE_CHOSEN = "RXUw"  # These keys act on the row under the cursor, which may be in another pane.
+_KEY_WIDTH = 9
+_FOR_THE_CHOSEN = frozenset("RXUPw")  # These keys act on the row under the cursor, so only that row offers one.
+_TIME_TO_SEE = 2  # Seconds for which a line must have been first before `tab` chooses it.
 
 
 class Attention(MarkableTable[Problem]):
-    BINDINGS = view_bindings("enter R X M l tab w c m", R="retry", X="stop", tab="tasks")
+    HINTS = "enter R X K M l w tab c m"
 
     def __init__(self, session: Session) -> None:
-        columns: list[Column[Problem]] = [Column("", self._cause_and_effect, fills=True), Column("Key", self._remedy)]
-        super().__init__("attention", columns, _key, headed=False)
+        columns: list[Column[Problem]] = [Column("", self._whole_line, fills=True)]
+        super().__init__("attention", columns, lambda problem: problem.key, head=0)
         self.session = session
         self._outages = OutageSlots(self, session, self.redraw)
+        self._first: tuple[str, float] | None = None  # The first line's key, and since when it has been first.
+
+    @property
+    def _has_keys(self) -> bool:
+        return self.is_attached and self.screen.focused is self
 
     def update(self) -> None:
-        session = self.session
-        self.can_focus = bool(session.causes)
+        session, listed = self.session, self.session.inbox()
+        self.can_focus = bool(listed) or self._has_keys
         if not session.operator:
             start = line(("Nothing has ticked yet.", "warn"), " Start ", ("schedtui work", "accent"))
             self.empty = [line(start, ", or see ", ("schedtui init", "accent"), " for cron.")]
         else:
             self.empty = [line(("✓ Nothing needs you.", "good"), (" No failure, no outage, no silent server.", "soft"))]
-        self.show(sorted(session.causes, key=_urgency))
+        if listed and (not self._first or self._first[0] != listed[0].key):
+            self._first = listed[0].key, session.view.now if self._first else 0
+        if not self._has_keys and self._first and session.view.now - self._first[1] >= _TIME_TO_SEE:
+            self.restart()
+        self.show(listed)
+
+    def enter(self) -> None:
+        """`update` has chosen the first line already, unless that has only just come."""
+
+    def move(self, lines: int) -> None:
+        super().move(lines)
+        self.redraw()  # The key at the end of a line goes with the cursor.
 
     def update_title(self) -> None:
         urgent, unseen = any(problem.urgent for problem in self.rows), len(self.rows) - len(self.in_sight) - self.top
-        count = f"{len(self.rows):,}" + f", {unseen:,} below" * (unseen > 0) if self.rows else ""
-        way_in = line(("tab", "bold accent"), " to act") if self.rows and self.screen.focused is not self else ""
-        self.entitle(("Needs attention", "bad" if urgent else ""), count, self.marks_note, way_in)
-
-    def watch_has_focus(self, has_focus: bool) -> None:
-        super().watch_has_focus(has_focus)
-        self.redraw()
+        count = f"{len(self.rows):,}" + (f", {unseen:,} below" if unseen > 0 else "") if self.rows else ""
+        way_in = key_hint("tab", "to act") if self.rows and not self._has_keys else ""
+        whole = key_hint("0", "full screen") if self.rows and not self.screen.has_class("-page") else ""
+        self.entitle(("Needs attention", "bad" if urgent else ""), count, self.marks_note, way_in, whole)
 
     def subject(self) -> Subject:
         if not (problem := self.row):
             return Subject()
         if problem.row:
-            return replace(self.session.about(problem.row), rows=problem.rows if problem.rows[1:] else ())
+            rows = problem.rows if problem.rows[1:] else ()
+            return replace(self.session.about(problem.row), rows=rows, problems=[problem])
         host = problem.subject if problem.concern is Concern.SERVER else ""
         task = self.session.view.by_id.get(problem.task_id)
-        return Subject(task=task, outage=problem.outage, host=host, rows=problem.rows)
+        rows = problem.rows or problem.missed
+        return Subject(task=task, outage=problem.outage, host=host, rows=rows, problems=[problem])
 
     def marked_subject(self) -> Subject | None:
         marked = {row.id: row for problem in self.marked_rows for row in problem.rows}
-        return Subject(rows=list(marked.values())) if marked else None
+        return Subject(rows=list(marked.values()), problems=self.marked_rows) if self.marked else None
+
+    def title_of(self, problem: Problem) -> str:
+        count = len({row.task_id for row in problem.rows})
+        return counted(count, "task") if count > 1 else problem.subject
 
     def facts(self, problem: Problem) -> list[Content]:
         """All that the problem's line had no room for."""
         several = len({row.task_id for row in problem.rows}) > 1
         facts: dict[str, Part] = {
             "Error": (problem.error, "bad"),
-            "Tasks" if several else "What": some((row.task for row in problem.rows), 12) if several else problem.text,
+            "Known": (problem.ack.words(self.session.times.when) if problem.ack else "", "held"),
+            "Tasks" if several else "What": some((row.task for row in problem.rows), 16) if several else problem.text,
             "Due": rows.due(self.session, problem.rows) if problem.rows[1:] else "",
             "Waiting": (some((row.task for row in problem.waiting), 12), "warn"),
         }
         return [fact(label, part) for label, part in facts.items() if line(part)]
 
-    def _cause_and_effect(self, problem: Problem) -> Part:
+    def _whole_line(self, problem: Problem) -> Part:
+        """With the focus, every line that has a key keeps room for it, so that none shifts as the cursor passes."""
+        key, words = self._remedy(problem)
+        if not words or (key.isupper() and self.session.read_only) or (key in _FOR_THE_CHOSEN and not self._has_keys):
+            return self._cause_and_effect(problem, self.filled)
+        hint = key_hint(key, words) if key else line((words, "busy"))
+        is_offered = key not in _FOR_THE_CHOSEN or (problem is self.row and not self.has_slid)
+        room = self.filled - _KEY_WIDTH - 2
+        return line(self._cause_and_effect(problem, room), "  ", hint if is_offered else "")
+
+    def _cause_and_effect(self, problem: Problem, width: int) -> Part:
         """The cause has the width first, and the tasks that it touches are named only where there is room."""
         cause = line(self._cause(problem))
-        room = max(self.filled - cause.cell_length - 2, _LEAST_EFFECT)
-        effects = [_effect(problem, names) for names in (4, 3, 2, 1, 0)]
+        room = max(width - cause.cell_length - 2, _LEAST_EFFECT)
+        effects = [_effect(problem, names) for names in ((0,) if problem.ack else (4, 3, 2, 1, 0))]
         effect = next((each for each in effects if each.cell_length <= room), effects[-1])
-        effect = effect if problem.waiting else effect.truncate(room, ellipsis=True)
-        return spread(cause, effect.pad_left(2) if effect else effect, self.filled)
+        if problem.ack:
+            effect = line(
+                effect, ", " if effect else "", (f"known until {self.session.times.when(problem.ack.until)}", "held")
+            )
+        effect = effect if problem.waiting or problem.ack else effect.truncate(room, ellipsis=True)
+        return spread(cause, effect.pad_left(2) if effect else effect, width)
 
     def _cause(self, problem: Problem) -> Part:
         mark = _mark(problem)
         if problem.error:
             return line((f"{mark.symbol} {problem.error}", mark.tone))
         text: Part = problem.text
-        if (outage := problem.outage) and (fates := self._outages.in_words(outage)):
+        if (outage := problem.outage) and (fates := self._outages.in_words(outage, with_total=False)):
             text = line(self.session.times.period(outage.start, outage.end), ": ", fates)
+            text = line(text, (f" ({some(row.task for row in problem.missed)})" if problem.missed else "", "soft"))
         elif problem.concern is Concern.DEADLINE and (row := problem.row):
             text = self._lateness(row) or text
         subject = without_middle(problem.subject, max(self.filled // 3, _LEAST_SUBJECT), cell_len)
@@ -122,10 +158,12 @@ class Attention(MarkableTable[Problem]):
         why = marks.of_row(row).word if row.attempts or not row.reason else rows.reason_of(session, row)
         return f"not done by {session.times.when(deadline)}: {why}" if deadline else ""
 
-    def _remedy(self, problem: Problem) -> Part:
+    def _remedy(self, problem: Problem) -> tuple[str, str]:
         key, words = _REMEDIES.get(problem.concern, ("", ""))
         if problem.concern is Concern.PAUSE and self.session.view.paused and problem.subject == "schedule":
             key, words = "S", "continue"
+        elif isinstance(problem, Trend) or (problem.concern is Concern.PAUSE and not problem.task_id):
+            key, words = "", ""
         elif problem.concern is Concern.OUTAGE and not problem.urgent:
             key, words = "4", "outages"
         elif key == "A" and not (
@@ -133,27 +171,12 @@ class Attention(MarkableTable[Problem]):
         ):
             key, words = "", ""  # Only keys are in doubt, and the problem names the commands that end that.
         elif key == "R" and all(row.status in UNDER_WAY for row in problem.rows):
-            return "retrying", "busy"
+            return "", "retrying"
         elif key == "X" and not problem.rows:
             key, words = ("7", "activity") if problem.concern is Concern.RUN else ("", "")
         elif key == "X" and all(row.cancelling and row.status is Status.RUNNING for row in problem.rows):
-            return "stopping", "busy"
-        if key.isupper() and self.session.read_only:
-            return ""
-        if key in _FOR_THE_CHOSEN and not (self.is_attached and self.screen.focused is self):
-            return f"{key} {words}", "faint"
-        return line((key, "bold warn" if key.isupper() else "bold accent"), (f" {words}", "soft"))
-
-
-def _key(problem: Problem) -> Hashable:
-    about = problem.outage.id if problem.outage else problem.row.id if problem.row else ""
-    return problem.error or (problem.concern, problem.subject, problem.task_id, about)
-
-
-def _urgency(problem: Problem) -> tuple[int, ...]:
-    """After what stops everything, the more tasks a problem touches, the higher it is."""
-    touched = len({row.task_id for row in (*problem.rows, *problem.waiting)})
-    return not problem.urgent, problem.concern not in _FIRST, not problem.waiting, -touched
+            return "", "stopping"
+        return key, words
 
 
 def _mark(problem: Problem) -> marks.Mark:
@@ -161,6 +184,8 @@ def _mark(problem: Problem) -> marks.Mark:
         return marks.PAUSED
     if problem.concern is Concern.MISSED:
         return marks.STATUSES[Status.MISSED]
+    if isinstance(problem, Trend) and problem.rows:
+        return marks.OK._replace(tone="soft")
     if not problem.urgent:
         return marks.WARNING._replace(tone="soft")
     return marks.PROBLEM if problem.concern in _FAULTS else marks.WARNING

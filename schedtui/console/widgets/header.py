@@ -1,12 +1,13 @@
 """The top line: whether the scheduler is alive, and how fresh the data is."""
 
+from rich.cells import cell_len
 from textual.content import Content
 from textual.widget import Widget
 
 from schedtui.console.formatting.text import BLANK, line, spread
 from schedtui.console.formatting.times import Zone
 from schedtui.console.session import Session
-from schedtui.presentation.formats import rough
+from schedtui.presentation.formats import rough, without_middle
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
 
@@ -20,9 +21,10 @@ class StatusBar(Widget):
         session, width = self.session, self.outer_size.width
         clock = session.times.moment(session.clock.now()).strftime("%H:%M:%S %Z")
         right = line(self._flags(), (f" {clock} ", "soft"))
-        product, environment = line((" schedtui ", "bold accent")), (f" {session.view.settings.environment}  ", "bold")
+        product, state = line((" schedtui ", "bold accent")), without_middle(session.name, max(width // 4, 8), cell_len)
+        which = line((f" {state} ", "bold"), (f"{session.view.settings.environment}  ", "soft"))
         for name, brief in ((product, False), (product, True), (BLANK, True)):
-            left = line(name, environment, self._liveness(brief=brief))
+            left = line(name, which, self._liveness(brief=brief))
             if left.cell_length + right.cell_length <= width:
                 break
         return spread(left, right, width)
@@ -45,6 +47,7 @@ class StatusBar(Widget):
     def _flags(self) -> Content:
         session, view = self.session, self.session.view
         flags = (
+            ("DEMO", "accent", session.is_demo),
             ("STALE", "warn", session.stale),
             ("PAUSED", "held", view.paused),
             ("MAINTENANCE", "held", view.control.maintenance),

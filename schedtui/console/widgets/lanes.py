@@ -5,14 +5,16 @@ from operator import itemgetter
 
 from textual.content import Content
 
-from schedtui.console.formatting.text import line
+from schedtui.console.formatting import charts
+from schedtui.console.formatting.text import BLANK, line
 from schedtui.console.reader import Reader
 from schedtui.console.session import Session
 from schedtui.console.widgets.table import Column, Table
 from schedtui.presentation import marks
-from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.task import Task
+from schedtui_engine.operations.queries.load import Stretch, Workload
 from schedtui_engine.operations.queries.timeline import Steps, Timeline, lane, timeline
+from schedtui_engine.text.counting import counted
 
 _HOUR, _DAY = 3600, 86400
 ZOOMS = {
@@ -27,20 +29,21 @@ _STEP_MINUTES = (0.25, 0.5, 1, 2, 3, 5, 10, 15, 20, 30, 60, 90, 120, 180, 240, 3
 _LABEL_MINUTES = (5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 4320, 10080, 20160, 40320)
 _LABEL_ROOM = 8
 _PAST_SHARE = 0.7
+_LEAST_PAST_SHARE = 0.1  # The view of one day looks ahead, for planning.
 AHEAD = marks.Mark("·", "to come", "accent")
 
 
 class Lanes(Table[Task]):
-    def __init__(self, session: Session, id: str) -> None:
+    def __init__(self, session: Session, id: str, *, head: int = 1) -> None:
         columns: list[Column[Task]] = [
-            Column("Task", lambda task: task.name, 20, is_name=True),
+            Column("Task", lambda task: task.name, 20, session.name_width, is_name=True),
             Column("", self._lane, 48, fills=True),
         ]
-        super().__init__(id, columns, lambda task: task.id)
+        super().__init__(id, columns, lambda task: task.id, head=head)
         self.session = session
         self.period = _DAY  # Seconds from one side to the other.
         self.panned = 0  # Seconds from the usual position.
-        self.around: Outage | None = None  # If set, it is in the middle, in place of now.
+        self.around: tuple[float, float] | None = None  # If set, that period is in the middle, in place of now.
         self._timeline: Reader[Timeline] = Reader(self, session, self.redraw)
 
     @property
@@ -50,7 +53,8 @@ class Lanes(Table[Task]):
         sizes = (int(minutes * 60) for minutes in _STEP_MINUTES)
         size = next((size for size in sizes if size * count >= self.period), 2 * _DAY)
         now = int(self.session.view.now)
-        anchor, share = (int(self.around.start + self.around.end) // 2, 0.5) if self.around else (now, _PAST_SHARE)
+        past = _PAST_SHARE if self.period != _DAY else max(1 - _DAY / (size * count), _LEAST_PAST_SHARE)
+        anchor, share = (int(sum(self.around)) // 2, 0.5) if self.around else (now, past)
         start = max(anchor + self.panned - int(count * share) * size, 3 * _DAY)
         return Steps(start - (start + self._utc_offset(now)) % size, size, count)
 
@@ -63,14 +67,14 @@ class Lanes(Table[Task]):
         inputs = (steps, tuple(task.id for task in wanted))
         self._timeline.read(inputs, lambda operator: timeline(operator, view, wanted, steps))
 
-    def zoom(self, by: int) -> bool:
-        lengths = list(ZOOMS)
-        if not 0 <= (index := lengths.index(self.period) + by) < len(lengths):
-            return False
-        self.period, self.panned = lengths[index], 0
-        return True
+    def zoom(self, by: int) -> None:
+        if period := self.zoomed(by):
+            self.period, self.panned = period, 0
 
-    def shift(self, columns: int) -> None:
+    def zoomed(self, by: int) -> int | None:
+        return min((each for each in ZOOMS if (each - self.period) * by > 0), key=lambda each: each * by, default=None)
+
+    def action_shift(self, columns: int) -> None:
         self.panned = max(min(self.panned + columns * self.period // 4, 400 * _DAY), -400 * _DAY)
         self.move(0)
 
@@ -120,6 +124,47 @@ class Lanes(Table[Task]):
     def _utc_offset(self, instant: float) -> int:
         offset = self.session.times.moment(instant).utcoffset()
         return int(offset.total_seconds()) if offset else 0
+
+
+class LoadLanes(Lanes):
+    """Above the tasks it has a lane of their total load, and marks the quietest half hour."""
+
+    def __init__(self, session: Session, id: str) -> None:
+        super().__init__(session, id, head=3)
+        self.workload: Workload | None = None
+        self.quietest: Stretch | None = None
+        self._busy: Reader[tuple[Steps, list[float]]] = Reader(self, session, self.redraw)
+
+    def load(self) -> None:
+        super().load()
+        if self.filled and (known := self.workload):
+            steps = self.steps
+            self._busy.compute(steps, lambda: (steps, known.busy(steps)), id(known))
+
+    def headings(self) -> list[list[Content]]:
+        steps, quietest = self._shown_steps(), self.quietest
+        first, last = (steps.index(quietest.start), steps.index(quietest.end - 1)) if quietest else (-1, -1)
+        busy = self._busy.value[1] if self._busy.value and self._busy.value[0] == steps else []
+        now = steps.index(self.session.view.now)
+        tones = [
+            "good on cursor" if first <= at <= last else "accent" if at >= now else "rule" for at in range(len(busy))
+        ]
+        lane = charts.sparkline(list(zip(busy, tones, strict=True))) if any(busy) else BLANK
+        return [
+            *super().headings(),
+            [line(("Load", "bold")), lane],
+            [BLANK, self._caption(quietest, first, steps.count) if quietest else BLANK],
+        ]
+
+    def _caption(self, quietest: Stretch, index: int, width: int) -> Content:
+        """It points at the half hour, or towards it if that is out of sight."""
+        when = self.session.times.period(quietest.start, quietest.end)
+        words = line(("quietest ", "good"), (when, "bold good"), (f", {counted(quietest.slots, 'slot')}", "soft"))
+        at = max(min(index, width - 1), 0)
+        arrow = ("▲" if at == index else "←" if index < 0 else "→", "bold good")
+        if at + 2 + words.cell_length <= width:
+            return line(" " * at, arrow, " ", words)
+        return line(" " * (at - words.cell_length - 1), words, " ", arrow) if at > words.cell_length else words
 
 
 def _merged(cells: list[tuple[str, str]]) -> Content:

@@ -49,7 +49,7 @@ class LogPane(Pane):
         super().scrolled(top)
         self.post_message(self.Moved())
 
-    def shift(self, columns: int) -> None:
+    def action_shift(self, columns: int) -> None:
         self._left = max(self._left + columns * 16, 0)
         self.redraw()
 
@@ -68,7 +68,7 @@ class LogPane(Pane):
         if not count:
             self.length = 0
             return centred(self.why_empty(), width, height)
-        options = self.raw, self.search, self.app.theme, self.session.times.zone
+        options = self.raw, self.search, self.app.theme, self.session.times.name()
         if options != self._formatted_for or len(self._formatted) > _LINES_CACHED:
             self._formatted, self._formatted_for = {}, options
         last, used = count, 0
@@ -132,6 +132,7 @@ class RunLog(LogPane):
         super().__init__(session, id, focusable=not preview, wraps=not numbered and not preview)
         self.row: Row | None = None
         self.attempt = 0
+        self.wanted_line = 0  # The first text that it reads is shown at the match of `search` on this line.
         self._numbered = numbered
         self._read_to = 0
         self._whole = True
@@ -176,7 +177,7 @@ class RunLog(LogPane):
     def _start_reading(self) -> None:
         if self._poll:
             self._poll.stop()
-        on_show = self.is_attached and self.screen.is_current and all(node.display for node in self.ancestors_with_self)
+        on_show = self.is_on_show and self.screen.is_current
         self._reading = on_show and not self._whole
         if self._reading and self.row:
             self._read(self.row.id, self.attempt, self._read_to, self.transcript)
@@ -196,6 +197,11 @@ class RunLog(LogPane):
         self._whole = not (output.row and self.live)
         if output.text or self._whole:
             self.grew(dropped)
+        if self.wanted_line and output.text:
+            earlier = Transcript()  # It breaks long lines, so a line's place there may not be its number.
+            earlier.extend("".join(f"{each}\n" for each in output.text.split("\n")[: self.wanted_line - 1]))
+            self.match, self.wanted_line = max(len(earlier.lines) + earlier.dropped - transcript.dropped, 0) - 1, 0
+            self.seek(1)
         if not self._whole:
             self._poll = self.set_timer(_WHILE_WRITING if output.text else _WHILE_QUIET, self._start_reading)
 

@@ -18,7 +18,9 @@ FAR = 10**9  # A move of this many lines reaches either end.
 
 
 class Pane(ScrollView, inherit_bindings=False):
-    """The screen's bindings call `move` and `shift`. The wheel and the scrollbar are Textual's."""
+    """The wheel and the scrollbar are Textual's."""
+
+    HINTS = ""  # The footer's keys while it has the focus, if they differ from its view's.
 
     class Moved(Message):
         """The cursor, the lines in sight or the room for them has changed."""
@@ -40,6 +42,10 @@ class Pane(ScrollView, inherit_bindings=False):
         (width, height), gutter = self.outer_size, self.gutter
         return Size(max(width - gutter.width - 1, 0), max(height - gutter.height, 0))
 
+    @property
+    def is_on_show(self) -> bool:
+        return self.is_attached and all(node.display for node in self.ancestors_with_self)
+
     def draw(self, width: int, height: int) -> list[Content]:
         """Returns the lines in sight."""
         raise NotImplementedError
@@ -59,7 +65,23 @@ class Pane(ScrollView, inherit_bindings=False):
     def move(self, lines: int) -> None:
         self.scrolled(max(self.top + lines, 0))
 
-    def shift(self, columns: int) -> None:
+    def choose(self) -> None:
+        """The operator means the row that is under the cursor now, if there is a cursor."""
+
+    def enter(self) -> None:
+        """`tab` has given it the focus."""
+        self.choose()
+
+    def action_move(self, lines: int) -> None:
+        self.move(lines)
+
+    def action_page(self, pages: int) -> None:
+        self.move(max(self.room.height - 2, 1) * pages)
+
+    def action_end(self, direction: int) -> None:
+        self.move(FAR * direction)
+
+    def action_shift(self, columns: int) -> None:
         """Most panes have nothing to their sides."""
 
     def scrolled(self, top: int) -> None:

@@ -9,7 +9,7 @@ from schedtui.console.filters import Filter
 from schedtui.console.formatting import rows
 from schedtui.console.formatting.text import Part, centred, line
 from schedtui.console.session import Session
-from schedtui.console.widgets.table import Column, MarkableTable, Sorting
+from schedtui.console.widgets.table import REST, Column, MarkableTable, Sorting
 from schedtui.presentation import marks
 from schedtui_engine.base.errors import Refused, SchedtuiError
 from schedtui_engine.model.ledger import DONE, FAILURES, Row
@@ -25,6 +25,9 @@ MOST_AT_ONCE = 2000  # Sorting, and marking all, read on until this many rows ar
 
 
 def row_columns(session: Session, *, with_task: bool = True) -> list[Column[Row]]:
+    def slot(row: Row) -> Part:
+        return rows.slot_of(session, row), "soft"
+
     def started(row: Row) -> Part:
         task = session.view.by_id.get(row.task_id)
         return (session.times.when(row.last.started_at, task, seconds=True), "soft") if row.last else ""
@@ -38,16 +41,17 @@ def row_columns(session: Session, *, with_task: bool = True) -> list[Column[Row]
     def longest_first(row: Row) -> float:
         return row.last.started_at - (row.last.finished_at or session.view.now) if row.last else 1
 
-    task: list[Column[Row]] = [Column("Task", lambda row: row.task, 20, is_name=True)]
+    task: list[Column[Row]] = [Column("Task", lambda row: row.task, 18, session.name_width, is_name=True)]
     return [
-        Column("Slot", lambda row: (rows.slot_of(session, row), "soft"), 12, order=lambda row: row.slot),
+        Column("Slot", slot, width=17, order=lambda row: row.slot, from_width=96),
+        Column("Slot", slot, width=15, order=lambda row: row.slot, below_width=96),
         *(task if with_task else ()),
-        Column("Status", lambda row: marks.of_row(row).span, order=worst_first, is_state=True),
-        Column("Took", lambda row: rows.duration(session, row.last), right=True, order=longest_first),
-        Column("Started", started, order=lambda row: row.last.started_at if row.last else 0, from_width=110),
-        Column("Server", lambda row: (row.last.host if row.last else "", "soft"), 8, from_width=96),
-        Column("Detail", lambda row: rows.outcome(session, row), 16, from_width=96),
-        Column("Detail", lambda row: rows.outcome(session, row) or server(row), 16, below_width=96),
+        Column("Status", lambda row: marks.of_row(row).span, width=11, order=worst_first, is_state=True),
+        Column("Took", lambda row: rows.duration(session, row.last), width=7, right=True, order=longest_first),
+        Column("Started", started, width=15, order=lambda row: row.last.started_at if row.last else 0, from_width=110),
+        Column("Server", lambda row: (row.last.host if row.last else "", "soft"), 8, session.host_width, from_width=96),
+        Column("Detail", lambda row: rows.outcome(session, row), 16, REST, from_width=96),
+        Column("Detail", lambda row: rows.outcome(session, row) or server(row), 12, REST, below_width=96),
     ]
 
 
@@ -110,9 +114,12 @@ class LedgerTable(MarkableTable[Row]):
             if self._waiting:
                 self._start_again()
 
-    def mark_all(self) -> None:
-        if self.rows or self.complete:
-            super().mark_all()
+    def check_mark_all(self) -> None:
+        if self.complete:
+            super().check_mark_all()
+
+    def action_mark_all(self) -> None:
+        super().action_mark_all()
         self._marking_all = bool(self.marked) or not self.rows
         if self.marked and not self.complete and len(self.rows) >= MOST_AT_ONCE:
             raise Refused(f"Only the newest {len(self.rows):,} rows are marked. A filter narrows the list.")
@@ -130,11 +137,8 @@ class LedgerTable(MarkableTable[Row]):
         return any(each.node is self and each.group == group and not each.is_finished for each in self.workers)
 
     def _list(self, listed: list[Row]) -> None:
-        at_top = self.sorting and not self.cursor
         self._listed = listed
         self.show(listed)
-        if at_top:
-            self.cursor = 0
         self.post_message(self.Moved())
 
     def _start_again(self) -> None:
@@ -157,8 +161,8 @@ class LedgerTable(MarkableTable[Row]):
         new = [row for row in page.rows if filter.keeps(row) and row.id not in known]
         if self._marking_all:
             self.marked |= {row.id: row for row in new}
-        if not before:
-            self.rows = ()
+        if not before or (self.sorting and not self.cursor):
+            self.restart()
         self._list([*earlier, *new])
 
     @work(group="refresh")

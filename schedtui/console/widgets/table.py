@@ -18,6 +18,10 @@ from schedtui_engine.base.errors import Refused
 
 R = TypeVar("R")
 
+REST = 500  # The width of a last column that takes whatever is left.
+ROW_GONE = "The row that you had chosen has gone. ↓ or ↑ chooses another."
+
+_SAMPLE = 60  # Rows. That many, from all over the table, say how wide its columns must be.
 _GAP = "  "
 _GUTTER = 2  # For the cursor and the mark.
 
@@ -26,6 +30,7 @@ class Column(Struct, Generic[R], frozen=True):
     title: str
     cell: Callable[[R], Part]
     least: int = 0  # If set, it is cut down to this when the table is short of width.
+    width: int | Callable[[], int] = 0  # If set, it asks for this many cells whatever its rows hold.
     right: bool = False
     order: Callable[[R], Any] | None = None  # The key that sorts it. By default that is its text.
     is_state: bool = False  # Its order is the worst first.
@@ -48,7 +53,7 @@ class Sorting(NamedTuple):
 class Table(Pane, Generic[R]):
     MARKABLE = False
 
-    def __init__(self, id: str, columns: list[Column[R]], key: Callable[[R], Hashable], *, headed: bool = True) -> None:
+    def __init__(self, id: str, columns: list[Column[R]], key: Callable[[R], Hashable], *, head: int = 1) -> None:
         super().__init__(id)
         self.columns = columns
         self.rows: Sequence[R] = ()
@@ -58,12 +63,13 @@ class Table(Pane, Generic[R]):
         self.marked: dict[Hashable, R] = {}
         self.filled = 0
         self._key = key
-        self._head = int(headed)
+        self._chosen: Hashable = None  # The key of the row that the operator means.
+        self._head = head  # How many lines of headings there are.
         self._given: Sequence[R] = ()
         self._shown: list[Column[R]] = []
         self._needed: list[int] = []
         self._widths: list[int] = []
-        self._measured_at = Size()
+        self._measured_for = (0, 0)  # The width, and the number of rows.
         self._announced_room = Size()
         self._cells: dict[int, list[Content]] = {}  # Kept while only the cursor moves.
         self._bodies: dict[int, tuple[list[Content], Content]] = {}  # Each line, with the cells that it was made of.
@@ -71,6 +77,11 @@ class Table(Pane, Generic[R]):
     @property
     def row(self) -> R | None:
         return self.rows[self.cursor] if self.rows else None
+
+    @property
+    def has_slid(self) -> bool:
+        """The chosen row has left the list, and another is under the cursor."""
+        return bool(self.rows) and self._key(self.rows[self.cursor]) != self._chosen
 
     @property
     def page(self) -> int:
@@ -101,6 +112,8 @@ class Table(Pane, Generic[R]):
             self.top += (self.cursor - before) * (self.top > 0)
         else:
             self.cursor = self.top = 0
+        if self._chosen is None:
+            self.choose()
         self.redraw()
         if len(rows) != count and self.styles.is_auto_height:
             self.refresh(layout=True)
@@ -110,16 +123,25 @@ class Table(Pane, Generic[R]):
         self._bodies = {} if self.filled else self._bodies
         super().redraw()
 
-    def remeasure(self) -> None:
-        """Forgets the widths that earlier rows needed."""
-        self._measured_at = Size()
-        self.redraw()
+    def restart(self) -> None:
+        """The first of the next rows that are shown will be the chosen one."""
+        self.rows, self._chosen = (), None
+
+    def choose(self) -> None:
+        had_slid, self._chosen = self.has_slid, self._key(self.rows[self.cursor]) if self.rows else None
+        if had_slid:
+            self.move(0)
 
     def select(self, key: Hashable) -> None:
-        self.move(self._index_of(key, self.cursor) - self.cursor)
+        self.cursor = self._index_of(key, self.cursor)
+        self.choose()
+        self.move(0)
 
     def move(self, lines: int) -> None:
-        self.cursor = max(min(self.cursor + lines, len(self.rows) - 1), 0)
+        step = 0 if lines == 1 and self.has_slid else lines  # The next row is under the cursor already.
+        self.cursor = max(min(self.cursor + step, len(self.rows) - 1), 0)
+        if lines and self.rows:
+            self._chosen = self._key(self.rows[self.cursor])
         super().redraw()
         self.post_message(self.Moved())
 
@@ -127,16 +149,23 @@ class Table(Pane, Generic[R]):
         self.top = top
         self.move(max(min(self.cursor, top + self.page - 1), top) - self.cursor)
 
-    def mark(self) -> None:
-        self._check_markable()
+    def check_mark_all(self) -> None:
+        if not self.MARKABLE or not self.rows:
+            raise Refused("There is nothing to mark here. Tasks and runs can be marked.")
+
+    def check_mark(self) -> None:
+        self.check_mark_all()
+        if self.has_slid:
+            raise Refused(ROW_GONE)
+
+    def action_mark(self) -> None:
         key = self._key(row := self.rows[self.cursor])
         if self.marked.pop(key, None) is None:
             self.marked[key] = row
         self.move(1)
 
-    def mark_all(self) -> None:
+    def action_mark_all(self) -> None:
         """If all are marked already, it unmarks them."""
-        self._check_markable()
         listed = dict(zip(map(self._key, self.rows), self.rows, strict=True))
         self.marked = {} if listed.keys() <= self.marked.keys() else self.marked | listed
         self.move(0)
@@ -155,23 +184,24 @@ class Table(Pane, Generic[R]):
     def sort(self, sorting: Sorting | None) -> None:
         if not self._head:
             raise Refused("This list keeps its order: the most urgent is first.")
-        self.sorting, self.rows = sorting, ()
+        self.sorting = sorting
+        self.restart()
         self.show(self._given)
         self.post_message(self.Moved())
 
-    def sort_by_next(self, step: int) -> None:
+    def action_sort(self, step: int) -> None:
         """Past the last column, the rows are in their own order again."""
         titles = [None, *(column.title for column in self._shown or self.columns if column.title)]
         current = self.sorting.title if self.sorting and self.sorting.title in titles else None
         title = titles[(titles.index(current) + step) % len(titles)]
         self.sort(Sorting(title) if title else None)
 
-    def sort_worst_first(self) -> None:
+    def action_worst_first(self) -> None:
         if not (title := next((column.title for column in self.columns if column.is_state), "")):
             raise Refused("This list has no states to sort by. > sorts by a column.")
         self.sort(None if self.sorting == Sorting(title) else Sorting(title))
 
-    def invert(self) -> None:
+    def action_invert(self) -> None:
         title, inverted = self.sorting or (self.columns[0].title, False)
         self.sort(Sorting(title, not inverted))
 
@@ -179,6 +209,10 @@ class Table(Pane, Generic[R]):
         if self.sorting and self.sorting.title == column.title:
             return line((column.title.upper() + "↓↑"[self.sorting.inverted], "bold accent"))
         return line((column.title.upper(), "faint"))
+
+    def headings(self) -> list[list[Content]]:
+        """The lines that stay above the rows."""
+        return [[self.heading(column) for column in self._shown]]
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self.rows) + self._head if self.rows else max(len(self.empty), 1)
@@ -189,11 +223,11 @@ class Table(Pane, Generic[R]):
             return centred(self.empty, width, height)
         self._keep_cursor_in_sight(page := max(height - self._head, 1))
         indexes = range(self.top, min(self.top + page, len(self.rows)))
-        self._measure(indexes, width, height)
+        self._measure(indexes, width)
         lines = [self._line(index, width) for index in indexes]
         if not self._head:
             return lines
-        return [line(" " * _GUTTER, self._joined([self.heading(column) for column in self._shown])), *lines]
+        return [*(line(" " * _GUTTER, self._joined(cells)) for cells in self.headings()), *lines]
 
     def on_click(self, event: events.Click) -> None:
         if not (offset := event.get_content_offset(self)) or not self.rows:
@@ -202,9 +236,9 @@ class Table(Pane, Generic[R]):
             ends = accumulate(width + len(_GAP) for width in self._widths)
             under = (column for column, end in zip(self._shown, ends, strict=True) if offset.x - _GUTTER < end)
             if (column := next(under, None)) and column.title:
-                self.app.call_later(self.app.run_action, f"screen.sort_by({column.title!r})")
+                self.sort(Sorting(column.title, inverted=self.sorting == Sorting(column.title)))
         elif (index := self.top + offset.y - self._head) < len(self.rows):
-            self.move(index - self.cursor)
+            self.select(self._key(self.rows[index]))
             if event.chain == 2:
                 self.app.simulate_key("enter")
 
@@ -217,10 +251,6 @@ class Table(Pane, Generic[R]):
             self._announced_room = self.room
             self.post_message(self.Moved())
 
-    def _check_markable(self) -> None:
-        if not self.MARKABLE or not self.rows:
-            raise Refused("There is nothing to mark here. Tasks and runs can be marked.")
-
     def _index_of(self, key: Hashable, likely: int) -> int:
         if self.rows and self._key(self.rows[likely]) == key:
             return likely
@@ -229,25 +259,26 @@ class Table(Pane, Generic[R]):
     def _keep_cursor_in_sight(self, page: int) -> None:
         self.top = max(min(self.top, self.cursor, len(self.rows) - page), self.cursor - page + 1, 0)
 
-    def _measure(self, indexes: range, width: int, height: int) -> None:
-        """A column never needs less again, so that scrolling does not make it jump.
-
-        Rows that were in sight only while the panes were being laid out do not count.
-        """
-        if width != self._measured_at.width or (height != self._measured_at.height and not self.top):
+    def _measure(self, indexes: range, width: int) -> None:
+        """Widths come from rows all over the table and never shrink, so that scrolling does not make columns jump."""
+        if width != self._measured_for[0]:
             self._shown = [column for column in self.columns if column.from_width <= width < column.below_width]
             self._needed, self._cells = [0] * len(self._shown), {}
-        self._measured_at = Size(width, height)
         shown, known = self._shown, self._cells
         self._cells = {
             index: known.get(index) or [BLANK if each.fills else line(each.cell(self.rows[index])) for each in shown]
             for index in indexes
         }
-        heads = [self.heading(column) if self._head and not column.fills else BLANK for column in shown]
-        columns = zip(heads, *self._cells.values(), strict=True)
-        self._needed = [
-            max(was, *(cell.cell_length for cell in now)) for was, now in zip(self._needed, columns, strict=True)
-        ]
+        is_new, self._measured_for = self._measured_for != (width, len(self.rows)), (width, len(self.rows))
+        sample = self.rows[:: -(-len(self.rows) // _SAMPLE)] if is_new else ()
+        for at, column in enumerate(shown):
+            if column.width:
+                self._needed[at] = column.width() if callable(column.width) else column.width
+            elif not column.fills:
+                cells = [*(each[at] for each in self._cells.values()), *(line(column.cell(row)) for row in sample)]
+                self._needed[at] = max(self._needed[at], *(cell.cell_length for cell in cells))
+            if self._head and not column.fills:
+                self._needed[at] = max(self._needed[at], self.heading(column).cell_length)
         widths = share_width(shown, self._needed, width - _GUTTER - len(_GAP) * (len(shown) - 1))
         kept = self._bodies if widths == self._widths else {}
         self._widths, self._bodies = widths, {index: kept[index] for index in indexes if index in kept}
@@ -264,9 +295,10 @@ class Table(Pane, Generic[R]):
             known = cells, self._joined([line(each.cell(row)) if each.fills else cell for each, cell in pairs])
         self._bodies[index], body = known, known[1]
         mark = ("●", "accent") if self.marked and self._key(row) in self.marked else " "
-        if index == self.cursor and self.screen.focused is self:
+        if index == self.cursor and self.screen.focused is self and not self.has_slid:
             return fit(line(("▸", "accent"), mark, body), width).stylize_before("bold on $cursor")
-        return line(("▹", "faint") if index == self.cursor and self._head and self.can_focus else " ", mark, body)
+        has_cursor = index == self.cursor and self.can_focus and (self._head or self.screen.focused is self)
+        return line(("▹", "faint") if has_cursor else " ", mark, body)
 
     def _joined(self, cells: list[Content]) -> Content:
         return Content(_GAP).join(map(Column.fitted, self._shown, cells, self._widths))

@@ -3,9 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
+from textual.content import Content
 
 from schedtui.console.filters import Filter
 from schedtui.console.formatting import charts, tasks
@@ -14,7 +16,7 @@ from schedtui.console.formatting.times import brief
 from schedtui.console.listing import RELIST_EVERY, Entry, Listing, ListOptions, QuietStates, TaskGroup
 from schedtui.console.reader import Reader
 from schedtui.console.session import FEW_TASKS, Session
-from schedtui.console.widgets.table import Column, MarkableTable, Sorting
+from schedtui.console.widgets.table import REST, Column, MarkableTable, Sorting
 from schedtui.presentation import marks
 from schedtui.presentation.formats import rough
 from schedtui.presentation.timings import timing_in_words
@@ -22,23 +24,26 @@ from schedtui_engine.model.ledger import DONE, Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
+from schedtui_engine.operations.queries.estimate import usual_seconds
 from schedtui_engine.operations.queries.last_runs import last_runs
 from schedtui_engine.operations.queries.overview import TaskState
 from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.text.counting import counted
 
 _RECENT = 12
-_ROOMY = 100  # Columns.
+_ROOMY, _WIDE = 100, 170  # Columns.
 _MOST_KEPT = FEW_TASKS + 300  # Tasks whose history is remembered.
 _WORST_FIRST = (TaskState.FAILING, TaskState.OWED, TaskState.PAUSED, TaskState.WAITING, TaskState.RUNNING, TaskState.OK)
 _IN_THE_TITLE = (TaskState.FAILING, TaskState.OWED, TaskState.PAUSED, TaskState.RUNNING)
-_BY_HISTORY = (f"Last {_RECENT}", "Last 8", "Last ok", "Took")
+_TOOK = "Took, or error"
+_BY_HISTORY = (f"Last {_RECENT}", "Last 8", "Last ok", _TOOK)
 _RESORT_EVERY = 30  # Seconds. With many tasks, a filter or an order that depends on their states is applied that often.
 
 
 class History(Struct, frozen=True):
     recent: list[Row] = []  # Newest first.
     succeeded_at: float | None = None
+    usual: float | None = None
     version: Hashable = None  # The session's, when it was read.
 
 
@@ -49,16 +54,18 @@ class TasksTable(MarkableTable[Entry]):
     def __init__(self, session: Session) -> None:
         strip, last_ok = self._failures_first, self._last_success
         columns: list[Column[Entry]] = [
-            Column("Task", self._named, 22, order=lambda entry: entry.name.casefold(), is_name=True),
-            Column("State", self._state, order=self._severity, is_state=True),
-            Column("When", self._when, 12, order=self._timing_words),
-            Column(f"Last {_RECENT}", lambda entry: self._strip(entry, _RECENT), order=strip, from_width=_ROOMY),
-            Column("Last 8", lambda entry: self._strip(entry, 8), order=strip, below_width=_ROOMY),
-            Column("Last ok", self._last_ok, right=True, order=lambda entry: last_ok(entry) or 0),
-            Column("Next", lambda entry: self._next(entry, rough), right=True, order=self._soonest, from_width=_ROOMY),
-            Column("Next", lambda entry: self._next(entry, brief), right=True, order=self._soonest, below_width=_ROOMY),
-            Column("At", self._at, order=self._soonest, from_width=130),
-            Column("Took", self._took, 16, order=self._longest_first, from_width=_ROOMY),
+            Column("Task", self._named, 22, self._name_width, order=lambda entry: entry.name.casefold(), is_name=True),
+            Column("State", self._state, width=11, order=self._severity, is_state=True),
+            Column("When", self._when, 12, 24, order=self._timing_words, from_width=_ROOMY, below_width=_WIDE),
+            Column("When", self._when, 12, 42, order=self._timing_words, from_width=_WIDE),
+            Column("When", self._when, 10, REST, order=self._timing_words, below_width=_ROOMY),
+            Column(f"Last {_RECENT}", self._strip, width=_RECENT, order=strip, from_width=_ROOMY),
+            Column("Last 8", lambda entry: self._strip(entry, 8), width=8, order=strip, below_width=_ROOMY),
+            Column("Last ok", self._last_ok, width=7, right=True, order=lambda entry: last_ok(entry) or 0),
+            Column("Next", self._next, width=7, right=True, order=self._soonest, from_width=_ROOMY),
+            Column("Next", partial(self._next, length=brief), 0, 4, True, self._soonest, below_width=_ROOMY),
+            Column("At", self._at, width=12, order=self._soonest, from_width=_WIDE),
+            Column(_TOOK, self._took, 16, REST, order=self._longest_first, from_width=_ROOMY),
         ]
         super().__init__("tasks", columns, _key)
         self.session = session
@@ -93,6 +100,9 @@ class TasksTable(MarkableTable[Entry]):
 
     def recent(self, entry: Entry) -> list[Row]:
         return self._history(entry).recent
+
+    def usual(self, entry: Entry) -> float | None:
+        return self._history(entry).usual
 
     def has_read(self, task: Task) -> bool:
         return task.id in self._histories
@@ -169,7 +179,8 @@ class TasksTable(MarkableTable[Entry]):
     def _show_listing(self) -> None:
         listing = self._listing.value
         if listing and self._to_top and not self._listing.busy:
-            self.rows, self._to_top = (), False
+            self.restart()
+            self._to_top = False
         if self._opening and not self._listing.busy:
             self.top, self._opening = max(self.top, self.cursor + self._opening - self.page + 1), 0
         self.show(listing.entries(self.options.opened) if listing else ())
@@ -181,9 +192,10 @@ class TasksTable(MarkableTable[Entry]):
     def _read(self) -> None:
         if len(self._histories) > _MOST_KEPT:
             self._histories = {each.id: self._history(each) for each in self.in_sight if isinstance(each, Task)}
+        is_first_read = not (self._reader.value or {}).keys() <= self._histories.keys()
         self._histories |= self._reader.value or {}
         self._reads += not self._reader.error
-        self._to_top |= bool(self.sorting) and not self.cursor
+        self._to_top |= is_first_read and bool(self.sorting and self.sorting.title in _BY_HISTORY) and not self.cursor
         self.update(self.options.filter)
         self.post_message(self.Moved())
 
@@ -192,7 +204,13 @@ class TasksTable(MarkableTable[Entry]):
 
     # Cells
 
-    def _named(self, entry: Entry) -> Part:
+    def _name_width(self) -> int:
+        """There is room for the indent under an open group, and for the groups' own names and counts."""
+        groups = self._listing.value.groups.values() if self._listing.value else ()
+        indent = 2 if self.options.opened else 0
+        return max([self.session.name_width() + indent, *(self._named(group).cell_length for group in groups)])
+
+    def _named(self, entry: Entry) -> Content:
         if isinstance(entry, TaskGroup):
             return line(
                 (f"{'⊟' if entry.is_open else '⊞'} {entry.name}", "accent"),
@@ -203,7 +221,9 @@ class TasksTable(MarkableTable[Entry]):
 
     def _state(self, entry: Entry) -> Part:
         if isinstance(entry, Task):
-            return tasks.state(self.session, entry, self.recent(entry)).span
+            mark = tasks.state(self.session, entry, self.recent(entry))
+            is_unknown = mark is marks.NEW and self.session.operator and not self.has_read(entry)
+            return "" if is_unknown else mark.span
         if entry.unread:
             return "reading…", "soft"
         states = self.states(entry)
@@ -223,7 +243,7 @@ class TasksTable(MarkableTable[Entry]):
             return tasks.timing(self.session, entry.tasks[0])
         return counted(len(entry.timings), "timing") if entry.timings else "many timings", "soft"
 
-    def _strip(self, entry: Entry, size: int) -> Part:
+    def _strip(self, entry: Entry, size: int = _RECENT) -> Part:
         if isinstance(entry, Task):
             return charts.strip(self.recent(entry), size)
         states = self.states(entry)
@@ -238,7 +258,7 @@ class TasksTable(MarkableTable[Entry]):
         at = self._last_success(entry)
         return (f"{brief(max(self.session.view.now - at, 0))} ago", "soft") if at else ("–", "faint")
 
-    def _next(self, entry: Entry, length: Callable[[float], str]) -> Part:
+    def _next(self, entry: Entry, length: Callable[[float], str] = rough) -> Part:
         if (slot := self._next_slot(entry)) is None:
             return "–", "faint"
         return length((entry.start_of(slot) if isinstance(entry, Task) else slot) - self.session.view.now)
@@ -248,7 +268,11 @@ class TasksTable(MarkableTable[Entry]):
         return (self.session.times.slot(slot, entry if isinstance(entry, Task) else None) if slot else "", "soft")
 
     def _took(self, entry: Entry) -> Part:
-        return tasks.activity(self.session, entry, self.recent(entry)) if isinstance(entry, Task) else ""
+        return (
+            tasks.activity(self.session, entry, self.recent(entry), self.usual(entry))
+            if isinstance(entry, Task)
+            else ""
+        )
 
     # Orders
 
@@ -309,8 +333,10 @@ def _read_histories(operator: Operator, wanted: list[Task], version: Hashable) -
     successes = {id: next(filter(_succeeded, rows), None) for id, rows in recent.items()}
     older = last_runs(operator, (id for id, rows in recent.items() if len(rows) == _RECENT and not successes[id]))
     successes |= {id: last.success for id, last in older.items()}
+    usual = usual_seconds(operator, [id for id, row in successes.items() if row])
     return {
-        id: History(recent[id], row.attempts[-1].finished_at if row else None, version) for id, row in successes.items()
+        id: History(recent[id], row.attempts[-1].finished_at if row else None, usual.get(id), version)
+        for id, row in successes.items()
     }
 
 
