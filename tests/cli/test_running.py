@@ -135,6 +135,7 @@ def test_work_logs_runs_and_serves_metrics_on_loopback(app):
     app.write('schedule.exec("echo hello").name("greet").every_minute()')
     worker = app.spawn("work", "--echo-output", "--metrics-port", "0")
     url = re.search(r"http://127\.0\.0\.1:\d+/metrics", worker.stdout.readline())[0]
+    assert worker.stdout.readline().endswith(f"with 1 task. The state is {app.folder}/.schedtui/production.db.\n")
     lines = (line.split()[1:4] for line in worker.stdout if "greet" in line)
     assert [next(lines) for _ in range(3)] == [
         ["started", "greet", "slot"],

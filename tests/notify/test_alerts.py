@@ -37,6 +37,23 @@ def test_failure_carries_the_description_and_the_end_of_the_output_and_repeats_a
     assert len(alert["message"]) < 2500
 
 
+def test_deadline_at_risk_is_announced_once_and_an_acknowledged_one_is_not(site, alerts):
+    site.write("schedule.exec('test ! -e down').name('a').every_ten_minutes().retry(wait=400).done_by(minutes=5)")
+    for seconds in (0, 600, 600):
+        site.advance(seconds).call("run")
+    site.touch("down")
+    for seconds in (600, 60, 60):
+        site.advance(seconds).call("run", code=None)
+    (alert,) = [each for each in alerts() if "at risk" in each["title"]]
+    assert alert["title"] == "[production] a is at risk of not being done by 2026-03-02T10:35:00Z"
+    assert "It is tried again at 2026-03-02T10:36:40Z" in alert["message"]
+    site.call("ack", "a", "--for", "1h")
+    for seconds in (480, 60):
+        site.advance(seconds).call("run", code=None)
+    assert "10:45:00Z" in site.call("status").out
+    assert [each for each in alerts() if "at risk" in each["title"]] == [alert]
+
+
 def test_lost_run_and_outage_are_announced(site, alerts):
     site.write("schedule.exec('echo half way; ' + HANG).name('a').hourly()")
     runner = site.spawn("run")

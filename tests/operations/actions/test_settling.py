@@ -1,5 +1,6 @@
 import pytest
 
+from schedtui.presentation.results import LockInfo
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.actions import locks, servers, settling
@@ -68,6 +69,17 @@ def test_unlock_never_clears_a_later_lock_than_the_one_chosen(world):
     world.tick("12:01")
     assert locks.unlock(world.operator, chosen) == []
     assert len(locks.unlock(world.operator, world.view.locks)) == 1
+
+
+def test_holder_that_has_stopped_renewing_its_lease_is_not_called_alive(world):
+    world.define(a=lambda task: task.every_minute().without_overlapping())
+    world.outcome = lambda _: Status.RUNNING
+    world.runner().tick()
+    assert LockInfo.of(world.view, world.view.locks[0]).holder_alive
+    world.clock.advance(100)
+    assert not LockInfo.of(world.view, world.view.locks[0]).holder_alive
+    with pytest.raises(Refused, match="has stopped answering"):
+        locks.unlock(world.operator, world.view.locks)
 
 
 def test_only_a_silent_server_can_be_forgotten(backlog):
