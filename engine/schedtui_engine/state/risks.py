@@ -156,7 +156,7 @@ class Lookahead:
         id = row.id if row else slot_id(task.id, slot)
         if id not in self._steps:
             row = self._by_id.get(id) or next((e for e in self._stretches.get(task.id, ()) if e.covers(slot)), None)
-            self._steps[id] = _Step(task, slot, row, is_over=row is None and task.start_of(slot) < self._now - 60)
+            self._steps[id] = _Step(task, slot, row, is_over=row is None and task.start_of(slot) <= self._now)
         return self._steps[id]
 
     def _estimate(self, last: list[_Step]) -> None:
@@ -174,6 +174,7 @@ class Lookahead:
         ended = {row.id: row for row in self._store.find(Get(Row, list(over)))} if over else {}
         for id, step in over.items():
             step.row = ended.get(id) or row_of_slot(self._store, step.task.id, step.slot)
+            step.is_over = step.row is not None or step.task.start_of(step.slot) < self._now - 60  # Or its tick is due.
         usual = usual_durations(self._store, {step.task.id for step in order if not step.is_over}, ENOUGH)
         for step in order:
             step.doing, step.moment, start = self._start(step)

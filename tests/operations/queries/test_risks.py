@@ -82,6 +82,14 @@ def test_run_that_overruns_puts_a_deadline_at_risk_only_when_no_time_is_left(wor
     assert len(warnings(world)) == 1
 
 
+def test_run_that_has_just_ended_holds_nothing_up(world):
+    pipeline(world)
+    world._perform = lambda _: Performance(seconds=1)
+    world.tick("01:00")
+    world.tick("02:00")
+    assert outlooks(world, "02:00:30")[0][:2] == ("done", "02:00:01")
+
+
 def test_nothing_is_at_risk_before_three_successes(world):
     pipeline(world, days=2)
     start_extract(world, "01:35")
