@@ -158,7 +158,7 @@ def run_of(row: Row, task: Task | None, **fields: Any) -> Run:
         exit_code=current.exit_code if current else None,
         error=current.error or None if current else None,
         task_id=row.task_id,
-        lineages=task.lineages if task and (task.first_name or task.merged or task.per_host) else (),
+        lineages=task.lineages if task and task.lineages != (row.task,) else (),
         slot_before=row.previous_slot or (task.timing.last(0, row.slot) if task else None),
         **fields,
     )
