@@ -144,6 +144,7 @@ def measure(
         schedule.write_text(f"TASKS, DYNAMIC = {tasks}, {dynamic}{_SCHEDULE}{_SOURCE}")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("SCHEDTUI_", "NO_COLOR"))}
     environment |= {"TERM": "xterm-256color", "COLORTERM": "truecolor", "SCHEDTUI_STATE": state}
+    environment["XDG_STATE_HOME"] = str(folder)  # The console would otherwise remember this visit.
     # The history is older than the default, and pruning it would take the rows away.
     environment |= {"SCHEDTUI_PREFIX": prefix, "SCHEDTUI_PRUNE_AFTER_DAYS": "0"}
     subprocess.run([_COMMAND, "--headless", "run"], env=environment, cwd=folder, check=True)

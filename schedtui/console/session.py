@@ -297,11 +297,15 @@ class Session:
 
 
 def _name_of(settings: Settings) -> str:
-    """The name that the operator gave the state, or else the part of its location that tells it from others."""
     with suppress(BadInput):  # The list of states shows what is wrong with that file.
         for state in named_states(settings):
             if state.is_at(settings):
                 return state.name
+    return place_of(settings)
+
+
+def place_of(settings: Settings) -> str:
+    """The part of a state's location that tells it from others."""
     if path := sqlite_path(settings.location):
         where = path.name if settings.state else path.absolute().parent.parent.name
     else:

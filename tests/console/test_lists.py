@@ -162,7 +162,7 @@ async def test_many_dynamic_tasks_are_one_line_and_the_first_paint_does_not_read
 async def test_marked_tasks_are_paused_and_continued_with_one_confirmation(shop):
     async with shop.console() as operator:
         await operator.press("m j m m m k m")
-        await operator.sees("3 marked", "All that is marked:  R retry  M resolve  X cancel all 2  P pause")
+        await operator.sees("3 marked", "Marked:  R retry  M resolve  X cancel all 2  P pause")
         await operator.press("P enter")
         assert set(shop.view.paused_tasks) == {"import-catalog", "backup", "export-invoices", "sync-stock"}
         await operator.loses("marked")

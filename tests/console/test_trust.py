@@ -160,6 +160,14 @@ async def test_the_arrows_scroll_a_question_that_does_not_fit(shop):
         await operator.sees("sales-dashboard", "y stop it")
 
 
+async def test_a_question_keeps_its_last_line_at_any_width(shop):
+    async with shop.console(size=SMALL) as operator:
+        await operator.press("7 X")
+        for width in range(50, 72):
+            await operator.pilot.resize_terminal(width, 24)
+            await operator.sees("sales-dashboard")
+
+
 async def test_the_longest_questions_are_whole_at_80_by_24(shop_with):
     schedule = Schedule()
     for number in range(12):

@@ -245,7 +245,7 @@ class ViewScreen(Screen[None], inherit_bindings=False):
             return line(key_hint("enter", "keeps it  "), key_hint("esc", "clears it"))
         if isinstance(pane, Table) and pane.marked:
             hints = (key_hint(key, label) for key in "RMXP" if (label := self.label(BY_KEY[key])))
-            return joined([("All that is marked:", "bold accent"), *hints, key_hint("esc", "unmark")], "  ")
+            return joined([("Marked:", "bold accent"), *hints, key_hint("esc", "unmark")], "  ")
         if isinstance(pane, Table) and pane.has_slid:
             return line((ROW_GONE, "soft"))
         words = [f"/{filter.typed}"] * bool(filter.typed) + ["problems only"] * filter.problems_only

@@ -146,9 +146,7 @@ class LoadLanes(Lanes):
         first, last = (steps.index(quietest.start), steps.index(quietest.end - 1)) if quietest else (-1, -1)
         busy = self._busy.value[1] if self._busy.value and self._busy.value[0] == steps else []
         now = steps.index(self.session.view.now)
-        tones = [
-            "good on cursor" if first <= at <= last else "accent" if at >= now else "rule" for at in range(len(busy))
-        ]
+        tones = ["good" if first <= at <= last else "accent" if at >= now else "rule" for at in range(len(busy))]
         lane = charts.sparkline(list(zip(busy, tones, strict=True))) if any(busy) else BLANK
         return [
             *super().headings(),

@@ -160,7 +160,7 @@ class TextPane(Pane):
             self.refresh(layout=True)
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return len(self._wrapped(width))
+        return len(self._wrapped(width - 2))  # Textual adds the scrollbar's column to `width`, and `room` takes it off.
 
     def draw(self, width: int, height: int) -> list[Content]:
         lines = self._wrapped(width)

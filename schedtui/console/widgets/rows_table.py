@@ -44,7 +44,7 @@ def row_columns(session: Session, *, with_task: bool = True) -> list[Column[Row]
     task: list[Column[Row]] = [Column("Task", lambda row: row.task, 18, session.name_width, is_name=True)]
     return [
         Column("Slot", slot, width=17, order=lambda row: row.slot, from_width=96),
-        Column("Slot", slot, width=15, order=lambda row: row.slot, below_width=96),
+        Column("Slot", slot, width=12, order=lambda row: row.slot, below_width=96),
         *(task if with_task else ()),
         Column("Status", lambda row: marks.of_row(row).span, width=11, order=worst_first, is_state=True),
         Column("Took", lambda row: rows.duration(session, row.last), width=7, right=True, order=longest_first),
