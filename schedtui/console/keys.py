@@ -37,7 +37,7 @@ class Shortcut(NamedTuple):
 
 SHORTCUTS = (
     *(Shortcut(str(n), str(n), "tab", tab, f"Go to {tab}", MOVE, n - 1) for n, tab in enumerate(TABS, 1)),
-    Shortcut("0", "0", "inbox", "inbox", "Needs attention, full screen", MOVE),
+    Shortcut("0", "0", "inbox", "inbox", "All that needs attention", MOVE),
     Shortcut("colon", ":", "states", "states", "Switch to another state", MOVE),
     Shortcut("down,j", "↓ j", "move", "down", "Down a row", MOVE, 1),
     Shortcut("up,k", "↑ k", "move", "up", "Up a row", MOVE, -1),

@@ -124,6 +124,9 @@ class Session:
         """A session like this one, on one of the known states."""
         pairs = dict(zip(self._first_flags[::2], self._first_flags[1::2], strict=True))
         pairs = pairs | {"--prefix": name} if name == settings.prefix else {"--state": name}
+        if (settings.location, settings.prefix) != (self.first_settings.location, self.first_settings.prefix):
+            # The schedule in this folder must not be started on another team's state.
+            settings = replace(settings, schedule=str(Path(settings.schedule).with_name("(no schedule)")))
         flags = [word for pair in pairs.items() for word in pair]
         other = Session(
             settings, self.clock, read_only=self.read_only, is_demo=self.is_demo, user=self._user, flags=flags

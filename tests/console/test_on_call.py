@@ -158,6 +158,8 @@ async def test_states_are_listed_with_their_health_and_switched(shop, tmp_path, 
     )
     billing = Shop(replace(shop.settings, state=f"{tmp_path}/billing.db"), one_task("invoice"))
     billing.clock.set(shop.clock.now())
+    (tmp_path / "schedule.py").touch()
+    shop.settings = replace(shop.settings, schedule=str(tmp_path / "schedule.py"))
     with billing.store:
         billing.runner().tick()
         async with shop.console(size=SMALL) as operator:
@@ -169,6 +171,8 @@ async def test_states_are_listed_with_their_health_and_switched(shop, tmp_path, 
             await operator.press("P enter")
             await operator.sees("same as: schedtui pause invoice --state billing")
             assert (billing.view.paused_tasks, shop.audited()) == (["invoice"], [])
+            await operator.press("R y")
+            await operator.sees("waiting for the next tick")
             await operator.press(": G enter")
             await operator.sees(" shop.db production", "Tasks · 49 ")
             assert "marked" not in operator.screen

@@ -45,6 +45,7 @@ _CHANGES: dict[str, Callable[[Session, Subject], Confirmation]] = {
     "restore": settling.restore,
 }
 _NAMED_BY_VERB = ("pause", "run", "cancel", "acknowledge")  # What these do depends on what is chosen.
+_MOST_CHECKED = 100
 _LONGEST_WAIT = 2  # Seconds.
 
 
@@ -205,10 +206,13 @@ class View(Widget):
         await self.frame.confirm(rehearsing.downtime(self.session))
 
     def check_change(self, name: str) -> str | None:
+        """A change of very many rows is checked only once its key is pressed, since the footer asks after every key."""
         if not self.session.operator and (name != "run" or self.session.fault or not self.session.view.tasks):
             raise Refused(self.session.why_closed)
+        if isinstance(pane := self.pane, Table) and pane.marked and len(self.session.view.tasks) > FEW_TASKS:
+            return None
         subject = self._to_change(name)
-        if len(subject.tasks) + len(subject.rows) > FEW_TASKS:  # Asking about so many would slow every key.
+        if len(subject.tasks) + len(subject.rows) > _MOST_CHECKED:
             return None
         confirmation = _CHANGES[name](self.session, subject)
         return confirmation.verb if name in _NAMED_BY_VERB else None
