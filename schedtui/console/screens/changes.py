@@ -10,6 +10,8 @@ from schedtui.console.subject import Subject
 from schedtui.console.widgets.pane import TextPane
 from schedtui.console.widgets.table import REST, Column, Table
 from schedtui_engine.model.control import DEPLOY, Audit
+from schedtui_engine.model.task import Task
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.audit import audit_trail
 
 _PAGE = 200
@@ -32,7 +34,7 @@ class ChangesTab(View):
         ]
         self.home = self.table = Table("changes", columns, lambda entry: entry.id)
         self.about = TextPane("change", focusable=True)
-        self._trail: Reader[list[Audit]] = self.reader()
+        self._trail: Reader[tuple[list[Audit], dict[str, Task]]] = self.reader()
 
     def compose(self) -> ComposeResult:
         yield self.table
@@ -47,7 +49,7 @@ class ChangesTab(View):
 
     def update(self) -> None:
         session, filter = self.session, self.filter
-        trail = (each for each in self._trail.value or () if filter.spans(each.at, each.at))
+        trail = (each for each in (self._trail.value[0] if self._trail.value else ()) if filter.spans(each.at, each.at))
         listed = [
             each for each in trail if filter.finds(each.who, each.action, each.target, each.detail, *_names(each))
         ]
@@ -59,8 +61,14 @@ class ChangesTab(View):
 
     def moved(self) -> None:
         limit = ((self.table.cursor + _PAGE // 2) // _PAGE + 1) * _PAGE * (10 if self.filter else 1)
-        since, until = self.filter.since, self.filter.until
-        self._trail.read((limit, since, until), lambda operator: audit_trail(operator, limit, since, until))
+        view, since, until = self.session.view, self.filter.since, self.filter.until
+
+        def read(operator: Operator) -> tuple[list[Audit], dict[str, Task]]:
+            trail = audit_trail(operator, limit, since, until)
+            wanted = set(map(_first_name, trail))
+            return trail, {task.name: task for task in reversed(view.tasks) if task.name in wanted}
+
+        self._trail.read((limit, since, until), read)
         self.about.display = bool(entry := self.table.row)
         if entry:
             self.about.entitle(f"{entry.action} {entry.target}".strip(), self.session.times.full(entry.at))
@@ -72,8 +80,12 @@ class ChangesTab(View):
             self.about.show([fact(label, text) for label, text in facts.items() if text])
 
     def subject(self) -> Subject:
-        name = next(iter(_names(self.table.row)), self.table.row.target) if self.table.row else None
-        return Subject(task=next((task for task in self.session.view.tasks if task.name == name), None))
+        entry, known = self.table.row, self._trail.value
+        return Subject(task=known[1].get(_first_name(entry)) if entry and known else None)
+
+
+def _first_name(entry: Audit) -> str:
+    return next(iter(_names(entry)), entry.target)
 
 
 def _names(entry: Audit) -> list[str]:
