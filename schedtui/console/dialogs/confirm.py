@@ -140,7 +140,7 @@ class ConfirmDialog(Dialog[Outcome]):
 
     def on_resize(self) -> None:
         self._body.styles.max_height = self._body_height + 1  # With its padding.
-        self.call_after_refresh(self.footer.update)
+        self.footer.update()
 
     async def action_copy(self) -> None:
         copy(self.app, self._same_as([await field.typed() for field in self.fields]))

@@ -95,16 +95,9 @@ class NextRunsTab(View):
             left_out = len(found) - len(shown)
             return shown, sorted(coming, key=_start), f"/ finds any of {left_out:,} dynamic tasks" if left_out else ""
 
-        def weigh(operator: Operator) -> tuple[Workload, Stretch | None]:
-            start, end = window or (view.now, view.now + DAY)
-            found = workload(operator, view, filter.tasks(view, with_problems))
-            return found, found.quietest(max(start, view.now), end)
-
         passed = self.coming.rows and not window and min(row[1] for row in self.coming.in_sight) <= view.now
         pace = session.version if filter and few and not window else view.now // 60, view.now if passed and few else 0
         self._listing.compute(filter, arrange, (session.tasks_version, pace), quick=few and not window)
-        load = self._load.read(filter, weigh, (session.tasks_version, view.now // _REWEIGH_EVERY))
-        self.lanes.workload, self.lanes.quietest = load or (None, None)
         shown, coming, note = self._listing.value or ([], [], "")
         self.lanes.empty = self.coming.empty = self.nothing("Nothing is due", "No task has a slot to come.")
         self.lanes.show(shown)
@@ -115,6 +108,8 @@ class NextRunsTab(View):
     def moved(self) -> None:
         lanes = self.lanes
         lanes.entitle("Timeline", ZOOMS.get(lanes.period, ""), f"{span(lanes.steps.size)} a column")
+        if lanes.filled and not self._listing.busy:  # With many tasks, weighing them would hold up the first paint.
+            lanes.workload, lanes.quietest = self._weighed() or (None, None)
         lanes.load()
 
     def subject(self) -> Subject:
@@ -137,14 +132,17 @@ class NextRunsTab(View):
         self.moved()
 
     def check_quietest(self) -> None:
-        if not self.lanes.quietest and not self._load.busy:
-            raise Refused("That period has no half hour to come." if self.session.operator else self.session.why_closed)
+        if not self.session.operator:
+            raise Refused(self.session.why_closed)
+        if self._load.value and not self._load.busy and not self._load.value[1]:
+            raise Refused("That period has no half hour to come.")
 
     @work(exclusive=True, group="rehearsal")
     async def action_quietest(self) -> None:
+        self._weighed()
         await self._load.wait()
         session, view = self.session, self.session.view
-        if quietest := self.lanes.quietest:
+        if (load := self._weighed()) and (quietest := load[1]):
             session.say(("Rehearsing…", "soft"))
             try:
                 found = await session.ask(lambda operator: catch_up_after(operator, view, quietest.start, HALF_HOUR))
@@ -154,6 +152,17 @@ class NextRunsTab(View):
             session.say()
             if self.screen.is_active and self.display:
                 await self.frame.show_page(RehearsalPage(session, found))
+
+    def _weighed(self) -> tuple[Workload, Stretch | None] | None:
+        session, view, filter = self.session, self.session.view, self.filter
+        start, end = self._window or (view.now, view.now + DAY)
+
+        def weigh(operator: Operator) -> tuple[Workload, Stretch | None]:
+            found = workload(operator, view, filter.tasks(view, {each.task_id for each in session.problems}))
+            return found, found.quietest(max(start, view.now), end)
+
+        tasks_version = session.tasks_version if len(view.tasks) <= FEW_TASKS else 0
+        return self._load.read(filter, weigh, (tasks_version, view.now // _REWEIGH_EVERY))
 
     def _wait(self, row: Coming) -> Part:
         wait = _start(row) - self.session.view.now

@@ -27,9 +27,16 @@ class KeyFooter(Widget):
         super().__init__()
         self._hints, self._right = hints, list(always)
         self._left: list[Hint] = []
+        self._is_due = False
 
     def update(self) -> None:
-        if not self.is_attached:
+        """It asks for the hints once, after the key's own effect has been painted."""
+        if self.is_attached and not self._is_due:
+            self._is_due = self.call_after_refresh(self._ask)
+
+    def _ask(self) -> None:
+        self._is_due = False
+        if not self.is_attached or not self.screen.is_current:
             return
         room, fitting = self.outer_size.width - _joined(self._right).cell_length, []
         for hint in self._hints():
