@@ -93,6 +93,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
         self.session.say((f"Times are in {self.session.times.in_words}.", "soft"))
         self._remember()
         self._update()
+        self.run_worker(self.session.refresh())  # The problems have times in their words.
 
     def action_switch_theme(self) -> None:
         self.theme = themes.LIGHT if self.theme == themes.DARK else themes.DARK

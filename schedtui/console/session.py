@@ -38,7 +38,7 @@ from schedtui_engine.timing.slots import DAY, Timing
 T = TypeVar("T")
 
 FEW_TASKS = 1000  # Up to this many are read for the first paint, and are listed on the UI thread.
-_TRENDS_APART, _SLOWER_EVERY = 30, 3600  # Seconds.
+_TRENDS_APART, _SLOWER_EVERY = 10, 3600  # Seconds.
 _STALE_AFTER = 3  # Seconds that a read may take before the data on show counts as stale.
 _REREAD_EVERY = 5  # Seconds. A short run can begin and end between two overviews, and leave no trace in either.
 
@@ -85,7 +85,7 @@ class Session:
         self._reading = asyncio.Lock()
         self._asked_at = 0.0
         self._ranks: dict[str, tuple[float, ...]] = {}
-        self._recovered_for: tuple[float, Hashable] = -math.inf, None
+        self._recovered_for: tuple[float, Hashable, str] = -math.inf, None, ""
         self._slower: tuple[float, list[Trend]] = -math.inf, []
         self._name_width: tuple[object, int] = None, 0
         self._next_slots: dict[Timing, int | None] = {}
@@ -146,10 +146,10 @@ class Session:
 
     def wants_trends(self) -> bool:
         """Once this has said yes, it says no until there is a new reason."""
-        view, (asked_at, inputs) = self.view, self._recovered_for
-        now = frozenset(view.incidents), self.times.name(), view.now // _SLOWER_EVERY
-        if wants := bool(self.operator) and now != inputs and abs(view.now - asked_at) >= _TRENDS_APART:
-            self._recovered_for = view.now, now
+        view, (asked_at, inputs, zone) = self.view, self._recovered_for
+        now, is_due = (frozenset(view.incidents), view.now // _SLOWER_EVERY), abs(view.now - asked_at) >= _TRENDS_APART
+        if wants := bool(self.operator) and (zone != self.times.name() or (now != inputs and is_due)):
+            self._recovered_for = view.now, now, self.times.name()
         return wants
 
     async def refresh_trends(self) -> None:
@@ -159,7 +159,7 @@ class Session:
                 self._slower = view.now // _SLOWER_EVERY, await self.ask(lambda operator: slowdowns(operator, view))
             recovered = await self.ask(lambda operator: recoveries(operator, view, self.last_closed, self.times.when))
         except SchedtuiError:  # The header shows the fault.
-            self._recovered_for = view.now, None
+            self._recovered_for = view.now, None, self.times.name()
             return
         self.trends = recovered + self._slower[1]
         self.on_change()
@@ -269,7 +269,9 @@ class Session:
         view = overview(operator, self.view) if self.operator else overview(operator, dynamic=False)
         if 0 < sum(view.sources.values()) <= FEW_TASKS:
             view = overview(operator)
-        return operator, view, problems(operator, view, self.times.when)
+        times = Times(self.times.zone)  # The session's own learns of this view only on the UI thread.
+        times.of_schedule, times.now = view.zone, view.now
+        return operator, view, problems(operator, view, times.when)
 
     def _local_tasks(self) -> tuple[Task, ...]:
         from schedtui_engine.runner.launch import load_release

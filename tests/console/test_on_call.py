@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from schedtui import Schedule
 from schedtui.console import themes
+from schedtui.console.session import Session
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.ledger import Status
@@ -65,7 +66,9 @@ async def test_a_notice_is_acknowledged_in_this_console_and_a_failure_in_the_sta
     async with shop.console(size=SMALL, file=tmp_path / "console.json") as operator:
         await operator.press("0")
         await operator.sees("known until 13:41", "5 tasks, known until Fri 09:41")
-        await operator.press("G k K y")
+        await operator.press("G k")
+        await operator.sees("K unacknowledge")
+        await operator.press("K y")
         assert not any(each.ack for each in shop.view.incidents.values())
         shop.clock.advance(4 * 3600)
         await operator.refresh()
@@ -113,6 +116,17 @@ async def test_a_typed_time_is_in_the_zone_on_show(shop, keys, typed, offset):
         await operator.press("3")
         await operator.find(f"since:{typed} status:failed")
         await operator.sees("Ledger · 5 ")
+
+
+async def test_the_problems_are_in_the_zone_on_show_from_the_first_paint(shop):
+    session = Session(shop.settings, shop.clock)
+    await session.refresh()
+    session.close()
+    assert any("not done by 05:30" in problem.text for problem in session.problems)
+    async with shop.console() as operator:
+        await operator.press("0 t")
+        assert "not done by Wed 20:30" in operator.screen
+        assert "recovered since Wed 00:41" in operator.screen
 
 
 async def test_a_window_lists_every_slot_in_it(shop):

@@ -63,8 +63,8 @@ def activity(session: Session, task: Task, recent: Sequence[Row], usual: float |
         return line((task.dormant, "faint") if task.dormant else (task.error, "bad"))
     if view.state_of(task) is TaskState.FAILING:
         failed = (row.last for row in (*recent, *view.unsettled(task.id)) if row.last and row.status in FAILURES)
-        if error := next(map(summary, failed), ""):
-            return line((error, "bad"))
+        if last := next(failed, None):
+            return line((summary(last) or (f"exit {last.exit_code}" if last.exit_code else last.status), "bad"))
     return rows.duration(session, run.last) if run else BLANK
 
 

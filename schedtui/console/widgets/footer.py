@@ -51,7 +51,7 @@ class KeyFooter(Widget):
         return spread(_joined(self._left), _joined(self._right), self.outer_size.width)
 
     def on_resize(self) -> None:
-        self.update()
+        self._ask()
 
     def on_mouse_down(self, event: MouseDown) -> None:
         for x, hints in ((0, self._left), (self.outer_size.width - _joined(self._right).cell_length, self._right)):
