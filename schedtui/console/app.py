@@ -116,14 +116,14 @@ class ConsoleApp(App[None], inherit_bindings=False):
         session.on_change, session.on_notice = self._update, self._update_notice
         session.times.zone = memory.zone
         if visit := memory.visits.get(session.state_id):
-            session.last_closed, session.seen = visit.closed_at, visit.seen
+            session.inbox.last_closed, session.inbox.seen = visit.closed_at, visit.seen
         return session
 
     def _remember(self) -> None:
         """It is also called each minute, since a console may be killed and never closed."""
         if self._file:
             session, visits = self.session, recall(self._file).visits
-            seen = {key: ack for key, ack in session.seen.items() if ack.until > session.view.now}
+            seen = {key: ack for key, ack in session.inbox.seen.items() if ack.until > session.view.now}
             visits |= {session.state_id: Visit(session.view.now, seen)} if session.operator else {}
             keep(self._file, Memory(session.times.zone, self.theme == themes.LIGHT, visits))
 
@@ -141,8 +141,8 @@ class ConsoleApp(App[None], inherit_bindings=False):
         # A read can end while the console closes, when its widgets have left their screens.
         if self.is_running and (screen := top_screen(self)) and screen.is_built:
             screen.update()
-        if self.is_running and self.session.wants_trends():
-            self.run_worker(self.session.refresh_trends())
+        if self.is_running and self.session.inbox.wants_trends():
+            self.run_worker(self.session.inbox.find_trends())
 
     def _update_notice(self) -> None:
         if screen := top_screen(self):

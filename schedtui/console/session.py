@@ -1,7 +1,6 @@
 """What every part of the console shares: the store, the latest overview of it, and how times are shown."""
 
 import asyncio
-import math
 import shlex
 import time
 from collections.abc import Callable, Hashable, Sequence
@@ -15,12 +14,13 @@ from textual.content import Content
 
 from schedtui.console.formatting.text import BLANK, Part, line
 from schedtui.console.formatting.times import Times
+from schedtui.console.inbox import Inbox
 from schedtui.console.subject import Subject
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import BadInput, NoState, SchedtuiError
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.control import Pause
-from schedtui_engine.model.ledger import Ack, Row, Status
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
@@ -30,15 +30,13 @@ from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.health import Concern, Problem, problems
 from schedtui_engine.operations.queries.overview import Overview, before_any_tick, overview
 from schedtui_engine.operations.queries.states import named_states
-from schedtui_engine.operations.queries.trends import Trend, recoveries, slowdowns
 from schedtui_engine.store.opening import Mode, open_store, sqlite_path
 from schedtui_engine.text.masking import without_passwords
-from schedtui_engine.timing.slots import DAY, Timing
+from schedtui_engine.timing.slots import Timing
 
 T = TypeVar("T")
 
 FEW_TASKS = 1000  # Up to this many are read for the first paint, and are listed on the UI thread.
-_TRENDS_APART, _SLOWER_EVERY = 10, 3600  # Seconds.
 _STALE_AFTER = 3  # Seconds that a read may take before the data on show counts as stale.
 _REREAD_EVERY = 5  # Seconds. A short run can begin and end between two overviews, and leave no trace in either.
 
@@ -63,8 +61,6 @@ class Session:
         self.operator: Operator | None = None  # None until there is a state to open.
         self.view = before_any_tick((), settings, clock.now())
         self.problems: list[Problem] = []
-        self.trends: list[Trend] = []  # They take longer to find than `problems`, so they are found less often.
-        self.seen: dict[str, Ack] = {}  # By key, the notices that are acknowledged only in this operator's console.
         self.loaded = False  # Something is known, if only that there is no state.
         self.fault = ""  # Why the store cannot be read.
         self.absence = ""  # Where there is no state, in the store's words.
@@ -79,14 +75,11 @@ class Session:
         self.on_change: Callable[[], object] = lambda: None
         self.on_notice: Callable[[], object] = lambda: None
         self.state_id = digest(f"{settings.location} {settings.prefix}", 16)
-        self.last_closed = self.view.now - DAY  # When a console last showed this state, as far as is known.
+        self.inbox = Inbox(self)
         self.times.now = self.view.now
         self._user, self._flags = user, flags
         self._reading = asyncio.Lock()
         self._asked_at = 0.0
-        self._ranks: dict[str, tuple[float, ...]] = {}
-        self._recovered_for: tuple[float, Hashable, str] = -math.inf, None, ""
-        self._slower: tuple[float, list[Trend]] = -math.inf, []
         self._name_width: tuple[object, int] = None, 0
         self._next_slots: dict[Timing, int | None] = {}
         self._local: tuple[float, Release | None, str] | None = None
@@ -133,36 +126,6 @@ class Session:
         )
         other.first_settings, other._first_flags = self.first_settings, self._first_flags
         return other
-
-    def inbox(self) -> list[Problem]:
-        """What is urgent, then notices, then what is known. Within those, a line keeps the rank that it first had."""
-        listed = [
-            replace(each, ack=ack) if (ack := self.seen.get(each.key)) and ack.until > self.view.now else each
-            for each in (*self.problems, *self.trends)
-        ]
-        ranks, now = self._ranks, self.view.now
-        self._ranks = {each.key: ranks.get(each.key) or (*_rank(each), now, at) for at, each in enumerate(listed)}
-        return sorted(listed, key=lambda each: (not each.urgent, bool(each.ack), self._ranks[each.key]))
-
-    def wants_trends(self) -> bool:
-        """Once this has said yes, it says no until there is a new reason."""
-        view, (asked_at, inputs, zone) = self.view, self._recovered_for
-        now, is_due = (frozenset(view.incidents), view.now // _SLOWER_EVERY), abs(view.now - asked_at) >= _TRENDS_APART
-        if wants := bool(self.operator) and (zone != self.times.name() or (now != inputs and is_due)):
-            self._recovered_for = view.now, now, self.times.name()
-        return wants
-
-    async def refresh_trends(self) -> None:
-        view = self.view
-        try:
-            if view.now // _SLOWER_EVERY != self._slower[0]:
-                self._slower = view.now // _SLOWER_EVERY, await self.ask(lambda operator: slowdowns(operator, view))
-            recovered = await self.ask(lambda operator: recoveries(operator, view, self.last_closed, self.times.when))
-        except SchedtuiError:  # The header shows the fault.
-            self._recovered_for = view.now, None, self.times.name()
-            return
-        self.trends = recovered + self._slower[1]
-        self.on_change()
 
     async def create_state(self) -> None:
         """Before the first tick, the first request makes the state and publishes the schedule on this machine."""
@@ -316,12 +279,6 @@ def place_of(settings: Settings) -> str:
     else:
         where = without_passwords(settings.location).rpartition("@")[2].split("://")[-1].partition("?")[0]
     return where if settings.prefix == Settings().prefix else f"{where} {settings.prefix}"
-
-
-def _rank(problem: Problem) -> tuple[float, ...]:
-    """After what touches everything, the more tasks a problem touches, the higher it is."""
-    touched = len({row.task_id for row in (*problem.rows, *problem.waiting)}) if problem.urgent else 0
-    return problem.concern not in (Concern.TICKS, Concern.RESTORE, Concern.OUTAGE), not problem.waiting, -touched
 
 
 def pauses_in_force(view: Overview) -> list[Pause]:

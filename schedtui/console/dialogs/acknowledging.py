@@ -40,7 +40,9 @@ def acknowledge(session: Session, subject: Subject) -> Confirmation:
         if tasks:
             acknowledging.acknowledge(operator, session.view, tasks, until, values[1])
         seen = dict.fromkeys((each.key for each in notices), Ack(by=operator.name, until=until, reason=values[1]))
-        return Outcome(f"Acknowledged {what} until {session.times.when(until)}", then=lambda: session.seen.update(seen))
+        return Outcome(
+            f"Acknowledged {what} until {session.times.when(until)}", then=lambda: session.inbox.seen.update(seen)
+        )
 
     def flags(values: list[str]) -> list[str]:
         until = session.times.for_command(values[0], ahead=True)
@@ -66,7 +68,7 @@ def acknowledge(session: Session, subject: Subject) -> Confirmation:
 def _clearing(session: Session, tasks: list[Task], notices: Sequence[Problem], what: str, ack: Ack) -> Confirmation:
     def forget() -> None:
         for problem in notices:
-            session.seen.pop(problem.key, None)
+            session.inbox.seen.pop(problem.key, None)
 
     def do(operator: Operator, _: list[str]) -> Outcome:
         acknowledging.clear(operator, tasks)

@@ -55,8 +55,10 @@ class ChangesTab(View):
         ]
         self.table.empty = self.nothing("Nothing has changed", "Each deploy, pause, run and unlock is recorded here.")
         self.table.show(listed)
-        new = sum(each.at > session.last_closed for each in listed)
-        self.table.entitle("Changes", f"{new:,} since {session.times.when(session.last_closed)}" if listed else "")
+        new = sum(each.at > session.inbox.last_closed for each in listed)
+        self.table.entitle(
+            "Changes", f"{new:,} since {session.times.when(session.inbox.last_closed)}" if listed else ""
+        )
         self.moved()
 
     def moved(self) -> None:

@@ -57,7 +57,7 @@ class Attention(MarkableTable[Problem]):
         return self.is_attached and self.screen.focused is self
 
     def update(self) -> None:
-        session, listed = self.session, self.session.inbox()
+        session, listed = self.session, self.session.inbox.lines()
         self.can_focus = bool(listed) or self._has_keys
         if not session.operator:
             start = line(("Nothing has ticked yet.", "warn"), " Start ", ("schedtui work", "accent"))
