@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from functools import partial
 from itertools import islice
+from types import EllipsisType
 from typing import Self, overload
 
 from schedtui.client.connection import SharedConnection
@@ -28,7 +29,7 @@ from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import BadInput, NoState, Refused
 from schedtui_engine.config.loading import load_settings
 from schedtui_engine.model.ledger import Row, Status
-from schedtui_engine.operations.actions import acknowledging, backfill, following, pausing, requests, settling
+from schedtui_engine.operations.actions import acknowledging, backfill, following, later, pausing, requests, settling
 from schedtui_engine.operations.actions.audit import refuse_another_environment
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import lookup
@@ -231,34 +232,64 @@ class Client:
     def run_now(self, task: str, /, **params: object) -> RowInfo:
         """Asks for an extra run, and returns once the request is stored. The next free runner starts it."""
         with self._operator(writes=True) as operator:
-            view = lookup.overview_of(operator, task)
+            view = lookup.overview_of(operator, task, rows=False)
             return RowInfo.of(requests.run_now(operator, view, lookup.one_task(view, task), params).rows[0])
 
-    def retry(self, run: RowInfo | str) -> list[RowInfo]:
-        """Asks for one more attempt at a run. A task's name means each of its failures that is not settled."""
+    def run_at(self, task: str, /, when: Moment, key: str | None = None, **params: object) -> RowInfo:
+        """Asks for one run at a later time. The key of a run that has not started moves that run."""
+        with self._operator(writes=True) as operator:
+            view = lookup.overview_of(operator, task, rows=False)
+            found = lookup.one_task(view, task)
+            instant = parse_time(str(when), view.now, found.timing.zone, ahead=True)
+            return RowInfo.of(later.run_at(operator, view, found, instant, key, params))
+
+    def retry(self, run: RowInfo | str, *, force: bool = False) -> list[RowInfo]:
+        """Asks for one more attempt at a run. A task's name means each of its failures that is not settled.
+
+        With `force`, it does not wait for what the task `needs`.
+        """
         target = _id(run)
         with self._operator(writes=True) as operator:
             if lookup.means_a_run(target):
                 view = lookup.overview_of_rows(operator, [lookup.one_run(operator, target)])
-                request = requests.retry(operator, view, target)
+                request = requests.retry(operator, view, target, force=force)
             else:
                 view = lookup.overview_of(operator, target)
-                request = requests.retry_failures(operator, view, lookup.tasks_called(view, target))
+                request = requests.retry_failures(operator, view, lookup.tasks_called(view, target), force=force)
         return [RowInfo.of(row) for row in request.rows]
 
-    def backfill(self, task: str, start: Moment, end: Moment, *, force: bool = False) -> list[RowInfo]:
-        """Asks for the task's past slots in a range, except those that are done or under way. Both ends count."""
+    def backfill(
+        self,
+        task: str,
+        start: Moment,
+        end: Moment,
+        *,
+        force: bool = False,
+        redo: bool = False,
+        parallel: int = 1,
+        downstream: bool = False,
+    ) -> list[RowInfo]:
+        """Asks for the task's past slots in a range, as `schedtui backfill` does. Both ends count."""
+        options = backfill.Options(force=force, redo=redo, parallel=parallel, downstream=downstream)
         with self._operator(writes=True) as operator:
             view = lookup.overview_of(operator, task)
             found = lookup.one_task(view, task)
             first = parse_time(str(start), view.now, found.timing.zone)
             last = parse_time(str(end), view.now, found.timing.zone, end=True)
-            return [RowInfo.of(row) for row in backfill.backfill(operator, view, found, first, last, force=force).rows]
+            return [RowInfo.of(row) for row in backfill.backfill(operator, view, found, first, last, options).rows]
 
-    def cancel(self, run: RowInfo | str) -> list[RowInfo]:
-        """Stops a run, or gives up an owed slot. A task's name means all that the task owes or has given up."""
+    def cancel(self, run: RowInfo | str, *, key: str | EllipsisType = ...) -> list[RowInfo]:
+        """Stops a run or a backfill, or gives up an owed slot.
+
+        A task's name means all that the task owes or has given up. With `key`, it means only that run for later.
+        """
         target = _id(run)
         with self._operator(writes=True) as operator:
+            if key is not ...:
+                found = lookup.one_task(lookup.overview_of(operator, target, rows=False), target)
+                return list(map(RowInfo.of, later.cancel(operator, found, key)))
+            if lookup.looks_like_backfill_id(target) and settling.backfill_rows(operator, target):
+                return list(map(RowInfo.of, settling.cancel_backfill(operator, target)))
             if lookup.means_a_run(target):
                 return [RowInfo.of(settling.cancel(operator, target))]
             return _settle_task(operator, target, Status.CANCELLED, "")

@@ -12,6 +12,7 @@ from schedtui.presentation.rows import Phrase
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.reason import BY_RULE, Cause, Reason
 from schedtui_engine.model.task import Task
+from schedtui_engine.operations.actions.backfill import Preview
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import dry_run, held_by_slot
 from schedtui_engine.operations.queries.estimate import Estimate, estimate
@@ -19,7 +20,7 @@ from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.rehearsal import BrokenDeadline, rehearse
 from schedtui_engine.planning.draft import Held
 from schedtui_engine.planning.plan import Plan
-from schedtui_engine.text.counting import counted
+from schedtui_engine.text.counting import counted, first_of
 from schedtui_engine.timing.moments import iso, span
 
 When = Callable[[int], str]
@@ -257,3 +258,19 @@ def _lateness(broken: BrokenDeadline, when: When) -> str:
 def _slots(held: Held) -> SlotsInfo:
     row = held.row
     return SlotsInfo(row.task, row.key, at(row.slot), at(row.through), row.count, held.reason.words(iso))
+
+
+def backfill_in_words(planned: Preview, task: Task) -> list[str]:
+    """What a backfill would do, and then anything that an operator should know first."""
+    tasks, waiting = len({row.task_id for row in planned.to_run}), len(planned.blocked)
+    words = f"Would run {counted(len(planned.to_run) - waiting, 'slot')} of {task.name}"
+    words += f" and {counted(tasks - 1, 'task')} downstream" if tasks > 1 else ""
+    words += f", {planned.redone:,} of them again" if planned.redone and not waiting else ""
+    alone = f", and leave {planned.left_alone:,} alone because they are done, waiting or running"
+    sentences = [f"{words}{alone if planned.left_alone else ''}."]
+    if planned.blocked:
+        sentences.append(f"{waiting:,} more would wait. The first: {planned.blocked[0].reason.words()}.")
+    if planned.keeps_keys:
+        names = first_of(planned.keeps_keys, 3)
+        sentences.append(f"The once_per_period keys of {names} stay done, so a redo skips the work behind them.")
+    return sentences

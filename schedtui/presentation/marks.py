@@ -57,6 +57,7 @@ STATUSES = {
     Status.RESOLVED: Mark("✓", "resolved", "good"),
     Status.DEFERRED: Mark("↻", "deferred", "warn"),
     Status.SKIPPED: Mark("–", "skipped", "soft"),
+    Status.UPCOMING: Mark("◷", "upcoming", "soft"),
     Status.MISSED: Mark("○", "missed", "warn"),
 }
 OK = Mark("✓", "ok", "good")

@@ -68,6 +68,7 @@ class RowInfo(Struct, frozen=True, kw_only=True):
     retry_at: datetime | None
     params: dict[str, Value]
     summary: str | None  # The error in one line.
+    backfill: str | None  # The id of the backfill that asked for it.
 
     @staticmethod
     def of(row: Row) -> RowInfo:
@@ -94,6 +95,7 @@ class RowInfo(Struct, frozen=True, kw_only=True):
             retry_at=at(row.retry_at),
             params=row.params,
             summary=(summary(last) or None) if last else None,
+            backfill=row.backfill.id if row.backfill else None,
         )
 
 

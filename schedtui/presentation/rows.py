@@ -12,7 +12,7 @@ from schedtui_engine.timing.moments import span
 
 Phrase = tuple[str, str]  # A text and its tone.
 
-SOURCES = {Source.CATCHUP: "replay", Source.MANUAL: "by hand", Source.BACKFILL: "backfill"}
+_SOURCES = {Source.CATCHUP: "replay", Source.MANUAL: "by hand", Source.BACKFILL: "backfill"}
 _LONGEST_SUMMARY = 500
 
 
@@ -21,8 +21,8 @@ def details(row: Row, when: Callable[[int], str], *, source: bool = True) -> lis
     phrases = []
     if row.count > 1:
         phrases.append((f"{counted(row.count, 'slot')} over {span(row.through - row.slot)}", ""))
-    if source and row.trigger in SOURCES:
-        phrases.append((SOURCES[row.trigger], "accent"))
+    if source and (word := source_of(row)):
+        phrases.append((word, "accent"))
     phrases.append((" ".join(f"{name}={as_text(value)}" for name, value in row.params.items()), ""))
     if row.cancelling and row.status is Status.RUNNING:
         phrases.append((f"being cancelled by {row.cancelling}", "warn"))
@@ -57,3 +57,12 @@ def tally(counts: Counter[Status]) -> str:
 def _deciding_attempt(row: Row) -> Attempt | None:
     """None if something has happened to the row since its last attempt, such as a new claim."""
     return row.last if row.last and row.last.status is row.status else None
+
+
+def source_of(row: Row) -> str:
+    """Empty for a slot that ran as scheduled."""
+    if row.for_later:
+        return "for later"
+    if row.backfill and row.is_extra:
+        return "redo"
+    return "retried" if row.retried else _SOURCES.get(row.trigger, "")

@@ -20,14 +20,6 @@ def outcomes(**statuses):
     return lambda row: statuses.get(row.task, Status.SUCCEEDED)
 
 
-def tick(world, time=None, **options):
-    """A tick, and what its runner then unblocks."""
-    started = world.tick(time, **options)
-    while more := world.tick(purpose=Purpose.UNBLOCK):
-        started += more
-    return started
-
-
 def urgent(world):
     return [str(problem) for problem in problems(world.operator, world.view) if problem.urgent]
 
@@ -79,8 +71,7 @@ def test_failed_link_holds_the_chain_with_one_alert_and_one_retry_frees_it(world
     world.settings = {"outage_after_minutes": 1000}
     chain(world)
     world.outcome = outcomes(backup=Status.FAILED)
-    assert tick(world, "02:00") + tick(world, "03:00") == ["backup 02:00"]
-    assert world.plan.blocked
+    assert world.tick_and_unblock("02:00") + world.tick_and_unblock("03:00") == ["backup 02:00"]
     assert (
         "waits for backup to succeed for 2026-06-01 02:00"
         in why(world.operator, world.view, world.task("upload")).explanation
@@ -88,7 +79,7 @@ def test_failed_link_holds_the_chain_with_one_alert_and_one_retry_frees_it(world
     assert urgent(world) == ["backup: failed for 2026-06-01T02:00:00Z, exit 1; holding up upload, verify"]
     world.outcome = outcomes()
     requests.retry(world.operator, world.view, world.rows("backup")[0].id)
-    assert tick(world, "03:01", host="web-2") == ["backup 02:00", "upload 03:00", "verify 03:00"]
+    assert world.tick_and_unblock("03:01", host="web-2") == ["backup 02:00", "upload 03:00", "verify 03:00"]
     assert ([alert.topic for alert in world.alerts], urgent(world)) == (["failure", "all_clear"], [])
 
 
@@ -100,12 +91,12 @@ def test_waiting_slot_is_passed_over_when_its_next_comes_unless_it_is_replayable
         kept=lambda t: t.needs("source").replay_on_catchup(),
     )
     world.outcome = outcomes(source=Status.FAILED)
-    tick(world, "12:00")
+    world.tick_and_unblock("12:00")
     world.outcome = outcomes()
-    assert tick(world, "13:00") == ["source 13:00", "plain 13:00", "kept 13:00"]
+    assert world.tick_and_unblock("13:00") == ["source 13:00", "plain 13:00", "kept 13:00"]
     assert (world.story("plain")[0], world.rows("plain")[0].cause) == ("12:00 skipped", Cause.SUPERSEDED)
     settling.resolve(world.operator, world.rows("source")[0].id)
-    assert tick(world, "13:01") == ["kept 12:00"]
+    assert world.tick_and_unblock("13:01") == ["kept 12:00"]
 
 
 def test_after_an_outage_each_days_upload_follows_that_days_backup(world):
@@ -115,7 +106,7 @@ def test_after_an_outage_each_days_upload_follows_that_days_backup(world):
     expected = [f"{name} {day.split()[name != 'backup']}" for day in days for name in ("backup", "upload", "verify")]
     assert [f"{row.task} {short(row.slot)}" for row in world.dry_run("2026-06-02T12:00").catch_up.replays] == expected
     world.outcome = lambda row: Status.FAILED if row.slot == at("02:00") else Status.SUCCEEDED
-    assert tick(world) == [expected[0], *expected[3:]]
+    assert world.tick_and_unblock() == [expected[0], *expected[3:]]
     assert [(held.row.task, held.reason.task) for held in world.dry_run().held] == [
         ("upload", "backup"),
         ("verify", "upload"),
@@ -128,15 +119,15 @@ def test_needs_goes_by_the_slot_that_the_other_task_really_had(local_world):
     world.outcome = outcomes(backup=Status.FAILED)
     world.tick("02:00")
     world.define(backup=lambda t: t.daily_at("01:00"), upload=lambda t: t.daily_at("05:00").needs("backup"))
-    assert tick(world, "03:00") + tick(world, "05:00") == []
+    assert world.tick_and_unblock("03:00") + world.tick_and_unblock("05:00") == []
     assert world.rows("upload")[0].reason.at == at("02:00")
 
 
 def test_needs_waits_for_a_slot_that_another_host_has_yet_to_record(local_world):
     world = local_world
     world.define(backup=lambda t: t.hourly().on_host("db-1"), upload=lambda t: t.needs("backup").on_host("web-1"))
-    assert tick(world, "12:00") == []
-    assert world.tick("12:00:05", host="db-1") + tick(world) == ["backup 12:00", "upload 12:00"]
+    assert world.tick_and_unblock("12:00") == []
+    assert world.tick("12:00:05", host="db-1") + world.tick_and_unblock() == ["backup 12:00", "upload 12:00"]
 
 
 @pytest.mark.parametrize("limit", [1, 2])
@@ -155,7 +146,7 @@ def test_resource_has_so_many_places_across_servers_and_gives_them_to_the_oldest
     assert [row.owner for row in world.rows() if row.status == "waiting"] == [""] * (5 - limit)
     runners[0].close()
     world.outcome = outcomes()
-    assert tick(world, "12:05") == ["b 12:01", "c 12:02", "d 12:03", "d 12:03"][limit - 1 :]
+    assert world.tick_and_unblock("12:05") == ["b 12:01", "c 12:02", "d 12:03", "d 12:03"][limit - 1 :]
 
 
 def test_two_servers_that_race_for_one_place_do_not_both_get_it(local_world):
@@ -275,10 +266,12 @@ def test_needs_does_not_take_an_older_slot_for_a_pruned_one(local_world):
     )
     world.outcome = lambda row: Status.FAILED if row.slot == at("09:00") else Status.SUCCEEDED
     for time in ("09:00", "10:00", "11:00"):
-        tick(world, time)
+        world.tick_and_unblock(time)
     sum(prune(world.store, at("12:00"), 0.01, 100, spare=0))
     assert world.story("backup") == ["09:00 failed", "11:00 succeeded"]
-    backfill.backfill(world.operator, world.view, world.task("upload"), at("10:00"), at("10:00"), force=True)
+    backfill.backfill(
+        world.operator, world.view, world.task("upload"), at("10:00"), at("10:00"), backfill.Options(force=True)
+    )
     assert world.tick("11:01") == ["upload 10:00"]
 
 

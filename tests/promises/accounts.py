@@ -55,7 +55,6 @@ class Account:
     periods: dict = field(default_factory=dict)  # By (unit, period)
     absorbed: list = field(default_factory=list)  # Predecessors that it took over when it already had a history.
     paused_until: float = -inf
-    overruled: set = field(default_factory=set)  # Slots that an operator retried, whatever they need.
     settled: set = field(default_factory=set)  # Slots that nobody waited for, if only for a time.
     breaches: list = field(default_factory=list)  # Slots whose deadline was announced.
 

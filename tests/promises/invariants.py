@@ -282,6 +282,36 @@ class Invariants:
         assert too_old or newer >= self.rules["keep_runs"], f"slot {slot} is pruned early: {row}"
         task.pruned_through = max(task.pruned_through, slot)
 
+    # Promise 5: what `why` says will happen to a slot is what the next plan does
+
+    def plan_follows(self, said, plan):
+        """`said` has the rows that were asked about, each with its answer. Returns how many could be compared.
+
+        A tick that brings a deploy, a restore or a new slot knows something that `why` did not.
+        """
+        records = [write.record for write in plan.changes]
+        is_new = any(
+            isinstance(write.record, Row)
+            and not write.expected
+            and write.record.trigger == "scheduled"
+            and not write.record.timing
+            for write in plan.changes
+        )
+        if is_new or plan.control.unsettled_restore or any(isinstance(each, Task | Alert) for each in records):
+            return 0
+        claimed = [row for line in plan.lines for row in line]
+        compared = [(row, words) for row, words in said.values() if row.task_id in plan.tasks and "It is owed" in words]
+        for row, words in compared:
+            same = (each for each in claimed if (each.task_id, each.slot) == (row.task_id, row.slot))
+            run = next((each for each in same if each.is_extra == row.is_extra), None)
+            if "the next tick will" in words:
+                assert run, f"it does not start: {words} {row}"
+            elif "it will not run" in words:
+                assert not self.known.row_of[row.task_id, row.slot].owed, f"it is still owed: {words} {row}"
+            elif "wait_until" not in words:
+                assert not run or run.after or run.follows, f"it starts: {words} {row}"
+        return len(compared)
+
     # Promise 3: a replayable slot is never dropped
 
     def _check_change(self, act, slot, old, row):

@@ -17,7 +17,7 @@ from schedtui_engine.model.ledger import Breach, Row
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.task import Task
 from tests.promises.accounts import Account, Timeline, minute
-from tests.promises.almanac import DAY
+from tests.promises.almanac import DAY, HOUR
 from tests.promises.between import DONE, attempts_allowed, has_succeeded_by, retry_time
 from tests.promises.invariants import RELEASES, is_unsettled, slots_of
 
@@ -39,6 +39,7 @@ class Stored:
     waited: set = field(default_factory=set)  # Attempts after which the wait was over, but the retry was deferred
     ahead: dict = field(default_factory=dict)  # By attempt: how far past a rewind it ended. Its wait begins there.
     cleared: set = field(default_factory=set)  # Rows whose needs were met when they were claimed
+    waiting_since: dict = field(default_factory=dict)  # By row id: when it first waited for a place
     outage_ends: dict = field(default_factory=dict)  # By id
     breaches: dict = field(default_factory=dict)
     paused_until: float = -inf
@@ -307,10 +308,13 @@ class Policy:
             if row.status == "deferred" and row.attempts and (by_hand or act.latest >= int(retry_time(spec, row))):
                 stored.waited.add((row.id, len(row.attempts)))
             # A replay that has to wait for another task has still had its place in the pass.
-            waits = row.trigger == "catchup" and row.cause in ("needs", "resource")
+            waits = row.trigger == "catchup" and row.cause in ("needs", "resource", "order")
             act.taken_up[row.task_id] += waits and (row.id not in old or old[row.id].cause != row.cause)
             if row.owner and (row.id not in old or old[row.id].owner != row.owner):
                 self._check_claim(act, row)
+                self._check_turn(act, row)
+            if row.cause in ("resource", "lock") and act.planning:
+                stored.waiting_since[row.id] = min(stored.waiting_since.get(row.id, inf), act.planned_at)
 
     def _account_for(self, act, row, slot):
         if account := self.stored.account_of.get((row.task_id, slot)):
@@ -353,7 +357,6 @@ class Policy:
         account.is_irregular |= bool(old and old.cause == "period_done" and row.cause != old.cause)
         if asked and row.request:
             stored.asked[row.id] += 1
-            account.overruled |= {slot} if act.name == "retry" else set()
         for period, slots in account.periods_of(slot):
             period.at_most_one &= not (asked or row.status == "resolved")
             live = [each for each in slots if account.is_live(each)]
@@ -388,7 +391,8 @@ class Policy:
             case "order":
                 return replay.get("in_order") and self._has_unsettled_before(spec, slot)
             case "needs":
-                return spec.needs and not (act.ticks and self.needs_met(act.release, spec, slot))
+                lacks = self._lacks_earlier_input(spec, row) or (row.backfill and self._waits_for_its_backfill(row))
+                return lacks or (spec.needs and not (act.ticks and self.needs_met(act.release, spec, slot)))
             case "resource":
                 asked_ahead = [each for each in stored.open.values() if each.request and each.slot <= slot]
                 return spec.uses and self._is_full(spec, [*act.held_before, *asked_ahead * (act.name == "replay")])
@@ -432,7 +436,7 @@ class Policy:
         return [row for row in self.stored.open.values() if row.owner]
 
     def _is_full(self, spec, also=()):
-        holders = {row.id for row in (*also, *self._holders()) if self.specs[row.task[0]].uses}
+        holders = {row.follows or row.id for row in (*also, *self._holders()) if self.specs[row.task[0]].uses}
         return len(holders) >= spec.uses
 
     def _has_unsettled_before(self, spec, slot):
@@ -442,6 +446,7 @@ class Policy:
         spec, now = self.specs[row.task[0]], act.planned_at
         if not row.is_extra and self.needs_met(act.release, spec, row.slot) is not False:
             self.stored.cleared.add(row.id)
+        self.counts["followers"] += bool(row.follows)
         if not (row.is_extra or row.trigger == "backfill" or row.attempts):
             self._check_previous_slot(row)
         assert act.disturbed or spec.home != "source" or not self.account(row.task).removal, f"it has left: {row}"
@@ -454,11 +459,21 @@ class Policy:
             due = retry_time(spec, row) - self.stored.ahead.get(attempt, 0)
             assert asked or now >= int(due), f"retried early, at {now}: {row}"
             self.counts["retries"] += 1
-        for other in self.stored.open.values() if spec.uses and not act.only else ():
+
+    def _check_turn(self, act, row):
+        """Slots that are on time get a place oldest first, and before a replay that has not waited an hour."""
+        stored, now = self.stored, act.planned_at
+        if not self.specs[row.task[0]].uses or act.only or act.disturbed or act.purpose in ("CATCH_UP", "REQUEST"):
+            return
+        if row.follows or row.is_extra or stored.asked[row.id]:
+            return
+        due = stored.waiting_since.get(row.id, now) + HOUR if row.is_replay else row.slot
+        for other in stored.open.values():
             waits = other.cause == "resource" and other.status == "waiting" and not other.owner
-            waits = waits and (other.is_replay or act.purpose != "CATCH_UP")  # The manual: it runs only replays.
-            if waits and other.slot < row.slot and other.task in [each.name for each in self._linked(act)]:
-                assert self.is_held(self.account(other.task), now), f"{row} takes the place of the older {other}"
+            is_on_time = other.trigger == "scheduled" and not (other.request or other.is_extra)
+            if waits and is_on_time and other.slot < due - 1 and other.task in [e.name for e in self._linked(act)]:
+                assert self.is_held(self.account(other.task), now), f"{row} takes the place of {other}"
+        self.counts["places given"] += 1
 
     def _check_previous_slot(self, row):
         """The spans between slots leave no gap and do not overlap."""
@@ -498,7 +513,7 @@ class Policy:
             return
         overruled = stored.asked[row.id] or row.request or act.disturbed or self.pauses_unsure
         assert overruled or not self.is_held(self.account(row.task), self.furthest), f"it starts in a pause: {row}"
-        if spec.needs and row.slot not in stored.account_of[row.task_id, row.slot].overruled:
+        if spec.needs:
             met = row.id in stored.cleared or self.needs_met(act.release, spec, row.slot) is not False
             assert met, f"starts before what it needs has succeeded: {row}"
             self.counts["runs that needed another"] += 1
@@ -543,6 +558,24 @@ class Policy:
             not (self.rules["auto_catch_up"] or by_itself)
             or (spec.replay and spec.replay["in_order"] and self._has_unsettled_before(spec, row.slot))
             or not self.needs_met(act.release, spec, row.slot)
+            or self._lacks_earlier_input(spec, row)
+            or (row.backfill and self._waits_for_its_backfill(row))
+        )
+
+    def _lacks_earlier_input(self, spec, row):
+        """A replayable task that it needs has an unsettled slot since its own previous one."""
+        since = row.previous_slot or -inf
+        needed = [name for name in spec.needs if self.specs[name].replay]
+        rows = (each for each in self.stored.open.values() if each.task[0] in needed and not each.is_extra)
+        return any(each.slot <= row.through and each.through > since for each in rows)
+
+    def _waits_for_its_backfill(self, row):
+        """Another of its rows has the turn, or an earlier slot of an `in_order` task has not succeeded."""
+        rows = [e for e in self.stored.rows.values() if e.backfill and e.backfill.id == row.backfill.id]
+        others = [each for each in rows if each.id != row.id]
+        in_order = (self.specs[row.task[0]].replay or {}).get("in_order")
+        return any(each.owner or each.cause in ("resource", "lock") for each in others) or (
+            in_order and any(each.slot < row.slot and each.status not in DONE for each in others)
         )
 
     def _check_alerts(self, act, changes):

@@ -29,6 +29,7 @@ from schedtui_engine.operations.actions import backfill, pausing, requests, rest
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import dry_run
 from schedtui_engine.operations.queries.overview import overview
+from schedtui_engine.operations.queries.why import about_row
 from schedtui_engine.planning.plan import ClockSkewed
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.runner.simulation import Performance, Simulation
@@ -360,19 +361,21 @@ class Stage:
         fault, self.next_fault = self.next_fault, None
         self.wait(gap)
         runner = self.runner(seat)
+        said = self._ask_why(runner) if purpose == "TICK" and not fault else {}
 
         def work():
             if kind == "claims only":
                 return runner.claim(Purpose[purpose])
             started = len(self.started)
             plan = last = runner.tick(Purpose[purpose], **options)
-            while last.blocked and len(self.started) > started and purpose != "CATCH_UP":
+            while last.lines and self._may_unblock(last) and purpose != "CATCH_UP" and len(self.started) > started:
                 started, last = len(self.started), runner.tick(Purpose.UNBLOCK)
             return plan
 
         plan = self._as_runner(runner, work, fault=fault, can_tell=can_tell or self.identity.endswith("+"))
         if plan is None:
             return None
+        self.model.counts["answers of why that a plan bore out"] += self.invariants.plan_follows(said, plan)
         lines = plan.lines if kind == "claims only" else []
         if self._check_lines_ended(runner, waiting=bool(lines)) or lines or kind == "work":
             self.runners.append((runner, lines))
@@ -381,6 +384,27 @@ class Stage:
         if len(self.runners) > 3:
             self.end_runner(0, "stops")
         return plan
+
+    def _may_unblock(self, plan):
+        return plan.control.queues or any(
+            plan.tasks[each.task_id].needs for each in self.model.stored.open.values() if each.task_id in plan.tasks
+        )
+
+    def _ask_why(self, runner):
+        """About the first slot of a few rows that wait."""
+        rows = [row for row in self.model.stored.open.values() if row.owed and not row.owner]
+        if not rows or self.model.counts["steps"] % 2:
+            return {}
+        operator = Operator(self.connection, runner.settings, runner.clock)
+
+        def ask():
+            view, chosen = overview(operator), rows[:: len(rows) // 2 + 1]
+            tasks = ((row, view.by_id.get(row.task_id)) for row in chosen)
+            return {row.id: (row, about_row(operator, view, task, row).explanation) for row, task in tasks if task}
+
+        with suppress(ClockSkewed):
+            return self._acting(Act("why", runner.clock), ask)
+        return {}
 
     def end_runner(self, pick, how):
         fault, self.next_fault = self.next_fault, None
@@ -436,7 +460,7 @@ class Stage:
         )
         runner = Simulation(store, release, settings, self.clocks[seat], self._perform, self._filter)
         runner.definitions, runner.settings, runner.connection, runner.hangs = definitions, settings, store, False
-        runner.seat, runner.answered_at = seat, answered_at
+        runner.seat, runner.answered_at, runner.followers = seat, answered_at, seat == 1
         return runner
 
     def _answer(self, seat):

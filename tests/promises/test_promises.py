@@ -22,7 +22,8 @@ KINDS_OF_STEP = {
     *("retries", "runs that needed another", "cause: needs", "cause: resource", "deadlines announced"),
     *("cause: away", "cause: left_out", "source: keeps its answer", "source: has no answer", "operator: forget"),
     *("keys worked", "keys found done", "keys held", "previous slots"),
-    *("replays that a dry run listed", "answers of why"),
+    *("replays that a dry run listed", "answers of why", "answers of why that a plan bore out"),
+    *("places given", "followers"),
 }
 
 

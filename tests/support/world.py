@@ -75,6 +75,13 @@ class World:
         runner.close()
         return self.started[before:]
 
+    def tick_and_unblock(self, time=None, **settings):
+        """A tick, and what its runner then finds that it can start."""
+        started = self.tick(time, **settings)
+        while more := self.tick(purpose=Purpose.UNBLOCK, **settings):
+            started += more
+        return started
+
     def tick_each_minute(self, first, last, schedule=None, **settings):
         started = []
         for now in range(int(at(first)), int(at(last)) + 1, 60):

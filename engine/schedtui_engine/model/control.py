@@ -71,6 +71,8 @@ class Control(Record, frozen=True, kw_only=True):
     identity: str = ""  # The database's own, when a plan last saw it.
     restore: Restore | None = None
     restores: int = 0
+    queues: dict[str, int] = {}  # The key and the limit of each place for which parked rows may wait.
+    parked_under: dict[str, str] = {}  # By schedule, a digest of the tasks and pauses that its parked rows went by.
     pruned_at: float = 0
     swept_through: float = 0  # The daily pruning has seen the rows up to this slot.
     deletion_count: int = 0  # Counts the times that servers or tasks were deleted on purpose.

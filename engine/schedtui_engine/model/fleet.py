@@ -82,9 +82,11 @@ class Lock(Record, frozen=True, kw_only=True):
     host: str
     acquired_at: float
     expires_at: float
+    of_backfill: bool = False
 
     def as_reason(self) -> Reason:
-        return Reason(Cause.LOCK, run_id=self.run_id, host=self.host, at=int(self.acquired_at))
+        note = "backfill" if self.of_backfill else ""
+        return Reason(Cause.LOCK, note=note, run_id=self.run_id, host=self.host, at=int(self.acquired_at))
 
 
 class Process(Struct, frozen=True):

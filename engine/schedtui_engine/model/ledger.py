@@ -13,9 +13,11 @@ from schedtui_engine.timing.slots import Timing
 Value = str | int | float | bool
 
 _EXTRA = "-x"
+UPCOMING = "+"  # Begins the positions of upcoming rows, which so sort before all history and stay out of it.
 
 
 class Status(StrEnum):
+    UPCOMING = "upcoming"
     WAITING = "waiting"
     RUNNING = "running"
     SUCCEEDED = "succeeded"
@@ -34,7 +36,8 @@ class Status(StrEnum):
 UNDER_WAY = frozenset({Status.WAITING, Status.RUNNING})
 DONE = frozenset({Status.SUCCEEDED, Status.QUEUED, Status.RESOLVED})
 FAILURES = frozenset({Status.FAILED, Status.TIMED_OUT, Status.INTERRUPTED, Status.LOST})
-ORDINARY = UNDER_WAY | {Status.SUCCEEDED}  # Left out of `by_status`, which spares most runs two index writes.
+# Left out of `by_status`, which spares most runs two index writes.
+ORDINARY = UNDER_WAY | {Status.SUCCEEDED, Status.UPCOMING}
 
 
 class Source(StrEnum):
@@ -74,11 +77,39 @@ class Attempt(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         return None if self.finished_at is None else self.finished_at - self.started_at
 
 
+class Standing(StrEnum):
+    """What the rows that wait for a row need to know of it."""
+
+    OPEN = "open"
+    DONE = "done"
+    GIVEN_UP = "given_up"
+    CLOSED = "closed"
+
+
+class Parking(Struct, frozen=True, omit_defaults=True, gc=False):
+    until: float  # When a plan looks at the row again, whatever has happened.
+    under: str = ""  # `run:<id>`, or a place's key and the row's rank in its queue.
+
+    @property
+    def queue(self) -> str:
+        return "" if self.under.startswith("run:") else self.under.rpartition(":")[0]
+
+
+class Backfill(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What each row of a backfill knows of it."""
+
+    id: str
+    at: int  # When it was asked for.
+    size: int  # Its number of rows.
+    parallel: int = 1
+    after: tuple[str, ...] = ()  # Its other rows that must succeed before this one starts.
+
+
 class Row(Record, frozen=True, kw_only=True):
     """A slot's id is a function of task and slot, so that the row itself is the one-server lock."""
 
     TABLE = "ledger"
-    INDEXES = ("by_slot", "by_task", "by_status", "unsettled")
+    INDEXES = ("by_slot", "by_task", "by_status", "unsettled", "by_wait", "by_wake", "by_key")
     STEADY = 2
 
     task_id: str
@@ -105,8 +136,17 @@ class Row(Record, frozen=True, kw_only=True):
     owner: str = ""  # The lease under which it waits or runs.
     uses: tuple[str, ...] = ()  # The resources in which it holds a place, for as long as it has an owner.
     after: tuple[str, ...] = ()  # Runs ahead of it in its line, which it needs to have succeeded.
+    follows: str = ""  # The first of the rows in its line that it was claimed behind, and whose places it shares.
+    waiting_since: int = 0  # When it began to wait for what `reason` names, or was asked for.
+    parked: Parking | None = None
+    awaited_as: str = ""  # Its `standing` when rows were parked to wait for it.
     tried_at: int = 0  # When its `wait_until` was last asked again.
     request: str = ""  # Shared by the rows that one action of an operator asked for.
+    retried: bool = False  # An operator's `retry` has asked for it.
+    forced: bool = False  # That request overrules `needs`.
+    backfill: Backfill | None = None
+    for_later: bool = False  # `run_at` made it.
+    run_key: str = ""  # A digest of the key that `run_at` was given.
     cancelling: str = ""  # Who asked the runner to stop it.
     told_to_stop: bool = False  # `interrupted()` answered yes.
     overdue: bool = False
@@ -114,11 +154,13 @@ class Row(Record, frozen=True, kw_only=True):
 
     @property
     def by_slot(self) -> str:
-        return f"{sortable(self.through)}:{self.id}"
+        position = f"{sortable(self.through)}:{self.id}"
+        return UPCOMING + position if self.status is Status.UPCOMING else position
 
     @property
     def by_task(self) -> str:
-        return f"{task_position(self.task_id, self.through)}:{self.id[13:]}"
+        position = f"{task_position(self.task_id, self.through)}:{self.id[13:]}"
+        return UPCOMING + position if self.status is Status.UPCOMING else position
 
     @property
     def by_status(self) -> str | None:
@@ -126,10 +168,56 @@ class Row(Record, frozen=True, kw_only=True):
 
     @property
     def unsettled(self) -> str | None:
-        """`open:<id>` while owed or running, then `given_up:<id>` if it comes to that."""
+        """`open:<id>` or `parked:<id>` while owed or running, and `given_up:<id>` or `upcoming:<id>`.
+
+        An extra run has a dot for the first dash of its id, which puts it after all the slots of its task.
+        """
         if self.is_open:
-            return f"open:{self.id}"
-        return f"given_up:{self.id}" if self.given_up else None
+            kind = "parked" if self.parked else "open"
+        elif self.given_up or self.status is Status.UPCOMING:
+            kind = "given_up" if self.given_up else "upcoming"
+        else:
+            return None
+        return f"{kind}:{self.id.replace('-', '.', 1) if self.is_extra else self.id}"
+
+    @property
+    def by_wait(self) -> str | None:
+        return f"{self.parked.under}:{self.id}" if self.parked and self.parked.under else None
+
+    @property
+    def by_wake(self) -> str | None:
+        if self.awaited_as and self.has_news:
+            return f"{sortable(0)}:{self.id}"
+        return f"{sortable(self.parked.until)}:{self.id}" if self.parked else None
+
+    @property
+    def by_key(self) -> str | None:
+        return f"{self.task_id}:{self.run_key}:{self.id}" if self.run_key else None
+
+    @property
+    def standing(self) -> Standing:
+        if self.is_open:
+            return Standing.OPEN
+        return Standing.DONE if self.status in DONE else Standing.GIVEN_UP if self.given_up else Standing.CLOSED
+
+    @property
+    def has_news(self) -> bool:
+        """Rows wait for it, and have yet to learn what has become of it."""
+        return self.awaited_as not in ("", self.standing)
+
+    @property
+    def is_behind_a_failure(self) -> bool:
+        """It needs a slot that will not run again by itself, and that nobody meant to be skipped."""
+        return (
+            self.owed
+            and self.cause is Cause.NEEDS
+            and self.reason is not None
+            and self.reason.note not in ("", "skipped")
+        )
+
+    @property
+    def waits_from(self) -> int:
+        return self.backfill.at if self.backfill else self.waiting_since or self.slot
 
     @property
     def is_open(self) -> bool:
@@ -137,8 +225,13 @@ class Row(Record, frozen=True, kw_only=True):
 
     @property
     def is_extra(self) -> bool:
-        """A run that is no slot of the timing: `run-now`, or an `@reboot` line."""
+        """A run beside the slots of the timing: `run-now`, a run for later, a redo, or an `@reboot` line."""
         return is_extra_id(self.id)
+
+    @property
+    def is_by_hand(self) -> bool:
+        """`run-now` or `retry` has asked for it, and it has yet to run."""
+        return bool(self.request) and (self.retried or self.trigger is Source.MANUAL)
 
     @property
     def is_replay(self) -> bool:
@@ -192,6 +285,11 @@ def slot_id(task_id: str, slot: int) -> str:
 
 def stretch_id(task_id: str, slot: int, stamp: int) -> str:
     return f"{slot_id(task_id, slot)}-s{stamp & 0xFFFF:04x}"
+
+
+def later_id(task_id: str, unique: str) -> str:
+    """It has no slot in it, since a run for later keeps its id when it is moved."""
+    return f"{task_id}{_EXTRA}{unique}"
 
 
 def is_extra_id(id: str) -> bool:

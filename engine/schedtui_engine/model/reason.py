@@ -17,13 +17,14 @@ class Cause(StrEnum):
     CLOCK = "clock"
     PAUSE = "pause"  # by, note; task, if the pause is the task's own
     MAINTENANCE = "maintenance"  # by, note
-    LOCK = "lock"  # run_id, host, at
+    LOCK = "lock"  # run_id; host and at, once that has started; note, if it is of a backfill
     OVERLOAD = "overload"  # count, if that many runs are still running; or note: why none can start
     FILTER = "filter"  # note: `when` or `skip`
     NOT_READY = "not_ready"
     ORDER = "order"  # run_id, at: the earlier slot
-    NEEDS = "needs"  # task, at: its slot; run_id, if that has a row
+    NEEDS = "needs"  # task, at: its slot; run_id, if that has a row; note: its status, if it will not run again
     RESOURCE = "resource"  # note: its name, count: its limit; task and run_id of one that holds it
+    TURN = "turn"  # count: how many slots of its backfill run at once
     CAPACITY = "capacity"  # note: the limit that was reached
     LINE = "line"  # task, run_id: the run ahead of it
     RETRY = "retry"  # count: the attempt that failed, note: its status
@@ -87,6 +88,9 @@ class Reason(Struct, frozen=True, omit_defaults=True, gc=False):
             count=self.count,
             paused="task" if self.task else "schedule",
             verdict="true" if self.note == "skip" else "false",
+            locked=f"locked by run {self.run_id}" if self.run_id else "waits for its task's lock",
+            since=f" on {self.host} since {when(self.at)}" if self.at else "",
+            which=f", which {'' if self.note in ('failed', 'timed out') else 'was '}{self.note}" if self.note else "",
             held_by=f", held by {self.task}" if self.task else "",
             overload=f"{self.count} runs of it are still running" if self.count else self.note or _TOO_FAST,
             repeated=f"its once_per_period work for {self.note} may have been done" if self.note else "it may have run",
@@ -103,12 +107,13 @@ _WORDS = {
     Cause.CLOCK: "the clock was set back, to before the task's recorded history",
     Cause.PAUSE: "{paused} paused by {by}{explained}",
     Cause.MAINTENANCE: "maintenance mode by {by}{explained}",
-    Cause.LOCK: "locked by run {run_id} on {host} since {at}",
+    Cause.LOCK: "{locked}{since}",
     Cause.OVERLOAD: "{overload}",
     Cause.FILTER: "its {note}() filter was {verdict}",
     Cause.NOT_READY: "its wait_until() is not true yet",
     Cause.ORDER: "in_order: waits for the slot of {at}",
-    Cause.NEEDS: "waits for {task} to succeed for {at}",
+    Cause.NEEDS: "waits for {task} to succeed for {at}{which}",
+    Cause.TURN: "waits for its turn in a backfill that runs {count} at a time",
     Cause.RESOURCE: "waits for {note} ({count} at a time{held_by})",
     Cause.CAPACITY: "waits for a server with room{explained}",
     Cause.LINE: "waits in line behind {task}",

@@ -1,6 +1,8 @@
 """Every change of a row's status or flags. Nothing else sets them.
 
-new ──> waiting ──> running ──> succeeded, queued
+new, upcoming
+ │
+ ├────> waiting ──> running ──> succeeded, queued
  │       │  ^          ├──────> failed, timed_out, interrupted, lost   (owed while attempts are left)
  │       │  │          └──────> cancelled; deferred, if it stopped at a key that a restore puts in doubt
  │       ├──│─────────────────> deferred (owed), skipped
@@ -17,7 +19,8 @@ from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Row, Source, S
 from schedtui_engine.model.reason import UNWANTED, Cause, Reason
 from schedtui_engine.model.task import Task
 
-_FREE: dict[str, Any] = {"owner": "", "request": "", "uses": (), "after": ()}
+_UNOWNED: dict[str, Any] = {"owner": "", "uses": (), "after": (), "follows": "", "parked": None}
+_FREE: dict[str, Any] = {**_UNOWNED, "request": "", "waiting_since": 0}
 _CLOSED: dict[str, Any] = {**_FREE, "owed": False, "given_up": False, "retry_at": None}
 
 
@@ -56,7 +59,7 @@ def claimed(row: Row, task: Task, owner: str, now: float, after: tuple[str, ...]
     reason = row.reason
     if row.last and row.last.status in FAILURES:
         reason = Reason(Cause.RETRY, count=len(row.attempts), note=row.last.status.value)
-    elif row.cause in (Cause.CAPACITY, Cause.RESOURCE, Cause.NEEDS):
+    elif _has_waited(row) and not (row.follows or row.cause is Cause.LOCK):
         reason = None
     return replace(
         row,
@@ -64,6 +67,7 @@ def claimed(row: Row, task: Task, owner: str, now: float, after: tuple[str, ...]
         owner=owner,
         uses=tuple(resource.name for resource in task.uses),
         after=after,
+        parked=None,
         tried_at=int(now) if row.cause is Cause.NOT_READY else 0,
         retry_at=None,
         reason=reason,
@@ -72,15 +76,31 @@ def claimed(row: Row, task: Task, owner: str, now: float, after: tuple[str, ...]
 
 def unclaimed(row: Row, reason: Reason | None = None) -> Row:
     """A row waits for any runner: its own has stopped, or has no room for it."""
-    return replace(row, status=Status.WAITING, owner="", uses=(), after=(), retry_at=None, reason=reason or row.reason)
+    return replace(row, status=Status.WAITING, retry_at=None, reason=reason or row.reason, **_UNOWNED)
 
 
-def requested(row: Row, request: str) -> Row:
+def upcoming(row: Row, slot: int, now: float) -> Row:
+    """An application asks for a run at a later time, or moves one that has not started."""
+    asked = {"status": Status.UPCOMING, "slot": slot, "through": slot, "reason": None, "waiting_since": int(now)}
+    return replace(row, for_later=True, released=False, **_CLOSED | asked)
+
+
+def came_due(row: Row) -> Row:
+    return replace(row, status=Status.WAITING, owed=True, waiting_since=0)
+
+
+def requested(row: Row, request: str, now: float) -> Row:
     """An operator asks for a run, which overrules a hold, and whatever said that the slot was not to run."""
     # Its keys stay in doubt, unless the operator has been shown the key or has released the slot already.
     row = replace(row, released=bool(row.held_key) or (row.released and row.is_open))
     reason = None if row.cause in (Cause.RESTORE, Cause.AWAY, *UNWANTED) else row.reason
-    return replace(row, **_CLOSED | {"status": Status.WAITING, "owed": True, "request": request, "reason": reason})
+    asked = {"status": Status.WAITING, "owed": True, "request": request, "reason": reason, "waiting_since": int(now)}
+    return replace(row, **_CLOSED | asked)
+
+
+def is_replayable(row: Row, task: Task) -> bool:
+    """`run-now` and an `@reboot` line are not made up for."""
+    return task.replay is not None and (not row.is_extra or row.for_later or row.backfill is not None)
 
 
 def attempt_limit(task: Task, max_attempts: int, *, extra: bool = False) -> int:
@@ -98,10 +118,11 @@ def started(row: Row, task: Task, host: str, now: float, max_attempts: int) -> R
         status=Status.RUNNING,
         owed=False,
         attempts=(*row.attempts, Attempt(host=host, started_at=now)),
-        attempt_limit=attempt_limit(task, max_attempts, extra=row.is_extra),
+        attempt_limit=attempt_limit(task, max_attempts, extra=not is_replayable(row, task)),
         retry_wait=task.retry.wait_after(len(row.attempts) + 1) if task.retry else None,
-        best_effort=task.retry is not None and (row.is_extra or task.replay is None),
-        reason=None if row.attempts else row.reason,
+        best_effort=task.retry is not None and not is_replayable(row, task),
+        reason=None if row.attempts or _has_waited(row) else row.reason,
+        waiting_since=0,
         given_up=False,
         retry_at=None,
         cancelling="",
@@ -146,17 +167,35 @@ def takes_result(stored: Row, running: Row, result: Attempt) -> bool:
     if stored.status is Status.RUNNING:
         return stored.owner == running.owner
     # A late failure must not undo what has been decided since: a cancellation, or a new claim.
-    return result.status in DONE or (stored.status is Status.LOST and result.status is not Status.LOST)
+    succeeded = result.status in DONE and not stored.told_to_stop
+    return succeeded or (stored.status is Status.LOST and result.status is not Status.LOST)
 
 
-def turned_away(row: Row, task: Task, reason: Reason) -> Row:
-    """A slot may not start now. That costs no attempt."""
-    replayable = task.replay is not None and not row.is_extra
-    asked_for = row.trigger in (Source.CATCHUP, Source.BACKFILL)
-    # A retry that has to wait must not hide its failure behind `skipped`.
-    waits = replayable or asked_for or bool(row.attempts) or reason.cause in (Cause.NOT_READY, Cause.NEEDS)
-    owed = waits and reason.cause is not Cause.FILTER
-    return replace(row, status=Status.DEFERRED if owed else Status.SKIPPED, owed=owed, reason=reason, **_FREE)
+def queued(row: Row, reason: Reason, now: float) -> Row:
+    """It waits for a place. Who holds that changes with every run, so it is not stored."""
+    return _waits(row, replace(reason, task="", run_id="", host="", at=0), now, status=Status.WAITING)
+
+
+def deferred(row: Row, reason: Reason, now: float) -> Row:
+    """It may not start now. A request of an operator stands, unless only a later pass can take the row up."""
+    keeps_request = (row.is_by_hand or row.backfill) and reason.cause is not Cause.NOT_READY
+    return _waits(row, reason, now, status=Status.DEFERRED, request=row.request if keeps_request else "")
+
+
+def _waits(row: Row, reason: Reason, now: float, **fields: Any) -> Row:
+    since = row.waiting_since if row.cause is reason.cause and row.waiting_since else int(now)
+    fields |= _UNOWNED | {"parked": row.parked}
+    return replace(row, owed=True, reason=reason, waiting_since=since, retry_at=None, **fields)
+
+
+def _has_waited(row: Row) -> bool:
+    return row.cause in (Cause.CAPACITY, Cause.RESOURCE, Cause.NEEDS, Cause.TURN) or (
+        row.cause is Cause.LOCK and row.trigger is not Source.CATCHUP
+    )
+
+
+def skipped(row: Row, reason: Reason) -> Row:
+    return replace(row, status=Status.SKIPPED, owed=False, reason=reason, **_FREE)
 
 
 def passed_over(row: Row, reason: Reason) -> Row:
@@ -193,7 +232,7 @@ def with_key_held(row: Row, key: str) -> Row:
 
 def released_after_restore(row: Row, by: str) -> Row:
     """An operator says that it did not run."""
-    return replace(row, reason=Reason(Cause.RELEASED, by), released=True)
+    return replace(row, reason=Reason(Cause.RELEASED, by), released=True, parked=None)
 
 
 def cancelling(row: Row, by: str) -> Row:

@@ -29,7 +29,7 @@ def leave(draft: Draft, task: Task, timeline: Timeline, cause: Cause, note: str 
     wait = 0 if draft.intent.purpose is Purpose.FORGET else int(draft.settings.outage_after)
     timeline = recording.advance(draft, task, timeline, starts=True, early=True)
     while draft.offers:  # Its late slots wait, in case a release that still has the task ticks soon.
-        draft.put(draft.offers.popitem()[1][0])
+        draft.put(draft.offers.popitem()[1])
     return replace(timeline, away=away, retires_at=draft.horizon + wait)
 
 
@@ -48,6 +48,7 @@ def come_back(draft: Draft, timeline: Timeline) -> Timeline:
 def retire_tasks(draft: Draft) -> None:
     due = [timeline for timeline in draft.timelines.values() if 0 < timeline.retires_at <= draft.now]
     tasks, owing, gone = draft.stored(Task, [timeline.id for timeline in due]), {}, []
+    draft.read_parked(tasks)
     for timeline in due:
         task, away = tasks[timeline.id], timeline.away
         assert away
@@ -72,6 +73,8 @@ def _close_rows(draft: Draft, task: Task, away: Reason, removed: Reason) -> int:
     if incident := draft.incidents.pop(task.id, None):
         draft.changes.delete(incident)
     for row in [row for row in draft.open[task.id].values() if not row.owner]:
+        if row.for_later:
+            continue
         if not task.replay or (task.dynamic_source and away.cause is Cause.LEFT_OUT):
             draft.put(transitions.passed_over(row, removed))
         elif task.dynamic_source and not row.is_held:

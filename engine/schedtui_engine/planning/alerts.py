@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.model.alert import Alert, Topic, new_alert
 from schedtui_engine.model.ledger import DONE, FAILURES, LOCKED_OUT_AFTER, Incident, Row, Status
-from schedtui_engine.model.reason import Cause
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.schedules import DISAGREE_AFTER, Answer, Clash, KnownSchedule
 from schedtui_engine.model.task import Task
 from schedtui_engine.text.counting import counted, first_of
@@ -123,13 +123,13 @@ def lockout_in_words(incident: Incident) -> str:
 
 
 def after_attempt(
-    incident: Incident | None, row: Row, task: Task | None, now: float
+    incident: Incident | None, row: Row, task: Task | None, now: float, leftovers: Callable[[], list[Row]] = list
 ) -> tuple[Incident | None, Alert | None]:
     """The task's incident once an attempt of `row` has ended. It is None when there is none, or it is over."""
     if row.status in FAILURES:
         return after_failure(incident, row, now, task.alert_after if task else 1)
     if incident and row.status in DONE and is_over(incident, row):
-        return None, all_clear(incident, row, now)
+        return after_recovery(incident, row, now, leftovers())
     if incident and row.status is Status.CANCELLED and incident.run_id == row.id:
         return None, None
     return incident, None
@@ -233,6 +233,34 @@ def after_delay(
 def is_over(incident: Incident, row: Row) -> bool:
     """Whether the success of `row` ends the incident. The replay of an older slot says nothing of a newer failure."""
     return incident.status is None or row.slot >= incident.slot
+
+
+def after_recovery(
+    incident: Incident, row: Row, now: float, leftovers: list[Row]
+) -> tuple[Incident | None, Alert | None]:
+    """`leftovers` are the task's slots that are given up, and other tasks' slots that wait for its failures.
+
+    While there are any, the incident stays open, although the task no longer fails.
+    """
+    if not (leftovers and (incident.alerted_failure or incident.ack)):
+        return None, all_clear(incident, row, now) if row.status in DONE else None
+    alert = None
+    if incident.status and not incident.ack_at(now) and not any(each.given_up for each in leftovers):
+        alert = new_alert(now, Topic.DELAY, *stuck_in_words(leftovers), leftovers[0], row.task_id)
+    return replace(incident, status=None, failed_slots=0, locked_out=0), alert
+
+
+def stuck_in_words(rows: list[Row]) -> tuple[str, str]:
+    """A headline and advice, for rows that wait for a run which will not be tried again."""
+    reason, names = rows[0].reason, list(dict.fromkeys(row.task for row in rows))
+    assert reason
+    return f"{first_of(names, 3)} cannot start for {iso(rows[0].slot)}: it {reason.words()}", how_to_unblock(reason)
+
+
+def how_to_unblock(reason: Reason) -> str:
+    return (
+        f"`schedtui retry {reason.run_id}` runs that again, and `schedtui resolve {reason.run_id}` goes on without it."
+    )
 
 
 def all_clear(incident: Incident, row: Row, now: float) -> Alert | None:

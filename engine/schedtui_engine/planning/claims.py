@@ -1,33 +1,26 @@
 """From the rows that are ready to the lines in which a runner starts them."""
 
-from collections import defaultdict
-from collections.abc import Container
+import heapq
+from collections.abc import Iterable
+
+from msgspec.structs import replace
 
 from schedtui_engine.model import transitions
-from schedtui_engine.model.ledger import FAILURES, Row, Source, Status, extra_id
+from schedtui_engine.model.ledger import Row, Source, Status, extra_id
+from schedtui_engine.model.notice import Skipped
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Kind, Task
-from schedtui_engine.planning.draft import Draft, Held, Route
-from schedtui_engine.planning.gates import ResourcePlaces, read_needed, unmet_needs
+from schedtui_engine.planning import needs, sources, waiting
+from schedtui_engine.planning.draft import Draft, Held
+from schedtui_engine.planning.facts import DraftFacts
+from schedtui_engine.planning.parking import Rank, rank
+from schedtui_engine.planning.snapshot import ByRange, Purpose
+from schedtui_engine.planning.waiting import Place, Then, Verdict
+from schedtui_engine.store.contract import AFTER_ALL
 
-
-def is_left_waiting(row: Row) -> bool:
-    """A scheduled slot that no runner has in hand. It runs as scheduled, whatever its age."""
-    return row.status is Status.WAITING and row.trigger is Source.SCHEDULED and not row.owner
-
-
-def is_gated(row: Row) -> bool:
-    return row.owed and not row.owner and row.cause in (Cause.NEEDS, Cause.RESOURCE) and row.status not in FAILURES
-
-
-def awaits_retry(row: Row, task: Task) -> bool:
-    return task.retry is not None and row.owed and row.status in FAILURES
-
-
-def offer_left_waiting(draft: Draft) -> None:
-    for row, _ in _free_rows(draft):
-        if is_left_waiting(row) and not is_gated(row):
-            draft.offer(row, Route.CURRENT)
+_FOREGROUND, _REPLAYS = "foreground", "replays"
+_MOST_FOLLOWERS = 24  # Rows that take over the places of one row in turn.
+_LARGEST_PAGE = 500  # Rows of one queue.
 
 
 def offer_boot_lines(draft: Draft) -> None:
@@ -37,143 +30,195 @@ def offer_boot_lines(draft: Draft) -> None:
     draft.set_server(boots=draft.server.boots | {name: boot})
     now = int(draft.now)
     for task in (task for task in draft.deployment.tasks.values() if task.at_boot and draft.task(task.id)):
-        draft.offer(transitions.waiting(task, now, id=extra_id(task.id, now, draft.changes.stamp)), Route.CURRENT)
+        draft.offer(transitions.waiting(task, now, id=extra_id(task.id, now, draft.changes.stamp)))
         draft.indivisible.add(task.id)
 
 
-def offer_requests(draft: Draft) -> None:
-    for row, _ in _free_rows(draft):
-        if row.request and draft.intent.request in ("", row.request) and row.status is Status.WAITING:
-            draft.offer(row, Route.REQUEST)
+def claim_rows(draft: Draft) -> None:
+    """Claims what may start, and writes why the rest waits. A new row is written either way."""
+    _Claims(draft).claim_all()
 
 
-def offer_retries(draft: Draft) -> None:
-    for row, task in _free_rows(draft):
-        if awaits_retry(row, task) and (row.retry_at or 0) <= draft.now and not draft.hold_on(task):
-            draft.offer(row, Route.ALONE)
+class _Claims:
+    def __init__(self, draft: Draft) -> None:
+        self._draft, self._facts, self._room = draft, DraftFacts(draft), list(draft.intent.room or ())
+        self._heap: list[tuple[Rank, bool, Row | Place]] = []
+        self._seen: set[str] = set()
+        self._read_to: dict[str, str] = {}  # By queue, the position after the last row that was read.
+        self._lines: dict[str, dict[str, Row]] = {}
+        self._line_of: dict[str, str] = {}  # By the id of each row that was claimed.
+        self._replayed = {row.task_id for row in draft.offers.values() if self._is_a_replay(row)}
 
+    def claim_all(self) -> None:
+        draft, heap = self._draft, self._heap
+        self._add(draft.open_rows())
+        self._read_queues([Place(*each) for each in draft.control.queues.items()])
+        while heap:
+            if isinstance(item := heapq.heappop(heap)[2], Place):
+                self._read_queues([item])
+            else:
+                self._consider(item, draft.deployment.tasks[item.task_id])
+        draft.offers = {}
+        if replays := self._lines.pop(_REPLAYS, None):
+            # A task's current slot follows its replays, so that replays never delay a task that missed nothing.
+            order = draft.deployment.order
+            rows = sorted(replays.values(), key=lambda e: (not self._is_a_replay(e), e.slot, order.get(e.task_id, 0)))
+            draft.catch_up.replays = [row for row in rows if self._is_a_replay(row)]
+            self._lines[_REPLAYS] = {row.id: row for row in rows}
+        first = self._lines.pop(_FOREGROUND, {})
+        draft.lines = [list(line.values()) for line in (first, *self._lines.values()) if line]
 
-def offer_gated_replays(draft: Draft) -> None:
-    offer_gated(draft, only_replays=True)
+    def _add(self, rows: Iterable[Row]) -> int:
+        """Returns how many of them this plan is to decide."""
+        draft, chosen = self._draft, []
+        rows = [row for row in rows if row.owed and not row.owner and row.id not in self._seen]
+        sources.read_dropped_tasks(draft, rows)
+        for row in rows:
+            self._seen.add(row.id)
+            if row.id in draft.offers or ((task := draft.task(row.task_id)) and self._takes_up(row, task)):
+                chosen.append(row)
+                heapq.heappush(self._heap, (rank(draft, row), False, row))
+                self._replayed |= {row.task_id} if self._is_a_replay(row) else set()
+        needs.read_needed(draft, chosen)
+        return len(chosen)
 
+    def _takes_up(self, row: Row, task: Task) -> bool:
+        draft, intent = self._draft, self._draft.intent
+        if row.id in draft.verdicts or waiting.is_in_backlog(row, task):
+            return False
+        if row.request and intent.purpose is not Purpose.CATCH_UP:
+            return intent.request in ("", row.request)
+        if intent.purpose is Purpose.UNBLOCK:
+            return bool(row.waiting_since)
+        if intent.purpose is not Purpose.CATCH_UP:
+            return intent.purpose is not Purpose.REQUEST
+        if row.is_replay and not row.request and row.status in (Status.WAITING, Status.DEFERRED):
+            return True
+        if row.is_replay and row.request:
+            draft.held.append(Held(row, Reason(Cause.REQUESTED)))
+        elif row.status is Status.WAITING and not (row.waiting_since or row.for_later or row.request):
+            draft.held.append(Held(row, Reason(Cause.UNCLAIMED)))
+        return False
 
-def offer_gated(draft: Draft, only_replays: bool = False) -> None:
-    gated = [(row, task) for row, task in _free_rows(draft) if is_gated(row)]
-    read_needed(draft, (row for row, _ in gated))
-    for row, task in gated:
-        if only_replays and (row.request or not row.is_replay):
-            continue
-        if _passes_over(draft, row, task):
-            continue
-        if row.trigger is not Source.MANUAL and (hold := draft.control.hold_on(task, draft.now)):
-            draft.held.append(Held(row, hold))
-        else:
-            draft.offer(row, Route.REQUEST if row.request else Route.REPLAY if row.is_replay else Route.ALONE)
+    def _read_queues(self, places: list[Place]) -> None:
+        """Adds the next rows of the queues that have room. A mark after the last row says when to read on."""
+        draft, pages = self._draft, {}
+        for place in places:
+            is_locked = place.key.removeprefix("lock:") in draft.locks
+            if (room := place.limit - len(self._facts.holders(place))) > 0 and not is_locked:
+                size = room * (1 + _MOST_FOLLOWERS * draft.intent.followers) + 1
+                size = _LARGEST_PAGE if place.key in self._read_to else min(size, _LARGEST_PAGE)
+                start = self._read_to.get(place.key, f"{place.key}:")
+                pages[place] = ByRange(Row, "by_wait", start, f"{place.key}:{AFTER_ALL}", limit=size)
+        draft.require(pages.values())
+        for place, lookup in pages.items():
+            page, is_first = draft.look(lookup), place.key not in self._read_to
+            added = self._add(draft.include(page))
+            if len(page) < (lookup.limit or 0):
+                draft.queues_read.add(place.key)
+            elif added or is_first or draft.intent.purpose is Purpose.TICK:  # The rest may be other servers' too.
+                self._read_to[place.key] = f"{page[-1].by_wait} "
+                heapq.heappush(self._heap, (rank(draft, page[-1]), True, place))
 
-
-def claim_offers(draft: Draft) -> None:
-    """Claims the oldest first. A row that must wait is written all the same, since its timeline has passed it."""
-    if not draft.offers:
-        return
-    read_needed(draft, (row for row, _ in draft.offers.values()))
-    order, resources, room = draft.deployment.order, ResourcePlaces(draft), list(draft.intent.room or ())
-    claimed: dict[str, tuple[Row, Route]] = {}
-    for row, route in sorted(draft.offers.values(), key=lambda offer: (offer[0].slot, order.get(offer[0].task_id, 0))):
-        task = draft.deployment.tasks[row.task_id]
-        if not row.stamp and draft.leaves_unwritten(task, row):
-            claimed[row.id] = row, route
-            continue
-        full = resources.full(task)
-        still_queued = full and row.cause is Cause.RESOURCE  # What it needs is looked at again when its turn comes.
-        unmet = unmet_needs(draft, task, row) if task.needs and _is_a_due_slot(row) and not still_queued else []
+    def _consider(self, row: Row, task: Task) -> None:
+        draft, facts = self._draft, self._facts
+        is_offered, line = row.id in draft.offers, self._line_for(row, task)
+        if is_offered and not row.stamp:
+            if draft.leaves_unwritten(task, row):
+                draft.forget(row)
+                return self._join(line, row)
+            if not (task.needs or task.uses or self._room):  # Any other rule is asked when its turn comes.
+                return self._claim(row, task, line)
+        rules = waiting.AT_CLAIM if is_offered else waiting.RULES
         # Replays run one after another, so one may follow what it needs in the same line.
-        ahead = [need for need in unmet if need.run_id in claimed and claimed[need.run_id][1] is route is Route.REPLAY]
-        takes_room = bool(room) and route is Route.CURRENT and _starts_at_once(task)
-        pool = task.kind in (Kind.EXEC, Kind.COMMAND)  # Its place in `Room`.
-        if len(ahead) < len(unmet):
-            need = next(each for each in unmet if each not in ahead)
-            if not _passes_over(draft, deferred := transitions.turned_away(row, task, need), task):
-                _wait(draft, row, deferred, need)
-        elif route is Route.REPLAY and (earlier := _left_behind(draft, task, row, claimed)):
-            order_reason = Reason(Cause.ORDER, run_id=earlier.id, at=earlier.slot)
-            _wait(draft, row, transitions.turned_away(row, task, order_reason), order_reason)
-        elif full:
-            _wait(draft, row, transitions.unclaimed(row, full), full)
-        elif takes_room and room[pool] <= 0:
-            _put_if_changed(draft, row, transitions.unclaimed(row, Reason(Cause.CAPACITY)))
-            draft.unclaimed += 1
-        else:
-            if takes_room:
-                room[pool] -= 1
-            after = tuple(need.run_id for need in ahead)
-            row = draft.put(transitions.claimed(row, task, draft.intent.owner, draft.now, after))
-            claimed[row.id] = row, route
-            if task.uses:
-                resources.take(row)
-    draft.offers = {}
-    _form_lines(draft, list(claimed.values()))
+        facts.ahead, facts.shares = self._lines.get(line, ()) if line == _REPLAYS else (), ""
+        verdict = waiting.decide(row, task, facts, rules)
+        if verdict and verdict.reason.cause in (Cause.LOCK, Cause.ORDER) and not row.stamp and not row.is_replay:
+            # A new slot meets these when its turn comes, by when they may have gone.
+            verdict = waiting.decide(row, task, facts, waiting.FOR_NEW_SLOT)
+        if verdict and verdict.then is Then.SKIP and verdict.reason.cause is Cause.LOCK:
+            verdict = None  # The recorder skips it, and counts the lock-out.
+        if verdict and (head := self._head_to_follow(verdict)):
+            facts.ahead, facts.shares = self._lines[self._line_of[head.id]], head.follows or head.id
+            if not waiting.decide(row, task, facts, rules):
+                row = replace(waiting.applied(row, verdict, draft.now), follows=facts.shares)
+                return self._claim(row, task, self._line_of[head.id])
+        if verdict:
+            return self._wait(row, verdict)
+        if self._room and line not in (_FOREGROUND, _REPLAYS) and (row.backfill or not row.waiting_since):
+            pool = task.kind in (Kind.EXEC, Kind.COMMAND)  # Its place in `Room`.
+            if self._room[pool] <= 0:
+                draft.save(transitions.unclaimed(row, Reason(Cause.CAPACITY)))
+                draft.unclaimed += 1
+                if row.backfill:
+                    facts.take_places(row)
+                return None
+            self._room[pool] -= 1
+        return self._claim(row, task, line)
 
+    def _head_to_follow(self, verdict: Verdict) -> Row | None:
+        """A row that this plan has claimed, and behind which the waiting row could start with no further plan."""
+        if not self._draft.intent.followers or verdict.drops:
+            return None
+        if verdict.reason.cause is Cause.NEEDS and verdict.awaited:
+            return self._line_with(verdict.awaited).get(verdict.awaited.id)
+        self._facts.shares = ""
+        holders = self._facts.holders(verdict.place) if verdict.place else ()
+        return min(filter(self._may_hand_on, holders), key=lambda row: len(self._line_with(row)), default=None)
 
-def _free_rows(draft: Draft) -> list[tuple[Row, Task]]:
-    return [(row, task) for row in draft.open_rows() if not row.owner and (task := draft.task(row.task_id))]
+    def _may_hand_on(self, holder: Row) -> bool:
+        """Its line must hold only it and its followers, since rows that share a place may never run side by side."""
+        line = self._line_with(holder)
+        return 0 < len(line) <= _MOST_FOLLOWERS and all(holder.id in (row.id, row.follows) for row in line.values())
 
+    def _line_with(self, row: Row) -> dict[str, Row]:
+        """Empty unless this plan has claimed the row, outside the line of replays."""
+        line = self._line_of.get(row.id, _REPLAYS)
+        return {} if line == _REPLAYS else self._lines[line]
 
-def _left_behind(draft: Draft, task: Task, row: Row, claimed: Container[str]) -> Row | None:
-    """An earlier slot of an `in_order` task that has to wait for another task, so that `row` could not start."""
-    if not (task.replay and task.replay.in_order) or row.trigger is Source.BACKFILL:
-        return None
-    waiting = (each for each in draft.open[task.id].values() if is_gated(each) and each.id not in claimed)
-    return next((each for each in waiting if each.slot < row.slot and not each.is_extra), None)
+    def _claim(self, row: Row, task: Task, line: str) -> None:
+        draft = self._draft
+        unmet = needs.unmet_needs(draft, row, task) if (task.needs or row.backfill) and not row.forced else ()
+        after = tuple(need.row.id for need in unmet if need.row)
+        row = draft.put(transitions.claimed(row, task, draft.intent.owner, draft.now, after))
+        if task.uses or row.backfill or task.lock_minutes is not None:
+            self._facts.take_places(row)
+        if task.uses or row.backfill:  # Of two plans that count the same holders, only one may commit.
+            draft.serialise([row.task_id])
+        self._join(line, row)
 
+    def _join(self, line: str, row: Row) -> None:
+        self._lines.setdefault(line, {})[row.id] = row
+        self._line_of[row.id] = line
+        self._facts.taken.add(row.id)
 
-def _is_a_due_slot(row: Row) -> bool:
-    """An operator's `run-now` or `retry` overrules `needs`, as it does a pause."""
-    return row.trigger is not Source.MANUAL and not row.is_extra
+    def _wait(self, row: Row, verdict: Verdict) -> None:
+        draft, facts = self._draft, self._facts
+        row = waiting.applied(row, verdict, draft.now)
+        if (turn := waiting.turn_place(row)) and verdict.place and verdict.place != turn:
+            # It keeps its turn while it waits for room, so the rest of its backfill stays out of that queue. Its
+            # hour of waiting counts only while none of the backfill runs.
+            facts.shares = ""
+            row = replace(row, waiting_since=0) if any(each.owner for each in facts.holders(turn)) else row
+            verdict, draft.blocked = replace(verdict, parks=False), True
+            facts.take_places(row)
+        row = draft.save(row)
+        if verdict.then is Then.SKIP:
+            draft.notices.append(Skipped(row))
+        draft.note_verdict(row, verdict)
 
+    def _is_a_replay(self, row: Row) -> bool:
+        return row.id in self._draft.from_backlog or (row.is_replay and not (row.request or row.backfill))
 
-def _passes_over(draft: Draft, row: Row, task: Task) -> bool:
-    """Passes over a slot that still waits for another task when its own next slot has come, unless it is replayable."""
-    if not (row.reason and row.cause is Cause.NEEDS and row.trigger is Source.SCHEDULED) or task.replay:
-        return False
-    timeline = draft.timeline(task.merged_into or task.id)
-    if timeline is None or (timeline.last(timeline.recorded_until) or 0) <= row.slot:
-        return False
-    draft.put(transitions.passed_over(row, Reason(Cause.SUPERSEDED, task=row.reason.task)))
-    return True
-
-
-def _starts_at_once(task: Task) -> bool:
-    return task.background or task.timing.is_frequent
-
-
-def _wait(draft: Draft, row: Row, waiting: Row, reason: Reason) -> None:
-    waiting = _put_if_changed(draft, row, waiting)
-    draft.held.append(Held(waiting, reason))
-    draft.blocked = True
-
-
-def _put_if_changed(draft: Draft, row: Row, changed: Row) -> Row:
-    return changed if draft.open[row.task_id].get(row.id) == changed else draft.put(changed)
-
-
-def _form_lines(draft: Draft, claimed: list[tuple[Row, Route]]) -> None:
-    """The foreground line, one for each task that runs apart, the replays, and one for each request.
-
-    A task's current slot follows its replays, so that replays never delay a task that missed nothing.
-    """
-    replays = draft.catch_up.replays = [row for row, route in claimed if route is Route.REPLAY]
-    replayed = {row.task_id for row in replays}
-    foreground, after_replays = [], []
-    apart, requests = defaultdict(list), defaultdict(list)
-    for row, route in claimed:
-        if route is Route.REPLAY:
-            continue
-        if route is Route.REQUEST:
-            requests[row.request].append(row)
-        elif route is Route.CURRENT and row.task_id in replayed:
-            after_replays.append(row)
-        elif route is Route.ALONE or _starts_at_once(draft.deployment.tasks[row.task_id]):
-            apart[row.task_id].append(row)
-        else:
-            foreground.append(row)
-    draft.lines = [line for line in (foreground, *apart.values(), replays + after_replays, *requests.values()) if line]
+    def _line_for(self, row: Row, task: Task) -> str:
+        """A slot that has waited already waits behind no other task, and each slot of a backfill runs by itself."""
+        if self._is_a_replay(row):
+            return _REPLAYS
+        if row.backfill and not row.is_by_hand:
+            return row.id
+        if row.request:
+            return row.request
+        is_current = row.status is Status.WAITING and row.trigger is Source.SCHEDULED and not row.waiting_since
+        if row.task_id in self._replayed and (is_current or (task.replay and task.replay.in_order)):
+            return _REPLAYS
+        return _FOREGROUND if is_current and not (task.background or task.timing.is_frequent) else task.id

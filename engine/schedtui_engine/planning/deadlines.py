@@ -58,7 +58,8 @@ def _break(draft: Draft, task: Task, row: Row, deadline: int, earlier: Breach | 
         return
     alerted_at = earlier.alerted_at if earlier else 0
     incident = draft.incidents.get(task.id)
-    if abs(draft.now - alerted_at) >= FOLD_SECONDS and not (incident and incident.ack_at(draft.now)):
+    is_known = row.is_held or (incident and incident.ack_at(draft.now))  # A hold has had an alert of its own.
+    if abs(draft.now - alerted_at) >= FOLD_SECONDS and not is_known:
         alerted_at, why = draft.now, f": {row.reason_text}" if row.reason else ""
         detail = f"Its slot of {iso(row.through)} is {row.status}{why}."
         detail = f"Its slot of {iso(row.through)} succeeded later." if row.status in DONE else detail

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from enum import Enum, auto
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -18,6 +17,7 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.snapshot import ById, ByRange, Intent, Lookup, Purpose, Snapshot
+from schedtui_engine.planning.waiting import Verdict, lock_place, resource_places
 from schedtui_engine.store.contract import AFTER_ALL
 
 R = TypeVar("R", bound=Record)
@@ -46,15 +46,6 @@ class Pass(Struct):
     remaining: int = 0  # Past the cap.
 
 
-class Route(Enum):
-    """Which line a row joins once it is claimed."""
-
-    CURRENT = auto()  # The tick's line, unless its task runs in the background.
-    REPLAY = auto()
-    REQUEST = auto()
-    ALONE = auto()  # It has waited already, so it waits behind no other task.
-
-
 class Draft:
     def __init__(self, deployment: Deployment, snapshot: Snapshot, intent: Intent, store_was_away: bool) -> None:
         self.deployment = deployment
@@ -71,17 +62,22 @@ class Draft:
         self.timelines = {timeline.id: timeline for timeline in snapshot.due}
         self.locks = {lock.id: lock for lock in snapshot.locks}
         self.incidents = {incident.id: incident for incident in snapshot.incidents}
-        self.open: dict[str, dict[str, Row]] = defaultdict(dict)  # By task, then by id.
-        for row in snapshot.open:
-            self.open[row.task_id][row.id] = row
-        self._written: dict[str, dict[str, Row | None]] = defaultdict(dict)  # By task, then by id.
+        self.open: dict[str, dict[str, Row]] = defaultdict(dict)  # By task, then by id. Most parked rows are absent.
+        self._written: dict[str, dict[str, Row | None]] = defaultdict(dict)  # The same. Offers are among them.
+        self.include(snapshot.open)
         self.unanswered: list[Lookup] = []
         self._taken_by_others = _taken_by_others(self.schedule)
 
         self.changes = Changes()
         self.indivisible: set[str] = set()  # Tasks whose changes must share a commit with the control record's.
         self.more = False  # No further step runs, and the same plan is made again once this much is committed.
-        self.offers: dict[str, tuple[Row, Route]] = {}  # By id: rows that are ready, until `claims` decides.
+        self.passes = intent.purpose in (Purpose.TICK, Purpose.CATCH_UP, Purpose.PREVIEW)  # Over the backlog.
+        self.offers: dict[str, Row] = {}  # By id: new slots and replays, until `claims` decides and writes them.
+        self.from_backlog: set[str] = set()  # Those of them that the pass has taken.
+        self.verdicts: dict[str, Verdict] = {}  # By the id of each row that this plan has found to wait.
+        self.woken: set[str] = set()  # Parked rows whose wait may be over.
+        self.reviews = False  # It has woken all the parked rows of its schedule.
+        self.queues_read: set[str] = set()  # The keys of those that it has read to their end.
         self.lines: list[list[Row]] = []
         self.catch_up = Pass()
         self.held: list[Held] = []
@@ -159,11 +155,36 @@ class Draft:
         rows = {row.id: row for row in self.look(within) + self.look(beyond)} | self._written[task_id]
         return [row for row in rows.values() if row and row.slot <= last and not row.is_extra]
 
-    def first_given_up(self, task_id: str) -> Row | None:
-        prefix = f"given_up:{task_id}"
+    def first_stored(self, kind: str, task_id: str) -> list[Row]:
+        """The task's first slot that is `parked` or `given_up`, and any that this plan has given up."""
+        prefix = f"{kind}:{task_id}-"
         stored = self.look(ByRange(Row, "unsettled", prefix, prefix + AFTER_ALL, False, 1))
-        written = (row for row in self._written[task_id].values() if row and row.given_up)
-        return min((*stored, *written), key=lambda row: row.slot, default=None)
+        return [*stored, *(row for row in self._written[task_id].values() if row and row.given_up)]
+
+    def latest_version(self, row: Row) -> Row | None:
+        return self._written[row.task_id].get(row.id, row)
+
+    def include(self, rows: Iterable[Row]) -> list[Row]:
+        """Adds stored rows to `open`. Returns those that are still open, as this plan has left them."""
+        found = []
+        for stored in rows:
+            if (row := self.latest_version(stored)) and row.is_open:
+                found.append(self.open[row.task_id].setdefault(row.id, row))
+        return found
+
+    def read_parked(self, task_ids: Iterable[str] = ("",)) -> list[Row]:
+        """Adds the parked rows of some tasks to `open`, or by default all."""
+        prefixes = [f"parked:{id}" for id in task_ids if self.snapshot.has_parked]
+        return self.include(self.require(ByRange(Row, "unsettled", each, each + AFTER_ALL) for each in prefixes))
+
+    def queued_rows(self, task: Task) -> list[Row]:
+        """Some of the task's parked rows that `open` lacks, if they may be in the queue of a place."""
+        queues = self.control.queues
+        if not queues or all(place.key not in queues for place in (*resource_places(task), lock_place(task))):
+            return []
+        prefix = f"parked:{task.id}-"
+        rows = self.look(ByRange(Row, "unsettled", prefix, prefix + AFTER_ALL, True, MOST_AT_ONCE))
+        return [row for row in rows if row.id not in self.open[task.id] and row.id not in self._written[task.id]]
 
     def open_rows(self) -> list[Row]:
         return [row for of_task in self.open.values() for row in of_task.values()]
@@ -180,11 +201,11 @@ class Draft:
     def leaves_unwritten(self, task: Task, row: Row) -> bool:
         return row.slot >= self.intent.unwritten_from and not (task.needs or task.id in self.deployment.gating)
 
-    def hold_on(self, task: Task) -> Reason | None:
-        """A pause, or so many runs that hang or cannot start that more would starve other tasks of processes."""
-        hold, rows = self.control.hold_on(task, self.now), self.open[task.id].values()
-        if hold or len(rows) < _MOST_QUEUED:
-            return hold
+    def overload(self, task: Task) -> Reason | None:
+        """So many runs that hang or cannot start that more would starve other tasks of processes."""
+        rows = [*self.open[task.id].values(), *self.queued_rows(task)]
+        if len(rows) < _MOST_QUEUED:
+            return None
         if sum(row.status is Status.RUNNING for row in rows) >= MOST_AT_ONCE:
             return Reason(Cause.OVERLOAD, count=MOST_AT_ONCE)
         queued = sum(row.status is Status.WAITING and row.trigger is Source.SCHEDULED for row in rows)
@@ -205,8 +226,25 @@ class Draft:
         self._written[row.task_id][row.id] = None
         self.open[row.task_id].pop(row.id, None)
 
-    def offer(self, row: Row, route: Route) -> None:
-        self.offers.setdefault(row.id, (row, route))
+    def save(self, row: Row) -> Row:
+        """Puts the row unless the store has it just so."""
+        return self.put(row) if row.id in self.offers or row != self.open[row.task_id].get(row.id) else row
+
+    def offer(self, row: Row) -> None:
+        self.offers[row.id] = self.open[row.task_id][row.id] = self._written[row.task_id][row.id] = row
+
+    def forget(self, row: Row) -> None:
+        """Leaves an offer unwritten."""
+        del self.open[row.task_id][row.id], self._written[row.task_id][row.id]
+
+    def note_verdict(self, row: Row, verdict: Verdict) -> None:
+        self.verdicts[row.id] = verdict
+        self.held.append(Held(row, verdict.reason))
+
+    def serialise(self, task_ids: Iterable[str], **fields: Any) -> None:
+        """Rewrites the control record in one commit with these tasks' changes. Of two such plans, one is made again."""
+        self.set_control(**fields)
+        self.indivisible.update(task_ids)
 
     def set_control(self, **fields: Any) -> None:
         self.control = self.changes.put(self.control, **fields)

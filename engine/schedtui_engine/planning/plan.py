@@ -1,5 +1,6 @@
 """The plans. Each is a list of steps, which read a snapshot and write to one draft. The dry run is `CATCH_UP`."""
 
+import math
 from collections.abc import Callable
 
 from msgspec import Struct
@@ -10,6 +11,7 @@ from schedtui_engine.model.control import Control
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Outage
 from schedtui_engine.model.ledger import Incident, Row
 from schedtui_engine.model.notice import Continued, Lost, Notice
+from schedtui_engine.model.reason import Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import (
@@ -17,6 +19,7 @@ from schedtui_engine.planning import (
     catch_up,
     claims,
     deadlines,
+    parking,
     presence,
     publish,
     recording,
@@ -54,13 +57,25 @@ class Plan(Struct, frozen=True, kw_only=True):
     incidents: dict[str, Incident]
     prune_as_of: float | None  # Set when this runner is to do the day's pruning.
     more: bool  # This was only a part, so the same plan must be made again.
-    blocked: bool  # A row waits for another task's run or for a resource.
+    blocked: bool  # A row waits for something whose end on another server would tell this runner nothing.
     unclaimed: int  # Rows that were left to a server with room.
     next_due: int | None  # When a slot, a retry or a deadline that this plan saw is next due.
 
     @property
     def lost(self) -> list[Row]:
         return [notice.row for notice in self.notices if isinstance(notice, Lost)]
+
+    def starts(self, row: Row, slot: int) -> bool:
+        """Whether it claims that slot of the row, which it may have cut from it."""
+        return any(_has_slot(each, row, slot) for line in self.lines for each in line)
+
+    def reason_of(self, row: Row, slot: int) -> Reason | None:
+        """Why it has that slot wait, or drops it."""
+        return next((each.reason for each in reversed(self.held) if _has_slot(each.row, row, slot)), None)
+
+
+def _has_slot(row: Row, of: Row, slot: int) -> bool:
+    return row.id == of.id if row.is_extra or of.is_extra else row.task_id == of.task_id and row.covers(slot)
 
 
 def _refuse_another_environment(draft: Draft) -> None:
@@ -102,6 +117,8 @@ def _claim_pruning(draft: Draft) -> None:
 
 _CHECKS = (_refuse_another_environment, _refuse_a_skewed_clock, restore.notice_a_restore)
 _OPENING = (*_CHECKS, rewind.follow_a_corrected_clock)
+_CLAIMING = (parking.wake_rows, catch_up.offer_replays, claims.claim_rows, parking.park_rows)
+_STARTING = (parking.admit_upcoming_runs, *_CLAIMING)
 
 _STEPS: dict[Purpose, tuple[Callable[[Draft], None], ...]] = {
     Purpose.TICK: (
@@ -110,7 +127,6 @@ _STEPS: dict[Purpose, tuple[Callable[[Draft], None], ...]] = {
         sources.record_answers,
         successors.separate_ledgers,
         publish.publish,
-        sources.read_dropped_tasks,
         presence.record_outage,
         presence.record_tick,
         presence.record_schedule,
@@ -119,13 +135,8 @@ _STEPS: dict[Purpose, tuple[Callable[[Draft], None], ...]] = {
         schedules.watch_other_schedules,
         _pass_on_notices,
         recording.record_due_slots,
-        claims.offer_left_waiting,
         claims.offer_boot_lines,
-        claims.offer_requests,
-        catch_up.offer_replays,
-        claims.offer_retries,
-        claims.offer_gated,
-        claims.claim_offers,
+        *_STARTING,
         deadlines.check_deadlines,
         presence.alert_on_outage,
         presence.alert_on_silent_servers,
@@ -133,43 +144,23 @@ _STEPS: dict[Purpose, tuple[Callable[[Draft], None], ...]] = {
     ),
     Purpose.STEP: (
         *_OPENING,
-        sources.read_dropped_tasks,
         recovery.recover_from_dead_runners,
         _pass_on_notices,
         recording.record_due_slots,
-        claims.offer_left_waiting,
-        claims.offer_requests,
-        claims.offer_retries,
-        claims.offer_gated,
-        claims.claim_offers,
+        *_STARTING,
         deadlines.check_deadlines,
     ),
-    Purpose.UNBLOCK: (
-        *_CHECKS,
-        sources.read_dropped_tasks,
-        recovery.recover_from_dead_runners,
-        claims.offer_gated,
-        claims.claim_offers,
-    ),
+    Purpose.UNBLOCK: (*_CHECKS, recovery.recover_from_dead_runners, *_STARTING),
+    Purpose.PREVIEW: (*_OPENING, recovery.recover_from_dead_runners, recording.record_missed_slots, *_STARTING),
     Purpose.CATCH_UP: (
         *_OPENING,
-        sources.read_dropped_tasks,
         presence.record_outage,
         recovery.recover_from_dead_runners,
         recording.record_missed_slots,
-        catch_up.offer_replays_by_hand,
-        claims.offer_gated_replays,
-        claims.claim_offers,
+        *_CLAIMING,
         presence.alert_on_outage,
     ),
-    Purpose.REQUEST: (
-        *_CHECKS,
-        sources.read_dropped_tasks,
-        recovery.recover_from_dead_runners,
-        _pass_on_notices,
-        claims.offer_requests,
-        claims.claim_offers,
-    ),
+    Purpose.REQUEST: (*_CHECKS, recovery.recover_from_dead_runners, _pass_on_notices, *_CLAIMING),
     Purpose.ACCOUNT: (*_OPENING, recording.record_missed_slots),
     Purpose.PUBLISH: (*_CHECKS, successors.separate_ledgers, publish.publish_new_tasks),
     Purpose.HEARTBEAT: (*_OPENING, presence.record_outage, presence.record_tick, presence.alert_on_outage),
@@ -189,7 +180,7 @@ def plan(draft: Draft) -> Plan:
     return Plan(
         changes=draft.changes,
         indivisible=draft.indivisible,
-        lines=draft.lines,
+        lines=[[draft.latest_version(row) or row for row in line] for line in draft.lines],
         tasks=draft.deployment.tasks,
         catch_up=draft.catch_up,
         held=draft.held,
@@ -202,7 +193,7 @@ def plan(draft: Draft) -> Plan:
         incidents=draft.incidents,
         prune_as_of=draft.prune_as_of,
         more=draft.more,
-        blocked=draft.blocked,
+        blocked=draft.blocked or bool(draft.control.queues),
         unclaimed=draft.unclaimed,
         next_due=_next_due(draft),
     )
@@ -216,6 +207,10 @@ def _peers(draft: Draft) -> int:
 def _next_due(draft: Draft) -> int | None:
     tasks = draft.deployment.tasks
     dues = [timeline.due for timeline in draft.timelines.values() if timeline.id in tasks]
-    retried = (row for row in draft.open_rows() if row.retry_wait is not None and row.task_id in tasks)
-    dues += [-int(-row.retry_at // 1) for row in retried if row.retry_at]
+    snapshot = draft.snapshot
+    rows = (*draft.open_rows(), *filter(None, [snapshot.next_to_wake]))
+    dues += [math.ceil(row.retry_at) for row in rows if row.retry_at and row.retry_wait is not None]
+    dues += [math.ceil(row.parked.until) for row in rows if row.parked]
+    if upcoming := snapshot.next_upcoming:  # If that one was due, the next plan finds the one after it.
+        dues.append(max(upcoming.slot, int(draft.now) + 1))
     return min((due for due in dues if due is not None and due > draft.now), default=None)

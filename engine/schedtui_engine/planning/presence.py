@@ -37,7 +37,7 @@ def record_tick(draft: Draft) -> None:
         draft.set_control(state_id=new_state_id())
     if (restore := draft.control.restore) and not restore.new_tasks_from:
         # By then every server and dynamic source has published the tasks that the backup lacked.
-        draft.set_control(restore=replace(restore, new_tasks_from=draft.now + draft.settings.outage_after))
+        draft.set_control(restore=replace(restore, new_tasks_from=draft.horizon + draft.settings.outage_after))
 
 
 def record_schedule(draft: Draft) -> None:
@@ -107,6 +107,7 @@ def alert_on_outage(draft: Draft) -> None:
 
 def _missed_in_words(draft: Draft, outage: Outage) -> list[str]:
     owed: Counter[str] = Counter()
+    draft.read_parked()
     for row in draft.open_rows():
         if row.owed and row.through > outage.start and (row.timing or row.is_replay):
             owed[row.task] += row.count

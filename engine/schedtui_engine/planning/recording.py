@@ -12,7 +12,7 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Piece, Timeline
 from schedtui_engine.planning import stretches
 from schedtui_engine.planning.alerts import after_delay
-from schedtui_engine.planning.draft import Draft, Route
+from schedtui_engine.planning.draft import Draft
 
 _DOWNTIME = Reason(Cause.DOWNTIME)
 
@@ -121,19 +121,19 @@ def _divide(draft: Draft, task: Task, piece: Piece, early: bool) -> tuple[int, l
 
 
 def _start(draft: Draft, task: Task, timeline: Timeline, piece: Piece, slots: list[int]) -> Timeline:
-    if hold := draft.hold_on(task):
+    if hold := draft.control.hold_on(task, draft.now) or draft.overload(task):
         timeline = _record(draft, task, timeline, Piece(slots[0], slots[-1] + 1, piece.timing, hold))
         held = transitions.not_run(transitions.waiting(task, slots[0], id=timeline.stretch), task, hold)
         draft.notices.append(Skipped(held))
         if hold.cause is Cause.OVERLOAD:
-            oldest = min(draft.open[task.id].values(), key=lambda row: row.slot)
+            oldest = min([*draft.open[task.id].values(), *draft.queued_rows(task)], key=lambda row: row.slot)
             headline = f"{task.name} is held back: {hold.words()}"
             draft.note(*after_delay(draft.incidents.get(task.id), oldest, draft.now, headline))
         return timeline
     taken = _taken(draft, timeline, slots[0], slots[-1])
     for slot in slots:
         if slot not in taken and not draft.row(task.id, slot_id(task.id, slot)):
-            draft.offer(transitions.waiting(task, slot, previous_slot=timeline.previous_slot(slot)), Route.CURRENT)
+            draft.offer(transitions.waiting(task, slot, previous_slot=timeline.previous_slot(slot)))
     return timeline.recorded_to(slots[-1] + 1)
 
 

@@ -139,6 +139,7 @@ def _hold_what_is_open(draft: Draft) -> None:
     restore = draft.control.restore
     if not (restore and restore.holding):
         return
+    draft.read_parked()
     rows = [row for row in draft.open_rows() if row.cause is not Cause.RESTORE or row.owner]
     for row in rows[:_MOST_ROWS]:
         draft.put(transitions.held_after_restore(row, restore.reason))

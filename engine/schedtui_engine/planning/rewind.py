@@ -45,6 +45,7 @@ def rewind(draft: Draft) -> None:
     kinds: tuple[type[Record], ...] = (Task, Timeline, Server, Outage, KnownSchedule)
     lookups = (ByRange(Row, "by_slot", sortable(minute)), *map(ByRange, kinds))
     draft.require(lookups)
+    draft.read_parked()
     rows, tasks, timelines, servers, outages, schedules = map(draft.look, lookups)
     draft.timelines = {timeline.id: timeline for timeline in timelines}
     rows_of = defaultdict(list)
@@ -118,4 +119,4 @@ def _rewind_fleet(draft: Draft, servers: list[Server], outages: list[Outage], sc
         draft.changes.put(schedule, last_tick=min(schedule.last_tick, now), missed_since=0, answers=answers)
     control = draft.control
     restore = control.restore and replace(control.restore, until=min(control.restore.until, int(now)))
-    draft.set_control(swept_through=min(control.swept_through, now), restore=restore)
+    draft.set_control(swept_through=min(control.swept_through, now), restore=restore, parked_under={})

@@ -23,7 +23,8 @@ class Purpose(Enum):
 
     TICK = auto()  # Once a minute: everything.
     STEP = auto()  # Between ticks: sub-minute and jittered slots, retries and requests.
-    UNBLOCK = auto()  # Only the rows that waited for another task or for a resource.
+    UNBLOCK = auto()  # Only the rows that have waited for something.
+    PREVIEW = auto()  # What the next tick does with the rows that are owed now. It is never committed.
     CATCH_UP = auto()  # One pass, now. A dry run is this plan, not committed.
     REQUEST = auto()  # One request of an operator.
     ACCOUNT = auto()  # The rows of the slots that were missed.
@@ -48,6 +49,8 @@ class Intent(Struct, frozen=True):
     force: bool = False
     request: str = ""
     room: Room | None = None  # None is no limit.
+    # Whether a row may be claimed behind the run that it waits for. The runner must give it back if that is slow.
+    followers: bool = False
     # For a forecast, in which no slot from then on has a row of its own yet. Their replays join the line unwritten,
     # unless another task could wait for them. A week's backlog is too long to write down slot by slot.
     unwritten_from: float = math.inf
@@ -89,7 +92,11 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     schedules: list[KnownSchedule]  # Its own, and the others too if the plan publishes.
     catalogs: list[Catalog]
     due: list[Timeline]
-    open: list[Row]
+    open: list[Row]  # Those that are not parked.
+    has_parked: bool
+    to_wake: list[Row]  # Those whose parking has run out, and those that have news for parked rows.
+    next_to_wake: Row | None
+    next_upcoming: Row | None
     leases: list[Lease]
     processes: dict[str, bool | None]  # For each lease, whether its process runs, where this machine can tell.
     locks: list[Lock]

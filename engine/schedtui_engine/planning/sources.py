@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.schedules import Answer
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
@@ -38,10 +39,10 @@ def record_answers(draft: Draft) -> None:
         draft.set_schedule(draft.schedule, answers={name: answers[name] for name in names.intersection(answers)})
 
 
-def read_dropped_tasks(draft: Draft) -> None:
+def read_dropped_tasks(draft: Draft, rows: Iterable[Row]) -> None:
     """A runner with an older answer may have tasks that a newer one has dropped. Their timelines tell `draft.task`."""
     older = {name for name in draft.deployment.release.answered_at if not is_newest(draft, name)}
-    tasks = (draft.deployment.tasks.get(row.task_id) for row in (draft.open_rows() if older else ()) if not row.owner)
+    tasks = (draft.deployment.tasks.get(row.task_id) for row in (rows if older else ()))
     ids = {task.id for task in tasks if task and task.dynamic_source in older} - draft.timelines.keys()
     draft.timelines |= draft.stored(Timeline, ids)
 

@@ -39,7 +39,7 @@ def part_of(stretch: Row, start: int, stop: int) -> Row | None:
 def one_by_one(stretch: Row, task: Task) -> Iterator[Row]:
     """A waiting row for each of its slots."""
     blank, previous = (
-        transitions.waiting(task, 0, reason=stretch.reason, released=stretch.released),
+        transitions.waiting(task, 0, reason=stretch.reason, released=stretch.released, awaited_as=stretch.awaited_as),
         stretch.previous_slot,
     )
     for slot in stretch.slots():
@@ -48,7 +48,7 @@ def one_by_one(stretch: Row, task: Task) -> Iterator[Row]:
 
 
 def as_new(stretch: Row, stamp: int) -> Row:
-    return replace(stretch, id=stretch_id(stretch.task_id, stretch.slot, stamp), stamp=0)
+    return replace(stretch, id=stretch_id(stretch.task_id, stretch.slot, stamp), stamp=0, parked=None)
 
 
 def around(stretch: Row, taken: Iterable[int], stamp: int) -> Iterator[Row]:

@@ -51,6 +51,7 @@ class Attempt:
         self.watch: Watch | None = None  # Of its latest step.
         self.waits_for = ""  # The limit that keeps it from starting.
         self.cannot_load = False
+        self.is_followed = False  # The next row in its line takes over its places.
         self.progress_file = ""
         self.peak_memory = 0  # The most that a sample has seen.
         self._dispatcher, self._services, self._active, self._go_on = dispatcher, dispatcher.services, active, go_on

@@ -3,12 +3,17 @@
 import asyncio
 import heapq
 import math
+import time
 from collections import deque
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from schedtui_engine.api.events import AnyEvent
 from schedtui_engine.model.ledger import DONE, FAILURES, Row, Source
+from schedtui_engine.model.reason import Cause
+from schedtui_engine.planning.waiting import lock_place
 from schedtui_engine.processes.pool import LISTENERS, Worker
 from schedtui_engine.processes.protocol import Tell
 from schedtui_engine.runner import timeouts
@@ -20,6 +25,7 @@ from schedtui_engine.runner.threads import in_thread
 from schedtui_engine.state.recorder import PutBack, Recorded
 
 _SUCCESS_EVENTS = frozenset({"TaskFinished", "BackgroundTaskFinished", "OccurrenceReplayed", "CatchupCompleted"})
+_FOLLOWERS_WAIT = 1.0  # Seconds.
 
 
 class Lines:
@@ -58,6 +64,8 @@ class Line:
         self.attempt: Attempt | None = None
         self.was_reviewed = False
         self._lines, self._passes, self._dispatcher = lines, passes, lines.dispatcher
+        self._has_followers = any(row.follows for row in self.rows)
+        self._began = self._turn_began = time.monotonic()
         self._next_starts: dict[str, float] = {}
         self._task = self._dispatcher.begin(self._run(deferred, events), active.code)
         lines.all[self] = None
@@ -75,8 +83,17 @@ class Line:
             start = self._next_starts[row.task_id] = math.inf if slot is None else task.start_of(slot)
         return start
 
+    def release_waiting_followers(self) -> None:
+        """Followers spare short runs a plan each. They must not stay behind a long one, or keep a place for long."""
+        if self._has_followers:
+            keeps_a_place = any(row.follows and row.cause is not Cause.NEEDS for row in self.rows)
+            if time.monotonic() - (self._began if keeps_a_place else self._turn_began) >= _FOLLOWERS_WAIT:
+                self._release_followers()
+
     def release_overtaken(self, now: float) -> None:
         """The slots of a task that is due again leave for a line of their own, where they keep their order."""
+        if self._has_followers:
+            return
         staying: deque[Row] = deque()
         leaving: dict[str, list[Row]] = {}
         for row in self.rows:
@@ -100,12 +117,16 @@ class Line:
             while self.rows and not dispatcher.stopping:
                 row = self.rows.popleft()
                 task = self.active.tasks[row.task_id]
-                is_current = task.background and row.trigger is Source.SCHEDULED and not worker
-                if is_current and any(each.task_id != task.id for each in self.rows):
+                is_current = task.background and row.trigger is Source.SCHEDULED and not (worker or row.follows)
+                if is_current and not self._has_followers and any(each.task_id != task.id for each in self.rows):
                     self._branch([row])  # It was only here to wait for its replays.
                     continue
                 attempt = self.attempt = self._attempt_at(row, worker)
+                self._turn_began = time.monotonic()
                 ending, worker = await attempt.make(), attempt.worker
+                if not (attempt.result and attempt.result.status in DONE and not attempt.result.reason):
+                    self._release_followers()
+                attempt.is_followed = bool(self.rows and self.rows[0].follows)
                 if attempt.cannot_load:  # The task's other slots would only fail to load in the same way.
                     put_back += [each for each in self.rows if each.task_id == task.id]
                     self.rows = deque(each for each in self.rows if each.task_id != task.id)
@@ -151,13 +172,15 @@ class Line:
         """Returns the events that follow."""
         dispatcher, services, deployment = self._dispatcher, self._dispatcher.services, self.active.deployment
         row, task, output = recorded.row, attempt.task, attempt.capture.end
-        dispatcher.summary.counts[row.status] += 1
-        dispatcher.summary.failed |= recorded.ran and row.status in FAILURES
-        services.log.ended(row)
+        if not recorded.waits:
+            dispatcher.summary.counts[row.status] += 1
+            dispatcher.summary.failed |= recorded.ran and row.status in FAILURES
+            services.log.ended(row)
         if recorded.alert:
             services.outbox.wake(deployment)
-        if task.id in deployment.gating and (recorded.ran or recorded.turned_away):
-            dispatcher.unblocked = True
+        dispatcher.unblocked |= recorded.waits or (
+            (recorded.ran or recorded.turned_away) and self._unblocks(attempt, row)
+        )
         if recorded.ran and task.retry and row.owed:
             heapq.heappush(dispatcher.retries, row.retry_at or 0)
         if dispatcher.unblocked or dispatcher.unclaimed or row.owed:
@@ -167,6 +190,13 @@ class Line:
         if not self.active.listened_events:
             return []
         return events_after(recorded, task, attempt.run(row, output=output)) + self._passes[row.id].add(recorded)
+
+    def _unblocks(self, attempt: Attempt, ended: Row) -> bool:
+        """Whether another row may now start, or this one should be parked."""
+        task, queues = attempt.task, self._dispatcher.services.recorder.control.queues
+        frees_lock = task.lock_minutes is not None and (lock_place(task).key in queues or bool(attempt.row.request))
+        frees = task.id in self.active.deployment.gating or ended.backfill is not None or frees_lock
+        return (frees and not attempt.is_followed) or ended.has_news or ended.cause is Cause.NEEDS
 
     async def _tell(self, events: Iterable[AnyEvent], attempt: Attempt | None) -> None:
         dispatcher, code = self._dispatcher, self.active.code
@@ -180,7 +210,21 @@ class Line:
                         f"a listener of {name} failed: {result.error or f'exit {result.exit_code}'}"
                     )
 
+    def _release_followers(self) -> None:
+        if not self._has_followers:
+            return
+        followers, self._has_followers = [row for row in self.rows if row.follows], False
+        self.rows = deque(row for row in self.rows if not row.follows)
+        written = [(row, self._dispatcher.commits.write(PutBack(row))) for row in followers]
+
+        async def conclude() -> None:
+            for row, recorded in written:
+                await self._conclude(self._attempt_at(row), replace(await recorded, waits=True))
+
+        self._dispatcher.begin(conclude(), self.active.code)
+
     def _go_on_without(self) -> None:
+        self._release_followers()
         if self.rows:
             self._branch(list(self.rows))
             self.rows.clear()

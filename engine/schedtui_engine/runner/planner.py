@@ -31,7 +31,7 @@ _FEW_TASKS = 500
 class Planner:
     def __init__(self, lines: Lines, releases: Releases) -> None:
         self.next_slot = math.inf
-        self.blocked = False  # A row waits for another task's run, or for a resource.
+        self.blocked = False  # A row waits for something that may end on another server.
         self.planned_at = -math.inf  # On `time.monotonic()`.
         self.store_was_away = False
         self._lines, self._releases = lines, releases
@@ -53,14 +53,15 @@ class Planner:
         """Raises `StoreError` rather than wait. A claim that got no answer is sent again by the next call."""
         dispatcher, clock = self._dispatcher, self._services.clock
         intent, is_timed = (
-            replace(intent, owner=self._services.lease_holder.id),
+            replace(intent, owner=self._services.lease_holder.id, followers=intent.purpose is not Purpose.CATCH_UP),
             intent.purpose in (Purpose.TICK, Purpose.STEP),
         )
+        shares_work = is_timed or (intent.purpose is Purpose.UNBLOCK and not intent.request)
         await self.confirm()
         while True:
             began, dispatcher.unblocked = clock.now(), False
             try:
-                plan = await in_thread(partial(self._plan_and_commit, intent, self._room() if is_timed else None))
+                plan = await in_thread(partial(self._plan_and_commit, intent, self._room() if shares_work else None))
             except StoreError:
                 dispatcher.unblocked |= intent.purpose is Purpose.UNBLOCK
                 raise

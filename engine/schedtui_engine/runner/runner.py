@@ -11,7 +11,7 @@ from msgspec import Struct
 from schedtui_engine.base.clock import start_of_minute
 from schedtui_engine.base.errors import StoreError, StoreUnavailable
 from schedtui_engine.model.control import CONTROL, Control
-from schedtui_engine.model.ledger import Status
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.planning.plan import ClockSkewed
 from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.processes.groups import KILL_AFTER
@@ -25,6 +25,7 @@ from schedtui_engine.runner.reload import Releases
 from schedtui_engine.runner.services import Services
 from schedtui_engine.runner.threads import in_thread
 from schedtui_engine.state.scans import open_rows
+from schedtui_engine.store.contract import under
 
 # All in seconds.
 _WATCH_BUSY, _WATCH_IDLE = 0.2, 1.0  # Between looks at the store.
@@ -229,7 +230,7 @@ class Runner:
         await self.planner.confirm()
         control = await in_thread(partial(store.get, Control, CONTROL)) or Control()
         if control.stamp != self._watched and dispatcher.work:
-            rows = await in_thread(partial(store.find, open_rows()))
+            rows = await in_thread(partial(store.find, under(Row, "unsettled", "open:")))
             dispatcher.cancelled = frozenset((row.id, len(row.attempts)) for row in rows if row.cancelling)
         self._nudged |= self._mode.resident and control.stamp != self._stepped
         self._services.recorder.control, self._watched, self._watched_at = control, control.stamp, time.monotonic()
@@ -259,10 +260,11 @@ class Runner:
         """For a catch-up or a request whose lines have all ended."""
         mode, request = self._mode, self._mode.first.request
         moved_on = set(self.dispatcher.summary.counts - self._counted) - {Status.DEFERRED, Status.WAITING}
-        if request and self.planner.blocked:
-            await asyncio.sleep(_WATCH_BUSY)
+        if request:
             rows = await in_thread(partial(self._services.store.find, open_rows()))
-            self._wanted = mode.first if any(row.request == request and not row.owner for row in rows) else None
+            if any(row.request == request and row.status is Status.WAITING and row.reason for row in rows):
+                await asyncio.sleep(_WATCH_BUSY)
+                self._wanted = mode.first
         elif mode.until_done and moved_on:
             self._wanted = mode.first
 
@@ -334,8 +336,10 @@ class Runner:
             self._reviewed_at, now = time.monotonic(), self._clock.now()
             for code in self.releases.codes:
                 code.children.ping()
-            for line in [line for line in self._lines.all if line.rows and now > line.claimed_at]:
-                line.release_overtaken(now)
+            for line in [line for line in self._lines.all if line.rows]:
+                line.release_waiting_followers()
+                if now > line.claimed_at:
+                    line.release_overtaken(now)
             if self._away_since is None and (self._reviewing is None or self._reviewing.done()):
                 self._reviewing = asyncio.create_task(self._monitor.review(self._stalled()))
                 self._reviewing.add_done_callback(dispatcher.note_failure)

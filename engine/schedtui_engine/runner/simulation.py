@@ -19,7 +19,7 @@ from schedtui_engine.runner.output import Capture
 from schedtui_engine.state.lease import LeaseHolder
 from schedtui_engine.state.plans import commit_plan
 from schedtui_engine.state.pruning import prune
-from schedtui_engine.state.recorder import Admit, End, Recorded, Recorder, Start, Step, TurnAway
+from schedtui_engine.state.recorder import Admit, End, PutBack, Recorded, Recorder, Start, Step, TurnAway
 from schedtui_engine.state.risks import announce_risks
 from schedtui_engine.store.contract import Store
 
@@ -50,6 +50,7 @@ class Simulation:
         self.deployment = Deployment(release, settings)
         self.lease_holder = LeaseHolder(store, settings.host, settings.lease_seconds, clock)
         self.alerts: list[Alert] = []
+        self.followers = False  # As in `Intent`.
         self._perform, self._filters = perform, filters
         self.recorder = Recorder(store, settings, self.lease_holder, clock)
 
@@ -65,7 +66,9 @@ class Simulation:
         return plan
 
     def claim(self, purpose: Purpose = Purpose.TICK, *, only: str = "", force: bool = False) -> Plan:
-        intent = Intent(purpose, self.lease_holder.id, only, force)
+        intent = Intent(
+            purpose, self.lease_holder.id, only, force, followers=self.followers and purpose is not Purpose.CATCH_UP
+        )
         plan = commit_plan(self.store, self.deployment, intent, self.clock, self.lease_holder.ensure)
         self.recorder.learn(plan)
         self.alerts += plan.alerts
@@ -74,7 +77,12 @@ class Simulation:
     def play(self, line: list[Row]) -> None:
         clock = self.recorder.clock = ManualClock(self.clock.now())
         ending: list[Step] = []  # As in a runner, a success shares a commit with the next start.
+        has_failed = False
         for row in line:
+            if has_failed and row.follows:
+                self._write(*ending, PutBack(row))
+                ending = []
+                continue
             task = self.deployment.tasks[row.task_id]
             if cause := self._filters(row):
                 if self._write(*ending, Admit(row, task)).proceeds:
@@ -91,6 +99,7 @@ class Simulation:
             output = capture.take_news()
             if performance.status is Status.RUNNING:
                 self.store.commit(output or Changes())
+                self.recorder.write([PutBack(each) for each in line[line.index(row) + 1 :] if each.follows])
                 return
             clock.advance(performance.seconds)
             code = int(performance.status not in DONE) if performance.exit_code is None else performance.exit_code
@@ -106,6 +115,7 @@ class Simulation:
             )
             ending = [End(running, task, result, started.lock, output)]
             if performance.status not in DONE:
+                has_failed = True
                 self._write(ending.pop())
         if ending:
             self._write(*ending)

@@ -25,7 +25,7 @@ from schedtui_engine.planning.plan import Plan, plan
 from schedtui_engine.planning.restore import witness_of, witnessed_records
 from schedtui_engine.planning.snapshot import ById, ByRange, Intent, Lookup, Purpose, Snapshot
 from schedtui_engine.state import process_table, witness
-from schedtui_engine.state.scans import open_rows
+from schedtui_engine.state.scans import upcoming_rows
 from schedtui_engine.store.contract import All, Conflict, Get, Query, Reading, Scan, Store, under
 
 _RECENT_SERVERS = 64  # Containers get a new host name at each deploy, so servers can pile up.
@@ -123,11 +123,18 @@ def _read(store: Store, deployment: Deployment, intent: Intent, now: float) -> S
     publishing = deployment.publishes and intent.purpose in (Purpose.TICK, Purpose.PUBLISH, Purpose.FORGET)
     catalogs = [under(Catalog, "by_host", scope) for scope in scopes if publishing]
     schedules = All(KnownSchedule) if publishing else Get(KnownSchedule, (digest(deployment.name),))
-    open, leases, locks, aliases = open_rows(), All(Lease), All(Lock), All(Alias)
+    leases, locks, aliases = All(Lease), All(Lock), All(Alias)
+    open, parked = under(Row, "unsettled", "open:"), under(Row, "unsettled", "parked:", limit=1)
+    to_wake, next_to_wake = (
+        Scan(Row, "by_wake", stop=sortable(now + 1)),
+        Scan(Row, "by_wake", sortable(now + 1), limit=1),
+    )
+    upcoming = upcoming_rows(limit=1)
+    rows = open, parked, to_wake, next_to_wake, upcoming
     incidents, breaches, alerts = All(Incident), All(Breach), Scan(Alert, "by_time", limit=1)
     outage = Scan(Outage, "by_start", stop=sortable(now + 1), reverse=True, limit=1)
     small: list[Query[Any]] = [control, own, servers, leases, locks, aliases, incidents, breaches, alerts, outage]
-    reading = store.read(*small, open, *witnessed.queries, schedules, *catalogs, *timelines)
+    reading = store.read(*small, *rows, *witnessed.queries, schedules, *catalogs, *timelines)
 
     deployment.link(reading[aliases])
     server = reading.one(own) or Server(id=digest(host), host=host)
@@ -147,6 +154,10 @@ def _read(store: Store, deployment: Deployment, intent: Intent, now: float) -> S
         catalogs=[catalog for scan in catalogs for catalog in reading[scan]],
         due=[timeline for scan in timelines for timeline in reading[scan]],
         open=reading[open],
+        has_parked=bool(reading[parked]),
+        to_wake=reading[to_wake],
+        next_to_wake=reading.one(next_to_wake),
+        next_upcoming=reading.one(upcoming),
         leases=reading[leases],
         processes={lease.id: process_table.still_runs(lease, host, store.shared) for lease in reading[leases]},
         locks=reading[locks],

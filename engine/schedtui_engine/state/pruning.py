@@ -13,11 +13,23 @@ from msgspec.structs import replace
 from schedtui_engine.model.catalog import Alias, Catalog
 from schedtui_engine.model.control import CONTROL, Audit, Control
 from schedtui_engine.model.fleet import Outage, Server
-from schedtui_engine.model.ledger import Breach, Chunk, Incident, Row, Status, chunk_prefix, is_extra_id, task_position
+from schedtui_engine.model.ledger import (
+    Breach,
+    Chunk,
+    Incident,
+    Row,
+    Status,
+    chunk_prefix,
+    is_extra_id,
+    slot_id,
+    task_id_of,
+    task_position,
+)
 from schedtui_engine.model.record import Changes, Record, sortable
 from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
+from schedtui_engine.state.scans import open_rows, upcoming_rows
 from schedtui_engine.store.contract import AFTER_ALL, All, Conflict, Get, Scan, Store, under
 from schedtui_engine.store.summaries import Outline
 from schedtui_engine.timing.slots import END_OF_TIME
@@ -69,16 +81,22 @@ class _Sweep:
 
     def __init__(self, store: Store, batch: int) -> None:
         incidents, tasks, timelines, control = All(Incident), All(Task), All(Timeline), Get(Control, [CONTROL])
-        reading = store.read(incidents, tasks, timelines, control)
+        reading = store.read(incidents, tasks, timelines, control, open := open_rows())
         self.store, self.batch = store, batch
         self.tasks = {task.id: task for task in reading[tasks]}
         self.timelines = {id: Timeline(id=id) for id in self.tasks} | {each.id: each for each in reading[timelines]}
         self.control = reading.one(control) or Control()
-        self._in_incidents = {incident.run_id for incident in reading[incidents]}
+        self._wanted = {incident.run_id for incident in reading[incidents]}
+        for row in reading[
+            open
+        ]:  # A row that was pruned would count as done, and would wake nothing that waits for it.
+            self._wanted.update(row.backfill.after if row.backfill else ())
+            if row.reason and row.reason.run_id:
+                self._wanted |= {row.reason.run_id, slot_id(task_id_of(row.reason.run_id), row.reason.at)}
         self._last_runs: dict[str, str] = {}
 
     def remove(self, rows: Iterable[Outline]) -> Iterator[int]:
-        rows = [row for row in rows if not row.unsettled and row.id not in self._in_incidents]
+        rows = [row for row in rows if not row.unsettled and row.id not in self._wanted]
         self._find_last_runs({row.task_id for row in rows if row.attempts} - self._last_runs.keys())
         rows = [row for row in rows if row.id != self._last_runs.get(row.task_id)]
         for batch in _in_batches(rows, self.batch) if rows else [[]]:
@@ -113,7 +131,7 @@ def _remove_old_rows(sweep: _Sweep, now: float, cutoff: float, spare: int) -> It
     store, start = sweep.store, min(sweep.control.swept_through, cutoff)
     growing: dict[str, bool] = {}  # By task: whether it has runs by hand, which its timing does not count.
     if not spare:
-        for outlines in store.pages(Scan(Outline, "by_slot", stop=sortable(cutoff)), sweep.batch):
+        for outlines in store.pages(Scan(Outline, "by_slot", sortable(0), sortable(cutoff)), sweep.batch):
             yield from sweep.remove([each for each in outlines if (each.finished_at or 0) < cutoff])
         return
     for page in store.pages(Scan(Row, "by_slot", sortable(start), sortable(cutoff)), _BATCH):
@@ -159,7 +177,10 @@ def _forget_what_has_gone(sweep: _Sweep, cutoff: float) -> Iterator[int]:
 
 
 def _forget_tasks(sweep: _Sweep, tasks: list[Task], cutoff: float) -> Iterator[int]:
-    store, histories = sweep.store, {task.id: _history(task.id, limit=_BATCH) for task in tasks}
+    store, upcoming = sweep.store, {task.id: upcoming_rows(task.id, 1) for task in tasks if not task.dynamic_source}
+    reading = store.read(*upcoming.values())
+    tasks = [task for task in tasks if not (task.id in upcoming and reading[upcoming[task.id]])]
+    histories = {task.id: _history(task.id, limit=_BATCH) for task in tasks}
     reading, rows, emptied = store.read(*histories.values()), [], []
     for task in tasks:
         history = reading[histories[task.id]]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,11 +17,14 @@ from schedtui_engine.model.ledger import DONE, Attempt, Incident, Row, Source, S
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning import alerts
+from schedtui_engine.planning import alerts, waiting
 from schedtui_engine.planning.plan import Plan
+from schedtui_engine.planning.waiting import Need, Verdict
 from schedtui_engine.state.lease import LeaseHolder
-from schedtui_engine.state.scans import in_the_way
-from schedtui_engine.store.contract import All, Conflict, Get, Store
+from schedtui_engine.state.scans import leftovers
+from schedtui_engine.store.contract import All, Conflict, Get, Scan, Store
+
+_AHEAD = 50  # Rows that one search for an earlier slot reads.
 
 
 class Admit(Struct, frozen=True, gc=False):
@@ -72,6 +76,7 @@ class Recorded(Struct, frozen=True, gc=False):
     proceeds: bool = False  # It was admitted or started, and is still this runner's.
     ran: bool = False  # This runner made its latest attempt, and the row holds the result.
     turned_away: bool = False
+    waits: bool = False  # It was not turned away, but must wait for a plan to claim it again.
     lock: Lock | None = None
     alert: Alert | None = None
 
@@ -81,6 +86,7 @@ class Recorder:
         self.store, self.settings, self.lease_holder, self.clock = store, settings, lease_holder, clock
         self.control = Control()  # As the runner last saw it.
         self.troubled: set[str] = set()  # The ids of the tasks that have an incident.
+        self.last_done: set[str] = set()  # The runs that succeeded last, which the next to start often needs.
 
     def learn(self, plan: Plan) -> None:
         self.control = plan.control
@@ -106,6 +112,7 @@ class Recorder:
                 self._write_output(output)
                 output, reread = [], True
                 continue
+            self.last_done = batch.done or self.last_done
             for task_id, incident in batch.incidents.items():
                 (self.troubled.add if incident else self.troubled.discard)(task_id)
             return recorded
@@ -124,7 +131,10 @@ class Recorder:
 
 
 class _Batch:
-    """One try at a commit: the records that it depends on, seen through its changes so far."""
+    """One try at a commit: the records that it depends on, seen through its changes so far.
+
+    It is also the `Facts` that the rules of waiting ask about a row that is about to start.
+    """
 
     def __init__(
         self, recorder: Recorder, steps: Sequence[Step], reread: bool, unanswered: dict[str, Recorded]
@@ -138,7 +148,8 @@ class _Batch:
         self._locks: dict[str, Lock] = {}
         self._leases: set[str] = set()
         self._store_now = 0.0
-        self._done: set[str] = set()
+        self.done: set[str] = set()  # The runs whose success is in this commit.
+        self._is_locking = False
         self._read(steps)
 
     def apply(self, step: Step) -> Recorded | None:
@@ -160,8 +171,11 @@ class _Batch:
             return Recorded(row or step.row)
         if isinstance(step, PutBack):
             return Recorded(self.changes.put(transitions.unclaimed(row)))
-        if reason := step.reason if isinstance(step, TurnAway) else self._obstacle(row, step.task):
-            return self._turn_away(row, step.task, reason)
+        self._is_locking = isinstance(step, Start) and step.locking
+        if isinstance(step, TurnAway):
+            return self._turn_away(row, step.task, waiting.of_filter(step.reason))
+        if verdict := waiting.decide_at_start(row, step.task, self):
+            return self._turn_away(row, step.task, verdict)
         return self._start(row, step) if isinstance(step, Start) else Recorded(row, proceeds=True)
 
     def _read(self, steps: Sequence[Step]) -> None:
@@ -188,19 +202,34 @@ class _Batch:
         self.incidents = dict.fromkeys(incidents) | {incident.id: incident for incident in reading[of_incidents]}
         self._leases, self._store_now = {lease.id for lease in reading[leases]}, reading.now
 
-    def _obstacle(self, row: Row, task: Task) -> Reason | None:
-        if row.trigger is Source.MANUAL:
-            return None
-        if hold := self._recorder.control.hold_on(task, self._now):
-            return hold
-        return in_the_way(self._store, row, task, self._done)
+    def hold_on(self, task: Task) -> Reason | None:
+        return self._recorder.control.hold_on(task, self._now)
+
+    def unmet_needs(self, row: Row, _task: Task, /) -> list[Need]:
+        ids = [id for id in row.after if id not in self.done and id not in self._recorder.last_done]
+        ahead = self._store.find(Get(Row, ids)) if ids else []
+        return [Need(other.task, other.slot, other) for other in ahead if other.status not in DONE]
+
+    def earlier_slot(self, row: Row) -> Row | None:
+        kinds = ("open", "parked", "given_up")
+        scans = [Scan(Row, "unsettled", f"{kind}:{row.task_id}", f"{kind}:{row.id}", limit=_AHEAD) for kind in kinds]
+        reading = self._store.read(*scans)
+        earlier = (each for scan in scans for each in reading[scan] if each.slot < row.slot)
+        return min((each for each in earlier if each.id not in self.done), key=lambda each: each.slot, default=None)
+
+    def lock_holder(self, _row: Row, task: Task, /) -> Reason | None:
+        held = self._locks.get(task.lock_id) if self._is_locking else None
+        is_alive = held and held.expires_at > self._store_now and held.owner in self._leases | {self._owner}
+        return held.as_reason() if held and is_alive else None
+
+    def next_slot_has_come(self, _row: Row, _task: Task, /) -> bool:
+        """Only a plan passes a slot over."""
+        return False
 
     def _start(self, row: Row, step: Start) -> Recorded:
         task, lock = step.task, None
         if step.locking and task.lock_minutes is not None:
             held = self._locks.get(task.lock_id)
-            if held and held.expires_at > self._store_now and held.owner in self._leases | {self._owner}:
-                return self._turn_away(row, task, held.as_reason())
             lock = self._locks[task.lock_id] = self.changes.put(
                 Lock(
                     id=task.lock_id,
@@ -211,14 +240,17 @@ class _Batch:
                     host=self._settings.host,
                     acquired_at=self._store_now,
                     expires_at=self._store_now + task.lock_minutes * 60,
+                    of_backfill=row.backfill is not None,
                 )
             )
         running = transitions.started(row, task, self._settings.host, self._now, self._settings.max_attempts)
         return Recorded(self.changes.put(running), proceeds=True, lock=lock)
 
-    def _turn_away(self, row: Row, task: Task, reason: Reason) -> Recorded:
-        row, alert = self.changes.put(transitions.turned_away(row, task, reason)), None
-        if reason.cause is Cause.LOCK and row.trigger is Source.SCHEDULED:
+    def _turn_away(self, row: Row, task: Task, verdict: Verdict) -> Recorded:
+        row, alert = self.changes.put(waiting.applied(row, verdict, self._now)), None
+        if row.status is Status.WAITING:
+            return Recorded(row, waits=True)
+        if verdict.reason.cause is Cause.LOCK and row.trigger is Source.SCHEDULED:
             alert = self._note(task, *alerts.after_lockout(self.incidents.get(task.id), row, self._now))
         return Recorded(row, turned_away=True, alert=alert)
 
@@ -234,13 +266,13 @@ class _Batch:
                 return Recorded(stored)
         row = self.changes.put(transitions.ended(stored, step.result, self._settings.retry_after_minutes * 60))
         if row.status in DONE:
-            self._done.add(row.id)
+            self.done.add(row.id)
         alert = None
         if row.status is Status.DEFERRED:
             alert = self.changes.put(alerts.of_held_key(row, self._now))
         elif step.task.id in self.incidents:
-            known = self.incidents[step.task.id]
-            alert = self._note(step.task, *alerts.after_attempt(known, row, step.task, self._now))
+            known, left = self.incidents[step.task.id], partial(leftovers, self._store, row.task_id, [row])
+            alert = self._note(step.task, *alerts.after_attempt(known, row, step.task, self._now, left))
         if running.secret_params:  # The store may have dropped them, but hooks and listeners have yet to run.
             row = replace(row, secret_params=running.secret_params)
         return Recorded(row, ran=True, alert=alert)

@@ -1,16 +1,12 @@
 """The scans of the ledger and of outages that several folders need."""
 
-from collections.abc import Collection, Container
+from collections.abc import Collection
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import DONE, Row, Source, slot_id, task_position
-from schedtui_engine.model.reason import Cause, Reason
+from schedtui_engine.model.ledger import UPCOMING, Row, slot_id, task_position
 from schedtui_engine.model.record import sortable
-from schedtui_engine.model.task import Task
-from schedtui_engine.store.contract import Get, Scan, Store, under
+from schedtui_engine.store.contract import AFTER_ALL, Scan, Store, under
 from schedtui_engine.timing.slots import END_OF_TIME
 
 _MOST_SCANS = 50
@@ -24,8 +20,14 @@ class SlotRange(NamedTuple):
     last: int
 
 
-def open_rows(task_id: str = "") -> Scan[Row]:
-    return under(Row, "unsettled", f"open:{task_id}")
+def open_rows() -> Scan[Row]:
+    """Those that are owed or running. The parked ones come last."""
+    return Scan(Row, "unsettled", "open:", f"parked:{AFTER_ALL}")
+
+
+def upcoming_rows(task_id: str = "", limit: int | None = None) -> Scan[Row]:
+    """The runs for later whose time has not come, soonest first."""
+    return under(Row, "by_task" if task_id else "by_slot", UPCOMING + task_id, limit=limit)
 
 
 def given_up_rows(task_id: str = "", limit: int | None = None) -> Scan[Row]:
@@ -35,25 +37,19 @@ def given_up_rows(task_id: str = "", limit: int | None = None) -> Scan[Row]:
 def unsettled_rows(task_ids: Collection[str]) -> list[Scan[Row]]:
     """They find what the tasks owe, run or have given up. For many tasks, they find that of all the others too."""
     ids = task_ids if len(task_ids) <= _MOST_SCANS else [""]
-    return [scan for id in ids for scan in (open_rows(id), given_up_rows(id))]
+    return [under(Row, "unsettled", f"{kind}:{id}") for id in ids for kind in ("open", "parked", "given_up")]
 
 
-def in_the_way(store: Store, row: Row, task: Task, done: Container[str] = ()) -> Reason | None:
-    """What must succeed before a claimed row starts: a run ahead in its line that it needs, or an earlier slot of an
-    `in_order` task. `done` holds the ids of runs whose success is not committed yet."""
-    needed, earlier = Get(Row, [id for id in row.after if id not in done]), []
-    if task.replay and task.replay.in_order and row.trigger not in (Source.BACKFILL, Source.MANUAL):
-        earlier = [replace(open_rows(row.task_id), stop=f"open:{row.id}"), given_up_rows(row.task_id, limit=1)]
-    if not (needed.ids or earlier):
-        return None
-    reading = store.read(needed, *earlier)
-    for other in reading[needed]:
-        if other.status not in DONE:
-            return Reason(Cause.NEEDS, task=other.task, run_id=other.id, at=other.slot)
-    for other in (other for scan in earlier for other in reading[scan]):
-        if other.slot < row.slot and not other.is_extra and other.id not in done:
-            return Reason(Cause.ORDER, run_id=other.id, at=other.slot)
-    return None
+def leftovers(store: Store, task_id: str, settled: Collection[Row]) -> list[Row]:
+    """The task's slots that are given up, and other tasks' slots that wait for a run of it that has failed for good.
+
+    `settled` are rows of the task that a commit is about to settle.
+    """
+    limit, ids, slots = len(settled) + _MOST_SCANS, {row.id for row in settled}, {row.slot for row in settled}
+    given_up, waiters = given_up_rows(task_id, limit), under(Row, "by_wait", f"run:{task_id}", limit=limit)
+    reading = store.read(given_up, waiters)
+    stuck = (row for row in reading[waiters] if row.is_behind_a_failure and row.reason and row.reason.at not in slots)
+    return [*(row for row in reading[given_up] if row.id not in ids), *stuck]
 
 
 def row_of_slot(store: Store, task_id: str, slot: int) -> Row | None:

@@ -13,7 +13,7 @@ from schedtui_engine.model.fleet import Lease, Lock, Server
 from schedtui_engine.model.ledger import UNDER_WAY, Chunk, Row
 from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.store.contract import All, Conflict, Query, Scan, Store, under
+from schedtui_engine.store.contract import All, Conflict, Query, Scan, Store
 from schedtui_engine.store.format import Format
 from schedtui_engine.store.kinds import KINDS
 
@@ -93,7 +93,7 @@ def _require_stopped(source: Store) -> None:
     for lease in reading[leases]:
         if lease.expires_at > reading.now:
             raise Refused(f"A runner on {lease.host} is using {source.label}. {_ADVICE}")
-    for page in source.pages(under(Row, "unsettled", "open:")):
+    for page in source.pages(Scan(Row, "unsettled", "open:", "parked:~")):
         for row in page:
             if row.status in UNDER_WAY:
                 raise Refused(

@@ -13,7 +13,7 @@ from schedtui.cli.table import print_table
 from schedtui.cli.terminal import Styled, TableColumn, hint, on_terminal
 from schedtui.cli.wording import moment, outcome, remark, took
 from schedtui.presentation.results import RowInfo
-from schedtui.presentation.rows import SOURCES
+from schedtui.presentation.rows import source_of
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.operations.queries.ledger import Selection
 from schedtui_engine.operations.queries.lookup import (
@@ -105,7 +105,7 @@ def _row(view: Overview, row: Row, zone: str) -> list[Styled]:
         row.task,
         outcome(row.status),
         took(row, view.now),
-        row.trigger.value if piped else SOURCES.get(row.trigger, ""),
+        row.trigger.value if piped else source_of(row),
         row.last.host if row.last and (piped or len(view.servers) > 1) else "",
         (row.id, "dim"),
         remark(row, zone, with_source=False),

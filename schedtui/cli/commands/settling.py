@@ -8,27 +8,47 @@ from schedtui.cli.documents import report_done
 from schedtui.cli.invocation import Invocation
 from schedtui.presentation.results import RowInfo
 from schedtui_engine.model.ledger import Row, Status
-from schedtui_engine.operations.actions import locks, settling
-from schedtui_engine.operations.queries.lookup import means_a_run, tasks_called, tasks_with_tag
+from schedtui_engine.operations.actions import later, locks, settling
+from schedtui_engine.operations.queries.lookup import (
+    looks_like_backfill_id,
+    means_a_run,
+    one_task,
+    tasks_called,
+    tasks_with_tag,
+)
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.text.counting import counted
 
 
-@command("cancel", ("cancel RUN_ID", "Stop one run"), ("cancel reports", "Drop a task's whole backlog"))
-@click.argument("target", metavar="RUN_ID|TASK", required=False, shell_complete=complete_task)
+@command(
+    "cancel",
+    ("cancel RUN_ID", "Stop one run"),
+    ("cancel reports", "Drop a task's whole backlog"),
+    ("cancel end-trial --key trial-7", "Withdraw a run for later"),
+)
+@click.argument("target", metavar="RUN_ID|BACKFILL_ID|TASK", required=False, shell_complete=complete_task)
 @click.option("--tag", metavar="TAG", help="Drop the slots that tasks with this tag have held since their time away.")
-def cancel(invocation: Invocation, target: str | None, tag: str | None) -> None:
-    """Stop a run, or drop a slot that is still owed.
+@click.option("--key", metavar="KEY", help="Cancel only the task's run for later that has this key.")
+def cancel(invocation: Invocation, target: str | None, tag: str | None, key: str | None) -> None:
+    """Stop a run or a whole backfill, or drop a slot that is still owed.
 
-    For a task, this drops every slot that is owed or was given up. A run in progress is stopped only by its id.
+    For a task, this drops every slot that is owed or was given up. A run in progress or an upcoming one is
+    stopped only by its id or key.
     """
     require_one_of(target, tag)
-    if target is None:
+    if key is not None:
+        if target is None:
+            raise click.UsageError("--key needs a TASK.")
+        operator, view = operator_knowing(invocation, target, writes=True)
+        _report(invocation, later.cancel(operator, one_task(view, target), key))
+    elif target is None:
         operator = invocation.writer()
         tasks = tasks_with_tag(overview(operator), tag or "")
         _report(invocation, settling.settle_task(operator, tasks, Status.CANCELLED, only_away=True))
     elif means_a_run(target):
         _report(invocation, [settling.cancel(invocation.writer(), target)])
+    elif looks_like_backfill_id(target) and settling.backfill_rows(operator := invocation.writer(), target):
+        _report(invocation, settling.cancel_backfill(operator, target))
     else:
         _settle_task(invocation, target, Status.CANCELLED, "")
 
@@ -76,7 +96,7 @@ def _settle_task(invocation: Invocation, task: str, status: Status, reason: str)
 
 
 def _report(invocation: Invocation, rows: list[Row]) -> None:
-    first, tasks = rows[0], len({row.task_id for row in rows})
+    first, tasks = rows[-1], len({row.task_id for row in rows})
     subject = counted(tasks, "task") if any(row.task != first.task for row in rows) else first.task
     words = f"{first.status.capitalize()} {counted(sum(row.count for row in rows), 'slot')} of {subject}."
     if first.status is Status.RUNNING:

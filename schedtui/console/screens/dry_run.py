@@ -219,7 +219,7 @@ class ProgressPage(SlotsPage):
         return joined([rows.duration(self.session, row.last), rows.outcome(self.session, row)])
 
     def _pending(self) -> list[Row]:
-        return [row for row in self._rows if requests.is_pending(row, self._request)]
+        return requests.pending(self._rows, self._request)
 
     def _poll(self) -> None:
         if not (pending := self._pending()):

@@ -12,8 +12,8 @@ CREATE TABLE `kept_alerts` (
   PRIMARY KEY (`id`),
   KEY `kept_alerts_by_time` (`by_time`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_alerts` VALUES ('6a1d4a1000000-1b640db7',44536061263928,'6a1d4a1000000-1b640db7','{\"id\":\"6a1d4a1000000-1b640db7\",\"stamp\":44536061263928,\"at\":1780304400.0,\"topic\":\"failure\",\"headline\":\"export failed for 2026-06-01T09:00:00Z, exit 1, attempt 1 of 3\",\"task_id\":\"756657a9fbeb\",\"task\":\"export\",\"host\":\"web-1\",\"run_id\":\"756657a9fbeb-6a1d4a10\",\"attempt\":1,\"incident\":\"756657a9fbeb\"}');
-INSERT INTO `kept_alerts` VALUES ('6a1d744000000-07355486',44536061263928,'6a1d744000000-07355486','{\"id\":\"6a1d744000000-07355486\",\"stamp\":44536061263928,\"at\":1780315200.0,\"topic\":\"outage\",\"headline\":\"no server ticked schedule.py for 3h\",\"detail\":\"From 2026-06-01T09:00:00Z to 2026-06-01T12:00:00Z.\\n2 slots were missed, and 2 of them are owed.\\nbilling: 2 missed, 2 owed\"}');
+INSERT INTO `kept_alerts` VALUES ('6a1d4a1000000-c2a1f8cf',203223775478813,'6a1d4a1000000-c2a1f8cf','{\"id\":\"6a1d4a1000000-c2a1f8cf\",\"stamp\":203223775478813,\"at\":1780304400.0,\"topic\":\"failure\",\"headline\":\"export failed for 2026-06-01T09:00:00Z, exit 1, attempt 1 of 3\",\"task_id\":\"756657a9fbeb\",\"task\":\"export\",\"host\":\"web-1\",\"run_id\":\"756657a9fbeb-6a1d4a10\",\"attempt\":1,\"incident\":\"756657a9fbeb\"}');
+INSERT INTO `kept_alerts` VALUES ('6a1d744000000-bf3d2f3b',203223775478813,'6a1d744000000-bf3d2f3b','{\"id\":\"6a1d744000000-bf3d2f3b\",\"stamp\":203223775478813,\"at\":1780315200.0,\"topic\":\"outage\",\"headline\":\"no server ticked schedule.py for 3h\",\"detail\":\"From 2026-06-01T09:00:00Z to 2026-06-01T12:00:00Z.\\n2 slots were missed, and 2 of them are owed.\\nbilling: 2 missed, 2 owed\"}');
 CREATE TABLE `kept_aliases` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -28,9 +28,8 @@ CREATE TABLE `kept_audit` (
   PRIMARY KEY (`id`),
   KEY `kept_audit_by_time` (`by_time`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_audit` VALUES ('6a1d4a1000000-fb2c2eff',44536061263928,'6a1d4a1000000-fb2c2eff','{\"id\":\"6a1d4a1000000-fb2c2eff\",\"stamp\":44536061263928,\"at\":1780304400.0,\"user\":\"\",\"host\":\"web-1\",\"via\":\"runner\",\"action\":\"deploy\",\"target\":\"schedule.py\",\"detail\":\"added billing, backup, report, export\",\"tasks\":{\"added\":[\"billing\",\"backup\",\"report\",\"export\"]}}');
-INSERT INTO `kept_audit` VALUES ('6a1d744000000-74b2e1e9',44536061263928,'6a1d744000000-74b2e1e9','{\"id\":\"6a1d744000000-74b2e1e9\",\"stamp\":44536061263928,\"at\":1780315200.0,\"user\":\"ops\",\"host\":\"laptop\",\"via\":\"cli\",\"action\":\"run-now\",\"target\":\"report\",\"detail\":\"run 2519405ba388-6a1d7440-x0000\"}');
-INSERT INTO `kept_audit` VALUES ('6a1d744000000-d4335655',44536061263928,'6a1d744000000-d4335655','{\"id\":\"6a1d744000000-d4335655\",\"stamp\":44536061263928,\"at\":1780315200.0,\"user\":\"ops\",\"host\":\"laptop\",\"via\":\"cli\",\"action\":\"interrupt\"}');
+INSERT INTO `kept_audit` VALUES ('6a1d744000000-c1637422',203223775478813,'6a1d744000000-c1637422','{\"id\":\"6a1d744000000-c1637422\",\"stamp\":203223775478813,\"at\":1780315200.0,\"user\":\"ops\",\"host\":\"laptop\",\"via\":\"cli\",\"action\":\"run-now\",\"target\":\"report\",\"detail\":\"run 2519405ba388-6a1d7440-x0000\"}');
+INSERT INTO `kept_audit` VALUES ('6a1d744000000-ef1550fa',203223775478813,'6a1d744000000-ef1550fa','{\"id\":\"6a1d744000000-ef1550fa\",\"stamp\":203223775478813,\"at\":1780315200.0,\"user\":\"ops\",\"host\":\"laptop\",\"via\":\"cli\",\"action\":\"interrupt\"}');
 CREATE TABLE `kept_breaches` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -45,14 +44,14 @@ CREATE TABLE `kept_catalog` (
   PRIMARY KEY (`id`),
   KEY `kept_catalog_by_host` (`by_host`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_catalog` VALUES ('c48daeba4ea5',44536061263928,'-:c48daeba4ea5','{\"id\":\"c48daeba4ea5\",\"stamp\":44536061263928,\"schedule\":\"schedule.py\",\"buckets\":{\"ec2\":\"9b3e021afc14\",\"3ff\":\"0057635ce428\",\"c42\":\"75c784ca5728\",\"428\":\"4279209f8719\"},\"size\":4}');
+INSERT INTO `kept_catalog` VALUES ('c48daeba4ea5',203223775478813,'-:c48daeba4ea5','{\"id\":\"c48daeba4ea5\",\"stamp\":203223775478813,\"schedule\":\"schedule.py\",\"buckets\":{\"ec2\":\"9b3e021afc14\",\"3ff\":\"0057635ce428\",\"c42\":\"75c784ca5728\",\"428\":\"4279209f8719\"},\"size\":4}');
 CREATE TABLE `kept_control` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
   `data` longtext NOT NULL,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_control` VALUES ('control',44536061263928,'{\"stamp\":44536061263928,\"state_id\":\"7a2a371ca7890168\",\"environment\":\"production\",\"interrupts\":1,\"revision\":1,\"tasks_revision\":1,\"pruned_at\":1780304400.0}');
+INSERT INTO `kept_control` VALUES ('control',203223775478813,'{\"stamp\":203223775478813,\"state_id\":\"a08af03529501e5c\",\"environment\":\"production\",\"interrupts\":1,\"revision\":1,\"tasks_revision\":1,\"parked_under\":{\"schedule.py\":\"8f97c87747a5\"},\"pruned_at\":1780304400.0}');
 CREATE TABLE `kept_format` (
   `id` varbinary(120) NOT NULL,
   `stamp` bigint(20) NOT NULL,
@@ -60,21 +59,21 @@ CREATE TABLE `kept_format` (
   `identity` float NOT NULL DEFAULT 0,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_format` VALUES ('format',183573155119505,'{\"stamp\":183573155119505,\"version\":3,\"prefix\":\"kept_\"}',0);
+INSERT INTO `kept_format` VALUES ('format',48099746627281,'{\"stamp\":48099746627281,\"version\":3,\"prefix\":\"kept_\"}',0);
 CREATE TABLE `kept_incidents` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
   `data` longtext NOT NULL,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_incidents` VALUES ('756657a9fbeb',44536061263928,'{\"id\":\"756657a9fbeb\",\"stamp\":44536061263928,\"run_id\":\"756657a9fbeb-6a1d4a10\",\"slot\":1780304400,\"status\":\"failed\",\"failures\":1,\"failed_slots\":1,\"alerted_at\":1780304400.0,\"alerted_failure\":true}');
+INSERT INTO `kept_incidents` VALUES ('756657a9fbeb',203223775478813,'{\"id\":\"756657a9fbeb\",\"stamp\":203223775478813,\"run_id\":\"756657a9fbeb-6a1d4a10\",\"slot\":1780304400,\"status\":\"failed\",\"failures\":1,\"failed_slots\":1,\"alerted_at\":1780304400.0,\"alerted_failure\":true}');
 CREATE TABLE `kept_leases` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
   `data` longtext NOT NULL,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_leases` VALUES ('5385d0d66f510a89',44536061263928,'{\"id\":\"5385d0d66f510a89\",\"stamp\":44536061263928,\"host\":\"web-1\",\"process\":{\"boot\":\"boot-1\",\"namespace\":\"pid:[1]\",\"pid\":4242,\"birth\":\"17\"},\"expires_at\":1780315380.0,\"reprieved\":true}');
+INSERT INTO `kept_leases` VALUES ('15e6b47826fb2761',203223775478813,'{\"id\":\"15e6b47826fb2761\",\"stamp\":203223775478813,\"host\":\"web-1\",\"process\":{\"boot\":\"boot-1\",\"namespace\":\"pid:[1]\",\"pid\":4242,\"birth\":\"17\"},\"expires_at\":1780315380.0,\"reprieved\":true}');
 CREATE TABLE `kept_ledger` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -82,6 +81,9 @@ CREATE TABLE `kept_ledger` (
   `by_task` varbinary(120) DEFAULT NULL,
   `by_status` varbinary(120) DEFAULT NULL,
   `unsettled` varbinary(120) DEFAULT NULL,
+  `by_wait` varbinary(120) DEFAULT NULL,
+  `by_wake` varbinary(120) DEFAULT NULL,
+  `by_key` varbinary(120) DEFAULT NULL,
   `task_id` longtext NOT NULL,
   `task` longtext NOT NULL,
   `key` longtext NOT NULL,
@@ -99,8 +101,15 @@ CREATE TABLE `kept_ledger` (
   `best_effort` tinyint(1) NOT NULL,
   `retry_at` double DEFAULT NULL,
   `owner` longtext NOT NULL,
+  `follows` longtext NOT NULL,
+  `waiting_since` bigint(20) NOT NULL,
+  `awaited_as` longtext NOT NULL,
   `tried_at` bigint(20) NOT NULL,
   `request` longtext NOT NULL,
+  `retried` tinyint(1) NOT NULL,
+  `forced` tinyint(1) NOT NULL,
+  `for_later` tinyint(1) NOT NULL,
+  `run_key` longtext NOT NULL,
   `cancelling` longtext NOT NULL,
   `told_to_stop` tinyint(1) NOT NULL,
   `overdue` tinyint(1) NOT NULL,
@@ -111,6 +120,8 @@ CREATE TABLE `kept_ledger` (
   `secret_params` longtext DEFAULT NULL,
   `uses` longtext DEFAULT NULL,
   `after` longtext DEFAULT NULL,
+  `parked` longtext DEFAULT NULL,
+  `backfill` longtext DEFAULT NULL,
   `earlier_attempts` longtext DEFAULT NULL,
   `host` longtext DEFAULT NULL,
   `started_at` double DEFAULT NULL,
@@ -125,31 +136,34 @@ CREATE TABLE `kept_ledger` (
   `attempts` bigint(20) NOT NULL,
   `cause` longtext DEFAULT NULL,
   PRIMARY KEY (`id`),
-  KEY `kept_ledger_by_status` (`by_status`),
   KEY `kept_ledger_by_slot` (`by_slot`),
-  KEY `kept_ledger_unsettled` (`unsettled`),
   KEY `kept_ledger_by_task` (`by_task`),
-  CONSTRAINT `kept_ledger_status_check` CHECK (`status` = 'cancelled' or `status` = 'deferred' or `status` = 'failed' or `status` = 'interrupted' or `status` = 'lost' or `status` = 'missed' or `status` = 'queued' or `status` = 'resolved' or `status` = 'running' or `status` = 'skipped' or `status` = 'succeeded' or `status` = 'timed_out' or `status` = 'waiting'),
+  KEY `kept_ledger_by_key` (`by_key`),
+  KEY `kept_ledger_unsettled` (`unsettled`),
+  KEY `kept_ledger_by_wake` (`by_wake`),
+  KEY `kept_ledger_by_status` (`by_status`),
+  KEY `kept_ledger_by_wait` (`by_wait`),
+  CONSTRAINT `kept_ledger_status_check` CHECK (`status` = 'cancelled' or `status` = 'deferred' or `status` = 'failed' or `status` = 'interrupted' or `status` = 'lost' or `status` = 'missed' or `status` = 'queued' or `status` = 'resolved' or `status` = 'running' or `status` = 'skipped' or `status` = 'succeeded' or `status` = 'timed_out' or `status` = 'upcoming' or `status` = 'waiting'),
   CONSTRAINT `kept_ledger_trigger_check` CHECK (`trigger` = 'backfill' or `trigger` = 'catchup' or `trigger` = 'manual' or `trigger` = 'scheduled'),
-  CONSTRAINT `kept_ledger_attempt_status_check` CHECK (`attempt_status` = 'cancelled' or `attempt_status` = 'deferred' or `attempt_status` = 'failed' or `attempt_status` = 'interrupted' or `attempt_status` = 'lost' or `attempt_status` = 'missed' or `attempt_status` = 'queued' or `attempt_status` = 'resolved' or `attempt_status` = 'running' or `attempt_status` = 'skipped' or `attempt_status` = 'succeeded' or `attempt_status` = 'timed_out' or `attempt_status` = 'waiting'),
+  CONSTRAINT `kept_ledger_attempt_status_check` CHECK (`attempt_status` = 'cancelled' or `attempt_status` = 'deferred' or `attempt_status` = 'failed' or `attempt_status` = 'interrupted' or `attempt_status` = 'lost' or `attempt_status` = 'missed' or `attempt_status` = 'queued' or `attempt_status` = 'resolved' or `attempt_status` = 'running' or `attempt_status` = 'skipped' or `attempt_status` = 'succeeded' or `attempt_status` = 'timed_out' or `attempt_status` = 'upcoming' or `attempt_status` = 'waiting'),
   CONSTRAINT `kept_ledger_slots_check` CHECK (`through` >= `slot` and `count` > 0),
   CONSTRAINT `kept_ledger_owed_check` CHECK (`owed` <> 1 or `status` <> 'queued' and `status` <> 'resolved' and `status` <> 'succeeded'),
   CONSTRAINT `kept_ledger_attempts_check` CHECK (`attempts` > 0 = (`started_at` is not null))
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_ledger` VALUES ('2519405ba388-6a1d7440',44536061263928,'6a1d7440:2519405ba388-6a1d7440','2519405ba388:6a1d7440:6a1d7440',NULL,'open:2519405ba388-6a1d7440','2519405ba388','report','report',1780315200,1780315200,'waiting','scheduled',1,1780228800,1,0,0,0,NULL,0,NULL,'5385d0d66f510a89',0,'','',0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL);
-INSERT INTO `kept_ledger` VALUES ('2519405ba388-6a1d7440-x0000',44536061263928,'6a1d7440:2519405ba388-6a1d7440-x0000','2519405ba388:6a1d7440:6a1d7440-x0000',NULL,'open:2519405ba388-6a1d7440-x0000','2519405ba388','report','report',1780315200,1780315200,'waiting','manual',1,NULL,1,0,0,0,NULL,0,NULL,'',0,'7103e564c719','',0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL);
-INSERT INTO `kept_ledger` VALUES ('756657a9fbeb-6a1d4a10',44536061263928,'6a1d4a10:756657a9fbeb-6a1d4a10','756657a9fbeb:6a1d4a10:6a1d4a10','failed:6a1d4a10:756657a9fbeb-6a1d4a10','open:756657a9fbeb-6a1d4a10','756657a9fbeb','export','export',1780304400,1780304400,'failed','scheduled',1,1780218000,1,0,0,3,NULL,0,1780304700,'',0,'','',0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'web-1',1780304400,'failed',1780304400,1,'','',0,NULL,NULL,1,NULL);
-INSERT INTO `kept_ledger` VALUES ('901f531ef9fd-6a1d7440',44536061263928,'6a1d7440:901f531ef9fd-6a1d7440','901f531ef9fd:6a1d7440:6a1d7440',NULL,'open:901f531ef9fd-6a1d7440','901f531ef9fd','backup','backup',1780315200,1780315200,'running','scheduled',1,1780228800,0,0,0,3,NULL,0,NULL,'5385d0d66f510a89',0,'','',0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'web-1',1780315200,'running',NULL,NULL,'','',0,NULL,NULL,1,NULL);
-INSERT INTO `kept_ledger` VALUES ('cacfdbb4fbf4-6a1d4a10',44536061263928,'6a1d4a10:cacfdbb4fbf4-6a1d4a10','cacfdbb4fbf4:6a1d4a10:6a1d4a10',NULL,NULL,'cacfdbb4fbf4','billing','billing',1780304400,1780304400,'succeeded','scheduled',1,1780300800,0,0,0,3,NULL,0,NULL,'',0,'','',0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'web-1',1780304400,'succeeded',1780304400,0,'','',0,NULL,NULL,1,NULL);
-INSERT INTO `kept_ledger` VALUES ('cacfdbb4fbf4-6a1d5820-s363c',44536061263928,'6a1d6630:cacfdbb4fbf4-6a1d5820-s363c','cacfdbb4fbf4:6a1d6630:6a1d5820-s363c','missed:6a1d6630:cacfdbb4fbf4-6a1d5820-s363c','open:cacfdbb4fbf4-6a1d5820-s363c','cacfdbb4fbf4','billing','billing',1780308000,1780311600,'missed','scheduled',2,1780304400,1,0,0,0,NULL,0,NULL,'',0,'','',0,0,'','{\"expression\":\"0 * * * *\",\"zone\":\"Europe/Berlin\",\"windows\":[[21600,79200,true]]}','{\"cause\":\"downtime\"}',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,'downtime');
-INSERT INTO `kept_ledger` VALUES ('cacfdbb4fbf4-6a1d7440',44536061263928,'6a1d7440:cacfdbb4fbf4-6a1d7440','cacfdbb4fbf4:6a1d7440:6a1d7440',NULL,NULL,'cacfdbb4fbf4','billing','billing',1780315200,1780315200,'succeeded','scheduled',1,1780311600,0,0,0,3,NULL,0,NULL,'',0,'','',0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'web-1',1780315200,'succeeded',1780315200,0,'','',0,NULL,NULL,1,NULL);
+INSERT INTO `kept_ledger` VALUES ('2519405ba388-6a1d7440',203223775478813,'6a1d7440:2519405ba388-6a1d7440','2519405ba388:6a1d7440:6a1d7440',NULL,'open:2519405ba388-6a1d7440',NULL,NULL,NULL,'2519405ba388','report','report',1780315200,1780315200,'waiting','scheduled',1,1780228800,1,0,0,0,NULL,0,NULL,'15e6b47826fb2761','',0,'',0,'',0,0,0,'','',0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL);
+INSERT INTO `kept_ledger` VALUES ('2519405ba388-6a1d7440-x0000',203223775478813,'6a1d7440:2519405ba388-6a1d7440-x0000','2519405ba388:6a1d7440:6a1d7440-x0000',NULL,'open:2519405ba388.6a1d7440-x0000',NULL,NULL,NULL,'2519405ba388','report','report',1780315200,1780315200,'waiting','manual',1,NULL,1,0,0,0,NULL,0,NULL,'','',1780315200,'',0,'875476fbc7e6',0,0,0,'','',0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,NULL);
+INSERT INTO `kept_ledger` VALUES ('756657a9fbeb-6a1d4a10',203223775478813,'6a1d4a10:756657a9fbeb-6a1d4a10','756657a9fbeb:6a1d4a10:6a1d4a10','failed:6a1d4a10:756657a9fbeb-6a1d4a10','parked:756657a9fbeb-6a1d4a10',NULL,'6a1e9b90:756657a9fbeb-6a1d4a10',NULL,'756657a9fbeb','export','export',1780304400,1780304400,'failed','scheduled',1,1780218000,1,0,0,3,NULL,0,1780304700,'','',0,'',0,'',0,0,0,'','',0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,'{\"until\":1780390800.0}',NULL,NULL,'web-1',1780304400,'failed',1780304400,1,'','',0,NULL,NULL,1,NULL);
+INSERT INTO `kept_ledger` VALUES ('901f531ef9fd-6a1d7440',203223775478813,'6a1d7440:901f531ef9fd-6a1d7440','901f531ef9fd:6a1d7440:6a1d7440',NULL,'open:901f531ef9fd-6a1d7440',NULL,NULL,NULL,'901f531ef9fd','backup','backup',1780315200,1780315200,'running','scheduled',1,1780228800,0,0,0,3,NULL,0,NULL,'15e6b47826fb2761','',0,'',0,'',0,0,0,'','',0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'web-1',1780315200,'running',NULL,NULL,'','',0,NULL,NULL,1,NULL);
+INSERT INTO `kept_ledger` VALUES ('cacfdbb4fbf4-6a1d4a10',203223775478813,'6a1d4a10:cacfdbb4fbf4-6a1d4a10','cacfdbb4fbf4:6a1d4a10:6a1d4a10',NULL,NULL,NULL,NULL,NULL,'cacfdbb4fbf4','billing','billing',1780304400,1780304400,'succeeded','scheduled',1,1780300800,0,0,0,3,NULL,0,NULL,'','',0,'',0,'',0,0,0,'','',0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'web-1',1780304400,'succeeded',1780304400,0,'','',0,NULL,NULL,1,NULL);
+INSERT INTO `kept_ledger` VALUES ('cacfdbb4fbf4-6a1d5820-s2bf6',203223775478813,'6a1d6630:cacfdbb4fbf4-6a1d5820-s2bf6','cacfdbb4fbf4:6a1d6630:6a1d5820-s2bf6','missed:6a1d6630:cacfdbb4fbf4-6a1d5820-s2bf6','parked:cacfdbb4fbf4-6a1d5820-s2bf6',NULL,'6a1ea9a0:cacfdbb4fbf4-6a1d5820-s2bf6',NULL,'cacfdbb4fbf4','billing','billing',1780308000,1780311600,'missed','scheduled',2,1780304400,1,0,0,0,NULL,0,NULL,'','',0,'',0,'',0,0,0,'','',0,0,'','{\"expression\":\"0 * * * *\",\"zone\":\"Europe/Berlin\",\"windows\":[[21600,79200,true]]}','{\"cause\":\"downtime\"}',NULL,NULL,NULL,NULL,'{\"until\":1780394400.0}',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,'downtime');
+INSERT INTO `kept_ledger` VALUES ('cacfdbb4fbf4-6a1d7440',203223775478813,'6a1d7440:cacfdbb4fbf4-6a1d7440','cacfdbb4fbf4:6a1d7440:6a1d7440',NULL,NULL,NULL,NULL,NULL,'cacfdbb4fbf4','billing','billing',1780315200,1780315200,'succeeded','scheduled',1,1780311600,0,0,0,3,NULL,0,NULL,'','',0,'',0,'',0,0,0,'','',0,0,'',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'web-1',1780315200,'succeeded',1780315200,0,'','',0,NULL,NULL,1,NULL);
 CREATE TABLE `kept_locks` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
   `data` longtext NOT NULL,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_locks` VALUES ('c3e88d87c013',44536061263928,'{\"id\":\"c3e88d87c013\",\"stamp\":44536061263928,\"task\":\"backup\",\"run_id\":\"901f531ef9fd-6a1d7440\",\"owner\":\"5385d0d66f510a89\",\"host\":\"web-1\",\"acquired_at\":1780315200.0,\"expires_at\":1780401600.0}');
+INSERT INTO `kept_locks` VALUES ('c3e88d87c013',203223775478813,'{\"id\":\"c3e88d87c013\",\"stamp\":203223775478813,\"task\":\"backup\",\"run_id\":\"901f531ef9fd-6a1d7440\",\"owner\":\"15e6b47826fb2761\",\"host\":\"web-1\",\"acquired_at\":1780315200.0,\"expires_at\":1780401600.0}');
 CREATE TABLE `kept_once_keys` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -166,7 +180,7 @@ CREATE TABLE `kept_outages` (
   PRIMARY KEY (`id`),
   KEY `kept_outages_by_start` (`by_start`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_outages` VALUES ('6a1d4a10',44536061263928,'6a1d4a10','{\"id\":\"6a1d4a10\",\"stamp\":44536061263928,\"start\":1780304400.0,\"end\":1780315200.0}');
+INSERT INTO `kept_outages` VALUES ('6a1d4a10',203223775478813,'6a1d4a10','{\"id\":\"6a1d4a10\",\"stamp\":203223775478813,\"start\":1780304400.0,\"end\":1780315200.0}');
 CREATE TABLE `kept_output` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -208,7 +222,7 @@ CREATE TABLE `kept_sample_activity` (
   `data` longtext NOT NULL,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_activity` VALUES ('sample',270350579197081,'{\"id\":\"sample\",\"stamp\":270350579197081,\"at\":1780315200.1234567,\"running\":{\"a\":{\"cpu_percent\":1780315200.1234567,\"memory\":77,\"progress\":{\"done\":1780315200.1234567,\"total\":1780315200.1234567,\"note\":\"sample\"}}},\"waiting\":{\"a\":{\"cause\":\"downtime\",\"by\":\"sample\",\"note\":\"sample\",\"task\":\"sample\",\"run_id\":\"sample\",\"host\":\"sample\",\"at\":77,\"seconds\":1780315200.1234567,\"count\":77}},\"waiting_count\":77,\"behind_seconds\":1780315200.1234567,\"behind\":\"sample\",\"stalled\":\"sample\"}');
+INSERT INTO `kept_sample_activity` VALUES ('sample',272862176735633,'{\"id\":\"sample\",\"stamp\":272862176735633,\"at\":1780315200.1234567,\"running\":{\"a\":{\"cpu_percent\":1780315200.1234567,\"memory\":77,\"progress\":{\"done\":1780315200.1234567,\"total\":1780315200.1234567,\"note\":\"sample\"}}},\"waiting\":{\"a\":{\"cause\":\"downtime\",\"by\":\"sample\",\"note\":\"sample\",\"task\":\"sample\",\"run_id\":\"sample\",\"host\":\"sample\",\"at\":77,\"seconds\":1780315200.1234567,\"count\":77}},\"waiting_count\":77,\"behind_seconds\":1780315200.1234567,\"behind\":\"sample\",\"stalled\":\"sample\"}');
 CREATE TABLE `kept_sample_alerts` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -217,14 +231,14 @@ CREATE TABLE `kept_sample_alerts` (
   PRIMARY KEY (`id`),
   KEY `kept_sample_alerts_by_time` (`by_time`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_alerts` VALUES ('sample',270350579197081,'sample','{\"id\":\"sample\",\"stamp\":270350579197081,\"at\":1780315200.1234567,\"topic\":\"restore\",\"headline\":\"sample\",\"detail\":\"sample\",\"summary\":\"sample\",\"task_id\":\"sample\",\"task\":\"sample\",\"host\":\"sample\",\"run_id\":\"sample\",\"attempt\":77,\"incident\":\"sample\",\"folded\":77,\"deliveries\":{\"a\":{\"done\":true,\"next_try\":1780315200.1234567,\"failures\":77,\"error\":\"sample\"}}}');
+INSERT INTO `kept_sample_alerts` VALUES ('sample',272862176735633,'sample','{\"id\":\"sample\",\"stamp\":272862176735633,\"at\":1780315200.1234567,\"topic\":\"restore\",\"headline\":\"sample\",\"detail\":\"sample\",\"summary\":\"sample\",\"task_id\":\"sample\",\"task\":\"sample\",\"host\":\"sample\",\"run_id\":\"sample\",\"attempt\":77,\"incident\":\"sample\",\"folded\":77,\"deliveries\":{\"a\":{\"done\":true,\"next_try\":1780315200.1234567,\"failures\":77,\"error\":\"sample\"}}}');
 CREATE TABLE `kept_sample_aliases` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
   `data` longtext NOT NULL,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_aliases` VALUES ('sample',270350579197081,'{\"id\":\"sample\",\"stamp\":270350579197081,\"ledgers\":[[\"sample\",\"sample\"],[\"sample\",\"sample\"]]}');
+INSERT INTO `kept_sample_aliases` VALUES ('sample',272862176735633,'{\"id\":\"sample\",\"stamp\":272862176735633,\"ledgers\":[[\"sample\",\"sample\"],[\"sample\",\"sample\"]]}');
 CREATE TABLE `kept_sample_audit` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -233,14 +247,14 @@ CREATE TABLE `kept_sample_audit` (
   PRIMARY KEY (`id`),
   KEY `kept_sample_audit_by_time` (`by_time`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_audit` VALUES ('sample',270350579197081,'sample','{\"id\":\"sample\",\"stamp\":270350579197081,\"at\":1780315200.1234567,\"user\":\"sample\",\"host\":\"sample\",\"via\":\"sample\",\"action\":\"sample\",\"target\":\"sample\",\"detail\":\"sample\",\"tasks\":{\"a\":[\"sample\",\"sample\"]}}');
+INSERT INTO `kept_sample_audit` VALUES ('sample',272862176735633,'sample','{\"id\":\"sample\",\"stamp\":272862176735633,\"at\":1780315200.1234567,\"user\":\"sample\",\"host\":\"sample\",\"via\":\"sample\",\"action\":\"sample\",\"target\":\"sample\",\"detail\":\"sample\",\"tasks\":{\"a\":[\"sample\",\"sample\"]}}');
 CREATE TABLE `kept_sample_breaches` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
   `data` longtext NOT NULL,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_breaches` VALUES ('sample',270350579197081,'{\"id\":\"sample\",\"stamp\":270350579197081,\"slot\":77,\"deadline\":77,\"alerted_at\":1780315200.1234567}');
+INSERT INTO `kept_sample_breaches` VALUES ('sample',272862176735633,'{\"id\":\"sample\",\"stamp\":272862176735633,\"slot\":77,\"deadline\":77,\"alerted_at\":1780315200.1234567}');
 CREATE TABLE `kept_sample_catalog` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -249,14 +263,14 @@ CREATE TABLE `kept_sample_catalog` (
   PRIMARY KEY (`id`),
   KEY `kept_sample_catalog_by_host` (`by_host`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_catalog` VALUES ('sample',270350579197081,'1d1d495880b0:sample','{\"id\":\"sample\",\"stamp\":270350579197081,\"schedule\":\"sample\",\"dynamic_source\":\"sample\",\"host\":\"sample\",\"buckets\":{\"a\":\"sample\"},\"size\":77,\"mass_loss\":true}');
+INSERT INTO `kept_sample_catalog` VALUES ('sample',272862176735633,'1d1d495880b0:sample','{\"id\":\"sample\",\"stamp\":272862176735633,\"schedule\":\"sample\",\"dynamic_source\":\"sample\",\"host\":\"sample\",\"buckets\":{\"a\":\"sample\"},\"size\":77,\"mass_loss\":true}');
 CREATE TABLE `kept_sample_control` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
   `data` longtext NOT NULL,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_control` VALUES ('sample',270350579197081,'{\"id\":\"sample\",\"stamp\":270350579197081,\"state_id\":\"sample\",\"environment\":\"sample\",\"pause\":{\"since\":1780315200.1234567,\"by\":\"sample\",\"reason\":\"sample\",\"until\":1780315200.1234567,\"task\":\"sample\"},\"task_pauses\":{\"a\":{\"since\":1780315200.1234567,\"by\":\"sample\",\"reason\":\"sample\",\"until\":1780315200.1234567,\"task\":\"sample\"}},\"tag_pauses\":{\"a\":{\"since\":1780315200.1234567,\"by\":\"sample\",\"reason\":\"sample\",\"until\":1780315200.1234567,\"task\":\"sample\"}},\"maintenance\":{\"since\":1780315200.1234567,\"by\":\"sample\",\"reason\":\"sample\",\"until\":1780315200.1234567,\"task\":\"sample\"},\"interrupts\":77,\"notices\":[{\"type\":\"Skipped\",\"row\":{\"id\":\"sample\",\"stamp\":77,\"task_id\":\"sample\",\"task\":\"sample\",\"key\":\"sample\",\"slot\":77,\"through\":77,\"status\":\"failed\",\"trigger\":\"catchup\",\"timing\":{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true,\"union\":[{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true},{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true}]},\"count\":77,\"previous_slot\":77,\"owed\":true,\"given_up\":true,\"reason\":{\"cause\":\"downtime\",\"by\":\"sample\",\"note\":\"sample\",\"task\":\"sample\",\"run_id\":\"sample\",\"host\":\"sample\",\"at\":77,\"seconds\":1780315200.1234567,\"count\":77},\"released\":true,\"params\":{\"a\":\"sample\"},\"secret_params\":{\"a\":\"sample\"},\"attempts\":[{\"host\":\"sample\",\"started_at\":1780315200.1234567,\"status\":\"failed\",\"finished_at\":1780315200.1234567,\"exit_code\":77,\"error\":\"sample\",\"summary\":\"sample\",\"output_size\":77,\"cpu_seconds\":1780315200.1234567,\"peak_memory\":77},{\"host\":\"sample\",\"started_at\":1780315200.1234567,\"status\":\"failed\",\"finished_at\":1780315200.1234567,\"exit_code\":77,\"error\":\"sample\",\"summary\":\"sample\",\"output_size\":77,\"cpu_seconds\":1780315200.1234567,\"peak_memory\":77}],\"attempt_limit\":77,\"retry_wait\":1780315200.1234567,\"best_effort\":true,\"retry_at\":1780315200.1234567,\"owner\":\"sample\",\"uses\":[\"sample\",\"sample\"],\"after\":[\"sample\",\"sample\"],\"tried_at\":77,\"request\":\"sample\",\"cancelling\":\"sample\",\"told_to_stop\":true,\"overdue\":true,\"warning\":\"sample\"}},{\"type\":\"Lost\",\"row\":{\"id\":\"sample\",\"stamp\":77,\"task_id\":\"sample\",\"task\":\"sample\",\"key\":\"sample\",\"slot\":77,\"through\":77,\"status\":\"failed\",\"trigger\":\"catchup\",\"timing\":{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true,\"union\":[{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true},{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true}]},\"count\":77,\"previous_slot\":77,\"owed\":true,\"given_up\":true,\"reason\":{\"cause\":\"downtime\",\"by\":\"sample\",\"note\":\"sample\",\"task\":\"sample\",\"run_id\":\"sample\",\"host\":\"sample\",\"at\":77,\"seconds\":1780315200.1234567,\"count\":77},\"released\":true,\"params\":{\"a\":\"sample\"},\"secret_params\":{\"a\":\"sample\"},\"attempts\":[{\"host\":\"sample\",\"started_at\":1780315200.1234567,\"status\":\"failed\",\"finished_at\":1780315200.1234567,\"exit_code\":77,\"error\":\"sample\",\"summary\":\"sample\",\"output_size\":77,\"cpu_seconds\":1780315200.1234567,\"peak_memory\":77},{\"host\":\"sample\",\"started_at\":1780315200.1234567,\"status\":\"failed\",\"finished_at\":1780315200.1234567,\"exit_code\":77,\"error\":\"sample\",\"summary\":\"sample\",\"output_size\":77,\"cpu_seconds\":1780315200.1234567,\"peak_memory\":77}],\"attempt_limit\":77,\"retry_wait\":1780315200.1234567,\"best_effort\":true,\"retry_at\":1780315200.1234567,\"owner\":\"sample\",\"uses\":[\"sample\",\"sample\"],\"after\":[\"sample\",\"sample\"],\"tried_at\":77,\"request\":\"sample\",\"cancelling\":\"sample\",\"told_to_stop\":true,\"overdue\":true,\"warning\":\"sample\"}},{\"type\":\"OutageFound\",\"start\":1780315200.1234567,\"end\":1780315200.1234567},{\"type\":\"Paused\",\"task\":\"sample\",\"reason\":\"sample\"},{\"type\":\"Continued\",\"task\":\"sample\"}],\"revision\":77,\"tasks_revision\":77,\"identity\":\"sample\",\"restore\":{\"noticed_at\":1780315200.1234567,\"backup_at\":1780315200.1234567,\"until\":77,\"evidence\":\"sample\",\"holding\":true,\"settled\":true,\"new_tasks_from\":1780315200.1234567,\"doubt_ends\":77,\"task_doubt_ends\":{\"a\":77}},\"restores\":77,\"pruned_at\":1780315200.1234567,\"swept_through\":1780315200.1234567,\"deletion_count\":77}');
+INSERT INTO `kept_sample_control` VALUES ('sample',272862176735633,'{\"id\":\"sample\",\"stamp\":272862176735633,\"state_id\":\"sample\",\"environment\":\"sample\",\"pause\":{\"since\":1780315200.1234567,\"by\":\"sample\",\"reason\":\"sample\",\"until\":1780315200.1234567,\"task\":\"sample\"},\"task_pauses\":{\"a\":{\"since\":1780315200.1234567,\"by\":\"sample\",\"reason\":\"sample\",\"until\":1780315200.1234567,\"task\":\"sample\"}},\"tag_pauses\":{\"a\":{\"since\":1780315200.1234567,\"by\":\"sample\",\"reason\":\"sample\",\"until\":1780315200.1234567,\"task\":\"sample\"}},\"maintenance\":{\"since\":1780315200.1234567,\"by\":\"sample\",\"reason\":\"sample\",\"until\":1780315200.1234567,\"task\":\"sample\"},\"interrupts\":77,\"notices\":[{\"type\":\"Skipped\",\"row\":{\"id\":\"sample\",\"stamp\":77,\"task_id\":\"sample\",\"task\":\"sample\",\"key\":\"sample\",\"slot\":77,\"through\":77,\"status\":\"failed\",\"trigger\":\"catchup\",\"timing\":{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true,\"union\":[{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true},{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true}]},\"count\":77,\"previous_slot\":77,\"owed\":true,\"given_up\":true,\"reason\":{\"cause\":\"downtime\",\"by\":\"sample\",\"note\":\"sample\",\"task\":\"sample\",\"run_id\":\"sample\",\"host\":\"sample\",\"at\":77,\"seconds\":1780315200.1234567,\"count\":77},\"released\":true,\"params\":{\"a\":\"sample\"},\"secret_params\":{\"a\":\"sample\"},\"attempts\":[{\"host\":\"sample\",\"started_at\":1780315200.1234567,\"status\":\"failed\",\"finished_at\":1780315200.1234567,\"exit_code\":77,\"error\":\"sample\",\"summary\":\"sample\",\"output_size\":77,\"cpu_seconds\":1780315200.1234567,\"peak_memory\":77},{\"host\":\"sample\",\"started_at\":1780315200.1234567,\"status\":\"failed\",\"finished_at\":1780315200.1234567,\"exit_code\":77,\"error\":\"sample\",\"summary\":\"sample\",\"output_size\":77,\"cpu_seconds\":1780315200.1234567,\"peak_memory\":77}],\"attempt_limit\":77,\"retry_wait\":1780315200.1234567,\"best_effort\":true,\"retry_at\":1780315200.1234567,\"owner\":\"sample\",\"uses\":[\"sample\",\"sample\"],\"after\":[\"sample\",\"sample\"],\"follows\":\"sample\",\"waiting_since\":77,\"parked\":{\"until\":1780315200.1234567,\"under\":\"sample\"},\"awaited_as\":\"sample\",\"tried_at\":77,\"request\":\"sample\",\"retried\":true,\"forced\":true,\"backfill\":{\"id\":\"sample\",\"at\":77,\"size\":77,\"parallel\":77,\"after\":[\"sample\",\"sample\"]},\"for_later\":true,\"run_key\":\"sample\",\"cancelling\":\"sample\",\"told_to_stop\":true,\"overdue\":true,\"warning\":\"sample\"}},{\"type\":\"Lost\",\"row\":{\"id\":\"sample\",\"stamp\":77,\"task_id\":\"sample\",\"task\":\"sample\",\"key\":\"sample\",\"slot\":77,\"through\":77,\"status\":\"failed\",\"trigger\":\"catchup\",\"timing\":{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true,\"union\":[{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true},{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true}]},\"count\":77,\"previous_slot\":77,\"owed\":true,\"given_up\":true,\"reason\":{\"cause\":\"downtime\",\"by\":\"sample\",\"note\":\"sample\",\"task\":\"sample\",\"run_id\":\"sample\",\"host\":\"sample\",\"at\":77,\"seconds\":1780315200.1234567,\"count\":77},\"released\":true,\"params\":{\"a\":\"sample\"},\"secret_params\":{\"a\":\"sample\"},\"attempts\":[{\"host\":\"sample\",\"started_at\":1780315200.1234567,\"status\":\"failed\",\"finished_at\":1780315200.1234567,\"exit_code\":77,\"error\":\"sample\",\"summary\":\"sample\",\"output_size\":77,\"cpu_seconds\":1780315200.1234567,\"peak_memory\":77},{\"host\":\"sample\",\"started_at\":1780315200.1234567,\"status\":\"failed\",\"finished_at\":1780315200.1234567,\"exit_code\":77,\"error\":\"sample\",\"summary\":\"sample\",\"output_size\":77,\"cpu_seconds\":1780315200.1234567,\"peak_memory\":77}],\"attempt_limit\":77,\"retry_wait\":1780315200.1234567,\"best_effort\":true,\"retry_at\":1780315200.1234567,\"owner\":\"sample\",\"uses\":[\"sample\",\"sample\"],\"after\":[\"sample\",\"sample\"],\"follows\":\"sample\",\"waiting_since\":77,\"parked\":{\"until\":1780315200.1234567,\"under\":\"sample\"},\"awaited_as\":\"sample\",\"tried_at\":77,\"request\":\"sample\",\"retried\":true,\"forced\":true,\"backfill\":{\"id\":\"sample\",\"at\":77,\"size\":77,\"parallel\":77,\"after\":[\"sample\",\"sample\"]},\"for_later\":true,\"run_key\":\"sample\",\"cancelling\":\"sample\",\"told_to_stop\":true,\"overdue\":true,\"warning\":\"sample\"}},{\"type\":\"OutageFound\",\"start\":1780315200.1234567,\"end\":1780315200.1234567},{\"type\":\"Paused\",\"task\":\"sample\",\"reason\":\"sample\"},{\"type\":\"Continued\",\"task\":\"sample\"}],\"revision\":77,\"tasks_revision\":77,\"identity\":\"sample\",\"restore\":{\"noticed_at\":1780315200.1234567,\"backup_at\":1780315200.1234567,\"until\":77,\"evidence\":\"sample\",\"holding\":true,\"settled\":true,\"new_tasks_from\":1780315200.1234567,\"doubt_ends\":77,\"task_doubt_ends\":{\"a\":77}},\"restores\":77,\"queues\":{\"a\":77},\"parked_under\":{\"a\":\"sample\"},\"pruned_at\":1780315200.1234567,\"swept_through\":1780315200.1234567,\"deletion_count\":77}');
 CREATE TABLE `kept_sample_format` (
   `id` varbinary(120) NOT NULL,
   `stamp` bigint(20) NOT NULL,
@@ -264,21 +278,21 @@ CREATE TABLE `kept_sample_format` (
   `identity` float NOT NULL DEFAULT 0,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_format` VALUES ('format',177146659723169,'{\"stamp\":177146659723169,\"version\":3,\"prefix\":\"kept_sample_\"}',0);
+INSERT INTO `kept_sample_format` VALUES ('format',65945496496486,'{\"stamp\":65945496496486,\"version\":3,\"prefix\":\"kept_sample_\"}',0);
 CREATE TABLE `kept_sample_incidents` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
   `data` longtext NOT NULL,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_incidents` VALUES ('sample',270350579197081,'{\"id\":\"sample\",\"stamp\":270350579197081,\"run_id\":\"sample\",\"slot\":77,\"status\":\"failed\",\"failures\":77,\"failed_slots\":77,\"locked_out\":77,\"alerted_at\":1780315200.1234567,\"alerted_failure\":true,\"alerted_give_up\":true,\"folded\":77,\"ack\":{\"by\":\"sample\",\"until\":1780315200.1234567,\"reason\":\"sample\",\"ending\":\"sample\"},\"risk_deadline\":77}');
+INSERT INTO `kept_sample_incidents` VALUES ('sample',272862176735633,'{\"id\":\"sample\",\"stamp\":272862176735633,\"run_id\":\"sample\",\"slot\":77,\"status\":\"failed\",\"failures\":77,\"failed_slots\":77,\"locked_out\":77,\"alerted_at\":1780315200.1234567,\"alerted_failure\":true,\"alerted_give_up\":true,\"folded\":77,\"ack\":{\"by\":\"sample\",\"until\":1780315200.1234567,\"reason\":\"sample\",\"ending\":\"sample\"},\"risk_deadline\":77}');
 CREATE TABLE `kept_sample_leases` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
   `data` longtext NOT NULL,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_leases` VALUES ('sample',270350579197081,'{\"id\":\"sample\",\"stamp\":270350579197081,\"host\":\"sample\",\"process\":{\"boot\":\"sample\",\"namespace\":\"sample\",\"pid\":77,\"birth\":\"sample\"},\"expires_at\":1780315200.1234567,\"release\":\"sample\",\"stopping\":true,\"reprieved\":true}');
+INSERT INTO `kept_sample_leases` VALUES ('sample',272862176735633,'{\"id\":\"sample\",\"stamp\":272862176735633,\"host\":\"sample\",\"process\":{\"boot\":\"sample\",\"namespace\":\"sample\",\"pid\":77,\"birth\":\"sample\"},\"expires_at\":1780315200.1234567,\"release\":\"sample\",\"stopping\":true,\"reprieved\":true}');
 CREATE TABLE `kept_sample_ledger` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -286,6 +300,9 @@ CREATE TABLE `kept_sample_ledger` (
   `by_task` varbinary(120) DEFAULT NULL,
   `by_status` varbinary(120) DEFAULT NULL,
   `unsettled` varbinary(120) DEFAULT NULL,
+  `by_wait` varbinary(120) DEFAULT NULL,
+  `by_wake` varbinary(120) DEFAULT NULL,
+  `by_key` varbinary(120) DEFAULT NULL,
   `task_id` longtext NOT NULL,
   `task` longtext NOT NULL,
   `key` longtext NOT NULL,
@@ -303,8 +320,15 @@ CREATE TABLE `kept_sample_ledger` (
   `best_effort` tinyint(1) NOT NULL,
   `retry_at` double DEFAULT NULL,
   `owner` longtext NOT NULL,
+  `follows` longtext NOT NULL,
+  `waiting_since` bigint(20) NOT NULL,
+  `awaited_as` longtext NOT NULL,
   `tried_at` bigint(20) NOT NULL,
   `request` longtext NOT NULL,
+  `retried` tinyint(1) NOT NULL,
+  `forced` tinyint(1) NOT NULL,
+  `for_later` tinyint(1) NOT NULL,
+  `run_key` longtext NOT NULL,
   `cancelling` longtext NOT NULL,
   `told_to_stop` tinyint(1) NOT NULL,
   `overdue` tinyint(1) NOT NULL,
@@ -315,6 +339,8 @@ CREATE TABLE `kept_sample_ledger` (
   `secret_params` longtext DEFAULT NULL,
   `uses` longtext DEFAULT NULL,
   `after` longtext DEFAULT NULL,
+  `parked` longtext DEFAULT NULL,
+  `backfill` longtext DEFAULT NULL,
   `earlier_attempts` longtext DEFAULT NULL,
   `host` longtext DEFAULT NULL,
   `started_at` double DEFAULT NULL,
@@ -329,25 +355,28 @@ CREATE TABLE `kept_sample_ledger` (
   `attempts` bigint(20) NOT NULL,
   `cause` longtext DEFAULT NULL,
   PRIMARY KEY (`id`),
-  KEY `kept_sample_ledger_by_slot` (`by_slot`),
   KEY `kept_sample_ledger_unsettled` (`unsettled`),
-  KEY `kept_sample_ledger_by_task` (`by_task`),
+  KEY `kept_sample_ledger_by_wait` (`by_wait`),
+  KEY `kept_sample_ledger_by_key` (`by_key`),
   KEY `kept_sample_ledger_by_status` (`by_status`),
-  CONSTRAINT `kept_sample_ledger_status_check` CHECK (`status` = 'cancelled' or `status` = 'deferred' or `status` = 'failed' or `status` = 'interrupted' or `status` = 'lost' or `status` = 'missed' or `status` = 'queued' or `status` = 'resolved' or `status` = 'running' or `status` = 'skipped' or `status` = 'succeeded' or `status` = 'timed_out' or `status` = 'waiting'),
+  KEY `kept_sample_ledger_by_wake` (`by_wake`),
+  KEY `kept_sample_ledger_by_task` (`by_task`),
+  KEY `kept_sample_ledger_by_slot` (`by_slot`),
+  CONSTRAINT `kept_sample_ledger_status_check` CHECK (`status` = 'cancelled' or `status` = 'deferred' or `status` = 'failed' or `status` = 'interrupted' or `status` = 'lost' or `status` = 'missed' or `status` = 'queued' or `status` = 'resolved' or `status` = 'running' or `status` = 'skipped' or `status` = 'succeeded' or `status` = 'timed_out' or `status` = 'upcoming' or `status` = 'waiting'),
   CONSTRAINT `kept_sample_ledger_trigger_check` CHECK (`trigger` = 'backfill' or `trigger` = 'catchup' or `trigger` = 'manual' or `trigger` = 'scheduled'),
-  CONSTRAINT `kept_sample_ledger_attempt_status_check` CHECK (`attempt_status` = 'cancelled' or `attempt_status` = 'deferred' or `attempt_status` = 'failed' or `attempt_status` = 'interrupted' or `attempt_status` = 'lost' or `attempt_status` = 'missed' or `attempt_status` = 'queued' or `attempt_status` = 'resolved' or `attempt_status` = 'running' or `attempt_status` = 'skipped' or `attempt_status` = 'succeeded' or `attempt_status` = 'timed_out' or `attempt_status` = 'waiting'),
+  CONSTRAINT `kept_sample_ledger_attempt_status_check` CHECK (`attempt_status` = 'cancelled' or `attempt_status` = 'deferred' or `attempt_status` = 'failed' or `attempt_status` = 'interrupted' or `attempt_status` = 'lost' or `attempt_status` = 'missed' or `attempt_status` = 'queued' or `attempt_status` = 'resolved' or `attempt_status` = 'running' or `attempt_status` = 'skipped' or `attempt_status` = 'succeeded' or `attempt_status` = 'timed_out' or `attempt_status` = 'upcoming' or `attempt_status` = 'waiting'),
   CONSTRAINT `kept_sample_ledger_slots_check` CHECK (`through` >= `slot` and `count` > 0),
   CONSTRAINT `kept_sample_ledger_owed_check` CHECK (`owed` <> 1 or `status` <> 'queued' and `status` <> 'resolved' and `status` <> 'succeeded'),
   CONSTRAINT `kept_sample_ledger_attempts_check` CHECK (`attempts` > 0 = (`started_at` is not null))
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_ledger` VALUES ('sample',270350579197081,'0000004d:sample','sample:0000004d:','failed:0000004d:sample','open:sample','sample','sample','sample',77,77,'failed','catchup',77,77,1,1,1,77,1780315200.1234567,1,1780315200.1234567,'sample',77,'sample','sample',1,1,'sample','{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true,\"union\":[{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true},{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true}]}','{\"cause\":\"downtime\",\"by\":\"sample\",\"note\":\"sample\",\"task\":\"sample\",\"run_id\":\"sample\",\"host\":\"sample\",\"at\":77,\"seconds\":1780315200.1234567,\"count\":77}','{\"a\":\"sample\"}','{\"a\":\"sample\"}','[\"sample\",\"sample\"]','[\"sample\",\"sample\"]','[{\"host\":\"sample\",\"started_at\":1780315200.1234567,\"status\":\"failed\",\"finished_at\":1780315200.1234567,\"exit_code\":77,\"error\":\"sample\",\"summary\":\"sample\",\"output_size\":77,\"cpu_seconds\":1780315200.1234567,\"peak_memory\":77}]','sample',1780315200.1234567,'failed',1780315200.1234567,77,'sample','sample',77,1780315200.1234567,77,2,'downtime');
+INSERT INTO `kept_sample_ledger` VALUES ('sample',272862176735633,'0000004d:sample','sample:0000004d:','failed:0000004d:sample','parked:sample','sample:sample','00000000:sample','sample:sample:sample','sample','sample','sample',77,77,'failed','catchup',77,77,1,1,1,77,1780315200.1234567,1,1780315200.1234567,'sample','sample',77,'sample',77,'sample',1,1,1,'sample','sample',1,1,'sample','{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true,\"union\":[{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true},{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true}]}','{\"cause\":\"downtime\",\"by\":\"sample\",\"note\":\"sample\",\"task\":\"sample\",\"run_id\":\"sample\",\"host\":\"sample\",\"at\":77,\"seconds\":1780315200.1234567,\"count\":77}','{\"a\":\"sample\"}','{\"a\":\"sample\"}','[\"sample\",\"sample\"]','[\"sample\",\"sample\"]','{\"until\":1780315200.1234567,\"under\":\"sample\"}','{\"id\":\"sample\",\"at\":77,\"size\":77,\"parallel\":77,\"after\":[\"sample\",\"sample\"]}','[{\"host\":\"sample\",\"started_at\":1780315200.1234567,\"status\":\"failed\",\"finished_at\":1780315200.1234567,\"exit_code\":77,\"error\":\"sample\",\"summary\":\"sample\",\"output_size\":77,\"cpu_seconds\":1780315200.1234567,\"peak_memory\":77}]','sample',1780315200.1234567,'failed',1780315200.1234567,77,'sample','sample',77,1780315200.1234567,77,2,'downtime');
 CREATE TABLE `kept_sample_locks` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
   `data` longtext NOT NULL,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_locks` VALUES ('sample',270350579197081,'{\"id\":\"sample\",\"stamp\":270350579197081,\"task\":\"sample\",\"run_id\":\"sample\",\"owner\":\"sample\",\"host\":\"sample\",\"acquired_at\":1780315200.1234567,\"expires_at\":1780315200.1234567}');
+INSERT INTO `kept_sample_locks` VALUES ('sample',272862176735633,'{\"id\":\"sample\",\"stamp\":272862176735633,\"task\":\"sample\",\"run_id\":\"sample\",\"owner\":\"sample\",\"host\":\"sample\",\"acquired_at\":1780315200.1234567,\"expires_at\":1780315200.1234567,\"of_backfill\":true}');
 CREATE TABLE `kept_sample_once_keys` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -356,7 +385,7 @@ CREATE TABLE `kept_sample_once_keys` (
   PRIMARY KEY (`id`),
   KEY `kept_sample_once_keys_by_task` (`by_task`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_once_keys` VALUES ('sample',270350579197081,'1d1d495880b0:sample','{\"id\":\"sample\",\"stamp\":270350579197081,\"task\":\"sample\",\"holder\":{\"id\":\"sample\",\"stamp\":77,\"host\":\"sample\",\"process\":{\"boot\":\"sample\",\"namespace\":\"sample\",\"pid\":77,\"birth\":\"sample\"},\"expires_at\":1780315200.1234567,\"release\":\"sample\",\"stopping\":true,\"reprieved\":true},\"completed_at\":1780315200.1234567}');
+INSERT INTO `kept_sample_once_keys` VALUES ('sample',272862176735633,'1d1d495880b0:sample','{\"id\":\"sample\",\"stamp\":272862176735633,\"task\":\"sample\",\"holder\":{\"id\":\"sample\",\"stamp\":77,\"host\":\"sample\",\"process\":{\"boot\":\"sample\",\"namespace\":\"sample\",\"pid\":77,\"birth\":\"sample\"},\"expires_at\":1780315200.1234567,\"release\":\"sample\",\"stopping\":true,\"reprieved\":true},\"completed_at\":1780315200.1234567}');
 CREATE TABLE `kept_sample_outages` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -365,7 +394,7 @@ CREATE TABLE `kept_sample_outages` (
   PRIMARY KEY (`id`),
   KEY `kept_sample_outages_by_start` (`by_start`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_outages` VALUES ('sample',270350579197081,'sample','{\"id\":\"sample\",\"stamp\":270350579197081,\"start\":1780315200.1234567,\"end\":1780315200.1234567}');
+INSERT INTO `kept_sample_outages` VALUES ('sample',272862176735633,'sample','{\"id\":\"sample\",\"stamp\":272862176735633,\"start\":1780315200.1234567,\"end\":1780315200.1234567}');
 CREATE TABLE `kept_sample_output` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -374,7 +403,7 @@ CREATE TABLE `kept_sample_output` (
   PRIMARY KEY (`id`),
   KEY `kept_sample_output_in_order` (`in_order`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_output` VALUES ('sample',270350579197081,'sample','{\"id\":\"sample\",\"stamp\":270350579197081,\"offset\":77,\"text\":\"sample\"}');
+INSERT INTO `kept_sample_output` VALUES ('sample',272862176735633,'sample','{\"id\":\"sample\",\"stamp\":272862176735633,\"offset\":77,\"text\":\"sample\"}');
 SET @saved_cs_client     = @@character_set_client;
 SET character_set_client = utf8mb4;
 /*!50001 CREATE VIEW `kept_sample_runs` AS SELECT
@@ -408,7 +437,7 @@ CREATE TABLE `kept_sample_schedules` (
   `data` longtext NOT NULL,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_schedules` VALUES ('sample',270350579197081,'{\"id\":\"sample\",\"stamp\":270350579197081,\"name\":\"sample\",\"host\":\"sample\",\"zone\":\"sample\",\"last_tick\":1780315200.1234567,\"outage_after\":1780315200.1234567,\"releases\":{\"a\":{\"first\":1780315200.1234567,\"last\":1780315200.1234567,\"host\":\"sample\"}},\"answers\":{\"a\":{\"at\":1780315200.1234567,\"previous_at\":1780315200.1234567,\"invalid\":{\"a\":\"sample\"},\"invalid_count\":77}},\"clashes\":{\"a\":{\"task\":\"sample\",\"owner\":\"sample\",\"catalog\":\"sample\",\"same_command\":true}},\"missed_since\":1780315200.1234567,\"down\":true,\"stranded\":[\"sample\",\"sample\"],\"stranded_count\":77}');
+INSERT INTO `kept_sample_schedules` VALUES ('sample',272862176735633,'{\"id\":\"sample\",\"stamp\":272862176735633,\"name\":\"sample\",\"host\":\"sample\",\"zone\":\"sample\",\"last_tick\":1780315200.1234567,\"outage_after\":1780315200.1234567,\"releases\":{\"a\":{\"first\":1780315200.1234567,\"last\":1780315200.1234567,\"host\":\"sample\"}},\"answers\":{\"a\":{\"at\":1780315200.1234567,\"previous_at\":1780315200.1234567,\"invalid\":{\"a\":\"sample\"},\"invalid_count\":77}},\"clashes\":{\"a\":{\"task\":\"sample\",\"owner\":\"sample\",\"catalog\":\"sample\",\"same_command\":true}},\"missed_since\":1780315200.1234567,\"down\":true,\"stranded\":[\"sample\",\"sample\"],\"stranded_count\":77}');
 CREATE TABLE `kept_sample_servers` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -417,7 +446,7 @@ CREATE TABLE `kept_sample_servers` (
   PRIMARY KEY (`id`),
   KEY `kept_sample_servers_by_tick` (`by_tick`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_servers` VALUES ('sample',270350579197081,'6a1d7440:sample','{\"id\":\"sample\",\"stamp\":270350579197081,\"host\":\"sample\",\"first_tick\":1780315200.1234567,\"last_tick\":1780315200.1234567,\"skew\":1780315200.1234567,\"version\":\"sample\",\"schedule_name\":\"sample\",\"schedule_path\":\"sample\",\"schedule_digest\":\"sample\",\"boots\":{\"a\":\"sample\"},\"tasks\":77,\"ticks\":77,\"rules\":{\"a\":true},\"sends_alerts\":true,\"uid\":77,\"load_error\":\"sample\",\"load_failure\":[\"sample\",1780315200.1234567],\"source_errors\":{\"a\":\"sample\"},\"unread_sources\":[\"sample\",\"sample\"],\"behind_alerted_at\":1780315200.1234567,\"refusal\":\"sample\",\"stopped\":true,\"silence_announced\":true}');
+INSERT INTO `kept_sample_servers` VALUES ('sample',272862176735633,'6a1d7440:sample','{\"id\":\"sample\",\"stamp\":272862176735633,\"host\":\"sample\",\"first_tick\":1780315200.1234567,\"last_tick\":1780315200.1234567,\"skew\":1780315200.1234567,\"version\":\"sample\",\"schedule_name\":\"sample\",\"schedule_path\":\"sample\",\"schedule_digest\":\"sample\",\"boots\":{\"a\":\"sample\"},\"tasks\":77,\"ticks\":77,\"rules\":{\"a\":true},\"sends_alerts\":true,\"uid\":77,\"load_error\":\"sample\",\"load_failure\":[\"sample\",1780315200.1234567],\"source_errors\":{\"a\":\"sample\"},\"unread_sources\":[\"sample\",\"sample\"],\"behind_alerted_at\":1780315200.1234567,\"refusal\":\"sample\",\"stopped\":true,\"silence_announced\":true}');
 CREATE TABLE `kept_sample_tasks` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -427,10 +456,10 @@ CREATE TABLE `kept_sample_tasks` (
   `data` longtext NOT NULL,
   PRIMARY KEY (`id`),
   KEY `kept_sample_tasks_by_source` (`by_source`),
-  KEY `kept_sample_tasks_by_name` (`by_name`),
-  KEY `kept_sample_tasks_by_revision` (`by_revision`)
+  KEY `kept_sample_tasks_by_revision` (`by_revision`),
+  KEY `kept_sample_tasks_by_name` (`by_name`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_tasks` VALUES ('sample',270350579197081,'f10b76c3:sample','1d1d495880b0:sample','000000004d:sample','{\"id\":\"sample\",\"stamp\":270350579197081,\"key\":\"sample\",\"name\":\"sample\",\"kind\":\"exec\",\"timing\":{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true,\"union\":[{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true},{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true}]},\"summary\":\"sample\",\"description\":\"sample\",\"place\":\"sample\",\"jitter_seconds\":77,\"replay\":{\"max_attempts\":77,\"max_occurrences\":77,\"latest_only\":true,\"in_order\":true,\"within_seconds\":1780315200.1234567},\"retry\":{\"attempts\":77,\"wait\":1780315200.1234567,\"factor\":1780315200.1234567,\"max_wait\":1780315200.1234567},\"needs\":[\"sample\",\"sample\"],\"uses\":[{\"name\":\"sample\",\"limit\":77},{\"name\":\"sample\",\"limit\":77}],\"done_by\":{\"seconds\":77,\"is_time_of_day\":true},\"alert_after\":77,\"has_own_alerts\":true,\"tags\":[\"sample\",\"sample\"],\"params\":[{\"name\":\"sample\",\"type\":\"bool\",\"default\":\"sample\",\"choices\":[\"sample\",77,1780315200.1234567,true]},{\"name\":\"sample\",\"type\":\"bool\",\"default\":\"sample\",\"choices\":[\"sample\",77,1780315200.1234567,true]}],\"named\":true,\"renamed_from\":[\"sample\",\"sample\"],\"first_name\":\"sample\",\"merged\":[[\"sample\",\"sample\"],[\"sample\",\"sample\"]],\"merged_into\":\"sample\",\"dynamic_source\":\"sample\",\"order\":77,\"lock_minutes\":1780315200.1234567,\"background\":true,\"reuse_worker\":true,\"timeout_seconds\":1780315200.1234567,\"warn_after_minutes\":1780315200.1234567,\"even_when_paused\":true,\"even_in_maintenance\":true,\"own_host\":\"sample\",\"per_host\":true,\"hosts\":[\"sample\",\"sample\"],\"dormant\":\"sample\",\"error\":\"sample\",\"at_boot\":true,\"stores_output\":false,\"conditional\":true,\"has_before\":true,\"has_after\":true,\"since\":1780315200.1234567,\"schedules\":[\"sample\",\"sample\"],\"revision\":77,\"retired_at\":1780315200.1234567,\"pruned_through\":77}');
+INSERT INTO `kept_sample_tasks` VALUES ('sample',272862176735633,'f10b76c3:sample','1d1d495880b0:sample','000000004d:sample','{\"id\":\"sample\",\"stamp\":272862176735633,\"key\":\"sample\",\"name\":\"sample\",\"kind\":\"exec\",\"timing\":{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true,\"union\":[{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true},{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true}]},\"summary\":\"sample\",\"description\":\"sample\",\"place\":\"sample\",\"jitter_seconds\":77,\"replay\":{\"max_attempts\":77,\"max_occurrences\":77,\"latest_only\":true,\"in_order\":true,\"within_seconds\":1780315200.1234567},\"retry\":{\"attempts\":77,\"wait\":1780315200.1234567,\"factor\":1780315200.1234567,\"max_wait\":1780315200.1234567},\"needs\":[\"sample\",\"sample\"],\"uses\":[{\"name\":\"sample\",\"limit\":77},{\"name\":\"sample\",\"limit\":77}],\"done_by\":{\"seconds\":77,\"is_time_of_day\":true},\"alert_after\":77,\"has_own_alerts\":true,\"tags\":[\"sample\",\"sample\"],\"params\":[{\"name\":\"sample\",\"type\":\"bool\",\"default\":\"sample\",\"choices\":[\"sample\",77,1780315200.1234567,true]},{\"name\":\"sample\",\"type\":\"bool\",\"default\":\"sample\",\"choices\":[\"sample\",77,1780315200.1234567,true]}],\"named\":true,\"renamed_from\":[\"sample\",\"sample\"],\"first_name\":\"sample\",\"merged\":[[\"sample\",\"sample\"],[\"sample\",\"sample\"]],\"merged_into\":\"sample\",\"dynamic_source\":\"sample\",\"order\":77,\"lock_minutes\":1780315200.1234567,\"background\":true,\"reuse_worker\":true,\"timeout_seconds\":1780315200.1234567,\"warn_after_minutes\":1780315200.1234567,\"even_when_paused\":true,\"even_in_maintenance\":true,\"own_host\":\"sample\",\"per_host\":true,\"hosts\":[\"sample\",\"sample\"],\"dormant\":\"sample\",\"error\":\"sample\",\"at_boot\":true,\"stores_output\":false,\"conditional\":true,\"has_before\":true,\"has_after\":true,\"since\":1780315200.1234567,\"schedules\":[\"sample\",\"sample\"],\"revision\":77,\"retired_at\":1780315200.1234567,\"pruned_through\":77}');
 CREATE TABLE `kept_sample_timelines` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -439,14 +468,14 @@ CREATE TABLE `kept_sample_timelines` (
   PRIMARY KEY (`id`),
   KEY `kept_sample_timelines_by_due` (`by_due`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_sample_timelines` VALUES ('sample',270350579197081,'1d1d495880b0:0000004d:sample','{\"id\":\"sample\",\"stamp\":270350579197081,\"periods\":[{\"since\":77,\"timing\":{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true,\"union\":[{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true},{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true}]},\"reason\":{\"cause\":\"downtime\",\"by\":\"sample\",\"note\":\"sample\",\"task\":\"sample\",\"run_id\":\"sample\",\"host\":\"sample\",\"at\":77,\"seconds\":1780315200.1234567,\"count\":77}},{\"since\":77,\"timing\":{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true,\"union\":[{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true},{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true}]},\"reason\":{\"cause\":\"downtime\",\"by\":\"sample\",\"note\":\"sample\",\"task\":\"sample\",\"run_id\":\"sample\",\"host\":\"sample\",\"at\":77,\"seconds\":1780315200.1234567,\"count\":77}}],\"recorded_until\":77,\"offset\":77,\"rows_until\":77,\"stretch\":\"sample\",\"deadlines_from\":77,\"away\":{\"cause\":\"downtime\",\"by\":\"sample\",\"note\":\"sample\",\"task\":\"sample\",\"run_id\":\"sample\",\"host\":\"sample\",\"at\":77,\"seconds\":1780315200.1234567,\"count\":77},\"retires_at\":77,\"host\":\"sample\",\"due\":77}');
+INSERT INTO `kept_sample_timelines` VALUES ('sample',272862176735633,'1d1d495880b0:0000004d:sample','{\"id\":\"sample\",\"stamp\":272862176735633,\"periods\":[{\"since\":77,\"timing\":{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true,\"union\":[{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true},{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true}]},\"reason\":{\"cause\":\"downtime\",\"by\":\"sample\",\"note\":\"sample\",\"task\":\"sample\",\"run_id\":\"sample\",\"host\":\"sample\",\"at\":77,\"seconds\":1780315200.1234567,\"count\":77}},{\"since\":77,\"timing\":{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true,\"union\":[{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true},{\"expression\":\"sample\",\"zone\":\"sample\",\"repeat_seconds\":77,\"windows\":[[77,77,true],[77,77,true]],\"except_days\":[77,77],\"seconds\":\"sample\",\"years\":\"sample\",\"celery\":true,\"interval\":[77,\"day\"],\"business_day\":77,\"roll\":77,\"holidays\":[77,77],\"weekend\":[77,77],\"workdays\":[77,77],\"starts\":77,\"ends\":77,\"once\":77,\"by_hand\":true}]},\"reason\":{\"cause\":\"downtime\",\"by\":\"sample\",\"note\":\"sample\",\"task\":\"sample\",\"run_id\":\"sample\",\"host\":\"sample\",\"at\":77,\"seconds\":1780315200.1234567,\"count\":77}}],\"recorded_until\":77,\"offset\":77,\"rows_until\":77,\"stretch\":\"sample\",\"deadlines_from\":77,\"away\":{\"cause\":\"downtime\",\"by\":\"sample\",\"note\":\"sample\",\"task\":\"sample\",\"run_id\":\"sample\",\"host\":\"sample\",\"at\":77,\"seconds\":1780315200.1234567,\"count\":77},\"retires_at\":77,\"host\":\"sample\",\"due\":77}');
 CREATE TABLE `kept_schedules` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
   `data` longtext NOT NULL,
   PRIMARY KEY (`id`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_schedules` VALUES ('738f573f8c59',44536061263928,'{\"id\":\"738f573f8c59\",\"stamp\":44536061263928,\"name\":\"schedule.py\",\"zone\":\"UTC\",\"last_tick\":1780315200.0,\"outage_after\":600.0,\"releases\":{\"68c6d3863e0c\":{\"first\":1780315200.0,\"last\":1780315200.0,\"host\":\"web-1\"}}}');
+INSERT INTO `kept_schedules` VALUES ('738f573f8c59',203223775478813,'{\"id\":\"738f573f8c59\",\"stamp\":203223775478813,\"name\":\"schedule.py\",\"zone\":\"UTC\",\"last_tick\":1780315200.0,\"outage_after\":600.0,\"releases\":{\"68c6d3863e0c\":{\"first\":1780315200.0,\"last\":1780315200.0,\"host\":\"web-1\"}}}');
 CREATE TABLE `kept_servers` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -455,7 +484,7 @@ CREATE TABLE `kept_servers` (
   PRIMARY KEY (`id`),
   KEY `kept_servers_by_tick` (`by_tick`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_servers` VALUES ('90a044daab30',44536061263928,'6a1d7440:90a044daab30','{\"id\":\"90a044daab30\",\"stamp\":44536061263928,\"host\":\"web-1\",\"first_tick\":1780304400.0,\"last_tick\":1780315200.0,\"version\":\"0.2.0\",\"schedule_name\":\"schedule.py\",\"schedule_path\":\"/srv/shop/schedule.py\",\"schedule_digest\":\"68c6d3863e0c\",\"boots\":{\"schedule.py\":\"boot-1\"},\"tasks\":4,\"ticks\":2,\"rules\":{\"auto_catch_up\":false,\"min_gap_minutes\":2,\"max_attempts\":3,\"retry_after_minutes\":5,\"max_occurrences\":50,\"outage_after_minutes\":10,\"prune_after_days\":90,\"keep_runs\":10000,\"lease_seconds\":180,\"shutdown_seconds\":5,\"max_running\":500,\"max_workers\":32},\"uid\":1000}');
+INSERT INTO `kept_servers` VALUES ('90a044daab30',203223775478813,'6a1d7440:90a044daab30','{\"id\":\"90a044daab30\",\"stamp\":203223775478813,\"host\":\"web-1\",\"first_tick\":1780304400.0,\"last_tick\":1780315200.0,\"version\":\"0.2.0\",\"schedule_name\":\"schedule.py\",\"schedule_path\":\"/srv/shop/schedule.py\",\"schedule_digest\":\"68c6d3863e0c\",\"boots\":{\"schedule.py\":\"boot-1\"},\"tasks\":4,\"ticks\":2,\"rules\":{\"auto_catch_up\":false,\"min_gap_minutes\":2,\"max_attempts\":3,\"retry_after_minutes\":5,\"max_occurrences\":50,\"outage_after_minutes\":10,\"prune_after_days\":90,\"keep_runs\":10000,\"lease_seconds\":180,\"shutdown_seconds\":5,\"max_running\":500,\"max_workers\":32},\"uid\":1000}');
 CREATE TABLE `kept_tasks` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -468,10 +497,10 @@ CREATE TABLE `kept_tasks` (
   KEY `kept_tasks_by_source` (`by_source`),
   KEY `kept_tasks_by_name` (`by_name`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_tasks` VALUES ('2519405ba388',44536061263928,'c42f7784:2519405ba388','-:2519405ba388','0000000001:2519405ba388','{\"id\":\"2519405ba388\",\"stamp\":44536061263928,\"key\":\"report\",\"name\":\"report\",\"kind\":\"exec\",\"timing\":{\"expression\":\"0 12 * * *\"},\"summary\":\"true\",\"place\":\"world.py:38\",\"named\":true,\"order\":2,\"since\":1780304400.0,\"schedules\":[\"schedule.py\"],\"revision\":1}');
-INSERT INTO `kept_tasks` VALUES ('756657a9fbeb',44536061263928,'428c1694:756657a9fbeb','-:756657a9fbeb','0000000001:756657a9fbeb','{\"id\":\"756657a9fbeb\",\"stamp\":44536061263928,\"key\":\"export\",\"name\":\"export\",\"kind\":\"exec\",\"timing\":{\"expression\":\"0 9 * * *\"},\"summary\":\"true\",\"place\":\"world.py:38\",\"replay\":{},\"named\":true,\"order\":3,\"since\":1780304400.0,\"schedules\":[\"schedule.py\"],\"revision\":1}');
-INSERT INTO `kept_tasks` VALUES ('901f531ef9fd',44536061263928,'3ff0d1ac:901f531ef9fd','-:901f531ef9fd','0000000001:901f531ef9fd','{\"id\":\"901f531ef9fd\",\"stamp\":44536061263928,\"key\":\"backup\",\"name\":\"backup\",\"kind\":\"exec\",\"timing\":{\"expression\":\"0 12 * * *\"},\"summary\":\"true\",\"place\":\"world.py:38\",\"replay\":{},\"named\":true,\"order\":1,\"lock_minutes\":1440.0,\"since\":1780304400.0,\"schedules\":[\"schedule.py\"],\"revision\":1}');
-INSERT INTO `kept_tasks` VALUES ('cacfdbb4fbf4',44536061263928,'ec224caa:cacfdbb4fbf4','-:cacfdbb4fbf4','0000000001:cacfdbb4fbf4','{\"id\":\"cacfdbb4fbf4\",\"stamp\":44536061263928,\"key\":\"billing\",\"name\":\"billing\",\"kind\":\"exec\",\"timing\":{\"expression\":\"0 * * * *\",\"zone\":\"Europe/Berlin\",\"windows\":[[21600,79200,true]]},\"summary\":\"true\",\"place\":\"world.py:38\",\"replay\":{},\"named\":true,\"since\":1780304400.0,\"schedules\":[\"schedule.py\"],\"revision\":1}');
+INSERT INTO `kept_tasks` VALUES ('2519405ba388',203223775478813,'c42f7784:2519405ba388','-:2519405ba388','0000000001:2519405ba388','{\"id\":\"2519405ba388\",\"stamp\":203223775478813,\"key\":\"report\",\"name\":\"report\",\"kind\":\"exec\",\"timing\":{\"expression\":\"0 12 * * *\"},\"summary\":\"true\",\"place\":\"world.py:38\",\"named\":true,\"order\":2,\"since\":1780304400.0,\"schedules\":[\"schedule.py\"],\"revision\":1}');
+INSERT INTO `kept_tasks` VALUES ('756657a9fbeb',203223775478813,'428c1694:756657a9fbeb','-:756657a9fbeb','0000000001:756657a9fbeb','{\"id\":\"756657a9fbeb\",\"stamp\":203223775478813,\"key\":\"export\",\"name\":\"export\",\"kind\":\"exec\",\"timing\":{\"expression\":\"0 9 * * *\"},\"summary\":\"true\",\"place\":\"world.py:38\",\"replay\":{},\"named\":true,\"order\":3,\"since\":1780304400.0,\"schedules\":[\"schedule.py\"],\"revision\":1}');
+INSERT INTO `kept_tasks` VALUES ('901f531ef9fd',203223775478813,'3ff0d1ac:901f531ef9fd','-:901f531ef9fd','0000000001:901f531ef9fd','{\"id\":\"901f531ef9fd\",\"stamp\":203223775478813,\"key\":\"backup\",\"name\":\"backup\",\"kind\":\"exec\",\"timing\":{\"expression\":\"0 12 * * *\"},\"summary\":\"true\",\"place\":\"world.py:38\",\"replay\":{},\"named\":true,\"order\":1,\"lock_minutes\":1440.0,\"since\":1780304400.0,\"schedules\":[\"schedule.py\"],\"revision\":1}');
+INSERT INTO `kept_tasks` VALUES ('cacfdbb4fbf4',203223775478813,'ec224caa:cacfdbb4fbf4','-:cacfdbb4fbf4','0000000001:cacfdbb4fbf4','{\"id\":\"cacfdbb4fbf4\",\"stamp\":203223775478813,\"key\":\"billing\",\"name\":\"billing\",\"kind\":\"exec\",\"timing\":{\"expression\":\"0 * * * *\",\"zone\":\"Europe/Berlin\",\"windows\":[[21600,79200,true]]},\"summary\":\"true\",\"place\":\"world.py:38\",\"replay\":{},\"named\":true,\"since\":1780304400.0,\"schedules\":[\"schedule.py\"],\"revision\":1}');
 CREATE TABLE `kept_timelines` (
   `id` varbinary(120) NOT NULL,
   `stamp_3` bigint(20) NOT NULL,
@@ -480,10 +509,10 @@ CREATE TABLE `kept_timelines` (
   PRIMARY KEY (`id`),
   KEY `kept_timelines_by_due` (`by_due`)
 ) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4 COLLATE=utf8mb4_general_ci;
-INSERT INTO `kept_timelines` VALUES ('2519405ba388',44536061263928,'-:6a1ec5c0:2519405ba388','{\"id\":\"2519405ba388\",\"stamp\":44536061263928,\"periods\":[{\"since\":1780304400,\"timing\":{\"expression\":\"0 12 * * *\"}}],\"recorded_until\":1780315201,\"due\":1780401600}');
-INSERT INTO `kept_timelines` VALUES ('756657a9fbeb',44536061263928,'-:6a1e9b90:756657a9fbeb','{\"id\":\"756657a9fbeb\",\"stamp\":44536061263928,\"periods\":[{\"since\":1780304400,\"timing\":{\"expression\":\"0 9 * * *\"}}],\"recorded_until\":1780304401,\"due\":1780390800}');
-INSERT INTO `kept_timelines` VALUES ('901f531ef9fd',44536061263928,'-:6a1ec5c0:901f531ef9fd','{\"id\":\"901f531ef9fd\",\"stamp\":44536061263928,\"periods\":[{\"since\":1780304400,\"timing\":{\"expression\":\"0 12 * * *\"}}],\"recorded_until\":1780315201,\"due\":1780401600}');
-INSERT INTO `kept_timelines` VALUES ('cacfdbb4fbf4',44536061263928,'-:6a1d8250:cacfdbb4fbf4','{\"id\":\"cacfdbb4fbf4\",\"stamp\":44536061263928,\"periods\":[{\"since\":1780304400,\"timing\":{\"expression\":\"0 * * * *\",\"zone\":\"Europe/Berlin\",\"windows\":[[21600,79200,true]]}}],\"recorded_until\":1780315201,\"offset\":7200,\"stretch\":\"cacfdbb4fbf4-6a1d5820-s363c\",\"due\":1780318800}');
+INSERT INTO `kept_timelines` VALUES ('2519405ba388',203223775478813,'-:6a1ec5c0:2519405ba388','{\"id\":\"2519405ba388\",\"stamp\":203223775478813,\"periods\":[{\"since\":1780304400,\"timing\":{\"expression\":\"0 12 * * *\"}}],\"recorded_until\":1780315201,\"due\":1780401600}');
+INSERT INTO `kept_timelines` VALUES ('756657a9fbeb',203223775478813,'-:6a1e9b90:756657a9fbeb','{\"id\":\"756657a9fbeb\",\"stamp\":203223775478813,\"periods\":[{\"since\":1780304400,\"timing\":{\"expression\":\"0 9 * * *\"}}],\"recorded_until\":1780304401,\"due\":1780390800}');
+INSERT INTO `kept_timelines` VALUES ('901f531ef9fd',203223775478813,'-:6a1ec5c0:901f531ef9fd','{\"id\":\"901f531ef9fd\",\"stamp\":203223775478813,\"periods\":[{\"since\":1780304400,\"timing\":{\"expression\":\"0 12 * * *\"}}],\"recorded_until\":1780315201,\"due\":1780401600}');
+INSERT INTO `kept_timelines` VALUES ('cacfdbb4fbf4',203223775478813,'-:6a1d8250:cacfdbb4fbf4','{\"id\":\"cacfdbb4fbf4\",\"stamp\":203223775478813,\"periods\":[{\"since\":1780304400,\"timing\":{\"expression\":\"0 * * * *\",\"zone\":\"Europe/Berlin\",\"windows\":[[21600,79200,true]]}}],\"recorded_until\":1780315201,\"offset\":7200,\"stretch\":\"cacfdbb4fbf4-6a1d5820-s2bf6\",\"due\":1780318800}');
 /*!50001 DROP VIEW IF EXISTS `kept_runs`*/;
 /*!50001 SET @saved_cs_client          = @@character_set_client */;
 /*!50001 SET @saved_cs_results         = @@character_set_results */;

@@ -11,7 +11,9 @@ from tests.support.world import at
 
 
 def fill(world, start, end, **options):
-    return backfill.backfill(world.operator, world.view, world.task("a"), at(start), at(end), **options)
+    return backfill.backfill(
+        world.operator, world.view, world.task("a"), at(start), at(end), backfill.Options(**options)
+    )
 
 
 @pytest.fixture
@@ -34,7 +36,7 @@ def test_extra_run_ignores_a_pause_and_leaves_the_slot_alone(gap):
 def test_backfill_cuts_its_slots_out_of_a_stretch(gap):
     fill(gap, "12:20", "12:30")
     assert fill(gap, "12:20", "12:30").rows == []
-    assert gap.tick("12:46") == ["a 12:20", "a 12:30"]
+    assert gap.tick_and_unblock("12:46") == ["a 12:20", "a 12:30"]
     assert gap.story() == ["12:00 succeeded", "12:10 missed", "12:20 succeeded", "12:30 succeeded", "12:40 missed"]
 
 
@@ -80,7 +82,7 @@ def test_replay_is_refused_when_the_plan_is_no_longer_the_one_shown(world):
         requests.replay(world.operator, shown)
     request = requests.replay(world.operator, caught.value.plan)
     assert world.tick() == ["a 12:10", "a 12:20"]
-    assert not any(requests.is_pending(row, request) for row in requests.progress(world.operator, request))
+    assert requests.pending(requests.progress(world.operator, request), request) == []
 
 
 def test_following_ends_when_ticks_stop(gap):

@@ -91,7 +91,7 @@ def test_wait_for_a_slot_that_will_not_run_again_is_shown_at_once(world):
     world.tick("12:00")
     world.tick("13:00")
     (wait,) = (each for each in problems(world.operator, world.view) if each.subject == "upload")
-    assert wait.text.endswith("waits for backup to succeed for 2026-06-01T12:30:00Z, which is missed")
+    assert wait.urgent and "waits for backup to succeed for 2026-06-01T12:30:00Z, which was missed" in wait.text
 
 
 def test_removed_task_is_not_listed_as_paused_until_it_returns(world):

@@ -19,7 +19,7 @@ from schedtui_engine.definition.queues.backends import (
     queue_of,
 )
 from schedtui_engine.definition.signatures import Binder, check_fits, is_function
-from schedtui_engine.model.ledger import Source, Status
+from schedtui_engine.model.ledger import Status, is_extra_id
 
 ANSWER_SECONDS = 8.0  # The queues' own clients retry or block for minutes.
 SILENCE_SECONDS = 60.0  # A wait goes on through a restart of the result store, if that takes less than this.
@@ -79,7 +79,7 @@ def job_id(key: str, run: Run, waits: bool) -> str:
     A retry that waits gets a new one, because it must not read the earlier attempt's result.
     """
     name = f"{key}|{run.slot}"
-    if run.source is Source.MANUAL:
+    if is_extra_id(run.id):
         name += f"|{run.id}"
     if waits and run.attempt > 1:
         name += f"|{run.attempt}"

@@ -2,12 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Protocol
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import Refused, SchedtuiError
-from schedtui_engine.model.ledger import UNDER_WAY, Row, Status
+from schedtui_engine.model.ledger import DONE, UNDER_WAY, Row, Status
 from schedtui_engine.operations.actions.dispatch import Dispatch
 from schedtui_engine.operations.actions.requests import Request, is_pending
 from schedtui_engine.operations.operator import Operator
@@ -35,14 +35,15 @@ class RunFollower(Protocol):
 
 def follow(operator: Operator, request: Request, dispatch: Dispatch, observer: RunFollower) -> list[Row]:
     """Tells `observer` of each row in turn, and returns them as they ended. Raises `Refused` if nothing runs it."""
-    ended = []
+    ended, done = [], set[str]()
     for asked in request.rows:
-        row = _until_it_starts(operator, request, dispatch, asked)
+        row = _until_it_starts(operator, request, dispatch, asked, done)
         if len(row.attempts) > len(asked.attempts):
             observer.started(row)
             row = follow_output(operator, row, len(asked.attempts) + 1, observer.output)
         observer.ended(row)
         ended.append(row)
+        done |= {row.id} if row.status in DONE else set()
     return ended
 
 
@@ -63,7 +64,7 @@ def follow_output(operator: Operator, row: Row, attempt: int, write: Callable[[R
 
 def await_start(operator: Operator, waiting: Row) -> Row:
     """The row once it is no longer waiting."""
-    return _until_it_starts(operator, Request(waiting.request, [waiting]), Dispatch(""), waiting)
+    return _until_it_starts(operator, Request(waiting.request, [waiting]), Dispatch(""), waiting, ())
 
 
 def wait_for_end(read: Callable[[], Row], clock: Clock, timeout: float | None) -> Row:
@@ -78,12 +79,12 @@ def wait_for_end(read: Callable[[], Row], clock: Clock, timeout: float | None) -
     return row
 
 
-def _until_it_starts(operator: Operator, request: Request, dispatch: Dispatch, asked: Row) -> Row:
+def _until_it_starts(operator: Operator, request: Request, dispatch: Dispatch, asked: Row, done: Container[str]) -> Row:
     poller = _Poller(operator)
     while True:
         had_runner = dispatch.at_work  # Read first: a runner that leaves has written all that it will.
         row = operator.store.get(Row, asked.id) or asked
-        if not is_pending(row, request) or len(row.attempts) > len(asked.attempts):
+        if not is_pending(row, request, done) or len(row.attempts) > len(asked.attempts):
             return row
         if dispatch.failure and not had_runner:
             raise Refused(f"{dispatch.failure}\nRun {row.id} is still waiting; `schedtui cancel` withdraws it.")

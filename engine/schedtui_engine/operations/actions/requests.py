@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 
 from msgspec import Struct
@@ -10,8 +10,9 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model import transitions
-from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Row, Source, Status, extra_id, slot_id
+from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Row, Source, Status, Value, extra_id, slot_id
 from schedtui_engine.model.params import as_text, checked
+from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
@@ -50,33 +51,41 @@ class PlanChanged(Refused):
 def run_now(operator: Operator, view: Overview, task: Task, params: Mapping[str, object] = {}) -> Request:
     """Asks for an extra run, outside the timing. It ignores a pause. `params` are text or Python values."""
     check_runnable(view, task.id, task.name)
-    values = checked(task, params)
-    shown = masked_params(values)
-    secret = {name: value for name, value in values.items() if value != shown[name]}
+    shown, secret = stored_params(task, params)
 
     def decide(changes: Changes) -> Request:
         row = replace(_next_extra_row(operator, changes, task), params=shown, secret_params=secret)
-        audit(operator, changes, "run-now", task.name, _detail(row))
+        audit(operator, changes, "run-now", task.name, detail_of(row))
         return ask(operator, changes, [row])
 
     return operator.store.update(decide)
 
 
-def retry(operator: Operator, view: Overview, *run_ids: str) -> Request:
-    """Asks for one more attempt at each slot, oldest first, even past `max_attempts`. It asks for all or for none."""
+def stored_params(task: Task, params: Mapping[str, object]) -> tuple[dict[str, Value], dict[str, Value]]:
+    """All of them with the secret ones masked, and the true values of those."""
+    values = checked(task, params)
+    shown = masked_params(values)
+    return shown, {name: value for name, value in values.items() if value != shown[name]}
+
+
+def retry(operator: Operator, view: Overview, *run_ids: str, force: bool = False) -> Request:
+    """Asks for one more attempt at each slot, oldest first, even past `max_attempts`. It asks for all or for none.
+
+    With `force`, they do not wait for what their task `needs`.
+    """
 
     def decide(changes: Changes) -> Request:
         stored = {row.id: row for row in operator.store.find(Get(Row, run_ids))}
         rows = [stored.get(id) or one_run(operator, id) for id in dict.fromkeys(run_ids)]
-        return _retry(operator, view, changes, rows)
+        return _retry(operator, view, changes, rows, force)
 
     return operator.store.update(decide)
 
 
-def retry_failures(operator: Operator, view: Overview, tasks: list[Task]) -> Request:
+def retry_failures(operator: Operator, view: Overview, tasks: list[Task], *, force: bool = False) -> Request:
     """Retries the tasks' failures that are owed or given up, and the failure that `status` shows for each.
 
-    It also runs the slots that are held since their time away.
+    It also runs the slots that are held since their time away, and with `force` those that wait for another task.
     """
     ids = ledger_ids(tasks)
 
@@ -85,16 +94,22 @@ def retry_failures(operator: Operator, view: Overview, tasks: list[Task]) -> Req
         latest = Get(Row, [view.incidents[id].run_id for id in ids if id in view.incidents])
         reading = operator.store.read(latest, *scans)
         rows = (row for query in (latest, *scans) for row in reading[query] if row.task_id in ids)
-        failed = {row.id: row for row in rows if row.status in FAILURES or row.is_held_since_away}
+        failed = {
+            row.id: row
+            for row in rows
+            if row.status in FAILURES
+            or row.is_held_since_away
+            or (force and row.cause is Cause.NEEDS and not row.owner)
+        }
         if not failed:
             others = "`schedtui retry RUN_ID` runs one slot again, and `schedtui run-now` starts an extra run."
             raise Refused(f"{subject_of(tasks)} has no failure to retry. {others}")
-        return _retry(operator, view, changes, list(failed.values()))
+        return _retry(operator, view, changes, list(failed.values()), force)
 
     return operator.store.update(decide)
 
 
-def _retry(operator: Operator, view: Overview, changes: Changes, rows: list[Row]) -> Request:
+def _retry(operator: Operator, view: Overview, changes: Changes, rows: list[Row], force: bool) -> Request:
     if (count := sum(row.count for row in rows if row.is_held_since_away)) > MAX_SLOTS:
         raise Refused(
             f"{count:,} slots are held, and one request takes at most {MAX_SLOTS:,}. Use `schedtui backfill`."
@@ -102,6 +117,8 @@ def _retry(operator: Operator, view: Overview, changes: Changes, rows: list[Row]
     asked = []
     for row in sorted(rows, key=lambda row: row.slot):
         task = check_runnable(view, row.task_id, row.task)
+        if row.status is Status.UPCOMING:
+            raise Refused(f"run {row.id} is upcoming. `schedtui run-now` with its key and `--at now` moves it.")
         if row.status in DONE | UNDER_WAY:
             raise Refused(
                 f"run {row.id} cannot be retried: it is {row.status}. `schedtui run-now` starts an extra run."
@@ -118,8 +135,9 @@ def _retry(operator: Operator, view: Overview, changes: Changes, rows: list[Row]
                 raise Refused(f"that slot already has a run: {slot_id(task.id, row.slot)}")
             changes.delete(row)
         runs = list(stretches.one_by_one(row, task)) if row.timing else [row]
-        audit(operator, changes, "retry", task.name, counted(len(runs), "slot") if runs[1:] else _detail(runs[0]))
-        asked += [replace(each, trigger=Source.MANUAL) for each in runs]
+        detail = counted(len(runs), "slot") if runs[1:] else detail_of(runs[0])
+        audit(operator, changes, "retry", task.name, f"{detail}, forced" if force else detail)
+        asked += [replace(each, retried=True, forced=force) for each in runs]
     return ask(operator, changes, sorted(asked, key=lambda row: row.slot))
 
 
@@ -135,7 +153,7 @@ def _next_extra_row(operator: Operator, changes: Changes, task: Task) -> Row:
     return transitions.waiting(task, now, Source.MANUAL, id=id, previous_slot=timeline and timeline.last(now))
 
 
-def _detail(row: Row) -> str:
+def detail_of(row: Row) -> str:
     return ", ".join([f"run {row.id}", *(f"{name}={as_text(v)}" for name, v in row.params.items())])
 
 
@@ -153,7 +171,8 @@ def replay(operator: Operator, shown: Plan | None = None, *, only: str = "", for
             return Request("", [])
         audit(operator, plan.changes, "catch-up", only, counted(len(plan.catch_up.replays), "slot"))
         plan.changes.put(plan.control)  # It must still be as the plan read it.
-        request = ask(operator, plan.changes, plan.catch_up.replays)
+        replays = [replace(row, retried=False) for row in plan.catch_up.replays]
+        request = ask(operator, plan.changes, replays)
         plan.changes.put(plan.control, notices=(*plan.control.notices, *plan.notices))
         try:
             commit(operator.store, plan)
@@ -168,14 +187,27 @@ def progress(operator: Operator, request: Request) -> list[Row]:
     return [found[row.id] for row in request.rows if row.id in found]
 
 
-def is_pending(row: Row, request: Request) -> bool:
-    return row.request == request.id and row.status in UNDER_WAY
+def pending(rows: Iterable[Row], request: Request) -> list[Row]:
+    """Of the request's rows in their order, those that run, or that will start with nothing more to be done."""
+    succeeding, found = set[str](), []
+    for row in rows:
+        if is_pending(row, request, succeeding):
+            found.append(row)
+        if row.status in DONE or found[-1:] == [row]:
+            succeeding.add(row.id)
+    return found
 
 
-def ask(operator: Operator, changes: Changes, rows: list[Row]) -> Request:
-    id = os.urandom(6).hex()
+def is_pending(row: Row, request: Request, succeeding: Container[str]) -> bool:
+    """`succeeding` holds the ids of the rows before it that are done or pending."""
+    follows = row.reason is not None and row.cause is Cause.NEEDS and row.reason.run_id in succeeding
+    return row.request == request.id and (row.status in UNDER_WAY or follows)
+
+
+def ask(operator: Operator, changes: Changes, rows: list[Row], id: str = "") -> Request:
+    id, now = id or os.urandom(6).hex(), operator.clock.now()
     nudge(operator, changes)
-    return Request(id, [changes.put(transitions.requested(row, id)) for row in rows])
+    return Request(id, [changes.put(transitions.requested(row, id, now)) for row in rows])
 
 
 def check_runnable(view: Overview, task_id: str, name: str) -> Task:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import DONE, FAILURES, Incident, Row, Status
@@ -14,8 +16,8 @@ from schedtui_engine.operations.actions.restoring import end_hold, held_rows, su
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.lookup import one_run
 from schedtui_engine.operations.queries.tasks import ledger_ids
-from schedtui_engine.planning.alerts import all_clear
-from schedtui_engine.state.scans import unsettled_rows
+from schedtui_engine.planning.alerts import after_recovery
+from schedtui_engine.state.scans import leftovers, open_rows, unsettled_rows
 from schedtui_engine.store.contract import Get
 from schedtui_engine.text.counting import counted
 
@@ -39,11 +41,35 @@ def cancel_runs(operator: Operator, run_ids: Sequence[str]) -> list[Row]:
             if not row.unsettled:
                 raise Refused(f"run {row.id} is {row.status} and not owed, so there is nothing to cancel")
             audit(operator, changes, "cancel", row.task, _detail(row))
-        stopping = [changes.put(transitions.cancelling(row, operator.name)) for row in rows if row.status is _RUNNING]
-        others = [row for row in rows if row.status is not _RUNNING]
-        return stopping + _settle(operator, changes, others, Reason(Cause.CANCELLED, operator.name))
+        return _cancel(operator, changes, rows)
 
     return operator.store.update(decide)
+
+
+def backfill_rows(operator: Operator, id: str) -> list[Row]:
+    """Those that have yet to end. Empty if no backfill with this id is under way."""
+    return [row for row in operator.store.find(open_rows()) if row.backfill and row.backfill.id == id]
+
+
+def cancel_backfill(operator: Operator, id: str) -> list[Row]:
+    """Stops its runs, and drops its slots that have not started."""
+
+    def decide(changes: Changes) -> list[Row]:
+        if not (rows := backfill_rows(operator, id)):
+            raise Refused(f"the backfill {id} has ended")
+        audit(operator, changes, "cancel", rows[0].task, f"backfill {id}, {counted(len(rows), 'slot')}")
+        return _cancel(operator, changes, rows)
+
+    return operator.store.update(decide)
+
+
+def _cancel(operator: Operator, changes: Changes, rows: list[Row]) -> list[Row]:
+    stopping = [changes.put(transitions.cancelling(row, operator.name)) for row in rows if row.status is _RUNNING]
+    now = int(operator.clock.now())
+    # A run for later enters the ledger as it is cancelled, since a row of the future would be its task's latest.
+    others = [replace(row, slot=now, through=now) if row.for_later and row.slot > now else row for row in rows]
+    others = [row for row in others if row.status is not _RUNNING]
+    return stopping + _settle(operator, changes, others, Reason(Cause.CANCELLED, operator.name))
 
 
 def resolve_runs(operator: Operator, run_ids: Sequence[str], reason: str = "") -> list[Row]:
@@ -55,6 +81,8 @@ def resolve_runs(operator: Operator, run_ids: Sequence[str], reason: str = "") -
         for row in rows:
             if row.status is _RUNNING:
                 raise Refused(f"run {row.id} is running. Wait for it to end, or cancel it.")
+            if row.status is Status.UPCOMING:
+                raise Refused(f"run {row.id} is upcoming, so there is nothing to resolve. It can be cancelled.")
             if row.status in DONE:
                 raise Refused(f"run {row.id} is already {row.status}")
             audit(operator, changes, "resolve", row.task, _detail(row) + (f": {reason}" if reason else ""))
@@ -109,9 +137,15 @@ def _rows(operator: Operator, run_ids: Sequence[str]) -> list[Row]:
 def _settle(operator: Operator, changes: Changes, rows: list[Row], reason: Reason) -> list[Row]:
     settled = {row.id: changes.put(transitions.settled(row, reason)) for row in rows}
     for incident in operator.store.find(Get(Incident, list({row.task_id for row in rows}))):
-        if row := settled.get(incident.run_id):
-            changes.delete(incident)
-            if row.status is Status.RESOLVED and (alert := all_clear(incident, row, operator.clock.now())):
+        own = [row for row in settled.values() if row.task_id == incident.id]
+        # An incident that only its leftovers keep open ends with the last of them, or else with the next success.
+        last = own[-1] if not incident.status and incident.alerted_failure and own[-1].status in DONE else None
+        if row := last or (settled.get(incident.run_id) if incident.status or not incident.alerted_failure else None):
+            kept, alert = after_recovery(
+                incident, row, operator.clock.now(), leftovers(operator.store, incident.id, own)
+            )
+            changes.put(kept) if kept else changes.delete(incident)
+            if alert:
                 changes.put(alert)
     control = changes.put(control_of(operator))  # Runners look at once: to stop a run, or to start what waited.
     if any(row.cause is Cause.RESTORE for row in rows):

@@ -1,6 +1,6 @@
 """What `catch-up` would do: its own plan, left uncommitted."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from msgspec.structs import replace
@@ -10,12 +10,14 @@ from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.operations.queries.tasks import find_tasks
 from schedtui_engine.planning import stretches
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.draft import Held
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.state.plans import commit_plan, make_plan
+from schedtui_engine.store.contract import Get
 from schedtui_engine.store.overlay import OverlayStore
 
 _HELD_SLOTS_LISTED = 50
@@ -34,6 +36,21 @@ def next_plan(operator: Operator, view: Overview, *, only: str = "", force: bool
     """The plan that can be committed now. After a restore or a corrected clock, it may be only the first part."""
     intent = Intent(Purpose.CATCH_UP, only=only, force=force)
     return make_plan(operator.store, deployment_of(operator, view), intent, operator.clock.now())
+
+
+def next_tick(operator: Operator, view: Overview, tasks: Sequence[Task]) -> Plan:
+    """What a tick would do now with the rows that these tasks owe. It reads only the tasks that bear on that."""
+    known = {task.id: task for task in tasks}
+    rivals = {row.task_id for row in view.open} if any(task.uses for task in tasks) else set()
+    rivals |= {ledger.id for task in tasks for ledger in task.merged}
+    known |= {task.id: task for task in operator.store.find(Get(Task, list(rivals - known.keys())))}
+    names = {name for task in known.values() for name in task.needs} - {task.name for task in known.values()}
+    needed = [task for found in find_tasks(operator, *names).values() for task in found] if names else []
+    # Of the tasks that these need, it only matters what they have done.
+    known = {task.id: replace(task, dormant="only looked at") for task in needed} | known
+    deployment = as_published(view, (task for task in known.values() if task.retired_at is None))
+    clock = ManualClock(operator.clock.now())
+    return commit_plan(OverlayStore(operator.store, clock), deployment, Intent(Purpose.PREVIEW, "preview"), clock)
 
 
 def deployment_of(operator: Operator, view: Overview) -> Deployment:

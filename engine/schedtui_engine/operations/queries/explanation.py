@@ -6,14 +6,18 @@ from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.ledger import FAILURES, Attempt, Row, Source, Status
 from schedtui_engine.model.reason import BY_RULE, Cause, Reason
 from schedtui_engine.model.task import Task
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.dry_run import next_tick
 from schedtui_engine.operations.queries.overview import Overview
-from schedtui_engine.planning.alerts import how_to_settle
+from schedtui_engine.planning.alerts import how_to_settle, how_to_unblock
+from schedtui_engine.planning.plan import Plan
+from schedtui_engine.planning.waiting import may_be_superseded
 from schedtui_engine.timing.moments import local, span
 
-_IN_THE_WAY = (Cause.LINE, Cause.CAPACITY, Cause.RESOURCE)
+_IN_THE_WAY = (Cause.LINE, Cause.CAPACITY, Cause.RESOURCE, Cause.TURN, Cause.LOCK)
 
 
-def explanation_of(view: Overview, task: Task, row: Row, slot: int, outage: Outage | None) -> str:
+def explanation_of(operator: Operator, view: Overview, task: Task, row: Row, slot: int, outage: Outage | None) -> str:
     zone = task.timing.zone
     subject = f"The {'run' if row.is_extra else 'slot'} of {local(slot, zone)}"
     sentences = [f"{subject} {_what_happened(view, row, zone)}."]
@@ -24,29 +28,41 @@ def explanation_of(view: Overview, task: Task, row: Row, slot: int, outage: Outa
         sentences.append(f"It was added because {_words(row.reason, zone)}.")
     if row.warning:
         sentences.append(f"Warning: {row.warning}.")
-    sentences.append(_what_follows(view, task, row))
+    sentences.append(_what_follows(operator, view, task, row, slot))
     return " ".join(filter(None, sentences))
 
 
 def _what_happened(view: Overview, row: Row, zone: str) -> str:
     last = row.last
+    if row.status is Status.UPCOMING:
+        return f"is upcoming: it is due in {span(row.slot - view.now)}" if row.slot > view.now else "is due"
     if row.status is Status.WAITING:
         lease = view.live_leases.get(row.owner)
         words = f"is waiting in line on {lease.host}" if lease else "is waiting for a runner to take it"
-        reason = view.waits_for(row)
-        return f"{words}: it {_words(reason, zone)}" if reason and reason.cause in _IN_THE_WAY else words
+        if not (reason := view.waits_for(row)) or reason.cause not in _IN_THE_WAY:
+            return words
+        verb = "is " if reason.run_id and reason.cause is Cause.LOCK else ""
+        return f"{words}: it {verb}{_words(reason, zone)}"
     if last and row.status is Status.RUNNING:
         return f"has been running on {last.host} for {span(view.now - last.started_at)}{_which(row)}"
     if row.status in (Status.CANCELLED, Status.RESOLVED):
         return f"was {row.reason_text}"
     if last and last.status is row.status:
-        how = {Source.CATCHUP: "was replayed", Source.BACKFILL: "was backfilled", Source.MANUAL: "was run by hand"}
-        start = f"{how.get(row.trigger, 'ran')} on {last.host} at {local(last.started_at, zone)}"
+        start = f"{_how_it_ran(row)} on {last.host} at {local(last.started_at, zone)}"
         return f"{start} and {_ending(last)}{_which(row)}"
     if row.cause is Cause.RESTORE:
         return ("is not finished: " if row.held_key else "has no known result: ") + _words(row.reason, zone)
-    verb = {Status.MISSED: "did not run", Status.SKIPPED: "was skipped", Status.DEFERRED: "is deferred"}
-    return f"{verb.get(row.status, row.status)}: {_words(row.reason, zone)}"
+    verbs = {Status.MISSED: "did not run", Status.SKIPPED: "was skipped", Status.DEFERRED: "is deferred"}
+    return f"{verbs.get(row.status, row.status)}: {_words(row.reason, zone)}"
+
+
+def _how_it_ran(row: Row) -> str:
+    if row.retried or row.for_later:
+        return "was run by hand" if row.retried else "ran"
+    if row.backfill and row.is_extra:
+        return "was redone"
+    how = {Source.CATCHUP: "was replayed", Source.BACKFILL: "was backfilled", Source.MANUAL: "was run by hand"}
+    return how.get(row.trigger, "ran")
 
 
 def _words(reason: Reason | None, zone: str) -> str:
@@ -74,13 +90,15 @@ def _which(row: Row) -> str:
     return f", on attempt {number} of {limit}" if number <= limit else f", on attempt {number}"
 
 
-def _what_follows(view: Overview, task: Task, row: Row) -> str:
+def _what_follows(operator: Operator, view: Overview, task: Task, row: Row, slot: int) -> str:
     if row.status is Status.RUNNING:
         return "" if row.owner in view.live_leases else "Its runner is gone, so the next tick will mark it lost."
     if row.given_up:
         return f"It has been given up: `schedtui retry {row.id}` tries again, and `resolve` settles it."
     if row.owed:
-        return "" if row.owner or row.request else f"It is owed, {_when_it_runs(view, task, row)}."
+        if row.owner or (row.request and not row.reason):
+            return ""
+        return f"It is owed, {_when_it_runs(view, task, row, slot, next_tick(operator, view, [task]))}."
     if row.cause in BY_RULE and row.attempts:
         return f"It was then {row.reason_text}."
     if row.status in FAILURES or (row.status is Status.MISSED and row.cause is Cause.DOWNTIME):
@@ -89,33 +107,35 @@ def _what_follows(view: Overview, task: Task, row: Row) -> str:
     return ""
 
 
-def _earlier_slot(view: Overview, task: Task, row: Row) -> Row | None:
-    """A slot before this one that is given up, and so holds an `in_order` task until an operator acts."""
-    earlier = (other for other in view.unsettled(task.id) if other.given_up and other.slot < row.slot)
-    return next(earlier, None) if task.replay and task.replay.in_order else None
-
-
-def _when_it_runs(view: Overview, task: Task, row: Row) -> str:
+def _when_it_runs(view: Overview, task: Task, row: Row, slot: int, plan: Plan) -> str:
+    """What the next tick does with an owed slot."""
+    zone, late = task.timing.zone, "" if view.ticking else ", once a server ticks"
     if task.id in view.retired:
         return "but no server defines the task any more"
     if row.is_held:
         return f"and is held until an operator decides. {how_to_settle(row, quote(task.name)).removesuffix('.')}"
-    if row.cause is Cause.NEEDS and row.status is Status.DEFERRED:
-        return "and starts as soon as that has succeeded" + (
-            "" if task.replay else ", unless its next slot comes first"
-        )
-    if row.cause is Cause.RESOURCE:
-        return "and starts when a place is free"
-    if blocker := _earlier_slot(view, task, row):
-        return f"and waits, as in_order asks, until the slot of {local(blocker.slot, task.timing.zone)} is settled"
-    if hold := view.control.hold_on(task, view.now):
-        return f"and will be replayed when this ends: {hold.words()}"
-    if row.cause is Cause.NOT_READY:
+    if row.cause is Cause.NOT_READY and not plan.reason_of(row, slot):
         return "and ticks ask its wait_until() again, in turn with the task's other waiting slots"
-    if row.status in (Status.WAITING, Status.DEFERRED):
-        return "and each tick will try to start it"
-    if not view.settings.auto_catch_up and row.retry_wait is None:
-        return "and will be replayed when someone runs `schedtui catch-up`"
-    if row.retry_at and row.retry_at > view.now:
-        return f"and will be tried again in {span(row.retry_at - view.now)}"
-    return "and catch-up will replay it, oldest first" + ("" if view.ticking else ", once a server ticks")
+    if plan.starts(row, slot):
+        return f"and the next tick will {'start' if row.status is Status.WAITING else 'replay'} it{late}"
+    if not (reason := plan.reason_of(row, slot)):
+        return f"and catch-up will replay it, oldest first{late}"
+    match reason.cause:
+        case Cause.WITHIN | Cause.LATEST_ONLY | Cause.SUPERSEDED:
+            return f"but it will not run, and the next tick records it as {_words(reason, zone)}"
+        case Cause.PAUSE | Cause.MAINTENANCE:
+            return f"and will be replayed when this ends: {reason.words()}"
+        case Cause.MANUAL_CATCH_UP:
+            return "and will be replayed when someone runs `schedtui catch-up`"
+        case Cause.NEXT_ATTEMPT:
+            return f"and will be tried again in {span((row.retry_at or 0) - view.now)}"
+        case Cause.ORDER:
+            return f"and waits, as in_order asks, until the slot of {local(reason.at, zone)} is settled"
+        case Cause.NEEDS:
+            waits = "" if reason == row.reason else f"{_words(reason, zone)}. It "
+            unless = ", unless its next slot comes first" if may_be_superseded(row, task) else ""
+            advice = f". {how_to_unblock(reason).removesuffix('.')}" if reason.note else ""
+            return f"and {waits}starts as soon as that has succeeded{unless}{advice}"
+        case Cause.RESOURCE | Cause.TURN if row.cause is reason.cause:
+            return "and starts when a place is free"
+    return f"but cannot start yet: {_words(reason, zone)}"

@@ -13,6 +13,7 @@ from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.planning import waiting
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Intent, Purpose
@@ -117,7 +118,7 @@ class Forecast:
                 self.unfinished.append(changes.put(row, owner=_OWNER))
                 return now
             if task.lock_minutes is not None and any(each.task_id == task.id for each in self.unfinished):
-                changes.put(transitions.turned_away(row, task, Reason(Cause.LOCK)))
+                changes.put(waiting.applied(row, waiting.at_lock(row, task, Reason(Cause.LOCK)), now))
                 return now
             row = transitions.started(row, task, settings.host, now, settings.max_attempts)
         end = max(row.attempts[-1].started_at + self._usual.get(task.id, 0), now)

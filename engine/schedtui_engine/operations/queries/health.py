@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.model.activity import Activity
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Outage, Server
-from schedtui_engine.model.ledger import DONE, FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, Ack, Row, Status
+from schedtui_engine.model.ledger import FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, Ack, Row, Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.operations.operator import Operator
@@ -25,14 +25,15 @@ from schedtui_engine.planning.alerts import (
     downtime_in_words,
     failure_in_words,
     how_to_settle,
+    how_to_unblock,
     invalid_tasks,
     lockout_in_words,
     source_failure_in_words,
     undelivered,
 )
-from schedtui_engine.planning.catch_up import LONGEST_WAIT
 from schedtui_engine.planning.deadlines import is_settled
 from schedtui_engine.planning.draft import MOST_AT_ONCE
+from schedtui_engine.planning.parking import LONGEST_WAIT
 from schedtui_engine.planning.presence import waiting_for
 from schedtui_engine.state.scans import row_of_slot
 from schedtui_engine.store.contract import AFTER_ALL, All, Get, Scan
@@ -59,6 +60,7 @@ class Concern(StrEnum):
     AT_RISK = "at_risk"
     RUN = "run"
     WAITING = "waiting"
+    BACKFILL = "backfill"
     LOCK = "lock"
     RETIRED = "retired"
     OUTAGE = "outage"
@@ -110,7 +112,8 @@ def problems(operator: Operator, view: Overview, when: When = iso) -> list[Probl
         *_of_runs(operator, view),
         *_of_deadlines(operator, view, when),
         *_of_risks(operator, view, when),
-        *_of_waits(operator, view, when),
+        *_of_waits(view, when),
+        *_of_backfills(view),
         *_of_retired(view),
         *_of_gaps(operator, view, when),
         *(Problem(Concern.ALERTS, "alerts", text) for text in undelivered(view.alerts, view.now)),
@@ -181,7 +184,8 @@ def _with_waiting(view: Overview, found: list[Problem]) -> list[Problem]:
     """Lists under each cause all that waits for it, however indirectly. Those rows are no problem of their own."""
     explained: set[str] = set()
     for index, problem in enumerate(found):
-        if problem.concern not in (Concern.GIVEN_UP, Concern.FAILURE, Concern.RUN):
+        is_cause = problem.concern in (Concern.GIVEN_UP, Concern.FAILURE, Concern.RUN)
+        if not (is_cause or (problem.row and problem.concern is Concern.WAITING and problem.row.is_behind_a_failure)):
             continue
         waiting: dict[str, Row] = {}
         ahead = [row.id for row in problem.rows]
@@ -191,7 +195,10 @@ def _with_waiting(view: Overview, found: list[Problem]) -> list[Problem]:
             ahead += behind
         found[index] = replace(problem, waiting=tuple(waiting.values()))
         explained |= waiting.keys()
-    return [each for each in found if not (each.concern is Concern.WAITING and each.rows[0].id in explained)]
+        # Whether or not a failure is worth an alert by itself, it is urgent once it holds up another task for good.
+        if any(row.is_behind_a_failure for row in waiting.values()):
+            found[index] = replace(found[index], urgent=True)
+    return [e for e in found if not (e.concern is Concern.WAITING and all(row.id in explained for row in e.rows))]
 
 
 def _of_ticks(view: Overview, when: When) -> Iterator[Problem]:
@@ -391,31 +398,47 @@ def _of_risks(operator: Operator, view: Overview, when: When) -> Iterator[Proble
         yield Problem(Concern.AT_RISK, risk.task.name, text, False, risk.task.id, row, rows=(row,) if row else ())
 
 
-def _of_waits(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:
-    """A long wait is urgent. A wait for a slot that will not run again by itself is worth knowing at once."""
+def _of_waits(view: Overview, when: When) -> Iterator[Problem]:
+    """One for each task whose failures hold up other tasks for good, and one for each task that has waited long."""
     causes = (Cause.NOT_READY, Cause.NEEDS, Cause.RESOURCE)
-    waiting = [row for row in view.open if row.cause in causes and row.status not in FAILURES | {Status.RUNNING}]
-    needed = {row.reason.run_id for row in waiting if row.reason} - {row.id for row in view.open} - {""}
-    ended = {row.id: row for row in operator.store.find(Get(Row, list(needed)))} if needed else {}
-    by_task = defaultdict(list)
-    for row in waiting:
-        other = ended.get(row.reason.run_id) if row.reason and row.cause is Cause.NEEDS else None
-        if view.now - row.slot >= LONGEST_WAIT or (other and other.status not in DONE):
-            by_task[row.task_id].append((row, other))
-    for found in by_task.values():
-        rows, (oldest, other) = [row for row, _ in found], found[0]
-        assert oldest.reason
-        text = f"its slot of {when(oldest.slot)} has not started after {span(view.now - oldest.slot)}"
-        text += f": {oldest.reason.words(when)}" + (f", which is {other.status}" if other else "")
-        text += f" ({len(rows) - 1} more wait too)" if rows[1:] else ""
-        urgent = view.now - oldest.slot >= LONGEST_WAIT
-        yield replace(_about(Concern.WAITING, view, rows, text), row=oldest, urgent=urgent)
+    behind, others = defaultdict(list), defaultdict(list)
+    for row in view.open:
+        if row.reason and row.cause in causes and row.status not in FAILURES | {Status.RUNNING}:
+            if row.is_behind_a_failure:
+                behind[row.reason.task].append(row)
+            elif view.now - row.waits_from >= LONGEST_WAIT or (row.cause is Cause.NEEDS and row.reason.note):
+                others[row.task_id].append(row)
+    for rows in (*behind.values(), *others.values()):
+        oldest = min(rows, key=lambda row: row.slot)
+        reason, waited = view.waits_for(oldest) or oldest.reason, view.now - oldest.waits_from
+        assert reason
+        text = f"its slot of {when(oldest.slot)} has not started after {span(waited)}: {reason.words(when)}"
+        text += f" ({len(rows) - 1:,} more wait too)" if rows[1:] else ""
+        text += f". {how_to_unblock(reason)}" if oldest.is_behind_a_failure else ""
+        problem = _about(Concern.WAITING, view, [*(row for row in rows if row is not oldest), oldest], text)
+        yield replace(problem, urgent=oldest.is_behind_a_failure or waited >= LONGEST_WAIT)
+
+
+def _of_backfills(view: Overview) -> Iterator[Problem]:
+    left = defaultdict(list)
+    for row in (row for row in view.open if row.backfill):
+        assert row.backfill
+        left[row.backfill.id, row.backfill.size].append(row)
+    for (id, size), rows in left.items():
+        running = sum(row.status is Status.RUNNING for row in rows)
+        text = f"backfill: {size - len(rows):,} of {size:,} ended, {running} running. `schedtui cancel {id}` stops it."
+        yield Problem(Concern.BACKFILL, first_of(list(dict.fromkeys(row.task for row in rows)), 3), text, urgent=False)
 
 
 def _of_retired(view: Overview) -> Iterator[Problem]:
     stranded = defaultdict(list)
     for row in view.open:  # A slot that is merely waiting may be about to start under another release.
-        if row.owed and row.task_id in view.retired and row.status is not Status.WAITING and not row.is_held:
+        if (
+            row.owed
+            and row.task_id in view.retired
+            and (row.for_later or row.status is not Status.WAITING)
+            and not row.is_held
+        ):
             stranded[row.task_id].append(row)
     for task_id, rows in stranded.items():
         task = view.by_id[task_id]

@@ -73,7 +73,7 @@ def stretches_at(operator: Operator, edges: Iterable[tuple[str, int]]) -> dict[t
 def _may_lie_within_a_stretch(row: Row) -> bool:
     """An extra run can. So can a slot of a later timing, if it was backfilled or is a one-off that had passed."""
     is_one_off = row.timing is not None and row.timing.once is not None
-    return row.is_extra or is_one_off or row.trigger in (Source.BACKFILL, Source.MANUAL)
+    return row.is_extra or is_one_off or row.retried or row.trigger in (Source.BACKFILL, Source.MANUAL)
 
 
 def page(

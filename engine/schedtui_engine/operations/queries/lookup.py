@@ -20,7 +20,7 @@ from schedtui_engine.timing.moments import local, parse_time
 
 OWED = "owed"  # The ledger can be asked for it like a status.
 
-_RUN_ID = re.compile(r"[0-9a-f]{12}-[0-9a-f]{8}(-[sx][0-9a-f]{4})?")
+_RUN_ID = re.compile(r"[0-9a-f]{12}-([0-9a-f]{8}(-[sx][0-9a-f]{4})?|x[0-9a-f]{16})")
 _NAMES_COMPARED = 2000  # Comparing a typo with more names than this would be slow.
 
 
@@ -32,7 +32,7 @@ class UnknownRun(BadInput):
     """No row of the ledger has that id."""
 
 
-def overview_of(operator: Operator, *names: str) -> Overview:
+def overview_of(operator: Operator, *names: str, rows: bool = True) -> Overview:
     """An overview that is sure to hold only the tasks with these names or keys."""
     if operator.release:
         return overview(operator)
@@ -41,7 +41,7 @@ def overview_of(operator: Operator, *names: str) -> Overview:
     if not all(found.values()):  # A wrong name gets a suggestion from these. The schedule's own tasks sort first.
         tasks += operator.store.find(Scan(Task, "by_source", limit=_NAMES_COMPARED))
     merged = ledger_ids(tasks) - {task.id for task in tasks}
-    return overview(operator, only=tasks + (operator.store.find(Get(Task, list(merged))) if merged else []))
+    return overview(operator, only=tasks + (operator.store.find(Get(Task, list(merged))) if merged else []), rows=rows)
 
 
 def overview_of_rows(operator: Operator, rows: Iterable[Row]) -> Overview:
@@ -109,6 +109,10 @@ def pause_target(view: Overview, task: str | None, tag: str | None) -> Task | No
 
 def looks_like_run_id(text: str) -> bool:
     return _RUN_ID.fullmatch(text) is not None
+
+
+def looks_like_backfill_id(text: str) -> bool:
+    return re.fullmatch("[0-9a-f]{12}", text) is not None
 
 
 def means_a_run(text: str) -> bool:

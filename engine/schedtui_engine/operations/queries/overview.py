@@ -15,8 +15,8 @@ from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.catalog import Alias, Catalog
 from schedtui_engine.model.control import CONTROL, Control, Pause
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Lock, Outage, Server, is_alive
-from schedtui_engine.model.ledger import LOCKED_OUT_AFTER, Ack, Breach, Incident, Row, Status
-from schedtui_engine.model.reason import Reason
+from schedtui_engine.model.ledger import LOCKED_OUT_AFTER, Ack, Breach, Incident, Row, Status, task_id_of
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.task import Task, revision_position
 from schedtui_engine.operations.operator import Operator
@@ -155,8 +155,20 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
     def waits_for(self, row: Row) -> Reason | None:
         """Why an owed row has not started. Its `run_id` names the run in the way, if there is one."""
         if not row.owner:
-            return row.reason if row.owed else None
+            return self._with_holder(row, row.reason) if row.owed and row.reason else None
         return self.activity[row.owner].waiting.get(row.id) if row.owner in self.activity else None
+
+    def _with_holder(self, row: Row, reason: Reason) -> Reason:
+        if reason.cause is Cause.RESOURCE and (holder := self._holders.get(reason.note)):
+            return replace(reason, task=holder.task, run_id=holder.id)
+        if reason.cause is Cause.LOCK and not reason.run_id:
+            return next((lock.as_reason() for lock in self.locks if task_id_of(lock.run_id) == row.task_id), reason)
+        return reason
+
+    @cached_property
+    def _holders(self) -> dict[str, Row]:
+        """For each resource that is in use, a run that holds it."""
+        return {name: row for row in reversed(self.open) if row.owner and not row.follows for name in row.uses}
 
     @cached_property
     def waiting_on(self) -> dict[str, list[Row]]:
@@ -218,17 +230,23 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
 
 
 def overview(
-    operator: Operator, previous: Overview | None = None, *, dynamic: bool = True, only: Sequence[Task] | None = None
+    operator: Operator,
+    previous: Overview | None = None,
+    *,
+    dynamic: bool = True,
+    only: Sequence[Task] | None = None,
+    rows: bool = True,
 ) -> Overview:
     """With `previous`, only the tasks that have changed since are read.
 
     Without `dynamic`, dynamic tasks are only counted. With `only`, those are the tasks, and none is read.
+    Without `rows`, it has none of the rows that are open or given up, of which there may be many.
     """
     store, host = operator.store, operator.settings.host
     known = witness.recall(operator.settings)
     witnessed = Lookups(restore.witnessed_records(known))
     control, servers = Get(Control, (CONTROL,)), Scan(Server, "by_tick", reverse=True, limit=_SERVERS_SHOWN)
-    open, given_up = open_rows(), given_up_rows(limit=GIVEN_UP_SHOWN)
+    open, given_up = (open_rows(), given_up_rows(limit=GIVEN_UP_SHOWN)) if rows else (Get(Row, ()), Get(Row, ()))
     incidents, breaches, leases, activity, locks = All(Incident), All(Breach), All(Lease), All(Activity), All(Lock)
     outages = Scan(Outage, "by_start", reverse=True, limit=_OUTAGES_SHOWN)
     alerts = Scan(Alert, "by_time", limit=_ALERTS_SHOWN)
@@ -281,7 +299,7 @@ def overview(
         unnoticed_restore=restore.evidence(switches, reading.identity, restore.witness_of(switches, known), records),
         servers=hosts,
         schedules=sorted(reading[schedules], key=lambda each: each.name),
-        open=reading[open],
+        open=sorted(reading[open], key=lambda row: row.id),
         given_up=reading[given_up],
         incidents={incident.id: incident for incident in reading[incidents]},
         breaches=reading[breaches],

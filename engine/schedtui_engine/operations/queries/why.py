@@ -67,7 +67,7 @@ def about_row(operator: Operator, view: Overview, task: Task, row: Row, slot: in
     outage = next((each for each in outages(operator.store, slot, slot) if each.start < slot), None)
     ack = view.ack_of(task.id)
     sentences = (
-        explanation_of(view, task, row, slot, outage),
+        explanation_of(operator, view, task, row, slot, outage),
         since_last_success(operator, task, row) if row.last and row.last.status in FAILURES else "",
         f"It is {ack.words(partial(local, zone=task.timing.zone))}." if ack and row.status not in DONE else "",
         "The task has since been removed from the schedule." if task.id in view.retired and not row.owed else "",

@@ -1,0 +1,103 @@
+"""A draft's answers to what the rules in `waiting.py` ask."""
+
+from collections import defaultdict
+from collections.abc import Container, Sequence
+
+from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.reason import Cause, Reason
+from schedtui_engine.model.task import Task
+from schedtui_engine.planning import needs, waiting
+from schedtui_engine.planning.draft import Draft
+from schedtui_engine.planning.snapshot import Purpose
+from schedtui_engine.planning.waiting import Need, Place
+
+
+class DraftFacts:
+    """It remembers what it has worked out, so each step makes its own."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.now, self.auto_catch_up = draft.now, draft.settings.auto_catch_up
+        self.by_hand = draft.intent.purpose is Purpose.CATCH_UP
+        self.taken: set[str] = set()  # The rows that this step has let through.
+        self.ahead: Container[str] = ()  # The line that the row would join.
+        self.shares: str = ""  # The row whose places it would take over.
+        self._draft = draft
+        self._unsettled: dict[str, list[Row]] = {}
+        self._replaying: dict[str, bool] = {}
+        self._holders: dict[str, dict[str, Row]] | None = None
+
+    def hold_on(self, task: Task) -> Reason | None:
+        return self._draft.control.hold_on(task, self.now)
+
+    def overload(self, task: Task) -> Reason | None:
+        return self._draft.overload(task)
+
+    def unmet_needs(self, row: Row, task: Task) -> list[Need]:
+        unmet = needs.unmet_needs(self._draft, row, task)
+        return [need for need in unmet if not (need.row and need.row.id in self.ahead)]
+
+    def earlier_slot(self, row: Row) -> Row | None:
+        draft, id = self._draft, row.task_id
+        if id not in self._unsettled:
+            rows = (*draft.open[id].values(), *draft.first_stored("parked", id), *draft.first_stored("given_up", id))
+            self._unsettled[id] = sorted((each for each in rows if not each.is_extra), key=lambda each: each.slot)
+        for earlier in self._unsettled[id]:
+            if earlier.slot >= row.slot:
+                break
+            if earlier.id not in self.taken and (latest := draft.latest_version(earlier)) and latest.unsettled:
+                return latest
+        return None
+
+    def lock_holder(self, row: Row, task: Task) -> Reason | None:
+        if lock := self._draft.locks.get(task.lock_id):
+            return lock.as_reason()
+        # Runs that were asked for have lines of their own, so they also wait for one that is about to take the lock.
+        if (row.is_by_hand or row.backfill or row.cause is Cause.LOCK) and (
+            holders := self.holders(waiting.lock_place(task))
+        ):
+            first = holders[0]
+            if first.id not in self.ahead:
+                return Reason(Cause.LOCK, run_id=first.id, note="backfill" if first.backfill else "")
+        return None
+
+    def next_slot_has_come(self, row: Row, task: Task) -> bool:
+        timeline = self._draft.timeline(task.merged_into or task.id)
+        return timeline is not None and (timeline.last(timeline.recorded_until) or 0) > row.slot
+
+    def is_replaying(self, task: Task) -> bool:
+        if task.id not in self._replaying:
+            rows = (*self._draft.open[task.id].values(), *self._draft.queued_rows(task))
+            replays = (row for row in rows if row.is_replay and not row.backfill)
+            self._replaying[task.id] = any(
+                row.owner or row.cause is Cause.RESOURCE or (row.request and row.status is Status.WAITING)
+                for row in replays
+            )
+        return self._replaying[task.id]
+
+    def newest_owed(self, task: Task) -> int:
+        rows = (row for row in self._draft.open[task.id].values() if row.owed and not row.owner)
+        return max((row.through for row in rows if waiting.may_be_passed_over(row)), default=0)
+
+    def holders(self, place: Place) -> Sequence[Row]:
+        """One row for each place that is taken. A row holds its places from its claim to its end."""
+        return [row for id, row in self._all_holders()[place.key].items() if id != self.shares]
+
+    def take_places(self, row: Row) -> None:
+        self._add(self._all_holders(), row)
+
+    def _all_holders(self) -> dict[str, dict[str, Row]]:
+        if self._holders is None:
+            self._holders = defaultdict(dict)
+            for row in sorted((row for row in self._draft.open_rows() if row.owner), key=lambda row: row.id):
+                self._add(self._holders, row)
+        return self._holders
+
+    def _add(self, holders: dict[str, dict[str, Row]], row: Row) -> None:
+        keys = [waiting.resource_key(name) for name in row.uses]
+        if turn := waiting.turn_place(row):
+            keys.append(turn.key)
+        task = self._draft.deployment.tasks.get(row.task_id)
+        if task and task.lock_minutes is not None and row.status is Status.WAITING and row.owner:
+            keys.append(waiting.lock_place(task).key)  # Once it runs, its `Lock` stands for it.
+        for key in keys:
+            holders[key].setdefault(row.follows or row.id, row)
