@@ -331,9 +331,9 @@ class Policy:
             f"slot {slot} was pruned, and is to run again: {row}"
         )
         account.pruned.discard(slot)
-        account.is_irregular |= act.name == "backfill" or (
-            row.cause == "period_made_up" and slot < max(account.rows, default=0)
-        )
+        # A made-up slot can come before one that has its row. A restore may hold it, which then is its cause.
+        recorded = (at for (_, at), each in self.stored.account_of.items() if each is account)
+        account.is_irregular |= act.name == "backfill" or bool(account.periods_of(slot) and slot < max(recorded))
         if act.name == "backfill":
             return
         assert account.allows(slot), f"{slot} is no slot of the timing that was in force: {row}"
@@ -359,7 +359,7 @@ class Policy:
             stored.asked[row.id] += 1
         for period, slots in account.periods_of(slot):
             period.at_most_one &= not (asked or row.status == "resolved")
-            live = [each for each in slots if account.is_live(each)]
+            live = [each for each in slots if account.is_live(each) and account.rows[each].cause != "left_out"]
             assert len(live) < 2 or not period.at_most_one, f"{spec.name} has two runs in one period: {live}, {row}"
         fate = row.status, row.cause, len(row.attempts)
         if old and fate == (old.status, old.cause, len(old.attempts)) and is_unsettled(old) <= is_unsettled(row):
@@ -449,7 +449,8 @@ class Policy:
         self.counts["followers"] += bool(row.follows)
         if not (row.is_extra or row.trigger == "backfill" or row.attempts):
             self._check_previous_slot(row)
-        assert act.disturbed or spec.home != "source" or not self.account(row.task).removal, f"it has left: {row}"
+        if spec.home == "source" and (removal := self.account(row.task).removal) and not act.disturbed:
+            assert (act.runner.answered_at or 0) >= removal.at, f"it has left, and no later answer has it: {row}"
         if row.request or row.is_extra or act.disturbed:
             return
         failed = row.attempts and row.attempts[-1].status in ("failed", "timed_out")

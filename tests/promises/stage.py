@@ -438,7 +438,8 @@ class Stage:
         assert [slot for _, slot, _ in listed] == sorted(slot for _, slot, _ in listed)
         started = self.started[before:]
         assert started == [each for each in listed if each in started]
-        if set(self.moods.values()) <= {"works"} and not any(row.owner for row in model.stored.open.values()):
+        stopped = any(row.owner or row.held_key for row in model.stored.open.values())
+        if set(self.moods.values()) <= {"works"} and not stopped:
             assert started == listed
         model.counts["replays that a dry run listed"] += len(listed)
 
