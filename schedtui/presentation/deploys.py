@@ -100,6 +100,9 @@ def _ledger(change: Change) -> Iterator[str]:
         mend += f" (in a crontab, renamed-from={other.name})" if task.place and ".py:" not in task.place else ""
         yield f"{cause} starts a new ledger. To keep the history and the once_per_period records, add {mend}."
         yield from (f"Its renamed_from({name!r}) does not name that task." for name in task.renamed_from)
+    if change.changes_per_host:
+        turning = f"Turning `per_host` {'on' if task.per_host else 'off'}"
+        yield f"{turning} starts a new ledger, without the old one's pause, owed slots and once_per_period records."
     if change.loses_pause:
         yield "Its pause does not carry over, so the job runs again."
     if change.passed_over:

@@ -113,6 +113,14 @@ def test_an_edit_of_an_unnamed_command_starts_a_new_ledger(world, replay, mark):
     assert list(told(world, f"s.exec('dump').hourly(){replay}")) == ["dump retimed"]
 
 
+@pytest.mark.parametrize("per_host", [False, True])
+def test_turning_per_host_on_or_off_starts_a_new_ledger(world, per_host):
+    world.tick("12:00", schedule(f"{BILL}.hourly()"), per_host=per_host)
+    world.settings = {"per_host": not per_host}
+    found = told(world, f"{BILL}.hourly()", "s.exec('new').daily()")
+    assert ("starts a new ledger" in found["bill added!"], list(found)) == (True, ["bill added!", "new added"])
+
+
 def test_a_past_one_off_and_a_rule_that_gives_up_owed_slots_are_hazards(world):
     world.tick("12:00", schedule(f"{BILL}.hourly()"))
     world.clock.set(at("15:30"))

@@ -46,6 +46,7 @@ class Change(Struct, kw_only=True):
     paused: bool = False
     counterpart: Task | None = None  # The added or removed task that looks like the same job, under another ledger.
     loses_pause: bool = False
+    changes_per_host: bool = False  # The state has it with the other value of that setting, as another task.
 
     @property
     def splits_ledger(self) -> bool:
@@ -56,7 +57,7 @@ class Change(Struct, kw_only=True):
     @property
     def hazard(self) -> bool:
         loses = self.stranded or self.passed_over or self.already_past or self.loses_pause or self.splits_ledger
-        return bool(loses or self.held or self.clash)
+        return bool(loses or self.held or self.clash or self.changes_per_host)
 
 
 def diff(operator: Operator, release: Release, at: float | None = None) -> list[Change]:
@@ -67,6 +68,7 @@ def diff(operator: Operator, release: Release, at: float | None = None) -> list[
     before = {task.id: task for task in operator.store.find(Get(Task, list(after)))}
     changes = {id: change for id, task in after.items() if (change := _change(task, before.get(id), plan, forecast))}
     _pair(list(changes.values()))
+    _add_per_host(changes, operator)
     _add_slots(changes, forecast)
     clashes = _clashes(forecast)
     _add_debts(changes, forecast)
@@ -122,6 +124,13 @@ def _pair(changes: list[Change]) -> None:
     for old, new in pairs:
         old.counterpart, new.counterpart = new.task, old.task
         old.loses_pause = new.loses_pause = old.paused and not new.paused
+
+
+def _add_per_host(changes: dict[str, Change], operator: Operator) -> None:
+    suffix, added = f"@{operator.settings.host}", (each for each in changes.values() if each.kind is ChangeKind.ADDED)
+    twins = {digest(e.task.key.removesuffix(suffix) if e.task.per_host else e.task.key + suffix): e for e in added}
+    for twin in operator.store.find(Get(Task, list(twins))):
+        twins[twin.id].changes_per_host = twin.retired_at is None and twin.per_host != twins[twin.id].task.per_host
 
 
 def _add_slots(changes: dict[str, Change], forecast: Forecast) -> None:
