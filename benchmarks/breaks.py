@@ -347,7 +347,7 @@ MUTATIONS = [
         ("done_by: a breach never ends", "all(map(is_settled, rows)) or ", "", "deadline_alerts_once"),
     ),
     *_in(
-        "planning/alerts.py",
+        "alerts/incidents.py",
         (
             "retry: every failure alerts",
             "is_news = not row.owed or",

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from schedtui.presentation.timings import timing_in_words
+from schedtui_engine.alerts.wording import CLASH_ADVICE, clash_in_words
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.diff import Change
-from schedtui_engine.planning.alerts import CLASH_ADVICE, clash_in_words
 from schedtui_engine.planning.deploys import ChangeKind
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span

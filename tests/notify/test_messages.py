@@ -4,10 +4,10 @@ import apprise
 import pytest
 from msgspec.structs import replace
 
+from schedtui_engine.alerts import messages
+from schedtui_engine.alerts.wording import STORE_AWAY
 from schedtui_engine.model.alert import Topic, new_alert
-from schedtui_engine.notify import messages
 from schedtui_engine.notify.transports import send_alert
-from schedtui_engine.planning.alerts import STORE_AWAY
 
 TRACEBACK = "Traceback (most recent call last):\n" + '  File "größe.py", line 1, in é\n' * 120 + "OSError: disk full"
 ALERT = replace(new_alert(0, Topic.FAILURE, "backup failed, exit 1", TRACEBACK), run_id="abc", task="backup", attempt=1)

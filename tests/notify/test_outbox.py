@@ -2,13 +2,13 @@ import json
 
 import pytest
 
+from schedtui_engine.alerts.wording import undelivered
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.alert import Alert, Topic, new_alert
 from schedtui_engine.model.fleet import Server
 from schedtui_engine.model.record import Changes
 from schedtui_engine.notify.outbox import CLAIM_SECONDS, KEPT_DAYS, Outbox
-from schedtui_engine.planning.alerts import undelivered
 from schedtui_engine.store.contract import Scan
 from schedtui_engine.store.opening import open_store
 from tests.support.cli import until

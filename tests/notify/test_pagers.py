@@ -7,10 +7,10 @@ import pytest
 import requests
 from msgspec.structs import replace
 
+from schedtui_engine.alerts import messages
 from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.alert import Topic, new_alert
-from schedtui_engine.notify import messages
 from schedtui_engine.notify.outbox import Outbox
 from schedtui_engine.notify.transports import send_alert
 from schedtui_engine.store.opening import open_store

@@ -1,10 +1,10 @@
 import pytest
 
+from schedtui_engine.alerts import incidents
 from schedtui_engine.model import transitions
 from schedtui_engine.model.alert import Topic
 from schedtui_engine.model.ledger import Attempt, Status
 from schedtui_engine.model.task import Kind, Replay, Retry, Task
-from schedtui_engine.planning import alerts
 from schedtui_engine.timing.slots import Timing
 
 DAY = 86400
@@ -19,7 +19,7 @@ def announced(slots, incident=None, step=DAY, **fields):
         for attempt, letter in enumerate(attempts, 1):
             end = Attempt(host="a", started_at=now, status=Status.FAILED if letter == "x" else Status.SUCCEEDED)
             row = transitions.ended(transitions.started(row, task, "a", now, 3), end, 300)
-            incident, alert = alerts.after_attempt(incident, row, task, now)
+            incident, alert = incidents.after_attempt(incident, row, task, now)
             found += [f"{number}.{attempt} {alert.topic}"] if alert else []
     return found
 
@@ -44,7 +44,7 @@ def test_which_attempts_are_announced(slots, fields, expected):
 
 def test_a_failure_is_not_folded_into_the_delay_before_it_and_a_delay_alone_has_no_all_clear():
     task = Task(id="t", key="t", name="t", kind=Kind.EXEC, timing=Timing("0 0 * * *", "UTC"))
-    incident, alert = alerts.after_delay(None, transitions.waiting(task, DAY), DAY, "t is overdue")
+    incident, alert = incidents.after_delay(None, transitions.waiting(task, DAY), DAY, "t is overdue")
     assert alert.topic is Topic.DELAY
     assert announced("x", incident) == ["1.1 failure"]
     assert announced("o", incident) == []
@@ -54,7 +54,7 @@ def test_cancelling_a_later_attempt_ends_the_incident_of_its_run():
     task = Task(id="t", key="t", name="t", kind=Kind.EXEC, timing=Timing("0 0 * * *", "UTC"), replay=Replay())
     end = Attempt(host="a", started_at=0, status=Status.INTERRUPTED)
     first = transitions.ended(transitions.started(transitions.waiting(task, 0), task, "a", 0, 3), end, 300)
-    incident, _ = alerts.after_attempt(None, first, task, 0)
+    incident, _ = incidents.after_attempt(None, first, task, 0)
     second = transitions.ended(transitions.cancelling(transitions.started(first, task, "a", 0, 3), "ops"), end, 300)
     assert incident
-    assert alerts.after_attempt(incident, second, task, 0) == (None, None)
+    assert incidents.after_attempt(incident, second, task, 0) == (None, None)

@@ -8,6 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from schedtui_engine.alerts import messages
+from schedtui_engine.alerts.incidents import FOLD_SECONDS
+from schedtui_engine.alerts.wording import STORE_AWAY
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.alert import Alert
@@ -15,10 +18,8 @@ from schedtui_engine.model.ledger import DONE, Row
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Outlets
 from schedtui_engine.model.task import Task
-from schedtui_engine.notify import messages
 from schedtui_engine.notify.sending_threads import DeliveryQueue
 from schedtui_engine.notify.transports import FINISH_SECONDS, attempt, mail, ping, send_alert
-from schedtui_engine.planning.alerts import FOLD_SECONDS, STORE_AWAY
 from schedtui_engine.text.masking import masked
 from schedtui_engine.text.sanitising import one_line, output_text
 from schedtui_engine.timing.moments import iso

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from schedtui_engine.alerts import messages
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
@@ -22,7 +23,6 @@ from schedtui_engine.model.fleet import Server
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
-from schedtui_engine.notify import messages
 from schedtui_engine.notify.pagers import is_pager
 from schedtui_engine.notify.transports import FINISH_SECONDS, attempt, send_alert
 from schedtui_engine.planning.deployment import Deployment

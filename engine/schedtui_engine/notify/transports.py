@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
 from schedtui_engine import VERSION
+from schedtui_engine.alerts.messages import Notification
 from schedtui_engine.model.record import digest
-from schedtui_engine.notify.messages import Notification
 from schedtui_engine.notify.pagers import is_pager, with_incident
 
 if TYPE_CHECKING:

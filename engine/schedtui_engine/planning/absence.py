@@ -8,6 +8,7 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
+from schedtui_engine.alerts import wording
 from schedtui_engine.base.clock import start_of_minute
 from schedtui_engine.model import transitions
 from schedtui_engine.model.alert import Topic, new_alert
@@ -15,7 +16,7 @@ from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.planning import alerts, recording
+from schedtui_engine.planning import recording
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.text.counting import counted
@@ -90,10 +91,10 @@ def _alert_on_retirements(draft: Draft, owing: list[tuple[str, int]], gone: list
         headline = f"{subject} retired with {counted(sum(owed for _, owed in owing), 'slot')} owed"
         advice = "No server defines it now. Put it back to replay them, or give them up with `schedtui cancel`."
         lines = [f"{name}: {counted(owed, 'slot')}" for name, owed in owing] if owing[1:] else []
-        draft.alert(new_alert(draft.now, Topic.DEPLOY, headline, alerts.listed(advice, lines)))
+        draft.alert(new_alert(draft.now, Topic.DEPLOY, headline, wording.listed(advice, lines)))
     if gone:
         subject = f"{len(gone):,} tasks are" if gone[1:] else f"{gone[0].rpartition(': ')[0]} is"
-        detail = alerts.listed("If that was meant, there is nothing to do.", gone)
+        detail = wording.listed("If that was meant, there is nothing to do.", gone)
         draft.alert(new_alert(draft.now, Topic.DEPLOY, f"{subject} no longer in the schedule", detail))
 
 
@@ -105,4 +106,4 @@ def alert_on_held_slots(draft: Draft) -> None:
             if row.is_held and not (row.cause is Cause.RESTORE and draft.control.unsettled_restore):
                 groups[row.cause, task.dynamic_source].append(row)
     for (_, source), rows in groups.items():
-        draft.alert(alerts.of_held_slots(rows, source, draft.now))
+        draft.alert(wording.of_held_slots(rows, source, draft.now))

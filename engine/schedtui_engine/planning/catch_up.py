@@ -3,12 +3,12 @@
 import heapq
 from collections.abc import Iterator
 
+from schedtui_engine.alerts.incidents import after_delay
 from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import FAILURES, Row, Source, Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.task import Replay, Task
 from schedtui_engine.planning import sources, stretches, waiting
-from schedtui_engine.planning.alerts import after_delay
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.facts import DraftFacts
 from schedtui_engine.planning.parking import LONGEST_WAIT

@@ -4,15 +4,14 @@ import math
 
 from msgspec.structs import replace
 
-from schedtui_engine.model.alert import Topic, new_alert
+from schedtui_engine.alerts import wording
+from schedtui_engine.alerts.incidents import FOLD_SECONDS
 from schedtui_engine.model.ledger import DONE, Breach, Row
 from schedtui_engine.model.reason import BY_OPERATOR, UNWANTED, Cause
 from schedtui_engine.model.task import Deadline, Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.planning import recording, stretches
-from schedtui_engine.planning.alerts import FOLD_SECONDS
 from schedtui_engine.planning.draft import Draft
-from schedtui_engine.timing.moments import iso
 
 
 def is_settled(row: Row) -> bool:
@@ -60,11 +59,8 @@ def _break(draft: Draft, task: Task, row: Row, deadline: int, earlier: Breach | 
     incident = draft.incidents.get(task.id)
     is_known = row.is_held or (incident and incident.ack_at(draft.now))  # A hold has had an alert of its own.
     if abs(draft.now - alerted_at) >= FOLD_SECONDS and not is_known:
-        alerted_at, why = draft.now, f": {row.reason_text}" if row.reason else ""
-        detail = f"Its slot of {iso(row.through)} is {row.status}{why}."
-        detail = f"Its slot of {iso(row.through)} succeeded later." if row.status in DONE else detail
-        headline = f"{task.name} was not done by {iso(deadline)}"
-        draft.alert(new_alert(draft.now, Topic.DEADLINE, headline, detail, row, f"{task.id} deadline"))
+        alerted_at = draft.now
+        draft.alert(wording.of_breach(task, row, deadline, draft.now))
     if not is_settled(row):
         stamp = earlier.stamp if earlier else 0
         draft.changes.put(Breach(id=task.id, stamp=stamp, slot=row.through, deadline=deadline, alerted_at=alerted_at))
@@ -73,7 +69,4 @@ def _break(draft: Draft, task: Task, row: Row, deadline: int, earlier: Breach | 
 def _clear(draft: Draft, task: Task, breach: Breach, success: Row | None) -> None:
     draft.changes.delete(breach)
     if success and breach.alerted_at:
-        headline = f"{task.name} is done for {iso(success.through)}"
-        slot = "It" if success.through == breach.slot else f"Its slot of {iso(breach.slot)}"
-        detail = f"{slot} was not done by {iso(breach.deadline)}."
-        draft.alert(new_alert(draft.now, Topic.ALL_CLEAR, headline, detail, incident=f"{task.id} deadline"))
+        draft.alert(wording.of_breach_ended(task, breach, success, draft.now))

@@ -14,12 +14,13 @@ from collections.abc import Iterable
 
 from msgspec import json
 
+from schedtui_engine.alerts import incidents, wording
 from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import UPCOMING, Parking, Row, slot_id
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning import alerts, waiting
+from schedtui_engine.planning import waiting
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ByRange, Purpose
 from schedtui_engine.planning.waiting import Verdict
@@ -175,5 +176,5 @@ def _mark_awaited_rows(draft: Draft, groups: Iterable[list[Row]]) -> set[str]:
         if rows[0].is_behind_a_failure and not is_known:
             told.add(seen.task_id)
             incident = draft.incidents.get(rows[0].task_id)
-            draft.note(*alerts.after_delay(incident, rows[0], draft.now, *alerts.stuck_in_words(rows)))
+            draft.note(*incidents.after_delay(incident, rows[0], draft.now, *wording.stuck_in_words(rows)))
     return involved

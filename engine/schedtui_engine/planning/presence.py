@@ -7,6 +7,7 @@ from pathlib import PurePath
 from msgspec.structs import replace
 
 from schedtui_engine import VERSION
+from schedtui_engine.alerts.wording import LOAD_ERROR, NAMES_LISTED, REFUSAL, SILENCE
 from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.model.control import new_state_id
 from schedtui_engine.model.fleet import Outage, Server
@@ -14,7 +15,6 @@ from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.notice import OutageFound
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning.alerts import LOAD_ERROR, NAMES_LISTED, REFUSAL, SILENCE
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.timing.moments import iso, span
 

@@ -6,19 +6,18 @@ from itertools import groupby
 from msgspec import Struct
 from msgspec.structs import replace
 
+from schedtui_engine.alerts import wording
 from schedtui_engine.base.clock import start_of_minute
-from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.model.catalog import Catalog
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.schedules import Clash
 from schedtui_engine.model.task import Task, bucket_of, name_position
 from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.planning import absence, alerts, deploys, recording, retiming, schedules, sources, successors
+from schedtui_engine.planning import absence, deploys, recording, retiming, schedules, sources, successors
 from schedtui_engine.planning.deployment import Part
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ByRange
 from schedtui_engine.store.contract import AFTER_ALL
-from schedtui_engine.timing.moments import iso
 from schedtui_engine.timing.slots import Timing
 
 _MOST_TASKS = 2000  # In one plan. A larger change takes several.
@@ -171,7 +170,7 @@ def _judge_answer(draft: Draft, difference: _Difference) -> None:
     difference.catalog = replace(catalog, mass_loss=sources.is_mass_loss(dropped, kept, draft.now))
     if difference.catalog.mass_loss:
         draft.alert(
-            alerts.of_mass_loss(source, [task.name for task in dropped], draft.settings.outage_after, draft.now)
+            wording.of_mass_loss(source, [task.name for task in dropped], draft.settings.outage_after, draft.now)
         )
 
 
@@ -232,9 +231,7 @@ def _with_passed_one_off(draft: Draft, task: Task, timeline: Timeline, timing: T
     answer = draft.schedule.answers.get(task.dynamic_source)
     if task.replay and answer and once > answer.previous_at - draft.settings.min_gap:
         return retiming.add_slot(timeline, timing, once, None)
-    detail = f"It was to run once, at {iso(once)}. That had passed when a tick first saw it, so it does not run."
-    headline = f"{task.name} missed {'a one-off' if task.timing.union else 'its only'} slot"
-    draft.alert(new_alert(draft.now, Topic.DEPLOY, headline, detail))
+    draft.alert(wording.of_passed_one_off(task, once, draft.now))
     return retiming.add_slot(timeline, timing, once, Reason(Cause.ALREADY_PAST))
 
 
@@ -280,10 +277,10 @@ def _record_clashes(draft: Draft, clashes: dict[str, Clash]) -> None:
         return
     draft.set_schedule(draft.schedule, clashes=clashes)
     if clashes.keys() - before.keys():
-        lines = list(map(alerts.clash_in_words, clashes.values()))
-        draft.alert(alerts.CLASH.alert(draft.now, alerts.listed(alerts.CLASH_ADVICE, lines), schedule=name))
+        lines = list(map(wording.clash_in_words, clashes.values()))
+        draft.alert(wording.CLASH.alert(draft.now, wording.listed(wording.CLASH_ADVICE, lines), schedule=name))
     elif not clashes:
-        draft.alert(alerts.CLASH.all_clear(draft.now, schedule=name))
+        draft.alert(wording.CLASH.all_clear(draft.now, schedule=name))
 
 
 def _tell_other_schedules(draft: Draft, stored: dict[str, Task]) -> None:

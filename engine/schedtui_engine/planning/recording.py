@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from schedtui_engine.alerts.incidents import after_delay
 from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import Row, slot_id
 from schedtui_engine.model.notice import Skipped
@@ -11,7 +12,6 @@ from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Piece, Timeline
 from schedtui_engine.planning import stretches
-from schedtui_engine.planning.alerts import after_delay
 from schedtui_engine.planning.draft import Draft
 
 _DOWNTIME = Reason(Cause.DOWNTIME)

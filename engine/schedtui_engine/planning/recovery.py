@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
+from schedtui_engine.alerts import incidents, wording
 from schedtui_engine.model import transitions
 from schedtui_engine.model.fleet import is_alive
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.notice import Lost
-from schedtui_engine.planning import alerts
 from schedtui_engine.planning.draft import Draft
 
 # With no tick from anyone for this long, the store may have been away, and nobody could have renewed.
@@ -52,7 +52,7 @@ def _lose(draft: Draft, row: Row) -> None:
     if row.status is Status.LOST:
         task = draft.deployment.tasks.get(row.task_id)
         incident = draft.incidents.get(row.task_id)
-        draft.note(*alerts.after_failure(incident, row, draft.now, task.alert_after if task else 1))
+        draft.note(*incidents.after_failure(incident, row, draft.now, task.alert_after if task else 1))
         draft.notices.append(Lost(row))
     elif row.held_key:
-        draft.alert(alerts.of_held_key(row, draft.now))
+        draft.alert(wording.of_held_key(row, draft.now))

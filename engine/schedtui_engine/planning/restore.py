@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from schedtui_engine.alerts import wording
 from schedtui_engine.model import transitions
 from schedtui_engine.model.control import Audit, Control, Pause, Restore, new_state_id
 from schedtui_engine.model.fleet import Server
@@ -13,7 +14,7 @@ from schedtui_engine.model.record import timed_id
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.model.witness import Witness
-from schedtui_engine.planning import alerts, recording
+from schedtui_engine.planning import recording
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ById, ByRange
 from schedtui_engine.timing.moments import iso
@@ -104,7 +105,7 @@ def _begin(draft: Draft, found: str, until: int) -> None:
         f"{loss} The sign of this: {found}. New slots run as usual. Slots and once_per_period work that may have run "
         "already are held, and `schedtui restored --list` shows how to settle them."
     )
-    draft.alert(alerts.RESTORE.alert(draft.now, detail, what=what))
+    draft.alert(wording.RESTORE.alert(draft.now, detail, what=what))
 
 
 def _put_back_pauses(draft: Draft, known: Control) -> None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
+from schedtui_engine.alerts import wording
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.schedules import KnownSchedule, ReleaseTicks
 from schedtui_engine.model.task import Task, host_scope
 from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.planning import alerts, recording
+from schedtui_engine.planning import recording
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ByRange
 
@@ -30,19 +31,19 @@ def record_tick(draft: Draft) -> None:
     own_settings = {"zone": draft.deployment.release.zone, "outage_after": settings.outage_after}
     draft.set_schedule(before, last_tick=now, releases=releases, **own_settings, **fields)
     if before.stranded_count:
-        draft.alert(alerts.SCHEDULE_DOWN.all_clear(now, schedule=before.name))
+        draft.alert(wording.SCHEDULE_DOWN.all_clear(now, schedule=before.name))
     if before.down:
         count_stranded_again(draft, draft.schedules)
     if (hosts := draft.schedule.disagreeing_hosts) and not before.disagreeing_hosts:
-        draft.alert(alerts.DISAGREEMENT.alert(now, alerts.disagreement_in_words(hosts), schedule=before.name))
+        draft.alert(wording.DISAGREEMENT.alert(now, wording.disagreement_in_words(hosts), schedule=before.name))
     elif before.disagreeing_hosts and not hosts:
-        draft.alert(alerts.DISAGREEMENT.all_clear(now, schedule=before.name))
+        draft.alert(wording.DISAGREEMENT.all_clear(now, schedule=before.name))
 
 
 def forget(draft: Draft) -> None:
     """The schedule has published an empty release, so nothing is left of it but its record."""
     if draft.schedule.stranded_count:
-        draft.alert(alerts.SCHEDULE_DOWN.all_clear(draft.now, "It was forgotten.", schedule=draft.schedule.name))
+        draft.alert(wording.SCHEDULE_DOWN.all_clear(draft.now, "It was forgotten.", schedule=draft.schedule.name))
     draft.changes.delete(draft.schedule)
 
 
@@ -76,12 +77,12 @@ def _count_stranded(draft: Draft, schedule: KnownSchedule) -> None:
     cared_for = {task.common_key for task in tasks if draft.live_schedules(task)}
     stranded = {task.common_key: task for task in tasks if schedule.name in task.schedules}
     names = [task.name for key, task in sorted(stranded.items(), key=lambda e: e[1].order) if key not in cared_for]
-    draft.set_schedule(schedule, stranded=tuple(names[: alerts.NAMES_LISTED]), stranded_count=len(names))
+    draft.set_schedule(schedule, stranded=tuple(names[: wording.NAMES_LISTED]), stranded_count=len(names))
     if names and not schedule.stranded_count:
-        detail = alerts.downtime_in_words(draft.schedules[schedule.name])
-        draft.alert(alerts.SCHEDULE_DOWN.alert(draft.now, detail, schedule=schedule.name))
+        detail = wording.downtime_in_words(draft.schedules[schedule.name])
+        draft.alert(wording.SCHEDULE_DOWN.alert(draft.now, detail, schedule=schedule.name))
     elif schedule.stranded_count and not names:
-        draft.alert(alerts.SCHEDULE_DOWN.all_clear(draft.now, "Others have its tasks now.", schedule=schedule.name))
+        draft.alert(wording.SCHEDULE_DOWN.all_clear(draft.now, "Others have its tasks now.", schedule=schedule.name))
 
 
 def _record_missed_slots(draft: Draft, down: list[KnownSchedule]) -> None:

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from schedtui_engine.alerts import wording
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.schedules import Answer
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.planning import alerts
 from schedtui_engine.planning.draft import Draft
 
 _MASS_LOSS_FROM = 10  # Tasks, unless the answer drops them all.
@@ -30,10 +30,12 @@ def record_answers(draft: Draft) -> None:
         if answer != draft.schedule.answers.get(source):
             draft.set_schedule(draft.schedule, answers=draft.schedule.answers | {source: answer})
         if errors.keys() - before.invalid.keys():
-            detail = alerts.listed("They do not run, and miss their slots.", alerts.invalid_tasks(answer), len(invalid))
-            draft.alert(alerts.INVALID_TASKS.alert(draft.now, detail, source=source))
+            detail = wording.listed(
+                "They do not run, and miss their slots.", wording.invalid_tasks(answer), len(invalid)
+            )
+            draft.alert(wording.INVALID_TASKS.alert(draft.now, detail, source=source))
         elif before.invalid and not errors:
-            draft.alert(alerts.INVALID_TASKS.all_clear(draft.now, source=source))
+            draft.alert(wording.INVALID_TASKS.all_clear(draft.now, source=source))
     names = {source.name for source in draft.deployment.release.dynamic}
     if draft.deployment.publishes and not names.issuperset(answers := draft.schedule.answers):
         draft.set_schedule(draft.schedule, answers={name: answers[name] for name in names.intersection(answers)})

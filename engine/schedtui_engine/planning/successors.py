@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from schedtui_engine.model.alert import Topic, new_alert
+from schedtui_engine.alerts import wording
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.task import Ledger, Task
 from schedtui_engine.planning.draft import Draft
@@ -71,11 +71,7 @@ def likely_renames(added: list[Task], removed: list[Task]) -> Iterator[tuple[Tas
 
 def warn_of_likely_renames(draft: Draft, added: list[Task], removed: list[Task]) -> None:
     for old, task in likely_renames(added, removed):
-        detail = (
-            f"They run the same command, but {task.name} starts with no history. Add .renamed_from({old.name!r}) "
-            "to carry over what is owed, the pause and the once_per_period records."
-        )
-        draft.alert(new_alert(draft.now, Topic.DEPLOY, f"{old.name} looks renamed to {task.name}", detail))
+        draft.alert(wording.of_likely_rename(old, task, draft.now))
 
 
 def _last_seen(task: Task | None) -> float:

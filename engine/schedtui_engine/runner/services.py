@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
+from schedtui_engine.alerts.incidents import FOLD_SECONDS, after_delay
+from schedtui_engine.alerts.wording import LOAD_ERROR, REFUSAL, SOURCE_ERROR, source_failure_in_words
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
@@ -17,14 +19,6 @@ from schedtui_engine.model.ledger import Incident, Row
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.notify.notifier import Notifier
 from schedtui_engine.notify.outbox import Outbox
-from schedtui_engine.planning.alerts import (
-    FOLD_SECONDS,
-    LOAD_ERROR,
-    REFUSAL,
-    SOURCE_ERROR,
-    after_delay,
-    source_failure_in_words,
-)
 from schedtui_engine.runner.log import Log
 from schedtui_engine.state import process_table
 from schedtui_engine.state.lease import LeaseHolder

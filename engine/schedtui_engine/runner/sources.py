@@ -3,9 +3,9 @@
 import asyncio
 from functools import partial
 
+from schedtui_engine.alerts.wording import source_failure_in_words
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.model.release import SourceSpec
-from schedtui_engine.planning.alerts import source_failure_in_words
 from schedtui_engine.processes.dynamic import DynamicTasks
 from schedtui_engine.processes.pool import SOURCE
 from schedtui_engine.processes.protocol import ReadSource, Result

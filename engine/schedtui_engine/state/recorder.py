@@ -7,6 +7,8 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
+from schedtui_engine.alerts import wording
+from schedtui_engine.alerts.incidents import after_attempt, after_lockout
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model import transitions
@@ -17,7 +19,7 @@ from schedtui_engine.model.ledger import DONE, Attempt, Incident, Row, Source, S
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning import alerts, waiting
+from schedtui_engine.planning import waiting
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.waiting import Need, Verdict
 from schedtui_engine.state.lease import LeaseHolder
@@ -251,7 +253,7 @@ class _Batch:
         if row.status is Status.WAITING:
             return Recorded(row, waits=True)
         if verdict.reason.cause is Cause.LOCK and row.trigger is Source.SCHEDULED:
-            alert = self._note(task, *alerts.after_lockout(self.incidents.get(task.id), row, self._now))
+            alert = self._note(task, *after_lockout(self.incidents.get(task.id), row, self._now))
         return Recorded(row, turned_away=True, alert=alert)
 
     def _end(self, step: End) -> Recorded:
@@ -269,10 +271,10 @@ class _Batch:
             self.done.add(row.id)
         alert = None
         if row.status is Status.DEFERRED:
-            alert = self.changes.put(alerts.of_held_key(row, self._now))
+            alert = self.changes.put(wording.of_held_key(row, self._now))
         elif step.task.id in self.incidents:
             known, left = self.incidents[step.task.id], partial(leftovers, self._store, row.task_id, [row])
-            alert = self._note(step.task, *alerts.after_attempt(known, row, step.task, self._now, left))
+            alert = self._note(step.task, *after_attempt(known, row, step.task, self._now, left))
         if running.secret_params:  # The store may have dropped them, but hooks and listeners have yet to run.
             row = replace(row, secret_params=running.secret_params)
         return Recorded(row, ran=True, alert=alert)

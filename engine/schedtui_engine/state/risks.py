@@ -14,13 +14,13 @@ from itertools import islice
 
 from msgspec import Struct
 
+from schedtui_engine.alerts.wording import of_risk
 from schedtui_engine.model.alert import Alert
 from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.ledger import DONE, FAILURES, Incident, Row, Status, slot_id
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Deadline, Task
-from schedtui_engine.planning.alerts import of_risk
 from schedtui_engine.planning.deadlines import is_settled
 from schedtui_engine.state.durations import ENOUGH, usual_durations
 from schedtui_engine.state.scans import open_rows, row_of_slot

@@ -10,6 +10,7 @@ from schedtui.cli.table import print_table
 from schedtui.cli.terminal import Styled, TableColumn, say, say_wrapped
 from schedtui.cli.wording import moment
 from schedtui.presentation.results import RowInfo, at
+from schedtui_engine.alerts.wording import doubt_in_words, how_to_settle
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import restoring
@@ -17,7 +18,6 @@ from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.doubt import tasks_in_doubt
 from schedtui_engine.operations.queries.lookup import tasks_called, tasks_with_tag
 from schedtui_engine.operations.queries.overview import Overview, overview
-from schedtui_engine.planning.alerts import doubt_in_words, how_to_settle
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import parse_time
 

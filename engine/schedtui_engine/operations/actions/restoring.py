@@ -5,6 +5,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from schedtui_engine.alerts import wording
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model import transitions
 from schedtui_engine.model.control import Control, Restore
@@ -17,7 +18,6 @@ from schedtui_engine.operations.actions.plans import plan_as_published, record_u
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.forecast import check_ahead
 from schedtui_engine.operations.queries.tasks import ledger_ids
-from schedtui_engine.planning import alerts
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.state.scans import open_rows
 from schedtui_engine.store.contract import Get
@@ -112,7 +112,7 @@ def end_hold(operator: Operator, changes: Changes, control: Control, held: list[
     """The restore is settled once no slot is `held` any more. A run that stopped at a key stands by itself."""
     if (restore := control.unsettled_restore) and all(row.held_key for row in held):
         control = changes.put(control, restore=replace(restore, settled=True))
-        changes.put(alerts.RESTORE.all_clear(operator.clock.now(), detail=f"{operator.name} settled it."))
+        changes.put(wording.RESTORE.all_clear(operator.clock.now(), detail=f"{operator.name} settled it."))
     return control
 
 

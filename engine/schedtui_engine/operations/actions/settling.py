@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from schedtui_engine.alerts.incidents import after_recovery
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import DONE, FAILURES, Incident, Row, Status
@@ -16,7 +17,6 @@ from schedtui_engine.operations.actions.restoring import end_hold, held_rows, su
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.lookup import one_run
 from schedtui_engine.operations.queries.tasks import ledger_ids
-from schedtui_engine.planning.alerts import after_recovery
 from schedtui_engine.state.scans import leftovers, open_rows, unsettled_rows
 from schedtui_engine.store.contract import Get
 from schedtui_engine.text.counting import counted

@@ -2,6 +2,7 @@
 
 from shlex import quote
 
+from schedtui_engine.alerts.wording import how_to_settle, how_to_unblock
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.ledger import FAILURES, Attempt, Row, Source, Status
 from schedtui_engine.model.reason import BY_RULE, Cause, Reason
@@ -9,7 +10,6 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import next_tick
 from schedtui_engine.operations.queries.overview import Overview
-from schedtui_engine.planning.alerts import how_to_settle, how_to_unblock
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.waiting import may_be_superseded
 from schedtui_engine.timing.moments import local, span

@@ -8,16 +8,7 @@ from shlex import quote
 from msgspec import Struct
 from msgspec.structs import replace
 
-from schedtui_engine.model.activity import Activity
-from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Outage, Server
-from schedtui_engine.model.ledger import FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, Ack, Row, Status
-from schedtui_engine.model.reason import Cause
-from schedtui_engine.model.record import digest, sortable
-from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.activity import lookahead, slow_runs
-from schedtui_engine.operations.queries.doubt import tasks_in_doubt
-from schedtui_engine.operations.queries.overview import GIVEN_UP_SHOWN, Overview
-from schedtui_engine.planning.alerts import (
+from schedtui_engine.alerts.wording import (
     CLASH_ADVICE,
     clash_in_words,
     disagreement_in_words,
@@ -31,6 +22,15 @@ from schedtui_engine.planning.alerts import (
     source_failure_in_words,
     undelivered,
 )
+from schedtui_engine.model.activity import Activity
+from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Outage, Server
+from schedtui_engine.model.ledger import FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, Ack, Row, Status
+from schedtui_engine.model.reason import Cause
+from schedtui_engine.model.record import digest, sortable
+from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.activity import lookahead, slow_runs
+from schedtui_engine.operations.queries.doubt import tasks_in_doubt
+from schedtui_engine.operations.queries.overview import GIVEN_UP_SHOWN, Overview
 from schedtui_engine.planning.deadlines import is_settled
 from schedtui_engine.planning.draft import MOST_AT_ONCE
 from schedtui_engine.planning.parking import LONGEST_WAIT

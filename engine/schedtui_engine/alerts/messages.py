@@ -1,4 +1,4 @@
-"""Words alerts as a message, and fits it to the service that will carry it."""
+"""Lays out one alert or several as a message, and fits it to the service that will carry it."""
 
 from collections.abc import Sequence
 from shlex import quote

@@ -1,4 +1,4 @@
-"""What someone must be told, and when a repeat is folded into the next alert."""
+"""The words of alerts. `status` uses the same phrases."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -8,14 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.model.alert import Alert, Topic, new_alert
-from schedtui_engine.model.ledger import DONE, FAILURES, LOCKED_OUT_AFTER, Incident, Row, Status
+from schedtui_engine.model.ledger import DONE, Breach, Incident, Row, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.schedules import DISAGREE_AFTER, Answer, Clash, KnownSchedule
 from schedtui_engine.model.task import Task
 from schedtui_engine.text.counting import counted, first_of
 from schedtui_engine.timing.moments import iso, span
 
-FOLD_SECONDS = 3600
 NAMES_LISTED = 20
 CLASH_ADVICE = (
     "Rename the task in one of them, or give each its own `prefix`. With `per_host`, each machine has its own."
@@ -122,49 +121,43 @@ def lockout_in_words(incident: Incident) -> str:
     return f"could not start {incident.locked_out} times in a row, because an earlier run still holds its lock"
 
 
-def after_attempt(
-    incident: Incident | None, row: Row, task: Task | None, now: float, leftovers: Callable[[], list[Row]] = list
-) -> tuple[Incident | None, Alert | None]:
-    """The task's incident once an attempt of `row` has ended. It is None when there is none, or it is over."""
-    if row.status in FAILURES:
-        return after_failure(incident, row, now, task.alert_after if task else 1)
-    if incident and row.status in DONE and is_over(incident, row):
-        return after_recovery(incident, row, now, leftovers())
-    if incident and row.status is Status.CANCELLED and incident.run_id == row.id:
-        return None, None
-    return incident, None
-
-
-def after_failure(
-    incident: Incident | None, row: Row, now: float, alert_after: int = 1
-) -> tuple[Incident, Alert | None]:
-    """With `retry`, a slot fails at its last attempt. With replays alone, which are minutes apart, at its first.
-
-    A slot that is given up needs an operator, so it is announced however few have failed before it.
-    """
-    incident = incident or Incident(id=row.task_id, run_id=row.id, slot=row.slot)
-    if incident.ack and row.last and row.last.ending != incident.ack.ending:
-        incident = replace(incident, ack=None, alerted_at=None)  # Nobody knows of this one, so it is not folded.
-    retries = row.retry_wait is not None
-    slot_failed = not row.owed if retries else len(row.attempts) <= 1
-    incident = replace(
-        incident,
-        run_id=row.id,
-        slot=row.slot,
-        status=row.status,
-        failures=incident.failures + 1,
-        failed_slots=incident.failed_slots + slot_failed,
-        locked_out=0,
-    )
-    is_news = not row.owed or (not retries and (slot_failed or row.status is Status.LOST))
-    if not row.given_up and (not is_news or max(incident.failed_slots, 1) < alert_after):
-        return incident, None
-    headline = f"{row.task} {failure_in_words(row)}"
-    if alert_after > 1 and incident.failed_slots > 1:
-        headline += f", {incident.failed_slots} slots in a row"
+def of_failure(row: Row, in_a_row: int, now: float) -> Alert:
+    headline = f"{row.task} {failure_in_words(row)}" + (f", {in_a_row} slots in a row" if in_a_row > 1 else "")
     error, summary = (row.last.error, row.last.summary) if row.last else ("", "")
     alert = new_alert(now, Topic.GIVEN_UP if row.given_up else Topic.FAILURE, headline, error, row, row.task_id)
-    return _fold(incident, replace(alert, summary=summary), now)
+    return replace(alert, summary=summary)
+
+
+def of_lockout(incident: Incident, row: Row, now: float) -> Alert:
+    return new_alert(now, Topic.DELAY, f"{row.task} {lockout_in_words(incident)}", row.reason_text, row)
+
+
+def of_breach(task: Task, row: Row, deadline: int, now: float) -> Alert:
+    state = f"is {row.status}: {row.reason_text}" if row.reason else f"is {row.status}"
+    detail = f"Its slot of {iso(row.through)} {'succeeded later' if row.status in DONE else state}."
+    headline = f"{task.name} was not done by {iso(deadline)}"
+    return new_alert(now, Topic.DEADLINE, headline, detail, row, f"{task.id} deadline")
+
+
+def of_breach_ended(task: Task, breach: Breach, success: Row, now: float) -> Alert:
+    slot = "It" if success.through == breach.slot else f"Its slot of {iso(breach.slot)}"
+    headline = f"{task.name} is done for {iso(success.through)}"
+    detail = f"{slot} was not done by {iso(breach.deadline)}."
+    return new_alert(now, Topic.ALL_CLEAR, headline, detail, incident=f"{task.id} deadline")
+
+
+def of_passed_one_off(task: Task, once: int, now: float) -> Alert:
+    detail = f"It was to run once, at {iso(once)}. That had passed when a tick first saw it, so it does not run."
+    headline = f"{task.name} missed {'a one-off' if task.timing.union else 'its only'} slot"
+    return new_alert(now, Topic.DEPLOY, headline, detail)
+
+
+def of_likely_rename(old: Task, new: Task, now: float) -> Alert:
+    detail = (
+        f"They run the same command, but {new.name} starts with no history. Add .renamed_from({old.name!r}) "
+        "to carry over what is owed, the pause and the once_per_period records."
+    )
+    return new_alert(now, Topic.DEPLOY, f"{old.name} looks renamed to {new.name}", detail)
 
 
 def of_risk(task: Task, deadline: int, cause: str, now: float) -> Alert:
@@ -213,43 +206,6 @@ def how_to_settle(row: Row, target: str = "") -> str:
     return f"If that work was done, run `{command} --resolve`. To go ahead and do it, run `{command} --replay`."
 
 
-def after_lockout(incident: Incident | None, row: Row, now: float) -> tuple[Incident, Alert | None]:
-    incident = incident or Incident(id=row.task_id, run_id=row.id, slot=row.slot)
-    incident = replace(incident, locked_out=incident.locked_out + 1)
-    if incident.locked_out < LOCKED_OUT_AFTER:
-        return incident, None
-    headline = f"{row.task} {lockout_in_words(incident)}"
-    return _fold(incident, new_alert(now, Topic.DELAY, headline, row.reason_text, row), now)
-
-
-def after_delay(
-    incident: Incident | None, row: Row, now: float, headline: str, detail: str = ""
-) -> tuple[Incident, Alert | None]:
-    """For a run that goes on too long, or cannot start. It has not failed, so the incident only folds the alerts."""
-    incident = incident or Incident(id=row.task_id, run_id=row.id, slot=row.slot)
-    return _fold(incident, new_alert(now, Topic.DELAY, headline, detail, row), now)
-
-
-def is_over(incident: Incident, row: Row) -> bool:
-    """Whether the success of `row` ends the incident. The replay of an older slot says nothing of a newer failure."""
-    return incident.status is None or row.slot >= incident.slot
-
-
-def after_recovery(
-    incident: Incident, row: Row, now: float, leftovers: list[Row]
-) -> tuple[Incident | None, Alert | None]:
-    """`leftovers` are the task's slots that are given up, and other tasks' slots that wait for its failures.
-
-    While there are any, the incident stays open, although the task no longer fails.
-    """
-    if not (leftovers and (incident.alerted_failure or incident.ack)):
-        return None, all_clear(incident, row, now) if row.status in DONE else None
-    alert = None
-    if incident.status and not incident.ack_at(now) and not any(each.given_up for each in leftovers):
-        alert = new_alert(now, Topic.DELAY, *stuck_in_words(leftovers), leftovers[0], row.task_id)
-    return replace(incident, status=None, failed_slots=0, locked_out=0), alert
-
-
 def stuck_in_words(rows: list[Row]) -> tuple[str, str]:
     """A headline and advice, for rows that wait for a run which will not be tried again."""
     reason, names = rows[0].reason, list(dict.fromkeys(row.task for row in rows))
@@ -282,20 +238,3 @@ def undelivered(alerts: Iterable[Alert], now: float) -> list[str]:
                 age = span(max(now - alert.at, 0))
                 found[url_digest] = f"alerts cannot be delivered, and the oldest has waited {age}: {delivery.error}"
     return list(found.values())
-
-
-def _fold(incident: Incident, alert: Alert, now: float) -> tuple[Incident, Alert | None]:
-    """Within the hour, only worse news gets through: a failure after a delay, or a give-up after either.
-
-    While the task is acknowledged, only its first give-up does.
-    """
-    gives_up, fails = alert.topic is Topic.GIVEN_UP, alert.topic is not Topic.DELAY
-    recent = incident.alerted_at is not None and abs(now - incident.alerted_at) < FOLD_SECONDS
-    first_give_up = gives_up and not incident.alerted_give_up
-    is_worse = first_give_up or (fails and not incident.alerted_failure)
-    if not first_give_up if incident.ack_at(now) else recent and not is_worse:
-        return replace(incident, folded=incident.folded + 1), None
-    alerted = replace(
-        incident, alerted_at=now, alerted_failure=incident.alerted_failure or fails, alerted_give_up=gives_up, folded=0
-    )
-    return alerted, replace(alert, folded=incident.folded)
