@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from textual._styles_cache import StylesCache
 
 from schedtui import Schedule
+from schedtui.console.keys import BY_KEY
 from schedtui.console.widgets.pane import Pane
 from schedtui.console.widgets.table import Column, share_width
 from schedtui.console.widgets.tasks_table import TasksTable
@@ -204,6 +205,15 @@ async def test_marking_all_reads_on_past_the_first_page(shop_with):
         await operator.sees("210 marked")
         await operator.press("R y")
     assert len(shop.asked_for()) == 210
+
+
+async def test_marking_a_row_before_any_has_been_read_is_refused(shop):
+    async with shop.console() as operator:
+        await operator.press("3")
+        operator.view.table.restart()
+        operator.view.table.complete = False
+        assert not operator.app.screen.label(BY_KEY["m"])
+        assert operator.app.screen.label(BY_KEY["a"])
 
 
 def test_spare_width_goes_to_the_columns_that_are_cut():

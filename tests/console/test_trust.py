@@ -143,6 +143,17 @@ async def test_a_run_that_is_held_at_a_key_opens_on_not_doing_the_work_again(sho
     assert shop.row(id).cause is Cause.RELEASED
 
 
+async def test_the_line_of_a_restore_and_the_line_of_a_key_each_open_their_own_question(shop):
+    held = next(row for row in restoring.declare(shop.operator) if row.task == "settle-payments" and row.attempts)
+    shop.store.update(lambda changes: changes.put(transitions.with_key_held(held, "batch-9")))
+    async with shop.console(size=SMALL) as operator:
+        assert operator.screen.count("A settle") == 1
+        await operator.press("tab A")
+        await operator.sees("After the restore: they ran")
+        await operator.press("escape j A")
+        await operator.sees("After the restore: that work was done")
+
+
 async def test_a_masked_key_is_not_recorded_as_it_is_shown(shop_with):
     shop, _ = held_at_a_key(shop_with, "invoice-***")
     async with shop.console(size=SMALL) as operator:

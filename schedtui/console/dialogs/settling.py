@@ -118,9 +118,10 @@ def restore(session: Session, subject: Subject) -> Confirmation:
     held = [row for row in view.open if row.cause is Cause.RESTORE and row.owed]
     if not (view.control.unsettled_restore or view.unnoticed_restore or held):
         raise Refused("No restore is waiting to be settled.")
-    pointed_at = {task.id for task in session.tasks_of(subject) or filter(None, [subject.task])}
+    of_tasks = () if subject.rows else subject.tasks or filter(None, [subject.task])
+    chosen = {each.id for each in (*subject.rows, *of_tasks)}
     stopped = [row for row in held if row.held_key]
-    if at_key := [row for row in stopped if row.task_id in pointed_at] or (stopped if stopped == held else []):
+    if at_key := [row for row in stopped if {row.id, row.task_id} & chosen] or (stopped if stopped == held else []):
         return _at_a_key(session, at_key[0])
     is_part = subject.is_many and not {row.id for row in held if not row.held_key} <= {row.id for row in subject.rows}
     tasks = session.tasks_of(subject) if is_part else []

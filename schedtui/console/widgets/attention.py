@@ -118,10 +118,11 @@ class Attention(MarkableTable[Problem]):
     def _whole_line(self, problem: Problem) -> Part:
         """With the focus, every line that has a key keeps room for it, so that none shifts as the cursor passes."""
         key, words = self._remedy(problem)
-        if not words or (key.isupper() and self.session.read_only) or (key in _FOR_THE_CHOSEN and not self._has_keys):
+        needs_cursor = key in _FOR_THE_CHOSEN or (key == "A" and bool(problem.task_id))
+        if not words or (key.isupper() and self.session.read_only) or (needs_cursor and not self._has_keys):
             return self._cause_and_effect(problem, self.filled)
         hint = key_hint(key, words) if key else line((words, "busy"))
-        is_offered = key not in _FOR_THE_CHOSEN or (problem is self.row and not self.has_slid)
+        is_offered = not needs_cursor or (problem is self.row and not self.has_slid)
         room = self.filled - _KEY_WIDTH - 2
         return line(self._cause_and_effect(problem, room), "  ", hint if is_offered else "")
 

@@ -154,7 +154,7 @@ class Table(Pane, Generic[R]):
             raise Refused("There is nothing to mark here. Tasks and runs can be marked.")
 
     def check_mark(self) -> None:
-        self.check_mark_all()
+        Table.check_mark_all(self)  # A table that is still being read may let `a` through.
         if self.has_slid:
             raise Refused(ROW_GONE)
 
