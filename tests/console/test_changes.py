@@ -4,7 +4,7 @@ import pytest
 
 from schedtui import Schedule
 from schedtui_engine.model.ledger import Source, Status
-from schedtui_engine.operations.actions import pausing, requests, restoring, settling
+from schedtui_engine.operations.actions import later, pausing, requests, restoring, settling
 from schedtui_engine.operations.queries.dry_run import dry_run
 from schedtui_engine.planning.snapshot import Purpose
 from screenshots.scenes import NOW
@@ -53,7 +53,7 @@ async def test_running_retrying_and_backfilling(shop):
         assert (shop.row(failed.id).status, shop.row(failed.id).trigger) == (Status.WAITING, Source.MANUAL)
 
         await operator.press("k B 3 d")
-        await operator.sees("1 slot would run, and 2 done or under way left alone")
+        await operator.sees("Would run 1 slot of backup, and leave 2 alone")
         await operator.press("enter")
         await operator.sees("0 of 1 ended")
         assert (shop.rows("backup")[0].status, shop.rows("backup")[0].trigger) == (Status.WAITING, Source.BACKFILL)
@@ -238,3 +238,48 @@ async def test_the_dry_run_has_an_estimate_and_a_rehearsal_changes_nothing(shop)
         await operator.press("escape")
         await operator.sees("Would replay 10 slots")
     assert (shop.view.open, shop.audited()) == (before, [])
+
+
+async def test_a_backfill_takes_its_options_and_is_cancelled_as_a_whole(shop):
+    async with shop.console(size=(80, 24)) as operator:
+        await operator.find("extract-orders")
+        await operator.press("B 3 d tab tab x")
+        await operator.sees("Redo takes yes or no")
+        await operator.press("backspace y tab 2 tab y")
+        await operator.sees("and 4 tasks downstream", "of them again", "Oldest first", "--redo", "esc back")
+        await operator.press("enter")
+        rows = [row for row in shop.view.open if row.backfill]
+        assert ({row.backfill.parallel for row in rows}, len({row.task for row in rows})) == ({2}, 5)
+        assert any(row.is_extra for row in rows)
+        await operator.press("X")
+        await operator.sees("tab cancel the backfill instead")
+        await operator.press("escape 0")
+        operator.view.attention.select(f"backfill {rows[0].backfill.id} 1")
+        await operator.sees("X cancel the backfill")
+        await operator.press("X y")
+    assert [row for row in shop.view.open if row.backfill] == []
+
+
+@pytest.mark.parametrize(("keys", "is_forced"), [("", False), ("tab", True)])
+async def test_a_slot_that_waits_for_its_input_is_forced_only_by_choice(shop, keys, is_forced):
+    async with shop.console(size=(80, 24)) as operator:
+        await operator.press(f"7 j R {keys}")
+        await operator.sees("This overrides: needs()" if is_forced else "Goes on waiting for what it needs")
+        await operator.press("y")
+    assert [(row.task, row.forced) for row in shop.asked_for()] == [("finance-extract", is_forced)]
+
+
+async def test_a_run_for_later_is_listed_counted_and_cancelled(shop):
+    task = shop.task("resync-customer")
+    ids = [later.run_at(shop.operator, shop.view, task, NOW + wait, params={"customer": 7}).id for wait in (10, 7200)]
+    async with shop.console(size=(80, 24)) as operator:
+        await operator.press("2 tab g")
+        assert "resync-customer" in operator.chosen
+        assert "◷ upcoming · by hand" in operator.chosen
+        await operator.press("R M X y")
+        assert [shop.row(id).status for id in ids] == [Status.CANCELLED, Status.UPCOMING]
+        await operator.find("since:11:00 until:12:00 resync")
+        assert "11:41:37" in operator.chosen
+        await operator.press("1 G k enter")
+        await operator.sees("Later    1 run, the first at 11:41:37")
+    assert shop.audited() == [("cancel", "resync-customer")]

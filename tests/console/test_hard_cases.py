@@ -181,4 +181,4 @@ async def test_backfill_offers_nothing_from_before_a_new_task(shop_with):
     shop.runner().tick()
     async with shop.console() as operator:
         await operator.press("B")
-        await operator.sees("0 slots would run, and 1 done")
+        await operator.sees("Would run 0 slots of job, and leave 1 alone")

@@ -108,7 +108,7 @@ async def test_a_typed_time_is_in_the_zone_on_show(shop, keys, typed, offset):
         await operator.sees(f"✗ failed  Thu 12 Mar 2026, {typed}")
         await operator.press("escape B")
         await operator.type(typed)
-        await operator.sees("1 slot would run", f" 2026-03-12T{typed}{offset}")
+        await operator.sees("Would run 1 slot", f" 2026-03-12T{typed}{offset}")
         await operator.press("escape u")
         await operator.type(typed)
         await operator.press("enter")

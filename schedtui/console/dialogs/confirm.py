@@ -25,6 +25,7 @@ from schedtui_engine.operations.actions.requests import Request
 from schedtui_engine.operations.operator import Operator
 
 _LONGEST_COMMAND_SHOWN = 120
+_SPACED_FIELDS = 3  # More than this have no blank line between them.
 _FRAME_ROWS = 8  # The border, the padding, two lines of command, and the footer.
 
 
@@ -87,7 +88,9 @@ class ConfirmDialog(Dialog[Outcome]):
     @property
     def _body_height(self) -> int:
         """The question has whatever the rest leaves."""
-        rest = _FRAME_ROWS + 2 * len(self.fields) + (3 if self.confirmation.preview else 0)
+        count = len(self.fields)
+        rest = _FRAME_ROWS + (count + 1 if count > _SPACED_FIELDS else 2 * count)
+        rest += self._result.length + 1 if self._result.display else 0
         return max(self.app.size.height - rest, 2)
 
     @property
@@ -161,6 +164,7 @@ class ConfirmDialog(Dialog[Outcome]):
         self.confirmation = confirmation
         self.box.border_title = line(confirmation.title)
         self.box.set_class(confirmation.risky, "-risky")
+        self._form.set_class(len(confirmation.fields) > _SPACED_FIELDS, "-long")
         self._body.show(confirmation.body)
         width = max((len(each.label) for each in confirmation.fields), default=0) + 2
         for each in confirmation.fields:
@@ -211,6 +215,7 @@ class ConfirmDialog(Dialog[Outcome]):
     def _say(self, lines: list[Content]) -> None:
         self._result.display = bool(lines)
         self._result.show(lines)
+        self.call_after_refresh(self.on_resize)
 
     def _same_as(self, values: list[str]) -> str:
         return "\n".join(map(self.session.same_as, self.confirmation.commands([value.strip() for value in values])))

@@ -10,11 +10,12 @@ from schedtui.console.formatting import rows
 from schedtui.console.formatting.text import line, some
 from schedtui.console.session import Session
 from schedtui.console.subject import Subject
-from schedtui.presentation.forecasts import DryRun
+from schedtui.presentation.forecasts import DryRun, backfill_in_words
 from schedtui.presentation.rows import summary
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model import params
-from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Row
+from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Row, Status
+from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.task import Param, Task
 from schedtui_engine.operations.actions import backfill as backfilling
 from schedtui_engine.operations.actions import requests
@@ -25,6 +26,7 @@ from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import parse_time
 from schedtui_engine.timing.slots import DAY
 
+_YES = ("y", "ye", "yes")
 _ERRORS_SHOWN, _ERROR_WIDTH = 3, 60
 
 
@@ -33,6 +35,8 @@ def run(session: Session, subject: Subject) -> Confirmation:
         return _retry_many(session, subject)
     task, row = subject.chosen_task(), subject.row
     requests.check_runnable(session.view, task.id, task.name)
+    if row and row.status is Status.UPCOMING:
+        raise Refused("That run waits for its time. X cancels it, and R on its task asks for a run now.")
     now = _run_now(session, task)
     if not row or row.status in DONE | UNDER_WAY or not (subject.is_run or row.status in FAILURES):
         return now
@@ -40,7 +44,7 @@ def run(session: Session, subject: Subject) -> Confirmation:
         return _retry_many(session, Subject(rows=[row]))
     if row.count > 1:
         raise Refused(f"That row stands for {counted(row.count, 'slot')}. B backfills them.")
-    return _retry(session, row, now)
+    return _retry(session, row, _forcing(session, [row], now) or now)
 
 
 def _run_now(session: Session, task: Task) -> Confirmation:
@@ -98,6 +102,7 @@ def _retry(session: Session, row: Row, other: Confirmation) -> Confirmation:
         body=[
             rows.state_of(session, row),
             line(f"Attempt {len(row.attempts) + 1}, for the slot of ", (slot, "bold")),
+            *_still_waiting([row]),
             *rows.overridden(session, [view.by_id[row.task_id]], [row]),
         ],
         verb="retry" if row.attempts else "run it",
@@ -130,12 +135,44 @@ def _retry_many(session: Session, subject: Subject) -> Confirmation:
         body=[
             *rows.several(session, wanted, len(chosen), "done, under way, retired or a range"),
             *_errors(wanted),
+            *_still_waiting(wanted),
             *rows.overridden(session, session.tasks_of(Subject(rows=wanted)), wanted),
         ],
         verb=f"retry all {count:,}" if count > 1 else "retry",
         commands=lambda _: [["retry", row.id] for row in wanted],
         do=do,
+        other=_forcing(session, wanted),
     )
+
+
+def _forcing(session: Session, wanted: Sequence[Row], other: Confirmation | None = None) -> Confirmation | None:
+    """The other choice of a retry, if some of its rows wait for another task."""
+    view, count = session.view, counted(sum(row.count for row in wanted), "slot")
+    if not (needed := some(row.reason.task for row in wanted if row.reason and row.cause is Cause.NEEDS)):
+        return None
+
+    def do(operator: Operator, _: list[str]) -> Outcome:
+        request = requests.retry(operator, view, *(row.id for row in wanted), force=True)
+        return Outcome(f"Asked to run {count} without waiting", dispatch(operator, view, request), request)
+
+    return Confirmation(
+        title=f"Force {count}",
+        body=[
+            *rows.several(session, wanted, len(wanted), ""),
+            rows.overriding(f"needs(), so it runs without its input from {needed}"),
+            *rows.overridden(session, session.tasks_of(Subject(rows=wanted)), wanted),
+        ],
+        verb="force",
+        commands=lambda _: [["retry", row.id, "--force"] for row in wanted],
+        do=do,
+        other=other,
+        risky=True,
+    )
+
+
+def _still_waiting(wanted: Sequence[Row]) -> list[Content]:
+    names = some(row.task for row in wanted if row.cause is Cause.NEEDS)
+    return [line(("Goes on waiting for what it needs: ", "soft"), (names, "warn"))] if names else []
 
 
 def _errors(failed: Sequence[Row]) -> list[Content]:
@@ -159,24 +196,33 @@ def backfill(session: Session, subject: Subject) -> Confirmation:
             raise BadInput("Say where the range starts: 2026-03-08T02:30, 02:30, or an age such as 2h.")
         return parse_time(values[0], view.now, zone), parse_time(values[1].strip() or "now", view.now, zone, end=True)
 
+    def options(values: list[str]) -> backfilling.Options:
+        if not (parallel := values[3].strip() or "1").isascii() or not parallel.isdigit() or parallel[9:]:
+            raise BadInput("Parallel takes a whole number.")
+        redo, downstream = _is_yes("Redo", values[2]), _is_yes("Downstream", values[4])
+        return backfilling.Options(redo=redo, parallel=int(parallel), downstream=downstream)
+
     def preview(operator: Operator, values: list[str]) -> list[Content]:
-        planned = backfilling.preview(operator, view, task, *period(values))
-        slots = [session.times.slot(row.slot, task) for row in planned.to_run[:4] + planned.to_run[4:][-1:]]
-        slots[4:4] = ["…"] * (len(planned.to_run) > 5)
-        alone = f", and {planned.left_alone:,} done or under way left alone" * bool(planned.left_alone)
-        count = f"{counted(len(planned.to_run), 'slot')} would run"
-        return [line((count, "bold"), (alone, "soft")), line((", ".join(slots), "accent"))]
+        planned = backfilling.preview(operator, view, task, *period(values), options(values))
+        headline, *notes = backfill_in_words(planned, task)
+        due = times.stretch(planned.to_run[0].slot, planned.to_run[-1].slot, task) if planned.to_run else ""
+        return [
+            line((headline, "bold"), (f" Due {due}." if due else "", "accent")),
+            *(line((e, "warn")) for e in notes),
+        ]
 
     def do(operator: Operator, values: list[str]) -> Outcome:
-        request = backfilling.backfill(operator, view, task, *period(values))
+        request = backfilling.backfill(operator, view, task, *period(values), options(values))
         if not request.rows:
             raise Refused("No slot in that range is left to run.")
-        words = f"Asked to backfill {counted(len(request.rows), 'slot')} of {task.name}"
+        words = f"Asked to backfill {counted(len(request.rows), 'slot')} of {some((e.task for e in request.rows), 2)}"
         return Outcome(words, dispatch(operator, view, request), request)
 
     def commands(values: list[str]) -> list[list[str]]:
         first, last = times.for_command(values[0], task), times.for_command(values[1] or "now", task, end=True)
-        return [["backfill", session.word_for(task), "--from", first, "--to", last]]
+        flags = [flag for flag, at in (("--redo", 2), ("--downstream", 4)) if values[at].lower() in _YES]
+        flags += ["--parallel", values[3]] if values[3] else []
+        return [["backfill", session.word_for(task), "--since", first, "--until", last, *flags]]
 
     start, end = (times.exact(row.slot, task), times.exact(row.through, task)) if row else ("1d", "now")
     if not row and task.since and task.since > view.now - DAY:  # Enter alone must run nothing from before its time.
@@ -184,15 +230,27 @@ def backfill(session: Session, subject: Subject) -> Confirmation:
     return Confirmation(
         title=f"Backfill {task.name}",
         body=[
-            line(f"Runs each slot in the range, oldest first. Both ends count. Type times in {zone}."),
+            line(f"Oldest first. Both ends count, and are in {zone}."),
             *rows.overridden(session, [task]),
         ],
         verb="backfill",
-        fields=[FormField("From", start, "2026-03-08T02:30, 02:30 or 2h"), FormField("To", end, "now")],
+        fields=[
+            FormField("From", start, "2026-03-08T02:30, 02:30 or 2h"),
+            FormField("To", end, "now"),
+            FormField("Redo", hint="no; yes also runs the slots that have succeeded"),
+            FormField("Parallel", hint="1; how many slots may run at once"),
+            FormField("Downstream", hint="no; yes also runs the tasks that need this one"),
+        ],
         commands=commands,
         preview=preview,
         do=do,
     )
+
+
+def _is_yes(label: str, typed: str) -> bool:
+    if (word := typed.strip().lower()) not in (*_YES, "", "n", "no"):
+        raise BadInput(f"{label} takes yes or no.")
+    return word in _YES
 
 
 def replay(session: Session, shown: DryRun, only: str, show_again: Callable[[], object]) -> Confirmation:

@@ -17,6 +17,7 @@ from schedtui_engine.model.ledger import DONE, Row, Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.operations.actions import locks, restoring, settling
 from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.health import Concern
 from schedtui_engine.text.counting import counted
 from schedtui_engine.text.masking import MASK
 
@@ -24,6 +25,8 @@ _LONGEST_HELD_KEY = 200  # A row keeps no more of a key.
 
 
 def cancel(session: Session, subject: Subject) -> Confirmation:
+    if subject.row and [problem.concern for problem in subject.problems] == [Concern.BACKFILL]:
+        return _whole_backfill(session, subject.row)
     chosen = session.rows_of(subject)
     if not (wanted := [row for row in chosen if row.unsettled]):
         raise Refused(
@@ -53,14 +56,32 @@ def cancel(session: Session, subject: Subject) -> Confirmation:
         verb=f"cancel all {len(wanted):,}" if len(wanted) > 1 else "stop it" if running else "give it up",
         commands=lambda _: [["cancel", row.id] for row in wanted],
         do=do,
+        other=_whole_backfill(session, wanted[0]) if wanted[0].backfill and not wanted[1:] else None,
+        risky=True,
+    )
+
+
+def _whole_backfill(session: Session, row: Row) -> Confirmation:
+    assert row.backfill
+    id, size = row.backfill.id, row.backfill.size
+
+    def do(operator: Operator, _: list[str]) -> Outcome:
+        return Outcome(f"Cancelled the backfill's last {counted(len(settling.cancel_backfill(operator, id)), 'slot')}")
+
+    return Confirmation(
+        title=f"Cancel the backfill of {counted(size, 'slot')}",
+        body=[line(f"Its runs are stopped, and its slots that have not started are dropped. It includes {row.task}.")],
+        verb="cancel the backfill",
+        commands=lambda _: [["cancel", id]],
+        do=do,
         risky=True,
     )
 
 
 def resolve(session: Session, subject: Subject) -> Confirmation:
     chosen = session.rows_of(subject)
-    if not (wanted := [row for row in chosen if row.status not in DONE and row.status is not Status.RUNNING]):
-        state = "still running" if chosen and chosen[0].is_open else "done"
+    if not (wanted := [row for row in chosen if row.status not in DONE | {Status.RUNNING, Status.UPCOMING}]):
+        state = "done" if not chosen or chosen[0].status in DONE else f"still {chosen[0].status}"
         raise Refused(f"Nothing to resolve: {_none_of(session, subject, state, 'failed, missed or owed')}.")
     what = _name(session, wanted)
 
@@ -101,7 +122,7 @@ def unlock(session: Session, subject: Subject) -> Confirmation:
         return Outcome(f"That lock of {held.task} had already been released", done=False)
 
     age = rough(view.store_now - lock.acquired_at)
-    rule = [line(("This overrides: ", "bold warn"), ("without_overlapping()", "warn"))] if alive else []
+    rule = [rows.overriding("without_overlapping()")] if alive else []
     return Confirmation(
         title=f"Clear the lock of {lock.task}",
         body=[line((f"Held for {age} by run {lock.run_id} on {lock.host}.", "soft")), verdict(view, lock), *rule],

@@ -70,7 +70,11 @@ def overridden(session: Session, tasks: Sequence[Task], wanted: Sequence[Row] = 
             rules.setdefault("limit", f"the limit of {counted(row.attempt_limit, 'attempt')}")
     for hold in filter(None, (view.control.hold_on(task, view.now) for task in tasks)):
         rules.setdefault(hold.cause, hold.words())
-    return [_cut(line(("This overrides: ", "bold warn"), (rule, "warn"))) for rule in rules.values() if rule]
+    return [overriding(rule) for rule in rules.values() if rule]
+
+
+def overriding(rule: str) -> Content:
+    return _cut(line(("This overrides: ", "bold warn"), (rule, "warn")))
 
 
 def _cut(content: Content) -> Content:

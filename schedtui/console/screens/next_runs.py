@@ -1,11 +1,14 @@
 """The timeline, and each task's next slot or else every slot in the filter's window."""
 
+from collections.abc import Hashable
+
 from textual import work
 from textual.app import ComposeResult
 
 from schedtui.console.filters import Filter, parse_filter
 from schedtui.console.formatting import tasks
 from schedtui.console.formatting.charts import legend
+from schedtui.console.formatting.rows import outcome
 from schedtui.console.formatting.text import Part, joined, line
 from schedtui.console.reader import Reader
 from schedtui.console.screens.dry_run import RehearsalPage
@@ -19,17 +22,25 @@ from schedtui.presentation import marks
 from schedtui.presentation.forecasts import catch_up_after
 from schedtui.presentation.formats import rough
 from schedtui_engine.base.errors import Refused, SchedtuiError
-from schedtui_engine.model.ledger import Status
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.load import HALF_HOUR, Stretch, Workload, slots_between, workload
+from schedtui_engine.operations.queries.load import (
+    HALF_HOUR,
+    Stretch,
+    Workload,
+    runs_for_later,
+    slots_between,
+    workload,
+)
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
 from schedtui_engine.timing.slots import DAY
 
-Coming = tuple[Task, int]
+Coming = tuple[Task, int, Row | None]  # A run for later has a row already.
+_Listed = tuple[list[Task], list[Coming], list[str]]  # The lanes, the list, and the notes in its title.
 
-_MOST_SLOTS = 10_000
+_MOST_SLOTS, _MOST_FOR_LATER = 10_000, 1000
 _REWEIGH_EVERY = 300  # Seconds.
 _LEGEND = line(
     legend(marks.DONE_DOT, marks.REPLAYED_DOT, marks.STATUSES[Status.FAILED], marks.OWED),
@@ -41,7 +52,7 @@ _LEGEND = line(
 
 class NextRunsTab(View):
     TITLE = "Next runs"
-    HINTS = "b / + - ← → enter tab w P R ! t"
+    HINTS = "b / + - ← → enter tab w P R X ! t"
     LABELS = {"b": "rehearse the quietest", "/": "window"}
     FILTER_HINT = "since:02:00 until:04:00 tag:billing text"
 
@@ -55,9 +66,10 @@ class NextRunsTab(View):
             Column("Then", self._then, 12, REST, order=_start),
         ]
         self.home = self.lanes = LoadLanes(session, "lanes")
-        self.coming = Table("coming", columns, lambda row: (row[0].id, row[1]) if self._window else row[0].id)
+        self.coming = Table("coming", columns, self._key)
         self._window: tuple[float, float] | None = None
-        self._listing: Reader[tuple[list[Task], list[Coming], str]] = self.reader()
+        self._listing: Reader[_Listed] = self.reader()
+        self._later: Reader[list[Row]] = self.reader()
         self._load: Reader[tuple[Workload, Stretch | None]] = self.reader()
 
     def compose(self) -> ComposeResult:
@@ -84,25 +96,32 @@ class NextRunsTab(View):
         with_problems = {problem.task_id for problem in session.problems}
         few = len(view.tasks) <= FEW_TASKS
 
-        def arrange() -> tuple[list[Task], list[Coming], str]:
+        later = self._later.read(window, lambda operator: runs_for_later(operator, window, _MOST_FOR_LATER)) or []
+
+        def arrange() -> _Listed:
             found = filter.tasks(view, with_problems)
+            ids = {task.id for task in found} if later and filter else view.by_id
+            rows: list[Coming] = [(view.by_id[row.task_id], row.slot, row) for row in later if row.task_id in ids]
+            notes = [f"the first {len(later):,} runs for later" if len(later) == _MOST_FOR_LATER else ""]
             if window:
-                coming, count = slots_between(view, found, *window, _MOST_SLOTS)
-                first = f"the first {len(coming):,} of " if count > len(coming) else ""
-                return list({task.id: task for task, _ in coming}.values()), coming, first + counted(count, "slot")
-            shown = [task for task in found if not task.dynamic_source] if not filter and not few else found
-            coming = [(task, slot) for task in shown if (slot := session.next_slot(task))]
-            left_out = len(found) - len(shown)
-            return shown, sorted(coming, key=_start), f"/ finds any of {left_out:,} dynamic tasks" if left_out else ""
+                slots, count = slots_between(view, found, *window, _MOST_SLOTS)
+                shown = list({task.id: task for task, _ in slots}.values())
+                notes += [(f"the first {len(slots):,} of " if count > len(slots) else "") + counted(count, "slot")]
+            else:
+                shown = [task for task in found if not task.dynamic_source] if not filter and not few else found
+                slots = [(task, slot) for task in shown if (slot := session.next_slot(task))]
+                notes += [f"/ finds any of {len(found) - len(shown):,} dynamic tasks" if found[len(shown) :] else ""]
+            return shown, sorted([*rows, *((task, slot, None) for task, slot in slots)], key=_start), notes
 
         passed = self.coming.rows and not window and min(row[1] for row in self.coming.in_sight) <= view.now
         pace = session.version if filter and few and not window else view.now // 60, view.now if passed and few else 0
-        self._listing.compute(filter, arrange, (session.tasks_version, pace), quick=few and not window)
-        shown, coming, note = self._listing.value or ([], [], "")
+        stamps = sum(row.stamp for row in later)
+        self._listing.compute(filter, arrange, (session.tasks_version, pace, stamps), quick=few and not window)
+        shown, coming, notes = self._listing.value or ([], [], [])
         self.lanes.empty = self.coming.empty = self.nothing("Nothing is due", "No task has a slot to come.")
         self.lanes.show(shown)
         self.coming.show(coming)
-        self.coming.entitle(f"Due {session.times.period(*window)}" if window else "Coming up", note)
+        self.coming.entitle(f"Due {session.times.period(*window)}" if window else "Coming up", *notes)
         self.moved()
 
     def moved(self) -> None:
@@ -114,7 +133,7 @@ class NextRunsTab(View):
 
     def subject(self) -> Subject:
         if self.pane is self.coming and (row := self.coming.row):
-            return Subject(task=row[0], slot=row[1])
+            return self.session.about(row[2]) if row[2] else Subject(task=row[0], slot=row[1])
         return self.session.about_task(self.lanes.row) if self.lanes.row else Subject()
 
     async def ready(self) -> None:
@@ -164,16 +183,21 @@ class NextRunsTab(View):
         tasks_version = session.tasks_version if len(view.tasks) <= FEW_TASKS else 0
         return self._load.read(filter, weigh, (tasks_version, view.now // _REWEIGH_EVERY))
 
+    def _key(self, row: Coming) -> Hashable:
+        return row[2].id if row[2] else (row[0].id, row[1]) if self._window else row[0].id
+
     def _wait(self, row: Coming) -> Part:
         wait = _start(row) - self.session.view.now
         return ("past", "faint") if wait < 0 and self._window else (rough(max(wait, 0)), "accent")
 
     def _then(self, row: Coming) -> Part:
-        task, slot = row
+        task, slot, later = row
+        if later:
+            return joined([marks.of_row(later).span, outcome(self.session, later)])
         if hold := self.session.view.control.hold_on(task, slot):
             return f"{marks.PAUSED.symbol} {hold.words()}", "held"
         return joined(((self.session.times.slot(each, task), "soft") for each in task.timing.upcoming(slot, 3)), ", ")
 
 
 def _start(row: Coming) -> int:
-    return row[0].start_of(row[1])
+    return row[1] if row[2] else row[0].start_of(row[1])

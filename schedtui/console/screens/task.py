@@ -4,7 +4,7 @@ from textual.app import ComposeResult
 from textual.content import Content
 
 from schedtui.console.formatting import charts, tasks
-from schedtui.console.formatting.text import centred, fit, joined, line
+from schedtui.console.formatting.text import centred, fact, fit, joined, line
 from schedtui.console.reader import Reader
 from schedtui.console.screens.view import View
 from schedtui.console.session import Session
@@ -19,8 +19,11 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.queries.estimate import usual_seconds
 from schedtui_engine.operations.queries.tasks import timeline_of
+from schedtui_engine.state.scans import upcoming_rows
+from schedtui_engine.text.counting import counted
 
 _CHARTED = 120
+_COUNTED = 1000
 _AXIS = 9
 
 
@@ -36,6 +39,7 @@ class TaskPage(View):
         self.home = self.table = LedgerTable(session, "runs", with_task=False)
         self._shown, self.task_id = task, task.id
         self._history: Reader[list[Row]] = self.reader()
+        self._later: Reader[list[Row]] = self.reader()
         self._usual: Reader[dict[str, float]] = self.reader()
         self._timeline: Reader[Timeline | None] = self.reader()
 
@@ -57,7 +61,8 @@ class TaskPage(View):
         self.facts.entitle(
             task.name, tasks.state(session, task, recent).span if self._history.value is not None else ""
         )
-        self.facts.show(tasks.facts(session, task, recent, whole=True, timeline=timeline))
+        when, *others = tasks.facts(session, task, recent, whole=True, timeline=timeline)
+        self.facts.show([when, *self._runs_for_later(task), *others])
         self.chart.entitle("Durations")
         self.chart.redraw()
         self.calendar.display = task.timing.fires or bool(timeline and timeline.first(0))
@@ -78,6 +83,12 @@ class TaskPage(View):
         if self.table.row and self.pane is self.table:
             return self.session.about(self.table.row)
         return self.session.about_task(self._shown, self._history.value or ())
+
+    def _runs_for_later(self, task: Task) -> list[Content]:
+        if not (rows := self._later.read(None, lambda operator: operator.store.find(upcoming_rows(task.id, _COUNTED)))):
+            return []
+        count = ("at least " if len(rows) == _COUNTED else "") + counted(len(rows), "run")
+        return [fact("Later", count, (f", the first at {self.session.times.slot(rows[0].slot, task)}", "soft"))]
 
     def _chart(self, width: int, height: int) -> list[Content]:
         finished = [row for row in self._history.value or () if row.last and row.last.duration is not None]

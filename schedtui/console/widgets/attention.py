@@ -35,6 +35,7 @@ _REMEDIES = {
     Concern.RETIRED: ("X", "cancel"),
     Concern.OUTAGE: ("d", "replay"),
     Concern.MISSED: ("R", "run it"),
+    Concern.BACKFILL: ("X", "cancel"),
     Concern.PAUSE: ("P", "resume"),
 }
 _KEY_WIDTH = 9
@@ -173,9 +174,11 @@ class Attention(MarkableTable[Problem]):
             key, words = "", ""  # Only keys are in doubt, and the problem names the commands that end that.
         elif key == "R" and all(row.status in UNDER_WAY for row in problem.rows):
             return "", "retrying"
-        elif key == "X" and not problem.rows:
+        elif key == "X" and not problem.rows and not problem.row:
             key, words = ("7", "activity") if problem.concern is Concern.RUN else ("", "")
-        elif key == "X" and all(row.cancelling and row.status is Status.RUNNING for row in problem.rows):
+        elif (
+            key == "X" and problem.rows and all(row.cancelling and row.status is Status.RUNNING for row in problem.rows)
+        ):
             return "", "stopping"
         return key, words
 

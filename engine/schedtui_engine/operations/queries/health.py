@@ -149,6 +149,8 @@ def _key_of(problem: Problem) -> str:
     """Failures with one error share theirs, unless only some are acknowledged."""
     if problem.error:
         return f"error {problem.error}" + (f" {problem.ack.by} {problem.ack.until}" if problem.ack else "")
+    if problem.concern is Concern.BACKFILL and problem.row and problem.row.backfill:
+        return f"backfill {problem.row.backfill.id}"
     run = problem.row.id if problem.row and problem.concern is Concern.RUN else ""
     return f"{problem.concern} {problem.task_id or problem.subject} {problem.outage.id if problem.outage else run}"
 
@@ -427,7 +429,8 @@ def _of_backfills(view: Overview) -> Iterator[Problem]:
     for (id, size), rows in left.items():
         running = sum(row.status is Status.RUNNING for row in rows)
         text = f"backfill: {size - len(rows):,} of {size:,} ended, {running} running. `schedtui cancel {id}` stops it."
-        yield Problem(Concern.BACKFILL, first_of(list(dict.fromkeys(row.task for row in rows)), 3), text, urgent=False)
+        names = first_of(list(dict.fromkeys(row.task for row in rows)), 3)
+        yield Problem(Concern.BACKFILL, names, text, urgent=False, row=rows[0])
 
 
 def _of_retired(view: Overview) -> Iterator[Problem]:

@@ -9,12 +9,16 @@ from itertools import islice, repeat
 from statistics import median
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from schedtui_engine.model.ledger import UPCOMING, Row
+from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.estimate import usual_seconds
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.timeline import Steps
+from schedtui_engine.state.scans import upcoming_rows
 from schedtui_engine.timing.slots import DAY, Timing
 
 HALF_HOUR = 1800
@@ -99,6 +103,14 @@ def slots_between(
     due = heapq.merge(*(zip(each.slots(first, stop), repeat(each)) for each in by_timing), key=lambda pair: pair[0])
     listed = list(islice(((task, slot) for slot, timing in due for task in by_timing[timing]), most))
     return listed, sum(timing.count(first, stop) * len(alike) for timing, alike in by_timing.items())
+
+
+def runs_for_later(operator: Operator, period: tuple[float, float] | None, most: int) -> list[Row]:
+    """Those that `run_at` has asked for, the soonest first."""
+    scan = upcoming_rows(limit=most)
+    if period:
+        scan = replace(scan, start=UPCOMING + sortable(math.ceil(period[0])), stop=UPCOMING + sortable(period[1] + 1))
+    return operator.store.find(scan)
 
 
 def _delay(task: Task, by_name: dict[str, Task], ends: dict[str, float]) -> float:
