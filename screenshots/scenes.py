@@ -62,6 +62,7 @@ SCENES = {
     "replay": "d C",
     "pause": "j j P tab 2 h",
     "retry": "tab j j R",
+    "force": "7 j R tab",
     "stop": "7 X",
     "params": "/ r e s y enter R 4 2",
     "unlock": "5 U",

@@ -17,6 +17,7 @@ MEANINGS = {
     "✗": "went wrong",
     "▶": "is running",
     "◔": "waits for its turn",
+    "◷": "was asked for, for later",
     "↻": "will be tried later",
     "○": "was missed",
     "–": "does not run, on purpose",

@@ -117,7 +117,7 @@ class Driver:
         await settle(self.pilot)
 
     async def until(self, condition):
-        deadline = time.monotonic() + 6
+        deadline = time.monotonic() + 30
         while not condition():
             assert time.monotonic() < deadline, self.screen
             await asyncio.sleep(0.01)

@@ -50,7 +50,7 @@ async def test_running_retrying_and_backfilling(shop):
         await operator.press("j j R")
         await operator.sees("Attempt 2, for the slot of Thu 12 Mar 2026, 09:00 JST")
         await operator.press("y")
-        assert (shop.row(failed.id).status, shop.row(failed.id).trigger) == (Status.WAITING, Source.MANUAL)
+        assert (shop.row(failed.id).status, shop.row(failed.id).retried) == (Status.WAITING, True)
 
         await operator.press("k B 3 d")
         await operator.sees("Would run 1 slot of backup, and leave 2 alone")
@@ -246,7 +246,7 @@ async def test_a_backfill_takes_its_options_and_is_cancelled_as_a_whole(shop):
         await operator.press("B 3 d tab tab x")
         await operator.sees("Redo takes yes or no")
         await operator.press("backspace y tab 2 tab y")
-        await operator.sees("and 4 tasks downstream", "of them again", "Oldest first", "--redo", "esc back")
+        await operator.sees("and 4 tasks downstream", "them again", "Oldest first", "--redo", "esc back")
         await operator.press("enter")
         rows = [row for row in shop.view.open if row.backfill]
         assert ({row.backfill.parallel for row in rows}, len({row.task for row in rows})) == ({2}, 5)
@@ -264,18 +264,18 @@ async def test_a_backfill_takes_its_options_and_is_cancelled_as_a_whole(shop):
 async def test_a_slot_that_waits_for_its_input_is_forced_only_by_choice(shop, keys, is_forced):
     async with shop.console(size=(80, 24)) as operator:
         await operator.press(f"7 j R {keys}")
-        await operator.sees("This overrides: needs()" if is_forced else "Goes on waiting for what it needs")
+        await operator.sees("This overrides: needs()" if is_forced else "still waits for its input")
         await operator.press("y")
     assert [(row.task, row.forced) for row in shop.asked_for()] == [("finance-extract", is_forced)]
 
 
 async def test_a_run_for_later_is_listed_counted_and_cancelled(shop):
     task = shop.task("resync-customer")
-    ids = [later.run_at(shop.operator, shop.view, task, NOW + wait, params={"customer": 7}).id for wait in (10, 7200)]
+    ids = [later.run_at(shop.operator, shop.view, task, NOW + wait, None, {"customer": 7}).id for wait in (10, 7200)]
     async with shop.console(size=(80, 24)) as operator:
         await operator.press("2 tab g")
         assert "resync-customer" in operator.chosen
-        assert "◷ upcoming · by hand" in operator.chosen
+        assert "◷ upcoming" in operator.chosen
         await operator.press("R M X y")
         assert [shop.row(id).status for id in ids] == [Status.CANCELLED, Status.UPCOMING]
         await operator.find("since:11:00 until:12:00 resync")

@@ -202,7 +202,7 @@ async def test_a_dialog_names_the_rules_that_it_overrides(shop):
         for keys, rule in {
             "j j j j j j R": "the limit of 3 attempts",
             "j R": "task paused by ops",
-            "B": "task paused by ops",
+            "j j j j j j j j R": "needs(), so it does not wait for build-warehouse",
             "g U": "without_overlapping()",
         }.items():
             await operator.press(keys)

@@ -24,9 +24,9 @@ from schedtui_engine.operations.actions.dispatch import Dispatch
 from schedtui_engine.operations.actions.requests import Request
 from schedtui_engine.operations.operator import Operator
 
-_LONGEST_COMMAND_SHOWN = 120
+_LONGEST_COMMAND_SHOWN = 140
 _SPACED_FIELDS = 3  # More than this have no blank line between them.
-_FRAME_ROWS = 8  # The border, the padding, two lines of command, and the footer.
+_FRAME_ROWS = 6  # The border, the padding and the footer.
 
 
 class Outcome(Struct, frozen=True):
@@ -89,7 +89,7 @@ class ConfirmDialog(Dialog[Outcome]):
     def _body_height(self) -> int:
         """The question has whatever the rest leaves."""
         count = len(self.fields)
-        rest = _FRAME_ROWS + (count + 1 if count > _SPACED_FIELDS else 2 * count)
+        rest = _FRAME_ROWS + self._command.length + (count + 1 if count > _SPACED_FIELDS else 2 * count)
         rest += self._result.length + 1 if self._result.display else 0
         return max(self.app.size.height - rest, 2)
 

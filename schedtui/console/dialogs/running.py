@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from msgspec.structs import replace
 from textual.content import Content
 
 from schedtui.console.dialogs.confirm import Confirmation, FormField, Outcome
@@ -67,8 +68,10 @@ def _run_now(session: Session, task: Task) -> Confirmation:
         line(f"An extra run, with now ({session.times.when(view.now, task)}) as its slot."),
     ]
     body += rows.overridden(session, [task])
+    if task.needs:
+        body.append(rows.overriding(f"needs(), so it does not wait for {some(task.needs)}"))
     if any(row.task_id == task.id for row in view.running):
-        effect = "this starts a second copy" if task.lock_minutes is None else "its lock may turn this one away"
+        effect = "this starts a second copy" if task.lock_minutes is None else "this one waits for its lock"
         body.append(line((f"It is running already, so {effect}.", "warn")))
     return Confirmation(
         title=f"Run {task.name} now",
@@ -172,7 +175,7 @@ def _forcing(session: Session, wanted: Sequence[Row], other: Confirmation | None
 
 def _still_waiting(wanted: Sequence[Row]) -> list[Content]:
     names = some(row.task for row in wanted if row.cause is Cause.NEEDS)
-    return [line(("Goes on waiting for what it needs: ", "soft"), (names, "warn"))] if names else []
+    return [line((f"This still waits for its input: {names}", "warn"))] if names else []
 
 
 def _errors(failed: Sequence[Row]) -> list[Content]:
@@ -204,11 +207,11 @@ def backfill(session: Session, subject: Subject) -> Confirmation:
 
     def preview(operator: Operator, values: list[str]) -> list[Content]:
         planned = backfilling.preview(operator, view, task, *period(values), options(values))
-        headline, *notes = backfill_in_words(planned, task)
+        headline, *notes = backfill_in_words(planned, replace(task, name=some([task.name])))
         due = times.stretch(planned.to_run[0].slot, planned.to_run[-1].slot, task) if planned.to_run else ""
         return [
             line((headline, "bold"), (f" Due {due}." if due else "", "accent")),
-            *(line((e, "warn")) for e in notes),
+            *(rows.cut(line((e, "warn"))) for e in notes),
         ]
 
     def do(operator: Operator, values: list[str]) -> Outcome:
@@ -229,10 +232,7 @@ def backfill(session: Session, subject: Subject) -> Confirmation:
         start = times.exact(task.since, task)
     return Confirmation(
         title=f"Backfill {task.name}",
-        body=[
-            line(f"Oldest first. Both ends count, and are in {zone}."),
-            *rows.overridden(session, [task]),
-        ],
+        body=[line(f"Oldest first. Both ends count, and are in {zone}.")],
         verb="backfill",
         fields=[
             FormField("From", start, "2026-03-08T02:30, 02:30 or 2h"),

@@ -49,7 +49,7 @@ def outcome(session: Session, row: Row) -> Content:
 def state_of(session: Session, row: Row) -> Content:
     running = row.status is Status.RUNNING and row.last
     where = line(" for ", duration(session, running), f" on {running.host}") if running else ""
-    return _cut(joined([line(marks.of_row(row).span, where), outcome(session, row)]))
+    return cut(joined([line(marks.of_row(row).span, where), outcome(session, row)]))
 
 
 def several(session: Session, wanted: Sequence[Row], chosen: int, others_are: str) -> list[Content]:
@@ -74,10 +74,10 @@ def overridden(session: Session, tasks: Sequence[Task], wanted: Sequence[Row] = 
 
 
 def overriding(rule: str) -> Content:
-    return _cut(line(("This overrides: ", "bold warn"), (rule, "warn")))
+    return cut(line(("This overrides: ", "bold warn"), (rule, "warn")))
 
 
-def _cut(content: Content) -> Content:
+def cut(content: Content) -> Content:
     """Users' own text must leave a dialog room for its warnings."""
     return content.truncate(_TWO_LINES, ellipsis=True)
 
