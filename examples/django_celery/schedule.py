@@ -10,6 +10,9 @@ with schedule.group().daily_at("06:00").replay_on_catchup():
 
 schedule.command("clearsessions").name("clear-sessions").hourly().run_in_background()
 
+# It has no slots of its own. The site asks for one run at the end of each trial.
+schedule.call("shop.trials:end").name("end-trial").by_hand().params(customer=int).run_in_background().retry(attempts=10)
+
 
 @schedule.dynamic
 def reports(tasks: Tasks) -> None:

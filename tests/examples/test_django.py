@@ -100,3 +100,51 @@ def test_customers_choose_their_reports_and_ones_nonsense_affects_nobody_else(si
     bob.submit(save="", report_cron="0 1 * * *", zone="UTC")
     site.at("2026-03-03T01:05:00Z").run("run")
     assert site.sql("SELECT count(*) FROM shop_report WHERE customer_id = 2").fetchone() == (1,)
+
+
+def test_every_trial_ends_exactly_once_through_deploys_and_two_days_of_downtime(site):
+    def tick(time, host):
+        site.env["SCHEDTUI_HOST"] = host
+        site.at(f"2026-03-{time}:00Z").run("run")
+
+    def trials():
+        return [trial for (trial,) in site.sql("SELECT trial FROM shop_customer ORDER BY id")]
+
+    browsers = ada, bob, cy, di, eve = list(map(site.log_in, NAMES))
+    for browser in (*browsers, ada):  # Ada clicks twice.
+        assert "It ends on 16 Mar 2026, 11:30 CET" in browser.submit("/trial/start")
+    assert "It ends on 23 Mar 2026" in bob.submit("/trial/extend")
+    assert "It is cancelled" in cy.submit("/trial/cancel")
+
+    # A deploy to a new host moves the task's code.
+    (site.folder / "shop/ending.py").write_text("from shop.trials import end\n")
+    site.schedule.write_text(site.schedule.read_text().replace("shop.trials:end", "shop.ending:end"))
+    tick("15T12:00", "web-2")
+    assert trials() == ["running", "running", "cancelled", "running", "running"]
+
+    # No scheduler is up when the trials run out, and two customers act before one is back.
+    site.at("2026-03-16T18:00:00Z")
+    assert "It ends on 23 Mar 2026" in site.log_in("di").submit("/trial/extend")
+    assert "It is cancelled" in site.log_in("eve").submit("/trial/cancel")
+    tick("17T12:00", "web-3")
+    assert trials() == ["ended", "running", "cancelled", "running", "cancelled"]
+
+    # Another deploy renames the task, and two servers tick together at the last trials' end.
+    renamed = 'name("close-trial").renamed_from("end-trial")'
+    site.schedule.write_text(site.schedule.read_text().replace('name("end-trial")', renamed))
+    tick("23T10:29", "web-4")
+    assert trials().count("running") == 2
+    site.at("2026-03-23T10:30:00Z")
+    servers = [site.spawn("run", env=site.env | {"SCHEDTUI_HOST": host}) for host in ("web-4", "web-5")]
+    assert [(server.communicate(timeout=120), server.returncode)[1] for server in servers] == [0, 0]
+    tick("24T12:00", "web-5")
+    assert trials() == ["ended", "ended", "cancelled", "ended", "cancelled"]
+
+    ran = [row for row in site.ask("ledger", "--task", "close-trial") if row["attempts"]]
+    assert {(row["status"], row["attempts"]) for row in ran} == {("succeeded", 1)}
+    ends = [(row["params"]["customer"], row["slot"][:10], site.call("logs", row["id"]).out) for row in ran]
+    assert sorted(ends) == [
+        (1, "2026-03-16", "ended\n"),
+        (2, "2026-03-23", "ended\n"),
+        (4, "2026-03-23", "ended\n"),
+    ]
