@@ -32,7 +32,7 @@ from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.operations.actions import acknowledging, backfill, following, later, pausing, requests, settling
 from schedtui_engine.operations.actions.audit import refuse_another_environment
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries import lookup
+from schedtui_engine.operations.queries import lookup, upcoming
 from schedtui_engine.operations.queries.blank import BlankStore
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.last_runs import last_runs_of
@@ -115,8 +115,8 @@ class Client:
         with self._operator() as operator:
             view = lookup.overview_of(operator, *names) if names else self._overview(operator)
             tasks = list(islice(lookup.listed_tasks(view, names, tag), offset, offset + limit if limit else None))
-            last = last_runs_of(operator, tasks)
-        return [TaskInfo.of(view, task, last[task.id], next_runs) for task in tasks]
+            last, coming = last_runs_of(operator, tasks), upcoming.next_runs(operator.store, view, tasks, next_runs)
+        return [TaskInfo.of(view, task, last[task.id], coming[task.id]) for task in tasks]
 
     def status(self) -> StatusInfo:
         """Before the first tick it answers that the scheduler is unhealthy, where other calls raise `NoState`."""

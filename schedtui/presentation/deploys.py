@@ -7,7 +7,7 @@ from msgspec import Struct
 from schedtui.presentation.timings import timing_in_words
 from schedtui_engine.alerts.wording import CLASH_ADVICE, clash_in_words
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.queries.diff import Change
+from schedtui_engine.operations.queries.diff import MOST_COUNTED, Change
 from schedtui_engine.planning.deploys import ChangeKind
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
@@ -92,6 +92,12 @@ def _ledger(change: Change) -> Iterator[str]:
     if change.stranded:
         advice = "Did you mean `renamed_from`? If not, replay or cancel them first." if removed else ""
         yield f"This strands {counted(change.stranded, 'owed slot')}. {advice}".strip()
+    if change.later:
+        runs = ("at least " if change.later == MOST_COUNTED else "") + counted(change.later, "upcoming run")
+        if change.unfit_params:
+            yield f"It has {runs}, whose values may not fit its new params: {', '.join(change.unfit_params)}."
+        else:
+            yield f"This strands {runs}. Keep the task until its last one, or name it in another's `renamed_from`."
     if other and removed:
         yield f"It seems to go on as {other.name}, which starts a new ledger."
     elif other:
@@ -118,7 +124,9 @@ def _slots(change: Change, when: When) -> Iterator[str]:
     if task.error:
         yield f"It is invalid, and does not run: {task.error}"
         return
-    if change.already_past and task.timing.once is not None:
+    if change.already_past and task.timing.union:
+        yield "One of its one-offs is already past. That is recorded as missed and does not run."
+    elif change.already_past and task.timing.once is not None:
         yield f"This one-off is already past: {when(task.timing.once, zone)} is recorded as missed and does not run."
         return
     if skipped and skipped.reason:

@@ -146,7 +146,7 @@ class TaskInfo(Struct, frozen=True, kw_only=True):
     last_success: RowInfo | None
 
     @staticmethod
-    def of(view: Overview, task: Task, last: LastRuns, next_runs: int = 1) -> TaskInfo:
+    def of(view: Overview, task: Task, last: LastRuns, next_runs: list[int]) -> TaskInfo:
         return TaskInfo(
             key=task.key,
             name=task.name,
@@ -155,7 +155,7 @@ class TaskInfo(Struct, frozen=True, kw_only=True):
             expression=as_cron(task),
             timezone=task.timing.zone,
             repeat_seconds=task.timing.repeat_seconds or None,
-            next_runs=[at(slot) for slot in view.next_runs(task, next_runs)],
+            next_runs=[at(slot) for slot in next_runs],
             on_one_server=not task.own_host,
             without_overlapping=task.lock_minutes is not None,
             background=task.background,

@@ -46,7 +46,8 @@ def site(example, database, redis_server, tmp_path):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             address = f"127.0.0.1:{probe.getsockname()[1]}"
         site.at("2026-03-02T10:30:00Z").run("run")
-        for name in ("send-invoice", "clear-sessions"):  # No Celery worker is up, and sessions are on another clock.
+        # No Celery worker is up for the invoices, and clearsessions would go by the real clock.
+        for name in ("write-invoice", "send-invoice", "clear-sessions"):
             site.call("pause", name)
         with ExitStack() as stack:
             env = site.env | {"PYTHONPATH": str(tmp_path)}
@@ -103,14 +104,19 @@ def test_customers_choose_their_reports_and_ones_nonsense_affects_nobody_else(si
 
 
 def test_every_trial_ends_exactly_once_through_deploys_and_two_days_of_downtime(site):
-    def tick(time, host):
-        site.env["SCHEDTUI_HOST"] = host
-        site.at(f"2026-03-{time}:00Z").run("run")
+    def tick(time, *hosts):
+        site.at(f"2026-03-{time}:00Z")
+        for server in [site.spawn("run", env=site.env | {"SCHEDTUI_HOST": host}) for host in hosts]:
+            while server.poll() is None:  # After runs for later, a tick stays a second to see whether more are due.
+                with suppress(subprocess.TimeoutExpired):
+                    server.communicate(timeout=0.5)
+                site.advance(1)
+            assert server.returncode == 0
 
     def trials():
         return [trial for (trial,) in site.sql("SELECT trial FROM shop_customer ORDER BY id")]
 
-    browsers = ada, bob, cy, di, eve = list(map(site.log_in, NAMES))
+    browsers = ada, bob, cy, *_ = list(map(site.log_in, NAMES))
     for browser in (*browsers, ada):  # Ada clicks twice.
         assert "It ends on 16 Mar 2026, 11:30 CET" in browser.submit("/trial/start")
     assert "It ends on 23 Mar 2026" in bob.submit("/trial/extend")
@@ -132,11 +138,9 @@ def test_every_trial_ends_exactly_once_through_deploys_and_two_days_of_downtime(
     # Another deploy renames the task, and two servers tick together at the last trials' end.
     renamed = 'name("close-trial").renamed_from("end-trial")'
     site.schedule.write_text(site.schedule.read_text().replace('name("end-trial")', renamed))
-    tick("23T10:29", "web-4")
+    tick("23T10:20", "web-4")
     assert trials().count("running") == 2
-    site.at("2026-03-23T10:30:00Z")
-    servers = [site.spawn("run", env=site.env | {"SCHEDTUI_HOST": host}) for host in ("web-4", "web-5")]
-    assert [(server.communicate(timeout=120), server.returncode)[1] for server in servers] == [0, 0]
+    tick("23T10:30", "web-4", "web-5")
     tick("24T12:00", "web-5")
     assert trials() == ["ended", "ended", "cancelled", "ended", "cancelled"]
 

@@ -195,6 +195,14 @@ def doubt_in_words(names: list[str]) -> str:
     )
 
 
+def runs_in_doubt_in_words(names: list[str]) -> str:
+    return (
+        f"the upcoming runs of {first_of(names, 3)} will be held as they come due, since the backup does not know "
+        "which were moved or cancelled. Runs that were asked for after the backup are lost. Have your application "
+        "ask again and cancel again, then run `schedtui restored TASK --replay`."
+    )
+
+
 def how_to_settle(row: Row, target: str = "") -> str:
     """For a row that is held. `target` stands in the commands in place of its task."""
     target = target or quote(row.task)

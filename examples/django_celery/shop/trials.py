@@ -1,9 +1,10 @@
 """A trial is a customer's row and a run for later. The two cannot share a transaction.
 
-So the run is asked for before the row is committed, and it does nothing unless the row says that the trial is over. If a
-request fails half-way, there may be a run too many, but never a trial without one.
+So the run is asked for before the row is committed, and it does nothing unless the row says that the trial is over.
+If a request fails half-way, there may be a run too many, but never a trial without one.
 """
 
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -30,7 +31,8 @@ def extend(customer: int) -> None:
 
 def cancel(customer: int) -> None:
     if Customer.objects.filter(pk=customer, trial="running").update(trial="cancelled"):
-        scheduler.cancel("end-trial", key=f"trial-{customer}")
+        with suppress(schedtui.Refused):  # Its run has just been made, and found nothing to end.
+            scheduler.cancel("end-trial", key=f"trial-{customer}")
 
 
 def end(customer: int, run: schedtui.Run) -> None:

@@ -10,12 +10,12 @@ from schedtui.cli.table import print_table
 from schedtui.cli.terminal import Styled, TableColumn, say, say_wrapped
 from schedtui.cli.wording import moment
 from schedtui.presentation.results import RowInfo, at
-from schedtui_engine.alerts.wording import doubt_in_words, how_to_settle
+from schedtui_engine.alerts.wording import doubt_in_words, how_to_settle, runs_in_doubt_in_words
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import restoring
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.doubt import tasks_in_doubt
+from schedtui_engine.operations.queries.doubt import tasks_in_doubt, tasks_with_runs_in_doubt
 from schedtui_engine.operations.queries.lookup import tasks_called, tasks_with_tag
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.text.counting import counted
@@ -142,8 +142,10 @@ def _show_held(invocation: Invocation, operator: Operator, done: str, counts: di
     held = sorted(restoring.held_rows(operator), key=lambda row: (row.task, row.slot))
     view = overview(operator)
     settled, in_doubt = view.control.unsettled_restore is None and not held, tasks_in_doubt(operator, view)
+    with_runs = tasks_with_runs_in_doubt(operator, view)
     if invocation.json:
-        print_json({**counts, "settled": settled, "held": [RowInfo.of(row) for row in held], "in_doubt": in_doubt})
+        names = sorted({*in_doubt, *with_runs})
+        print_json({**counts, "settled": settled, "held": [RowInfo.of(row) for row in held], "in_doubt": names})
         return
     if settled:
         report_done(invocation, {}, f"{done} Nothing is held any more." if done else "Nothing is held.")
@@ -152,6 +154,9 @@ def _show_held(invocation: Invocation, operator: Operator, done: str, counts: di
     if in_doubt:
         say()
         say_wrapped("", doubt_in_words(in_doubt))
+    if with_runs:
+        say()
+        say_wrapped("", f"Also, {runs_in_doubt_in_words(with_runs)}")
 
 
 def _list_held(invocation: Invocation, view: Overview, held: list[Row], done: str) -> None:

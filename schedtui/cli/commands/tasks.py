@@ -19,6 +19,7 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.last_runs import LastRuns, last_runs_of
 from schedtui_engine.operations.queries.lookup import listed_tasks
 from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.operations.queries.upcoming import next_runs
 
 _COLUMNS = (
     TableColumn("task", least=16, is_name=True),
@@ -46,17 +47,17 @@ def list_tasks(invocation: Invocation, count: int, tag: str | None) -> None:
     operator = operator_with_schedule(invocation)
     view = overview(operator)
     tasks = list(listed_tasks(view, tag=tag))
-    last = last_runs_of(operator, tasks)
+    last, coming = last_runs_of(operator, tasks), next_runs(operator.store, view, tasks, count)
     if invocation.json:
-        print_json_list(TaskInfo.of(view, task, last[task.id], count) for task in tasks)
-    elif not print_table(_COLUMNS, (row for task in tasks for row in _rows(view, task, last[task.id], count))):
+        print_json_list(TaskInfo.of(view, task, last[task.id], coming[task.id]) for task in tasks)
+    elif not print_table(
+        _COLUMNS, (row for task in tasks for row in _rows(view, task, last[task.id], coming[task.id]))
+    ):
         say_none(operator, "No server has published a task yet.")
 
 
-def _rows(view: Overview, task: Task, last: LastRuns, count: int) -> list[list[Styled]]:
-    times: list[list[Styled]] = [
-        [moment(slot, view.zone), (relative(slot, view.now), "dim")] for slot in view.next_runs(task, count)
-    ]
+def _rows(view: Overview, task: Task, last: LastRuns, coming: list[int]) -> list[list[Styled]]:
+    times: list[list[Styled]] = [[moment(slot, view.zone), (relative(slot, view.now), "dim")] for slot in coming]
     state = marks.state_in_a_word(view, task, last)
     first: list[Styled] = [
         (task.name, "bold"),

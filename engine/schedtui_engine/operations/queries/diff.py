@@ -14,6 +14,7 @@ from schedtui_engine.model.schedules import Clash, KnownSchedule
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries import upcoming
 from schedtui_engine.operations.queries.dry_run import as_published
 from schedtui_engine.operations.queries.forecast import Forecast, check_ahead
 from schedtui_engine.operations.queries.overview import overview
@@ -25,6 +26,8 @@ from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.planning.successors import likely_renames
 from schedtui_engine.state.scans import open_rows
 from schedtui_engine.store.contract import Get
+
+MOST_COUNTED = 1000
 
 
 class Change(Struct, kw_only=True):
@@ -42,6 +45,8 @@ class Change(Struct, kw_only=True):
     owed: int = 0  # Slots that it owes and will replay.
     stranded: int = 0  # Slots that it owes, and no server will run.
     held: int = 0  # Slots of its time away, which will wait for an operator.
+    later: int = 0  # Runs for later that no server will run, or whose params no longer fit. At most `MOST_COUNTED`.
+    unfit_params: list[str] = []
     clash: Clash | None = None
     paused: bool = False
     counterpart: Task | None = None  # The added or removed task that looks like the same job, under another ledger.
@@ -57,7 +62,7 @@ class Change(Struct, kw_only=True):
     @property
     def hazard(self) -> bool:
         loses = self.stranded or self.passed_over or self.already_past or self.loses_pause or self.splits_ledger
-        return bool(loses or self.held or self.clash or self.changes_per_host)
+        return bool(loses or self.held or self.later or self.clash or self.changes_per_host)
 
 
 def diff(operator: Operator, release: Release, at: float | None = None) -> list[Change]:
@@ -71,6 +76,7 @@ def diff(operator: Operator, release: Release, at: float | None = None) -> list[
     _add_per_host(changes, operator)
     _add_slots(changes, forecast)
     clashes = _clashes(forecast)
+    _add_runs_for_later(changes, forecast)
     _add_debts(changes, forecast)
     changes |= clashes
     kinds = {kind: rank for rank, kind in enumerate(ChangeKind)}
@@ -159,6 +165,29 @@ def _clashes(forecast: Forecast) -> dict[str, Change]:
     schedule, tasks = forecast.store.get(KnownSchedule, digest(forecast.deployment.name)), forecast.deployment.defined
     clashes = {id: clash for id, clash in schedule.clashes.items() if id in tasks} if schedule else {}
     return {id: Change(kind=ChangeKind.ADDED, task=tasks[id], before=None, clash=each) for id, each in clashes.items()}
+
+
+def _add_runs_for_later(changes: dict[str, Change], forecast: Forecast) -> None:
+    by_ledger = upcoming.soonest(forecast.store, MOST_COUNTED) if changes else {}
+    for change in changes.values():
+        if not (rows := upcoming.of_task(change.task, by_ledger)[:MOST_COUNTED]):
+            continue
+        if change.kind is not ChangeKind.REMOVED and not change.task.dormant:
+            change.unfit_params = _unfit_params(change.before or change.task, change.task)
+            rows = rows if change.unfit_params else []
+        change.later = len(rows)
+
+
+def _unfit_params(before: Task, task: Task) -> list[str]:
+    """A run has a value for each param that its task had, so the declarations tell, with no look at the runs."""
+    new = {param.name: param for param in task.params}
+    unfit = []
+    for old in before.params:
+        param = new.pop(old.name, None)
+        narrowed = param and param.choices and not (old.choices and set(old.choices) <= set(param.choices))
+        if not param or param.type != old.type or narrowed:
+            unfit.append(old.name)
+    return unfit + [name for name, param in new.items() if param.default is None]
 
 
 def _add_debts(changes: dict[str, Change], forecast: Forecast) -> None:

@@ -1,4 +1,4 @@
-"""The tasks whose `once_per_period` keys a restore has put in doubt."""
+"""The tasks whose `once_per_period` keys, or whose runs for later, a restore has put in doubt."""
 
 import math
 
@@ -6,11 +6,12 @@ from schedtui_engine.model.ledger import OnceKey
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries import upcoming
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.store.contract import AFTER_ALL, Get, Scan
 
 _ENOUGH = 20  # Tasks.
-_PAGE = 500  # Keys.
+_PAGE = 500  # Keys, or runs.
 
 
 def tasks_in_doubt(operator: Operator, view: Overview) -> list[str]:
@@ -27,3 +28,17 @@ def tasks_in_doubt(operator: Operator, view: Overview) -> list[str]:
                 names.add(task.name)
         start = digest(keys[-1].task) + AFTER_ALL  # Past the other keys of that task.
     return sorted(names)
+
+
+def tasks_with_runs_in_doubt(operator: Operator, view: Overview) -> list[str]:
+    """The names of those whose next runs for later come from the backup, and whose doubt has no end."""
+    restore = view.control.restore
+    if not restore or restore.doubt_ends is not None:
+        return []
+    by_ledger = upcoming.soonest(operator.store, _PAGE)
+    return sorted(
+        task.name
+        for task in (view.tasks if by_ledger else ())
+        if any(row.waiting_since <= restore.noticed_at for row in upcoming.of_task(task, by_ledger))
+        and restore.end_of_doubt(task.lineages, None) == math.inf
+    )

@@ -12,6 +12,7 @@ from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries import upcoming
 from schedtui_engine.operations.queries.ledger import Selection, latest_run, rows, stretches_across
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.tasks import find_tasks, ledger_ids
@@ -185,6 +186,8 @@ def selected_rows(operator: Operator, view: Overview, selection: Selection, limi
     if selection.until is not None:
         across = stretches_across(operator, selection.task_ids or view.by_id, selection.until)
         found = chain(filter(replace(selection, until=None).matches, across), found)
+    if Status.UPCOMING in (selection.statuses or ()):  # They are not history, so they come first, and soonest first.
+        found = chain(filter(selection.matches, upcoming.every_row(operator.store, selection.task_ids)), found)
     return islice(found, limit or None)
 
 

@@ -11,6 +11,7 @@ from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries import upcoming
 from schedtui_engine.operations.queries.explanation import explanation_of
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.suspects import since_last_success
@@ -39,7 +40,7 @@ def why(operator: Operator, view: Overview, task: Task, moment: float | None = N
     if slot is None:
         words = f"has no slots here: {task.dormant}" if task.dormant else "has had no slot yet"
         words = "runs only by hand, and has not run yet" if task.timing.by_hand and not task.dormant else words
-        return Answer(task, None, "not_a_slot", f"{task.name} {words}.{_next(view, task)}")
+        return Answer(task, None, "not_a_slot", f"{task.name} {words}.{_next(operator, view, task)}")
     exact = _row_of(operator, task, int(moment)) if moment is not None and int(moment) != slot else None
     if exact and not exact.is_extra:  # A slot that the timeline lacks, such as one that was backfilled.
         slot = int(moment or 0)
@@ -47,7 +48,7 @@ def why(operator: Operator, view: Overview, task: Task, moment: float | None = N
     if row:
         return about_row(operator, view, task, row, slot if row.covers(slot) else row.slot)
     status, words = _without_row(operator, view, task, timeline, slot)
-    return Answer(task, slot, status, words + _next(view, task))
+    return Answer(task, slot, status, words + _next(operator, view, task))
 
 
 def why_at(operator: Operator, view: Overview, task: Task, text: str | None) -> Answer:
@@ -72,7 +73,7 @@ def about_row(operator: Operator, view: Overview, task: Task, row: Row, slot: in
         f"It is {ack.words(partial(local, zone=task.timing.zone))}." if ack and row.status not in DONE else "",
         "The task has since been removed from the schedule." if task.id in view.retired and not row.owed else "",
     )
-    return Answer(task, slot, row.status, " ".join(filter(None, sentences)) + _next(view, task), row)
+    return Answer(task, slot, row.status, " ".join(filter(None, sentences)) + _next(operator, view, task), row)
 
 
 def _slot_meant(operator: Operator, view: Overview, task: Task, timeline: Timeline, moment: float | None) -> int | None:
@@ -171,8 +172,10 @@ def _not_reached(view: Overview, task: Task, slot: int) -> tuple[str, str]:
     return "missed", f"{task.name} did not run for {when}: no server that defines it has ticked since. One will {fate}."
 
 
-def _next(view: Overview, task: Task) -> str:
-    following = view.next_runs(task)
-    if following:
-        return f" Its next slot is {local(following[0], task.timing.zone)}."
-    return " It has no more slots." if task.timing.finished(view.now) else ""
+def _next(operator: Operator, view: Overview, task: Task) -> str:
+    words = " It has no more slots." if task.timing.finished(view.now) else ""
+    if following := view.next_runs(task):
+        words = f" Its next slot is {local(following[0], task.timing.zone)}."
+    if later := upcoming.of_task(task, upcoming.soonest(operator.store, 1)):
+        words += f" Its next run for later is at {local(later[0].slot, task.timing.zone)}."
+    return words

@@ -1,0 +1,43 @@
+"""The runs for later whose time has not come. No question here reads more than a few of each task's."""
+
+import heapq
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from msgspec.structs import replace
+
+from schedtui_engine.model.ledger import UPCOMING, Row
+from schedtui_engine.model.task import Task
+from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.state.scans import upcoming_rows
+from schedtui_engine.store.contract import AFTER_ALL, Store, under
+
+
+def soonest(store: Store, count: int) -> dict[str, list[Row]]:
+    """The first `count` of each ledger that has any, by its id. It takes one read for each of those, and one more."""
+    found, scan = {}, under(Row, "by_task", UPCOMING, limit=max(count, 1))
+    while rows := store.find(scan):
+        id = rows[0].task_id
+        found[id] = [row for row in rows if row.task_id == id]
+        scan = replace(scan, start=UPCOMING + id + AFTER_ALL)
+    return found
+
+
+def of_task(task: Task, by_ledger: dict[str, list[Row]]) -> list[Row]:
+    """Soonest first, with those that were asked for under its former names."""
+    return sorted((row for ledger in task.ledgers for row in by_ledger.get(ledger.id, ())), key=lambda row: row.slot)
+
+
+def next_runs(store: Store, view: Overview, tasks: Iterable[Task], count: int) -> dict[str, list[int]]:
+    """By task id, the times of its next slots and runs for later."""
+    later = soonest(store, count)
+    return {
+        task.id: sorted([*view.next_runs(task, count), *(row.slot for row in of_task(task, later))])[:count]
+        for task in tasks
+    }
+
+
+def every_row(store: Store, task_ids: Iterable[str] | None) -> Iterator[Row]:
+    """Those of these ledgers or of all, soonest first, read as they are needed."""
+    ids = [""] if task_ids is None else soonest(store, 1).keys() & task_ids
+    return heapq.merge(*(chain.from_iterable(store.pages(upcoming_rows(id))) for id in ids), key=lambda row: row.slot)
