@@ -33,12 +33,12 @@ def tasks_in_doubt(operator: Operator, view: Overview) -> list[str]:
 def tasks_with_runs_in_doubt(operator: Operator, view: Overview) -> list[str]:
     """The names of those whose next runs for later come from the backup, and whose doubt has no end."""
     restore = view.control.restore
-    if not restore or restore.doubt_ends is not None:
+    if not (restore and view.has_upcoming) or restore.doubt_ends is not None:
         return []
     by_ledger = upcoming.soonest(operator.store, _PAGE)
     return sorted(
         task.name
-        for task in (view.tasks if by_ledger else ())
+        for task in view.tasks
         if any(row.waiting_since <= restore.noticed_at for row in upcoming.of_task(task, by_ledger))
         and restore.end_of_doubt(task.lineages, None) == math.inf
     )

@@ -19,6 +19,7 @@ from schedtui_engine.alerts.wording import (
     how_to_unblock,
     invalid_tasks,
     lockout_in_words,
+    runs_in_doubt_in_words,
     source_failure_in_words,
     undelivered,
 )
@@ -29,7 +30,7 @@ from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.activity import lookahead, slow_runs
-from schedtui_engine.operations.queries.doubt import tasks_in_doubt
+from schedtui_engine.operations.queries.doubt import tasks_in_doubt, tasks_with_runs_in_doubt
 from schedtui_engine.operations.queries.overview import GIVEN_UP_SHOWN, Overview
 from schedtui_engine.planning.deadlines import is_settled
 from schedtui_engine.planning.draft import MOST_AT_ONCE
@@ -241,6 +242,8 @@ def _of_restore(operator: Operator, view: Overview, when: When) -> Iterator[Prob
         yield Problem(Concern.RESTORE, "restore", text + counted(sum(row.count for row in slots), "slot"), rows=slots)
     if names := tasks_in_doubt(operator, view):
         yield Problem(Concern.RESTORE, "restore", doubt_in_words(names))
+    if names := tasks_with_runs_in_doubt(operator, view):
+        yield Problem(Concern.RESTORE, "restore", runs_in_doubt_in_words(names))
 
 
 def _is_of_the_restore(view: Overview, row: Row) -> bool:

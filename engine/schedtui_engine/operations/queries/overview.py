@@ -25,7 +25,7 @@ from schedtui_engine.planning import restore
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.state import process_table, witness
 from schedtui_engine.state.plans import Lookups
-from schedtui_engine.state.scans import given_up_rows, open_rows
+from schedtui_engine.state.scans import given_up_rows, open_rows, upcoming_rows
 from schedtui_engine.store.contract import All, Get, Query, Scan, under
 
 GIVEN_UP_SHOWN = 1000
@@ -72,6 +72,7 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
     version: tuple[object, ...] = ()  # What `task_list` was made from.
     sources: dict[str, int] = {}  # How many tasks each dynamic source has, if they were left out.
     control: Control = Control()
+    has_upcoming: bool = False  # Whether any task has a run for later.
     unnoticed_restore: str = ""  # What shows a restore that no plan has recorded yet.
     servers: list[Server] = []  # The latest tick first.
     schedules: list[KnownSchedule] = []  # By name.
@@ -249,9 +250,9 @@ def overview(
     open, given_up = (open_rows(), given_up_rows(limit=GIVEN_UP_SHOWN)) if rows else (Get(Row, ()), Get(Row, ()))
     incidents, breaches, leases, activity, locks = All(Incident), All(Breach), All(Lease), All(Activity), All(Lock)
     outages = Scan(Outage, "by_start", reverse=True, limit=_OUTAGES_SHOWN)
-    alerts = Scan(Alert, "by_time", limit=_ALERTS_SHOWN)
+    alerts, later = Scan(Alert, "by_time", limit=_ALERTS_SHOWN), upcoming_rows(limit=1)
     wanted, schedules = _TaskQueries(operator, dynamic), All(KnownSchedule)
-    small: list[Query[Any]] = [control, servers, incidents, breaches, leases, activity, locks, outages, alerts]
+    small: list[Query[Any]] = [control, servers, incidents, breaches, leases, activity, locks, outages, alerts, later]
     reading = store.read(
         *small, schedules, open, given_up, *witnessed.queries, *(() if previous or only is not None else wanted.all)
     )
@@ -296,6 +297,7 @@ def overview(
         version=version,
         sources=sources,
         control=switches,
+        has_upcoming=bool(reading[later]),
         unnoticed_restore=restore.evidence(switches, reading.identity, restore.witness_of(switches, known), records),
         servers=hosts,
         schedules=sorted(reading[schedules], key=lambda each: each.name),

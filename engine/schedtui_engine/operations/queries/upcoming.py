@@ -30,7 +30,7 @@ def of_task(task: Task, by_ledger: dict[str, list[Row]]) -> list[Row]:
 
 def next_runs(store: Store, view: Overview, tasks: Iterable[Task], count: int) -> dict[str, list[int]]:
     """By task id, the times of its next slots and runs for later."""
-    later = soonest(store, count)
+    later = soonest(store, count) if view.has_upcoming else {}
     return {
         task.id: sorted([*view.next_runs(task, count), *(row.slot for row in of_task(task, later))])[:count]
         for task in tasks

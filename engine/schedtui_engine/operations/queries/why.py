@@ -176,6 +176,6 @@ def _next(operator: Operator, view: Overview, task: Task) -> str:
     words = " It has no more slots." if task.timing.finished(view.now) else ""
     if following := view.next_runs(task):
         words = f" Its next slot is {local(following[0], task.timing.zone)}."
-    if later := upcoming.of_task(task, upcoming.soonest(operator.store, 1)):
+    if view.has_upcoming and (later := upcoming.of_task(task, upcoming.soonest(operator.store, 1))):
         words += f" Its next run for later is at {local(later[0].slot, task.timing.zone)}."
     return words
