@@ -199,6 +199,9 @@ def _share(draft: Draft, task: Task, known: Task, names: list[str], catalog: Cat
     """Another live schedule had the task first, and goes on deciding what it is."""
     same_command = all(getattr(task, each) == getattr(known, each) for each in ("kind", "summary", "dynamic_source"))
     _store(draft, replace(known, schedules=tuple(names if same_command else draft.other_schedules(known))), known)
+    if (timeline := draft.timelines.get(known.id)) and timeline.timing and not timeline.away:
+        # An update of the zone's rules may have moved its next slot, and the owner may be down.
+        recording.save(draft, known, retiming.keep(timeline, timeline.timing))
     same_slots = known.timing.same_as(task.timing, draft.now) and bool(task.dormant) == bool(known.dormant)
     if same_command and (task.error or (same_slots and (task.replay, task.done_by) == (known.replay, known.done_by))):
         return None
