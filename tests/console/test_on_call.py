@@ -137,7 +137,7 @@ async def test_a_window_lists_every_slot_in_it(shop):
         live = [task for task in shop.view.tasks if task.id not in shop.view.retired]
         due = {(task.name, slot) for task in live for slot in task.timing.slots(int(start), int(start) + 7201)}
         await operator.sees(f"Due Fri 02:00–04:00 · {len(due)} slots", "quietest Fri 0")
-        listed = [(task.name, slot) for task, slot in operator.view.coming.rows]
+        listed = [(task.name, slot) for task, slot, _ in operator.view.coming.rows]
         assert (set(listed), len(listed)) == (due, len(due))
         assert ("backup", start + 1800) in due
         await operator.press("escape")
