@@ -394,7 +394,7 @@ class Policy:
                 lacks = self._lacks_earlier_input(spec, row) or (row.backfill and self._waits_for_its_backfill(row))
                 return lacks or (spec.needs and not (act.ticks and self.needs_met(act.release, spec, slot)))
             case "resource":
-                asked_ahead = [each for each in stored.open.values() if each.request and each.slot <= slot]
+                asked_ahead = [each for each in stored.open.values() if each.request]
                 return spec.uses and self._is_full(spec, [*act.held_before, *asked_ahead * (act.name == "replay")])
             case "overload":
                 waiting = sum(id.startswith(row.task_id) for id in act.was_waiting)

@@ -28,6 +28,14 @@ def offer_replays(draft: Draft) -> None:
         task = draft.task(row.task_id)
         if task and (waiting.is_in_backlog(row, task) or (facts.by_hand and row.status in FAILURES)):
             owing.setdefault(task.id, (task, []))[1].append(row)
+        elif (
+            task
+            and task.replay
+            and (verdict := waiting.decide(row, task, facts, waiting.UNWANTED))
+            and verdict.then is Then.PASS_OVER
+        ):
+            # This comes first, so that no row is found to wait behind one that this very plan passes over.
+            draft.note_verdict(draft.put(waiting.applied(row, verdict, draft.now)), verdict)
     for task, backlog in owing.values():
         ready, locked_out = _ready(draft, facts, task, backlog)
         if draft.passes and locked_out:

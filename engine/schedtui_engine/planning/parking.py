@@ -44,13 +44,18 @@ def wake_rows(draft: Draft) -> None:
         draft.woken |= {row.id for row in rows if is_stale and row.task_id in draft.deployment.defined}
         draft.reviews = is_stale
 
-    due = [row for each in draft.snapshot.to_wake if (row := draft.latest_version(each))]
-    draft.include(row for row in due if row.parked)
+    due = draft.include(row for row in draft.snapshot.to_wake if row.parked)
     draft.woken |= {row.id for row in due if row.parked and row.parked.until <= draft.now}
-    if changed := [row for row in due if row.has_news]:
+    wake_waiters(draft)
+
+
+def wake_waiters(draft: Draft) -> None:
+    """Of the rows that have changed since they were marked, also in this very plan."""
+    written = (write.record for write in draft.changes if isinstance(write.record, Row) and write.record.awaited_as)
+    marked = {each.id: draft.latest_version(each) for each in (*draft.snapshot.to_wake, *written)}
+    if changed := [row for row in marked.values() if row and row.has_news]:
         waiters = draft.require(ByRange(Row, "by_wait", *_waiters_of(row)) for row in changed)
-        draft.include(waiters)
-        draft.woken |= {row.id for row in waiters}
+        draft.woken |= {row.id for row in draft.include(waiters)}
         for row in changed:
             draft.put(row, awaited_as="")
         draft.serialise(row.task_id for row in (*changed, *waiters))

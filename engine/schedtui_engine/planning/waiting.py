@@ -93,8 +93,8 @@ def is_in_backlog(row: Row, task: Task) -> bool:
 
 
 def may_be_passed_over(row: Row) -> bool:
-    """`within` and `latest_only` spare what is about to run as scheduled, what was asked for, and what may have run."""
-    is_current = row.status is Status.WAITING and row.trigger is Source.SCHEDULED
+    """`within` and `latest_only` spare what only waits for its turn, what was asked for, and what may have run."""
+    is_current = row.status is Status.WAITING and (row.trigger is Source.SCHEDULED or row.cause is Cause.RESOURCE)
     return not (is_current or row.request or row.backfill or row.is_extra or row.cause is Cause.RESTORE)
 
 
@@ -232,6 +232,7 @@ AT_CLAIM: tuple[Rule, ...] = (_needs, _in_order, _turn, _resources, _lock)
 FOR_NEW_SLOT: tuple[Rule, ...] = (_needs, _resources)
 # For a row of the backlog, which may stand for many slots.
 IN_BACKLOG: tuple[Rule, ...] = (*_OWN, _in_order, _lock)
+UNWANTED: tuple[Rule, ...] = (_paused, _too_old)
 RULES = _OWN + AT_CLAIM
 _AT_START = (_paused, _needs, _in_order, _lock)
 

@@ -6,8 +6,10 @@ from itertools import islice
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import ManualClock
+from schedtui_engine.model.record import sortable
 from schedtui_engine.model.release import Release
-from schedtui_engine.model.task import Task
+from schedtui_engine.model.task import Task, host_scope
+from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.tasks import find_tasks
@@ -17,7 +19,7 @@ from schedtui_engine.planning.draft import Held
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.state.plans import commit_plan, make_plan
-from schedtui_engine.store.contract import Get
+from schedtui_engine.store.contract import Get, Scan
 from schedtui_engine.store.overlay import OverlayStore
 
 _HELD_SLOTS_LISTED = 50
@@ -41,8 +43,10 @@ def next_plan(operator: Operator, view: Overview, *, only: str = "", force: bool
 def next_tick(operator: Operator, view: Overview, tasks: Sequence[Task]) -> Plan:
     """What a tick would do now with the rows that these tasks owe. It reads only the tasks that bear on that."""
     known = {task.id: task for task in tasks}
-    rivals = {row.task_id for row in view.open} if any(task.uses for task in tasks) else set()
-    rivals |= {ledger.id for task in tasks for ledger in task.merged}
+    rivals = {ledger.id for task in tasks for ledger in task.merged}
+    if any(task.uses for task in tasks):
+        due = Scan(Timeline, "by_due", host_scope(""), f"{host_scope('')}:{sortable(view.now + 1)}")
+        rivals |= {row.task_id for row in view.open} | {timeline.id for timeline in operator.store.find(due)}
     known |= {task.id: task for task in operator.store.find(Get(Task, list(rivals - known.keys())))}
     names = {name for task in known.values() for name in task.needs} - {task.name for task in known.values()}
     needed = [task for found in find_tasks(operator, *names).values() for task in found] if names else []
