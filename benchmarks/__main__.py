@@ -1,18 +1,14 @@
 """Runs the workloads beside their peers and floors, and prints medians and ratios as a Markdown table."""
 
 import argparse
-import compileall
 import statistics
 import sys
 import tempfile
 import traceback
 from collections import defaultdict
-from pathlib import Path
 
-import schedtui
-import schedtui_engine
 from benchmarks import basics, crowds, scale
-from benchmarks.bench import OURS
+from benchmarks.bench import OURS, compile_bytecode
 
 # Each yields rows of figures, and checks that the work was done. Those that are short and vary most get three rounds.
 ROUNDS = {
@@ -62,9 +58,7 @@ def main():
     arguments = parser.parse_args()
     if unknown := set(arguments.workloads) - set(WORKLOADS):
         parser.error(f"no such workload: {', '.join(unknown)}")
-    ours = (Path(package.__file__).parent for package in (schedtui, schedtui_engine))
-    for folder in ours:
-        compileall.compile_dir(folder, quiet=2)
+    compile_bytecode()
 
     print("| | schedtui | Others, and schedtui's figure as a part of each |\n|---|---|---|", flush=True)
     failed = []

@@ -1,18 +1,22 @@
 """A scratch application, driven through the installed command."""
 
+import compileall
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 from msgspec.structs import replace
 
+import schedtui
+import schedtui_engine
 from benchmarks import shifted
 from benchmarks.history import fill
 from schedtui import Client
@@ -26,11 +30,46 @@ from schedtui_engine.runner.simulation import Simulation
 from schedtui_engine.state.scans import open_rows
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.opening import open_store
+from tests.support.proxy import Proxy
+from tests.support.servers import PostgresServer, RedisServer
 
 OURS = "schedtui"
 COMMAND = str(Path(sys.executable).with_name("schedtui"))
 HEADER = "import time\nfrom schedtui import Schedule\nschedule = Schedule(reuse_worker=True)\ndef nothing(): pass\n"
 _PATIENCE = 120  # Seconds.
+
+
+class Place(NamedTuple):
+    server: type | None
+    distance: float = 0  # Seconds.
+
+
+STORES = {
+    "sqlite": Place(None),
+    "redis": Place(RedisServer),
+    "postgres": Place(PostgresServer),
+    "redis-30ms": Place(RedisServer, 0.03),
+    "postgres-2ms": Place(PostgresServer, 0.002),
+    "postgres-4ms": Place(PostgresServer, 0.004),
+    "postgres-30ms": Place(PostgresServer, 0.03),
+}
+
+
+@contextmanager
+def serving(store):
+    """Yields the URL of one of `STORES`, or None for SQLite."""
+    kind, distance = STORES[store]
+    with ExitStack() as stack:
+        state = kind and stack.enter_context(kind()).url
+        if distance:
+            proxy = stack.enter_context(Proxy(state))
+            proxy.delay, state = distance, proxy.url
+        yield state
+
+
+def compile_bytecode():
+    for package in (schedtui, schedtui_engine):
+        compileall.compile_dir(Path(package.__file__).parent, quiet=2)
 
 
 def idle_expressions(count):
@@ -54,7 +93,7 @@ class Bench:
     def __init__(self, folder, tasks, state=None, **settings):
         self.folder = Path(tempfile.mkdtemp(dir=folder))
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("SCHEDTUI_")}
-        self.env |= {"TMPDIR": str(self.folder), "XDG_STATE_HOME": str(self.folder)}
+        self.env |= {"TMPDIR": str(self.folder), "XDG_STATE_HOME": str(self.folder), "TERM": "xterm-256color"}
         if state:
             settings = {"state": state, "prefix": f"b{os.urandom(4).hex()}_"} | settings
         self.env |= {f"SCHEDTUI_{name.upper()}": str(value) for name, value in settings.items()}
@@ -160,6 +199,15 @@ def last_end(rows):
 
 def family(process):
     return [process, *process.children(recursive=True)]
+
+
+def cpu_seconds(process):
+    """Its own and its children's, living or dead."""
+    seconds = 0
+    for each in family(process):
+        with suppress(psutil.NoSuchProcess):
+            seconds += sum(each.cpu_times()[:4])
+    return seconds
 
 
 def megabytes(processes):

@@ -1,7 +1,7 @@
 """The console's speed, through the installed command in a pseudo-terminal.
 
 `python -m benchmarks.console` measures it on SQLite with 100,000 dynamic tasks, 100 of which are edited each minute.
-With the names of stores from `benchmarks.wide`, it measures it on each of those, with 1,000 tasks and 20,000 rows.
+With the names of stores from `benchmarks.bench`, it measures it on each of those, with 1,000 tasks and 20,000 rows.
 """
 
 import os
@@ -17,8 +17,8 @@ from statistics import median, quantiles
 import pexpect
 import psutil
 
+from benchmarks.bench import serving
 from benchmarks.history import fill
-from benchmarks.wide import serving
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.runner.launch import load_release

@@ -1,14 +1,16 @@
 """Fills a store with a long, ordinary history."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from heapq import merge
 from itertools import islice, repeat
 
-from schedtui_engine.model.ledger import Attempt, Row, Status, slot_id
-from schedtui_engine.model.record import Changes
+from msgspec.structs import replace
+
+from schedtui_engine.model.ledger import Attempt, Chunk, Row, Status, chunk_id, later_id, slot_id
+from schedtui_engine.model.record import Changes, Record, digest
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
-from schedtui_engine.store.contract import Store
+from schedtui_engine.store.contract import All, Store
 
 _BATCH = 2000
 _FAILS_ONE_IN = 101
@@ -20,11 +22,35 @@ def fill(store: Store, release: Release, rows: int, now: float) -> None:
     share, spare = divmod(rows, len(tasks))
     stop = int(now) // 60 * 60
     slots = (zip(_latest(task, share + (n < spare), stop), repeat(n)) for n, task in enumerate(tasks))
-    runs = (_run(tasks[n], slot, count) for count, (slot, n) in enumerate(merge(*slots)))
-    while batch := list(islice(runs, _BATCH)):
+    _put(store, (_run(tasks[n], slot, count) for count, (slot, n) in enumerate(merge(*slots))))
+
+
+def add_output(store: Store, size: int) -> None:
+    """Gives every run `size` characters of output."""
+    text = "".join(f"12:00:00 INFO sent order {n} to the warehouse\n" for n in range(size // 40))[:size]
+    rows = store.find(All(Row))
+    _put(store, (replace(row, attempts=(replace(row.attempts[0], output_size=size),)) for row in rows))
+    _put(store, (Chunk(id=chunk_id(row.id, 1, 0), offset=0, text=text) for row in rows), 100)
+
+
+def copy_upcoming(store: Store, run_id: str, count: int) -> None:
+    """Copies a run for later, each time with a key of its own and a second later."""
+    row = store.get(Row, run_id)
+    assert row
+
+    def copy(number: int) -> Row:
+        slot, key = row.slot + number, digest(str(number), 12)
+        return replace(row, id=later_id(row.task_id, key[:16]), stamp=0, slot=slot, through=slot, run_key=key)
+
+    _put(store, map(copy, range(1, count)))
+
+
+def _put(store: Store, records: Iterable[Record], at_once: int = _BATCH) -> None:
+    records = iter(records)
+    while batch := list(islice(records, at_once)):
         changes = Changes()
-        for row in batch:
-            changes.put(row)
+        for record in batch:
+            changes.put(record)
         store.commit(changes)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from benchmarks.basics import cold_floor, typical
-from benchmarks.bench import OURS, Bench, family, many, megabytes, timed
+from benchmarks.bench import OURS, Bench, cpu_seconds, family, many, megabytes, timed
 from benchmarks.console import DYNAMIC, measure
 from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.ledger import Status
@@ -51,9 +51,9 @@ def dynamic(folder):
     began = time.time()
     with bench.working() as runner, bench.store() as store:
         time.sleep(began + 25 - time.time())
-        revision, since, before = store.get(Control, CONTROL).tasks_revision, time.time(), _cpu_seconds(runner)
+        revision, since, before = store.get(Control, CONTROL).tasks_revision, time.time(), cpu_seconds(runner)
         time.sleep(_WATCHED_SECONDS)
-        yield f"{row}: % of a core", {OURS: (_cpu_seconds(runner) - before) / _WATCHED_SECONDS * 100}
+        yield f"{row}: % of a core", {OURS: (cpu_seconds(runner) - before) / _WATCHED_SECONDS * 100}
         yield f"{row}: memory (MB)", {OURS: megabytes(family(runner))}
         tasks = store.find(All(Task))
     assert len(tasks) == 100_001
@@ -63,10 +63,6 @@ def dynamic(folder):
     delays = [row.attempts[0].started_at - row.slot for row in rows]
     assert len(delays) > 100
     yield f"{row}: slot to start, 99th percentile (s)", {OURS: quantiles(delays, n=100, method="inclusive")[-1]}
-
-
-def _cpu_seconds(process):
-    return sum(sum(each.cpu_times()[:4]) for each in family(process))
 
 
 def client(folder):
