@@ -17,6 +17,7 @@ ROUNDS = {
     crowds.commands: 1,
     crowds.crontab_crowd: 1,
     crowds.far_store: 1,
+    crowds.near_postgres: 1,
     crowds.large_crowd: 1,
     crowds.sleepers: 1,
     crowds.four_servers: 1,

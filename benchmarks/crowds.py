@@ -108,6 +108,15 @@ def far_store(folder):
     yield "1,000 background functions, PostgreSQL 4 ms away (s)", figures
 
 
+def near_postgres(folder):
+    with PostgresServer() as server:
+        for count in (1000, 10_000):
+            figures = {OURS: seconds(folder, count, _BACKGROUND, server.url, lead=6 + count // 2000)}
+            for batch in (10, 100):
+                figures[f"PgQueuer by {batch}"] = peers.seconds(folder, "PgQueuer", batch, count, server.url)
+            yield f"{count:,} background functions, local PostgreSQL (s)", figures
+
+
 def large_crowd(folder):
     month = idle_expressions(1)[0].split()[3]
     timing = f"f'{{n % 60}} {{n // 60 % 24}} {{n // 1440 % 28 + 1}} {month} *'"

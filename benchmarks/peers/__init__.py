@@ -10,6 +10,7 @@ SCRIPTS = {
     "DBOS": "with_dbos.py",
     "cronstable": "with_cronstable.py",
     "django-celery-beat": "with_celery_beat.py",
+    "PgQueuer": "with_pgqueuer.py",
     "Floor": "floor.py",
 }
 

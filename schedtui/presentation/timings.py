@@ -51,7 +51,7 @@ def in_words(timing: Timing) -> str:
         return "; also ".join(map(in_words, timing.union))
     if timing.once is not None:
         return f"once, on {_moment(timing.once, timing.zone)}"
-    words = [_pace(timing)]
+    words = [_pace(replace(timing, zone="UTC"))]
     if timing.roll:
         words.append(f"or the business day {'after' if timing.roll > 0 else 'before'}")
     if timing.weekend != WEEKEND:
@@ -89,6 +89,7 @@ def uneven_step(timing: Timing) -> str:
     return ""
 
 
+@lru_cache(maxsize=16384)  # Tasks in different zones share it.
 def _pace(timing: Timing) -> str:
     interval, days = timing.interval, _days(timing)
     months = _months(timing)

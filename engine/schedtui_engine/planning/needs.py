@@ -20,12 +20,25 @@ def read_needed(draft: Draft, rows: Iterable[Row]) -> None:
     involved = (each for _, task in needy for each in (task, *draft.deployment.needed_by(task)))
     ids = {ledger.id for each in involved for ledger in each.ledgers} - draft.timelines.keys()
     awaited = {each.run_id for row, _ in needy if (each := _awaited(row))}
-    draft.require(
-        [
-            *(ById(Timeline, id) for id in ids),
-            *(ById(Row, id) for id in awaited if id not in draft.open[task_id_of(id)]),
-        ]
+    draft.require([*(ById(Timeline, id) for id in ids), *_closed_rows(draft, awaited)])
+    # `_latest` searches for each row that it does not have, and a search reads hundreds.
+    latest = (
+        slot_id(other.id, slot)
+        for row, task in needy
+        for other in draft.deployment.needed_by(task)
+        if (timeline := draft.timeline(other.id))
+        and 0 < (slot := _likely_slot(timeline, row.slot)) < max(timeline.recorded_until, timeline.rows_until)
     )
+    draft.require(_closed_rows(draft, latest))
+
+
+def _closed_rows(draft: Draft, ids: Iterable[str]) -> list[ById]:
+    return [ById(Row, id) for id in ids if id not in draft.open[task_id_of(id)]]
+
+
+def _likely_slot(timeline: Timeline, slot: int) -> int:
+    """Its latest by then. Before its first tick, a task that has had only one timing was backfilled by that one."""
+    return (timeline.last(slot + 1) if timeline.periods[1:] else timeline.previous_slot(slot + 1)) or 0
 
 
 def unmet_needs(draft: Draft, row: Row, task: Task) -> list[Need]:
@@ -76,8 +89,8 @@ def _latest(draft: Draft, task_id: str, slot: int, awaited: Reason | None) -> tu
     if latest >= timeline.recorded_until > 0 and latest >= timeline.rows_until:  # No plan has reached it.
         return latest, False, None
     awaited = awaited if awaited and task_id_of(awaited.run_id) == task_id else None
-    if row := _row_of(draft, task_id, latest, awaited) if latest else None:
-        return latest, row.status in DONE, row
+    if (likely := latest or _likely_slot(timeline, slot)) and (row := _row_of(draft, task_id, likely, awaited)):
+        return likely, row.status in DONE, row
     # It is in a stretch, or was pruned. Or the timeline lacks it: a backfill can go back before the first tick.
     rows = (row for row in draft.latest_rows(task_id, slot) if row.cause is not Cause.PERIOD_DONE)
     at, row = max(((_last_slot(row, slot), row) for row in rows), key=itemgetter(0), default=(0, None))

@@ -22,7 +22,7 @@ from schedtui_engine.runner.dispatcher import Dispatcher
 from schedtui_engine.runner.events import PassEvents, events_after
 from schedtui_engine.runner.release import ActiveRelease
 from schedtui_engine.runner.threads import in_thread
-from schedtui_engine.state.recorder import PutBack, Recorded
+from schedtui_engine.state.recorder import Admit, PutBack, Recorded
 
 _SUCCESS_EVENTS = frozenset({"TaskFinished", "BackgroundTaskFinished", "OccurrenceReplayed", "CatchupCompleted"})
 _FOLLOWERS_WAIT = 1.0  # Seconds.
@@ -131,7 +131,9 @@ class Line:
                     put_back += [each for each in self.rows if each.task_id == task.id]
                     self.rows = deque(each for each in self.rows if each.task_id != task.id)
                 if self._has_aftermath(attempt):
-                    await self._conclude(attempt, await ending)
+                    await self._conclude(attempt, recorded := await ending)
+                    if recorded.row.status not in DONE and task.id in self.active.deployment.gating:
+                        await self._turn_away_rows_after(row)
                 else:  # A plain success shares a commit with the next start, so the line does not wait for it.
                     ending.add_done_callback(partial(self._conclude_apart, attempt))
                 if worker and (dispatcher.stopping or not self.rows or self.rows[0].task_id != task.id):
@@ -209,6 +211,20 @@ class Line:
                     dispatcher.services.report(
                         f"a listener of {name} failed: {result.error or f'exit {result.exit_code}'}"
                     )
+
+    async def _turn_away_rows_after(self, unfinished: Row) -> None:
+        """Those that need it, however indirectly. Each in its own turn would cost a read, a commit and a plan."""
+        write, tasks = self._dispatcher.commits.write, self.active.tasks
+        blocked, admitted = {unfinished.id}, []
+        for row in self.rows:
+            if not blocked.isdisjoint(row.after):
+                blocked.add(row.id)
+                admitted.append(write(Admit(row, tasks[row.task_id])))
+        recorded = [await each for each in admitted]
+        leaving = {each.row.id: each for each in recorded if not each.proceeds}
+        rows, self.rows = self.rows, deque(row for row in self.rows if row.id not in leaving)
+        for row in (row for row in rows if row.id in leaving):
+            await self._conclude(self._attempt_at(row), leaving[row.id])
 
     def _release_followers(self) -> None:
         if not self._has_followers:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -145,12 +145,12 @@ class _Batch:
         self.incidents: dict[str, Incident | None] = {}
         self._recorder, self._store, self._settings = recorder, recorder.store, recorder.settings
         self._owner, self._now = recorder.lease_holder.id, recorder.clock.now()
-        self._reread, self._unanswered = reread, unanswered
+        self._steps, self._reread, self._unanswered = steps, reread, unanswered
         self._rows: dict[str, Row] = {}
         self._locks: dict[str, Lock] = {}
         self._leases: set[str] = set()
         self._store_now = 0.0
-        self.done: set[str] = set()  # The runs whose success is in this commit.
+        self.done: set[str] = set()  # The runs whose success is in this commit, or that its rows have needed.
         self._is_locking = False
         self._read(steps)
 
@@ -209,8 +209,15 @@ class _Batch:
 
     def unmet_needs(self, row: Row, _task: Task, /) -> list[Need]:
         ids = [id for id in row.after if id not in self.done and id not in self._recorder.last_done]
-        ahead = self._store.find(Get(Row, ids)) if ids else []
-        return [Need(other.task, other.slot, other) for other in ahead if other.status not in DONE]
+        ahead = [self._ahead[id] for id in ids if id in self._ahead]
+        unmet = [Need(other.task, other.slot, other) for other in ahead if other.status not in DONE]
+        self.done.update(() if unmet else row.after)
+        return unmet
+
+    @cached_property
+    def _ahead(self) -> dict[str, Row]:
+        ids = [id for step in self._steps if isinstance(step, Admit) for id in step.row.after]
+        return {row.id: row for row in self._store.find(Get(Row, ids))}
 
     def earlier_slot(self, row: Row) -> Row | None:
         kinds = ("open", "parked", "given_up")

@@ -23,7 +23,7 @@ from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Deadline, Task
 from schedtui_engine.planning.deadlines import is_settled
 from schedtui_engine.state.durations import ENOUGH, usual_durations
-from schedtui_engine.state.scans import open_rows, row_of_slot
+from schedtui_engine.state.scans import open_rows, rows_of_slots
 from schedtui_engine.store.contract import Get, Store
 from schedtui_engine.timing.moments import iso, span
 from schedtui_engine.timing.slots import DAY, Timing
@@ -170,10 +170,10 @@ class Lookahead:
                 seen.add(step)
                 step.before = [] if step.is_over else list(self._before(step))
                 pending += [(step, True), *((each, False) for each in step.before)]
-        over = {slot_id(step.task.id, step.slot): step for step in order if step.is_over}
-        ended = {row.id: row for row in self._store.find(Get(Row, list(over)))} if over else {}
-        for id, step in over.items():
-            step.row = ended.get(id) or row_of_slot(self._store, step.task.id, step.slot)
+        over = {(step.task.id, step.slot): step for step in order if step.is_over}
+        ended = rows_of_slots(self._store, over)
+        for key, step in over.items():
+            step.row = ended.get(key)
             step.is_over = step.row is not None or step.task.start_of(step.slot) < self._now - 60  # Or its tick is due.
         usual = usual_durations(self._store, {step.task.id for step in order if not step.is_over}, ENOUGH)
         for step in order:

@@ -3,10 +3,12 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.ledger import UPCOMING, Row, slot_id, task_position
 from schedtui_engine.model.record import sortable
-from schedtui_engine.store.contract import AFTER_ALL, Scan, Store, under
+from schedtui_engine.store.contract import AFTER_ALL, Get, Scan, Store, under
 from schedtui_engine.timing.slots import END_OF_TIME
 
 _MOST_SCANS = 50
@@ -53,13 +55,23 @@ def leftovers(store: Store, task_id: str, settled: Collection[Row]) -> list[Row]
 
 
 def row_of_slot(store: Store, task_id: str, slot: int) -> Row | None:
-    """Its own row, else the stretch that covers it, else a run by hand at that second."""
-    if own := store.get(Row, slot_id(task_id, slot)):
-        return own
-    for page in store.pages(rows_ending_in(SlotRange(task_id, slot, END_OF_TIME - 1))):
-        if covering := [row for row in page if row.covers(slot)]:
-            return min(covering, key=lambda row: row.is_extra)
-    return None
+    return rows_of_slots(store, [(task_id, slot)]).get((task_id, slot))
+
+
+def rows_of_slots(store: Store, slots: Collection[tuple[str, int]]) -> dict[tuple[str, int], Row]:
+    """By task id and slot: its own row, else the stretch that covers it, else a run by hand at that second."""
+    own = {row.id: row for row in store.find(Get(Row, [slot_id(*each) for each in slots]))} if slots else {}
+    found = {each: own[slot_id(*each)] for each in slots if slot_id(*each) in own}
+    scans = {each: rows_ending_in(SlotRange(*each, END_OF_TIME - 1), limit=10) for each in slots if each not in found}
+    while scans:
+        reading, unfinished = store.read(*scans.values()), {}
+        for each, scan in scans.items():
+            if covering := [row for row in reading[scan] if row.covers(each[1])]:
+                found[each] = min(covering, key=lambda row: row.is_extra)
+            elif len(reading[scan]) == scan.limit:
+                unfinished[each] = replace(scan, start=f"{reading[scan][-1].by_task} ", limit=500)
+        scans = unfinished
+    return found
 
 
 def rows_ending_in(span: SlotRange, *, reverse: bool = False, limit: int | None = None) -> Scan[Row]:

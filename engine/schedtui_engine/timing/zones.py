@@ -57,6 +57,7 @@ def _from_tzdata(zone: str) -> ZoneInfo:
         zoneinfo.reset_tzpath(folders)
 
 
+@lru_cache(maxsize=4096)  # A plan asks about one instant for each of its tasks.
 def offset_at(zone: str, instant: int) -> int:
     offset = datetime.fromtimestamp(instant, named(zone)).utcoffset()
     return int(offset.total_seconds()) if offset else 0
