@@ -6,6 +6,11 @@ from collections import Counter
 import pytest
 
 from schedtui_engine.model.ledger import Row
+from schedtui_engine.operations.actions.backfill import Options, backfill
+from schedtui_engine.operations.actions.dispatch import Dispatch
+from schedtui_engine.operations.actions.following import follow
+from schedtui_engine.runner.observer import Observer
+from schedtui_engine.store.connected import ConnectedStore
 from schedtui_engine.store.contract import All
 from tests.support.world import World
 
@@ -87,3 +92,76 @@ def test_backlog_costs_a_pass_no_more_statements_than_its_cap(tmp_path, statemen
         return verbs(statements)
 
     assert cost("2026-01-03T00:00") == cost("2030-01-01T00:00")
+
+
+@pytest.fixture
+def records_read(monkeypatch):
+    """For each read of the store, how many records it found."""
+    counts, read = [], ConnectedStore.read
+
+    def counting(store, *queries):
+        reading = read(store, *queries)
+        counts.append(sum(len(reading[query]) for query in queries))
+        return reading
+
+    monkeypatch.setattr(ConnectedStore, "read", counting)
+    return counts
+
+
+def test_tasks_that_follow_one_run_cost_no_read_each(site, records_read):
+    site.write("""
+        schedule.call(int).name("first").every_minute().reuse_worker()
+        for n in range(100):
+            schedule.call(int).name(str(n)).needs("first").reuse_worker()
+    """)
+    site.call("run")
+    assert len(records_read) < 60
+    assert site.statuses() == ["succeeded"] * 101
+
+
+@pytest.mark.parametrize("needed", ["'0'", "str(n - 1)"])
+def test_replays_behind_a_failure_are_deferred_together(site, statements, needed):
+    site.write(f"""
+        schedule.exec("false").name("0").hourly_at(30).replay_on_catchup()
+        for n in range(1, 101):
+            schedule.call(int).name(str(n)).needs({needed}).replay_on_catchup()
+    """)
+    site.call("run")
+    statements.clear()
+    site.advance(3600).call("catch-up", code=1)
+    assert verbs(statements)["COMMIT"] < 20
+    assert Counter(site.statuses()) == {"failed": 1, "deferred": 100}
+
+
+def test_backfill_of_a_pipeline_searches_for_no_input(tmp_path, records_read):
+    world = World(str(tmp_path / "state.db"))
+    world.define(a=lambda t: t.hourly(), b=lambda t: t.needs("a"))
+    world.tick("12:30")
+    end = world.clock.now()
+    backfill(world.operator, world.view, world.task("a"), end - 100 * 3600, end, Options(downstream=True, parallel=200))
+    records_read.clear()
+    world.tick_and_unblock("12:31")
+    assert sum(records_read) < 2000
+    assert Counter(row.status for row in world.rows()) == {"succeeded": 200}
+
+
+def test_missed_deadlines_cost_status_no_read_each(tmp_path, records_read):
+    world = World(str(tmp_path / "state.db"))
+    world.define(**{f"t{n}": lambda t: t.hourly().done_by(60) for n in range(50)})
+    world.tick("09:30")
+    world.tick("12:30")
+    records_read.clear()
+    assert "not done by" in str(world.problems())
+    assert len(records_read) < 10
+
+
+def test_watching_runs_that_have_ended_costs_no_read_each(tmp_path, records_read):
+    world = World(str(tmp_path / "state.db"))
+    world.define(a=lambda t: t.hourly())
+    world.tick("12:30")
+    end = world.clock.now()
+    request = backfill(world.operator, world.view, world.task("a"), end - 100 * 3600, end, Options(parallel=100))
+    world.tick("12:31")
+    records_read.clear()
+    assert [row.status for row in follow(world.operator, request, Dispatch(""), Observer())] == ["succeeded"] * 100
+    assert len(records_read) == 4

@@ -54,10 +54,6 @@ def leftovers(store: Store, task_id: str, settled: Collection[Row]) -> list[Row]
     return [*(row for row in reading[given_up] if row.id not in ids), *stuck]
 
 
-def row_of_slot(store: Store, task_id: str, slot: int) -> Row | None:
-    return rows_of_slots(store, [(task_id, slot)]).get((task_id, slot))
-
-
 def rows_of_slots(store: Store, slots: Collection[tuple[str, int]]) -> dict[tuple[str, int], Row]:
     """By task id and slot: its own row, else the stretch that covers it, else a run by hand at that second."""
     own = {row.id: row for row in store.find(Get(Row, [slot_id(*each) for each in slots]))} if slots else {}

@@ -14,9 +14,11 @@ from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.lookup import overview_of_rows
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.state.output import read_output
+from schedtui_engine.store.contract import Get
 
 _POLL_SECONDS = 0.05
 _POLLS_PER_CHECK = 20
+_READ_AHEAD = 25
 
 
 class WaitTimeout(SchedtuiError, TimeoutError):
@@ -35,12 +37,16 @@ class RunFollower(Protocol):
 
 def follow(operator: Operator, request: Request, dispatch: Dispatch, observer: RunFollower) -> list[Row]:
     """Tells `observer` of each row in turn, and returns them as they ended. Raises `Refused` if nothing runs it."""
-    ended, done = [], set[str]()
-    for asked in request.rows:
-        row = _until_it_starts(operator, request, dispatch, asked, done)
-        if len(row.attempts) > len(asked.attempts):
+    ended, done, ahead = [], set[str](), dict[str, Row]()
+    for number, asked in enumerate(request.rows):
+        if asked.id not in ahead:  # Row by row, a watcher far from the store would fall behind the runner.
+            ids = [row.id for row in request.rows[number : number + _READ_AHEAD]]
+            ahead = {row.id: row for row in operator.store.find(Get(Row, ids)) if row.status in DONE}
+        row = ahead.get(asked.id) or _until_it_starts(operator, request, dispatch, asked, done)
+        if attempts := row.attempts[len(asked.attempts) :]:
             observer.started(row)
-            row = follow_output(operator, row, len(asked.attempts) + 1, observer.output)
+            if attempts[0].output_size or attempts[0].status is Status.RUNNING:
+                row = follow_output(operator, row, len(asked.attempts) + 1, observer.output)
         observer.ended(row)
         ended.append(row)
         done |= {row.id} if row.status in DONE else set()

@@ -36,7 +36,7 @@ from schedtui_engine.planning.deadlines import is_settled
 from schedtui_engine.planning.draft import MOST_AT_ONCE
 from schedtui_engine.planning.parking import LONGEST_WAIT
 from schedtui_engine.planning.presence import waiting_for
-from schedtui_engine.state.scans import row_of_slot
+from schedtui_engine.state.scans import rows_of_slots
 from schedtui_engine.store.contract import AFTER_ALL, All, Get, Scan
 from schedtui_engine.text.counting import counted, first_of
 from schedtui_engine.timing.moments import iso, span
@@ -387,9 +387,9 @@ def _of_runs(operator: Operator, view: Overview) -> Iterator[Problem]:
 
 
 def _of_deadlines(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:
+    rows = rows_of_slots(operator.store, [(e.id, e.slot) for e in view.breaches if e.id not in view.retired])
     for breach in view.breaches:
-        row = None if breach.id in view.retired else row_of_slot(operator.store, breach.id, breach.slot)
-        if row and not is_settled(row):
+        if (row := rows.get((breach.id, breach.slot))) and not is_settled(row):
             why = f": {row.reason.words(when)}" if row.reason and row.status is not Status.RUNNING else ""
             text = f"not done by {when(breach.deadline)}; its slot of {when(breach.slot)} is {row.status}{why}"
             yield _about(Concern.DEADLINE, view, [row], text)

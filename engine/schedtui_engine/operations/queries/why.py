@@ -16,7 +16,7 @@ from schedtui_engine.operations.queries.explanation import explanation_of
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.suspects import since_last_success
 from schedtui_engine.operations.queries.tasks import timeline_of
-from schedtui_engine.state.scans import SlotRange, outages, row_of_slot, rows_ending_in
+from schedtui_engine.state.scans import SlotRange, outages, rows_ending_in, rows_of_slots
 from schedtui_engine.timing.moments import local, parse_time, span
 from schedtui_engine.timing.slots import END_OF_TIME, Timing
 
@@ -88,7 +88,8 @@ def _slot_meant(operator: Operator, view: Overview, task: Task, timeline: Timeli
 
 
 def _row_of(operator: Operator, task: Task, slot: int) -> Row | None:
-    return next(filter(None, (row_of_slot(operator.store, ledger.id, slot) for ledger in task.ledgers)), None)
+    slots = [(ledger.id, slot) for ledger in task.ledgers]
+    return next(filter(None, map(rows_of_slots(operator.store, slots).get, slots)), None)
 
 
 def _without_row(operator: Operator, view: Overview, task: Task, timeline: Timeline, slot: int) -> tuple[str, str]:

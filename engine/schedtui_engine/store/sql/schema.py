@@ -30,7 +30,7 @@ def tables(prefix: str, database: str) -> dict[type[Record], sa.Table]:
             sa.Index(f"{name}_{index}", table.c[index], quote=True, **partial)
     if database == "mysql":
         found[Format].append_column(sa.Column("identity", sa.Float, nullable=False, server_default="0"))
-    _constrain(found[Row])
+    _constrain(found[Row], database)
     return found
 
 
@@ -115,10 +115,12 @@ def _column(column: SqlColumn, types: dict[type, TypeEngine[Any]]) -> sa.Column[
     return sa.Column(column.name, stored, primary_key=column.name == "id", nullable=column.nullable)
 
 
-def _constrain(ledger: sa.Table) -> None:
+def _constrain(ledger: sa.Table, database: str) -> None:
     row = ledger.c
 
     def among(name: str, words: Any) -> Any:
+        if database == "postgresql":  # It reads each constraint again for each statement, so a short one is quicker.
+            return row[name] == sa.any_(sa.literal_column("'{" + ",".join(sorted(words)) + "}'"))
         # SQLite builds a temporary index for IN each time that it checks a row, which triples the cost of a write.
         return sa.or_(*(row[name] == word.value for word in sorted(words)))
 
