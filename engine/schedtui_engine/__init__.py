@@ -1,3 +1,3 @@
 """The headless half of schedtui. It knows no terminal."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
