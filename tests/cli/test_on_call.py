@@ -193,6 +193,12 @@ def test_every_prefix_of_a_database_is_found_with_no_names(laptop):
     assert [(each["state"], each["healthy"]) for each in found] == [("billing_", False), ("reports_", True)]
 
 
+@pytest.mark.parametrize("entry", ['[states."shop"]\nstate = ""', 'shop = ""'])
+def test_a_mistake_in_a_named_state_has_that_states_line(laptop, entry):
+    laptop.config.write_text(f'[states]\nshop-eu = "~/shop.db"\n{entry}\n')
+    assert "config.toml:3: " in laptop.call("status", "--state", "shop", code=2).err
+
+
 def test_state_that_cannot_be_read_is_never_taken_for_good_news(laptop):
     laptop.config.write_text('[states]\nshop = "~/shop.db"\ngone = "~/gone.db"\nsecret = "${NO_SUCH_URL}"\n')
     found = laptop.ask("status", "--all", code=1)

@@ -94,7 +94,7 @@ def _named_states(environ: Mapping[str, str]) -> dict[str, dict[str, _Given]]:
     if table.keys() - {"states"} or not isinstance(table.get("states", {}), dict):
         raise BadInput(f'{file}: it holds only states. Write [states], and under that a line such as billing = "URL".')
     for name, entry in table.get("states", {}).items():
-        place = _place_of(file, text, rf"(states\.)?{re.escape(name)}")
+        place = _place_of(file, text, rf"(states\.[\"']?)?{re.escape(name)}(?!-)")
         entry = entry if isinstance(entry, dict) else {"state": entry}
         if not re.fullmatch(_STATE_NAME, name):
             raise BadInput(f"{place}: a state's name has up to 100 letters, digits, _ and -")
