@@ -2,17 +2,26 @@
 
 import re
 import shlex
+import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import click
 import pytest
 
 from schedtui.cli.root import root
+from tests.support.cli import until
 from tests.support.manual import PAGES, ROOT, blocks, quoted, read, section, table
 
 CONTEXT = click.Context(root)
-WITH_SCHEDULES = ["README.md", *(f"docs/{name}.md" for name in ("tasks", "catch-up", "deploys", "application"))]
+CELERY_APP = """
+from celery import Celery
+
+app = Celery("shop", broker="redis://localhost", backend="redis://localhost")
+app.conf.beat_schedule = {"poll-payments": {"task": "shop.tasks.poll_payments", "schedule": 300}}
+"""
 
 
 def prose(page):
@@ -67,17 +76,31 @@ def test_the_architecture_names_every_folder():
     assert all((ROOT / name).is_dir() for name in at_the_top)
 
 
-@pytest.mark.parametrize("page", [*WITH_SCHEDULES, "docs/migrating.md"])
+@pytest.mark.parametrize("page", ["tasks", "catch-up", "deploys", "application", "migrating"])
 def test_every_schedule_loads(site, page):
-    schedules = [each for each in blocks(read(page), "python") if "= Schedule(" in each]
+    schedules = [each for each in blocks(read(f"docs/{page}.md"), "python") if "= Schedule(" in each]
     assert schedules
-    (site.folder / "jobs.cron").write_text("".join(blocks(read(page), "crontab")))
     (site.folder / "shop").mkdir()
+    (site.folder / "shop/celery.py").write_text(CELERY_APP)
+    with closing(sqlite3.connect(site.folder / "shop.db", isolation_level=None)) as shop:
+        shop.execute("CREATE TABLE customers AS SELECT 7 AS id, 'Asia/Tokyo' AS zone")
     for source in schedules:
-        if "app.conf.beat_schedule" in source:  # The next example imports this application.
-            application = source.partition("schedule = Schedule()")[0]
-            (site.folder / "shop/celery.py").write_text(re.sub(r' +"send-invoices".*\n', "", application))
         assert site.write(source, header="").ask("list")
+
+
+def test_the_crontab_loads(site):
+    (site.folder / "jobs.cron").write_text(*blocks(read("docs/migrating.md"), "crontab"))
+    assert [task["name"] for task in site.ask("list", "--schedule", "jobs.cron")] == ["backup", "upload"]
+
+
+def test_the_readmes_example_replays_what_twenty_seconds_of_downtime_took(site):
+    site.write(*blocks(read("README.md"), "python"), header="")
+    for second, slots in (("00", 1), ("20", 5)):
+        runner = site.at(f"2026-03-02T10:00:{second}Z").work()
+        until(lambda slots=slots: site.statuses() == ["succeeded"] * slots)
+        runner.send_signal(signal.SIGINT)
+        runner.wait()
+    assert [row.trigger for row in site.rows()] == ["scheduled", "catchup", "catchup", "catchup", "scheduled"]
 
 
 def test_getting_started_tests_pass_on_its_schedule(tmp_path):

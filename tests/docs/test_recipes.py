@@ -1,4 +1,4 @@
-"""Each recipe, run as it is written. Those that quote an example are run by that example's tests."""
+"""Each recipe, run as it is written. The excerpt of an example is run by that example's tests."""
 
 import gzip
 import json
@@ -24,13 +24,13 @@ from tests.support.site import Site
 PAGE = "docs/recipes.md"
 
 
-def recipe(heading, language="python"):
-    (block,) = blocks(section(PAGE, heading), language)
+def recipe(heading, language="python", page=PAGE):
+    (block,) = blocks(section(page, heading), language)
     return block
 
 
-def commands(heading):
-    return [shlex.split(line, comments=True)[1:] for line in recipe(heading, "sh").splitlines()]
+def commands(heading, page=PAGE):
+    return [shlex.split(line, comments=True)[1:] for line in recipe(heading, "sh", page).splitlines()]
 
 
 def tick(site, when, code=0):
@@ -109,7 +109,7 @@ def test_a_flaky_api_is_tried_again_after_five_seconds(site, service):
 
 
 def test_a_new_customer_gets_that_days_digest(site):
-    site.write(recipe("A task for each customer"), header="")
+    site.write(blocks(section("docs/application.md", "Tasks from your data"), "python")[0], header="")
     with closing(sqlite3.connect(site.folder / "shop.db", isolation_level=None)) as shop:
         shop.execute("CREATE TABLE customers (id, zone)")
         tick(site, "2026-03-02T22:57:00Z")
@@ -141,14 +141,11 @@ def test_the_admin_page_shows_a_run_that_its_button_asked_for(tmp_path):
         assert {line["user"] for line in site.ask("audit")} == {"ada", "grace"}
 
 
-@pytest.mark.parametrize("heading", ["FastAPI and SQLAlchemy", "Django", "Containers"])
-def test_excerpts_are_from_the_examples(heading):
-    excerpts = blocks(section(PAGE, heading), r"\w+")
-    assert excerpts
-    for excerpt in excerpts:
-        name, *lines = (line.strip() for line in excerpt.splitlines() if line)
-        source = iter(line.partition(" # ")[0].strip() for line in read(name.removeprefix("# ")).splitlines())
-        assert [line for line in lines if line not in source] == []
+def test_the_excerpt_is_from_its_example():
+    excerpt = recipe("Running the scheduler inside a web service", page="docs/application.md")
+    name, *lines = (line.strip() for line in excerpt.splitlines() if line)
+    source = iter(line.partition(" # ")[0].strip() for line in read(name.removeprefix("# ")).splitlines())
+    assert [line for line in lines if line not in source] == []
 
 
 def test_sentry_hears_of_a_function_and_of_a_command(site, service):
@@ -227,7 +224,7 @@ def test_a_restore_repeats_only_what_the_operator_allows(site, tmp_path):
     assert site.notes() == ["bill", "export"] * 2
     shutil.rmtree(state)
     (tmp_path / "backup").rename(state)
-    for command in commands("Restore the state"):
+    for command in commands("Backing up and restoring the state", "docs/deploys.md"):
         site.call(*command)
     tick(site, "2026-03-02T12:31:00Z")
     assert site.notes()[4:] == ["export"] * 2
