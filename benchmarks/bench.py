@@ -39,19 +39,19 @@ HEADER = "import time\nfrom schedtui import Schedule\nschedule = Schedule(reuse_
 _PATIENCE = 120  # Seconds.
 
 
-class Place(NamedTuple):
+class CallSite(NamedTuple):
     server: type | None
     distance: float = 0  # Seconds.
 
 
 STORES = {
-    "sqlite": Place(None),
-    "redis": Place(RedisServer),
-    "postgres": Place(PostgresServer),
-    "redis-30ms": Place(RedisServer, 0.03),
-    "postgres-2ms": Place(PostgresServer, 0.002),
-    "postgres-4ms": Place(PostgresServer, 0.004),
-    "postgres-30ms": Place(PostgresServer, 0.03),
+    "sqlite": CallSite(None),
+    "redis": CallSite(RedisServer),
+    "postgres": CallSite(PostgresServer),
+    "redis-30ms": CallSite(RedisServer, 0.03),
+    "postgres-2ms": CallSite(PostgresServer, 0.002),
+    "postgres-4ms": CallSite(PostgresServer, 0.004),
+    "postgres-30ms": CallSite(PostgresServer, 0.03),
 }
 
 

@@ -506,7 +506,7 @@ MUTATIONS = [
         ),
         (
             "recorder: a pause does not stop a line",
-            "self._recorder.control.hold_on(task, self._now)",
+            "self._recorder.control.pause_reason(task, self._now)",
             "None",
             "pause_during_a_pass",
         ),

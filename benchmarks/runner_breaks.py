@@ -50,7 +50,7 @@ BREAKS = {
             "running.id in dict(cancelled)",
             "cancellation_does_not_reach",
         ),
-        ("a time-out is ignored", "elapsed >= limits.stop_after", "False", "function_past_its_time_out"),
+        ("a time-out is ignored", "elapsed >= timeout.stop_after", "False", "function_past_its_time_out"),
     ],
     "runner/places.py": [("hung tasks take every worker", "if self._free <= 0:", "if False:", "hang_each_minute")],
     "runner/planner.py": [

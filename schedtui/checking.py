@@ -145,10 +145,10 @@ def _encodable(text: str) -> str:
 
 
 def _refuse_unusable_alerts(settings: Settings, release: Release) -> None:
-    from schedtui_engine.operations.queries.diagnosis import Verdict, of_alerts
+    from schedtui_engine.operations.queries.diagnosis import Severity, of_alerts
 
     for finding in of_alerts(settings, release):
-        if finding.verdict is Verdict.PROBLEM:
+        if finding.verdict is Severity.PROBLEM:
             raise BadInput(f"{finding.text} {finding.fix}")
 
 

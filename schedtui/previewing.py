@@ -9,7 +9,7 @@ from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.definition import validate
 from schedtui_engine.definition.builder import Builder
-from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.call_site import CallSite, Misuse
 from schedtui_engine.definition.compile_timing import TimingCompiler
 from schedtui_engine.timing import zones
 from schedtui_engine.timing.slots import DAY, END_OF_TIME, Timing
@@ -65,7 +65,7 @@ def preview(text: str, timezone: str | tzinfo | None = None) -> Preview:
     now = Clock().now()
     try:
         zone = "UTC" if timezone is None else validate.zone(timezone)
-        timing = TimingCompiler(zone, now).part(Builder(Place("")).cron(text), zone)
+        timing = TimingCompiler(zone, now).part(Builder(CallSite("")).cron(text), zone)
     except Misuse as error:
         raise BadInput(_sentence(error)) from None
     if timing.first(int(now) + 1) is None:

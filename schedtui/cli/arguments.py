@@ -7,9 +7,8 @@ import click
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.terminal import hint
 from schedtui_engine.base.errors import SchedtuiError
-from schedtui_engine.operations.actions.servers import publish
-from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.blank import BlankStore
+from schedtui_engine.operations.actions.plans import publish
+from schedtui_engine.operations.operator import BlankStore, Operator
 from schedtui_engine.operations.queries.lookup import UnknownTask, overview_of, tasks_called
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.text.sanitising import one_line

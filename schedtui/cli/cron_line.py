@@ -21,7 +21,7 @@ from schedtui_engine.definition.crontab.syntax import split_input
 from schedtui_engine.definition.naming import Namer
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Kind
-from schedtui_engine.operations.queries.diagnosis import Finding, Verdict
+from schedtui_engine.operations.queries.diagnosis import Finding, Severity
 from schedtui_engine.text.masking import masked
 
 _EVERY_MINUTE = "* * * * *"
@@ -94,14 +94,14 @@ def diagnose(schedule: str, release: Release | None) -> Iterator[Finding]:
     try:
         lines = _read_crontab()
     except Refused as error:
-        yield Finding(Verdict.WARNING, "cron", str(error), "Run `crontab -l` to see why.")
+        yield Finding(Severity.WARNING, "cron", str(error), "Run `crontab -l` to see why.")
         return
     if release and (file := _read_by_cron(release)):
         text = f"Cron reads {file} too, so while cron is running each of its jobs runs twice."
-        yield Finding(Verdict.WARNING, "cron", text, "Move the file to a folder that cron does not read.")
+        yield Finding(Severity.WARNING, "cron", text, "Move the file to a folder that cron does not read.")
     if release and (doubled := doubled_lines(release, schedule)):
         fix = "Remove them with `crontab -e`, or let `schedtui init --install` comment them out."
-        yield Finding(Verdict.PROBLEM, "cron", doubled_in_words(doubled), fix)
+        yield Finding(Severity.PROBLEM, "cron", doubled_in_words(doubled), fix)
     path = next((m[1] for line in reversed(lines) if (m := re.match(r"\s*PATH\s*=\s*[\"']?([^\"']*)", line))), None)
     # Where a path has a variable in it, there is no telling from here what it names.
     ticks = [t for t in map(_tick_in, lines) if t and ("$" not in t.schedule or os.path.lexists(t.schedule))]
@@ -109,18 +109,20 @@ def diagnose(schedule: str, release: Release | None) -> Iterator[Finding]:
     for tick in ours:
         if "$" not in tick.program and not shutil.which(tick.program, path=path or cron_path()):
             yield Finding(
-                Verdict.PROBLEM, "cron", f"Cron cannot find {tick.program}, which your line starts.", _REINSTALL
+                Severity.PROBLEM, "cron", f"Cron cannot find {tick.program}, which your line starts.", _REINSTALL
             )
         elif tick.timing not in (_EVERY_MINUTE, "*/1 * * * *"):
-            yield Finding(Verdict.PROBLEM, "cron", f"Your line ticks at `{tick.timing}`, not every minute.", _REINSTALL)
+            yield Finding(
+                Severity.PROBLEM, "cron", f"Your line ticks at `{tick.timing}`, not every minute.", _REINSTALL
+            )
         else:
-            yield Finding(Verdict.OK, "cron", "Your crontab ticks this schedule every minute.")
+            yield Finding(Severity.OK, "cron", "Your crontab ticks this schedule every minute.")
     for tick in ticks:
         if tick not in ours and not (ours and os.path.lexists(tick.schedule)):
             missing = "" if os.path.lexists(tick.schedule) else ", which does not exist"
             text = f"A line in your crontab points elsewhere: it ticks {tick.schedule}{missing}."
             fix = "If it is meant for this schedule, remove it with `crontab -e`. `schedtui init --install` adds one."
-            yield Finding(Verdict.PROBLEM if missing else Verdict.WARNING, "cron", text, fix)
+            yield Finding(Severity.PROBLEM if missing else Severity.WARNING, "cron", text, fix)
 
 
 def _read_by_cron(release: Release) -> str | None:

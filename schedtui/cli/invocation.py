@@ -55,7 +55,7 @@ class Invocation:
     def reader(self, *, load: bool = False) -> "Operator":
         """An operator that changes nothing. Where there is no state yet, its queries find nothing."""
         with self._loading(load) as loader:
-            from schedtui_engine.operations.queries.blank import open_for_reading
+            from schedtui_engine.operations.operator import open_for_reading
 
             return self._operator(open_for_reading(self.settings, self.clock), loader)
 
@@ -75,7 +75,7 @@ class Invocation:
                 operator = self._operator(store, loader)
                 refuse_another_environment(operator, named="environment" in self.flags)
                 return operator
-        from schedtui_engine.operations.actions.servers import publish
+        from schedtui_engine.operations.actions.plans import publish
         from schedtui_engine.runner.startup import open_for_runner
 
         with self._loading(True) as loader:

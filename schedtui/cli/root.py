@@ -25,7 +25,8 @@ _SECTIONS = {
         "why": "why",
         "deadlines": "deadlines",
         "report": "report",
-        **dict.fromkeys(("outages", "locks"), "records"),
+        "outages": "outages",
+        "locks": "locks",
         "servers": "servers",
         "audit": "audit",
         "metrics": "metrics",
@@ -34,7 +35,8 @@ _SECTIONS = {
     "Run by hand, and fix": {
         **dict.fromkeys(("run-now", "retry", "backfill"), "requests"),
         "ack": "ack",
-        **dict.fromkeys(("cancel", "resolve", "unlock"), "settling"),
+        **dict.fromkeys(("cancel", "resolve"), "settling"),
+        "unlock": "locks",
         **dict.fromkeys(("restored", "rewind"), "restoring"),
     },
     "Set up": {
@@ -44,7 +46,7 @@ _SECTIONS = {
         "doctor": "doctor",
         "completion": "init",
     },
-    "Maintain": dict.fromkeys(("heartbeat", "prune", "copy-state"), "maintenance") | {"upgrade": "upgrade"},
+    "Maintain": dict.fromkeys(("heartbeat", "prune", "copy-state", "upgrade"), "maintenance"),
     "Inside a task": dict.fromkeys(("once", "interrupted", "progress"), "inside"),
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}

@@ -31,9 +31,8 @@ from schedtui_engine.config.loading import load_settings
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.operations.actions import acknowledging, backfill, following, later, pausing, requests, settling
 from schedtui_engine.operations.actions.audit import refuse_another_environment
-from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.operator import BlankStore, Operator
 from schedtui_engine.operations.queries import lookup, upcoming
-from schedtui_engine.operations.queries.blank import BlankStore
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.last_runs import last_runs_of
 from schedtui_engine.operations.queries.ledger import rows as ledger_rows

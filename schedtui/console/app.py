@@ -134,7 +134,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
         self.set_interval(1, self._every_second)
         self.set_interval(60, self._remember)
         await first
-        if self.session.view.sources:  # The dynamic tasks have only been counted.
+        if self.session.view.source_sizes:  # The dynamic tasks have only been counted.
             self.call_after_refresh(self._every_second)
 
     def _update(self) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from schedtui_engine.base.errors import SchedtuiError
-from schedtui_engine.model.ledger import Ack
+from schedtui_engine.model.alert import Ack
 from schedtui_engine.operations.queries.health import Concern, Problem
 from schedtui_engine.operations.queries.trends import Trend, recoveries, slowdowns
 from schedtui_engine.timing.slots import DAY

@@ -95,7 +95,7 @@ class Listing:
         top = self._fold(view, tasks, quiet.of(view, tasks))
         self.count = count_tasks(task for task in tasks if task.id in self._ids)
         self.out_of = view.task_list.count_with_retired
-        top += (TaskGroup(name, unread=count) for name, count in view.sources.items())
+        top += (TaskGroup(name, unread=count) for name, count in view.source_sizes.items())
         self._top = ordered(top)
         for name in options.opened & self.groups.keys():
             self.groups[name].tasks = list(cast("Sequence[Task]", ordered(self.groups[name].tasks)))

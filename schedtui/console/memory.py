@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import DecodeError, Struct, json
 
 from schedtui.console.formatting.times import Zone
-from schedtui_engine.model.ledger import Ack
+from schedtui_engine.model.alert import Ack
 
 
 class Visit(Struct):

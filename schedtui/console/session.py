@@ -25,7 +25,7 @@ from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.dispatch import Dispatch
-from schedtui_engine.operations.actions.servers import publish
+from schedtui_engine.operations.actions.plans import publish
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.health import Concern, Problem, problems
 from schedtui_engine.operations.queries.overview import Overview, before_any_tick, overview
@@ -90,7 +90,7 @@ class Session:
 
     @property
     def stale(self) -> bool:
-        waiting = self.refreshing and not self.view.sources and time.monotonic() - self._asked_at > _STALE_AFTER
+        waiting = self.refreshing and not self.view.source_sizes and time.monotonic() - self._asked_at > _STALE_AFTER
         return self.loaded and (bool(self.fault) or (waiting and self.operator is not None))
 
     @property
@@ -230,7 +230,7 @@ class Session:
             operator = Operator(store, settings, self.clock, via="console", user=self._user)
         # The first look only counts dynamic tasks, so that the first paint does not wait for 100,000 of them.
         view = overview(operator, self.view) if self.operator else overview(operator, dynamic=False)
-        if 0 < sum(view.sources.values()) <= FEW_TASKS:
+        if 0 < sum(view.source_sizes.values()) <= FEW_TASKS:
             view = overview(operator)
         times = Times(self.times.zone)  # The session's own learns of this view only on the UI thread.
         times.of_schedule, times.now = view.zone, view.now

@@ -16,8 +16,7 @@ from schedtui_engine.base.clock import ManualClock, start_of_minute
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.definition.loading import compile_schedule
 from schedtui_engine.definition.sources import with_sources
-from schedtui_engine.model.activity import Activity, Progress, Usage
-from schedtui_engine.model.fleet import Lease
+from schedtui_engine.model.fleet import Activity, Lease, Progress, Usage
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.model.release import Release

@@ -5,7 +5,7 @@ from itertools import islice, pairwise
 
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Kind, Task
-from schedtui_engine.processes.limits import cores
+from schedtui_engine.processes.capacity import cores
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
 from schedtui_engine.timing.slots import END_OF_TIME, Timing

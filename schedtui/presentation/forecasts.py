@@ -14,11 +14,10 @@ from schedtui_engine.model.reason import BY_RULE, Cause, Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.backfill import Preview
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.dry_run import dry_run, held_by_slot
-from schedtui_engine.operations.queries.estimate import Estimate, estimate
+from schedtui_engine.operations.queries.dry_run import Estimate, dry_run, estimate, held_by_slot
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.rehearsal import BrokenDeadline, rehearse
-from schedtui_engine.planning.draft import Held
+from schedtui_engine.planning.draft import NotStarted
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.text.counting import counted, first_of
 from schedtui_engine.timing.moments import iso, span
@@ -113,8 +112,8 @@ class DryRun(Struct, frozen=True, kw_only=True):
 
     tasks: Mapping[str, Task]
     replays: list[Row]  # In running order. Each is about to make attempt `len(attempts) + 1`.
-    held: list[Held]  # Still owed afterwards.
-    missed: list[Held]
+    held: list[NotStarted]  # Still owed afterwards.
+    missed: list[NotStarted]
     remaining: int  # Slots past the limit of one pass, or of what a rehearsal follows.
     estimate: Estimate
     plan: Plan | None = None  # What `catch-up` would commit. A rehearsal has none.
@@ -210,7 +209,7 @@ def catch_up_now(operator: Operator, view: Overview, *, only: str = "", force: b
     plan = dry_run(operator, view, only=only, force=force)
     length = estimate(operator, plan)
     following = {each.row.id: each.row for each in length.followers}
-    left = [each for each in plan.held if each.row.id not in following]
+    left = [each for each in plan.not_started if each.row.id not in following]
     return DryRun(
         tasks=plan.tasks,
         replays=[*plan.catch_up.replays, *following.values()],
@@ -228,7 +227,7 @@ def catch_up_after(operator: Operator, view: Overview, down: float, seconds: flo
         tasks=view.by_id,
         replays=found.replays,
         held=found.held,
-        missed=[Held(row, row.reason) for row in found.missed if row.reason],
+        missed=[NotStarted(row, row.reason) for row in found.missed if row.reason],
         remaining=found.remaining,
         estimate=found.estimate,
         downtime=(found.down, found.up),
@@ -255,7 +254,7 @@ def _lateness(broken: BrokenDeadline, when: When) -> str:
     return f"{done} for {when(broken.deadline)}"
 
 
-def _slots(held: Held) -> SlotsInfo:
+def _slots(held: NotStarted) -> SlotsInfo:
     row = held.row
     return SlotsInfo(row.task, row.key, at(row.slot), at(row.through), row.count, held.reason.words(iso))
 

@@ -74,7 +74,7 @@ ALIVE = Mark("●", "alive", "good")
 SILENT = Mark("?", "silent", "warn")
 GONE = Mark("✗", "gone", "bad")
 
-# These are keyed by the values of `Fate`, `Verdict`, `TaskState`, `ServerState` and `HolderState`.
+# These are keyed by the values of `Fate`, `Prospect`, `TaskState`, `ServerState` and `HolderState`.
 FATES: dict[str, Mark] = {
     "replayed": REPLAYED_DOT,
     "owed": OWED,

@@ -160,7 +160,7 @@ class TaskInfo(Struct, frozen=True, kw_only=True):
             without_overlapping=task.lock_minutes is not None,
             background=task.background,
             replay_on_catchup=task.replay is not None,
-            paused=view.control.hold_on(task, view.now) is not None,
+            paused=view.control.pause_reason(task, view.now) is not None,
             state=state_in_a_word(view, task, last),
             owed=view.owed(task.id),
             command=task.summary,
@@ -365,7 +365,7 @@ class ResumeInfo(Struct, frozen=True, kw_only=True):
     @staticmethod
     def of(view: Overview, task: Task | None, tag: str | None, resumed: Resumed, *, discard: bool) -> ResumeInfo:
         meant = [task] if task else view.task_list.by_tag.get(tag, []) if tag else view.tasks
-        held = (each for each in meant if each.id not in view.retired and view.control.hold_on(each, view.now))
+        held = (each for each in meant if each.id not in view.retired and view.control.pause_reason(each, view.now))
         return ResumeInfo(
             task=task.name if task else None,
             tag=tag,

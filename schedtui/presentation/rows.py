@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from schedtui.presentation.marks import STATUSES
-from schedtui_engine.model.ledger import Attempt, Row, Source, Status
+from schedtui_engine.model.ledger import Attempt, Row, Status, Trigger
 from schedtui_engine.model.params import as_text
 from schedtui_engine.model.reason import BY_RULE
 from schedtui_engine.text.counting import counted
@@ -12,7 +12,7 @@ from schedtui_engine.timing.moments import span
 
 Phrase = tuple[str, str]  # A text and its tone.
 
-_SOURCES = {Source.CATCHUP: "replay", Source.MANUAL: "by hand", Source.BACKFILL: "backfill"}
+_SOURCES = {Trigger.CATCHUP: "replay", Trigger.MANUAL: "by hand", Trigger.BACKFILL: "backfill"}
 _LONGEST_SUMMARY = 500
 
 

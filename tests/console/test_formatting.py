@@ -16,7 +16,7 @@ from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.ledger import Status
-from schedtui_engine.operations.queries.timeline import Steps, timeline
+from schedtui_engine.operations.queries.chart import Steps, chart
 from schedtui_engine.runner.simulation import Performance
 from tests.console.shop import NOW, release_of
 from tests.console.test_hard_cases import one_task
@@ -84,7 +84,7 @@ def test_a_busy_lane_is_sampled_but_keeps_its_one_failure(shop_with):
     for _ in range(150):
         runner.tick()
         shop.clock.advance(60)
-    [lane] = timeline(shop.operator, shop.view, shop.view.tasks, Steps(start, 1800, 7)).lanes.values()
+    [lane] = chart(shop.operator, shop.view, shop.view.tasks, Steps(start, 1800, 7)).lanes.values()
     assert [lane.past[step].status for step in sorted(lane.past)] == [Status.FAILED, *[Status.SUCCEEDED] * 4]
     assert lane.ahead == {5, 6}
 
@@ -99,7 +99,7 @@ def test_a_lane_has_the_runs_of_every_task_that_it_took_over(shop_with):
         shop.release = release_of(schedule)
         shop.runner().tick()
         shop.clock.advance(60)
-    [lane] = timeline(shop.operator, shop.view, [shop.task("both")], Steps(start, 60, 5)).lanes.values()
+    [lane] = chart(shop.operator, shop.view, [shop.task("both")], Steps(start, 60, 5)).lanes.values()
     assert {step: row.task for step, row in lane.past.items()} == {0: "early", 1: "late"}
 
 

@@ -5,8 +5,8 @@ import pytest
 from schedtui import Schedule
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.actions import pausing, requests, settling
+from schedtui_engine.operations.queries.chart import Steps
 from schedtui_engine.operations.queries.load import slots_between, workload
-from schedtui_engine.operations.queries.timeline import Steps
 from schedtui_engine.operations.queries.trends import recoveries, slowdowns
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.runner.simulation import Performance

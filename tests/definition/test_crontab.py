@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from schedtui_engine.definition.crontab import reading
 from schedtui_engine.definition.crontab.converting import to_python
 from schedtui_engine.definition.loading import load_with_advice
-from schedtui_engine.model.task import Replay
+from schedtui_engine.model.retries import Replay
 from tests.support.site import Site
 
 USER = pwd.getpwuid(os.geteuid()).pw_name

@@ -1,7 +1,8 @@
 import pytest
 from msgspec import json
 
-from schedtui_engine.model.task import Deadline, Resource, Retry
+from schedtui_engine.model.retries import Retry
+from schedtui_engine.model.task import Deadline, Resource
 
 A = "s.exec('a').name('a').daily_at('02:30')"
 B = "s.exec('b').name('b')"

@@ -7,7 +7,7 @@ import pytest
 from schedtui.events import CatchupCompleted, CatchupFailed
 from schedtui.presentation.timings import as_cron
 from schedtui_engine.model.ledger import Status
-from schedtui_engine.model.task import Replay
+from schedtui_engine.model.retries import Replay
 
 
 def seen():

@@ -11,12 +11,12 @@ import redis
 import sqlalchemy as sa
 
 from schedtui_engine.base.errors import StoreError
-from schedtui_engine.model.alert import Alert
-from schedtui_engine.model.catalog import Alias
+from schedtui_engine.model.alert import Alert, Breach, Incident
 from schedtui_engine.model.control import Audit, Control
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
-from schedtui_engine.model.ledger import Breach, Chunk, Incident, OnceKey, Row
+from schedtui_engine.model.ledger import Chunk, OnceKey, Row
 from schedtui_engine.model.notice import OutageFound, Paused
+from schedtui_engine.model.schedules import Alias
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.store.contract import All

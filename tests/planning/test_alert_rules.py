@@ -4,7 +4,8 @@ from schedtui_engine.alerts import incidents
 from schedtui_engine.model import transitions
 from schedtui_engine.model.alert import Topic
 from schedtui_engine.model.ledger import Attempt, Status
-from schedtui_engine.model.task import Kind, Replay, Retry, Task
+from schedtui_engine.model.retries import Replay, Retry
+from schedtui_engine.model.task import Kind, Task
 from schedtui_engine.timing.slots import Timing
 
 DAY = 86400

@@ -4,7 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from schedtui_engine.model.ledger import Breach, Status
+from schedtui_engine.model.alert import Breach
+from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.operations.actions import backfill, pausing, requests, settling
 from schedtui_engine.operations.queries.health import problems
@@ -107,7 +108,7 @@ def test_after_an_outage_each_days_upload_follows_that_days_backup(world):
     assert [f"{row.task} {short(row.slot)}" for row in world.dry_run("2026-06-02T12:00").catch_up.replays] == expected
     world.outcome = lambda row: Status.FAILED if row.slot == at("02:00") else Status.SUCCEEDED
     assert world.tick_and_unblock() == [expected[0], *expected[3:]]
-    assert [(held.row.task, held.reason.task) for held in world.dry_run().held] == [
+    assert [(held.row.task, held.reason.task) for held in world.dry_run().not_started] == [
         ("upload", "backup"),
         ("verify", "upload"),
     ]

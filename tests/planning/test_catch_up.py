@@ -149,7 +149,7 @@ def test_paused_task_is_held(world):
     world.tick("10:30")
     pausing.pause(world.operator, world.task("a"), "vendor is down")
     plan = world.dry_run("12:30")
-    assert [(held.row.task, held.row.count, held.reason.words()) for held in plan.held] == [
+    assert [(held.row.task, held.row.count, held.reason.words()) for held in plan.not_started] == [
         ("a", 2, "task paused by ops: vendor is down")
     ]
     assert world.tick() == listed(plan) == ["b 11:00", "b 12:00"]
@@ -203,7 +203,7 @@ def test_in_order_waits_until_an_operator_settles_a_slot_that_was_given_up(world
     world.tick("09:30")
     world.outcome = failing("10:00")
     assert world.tick("12:00") + world.tick("13:00") == ["a 10:00"]
-    assert [held.reason.cause for held in world.dry_run().held] == [Cause.ORDER] * 3
+    assert [held.reason.cause for held in world.dry_run().not_started] == [Cause.ORDER] * 3
     assert "until the slot of 2026-06-01 10:00" in why(world.operator, world.view, world.task("a")).explanation
     settling.resolve(world.operator, world.rows()[0].id)
     assert world.tick("13:01") == ["a 11:00", "a 12:00", "a 13:00"]
@@ -239,7 +239,7 @@ def test_replays_that_meet_a_lock_are_held_and_cost_no_attempt(world):
     world.runner().tick()
     plan = world.dry_run("15:30")
     assert listed(plan) == []
-    assert "locked by run" in plan.held[0].reason.words()
+    assert "locked by run" in plan.not_started[0].reason.words()
     assert world.tick() == []
     assert world.story() == ["12:00 running", "13:00 deferred owed", "14:00..15:00 missed owed"]
 

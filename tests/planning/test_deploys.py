@@ -5,7 +5,7 @@ import holidays
 import pytest
 
 from schedtui import Schedule
-from schedtui_engine.model.catalog import Catalog
+from schedtui_engine.model.schedules import Catalog
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.actions import pausing, requests, servers

@@ -98,7 +98,7 @@ def test_restore_is_noticed_and_held_while_new_slots_go_on(any_state):
         restored_after_two_more_runs(world)
         world.clock.set(at("11:30"))
         assert "restore" in [problem.subject for problem in world.urgent()]
-        assert (world.dry_run().catch_up.replays, {held.reason.cause for held in world.dry_run().held}) == (
+        assert (world.dry_run().catch_up.replays, {held.reason.cause for held in world.dry_run().not_started}) == (
             [],
             {Cause.RESTORE},
         )

@@ -2,7 +2,7 @@ import pytest
 
 from schedtui.presentation.results import RowInfo
 from schedtui.presentation.rows import details
-from schedtui_engine.model.ledger import Attempt, Row, Source, Status
+from schedtui_engine.model.ledger import Attempt, Row, Status, Trigger
 from schedtui_engine.model.reason import Cause, Reason
 
 FAILED = Attempt(
@@ -23,7 +23,7 @@ def row(status, **fields):
         (row(Status.FAILED, attempts=(FAILED,), owed=True, attempt_limit=3), ["attempt 1 of 3", "KeyError: 1"]),
         (row(Status.FAILED, attempts=(FAILED,) * 2, attempt_limit=1), ["attempt 2", "KeyError: 1"]),
         (
-            row(Status.FAILED, attempts=(FAILED,), reason=Reason(Cause.DOWNTIME), trigger=Source.CATCHUP),
+            row(Status.FAILED, attempts=(FAILED,), reason=Reason(Cause.DOWNTIME), trigger=Trigger.CATCHUP),
             ["replay", "KeyError: 1"],
         ),
         (

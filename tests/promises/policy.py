@@ -9,12 +9,12 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from math import inf
 
-from schedtui_engine.model.alert import Alert
-from schedtui_engine.model.catalog import Alias
+from schedtui_engine.model.alert import Alert, Breach
 from schedtui_engine.model.control import Audit, Control
 from schedtui_engine.model.fleet import Lease, Outage
-from schedtui_engine.model.ledger import Breach, Row
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.record import digest
+from schedtui_engine.model.schedules import Alias
 from schedtui_engine.model.task import Task
 from tests.promises.accounts import Account, Timeline, minute
 from tests.promises.almanac import DAY, HOUR

@@ -24,7 +24,8 @@ from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Release, SourceSpec
-from schedtui_engine.model.task import Deadline, Kind, Replay, Resource, Retry, Task
+from schedtui_engine.model.retries import Replay, Retry
+from schedtui_engine.model.task import Deadline, Kind, Resource, Task
 from schedtui_engine.operations.actions import backfill, pausing, requests, restoring, servers, settling
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import dry_run
@@ -323,7 +324,7 @@ class Stage:
         elif self.tick(0, seats[0], can_tell=True):
             view = self.operate("status", lambda _, view: view)
             for task in (task for task in view.tasks if task.name in paused and task.id not in view.retired):
-                assert view.control.hold_on(task, view.now), f"the restore lifts the pause of {task.name}"
+                assert view.control.pause_reason(task, view.now), f"the restore lifts the pause of {task.name}"
                 model.counts["pauses kept through a restore"] += 1
 
     def settle_restore(self, task, ran):

@@ -109,8 +109,8 @@ def test_near_a_containers_limit_no_worker_starts_and_the_largest_run_is_stopped
     customised(site, f"""
 import pathlib, sys
 if "run" in sys.orig_argv:
-    from schedtui_engine.processes import limits
-    limits._CGROUPS, limits._OWN_CGROUPS = (pathlib.Path({str(site.folder)!r}, name) for name in ("cgroups", "own"))
+    from schedtui_engine.processes import capacity
+    capacity._CGROUPS, capacity._OWN_CGROUPS = (pathlib.Path({str(site.folder)!r}, name) for name in ("cgroups", "own"))
 """).write("""
         def holds(megabytes):
             ballast = b"x" * (megabytes << 20)

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.errors import StoreError, StoreUnavailable
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import Attempt, Row, Source, Status
+from schedtui_engine.model.ledger import Attempt, Row, Status, Trigger
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.store.contract import All, Get, Scan, under
 from schedtui_engine.store.copying import copy_state
@@ -87,7 +87,7 @@ def test_the_runs_view_has_typed_columns_and_timestamps_in_utc(store, sql, prefi
     stretch = replace(
         row(noon + 60, Status.MISSED, owed=True, count=2, reason=Reason(Cause.DOWNTIME)), through=noon + 120
     )
-    save(store, row(noon, Status.FAILED, trigger=Source.CATCHUP, attempts=(first, last)), stretch)
+    save(store, row(noon, Status.FAILED, trigger=Trigger.CATCHUP, attempts=(first, last)), stretch)
     columns = "task, status, source, owed, slot_count, attempts, host, exit_code, error, cause, seconds"
     assert sql(f"SELECT {columns} FROM {prefix}runs ORDER BY slot") == [
         ("backup", "failed", "catchup", False, 1, 2, "web-2", 3, "no", None, 2.5),

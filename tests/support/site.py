@@ -9,8 +9,7 @@ import psutil
 
 from schedtui_engine.base.errors import NoState
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.activity import Activity
-from schedtui_engine.model.fleet import Lease
+from schedtui_engine.model.fleet import Activity, Lease
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
 from schedtui_engine.state.output import read_output

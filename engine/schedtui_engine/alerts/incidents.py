@@ -5,8 +5,8 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from schedtui_engine.alerts import wording
-from schedtui_engine.model.alert import Alert, Topic, new_alert
-from schedtui_engine.model.ledger import DONE, FAILURES, LOCKED_OUT_AFTER, Incident, Row, Status
+from schedtui_engine.model.alert import LOCKED_OUT_AFTER, Alert, Incident, Topic, new_alert
+from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status
 from schedtui_engine.model.task import Task
 
 FOLD_SECONDS = 3600

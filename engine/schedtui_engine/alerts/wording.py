@@ -7,8 +7,8 @@ from shlex import quote
 from msgspec import Struct
 from msgspec.structs import replace
 
-from schedtui_engine.model.alert import Alert, Topic, new_alert
-from schedtui_engine.model.ledger import DONE, Breach, Incident, Row, Status
+from schedtui_engine.model.alert import Alert, Breach, Incident, Topic, new_alert
+from schedtui_engine.model.ledger import DONE, Row, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.schedules import DISAGREE_AFTER, Answer, Clash, KnownSchedule
 from schedtui_engine.model.task import Task

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec import DecodeError, json
 
-from schedtui_engine.model.activity import Progress
+from schedtui_engine.model.fleet import Progress
 
 _SIZE = 8192  # Each report is padded to this and written at once, so that it replaces the whole of the last.
 _LONGEST_NOTE = 1000

@@ -60,6 +60,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return self.min_gap_minutes * 60
 
     @property
+    def retry_after(self) -> float:
+        return self.retry_after_minutes * 60
+
+    @property
     def outage_after(self) -> float:
         return self.outage_after_minutes * 60
 

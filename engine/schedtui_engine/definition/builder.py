@@ -7,12 +7,13 @@ from typing import Any, Self, Unpack
 from msgspec import Struct
 
 from schedtui_engine.definition import clauses, limits, validate
-from schedtui_engine.definition.call_site import Misuse, Place, caller
+from schedtui_engine.definition.call_site import CallSite, Misuse, caller
 from schedtui_engine.definition.clauses import BUSINESS_DAY, ROLL, Pace, clause
 from schedtui_engine.definition.dates import GivenDates
 from schedtui_engine.definition.frequencies import Frequencies
 from schedtui_engine.definition.validate import Length, Moment, PathLike, TimeOfDay, Units
-from schedtui_engine.model.task import Kind, Replay, Retry
+from schedtui_engine.model.retries import Replay, Retry
+from schedtui_engine.model.task import Kind
 from schedtui_engine.timing.expression import DATE, HOUR, MINUTE, WEEKDAY
 from schedtui_engine.timing.slots import DAY, END_OF_TIME, Window
 
@@ -37,7 +38,7 @@ class Builder(Frequencies):
 
     __slots__ = ("_lists", "_place", "_tables", "_values")
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: CallSite) -> None:
         self._place = place
         self._clauses = ()
         self._values: dict[str, Any] = {}
@@ -381,7 +382,7 @@ class GroupBuilder(Builder):
 
     __slots__ = ("_entered", "_open")
 
-    def __init__(self, place: Place, open_groups: list["GroupBuilder"]) -> None:
+    def __init__(self, place: CallSite, open_groups: list["GroupBuilder"]) -> None:
         super().__init__(place)
         self._open = open_groups
         self._entered = False
@@ -400,7 +401,7 @@ class TaskBuilder(Builder):
 
     __slots__ = ("_body", "_earlier", "_groups")
 
-    def __init__(self, place: Place, body: TaskBody, groups: tuple[GroupBuilder, ...]) -> None:
+    def __init__(self, place: CallSite, body: TaskBody, groups: tuple[GroupBuilder, ...]) -> None:
         super().__init__(place)
         self._body = body
         self._groups = groups

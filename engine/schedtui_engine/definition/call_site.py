@@ -17,7 +17,7 @@ class Misuse(LoadError):
     """A mistake in a schedule whose line is not known yet. The code that catches it adds the file and line."""
 
 
-class Place(Struct, frozen=True, gc=False):
+class CallSite(Struct, frozen=True, gc=False):
     file: str
     line: int = 1
 
@@ -37,16 +37,16 @@ _line_tables: dict[int, tuple[CodeType, Sequence[int], Sequence[int | None]]] = 
 _OUR_PACKAGES = {__package__, f"{__package__}.crontab", f"{__package__}.queues"}
 
 
-def caller() -> Place:
+def caller() -> CallSite:
     """The innermost line that is not in this package."""
     frame = sys._getframe(2)  # The frame that called this function is always one of ours.
     while frame.f_back and frame.f_globals.get("__package__") in _OUR_PACKAGES:
         frame = frame.f_back
     code = frame.f_code
     if frame.f_lasti < 2000:
-        return Place(code.co_filename, frame.f_lineno)
+        return CallSite(code.co_filename, frame.f_lineno)
     if id(code) not in _line_tables:
         starts, lines = zip(*findlinestarts(code), strict=True)
         _line_tables[id(code)] = code, starts, lines
     _, offsets, numbers = _line_tables[id(code)]
-    return Place(code.co_filename, numbers[bisect_right(offsets, frame.f_lasti) - 1] or 1)
+    return CallSite(code.co_filename, numbers[bisect_right(offsets, frame.f_lasti) - 1] or 1)

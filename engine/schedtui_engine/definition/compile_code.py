@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition import django_site, runnables
 from schedtui_engine.definition.builder import TaskBody, TaskBuilder
-from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.call_site import CallSite, Misuse
 from schedtui_engine.definition.loaded_schedule import Command, Definition, Function, Hook
 from schedtui_engine.definition.schedule import Schedule
 from schedtui_engine.definition.signatures import Binder
@@ -72,7 +72,7 @@ class CodeCompiler:
 
         return runnables.called(with_those_of)
 
-    def _hook(self, function: Any, place: Place) -> Hook:
+    def _hook(self, function: Any, place: CallSite) -> Hook:
         try:
             return self._binder.hook(function)
         except Misuse as error:

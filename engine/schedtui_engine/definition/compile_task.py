@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import limits
 from schedtui_engine.definition.builder import NO_BODY, TaskBuilder
-from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.call_site import CallSite, Misuse
 from schedtui_engine.definition.clauses import Pace
 from schedtui_engine.definition.compile_code import HOOKS
 from schedtui_engine.definition.compile_timing import TimingCompiler
@@ -210,7 +210,7 @@ class TaskCompiler:
             has_after=not _AFTER.isdisjoint(lists),
         )
 
-    def _names(self, mentions: Sequence[tuple[str, Place]]) -> tuple[str, ...]:
+    def _names(self, mentions: Sequence[tuple[str, CallSite]]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.secrets.masked(name, {}) for name, _ in mentions))
 
     def _name(self, builder: TaskBuilder) -> str:
@@ -264,7 +264,7 @@ class TaskCompiler:
         return f"only on {', '.join(hosts)}" if hosts and self._context.host not in hosts else ""
 
 
-def _resources(calls: Sequence[tuple[str, int, Place]]) -> tuple[Resource, ...]:
+def _resources(calls: Sequence[tuple[str, int, CallSite]]) -> tuple[Resource, ...]:
     return tuple(Resource(*each) for each in sorted({each[:2] for each in calls}))
 
 

@@ -10,7 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import clauses
 from schedtui_engine.definition.builder import TIMING_LISTS, TIMING_VALUES, TaskBuilder
-from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.call_site import CallSite, Misuse
 from schedtui_engine.definition.load_errors import located
 from schedtui_engine.model.task import Kind
 from schedtui_engine.timing.slots import Timing
@@ -74,7 +74,7 @@ class Dependencies:
         return dict(named)
 
     def _check_limits(self) -> None:
-        first: dict[str, tuple[int, Place]] = {}
+        first: dict[str, tuple[int, CallSite]] = {}
         for index, (builder, live) in enumerate(zip(self._builders, self._live, strict=True)):
             for name, limit, place in builder._lists.get("uses", ()) if live else ():
                 known, known_at = first.setdefault(name, (limit, place))
@@ -96,7 +96,7 @@ class Dependencies:
                         "and only one can take over its history"
                     )
 
-    def _needed_by(self, index: int) -> dict[int, Place]:
+    def _needed_by(self, index: int) -> dict[int, CallSite]:
         needed = {}
         for name, place in self._builders[index]._lists["needs"]:
             if name not in self._named:
@@ -130,7 +130,7 @@ class Dependencies:
         nearest = get_close_matches(name, list(self._named)[:5000], 1)
         return f"; did you mean {nearest[0]!r}?" if nearest else ""
 
-    def _take_timing(self, index: int, needed: dict[int, Place]) -> None:
+    def _take_timing(self, index: int, needed: dict[int, CallSite]) -> None:
         own, found = self._builders[index], set()
         for other, place in needed.items():
             builder = self._builders[other]

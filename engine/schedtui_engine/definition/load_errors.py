@@ -7,7 +7,7 @@ from types import FunctionType
 
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition.builder import Builder
-from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.call_site import CallSite, Misuse
 from schedtui_engine.definition.task_collection import Tasks
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
@@ -17,15 +17,15 @@ _NUMBERS = {word: number for number, word in enumerate(f"{_SMALL} eighteen ninet
 _NUMBERS |= {word: number * 10 for number, word in enumerate(_TENS.split(), 2)} | {"other": 2}
 
 
-def located(error: BaseException, fallback: Place) -> LoadError:
+def located(error: BaseException, fallback: CallSite) -> LoadError:
     if isinstance(error, LoadError) and not isinstance(error, Misuse):
         return error
     if isinstance(error, SyntaxError) and error.filename and not error.filename.startswith("<"):
-        return Place(error.filename, error.lineno or 1).error(f"{type(error).__name__}: {error.msg}")
+        return CallSite(error.filename, error.lineno or 1).error(f"{type(error).__name__}: {error.msg}")
     return (_innermost_line(error, fallback.file) or fallback).error(_cause(error))
 
 
-def _innermost_line(error: BaseException, schedule_file: str) -> Place | None:
+def _innermost_line(error: BaseException, schedule_file: str) -> CallSite | None:
     found = None
     step = error.__traceback__
     while step:
@@ -33,7 +33,7 @@ def _innermost_line(error: BaseException, schedule_file: str) -> Place | None:
         package = str(step.tb_frame.f_globals.get("__name__")).partition(".")[0]
         ours = package in ("schedtui", "schedtui_engine") or package in sys.stdlib_module_names
         if file == schedule_file or not (ours or file.startswith("<") or _LIBRARY_FOLDERS & set(Path(file).parts)):
-            found = Place(file, step.tb_lineno)
+            found = CallSite(file, step.tb_lineno)
         step = step.tb_next
     return found
 

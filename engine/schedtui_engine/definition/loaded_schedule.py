@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from schedtui_engine.api.events import Event
 from schedtui_engine.api.run import Run
-from schedtui_engine.definition.call_site import Place
+from schedtui_engine.definition.call_site import CallSite
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.release import Launch, Release, SourceReading, as_bytes, encoded
 
@@ -63,7 +63,7 @@ class TaskSource(Protocol):
     """A dynamic source, as a worker uses it."""
 
     name: str
-    place: Place
+    place: CallSite
 
     def read(self, now: float, known: Container[str] = ()) -> SourceReading: ...
 

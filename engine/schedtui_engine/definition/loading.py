@@ -22,7 +22,7 @@ from schedtui_engine.api.events import AnyEvent
 from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import limits, machine_zone
 from schedtui_engine.definition.builder import TaskBuilder
-from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.call_site import CallSite, Misuse
 from schedtui_engine.definition.compile_code import CodeCompiler
 from schedtui_engine.definition.compile_task import Identity, LoadContext, TaskCompiler
 from schedtui_engine.definition.event_loop import awaited
@@ -99,7 +99,7 @@ def _load(
     except KeyboardInterrupt:
         raise
     except BaseException as error:
-        raise located(error, Place(str(file))) from None
+        raise located(error, CallSite(str(file))) from None
 
 
 def check(loaded: Loaded) -> None:
@@ -121,7 +121,7 @@ def crontabs_in(folder: Path) -> tuple[list[Path], list[Path]]:
 
 def _of_crontab(file: Path) -> Schedule:
     schedule = Schedule()
-    schedule._place = Place(str(file))
+    schedule._place = CallSite(str(file))
     files = crontabs_in(file)[0] if file.is_dir() else [file]
     if not files:
         raise schedule._place.error("this folder has no crontab. Name the schedule's file, or a cron.d folder")
@@ -186,7 +186,7 @@ def _refuse_uncalled_methods(source: bytes, file: str) -> None:
 
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Attribute) and node.value.attr in suspects:
-            raise Place(file, node.value.end_lineno or node.lineno).error(uncalled(node.value.attr))
+            raise CallSite(file, node.value.end_lineno or node.lineno).error(uncalled(node.value.attr))
 
 
 def compile_schedule(

@@ -11,7 +11,7 @@ from typing import Any
 
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition.builder import TaskBody
-from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.call_site import CallSite, Misuse
 from schedtui_engine.definition.django_site import tasks_framework
 from schedtui_engine.definition.loaded_schedule import Command, Function, Hook
 from schedtui_engine.definition.signatures import Binder
@@ -54,7 +54,7 @@ def _word_of(function: Hook, run: Run) -> str:
     return str(word)
 
 
-def function(target: Any, place: Place, prepare: Callable[[Any], Start]) -> Function:
+def function(target: Any, place: CallSite, prepare: Callable[[Any], Start]) -> Function:
     """`prepare` checks the real function and says how to start it."""
     return Function(Reference(target, place, prepare) if isinstance(target, str) else prepare(target))
 
@@ -71,7 +71,7 @@ def called(hook: Hook) -> Start:
 class Reference:
     """A `"module:function"`. Only a run that needs it pays for the import, or suffers from a broken one."""
 
-    def __init__(self, name: str, place: Place, prepare: Callable[[Any], Start]) -> None:
+    def __init__(self, name: str, place: CallSite, prepare: Callable[[Any], Start]) -> None:
         self.name = name
         self.place = place
         self._prepare = prepare

@@ -17,7 +17,7 @@ from schedtui_engine.api.run import Run
 from schedtui_engine.config.settings import SCHEDULE_NAME
 from schedtui_engine.definition import validate
 from schedtui_engine.definition.builder import GroupBuilder
-from schedtui_engine.definition.call_site import Misuse, Place, caller
+from schedtui_engine.definition.call_site import CallSite, Misuse, caller
 from schedtui_engine.definition.signatures import check_takes
 from schedtui_engine.definition.task_collection import Tasks
 from schedtui_engine.definition.validate import Length, PathLike, Units
@@ -37,7 +37,7 @@ class SourceDeclaration(Struct, frozen=True):
     name: str
     function: Callable[[Tasks], object]
     refresh_seconds: float
-    place: Place
+    place: CallSite
     groups: tuple[GroupBuilder, ...]  # Those that were open around it.
 
 
@@ -72,7 +72,7 @@ class Schedule(Tasks):
         self._cli = [sys.executable, "-m"]
         self._one_server = True
         self._sources: dict[str, SourceDeclaration] = {}
-        self._factories: dict[Any, tuple[Callable[..., object], Place]] = {}
+        self._factories: dict[Any, tuple[Callable[..., object], CallSite]] = {}
         self._listeners: list[Listener] = []
         self._pass_listeners: list[Listener] = []
         self._advice: list[Iterator[str]] = []  # Generators, which only `check` runs.

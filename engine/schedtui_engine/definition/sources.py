@@ -17,7 +17,7 @@ from msgspec import json
 from msgspec.structs import replace
 
 from schedtui_engine.definition.builder import NO_BODY, GroupBuilder, TaskBody, TaskBuilder
-from schedtui_engine.definition.call_site import Misuse, Place, caller
+from schedtui_engine.definition.call_site import CallSite, Misuse, caller
 from schedtui_engine.definition.compile_code import CodeCompiler
 from schedtui_engine.definition.compile_task import Identity, LoadContext, TaskCompiler
 from schedtui_engine.definition.event_loop import awaited
@@ -255,6 +255,6 @@ def _function(code: bytes, module: str, cells: list[object], attributes: dict[st
 
 def _unpack(recipe: bytes) -> tuple[str, TaskBuilder]:
     key, _, file, line, (kind, target, args, kwargs), calls = pickle.loads(recipe)
-    builder = TaskBuilder(Place(file, line), TaskBody(_KINDS[kind], pickle.loads(target), args, kwargs), ())
+    builder = TaskBuilder(CallSite(file, line), TaskBody(_KINDS[kind], pickle.loads(target), args, kwargs), ())
     builder._values, builder._lists, builder._tables = calls
     return key, builder

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition import django_site, limits, validate
 from schedtui_engine.definition.builder import GroupBuilder, TaskBody, TaskBuilder
-from schedtui_engine.definition.call_site import Misuse, Place, caller
+from schedtui_engine.definition.call_site import CallSite, Misuse, caller
 from schedtui_engine.definition.signatures import is_function
 from schedtui_engine.definition.validate import PathLike
 from schedtui_engine.model.task import Kind
@@ -63,7 +63,7 @@ class Tasks:
         self._groups.append(self._GROUP(caller(), self._open_groups))
         return self._groups[-1]
 
-    def _add(self, body: TaskBody, place: Place) -> TaskBuilder:
+    def _add(self, body: TaskBody, place: CallSite) -> TaskBuilder:
         if len(self._tasks) >= limits.TASKS:
             raise Misuse(f"a {self._NOUN} has at most {limits.TASKS:,} tasks")
         builder = self._TASK(place, body, tuple(self._open_groups))

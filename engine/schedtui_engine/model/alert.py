@@ -1,12 +1,15 @@
-"""A message for people. It is stored in the commit that caused it, and stays until it has been sent."""
+"""Alerts, and the incidents and missed deadlines that they are about."""
 
+from collections.abc import Callable
 from enum import StrEnum
 
 from msgspec import Struct
 
-from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.record import Record, timed_id
 from schedtui_engine.text.masking import masked
+
+LOCKED_OUT_AFTER = 3  # Slots in a row that met the task's overlap lock.
 
 
 class Topic(StrEnum):
@@ -33,6 +36,8 @@ class Delivery(Struct, frozen=True, omit_defaults=True):
 
 
 class Alert(Record, frozen=True, kw_only=True):
+    """A message for people. It is stored in the commit that caused it, and stays until it has been sent."""
+
     TABLE = "alerts"
     INDEXES = ("by_time",)
 
@@ -74,3 +79,47 @@ def new_alert(
         attempt=len(row.attempts) if row else 0,
         incident=incident,
     )
+
+
+class Ack(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """An operator knows of a task's problem."""
+
+    by: str
+    until: float
+    reason: str = ""
+    ending: str = ""  # `Attempt.ending` of the failure that is known. Empty if nothing had failed.
+
+    def words(self, when: Callable[[int], str]) -> str:
+        return f"acknowledged by {self.by} until {when(int(self.until))}" + (f": {self.reason}" if self.reason else "")
+
+
+class Incident(Record, frozen=True, kw_only=True):
+    """Its id is the task's. It spares `status` a search of the ledger, and folds repeated alerts."""
+
+    TABLE = "incidents"
+
+    run_id: str  # The latest run that went wrong.
+    slot: int
+    status: Status | None = None  # How that run ended; None if it only met its lock or is slow.
+    failures: int = 0
+    failed_slots: int = 0  # In a row. A slot counts once, however many attempts it has.
+    locked_out: int = 0
+    alerted_at: float | None = None
+    alerted_failure: bool = False  # If so, its end is announced too.
+    alerted_give_up: bool = False
+    folded: int = 0  # Alerts held back since then.
+    ack: Ack | None = None
+    risk_deadline: int = 0  # The latest deadline that was announced as at risk.
+
+    def ack_at(self, now: float) -> Ack | None:
+        return self.ack if self.ack and now < self.ack.until else None
+
+
+class Breach(Record, frozen=True, kw_only=True):
+    """A task's latest slot that was not done by its deadline, for as long as it is not. Its id is the task's."""
+
+    TABLE = "breaches"
+
+    slot: int
+    deadline: int
+    alerted_at: float

@@ -1,4 +1,4 @@
-"""What operators set, and the audit trail of their actions."""
+"""What operators set, the audit trail of their actions, and what a host remembers of the state."""
 
 import math
 import os
@@ -93,7 +93,7 @@ class Control(Record, frozen=True, kw_only=True):
         pauses = (self.task_pauses.get(task.lineage), *map(self.tag_pauses.get, task.tags if self.tag_pauses else ()))
         return max(filter(None, pauses), key=lambda pause: pause.until or math.inf, default=None)
 
-    def hold_on(self, task: Task, now: float) -> Reason | None:
+    def pause_reason(self, task: Task, now: float) -> Reason | None:
         """What keeps `task` from running now. A pause of its own holds even an `even_when_paused` task."""
         if (pause := self.pause_of(task)) and pause.lasts(now):
             return Reason(Cause.PAUSE, pause.by, pause.reason, task.name)
@@ -129,3 +129,15 @@ class Audit(Record, frozen=True, kw_only=True):
     @property
     def by_time(self) -> str:
         return self.id
+
+
+class Witness(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A host keeps this outside the state. A state that lacks any of it has gone back in time."""
+
+    control: Control = Control()
+    server_id: str = ""
+    ticks: int = 0  # That server's count.
+    run_id: str = ""  # The run that it started last.
+    slot: int = 0
+    attempts: int = 0
+    latest_slot: int = 0  # The furthest of all that it has started.

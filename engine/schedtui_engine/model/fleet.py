@@ -1,4 +1,4 @@
-"""The servers, the leases and locks that their runners hold, and the times in which none ticked."""
+"""The servers, what their runners hold and are doing, and the times in which none ticked."""
 
 from collections.abc import Iterable
 
@@ -116,3 +116,32 @@ def is_alive(lease: Lease, process_runs: bool | None, store_now: float, shared: 
     if process_runs is False:
         return False
     return (process_runs is True and not shared) or store_now < lease.expires_at
+
+
+class Progress(Struct, frozen=True, omit_defaults=True):
+    done: float
+    total: float | None = None
+    note: str = ""
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    cpu_percent: float = 0
+    memory: int = 0  # Bytes.
+    progress: Progress | None = None
+
+
+class Activity(Record, frozen=True, kw_only=True):
+    """What a runner is doing now, which changes too often for the ledger. It counts only while its lease lives.
+
+    Its id is that of the lease.
+    """
+
+    TABLE = "activity"
+
+    at: float
+    running: dict[str, Usage] = {}  # By run id.
+    waiting: dict[str, Reason] = {}  # By run id: why a row that it has claimed has not started.
+    waiting_count: int = 0  # `waiting` holds only the first of a crowd.
+    behind_seconds: float = 0  # How long its oldest such row has waited.
+    behind: str = ""  # Why the schedule is falling behind here, if it is.
+    stalled: str = ""  # Why tasks cannot start here, if they cannot.

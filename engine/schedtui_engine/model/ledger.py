@@ -1,6 +1,6 @@
-"""The ledger: its rows, their output, and what is kept beside them."""
+"""The ledger: its rows, their output, and the keys of `once_per_period`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from enum import StrEnum
 
 from msgspec import Struct
@@ -45,6 +45,9 @@ class Source(StrEnum):
     CATCHUP = "catchup"
     MANUAL = "manual"
     BACKFILL = "backfill"
+
+
+Trigger = Source  # Users know it as `Source`. In the engine, a source is a dynamic source of tasks.
 
 
 class Attempt(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -118,7 +121,7 @@ class Row(Record, frozen=True, kw_only=True):
     slot: int
     through: int  # Equal to `slot`, except in a stretch.
     status: Status
-    trigger: Source = Source.SCHEDULED  # What asked for the run. Users know it as `source`.
+    trigger: Trigger = Trigger.SCHEDULED  # What asked for the run.
     timing: Timing | None = None  # A stretch keeps its own, so that it outlives a re-timing.
     count: int = 1
     previous_slot: int | None = None  # The one before `slot` in the task's timeline, for the run to know.
@@ -231,11 +234,11 @@ class Row(Record, frozen=True, kw_only=True):
     @property
     def is_by_hand(self) -> bool:
         """`run-now` or `retry` has asked for it, and it has yet to run."""
-        return bool(self.request) and (self.retried or self.trigger is Source.MANUAL)
+        return bool(self.request) and (self.retried or self.trigger is Trigger.MANUAL)
 
     @property
     def is_replay(self) -> bool:
-        return self.trigger is not Source.SCHEDULED and not self.is_extra
+        return self.trigger is not Trigger.SCHEDULED and not self.is_extra
 
     @property
     def cause(self) -> Cause | None:
@@ -300,43 +303,6 @@ def extra_id(task_id: str, slot: int, stamp: int) -> str:
     return f"{slot_id(task_id, slot)}{_EXTRA}{stamp & 0xFFFF:04x}"
 
 
-LOCKED_OUT_AFTER = 3  # Slots in a row that met the task's overlap lock.
-
-
-class Ack(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """An operator knows of a task's problem."""
-
-    by: str
-    until: float
-    reason: str = ""
-    ending: str = ""  # `Attempt.ending` of the failure that is known. Empty if nothing had failed.
-
-    def words(self, when: Callable[[int], str]) -> str:
-        return f"acknowledged by {self.by} until {when(int(self.until))}" + (f": {self.reason}" if self.reason else "")
-
-
-class Incident(Record, frozen=True, kw_only=True):
-    """Its id is the task's. It spares `status` a search of the ledger, and folds repeated alerts."""
-
-    TABLE = "incidents"
-
-    run_id: str  # The latest run that went wrong.
-    slot: int
-    status: Status | None = None  # How that run ended; None if it only met its lock or is slow.
-    failures: int = 0
-    failed_slots: int = 0  # In a row. A slot counts once, however many attempts it has.
-    locked_out: int = 0
-    alerted_at: float | None = None
-    alerted_failure: bool = False  # If so, its end is announced too.
-    alerted_give_up: bool = False
-    folded: int = 0  # Alerts held back since then.
-    ack: Ack | None = None
-    risk_deadline: int = 0  # The latest deadline that was announced as at risk.
-
-    def ack_at(self, now: float) -> Ack | None:
-        return self.ack if self.ack and now < self.ack.until else None
-
-
 class OnceKey(Record, frozen=True, kw_only=True):
     """A key of `once_per_period`. Its text may hold a secret, so only the digest in its id is stored."""
 
@@ -376,13 +342,3 @@ def chunk_prefix(run_id: str, attempt: int | None = None) -> str:
 
 def chunk_id(run_id: str, attempt: int, offset: int) -> str:
     return f"{chunk_prefix(run_id, attempt)}{offset:012x}"
-
-
-class Breach(Record, frozen=True, kw_only=True):
-    """A task's latest slot that was not done by its deadline, for as long as it is not. Its id is the task's."""
-
-    TABLE = "breaches"
-
-    slot: int
-    deadline: int
-    alerted_at: float

@@ -1,10 +1,11 @@
-"""What the state knows of each schedule that ticks on it."""
+"""What the state knows of each schedule: its ticks, what it has published, and which ledgers its tasks continue."""
 
 from itertools import combinations
 
 from msgspec import Struct
 
-from schedtui_engine.model.record import Record
+from schedtui_engine.model.record import Record, digest
+from schedtui_engine.model.task import Ledger, host_scope
 
 DISAGREE_AFTER = 3600  # Seconds. Releases that tick side by side for longer are no rolling deploy.
 
@@ -60,3 +61,36 @@ class KnownSchedule(Record, frozen=True, kw_only=True):
             if min(one.last, other.last) - max(one.first, other.first) >= DISAGREE_AFTER:
                 return sorted({each.host for each in self.releases.values()})
         return []
+
+
+class Catalog(Record, frozen=True, kw_only=True):
+    """Digests of the stored tasks of one part of a schedule, so that a tick reads only those that differ from its own.
+
+    A part is the tasks that one schedule, or one dynamic source in it, defines for all hosts or for one.
+    """
+
+    TABLE = "catalog"
+    INDEXES = ("by_host",)
+
+    schedule: str
+    dynamic_source: str = ""
+    host: str = ""
+    buckets: dict[str, str] = {}  # By `Task.bucket`. An empty digest matches no release.
+    size: int = 0  # How many tasks it had when it was last published.
+    mass_loss: bool | None = None  # Whether the answer that is being published is one. None between two changes.
+
+    @property
+    def by_host(self) -> str:
+        return f"{host_scope(self.host)}:{self.id}"
+
+
+def catalog_id(schedule: str, source: str = "", host: str = "") -> str:
+    return digest(f"{schedule}\n{source}\n{host}")
+
+
+class Alias(Record, frozen=True, kw_only=True):
+    """Its id is the `definition_id` of a task that continues the ledger of another."""
+
+    TABLE = "aliases"
+
+    ledgers: tuple[Ledger, ...]  # New slots go in the first. The others keep their history, and what they owe.

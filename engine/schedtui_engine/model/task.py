@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from schedtui_engine.model.ledger import Value
 from schedtui_engine.model.record import Record, digest
+from schedtui_engine.model.retries import Replay, Retry
 from schedtui_engine.timing import zones
 from schedtui_engine.timing.slots import Timing
 
@@ -18,29 +19,6 @@ class Kind(StrEnum):
     COMMAND = "command"
     CALL = "call"
     JOB = "job"
-
-
-class Replay(Struct, frozen=True, omit_defaults=True):
-    """The arguments of `replay_on_catchup`. None leaves a limit to the settings."""
-
-    max_attempts: int | None = None
-    max_occurrences: int | None = None
-    latest_only: bool = False
-    in_order: bool = False
-    within_seconds: float | None = None
-
-
-class Retry(Struct, frozen=True, omit_defaults=True):
-    attempts: int = 3  # In all, the first included.
-    wait: float = 10
-    factor: float = 2
-    max_wait: float = 3600
-
-    def wait_after(self, attempt: int) -> float:
-        wait = self.wait
-        for _ in range(attempt - 1):
-            wait = min(wait * self.factor, self.max_wait)
-        return min(wait, self.max_wait)
 
 
 class Resource(Struct, frozen=True):

@@ -15,8 +15,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Row, Source, Status, slot_id
+from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Row, Status, Trigger, slot_id
 from schedtui_engine.model.reason import UNWANTED, Cause, Reason
+from schedtui_engine.model.retries import attempt_limit, wait_before_retry
 from schedtui_engine.model.task import Task
 
 _UNOWNED: dict[str, Any] = {"owner": "", "uses": (), "after": (), "follows": "", "parked": None}
@@ -24,7 +25,7 @@ _FREE: dict[str, Any] = {**_UNOWNED, "request": "", "waiting_since": 0}
 _CLOSED: dict[str, Any] = {**_FREE, "owed": False, "given_up": False, "retry_at": None}
 
 
-def waiting(task: Task, slot: int, trigger: Source = Source.SCHEDULED, /, **fields: Any) -> Row:
+def waiting(task: Task, slot: int, trigger: Trigger = Trigger.SCHEDULED, /, **fields: Any) -> Row:
     """A new row for a slot that is about to run."""
     return Row(
         id=fields.pop("id", None) or slot_id(task.id, slot),
@@ -51,7 +52,7 @@ def not_run(row: Row, task: Task, reason: Reason) -> Row:
 
 def replayed(row: Row) -> Row:
     """A pass takes up an owed slot."""
-    return replace(row, trigger=Source.CATCHUP)
+    return replace(row, trigger=Trigger.CATCHUP)
 
 
 def claimed(row: Row, task: Task, owner: str, now: float, after: tuple[str, ...] = ()) -> Row:
@@ -103,14 +104,6 @@ def is_replayable(row: Row, task: Task) -> bool:
     return task.replay is not None and (not row.is_extra or row.for_later or row.backfill is not None)
 
 
-def attempt_limit(task: Task, max_attempts: int, *, extra: bool = False) -> int:
-    """0 for a run that is not retried. `max_attempts` is the setting, and an `extra` run is never replayed."""
-    replay = None if extra else task.replay
-    if task.retry:
-        return max(task.retry.attempts, (replay and replay.max_attempts) or 0)
-    return (replay.max_attempts or max_attempts) if replay else 0
-
-
 def started(row: Row, task: Task, host: str, now: float, max_attempts: int) -> Row:
     """The row carries its own rules for a retry, so that a server without the task can end it."""
     return replace(
@@ -118,7 +111,7 @@ def started(row: Row, task: Task, host: str, now: float, max_attempts: int) -> R
         status=Status.RUNNING,
         owed=False,
         attempts=(*row.attempts, Attempt(host=host, started_at=now)),
-        attempt_limit=attempt_limit(task, max_attempts, extra=not is_replayable(row, task)),
+        attempt_limit=attempt_limit(task.retry, task.replay if is_replayable(row, task) else None, max_attempts),
         retry_wait=task.retry.wait_after(len(row.attempts) + 1) if task.retry else None,
         best_effort=task.retry is not None and not is_replayable(row, task),
         reason=None if row.attempts or _has_waited(row) else row.reason,
@@ -146,7 +139,7 @@ def ended(row: Row, result: Attempt, retry_after: float) -> Row:
         return replace(row, status=Status.DEFERRED, owed=True, attempts=(*row.attempts[:-1], result), **_FREE)
     failed = status in FAILURES
     owed = failed and len(row.attempts) < row.attempt_limit
-    wait = retry_after if row.retry_wait is None else row.retry_wait
+    wait = wait_before_retry(row, retry_after)
     return replace(
         row,
         status=status,
@@ -190,7 +183,7 @@ def _waits(row: Row, reason: Reason, now: float, **fields: Any) -> Row:
 
 def _has_waited(row: Row) -> bool:
     return row.cause in (Cause.CAPACITY, Cause.RESOURCE, Cause.NEEDS, Cause.TURN) or (
-        row.cause is Cause.LOCK and row.trigger is not Source.CATCHUP
+        row.cause is Cause.LOCK and row.trigger is not Trigger.CATCHUP
     )
 
 

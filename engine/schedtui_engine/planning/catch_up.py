@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from schedtui_engine.alerts.incidents import after_delay
 from schedtui_engine.model import transitions
-from schedtui_engine.model.ledger import FAILURES, Row, Source, Status
+from schedtui_engine.model.ledger import FAILURES, Row, Status, Trigger
 from schedtui_engine.model.reason import Cause
-from schedtui_engine.model.task import Replay, Task
+from schedtui_engine.model.retries import Replay
+from schedtui_engine.model.task import Task
 from schedtui_engine.planning import sources, stretches, waiting
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.facts import DraftFacts
@@ -31,7 +32,7 @@ def offer_replays(draft: Draft) -> None:
         elif (
             task
             and task.replay
-            and (verdict := waiting.decide(row, task, facts, waiting.UNWANTED))
+            and (verdict := waiting.decide(row, task, facts, waiting.FOR_PASSING_OVER))
             and verdict.then is Then.PASS_OVER
         ):
             # This comes first, so that no row is found to wait behind one that this very plan passes over.
@@ -130,7 +131,7 @@ def _take(draft: Draft, task: Task, ready: list[Row], cap: int) -> tuple[list[Ro
 
 
 def _as_replay(row: Row) -> Row:
-    return row if row.trigger is Source.BACKFILL or row.is_extra else transitions.replayed(row)
+    return row if row.trigger is Trigger.BACKFILL or row.is_extra else transitions.replayed(row)
 
 
 def _numbered(row: Row, task: Task, index: int) -> Iterator[tuple[int, int, Row]]:

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from schedtui_engine.model import transitions
-from schedtui_engine.model.ledger import Row, Source, Status, extra_id
+from schedtui_engine.model.ledger import Row, Status, Trigger, extra_id
 from schedtui_engine.model.notice import Skipped
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Kind, Task
 from schedtui_engine.planning import needs, sources, waiting
-from schedtui_engine.planning.draft import Draft, Held
+from schedtui_engine.planning.draft import Draft, NotStarted
 from schedtui_engine.planning.facts import DraftFacts
 from schedtui_engine.planning.parking import Rank, rank
 from schedtui_engine.planning.snapshot import ByRange, Purpose
@@ -95,9 +95,9 @@ class _Claims:
         if row.is_replay and not row.request and row.status in (Status.WAITING, Status.DEFERRED):
             return True
         if row.is_replay and row.request:
-            draft.held.append(Held(row, Reason(Cause.REQUESTED)))
+            draft.not_started.append(NotStarted(row, Reason(Cause.REQUESTED)))
         elif row.status is Status.WAITING and not (row.waiting_since or row.for_later or row.request):
-            draft.held.append(Held(row, Reason(Cause.UNCLAIMED)))
+            draft.not_started.append(NotStarted(row, Reason(Cause.UNCLAIMED)))
         return False
 
     def _read_queues(self, places: list[Place]) -> None:
@@ -218,7 +218,7 @@ class _Claims:
             return row.id
         if row.request:
             return row.request
-        is_current = row.status is Status.WAITING and row.trigger is Source.SCHEDULED and not row.waiting_since
+        is_current = row.status is Status.WAITING and row.trigger is Trigger.SCHEDULED and not row.waiting_since
         if row.task_id in self._replayed and (is_current or (task.replay and task.replay.in_order)):
             return _REPLAYS
         return _FOREGROUND if is_current and not (task.background or task.timing.is_frequent) else task.id

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from schedtui_engine.alerts import wording
 from schedtui_engine.alerts.incidents import FOLD_SECONDS
-from schedtui_engine.model.ledger import DONE, Breach, Row
+from schedtui_engine.model.alert import Breach
+from schedtui_engine.model.ledger import DONE, Row
 from schedtui_engine.model.reason import BY_OPERATOR, UNWANTED, Cause
 from schedtui_engine.model.task import Deadline, Task
 from schedtui_engine.model.timeline import Timeline

@@ -8,9 +8,9 @@ from msgspec import Struct, json
 from msgspec.structs import replace
 
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.catalog import Alias, Catalog, catalog_id
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Release
+from schedtui_engine.model.schedules import Alias, Catalog, catalog_id
 from schedtui_engine.model.task import Ledger, Task
 from schedtui_engine.timing import zones
 

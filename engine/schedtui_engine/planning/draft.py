@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from schedtui_engine.model.alert import Alert
+from schedtui_engine.model.alert import Alert, Incident
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import Incident, Row, Source, Status, task_position
+from schedtui_engine.model.ledger import Row, Status, Trigger, task_position
 from schedtui_engine.model.notice import Notice
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes, Record, digest
@@ -31,8 +31,8 @@ class Unanswered(Exception):
     """The plan cannot go on until its lookups are answered."""
 
 
-class Held(Struct, frozen=True):
-    """Owed slots that a pass does not replay."""
+class NotStarted(Struct, frozen=True):
+    """Owed slots that a plan does not start, with the reason why they wait or are dropped."""
 
     row: Row
     reason: Reason
@@ -80,7 +80,7 @@ class Draft:
         self.queues_read: set[str] = set()  # The keys of those that it has read to their end.
         self.lines: list[list[Row]] = []
         self.catch_up = Pass()
-        self.held: list[Held] = []
+        self.not_started: list[NotStarted] = []
         self.blocked = False
         self.unclaimed = 0
         self.missed: Counter[str] = Counter()  # Slots that no tick reached, by task name.
@@ -208,7 +208,7 @@ class Draft:
             return None
         if sum(row.status is Status.RUNNING for row in rows) >= MOST_AT_ONCE:
             return Reason(Cause.OVERLOAD, count=MOST_AT_ONCE)
-        queued = sum(row.status is Status.WAITING and row.trigger is Source.SCHEDULED for row in rows)
+        queued = sum(row.status is Status.WAITING and row.trigger is Trigger.SCHEDULED for row in rows)
         if queued >= (_MOST_QUEUED if task.timing.most_per_minute > 1 else MOST_AT_ONCE):
             return Reason(Cause.OVERLOAD, note=self.deployment.stalled)
         return None
@@ -239,7 +239,7 @@ class Draft:
 
     def note_verdict(self, row: Row, verdict: Verdict) -> None:
         self.verdicts[row.id] = verdict
-        self.held.append(Held(row, verdict.reason))
+        self.not_started.append(NotStarted(row, verdict.reason))
 
     def serialise(self, task_ids: Iterable[str], **fields: Any) -> None:
         """Rewrites the control record in one commit with these tasks' changes. Of two such plans, one is made again."""

@@ -26,8 +26,8 @@ class DraftFacts:
         self._replaying: dict[str, bool] = {}
         self._holders: dict[str, dict[str, Row]] | None = None
 
-    def hold_on(self, task: Task) -> Reason | None:
-        return self._draft.control.hold_on(task, self.now)
+    def pause_reason(self, task: Task) -> Reason | None:
+        return self._draft.control.pause_reason(task, self.now)
 
     def overload(self, task: Task) -> Reason | None:
         return self._draft.overload(task)

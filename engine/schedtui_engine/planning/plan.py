@@ -6,10 +6,10 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from schedtui_engine.base.errors import Refused
-from schedtui_engine.model.alert import Alert
+from schedtui_engine.model.alert import Alert, Incident
 from schedtui_engine.model.control import Control
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Outage
-from schedtui_engine.model.ledger import Incident, Row
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.notice import Continued, Lost, Notice
 from schedtui_engine.model.reason import Reason
 from schedtui_engine.model.record import Changes
@@ -30,7 +30,7 @@ from schedtui_engine.planning import (
     sources,
     successors,
 )
-from schedtui_engine.planning.draft import Draft, Held, Pass
+from schedtui_engine.planning.draft import Draft, NotStarted, Pass
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.timing.moments import span
 from schedtui_engine.timing.slots import DAY
@@ -47,7 +47,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     lines: list[list[Row]]
     tasks: dict[str, Task]  # The release's, by the id of their ledger.
     catch_up: Pass
-    held: list[Held]
+    not_started: list[NotStarted]
     outage: Outage | None
     notices: list[Notice]
     alerts: list[Alert]
@@ -71,7 +71,7 @@ class Plan(Struct, frozen=True, kw_only=True):
 
     def reason_of(self, row: Row, slot: int) -> Reason | None:
         """Why it has that slot wait, or drops it."""
-        return next((each.reason for each in reversed(self.held) if _has_slot(each.row, row, slot)), None)
+        return next((each.reason for each in reversed(self.not_started) if _has_slot(each.row, row, slot)), None)
 
 
 def _has_slot(row: Row, of: Row, slot: int) -> bool:
@@ -183,7 +183,7 @@ def plan(draft: Draft) -> Plan:
         lines=[[draft.latest_version(row) or row for row in line] for line in draft.lines],
         tasks=draft.deployment.tasks,
         catch_up=draft.catch_up,
-        held=draft.held,
+        not_started=draft.not_started,
         outage=draft.outage,
         notices=draft.notices,
         alerts=draft.alerts,

@@ -8,9 +8,8 @@ from msgspec.structs import replace
 
 from schedtui_engine.alerts import wording
 from schedtui_engine.base.clock import start_of_minute
-from schedtui_engine.model.catalog import Catalog
 from schedtui_engine.model.reason import Cause, Reason
-from schedtui_engine.model.schedules import Clash
+from schedtui_engine.model.schedules import Catalog, Clash
 from schedtui_engine.model.task import Task, bucket_of, name_position
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.planning import absence, deploys, recording, retiming, schedules, sources, successors

@@ -121,7 +121,7 @@ def _divide(draft: Draft, task: Task, piece: Piece, early: bool) -> tuple[int, l
 
 
 def _start(draft: Draft, task: Task, timeline: Timeline, piece: Piece, slots: list[int]) -> Timeline:
-    if hold := draft.control.hold_on(task, draft.now) or draft.overload(task):
+    if hold := draft.control.pause_reason(task, draft.now) or draft.overload(task):
         timeline = _record(draft, task, timeline, Piece(slots[0], slots[-1] + 1, piece.timing, hold))
         held = transitions.not_run(transitions.waiting(task, slots[0], id=timeline.stretch), task, hold)
         draft.notices.append(Skipped(held))

@@ -48,7 +48,7 @@ def _lose(draft: Draft, row: Row) -> None:
     running = row.attempts[-1]
     error = f"its runner on {running.host} died or went silent"
     result = replace(running, status=Status.LOST, finished_at=draft.now, error=error)
-    row = draft.put(transitions.ended(row, result, draft.settings.retry_after_minutes * 60))
+    row = draft.put(transitions.ended(row, result, draft.settings.retry_after))
     if row.status is Status.LOST:
         task = draft.deployment.tasks.get(row.task_id)
         incident = draft.incidents.get(row.task_id)

@@ -6,14 +6,13 @@ from msgspec.structs import replace
 
 from schedtui_engine.alerts import wording
 from schedtui_engine.model import transitions
-from schedtui_engine.model.control import Audit, Control, Pause, Restore, new_state_id
+from schedtui_engine.model.control import Audit, Control, Pause, Restore, Witness, new_state_id
 from schedtui_engine.model.fleet import Server
 from schedtui_engine.model.ledger import Row, task_id_of
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import timed_id
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.model.witness import Witness
 from schedtui_engine.planning import recording
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ById, ByRange

@@ -13,6 +13,7 @@ from schedtui_engine.model.fleet import Outage, Server
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.reason import BY_OPERATOR, Cause
 from schedtui_engine.model.record import Record, sortable
+from schedtui_engine.model.retries import wait_before_retry
 from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
@@ -72,7 +73,7 @@ def _rewind_task(draft: Draft, task: Task, rows: list[Row], resume: int) -> None
             draft.delete(row)
     for row in list(draft.open[task.id].values()):
         if row.retry_at and row.last and (row.last.finished_at or 0) > draft.now:
-            wait = draft.settings.retry_after_minutes * 60 if row.retry_wait is None else row.retry_wait
+            wait = wait_before_retry(row, draft.settings.retry_after)
             draft.put(row, retry_at=min(row.retry_at, draft.now + wait))
     timeline = draft.timelines.get(task.id)
     if timeline:

@@ -6,15 +6,14 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from schedtui_engine.model.catalog import Catalog
-from schedtui_engine.model.control import Control
+from schedtui_engine.model.alert import Breach, Incident
+from schedtui_engine.model.control import Control, Witness
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
-from schedtui_engine.model.ledger import Breach, Incident, Row
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.record import Record
-from schedtui_engine.model.schedules import KnownSchedule
+from schedtui_engine.model.schedules import Catalog, KnownSchedule
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.model.witness import Witness
 from schedtui_engine.store.contract import AFTER_ALL
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct
 
 from schedtui_engine.model import transitions
-from schedtui_engine.model.ledger import FAILURES, Row, Source, Standing, Status
+from schedtui_engine.model.ledger import FAILURES, Row, Standing, Status, Trigger
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import digest
 from schedtui_engine.model.task import Task
@@ -57,7 +57,7 @@ class Need(NamedTuple):
 class Facts(Protocol):
     """What is asked again as a claimed row starts. Rows ahead of it in its own line are left out of each answer."""
 
-    def hold_on(self, task: Task) -> Reason | None: ...
+    def pause_reason(self, task: Task) -> Reason | None: ...
 
     def unmet_needs(self, row: Row, task: Task, /) -> list[Need]: ...
 
@@ -88,18 +88,18 @@ def is_in_backlog(row: Row, task: Task) -> bool:
     if row.request:
         return False
     if row.status is Status.WAITING:  # A replay that its runner has left joins the next pass.
-        return row.trigger is Source.CATCHUP and row.cause is not Cause.RESOURCE
+        return row.trigger is Trigger.CATCHUP and row.cause is not Cause.RESOURCE
     return task.retry is None if _has_failed(row) else row.cause is not Cause.NEEDS
 
 
 def may_be_passed_over(row: Row) -> bool:
     """`within` and `latest_only` spare what only waits for its turn, what was asked for, and what may have run."""
-    is_current = row.status is Status.WAITING and (row.trigger is Source.SCHEDULED or row.cause is Cause.RESOURCE)
+    is_current = row.status is Status.WAITING and (row.trigger is Trigger.SCHEDULED or row.cause is Cause.RESOURCE)
     return not (is_current or row.request or row.backfill or row.is_extra or row.cause is Cause.RESTORE)
 
 
 def may_be_superseded(row: Row, task: Task) -> bool:
-    return row.trigger is Source.SCHEDULED and not (task.replay or row.request)
+    return row.trigger is Trigger.SCHEDULED and not (task.replay or row.request)
 
 
 def resource_places(task: Task) -> list[Place]:
@@ -125,7 +125,7 @@ def _superseded(row: Row, task: Task, facts: Facts) -> Verdict | None:
 
 
 def _paused(row: Row, task: Task, facts: Facts) -> Verdict | None:
-    if row.is_by_hand or not (hold := facts.hold_on(task)):
+    if row.is_by_hand or not (hold := facts.pause_reason(task)):
         return None
     if row.status is Status.WAITING and row.request:
         return Verdict(Then.DEFER, hold)
@@ -232,7 +232,7 @@ AT_CLAIM: tuple[Rule, ...] = (_needs, _in_order, _turn, _resources, _lock)
 FOR_NEW_SLOT: tuple[Rule, ...] = (_needs, _resources)
 # For a row of the backlog, which may stand for many slots.
 IN_BACKLOG: tuple[Rule, ...] = (*_OWN, _in_order, _lock)
-UNWANTED: tuple[Rule, ...] = (_paused, _too_old)
+FOR_PASSING_OVER: tuple[Rule, ...] = (_paused, _too_old)
 RULES = _OWN + AT_CLAIM
 _AT_START = (_paused, _needs, _in_order, _lock)
 
@@ -274,7 +274,7 @@ def applied(row: Row, verdict: Verdict, now: float) -> Row:
 
 def _turned_away(row: Row, task: Task) -> Then:
     """A retry that has to wait must not hide its failure behind `skipped`."""
-    is_wanted_later = transitions.is_replayable(row, task) or row.trigger in (Source.CATCHUP, Source.BACKFILL)
+    is_wanted_later = transitions.is_replayable(row, task) or row.trigger in (Trigger.CATCHUP, Trigger.BACKFILL)
     return Then.DEFER if is_wanted_later or row.attempts else Then.SKIP
 
 

@@ -104,15 +104,15 @@ class Children:
         assert launch.argv
         run, env = replace(run, context=launch.context) if launch.context else run, launch.env
         if account := other_user(launch.user):
-            env = variables_for(account, self._load.launches.environment, self._load.request.secret_urls) | env
+            env = variables_for(account, self._load.launches.environment, self._load.load_job.secret_urls) | env
             run = without_password(run)
         cwd, env = os.path.join(self._load.ready.folder, launch.cwd), env | encoded(run.variables())  # noqa: PTH118
         stdin = None if launch.stdin is None else _pipe_of(launch.stdin)
         spawn = Spawn(next(self._ids), launch.argv, cwd, env, launch.user if account else "", stdin is not None, fence)
-        return self._request(Child(spawn, outputs if stdin is None else [*outputs, stdin], stdin))
+        return self._spawn(Child(spawn, outputs if stdin is None else [*outputs, stdin], stdin))
 
     def start_worker(self, env: Variables, socket: int) -> Child:
-        return self._request(Child(SpawnWorker(next(self._ids), env), [socket], socket))
+        return self._spawn(Child(SpawnWorker(next(self._ids), env), [socket], socket))
 
     def stop(self, child: Child, grace: float = KILL_AFTER) -> None:
         """It has ended when the whole of its process group has."""
@@ -145,7 +145,7 @@ class Children:
         refused, self._refused = self._refused, []
         self.trouble = self.trouble if refused else ""
         for child in refused:
-            self._request(child)
+            self._spawn(child)
 
     def ping(self) -> None:
         """Called once a second while there is work."""
@@ -168,7 +168,7 @@ class Children:
         connection.send(protocol.Fence(self._deadline))
         self._supervisor, self._unanswered = (process, connection), 0
 
-    def _request(self, child: Child) -> Child:
+    def _spawn(self, child: Child) -> Child:
         if self._supervisor and self._supervisor[0].was_stopped:
             self._replace("was stopped")
         try:

@@ -18,10 +18,10 @@ from schedtui_engine.base.errors import LoadError
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.release import Release
 from schedtui_engine.processes import protocol
+from schedtui_engine.processes.capacity import usual_descriptors
 from schedtui_engine.processes.channel import Channel
 from schedtui_engine.processes.dynamic import SOURCE_SECONDS, DynamicTasks
 from schedtui_engine.processes.groups import KILL_AFTER
-from schedtui_engine.processes.limits import usual_descriptors
 from schedtui_engine.processes.protocol import Answer, Load, Ready, Reply, Result
 
 LOAD_SECONDS = 120
@@ -76,7 +76,7 @@ class FirstLoad(Struct, frozen=True):
     worker: Channel[Answer]
     pid: int
     ready: Ready
-    request: Load
+    load_job: Load
     launches: protocol.Launches
 
 
@@ -86,7 +86,7 @@ class Loader:
     def __init__(self, settings: Settings, clock: Clock, output: int = subprocess.DEVNULL) -> None:
         self._path = path = settings.schedule
         self._files = _states([path])  # Taken first, so that a change during the load is not missed.
-        self._request = Load(
+        self._load_job = Load(
             os.fsencode(path), settings.environment, settings.host, clock.now(), settings.secrets, settings.per_host
         )
         self._ready: Ready | None = None
@@ -100,7 +100,7 @@ class Loader:
         ours, self._theirs = socket.socketpair()
         self._supervisor.channel.send(protocol.SpawnWorker(FIRST_WORKER, {}), [self._theirs.fileno()])
         self._worker = Channel(ours, ANSWERS)
-        self._worker.send(self._request)
+        self._worker.send(self._load_job)
 
     def has_answered(self) -> bool:
         """Whether `release` would return at once."""
@@ -122,11 +122,11 @@ class Loader:
         """With the tasks that its dynamic sources give now. A source that fails is named in `unread_sources`."""
         release, dynamic, give_up = self.release(), DynamicTasks(), time.monotonic() + SOURCE_SECONDS
         for source in release.dynamic:
-            self._worker.send(protocol.ReadSource(source.name, self._request.now, frozenset()))
+            self._worker.send(protocol.ReadSource(source.name, self._load_job.now, frozenset()))
             with suppress(LoadError):
                 answer = self._answer(give_up)
                 assert isinstance(answer, Result)
-                dynamic.take(source, answer, self._request.now)
+                dynamic.take(source, answer, self._load_job.now)
         return dynamic.added_to(release)
 
     def hand_over(self, commands: frozenset[str] | None) -> FirstLoad:
@@ -138,8 +138,8 @@ class Loader:
         supervisor, self._supervisor = self._supervisor, None
         # Later workers read the same folder, wherever a deploy has moved the symlink since.
         path = os.fsencode(PurePath(os.fsdecode(self._ready.folder), PurePath(self._path).name))
-        request = replace(self._request, path=path, expected=release.id, bytecode=self._ready.bytecode)
-        return FirstLoad(supervisor, self._worker, self._pid, self._ready, request, launches)
+        load_job = replace(self._load_job, path=path, expected=release.id, bytecode=self._ready.bytecode)
+        return FirstLoad(supervisor, self._worker, self._pid, self._ready, load_job, launches)
 
     def files_changed(self) -> bool:
         return _states(self._files) != self._files

@@ -17,9 +17,9 @@ from schedtui_engine.model.ledger import DONE
 from schedtui_engine.model.release import Launch
 from schedtui_engine.model.task import Kind, Task
 from schedtui_engine.processes import protocol
+from schedtui_engine.processes.capacity import cores, spare_memory
 from schedtui_engine.processes.channel import Channel
 from schedtui_engine.processes.children import Child, Children, Connection
-from schedtui_engine.processes.limits import cores, spare_memory
 from schedtui_engine.processes.loader import ANSWERS, LOAD_SECONDS, FirstLoad, ended_early, too_slow
 from schedtui_engine.processes.protocol import Answer, Job, Ready, Result
 
@@ -37,7 +37,7 @@ class NoWorker(Exception):
     """The schedule did not load in a new worker, or lacks the task."""
 
 
-class Need(NamedTuple):
+class WorkerNeed(NamedTuple):
     """What a job asks of its worker. A reused one serves only jobs with the same need."""
 
     purpose: str
@@ -47,7 +47,7 @@ class Need(NamedTuple):
     apart: tuple[object, ...] = ()  # What else must be the same.
 
     @classmethod
-    def of(cls, task: Task, launch: Launch | None) -> "Need":
+    def of(cls, task: Task, launch: Launch | None) -> "WorkerNeed":
         env = tuple(sorted(launch.env.items())) if launch else ()
         if not task.reuse_worker:
             return cls("run", False, task, env)
@@ -56,13 +56,13 @@ class Need(NamedTuple):
         return cls("job" if task.kind is Kind.JOB else "run", True, None, env, (*surroundings, task.stores_output))
 
 
-LISTENERS, SOURCE = Need("listeners", reuse=True), Need("source")
+LISTENERS, SOURCE = WorkerNeed("listeners", reuse=True), WorkerNeed("source")
 
 
 class Worker:
     """The runner's end of a worker."""
 
-    def __init__(self, channel: Channel[Answer], child: Child, need: Need | None) -> None:
+    def __init__(self, channel: Channel[Answer], child: Child, need: WorkerNeed | None) -> None:
         self.child, self.need = child, need  # The first worker has none until it is taken.
         self.tasks: set[str] | None = None  # The ids that it has, if it found other tasks than the runner has.
         self.is_spent = False
@@ -137,18 +137,18 @@ class Pool:
         self._busy: set[Worker] = set()
         self._loading: set[Worker] = set()
         self._leaving: dict[Worker, float] = {}  # Each with when it is killed.
-        self._waiting: dict[Need, deque[asyncio.Future[Worker]]] = {}
+        self._waiting: dict[WorkerNeed, deque[asyncio.Future[Worker]]] = {}
         self._room = 0.0, 0  # Until when this holds, and how many workers fit into memory.
 
     @property
     def is_at_work(self) -> bool:
         return bool(self._loading or self._leaving)
 
-    def take(self, need: Need) -> Worker | None:
+    def take(self, need: WorkerNeed) -> Worker | None:
         """A worker, if one is ready and nobody waits for it."""
         return None if need in self._waiting else self._take(need)
 
-    async def acquire(self, need: Need) -> Worker:
+    async def acquire(self, need: WorkerNeed) -> Worker:
         """Raises `NoWorker`."""
         future: asyncio.Future[Worker] = asyncio.get_running_loop().create_future()
         self._waiting.setdefault(need, deque()).append(future)
@@ -163,7 +163,7 @@ class Pool:
     def refuse_if_lacking(self, worker: Worker, task: Task) -> None:
         if worker.tasks is not None and not task.dynamic_source and task.definition_id not in worker.tasks:
             self.is_outdated = worker.is_spent = True
-            raise NoWorker(f"{os.fsdecode(self._load.request.path)}: it no longer has the task {task.name}")
+            raise NoWorker(f"{os.fsdecode(self._load.load_job.path)}: it no longer has the task {task.name}")
 
     def release(self, worker: Worker) -> None:
         assert worker.need
@@ -176,7 +176,7 @@ class Pool:
             self._end(worker)
         self._serve(worker.need)
 
-    def expect(self, needs: Mapping[Need, int], slot: float) -> None:
+    def expect(self, needs: Mapping[WorkerNeed, int], slot: float) -> None:
         """Gets workers ready for the runs that are due at `slot`."""
         for need, count in needs.items():
             ready = [
@@ -215,7 +215,7 @@ class Pool:
         for worker in self._loading:
             self._children.stop(worker.child, 0)
 
-    def _take(self, need: Need) -> Worker | None:
+    def _take(self, need: WorkerNeed) -> Worker | None:
         now = self._clock.now()
         for worker in reversed(self._idle):
             fits = worker.need == need if worker.need else not need.env
@@ -226,7 +226,7 @@ class Pool:
                 return worker
         return None
 
-    def _serve(self, need: Need, more: int = 0) -> None:
+    def _serve(self, need: WorkerNeed, more: int = 0) -> None:
         """Hands out what is ready, and starts a worker for each job that still waits and cannot reuse a busy one."""
         waiting = self._waiting.get(need)
         while waiting and (waiting[0].done() or (worker := self._take(need))):
@@ -239,7 +239,7 @@ class Pool:
             wanted = min(len(waiting), max(more, 1), 2 * cores()) if need.reuse else len(waiting)
             self._start(need, wanted - sum(each.need == need for each in self._loading))
 
-    def _start(self, need: Need, count: int) -> list[Worker]:
+    def _start(self, need: WorkerNeed, count: int) -> list[Worker]:
         started: list[Worker] = []
         while len(started) < count and self._has_memory():
             if self._idle and len(self._idle) + len(self._loading) + len(self._busy) >= self._limit:
@@ -247,7 +247,7 @@ class Pool:
             ours, theirs = socket.socketpair()
             env = dict(need.env)
             worker = Worker(Channel(ours, ANSWERS), self._children.start_worker(env, theirs.detach()), need)
-            loading = worker.send(replace(self._load.request, only=need.only, env=env))
+            loading = worker.send(replace(self._load.load_job, only=need.only, env=env))
             loading.add_done_callback(partial(self._on_loaded, worker))
             self._loading.add(worker)
             started.append(worker)
@@ -268,7 +268,7 @@ class Pool:
     def _on_loaded(self, worker: Worker, loading: "asyncio.Future[Answer | None]") -> None:
         assert worker.need
         self._loading.remove(worker)
-        answer, need, path = loading.result(), worker.need, os.fsdecode(self._load.request.path)
+        answer, need, path = loading.result(), worker.need, os.fsdecode(self._load.load_job.path)
         if isinstance(answer, Ready):
             worker.tasks = {task.id for task in answer.release.tasks} if answer.release else None
             worker.cpu_seconds, worker.loaded_at, self.failure = answer.cpu_seconds, self._clock.now(), ""

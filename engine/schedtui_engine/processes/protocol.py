@@ -185,7 +185,7 @@ class Signalled(Message, frozen=True):
     """The supervisor got SIGTERM. No runner sends it that, so it went to every process, as systemd sends it."""
 
 
-Request = Inherit | Spawn | SpawnWorker | Stop | Guard | Fence | Ping
+Instruction = Inherit | Spawn | SpawnWorker | Stop | Guard | Fence | Ping
 Reply = Spawned | NotSpawned | Exited | Signalled | Ping
 
 LEASE_LAPSED = Result(Status.LOST, None, "its runner's lease lapsed before it could start")

@@ -19,10 +19,10 @@ from msgspec import msgpack
 
 from schedtui_engine.processes import protocol
 from schedtui_engine.processes.accounts import become
+from schedtui_engine.processes.capacity import peak_bytes
 from schedtui_engine.processes.channel import Channel
 from schedtui_engine.processes.groups import KillOnExit, signal_group
-from schedtui_engine.processes.limits import peak_bytes
-from schedtui_engine.processes.protocol import Exited, NotSpawned, Request, Spawn, SpawnWorker, Variables
+from schedtui_engine.processes.protocol import Exited, Instruction, NotSpawned, Spawn, SpawnWorker, Variables
 
 _HANDLED = signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP
 _IGNORED_BY_PYTHON = signal.SIGPIPE, signal.SIGXFSZ
@@ -39,7 +39,7 @@ class _Child:
 
 
 class Supervisor:
-    def __init__(self, runner: Channel[Request], usual_descriptors: int) -> None:
+    def __init__(self, runner: Channel[Instruction], usual_descriptors: int) -> None:
         self._runner = runner
         self._children: dict[int, _Child] = {}  # By the id that the runner gave.
         self._ids: dict[int, int] = {}  # By pid.
@@ -67,11 +67,11 @@ class Supervisor:
                     if signal.SIGTERM in os.read(signals, 1 << 16):
                         self._runner.queue(protocol.Signalled())
                     self._reap()
-                elif (requests := self._runner.receive()) is None:
+                elif (instructions := self._runner.receive()) is None:
                     return
                 else:
-                    for request in requests:
-                        self._obey(request)
+                    for instruction in instructions:
+                        self._obey(instruction)
             self._enforce_fence()
             self._follow_stopping()
             self._runner.flush()
@@ -87,24 +87,24 @@ class Supervisor:
         is_fenced = self._guarded and self._deadline < math.inf
         return max(self._deadline - time.monotonic(), 0) * 1000 if is_fenced else None
 
-    def _obey(self, request: Request) -> None:
-        if isinstance(request, Spawn | SpawnWorker):
-            count = (3 if request.has_input else 2) if isinstance(request, Spawn) else 1
+    def _obey(self, instruction: Instruction) -> None:
+        if isinstance(instruction, Spawn | SpawnWorker):
+            count = (3 if instruction.has_input else 2) if isinstance(instruction, Spawn) else 1
             descriptors = [self._runner.descriptors.popleft() for _ in range(count)]
-            self._runner.queue(self._start(request, descriptors))
+            self._runner.queue(self._start(instruction, descriptors))
             for descriptor in descriptors:
                 os.close(descriptor)
-        elif isinstance(request, protocol.Stop):
-            self._stop(request.id, request.grace)
-        elif isinstance(request, protocol.Guard):
-            self._guard(request.id, request.fence)
-        elif isinstance(request, protocol.Fence):
-            self._deadline = request.deadline
+        elif isinstance(instruction, protocol.Stop):
+            self._stop(instruction.id, instruction.grace)
+        elif isinstance(instruction, protocol.Guard):
+            self._guard(instruction.id, instruction.fence)
+        elif isinstance(instruction, protocol.Fence):
+            self._deadline = instruction.deadline
             self._enforce_fence()
-        elif isinstance(request, protocol.Inherit):
-            self._inherited = request
+        elif isinstance(instruction, protocol.Inherit):
+            self._inherited = instruction
         else:
-            self._runner.queue(request)
+            self._runner.queue(instruction)
 
     def _start(self, spawn: Spawn | SpawnWorker, descriptors: list[int]) -> protocol.Spawned | NotSpawned:
         fence = spawn.fence if isinstance(spawn, Spawn) else None
@@ -235,7 +235,7 @@ def _execute_as(user: str, argv: list[bytes], env: Variables) -> NoReturn:
 
 
 def main(usual_descriptors: int) -> None:
-    supervisor = Supervisor(runner := Channel.on_standard_input(msgpack.Decoder(Request)), usual_descriptors)
+    supervisor = Supervisor(runner := Channel.on_standard_input(msgpack.Decoder(Instruction)), usual_descriptors)
     runner.socket.setblocking(False)
     gc.freeze()  # A collection in a worker would otherwise copy every page that it shares with this process.
     try:

@@ -31,8 +31,8 @@ from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.release import encoded
 from schedtui_engine.processes import protocol, script
 from schedtui_engine.processes.accounts import become, other_user, variables_for, without_password
+from schedtui_engine.processes.capacity import peak_bytes
 from schedtui_engine.processes.channel import Channel
-from schedtui_engine.processes.limits import peak_bytes
 from schedtui_engine.processes.protocol import Job, Load, Perform, Phase, Result, Tell
 
 _JOBS: "msgpack.Decoder[Job]" = msgpack.Decoder(Job)
@@ -43,21 +43,21 @@ class Terminated(BaseException):
 
 
 class Worker:
-    def __init__(self, loaded: Loaded, runner: Channel[Job], request: Load) -> None:
-        self._loaded, self._runner, self._request = loaded, runner, request
+    def __init__(self, loaded: Loaded, runner: Channel[Job], load_job: Load) -> None:
+        self._loaded, self._runner, self._load_job = loaded, runner, load_job
         self._pid, self._own_output = os.getpid(), os.dup(2)
         self._in_user_code = self._was_terminated = self._changed_user = False
         self._run_variables: dict[bytes, bytes] = {}
         self._context = copy_context()
-        os.environb.update(request.env)
+        os.environb.update(load_job.env)
         if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
             signal.signal(signal.SIGTERM, self._on_sigterm)
 
     def serve(self) -> None:
-        loaded, request = self._loaded, self._request
-        is_news = loaded.release.id not in ("", request.expected)
+        loaded, load_job = self._loaded, self._load_job
+        is_news = loaded.release.id not in ("", load_job.expected)
         release = replace(loaded.release, import_seconds=loaded.import_seconds) if is_news else None
-        bytecode = b"" if request.bytecode else loaded.bytecode
+        bytecode = b"" if load_job.bytecode else loaded.bytecode
         self._runner.send(protocol.Ready(release, os.fsencode(loaded.folder), bytecode, *_usage()))
         while (jobs := self._runner.receive()) is not None:
             for job in jobs:
@@ -151,9 +151,9 @@ class Worker:
         """Gives this process the task's folder, user and variables. Returns the run as that user may see it."""
         os.chdir(os.path.join(self._loaded.folder, definition.cwd))  # noqa: PTH118  # pathlib is slow for every run.
         if as_its_user and not isinstance(definition.work, Command) and (account := other_user(definition.user)):
-            variables = variables_for(account, os.environb, self._request.secret_urls)
+            variables = variables_for(account, os.environb, self._load_job.secret_urls)
             os.environb.clear()
-            os.environb.update(variables | self._request.env)
+            os.environb.update(variables | self._load_job.env)
             become(account)
             self._changed_user, self._run_variables = True, {}
         run = without_password(run) if self._changed_user else run
@@ -166,7 +166,7 @@ class Worker:
     def _work(self, definition: Definition, run: Run) -> Result:
         if isinstance(definition.work, Command):
             launch = definition.launch(run)
-            return Result(launch=launch and replace(launch, env=self._request.env or launch.env))
+            return Result(launch=launch and replace(launch, env=self._load_job.env or launch.env))
         status = definition.work.call(run)
         return Result(status, 0) if status in DONE else Result(status, 1, "returned False")
 
@@ -229,8 +229,8 @@ def _usage() -> tuple[float, int]:
     return seconds, max(peak_bytes(own), peak_bytes(children))
 
 
-def _load(request: Load) -> Loaded:
-    path = os.fsdecode(request.path)
+def _load(load_job: Load) -> Loaded:
+    path = os.fsdecode(load_job.path)
     if path.lower().endswith(".py"):  # A crontab's `python` is the one that it had before.
         os.environ["PATH"] = os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)))
     with suppress(OSError):  # `load` says what is missing.
@@ -240,12 +240,12 @@ def _load(request: Load) -> Loaded:
     with script.importing():
         loaded = load(
             path,
-            environment=request.environment,
-            host=request.host,
-            now=request.now,
-            per_host=request.per_host,
-            bytecode=request.bytecode,
-            only=request.only,
+            environment=load_job.environment,
+            host=load_job.host,
+            now=load_job.now,
+            per_host=load_job.per_host,
+            bytecode=load_job.bytecode,
+            only=load_job.only,
         )
     django_site.close_connections()  # The worker may now wait for its slot, and must hold no lock meanwhile.
     return loaded
@@ -261,10 +261,10 @@ def prepare() -> None:
 def main() -> None:
     runner = Channel.on_standard_input(_JOBS)
     os.register_at_fork(after_in_child=runner.socket.close)
-    for request in runner.receive() or ():
-        assert isinstance(request, Load)
+    for load_job in runner.receive() or ():
+        assert isinstance(load_job, Load)
         try:
-            worker = Worker(_load(request), runner, request)
+            worker = Worker(_load(load_job), runner, load_job)
         except LoadError as error:
             runner.send(protocol.Broken(script.encodable(str(error))))
             return

@@ -14,17 +14,16 @@ from msgspec.structs import replace
 
 from schedtui_engine.api.progress import read_progress
 from schedtui_engine.base.errors import StoreError
-from schedtui_engine.model.activity import Activity, Usage
-from schedtui_engine.model.fleet import Lease
-from schedtui_engine.model.ledger import Source, Status
+from schedtui_engine.model.fleet import Activity, Lease, Usage
+from schedtui_engine.model.ledger import Status, Trigger
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
-from schedtui_engine.processes.limits import has_swap, memory_limits
+from schedtui_engine.processes.capacity import has_swap, memory_limits
 from schedtui_engine.processes.protocol import Result
 from schedtui_engine.runner.attempt import WORKER, Attempt
 from schedtui_engine.runner.line import Line, Lines
 from schedtui_engine.runner.threads import in_thread
-from schedtui_engine.runner.timeouts import LONGEST_WAIT, Watch
+from schedtui_engine.runner.timeouts import LONGEST_LINE_WAIT, Watch
 from schedtui_engine.state.durations import latest_durations
 from schedtui_engine.store.contract import All
 from schedtui_engine.text.counting import counted
@@ -120,7 +119,7 @@ class ActivityMonitor:
                 behind_head = Reason(Cause.LINE, task=head.task, run_id=head.id)
                 for row in rows[:room]:
                     activity.waiting[row.id] = Reason(Cause.CAPACITY, note=limit) if row is head else behind_head
-            due = sum(row.trigger is Source.SCHEDULED for row in rows)
+            due = sum(row.trigger is Trigger.SCHEDULED for row in rows)
             if limit and due and (waited >= _LATE_FOR_ROOM or activity.at >= line.next_start(head)):
                 late[limit] += due
             elif due >= _LONG_LINE and waited >= _LATE_IN_LINE:
@@ -139,7 +138,10 @@ class ActivityMonitor:
     async def _announce_if_overdue(self, line: Line, attempt: Attempt, watch: Watch) -> None:
         """With no `warn_after`, a run that holds up others is overdue once it is far past its usual time."""
         services, known, task = self._services, self._known[attempt], attempt.task
-        elapsed, after = services.clock.monotonic() - watch.began, math.inf if task.timeout_seconds else LONGEST_WAIT
+        elapsed, after = (
+            services.clock.monotonic() - watch.began,
+            math.inf if task.timeout_seconds else LONGEST_LINE_WAIT,
+        )
         if task.warn_after_minutes:
             after = task.warn_after_minutes * 60
         elif line.rows and elapsed >= _SLOW_AFTER:

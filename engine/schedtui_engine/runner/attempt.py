@@ -17,14 +17,14 @@ from schedtui_engine.api.run import Run, run_of
 from schedtui_engine.model import ledger
 from schedtui_engine.model.ledger import DONE, Row, Status
 from schedtui_engine.model.reason import Cause
-from schedtui_engine.processes.pool import LISTENERS, Need, NoWorker, Worker
+from schedtui_engine.processes.pool import LISTENERS, NoWorker, Worker, WorkerNeed
 from schedtui_engine.processes.protocol import Perform, Phase, Result, Tell, shortened
 from schedtui_engine.runner import timeouts
 from schedtui_engine.runner.dispatcher import Dispatcher
 from schedtui_engine.runner.output import Capture, OutputFile, OutputPipe
 from schedtui_engine.runner.release import ActiveRelease
 from schedtui_engine.runner.threads import in_thread
-from schedtui_engine.runner.timeouts import Limits, Watch
+from schedtui_engine.runner.timeouts import Timeout, Watch
 from schedtui_engine.state.pruning import trim_output
 from schedtui_engine.state.recorder import Admit, End, PutBack, Recorded, Start, TurnAway
 from schedtui_engine.text.masking import Secrets
@@ -105,7 +105,7 @@ class Attempt:
     async def call_hooks(self, ended: Row) -> None:
         """Those that follow the work, in another process."""
         job = self._job(Phase.AFTER, self.run(ended, output=self.capture.end))
-        need = Need.of(self.task, self._active.launch_of(self.task))
+        need = WorkerNeed.of(self.task, self._active.launch_of(self.task))
         await self.warn_of("a hook", await self._dispatcher.ask(self._code, need, job, timeouts.HOOK, self._go_on))
 
     async def warn_of(self, subject: str, result: Result) -> None:
@@ -185,7 +185,7 @@ class Attempt:
         if task.has_before and result.status in DONE:
             result = await self._perform(Phase.BEFORE, timeouts.BEFORE, run)
         if self.worker and result.status in DONE:
-            result = await self._perform(Phase.WORK, Limits.of_work(task), run)
+            result = await self._perform(Phase.WORK, Timeout.of_work(task), run)
         if result.status in DONE and (result.launch or not self.worker):
             result = await self._command(result, run)
 
@@ -214,12 +214,12 @@ class Attempt:
             return Result(Status.FAILED, None, str(error))
         return Result()
 
-    async def _perform(self, phase: Phase, limits: Limits, run: Run) -> Result:
+    async def _perform(self, phase: Phase, timeout: Timeout, run: Run) -> Result:
         """One step in the attempt's worker."""
         assert self.worker
         worker, children = self.worker, self._code.children
         fence = await self._fence() if self._began and self._is_guarded else None
-        watch = self._watch(limits)
+        watch = self._watch(timeout)
         watch.child = worker.child
         try:
             if fence is not None:
@@ -239,7 +239,7 @@ class Attempt:
             self._held.remove(give_back := self._dispatcher.functions.free.release)
             give_back()
         fence = await self._fence() if self._is_guarded else None
-        watch = self._watch(Limits.of_work(self.task))
+        watch = self._watch(Timeout.of_work(self.task))
         try:
             outputs = [self._output(), self._output(is_error=True)]
             watch.child = self._code.children.start_command(launch, run, outputs, fence)
@@ -254,8 +254,8 @@ class Attempt:
         recipe = (task.dynamic_source, self._active.dynamic[id].recipe) if task.dynamic_source else None
         return Perform(phase, id, run, task.reuse_worker, recipe, fence)
 
-    def _watch(self, limits: Limits) -> Watch:
-        self.watch = self._dispatcher.watch(limits, self._code, self.row if self._began else None, self._go_on)
+    def _watch(self, timeout: Timeout) -> Watch:
+        self.watch = self._dispatcher.watch(timeout, self._code, self.row if self._began else None, self._go_on)
         return self.watch
 
     def _output(self, *, is_error: bool = False) -> int:

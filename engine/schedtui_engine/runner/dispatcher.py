@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from schedtui_engine.api.origin import Origin
 from schedtui_engine.model.ledger import Row, Status
-from schedtui_engine.processes.limits import capacity
-from schedtui_engine.processes.pool import SOURCE, Need, NoWorker, Worker
+from schedtui_engine.processes.capacity import capacity
+from schedtui_engine.processes.pool import SOURCE, NoWorker, Worker, WorkerNeed
 from schedtui_engine.processes.protocol import Job, Result
 from schedtui_engine.runner.commits import Commits
 from schedtui_engine.runner.output import Capture
@@ -20,7 +20,7 @@ from schedtui_engine.runner.places import Places
 from schedtui_engine.runner.release import Code
 from schedtui_engine.runner.services import Services
 from schedtui_engine.runner.threads import in_thread
-from schedtui_engine.runner.timeouts import Limits, Watch
+from schedtui_engine.runner.timeouts import Timeout, Watch
 from schedtui_engine.state.recorder import Append
 
 _OUTPUT_AT_ONCE = 256 * 1024  # Characters of live output in one commit, so that a start never waits for much.
@@ -86,16 +86,16 @@ class Dispatcher:
         self.crash = self.crash or error
         self.wakeup.set()
 
-    def watch(self, limits: Limits, code: Code, running: Row | None, go_on: Callable[[], None] | None) -> Watch:
+    def watch(self, timeout: Timeout, code: Code, running: Row | None, go_on: Callable[[], None] | None) -> Watch:
         """The caller takes it out of `watches` when the step ends."""
-        self.watches.add(watch := Watch(limits, code.children, self.services.clock.monotonic(), running, go_on))
+        self.watches.add(watch := Watch(timeout, code.children, self.services.clock.monotonic(), running, go_on))
         return watch
 
     async def ask(
-        self, code: Code, need: Need, job: Job, limits: Limits, go_on: Callable[[], None] | None = None
+        self, code: Code, need: WorkerNeed, job: Job, timeout: Timeout, go_on: Callable[[], None] | None = None
     ) -> Result:
         """Does a job that is no part of an attempt, in a worker that it takes for the purpose."""
-        watch, task = self.watch(limits, code, None, go_on), asyncio.current_task()
+        watch, task = self.watch(timeout, code, None, go_on), asyncio.current_task()
         assert task
         watch.stop_waiting = task.cancel
         worker: Worker | None = None

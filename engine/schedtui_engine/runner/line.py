@@ -11,7 +11,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from schedtui_engine.api.events import AnyEvent
-from schedtui_engine.model.ledger import DONE, FAILURES, Row, Source
+from schedtui_engine.model.ledger import DONE, FAILURES, Row, Trigger
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.planning.waiting import lock_place
 from schedtui_engine.processes.pool import LISTENERS, Worker
@@ -117,7 +117,7 @@ class Line:
             while self.rows and not dispatcher.stopping:
                 row = self.rows.popleft()
                 task = self.active.tasks[row.task_id]
-                is_current = task.background and row.trigger is Source.SCHEDULED and not (worker or row.follows)
+                is_current = task.background and row.trigger is Trigger.SCHEDULED and not (worker or row.follows)
                 if is_current and not self._has_followers and any(each.task_id != task.id for each in self.rows):
                     self._branch([row])  # It was only here to wait for its replays.
                     continue

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter, deque
 
-from schedtui_engine.processes.limits import Limit
+from schedtui_engine.processes.capacity import Limit
 
 
 class Shares:

@@ -7,8 +7,8 @@ from schedtui_engine.model.control import Control
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task, host_scope
 from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.processes.limits import cores
-from schedtui_engine.processes.pool import FEW_WORKERS, Need
+from schedtui_engine.processes.capacity import cores
+from schedtui_engine.processes.pool import FEW_WORKERS, WorkerNeed
 from schedtui_engine.runner.release import ActiveRelease
 from schedtui_engine.store.contract import Scan, Store
 
@@ -20,7 +20,7 @@ class Preloader:
     def __init__(self) -> None:
         self.next_load = math.inf
         self._slot = 0
-        self._needs: Counter[Need] = Counter()
+        self._needs: Counter[WorkerNeed] = Counter()
 
     def look_ahead(self, store: Store, active: ActiveRelease, control: Control, now: float) -> None:
         """Finds the next instant at which a run needs a worker. It reads the store, so it is called in a thread."""
@@ -30,7 +30,11 @@ class Preloader:
         reading = store.read(*scans)
         due: dict[int, list[Task]] = {}
         for timeline in (timeline for scan in scans for timeline in reading[scan]):
-            if timeline.due and (task := active.tasks.get(timeline.id)) and not control.hold_on(task, timeline.due):
+            if (
+                timeline.due
+                and (task := active.tasks.get(timeline.id))
+                and not control.pause_reason(task, timeline.due)
+            ):
                 due.setdefault(timeline.due, []).append(task)
         self.next_load = math.inf
         for self._slot in sorted(due):

@@ -10,7 +10,7 @@ from schedtui_engine.model.task import Kind, Task
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.processes.children import Children
 from schedtui_engine.processes.loader import FirstLoad
-from schedtui_engine.processes.pool import Need, Pool
+from schedtui_engine.processes.pool import Pool, WorkerNeed
 
 
 def is_function(task: Task) -> bool:
@@ -51,7 +51,11 @@ class ActiveRelease(Struct, frozen=True, eq=False):
             else self.code.launches.get(task.definition_id)
         )
 
-    def need_of(self, task: Task) -> Need | None:
+    def need_of(self, task: Task) -> WorkerNeed | None:
         """None for a plain command, which the supervisor starts with no help."""
         launch = self.launch_of(task)
-        return None if launch and launch.argv and not (task.conditional or task.has_before) else Need.of(task, launch)
+        return (
+            None
+            if launch and launch.argv and not (task.conditional or task.has_before)
+            else WorkerNeed.of(task, launch)
+        )

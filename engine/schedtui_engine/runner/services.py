@@ -12,10 +12,10 @@ from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model import transitions
-from schedtui_engine.model.alert import Alert, Topic, new_alert
+from schedtui_engine.model.alert import Alert, Incident, Topic, new_alert
 from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Server, is_alive
-from schedtui_engine.model.ledger import Incident, Row
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.notify.notifier import Notifier
 from schedtui_engine.notify.outbox import Outbox

@@ -1,4 +1,4 @@
-"""The limits on each step of a run, and what the runner does when one is reached."""
+"""The time-out of each step of a run, and what the runner does when one is reached."""
 
 from collections.abc import Callable
 
@@ -13,59 +13,61 @@ from schedtui_engine.processes.groups import KILL_AFTER
 from schedtui_engine.processes.protocol import Result
 from schedtui_engine.timing.moments import span
 
-LONGEST_WAIT = 3600  # Seconds for which a line waits for a run with no time-out.
+LONGEST_LINE_WAIT = 3600  # Seconds for which a line waits for a run with no time-out.
 SHUT_DOWN = Result(Status.INTERRUPTED, None, "its runner shut down")
 
 _HOOK_GRACE = 2  # Seconds past a shutdown's deadline, so that an interrupted run's hooks still get their turn.
 _LOAD_GRACE = 15  # The same, for a hook whose worker has yet to load.
 
 
-class Limits(Struct, frozen=True, gc=False):
+class Timeout(Struct, frozen=True, gc=False):
     stop_after: float | None
     subject: str  # What is running, unless it is the task's own work.
     line_waits: float | None = None
 
     @classmethod
-    def of_work(cls, task: Task) -> "Limits":
-        return cls(task.timeout_seconds, "", None if task.timeout_seconds else LONGEST_WAIT)
+    def of_work(cls, task: Task) -> "Timeout":
+        return cls(task.timeout_seconds, "", None if task.timeout_seconds else LONGEST_LINE_WAIT)
 
 
-FILTER = Limits(60, "a filter")
-STARTING = Limits(10, "a listener")  # The task itself waits for `TaskStarting`.
-BEFORE = Limits(60, "a before hook")
-HOOK = Limits(60, "a hook", line_waits=5)
-LISTENER = Limits(60, "a listener", line_waits=5)
-SOURCE = Limits(SOURCE_SECONDS, "the source")
+FILTER = Timeout(60, "a filter")
+STARTING = Timeout(10, "a listener")  # The task itself waits for `TaskStarting`.
+BEFORE = Timeout(60, "a before hook")
+HOOK = Timeout(60, "a hook", line_waits=5)
+LISTENER = Timeout(60, "a listener", line_waits=5)
+SOURCE = Timeout(SOURCE_SECONDS, "the source")
 
 
 class Watch:
     """One step under way. The dispatcher checks it ten times a second."""
 
     def __init__(
-        self, limits: Limits, children: Children, now: float, running: Row | None, go_on: Callable[[], None] | None
+        self, timeout: Timeout, children: Children, now: float, running: Row | None, go_on: Callable[[], None] | None
     ) -> None:
         self.began, self.running = now, running
         self.child: Child | None = None
         self.stop_waiting: Callable[[], object] = lambda: None  # For a step that has no process yet.
         self.verdict: Result | None = None  # Why it was stopped.
-        self._limits, self._children, self._go_on = limits, children, go_on
+        self._timeout, self._children, self._go_on = timeout, children, go_on
 
     def check(self, now: float, stop_at: float, cancelled: frozenset[tuple[str, int]]) -> None:
-        limits, running, child = self._limits, self.running, self.child
+        timeout, running, child = self._timeout, self.running, self.child
         if child and not child.pid and self._children.trouble:
             self.began = now  # Its time-out counts from when the machine has a process for it.
         elapsed = now - self.began
-        if self._go_on and limits.line_waits is not None and elapsed >= limits.line_waits:
+        if self._go_on and timeout.line_waits is not None and elapsed >= timeout.line_waits:
             self._go_on()
         if running and (running.id, len(running.attempts)) in cancelled:
             self.stop(Result(Status.CANCELLED))
         elif now >= stop_at and (running or elapsed >= (_HOOK_GRACE if child else _LOAD_GRACE)):
             self.stop(SHUT_DOWN)
-        elif child and limits.stop_after is not None and elapsed >= limits.stop_after:
-            if limits.subject:
-                self.stop(Result(Status.FAILED, None, f"{limits.subject} took more than {span(limits.stop_after)}"))
+        elif child and timeout.stop_after is not None and elapsed >= timeout.stop_after:
+            if timeout.subject:
+                self.stop(Result(Status.FAILED, None, f"{timeout.subject} took more than {span(timeout.stop_after)}"))
             else:
-                self.stop(Result(Status.TIMED_OUT, None, f"still running after its time-out of {limits.stop_after:g}s"))
+                self.stop(
+                    Result(Status.TIMED_OUT, None, f"still running after its time-out of {timeout.stop_after:g}s")
+                )
 
     def stop(self, verdict: Result, grace: float = KILL_AFTER) -> None:
         if not self.verdict:

@@ -9,14 +9,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import Clock, start_of_minute
-from schedtui_engine.model.alert import Alert
-from schedtui_engine.model.catalog import Alias, Catalog
+from schedtui_engine.model.alert import Alert, Breach, Incident
 from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
-from schedtui_engine.model.ledger import Breach, Incident, Row, task_id_of
+from schedtui_engine.model.ledger import Row, task_id_of
 from schedtui_engine.model.notice import Lost, Skipped
 from schedtui_engine.model.record import Changes, Record, Write, digest, sortable
-from schedtui_engine.model.schedules import KnownSchedule
+from schedtui_engine.model.schedules import Alias, Catalog, KnownSchedule
 from schedtui_engine.model.task import host_scope
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.planning.deployment import Deployment

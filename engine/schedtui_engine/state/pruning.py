@@ -10,13 +10,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from schedtui_engine.model.catalog import Alias, Catalog
+from schedtui_engine.model.alert import Breach, Incident
 from schedtui_engine.model.control import CONTROL, Audit, Control
 from schedtui_engine.model.fleet import Outage, Server
 from schedtui_engine.model.ledger import (
-    Breach,
     Chunk,
-    Incident,
     Row,
     Status,
     chunk_prefix,
@@ -26,7 +24,7 @@ from schedtui_engine.model.ledger import (
     task_position,
 )
 from schedtui_engine.model.record import Changes, Record, sortable
-from schedtui_engine.model.schedules import KnownSchedule
+from schedtui_engine.model.schedules import Alias, Catalog, KnownSchedule
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.state.scans import open_rows, upcoming_rows

@@ -12,10 +12,10 @@ from schedtui_engine.alerts.incidents import after_attempt, after_lockout
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model import transitions
-from schedtui_engine.model.alert import Alert
+from schedtui_engine.model.alert import Alert, Incident
 from schedtui_engine.model.control import Control
 from schedtui_engine.model.fleet import Lease, Lock
-from schedtui_engine.model.ledger import DONE, Attempt, Incident, Row, Source, Status
+from schedtui_engine.model.ledger import DONE, Attempt, Row, Status, Trigger
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
@@ -204,8 +204,8 @@ class _Batch:
         self.incidents = dict.fromkeys(incidents) | {incident.id: incident for incident in reading[of_incidents]}
         self._leases, self._store_now = {lease.id for lease in reading[leases]}, reading.now
 
-    def hold_on(self, task: Task) -> Reason | None:
-        return self._recorder.control.hold_on(task, self._now)
+    def pause_reason(self, task: Task) -> Reason | None:
+        return self._recorder.control.pause_reason(task, self._now)
 
     def unmet_needs(self, row: Row, _task: Task, /) -> list[Need]:
         ids = [id for id in row.after if id not in self.done and id not in self._recorder.last_done]
@@ -259,7 +259,7 @@ class _Batch:
         row, alert = self.changes.put(waiting.applied(row, verdict, self._now)), None
         if row.status is Status.WAITING:
             return Recorded(row, waits=True)
-        if verdict.reason.cause is Cause.LOCK and row.trigger is Source.SCHEDULED:
+        if verdict.reason.cause is Cause.LOCK and row.trigger is Trigger.SCHEDULED:
             alert = self._note(task, *after_lockout(self.incidents.get(task.id), row, self._now))
         return Recorded(row, turned_away=True, alert=alert)
 
@@ -273,7 +273,7 @@ class _Batch:
             stored = self._rows.get(running.id) or replace(running, stamp=0)  # The store may have come back empty.
             if not transitions.takes_result(stored, running, step.result):
                 return Recorded(stored)
-        row = self.changes.put(transitions.ended(stored, step.result, self._settings.retry_after_minutes * 60))
+        row = self.changes.put(transitions.ended(stored, step.result, self._settings.retry_after))
         if row.status in DONE:
             self.done.add(row.id)
         alert = None

@@ -15,9 +15,9 @@ from itertools import islice
 from msgspec import Struct
 
 from schedtui_engine.alerts.wording import of_risk
-from schedtui_engine.model.alert import Alert
+from schedtui_engine.model.alert import Alert, Incident
 from schedtui_engine.model.control import CONTROL, Control
-from schedtui_engine.model.ledger import DONE, FAILURES, Incident, Row, Status, slot_id
+from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status, slot_id
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Deadline, Task
@@ -34,7 +34,7 @@ _MOST_WATCHED = 200  # The nearest deadlines.
 _SLOTS_OF_A_TASK = 50
 
 
-class Verdict(StrEnum):
+class Prospect(StrEnum):
     DONE = "done"
     ON_TIME = "on_time"
     AT_RISK = "at_risk"
@@ -73,12 +73,12 @@ class Outlook(Struct, frozen=True):
         return self.step.ends_at if 0 < self.step.ends_at < math.inf and not self.step.unknown else None
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Prospect:
         if self.step.is_over and self.step.ends_at < math.inf:
-            return Verdict.DONE
+            return Prospect.DONE
         if self.step.unknown and self.step.ends_at < math.inf:
-            return Verdict.UNKNOWN
-        return Verdict.AT_RISK if self.step.ends_at > self.deadline else Verdict.ON_TIME
+            return Prospect.UNKNOWN
+        return Prospect.AT_RISK if self.step.ends_at > self.deadline else Prospect.ON_TIME
 
     def words(self, when: When) -> str:
         """A phrase that can follow a colon."""
@@ -132,7 +132,7 @@ class Lookahead:
             moving |= added
         found = self._outlooks((self._tasks[id] for id in moving), self._now + DAY, _MOST_WATCHED)
         sure = (each for each in found if each.is_under_way and not each.step.unknown)
-        return [each for each in sure if each.verdict is Verdict.AT_RISK]
+        return [each for each in sure if each.verdict is Prospect.AT_RISK]
 
     def _outlooks(self, tasks: Iterable[Task], end: float, limit: int | None) -> list[Outlook]:
         @cache
@@ -201,7 +201,7 @@ class Lookahead:
         if not is_ticked:
             return "cannot start while no server ticks", 0, math.inf
         start = max(due, self._now, (row and row.retry_at) or 0)
-        if hold := self._control.hold_on(step.task, start):
+        if hold := self._control.pause_reason(step.task, start):
             pause = self._control.pause_of(step.task) if hold.task else self._control.pause
             resumes = pause.until if pause and step.task.replay and hold.cause is Cause.PAUSE else None
             return ("is paused until {}", resumes, resumes) if resumes else ("is paused", 0, math.inf)
@@ -231,7 +231,7 @@ class Lookahead:
         ahead = {}
         for task in sorted(tasks, key=lambda task: task.order):
             row = self._by_id.get(slot_id(task.id, slot))
-            if bool(row and row.owner) if slot <= self._now else not self._control.hold_on(task, slot):
+            if bool(row and row.owner) if slot <= self._now else not self._control.pause_reason(task, slot):
                 if task.schedules[:1] in last:
                     ahead[task.id] = last[task.schedules[:1]]
                 if row or not task.needs:  # One that must wait for another task steps out of the line.

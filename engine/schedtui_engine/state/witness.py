@@ -12,11 +12,10 @@ from msgspec import DecodeError, json
 from msgspec.structs import replace
 
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.control import Control
+from schedtui_engine.model.control import Control, Witness
 from schedtui_engine.model.fleet import Server
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.record import Changes, digest
-from schedtui_engine.model.witness import Witness
 from schedtui_engine.store.contract import Query, Reading, Scan, Store
 from schedtui_engine.store.opening import sqlite_path
 

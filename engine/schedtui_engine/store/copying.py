@@ -6,12 +6,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from schedtui_engine.base.errors import Refused
-from schedtui_engine.model.activity import Activity
-from schedtui_engine.model.catalog import Catalog
 from schedtui_engine.model.control import Audit, Control, new_state_id
-from schedtui_engine.model.fleet import Lease, Lock, Server
+from schedtui_engine.model.fleet import Activity, Lease, Lock, Server
 from schedtui_engine.model.ledger import UNDER_WAY, Chunk, Row
 from schedtui_engine.model.record import Changes, Record
+from schedtui_engine.model.schedules import Catalog
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.store.contract import All, Conflict, Query, Scan, Store
 from schedtui_engine.store.format import Format

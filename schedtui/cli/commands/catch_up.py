@@ -20,10 +20,11 @@ from schedtui_engine.model.ledger import FAILURES, Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.requests import replay
 from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.dry_run import Estimate
 from schedtui_engine.operations.queries.dry_run import dry_run as make_plan
-from schedtui_engine.operations.queries.estimate import Estimate, usual_seconds
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.runner import launch
+from schedtui_engine.state.durations import usual_durations
 from schedtui_engine.state.scans import open_rows
 from schedtui_engine.text.counting import counted
 
@@ -85,7 +86,7 @@ class CatchUpObserver(LiveObserver):
     def _estimate(self, rows: list[Row]) -> None:
         operator = self._operator()
         task_ids = {row.task_id for row in rows}
-        self._usual = usual = usual_seconds(operator, task_ids)
+        self._usual = usual = usual_durations(operator.store, task_ids)
         if self._until_done:
             rows = [row for row in operator.store.find(open_rows()) if row.task_id in task_ids]
         self._left, slots = sum(usual.get(row.task_id, 0) * row.count for row in rows), sum(row.count for row in rows)

@@ -15,7 +15,7 @@ from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.activity import lookahead
 from schedtui_engine.operations.queries.forecast import check_ahead
 from schedtui_engine.operations.queries.overview import Overview
-from schedtui_engine.state.risks import Outlook, Verdict
+from schedtui_engine.state.risks import Outlook, Prospect
 from schedtui_engine.timing.moments import parse_time
 from schedtui_engine.timing.slots import END_OF_TIME
 
@@ -47,7 +47,7 @@ def deadlines(invocation: Invocation, until: str, limit: int, everywhere: bool) 
         end = parse_time(until, view.now, view.zone, end=True, ahead=True)
         check_ahead("--until", end, view.now, view.zone)
         found = lookahead(operator, view).until(end)
-        at_risk.extend(each for each in found if each.verdict is Verdict.AT_RISK)
+        at_risk.extend(each for each in found if each.verdict is Prospect.AT_RISK)
         return sorted(found, key=_rank)
 
     listing = Listing(
@@ -59,7 +59,7 @@ def deadlines(invocation: Invocation, until: str, limit: int, everywhere: bool) 
 
 def _rank(outlook: Outlook) -> float:
     """Those at risk come first, so that the limit never hides one behind good news."""
-    return outlook.deadline - (END_OF_TIME if outlook.verdict is Verdict.AT_RISK else 0)
+    return outlook.deadline - (END_OF_TIME if outlook.verdict is Prospect.AT_RISK else 0)
 
 
 def _cells(outlook: Outlook, view: Overview) -> list[Styled]:
@@ -69,5 +69,5 @@ def _cells(outlook: Outlook, view: Overview) -> list[Styled]:
         outlook.task.name,
         marked(marks.VERDICTS[verdict], "" if on_terminal() else verdict.value),
         when(outlook.expected_at),
-        "" if verdict is Verdict.DONE else (outlook.words(when), "warn" if verdict is Verdict.AT_RISK else "dim"),
+        "" if verdict is Prospect.DONE else (outlook.words(when), "warn" if verdict is Prospect.AT_RISK else "dim"),
     ]

@@ -17,8 +17,7 @@ from schedtui.presentation.crowds import crowd_in
 from schedtui.presentation.deploys import ChangeInfo
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.model.release import Release
-from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.blank import BlankStore
+from schedtui_engine.operations.operator import BlankStore, Operator
 from schedtui_engine.operations.queries.diff import diff
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.planning.deployment import schedule_name

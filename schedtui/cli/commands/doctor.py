@@ -8,9 +8,9 @@ from schedtui.cli.terminal import on_terminal, say, say_wrapped
 from schedtui.presentation import marks
 from schedtui_engine.base.errors import BadInput, LoadError, StoreError
 from schedtui_engine.model.release import Release
+from schedtui_engine.operations.operator import BlankStore
 from schedtui_engine.operations.queries import diagnosis
-from schedtui_engine.operations.queries.blank import BlankStore
-from schedtui_engine.operations.queries.diagnosis import Finding, Verdict
+from schedtui_engine.operations.queries.diagnosis import Finding, Severity
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.runner.launch import load_release
 from schedtui_engine.runner.startup import refuse_state_in_a_release
@@ -18,7 +18,7 @@ from schedtui_engine.store.format import OldFormat
 from schedtui_engine.text.counting import counted
 from schedtui_engine.text.masking import masked
 
-_MARKS = {Verdict.OK: marks.OK, Verdict.WARNING: marks.WARNING, Verdict.PROBLEM: marks.PROBLEM}
+_MARKS = {Severity.OK: marks.OK, Severity.WARNING: marks.WARNING, Severity.PROBLEM: marks.PROBLEM}
 
 
 @command("doctor", ("doctor", "On a server, as the user that runs the scheduler"))
@@ -35,17 +35,17 @@ def doctor(invocation: Invocation) -> int:
         if isinstance(operator.store, BlankStore):
             refuse_state_in_a_release(settings)
     except BadInput as error:
-        findings.append(Finding(Verdict.PROBLEM, "state", str(error)))
+        findings.append(Finding(Severity.PROBLEM, "state", str(error)))
     except OldFormat as error:
         fix = "Stop the runners of the earlier release, back up the state, and run `schedtui upgrade`."
-        findings.append(Finding(Verdict.PROBLEM, "state", str(error), fix))
+        findings.append(Finding(Severity.PROBLEM, "state", str(error), fix))
     except StoreError as error:
         fix = "Check `state` and `prefix`, and that the store is up and lets this user in."
-        findings.append(Finding(Verdict.PROBLEM, "state", str(error), fix))
+        findings.append(Finding(Severity.PROBLEM, "state", str(error), fix))
     findings += diagnosis.of_set_up(settings, release)
     if invocation.has_schedule:
         findings += cron_line.diagnose(settings.schedule, release)
-    failed = any(finding.verdict is Verdict.PROBLEM for finding in findings)
+    failed = any(finding.verdict is Severity.PROBLEM for finding in findings)
     if invocation.json:
         checks = [{"check": f.subject, "verdict": f.verdict, "text": f.text, "fix": f.fix or None} for f in findings]
         print_json({"healthy": not failed, "findings": checks})
@@ -59,9 +59,9 @@ def _of_schedule(invocation: Invocation) -> tuple[Release | None, list[Finding]]
         release = load_release(invocation.settings, invocation.clock)
     except LoadError as error:
         fix = "Fix it, then run `schedtui check`." if invocation.has_schedule else "`schedtui init` writes one."
-        return None, [Finding(Verdict.PROBLEM, "schedule", masked(str(error)), fix)]
+        return None, [Finding(Severity.PROBLEM, "schedule", masked(str(error)), fix)]
     text = f"{invocation.settings.schedule} loads, with {counted(len(release.tasks), 'task')}."
-    return release, [Finding(Verdict.OK, "schedule", text)]
+    return release, [Finding(Severity.OK, "schedule", text)]
 
 
 def _show(findings: list[Finding]) -> None:
@@ -72,6 +72,6 @@ def _show(findings: list[Finding]) -> None:
         if finding.fix:
             say_wrapped((f"{'Fix: ':>{len(lead) + 5}}", "bold"), finding.fix)
     verdicts = [finding.verdict for finding in findings]
-    found = [counted(verdicts.count(each), each) for each in (Verdict.PROBLEM, Verdict.WARNING) if each in verdicts]
+    found = [counted(verdicts.count(each), each) for each in (Severity.PROBLEM, Severity.WARNING) if each in verdicts]
     say()
     say((f"Found {' and '.join(found)}." if found else "The set-up has no problems.", "bold"))

@@ -1,4 +1,4 @@
-"""`heartbeat`, `prune` and `copy-state`."""
+"""`heartbeat`, `prune`, `copy-state` and `upgrade`."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -10,12 +10,13 @@ from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json, report_done
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.observers import QuietObserver
-from schedtui.cli.terminal import on_terminal, say
+from schedtui.cli.terminal import hint, on_terminal, say
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.operations.actions.servers import prune_now
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.runner import launch
 from schedtui_engine.store.copying import copy_state as copy
+from schedtui_engine.store.format import VERSION, OldFormat
 from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import iso
@@ -88,3 +89,23 @@ def _progress(invocation: Invocation, words: str) -> Iterator[Callable[[str, int
 
     with closing(ProgressBar(words)) as bar:
         yield bar.count
+
+
+@command("upgrade", ("upgrade", "After installing a new release, and before starting its runners"))
+def upgrade(invocation: Invocation) -> None:
+    """Bring the state to this release's format.
+
+    The first `run` or `work` does this by itself. Runners of an earlier release cannot use the state afterwards, so
+    stop them and take a backup first. If an upgrade is interrupted, the next one carries on from there.
+    """
+    settings = invocation.settings
+    try:
+        open_store(settings.location, settings.prefix, mode=Mode.READ).close()
+        words = "The state at {} has format {} already."
+    except OldFormat:
+        words = "Upgraded the state at {} to format {}."
+    # This mode also makes the view that a MySQL user was not allowed to make before.
+    with open_store(settings.location, settings.prefix, mode=Mode.UPGRADE) as store:
+        report_done(invocation, {"state": store.label, "format": VERSION}, words.format(store.label, VERSION))
+        for warning in store.warnings():
+            hint(warning)

@@ -10,8 +10,7 @@ from schedtui.cli.declaring import command
 from schedtui.cli.documents import print_json_list
 from schedtui.cli.invocation import Invocation
 from schedtui_engine.base.errors import BadInput, StoreError
-from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.blank import open_for_reading
+from schedtui_engine.operations.operator import Operator, open_for_reading
 from schedtui_engine.operations.queries.metrics import Gauge, measure, store_is_down
 
 if TYPE_CHECKING:

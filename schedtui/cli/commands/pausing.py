@@ -68,7 +68,7 @@ def resume(invocation: Invocation, task: str | None, tag: str | None, discard: b
     view = overview(operator, only=[found] if found else None)
     result = ResumeInfo.of(view, found, tag, resumed, discard=discard)
     held = result.still_held
-    if hold := held and view.control.hold_on(tasks_called(view, held[0])[0], view.now):
+    if hold := held and view.control.pause_reason(tasks_called(view, held[0])[0], view.now):
         words += f" Still held: {held[0]} ({hold.words()}){f' and {len(held) - 1:,} more' if held[1:] else ''}."
     report_done(invocation, result, words)
 

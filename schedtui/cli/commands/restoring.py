@@ -18,6 +18,7 @@ from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.doubt import tasks_in_doubt, tasks_with_runs_in_doubt
 from schedtui_engine.operations.queries.lookup import tasks_called, tasks_with_tag
 from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.operations.queries.tasks import subject_of
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import parse_time
 
@@ -81,7 +82,7 @@ def restored(
         raise click.UsageError("--key goes with one TASK.")
     operator = invocation.reader() if only_list else invocation.writer()
     tasks, slots, words = _chosen(operator, names, tag), 0, []
-    of_tasks = f" of {restoring.subject_of(tasks)}" if tasks else ""
+    of_tasks = f" of {subject_of(tasks)}" if tasks else ""
     zone = tasks[0].timing.zone if tasks and len(names) == 1 else overview(operator, only=()).zone
     end = None if until is None else parse_time(until, invocation.clock.now(), zone, ahead=True)
     if keys and tasks:

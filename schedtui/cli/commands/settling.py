@@ -1,4 +1,4 @@
-"""`cancel`, `resolve` and `unlock`."""
+"""`cancel` and `resolve`."""
 
 import click
 
@@ -8,7 +8,7 @@ from schedtui.cli.documents import report_done
 from schedtui.cli.invocation import Invocation
 from schedtui.presentation.results import RowInfo
 from schedtui_engine.model.ledger import Row, Status
-from schedtui_engine.operations.actions import later, locks, settling
+from schedtui_engine.operations.actions import later, settling
 from schedtui_engine.operations.queries.lookup import (
     looks_like_backfill_id,
     means_a_run,
@@ -68,26 +68,6 @@ def resolve(invocation: Invocation, target: str, reason: str) -> None:
         _report(invocation, [settling.resolve(invocation.writer(), target, reason)])
     else:
         _settle_task(invocation, target, Status.RESOLVED, reason)
-
-
-@command("unlock", ("unlock backup", "When the run that holds it has died"))
-@click.argument("task", required=False, shell_complete=complete_task)
-@click.option("--all", "everything", is_flag=True, help="Clear every task's lock.")
-@click.option("--force", is_flag=True, help="Clear it even if its run is alive. A second copy may then start.")
-def unlock(invocation: Invocation, task: str | None, everything: bool, force: bool) -> None:
-    """Clear a task's without_overlapping() lock."""
-    if everything == (task is not None):
-        raise click.UsageError("give either a TASK or --all.")
-    if task is None:
-        operator = invocation.writer()
-        chosen = overview(operator).locks
-    else:
-        operator, view = operator_knowing(invocation, task, writes=True)
-        ids = {each.lock_id for each in tasks_called(view, task)}
-        chosen = [lock for lock in view.locks if lock.id in ids]
-    cleared = locks.unlock(operator, chosen, force=force)
-    words = f"Unlocked {', '.join(lock.task for lock in cleared)}." if cleared else "There was no lock to clear."
-    report_done(invocation, {"cleared": [{"task": lock.task, "run_id": lock.run_id} for lock in cleared]}, words)
 
 
 def _settle_task(invocation: Invocation, task: str, status: Status, reason: str) -> None:

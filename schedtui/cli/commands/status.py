@@ -11,8 +11,7 @@ from schedtui.cli.wording import marked, moment
 from schedtui.presentation import marks
 from schedtui.presentation.formats import relative
 from schedtui.presentation.results import StateInfo, StatusInfo
-from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.blank import BlankStore
+from schedtui_engine.operations.operator import BlankStore, Operator
 from schedtui_engine.operations.queries.health import Concern, Problem, is_live, problems
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.states import StateHealth, health_of, known_states

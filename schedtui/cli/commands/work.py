@@ -2,8 +2,12 @@
 
 import json
 import os
+import signal
 import sys
-from contextlib import ExitStack
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 import click
 
@@ -12,19 +16,21 @@ from schedtui.cli.declaring import command
 from schedtui.cli.documents import Document, run_document
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.observers import QuietObserver
-from schedtui.cli.parent import attached_to
 from schedtui.cli.terminal import Styled, has_colour, painted, restyled, say, text_of
 from schedtui.cli.wording import marked, outcome, remark, took
 from schedtui.presentation.marks import STATUSES
 from schedtui_engine.base.clock import Clock
+from schedtui_engine.base.errors import SchedtuiError
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.runner import launch
 from schedtui_engine.text.counting import counted
-from schedtui_engine.text.masking import without_passwords
+from schedtui_engine.text.masking import masked, without_passwords
 from schedtui_engine.text.sanitising import output_line
 from schedtui_engine.timing.moments import iso, span
+
+_LOOK_SECONDS = 0.5
 
 
 @command(
@@ -46,7 +52,7 @@ def work(invocation: Invocation, echo_output: bool, metrics_port: str | None, pa
     log = (_JsonLog if invocation.json else _Log)(invocation.clock, invocation.settings, echo=echo_output)
     with ExitStack() as stack:
         if parent:
-            log.on_plan = stack.enter_context(attached_to(*parent))
+            log.on_plan = stack.enter_context(_attached_to(*parent))
         if metrics_port is not None:
             from schedtui.cli.commands.metrics import serving
 
@@ -124,3 +130,32 @@ class _JsonLog(_Log):
     def _write(self, event: str, fields: Document) -> None:
         with self.speaking():
             sys.stdout.write(json.dumps({"time": iso(self.clock.now()), "event": event, **fields}) + "\n")
+
+
+@contextmanager
+def _attached_to(parent: int, pipe: int) -> Iterator[Callable[[], None]]:
+    """The child's side of `schedtui.embedded`, which tells its parent how the start went and ends when that does.
+
+    Gives the function to call at each tick. Only the first call, or an error before it, reaches the parent.
+    """
+    os.set_inheritable(pipe, False)
+    unused = threading.Lock()
+
+    def tell(text: str = "") -> None:
+        if unused.acquire(blocking=False):
+            with suppress(OSError), open(pipe, "w", encoding="utf-8", errors="replace") as news:
+                news.write(f"{text}\n")
+
+    threading.Thread(target=_end_after, args=(parent,), daemon=True).start()
+    try:
+        yield tell
+    except SchedtuiError as error:
+        tell(masked(str(error)))
+        raise
+
+
+def _end_after(parent: int) -> None:
+    """Waiting for a pipe to close would not do: any process that the parent forks would keep it open."""
+    while os.getppid() == parent:
+        time.sleep(_LOOK_SECONDS)
+    os.kill(os.getpid(), signal.SIGUSR1)  # Nobody waits for this process now, so its runs may finish.

@@ -7,7 +7,7 @@ from schedtui.console.formatting.text import line, some
 from schedtui.console.session import Session
 from schedtui.console.subject import Subject
 from schedtui_engine.base.errors import BadInput, Refused
-from schedtui_engine.model.ledger import Ack
+from schedtui_engine.model.alert import Ack
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import acknowledging
 from schedtui_engine.operations.operator import Operator

@@ -68,7 +68,7 @@ def overridden(session: Session, tasks: Sequence[Task], wanted: Sequence[Row] = 
             rules.setdefault(row.cause, reason_of(session, row))
         if row.attempt_limit and len(row.attempts) >= row.attempt_limit:
             rules.setdefault("limit", f"the limit of {counted(row.attempt_limit, 'attempt')}")
-    for hold in filter(None, (view.control.hold_on(task, view.now) for task in tasks)):
+    for hold in filter(None, (view.control.pause_reason(task, view.now) for task in tasks)):
         rules.setdefault(hold.cause, hold.words())
     return [overriding(rule) for rule in rules.values() if rule]
 

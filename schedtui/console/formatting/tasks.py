@@ -13,9 +13,9 @@ from schedtui.presentation.formats import rough, took
 from schedtui.presentation.rows import summary
 from schedtui.presentation.timings import in_words, timing_in_words
 from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status
+from schedtui_engine.model.retries import attempt_limit
 from schedtui_engine.model.task import Deadline, Task
 from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.model.transitions import attempt_limit
 from schedtui_engine.operations.queries.health import Concern
 from schedtui_engine.operations.queries.overview import TaskState
 from schedtui_engine.text.counting import counted
@@ -85,7 +85,7 @@ def facts(
     for past, following in reversed(list(pairwise(timeline.periods if timeline else ()))):
         if past.timing and past.timing != following.timing:
             lines.append(fact("Was", in_words(past.timing), (f" until {times.when(following.since, task)}", "soft")))
-    if hold := view.control.hold_on(task, view.now):
+    if hold := view.control.pause_reason(task, view.now):
         pause = view.control.pause_of(task)
         end = f", until {times.when(pause.until, task)}" if pause and pause.until and pause.lasts(view.now) else ""
         lines.append(fact("Held", (hold.words() + end, "held")))
@@ -133,7 +133,7 @@ def _replay(session: Session, task: Task) -> Part:
     words = ["newest missed slot" if replay.latest_only else "missed slots"]
     words += ["in order"] * replay.in_order
     words += [f"within {span(replay.within_seconds)}"] if replay.within_seconds else []
-    limit = attempt_limit(task, session.view.settings.max_attempts)
+    limit = attempt_limit(task.retry, task.replay, session.view.settings.max_attempts)
     return f"{' '.join(words)}, {limit} {'try' if limit == 1 else 'tries'}"
 
 

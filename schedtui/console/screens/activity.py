@@ -16,7 +16,7 @@ from schedtui.console.widgets.table import Column, MarkableTable
 from schedtui.presentation import marks
 from schedtui.presentation.formats import rough
 from schedtui.presentation.rows import summary
-from schedtui_engine.model.activity import Progress, Usage
+from schedtui_engine.model.fleet import Progress, Usage
 from schedtui_engine.model.ledger import FAILURES, Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.operations.queries.activity import OpenRun, open_runs

@@ -25,14 +25,8 @@ from schedtui_engine.base.errors import Refused, SchedtuiError
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.load import (
-    HALF_HOUR,
-    Stretch,
-    Workload,
-    runs_for_later,
-    slots_between,
-    workload,
-)
+from schedtui_engine.operations.queries.load import HALF_HOUR, QuietPeriod, Workload, slots_between, workload
+from schedtui_engine.operations.queries.upcoming import runs_for_later
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
 from schedtui_engine.timing.slots import DAY
@@ -70,7 +64,7 @@ class NextRunsTab(View):
         self._window: tuple[float, float] | None = None
         self._listing: Reader[_Listed] = self.reader()
         self._later: Reader[list[Row]] = self.reader()
-        self._load: Reader[tuple[Workload, Stretch | None]] = self.reader()
+        self._load: Reader[tuple[Workload, QuietPeriod | None]] = self.reader()
 
     def compose(self) -> ComposeResult:
         yield self.lanes
@@ -172,11 +166,11 @@ class NextRunsTab(View):
             if self.screen.is_active and self.display:
                 await self.frame.show_page(RehearsalPage(session, found))
 
-    def _weighed(self) -> tuple[Workload, Stretch | None] | None:
+    def _weighed(self) -> tuple[Workload, QuietPeriod | None] | None:
         session, view, filter = self.session, self.session.view, self.filter
         start, end = self._window or (view.now, view.now + DAY)
 
-        def weigh(operator: Operator) -> tuple[Workload, Stretch | None]:
+        def weigh(operator: Operator) -> tuple[Workload, QuietPeriod | None]:
             found = workload(operator, view, filter.tasks(view, {each.task_id for each in session.problems}))
             return found, found.quietest(max(start, view.now), end)
 
@@ -194,7 +188,7 @@ class NextRunsTab(View):
         task, slot, later = row
         if later:
             return joined([marks.of_row(later).span, outcome(self.session, later)])
-        if hold := self.session.view.control.hold_on(task, slot):
+        if hold := self.session.view.control.pause_reason(task, slot):
             return f"{marks.PAUSED.symbol} {hold.words()}", "held"
         return joined(((self.session.times.slot(each, task), "soft") for each in task.timing.upcoming(slot, 3)), ", ")
 

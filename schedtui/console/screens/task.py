@@ -17,8 +17,8 @@ from schedtui.presentation.formats import took
 from schedtui_engine.model.ledger import FAILURES, Row
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.operations.queries.estimate import usual_seconds
 from schedtui_engine.operations.queries.tasks import timeline_of
+from schedtui_engine.state.durations import usual_durations
 from schedtui_engine.state.scans import upcoming_rows
 from schedtui_engine.text.counting import counted
 
@@ -56,7 +56,7 @@ class TaskPage(View):
         session = self.session
         task = self._shown = session.view.by_id.get(self._shown.id, self._shown)
         recent = self._history.read(None, lambda operator: recent_rows(operator, [task], _CHARTED)[task.id]) or []
-        self._usual.read(None, lambda operator: usual_seconds(operator, [task.id]))
+        self._usual.read(None, lambda operator: usual_durations(operator.store, [task.id]))
         timeline = self._timeline.read(None, lambda operator: timeline_of(operator, task), task.revision)
         self.facts.entitle(
             task.name, tasks.state(session, task, recent).span if self._history.value is not None else ""

@@ -12,8 +12,8 @@ from schedtui.console.session import Session
 from schedtui.console.widgets.table import Column, Table
 from schedtui.presentation import marks
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.queries.load import Stretch, Workload
-from schedtui_engine.operations.queries.timeline import Steps, Timeline, lane, timeline
+from schedtui_engine.operations.queries.chart import Chart, Steps, chart, lane
+from schedtui_engine.operations.queries.load import QuietPeriod, Workload
 from schedtui_engine.text.counting import counted
 
 _HOUR, _DAY = 3600, 86400
@@ -44,7 +44,7 @@ class Lanes(Table[Task]):
         self.period = _DAY  # Seconds from one side to the other.
         self.panned = 0  # Seconds from the usual position.
         self.around: tuple[float, float] | None = None  # If set, that period is in the middle, in place of now.
-        self._timeline: Reader[Timeline] = Reader(self, session, self.redraw)
+        self._timeline: Reader[Chart] = Reader(self, session, self.redraw)
 
     @property
     def steps(self) -> Steps:
@@ -65,7 +65,7 @@ class Lanes(Table[Task]):
         top = self.top // 8 * 8  # A few more than are in sight, so that not every step of the cursor is a read.
         wanted = self.rows[top : top + self.page + 8]
         inputs = (steps, tuple(task.id for task in wanted))
-        self._timeline.read(inputs, lambda operator: timeline(operator, view, wanted, steps))
+        self._timeline.read(inputs, lambda operator: chart(operator, view, wanted, steps))
 
     def zoom(self, by: int) -> None:
         if period := self.zoomed(by):
@@ -105,7 +105,10 @@ class Lanes(Table[Task]):
         if 0 <= (now := steps.index(view.now)) < steps.count:
             cells[now] = ("│", "faint")
         for index in found.ahead if found else ():
-            cells[index] = (AHEAD.symbol, "held" if view.control.hold_on(task, steps.edge(index + 1)) else AHEAD.tone)
+            cells[index] = (
+                AHEAD.symbol,
+                "held" if view.control.pause_reason(task, steps.edge(index + 1)) else AHEAD.tone,
+            )
         for index, row in found.past.items() if found else ():
             if 0 <= index < steps.count:
                 dot = marks.dot_of(row)
@@ -132,7 +135,7 @@ class LoadLanes(Lanes):
     def __init__(self, session: Session, id: str) -> None:
         super().__init__(session, id, head=3)
         self.workload: Workload | None = None
-        self.quietest: Stretch | None = None
+        self.quietest: QuietPeriod | None = None
         self._busy: Reader[tuple[Steps, list[float]]] = Reader(self, session, self.redraw)
 
     def load(self) -> None:
@@ -154,7 +157,7 @@ class LoadLanes(Lanes):
             [BLANK, self._caption(quietest, first, steps.count) if quietest else BLANK],
         ]
 
-    def _caption(self, quietest: Stretch, index: int, width: int) -> Content:
+    def _caption(self, quietest: QuietPeriod, index: int, width: int) -> Content:
         """It points at the half hour, or towards it if that is out of sight."""
         when = self.session.times.period(quietest.start, quietest.end)
         words = line(("quietest ", "good"), (when, "bold good"), (f", {counted(quietest.slots, 'slot')}", "soft"))

@@ -15,8 +15,7 @@ from schedtui.console.transcript import Transcript, find
 from schedtui.console.widgets.pane import Pane
 from schedtui_engine.base.errors import SchedtuiError
 from schedtui_engine.model.ledger import Row, Status
-from schedtui_engine.operations.queries.live_output import Position, read_live_output
-from schedtui_engine.state.output import read_output
+from schedtui_engine.state.output import Position, read_live_output, read_output
 
 _WHILE_WRITING = 0.1  # Seconds between reads.
 _WHILE_QUIET = 0.25
@@ -239,7 +238,7 @@ class MergedLog(LogPane):
             self._name_width = min(max(self._name_width, line(running[key]).cell_length), _WRITER_WIDTH)
         positions = [position for position, _, _ in self._runs.values()]
         try:
-            found = await self.session.ask(lambda operator: read_live_output(operator, positions))
+            found = await self.session.ask(lambda operator: read_live_output(operator.store, positions))
         except SchedtuiError:
             return
         finally:

@@ -24,10 +24,10 @@ from schedtui_engine.model.ledger import DONE, Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
-from schedtui_engine.operations.queries.estimate import usual_seconds
 from schedtui_engine.operations.queries.last_runs import last_runs
 from schedtui_engine.operations.queries.overview import TaskState
 from schedtui_engine.operations.queries.tasks import ledger_ids
+from schedtui_engine.state.durations import usual_durations
 from schedtui_engine.text.counting import counted
 
 _RECENT = 12
@@ -83,12 +83,12 @@ class TasksTable(MarkableTable[Entry]):
     @property
     def notes(self) -> list[Part]:
         view, listing = self.session.view, self._listing.value
-        if not listing or not (view.tasks or view.sources):
+        if not listing or not (view.tasks or view.source_sizes):
             return []
         count = (
             f"{listing.count:,} of {listing.out_of:,}"
             if listing.options.filter
-            else f"{listing.count + sum(view.sources.values()):,}"
+            else f"{listing.count + sum(view.source_sizes.values()):,}"
         )
         hidden = f"h shows {listing.hidden:,} more" if listing.hidden else ""
         return [count, self.marks_note, *_notable(listing.states(view)), (hidden, "faint")]
@@ -301,7 +301,7 @@ class TasksTable(MarkableTable[Entry]):
         if isinstance(entry, TaskGroup):
             return None if view.paused else entry.next_after(view.now)
         slot = self.session.next_slot(entry)
-        return None if slot is None or view.control.hold_on(entry, slot) else slot
+        return None if slot is None or view.control.pause_reason(entry, slot) else slot
 
     def _soonest(self, entry: Entry) -> float:
         return self._next_slot(entry) or math.inf
@@ -333,7 +333,7 @@ def _read_histories(operator: Operator, wanted: list[Task], version: Hashable) -
     successes = {id: next(filter(_succeeded, rows), None) for id, rows in recent.items()}
     older = last_runs(operator, (id for id, rows in recent.items() if len(rows) == _RECENT and not successes[id]))
     successes |= {id: last.success for id, last in older.items()}
-    usual = usual_seconds(operator, [id for id, row in successes.items() if row])
+    usual = usual_durations(operator.store, [id for id, row in successes.items() if row])
     return {
         id: History(recent[id], row.attempts[-1].finished_at if row else None, usual.get(id), version)
         for id, row in successes.items()

@@ -4,9 +4,9 @@ import pytest
 
 from schedtui import Schedule
 from schedtui_engine.base.errors import BadInput
-from schedtui_engine.model.ledger import Source, Status
+from schedtui_engine.model.ledger import Status, Trigger
 from schedtui_engine.operations.actions import pausing
-from schedtui_engine.operations.queries.estimate import estimate
+from schedtui_engine.operations.queries.dry_run import estimate
 from schedtui_engine.operations.queries.rehearsal import rehearse
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.runner.simulation import Performance
@@ -92,7 +92,7 @@ def test_a_rehearsal_is_what_then_happens(timed, seed):
     timed.stop = float("inf")
     tick(up, up + 60 * (min(found.passes, 25) + 6))  # A tick waits five minutes before it retries.
     rows, late = [row for row in timed.rows() if row.slot < up - 60], up - 60
-    replayed = [row for row in rows if row.trigger is Source.CATCHUP and row.status is Status.SUCCEEDED]
+    replayed = [row for row in rows if row.trigger is Trigger.CATCHUP and row.status is Status.SUCCEEDED]
     assert slots(found.replays, late) == slots(replayed)
     assert slots((each.row for each in found.held), late) == slots((row for row in rows if row.owed), late)
     lost = [

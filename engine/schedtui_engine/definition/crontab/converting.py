@@ -10,7 +10,7 @@ from pathlib import Path
 
 from schedtui_engine.definition import clauses
 from schedtui_engine.definition.builder import Builder
-from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.call_site import CallSite, Misuse
 from schedtui_engine.definition.crontab import reading, syntax
 from schedtui_engine.definition.crontab.options import Call
 from schedtui_engine.definition.crontab.reading import CronLine
@@ -32,7 +32,7 @@ def to_python(path: str, system: bool = False) -> str:
             raise Misuse("the crontab has no tasks")
         zone = machine_zone()
     except Misuse as error:
-        raise Place(path).error(error) from None
+        raise CallSite(path).error(error) from None
     text = ["from schedtui import Schedule", "", f"schedule = Schedule(timezone={_literal(zone)})"]
     calls = (call for line in read for call in (*line.shared, *line.own))
     if any(isinstance(value, timedelta) for call in calls for value in (*call.args, *call.kwargs.values())):
@@ -58,7 +58,7 @@ def _timing(expression: str) -> list[Call]:
         return [Call("at_boot")] if expression else []
     fields = expression.split()
     for calls in _candidates(*fields) if len(fields) == 5 else ():
-        trial = Builder(Place(""))
+        trial = Builder(CallSite(""))
         try:
             for call in calls:
                 call.on(trial)

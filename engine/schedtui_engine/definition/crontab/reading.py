@@ -17,7 +17,7 @@ from msgspec import Struct
 
 from schedtui_engine.definition import limits, validate
 from schedtui_engine.definition.builder import Builder, TaskBody, TaskBuilder
-from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.call_site import CallSite, Misuse
 from schedtui_engine.definition.crontab import options, syntax
 from schedtui_engine.definition.crontab.options import Call
 from schedtui_engine.definition.machine_zone import machine_zone, tz_has_changed
@@ -47,13 +47,13 @@ class Header(Struct, frozen=True):
     """What holds for a whole file."""
 
     format: Dialect
-    declared_at: Place | None = None  # The comment that says `format=`.
-    detected_at: Place | None = None  # Otherwise, the first line that only supercronic accepts.
+    declared_at: CallSite | None = None  # The comment that says `format=`.
+    detected_at: CallSite | None = None  # Otherwise, the first line that only supercronic accepts.
     calls: Sequence[Call] = ()  # From the comment's other words. They apply to every line.
     overlapping: bool = False  # Supercronic's flag of that name.
 
 
-def header_of(path: Path, texts: Sequence[tuple[Place, str]], system: bool) -> Header:
+def header_of(path: Path, texts: Sequence[tuple[CallSite, str]], system: bool) -> Header:
     declared = None
     for place, text in texts:
         try:
@@ -71,7 +71,7 @@ def header_of(path: Path, texts: Sequence[tuple[Place, str]], system: bool) -> H
     return Header(Dialect.SYSTEM if system or _is_where_system_crontabs_are(path) else Dialect.CRON)
 
 
-def _declared(place: Place, words: list[str], system: bool) -> Header:
+def _declared(place: CallSite, words: list[str], system: bool) -> Header:
     names = [found[1].lower() for word in words if (found := _FORMAT_WORD.fullmatch(word))]
     if len(names) > 1 or names[0] not in tuple(Dialect):
         raise Misuse(f"format= is one of {', '.join(Dialect)}")
@@ -94,7 +94,7 @@ def _is_where_system_crontabs_are(path: Path) -> bool:
 
 
 class CronLine(Struct, frozen=True, kw_only=True):
-    place: Place
+    place: CallSite
     expression: str  # It is `syntax.REBOOT` for that, and empty if one of `own` gives the timing instead.
     command: str
     user: str  # From a system crontab's user column.
@@ -120,19 +120,19 @@ def read(path: Path, system: bool, seen: Counter[tuple[str, ...]]) -> Iterator[C
         raise reader.options_at.error("no cron line follows this schedtui comment")
 
 
-def texts_of(path: Path) -> list[tuple[Place, str]]:
+def texts_of(path: Path) -> list[tuple[CallSite, str]]:
     """The lines that are not blank. Cron deals in bytes, so those that are not UTF-8 reach the shell as they are."""
     file = str(path)
     source = limits.read_source(file)
     # Joining files that an editor saved leaves a byte order mark at the start of each part.
     raw = (line.removeprefix(codecs.BOM_UTF8) for line in source.splitlines())
     texts = (line.decode(errors="surrogateescape").strip() for line in raw)
-    return [(Place(file, number), text) for number, text in enumerate(texts, 1) if text]
+    return [(CallSite(file, number), text) for number, text in enumerate(texts, 1) if text]
 
 
 class _LineReader:
     def __init__(self, header: Header, seen: Counter[tuple[str, ...]]) -> None:
-        self.options_at: Place | None = None
+        self.options_at: CallSite | None = None
         self._header = header
         self._seen = seen
         self._options: list[Call] = []
@@ -144,7 +144,7 @@ class _LineReader:
     def _machine_zone(self) -> str:
         return machine_zone()
 
-    def take(self, text: str, place: Place) -> CronLine | None:
+    def take(self, text: str, place: CallSite) -> CronLine | None:
         if "\0" in text:
             raise Misuse("this line has a NUL byte; a crontab is plain text, such as UTF-8")
         if text.startswith("#"):
@@ -155,7 +155,7 @@ class _LineReader:
             return self._job(validate.text("the line", text), place)
         return None
 
-    def _comment(self, text: str, place: Place) -> None:
+    def _comment(self, text: str, place: CallSite) -> None:
         if (words := options.words_of(text)) is not None:
             self._options = options.with_words(self._options, words)
             trial = TaskBuilder(place, TaskBody(Kind.EXEC, ""), ())
@@ -167,7 +167,7 @@ class _LineReader:
         if self.options_at and _DISABLED.match(text):  # A line that is commented out takes its options with it.
             self._options, self.options_at = [], None
 
-    def _assign(self, name: str, value: str, place: Place) -> None:
+    def _assign(self, name: str, value: str, place: CallSite) -> None:
         self._variables[name] = value
         self._shared = {}
         if len(self._variables) > limits.VARIABLES:
@@ -176,7 +176,7 @@ class _LineReader:
         for call in calls_for({name: value}, self._header):
             call.on(trial)
 
-    def _job(self, text: str, place: Place) -> CronLine:
+    def _job(self, text: str, place: CallSite) -> CronLine:
         supercronic = self._header.format is Dialect.SUPERCRONIC
         fields, rest = syntax.split_times(text, supercronic)
         own, self._options, self.options_at = self._options, [], None

@@ -15,16 +15,16 @@ from kombu.utils.json import loads
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition import validate
 from schedtui_engine.definition.builder import NO_BODY, TaskBuilder
-from schedtui_engine.definition.call_site import Misuse, Place
+from schedtui_engine.definition.call_site import CallSite, Misuse
 from schedtui_engine.definition.compile_timing import TimingCompiler
 from schedtui_engine.definition.queues import beat
 from schedtui_engine.definition.task_collection import Tasks
 
 _ROUTING = ("queue", "exchange", "routing_key", "priority")
-_apps: dict[Place, Any] = {}  # By the line that calls `celery_beat`, which every process has run.
+_apps: dict[CallSite, Any] = {}  # By the line that calls `celery_beat`, which every process has run.
 
 
-def source(schedule: Tasks, app: Any, place: Place) -> Callable[[Tasks], None]:
+def source(schedule: Tasks, app: Any, place: CallSite) -> Callable[[Tasks], None]:
     if not _is_installed():
         raise Misuse(
             "database=True needs django_celery_beat in INSTALLED_APPS, and Django set up, as Schedule(django=...) does"
@@ -33,7 +33,7 @@ def source(schedule: Tasks, app: Any, place: Place) -> Callable[[Tasks], None]:
     return partial(_add_rows, schedule, place)
 
 
-def advice(schedule: Tasks, app: Any, place: Place, database: bool | None) -> Iterator[str]:
+def advice(schedule: Tasks, app: Any, place: CallSite, database: bool | None) -> Iterator[str]:
     if database is None and (_is_installed() or "django_celery_beat" in str(app.conf.beat_scheduler)):
         yield (
             f"{place.short}: this project has django-celery-beat, whose rows are not being read. "
@@ -60,7 +60,7 @@ class _Signature(Signature):  # type: ignore[misc]
         return _signature, (self.place, self.task)
 
 
-def _signature(place: Place, task: str) -> _Signature:
+def _signature(place: CallSite, task: str) -> _Signature:
     signature = _Signature(task, app=_apps[place])
     signature.place = place
     return signature
@@ -83,7 +83,7 @@ def _names_in_code(schedule: Tasks) -> set[str]:
     return former | {task._values["name"] for task in schedule._tasks if "name" in task._values}
 
 
-def _add_rows(schedule: Tasks, place: Place, tasks: Tasks) -> None:
+def _add_rows(schedule: Tasks, place: CallSite, tasks: Tasks) -> None:
     in_code = _names_in_code(schedule)
     # Beat disables a one-off a moment after it has counted the run.
     for row in _rows().filter(enabled=True).exclude(one_off=True, total_run_count__gt=0):
@@ -99,7 +99,7 @@ def _add_rows(schedule: Tasks, place: Place, tasks: Tasks) -> None:
             tasks._tasks += [task] if task else []
 
 
-def _task_of(row: Any, tasks: Tasks, place: Place) -> TaskBuilder | None:
+def _task_of(row: Any, tasks: Tasks, place: CallSite) -> TaskBuilder | None:
     """None for a one-off that expires before its time."""
     options = {name: getattr(row, name) for name in _ROUTING if getattr(row, name) is not None}
     options |= {"expires": row.expires_} if row.expires_ else {}
@@ -128,7 +128,7 @@ def _json(row: Any, field: str) -> Any:
         raise Misuse(f"its {field} are not JSON: {error}") from None
 
 
-def _zone(row: Any, place: Place) -> str:
+def _zone(row: Any, place: CallSite) -> str:
     from django.conf import settings
 
     has_own = row.crontab and getattr(settings, "DJANGO_CELERY_BEAT_TZ_AWARE", True)
@@ -147,7 +147,7 @@ def _set_timing(task: TaskBuilder, row: Any) -> None:
         task.starting(_moment(_instant(row.start_time)))
 
 
-def _only_slot(row: Any, place: Place) -> int:
+def _only_slot(row: Any, place: CallSite) -> int:
     """Beat counts a one-off from its start time, or else from when its row was last saved."""
     if row.clocked:
         return max(map(_instant, filter(None, (row.clocked.clocked_time, row.start_time))))
@@ -161,7 +161,7 @@ def _only_slot(row: Any, place: Place) -> int:
     return slot
 
 
-def _disable(pk: int, place: Place, run: Run) -> None:
+def _disable(pk: int, place: CallSite, run: Run) -> None:
     """As beat does once it has sent a one-off. A row that has been moved to another time meanwhile is left alone."""
     for row in _rows().filter(pk=pk):
         if (row.one_off or row.clocked) and _only_slot(row, place) == run.slot:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from schedtui_engine.base.errors import BadInput, Refused
-from schedtui_engine.model.ledger import FAILURES, Ack, Incident, Row
+from schedtui_engine.model.alert import Ack, Incident
+from schedtui_engine.model.ledger import FAILURES, Row
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, checked, nudge

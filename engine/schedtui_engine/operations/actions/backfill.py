@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model import transitions
-from schedtui_engine.model.ledger import DONE, UNDER_WAY, Backfill, OnceKey, Row, Source, extra_id
+from schedtui_engine.model.ledger import DONE, UNDER_WAY, Backfill, OnceKey, Row, Trigger, extra_id
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.model.task import Task
@@ -22,7 +22,7 @@ from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import next_tick
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.planning import stretches
-from schedtui_engine.planning.draft import Held
+from schedtui_engine.planning.draft import NotStarted
 from schedtui_engine.planning.needs import needed_span
 from schedtui_engine.state.scans import SlotRange, rows_ending_in
 from schedtui_engine.store.contract import under
@@ -47,7 +47,7 @@ _PLAIN = Options()
 class Preview(Struct, frozen=True):
     to_run: list[Row]  # In running order.
     left_alone: int  # Slots that are done or under way.
-    blocked: list[Held]  # Those of `rows` that would wait for something outside the backfill.
+    blocked: list[NotStarted]  # Those of `rows` that would wait for something outside the backfill.
     keeps_keys: list[str]  # The tasks whose `once_per_period` work a redo would skip.
 
     @property
@@ -70,7 +70,7 @@ def preview(
     trial = replace(operator, store=OverlayStore(operator.store, operator.clock))
     request, left_alone = _ask(trial, tasks, start, end, options)
     ids, blocked = {row.id for row in request.rows}, {}
-    held = {each.row.id: each for each in next_tick(trial, view, tasks).held} if ids else {}
+    held = {each.row.id: each for each in next_tick(trial, view, tasks).not_started} if ids else {}
     for each in (held[row.id] for row in request.rows if row.id in held):
         reason = each.reason
         is_stuck = reason.cause is Cause.NEEDS and (reason.note or reason.run_id in blocked)
@@ -189,7 +189,7 @@ def _chosen(
         row = own.get(slot) or next((each for each in ranges if each.covers(slot)), None)
         # A slot from before the present timing came into force is not in the timeline, and goes by that timing alone.
         previous = timeline.previous_slot(slot) if timeline and timeline.first(slot) == slot else None
-        new = transitions.waiting(task, slot, Source.BACKFILL, previous_slot=previous)
+        new = transitions.waiting(task, slot, Trigger.BACKFILL, previous_slot=previous)
         if row.status in DONE if row else slot <= pruned_through and options.redo:
             if options.redo and not any(each.backfill and each.is_open for each in redos[slot]):
                 number = max((int(each.id[-4:], 16) + 1 for each in redos[slot]), default=0)
@@ -200,4 +200,4 @@ def _chosen(
         elif row.timing:  # The request overrules a hold.
             yield replace(new, reason=row.reason if row.is_held else None, awaited_as=row.awaited_as)
         elif row.status not in UNDER_WAY and not row.request:
-            yield replace(row, trigger=Source.BACKFILL, retried=False)
+            yield replace(row, trigger=Trigger.BACKFILL, retried=False)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model import transitions
-from schedtui_engine.model.ledger import Row, Source, Status, later_id
+from schedtui_engine.model.ledger import Row, Status, Trigger, later_id
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, nudge
@@ -48,7 +48,7 @@ def run_at(
                 return row
         # Two calls with one key at the same moment choose the same id, so only one of them makes a row.
         seed = "".join([run_key, *(row.id for row in earlier)]) if run_key else os.urandom(16)
-        row = unstarted or transitions.waiting(task, slot, Source.MANUAL, id=later_id(task.id, digest(seed, 8)))
+        row = unstarted or transitions.waiting(task, slot, Trigger.MANUAL, id=later_id(task.id, digest(seed, 8)))
         row = replace(transitions.upcoming(row, slot, now), run_key=run_key, params=shown, secret_params=secret)
         if not unstarted:
             _refuse_too_many(operator, row)

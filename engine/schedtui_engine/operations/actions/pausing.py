@@ -59,7 +59,7 @@ def resume(operator: Operator, target: Target, *, discard: bool = False, tag: st
         return tag in task.tags if tag else not names or task.lineage in names
 
     if discard:
-        record_unticked_slots(operator, lambda view, task: is_meant(task) and view.control.hold_on(task, view.now))
+        record_unticked_slots(operator, lambda view, task: is_meant(task) and view.control.pause_reason(task, view.now))
 
     def decide(changes: Changes) -> Resumed:
         control = control_of(operator)
@@ -173,7 +173,7 @@ def _left_owed(
         task = tasks.get(row.task_id)
         if row.owner or row.request or task is None:
             continue
-        if not is_meant(task) if is_meant else control.hold_on(task, operator.clock.now()):
+        if not is_meant(task) if is_meant else control.pause_reason(task, operator.clock.now()):
             continue
         exempt = not is_meant and (task.even_when_paused if cause is Cause.PAUSE else task.even_in_maintenance)
         if row.cause is cause:

@@ -10,19 +10,18 @@ from msgspec.structs import replace
 
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model import transitions
-from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Row, Source, Status, Value, extra_id, slot_id
+from schedtui_engine.model.ledger import DONE, FAILURES, UNDER_WAY, Row, Status, Trigger, Value, extra_id, slot_id
 from schedtui_engine.model.params import as_text, checked
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.actions.audit import audit, nudge
-from schedtui_engine.operations.actions.restoring import subject_of
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import next_plan
 from schedtui_engine.operations.queries.lookup import one_run
 from schedtui_engine.operations.queries.overview import Overview, overview
-from schedtui_engine.operations.queries.tasks import ledger_ids
+from schedtui_engine.operations.queries.tasks import ledger_ids, subject_of
 from schedtui_engine.planning import stretches
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.state.plans import commit
@@ -150,7 +149,7 @@ def _next_extra_row(operator: Operator, changes: Changes, task: Task) -> Row:
     latest, timeline = reading.one(newest), reading.one(timelines)
     number = int(latest.id[-4:], 16) + 1 if latest else 0
     id = extra_id(task.id, now, number if number <= 0xFFFF else changes.stamp)
-    return transitions.waiting(task, now, Source.MANUAL, id=id, previous_slot=timeline and timeline.last(now))
+    return transitions.waiting(task, now, Trigger.MANUAL, id=id, previous_slot=timeline and timeline.last(now))
 
 
 def detail_of(row: Row) -> str:

@@ -17,7 +17,7 @@ from schedtui_engine.operations.actions.audit import audit, checked, control_of
 from schedtui_engine.operations.actions.plans import plan_as_published, record_unticked_slots
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.forecast import check_ahead
-from schedtui_engine.operations.queries.tasks import ledger_ids
+from schedtui_engine.operations.queries.tasks import ledger_ids, subject_of
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.state.scans import open_rows
 from schedtui_engine.store.contract import Get
@@ -101,11 +101,6 @@ def record_keys(operator: Operator, tasks: Sequence[Task], keys: Sequence[str], 
 
     operator.store.update(decide)
     return len(records)
-
-
-def subject_of(tasks: Sequence[Task]) -> str:
-    names = {task.name for task in tasks}
-    return tasks[0].name if len(names) == 1 else counted(len(names), "task")
 
 
 def end_hold(operator: Operator, changes: Changes, control: Control, held: list[Row]) -> Control:

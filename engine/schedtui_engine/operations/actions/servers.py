@@ -20,14 +20,6 @@ from schedtui_engine.state.pruning import prune
 from schedtui_engine.store.contract import Get
 
 
-def publish(operator: Operator) -> None:
-    """Makes the tasks of `operator.release` known to the store before their first tick. It starts no timeline."""
-    assert operator.release
-    commit_plan(
-        operator.store, Deployment(operator.release, operator.settings), Intent(Purpose.PUBLISH), operator.clock
-    )
-
-
 def forget(operator: Operator, *names: str) -> None:
     """For servers and schedules that are gone for good. A schedule's tasks retire, and a server's go with a pruning."""
     view = overview(operator, only=())

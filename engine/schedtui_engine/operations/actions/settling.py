@@ -7,16 +7,17 @@ from msgspec.structs import replace
 from schedtui_engine.alerts.incidents import after_recovery
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model import transitions
-from schedtui_engine.model.ledger import DONE, FAILURES, Incident, Row, Status
+from schedtui_engine.model.alert import Incident
+from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions.audit import audit, checked, control_of
 from schedtui_engine.operations.actions.plans import record_unticked_slots
-from schedtui_engine.operations.actions.restoring import end_hold, held_rows, subject_of
+from schedtui_engine.operations.actions.restoring import end_hold, held_rows
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.lookup import one_run
-from schedtui_engine.operations.queries.tasks import ledger_ids
+from schedtui_engine.operations.queries.tasks import ledger_ids, subject_of
 from schedtui_engine.state.scans import leftovers, open_rows, unsettled_rows
 from schedtui_engine.store.contract import Get
 from schedtui_engine.text.counting import counted

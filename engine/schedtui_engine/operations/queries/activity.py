@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from schedtui_engine.model.activity import Usage
+from schedtui_engine.model.fleet import Usage
 from schedtui_engine.model.ledger import FAILURES, Row, Status
 from schedtui_engine.model.reason import Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.estimate import usual_seconds
 from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.state.durations import usual_durations
 from schedtui_engine.state.risks import Lookahead
 from schedtui_engine.store.contract import Get
 
@@ -37,7 +37,7 @@ def open_runs(operator: Operator, view: Overview) -> list[OpenRun]:
     rows = {row.id: row for row in view.open}
     if ended := view.waiting_on.keys() - rows.keys():
         rows |= {row.id: row for row in operator.store.find(Get(Row, list(ended)))}
-    usual = usual_seconds(operator, {row.task_id for row in _longest(view.running)})
+    usual = usual_durations(operator.store, {row.task_id for row in _longest(view.running)})
     placed: set[str] = set()
 
     def tree(root: Row) -> list[OpenRun]:
@@ -82,7 +82,7 @@ def lookahead(operator: Operator, view: Overview) -> Lookahead:
 def slow_runs(operator: Operator, view: Overview) -> Iterator[tuple[Row, float]]:
     """Yields each run that has lasted much longer than its task usually does, with that usual time."""
     old = _longest([row for row in view.running if view.now - row.attempts[-1].started_at > _SLOW_AFTER])
-    usual = usual_seconds(operator, {row.task_id for row in old})
+    usual = usual_durations(operator.store, {row.task_id for row in old})
     return ((row, usual[row.task_id]) for row in old if _is_slow(view, row, usual.get(row.task_id)))
 
 

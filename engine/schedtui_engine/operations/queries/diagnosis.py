@@ -12,8 +12,7 @@ from msgspec import Struct
 from schedtui_engine.config.loading import SECRET_SETTINGS
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.release import Release
-from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.blank import BlankStore
+from schedtui_engine.operations.operator import BlankStore, Operator
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.store.opening import sqlite_path
 from schedtui_engine.text.masking import without_passwords
@@ -23,14 +22,14 @@ _SKEW_WORTH_NOTING = 5
 _SET_THE_CLOCK = "Keep the clocks of the servers and of the store in step, with NTP."
 
 
-class Verdict(StrEnum):
+class Severity(StrEnum):
     OK = "ok"
     WARNING = "warning"
     PROBLEM = "problem"
 
 
 class Finding(Struct, frozen=True):
-    verdict: Verdict
+    verdict: Severity
     subject: str
     text: str
     fix: str = ""
@@ -47,24 +46,24 @@ def of_set_up(settings: Settings, release: Release | None) -> list[Finding]:
 
 def _of_store(operator: Operator, view: Overview) -> Iterator[Finding]:
     if isinstance(operator.store, BlankStore):
-        yield Finding(Verdict.OK, "state", str(operator.store.absence))
+        yield Finding(Severity.OK, "state", str(operator.store.absence))
         return
-    yield Finding(Verdict.OK, "state", f"{operator.store.label} answers.")
-    yield from (Finding(Verdict.WARNING, "state", text) for text in operator.store.warnings())
+    yield Finding(Severity.OK, "state", f"{operator.store.label} answers.")
+    yield from (Finding(Severity.WARNING, "state", text) for text in operator.store.warnings())
     if Path(operator.settings.schedule).exists() and view.settings.environment != operator.settings.environment:
         text = f"It belongs to the environment {view.settings.environment}, not to {operator.settings.environment}."
-        yield Finding(Verdict.PROBLEM, "state", text, "Give each environment its own `state` or `prefix`.")
+        yield Finding(Severity.PROBLEM, "state", text, "Give each environment its own `state` or `prefix`.")
 
 
 def _of_ticks(view: Overview) -> Finding:
     start = "Start `schedtui work`, or let `schedtui init --install` add the cron line."
     if view.last_tick is None:
-        return Finding(Verdict.PROBLEM, "ticks", "The scheduler has never run, so no task runs either.", start)
+        return Finding(Severity.PROBLEM, "ticks", "The scheduler has never run, so no task runs either.", start)
     last = f"{span(max(view.now - view.last_tick, 0))} ago, on {view.servers[0].host}"
     if view.ticking:
-        return Finding(Verdict.OK, "ticks", f"The last tick was {last}.")
+        return Finding(Severity.OK, "ticks", f"The last tick was {last}.")
     fix = f"{start} If you have done so, check that cron or the unit is running, and that it uses this state."
-    return Finding(Verdict.PROBLEM, "ticks", f"The scheduler is not running. The last tick was {last}.", fix)
+    return Finding(Severity.PROBLEM, "ticks", f"The scheduler is not running. The last tick was {last}.", fix)
 
 
 def _of_servers(view: Overview) -> Iterator[Finding]:
@@ -72,10 +71,10 @@ def _of_servers(view: Overview) -> Iterator[Finding]:
         if server.load_error and not server.stopped:
             text = f"The schedule does not load on {server.host}: {server.load_error}"
             fix = f"Run `schedtui check` there. If it is gone for good: `schedtui servers --forget {server.host}`."
-            yield Finding(Verdict.PROBLEM, "servers", text, fix)
+            yield Finding(Severity.PROBLEM, "servers", text, fix)
     if any(server.differs_from(view.ticking) for server in view.ticking):
         fix = "Finish the deploy. `schedtui servers` shows which has which."
-        yield Finding(Verdict.WARNING, "servers", "The servers run different schedules.", fix)
+        yield Finding(Severity.WARNING, "servers", "The servers run different schedules.", fix)
 
 
 def _of_clocks(operator: Operator, view: Overview) -> Iterator[Finding]:
@@ -84,11 +83,11 @@ def _of_clocks(operator: Operator, view: Overview) -> Iterator[Finding]:
     for host, skew in skews.items():
         if abs(skew) >= _SKEW_WORTH_NOTING:
             text = f"The clock of {host} is {span(skew)} {'ahead of' if skew > 0 else 'behind'} the store's."
-            verdict = Verdict.PROBLEM if abs(skew) > view.settings.min_gap else Verdict.WARNING
+            verdict = Severity.PROBLEM if abs(skew) > view.settings.min_gap else Severity.WARNING
             yield Finding(verdict, "clock", text, _SET_THE_CLOCK)
     for server in view.servers:
         if server.refusal and server.host not in skews:
-            yield Finding(Verdict.PROBLEM, "clock", server.refusal, _SET_THE_CLOCK)
+            yield Finding(Severity.PROBLEM, "clock", server.refusal, _SET_THE_CLOCK)
 
 
 def _of_state_file(settings: Settings) -> Iterator[Finding]:
@@ -98,7 +97,7 @@ def _of_state_file(settings: Settings) -> Iterator[Finding]:
     for each in (folder, path, Path(f"{path}-wal"), Path(f"{path}-shm")):
         if os.path.lexists(each) and not os.access(each, os.R_OK | os.W_OK):
             fix = "Run schedtui as its owner, or give it to the scheduler's user, with chown and chmod u+rw."
-            yield Finding(Verdict.PROBLEM, "permissions", f"This user cannot read and write {each}.", fix)
+            yield Finding(Severity.PROBLEM, "permissions", f"This user cannot read and write {each}.", fix)
 
 
 def _of_exposure(settings: Settings) -> Iterator[Finding]:
@@ -107,12 +106,12 @@ def _of_exposure(settings: Settings) -> Iterator[Finding]:
     for each in (schedule, file):
         if _mode(each) & stat.S_IWOTH:
             text = f"Anyone on this machine can change {each}, and so run any command as the scheduler."
-            yield Finding(Verdict.WARNING, "permissions", text, "Take that away with chmod o-w.")
+            yield Finding(Severity.WARNING, "permissions", text, "Take that away with chmod o-w.")
     secrets = [*settings.alerts, *(getattr(settings, name) for name in SECRET_SETTINGS if name != "alerts")]
     secrets += [settings.state] if without_passwords(settings.state) != settings.state else []
     if _mode(file) & stat.S_IROTH and any(secret and secret.encode() in file.read_bytes() for secret in secrets):
         text = f"Anyone on this machine can read {file}, which holds a password or a secret URL."
-        yield Finding(Verdict.WARNING, "permissions", text, "Use chmod o-r, or write the value as ${VARIABLE}.")
+        yield Finding(Severity.WARNING, "permissions", text, "Use chmod o-r, or write the value as ${VARIABLE}.")
 
 
 def of_alerts(settings: Settings, release: Release | None) -> Iterator[Finding]:
@@ -124,15 +123,15 @@ def of_alerts(settings: Settings, release: Release | None) -> Iterator[Finding]:
         urls |= {f"{task.place}: alert URL {n} of {task.name}": url for url, (task, n) in named.items()}
     if urls and not find_spec("apprise"):
         text = "An alert or mail URL is set, but nothing can be sent without the `alerts` extra."
-        yield Finding(Verdict.PROBLEM, "alerts", text, """In schedtui's folder, run: pip install ".[alerts]\"""")
+        yield Finding(Severity.PROBLEM, "alerts", text, """In schedtui's folder, run: pip install ".[alerts]\"""")
     elif wrong := [name for name, url in urls.items() if not _is_apprise_url(url)]:
         text = f"{wrong[0]} is not one that Apprise understands."
-        yield Finding(Verdict.PROBLEM, "alerts", text, "Compare it with Apprise's page for that service.")
+        yield Finding(Severity.PROBLEM, "alerts", text, "Compare it with Apprise's page for that service.")
     elif not (settings.alerts or settings.heartbeat_url) and Path(settings.schedule).exists():
         fix = "Set `alerts` to hear of failures, and `heartbeat_url` to hear of a scheduler that has died."
-        yield Finding(Verdict.WARNING, "alerts", "Nobody would be told of a failure.", fix)
+        yield Finding(Severity.WARNING, "alerts", "Nobody would be told of a failure.", fix)
     elif urls:
-        yield Finding(Verdict.OK, "alerts", "Apprise understands every URL.")
+        yield Finding(Severity.OK, "alerts", "Apprise understands every URL.")
 
 
 def _is_apprise_url(url: str) -> bool:

@@ -104,7 +104,7 @@ def _change(task: Task, before: Task | None, plan: Plan, forecast: Forecast) -> 
     now = forecast.clock.now()
     if (kind := kind_of_change(task, before, now)) is None:
         return None
-    change = Change(kind=kind, task=task, before=before, paused=plan.control.hold_on(task, now) is not None)
+    change = Change(kind=kind, task=task, before=before, paused=plan.control.pause_reason(task, now) is not None)
     if kind is ChangeKind.ADDED:
         change.before = before if before and before.since else None
     elif before and kind is not ChangeKind.REMOVED:

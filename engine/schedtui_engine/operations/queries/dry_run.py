@@ -1,11 +1,14 @@
-"""What `catch-up` would do: its own plan, left uncommitted."""
+"""What `catch-up` would do, and how long that would take. It is the real plan, left uncommitted."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import ManualClock
+from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task, host_scope
@@ -15,9 +18,10 @@ from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.operations.queries.tasks import find_tasks
 from schedtui_engine.planning import stretches
 from schedtui_engine.planning.deployment import Deployment
-from schedtui_engine.planning.draft import Held
+from schedtui_engine.planning.draft import NotStarted
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.snapshot import Intent, Purpose
+from schedtui_engine.state.durations import usual_durations
 from schedtui_engine.state.plans import commit_plan, make_plan
 from schedtui_engine.store.contract import Get, Scan
 from schedtui_engine.store.overlay import OverlayStore
@@ -71,11 +75,39 @@ def as_published(view: Overview, tasks: Iterable[Task]) -> Deployment:
     return Deployment(Release(id="", schedule_digest="", tasks=live), view.settings, publishes=False)
 
 
-def held_by_slot(rows: Iterable[Held]) -> Iterator[Held]:
+def held_by_slot(rows: Iterable[NotStarted]) -> Iterator[NotStarted]:
     """Held rows, with stretches spelt out. What is left of a long one stays a stretch."""
     for held in sorted(rows, key=lambda held: held.row.slot):
         row, slot = held.row, held.row.slot
         for slot in islice(row.slots(), _HELD_SLOTS_LISTED):
-            yield Held(replace(row, slot=slot, through=slot, count=1), held.reason)
+            yield NotStarted(replace(row, slot=slot, through=slot, count=1), held.reason)
         if rest := stretches.part_of(row, slot + 1, row.through + 1):
-            yield Held(rest, held.reason)
+            yield NotStarted(rest, held.reason)
+
+
+class Estimate(Struct, frozen=True):
+    seconds: float = 0
+    unknown: int = 0  # Runs of tasks that have no recorded duration. They count as taking no time.
+    followers: list[NotStarted] = []  # The held rows that start as the plan's own runs end. Their time is included.
+
+
+def _followers(plan: Plan) -> list[NotStarted]:
+    """The held rows that wait only for the plan's own runs, and so start as those end."""
+    waiting = defaultdict(list)
+    for held in plan.not_started:
+        if held.reason.cause in (Cause.NEEDS, Cause.RESOURCE):
+            waiting[held.reason.run_id].append(held)
+    found = [held for line in plan.lines for row in line for held in waiting.pop(row.id, ())]
+    for held in found:
+        found += waiting.pop(held.row.id, ())
+    return found
+
+
+def estimate(operator: Operator, plan: Plan) -> Estimate:
+    """Its lines run side by side, and its followers after them."""
+    followers = _followers(plan)
+    after = [held.row for held in followers]
+    rows = [row for line in (*plan.lines, after) for row in line]
+    usual = usual_durations(operator.store, {row.task_id for row in rows})
+    *lines, following = (sum(usual.get(row.task_id, 0) for row in line) for line in (*plan.lines, after))
+    return Estimate(max(lines, default=0) + following, sum(row.task_id not in usual for row in rows), followers)

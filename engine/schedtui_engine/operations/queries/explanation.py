@@ -4,7 +4,7 @@ from shlex import quote
 
 from schedtui_engine.alerts.wording import how_to_settle, how_to_unblock
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import FAILURES, Attempt, Row, Source, Status
+from schedtui_engine.model.ledger import FAILURES, Attempt, Row, Status, Trigger
 from schedtui_engine.model.reason import BY_RULE, Cause, Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
@@ -61,7 +61,7 @@ def _how_it_ran(row: Row) -> str:
         return "was run by hand" if row.retried else "ran"
     if row.backfill and row.is_extra:
         return "was redone"
-    how = {Source.CATCHUP: "was replayed", Source.BACKFILL: "was backfilled", Source.MANUAL: "was run by hand"}
+    how = {Trigger.CATCHUP: "was replayed", Trigger.BACKFILL: "was backfilled", Trigger.MANUAL: "was run by hand"}
     return how.get(row.trigger, "ran")
 
 

@@ -90,7 +90,7 @@ class Forecast:
         if self._work > _MOST_WORK:
             return None
         plan = self.plan(Purpose.CATCH_UP, only, unwritten_from)
-        self._work += 10 * len(plan.catch_up.replays) + len(plan.held)
+        self._work += 10 * len(plan.catch_up.replays) + len(plan.not_started)
         return plan
 
     def stop(self) -> list[Row]:
@@ -131,7 +131,7 @@ class Forecast:
 
     def _ended(self, row: Row, status: Status, at: float) -> Row:
         result = replace(row.attempts[-1], status=status, finished_at=at)
-        return transitions.ended(row, result, self.deployment.settings.retry_after_minutes * 60)
+        return transitions.ended(row, result, self.deployment.settings.retry_after)
 
     def _pass_over_time(self, last: int) -> None:
         """The planner finds the slots up to `last` as missed ones, and they are stored as what a tick makes of them."""
@@ -141,7 +141,7 @@ class Forecast:
         for row in [write.record for write in plan.changes if isinstance(write.record, Row)]:
             if row.cause is Cause.DOWNTIME:
                 task = plan.tasks[row.task_id]
-                if hold := plan.control.hold_on(task, last):
+                if hold := plan.control.pause_reason(task, last):
                     plan.changes.put(transitions.not_run(row, task, hold))
                 else:
                     running = transitions.started(row, task, settings.host, row.through, settings.max_attempts)

@@ -23,9 +23,9 @@ from schedtui_engine.alerts.wording import (
     source_failure_in_words,
     undelivered,
 )
-from schedtui_engine.model.activity import Activity
-from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Outage, Server
-from schedtui_engine.model.ledger import FAILURES, LOCKED_OUT_AFTER, UNDER_WAY, Ack, Row, Status
+from schedtui_engine.model.alert import LOCKED_OUT_AFTER, Ack
+from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Activity, Lease, Outage, Server
+from schedtui_engine.model.ledger import FAILURES, UNDER_WAY, Row, Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.operations.operator import Operator
@@ -70,7 +70,7 @@ class Concern(StrEnum):
     PAUSE = "pause"
 
 
-# Held work waits for a decision, and what is wrong with a server is no one task's, so those always stay loud.
+# NotStarted work waits for a decision, and what is wrong with a server is no one task's, so those always stay loud.
 _OF_ONE_TASK = frozenset(
     {Concern.GIVEN_UP, Concern.FAILURE, Concern.DEADLINE, Concern.AT_RISK, Concern.RUN, Concern.WAITING, Concern.LOCK}
 )

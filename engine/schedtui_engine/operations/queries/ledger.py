@@ -7,7 +7,7 @@ from itertools import chain
 
 from msgspec import Struct
 
-from schedtui_engine.model.ledger import ORDINARY, UNDER_WAY, Row, Source, Status, task_position
+from schedtui_engine.model.ledger import ORDINARY, UNDER_WAY, Row, Status, Trigger, task_position
 from schedtui_engine.model.record import sortable
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.state.scans import open_rows
@@ -73,7 +73,7 @@ def stretches_at(operator: Operator, edges: Iterable[tuple[str, int]]) -> dict[t
 def _may_lie_within_a_stretch(row: Row) -> bool:
     """An extra run can. So can a slot of a later timing, if it was backfilled or is a one-off that had passed."""
     is_one_off = row.timing is not None and row.timing.once is not None
-    return row.is_extra or is_one_off or row.retried or row.trigger in (Source.BACKFILL, Source.MANUAL)
+    return row.is_extra or is_one_off or row.retried or row.trigger in (Trigger.BACKFILL, Trigger.MANUAL)
 
 
 def page(

@@ -9,16 +9,12 @@ from itertools import islice, repeat
 from statistics import median
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from schedtui_engine.model.ledger import UPCOMING, Row
-from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.estimate import usual_seconds
+from schedtui_engine.operations.queries.chart import Steps
 from schedtui_engine.operations.queries.overview import Overview
-from schedtui_engine.operations.queries.timeline import Steps
-from schedtui_engine.state.scans import upcoming_rows
+from schedtui_engine.state.durations import usual_durations
 from schedtui_engine.timing.slots import DAY, Timing
 
 HALF_HOUR = 1800
@@ -30,7 +26,7 @@ _UNKNOWN = 1.0  # Seconds for a task that has not succeeded yet.
 _DENSE = 4  # With more slots than this in a step, they are counted and not placed one by one.
 
 
-class Stretch(Struct, frozen=True):
+class QuietPeriod(Struct, frozen=True):
     start: int
     end: int
     slots: int
@@ -57,7 +53,7 @@ class Workload(Struct, frozen=True):
                         work[index] += count * (min(end, steps.edge(index + 1)) - max(start, steps.edge(index)))
         return work
 
-    def quietest(self, start: float, end: float) -> Stretch | None:
+    def quietest(self, start: float, end: float) -> QuietPeriod | None:
         """The first of the half hours with the least work. None if the period is shorter than that."""
         first, width = math.ceil(start / _GRID) * _GRID, HALF_HOUR // _GRID
         steps = Steps(first, _GRID, int(min(end - first, _LONGEST_SEARCH)) // _GRID)
@@ -67,18 +63,18 @@ class Workload(Struct, frozen=True):
         seconds, index = min((round(sum(work[at : at + width]), 3), at) for at in range(steps.count - width + 1))
         first, last = steps.edge(index), steps.edge(index + width)
         slots = sum(timing.count(first, last) * runs.total() for timing, runs in self.runs.items())
-        return Stretch(first, last, slots, seconds)
+        return QuietPeriod(first, last, slots, seconds)
 
 
 def workload(operator: Operator, view: Overview, tasks: Sequence[Task]) -> Workload:
     """A task that needs another with the same timing starts as that one ends. One that stays paused adds nothing."""
     by_source = defaultdict(list)
     for task in _scheduled(view, tasks):
-        if not view.control.hold_on(task, view.now + DAY):
+        if not view.control.pause_reason(task, view.now + DAY):
             by_source[task.dynamic_source].append(task)
     fixed = by_source.pop("", [])
     sampled = (task for of_source in by_source.values() for task in of_source[:_SAMPLE])
-    usual = usual_seconds(operator, [task.id for task in (*fixed, *sampled)])
+    usual = usual_durations(operator.store, [task.id for task in (*fixed, *sampled)])
     runs: dict[Timing, Counter[tuple[float, float]]] = defaultdict(Counter)
     by_name, ends = {task.name: task for task in fixed}, dict[str, float]()
     for name in TopologicalSorter({task.name: task.needs for task in fixed}).static_order():
@@ -103,14 +99,6 @@ def slots_between(
     due = heapq.merge(*(zip(each.slots(first, stop), repeat(each)) for each in by_timing), key=lambda pair: pair[0])
     listed = list(islice(((task, slot) for slot, timing in due for task in by_timing[timing]), most))
     return listed, sum(timing.count(first, stop) * len(alike) for timing, alike in by_timing.items())
-
-
-def runs_for_later(operator: Operator, period: tuple[float, float] | None, most: int) -> list[Row]:
-    """Those that `run_at` has asked for, the soonest first."""
-    scan = upcoming_rows(limit=most)
-    if period:
-        scan = replace(scan, start=UPCOMING + sortable(math.ceil(period[0])), stop=UPCOMING + sortable(period[1] + 1))
-    return operator.store.find(scan)
 
 
 def _delay(task: Task, by_name: dict[str, Task], ends: dict[str, float]) -> float:

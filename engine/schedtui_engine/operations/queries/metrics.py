@@ -75,7 +75,9 @@ def _of_tasks(operator: Operator, view: Overview) -> list[Gauge]:
         gauge("owed_slots", "Slots that will be tried, or tried again.", rows(lambda row: row.owed)),
         gauge("given_up_slots", "Slots that are out of attempts.", rows(lambda row: row.given_up)),
         gauge("running", "Runs under way.", rows(lambda row: row.status is Status.RUNNING)),
-        gauge("paused", "1 while a pause or maintenance holds it.", lambda t: bool(view.control.hold_on(t, view.now))),
+        gauge(
+            "paused", "1 while a pause or maintenance holds it.", lambda t: bool(view.control.pause_reason(t, view.now))
+        ),
     ]
 
 

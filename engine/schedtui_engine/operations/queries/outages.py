@@ -7,7 +7,7 @@ from itertools import islice
 from msgspec import Struct
 
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import DONE, Row, Source, Status
+from schedtui_engine.model.ledger import DONE, Row, Status, Trigger
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
 
@@ -41,7 +41,7 @@ def aftermath(operator: Operator, outage: Outage) -> Aftermath:
     rows = [
         e
         for e in found
-        if not e.is_extra and (e.timing or e.trigger is not Source.SCHEDULED) and e.through > outage.start
+        if not e.is_extra and (e.timing or e.trigger is not Trigger.SCHEDULED) and e.through > outage.start
     ]
     fates: Counter[Fate] = Counter()
     for row in rows:

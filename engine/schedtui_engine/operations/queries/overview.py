@@ -10,14 +10,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.activity import Activity, Usage
-from schedtui_engine.model.alert import Alert
-from schedtui_engine.model.catalog import Alias, Catalog
+from schedtui_engine.model.alert import LOCKED_OUT_AFTER, Ack, Alert, Breach, Incident
 from schedtui_engine.model.control import CONTROL, Control, Pause
-from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Lock, Outage, Server, is_alive
-from schedtui_engine.model.ledger import LOCKED_OUT_AFTER, Ack, Breach, Incident, Row, Status, task_id_of
+from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Activity, Lease, Lock, Outage, Server, Usage, is_alive
+from schedtui_engine.model.ledger import Row, Status, task_id_of
 from schedtui_engine.model.reason import Cause, Reason
-from schedtui_engine.model.schedules import KnownSchedule
+from schedtui_engine.model.schedules import Alias, Catalog, KnownSchedule
 from schedtui_engine.model.task import Task, revision_position
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.tasks import TaskList
@@ -70,7 +68,7 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
     task_list: TaskList
     zone: str = "UTC"  # In which times are shown and read, unless the answer is about one task.
     version: tuple[object, ...] = ()  # What `task_list` was made from.
-    sources: dict[str, int] = {}  # How many tasks each dynamic source has, if they were left out.
+    source_sizes: dict[str, int] = {}  # How many tasks each dynamic source has, if they were left out.
     control: Control = Control()
     has_upcoming: bool = False  # Whether any task has a run for later.
     unnoticed_restore: str = ""  # What shows a restore that no plan has recorded yet.
@@ -101,14 +99,16 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def task_count(self) -> int:
-        return self.task_list.count + sum(self.sources.values())
+        return self.task_list.count + sum(self.source_sizes.values())
 
     @property
     def task_pauses(self) -> dict[str, Pause]:
         """By name. A removed task is left out. Its pause is kept, in case a rollback brings it back."""
         pauses = {name: pause for name, pause in self.control.task_pauses.items() if pause.lasts(self.now)}
         live = {task.lineage: task.name for task in self.tasks if task.id not in self.retired} if pauses else {}
-        return {live.get(key) or each.task or key: each for key, each in pauses.items() if key in live or self.sources}
+        return {
+            live.get(key) or each.task or key: each for key, each in pauses.items() if key in live or self.source_sizes
+        }
 
     @property
     def paused_tasks(self) -> list[str]:
@@ -217,7 +217,7 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
             return TaskState.INVALID
         if rows and any(row.status is Status.RUNNING for row in rows):
             return TaskState.RUNNING
-        if self.control.hold_on(task, self.now):
+        if self.control.pause_reason(task, self.now):
             return TaskState.PAUSED
         if incident and (incident.status or incident.locked_out >= LOCKED_OUT_AFTER):
             return TaskState.FAILING
@@ -266,11 +266,11 @@ def overview(
         (switches.deletion_count, switches.restores, dynamic, id(operator.release)),
     )
     version: tuple[object, ...] = (history, revision, present)
-    sources: dict[str, int] = {}
+    source_sizes: dict[str, int] = {}
     if only is not None:
         version, task_list = ((), 0, present), _task_list(operator, {task.id: task for task in only}, None, present)
     elif previous and previous.version == version:
-        task_list, sources = previous.task_list, previous.sources
+        task_list, source_sizes = previous.task_list, previous.source_sizes
     else:
         published: dict[str, Task] = {}
         if previous and previous.version[:1] == (history,) and previous.control.tasks_revision <= revision:
@@ -281,7 +281,7 @@ def overview(
         task_list = _task_list(operator, published, of_tasks[wanted.aliases] if operator.release else None, present)
         for catalog in () if dynamic else of_tasks[wanted.catalogs]:
             if catalog.dynamic_source and catalog.host in ("", *present):
-                sources[catalog.dynamic_source] = sources.get(catalog.dynamic_source, 0) + catalog.size
+                source_sizes[catalog.dynamic_source] = source_sizes.get(catalog.dynamic_source, 0) + catalog.size
     live_leases = {
         lease.id: lease
         for lease in reading[leases]
@@ -295,7 +295,7 @@ def overview(
         task_list=task_list,
         zone=_zone_of(operator, reading[schedules]),
         version=version,
-        sources=sources,
+        source_sizes=source_sizes,
         control=switches,
         has_upcoming=bool(reading[later]),
         unnoticed_restore=restore.evidence(switches, reading.identity, restore.witness_of(switches, known), records),

@@ -13,12 +13,12 @@ from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.dry_run import as_published, deployment_of
-from schedtui_engine.operations.queries.estimate import Estimate, usual_seconds
+from schedtui_engine.operations.queries.dry_run import Estimate, as_published, deployment_of
 from schedtui_engine.operations.queries.forecast import MOST_DAYS, Forecast, check_ahead
 from schedtui_engine.operations.queries.overview import Overview
-from schedtui_engine.planning.draft import Held
+from schedtui_engine.planning.draft import NotStarted
 from schedtui_engine.planning.snapshot import Intent, Purpose
+from schedtui_engine.state.durations import usual_durations
 from schedtui_engine.state.scans import open_rows
 from schedtui_engine.store.contract import All
 
@@ -37,7 +37,7 @@ class Rehearsal(Struct, frozen=True, kw_only=True):
     cut_short: list[Row]  # Those that are owed run again.
     replays: list[Row]  # In running order.
     missed: list[Row]  # For good.
-    held: list[Held]  # Still owed once the rest has run.
+    held: list[NotStarted]  # Still owed once the rest has run.
     deadlines: list[BrokenDeadline]
     passes: int
     remaining: int  # Slots of a backlog that is too long to follow to its end. The estimate includes them.
@@ -52,7 +52,7 @@ def rehearse(operator: Operator, view: Overview, down: float, seconds: float, *,
     down = max(down, view.now)
     has_ticked = view.last_tick is not None
     deployment = as_published(view, view.task_list.everything) if has_ticked else deployment_of(operator, view)
-    usual = usual_seconds(operator, deployment.tasks) if has_ticked else {}
+    usual = usual_durations(operator.store, deployment.tasks) if has_ticked else {}
     forecast = Forecast(operator, deployment, usual)
     if not has_ticked:
         forecast.play(forecast.plan(Purpose.TICK).lines)
@@ -99,7 +99,7 @@ def _ticks_that_reach(down: float, now: float, tasks: Mapping[str, Task], usual:
     return sorted(moment for moment, seconds in work.items() if moment < down < moment + seconds)[:_MOST_TICKS]
 
 
-def _drain(forecast: Forecast, only: str, down: float) -> tuple[list[Row], list[Held], int, list[Row]]:
+def _drain(forecast: Forecast, only: str, down: float) -> tuple[list[Row], list[NotStarted], int, list[Row]]:
     """The replays, what stays held, the number of passes, and the rows that were not reached."""
     lines = forecast.plan(Purpose.STEP).lines
     forecast.play(lines)
@@ -114,7 +114,7 @@ def _drain(forecast: Forecast, only: str, down: float) -> tuple[list[Row], list[
         elif unblocked := forecast.plan(Purpose.UNBLOCK, only).lines:
             forecast.play(unblocked)
         else:
-            return replays, [each for each in plan.held if each.row.owed], passes, []
+            return replays, [each for each in plan.not_started if each.row.owed], passes, []
     return replays, [], passes, [row for row in forecast.store.find(open_rows()) if row.owed]
 
 

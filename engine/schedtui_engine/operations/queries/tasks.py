@@ -1,18 +1,19 @@
 """The tasks that an operator sees: the published ones, and over them those of the schedule on this machine."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
 
-from schedtui_engine.model.catalog import Alias
 from schedtui_engine.model.record import digest
+from schedtui_engine.model.schedules import Alias
 from schedtui_engine.model.task import Task, name_position
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.store.contract import Get, under
+from schedtui_engine.text.counting import counted
 
 
 class TaskList:
@@ -110,3 +111,8 @@ def ledger_ids(tasks: Iterable[Task]) -> frozenset[str]:
 
 def _belongs_to(task: Task, local: Deployment) -> bool:
     return task.schedules == (local.name,) and not task.dynamic_source and task.own_host in ("", local.settings.host)
+
+
+def subject_of(tasks: Sequence[Task]) -> str:
+    names = {task.name for task in tasks}
+    return tasks[0].name if len(names) == 1 else counted(len(names), "task")

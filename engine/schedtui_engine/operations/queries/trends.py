@@ -6,10 +6,10 @@ from statistics import median
 from schedtui_engine.model.ledger import FAILURES, Row, Status
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
-from schedtui_engine.operations.queries.estimate import usual_seconds
 from schedtui_engine.operations.queries.health import Concern, Problem, When
 from schedtui_engine.operations.queries.last_runs import last_runs
 from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.state.durations import usual_durations
 from schedtui_engine.state.scans import SlotRange, rows_ending_in
 from schedtui_engine.text.counting import counted, first_of
 from schedtui_engine.timing.moments import span
@@ -62,7 +62,7 @@ def slowdowns(operator: Operator, view: Overview) -> list[Trend]:
     }
     reading = operator.store.read(*scans.values())
     earlier = {id: [row for row in reading[scan] if row.status is Status.SUCCEEDED] for id, scan in scans.items()}
-    usual = usual_seconds(operator, [id for id, rows in earlier.items() if len(rows) >= _LEAST_SUCCESSES])
+    usual = usual_durations(operator.store, [id for id, rows in earlier.items() if len(rows) >= _LEAST_SUCCESSES])
     found = []
     for id, now in usual.items():
         before = median(row.attempts[-1].duration or 0 for row in earlier[id])

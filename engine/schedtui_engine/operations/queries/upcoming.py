@@ -1,13 +1,16 @@
 """The runs for later whose time has not come. No question here reads more than a few of each task's."""
 
 import heapq
+import math
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from msgspec.structs import replace
 
 from schedtui_engine.model.ledger import UPCOMING, Row
+from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.state.scans import upcoming_rows
 from schedtui_engine.store.contract import AFTER_ALL, Store, under
@@ -41,3 +44,11 @@ def every_row(store: Store, task_ids: Iterable[str] | None) -> Iterator[Row]:
     """Those of these ledgers or of all, soonest first, read as they are needed."""
     ids = [""] if task_ids is None else soonest(store, 1).keys() & task_ids
     return heapq.merge(*(chain.from_iterable(store.pages(upcoming_rows(id))) for id in ids), key=lambda row: row.slot)
+
+
+def runs_for_later(operator: Operator, period: tuple[float, float] | None, most: int) -> list[Row]:
+    """Those that `run_at` has asked for, the soonest first."""
+    scan = upcoming_rows(limit=most)
+    if period:
+        scan = replace(scan, start=UPCOMING + sortable(math.ceil(period[0])), stop=UPCOMING + sortable(period[1] + 1))
+    return operator.store.find(scan)

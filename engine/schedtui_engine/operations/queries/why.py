@@ -12,9 +12,9 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import upcoming
+from schedtui_engine.operations.queries.audit import since_last_success
 from schedtui_engine.operations.queries.explanation import explanation_of
 from schedtui_engine.operations.queries.overview import Overview
-from schedtui_engine.operations.queries.suspects import since_last_success
 from schedtui_engine.operations.queries.tasks import timeline_of
 from schedtui_engine.state.scans import SlotRange, outages, rows_ending_in, rows_of_slots
 from schedtui_engine.timing.moments import local, parse_time, span
@@ -163,7 +163,7 @@ def _slots_around(operator: Operator, view: Overview, task: Task, moment: int) -
 def _not_reached(view: Overview, task: Task, slot: int) -> tuple[str, str]:
     when, start = local(slot, task.timing.zone), task.start_of(slot)
     if start > view.now:
-        hold = view.control.hold_on(task, start)
+        hold = view.control.pause_reason(task, start)
         jitter = f", with a jitter of {span(start - slot)}" if start > slot else ""
         held = f" As things stand it will not start: {hold.words()}." if hold else ""
         return "upcoming", f"The slot of {when} is still to come: it is due in {span(start - view.now)}{jitter}.{held}"

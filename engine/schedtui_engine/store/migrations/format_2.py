@@ -7,14 +7,13 @@ from typing import Any
 from msgspec import Struct, convert, json
 from msgspec.structs import replace
 
-from schedtui_engine.model.alert import Alert
-from schedtui_engine.model.catalog import Alias, Catalog, catalog_id
+from schedtui_engine.model.alert import Alert, Breach, Incident
 from schedtui_engine.model.control import Audit, Control
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
-from schedtui_engine.model.ledger import Breach, Incident, OnceKey, Row, Status
+from schedtui_engine.model.ledger import OnceKey, Row, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Record, digest
-from schedtui_engine.model.schedules import KnownSchedule
+from schedtui_engine.model.schedules import Alias, Catalog, KnownSchedule, catalog_id
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.store.contract import Store

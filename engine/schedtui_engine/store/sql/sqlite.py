@@ -15,7 +15,7 @@ from msgspec import json
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
-from schedtui_engine.model.ledger import Source, Status
+from schedtui_engine.model.ledger import Status, Trigger
 from schedtui_engine.model.record import Changes
 from schedtui_engine.store.connected import MARKER, PATIENCE, Fetched
 from schedtui_engine.store.contract import Conflict, Query
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 _SCHEMA_PATIENCE = 120  # Seconds to wait for another process's change of the schema.
 _SMALLEST_DATABASE = 512  # Bytes. SQLite would take a file of one byte for an empty one, and overwrite it.
 # The driver looks for an adapter for each of these, which takes longer than the write. SQLite stores NaN as NULL.
-_QUICK_TO_BIND = {None: math.nan, False: 0, True: 1, **{word: word.value for word in (*Status, *Source)}}
+_QUICK_TO_BIND = {None: math.nan, False: 0, True: 1, **{word: word.value for word in (*Status, *Trigger)}}
 _PASSING = {
     sqlite3.SQLITE_BUSY: "another process holds its write lock",
     sqlite3.SQLITE_PROTOCOL: "another process holds its write lock",

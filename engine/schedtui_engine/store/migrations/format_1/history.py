@@ -8,7 +8,7 @@ from msgspec import json
 from msgspec.structs import asdict, replace
 
 from schedtui_engine.model.control import Audit
-from schedtui_engine.model.ledger import Attempt, Row, Source, Status
+from schedtui_engine.model.ledger import Attempt, Row, Status, Trigger
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Record
 from schedtui_engine.store.contract import Store
@@ -52,7 +52,7 @@ class _FirstRow(Record, frozen=True, kw_only=True):
     slot: int
     through: int
     status: Status
-    source: Source = Source.SCHEDULED
+    source: Trigger = Trigger.SCHEDULED
     timing: Timing | None = None
     count: int = 1
     owed: bool = False

@@ -10,23 +10,14 @@ from typing import Any
 from msgspec import Struct, convert, json
 from msgspec.structs import replace
 
-from schedtui_engine.model.alert import Alert, Topic
-from schedtui_engine.model.catalog import Alias
+from schedtui_engine.model.alert import Alert, Incident, Topic
 from schedtui_engine.model.control import Control
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
-from schedtui_engine.model.ledger import (
-    Incident,
-    OnceKey,
-    Row,
-    Status,
-    once_key_id,
-    stretch_id,
-    task_id_of,
-    task_position,
-)
+from schedtui_engine.model.ledger import OnceKey, Row, Status, once_key_id, stretch_id, task_id_of, task_position
 from schedtui_engine.model.notice import Continued, Lost, Notice, OutageFound, Paused
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Record, digest, sortable
+from schedtui_engine.model.schedules import Alias
 from schedtui_engine.model.task import Ledger, Task
 from schedtui_engine.store.contract import AFTER_ALL, Scan, Store, under
 from schedtui_engine.store.migrations.format_1.history import mask

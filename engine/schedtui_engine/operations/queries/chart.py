@@ -41,16 +41,16 @@ class Lane(Struct, frozen=True):
     ahead: frozenset[int]  # The steps in which a slot is still to come.
 
 
-class Timeline(Struct, frozen=True):
+class Chart(Struct, frozen=True):
     steps: Steps
     lanes: dict[str, Lane]
     outages: list[Outage]
 
 
-def timeline(operator: Operator, view: Overview, tasks: Sequence[Task], steps: Steps) -> Timeline:
+def chart(operator: Operator, view: Overview, tasks: Sequence[Task], steps: Steps) -> Chart:
     rows = _rows(operator, ledger_ids(tasks), steps)
     lanes = {task.id: lane(view, task, (row for id in ledger_ids([task]) for row in rows[id]), steps) for task in tasks}
-    return Timeline(steps, lanes, outages(operator.store, steps.start, steps.end))
+    return Chart(steps, lanes, outages(operator.store, steps.start, steps.end))
 
 
 def lane(view: Overview, task: Task, rows: Iterable[Row], steps: Steps) -> Lane:

@@ -1,4 +1,4 @@
-"""The short lists: `outages` and `locks`."""
+"""`outages`: when no server ticked."""
 
 from collections.abc import Iterable
 
@@ -8,10 +8,9 @@ from schedtui.cli.documents import print_json_list
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.table import print_table
 from schedtui.cli.terminal import Styled, TableColumn, hint
-from schedtui.cli.wording import marked, moment
-from schedtui.presentation import marks
+from schedtui.cli.wording import moment
 from schedtui.presentation.formats import relative
-from schedtui.presentation.results import LockInfo, OutageInfo
+from schedtui.presentation.results import OutageInfo
 from schedtui_engine.operations.queries.lookup import time_range
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.state.scans import outages as find_outages
@@ -39,34 +38,3 @@ def outages(invocation: Invocation, since: str | None, until: str | None) -> Non
         say_none(operator, "No outages on record.")
     if view.last_tick and now - view.last_tick >= view.settings.outage_after:
         hint(f"An outage is in progress: no server has ticked for {span(now - view.last_tick)}.")
-
-
-@command("locks", ("locks", "Find what keeps a task from starting"))
-def locks(invocation: Invocation) -> None:
-    """Show which runs hold a without_overlapping() lock."""
-    operator = invocation.reader()
-    view = overview(operator, only=())
-    if invocation.json:
-        print_json_list(LockInfo.of(view, lock) for lock in view.locks)
-        return
-    columns = [
-        TableColumn("task", least=12, is_name=True),
-        TableColumn("holder"),
-        TableColumn("host", least=10),
-        TableColumn("held for", right=True),
-        TableColumn("expires", spare=1),
-        TableColumn("run"),
-    ]
-    rows = (
-        [
-            lock.task,
-            marked(marks.of_holder(view, lock)),
-            lock.host,
-            span(view.store_now - lock.acquired_at),
-            relative(lock.expires_at, view.store_now),
-            (lock.run_id, "dim"),
-        ]
-        for lock in view.locks
-    )
-    if not print_table(columns, rows):
-        say_none(operator, "No lock is held.")
