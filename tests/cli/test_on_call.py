@@ -199,6 +199,11 @@ def test_a_mistake_in_a_named_state_has_that_states_line(laptop, entry):
     assert "config.toml:3: " in laptop.call("status", "--state", "shop", code=2).err
 
 
+def test_a_misspelt_name_is_not_taken_for_a_new_file(laptop):
+    assert "Choose from shop, billing, reports" in laptop.call("status", "--state", "biling", code=2).err
+    assert "There is no state at" in laptop.call("status", "--state", "./biling", code=1).out
+
+
 def test_state_that_cannot_be_read_is_never_taken_for_good_news(laptop):
     laptop.config.write_text('[states]\nshop = "~/shop.db"\ngone = "~/gone.db"\nsecret = "${NO_SUCH_URL}"\n')
     found = laptop.ask("status", "--all", code=1)

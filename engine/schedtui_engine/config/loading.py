@@ -79,9 +79,17 @@ def schedule_in(folder: Path) -> str:
 
 def _state_called(given: _Given, environ: Mapping[str, str]) -> dict[str, _Given] | None:
     name = str(given.value).strip()
-    if not re.fullmatch(_STATE_NAME, name) or not (named := _named_states(environ).get(name)):
+    if not re.fullmatch(_STATE_NAME, name):
         return None
-    if os.path.isfile(name):  # noqa: PTH113
+    states, is_file = _named_states(environ), os.path.isfile(name)  # noqa: PTH113
+    if not (named := states.get(name)):
+        if states and not is_file:  # Taken for a path, a misspelt name would start a second state and repeat slots.
+            known = ", ".join(states)
+            raise BadInput(
+                f"{given.place}: no state is named {name}. Choose from {known}, or write ./{name} for a file."
+            )
+        return None
+    if is_file:
         raise BadInput(f"{given.place}: {name} is a file here, and also named at {named['state'].place}. Rename one.")
     return {"prefix": _Given(_DEFAULTS.prefix, given.place)} | named
 
