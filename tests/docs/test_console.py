@@ -9,7 +9,9 @@ PAGE = "docs/console.md"
 
 
 def test_the_manual_lists_exactly_the_keys():
-    assert table(section(PAGE, "Keys")) == [[each.group, f"`{each.shown}`", each.help] for each in SHORTCUTS]
+    tables = section(PAGE, "Keys").split("\n\n")
+    written = [[text.split(" | ")[0].removeprefix("| "), *row] for text in tables for row in table(text)]
+    assert written == [[each.group, f"`{each.shown}`", each.help] for each in SHORTCUTS]
 
 
 def test_the_manual_explains_every_symbol():
