@@ -51,8 +51,8 @@ MUTATIONS = [
         ("needs: a retry ignores it", "(row.request and row.forced)", "row.request", "without_its_input_waits"),
         (
             "needs: a replayable slot is passed over",
-            "not (task.replay or row.request)",
-            "not row.request",
+            "not (task.replay or is_asked_for)",
+            "not is_asked_for",
             "waiting_slot_is_passed_over",
         ),
         (

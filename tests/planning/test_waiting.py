@@ -252,3 +252,9 @@ def test_slot_is_not_parked_behind_a_run_that_ends_meanwhile(sparse):
 
     sparse.store._write = overtaken
     assert sparse.tick() == ["a 12:00", "b 12:01"]
+
+
+def test_in_order_backlog_that_uses_a_resource_needs_only_one_pass(sparse):
+    sparse.define(a=lambda t: t.hourly().replay_on_catchup(in_order=True).uses("db"))
+    sparse.tick("02:30")
+    assert sparse.tick_and_unblock("12:30") == [f"a {hour:02}:00" for hour in range(3, 13)]

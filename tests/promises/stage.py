@@ -362,6 +362,7 @@ class Stage:
         fault, self.next_fault = self.next_fault, None
         self.wait(gap)
         runner = self.runner(seat)
+        revision = (self.store.get(Control, "control") or Control()).tasks_revision
         said = self._ask_why(runner) if purpose == "TICK" and not fault else {}
 
         def work():
@@ -376,6 +377,7 @@ class Stage:
         plan = self._as_runner(runner, work, fault=fault, can_tell=can_tell or self.identity.endswith("+"))
         if plan is None:
             return None
+        said = said if plan.control.tasks_revision == revision else {}  # A deploy may take several plans.
         self.model.counts["answers of why that a plan bore out"] += self.invariants.plan_follows(said, plan)
         lines = plan.lines if kind == "claims only" else []
         if self._check_lines_ended(runner, waiting=bool(lines)) or lines or kind == "work":

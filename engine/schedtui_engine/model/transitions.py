@@ -165,8 +165,9 @@ def takes_result(stored: Row, running: Row, result: Attempt) -> bool:
 
 
 def queued(row: Row, reason: Reason, now: float) -> Row:
-    """It waits for a place. Who holds that changes with every run, so it is not stored."""
-    return _waits(row, replace(reason, task="", run_id="", host="", at=0), now, status=Status.WAITING)
+    """It waits for its turn. Who holds a place changes with every run, so it is not stored."""
+    stored = reason if reason.cause is Cause.ORDER else replace(reason, task="", run_id="", host="", at=0)
+    return _waits(row, stored, now, status=Status.WAITING)
 
 
 def deferred(row: Row, reason: Reason, now: float) -> Row:

@@ -47,6 +47,7 @@ class _Claims:
         self._read_to: dict[str, str] = {}  # By queue, the position after the last row that was read.
         self._lines: dict[str, dict[str, Row]] = {}
         self._line_of: dict[str, str] = {}  # By the id of each row that was claimed.
+        self._last_queued: dict[str, Row] = {}  # By task, the latest replay of this pass that waits for a place.
         self._replayed = {row.task_id for row in draft.offers.values() if self._is_a_replay(row)}
 
     def claim_all(self) -> None:
@@ -130,8 +131,10 @@ class _Claims:
             if not (task.needs or task.uses or self._room):  # Any other rule is asked when its turn comes.
                 return self._claim(row, task, line)
         rules = waiting.AT_CLAIM if is_offered else waiting.RULES
-        # Replays run one after another, so one may follow what it needs in the same line.
-        facts.ahead, facts.shares = self._lines.get(line, ()) if line == _REPLAYS else (), ""
+        # Replays run one after another, so one may follow what it needs in the same line. A tick would not read one
+        # that is parked, so in a preview of a tick that one waits on.
+        is_unread = draft.intent.purpose is Purpose.PREVIEW and row.parked and row.id not in draft.woken
+        facts.ahead, facts.shares = self._lines.get(line, ()) if line == _REPLAYS and not is_unread else (), ""
         verdict = waiting.decide(row, task, facts, rules)
         if verdict and verdict.reason.cause in (Cause.LOCK, Cause.ORDER) and not row.stamp and not row.is_replay:
             # A new slot meets these when its turn comes, by when they may have gone.
@@ -194,6 +197,9 @@ class _Claims:
 
     def _wait(self, row: Row, verdict: Verdict) -> None:
         draft, facts = self._draft, self._facts
+        if verdict.reason.cause is Cause.ORDER and (before := self._last_queued.get(row.task_id)):
+            # It starts when the replay before it has ended, and need not wait for another pass.
+            verdict = Verdict(Then.QUEUE, Reason(Cause.ORDER, run_id=before.id, at=before.slot), awaited=before)
         row = waiting.applied(row, verdict, draft.now)
         if (turn := waiting.turn_place(row)) and verdict.place and verdict.place != turn:
             # It keeps its turn while it waits for room, so the rest of its backfill stays out of that queue. Its
@@ -203,6 +209,8 @@ class _Claims:
             verdict, draft.blocked = replace(verdict, parks=False), True
             facts.take_places(row)
         row = draft.save(row)
+        if verdict.then is Then.QUEUE and row.id in draft.from_backlog:
+            self._last_queued[row.task_id] = row
         if verdict.then is Then.SKIP:
             draft.notices.append(Skipped(row))
         draft.note_verdict(row, verdict)

@@ -83,6 +83,7 @@ class Draft:
         self.not_started: list[NotStarted] = []
         self.blocked = False
         self.unclaimed = 0
+        self.next_upcoming: int | None = None  # When a plan must next take in a run for later.
         self.missed: Counter[str] = Counter()  # Slots that no tick reached, by task name.
         self.published: dict[str, Task] = {}  # By id: the tasks that this plan stores.
         self.watched: dict[str, Task] = {}  # By id: the tasks that are due, and whose schedule is down.

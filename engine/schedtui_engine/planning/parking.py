@@ -16,6 +16,7 @@ from msgspec import json
 
 from schedtui_engine.alerts import incidents, wording
 from schedtui_engine.model import transitions
+from schedtui_engine.model.control import Restore
 from schedtui_engine.model.ledger import UPCOMING, Parking, Row, slot_id
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest, sortable
@@ -64,22 +65,25 @@ def wake_waiters(draft: Draft) -> None:
 def admit_upcoming_runs(draft: Draft) -> None:
     """A run for later is owed once its time has come. If a restore may have undone a change to it, it is held."""
     first, stop = draft.snapshot.next_upcoming, UPCOMING + sortable(draft.now + 1)
+    draft.next_upcoming = first.slot if first else None
     if not first or first.slot > draft.now:
         return
-    room = _MOST_CAME_DUE - sum(row.for_later and bool(row.owner) for row in draft.open_rows())
-    restore = draft.control.restore
-    for row in draft.require([ByRange(Row, "by_slot", UPCOMING, stop, limit=room)] if room > 0 else []):
-        task = draft.deployment.defined.get(row.task_id)
-        is_older = restore and row.waiting_since <= restore.noticed_at
-        if (
-            restore
-            and is_older
-            and row.slot < max(restore.until, restore.end_of_doubt(task.lineages if task else (), None))
-        ):
+    room = max(_MOST_CAME_DUE - sum(row.for_later and bool(row.owner) for row in draft.open_rows()), 0)
+    due, later = ByRange(Row, "by_slot", UPCOMING, stop, limit=room + 1), ByRange(Row, "by_slot", stop, "0", limit=1)
+    found = draft.require([due, later])[room:][:1] or draft.look(later)
+    draft.next_upcoming = max(found[0].slot, int(draft.now) + 1) if found else None
+    for row in draft.look(due)[:room]:
+        task, restore = draft.deployment.defined.get(row.task_id), draft.control.restore
+        if restore and _is_in_doubt(row, task, restore):
             draft.put(transitions.held(row, restore.reason))
             draft.newly_held |= {task.id: task} if task else {}
         else:
             draft.put(transitions.came_due(row))
+
+
+def _is_in_doubt(row: Row, task: Task | None, restore: Restore) -> bool:
+    doubt_ends = max(restore.until, restore.end_of_doubt(task.lineages if task else (), None))
+    return row.waiting_since <= restore.noticed_at and row.slot < doubt_ends
 
 
 def rank(draft: Draft, row: Row) -> Rank:

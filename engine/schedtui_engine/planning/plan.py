@@ -211,6 +211,5 @@ def _next_due(draft: Draft) -> int | None:
     rows = (*draft.open_rows(), *filter(None, [snapshot.next_to_wake]))
     dues += [math.ceil(row.retry_at) for row in rows if row.retry_at and row.retry_wait is not None]
     dues += [math.ceil(row.parked.until) for row in rows if row.parked]
-    if upcoming := snapshot.next_upcoming:  # If that one was due, the next plan finds the one after it.
-        dues.append(max(upcoming.slot, int(draft.now) + 1))
+    dues.append(draft.next_upcoming)
     return min((due for due in dues if due is not None and due > draft.now), default=None)

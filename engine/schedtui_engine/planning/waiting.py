@@ -88,7 +88,7 @@ def is_in_backlog(row: Row, task: Task) -> bool:
     if row.request:
         return False
     if row.status is Status.WAITING:  # A replay that its runner has left joins the next pass.
-        return row.trigger is Trigger.CATCHUP and row.cause is not Cause.RESOURCE
+        return row.trigger is Trigger.CATCHUP and row.cause not in (Cause.RESOURCE, Cause.ORDER)
     return task.retry is None if _has_failed(row) else row.cause is not Cause.NEEDS
 
 
@@ -99,7 +99,8 @@ def may_be_passed_over(row: Row) -> bool:
 
 
 def may_be_superseded(row: Row, task: Task) -> bool:
-    return row.trigger is Trigger.SCHEDULED and not (task.replay or row.request)
+    is_asked_for = row.request or row.backfill or row.released
+    return row.trigger in (Trigger.SCHEDULED, Trigger.CATCHUP) and not (task.replay or is_asked_for)
 
 
 def resource_places(task: Task) -> list[Place]:

@@ -56,7 +56,7 @@ def next_tick(operator: Operator, view: Overview, tasks: Sequence[Task]) -> Plan
     needed = [task for found in find_tasks(operator, *names).values() for task in found] if names else []
     # Of the tasks that these need, it only matters what they have done.
     known = {task.id: replace(task, dormant="only looked at") for task in needed} | known
-    live = sorted((task for task in known.values() if task.retired_at is None), key=lambda task: task.order)
+    live = sorted((task for task in known.values() if task.retired_at is None), key=lambda e: (e.order, e.merged_into))
     deployment = as_published(view, live)
     clock = ManualClock(operator.clock.now())
     return commit_plan(OverlayStore(operator.store, clock), deployment, Intent(Purpose.PREVIEW, "preview"), clock)
