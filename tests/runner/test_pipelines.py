@@ -31,7 +31,6 @@ def test_pipeline_is_restated_on_two_servers_while_tonights_run_goes_on(tmp_path
         before = site.ask("report", *days)
         (site.folder / "notes").unlink()
 
-        site.configure(max_workers=2)
         work_on(site, "one", "two")
         asked = site.ask("backfill", "s0", *days, "--redo", "--downstream", "--parallel", "4", "--no-wait")["runs"]
         until(lambda: sum(line.startswith("-") for line in site.notes()) == len(asked) - 5)
