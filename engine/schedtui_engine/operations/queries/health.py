@@ -432,7 +432,7 @@ def _of_backfills(view: Overview) -> Iterator[Problem]:
     for (id, size), rows in left.items():
         running = sum(row.status is Status.RUNNING for row in rows)
         text = f"backfill: {size - len(rows):,} of {size:,} ended, {running} running. `schedtui cancel {id}` stops it."
-        names = first_of(list(dict.fromkeys(row.task for row in rows)), 3)
+        names = first_of(sorted({row.task for row in rows}), 3)
         yield Problem(Concern.BACKFILL, names, text, urgent=False, row=rows[0])
 
 
