@@ -13,7 +13,7 @@ from schedtui_engine.base.clock import ManualClock
 from schedtui_engine.base.errors import NoState, Refused, StoreError
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.ledger import Attempt, Chunk, Row, Status
-from schedtui_engine.model.record import Record
+from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.store.contract import All, Conflict, Get, Scan, under
 from schedtui_engine.store.format import VERSION, Format
 from schedtui_engine.store.kinds import KINDS
@@ -275,3 +275,19 @@ def test_totals_are_those_of_the_rows(store):
     second = store.find(replace(whole, start=first[0].next_start))
     assert sum(total.slots for total in first) == 150
     assert set(second) == set(whole.of(rows[100:]))
+
+
+@on_each_backend
+def test_an_update_stores_what_differs_and_keeps_the_rest(store):
+    full, plain, other = replace(sample(Row), stamp=0), row(60), row(120)
+    stored = save(store, full, plain, other)
+    swapped = [replace(plain, id=full.id), replace(full, id=plain.id), other]
+    for wanted in (swapped, [replace(each, warning="w") for each in swapped]):
+        changes = Changes()
+        before, stored = stored, [changes.update(old, new) for old, new in zip(stored, wanted, strict=True)]
+        store.commit(changes)
+        assert [store.get(Row, each.id) for each in stored] == stored
+    changes = Changes()
+    changes.update(before[2], other)
+    with pytest.raises(Conflict):
+        store.commit(changes)

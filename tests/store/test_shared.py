@@ -3,9 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from msgspec.structs import replace
 
 from schedtui_engine.base.errors import StoreError, StoreUnavailable
 from schedtui_engine.model.fleet import Outage
+from schedtui_engine.model.record import Changes
 from schedtui_engine.store.contract import All, Conflict, Scan
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import Mode, open_store
@@ -171,3 +173,12 @@ def test_a_role_that_can_only_read_is_enough_to_look(own_server, prefix):
     with open_store(url, prefix, mode=Mode.WRITE) as writer, pytest.raises(StoreError) as caught:
         save(writer, outage("b"))
     assert type(caught.value) is StoreError
+
+
+@pytest.mark.parametrize("shared_state", ["postgres"], indirect=True)
+def test_postgresql_is_sent_only_the_columns_that_an_update_changes(proxy, distant):
+    (stored,), changes = save(distant, row(60)), Changes()
+    changes.update(stored, replace(stored, warning="w"))
+    before = proxy.bytes_sent
+    distant.commit(changes)
+    assert proxy.bytes_sent - before < 800

@@ -50,6 +50,7 @@ class Write(NamedTuple):
     id: str
     expected: int  # The stamp that must be stored now; 0 if there must be no such record.
     record: Record | None  # None deletes.
+    before: Record | None = None  # All that is stored now, if that is known.
 
 
 class Changes:
@@ -65,6 +66,11 @@ class Changes:
         stored = replace(record, stamp=self.stamp, **fields)
         self._note(record, stored)
         return stored
+
+    def update(self, stored: R, changed: R) -> R:
+        """As `put`, for a caller that has the record just as it is stored. A store may then send only what differs."""
+        self._note(stored, changed := replace(changed, stamp=self.stamp), before=stored)
+        return changed
 
     def delete(self, record: Record) -> None:
         self._note(record, None)
@@ -82,14 +88,14 @@ class Changes:
     def include(self, other: "Changes") -> None:
         self._writes.update(other._writes)
 
-    def _note(self, read: Record, stored: Record | None) -> None:
+    def _note(self, read: Record, stored: Record | None, before: Record | None = None) -> None:
         key = (type(read), read.id)
         earlier = self._writes.get(key)
         expected = earlier.expected if earlier else read.stamp
         if stored is None and not expected:
             self._writes.pop(key, None)
         else:
-            self._writes[key] = Write(*key, expected, stored)
+            self._writes[key] = Write(*key, expected, stored, earlier.before if earlier else before)
 
     def __iter__(self) -> Iterator[Write]:
         return iter(self._writes.values())

@@ -25,7 +25,7 @@ TAIL_PIECE = 32 * 1024  # Chunks are dropped whole, so one last line must not pu
 _END = 64 * 1024  # What hooks, mail and pings see.
 _LEAST_WEIGHT = 256  # A chunk costs at least this, which bounds their number for a task that prints slowly.
 _READ_SIZE = 1 << 16
-_LISTEN_AFTER = 0.005  # Seconds.
+_LISTEN_AFTER = 0.02  # Seconds.
 _STRAGGLER_SECONDS = 0.05  # How long a run's end waits for the other holders of its pipe.
 
 _Decoder = codecs.getincrementaldecoder("utf-8")

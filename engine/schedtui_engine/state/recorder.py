@@ -253,7 +253,7 @@ class _Batch:
                 )
             )
         running = transitions.started(row, task, self._settings.host, self._now, self._settings.max_attempts)
-        return Recorded(self.changes.put(running), proceeds=True, lock=lock)
+        return Recorded(self.changes.update(row, running), proceeds=True, lock=lock)
 
     def _turn_away(self, row: Row, task: Task, verdict: Verdict) -> Recorded:
         row, alert = self.changes.put(waiting.applied(row, verdict, self._now)), None
@@ -273,7 +273,7 @@ class _Batch:
             stored = self._rows.get(running.id) or replace(running, stamp=0)  # The store may have come back empty.
             if not transitions.takes_result(stored, running, step.result):
                 return Recorded(stored)
-        row = self.changes.put(transitions.ended(stored, step.result, self._settings.retry_after))
+        row = self.changes.update(stored, transitions.ended(stored, step.result, self._settings.retry_after))
         if row.status in DONE:
             self.done.add(row.id)
         alert = None

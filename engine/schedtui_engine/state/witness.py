@@ -76,7 +76,7 @@ class WitnessedStore(Store):
                     self._see(record)
             witness, started, most = self._witness, None, math.inf
             latest = witness.latest_slot
-            for _, id, _, record in changes:
+            for _, id, _, record, _ in changes:
                 if isinstance(record, Row) and record.status is Status.RUNNING:
                     started, latest = record, max(latest, record.slot)
                 elif isinstance(record, Server) and id == self._server_id and _is_a_tick(witness, record):

@@ -142,7 +142,7 @@ class RedisStore(ConnectedStore):
 
     def _apply(self, changes: Changes) -> None:
         writes: dict[type[Record], list[object]] = {}
-        for kind, id, expected, record in changes:
+        for kind, id, expected, record, _ in changes:
             writes.setdefault(kind, []).append((id, str(expected), *(stored_value(record) if record else ("", ()))))
         batches = [(key_of(kind.TABLE), kind.INDEXES, of_kind) for kind, of_kind in writes.items()]
         if not self.run(COMMIT, json.encode(batches), *self._marker):

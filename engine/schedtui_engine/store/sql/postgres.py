@@ -5,6 +5,8 @@ import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import compress
+from operator import ne
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, unquote
 
@@ -37,6 +39,7 @@ _REFUSED = re.compile(
     re.IGNORECASE,
 )
 _TYPES = {int: "bigint", float: "float8", bool: "boolean"}
+_AS_READ = SqlColumn("id", str), SqlColumn("expected", int)
 _NUL = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")
 _OPTIONS = ("schema", *(option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()))
 _SEARCH_PATH = re.compile(r"(?:-c\s*|--)search[_-]path=((?:\\.|\S)*)", re.IGNORECASE)  # In libpq's `options`.
@@ -183,32 +186,31 @@ class PostgresStore(SqlServerStore):
     def _statements(self, batch: Batch) -> Iterator[Statement]:
         """One for each kind of write, with the records as JSON. Quoting each value would cost five times as much."""
         layout = batch.layout
-        table, names = self.table(layout.kind.TABLE), [column.name for column in layout.columns]
-        types = ", ".join(f'"{name}" {_TYPES.get(type, "text")}' for name, type, _ in layout.columns)
-        targets = ", ".join(f'"{name}"' for name in names)
-        values = ", ".join(f'n."{name}"' + ("::json" if type is dict else "") for name, type, _ in layout.columns)
-        unchanged = f'WHERE t.id = n.id AND t."{layout.version}" = n.expected'
-
-        def given(types: str, count: int) -> str:
-            # Without the limit the planner expects 100 records, and may read a whole table to find one.
-            return f"(SELECT * FROM json_to_recordset(%s) n({types}) LIMIT {count}) n"
+        table = self.table(layout.kind.TABLE)
 
         def all_of(count: int, sql: str) -> str:
             verdict = f"CASE count(*) WHEN {count} THEN '1' ELSE '{_STALE}' END"
+            unchanged = f'WHERE t.id = n.id AND t."{layout.version}" = n.expected'
             return f"WITH done AS ({sql} {unchanged} RETURNING 1) SELECT ({verdict})::int FROM done"
 
-        if count := len(batch.deletes):
-            keys = [{"id": write.id, "expected": write.expected} for write in batch.deletes]
-            yield all_of(count, f"DELETE FROM {table} t USING {given('id text, expected bigint', count)}"), _json(keys)
-        if count := len(batch.updates):
-            records = [
-                dict(zip(names, layout.values(w.record), strict=True), expected=w.expected) for w in batch.updates
-            ]
-            sql = f"UPDATE {table} t SET ({targets}) = ({values}) FROM {given(types + ', expected bigint', count)}"
-            yield all_of(count, sql), _json(records)
-        if count := len(batch.inserts):
-            records = [dict(zip(names, layout.values(write.record), strict=True)) for write in batch.inserts]
-            yield f"INSERT INTO {table} ({targets}) SELECT {values} FROM {given(types, count)}", _json(records)
+        if writes := batch.deletes:
+            given, keys = _recordset(_AS_READ, [(write.id, write.expected) for write in writes])
+            yield all_of(len(writes), f"DELETE FROM {table} t USING {given}"), keys
+        if writes := batch.updates:
+            rows = [layout.values(write.record) for write in writes]
+            # The server parses and plans each statement anew, which takes longer for each column that it names.
+            olds = [layout.values(write.before) for write in writes if write.before]
+            differs = [column.name != "id" for column in layout.columns]
+            if len(olds) == len(rows):
+                differs = list(map(ne, zip(*rows, strict=True), zip(*olds, strict=True)))
+            columns = tuple(compress(layout.columns, differs))
+            changed = [(w.id, w.expected, *compress(row, differs)) for w, row in zip(writes, rows, strict=True)]
+            (given, records), (targets, values) = _recordset(_AS_READ + columns, changed), _assignment(columns)
+            yield all_of(len(writes), f"UPDATE {table} t SET ({targets}) = ROW({values}) FROM {given}"), records
+        if writes := batch.inserts:
+            given, records = _recordset(layout.columns, [layout.values(write.record) for write in writes])
+            targets, values = _assignment(layout.columns)
+            yield f"INSERT INTO {table} ({targets}) SELECT {values} FROM {given}", records
 
     @contextmanager
     def changing_schema(self) -> Iterator["Connection"]:
@@ -274,7 +276,17 @@ def _identifier(name: str) -> str:
     return psycopg.sql.Identifier(name).as_string()
 
 
-def _json(records: object) -> tuple[str]:
-    """PostgreSQL's text cannot hold a NUL, so one in a typed column becomes the replacement character."""
-    text = json.encode(records).decode()
-    return (_NUL.sub(r"\1\\ufffd", text) if r"\u0000" in text else text,)
+def _recordset(columns: Sequence[SqlColumn], rows: Sequence[Sequence[object]]) -> Statement:
+    """A table `n`. PostgreSQL's text cannot hold a NUL, so one in a typed column becomes the replacement character."""
+    names = [column.name for column in columns]
+    types = ", ".join([f'"{name}" {_TYPES.get(type, "text")}' for name, type, _ in columns])
+    text = json.encode([dict(zip(names, row, strict=True)) for row in rows]).decode()
+    # Without the limit the planner expects 100 records, and may read a whole table to find one.
+    sql = f"(SELECT * FROM json_to_recordset(%s) n({types}) LIMIT {len(rows)}) n"
+    return sql, (_NUL.sub(r"\1\\ufffd", text) if r"\u0000" in text else text,)
+
+
+def _assignment(columns: Sequence[SqlColumn]) -> tuple[str, str]:
+    """Their names, and their values in `n`."""
+    values = [f'n."{name}"' + ("::json" if type is dict else "") for name, type, _ in columns]
+    return ", ".join([f'"{column.name}"' for column in columns]), ", ".join(values)

@@ -65,7 +65,7 @@ def create_view(connection: sa.Connection, ledger: sa.Table, prefix: str) -> Non
 
 
 def write_marker(connection: sa.Connection, table: sa.Table, marker: Changes) -> None:
-    ((_, _, expected, record),) = marker
+    ((_, _, expected, record, _),) = marker
     layout = layout_of(Format)
     values = {column.name: value for column, value in zip(layout.columns, layout.values(record), strict=True)}
     plain = sa.table(table.name, *map(sa.column, values))  # MySQL's type for ids would want bytes.
