@@ -35,11 +35,11 @@ def queued():
 """
 
 
-def prepared(folder, count, task, state=None, *, beside="", lead=4):
+def prepared(folder, count, task, state=None, *, beside="", lead=4, reuse=True):
     """An application whose tasks fall due in `lead` seconds, and that instant."""
     bench = Bench(folder, "", state)
     due = bench.minute_in(lead)
-    bench.write(beside + many(count, f"{task}.hourly_at({due // 60 % 60})"))
+    bench.write(beside + many(count, f"{task}.hourly_at({due // 60 % 60})"), reuse)
     return bench, due
 
 
@@ -56,6 +56,7 @@ def functions(folder):
     yield "1,000 functions in one line (s)", others | {OURS: seconds(folder, 1000, "call(nothing)")}
     del others["Floor"]
     yield "1,000 background functions (s)", others | {OURS: seconds(folder, 1000, _BACKGROUND)}
+    yield "The same, each in its own process (s)", others | {OURS: seconds(folder, 1000, _BACKGROUND, reuse=False)}
 
 
 def own_processes(folder):
@@ -121,7 +122,7 @@ def large_crowd(folder):
     month = idle_expressions(1)[0].split()[3]
     timing = f"f'{{n % 60}} {{n // 60 % 24}} {{n // 1440 % 28 + 1}} {month} *'"
     idle = f"for n in range(90_000):\n    schedule.call(nothing).name(f'idle {{n}}').cron({timing})\n"
-    figures = {OURS: seconds(folder, 10_000, _BACKGROUND, beside=idle, lead=29)}
+    figures = {OURS: seconds(folder, 10_000, _BACKGROUND, beside=idle, lead=45)}
     figures["APScheduler"] = peers.seconds(folder, "APScheduler", "functions", 10_000)
     yield "10,000 background functions, ours among 100,000 tasks (s)", figures
 

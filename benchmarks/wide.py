@@ -119,6 +119,7 @@ def due_at_once(new, size):
     }
     for name, schedule in schedules.items():
         bench = new(schedule)
+        bench.store().close()  # Its tables are made before the clock starts.
         yield f"run, {name}", cost(partial(bench.run, "run"))
         assert succeeded(bench) >= size
 
@@ -142,6 +143,22 @@ def failing_tasks(new, size):
     assert sum(row.status == "failed" for row in bench.rows()) == size
     yield from views(bench)
     yield from commands(bench, "ack --tag all --for 2h", "retry --tag all --no-wait", "cancel t7")
+
+
+def missed_deadlines(new, size):
+    bench = new(many(size, "call(nothing).hourly().done_by(60)"))
+    bench.tick_in_the_past(86400)
+    yield from views(bench)
+
+
+def replays_at_one_resource(new, size):
+    for name, tasks, hours in (("of many tasks", max(size // 2, 1), 2), ("of one task", 1, size)):
+        for order in (False, True):
+            replay = f"replay_on_catchup(in_order={order}, max_occurrences={size})"
+            bench = new(many(tasks, f"call(nothing).hourly().{replay}.uses('db', 2)"))
+            bench.tick_in_the_past(hours * 3600)
+            yield f"catch-up --all, {name}{', in order' * order}", cost(partial(bench.run, "catch-up", "--all"))
+            assert succeeded(bench) >= tasks * (hours - 1)
 
 
 def requests(new, size):
@@ -222,6 +239,8 @@ SIZES = {
     due_at_once: (10_000, 50),
     waiting_slots: (10_000, 1000),
     failing_tasks: (1000, 50),
+    missed_deadlines: (10_000, 1000),
+    replays_at_one_resource: (1000, 50),
     requests: (1000, 50),
     runs_for_later: (1_000_000, 10_000),
     backfilled_slots: (2000, 50),

@@ -129,6 +129,7 @@ class Pool:
         self.failure = ""  # Why the latest load failed, until one works.
         self.is_outdated = False  # A new worker lacked a task, so the files have changed since the first one read them.
         self.short_of_memory = False
+        self.first_load_seconds = load.ready.cpu_seconds
         self._load, self._children, self._limit, self._clock, self._report = load, children, limit, clock, report
         first = Worker(load.worker, children.first, None)
         first.cpu_seconds, first.loaded_at = load.ready.cpu_seconds, clock.now()
