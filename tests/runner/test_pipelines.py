@@ -28,7 +28,11 @@ def test_pipeline_is_restated_on_two_servers_while_tonights_run_goes_on(tmp_path
         site.write(PIPELINE).at("2026-02-01T00:00:00Z").run("run")
         site.at("2026-02-13T06:58:00Z").run("catch-up", "--all")
         days = "--since", "2026-02-01", "--until", "2026-02-12"
-        before = site.ask("report", *days)
+
+        def counts():
+            return [(each["due"], each["late"]) for each in site.ask("report", *days)]
+
+        before = counts()
         (site.folder / "notes").unlink()
 
         work_on(site, "one", "two")
@@ -50,8 +54,7 @@ def test_pipeline_is_restated_on_two_servers_while_tonights_run_goes_on(tmp_path
                 running |= {(task, day)} if where != ["live"] else set()
                 most = max(most, len(running))
         assert (len(ended), len(site.notes()), most <= 4) == (65, 130, True)
-        after = site.ask("report", *days)
-        assert [(e["due"], e["done"]) for e in after["tasks"]] == [(e["due"], e["done"]) for e in before["tasks"]]
+        assert counts() == before == [(12, 12)] * 5
 
 
 def test_followers_of_a_slow_run_go_back_to_their_queue(site):

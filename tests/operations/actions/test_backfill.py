@@ -6,6 +6,7 @@ from schedtui_engine.base.errors import BadInput
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.actions import backfill, requests, settling
 from schedtui_engine.operations.queries.health import problems
+from schedtui_engine.operations.queries.why import why
 from tests.support.world import at
 
 
@@ -38,6 +39,8 @@ def test_redo_has_a_row_of_its_own_and_the_slot_stays_succeeded(pipeline):
     pipeline.outcome = lambda row: Status.FAILED
     assert pipeline.tick() == ["load 13:00"]
     assert [each for each in pipeline.story("load") if "13:00" in each] == ["13:00 succeeded", "13:00 failed"]
+    answer = why(pipeline.operator, pipeline.view, pipeline.task("load"), at("13:00"))
+    assert answer.status == "succeeded" and f"Its redo, {redo.id}, ran on web-1" in answer.explanation
     assert fill(pipeline, "13:00", "13:00", redo=True).rows[0].id != redo.id
 
 

@@ -4,7 +4,7 @@ from shlex import quote
 
 from schedtui_engine.alerts.wording import how_to_settle, how_to_unblock
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import FAILURES, Attempt, Row, Status, Trigger
+from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Row, Status, Trigger
 from schedtui_engine.model.reason import BY_RULE, Cause, Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
@@ -12,6 +12,7 @@ from schedtui_engine.operations.queries.dry_run import next_tick
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.waiting import may_be_superseded
+from schedtui_engine.state.scans import SlotRange, rows_ending_in
 from schedtui_engine.timing.moments import local, span
 
 _IN_THE_WAY = (Cause.LINE, Cause.CAPACITY, Cause.RESOURCE, Cause.TURN, Cause.LOCK)
@@ -26,10 +27,17 @@ def explanation_of(operator: Operator, view: Overview, task: Task, row: Row, slo
         sentences.append(f"It fell in the outage of {length} from {local(outage.start, zone)}, when no server ticked.")
     if row.reason and row.cause is Cause.PERIOD_MADE_UP and row.status is not Status.MISSED:
         sentences.append(f"It was added because {_words(row.reason, zone)}.")
+    if row.status in DONE and not row.is_extra and (redo := _latest_redo(operator, row, slot)):
+        sentences.append(f"Its redo, {redo.id}, {_what_happened(view, redo, zone)}.")
     if row.warning:
         sentences.append(f"Warning: {row.warning}.")
     sentences.append(_what_follows(operator, view, task, row, slot))
     return " ".join(filter(None, sentences))
+
+
+def _latest_redo(operator: Operator, row: Row, slot: int) -> Row | None:
+    rows = operator.store.find(rows_ending_in(SlotRange(row.task_id, slot, slot), reverse=True))
+    return next((each for each in rows if each.is_extra and each.backfill), None)
 
 
 def _what_happened(view: Overview, row: Row, zone: str) -> str:
@@ -57,10 +65,8 @@ def _what_happened(view: Overview, row: Row, zone: str) -> str:
 
 
 def _how_it_ran(row: Row) -> str:
-    if row.retried or row.for_later:
+    if row.retried or row.for_later or (row.backfill and row.is_extra):
         return "was run by hand" if row.retried else "ran"
-    if row.backfill and row.is_extra:
-        return "was redone"
     how = {Trigger.CATCHUP: "was replayed", Trigger.BACKFILL: "was backfilled", Trigger.MANUAL: "was run by hand"}
     return how.get(row.trigger, "ran")
 
