@@ -44,8 +44,8 @@ MUTATIONS = [
         ),
         (
             "needs: it is ignored",
-            "if not (unmet := facts.unmet_needs(row, task)):",
-            "if not (unmet := []):",
+            "(unmet := facts.unmet_needs(row, task))",
+            "(unmet := [])",
             "failed_link_holds",
         ),
         ("needs: a retry ignores it", "(row.request and row.forced)", "row.request", "without_its_input_waits"),

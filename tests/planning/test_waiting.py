@@ -4,7 +4,7 @@ import pytest
 
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.reason import Cause
-from schedtui_engine.operations.actions import backfill, pausing, requests, restoring, settling
+from schedtui_engine.operations.actions import backfill, later, pausing, requests, restoring, settling
 from schedtui_engine.operations.queries.why import why
 from schedtui_engine.planning.snapshot import Purpose
 from tests.support.world import at, schedule_of
@@ -258,3 +258,13 @@ def test_in_order_backlog_that_uses_a_resource_needs_only_one_pass(sparse):
     sparse.define(a=lambda t: t.hourly().replay_on_catchup(in_order=True).uses("db"))
     sparse.tick("02:30")
     assert sparse.tick_and_unblock("12:30") == [f"a {hour:02}:00" for hour in range(3, 13)]
+
+
+@pytest.mark.parametrize(("background", "lines"), [(False, [3]), (True, [1, 1, 1])])
+def test_runs_for_later_go_side_by_side_only_in_the_background(sparse, background, lines):
+    sparse.define(a=lambda t: t.by_hand().run_in_background() if background else t.by_hand())
+    sparse.tick()
+    for _ in range(3):
+        later.run_at(sparse.operator, sparse.view, sparse.task("a"), at("12:05"), None, {})
+    sparse.tick("12:05")
+    assert list(map(len, sparse.plan.lines)) == lines

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from schedtui_engine.model import transitions
-from schedtui_engine.model.ledger import Row, Status, Trigger, extra_id
+from schedtui_engine.model.ledger import Row, Status, Trigger, extra_id, task_id_of
 from schedtui_engine.model.notice import Skipped
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Kind, Task
@@ -181,8 +181,10 @@ class _Claims:
 
     def _claim(self, row: Row, task: Task, line: str) -> None:
         draft = self._draft
-        unmet = needs.unmet_needs(draft, row, task) if (task.needs or row.backfill) and not row.forced else ()
+        unmet = needs.unmet_needs(draft, row, task) if waiting.obeys_needs(row, task) else ()
         after = tuple(need.row.id for need in unmet if need.row)
+        if after:  # If only a part of a large plan were committed, it might follow a row that does not exist.
+            draft.indivisible |= {row.task_id, *map(task_id_of, after)}
         row = draft.put(transitions.claimed(row, task, draft.intent.owner, draft.now, after))
         if task.uses or row.backfill or task.lock_minutes is not None:
             self._facts.take_places(row)
@@ -222,7 +224,7 @@ class _Claims:
         """A slot that has waited already waits behind no other task, and each slot of a backfill runs by itself."""
         if self._is_a_replay(row):
             return _REPLAYS
-        if row.backfill and not row.is_by_hand:
+        if (row.backfill and not row.is_by_hand) or (row.for_later and task.background):
             return row.id
         if row.request:
             return row.request

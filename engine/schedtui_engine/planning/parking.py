@@ -68,7 +68,8 @@ def admit_upcoming_runs(draft: Draft) -> None:
     draft.next_upcoming = first.slot if first else None
     if not first or first.slot > draft.now:
         return
-    room = max(_MOST_CAME_DUE - sum(row.for_later and bool(row.owner) for row in draft.open_rows()), 0)
+    in_hand = sum(row.for_later and bool(row.owner or row.cause is Cause.CAPACITY) for row in draft.open_rows())
+    room = max(_MOST_CAME_DUE - in_hand, 0)
     due, later = ByRange(Row, "by_slot", UPCOMING, stop, limit=room + 1), ByRange(Row, "by_slot", stop, "0", limit=1)
     found = draft.require([due, later])[room:][:1] or draft.look(later)
     draft.next_upcoming = max(found[0].slot, int(draft.now) + 1) if found else None

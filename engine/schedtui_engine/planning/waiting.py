@@ -103,6 +103,10 @@ def may_be_superseded(row: Row, task: Task) -> bool:
     return row.trigger in (Trigger.SCHEDULED, Trigger.CATCHUP) and not (task.replay or is_asked_for)
 
 
+def obeys_needs(row: Row, task: Task) -> bool:
+    return bool(task.needs or row.backfill) and not (row.request and row.forced)
+
+
 def resource_places(task: Task) -> list[Place]:
     return [Place(resource_key(resource.name), resource.limit) for resource in task.uses]
 
@@ -174,9 +178,7 @@ def _before_retry(row: Row, _task: Task, facts: PlanFacts) -> Verdict | None:
 
 
 def _needs(row: Row, task: Task, facts: Facts) -> Verdict | None:
-    if (row.request and row.forced) or not (task.needs or row.backfill):
-        return None
-    if not (unmet := facts.unmet_needs(row, task)):
+    if not (obeys_needs(row, task) and (unmet := facts.unmet_needs(row, task))):
         return None
     name, slot, other = max(unmet, key=lambda need: bool(need.row and _why_stuck(need.row)))
     if may_be_superseded(row, task) and facts.next_slot_has_come(row, task):
