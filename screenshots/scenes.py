@@ -83,7 +83,7 @@ def make_state(location: str) -> Settings:
     settings, changes = make_history(location, NOW, frozen=True), Changes()
     with open_store(location, settings.prefix) as store:
         for server in store.find(All(Server)):
-            changes.put(server, version="0.2.0", schedule_digest=digest(server.host))
+            changes.put(server, version="0.3.0", schedule_digest=digest(server.host))
         store.commit(changes)
     return settings
 
