@@ -21,6 +21,7 @@ from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.release import Release
 from schedtui_engine.model.task import Task
 from schedtui_engine.processes.groups import KillOnExit, signal_group
+from schedtui_engine.text.sanitising import encodable
 
 if TYPE_CHECKING:
     from schedtui_engine.definition.loaded_schedule import Loaded
@@ -92,7 +93,7 @@ def _load(settings: Settings, now: float) -> tuple["Loaded", list[str]]:
     advice += invalid[:_INVALID_NAMED] + (
         [f"In all, {len(invalid):,} tasks are invalid."] if invalid[_INVALID_NAMED:] else []
     )
-    return loaded, [_encodable(each) for each in advice]
+    return loaded, [encodable(each) for each in advice]
 
 
 @contextmanager
@@ -134,14 +135,10 @@ def _answer_the_parent() -> None:
             loaded, advice = _load(settings, now)
             result = _SecondLoad({task.key for task in loaded.release.tasks}, advice)
         except LoadError as error:
-            result = _SecondLoad(error=_encodable(str(error)))
+            result = _SecondLoad(error=encodable(str(error)))
         answer.write(json.encode(result) + b"\n")
     atexit._run_exitfuncs()
     os._exit(0)
-
-
-def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 def _refuse_unusable_alerts(settings: Settings, release: Release) -> None:

@@ -4,12 +4,12 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from schedtui.cli import terminal
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.terminal import Styled, say, width_of
+from schedtui.cli.terminal import Styled, complain, say, width_of
 from schedtui.cli.wording import moment, outcome, remark, took
 from schedtui.presentation.formats import without_middle
 from schedtui.presentation.rows import tally
@@ -91,10 +91,7 @@ class QuietObserver(Observer):
 
     def problem(self, text: str) -> None:
         with self.speaking():
-            first, *rest = text.split("\n")
-            say(("schedtui: ", "bad"), first, stream=sys.stderr)
-            for line in rest:
-                say(line, stream=sys.stderr)
+            complain(text)
 
     def show_output(self, row: Row, lines: list[str]) -> None: ...
 
@@ -143,7 +140,8 @@ class LiveObserver(QuietObserver):
 
     def show_output(self, row: Row, lines: list[str]) -> None:
         colour = terminal.has_colour()
-        margin, reset = self._painted(("  │ ", "dim")) if terminal.on_terminal() else "", "\x1b[0m" * colour
+        margin = self._painted(("  │ ", "dim")) if terminal.on_terminal() else ""
+        reset = terminal.RESET if colour else ""
         self._write([margin + output_line(line, colour=colour) + reset for line in lines])
 
     def show_end(self, row: Row, tail: list[str]) -> None:
@@ -160,7 +158,7 @@ class LiveObserver(QuietObserver):
         if room and width_of(terminal.painted(*parts, "  ", note, colour=False)) > room:
             self._write([self._painted(*parts), self._painted("  ", note)])
         else:
-            self._write([self._painted(*parts, "  " * bool(note[0]), note)])
+            self._write([self._painted(*parts, "  " if note[0] else "", note)])
         self.show_output(row, tail)
         if self._bar:
             self._bar.advance()
@@ -185,11 +183,8 @@ def observing(invocation: Invocation, *, speaks: bool = True, echo: bool = False
     if invocation.json or not speaks:
         yield QuietObserver(invocation.clock, keeps=invocation.json)
         return
-    observer = LiveObserver(invocation.clock, echo=echo)
-    try:
+    with closing(LiveObserver(invocation.clock, echo=echo)) as observer:
         yield observer
-    finally:
-        observer.close()
 
 
 def conclude(invocation: Invocation, observer: QuietObserver, *, failed: bool, remaining: int, if_idle: str) -> int:

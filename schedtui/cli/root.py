@@ -8,7 +8,7 @@ import click
 
 from schedtui.cli.declaring import HelpContext, shared_options, write_examples
 from schedtui.cli.invocation import Invocation
-from schedtui.cli.terminal import has_colour, painted, say
+from schedtui.cli.terminal import complain, has_colour, painted, say
 from schedtui_engine import VERSION
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import SchedtuiError
@@ -137,23 +137,16 @@ def execute(arguments: list[str], clock: Clock | None) -> int:
     try:
         return int(root.main(arguments, "schedtui", standalone_mode=False, obj=invocation) or 0)
     except click.UsageError as error:
-        _complain(error.format_message())
+        complain(masked(error.format_message()))
         say((f"Try `{error.ctx.command_path if error.ctx else 'schedtui'} --help`.", "dim"), stream=sys.stderr)
         return error.exit_code
     except click.Abort:
         return _INTERRUPTED
     except SchedtuiError as error:
-        _complain(str(error))
+        complain(masked(str(error)))
         return error.exit_code
     except OSError as error:  # A full disk under our output, or a file that is not ours to write.
-        _complain(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+        complain(masked(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)))
         return 1
     finally:
         invocation.close()
-
-
-def _complain(message: str) -> None:
-    first, *rest = masked(message).split("\n")
-    say(("schedtui: ", "bad"), first, stream=sys.stderr)
-    for line in rest:
-        say(line, stream=sys.stderr)

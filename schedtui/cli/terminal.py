@@ -11,6 +11,7 @@ from schedtui_engine.text.sanitising import one_line
 
 Styled = str | tuple[str, str]  # A text, and perhaps the name of its style.
 
+RESET = "\x1b[0m"  # Ends any colour that a task's output has left on.
 GAP = 2  # Between the columns of a table.
 
 # Rich's style for each tone of the presentation layer, and for the command line's own three.
@@ -114,6 +115,13 @@ def say_wrapped(lead: Styled, text: Styled, stream: TextIO | None = None) -> Non
         lines = textwrap.wrap(lines[0], max(width - indent, 20), break_long_words=False, break_on_hyphens=False)
     for number, line in enumerate(lines):
         say(" " * indent if number else lead, restyled(line, text), stream=stream)
+
+
+def complain(message: str) -> None:
+    first, *rest = message.split("\n")
+    say(("schedtui: ", "bad"), first, stream=sys.stderr)
+    for line in rest:
+        say(line, stream=sys.stderr)
 
 
 def hint(text: str) -> None:

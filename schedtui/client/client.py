@@ -35,6 +35,7 @@ from schedtui_engine.operations.operator import BlankStore, Operator
 from schedtui_engine.operations.queries import lookup, upcoming
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.last_runs import last_runs_of
+from schedtui_engine.operations.queries.ledger import pruned_through, selected_rows
 from schedtui_engine.operations.queries.ledger import rows as ledger_rows
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.report import Statement, report
@@ -143,10 +144,10 @@ class Client:
         with self._operator() as operator:
             view = self._overview(operator, task)
             selection = lookup.ledger_selection(view, task, tag, statuses, _text(since), _text(until))
-            rows = list(lookup.selected_rows(operator, view, selection, limit))
+            rows = list(selected_rows(operator, view, selection, limit))
         found = LedgerInfo(map(RowInfo.of, rows))
         cut_at = rows[-1].through if rows and len(rows) == limit else None
-        found.pruned_through = at(lookup.pruned_through(view, selection, cut_at))
+        found.pruned_through = at(pruned_through(view, selection, cut_at))
         return found
 
     def report(

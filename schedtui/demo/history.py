@@ -154,7 +154,7 @@ class _Past:
     def _follow_ups(self, at: int) -> list[int]:
         """The seconds after a tick at which a runner would start what needed another task, or failed and is retried."""
         night = _local(at) % _DAY == 8 * _STEP and at < self.hang
-        return [3 * _MINUTE] * self._feed_fails(at) + [14 * _MINUTE, 16 * _MINUTE] * night
+        return ([3 * _MINUTE] if self._feed_fails(at) else []) + ([14 * _MINUTE, 16 * _MINUTE] if night else [])
 
     def _operate(self, at: int) -> None:
         """What people did in the minutes after the tick of `at`."""

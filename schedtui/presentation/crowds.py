@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import islice, pairwise
 
 from schedtui_engine.model.release import Release
-from schedtui_engine.model.task import Kind, Task
+from schedtui_engine.model.task import Task
 from schedtui_engine.processes.capacity import cores
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
@@ -18,7 +18,7 @@ def crowd_in(release: Release, now: float) -> tuple[Task, str] | None:
     """The first task of the largest crowd, and what to do about it. It judges by this machine."""
     each_run, groups = release.import_seconds + _PROCESS_SECONDS, defaultdict[Timing, list[Task]](list)
     for task in release.tasks:
-        has_code = task.kind in (Kind.CALL, Kind.JOB) or task.conditional or task.has_before or task.has_after
+        has_code = task.is_function or task.conditional or task.has_before or task.has_after
         if has_code and not (task.reuse_worker or task.dormant):
             groups[task.timing].append(task)
     loads, line_is_too_long = [], False

@@ -1,6 +1,6 @@
 """The changes that `diff` finds, in sentences."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -10,9 +10,7 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.diff import MOST_COUNTED, Change
 from schedtui_engine.planning.deploys import ChangeKind
 from schedtui_engine.text.counting import counted
-from schedtui_engine.timing.moments import span
-
-When = Callable[[int, str], str]  # Shows an instant in a zone.
+from schedtui_engine.timing.moments import WhenIn, span
 
 # The method behind each field of `Task` that has another name.
 _METHODS = {
@@ -39,7 +37,7 @@ class ChangeInfo(Struct, frozen=True):
     hazard: bool
 
     @staticmethod
-    def of(change: Change, when: When) -> "ChangeInfo":
+    def of(change: Change, when: WhenIn) -> "ChangeInfo":
         if change.clash:
             effects = [clash_in_words(change.clash), CLASH_ADVICE]
             return ChangeInfo(change.task.name, change.kind, effects, change.hazard)
@@ -51,12 +49,13 @@ def _edits(change: Change) -> Iterator[str]:
     task, before = change.task, change.before
     if before is None or change.kind in (ChangeKind.ADDED, ChangeKind.REMOVED):
         return
-    earlier = [before.name] * (before.name != task.name) + [e.name for e in task.merged if e not in before.merged]
+    earlier = [before.name] if before.name != task.name else []
+    earlier += [ledger.name for ledger in task.merged if ledger not in before.merged]
     if earlier:
         yield f"It takes over the history, owed slots and pause of {', '.join(earlier)}."
     if change.retimed:
         zones = before.timing.zone != task.timing.zone
-        old, new = (timing_in_words(each) + f" ({each.timing.zone})" * zones for each in (before, task))
+        old, new = (timing_in_words(each) + (f" ({each.timing.zone})" if zones else "") for each in (before, task))
         yield f"Its timing was {old}, and becomes {new}."
     yield from filter(None, (_edit(name, before, task) for name in change.fields))
 
@@ -117,7 +116,7 @@ def _ledger(change: Change) -> Iterator[str]:
         yield f"It still owes {counted(owed, 'slot')}."
 
 
-def _slots(change: Change, when: When) -> Iterator[str]:
+def _slots(change: Change, when: WhenIn) -> Iterator[str]:
     task, zone, skipped = change.task, change.task.timing.zone, change.skipped
     if not (change.retimed or change.kind is ChangeKind.ADDED or "dormant" in change.fields):
         return
@@ -135,7 +134,8 @@ def _slots(change: Change, when: When) -> Iterator[str]:
     for slot in change.made_up:
         yield f"Its new slot of {when(slot, zone)} has passed and its old one will not come, so the new one is owed."
     if task.dormant:
-        yield from [f"It does not run here, since it is {task.dormant}."] * (change.kind is ChangeKind.ADDED)
+        if change.kind is ChangeKind.ADDED:
+            yield f"It does not run here, since it is {task.dormant}."
     elif task.at_boot or task.timing.by_hand:
         yield f"It runs only {timing_in_words(task)}."
     elif change.next_slot is None:

@@ -1,7 +1,7 @@
 """What `dry-run` finds, shaped and worded once. The command line and the console lay it out, and JSON copies it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from msgspec import Struct, structs
@@ -20,9 +20,7 @@ from schedtui_engine.operations.queries.rehearsal import BrokenDeadline, rehears
 from schedtui_engine.planning.draft import NotStarted
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.text.counting import counted, first_of
-from schedtui_engine.timing.moments import iso, span
-
-When = Callable[[int], str]
+from schedtui_engine.timing.moments import When, iso, span
 
 CUT_SHORT = marks.PROBLEM.saying("cut short")
 LATE = marks.PROBLEM.saying("breaks its deadline")
@@ -242,7 +240,8 @@ def estimate_in_words(found: Estimate, runs: int) -> str:
     if found.unknown >= runs:
         return "an unknown time, since these tasks have not run yet"
     length = f"about {span(found.seconds)}" if found.seconds >= 1 else "under a second"
-    return length + f", not counting {counted(found.unknown, 'run')} with no recorded duration" * bool(found.unknown)
+    unknown = f", not counting {counted(found.unknown, 'run')} with no recorded duration" if found.unknown else ""
+    return length + unknown
 
 
 def _why_missed(reason: Reason, when: When) -> str:

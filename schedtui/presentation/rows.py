@@ -1,14 +1,13 @@
 """A ledger row in a few words."""
 
 from collections import Counter
-from collections.abc import Callable
 
 from schedtui.presentation.marks import STATUSES
 from schedtui_engine.model.ledger import Attempt, Row, Status, Trigger
 from schedtui_engine.model.params import as_text
 from schedtui_engine.model.reason import BY_RULE
 from schedtui_engine.text.counting import counted
-from schedtui_engine.timing.moments import span
+from schedtui_engine.timing.moments import When, span
 
 Phrase = tuple[str, str]  # A text and its tone.
 
@@ -16,7 +15,7 @@ _SOURCES = {Trigger.CATCHUP: "replay", Trigger.MANUAL: "by hand", Trigger.BACKFI
 _LONGEST_SUMMARY = 500
 
 
-def details(row: Row, when: Callable[[int], str], *, source: bool = True) -> list[Phrase]:
+def details(row: Row, when: When, *, source: bool = True) -> list[Phrase]:
     """What the row's status leaves unsaid. `when` shows a time in the view's own format."""
     phrases = []
     if row.count > 1:

@@ -127,9 +127,9 @@ def _times(timing: Timing) -> str:
         return f"at {_listed([_clock(time) for time in times])}"
     seconds, minutes, hours = (expression.values(at, timing.fields[at]) for at in (SECOND, MINUTE, HOUR))
     within_hour = "every minute" if len(minutes) == 60 else f"at {_numbers(minutes, ':{:02}'.format)}"
-    of_hours = "each hour" if len(hours) == 24 else f"hour{'s' * (len(hours) > 1)} {_numbers(hours)}"
+    of_hours = "each hour" if len(hours) == 24 else f"hour{'s' if len(hours) > 1 else ''} {_numbers(hours)}"
     words = within_hour if len(minutes) + len(hours) == 84 else f"{within_hour} of {of_hours}"
-    return words if seconds == (0,) else f"{words}, at second{'s' * (len(seconds) > 1)} {_numbers(seconds)}"
+    return words if seconds == (0,) else f"{words}, at second{'s' if len(seconds) > 1 else ''} {_numbers(seconds)}"
 
 
 def _evenly(first: int, last: int, step: int) -> str:

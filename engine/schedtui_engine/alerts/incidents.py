@@ -32,7 +32,7 @@ def after_failure(
 
     A slot that is given up needs an operator, so it is announced however few have failed before it.
     """
-    incident = incident or Incident(id=row.task_id, run_id=row.id, slot=row.slot)
+    incident = incident or Incident.about(row)
     if incident.ack and row.last and row.last.ending != incident.ack.ending:
         incident = replace(incident, ack=None, alerted_at=None)  # Nobody knows of this one, so it is not folded.
     retries = row.retry_wait is not None
@@ -54,7 +54,7 @@ def after_failure(
 
 
 def after_lockout(incident: Incident | None, row: Row, now: float) -> tuple[Incident, Alert | None]:
-    incident = incident or Incident(id=row.task_id, run_id=row.id, slot=row.slot)
+    incident = incident or Incident.about(row)
     incident = replace(incident, locked_out=incident.locked_out + 1)
     if incident.locked_out < LOCKED_OUT_AFTER:
         return incident, None
@@ -65,7 +65,7 @@ def after_delay(
     incident: Incident | None, row: Row, now: float, headline: str, detail: str = ""
 ) -> tuple[Incident, Alert | None]:
     """For a run that goes on too long, or cannot start. It has not failed, so the incident only folds the alerts."""
-    incident = incident or Incident(id=row.task_id, run_id=row.id, slot=row.slot)
+    incident = incident or Incident.about(row)
     return _fold(incident, new_alert(now, Topic.DELAY, headline, detail, row), now)
 
 

@@ -1,24 +1,27 @@
 """The words of alerts. `status` uses the same phrases."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from shlex import quote
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.model.alert import Alert, Breach, Incident, Topic, new_alert
+from schedtui_engine.model.fleet import Outage, Server
 from schedtui_engine.model.ledger import DONE, Row, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.schedules import DISAGREE_AFTER, Answer, Clash, KnownSchedule
 from schedtui_engine.model.task import Task
 from schedtui_engine.text.counting import counted, first_of
-from schedtui_engine.timing.moments import iso, span
+from schedtui_engine.timing.moments import When, iso, span
 
 NAMES_LISTED = 20
 CLASH_ADVICE = (
     "Rename the task in one of them, or give each its own `prefix`. With `per_host`, each machine has its own."
 )
+OUTPUT_FILE_HEADLINE = "the output of {task} is not reaching its file"
+BEHIND_HEADLINE = "the schedule is falling behind on {host}"
 
 _ENDINGS = {
     Status.FAILED: "failed",
@@ -64,7 +67,7 @@ def listed(opening: str, lines: list[str], count: int = 0) -> str:
     return "\n".join([opening, *lines[:NAMES_LISTED], *([f"and {more:,} more"] if more else [])])
 
 
-def downtime_in_words(schedule: KnownSchedule, when: Callable[[int], str] = iso) -> str:
+def downtime_in_words(schedule: KnownSchedule, when: When = iso) -> str:
     names = first_of(list(schedule.stranded or ()), 3, schedule.stranded_count)
     return (
         f"No server has ticked it since {when(int(schedule.last_tick))}, so nothing runs {names}. "
@@ -94,6 +97,64 @@ def invalid_tasks(answer: Answer) -> list[str]:
     return [f"{name}: {error}" for name, error in answer.invalid.items()]
 
 
+def overload_headline(task: Task, reason: Reason) -> str:
+    return f"{task.name} is held back: {reason.words()}"
+
+
+def overdue_headline(task: Task, seconds: float, slots_behind: int) -> str:
+    waiting = f", and {counted(slots_behind, 'slot')} waiting behind it" if slots_behind else ""
+    return f"{task.name} is overdue: still running after {span(seconds)}{waiting}"
+
+
+def no_worker_headline(task: Task, row: Row) -> str:
+    return f"{task.name} cannot start for {iso(row.slot)}, and waits for the next tick"
+
+
+def of_outage(schedule: str, outage: Outage, missed: Counter[str], owed: Counter[str], now: float) -> Alert:
+    """`missed` and `owed` count slots by the name of their task."""
+    lines = [f"From {iso(int(outage.start))} to {iso(int(outage.end))}."]
+    if missed:
+        rarest = sorted(missed, key=missed.__getitem__)  # A task that runs seldom loses most by each slot.
+        lines.append(f"{missed.total()} slots were missed, and {owed.total()} of them are owed.")
+        lines += [f"{name}: {missed[name]} missed, {owed[name]} owed" for name in rarest[:NAMES_LISTED]]
+    headline = f"no server ticked {schedule} for {span(outage.end - outage.start)}"
+    return new_alert(now, Topic.OUTAGE, headline, "\n".join(lines))
+
+
+def of_silent_server(server: Server, waiting: list[str], now: float) -> Alert:
+    detail = f"Its last tick was at {iso(int(server.last_tick or 0))}. Waiting for it: "
+    return SILENCE.alert(now, detail + ", ".join(waiting[:NAMES_LISTED]), host=server.host)
+
+
+def of_restore(last_tick: float | None, evidence: str, now: float) -> Alert:
+    if last_tick is None:
+        what, loss = "emptied", "Its history, what was owed and the once_per_period records are gone."
+    else:
+        what, loss = "restored", f"It has no record after {iso(int(last_tick))}."
+    detail = (
+        f"{loss} The sign of this: {evidence}. New slots run as usual. Slots and once_per_period work that may have "
+        "run already are held, and `schedtui restored --list` shows how to settle them."
+    )
+    return RESTORE.alert(now, detail, what=what)
+
+
+def of_retired_with_slots(owing: list[tuple[str, int]], now: float) -> Alert:
+    """`owing` has each task's name, with the number of slots that it owes."""
+    subject = f"{len(owing):,} tasks were" if owing[1:] else f"{owing[0][0]} was"
+    headline = f"{subject} retired with {counted(sum(owed for _, owed in owing), 'slot')} owed"
+    advice = "No server defines it now. Put it back to replay them, or give them up with `schedtui cancel`."
+    lines = [f"{name}: {counted(owed, 'slot')}" for name, owed in owing] if owing[1:] else []
+    return new_alert(now, Topic.DEPLOY, headline, listed(advice, lines))
+
+
+def of_removed_tasks(gone: list[tuple[str, int]], now: float) -> Alert:
+    """`gone` has each task's name, with the time of the deploy that left it out."""
+    subject = f"{len(gone):,} tasks are" if gone[1:] else f"{gone[0][0]} is"
+    lines = [f"{name}: left out by the deploy of {iso(at)}" for name, at in gone]
+    detail = listed("If that was meant, there is nothing to do.", lines)
+    return new_alert(now, Topic.DEPLOY, f"{subject} no longer in the schedule", detail)
+
+
 def of_mass_loss(source: str, names: list[str], wait: float, now: float) -> Alert:
     advice = (
         f"If they are not back within {span(wait)}, their replayable slots are held, with those that they owed. "
@@ -103,7 +164,7 @@ def of_mass_loss(source: str, names: list[str], wait: float, now: float) -> Aler
     return new_alert(now, Topic.DEPLOY, headline, listed(advice, names))
 
 
-def failure_in_words(row: Row, when: Callable[[int], str] = iso) -> str:
+def failure_in_words(row: Row, when: When = iso) -> str:
     """For example `failed for 2026-03-08T07:00:00Z, exit 1, attempt 2 of 3`."""
     words = [f"{_ENDINGS.get(row.status, row.status)} for {when(row.slot)}"]
     if row.last and row.last.exit_code:
@@ -111,7 +172,7 @@ def failure_in_words(row: Row, when: Callable[[int], str] = iso) -> str:
     if row.given_up and not row.attempts:
         words.append(f"given up: {row.reason_text}")
     elif row.given_up:
-        words.append(f"given up after {len(row.attempts)} attempt{'s' * (len(row.attempts) != 1)}")
+        words.append(f"given up after {len(row.attempts)} attempt{'' if len(row.attempts) == 1 else 's'}")
     elif row.attempt_limit:
         words.append(f"attempt {len(row.attempts)} of {row.attempt_limit}")
     return ", ".join(words)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from msgspec import DecodeError, json
 
 from schedtui_engine.model.fleet import Progress
+from schedtui_engine.text.sanitising import encodable
 
 _SIZE = 8192  # Each report is padded to this and written at once, so that it replaces the whole of the last.
 _LONGEST_NOTE = 1000
@@ -17,7 +18,7 @@ def report_progress(path: str, done: float, total: float | None, note: str) -> N
     for name, number in (("done", done), ("total", total or 0)):
         if not (math.isfinite(number) and number >= 0):
             raise ValueError(f"{name} must be a finite number from 0 up, not {number}")
-    text = str(note)[:_LONGEST_NOTE].encode(errors="replace").decode()
+    text = encodable(str(note)[:_LONGEST_NOTE])
     report = json.encode(Progress(float(done), None if total is None else float(total), text))
     with suppress(OSError):
         file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)

@@ -16,8 +16,8 @@ from schedtui_engine.api.origin import Origin
 from schedtui_engine.base.errors import NoState, StoreError, StoreUnavailable
 from schedtui_engine.model import transitions
 from schedtui_engine.model.control import CONTROL, Control
-from schedtui_engine.model.fleet import Lease, Outage, is_alive
-from schedtui_engine.model.ledger import OnceKey, Row, Status, once_key_id, task_id_of
+from schedtui_engine.model.fleet import Lease, Outage
+from schedtui_engine.model.ledger import RAN, OnceKey, Row, Status, once_key_id, task_id_of
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.state import process_table
@@ -83,13 +83,8 @@ def first_outage(origin: Origin | None, start: float, end: float) -> Outage | No
 def last_success(origin: Origin | None, task_id: str, before: int) -> int | None:
     if origin is None or not task_id:
         return None
-    for page in _patient(origin, Mode.WRITE).pages(
-        rows_ending_in(SlotRange(task_id, 0, before - 1), reverse=True), 100
-    ):
-        for row in page:
-            if row.status in (Status.SUCCEEDED, Status.QUEUED):
-                return row.through
-    return None
+    earlier = _patient(origin, Mode.WRITE).each(rows_ending_in(SlotRange(task_id, 0, before - 1), reverse=True), 100)
+    return next((row.through for row in earlier if row.status in RAN), None)
 
 
 def once(origin: Origin | None, names: Sequence[str], run_id: str, key: str, work: Callable[[], T]) -> T | None:
@@ -173,10 +168,9 @@ class _Claim:
                 if slot < restore.end_of_doubt(self._names, task):
                     return self._hold(changes, row, task)
         record = next((each for each in reading[keys] if each.id == self._record.id), self._record)
-        if (holder := record.holder) and not self._is_ours(record):
-            runs = process_table.still_runs(holder, self._origin.host, self._store.shared)
-            if is_alive(holder, runs, reading.now, self._store.shared):
-                return None
+        holder = None if self._is_ours(record) else record.holder
+        if holder and process_table.lease_lives(holder, self._origin.host, reading.now, self._store.shared):
+            return None
         self._was_told = row is not None and row.told_to_stop
         return changes.put(record, holder=replace(self._lease, expires_at=reading.now + self._origin.lease_seconds))
 

@@ -32,7 +32,7 @@ from schedtui_engine.definition.naming import Namer
 from schedtui_engine.definition.runnables import Reference
 from schedtui_engine.definition.schedule import Listener, Schedule
 from schedtui_engine.model.record import digest
-from schedtui_engine.model.release import Release, SourceSpec
+from schedtui_engine.model.release import NO_RELEASE, Release, SourceSpec
 from schedtui_engine.model.task import Kind, Task
 
 _CRON_D_NAME = re.compile(r"[\w-]+", re.ASCII)
@@ -266,7 +266,7 @@ def compile_for(task: Task, schedule: Schedule, *, environment: str, host: str, 
             return None
         definitions[task.definition_id] = CodeCompiler(schedule).definition(builder, task.key)
     return Loaded(
-        release=Release(id="", schedule_digest="", tasks=()),
+        release=NO_RELEASE,
         folder=str(file.parent),
         definitions=definitions,
         sources=_sources(context, ()) if task.dynamic_source else {},

@@ -19,6 +19,7 @@ from schedtui_engine.definition.builder import TaskBody
 from schedtui_engine.definition.django_site import tasks_framework
 from schedtui_engine.model.task import Kind
 from schedtui_engine.text.masking import MASK, Secrets, without_passwords
+from schedtui_engine.text.sanitising import encodable
 
 KEY_LENGTH = 255
 
@@ -34,7 +35,7 @@ def cut(text: str, limit: int = KEY_LENGTH) -> str:
 
 def storable(text: str) -> str:
     """Without URLs' passwords, and without bytes that are not UTF-8."""
-    return without_passwords(text if text.isascii() else text.encode(errors="replace").decode())
+    return without_passwords(text if text.isascii() else encodable(text))
 
 
 class Namer:

@@ -20,6 +20,7 @@ from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.model import params
 from schedtui_engine.model.task import Deadline, Param
 from schedtui_engine.text.masking import without_passwords
+from schedtui_engine.text.sanitising import encodable
 from schedtui_engine.text.secret_patterns import is_secret
 from schedtui_engine.timing import expression, zones
 from schedtui_engine.timing.calendars import Interval
@@ -288,7 +289,7 @@ def labels(what: str, values: Iterable[object]) -> tuple[str, ...]:
     found = [text(what, value, limits.NAME_LENGTH).strip() for value in flattened(values)]
     if not found:
         raise Misuse(f"{what} is missing")
-    return tuple(without_passwords(each.encode(errors="replace").decode()) for each in found)
+    return tuple(without_passwords(encodable(each)) for each in found)
 
 
 def alert_urls(values: object) -> list[str]:

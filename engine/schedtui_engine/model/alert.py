@@ -1,6 +1,5 @@
 """Alerts, and the incidents and missed deadlines that they are about."""
 
-from collections.abc import Callable
 from enum import StrEnum
 
 from msgspec import Struct
@@ -8,6 +7,7 @@ from msgspec import Struct
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.record import Record, timed_id
 from schedtui_engine.text.masking import masked
+from schedtui_engine.timing.moments import When
 
 LOCKED_OUT_AFTER = 3  # Slots in a row that met the task's overlap lock.
 
@@ -89,7 +89,7 @@ class Ack(Struct, frozen=True, kw_only=True, omit_defaults=True):
     reason: str = ""
     ending: str = ""  # `Attempt.ending` of the failure that is known. Empty if nothing had failed.
 
-    def words(self, when: Callable[[int], str]) -> str:
+    def words(self, when: When) -> str:
         return f"acknowledged by {self.by} until {when(int(self.until))}" + (f": {self.reason}" if self.reason else "")
 
 
@@ -110,6 +110,10 @@ class Incident(Record, frozen=True, kw_only=True):
     folded: int = 0  # Alerts held back since then.
     ack: Ack | None = None
     risk_deadline: int = 0  # The latest deadline that was announced as at risk.
+
+    @classmethod
+    def about(cls, row: Row) -> "Incident":
+        return cls(id=row.task_id, run_id=row.id, slot=row.slot)
 
     def ack_at(self, now: float) -> Ack | None:
         return self.ack if self.ack and now < self.ack.until else None

@@ -34,7 +34,8 @@ class Status(StrEnum):
 
 
 UNDER_WAY = frozenset({Status.WAITING, Status.RUNNING})
-DONE = frozenset({Status.SUCCEEDED, Status.QUEUED, Status.RESOLVED})
+RAN = frozenset({Status.SUCCEEDED, Status.QUEUED})
+DONE = RAN | {Status.RESOLVED}
 FAILURES = frozenset({Status.FAILED, Status.TIMED_OUT, Status.INTERRUPTED, Status.LOST})
 # Left out of `by_status`, which spares most runs two index writes.
 ORDINARY = UNDER_WAY | {Status.SUCCEEDED, Status.UPCOMING}

@@ -1,11 +1,10 @@
 """Why a slot has not run, or not on time."""
 
-from collections.abc import Callable
 from enum import StrEnum
 
 from msgspec import Struct
 
-from schedtui_engine.timing.moments import iso, span
+from schedtui_engine.timing.moments import When, iso, span
 
 
 class Cause(StrEnum):
@@ -74,7 +73,7 @@ class Reason(Struct, frozen=True, omit_defaults=True, gc=False):
     seconds: float = 0
     count: int = 0
 
-    def words(self, when: Callable[[int], str] = iso) -> str:
+    def words(self, when: When = iso) -> str:
         """A phrase that can follow a colon. `when` shows a time in the way that the reader's view does."""
         return _WORDS[self.cause].format(
             by=self.by,

@@ -125,3 +125,6 @@ class Release(Struct, frozen=True, kw_only=True):
     def secrets_of(self, task: Task) -> Secrets:
         outlets = self.outlets.get(task.definition_id)
         return self.secrets | outlets.secrets if outlets else self.secrets
+
+
+NO_RELEASE = Release(id="", schedule_digest="", tasks=())

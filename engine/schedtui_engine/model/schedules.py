@@ -49,9 +49,8 @@ class KnownSchedule(Record, frozen=True, kw_only=True):
     clashes: dict[str, Clash] = {}  # By task id.
     missed_since: float = 0  # When a tick of another schedule first found it overdue.
     down: bool = False
-    stranded: tuple[str, ...] | None = (
-        None  # While it is down: its first tasks that no live one has. None: not counted.
-    )
+    # While it is down, the names of its first tasks that no live schedule has. None until they have been counted.
+    stranded: tuple[str, ...] | None = None
     stranded_count: int = 0
 
     @property

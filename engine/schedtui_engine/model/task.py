@@ -169,6 +169,10 @@ class Task(Record, frozen=True, kw_only=True):
         return f"{revision_position(self.revision)}:{self.id}"
 
     @property
+    def is_function(self) -> bool:
+        return self.kind is Kind.CALL or self.kind is Kind.JOB
+
+    @property
     def runs_apart(self) -> bool:
         """Whether each of its slots is a line by itself."""
         return self.background or self.timing.is_frequent

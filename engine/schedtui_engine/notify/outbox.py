@@ -135,7 +135,7 @@ class Outbox:
 
     def _decide(self, results: list[tuple[_Send, str]], changes: Changes) -> tuple[list[_Send], dict[str, Task], int]:
         now = self._clock.now()
-        alerts = {alert.id: alert for page in self._store.pages(Scan(Alert, "by_time"), 5000) for alert in page}
+        alerts = {alert.id: alert for alert in self._store.each(Scan(Alert, "by_time"), 5000)}
 
         def note(id: str, url: str, **fields: Any) -> None:
             alert, key = alerts[id], digest(url)

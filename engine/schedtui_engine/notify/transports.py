@@ -83,7 +83,8 @@ def send_alert(url: str, message: Notification, sender: str = "") -> None:
 def mail(url: str, recipients: Sequence[str], subject: str, body: str, sender: str = "") -> None:
     """Through Apprise if there is a `url`, else through the local sendmail."""
     if url:
-        url += f"{'&' if '?' in url else '?'}to={quote(','.join(recipients))}" + f"&from={quote(sender)}" * bool(sender)
+        url += f"{'&' if '?' in url else '?'}to={quote(','.join(recipients))}"
+        url += f"&from={quote(sender)}" if sender else ""
         _notify(_services(url), url, subject, body, "info")
         return
     from email.message import EmailMessage

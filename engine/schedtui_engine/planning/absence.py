@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from schedtui_engine.alerts import wording
 from schedtui_engine.base.clock import start_of_minute
 from schedtui_engine.model import transitions
-from schedtui_engine.model.alert import Topic, new_alert
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
@@ -19,8 +18,6 @@ from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.planning import recording
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import Purpose
-from schedtui_engine.text.counting import counted
-from schedtui_engine.timing.moments import iso
 
 
 def leave(draft: Draft, task: Task, timeline: Timeline, cause: Cause, note: str = "") -> Timeline:
@@ -65,8 +62,11 @@ def retire_tasks(draft: Draft) -> None:
         if owed:
             owing[task.id] = task.name, owed
         elif task.retired_at and not (task.dynamic_source or (task.own_host and not task.per_host)):
-            gone.append(f"{task.name}: left out by the deploy of {iso(away.at)}")
-    _alert_on_retirements(draft, list(owing.values()), gone)
+            gone.append((task.name, away.at))
+    if owing:
+        draft.alert(wording.of_retired_with_slots(list(owing.values()), draft.now))
+    if gone:
+        draft.alert(wording.of_removed_tasks(gone, draft.now))
 
 
 def _close_rows(draft: Draft, task: Task, away: Reason, removed: Reason) -> int:
@@ -83,19 +83,6 @@ def _close_rows(draft: Draft, task: Task, away: Reason, removed: Reason) -> int:
         elif row.status is Status.WAITING and not row.request:
             draft.put(transitions.not_run(row, task, removed))
     return sum(row.count for row in draft.open[task.id].values() if row.owed and not row.owner)
-
-
-def _alert_on_retirements(draft: Draft, owing: list[tuple[str, int]], gone: list[str]) -> None:
-    if owing:
-        subject = f"{len(owing):,} tasks were" if owing[1:] else f"{owing[0][0]} was"
-        headline = f"{subject} retired with {counted(sum(owed for _, owed in owing), 'slot')} owed"
-        advice = "No server defines it now. Put it back to replay them, or give them up with `schedtui cancel`."
-        lines = [f"{name}: {counted(owed, 'slot')}" for name, owed in owing] if owing[1:] else []
-        draft.alert(new_alert(draft.now, Topic.DEPLOY, headline, wording.listed(advice, lines)))
-    if gone:
-        subject = f"{len(gone):,} tasks are" if gone[1:] else f"{gone[0].rpartition(': ')[0]} is"
-        detail = wording.listed("If that was meant, there is nothing to do.", gone)
-        draft.alert(new_alert(draft.now, Topic.DEPLOY, f"{subject} no longer in the schedule", detail))
 
 
 def alert_on_held_slots(draft: Draft) -> None:

@@ -7,8 +7,8 @@ from pathlib import PurePath
 from msgspec.structs import replace
 
 from schedtui_engine import VERSION
-from schedtui_engine.alerts.wording import LOAD_ERROR, NAMES_LISTED, REFUSAL, SILENCE
-from schedtui_engine.model.alert import Topic, new_alert
+from schedtui_engine.alerts import wording
+from schedtui_engine.alerts.wording import LOAD_ERROR, REFUSAL, SILENCE
 from schedtui_engine.model.control import new_state_id
 from schedtui_engine.model.fleet import Outage, Server
 from schedtui_engine.model.ledger import Row
@@ -16,7 +16,6 @@ from schedtui_engine.model.notice import OutageFound
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning.draft import Draft
-from schedtui_engine.timing.moments import iso, span
 
 
 def record_tick(draft: Draft) -> None:
@@ -99,23 +98,14 @@ def record_outage(draft: Draft) -> None:
 def alert_on_outage(draft: Draft) -> None:
     if not (outage := draft.outage):
         return
-    lines = [f"From {iso(int(outage.start))} to {iso(int(outage.end))}."]
-    lines += _missed_in_words(draft, outage) if draft.missed else []
-    headline = f"no server ticked {draft.deployment.name} for {span(outage.end - outage.start)}"
-    draft.alerts.insert(0, draft.changes.put(new_alert(draft.now, Topic.OUTAGE, headline, "\n".join(lines))))
-
-
-def _missed_in_words(draft: Draft, outage: Outage) -> list[str]:
     owed: Counter[str] = Counter()
-    draft.read_parked()
-    for row in draft.open_rows():
-        if row.owed and row.through > outage.start and (row.timing or row.is_replay):
-            owed[row.task] += row.count
-    rarest = sorted(draft.missed.items(), key=lambda each: each[1])  # Such a task loses most by each slot.
-    return [
-        f"{draft.missed.total()} slots were missed, and {owed.total()} of them are owed.",
-        *(f"{name}: {count} missed, {owed[name]} owed" for name, count in rarest[:NAMES_LISTED]),
-    ]
+    if draft.missed:
+        draft.read_parked()
+        for row in draft.open_rows():
+            if row.owed and row.through > outage.start and (row.timing or row.is_replay):
+                owed[row.task] += row.count
+    alert = wording.of_outage(draft.deployment.name, outage, draft.missed, owed, draft.now)
+    draft.alerts.insert(0, draft.changes.put(alert))
 
 
 def waiting_for(server: Server, servers: list[Server], tasks: Iterable[Task], rows: list[Row], now: float) -> list[str]:
@@ -144,5 +134,4 @@ def alert_on_silent_servers(draft: Draft) -> None:
             continue
         if names := waiting_for(server, servers, tasks, rows, draft.now):
             draft.changes.put(server, silence_announced=True)
-            detail = f"Its last tick was at {iso(int(server.last_tick or 0))}. Waiting for it: "
-            draft.alert(SILENCE.alert(draft.now, detail + ", ".join(names[:NAMES_LISTED]), host=server.host))
+            draft.alert(wording.of_silent_server(server, names, draft.now))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from schedtui_engine.alerts.incidents import after_delay
+from schedtui_engine.alerts.wording import overload_headline
 from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import Row, slot_id
 from schedtui_engine.model.notice import Skipped
@@ -127,7 +128,7 @@ def _start(draft: Draft, task: Task, timeline: Timeline, piece: Piece, slots: li
         draft.notices.append(Skipped(held))
         if hold.cause is Cause.OVERLOAD:
             oldest = min([*draft.open[task.id].values(), *draft.queued_rows(task)], key=lambda row: row.slot)
-            headline = f"{task.name} is held back: {hold.words()}"
+            headline = overload_headline(task, hold)
             draft.note(*after_delay(draft.incidents.get(task.id), oldest, draft.now, headline))
         return timeline
     taken = _taken(draft, timeline, slots[0], slots[-1])

@@ -16,7 +16,6 @@ from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.planning import recording
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ById, ByRange
-from schedtui_engine.timing.moments import iso
 
 _TOO_NEW_TO_HAVE_RUN = 10  # Seconds. No run, restore and new tick fit in this time, so such a slot is a new one.
 _MOST_ROWS = 2000  # Held in one plan.
@@ -62,8 +61,7 @@ def notice_a_restore(draft: Draft) -> None:
     records = draft.require(witnessed_records([witness] if witness else []))
     if found := evidence(draft.control, identity, witness, records):
         _begin(draft, found, max(int(draft.now) - _TOO_NEW_TO_HAVE_RUN, witness.latest_slot + 1 if witness else 0))
-    if witness and witness.control.revision > draft.control.revision:
-        _put_back_pauses(draft, witness.control)
+    _put_back_pauses(draft)
     if bool(identity) != bool(draft.control.identity):
         draft.set_control(identity=identity)
     _hold_what_is_open(draft)
@@ -75,8 +73,7 @@ def declare_a_restore(draft: Draft) -> None:
         _begin(draft, "an operator said so", int(draft.now) + 1)
     elif restore.until <= draft.now:
         draft.set_control(restore=replace(restore, until=int(draft.now) + 1))
-    if (witness := draft.snapshot.witness) and witness.control.revision > draft.control.revision:
-        _put_back_pauses(draft, witness.control)
+    _put_back_pauses(draft)
     _hold_what_is_open(draft)
 
 
@@ -96,19 +93,13 @@ def _begin(draft: Draft, found: str, until: int) -> None:
     for lock in draft.locks.values():  # Their runs may have ended long ago, under a lease that is still alive.
         draft.changes.delete(lock)
     draft.locks = {}
-    if draft.last_tick is None:
-        what, loss = "emptied", "Its history, what was owed and the once_per_period records are gone."
-    else:
-        what, loss = "restored", f"It has no record after {iso(int(draft.last_tick))}."
-    detail = (
-        f"{loss} The sign of this: {found}. New slots run as usual. Slots and once_per_period work that may have run "
-        "already are held, and `schedtui restored --list` shows how to settle them."
-    )
-    draft.alert(wording.RESTORE.alert(draft.now, detail, what=what))
+    draft.alert(wording.of_restore(draft.last_tick, found, draft.now))
 
 
-def _put_back_pauses(draft: Draft, known: Control) -> None:
-    """The witness saw operators pause or resume something after the backup was taken."""
+def _put_back_pauses(draft: Draft) -> None:
+    """Repeats what the witness saw operators pause or resume after the backup was taken."""
+    if not (witness := draft.snapshot.witness) or (known := witness.control).revision <= draft.control.revision:
+        return
     stored, seen = _pauses(draft.control), _pauses(known)
     for target in sorted(each for each in stored.keys() | seen.keys() if stored.get(each) != seen.get(each)):
         pause = seen.get(target)

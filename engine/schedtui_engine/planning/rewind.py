@@ -96,10 +96,8 @@ def _cut(draft: Draft, task: Task, timeline: Timeline, resume: int) -> Timeline:
         due = task.done_by.last_slot_due(now, timing.zone)
         cut = replace(cut, deadlines_from=min(cut.deadlines_from, cut.last(due + 1) or due))
     if away and away.at >= resume and away.cause is not Cause.INVALID:
-        away, cut = (
-            replace(away, at=min(away.at, now)),
-            replace(cut, retires_at=resume + int(draft.settings.outage_after)),
-        )
+        away = replace(away, at=min(away.at, now))
+        cut = replace(cut, retires_at=resume + int(draft.settings.outage_after))
     return replace(cut, away=away)
 
 

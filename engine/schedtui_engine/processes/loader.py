@@ -153,7 +153,7 @@ class Loader:
         if supervisor := self._supervisor:
             with suppress(OSError):
                 self._worker.socket.shutdown(socket.SHUT_WR)
-            give_up = time.monotonic() + KILL_AFTER * self._has_spoken
+            give_up = time.monotonic() + (KILL_AFTER if self._has_spoken else 0)
             while not self._ending and _readable(give_up, supervisor.channel.socket):
                 self._hear_supervisor()
             self._supervisor = None

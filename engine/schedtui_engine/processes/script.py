@@ -16,6 +16,7 @@ from pathlib import Path
 import schedtui_engine
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.processes.protocol import Result, shortened
+from schedtui_engine.text.sanitising import encodable
 
 _LONGEST_ERROR = 100_000  # The runner cuts it further, after it has masked the secrets.
 _LOG_SECONDS = 2  # How long an exit waits for log records to leave their queue.
@@ -92,10 +93,6 @@ def result_of_error(error: BaseException, captured: bool) -> Result:
         elif captured:
             print(text, file=sys.stderr)
     return Result(Status.FAILED, 1, text, encodable(f"{type(error).__name__}: {first_line}".removesuffix(": ")))
-
-
-def encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 def _children() -> set[int]:

@@ -34,6 +34,7 @@ from schedtui_engine.processes.accounts import become, other_user, variables_for
 from schedtui_engine.processes.capacity import peak_bytes
 from schedtui_engine.processes.channel import Channel
 from schedtui_engine.processes.protocol import Job, Load, Perform, Phase, Result, Tell
+from schedtui_engine.text.sanitising import encodable
 
 _JOBS: "msgpack.Decoder[Job]" = msgpack.Decoder(Job)
 
@@ -115,7 +116,7 @@ class Worker:
         try:
             return Result(reading=self._loaded.sources[job.name].read(job.now, job.known))
         except LoadError as error:
-            return Result(Status.FAILED, 1, script.encodable(str(error)))
+            return Result(Status.FAILED, 1, encodable(str(error)))
 
     def _perform(self, job: Perform) -> Result:
         try:
@@ -124,7 +125,7 @@ class Worker:
             else:
                 definition = self._loaded.definitions[job.definition_id]
         except LoadError as error:
-            return Result(Status.FAILED, 1, script.encodable(str(error)))
+            return Result(Status.FAILED, 1, encodable(str(error)))
         run = replace(job.run, context=definition.context) if definition.context else job.run
         if script.has_passed(job.fence):
             return protocol.LEASE_LAPSED
@@ -266,7 +267,7 @@ def main() -> None:
         try:
             worker = Worker(_load(load_job), runner, load_job)
         except LoadError as error:
-            runner.send(protocol.Broken(script.encodable(str(error))))
+            runner.send(protocol.Broken(encodable(str(error))))
             return
         gc.enable()
         worker.serve()

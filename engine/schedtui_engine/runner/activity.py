@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 from msgspec import Struct
 from msgspec.structs import replace
 
+from schedtui_engine.alerts.wording import overdue_headline
 from schedtui_engine.api.progress import read_progress
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model.fleet import Activity, Lease, Usage
@@ -152,8 +153,7 @@ class ActivityMonitor:
                 after = min(after, known.slow_after)
         if elapsed >= after and not known.is_overdue:
             known.is_overdue = True
-            waiting = f", and {counted(len(line.rows), 'slot')} waiting behind it" if line.rows else ""
-            headline = f"{task.name} is overdue: still running after {span(elapsed)}{waiting}"
+            headline = overdue_headline(task, elapsed, len(line.rows))
             self._dispatcher.begin_in_thread(partial(services.announce_delay, attempt.row, headline))
 
     def _note_usage(self, attempt: Attempt, cpu_seconds: float, memory: int) -> None:

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from schedtui_engine.alerts.wording import no_worker_headline
 from schedtui_engine.api.events import TaskStarting
 from schedtui_engine.api.run import Run, run_of
 from schedtui_engine.model import ledger
@@ -28,7 +29,6 @@ from schedtui_engine.runner.timeouts import Timeout, Watch
 from schedtui_engine.state.pruning import trim_output
 from schedtui_engine.state.recorder import Admit, End, PutBack, Recorded, Start, TurnAway
 from schedtui_engine.text.masking import Secrets
-from schedtui_engine.timing.moments import iso
 
 T = TypeVar("T")
 
@@ -135,7 +135,7 @@ class Attempt:
             self.cannot_load = True
             if not dispatcher.stopping:  # A signal to every process ends a load too.
                 dispatcher.summary.failed = True
-                headline = f"{task.name} cannot start for {iso(self.row.slot)}, and waits for the next tick"
+                headline = no_worker_headline(task, self.row)
                 await in_thread(
                     partial(self._services.announce_delay, self.row, headline, self.secrets().mask(str(error)))
                 )
@@ -333,9 +333,8 @@ class Attempt:
             self._release_worker()
         while self._held:
             self._held.pop()()
-        if self.progress_file and os.access(
-            self.progress_file, os.F_OK
-        ):  # Few runs make one, and an exception is slow.
+        # Few runs make this file, and asking is faster than catching the error.
+        if self.progress_file and os.access(self.progress_file, os.F_OK):
             with suppress(OSError):
                 os.unlink(self.progress_file)  # noqa: PTH108
         # About once for each MiB that a task stores, with no count to keep between processes.

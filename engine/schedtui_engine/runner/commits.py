@@ -23,9 +23,8 @@ class Commits:
         self._services, self._steps_under_way, self._loop = services, steps_under_way, asyncio.get_running_loop()
         self._waiting: deque[tuple[Step, int, asyncio.Future[Recorded]]] = deque()
         self._is_sending = False
-        self._awaited: set[str] = (
-            set()
-        )  # The runs that the last commit started, until their next step or the window's end.
+        # The runs that the last commit started, until their next step or the window's end.
+        self._awaited: set[str] = set()
         self._window_ends = 0.0
         self._timer: asyncio.TimerHandle | None = None
 

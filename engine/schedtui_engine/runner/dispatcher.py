@@ -38,9 +38,7 @@ class Dispatcher:
         self.services = services
         self.runs, self.functions = map(Places, capacity(services.settings))
         self.summary = Summary(Counter())
-        self.work: dict[
-            asyncio.Task[Any], Code | None
-        ] = {}  # What the runner must wait for, and the code that it uses.
+        self.work: dict[asyncio.Task[Any], Code | None] = {}  # What the runner must wait for, with the code it uses.
         self.watches: set[Watch] = set()
         self.commits = Commits(services, self.watches)
         self.unstored: dict[Capture, None] = {}  # Those with news, the one that has waited longest first.

@@ -10,6 +10,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from schedtui_engine.alerts.wording import OUTPUT_FILE_HEADLINE
 from schedtui_engine.api.events import AnyEvent
 from schedtui_engine.model.ledger import DONE, FAILURES, Row, Trigger
 from schedtui_engine.model.reason import Cause
@@ -160,7 +161,7 @@ class Line:
         """For a row that has left the line: reports it, and runs its hooks and listeners."""
         events, file = self._report(attempt, recorded), attempt.capture.file
         if file and file.error:
-            headline = f"the output of {attempt.task.name} is not reaching its file"
+            headline = OUTPUT_FILE_HEADLINE.format(task=attempt.task.name)
             await in_thread(partial(self._dispatcher.services.warn, attempt.row, file.error, alert=headline))
         if recorded.ran and attempt.task.has_after:
             await attempt.call_hooks(recorded.row)

@@ -14,7 +14,6 @@ from schedtui_engine.planning.plan import ClockSkewed, Plan
 from schedtui_engine.planning.snapshot import Intent, Purpose, Room
 from schedtui_engine.runner.events import event_of, failures_among
 from schedtui_engine.runner.line import Lines
-from schedtui_engine.runner.release import is_function
 from schedtui_engine.runner.reload import Releases
 from schedtui_engine.runner.threads import in_thread
 from schedtui_engine.state.plans import commit, make_plan
@@ -52,10 +51,8 @@ class Planner:
     async def act(self, intent: Intent) -> Plan:
         """Raises `StoreError` rather than wait. A claim that got no answer is sent again by the next call."""
         dispatcher, clock = self._dispatcher, self._services.clock
-        intent, is_timed = (
-            replace(intent, owner=self._services.lease_holder.id, followers=intent.purpose is not Purpose.CATCH_UP),
-            intent.purpose in (Purpose.TICK, Purpose.STEP),
-        )
+        intent = replace(intent, owner=self._services.lease_holder.id, followers=intent.purpose is not Purpose.CATCH_UP)
+        is_timed = intent.purpose in (Purpose.TICK, Purpose.STEP)
         shares_work = is_timed or (intent.purpose is Purpose.UNBLOCK and not intent.request)
         await self.confirm()
         while True:
@@ -99,10 +96,8 @@ class Planner:
 
     def _plan(self, intent: Intent) -> Plan:
         """Plans again after a freeze or a sleep in the middle, which would look like a clock that is behind."""
-        clock, plan_at = (
-            self._services.clock,
-            partial(make_plan, self._services.store, self._releases.deployment, intent),
-        )
+        clock = self._services.clock
+        plan_at = partial(make_plan, self._services.store, self._releases.deployment, intent)
         with suppress(ClockSkewed):
             plan = plan_at(now := clock.now(), self.store_was_away)
             if clock.now() - now < _STALE_AFTER:
@@ -131,7 +126,7 @@ class Planner:
         rows = (
             (line, row) for line in self._lines.all for row in (*line.rows, line.attempt and line.attempt.row) if row
         )
-        kinds = [is_function(task) for line, row in rows if (task := line.active.tasks[row.task_id]).runs_apart]
+        kinds = [task.is_function for line, row in rows if (task := line.active.tasks[row.task_id]).runs_apart]
         return Room(functions=kinds.count(True), commands=kinds.count(False))
 
     async def _carry_out(self, plan: Plan) -> None:

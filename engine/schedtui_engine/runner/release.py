@@ -6,15 +6,11 @@ from msgspec import Struct
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.model.release import DynamicTask, Launch, Outlets
-from schedtui_engine.model.task import Kind, Task
+from schedtui_engine.model.task import Task
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.processes.children import Children
 from schedtui_engine.processes.loader import FirstLoad
 from schedtui_engine.processes.pool import Pool, WorkerNeed
-
-
-def is_function(task: Task) -> bool:
-    return task.kind is Kind.CALL or task.kind is Kind.JOB
 
 
 class Code:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from schedtui_engine.base.clock import start_of_minute
 from schedtui_engine.base.errors import StoreError, StoreUnavailable
-from schedtui_engine.model.control import CONTROL, Control
+from schedtui_engine.model.control import Control
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.planning.plan import ClockSkewed
 from schedtui_engine.planning.snapshot import Intent, Purpose
@@ -24,7 +24,7 @@ from schedtui_engine.runner.preloading import Preloader
 from schedtui_engine.runner.reload import Releases
 from schedtui_engine.runner.services import Services
 from schedtui_engine.runner.threads import in_thread
-from schedtui_engine.state.scans import open_rows
+from schedtui_engine.state.scans import open_rows, read_control
 from schedtui_engine.store.contract import under
 
 # All in seconds.
@@ -228,7 +228,7 @@ class Runner:
         """Learns what operators have done: pauses, interrupts, requests and cancellations."""
         dispatcher, store = self.dispatcher, self._services.store
         await self.planner.confirm()
-        control = await in_thread(partial(store.get, Control, CONTROL)) or Control()
+        control = await in_thread(partial(read_control, store))
         if control.stamp != self._watched and dispatcher.work:
             rows = await in_thread(partial(store.find, under(Row, "unsettled", "open:")))
             dispatcher.cancelled = frozenset((row.id, len(row.attempts)) for row in rows if row.cancelling)

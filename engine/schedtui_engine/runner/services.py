@@ -7,14 +7,14 @@ from pathlib import PurePath
 from typing import Any
 
 from schedtui_engine.alerts.incidents import FOLD_SECONDS, after_delay
-from schedtui_engine.alerts.wording import LOAD_ERROR, REFUSAL, SOURCE_ERROR, source_failure_in_words
+from schedtui_engine.alerts.wording import BEHIND_HEADLINE, LOAD_ERROR, REFUSAL, SOURCE_ERROR, source_failure_in_words
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model import transitions
 from schedtui_engine.model.alert import Alert, Incident, Topic, new_alert
 from schedtui_engine.model.control import CONTROL, Control
-from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Server, is_alive
+from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Server
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.record import Changes, digest
 from schedtui_engine.notify.notifier import Notifier
@@ -58,10 +58,8 @@ class Services:
         """Notes on the row trouble that cannot change its result. `alert` is sent unless the last run had it too."""
 
         def decide(changes: Changes) -> list[Alert]:
-            own, before = (
-                Get(Row, (row.id,)),
-                rows_ending_in(SlotRange(row.task_id, 0, row.slot - 1), reverse=True, limit=1),
-            )
+            own = Get(Row, (row.id,))
+            before = rows_ending_in(SlotRange(row.task_id, 0, row.slot - 1), reverse=True, limit=1)
             reading = self.store.read(own, before)
             if (stored := reading.one(own)) and len(stored.attempts) == len(row.attempts):
                 changes.put(stored, warning=text)
@@ -95,7 +93,7 @@ class Services:
         def note(server: Server) -> tuple[dict[str, Any], list[Alert]]:
             if abs(now - server.behind_alerted_at) < FOLD_SECONDS:
                 return {}, []
-            headline = f"the schedule is falling behind on {self.settings.host}"
+            headline = BEHIND_HEADLINE.format(host=self.settings.host)
             return {"behind_alerted_at": now}, [new_alert(now, Topic.DELAY, headline, cause)]
 
         self.log.problem(f"The schedule is falling behind: {cause}")
@@ -141,7 +139,7 @@ class Services:
             reading = store.read(own, leases)
             others = (each for each in reading[leases] if each.host == host and each.id != self.lease_holder.id)
             for lease in (each for each in others if each.release and not each.stopping):
-                if is_alive(lease, process_table.still_runs(lease, host, store.shared), reading.now, store.shared):
+                if process_table.lease_lives(lease, host, reading.now, store.shared):
                     return []
             if server := reading.one(own):
                 changes.put(server, stopped=True)

@@ -14,7 +14,7 @@ from pathlib import Path
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import BadInput, LoadError, NoState, StoreError, StoreUnavailable
 from schedtui_engine.config.settings import Settings
-from schedtui_engine.model.release import Release
+from schedtui_engine.model.release import NO_RELEASE
 from schedtui_engine.notify.notifier import Notifier
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.plan import ClockSkewed
@@ -81,7 +81,7 @@ def record_heartbeat(settings: Settings, clock: Clock, log: Log) -> None:
     """Records a tick that runs nothing. It needs no schedule, and moves no timeline."""
     with witnessed(open_for_runner(settings, clock), settings) as store:
         services = Services(store, settings, clock, log, 0)
-        nothing = Deployment(Release(id="", schedule_digest="", tasks=()), settings, publishes=False)
+        nothing = Deployment(NO_RELEASE, settings, publishes=False)
         plan = commit_plan(store, nothing, Intent(Purpose.HEARTBEAT), clock)
         log.planned(plan)
         services.notifier.heartbeat()
@@ -91,17 +91,16 @@ def record_heartbeat(settings: Settings, clock: Clock, log: Log) -> None:
 
 
 def open_for_runner(settings: Settings, clock: Clock, before_creating: Callable[[], object] = lambda: None) -> Store:
+    open_store = partial(opening.open_store, settings.location, settings.prefix, clock=clock.of_the_store)
     try:
-        return opening.open_store(settings.location, settings.prefix, mode=opening.Mode.WRITE, clock=clock.of_the_store)
+        return open_store(mode=opening.Mode.WRITE)
     except OldFormat:
         before_creating()  # A release whose schedule does not load must leave the state to the one before it.
-        return opening.open_store(
-            settings.location, settings.prefix, mode=opening.Mode.UPGRADE, clock=clock.of_the_store
-        )
+        return open_store(mode=opening.Mode.UPGRADE)
     except NoState:
         before_creating()
         refuse_state_in_a_release(settings)
-        return opening.open_store(settings.location, settings.prefix, clock=clock.of_the_store)
+        return open_store(mode=opening.Mode.CREATE)
 
 
 def _connect(loader: Loader, settings: Settings, clock: Clock, log: Log, waiting: Notifier | None) -> Store:

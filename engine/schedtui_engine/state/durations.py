@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from schedtui_engine.model.ledger import Row, Status
-from schedtui_engine.store.contract import Store, under
+from schedtui_engine.model.ledger import RAN
+from schedtui_engine.state.scans import newest_rows
+from schedtui_engine.store.contract import Store
 
 ENOUGH = 3  # Successes, for a usual time on which a warning may rest.
 
@@ -17,10 +18,10 @@ def latest_durations(store: Store, task_ids: Iterable[str], count: int) -> dict[
     for limit in (count + 2, _MOST_ROWS):  # The newest rows may be waiting or running.
         if not wanted:
             break
-        scans = {id: under(Row, "by_task", f"{id}:", reverse=True, limit=limit) for id in wanted}
+        scans = {id: newest_rows(id, limit) for id in wanted}
         reading = store.read(*scans.values())
         for id, scan in scans.items():
-            done = (row.last for row in reading[scan] if row.status in (Status.SUCCEEDED, Status.QUEUED))
+            done = (row.last for row in reading[scan] if row.status in RAN)
             if lengths := [max(last.duration or 0, 0) for last in done if last][:count]:
                 found[id] = lengths
             if len(lengths) >= min(count, ENOUGH) or len(reading[scan]) < limit:

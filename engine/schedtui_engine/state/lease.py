@@ -51,13 +51,8 @@ class LeaseHolder:
         store = store or self._store
 
         def decide(changes: Changes) -> tuple[float, float, float]:
-            began, now, monotonic, query = (
-                time.monotonic(),
-                self._clock.now(),
-                self._clock.monotonic(),
-                Get(Lease, (self.id,)),
-            )
-            held, reading = self._renewed is not None, store.read(query)
+            began, now, monotonic = time.monotonic(), self._clock.now(), self._clock.monotonic()
+            held, reading = self._renewed is not None, store.read(query := Get(Lease, (self.id,)))
             self._clock_offset = reading.now - self._clock.now()
             stored = reading.one(query)
             if held and not stored:

@@ -124,10 +124,8 @@ def _read(store: Store, deployment: Deployment, intent: Intent, now: float) -> S
     schedules = All(KnownSchedule) if publishing else Get(KnownSchedule, (digest(deployment.name),))
     leases, locks, aliases = All(Lease), All(Lock), All(Alias)
     open, parked = under(Row, "unsettled", "open:"), under(Row, "unsettled", "parked:", limit=1)
-    to_wake, next_to_wake = (
-        Scan(Row, "by_wake", stop=sortable(now + 1)),
-        Scan(Row, "by_wake", sortable(now + 1), limit=1),
-    )
+    to_wake = Scan(Row, "by_wake", stop=sortable(now + 1))
+    next_to_wake = Scan(Row, "by_wake", sortable(now + 1), limit=1)
     upcoming = upcoming_rows(limit=1)
     rows = open, parked, to_wake, next_to_wake, upcoming
     incidents, breaches, alerts = All(Incident), All(Breach), Scan(Alert, "by_time", limit=1)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from schedtui_engine.model.fleet import Lease, Process
+from schedtui_engine.model.fleet import Lease, Process, is_alive
 
 
 def this_process() -> Process:
@@ -31,6 +31,11 @@ def still_runs(lease: Lease, host: str, shared: bool) -> bool | None:
         pass
     birth = _birth(process.pid)
     return None if birth is None else birth == process.birth
+
+
+def lease_lives(lease: Lease, host: str, store_now: float, shared: bool) -> bool:
+    """As far as `host`, which is this machine, can tell."""
+    return is_alive(lease, still_runs(lease, host, shared), store_now, shared)
 
 
 def group_runs(group: int) -> bool:

@@ -1,6 +1,6 @@
 """Deleting old history in small commits. What is owed or given up, and each task's last run, always stay."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
@@ -14,6 +14,7 @@ from schedtui_engine.model.alert import Breach, Incident
 from schedtui_engine.model.control import CONTROL, Audit, Control
 from schedtui_engine.model.fleet import Outage, Server
 from schedtui_engine.model.ledger import (
+    RAN,
     Chunk,
     Row,
     Status,
@@ -27,8 +28,8 @@ from schedtui_engine.model.record import Changes, Record, sortable
 from schedtui_engine.model.schedules import Alias, Catalog, KnownSchedule
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.state.scans import open_rows, upcoming_rows
-from schedtui_engine.store.contract import AFTER_ALL, All, Conflict, Get, Scan, Store, under
+from schedtui_engine.state.scans import newest_rows, open_rows, read_control, upcoming_rows
+from schedtui_engine.store.contract import AFTER_ALL, All, Conflict, Get, Scan, Store
 from schedtui_engine.store.summaries import Outline
 from schedtui_engine.timing.slots import END_OF_TIME
 
@@ -37,7 +38,7 @@ SPARED_ROWS = 400  # Of each task, by the daily pruning: a daily task's last yea
 _BATCH = 200
 _LARGE_BATCH = 5000  # Rows. For an operator, who is waiting. A runner's own pruning must not hold up its starts.
 _BATCH_OUTPUT = 2**21  # Characters. A commit ends with the run that takes it past this.
-_UNEVENTFUL = frozenset({Status.SUCCEEDED, Status.QUEUED, Status.SKIPPED})
+_UNEVENTFUL = RAN | {Status.SKIPPED}
 
 
 def prune(store: Store, now: float, days: float, keep_runs: int, spare: int = SPARED_ROWS) -> Iterator[int]:
@@ -66,7 +67,7 @@ def prune(store: Store, now: float, days: float, keep_runs: int, spare: int = SP
 
 def trim_output(store: Store, task_id: str, budget: int = OUTPUT_BUDGET) -> None:
     """Drops the output of the oldest runs that do not fit the budget. Their rows stay."""
-    for page in store.pages(_history(task_id)):
+    for page in store.pages(newest_rows(task_id)):
         over = []
         for row in page:
             budget -= _output_size(row)
@@ -85,9 +86,8 @@ class _Sweep:
         self.timelines = {id: Timeline(id=id) for id in self.tasks} | {each.id: each for each in reading[timelines]}
         self.control = reading.one(control) or Control()
         self._wanted = {incident.run_id for incident in reading[incidents]}
-        for row in reading[
-            open
-        ]:  # A row that was pruned would count as done, and would wake nothing that waits for it.
+        # Rows that others wait for must stay. A pruned row would count as done, and would never wake its waiters.
+        for row in reading[open]:
             self._wanted.update(row.backfill.after if row.backfill else ())
             if row.reason and row.reason.run_id:
                 self._wanted |= {row.reason.run_id, slot_id(task_id_of(row.reason.run_id), row.reason.at)}
@@ -112,15 +112,15 @@ class _Sweep:
             changes.put(task, pruned_through=max(task.pruned_through, through[task.id]))  # A rewind writes it too.
         for row in rows:
             changes.delete_stored(Row, row.id, row.stamp)
-        return len(rows) * _commit(self.store, changes, _output_of(self.store, rows))
+        return len(rows) if _commit(self.store, changes, _output_of(self.store, rows)) else 0
 
     def _find_last_runs(self, task_ids: set[str]) -> None:
-        newest = {id: _history(id, limit=1) for id in task_ids}
+        newest = {id: newest_rows(id, limit=1) for id in task_ids}
         if not newest:
             return
         reading = self.store.read(*newest.values())
         for id, scan in newest.items():
-            further = chain.from_iterable(self.store.pages(_history(id), _BATCH))
+            further = self.store.each(newest_rows(id), _BATCH)
             self._last_runs[id] = next((row.id for row in chain(reading[scan], further) if row.attempts), "")
 
 
@@ -141,11 +141,11 @@ def _remove_old_rows(sweep: _Sweep, now: float, cutoff: float, spare: int) -> It
         task = sweep.tasks.get(id)
         if task and not by_hand and sweep.timelines[id].count(task.pruned_through + 1, int(now) + 1) <= spare:
             continue
-        newest = store.find(_history(id, limit=spare))
+        newest = store.find(newest_rows(id, limit=spare))
         stop = min(newest[-1].by_task, task_position(id, int(cutoff))) if len(newest) == spare else ""
         for page in store.pages(Scan(Row, "by_task", task_position(id, 0), stop), _BATCH) if stop else ():
             yield from sweep.remove(Outline.of(row) for row in page if _is_old(row, cutoff))
-    store.update(lambda changes: changes.put(_control(store), swept_through=cutoff))
+    store.update(lambda changes: changes.put(read_control(store), swept_through=cutoff))
 
 
 def _is_old(row: Row, cutoff: float) -> bool:
@@ -178,12 +178,12 @@ def _forget_tasks(sweep: _Sweep, tasks: list[Task], cutoff: float) -> Iterator[i
     store, upcoming = sweep.store, {task.id: upcoming_rows(task.id, 1) for task in tasks if not task.dynamic_source}
     reading = store.read(*upcoming.values())
     tasks = [task for task in tasks if not (task.id in upcoming and reading[upcoming[task.id]])]
-    histories = {task.id: _history(task.id, limit=_BATCH) for task in tasks}
+    histories = {task.id: newest_rows(task.id, limit=_BATCH) for task in tasks}
     reading, rows, emptied = store.read(*histories.values()), [], []
     for task in tasks:
         history = reading[histories[task.id]]
         if len(history) == _BATCH:
-            history = list(chain.from_iterable(store.pages(_history(task.id))))
+            history = list(store.each(newest_rows(task.id)))
         if not any(
             row.is_open or (row.given_up and not task.dynamic_source) or not _is_old(row, cutoff) for row in history
         ):
@@ -191,7 +191,7 @@ def _forget_tasks(sweep: _Sweep, tasks: list[Task], cutoff: float) -> Iterator[i
             emptied.append(task)
     for batch in _in_batches(list(map(Outline.of, rows))):
         yield sweep.delete(batch)
-    ids, left = [task.id for task in emptied], {task.id: _history(task.id, limit=1) for task in emptied}
+    ids, left = [task.id for task in emptied], {task.id: newest_rows(task.id, limit=1) for task in emptied}
     stored, aliases = Get(Task, ids), All(Alias)
     others: list[Get[Any]] = [Get(kind, ids) for kind in (Timeline, Incident, Breach)]
     reading = store.read(stored, aliases, *others, *left.values())
@@ -206,7 +206,7 @@ def _forget(store: Store, records: list[Record]) -> None:
     """The count tells a host that misses one of them that this was no restore."""
     if not records:
         return
-    changes, control = Changes(), _control(store)
+    changes, control = Changes(), read_control(store)
     gone = {each.id: each.lineage for each in records if isinstance(each, Task)}
     pauses = control.task_pauses
     if ended := pauses.keys() & set(gone.values()):  # A pause goes with the last task of its name.
@@ -216,22 +216,15 @@ def _forget(store: Store, records: list[Record]) -> None:
     _commit(store, changes, records)
 
 
-def _control(store: Store) -> Control:
-    return store.get(Control, CONTROL) or Control()
-
-
-def _history(task_id: str, limit: int | None = None) -> Scan[Row]:
-    return under(Row, "by_task", f"{task_id}:", reverse=True, limit=limit)
-
-
 def _past_the_newest(sweep: _Sweep, task_id: str, keep_runs: int) -> Iterator[list[Row]]:
     """Rows that went wrong are counted apart, so that a busy task's successes do not push them out."""
-    room = {True: keep_runs, False: keep_runs}
-    for page in sweep.store.pages(_history(task_id), sweep.batch):
+    seen = Counter[str]()
+    for page in sweep.store.pages(newest_rows(task_id), sweep.batch):
         over = []
         for row in page:
-            room[row.status in _UNEVENTFUL] -= 1
-            over += [row] if room[row.status in _UNEVENTFUL] < 0 else []
+            seen[kind := "uneventful" if row.status in _UNEVENTFUL else "wrong"] += 1
+            if seen[kind] > keep_runs:
+                over.append(row)
         yield over
 
 

@@ -25,10 +25,8 @@ from schedtui_engine.planning.deadlines import is_settled
 from schedtui_engine.state.durations import ENOUGH, usual_durations
 from schedtui_engine.state.scans import open_rows, rows_of_slots
 from schedtui_engine.store.contract import Get, Store
-from schedtui_engine.timing.moments import iso, span
+from schedtui_engine.timing.moments import When, iso, span
 from schedtui_engine.timing.slots import DAY, Timing
-
-When = Callable[[int], str]
 
 _MOST_WATCHED = 200  # The nearest deadlines.
 _SLOTS_OF_A_TASK = 50

@@ -1,10 +1,11 @@
-"""The scans of the ledger and of outages that several folders need."""
+"""The reads of the state that several folders need."""
 
 from collections.abc import Collection
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.ledger import UPCOMING, Row, slot_id, task_position
 from schedtui_engine.model.record import sortable
@@ -20,6 +21,14 @@ class SlotRange(NamedTuple):
     task_id: str
     first: int
     last: int
+
+
+def read_control(store: Store) -> Control:
+    return store.get(Control, CONTROL) or Control()
+
+
+def newest_rows(task_id: str, limit: int | None = None) -> Scan[Row]:
+    return under(Row, "by_task", f"{task_id}:", reverse=True, limit=limit)
 
 
 def open_rows() -> Scan[Row]:

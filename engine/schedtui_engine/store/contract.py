@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from typing import Any, Generic, Self, TypeVar
 
 from msgspec import Struct
@@ -130,6 +131,10 @@ class Store(ABC):
                 return
             position = getattr(page[-1], scan.index)
             scan = replace(scan, stop=position) if scan.reverse else replace(scan, start=position + " ")
+
+    def each(self, scan: Scan[R], size: int = 500) -> Iterator[R]:
+        """The records of `pages`, one by one."""
+        return chain.from_iterable(self.pages(scan, size))
 
     def _holds(self, changes: Changes) -> bool:
         ids: dict[type[Record], list[str]] = {}

@@ -12,7 +12,7 @@ from schedtui_engine.model.ledger import UNDER_WAY, Chunk, Row
 from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.model.schedules import Catalog
 from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.store.contract import All, Conflict, Query, Scan, Store
+from schedtui_engine.store.contract import AFTER_ALL, All, Conflict, Query, Scan, Store
 from schedtui_engine.store.format import Format
 from schedtui_engine.store.kinds import KINDS
 
@@ -92,13 +92,10 @@ def _require_stopped(source: Store) -> None:
     for lease in reading[leases]:
         if lease.expires_at > reading.now:
             raise Refused(f"A runner on {lease.host} is using {source.label}. {_ADVICE}")
-    for page in source.pages(Scan(Row, "unsettled", "open:", "parked:~")):
-        for row in page:
-            if row.status in UNDER_WAY:
-                raise Refused(
-                    f"A run of {row.task} is still {row.status}. If its runner died, one more tick settles it. "
-                    + _ADVICE
-                )
+    for row in source.each(Scan(Row, "unsettled", "open:", f"parked:{AFTER_ALL}")):
+        if row.status in UNDER_WAY:
+            advice = f"If its runner died, one more tick settles it. {_ADVICE}"
+            raise Refused(f"A run of {row.task} is still {row.status}. {advice}")
 
 
 def _activity(store: Store) -> set[tuple[str, str, int]]:

@@ -14,6 +14,11 @@ _COLOURS = re.compile(r"\x1b\[[0-9;]{0,64}[mK]")  # `grep --color` follows each 
 _INVISIBLE = re.compile(f"{_CONTROL}|[\t\r\n\u2028\u2029]")
 
 
+def encodable(text: str) -> str:
+    """Replaces what UTF-8 cannot hold, such as the stray bytes of a file's name."""
+    return text.encode(errors="replace").decode()
+
+
 def one_line(text: str) -> str:
     """A name, command or reason. Line breaks become spaces, and other control characters are spelt out."""
     if text.isprintable():

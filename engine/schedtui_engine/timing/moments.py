@@ -1,6 +1,7 @@
 """Times and lengths of time, to and from text."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
@@ -15,6 +16,10 @@ _LONGEST = 50 * 366 * 86400
 _NEAR_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SPOKEN = r"(?:(?P<day>[a-z]{3,9})(?: at)?(?: |$))?(?P<clock>\d\d?:\d\d(?::\d\d)?)?"
+
+# Each view shows an instant in its own way, so functions that word a time take one of these.
+When = Callable[[int], str]
+WhenIn = Callable[[int, str], str]  # It also takes the zone.
 
 
 def parse_length(text: str, unit: str = "", *, zero: bool = False) -> float:

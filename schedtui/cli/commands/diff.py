@@ -88,13 +88,8 @@ def _show(changes: list[ChangeInfo]) -> None:
         say(("No changes: this schedule is the one that is live.", "bold"))
         return
     for each in changes:
-        say(
-            _SIGNS.get(each.change, ("~", "warn")),
-            " ",
-            (each.task, "bold"),
-            f"  {each.change}",
-            ("  HAZARD" * each.hazard, "bad"),
-        )
+        sign, hazard = _SIGNS.get(each.change, ("~", "warn")), "  HAZARD" if each.hazard else ""
+        say(sign, " ", (each.task, "bold"), f"  {each.change}", (hazard, "bad"))
         for effect in each.effects:
             say_wrapped("    ", effect)
     kinds, hazards = Counter(each.change for each in changes), sum(each.hazard for each in changes)

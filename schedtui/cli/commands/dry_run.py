@@ -11,9 +11,9 @@ from schedtui.cli.invocation import Invocation
 from schedtui.cli.table import print_table
 from schedtui.cli.terminal import Styled, TableColumn, hint, say, say_wrapped
 from schedtui.cli.wording import moment
-from schedtui.presentation.forecasts import REPLAYED, DryRun, When, catch_up_after, catch_up_now
+from schedtui.presentation.forecasts import REPLAYED, DryRun, catch_up_after, catch_up_now
 from schedtui_engine.operations.queries.overview import overview
-from schedtui_engine.timing.moments import parse_length, parse_time
+from schedtui_engine.timing.moments import When, parse_length, parse_time
 
 _TASK = TableColumn("task", least=16, is_name=True)
 _GROUPS = (TableColumn("from"), _TASK, TableColumn("slots", right=True), TableColumn("note", note=True))

@@ -15,14 +15,8 @@ from schedtui.cli.wording import moment, outcome, remark, took
 from schedtui.presentation.results import RowInfo
 from schedtui.presentation.rows import source_of
 from schedtui_engine.model.ledger import Row, Status
-from schedtui_engine.operations.queries.ledger import Selection
-from schedtui_engine.operations.queries.lookup import (
-    OWED,
-    ledger_selection,
-    pruned_through,
-    selected_rows,
-    zone_for,
-)
+from schedtui_engine.operations.queries.ledger import Selection, pruned_through, selected_rows
+from schedtui_engine.operations.queries.lookup import OWED, ledger_selection, zone_for
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.text.counting import counted
 

@@ -10,7 +10,7 @@ from schedtui.cli.declaring import command, limit_option, range_options, tag_opt
 from schedtui.cli.documents import print_json
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.states import Listing, all_option
-from schedtui.cli.terminal import Styled, has_colour, hint, on_terminal
+from schedtui.cli.terminal import RESET, Styled, has_colour, hint, on_terminal
 from schedtui.cli.wording import moment, remark, took
 from schedtui.presentation.results import MatchInfo, OutputInfo
 from schedtui_engine.model.ledger import Row, Status
@@ -106,7 +106,7 @@ def _show_run(invocation: Invocation, target: str, follow: bool, attempt: int | 
     printer.write(row, "\n" if printer.unshown else "")
     error = row.attempts[attempt - 1].error
     if not printer.wrote:
-        hint("No output is stored for this run." + " It ended with:" * bool(error))
+        hint("No output is stored for this run." + (" It ended with:" if error else ""))
         for line in error.splitlines():
             hint(line)
     if on_terminal():
@@ -138,5 +138,5 @@ class _Printer:
         if not self._keeps and "\n" in text:
             lines, _newline, self.unshown = self.unshown.rpartition("\n")
             colour = has_colour()
-            sys.stdout.write(output_text(lines, colour=colour) + "\x1b[0m" * colour + "\n")
+            sys.stdout.write(output_text(lines, colour=colour) + (RESET if colour else "") + "\n")
             sys.stdout.flush()

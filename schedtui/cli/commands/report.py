@@ -15,10 +15,9 @@ from schedtui.cli.terminal import Styled, TableColumn, hint, on_terminal, say, s
 from schedtui.cli.wording import moment, outcome, remark
 from schedtui.presentation.formats import took
 from schedtui.presentation.results import RowInfo
-from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.ledger import RAN, Row
 from schedtui_engine.operations.queries.lookup import time_range, zone_for
 from schedtui_engine.operations.queries.overview import Overview
-from schedtui_engine.operations.queries.punctuality import RAN
 from schedtui_engine.operations.queries.report import Account, Statement, accounts, exceptions
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span

@@ -16,7 +16,7 @@ from schedtui.cli.declaring import command
 from schedtui.cli.documents import Document, run_document
 from schedtui.cli.invocation import Invocation
 from schedtui.cli.observers import QuietObserver
-from schedtui.cli.terminal import Styled, has_colour, painted, restyled, say, text_of
+from schedtui.cli.terminal import RESET, Styled, has_colour, painted, restyled, say, text_of
 from schedtui.cli.wording import marked, outcome, remark, took
 from schedtui.presentation.marks import STATUSES
 from schedtui_engine.base.clock import Clock
@@ -94,7 +94,7 @@ class _Log(QuietObserver):
 
     def show_output(self, row: Row, lines: list[str]) -> None:
         colour = has_colour()
-        margin, reset = painted(self._time(), (f"{row.task} | ", "dim"), colour=colour), "\x1b[0m" * colour
+        margin, reset = painted(self._time(), (f"{row.task} | ", "dim"), colour=colour), RESET if colour else ""
         sys.stdout.writelines(f"{margin}{output_line(line, colour=colour)}{reset}\n" for line in lines)
 
     def show_end(self, row: Row, tail: list[str]) -> None:

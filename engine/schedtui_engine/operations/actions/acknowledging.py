@@ -61,7 +61,7 @@ def acknowledge(
         stored = {each.id: each for each in operator.store.find(Get(Incident, [task.id for task in troubled]))}
         for task in troubled:
             row = rows[task.id]
-            incident = stored.get(task.id) or Incident(id=task.id, run_id=row.id, slot=row.slot)
+            incident = stored.get(task.id) or Incident.about(row)
             changes.put(
                 incident,
                 ack=Ack(by=operator.name, until=until, reason=reason, ending=_ending_of(row)),

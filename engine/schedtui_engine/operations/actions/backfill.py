@@ -91,7 +91,7 @@ def _tasks_meant(operator: Operator, view: Overview, task: Task, options: Option
         return [task]
     view, needing = overview(operator), defaultdict(list)
     for each in view.tasks:
-        for name in () if each.dormant or each.error or each.merged_into or each.id in view.retired else each.needs:
+        for name in each.needs if view.is_scheduled(each) and not each.merged_into else ():
             needing[name].append(each)
     found, order, reached = {task.id: task}, TopologicalSorter[str]({task.id: ()}), [task]
     for other in reached:
@@ -164,8 +164,8 @@ def _rows_for(operator: Operator, changes: Changes, task: Task, slots: list[int]
             f"the history of {task.name} is pruned up to {iso(pruned_through)}, so slots that were done could run "
             "again. Start later, or use --force."
         )
-    later = operator.store.pages(rows_ending_in(SlotRange(task.id, slots[0], END_OF_TIME - 1)))
-    known = [row for page in later for row in page if row.slot <= slots[-1]]
+    later = operator.store.each(rows_ending_in(SlotRange(task.id, slots[0], END_OF_TIME - 1)))
+    known = [row for row in later if row.slot <= slots[-1]]
     rows = list(_chosen(task, slots, known, timeline, pruned_through, options))
     if own := [row.slot for row in rows if not row.is_extra]:
         if timeline:  # No tick may pass the same slots meanwhile, and a later one must look for their rows.

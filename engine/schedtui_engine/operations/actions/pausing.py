@@ -15,11 +15,11 @@ from schedtui_engine.model.notice import Continued, Paused
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.actions.audit import audit, checked, control_of
+from schedtui_engine.operations.actions.audit import audit, checked
 from schedtui_engine.operations.actions.plans import record_unticked_slots
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.planning import stretches
-from schedtui_engine.state.scans import open_rows
+from schedtui_engine.state.scans import open_rows, read_control
 from schedtui_engine.store.contract import Get
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
@@ -44,7 +44,7 @@ def pause(
     new = Pause(since=now, by=operator.name, reason=checked(reason), until=now + seconds if seconds else None)
 
     def decide(changes: Changes) -> None:
-        _set_pause(changes, control_of(operator), names, tag, new)
+        _set_pause(changes, read_control(operator.store), names, tag, new)
         details = (new.reason, f"for {span(seconds)}" if seconds else "")
         audit(operator, changes, "pause", _described(names, tag), ", ".join(filter(None, details)))
 
@@ -62,7 +62,7 @@ def resume(operator: Operator, target: Target, *, discard: bool = False, tag: st
         record_unticked_slots(operator, lambda view, task: is_meant(task) and view.control.pause_reason(task, view.now))
 
     def decide(changes: Changes) -> Resumed:
-        control = control_of(operator)
+        control = read_control(operator.store)
         own = [control.tag_pauses.get(tag)] if tag else [control.task_pauses.get(each) for each in names]
         current = next(filter(None, own or [control.pause]), None)
         if own and not current:
@@ -77,13 +77,8 @@ def resume(operator: Operator, target: Target, *, discard: bool = False, tag: st
             changes.put(transitions.settled(part, Reason(Cause.DISCARDED, operator.name)))
         slots = sum(part.count for _, part in owed)
         if changes:
-            audit(
-                operator,
-                changes,
-                "continue",
-                _described(names, tag),
-                f"{counted(slots, 'slot')} {'discarded' if discard else 'owed'}",
-            )
+            detail = f"{counted(slots, 'slot')} {'discarded' if discard else 'owed'}"
+            audit(operator, changes, "continue", _described(names, tag), detail)
         return Resumed(current is not None, slots)
 
     return operator.store.update(decide)
@@ -93,7 +88,7 @@ def down(operator: Operator, reason: str = "") -> None:
     maintenance = Pause(since=operator.clock.now(), by=operator.name, reason=checked(reason))
 
     def decide(changes: Changes) -> None:
-        _set(changes, control_of(operator), maintenance=maintenance)
+        _set(changes, read_control(operator.store), maintenance=maintenance)
         audit(operator, changes, "down", detail=maintenance.reason)
 
     operator.store.update(decide)
@@ -101,7 +96,7 @@ def down(operator: Operator, reason: str = "") -> None:
 
 def up(operator: Operator) -> Resumed:
     def decide(changes: Changes) -> Resumed:
-        control = control_of(operator)
+        control = read_control(operator.store)
         if control.maintenance:
             _set(changes, control, maintenance=None)
             audit(operator, changes, "up")
@@ -113,7 +108,7 @@ def up(operator: Operator) -> Resumed:
 
 def interrupt(operator: Operator) -> None:
     def decide(changes: Changes) -> None:
-        control = control_of(operator)
+        control = read_control(operator.store)
         _set(changes, control, interrupts=control.interrupts + 1)
         audit(operator, changes, "interrupt")
 

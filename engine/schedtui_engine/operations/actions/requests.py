@@ -19,7 +19,7 @@ from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.actions.audit import audit, nudge
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.dry_run import next_plan
-from schedtui_engine.operations.queries.lookup import one_run
+from schedtui_engine.operations.queries.lookup import runs_with_ids
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.tasks import ledger_ids, subject_of
 from schedtui_engine.planning import stretches
@@ -74,9 +74,7 @@ def retry(operator: Operator, view: Overview, *run_ids: str, force: bool = False
     """
 
     def decide(changes: Changes) -> Request:
-        stored = {row.id: row for row in operator.store.find(Get(Row, run_ids))}
-        rows = [stored.get(id) or one_run(operator, id) for id in dict.fromkeys(run_ids)]
-        return _retry(operator, view, changes, rows, force)
+        return _retry(operator, view, changes, runs_with_ids(operator, run_ids), force)
 
     return operator.store.update(decide)
 

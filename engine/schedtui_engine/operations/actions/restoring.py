@@ -13,13 +13,13 @@ from schedtui_engine.model.ledger import OnceKey, Row, once_key_id
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.actions.audit import audit, checked, control_of
+from schedtui_engine.operations.actions.audit import audit, checked
 from schedtui_engine.operations.actions.plans import plan_as_published, record_unticked_slots
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.forecast import check_ahead
 from schedtui_engine.operations.queries.tasks import ledger_ids, subject_of
 from schedtui_engine.planning.snapshot import Purpose
-from schedtui_engine.state.scans import open_rows
+from schedtui_engine.state.scans import open_rows, read_control
 from schedtui_engine.store.contract import Get
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import iso
@@ -73,7 +73,7 @@ def end_doubt(operator: Operator, tasks: Sequence[Task] | None, until: float, zo
     _latest_restore(operator)
 
     def decide(changes: Changes) -> None:
-        control = control_of(operator)
+        control = read_control(operator.store)
         if not (restore := control.restore):
             raise Refused(_NO_RESTORE)
         ends = restore.task_doubt_ends
@@ -113,7 +113,7 @@ def end_hold(operator: Operator, changes: Changes, control: Control, held: list[
 
 def _latest_restore(operator: Operator) -> Restore:
     record_unticked_slots(operator, lambda *_: True)  # This also records a restore that no tick has noticed yet.
-    if not (restore := control_of(operator).restore):
+    if not (restore := read_control(operator.store).restore):
         raise Refused(_NO_RESTORE)
     return restore
 
@@ -138,7 +138,7 @@ def _settle(
         count = sum(changes.put(change(row)).count for row in chosen[:_ROWS_PER_COMMIT])
         if len(chosen) > _ROWS_PER_COMMIT:
             return count, False
-        control = control_of(operator)
+        control = read_control(operator.store)
         control = end_hold(operator, changes, control, [row for row in held if not is_chosen(row)])
         changes.put(control, restore=control.restore and what_stays(control.restore))
         audit(operator, changes, "restored", target, f"{counted(slots + count, 'slot')} {words}")

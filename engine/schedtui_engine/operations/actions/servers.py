@@ -9,14 +9,15 @@ from msgspec.structs import replace
 from schedtui_engine.base.errors import BadInput, Refused, StoreUnavailable
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Server
 from schedtui_engine.model.record import Changes
-from schedtui_engine.model.release import Release
-from schedtui_engine.operations.actions.audit import audit, control_of
+from schedtui_engine.model.release import NO_RELEASE
+from schedtui_engine.operations.actions.audit import audit
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.planning.deployment import Deployment
 from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.state.plans import commit_plan
 from schedtui_engine.state.pruning import prune
+from schedtui_engine.state.scans import read_control
 from schedtui_engine.store.contract import Get
 
 
@@ -31,16 +32,13 @@ def forget(operator: Operator, *names: str) -> None:
     if ticking := ticking or [each.name for each in schedules if view.now - each.last_tick < TICKS_OVERDUE_AFTER]:
         raise Refused(f"{ticking[0]} is ticking, or was the last to tick")
     for each in schedules:
-        name, host = (
-            each.name.removesuffix(f"@{each.host}") if each.host else each.name,
-            each.host or view.settings.host,
-        )
-        settings = replace(view.settings, name=name, host=host, per_host=bool(each.host))
-        nothing = Deployment(Release(id="", schedule_digest="", tasks=()), settings)
+        name = each.name.removesuffix(f"@{each.host}") if each.host else each.name
+        settings = replace(view.settings, name=name, host=each.host or view.settings.host, per_host=bool(each.host))
+        nothing = Deployment(NO_RELEASE, settings)
         commit_plan(operator.store, nothing, Intent(Purpose.FORGET), operator.clock)
 
     def decide(changes: Changes) -> None:
-        control = control_of(operator)
+        control = read_control(operator.store)
         changes.put(control, deletion_count=control.deletion_count + 1)
         for server in operator.store.find(Get(Server, [server.id for server in servers])):
             changes.delete(server)

@@ -12,17 +12,15 @@ from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.actions.audit import audit, checked, control_of
+from schedtui_engine.operations.actions.audit import audit, checked
 from schedtui_engine.operations.actions.plans import record_unticked_slots
 from schedtui_engine.operations.actions.restoring import end_hold, held_rows
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.lookup import one_run
+from schedtui_engine.operations.queries.lookup import runs_with_ids
 from schedtui_engine.operations.queries.tasks import ledger_ids, subject_of
-from schedtui_engine.state.scans import leftovers, open_rows, unsettled_rows
+from schedtui_engine.state.scans import leftovers, open_rows, read_control, unsettled_rows
 from schedtui_engine.store.contract import Get
 from schedtui_engine.text.counting import counted
-
-_RUNNING = Status.RUNNING
 
 
 def cancel(operator: Operator, run_id: str) -> Row:
@@ -37,7 +35,7 @@ def cancel_runs(operator: Operator, run_ids: Sequence[str]) -> list[Row]:
     """Gives up slots that are owed. A run is only asked to stop: its row says `running` until it has."""
 
     def decide(changes: Changes) -> list[Row]:
-        rows = _rows(operator, run_ids)
+        rows = runs_with_ids(operator, run_ids)
         for row in rows:
             if not row.unsettled:
                 raise Refused(f"run {row.id} is {row.status} and not owed, so there is nothing to cancel")
@@ -65,11 +63,11 @@ def cancel_backfill(operator: Operator, id: str) -> list[Row]:
 
 
 def _cancel(operator: Operator, changes: Changes, rows: list[Row]) -> list[Row]:
-    stopping = [changes.put(transitions.cancelling(row, operator.name)) for row in rows if row.status is _RUNNING]
+    stopping = [changes.put(transitions.cancelling(row, operator.name)) for row in rows if row.status is Status.RUNNING]
     now = int(operator.clock.now())
     # A run for later enters the ledger as it is cancelled, since a row of the future would be its task's latest.
     others = [replace(row, slot=now, through=now) if row.for_later and row.slot > now else row for row in rows]
-    others = [row for row in others if row.status is not _RUNNING]
+    others = [row for row in others if row.status is not Status.RUNNING]
     return stopping + _settle(operator, changes, others, Reason(Cause.CANCELLED, operator.name))
 
 
@@ -78,9 +76,9 @@ def resolve_runs(operator: Operator, run_ids: Sequence[str], reason: str = "") -
     reason = checked(reason)
 
     def decide(changes: Changes) -> list[Row]:
-        rows = _rows(operator, run_ids)
+        rows = runs_with_ids(operator, run_ids)
         for row in rows:
-            if row.status is _RUNNING:
+            if row.status is Status.RUNNING:
                 raise Refused(f"run {row.id} is running. Wait for it to end, or cancel it.")
             if row.status is Status.UPCOMING:
                 raise Refused(f"run {row.id} is upcoming, so there is nothing to resolve. It can be cancelled.")
@@ -130,11 +128,6 @@ def settle_task(
     return operator.store.update(decide)
 
 
-def _rows(operator: Operator, run_ids: Sequence[str]) -> list[Row]:
-    stored = {row.id: row for row in operator.store.find(Get(Row, run_ids))}
-    return [stored.get(id) or one_run(operator, id) for id in dict.fromkeys(run_ids)]
-
-
 def _settle(operator: Operator, changes: Changes, rows: list[Row], reason: Reason) -> list[Row]:
     settled = {row.id: changes.put(transitions.settled(row, reason)) for row in rows}
     for incident in operator.store.find(Get(Incident, list({row.task_id for row in rows}))):
@@ -148,7 +141,7 @@ def _settle(operator: Operator, changes: Changes, rows: list[Row], reason: Reaso
             changes.put(kept) if kept else changes.delete(incident)
             if alert:
                 changes.put(alert)
-    control = changes.put(control_of(operator))  # Runners look at once: to stop a run, or to start what waited.
+    control = changes.put(read_control(operator.store))  # Runners look at once: to stop a run, or to start what waited.
     if any(row.cause is Cause.RESTORE for row in rows):
         end_hold(operator, changes, control, [row for row in held_rows(operator) if row.id not in settled])
     return list(settled.values())

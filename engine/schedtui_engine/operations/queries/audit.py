@@ -1,10 +1,10 @@
 """What has changed: the audit trail, and what may have broken a task since its last success."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 
 from schedtui_engine.model.control import DEPLOY, Audit
-from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.ledger import RAN, Row
 from schedtui_engine.model.params import as_text
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
@@ -27,8 +27,8 @@ def audit_trail(
 def since_last_success(operator: Operator, task: Task, failure: Row) -> str:
     """One sentence. It is empty if no success is on record before the failure's slot."""
     earlier = Scan(Row, "by_task", f"{failure.task_id}:", failure.by_task, reverse=True)
-    rows = islice(chain.from_iterable(operator.store.pages(earlier, 200)), _ROWS_SEARCHED)
-    success = next((row for row in rows if row.attempts and row.status in (Status.SUCCEEDED, Status.QUEUED)), None)
+    rows = islice(operator.store.each(earlier, 200), _ROWS_SEARCHED)
+    success = next((row for row in rows if row.attempts and row.status in RAN), None)
     if success is None:
         return ""
     good, bad, zone = success.attempts[-1], failure.attempts[-1], task.timing.zone

@@ -9,7 +9,7 @@ from schedtui_engine.base.clock import start_of_minute
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.reason import BY_RULE, Cause
 from schedtui_engine.model.record import digest
-from schedtui_engine.model.release import Release
+from schedtui_engine.model.release import NO_RELEASE, Release
 from schedtui_engine.model.schedules import Clash, KnownSchedule
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
@@ -196,13 +196,13 @@ def _add_debts(changes: dict[str, Change], forecast: Forecast) -> None:
     in_hand = {row.id for row in forecast.store.find(open_rows()) if row.owner} if leaving else set()
     if leaving:
         settings = forecast.deployment.settings
-        forecast.deployment = Deployment(Release(id="", schedule_digest="", tasks=()), settings, publishes=False)
+        forecast.deployment = Deployment(NO_RELEASE, settings, publishes=False)
         forecast.clock.advance(settings.outage_after + 1)
         forecast.plan(Purpose.TICK)
     for row in forecast.store.find(open_rows()) if changes else ():
         if (change := changes.get(row.task_id)) and row.owed:
             if row.task_id in leaving:
-                change.stranded += row.count * (row.id not in in_hand)  # Its runner keeps the old schedule.
+                change.stranded += 0 if row.id in in_hand else row.count  # Its runner keeps the old schedule.
             elif row.is_held_since_away:
                 change.held += row.count
             elif row.timing or row.is_replay or row.attempts:

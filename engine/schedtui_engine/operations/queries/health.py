@@ -1,7 +1,7 @@
 """What needs an operator."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from enum import StrEnum
 from shlex import quote
 
@@ -39,10 +39,8 @@ from schedtui_engine.planning.presence import waiting_for
 from schedtui_engine.state.scans import rows_of_slots
 from schedtui_engine.store.contract import AFTER_ALL, All, Get, Scan
 from schedtui_engine.text.counting import counted, first_of
-from schedtui_engine.timing.moments import iso, span
+from schedtui_engine.timing.moments import When, iso, span
 from schedtui_engine.timing.slots import DAY
-
-When = Callable[[int], str]
 
 _NEWS_FOR = DAY  # Seconds for which an outage or a missed slot stays in view.
 _MISSED_SHOWN = 200

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from schedtui_engine.model.ledger import Attempt, Row, Status
+from schedtui_engine.model.ledger import RAN, Attempt, Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.tasks import ledger_ids
-from schedtui_engine.store.contract import under
+from schedtui_engine.state.scans import newest_rows
 
 _PAGES = (1, 9, 90, 900, 4000)  # Most tasks need only the first. Their sum is how far back a success is looked for.
 
@@ -23,7 +23,7 @@ class LastRuns(Struct):
 
 def last_runs(operator: Operator, task_ids: Iterable[str]) -> dict[str, LastRuns]:
     found = {id: LastRuns() for id in task_ids}
-    scans = {id: under(Row, "by_task", f"{id}:", reverse=True, limit=_PAGES[0]) for id in found}
+    scans = {id: newest_rows(id, _PAGES[0]) for id in found}
     for next_size in (*_PAGES[1:], 0):
         if not scans:
             break
@@ -60,6 +60,6 @@ def _take(last: LastRuns, newest_first: list[Row]) -> None:
         ended = (each for each in reversed(row.attempts) if each.status not in (Status.RUNNING, Status.LOST))
         last.run = last.run or row
         last.ended = last.ended or next(ended, None)
-        if row.status in (Status.SUCCEEDED, Status.QUEUED):
+        if row.status in RAN:
             last.success = row
             return

@@ -3,15 +3,18 @@
 import heapq
 import math
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from schedtui_engine.model.ledger import ORDINARY, UNDER_WAY, Row, Status, Trigger, task_position
 from schedtui_engine.model.record import sortable
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.state.scans import open_rows
-from schedtui_engine.store.contract import AFTER_ALL, Scan, under
+from schedtui_engine.operations.queries import upcoming
+from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.state.scans import newest_rows, open_rows
+from schedtui_engine.store.contract import AFTER_ALL, Scan
 
 _MOST_SCANS = 50  # With more tasks than this, one scan of everything is cheaper than one of each.
 _ROWS_PER_SEARCH = 20_000
@@ -47,10 +50,31 @@ def rows(operator: Operator, selection: Selection, page_size: int = 500) -> Iter
     return filter(selection.matches, _candidates(operator, selection, None, page_size))
 
 
-def stretches_across(operator: Operator, task_ids: Iterable[str], moment: float) -> list[Row]:
-    """The rows that begin by `moment` and end after it. `rows` leaves them out, since it goes by a row's last slot."""
-    found = stretches_at(operator, [(id, int(moment)) for id in task_ids])
-    return sorted(found.values(), key=lambda row: row.by_slot, reverse=True)
+def selected_rows(operator: Operator, view: Overview, selection: Selection, limit: int | None) -> Iterator[Row]:
+    """Newest first, with each stretch that has any slot in the range. A `limit` of None or 0 gives every row."""
+    found = rows(operator, selection, 500 if selection.statuses else min(limit or 500, 500))
+    if selection.until is not None:
+        # `rows` goes by a row's last slot, so it leaves out a stretch that begins in the range and ends after it.
+        edges = [(id, int(selection.until)) for id in selection.task_ids or view.by_id]
+        across = sorted(stretches_at(operator, edges).values(), key=lambda row: row.by_slot, reverse=True)
+        found = chain(filter(replace(selection, until=None).matches, across), found)
+    if Status.UPCOMING in (selection.statuses or ()):  # They are not history, so they come first, and soonest first.
+        found = chain(filter(selection.matches, upcoming.every_row(operator.store, selection.task_ids)), found)
+    return islice(found, limit or None)
+
+
+def pruned_through(view: Overview, selection: Selection, cut_at: int | None = None) -> int | None:
+    """The latest slot that may be missing from an answer because of pruning, or None if the answer is whole.
+
+    `cut_at` is the oldest slot in an answer that a limit cut short.
+    """
+    if selection.owed and not selection.statuses:  # What is owed is never pruned.
+        return None
+    ids = selection.task_ids
+    latest = max(
+        (task.pruned_through for task in view.task_list.published.values() if ids is None or task.id in ids), default=0
+    )
+    return latest if latest and latest >= (cut_at or selection.since or 0) else None
 
 
 def stretches_at(operator: Operator, edges: Iterable[tuple[str, int]]) -> dict[tuple[str, int], Row]:
@@ -63,7 +87,7 @@ def stretches_at(operator: Operator, edges: Iterable[tuple[str, int]]) -> dict[t
     for (id, moment), scan in scans.items():
         first = reading.one(scan)
         if first and _may_lie_within_a_stretch(first):
-            later = chain.from_iterable(operator.store.pages(scan, 50))
+            later = operator.store.each(scan, 50)
             first = next((row for row in later if not _may_lie_within_a_stretch(row)), None)
         if first and first.slot <= moment:
             found[id, moment] = first
@@ -95,7 +119,7 @@ def page(
 
 def recent(operator: Operator, task_ids: Iterable[str], count: int) -> dict[str, list[Row]]:
     """The latest rows of each task, newest first, from one read."""
-    scans = {id: under(Row, "by_task", f"{id}:", reverse=True, limit=count) for id in task_ids}
+    scans = {id: newest_rows(id, count) for id in task_ids}
     if not scans:
         return {}
     reading = operator.store.read(*scans.values())
@@ -117,7 +141,7 @@ def run_beside(operator: Operator, row: Row, *, later: bool) -> Row | None:
     """The task's nearest row before or after `row` in which something ran."""
     first, last = f"{row.task_id}:", f"{row.task_id}:{AFTER_ALL}"
     scan = Scan(Row, "by_task", *((row.by_task + " ", last) if later else (first, row.by_task)), reverse=not later)
-    return next((each for page in operator.store.pages(scan, 50) for each in page if each.attempts), None)
+    return next((each for each in operator.store.each(scan, 50) if each.attempts), None)
 
 
 def _candidates(operator: Operator, selection: Selection, before: Row | None, size: int) -> Iterator[Row]:
@@ -127,7 +151,7 @@ def _candidates(operator: Operator, selection: Selection, before: Row | None, si
 
     def scan(index: str, prefix: str, position: str | None) -> Iterator[Row]:
         whole = Scan(Row, index, prefix + start, prefix + min(end, position or end), reverse=True)
-        return chain.from_iterable(operator.store.pages(whole, size))
+        return operator.store.each(whole, size)
 
     position = before.by_slot if before else None
     statuses, task_ids = selection.statuses, selection.task_ids

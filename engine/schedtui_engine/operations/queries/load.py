@@ -69,7 +69,7 @@ class Workload(Struct, frozen=True):
 def workload(operator: Operator, view: Overview, tasks: Sequence[Task]) -> Workload:
     """A task that needs another with the same timing starts as that one ends. One that stays paused adds nothing."""
     by_source = defaultdict(list)
-    for task in _scheduled(view, tasks):
+    for task in filter(view.is_scheduled, tasks):
         if not view.control.pause_reason(task, view.now + DAY):
             by_source[task.dynamic_source].append(task)
     fixed = by_source.pop("", [])
@@ -94,7 +94,7 @@ def slots_between(
 ) -> tuple[list[tuple[Task, int]], int]:
     """The first slots from `start` through `end`, in order, and how many there are in all."""
     first, stop, by_timing = math.ceil(start), int(end) + 1, defaultdict(list)
-    for task in _scheduled(view, tasks):
+    for task in filter(view.is_scheduled, tasks):
         by_timing[task.timing].append(task)
     due = heapq.merge(*(zip(each.slots(first, stop), repeat(each)) for each in by_timing), key=lambda pair: pair[0])
     listed = list(islice(((task, slot) for slot, timing in due for task in by_timing[timing]), most))
@@ -103,7 +103,3 @@ def slots_between(
 
 def _delay(task: Task, by_name: dict[str, Task], ends: dict[str, float]) -> float:
     return max((ends[name] for name in task.needs if name in ends and by_name[name].timing == task.timing), default=0)
-
-
-def _scheduled(view: Overview, tasks: Sequence[Task]) -> list[Task]:
-    return [task for task in tasks if not (task.dormant or task.error or task.id in view.retired)]

@@ -4,16 +4,13 @@ import difflib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain, groupby, islice
-
-from msgspec.structs import replace
+from itertools import groupby
 
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries import upcoming
-from schedtui_engine.operations.queries.ledger import Selection, latest_run, rows, stretches_across
+from schedtui_engine.operations.queries.ledger import Selection, latest_run
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.tasks import find_tasks, ledger_ids
 from schedtui_engine.store.contract import Get, Scan, under
@@ -134,6 +131,12 @@ def one_run(operator: Operator, id: str) -> Row:
     raise UnknownRun(f"there is no run {id[:40]!r}. {advice}")
 
 
+def runs_with_ids(operator: Operator, run_ids: Sequence[str]) -> list[Row]:
+    """Each once, in the order given. Raises `UnknownRun`."""
+    stored = {row.id: row for row in operator.store.find(Get(Row, run_ids))}
+    return [stored.get(id) or one_run(operator, id) for id in dict.fromkeys(run_ids)]
+
+
 def latest_run_of(operator: Operator, tasks: list[Task]) -> Row:
     if row := latest_run(operator, ledger_ids(tasks)):
         return row
@@ -178,31 +181,6 @@ def ledger_selection(
         since=first,
         until=last,
     )
-
-
-def selected_rows(operator: Operator, view: Overview, selection: Selection, limit: int | None) -> Iterator[Row]:
-    """Newest first, with each stretch that has any slot in the range. A `limit` of None or 0 gives every row."""
-    found = rows(operator, selection, 500 if selection.statuses else min(limit or 500, 500))
-    if selection.until is not None:
-        across = stretches_across(operator, selection.task_ids or view.by_id, selection.until)
-        found = chain(filter(replace(selection, until=None).matches, across), found)
-    if Status.UPCOMING in (selection.statuses or ()):  # They are not history, so they come first, and soonest first.
-        found = chain(filter(selection.matches, upcoming.every_row(operator.store, selection.task_ids)), found)
-    return islice(found, limit or None)
-
-
-def pruned_through(view: Overview, selection: Selection, cut_at: int | None = None) -> int | None:
-    """The latest slot that may be missing from an answer because of pruning, or None if the answer is whole.
-
-    `cut_at` is the oldest slot in an answer that a limit cut short.
-    """
-    if selection.owed and not selection.statuses:  # What is owed is never pruned.
-        return None
-    ids = selection.task_ids
-    latest = max(
-        (task.pruned_through for task in view.task_list.published.values() if ids is None or task.id in ids), default=0
-    )
-    return latest if latest and latest >= (cut_at or selection.since or 0) else None
 
 
 def _refuse_both(task: str | None, tag: str | None) -> None:

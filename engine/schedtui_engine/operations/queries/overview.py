@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.alert import LOCKED_OUT_AFTER, Ack, Alert, Breach, Incident
 from schedtui_engine.model.control import CONTROL, Control, Pause
-from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Activity, Lease, Lock, Outage, Server, Usage, is_alive
+from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Activity, Lease, Lock, Outage, Server, Usage
 from schedtui_engine.model.ledger import Row, Status, task_id_of
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.schedules import Alias, Catalog, KnownSchedule
@@ -204,8 +204,11 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
         resident = (lease for lease in self.live_leases.values() if lease.release and not lease.stopping)
         return [lease for lease in resident if task.runs_on(lease.host)] if task.id in self.task_list.published else []
 
+    def is_scheduled(self, task: Task) -> bool:
+        return not (task.dormant or task.error or task.id in self.retired)
+
     def next_runs(self, task: Task, count: int = 1) -> list[int]:
-        return [] if task.dormant or task.error or task.id in self.retired else task.timing.upcoming(self.now, count)
+        return task.timing.upcoming(self.now, count) if self.is_scheduled(task) else []
 
     def state_of(self, task: Task) -> TaskState:
         rows, incident = self.unsettled(task.id), self.incidents.get(task.id)
@@ -261,10 +264,8 @@ def overview(
     hosts = sorted(reading[servers], key=lambda server: -(server.last_tick or 0))
     settings = _settings_in_force(operator, switches, hosts)
     present = _present_hosts(operator, hosts)
-    revision, history = (
-        switches.tasks_revision,
-        (switches.deletion_count, switches.restores, dynamic, id(operator.release)),
-    )
+    revision = switches.tasks_revision
+    history = switches.deletion_count, switches.restores, dynamic, id(operator.release)
     version: tuple[object, ...] = (history, revision, present)
     source_sizes: dict[str, int] = {}
     if only is not None:
@@ -285,7 +286,7 @@ def overview(
     live_leases = {
         lease.id: lease
         for lease in reading[leases]
-        if is_alive(lease, process_table.still_runs(lease, host, store.shared), reading.now, store.shared)
+        if process_table.lease_lives(lease, host, reading.now, store.shared)
     }
     records = [record for found in witnessed.answers(reading).values() for record in found]
     return Overview(

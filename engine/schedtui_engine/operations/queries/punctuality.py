@@ -2,13 +2,11 @@
 
 from bisect import bisect_right
 
-from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.ledger import RAN, Row
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.task import Task, name_position
 from schedtui_engine.state.scans import SlotRange, rows_ending_in
 from schedtui_engine.store.contract import Store, under
-
-RAN = frozenset({Status.SUCCEEDED, Status.QUEUED})
 
 _ON_TIME_WITHIN = 60  # Seconds.
 _ROWS_PER_READ = 5000
@@ -66,7 +64,7 @@ class Punctuality:
     def _rows_of(self, task_id: str) -> list[Row]:
         if task_id not in self._rows:
             before = rows_ending_in(SlotRange(task_id, 0, self._first - 1), reverse=True, limit=_ROWS_BEFORE)
-            within = self._store.pages(rows_ending_in(SlotRange(task_id, self._first, self._last)), _ROWS_PER_READ)
-            rows = [*reversed(self._store.find(before)), *(row for page in within for row in page)]
+            within = self._store.each(rows_ending_in(SlotRange(task_id, self._first, self._last)), _ROWS_PER_READ)
+            rows = [*reversed(self._store.find(before)), *within]
             self._rows[task_id] = [row for row in rows if not row.is_extra and row.cause is not Cause.PERIOD_DONE]
         return self._rows[task_id]

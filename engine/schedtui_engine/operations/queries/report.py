@@ -9,15 +9,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui_engine.base.errors import BadInput
-from schedtui_engine.model.ledger import FAILURES, UNDER_WAY, Row, Status, task_position
+from schedtui_engine.model.ledger import FAILURES, RAN, UNDER_WAY, Row, Status, task_position
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.ledger import Selection, stretches_at
-from schedtui_engine.operations.queries.lookup import selected_rows, tasks_called, tasks_with_tag, zone_for
+from schedtui_engine.operations.queries.ledger import Selection, selected_rows, stretches_at
+from schedtui_engine.operations.queries.lookup import tasks_called, tasks_with_tag, zone_for
 from schedtui_engine.operations.queries.overview import Overview
-from schedtui_engine.operations.queries.punctuality import RAN, Punctuality, grace_of
+from schedtui_engine.operations.queries.punctuality import Punctuality, grace_of
 from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.planning.stretches import part_of
 from schedtui_engine.state.scans import SlotRange

@@ -1,6 +1,5 @@
 """Every state that an operator can reach: those with a name, and the other prefixes in this database."""
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -16,9 +15,7 @@ from schedtui_engine.operations.queries.health import Problem, problems
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.store.opening import Mode, open_store, prefixes_at
 from schedtui_engine.text.counting import counted
-from schedtui_engine.timing.moments import local
-
-When = Callable[[int, str], str]  # Shows an instant, given its state's zone.
+from schedtui_engine.timing.moments import WhenIn, local
 
 _AT_ONCE = 16  # A state that does not answer takes seconds, and must not hold up the others.
 
@@ -85,12 +82,12 @@ def known_states(settings: Settings) -> list[KnownState]:
     return found
 
 
-def health_of(states: list[KnownState], clock: Clock, when: When = local) -> list[StateHealth]:
+def health_of(states: list[KnownState], clock: Clock, when: WhenIn = local) -> list[StateHealth]:
     with ThreadPoolExecutor(_AT_ONCE) as threads:
         return list(threads.map(partial(_health, clock=clock, when=when), states))
 
 
-def _health(state: KnownState, clock: Clock, when: When) -> StateHealth:
+def _health(state: KnownState, clock: Clock, when: WhenIn) -> StateHealth:
     try:
         with (operator := state.open(clock)).store:
             view = overview(operator)

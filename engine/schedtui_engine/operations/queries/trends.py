@@ -6,13 +6,13 @@ from statistics import median
 from schedtui_engine.model.ledger import FAILURES, Row, Status
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import ledger
-from schedtui_engine.operations.queries.health import Concern, Problem, When
+from schedtui_engine.operations.queries.health import Concern, Problem
 from schedtui_engine.operations.queries.last_runs import last_runs
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.state.durations import usual_durations
 from schedtui_engine.state.scans import SlotRange, rows_ending_in
 from schedtui_engine.text.counting import counted, first_of
-from schedtui_engine.timing.moments import span
+from schedtui_engine.timing.moments import When, span
 from schedtui_engine.timing.slots import DAY
 
 _MOST_ROWS = 20_000  # A slot that succeeded at a later attempt is in no index, so the newest rows are read for those.

@@ -3,7 +3,6 @@
 import heapq
 import math
 from collections.abc import Iterable, Iterator
-from itertools import chain
 
 from msgspec.structs import replace
 
@@ -43,7 +42,7 @@ def next_runs(store: Store, view: Overview, tasks: Iterable[Task], count: int) -
 def every_row(store: Store, task_ids: Iterable[str] | None) -> Iterator[Row]:
     """Those of these ledgers or of all, soonest first, read as they are needed."""
     ids = [""] if task_ids is None else soonest(store, 1).keys() & task_ids
-    return heapq.merge(*(chain.from_iterable(store.pages(upcoming_rows(id))) for id in ids), key=lambda row: row.slot)
+    return heapq.merge(*(store.each(upcoming_rows(id)) for id in ids), key=lambda row: row.slot)
 
 
 def runs_for_later(operator: Operator, period: tuple[float, float] | None, most: int) -> list[Row]:

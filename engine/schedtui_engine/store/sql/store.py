@@ -89,7 +89,8 @@ class SqlStore(ConnectedStore):
         if not isinstance(query, Scan):
             return source, ()
         position, mark = self.quoted(query.index), self.parameter
-        source += f" WHERE {position} >= {mark} AND {position} < {mark} ORDER BY {position}{' DESC' * query.reverse}"
+        source += f" WHERE {position} >= {mark} AND {position} < {mark} ORDER BY {position}"
+        source += " DESC" if query.reverse else ""
         if query.limit is None:
             return source, (query.start, query.stop)
         return f"{source} LIMIT {mark}", (query.start, query.stop, query.limit)
