@@ -64,7 +64,7 @@ def _load_twice(settings: Settings, clock: Clock) -> tuple[Release, int, list[st
     from schedtui_engine.runner.launch import load_release
 
     with _loading_in_a_child(settings, clock.now()) as child:
-        # A runner's way of loading is heard first, because it gives up on an import that hangs.
+        # Wait for the runner's kind of load first, because only that one has a time-out for an import that hangs.
         release = load_release(settings, clock)
         _refuse_unusable_alerts(settings, release)
         second = _answer_of(child, settings)

@@ -56,7 +56,8 @@ def install(launcher: Launcher, settings: Settings, folder: Path | None) -> Path
 
 def steps_to_start(unit: Path) -> list[str]:
     systemctl = "systemctl" if _is_root() else "systemctl --user"
-    lingering = [] if _is_root() else ["loginctl enable-linger"]  # Or it would stop at the user's logout.
+    # Without this, the unit would stop when the user logs out.
+    lingering = [] if _is_root() else ["loginctl enable-linger"]
     return [f"{systemctl} daemon-reload", f"{systemctl} enable --now {unit.name}", *lingering]
 
 

@@ -23,7 +23,7 @@ _INSIDE = "_SCHEDTUI_EMBEDDED"  # Set for the child, whose schedule may import t
 # After this long the application starts anyway, while `work` waits for its store. Gunicorn kills a worker at 30.
 _START_SECONDS = 20
 _STOP_SECONDS = 30  # Beyond the `shutdown_seconds` setting.
-_IDLE_STOP_SECONDS = 0.3  # A child that has no run ends in less.
+_IDLE_STOP_SECONDS = 0.3  # A child that has no run ends within this time.
 _STOP_SIGNALS = signal.SIGTERM, signal.SIGINT, signal.SIGQUIT
 _RESTART_SECONDS = (1, 60)  # The first wait and the longest.
 

@@ -194,7 +194,7 @@ def _window(window: Window) -> str:
 
 
 def _moment(instant: int, zone: str, unsaid: int | None = None) -> str:
-    """The date, and the time unless it is the second of the day that goes without saying."""
+    """The date and the time. The time is left out if it is the second of the day that `unsaid` gives."""
     moment = datetime.fromtimestamp(instant, zones.named(zone))
     second = moment.hour * 3600 + moment.minute * 60 + moment.second
     return _joined(f"{moment.day} {_MONTHS[moment.month]} {moment.year}", second != unsaid and f"at {_clock(second)}")

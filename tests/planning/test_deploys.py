@@ -8,7 +8,8 @@ from schedtui import Schedule
 from schedtui_engine.model.schedules import Catalog
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
-from schedtui_engine.operations.actions import pausing, requests, servers
+from schedtui_engine.operations.actions import pausing, requests
+from schedtui_engine.operations.actions.plans import publish
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.overview import overview
@@ -484,7 +485,7 @@ def test_task_that_is_run_before_its_first_tick_owes_nothing_and_is_retired_if_i
     world = local_world
     world.tick("10:00", schedule_of(kept=keeps))
     runner = world.runner(timed("* * * * *", kept=keeps))
-    servers.publish(Operator(world.store, runner.deployment.settings, world.clock, release=runner.deployment.release))
+    publish(Operator(world.store, runner.deployment.settings, world.clock, release=runner.deployment.release))
     requests.run_now(world.operator, world.view, world.task("a"))
     assert world.tick("10:05", timed("* * * * *", kept=keeps), purpose=Purpose.REQUEST) == ["a 10:00"]
     world.tick("10:06", schedule_of(kept=keeps))

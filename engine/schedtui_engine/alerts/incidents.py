@@ -34,7 +34,8 @@ def after_failure(
     """
     incident = incident or Incident.about(row)
     if incident.ack and row.last and row.last.ending != incident.ack.ending:
-        incident = replace(incident, ack=None, alerted_at=None)  # Nobody knows of this one, so it is not folded.
+        # This is not the failure that was acknowledged, so it is announced.
+        incident = replace(incident, ack=None, alerted_at=None)
     retries = row.retry_wait is not None
     slot_failed = not row.owed if retries else len(row.attempts) <= 1
     incident = replace(
@@ -90,7 +91,7 @@ def after_recovery(
 
 
 def _fold(incident: Incident, alert: Alert, now: float) -> tuple[Incident, Alert | None]:
-    """Within the hour, only worse news gets through: a failure after a delay, or a give-up after either.
+    """Within an hour of an alert, only a worse one is sent: a failure after a delay, or a give-up after either.
 
     While the task is acknowledged, only its first give-up does.
     """

@@ -87,7 +87,7 @@ def of_many(alerts: Sequence[Alert], environment: str) -> Notification:
 
 
 def _kind_of(alerts: Sequence[Alert]) -> str:
-    """What a deploy did may well have been meant, so it is no failure."""
+    """What a deploy did may have been intended, so it is sent as a warning and not as a failure."""
     topics = {alert.topic for alert in alerts} - {Topic.ALL_CLEAR}
     return "failure" if topics - {Topic.DEPLOY} else "warning" if topics else "success"
 
@@ -112,7 +112,7 @@ def _paragraphs(*parts: str) -> str:
 
 
 def _size(text: str) -> int:
-    """In bytes, which some services count. The others count fewer."""
+    """In bytes. Some services count characters, but then a text that fits in bytes fits too."""
     return len(text.encode())
 
 

@@ -32,7 +32,7 @@ _ENDINGS = {
 
 
 class Trouble(Struct, frozen=True):
-    """Something wrong with a server or the state that lasts a while. Whoever hears of its start hears of its end."""
+    """Something wrong with a server or the state that lasts a while. It has an alert and an all-clear."""
 
     began: str
     ended: str
@@ -289,7 +289,7 @@ def how_to_unblock(reason: Reason) -> str:
 
 
 def all_clear(incident: Incident, row: Row, now: float) -> Alert | None:
-    """For an incident that `row` has ended. Only those who heard of a failure hear of its end."""
+    """For an incident that `row` has ended. There is an all-clear only if the failure was announced."""
     if not incident.alerted_failure:
         return None
     ending = "was resolved" if row.status is Status.RESOLVED else "succeeded"

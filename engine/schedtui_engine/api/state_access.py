@@ -38,7 +38,7 @@ _stores: dict[tuple[str, str, Mode, int], Store] = {}
 class KeyHeld(BaseException):
     """The work was not started, since a restore may have taken back the record that it is done.
 
-    It is no `Exception`, so that a task which catches those cannot go on as if the work were done.
+    It does not derive from `Exception`, so that a task which catches those cannot go on as if the work were done.
     """
 
     def __init__(self, key: str, task: str) -> None:
@@ -51,7 +51,7 @@ class KeyHeld(BaseException):
 
 
 def interrupted(origin: Origin | None, run_id: str, attempt: int) -> bool:
-    """A yes is written to the run's row first, so that a run which then stops early cannot pass for a success."""
+    """Before it answers yes it marks the run's row, so that a run which stops early is not recorded as a success."""
     if origin is None or not origin.owner:
         return False
 

@@ -30,7 +30,7 @@ class Delivery(Struct, frozen=True, omit_defaults=True):
     """How far an alert has come on its way to one URL."""
 
     done: bool = False
-    next_try: float = 0  # Until then a runner has claimed it, or it waits after a failure.
+    next_try: float = 0  # Nobody may send it before then, because a runner has claimed it or a delivery has failed.
     failures: int = 0
     error: str = ""
 

@@ -28,7 +28,7 @@ class Pause(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Restore(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """The latest restore of the state. It stays once it is settled, since its doubt outlasts that."""
+    """The latest restore of the state. It is kept after it is settled, because keys may still be in doubt then."""
 
     noticed_at: float
     backup_at: float | None  # The last tick that the backup knew of. None if the state came back empty.
@@ -45,7 +45,7 @@ class Restore(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return Reason(Cause.RESTORE, at=int(self.noticed_at))
 
     def end_of_doubt(self, lineages: Sequence[str], task: Task | None) -> float:
-        """The runs of earlier slots may ask for a `once_per_period` key whose record the backup lacks."""
+        """The time until which the task's slots may use a `once_per_period` key whose record the backup lacks."""
         if task and (task.per_host or not task.own_host) and task.since > (self.new_tasks_from or task.since):
             return 0
         given = [self.task_doubt_ends[name] for name in lineages if name in self.task_doubt_ends]
@@ -58,7 +58,7 @@ class Control(Record, frozen=True, kw_only=True):
     TABLE = "control"
 
     id: str = CONTROL
-    state_id: str = ""  # Tells a host's witness which state this is. The first tick makes it.
+    state_id: str = ""  # Matches a host's witness with this state. The first tick makes it.
     environment: str = ""
     pause: Pause | None = None
     task_pauses: dict[str, Pause] = {}  # By `Task.lineage`.
@@ -68,7 +68,7 @@ class Control(Record, frozen=True, kw_only=True):
     notices: tuple[Notice, ...] = ()  # From operators, who have no listeners. The next runner passes them on.
     revision: int = 0  # Counts what operators have set, so that a host can tell when some of it is missing.
     tasks_revision: int = 0  # Counts the commits that changed tasks.
-    identity: str = ""  # The database's own, when a plan last saw it.
+    identity: str = ""  # The database's own identity, as a plan last saw it.
     restore: Restore | None = None
     restores: int = 0
     queues: dict[str, int] = {}  # The key and the limit of each place for which parked rows may wait.
@@ -89,7 +89,7 @@ class Control(Record, frozen=True, kw_only=True):
             )
 
     def pause_of(self, task: Task) -> Pause | None:
-        """Its own, or that of one of its tags."""
+        """The task's own pause or that of one of its tags, whichever ends last."""
         pauses = (self.task_pauses.get(task.lineage), *map(self.tag_pauses.get, task.tags if self.tag_pauses else ()))
         return max(filter(None, pauses), key=lambda pause: pause.until or math.inf, default=None)
 
@@ -123,7 +123,7 @@ class Audit(Record, frozen=True, kw_only=True):
 
     @property
     def who(self) -> str:
-        """Nobody can tell who made a deploy, so that has only the host that first ticked it."""
+        """A deploy has no known user, so it shows only the host that first ticked it."""
         return f"{self.user}@{self.host}" if self.user else self.host
 
     @property

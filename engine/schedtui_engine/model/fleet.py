@@ -19,14 +19,14 @@ class Server(Record, frozen=True, kw_only=True):
     host: str
     first_tick: float | None = None
     last_tick: float | None = None  # On its own clock. Only a rewind moves it back.
-    skew: float = 0  # Its clock less the store's.
+    skew: float = 0  # Seconds by which its clock is ahead of the store's.
     version: str = ""
     schedule_name: str = ""  # This and the next two are of the schedule that it ticked last.
     schedule_path: str = ""
     schedule_digest: str = ""  # Equal on servers that run the same schedule.
     boots: dict[str, str] = {}  # By schedule: the start of the machine and container that ran its `at_boot` tasks.
     tasks: int = 0  # How many its schedule has.
-    ticks: int = 0  # How many it has made. A lower count than it remembers shows a restore.
+    ticks: int = 0  # How many it has made. If this is lower than the host's witness says, the state was restored.
     rules: dict[str, bool | int | float] = {}  # Its settings that shape a plan, for those who have only the store.
     sends_alerts: bool = False
     uid: int | None = None
@@ -90,7 +90,7 @@ class Lock(Record, frozen=True, kw_only=True):
 
 
 class Process(Struct, frozen=True):
-    """Names a process beyond doubt, although pids are reused."""
+    """Identifies a process. A pid alone would not, since pids are reused."""
 
     boot: str
     namespace: str
@@ -99,7 +99,7 @@ class Process(Struct, frozen=True):
 
 
 class Lease(Record, frozen=True, kw_only=True):
-    """One for each runner that holds anything. A row whose owner has no lease is nobody's."""
+    """One for each runner that holds anything. A row whose owner has no lease may be taken over."""
 
     TABLE = "leases"
 
@@ -108,7 +108,7 @@ class Lease(Record, frozen=True, kw_only=True):
     expires_at: float  # On the store's clock.
     release: str = ""  # Set by a runner that stays up, and so takes requests for this release's tasks.
     stopping: bool = False
-    reprieved: bool = False  # Extended once by another, after the store was away.
+    reprieved: bool = False  # Another runner has extended it once, because the store was away.
 
 
 def is_alive(lease: Lease, process_runs: bool | None, store_now: float, shared: bool) -> bool:

@@ -129,7 +129,7 @@ class Row(Record, frozen=True, kw_only=True):
     owed: bool = False
     given_up: bool = False  # Replayable and out of attempts: it needs attention until an operator settles it.
     reason: Reason | None = None
-    released: bool = False  # A restore held it, and an operator let it run, so none of its keys is in doubt.
+    released: bool = False  # An operator let it run after a restore, so its `once_per_period` keys are not in doubt.
     params: dict[str, Value] = {}  # The arguments that an operator gave, with secrets masked. Dates are ISO text.
     secret_params: dict[str, Value] = {}  # The true values of the masked ones, for as long as it can be retried.
     attempts: tuple[Attempt, ...] = ()
@@ -292,7 +292,7 @@ def stretch_id(task_id: str, slot: int, stamp: int) -> str:
 
 
 def later_id(task_id: str, unique: str) -> str:
-    """It has no slot in it, since a run for later keeps its id when it is moved."""
+    """The id of a run for later. It does not contain the slot, since the run keeps its id when it is moved."""
     return f"{task_id}{_EXTRA}{unique}"
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from schedtui_engine.model.record import Record, digest
 from schedtui_engine.model.task import Ledger, host_scope
 
-DISAGREE_AFTER = 3600  # Seconds. Releases that tick side by side for longer are no rolling deploy.
+DISAGREE_AFTER = 3600  # Seconds. If two releases tick side by side for longer, that is not a rolling deploy.
 
 
 class ReleaseTicks(Struct, frozen=True):
@@ -76,7 +76,8 @@ class Catalog(Record, frozen=True, kw_only=True):
     host: str = ""
     buckets: dict[str, str] = {}  # By `Task.bucket`. An empty digest matches no release.
     size: int = 0  # How many tasks it had when it was last published.
-    mass_loss: bool | None = None  # Whether the answer that is being published is one. None between two changes.
+    # Whether the answer being published drops suspiciously many tasks. None if nothing is being published.
+    mass_loss: bool | None = None
 
     @property
     def by_host(self) -> str:

@@ -114,7 +114,7 @@ class Task(Record, frozen=True, kw_only=True):
     has_before: bool = False
     has_after: bool = False  # Has `after`, `on_success` or `on_failure`.
     since: float = 0  # The minute of its first tick; 0 before that.
-    schedules: tuple[str, ...] = ()  # Those that define it. The first of them that is live decides what it is.
+    schedules: tuple[str, ...] = ()  # The schedules that define it. The definition of the first live one is in force.
     revision: int = 0  # `Control.tasks_revision` when it was last published.
     retired_at: float | None = None
     pruned_through: int = 0  # History up to this slot may be gone.
@@ -149,7 +149,7 @@ class Task(Record, frozen=True, kw_only=True):
 
     @property
     def kept_by_the_store(self) -> dict[str, Any]:
-        """The fields that no schedule gives."""
+        """The fields that the store maintains, and that a schedule does not define."""
         return {name: getattr(self, name) for name in ("stamp", "revision", "since", "pruned_through")}
 
     @property
@@ -174,7 +174,7 @@ class Task(Record, frozen=True, kw_only=True):
 
     @property
     def runs_apart(self) -> bool:
-        """Whether each of its slots is a line by itself."""
+        """Whether its slots run beside other tasks, and not in the tick's line."""
         return self.background or self.timing.is_frequent
 
     def runs_on(self, host: str) -> bool:
@@ -196,7 +196,7 @@ def name_position(name: str) -> str:
 
 
 def bucket_of(name: str) -> str:
-    """One of 4,096. It goes by the name, so that an unnamed task and its successor fall in the same."""
+    """One of 4,096 buckets. It depends on the name, so that an unnamed task and its successor share a bucket."""
     return name_position(name)[:3]
 
 

@@ -1,4 +1,4 @@
-"""The one history of a task's slots: which timing was in force when, and how far the slots have been recorded."""
+"""The history of a task's slots: which timing was in force when, and how far the slots have been recorded."""
 
 from typing import NamedTuple
 
@@ -58,12 +58,12 @@ class Timeline(Record, frozen=True, kw_only=True):
 
     @property
     def timing(self) -> Timing | None:
-        """The latest that a tick has brought."""
+        """The timing that was published last."""
         return self.periods[-1].timing if self.periods else None
 
     @property
     def ends(self) -> int:
-        """A task that has left has no slots from here on, until it returns. An invalid one has, and misses them."""
+        """When the slots of a task that has left end. An invalid task keeps its slots, and misses them."""
         if self.away and self.away.cause is not Cause.INVALID:
             return max(self.away.at + 1, self.recorded_until)
         return END_OF_TIME
@@ -94,7 +94,7 @@ class Timeline(Record, frozen=True, kw_only=True):
         return None
 
     def previous_slot(self, slot: int) -> int | None:
-        """For the first slot of a task, it is the one that its first timing would have had."""
+        """The slot before this one. For a task's first slot, it is the one that its first timing would have had."""
         if (last := self.last(slot)) is not None or not (pieces := self.pieces()):
             return last
         return pieces[0].timing.last(0, min(slot, pieces[0].start))

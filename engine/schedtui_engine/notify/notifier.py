@@ -46,7 +46,10 @@ class Notifier:
             self._urgent.send(url, partial(_deliver, self._report, ping, url))
 
     def store_is_away(self, error: StoreError) -> None:
-        """Folded by a file's age, since cron starts a new process each minute and the store cannot remember."""
+        """Alerts at most once an hour.
+
+        A file's age keeps track, since the store is away and each tick is a new process.
+        """
         if not self._settings.alerts:
             return
         marker = self._marker()

@@ -215,7 +215,7 @@ class Outbox:
         return batches
 
     def _messages(self, batch: _Send, tasks: dict[str, Task]) -> list[messages.Notification]:
-        """In a list, an all-clear would close nothing on a pager. So there each goes by itself."""
+        """A pager gets each all-clear as a message of its own, since one in a list would close no incident."""
         groups = [batch.alerts]
         if len(batch.alerts) > 1 and is_pager(batch.url):
             groups = [[alert] for alert in batch.alerts if alert.topic is Topic.ALL_CLEAR][:_MOST_CLOSED]

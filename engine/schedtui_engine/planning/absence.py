@@ -26,7 +26,7 @@ def leave(draft: Draft, task: Task, timeline: Timeline, cause: Cause, note: str 
     away = Reason(cause, note=note, host=draft.settings.host, at=draft.horizon)
     wait = 0 if draft.intent.purpose is Purpose.FORGET else int(draft.settings.outage_after)
     timeline = recording.advance(draft, task, timeline, starts=True, early=True)
-    while draft.offers:  # Its late slots wait, in case a release that still has the task ticks soon.
+    while draft.offers:  # Store its late slots as waiting, in case a release that still has the task ticks soon.
         draft.put(draft.offers.popitem()[1])
     return replace(timeline, away=away, retires_at=draft.horizon + wait)
 
@@ -57,7 +57,7 @@ def retire_tasks(draft: Draft) -> None:
         if draft.deployment.defined.get(task.id, task).merged_into:  # This very tick may have given it a successor.
             continue
         owed = _close_rows(draft, task, away, removed)
-        if task.dynamic_source and away.note:  # The source's own alert has told of it.
+        if task.dynamic_source and away.note:  # The alert about the dynamic source has covered this task.
             continue
         if owed:
             owing[task.id] = task.name, owed
@@ -86,7 +86,7 @@ def _close_rows(draft: Draft, task: Task, away: Reason, removed: Reason) -> int:
 
 
 def alert_on_held_slots(draft: Draft) -> None:
-    """One for each deploy or source. A restore that is not settled yet has had an alert of its own."""
+    """Sends one alert for each deploy or source. A restore that is not settled yet has had an alert of its own."""
     groups: dict[tuple[Cause | None, str], list[Row]] = defaultdict(list)
     for task in draft.newly_held.values():
         for row in draft.open[task.id].values():

@@ -16,7 +16,7 @@ from schedtui_engine.planning.draft import Draft
 
 
 def is_settled(row: Row) -> bool:
-    """Whether nobody waits for the slot any more."""
+    """Whether the slot is done, was settled by an operator, or was never meant to run."""
     return row.status in DONE or row.cause in (*BY_OPERATOR, *UNWANTED)
 
 
@@ -54,11 +54,12 @@ def _ended_at(row: Row) -> float:
 
 
 def _break(draft: Draft, task: Task, row: Row, deadline: int, earlier: Breach | None) -> None:
-    if earlier and earlier.slot == row.through:  # A rewind has it checked again.
+    # After a rewind the same deadline is checked again, and must not alert twice.
+    if earlier and earlier.slot == row.through:
         return
     alerted_at = earlier.alerted_at if earlier else 0
     incident = draft.incidents.get(task.id)
-    is_known = row.is_held or (incident and incident.ack_at(draft.now))  # A hold has had an alert of its own.
+    is_known = row.is_held or (incident and incident.ack_at(draft.now))  # A held slot has had an alert of its own.
     if abs(draft.now - alerted_at) >= FOLD_SECONDS and not is_known:
         alerted_at = draft.now
         draft.alert(wording.of_breach(task, row, deadline, draft.now))

@@ -134,7 +134,7 @@ class Deployment:
         groups: dict[tuple[str, str], dict[str, list[Task]]] = defaultdict(lambda: defaultdict(list))
         for task in self.defined.values():
             if task.hosts and task.dormant == task.host_rule:
-                task = replace(task, dormant="")  # Every host publishes the same.
+                task = replace(task, dormant="")  # So that every host publishes the same definition.
             groups[task.dynamic_source, task.own_host][task.bucket].append(task)
         names = {task.timing.zone for task in self.defined.values()}
         rules = {zone: repr(_rules(zone, year)).encode() for zone in names}

@@ -31,7 +31,7 @@ def changed_fields(task: Task, before: Task) -> list[str]:
 
 
 def kind_of_change(task: Task, before: Task | None, now: float) -> ChangeKind | None:
-    if task.merged_into:  # Its heir's change tells of it.
+    if task.merged_into:  # The change is reported for the task that took over its ledger.
         return None
     if before is None or before.retired_at is not None or not before.since:
         return ChangeKind.ADDED if task.retired_at is None else None
@@ -47,7 +47,7 @@ def kind_of_change(task: Task, before: Task | None, now: float) -> ChangeKind | 
 def record_deploy(draft: Draft, stored: dict[str, Task]) -> None:
     """Puts what this plan publishes into the audit trail, if it comes from a release that is new on this host.
 
-    So a dynamic source's answer is no deploy, and nor is an old server that undoes a rolling deploy at each tick.
+    That leaves out the answers of dynamic sources, and an old server that undoes a rolling deploy at each tick.
     """
     name, digest = draft.deployment.name, draft.deployment.release.schedule_digest
     if draft.intent.purpose is not Purpose.TICK or draft.snapshot.server.schedule_digest == digest:

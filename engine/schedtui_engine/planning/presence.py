@@ -55,7 +55,7 @@ def record_schedule(draft: Draft) -> None:
         draft.changes.put(each, load_error="", load_failure=None)
     mended = {each.load_error for each in (server, *replaced)} - {"", load_error}
     if mended:
-        draft.set_control()  # Of two hosts that load again at once, the later must see that it is the last.
+        draft.set_control()  # If two hosts recover at once, this makes one of them plan again and send the all-clear.
     if mended - {each.load_error for each in others if each not in replaced}:
         detail = f"It had failed on {', '.join(each.host for each in replaced)}, where it no longer runs."
         draft.alert(LOAD_ERROR.all_clear(draft.now, detail if replaced else "", file=own_file))
@@ -80,7 +80,7 @@ def _left_after_a_load_error(draft: Draft, server: Server) -> bool:
 
 
 def record_outage(draft: Draft) -> None:
-    """One that `catch-up` saw first grows until a tick ends it. The time that a restore took back is no outage."""
+    """An outage that `catch-up` found is extended until a tick ends it. Time lost to a restore does not count."""
     restore = draft.control.restore
     if draft.last_tick is None:
         return
@@ -122,11 +122,11 @@ def waiting_for(server: Server, servers: list[Server], tasks: Iterable[Task], ro
 
 
 def alert_on_silent_servers(draft: Draft) -> None:
-    """A server that nothing waits for has most likely been replaced, and goes quietly."""
+    """Alerts only if a slot waits for the server. Otherwise it has most likely been replaced."""
     servers, tasks = [*draft.snapshot.servers, draft.server], draft.deployment.host_bound
     rows = [row for row in draft.snapshot.open if "@" in row.key or tasks]
     for server in draft.snapshot.servers if tasks or rows else ():
-        # Judged by the tick before this one, so that the first server back from an outage accuses nobody.
+        # Compare with the previous tick. Otherwise the first server back from an outage would report all the others.
         silent = server.is_silent(draft.last_tick or 0, draft.settings.outage_after)
         if server.id == draft.server.id or server.silence_announced or not silent:
             continue

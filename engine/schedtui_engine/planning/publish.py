@@ -139,7 +139,7 @@ def _stored_tasks(draft: Draft, differences: list[_Difference]) -> dict[str, Tas
 
 
 def _scans(catalog: Catalog, buckets: list[str]) -> Iterator[ByRange]:
-    """One for each run of the buckets with no other of the catalog between, so that a large change takes few."""
+    """One scan for each series of neighbouring buckets, so that a large change needs few scans."""
     wanted = set(buckets)
     for is_wanted, run in groupby(sorted(wanted | catalog.buckets.keys()), wanted.__contains__):
         if is_wanted:
@@ -195,7 +195,7 @@ def _publish(draft: Draft, task: Task, known: Task | None, catalog: Catalog) -> 
 
 
 def _share(draft: Draft, task: Task, known: Task, names: list[str], catalog: Catalog) -> Clash | None:
-    """Another live schedule had the task first, and goes on deciding what it is."""
+    """Another live schedule had the task first, so that schedule's definition stays in force."""
     same_command = all(getattr(task, each) == getattr(known, each) for each in ("kind", "summary", "dynamic_source"))
     _store(draft, replace(known, schedules=tuple(names if same_command else draft.other_schedules(known))), known)
     if (timeline := draft.timelines.get(known.id)) and timeline.timing and not timeline.away:
@@ -227,7 +227,7 @@ def _timeline_of(draft: Draft, task: Task, known: Task | None, timeline: Timelin
 
 
 def _with_passed_one_off(draft: Draft, task: Task, timeline: Timeline, timing: Timing) -> Timeline:
-    """A source cannot tell of a task at once, so a replayable one is owed if its time came since the answer before."""
+    """A source is asked only now and then, so a replayable one-off is owed if its time came since the last answer."""
     if (once := timing.once) is None or timeline.first(once) == once or once <= task.pruned_through:
         return timeline
     answer = draft.schedule.answers.get(task.dynamic_source)
@@ -238,7 +238,7 @@ def _with_passed_one_off(draft: Draft, task: Task, timeline: Timeline, timing: T
 
 
 def _give_up(draft: Draft, task: Task, catalog: Catalog) -> None:
-    """The task leaves this schedule. If no other live one has it, it leaves the state's."""
+    """Takes the task out of this schedule. If no other live schedule has it, the task is retired."""
     if others := draft.other_schedules(task):
         _store(draft, replace(task, schedules=tuple(others)), task)
         return

@@ -17,7 +17,8 @@ def recover_from_dead_runners(draft: Draft) -> None:
     snapshot, store_was_away = draft.snapshot, draft.store_was_away
     store_was_away |= draft.last_tick is not None and draft.now - draft.last_tick > _STORE_WAS_AWAY_AFTER
     alive = {draft.intent.owner}
-    # A silent runner may wake. It loses its lease only together with every row, which `only` forbids.
+    # A silent runner may wake up, so its lease is deleted only together with all its rows. A plan with `only` may not
+    # touch them all, so it spares such a runner.
     spared = {row.owner for row in draft.open_rows() if not draft.task(row.task_id)} if draft.intent.only else ()
     for lease in snapshot.leases:
         if lease.id == draft.intent.owner:

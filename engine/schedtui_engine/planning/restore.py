@@ -17,12 +17,13 @@ from schedtui_engine.planning import recording
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ById, ByRange
 
-_TOO_NEW_TO_HAVE_RUN = 10  # Seconds. No run, restore and new tick fit in this time, so such a slot is a new one.
+# Seconds. A slot this recent cannot have run before the restore, since a restore takes longer.
+_TOO_NEW_TO_HAVE_RUN = 10
 _MOST_ROWS = 2000  # Held in one plan.
 
 
 def witness_of(control: Control, witnesses: Sequence[Witness]) -> Witness | None:
-    """The one that this state wrote. An empty state has no id, and takes the place of the one that was used last."""
+    """The witness of this state. An empty state has no id, so it is compared with the one that was used last."""
     if not control.state_id:
         return witnesses[-1] if witnesses else None
     return next((each for each in witnesses if each.control.state_id == control.state_id), None)

@@ -30,7 +30,8 @@ def follow(draft: Draft, task: Task, timeline: Timeline, timing: Timing, now: in
     changed = changed.recorded_to(timeline.recorded_until or start)
     if not (task.replay and timeline.timing):
         return changed
-    # The new timing goes on after the last unit that has had its slot. Zones can make that a later one than this.
+    # The new timing resumes after the last hour, day, week or month that has had its slot. After a change of zone, that
+    # can be later than the present one.
     resume, unit, had = max(_units_with_a_slot(draft, timeline, timing, start, now), default=(0, "", 0))
     changed = _skip(changed, timing, start, resume, Reason(Cause.PERIOD_DONE, note=unit, at=had))
     if (
@@ -121,7 +122,7 @@ def _common_pace(old: Timing, new: Timing, now: int) -> str:
 def _bounds(unit: str, instant: int, offset: int, zone: str) -> tuple[int, int]:
     """The start and end in `zone` of the unit in which a clock at `offset` has the instant.
 
-    A day is known by its date, in whatever zone. An hour passes at the same time in all.
+    A day is identified by its date, whatever the zone. An hour is the same span of time in every zone.
     """
     if unit == "hour":
         start = instant - (instant + zones.offset_at(zone, instant)) % _HOUR

@@ -32,7 +32,7 @@ def follow_a_corrected_clock(draft: Draft) -> None:
 
 
 def rewind_at_an_operators_word(draft: Draft) -> None:
-    """The way out when no outage shows the jump, as after a first tick on a clock that was ahead."""
+    """For when no outage shows the jump, as after a first tick on a clock that was ahead."""
     if (draft.last_tick or 0) > draft.now:
         rewind(draft)
 
@@ -86,7 +86,7 @@ def _rewind_task(draft: Draft, task: Task, rows: list[Row], resume: int) -> None
 
 
 def _cut(draft: Draft, task: Task, timeline: Timeline, resume: int) -> Timeline:
-    """What the ticks of the false future changed takes effect now."""
+    """Cuts off the false future. Changes that were deployed in it take effect now."""
     now, away, timing = max(int(draft.now), resume), timeline.away, timeline.timing
     cut = replace(timeline.reopened_from(resume), away=None)
     if timing and cut.periods[-1].since > now:

@@ -13,7 +13,7 @@ from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ByRange
 
 _WRITE_EVERY = 30  # Seconds.
-# After the store was away, every schedule looks overdue to the first tick. Each gets this long to make its own.
+# After the store was away, every other schedule looks overdue to the first tick. Each gets this many seconds to tick.
 _TIME_TO_REPORT = 100
 
 

@@ -13,7 +13,7 @@ from schedtui_engine.planning.draft import Draft
 
 
 def separate_ledgers(draft: Draft) -> None:
-    """Two tasks of one release point at one ledger, as when an old name is used again. Its last writer keeps it."""
+    """Handles two tasks that point at one ledger, as when an old name is used again. Its last writer keeps it."""
     deployment = draft.deployment
     stored = draft.stored(Task, [task.id for task in deployment.displaced])
     for task in deployment.displaced:
@@ -47,7 +47,7 @@ def inherit_ledgers(draft: Draft, tasks: list[Task], stored: dict[str, Task]) ->
         if task.merged_into:
             continue
         own = stored.get(task.id)
-        names = list(reversed(task.renamed_from))  # Of two that left together, the later name goes on.
+        names = list(reversed(task.renamed_from))  # If two left together, the ledger of the later name is continued.
         if names:
             names += [stored[id].name for id in draft.deployment.earlier_ledgers(task) if id in stored]
         earlier = [each for name in names for each in by_name.pop((name, task.own_host), ())]
@@ -79,7 +79,7 @@ def _last_seen(task: Task | None) -> float:
 
 
 def _is_unnamed_twin(draft: Draft, task: Task, own: Task | None) -> bool:
-    """Another schedule's task is not leaving, although this release lacks it."""
+    """Whether it is an unnamed task that leaves this schedule. A task of another schedule does not count."""
     is_ours = draft.deployment.name in task.schedules and not draft.other_schedules(task)
     return is_ours and not task.named and _last_seen(task) > _last_seen(own)
 

@@ -62,7 +62,7 @@ def capacity(settings: Settings) -> tuple[Limit, Limit]:
         Limit(descriptors // _DESCRIPTORS_EACH - workers.count, by_files),
         Limit(processes // _PROCESSES_EACH - workers.count, by_processes),
     )
-    return runs, _least(workers, runs)  # A worker that waits for its turn to run is of no use.
+    return runs, _least(workers, runs)  # There is no use in having more workers than runs.
 
 
 def spare_memory() -> int:

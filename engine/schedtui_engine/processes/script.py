@@ -50,7 +50,8 @@ def importing() -> Iterator[None]:
             for child in multiprocessing.active_children():
                 multiprocessing.util.Finalize(None, child.terminate, exitpriority=0)
         atexit.register(_wait_for_log_queues)
-        if gc.get_count()[0] > _MANY_OBJECTS:  # These two make them all old, or the next collection would visit each.
+        # Moves every object to the oldest generation, so that the next collection skips them.
+        if gc.get_count()[0] > _MANY_OBJECTS:
             gc.freeze()
             gc.unfreeze()
 

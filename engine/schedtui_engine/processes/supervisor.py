@@ -56,7 +56,7 @@ class Supervisor:
         signals, signalled = os.pipe()
         os.set_blocking(signalled, False)
         signal.set_wakeup_fd(signalled, warn_on_full_buffer=False)
-        for number in _HANDLED:  # A signal to every process is the runner's to act on.
+        for number in _HANDLED:  # If every process gets a signal, it is the runner that acts on it.
             signal.signal(number, lambda *_: None)
         poll = select.poll()
         poll.register(signals, select.POLLIN)
@@ -206,7 +206,8 @@ def _spawn(argv: list[bytes], env: Variables, streams: dict[int, int]) -> int:
 
 def _fork(streams: dict[int, int]) -> int:
     """Both sides set the group, since either may run first."""
-    unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, _HANDLED)  # Or the child could take a signal for ours.
+    # Otherwise the child could get a signal while it still has our handlers.
+    unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, _HANDLED)
     try:
         pid = os.fork()
         with suppress(OSError):

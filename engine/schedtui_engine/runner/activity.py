@@ -43,8 +43,8 @@ _SLOW_AFTER = 60  # Seconds. A run that others wait for is overdue after this, a
 _SLOW_FACTOR = 5
 _SLOW_WITH_NO_HISTORY = 900
 
-_NEARLY_FULL = 0.92  # Of a limit on memory.
-_WORTH_STOPPING = 0.1  # A smaller run is not what fills the container.
+_NEARLY_FULL = 0.92  # The fraction of a memory limit at which a run is stopped.
+_WORTH_STOPPING = 0.1  # A run that has less of the limit than this is not worth stopping.
 
 
 class _Known(Struct):
@@ -172,7 +172,8 @@ class ActivityMonitor:
 
     async def publish(self, activity: Activity | None) -> None:
         last, store, own = self.published, self._services.store, self._services.lease_holder.id
-        if activity and last and activity.at - last.at < _SAMPLE_SECONDS:  # The mere passing of time can wait.
+        # Do not write again so soon if only the waiting time has changed.
+        if activity and last and activity.at - last.at < _SAMPLE_SECONDS:
             last = replace(last, behind_seconds=activity.behind_seconds)
         if activity == (replace(last, at=activity.at) if last and activity else last):
             return

@@ -17,7 +17,7 @@ _WINDOW = 0.005  # Seconds.
 
 
 class Commits:
-    """Short runs that start together end together. So a commit waits a moment for the runs that the last started."""
+    """Short runs that start together end together, so a commit waits briefly for those that the last one started.."""
 
     def __init__(self, services: Services, steps_under_way: Sized) -> None:
         self._services, self._steps_under_way, self._loop = services, steps_under_way, asyncio.get_running_loop()
@@ -46,7 +46,8 @@ class Commits:
         if self._timer:
             self._timer.cancel()
         self._is_sending, self._timer = True, None
-        # Two turns, in which a worker that has just come free reaches the next run, whose start joins this commit.
+        # Wait two turns of the loop, so that a worker which has just come free can add the next run's start to this
+        # commit.
         self._loop.call_soon(self._loop.call_soon, self._send)
 
     def _close_window(self) -> None:

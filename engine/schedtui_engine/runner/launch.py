@@ -82,14 +82,18 @@ def _serve(
 
 
 def _leave_an_init_behind() -> None:
-    """As PID 1, returns in a child. The parent passes signals on and reaps, so it can take no exit code of ours."""
+    """As PID 1, it forks and returns in the child.
+
+    The parent forwards signals and reaps orphans, which the runner could not do without losing its own children's exit
+    codes.
+    """
     if os.getpid() != 1:
         return
     passed_on = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGUSR1}
     unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, {*passed_on, signal.SIGCHLD})
     runner = os.fork()
     if not runner:
-        os.setpgid(0, 0)  # Or Ctrl-C would reach it twice.
+        os.setpgid(0, 0)  # Otherwise Ctrl-C would reach it twice: directly, and through its parent.
         signal.signal(signal.SIGTTOU, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
         return

@@ -48,7 +48,7 @@ class Lines:
 
 
 class Line:
-    """It begins as it is made."""
+    """Claimed rows that run in turn. Making a line starts it."""
 
     def __init__(
         self,
@@ -85,7 +85,7 @@ class Line:
         return start
 
     def release_waiting_followers(self) -> None:
-        """Followers spare short runs a plan each. They must not stay behind a long one, or keep a place for long."""
+        """Gives followers back if they wait too long. They only exist to save short runs a plan each."""
         if self._has_followers:
             keeps_a_place = any(row.follows and row.cause is not Cause.NEEDS for row in self.rows)
             if time.monotonic() - (self._began if keeps_a_place else self._turn_began) >= _FOLLOWERS_WAIT:
@@ -120,7 +120,7 @@ class Line:
                 task = self.active.tasks[row.task_id]
                 is_current = task.background and row.trigger is Trigger.SCHEDULED and not (worker or row.follows)
                 if is_current and not self._has_followers and any(each.task_id != task.id for each in self.rows):
-                    self._branch([row])  # It was only here to wait for its replays.
+                    self._branch([row])  # This background slot was in the line only to follow its task's replays.
                     continue
                 attempt = self.attempt = self._attempt_at(row, worker)
                 self._turn_began = time.monotonic()

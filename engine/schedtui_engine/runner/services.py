@@ -157,7 +157,8 @@ class Services:
             server = reading.one(own) or Server(id=digest(host), host=host)
             fields, alerts = note(server)
             if alerts or server.source_errors.keys() != fields.get("source_errors", server.source_errors).keys():
-                changes.put(reading.one(control) or Control())  # Of two hosts with the same news, one must read again.
+                # If two hosts report the same thing, this makes one of them read again.
+                changes.put(reading.one(control) or Control())
             if any(getattr(server, name) != value for name, value in fields.items()):
                 changes.put(server, **fields)
             return alerts

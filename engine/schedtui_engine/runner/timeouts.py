@@ -75,7 +75,7 @@ class Watch:
             self._children.stop(self.child, grace) if self.child else self.stop_waiting()
 
     def judged(self, result: Result) -> Result:
-        """A step that was stopped has failed, whatever its process made of that."""
+        """A step that was stopped gets the result of that stop, however its process then ended."""
         if not (verdict := self.verdict):
             return result
         error = f"{verdict.error}; {result.cut_off}".strip("; ")

@@ -29,7 +29,7 @@ class LeaseHolder:
         self._store, self._host, self._seconds, self._clock = store, host, seconds, clock
         self._renewed: tuple[float, float] | None = None
         self._lapsed_at = -math.inf
-        self._missed_at = -math.inf  # The latest look that found no lease, even if that renewal then failed.
+        self._missed_at = -math.inf  # When a renewal last found the lease missing, even if that renewal then failed.
         self._clock_offset = 0.0
         self._turn = threading.Lock()
         self._ended = threading.Event()
@@ -67,7 +67,8 @@ class LeaseHolder:
             if store.shared:
                 if self._missed_at > self._lapsed_at or time.monotonic() >= self.deadline:
                     self._lapsed_at = time.monotonic()
-                    self.on_deadline(0)  # A machine that slept has passed no deadline by its own count.
+                    # The monotonic clock stops while a machine sleeps, so the old deadline may not have passed.
+                    self.on_deadline(0)
                 self.deadline = began + self._seconds * _SAFE_PART
                 self.on_deadline(self.deadline)
             self._renewed = now, monotonic

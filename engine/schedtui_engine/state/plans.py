@@ -110,7 +110,8 @@ class Lookups:
 
 def _read(store: Store, deployment: Deployment, intent: Intent, now: float) -> Snapshot:
     settings, host = deployment.settings, deployment.settings.host
-    known = witness.recall(settings)  # Before the read, so that the state cannot seem older than it.
+    # Read the witness first. Otherwise it could be newer than the state, which would look like a restore.
+    known = witness.recall(settings)
     witnessed = Lookups(witnessed_records(known))
     control, own = Get(Control, (CONTROL,)), Get(Server, (digest(host),))
     servers = Scan(Server, "by_tick", reverse=True, limit=_RECENT_SERVERS)

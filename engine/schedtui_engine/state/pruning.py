@@ -125,7 +125,7 @@ class _Sweep:
 
 
 def _remove_old_rows(sweep: _Sweep, now: float, cutoff: float, spare: int) -> Iterator[int]:
-    """Rows that are spared are visited once, as they grow old. That is when their task may have one too many."""
+    """Each spared row is visited once, as it passes the cutoff. Only then can its task have too many old rows."""
     store, start = sweep.store, min(sweep.control.swept_through, cutoff)
     growing: dict[str, bool] = {}  # By task: whether it has runs by hand, which its timing does not count.
     if not spare:
@@ -203,7 +203,7 @@ def _forget_tasks(sweep: _Sweep, tasks: list[Task], cutoff: float) -> Iterator[i
 
 
 def _forget(store: Store, records: list[Record]) -> None:
-    """The count tells a host that misses one of them that this was no restore."""
+    """Deletes the records. It raises `deletion_count`, so that a host which misses one does not suspect a restore."""
     if not records:
         return
     changes, control = Changes(), read_control(store)

@@ -172,7 +172,8 @@ class Lookahead:
         ended = rows_of_slots(self._store, over)
         for key, step in over.items():
             step.row = ended.get(key)
-            step.is_over = step.row is not None or step.task.start_of(step.slot) < self._now - 60  # Or its tick is due.
+            # In its first minute, a slot may still be waiting for its tick.
+            step.is_over = step.row is not None or step.task.start_of(step.slot) < self._now - 60
         usual = usual_durations(self._store, {step.task.id for step in order if not step.is_over}, ENOUGH)
         for step in order:
             step.doing, step.moment, start = self._start(step)
@@ -232,7 +233,7 @@ class Lookahead:
             if bool(row and row.owner) if slot <= self._now else not self._control.pause_reason(task, slot):
                 if task.schedules[:1] in last:
                     ahead[task.id] = last[task.schedules[:1]]
-                if row or not task.needs:  # One that must wait for another task steps out of the line.
+                if row or not task.needs:  # A task that must wait for another does not hold up the line.
                     last[task.schedules[:1]] = task
         return ahead
 

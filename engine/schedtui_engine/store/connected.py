@@ -130,7 +130,8 @@ class ConnectedStore(Store):
         """Runs `action` with the connection open and to itself, and turns the driver's errors into ours."""
         outage = self._outage
         with self._mutex:
-            if self._outage is not outage:  # Threads in line share one time-out, rather than take one each.
+            # The store failed while this thread waited for the mutex, so do not wait out another time-out.
+            if self._outage is not outage:
                 raise StoreUnavailable(str(self._outage))
             if self._connected and self._is_stale():
                 self._drop()

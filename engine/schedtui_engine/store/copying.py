@@ -63,7 +63,8 @@ class _Copy:
     def add(self, records: list[Record]) -> None:
         changes = Changes()
         for record in records:
-            # The target is another state. Otherwise it would look restored, and the witnesses would speak of both.
+            # The copy gets a new id. Otherwise it would look restored, and the hosts' witnesses would apply to both
+            # states.
             own = {"identity": "", "state_id": new_state_id()} if isinstance(record, Control) else {}
             changes.put(replace(record, stamp=0), **own)
         self._commit(changes)

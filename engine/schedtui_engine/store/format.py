@@ -41,7 +41,7 @@ class Upgrade(Struct, frozen=True, omit_defaults=True):
     step: int = 0
     after: str = ""  # The position that the step has reached.
     from_version: int = 1
-    state_id: str = ""  # The one that the state gets.
+    state_id: str = ""  # The id that the upgraded state gets.
     unfinished: "Upgrade | None" = None  # One that an earlier release was killed in. It goes on after this one.
 
 

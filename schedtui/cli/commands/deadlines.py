@@ -58,7 +58,7 @@ def deadlines(invocation: Invocation, until: str, limit: int, everywhere: bool) 
 
 
 def _rank(outlook: Outlook) -> float:
-    """Those at risk come first, so that the limit never hides one behind good news."""
+    """Those at risk come first, so that `--limit` does not cut them off."""
     return outlook.deadline - (END_OF_TIME if outlook.verdict is Prospect.AT_RISK else 0)
 
 

@@ -84,7 +84,7 @@ def _complete(words: tuple[str, ...], keep_stdout_clear: bool) -> bool:
         cannot = SchedtuiError(f"cannot run {words[0]}: {error.strerror}")
         cannot.exit_code = 127 if isinstance(error, FileNotFoundError) else 126
         raise cannot from None
-    # Were this process to die first, the period would be free again while its command is still at work.
+    # Pass SIGTERM on. If this process died first, the key would be free again while its command is still at work.
     previous = signal.signal(signal.SIGTERM, lambda number, _: process.send_signal(number))
     try:
         code = process.wait()

@@ -106,7 +106,7 @@ def _print_accounts(found: list[Account], zone: str) -> None:
 
 
 def _print_beginnings(found: list[Account], first: float, zone: str) -> None:
-    """So that nobody takes the time before a task existed for a time in which nothing went wrong."""
+    """Says when later tasks began, so that the time before that is not read as a time without failures."""
     began = {account.statement.task: min(task.since or first for task in account.tasks) for account in found}
     if later := [f"{name} at {moment(since, zone)}" for name, since in began.items() if since > first]:
         more = f", and {len(later) - _NAMES_LISTED:,} more" if later[_NAMES_LISTED:] else ""

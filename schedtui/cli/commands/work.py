@@ -158,4 +158,4 @@ def _end_after(parent: int) -> None:
     """Waiting for a pipe to close would not do: any process that the parent forks would keep it open."""
     while os.getppid() == parent:
         time.sleep(_LOOK_SECONDS)
-    os.kill(os.getpid(), signal.SIGUSR1)  # Nobody waits for this process now, so its runs may finish.
+    os.kill(os.getpid(), signal.SIGUSR1)  # No parent waits for this process to end, so let its runs finish.

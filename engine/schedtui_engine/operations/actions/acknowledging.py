@@ -53,7 +53,8 @@ def acknowledge(
     rows = {row.task_id: row for problem in reversed(found) for row in problem.rows}
     if not (troubled := [task for task in tasks if task.id in rows]):
         raise Refused(f"there is no failure, delay or missed deadline of {_names(tasks)} to acknowledge")
-    # What the operator saw: a failure of another kind that has come since ends this at its next repeat.
+    # Acknowledge the failure that the operator saw. If another kind has come since, its next repeat ends the
+    # acknowledgement.
     seen = [view.incidents[task.id].run_id for task in troubled if task.id in view.incidents]
     rows |= {row.task_id: row for row in operator.store.find(Get(Row, seen)) if _ending_of(row)}
 

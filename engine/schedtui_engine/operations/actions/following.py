@@ -88,7 +88,8 @@ def wait_for_end(read: Callable[[], Row], clock: Clock, timeout: float | None) -
 def _until_it_starts(operator: Operator, request: Request, dispatch: Dispatch, asked: Row, done: Container[str]) -> Row:
     poller = _Poller(operator)
     while True:
-        had_runner = dispatch.at_work  # Read first: a runner that leaves has written all that it will.
+        # Read this before the row, so that the row has all the writes of a runner that has left.
+        had_runner = dispatch.at_work
         row = operator.store.get(Row, asked.id) or asked
         if not is_pending(row, request, done) or len(row.attempts) > len(asked.attempts):
             return row

@@ -22,7 +22,7 @@ from schedtui_engine.timing.slots import DAY
 MOST_YEARS = 50
 LONGEST_KEY = 1000
 
-_SEEN_BY_A_TICK = 120  # Seconds. A run that is further ahead needs no word to the runners.
+_SEEN_BY_A_TICK = 120  # Seconds. A tick will find a run that is further ahead, so the runners need not be woken for it.
 # Ids are spread evenly over 65,536 prefixes, so one short scan tells whether a task has too many, with no shared count.
 _MOST_WITH_ONE_PREFIX = 48
 

@@ -104,7 +104,7 @@ def record_keys(operator: Operator, tasks: Sequence[Task], keys: Sequence[str], 
 
 
 def end_hold(operator: Operator, changes: Changes, control: Control, held: list[Row]) -> Control:
-    """The restore is settled once no slot is `held` any more. A run that stopped at a key stands by itself."""
+    """Settles the restore once no slot is `held` any more. Runs that stopped at a key are settled separately."""
     if (restore := control.unsettled_restore) and all(row.held_key for row in held):
         control = changes.put(control, restore=replace(restore, settled=True))
         changes.put(wording.RESTORE.all_clear(operator.clock.now(), detail=f"{operator.name} settled it."))

@@ -1,4 +1,4 @@
-"""What concerns a host rather than a task."""
+"""`servers --forget` and `prune`."""
 
 from collections.abc import Iterator
 from contextlib import suppress

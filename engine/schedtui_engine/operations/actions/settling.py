@@ -132,7 +132,8 @@ def _settle(operator: Operator, changes: Changes, rows: list[Row], reason: Reaso
     settled = {row.id: changes.put(transitions.settled(row, reason)) for row in rows}
     for incident in operator.store.find(Get(Incident, list({row.task_id for row in rows}))):
         own = [row for row in settled.values() if row.task_id == incident.id]
-        # An incident that only its leftovers keep open ends with the last of them, or else with the next success.
+        # If the task no longer fails, the incident ends when its last given-up slot is resolved, or with the next
+        # success.
         last = own[-1] if not incident.status and incident.alerted_failure and own[-1].status in DONE else None
         if row := last or (settled.get(incident.run_id) if incident.status or not incident.alerted_failure else None):
             kept, alert = after_recovery(

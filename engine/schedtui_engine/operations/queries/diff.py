@@ -55,7 +55,7 @@ class Change(Struct, kw_only=True):
 
     @property
     def splits_ledger(self) -> bool:
-        """An edit of a plain cron line loses only its history, which is no reason to stop a deploy."""
+        """An edit of a plain cron line does not count. It loses only its history, which should not stop a deploy."""
         other = self.counterpart
         return other is not None and (other.summary == self.task.summary or bool(other.replay or self.task.replay))
 
@@ -202,7 +202,8 @@ def _add_debts(changes: dict[str, Change], forecast: Forecast) -> None:
     for row in forecast.store.find(open_rows()) if changes else ():
         if (change := changes.get(row.task_id)) and row.owed:
             if row.task_id in leaving:
-                change.stranded += 0 if row.id in in_hand else row.count  # Its runner keeps the old schedule.
+                # A row that is claimed still runs, under the old schedule.
+                change.stranded += 0 if row.id in in_hand else row.count
             elif row.is_held_since_away:
                 change.held += row.count
             elif row.timing or row.is_replay or row.attempts:

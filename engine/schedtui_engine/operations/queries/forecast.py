@@ -134,7 +134,7 @@ class Forecast:
         return transitions.ended(row, result, self.deployment.settings.retry_after)
 
     def _pass_over_time(self, last: int) -> None:
-        """The planner finds the slots up to `last` as missed ones, and they are stored as what a tick makes of them."""
+        """Lets the planner record the slots up to `last` as missed, and then stores them as run, or as paused."""
         settings = self.deployment.settings
         self.clock.set(last + settings.min_gap)
         plan = make_plan(self.store, self.deployment, Intent(Purpose.ACCOUNT, _OWNER), self.clock.now())

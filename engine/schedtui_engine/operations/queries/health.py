@@ -68,7 +68,7 @@ class Concern(StrEnum):
     PAUSE = "pause"
 
 
-# NotStarted work waits for a decision, and what is wrong with a server is no one task's, so those always stay loud.
+# Only these can be acknowledged. Held work needs a decision, and a server's problem belongs to no single task.
 _OF_ONE_TASK = frozenset(
     {Concern.GIVEN_UP, Concern.FAILURE, Concern.DEADLINE, Concern.AT_RISK, Concern.RUN, Concern.WAITING, Concern.LOCK}
 )
@@ -477,7 +477,7 @@ def _of_gaps(operator: Operator, view: Overview, when: When) -> Iterator[Problem
 
 
 def _rare_slots_lost(operator: Operator, view: Overview) -> Iterator[Row]:
-    """A task that runs once a day or less, and whose latest slot was missed for good, has a long wait ahead."""
+    """Slots that were missed for good by tasks which run once a day or less, since their next run is far off."""
     start, stop = f"{Status.MISSED}:{sortable(view.now - _NEWS_FOR)}", f"{Status.MISSED}:{AFTER_ALL}"
     for row in operator.store.find(Scan(Row, "by_status", start, stop, True, _MISSED_SHOWN)):
         task = None if row.task_id in view.retired else view.by_id.get(row.task_id)

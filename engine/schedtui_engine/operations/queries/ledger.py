@@ -95,7 +95,7 @@ def stretches_at(operator: Operator, edges: Iterable[tuple[str, int]]) -> dict[t
 
 
 def _may_lie_within_a_stretch(row: Row) -> bool:
-    """An extra run can. So can a slot of a later timing, if it was backfilled or is a one-off that had passed."""
+    """True of an extra run, and of a slot of a later timing that was backfilled or is a one-off that had passed."""
     is_one_off = row.timing is not None and row.timing.once is not None
     return row.is_extra or is_one_off or row.retried or row.trigger in (Trigger.BACKFILL, Trigger.MANUAL)
 

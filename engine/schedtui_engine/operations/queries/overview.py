@@ -33,7 +33,7 @@ _ALERTS_SHOWN = 200
 
 
 class TaskState(StrEnum):
-    """The one thing to know about a task. The first that applies."""
+    """A task's state in one word. If several apply, it is the first."""
 
     RETIRED = "retired"
     DORMANT = "dormant"
@@ -344,7 +344,7 @@ def _task_list(
 
 
 def _present_hosts(operator: Operator, servers: list[Server]) -> frozenset[str]:
-    """Those that were still ticking at the last tick of any. The rest have been replaced, as far as anyone knows."""
+    """The hosts that were still ticking at the latest tick of any. The others are taken to have been replaced."""
     last_tick = (servers[0].last_tick or 0) if servers else 0
     recent = [server for server in servers if last_tick - (server.last_tick or 0) < TICKS_OVERDUE_AFTER]
     hosts = [server.host for server in recent if not server.stopped] or [server.host for server in recent[:1]]

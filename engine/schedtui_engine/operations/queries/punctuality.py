@@ -23,7 +23,7 @@ def began_in_time(row: Row, task: Task | None) -> bool:
 
 
 class Punctuality:
-    """Judges slots from `first` to `last`. To wait for a needed run that is itself on time is not to be late."""
+    """Judges slots from `first` to `last`. A slot that only waited for a punctual run that it needs is on time."""
 
     def __init__(self, store: Store, first: int, last: int) -> None:
         self._store, self._first, self._last = store, first, last

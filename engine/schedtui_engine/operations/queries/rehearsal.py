@@ -119,7 +119,7 @@ def _drain(forecast: Forecast, only: str, down: float) -> tuple[list[Row], list[
 
 
 def _stop_new_slots(forecast: Forecast) -> None:
-    """Ticks run those on time while the backlog drains, so they are no part of it."""
+    """New slots run on time while the backlog drains, so the rehearsal leaves them out."""
     changes = Changes()
     for timeline in forecast.store.find(All(Timeline)):
         changes.put(timeline, due=None)

@@ -117,7 +117,8 @@ def exceptions(
     selection = Selection(since=first, until=last)
     if not late:
         selection = replace(selection, statuses=frozenset(Status) - RAN)
-    if late or sum(account.statement.due for account in found) < _FEW_ROWS:  # Or the index of statuses has fewer.
+    # With more rows, the index of statuses is the cheaper way.
+    if late or sum(account.statement.due for account in found) < _FEW_ROWS:
         selection = replace(selection, task_ids=ids)
     judge = Punctuality(operator.store, first, last)
     for row in selected_rows(operator, view, selection, None):

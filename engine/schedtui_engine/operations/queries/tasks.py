@@ -45,7 +45,7 @@ class TaskList:
             else set()
         )
         self.retired = frozenset(retired | replaced)
-        # Other threads wait while a sort compares, and it compares one text several times as fast as a tuple.
+        # A sort blocks other threads, and a key that is one string sorts several times as fast as a tuple.
         self.everything = sorted(
             self.by_id.values(), key=lambda task: f"{task.id in self.retired:d}{task.order:09}{task.name}\0{task.key}"
         )

@@ -1,4 +1,4 @@
-"""What no alert says any more, or ever did: failures that ended by themselves, and tasks that have become slower."""
+"""Notices that have no alert: failures that ended by themselves, and tasks that have become slower."""
 
 from itertools import chain, islice
 from statistics import median

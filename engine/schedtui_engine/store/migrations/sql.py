@@ -89,7 +89,7 @@ class OldSqlTables:
                     connection.exec_driver_sql(f"ANALYZE {self._store.table(Row.TABLE)}")
                 old = {self._store.prefix + migration.old_name(name) for name in migration.moved}
                 for name in old & set(sa.inspect(connection).get_table_names()):
-                    # A user's view has followed the table. Dropping that is not ours to do, so the table is emptied.
+                    # If a user's view depends on the old table, the table is only emptied, so that the view survives.
                     viewed = connection.dialect.name == "postgresql" and connection.scalar(_DEPENDENTS, {"name": name})
                     connection.exec_driver_sql(
                         f"{'TRUNCATE' if viewed else 'DROP'} TABLE {schema.quoted(connection, name)}"

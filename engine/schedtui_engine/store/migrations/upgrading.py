@@ -120,7 +120,8 @@ class _Upgrader:
         try:
             self._store.commit(changes)
         except Conflict:
-            if self.marker().stamp == self.stamp:  # Waiting would never end.
+            # No other process has moved the marker, so waiting for one would not help.
+            if self.marker().stamp == self.stamp:
                 raise StoreError(f"The upgrade of {self._store.label} met a record that is there already.") from None
             raise
         self.stamp = marker.stamp

@@ -110,7 +110,10 @@ class PostgresStore(SqlServerStore):
 
     @cached_property
     def _search_path(self) -> str:
-        """The one that the URL names. Each transaction sets it, since a pooler may drop `options` without a word."""
+        """The search path that the URL names.
+
+        Each transaction sets it, since a pooler may drop `options` without a word.
+        """
         options = self._address.options_among(_OPTIONS)
         if schema := options.get("schema"):
             return _identifier(schema)
