@@ -282,3 +282,11 @@ def test_slots_that_never_become_ready_starve_no_later_one(local_world):
     assert len(asked) == len(set(asked)) == 30
     ready = at("23:00")
     assert world.catch_up() == ["a 23:00"]
+
+
+def test_dry_run_lists_the_late_slots_that_a_tick_would_replay(world):
+    world.define(a=lambda t: t.every_five_seconds().replay_on_catchup())
+    world.tick("12:00")
+    assert listed(world.dry_run("12:00:17")) == ["a 12:00:05", "a 12:00:10"]
+    assert world.tick() == ["a 12:00:05", "a 12:00:10", "a 12:00:15"]
+    assert [row.slot for row in world.plan.catch_up.replays] == [at("12:00:05"), at("12:00:10")]

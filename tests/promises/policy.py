@@ -380,7 +380,7 @@ class Policy:
         match row.cause:
             case "downtime":
                 frequent = any(each.repeat_seconds for each in spec.rhythms)
-                overtaken = frequent and max(account.rows) > slot
+                overtaken = frequent and (max(account.rows) > slot or any(e.slots(slot + 1, now) for e in spec.rhythms))
                 return now - slot >= self.min_gap or overtaken or act.forced
             case "pause" | "maintenance":
                 return self.is_held(heir, min(now, slot)) or self.pauses_unsure

@@ -56,7 +56,7 @@ def advance(draft: Draft, task: Task, timeline: Timeline, *, starts: bool = Fals
         missed_until, late, is_whole = _divide(draft, task, piece, early)
         if late and draft.intent.force and task.replay:
             missed_until, late = late[-1] + 1, []
-        elif starts and late[1:] and piece.timing.most_per_minute > 1:
+        elif late[1:] and piece.timing.most_per_minute > 1:
             missed_until, late = late[-1], late[-1:]
         if piece.start < missed_until:
             timeline = _record(draft, task, timeline, piece._replace(stop=missed_until, reason=_DOWNTIME))
