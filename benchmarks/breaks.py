@@ -142,8 +142,17 @@ MUTATIONS = [
         ("uses: two servers take one place", "draft.serialise([row.task_id])", "pass", "race_for_one_place"),
     ),
     *_in(
-        "state/recorder.py",
+        "state/locks.py",
         ("recorder: a held lock is taken", "if held and is_alive else", "if False else", "held_lock_skips"),
+        (
+            "another's lock is released",
+            "self._locks.get(lock.id) == lock",
+            "lock.id in self._locks",
+            "thawed_server_cannot",
+        ),
+    ),
+    *_in(
+        "state/recorder.py",
         ("in_order is ignored in a line", "if each.slot < row.slot)", "if False)", "in_order_starts_no_slot"),
         ("needs: it is ignored in a line", "if other.status not in DONE]", "if False]", "each_days_upload_follows"),
     ),
@@ -497,12 +506,6 @@ MUTATIONS = [
             "self.lease_holder.ensure(self.store)",
             "pass",
             "start_renews_a_lease",
-        ),
-        (
-            "recorder: another's lock is released",
-            "self._locks.get(step.lock.id) == step.lock",
-            "step.lock.id in self._locks",
-            "thawed_server_cannot",
         ),
         (
             "recorder: a pause does not stop a line",

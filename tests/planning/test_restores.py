@@ -21,7 +21,7 @@ from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.operations.queries.why import why
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.state.pruning import prune
-from schedtui_engine.state.witness import witnessed
+from schedtui_engine.state.witness import WitnessedStore
 from schedtui_engine.store.contract import All
 from schedtui_engine.store.copying import copy_state
 from schedtui_engine.store.kinds import KINDS
@@ -39,7 +39,7 @@ class Restorable(World):
 
     def tick(self, time=None, *arguments, host="web-1", **options):
         direct = self.store
-        self.store = witnessed(Unclosed(direct), Settings(host=host, **self.settings))
+        self.store = WitnessedStore(Unclosed(direct), Settings(host=host, **self.settings))
         try:
             return super().tick(time, *arguments, host=host, **options)
         finally:
@@ -247,7 +247,7 @@ def test_runner_that_cannot_write_a_witness_still_knows_what_it_wrote(world, tmp
     (tmp_path / "file").touch()
     world.settings["state"] = str(tmp_path / "file" / "state.db")
     direct = world.store
-    with witnessed(Unclosed(direct), Settings(host="web-1", **world.settings)) as world.store:
+    with WitnessedStore(Unclosed(direct), Settings(host="web-1", **world.settings)) as world.store:
         runner, world.store = world.runner(), direct
         runner.tick()
         backup = world.backup()

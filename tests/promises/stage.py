@@ -35,7 +35,7 @@ from schedtui_engine.planning.plan import ClockSkewed
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.runner.simulation import Performance, Simulation
 from schedtui_engine.state import plans, process_table, pruning
-from schedtui_engine.state.witness import witnessed
+from schedtui_engine.state.witness import WitnessedStore
 from schedtui_engine.store.contract import Store
 from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.timing.slots import Timing, Window
@@ -453,7 +453,7 @@ class Stage:
         definitions = (*self.deployed[seat], *made)
         names = [each.name for each in definitions]
         tasks = tuple(task_of(self.model.specs[e.name[0]], e, names, order) for order, e in enumerate(definitions))
-        store = witnessed(self.connection, settings)
+        store = WitnessedStore(self.connection, settings)
         self.cleanup.callback(store.close)
         release = Release(
             id=digest(json.encode(tasks)),

@@ -85,7 +85,7 @@ def test_runs_past_max_running_wait_with_the_reason_and_a_shutdown_costs_them_no
     site.write(f"for n in range(4): schedule.exec({BLOCK!r}).name(str(n)).hourly().run_in_background()")
     with site.gate():
         runner = site.configure(max_running=2).work()
-        until(lambda: site.activity().waiting_count == 2)
+        until(lambda: len(site.activity().waiting) == 2)
         assert site.latest() == {"0": "running", "1": "running", "2": "waiting", "3": "waiting"}
         assert "max_running allows 2 at once" in site.call("why", "3").out
         runner.terminate()

@@ -101,6 +101,10 @@ def overload_headline(task: Task, reason: Reason) -> str:
     return f"{task.name} is held back: {reason.words()}"
 
 
+def long_wait_headline(row: Row, seconds: float) -> str:
+    return f"{row.task} has waited {span(seconds)} to start its slot of {iso(row.slot)}"
+
+
 def overdue_headline(task: Task, seconds: float, slots_behind: int) -> str:
     waiting = f", and {counted(slots_behind, 'slot')} waiting behind it" if slots_behind else ""
     return f"{task.name} is overdue: still running after {span(seconds)}{waiting}"

@@ -56,10 +56,8 @@ class DynamicSource:
         """
         try:
             builders = self._call()
-            compiler, code = (
-                TaskCompiler(self._context, now, self._beside, is_source=True),
-                CodeCompiler(self._schedule),
-            )
+            compiler = TaskCompiler(self._context, now, self._beside, is_source=True)
+            code = CodeCompiler(self._schedule)
             identities = compiler.identify(builders)
         except (Exception, SystemExit) as error:
             raise located(error, self.place) from None

@@ -140,8 +140,6 @@ class Activity(Record, frozen=True, kw_only=True):
 
     at: float
     running: dict[str, Usage] = {}  # By run id.
-    waiting: dict[str, Reason] = {}  # By run id: why a row that it has claimed has not started.
-    waiting_count: int = 0  # `waiting` holds only the first of a crowd.
-    behind_seconds: float = 0  # How long its oldest such row has waited.
+    waiting: dict[str, Reason] = {}  # By run id: why a claimed row has not started. At most 1,000.
     behind: str = ""  # Why the schedule is falling behind here, if it is.
     stalled: str = ""  # Why tasks cannot start here, if they cannot.

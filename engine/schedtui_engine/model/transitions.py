@@ -92,7 +92,8 @@ def came_due(row: Row) -> Row:
 
 def requested(row: Row, request: str, now: float) -> Row:
     """An operator asks for a run, which overrules a hold, and whatever said that the slot was not to run."""
-    # Its keys stay in doubt, unless the operator has been shown the key or has released the slot already.
+    # Its `once_per_period` keys stay in doubt, unless the operator has been shown the key or has released the slot
+    # already.
     row = replace(row, released=bool(row.held_key) or (row.released and row.is_open))
     reason = None if row.cause in (Cause.RESTORE, Cause.AWAY, *UNWANTED) else row.reason
     asked = {"status": Status.WAITING, "owed": True, "request": request, "reason": reason, "waiting_since": int(now)}

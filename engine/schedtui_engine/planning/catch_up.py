@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterator
 
 from schedtui_engine.alerts.incidents import after_delay
+from schedtui_engine.alerts.wording import long_wait_headline
 from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import FAILURES, Row, Status, Trigger
 from schedtui_engine.model.reason import Cause
@@ -14,12 +15,11 @@ from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.facts import DraftFacts
 from schedtui_engine.planning.parking import LONGEST_WAIT
 from schedtui_engine.planning.waiting import Then, Verdict
-from schedtui_engine.timing.moments import iso, span
 from schedtui_engine.timing.slots import END_OF_TIME
 
 
 def offer_replays(draft: Draft) -> None:
-    """A plan that makes no pass only finds out whether the rows that it has woken still wait."""
+    """Offers the next replays. A plan that makes no pass only checks whether the rows that it has woken still wait."""
     facts = DraftFacts(draft)
     owing: dict[str, tuple[Task, list[Row]]] = {}
     rows = [row for row in draft.open_rows() if row.owed and not row.owner and row.id not in draft.offers]
@@ -73,8 +73,10 @@ def _ready(
 
 
 def _defer_the_first(draft: Draft, task: Task, row: Row, verdict: Verdict) -> None:
-    """So that the ledger and the listeners learn of the lock, once."""
-    for first in _take(draft, task, [row], 1)[0] if row.cause is not Cause.LOCK else ():
+    """Defers only the first slot, so that the ledger and the listeners learn of the lock once."""
+    if row.cause is Cause.LOCK:
+        return
+    for first in _take(draft, task, [row], 1)[0]:
         draft.catch_up.deferred.append(draft.put(transitions.deferred(first, verdict.reason, draft.now)))
 
 
@@ -83,7 +85,8 @@ def _offer(draft: Draft, task: Task, ready: list[Row], by_hand: bool) -> None:
     # An `in_order` task's new slots join its backlog, and a sub-minute one would bring more than a pass takes.
     arrivals = task.timing.most_per_minute if policy.in_order and task.timing.is_frequent else 0
     cap = policy.max_occurrences or draft.settings.max_occurrences + arrivals
-    # Slots whose `wait_until` said no take turns, apart from the rest, so that they can starve no other.
+    # Slots whose `wait_until` said no are asked again in turn, and have a cap of their own. Otherwise they could keep
+    # the other slots from ever being replayed.
     unready = [] if policy.in_order else [row for row in ready if _is_unready(row)]
     taken, remaining = _take(draft, task, [row for row in ready if policy.in_order or not _is_unready(row)], cap)
     taken += [_as_replay(row) for row in sorted(unready, key=lambda row: row.tried_at)[: None if by_hand else cap]]
@@ -101,7 +104,7 @@ def _noting_long_waits(draft: Draft, rows: list[Row]) -> Iterator[Row]:
     for row in rows:
         waited = draft.now - row.waits_from
         if _is_unready(row) and not row.overdue and waited >= LONGEST_WAIT and row.tried_at:
-            headline = f"{row.task} has waited {span(waited)} to start its slot of {iso(row.slot)}"
+            headline = long_wait_headline(row, waited)
             draft.note(*after_delay(draft.incidents.get(row.task_id), row, draft.now, headline))
             row = transitions.overdue(row)
         yield row

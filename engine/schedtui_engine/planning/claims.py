@@ -9,7 +9,7 @@ from schedtui_engine.model import transitions
 from schedtui_engine.model.ledger import Row, Status, Trigger, extra_id, task_id_of
 from schedtui_engine.model.notice import Skipped
 from schedtui_engine.model.reason import Cause, Reason
-from schedtui_engine.model.task import Kind, Task
+from schedtui_engine.model.task import Task
 from schedtui_engine.planning import needs, sources, waiting
 from schedtui_engine.planning.draft import Draft, NotStarted
 from schedtui_engine.planning.facts import DraftFacts
@@ -102,12 +102,15 @@ class _Claims:
         return False
 
     def _read_queues(self, places: list[Place]) -> None:
-        """Adds the next rows of the queues that have room. A mark after the last row says when to read on."""
+        """Adds the next page of each queue that has room.
+
+        The place itself goes on the heap after the page's last row, and the following page is read when it comes up.
+        """
         draft, pages = self._draft, {}
         for place in places:
             is_locked = place.key.removeprefix("lock:") in draft.locks
             if (room := place.limit - len(self._facts.holders(place))) > 0 and not is_locked:
-                size = room * (1 + _MOST_FOLLOWERS * draft.intent.followers) + 1
+                size = room * (1 + _MOST_FOLLOWERS if draft.intent.followers else 1) + 1
                 size = _LARGEST_PAGE if place.key in self._read_to else min(size, _LARGEST_PAGE)
                 start = self._read_to.get(place.key, f"{place.key}:")
                 pages[place] = ByRange(Row, "by_wait", start, f"{place.key}:{AFTER_ALL}", limit=size)
@@ -117,7 +120,9 @@ class _Claims:
             added = self._add(draft.include(page))
             if len(page) < (lookup.limit or 0):
                 draft.queues_read.add(place.key)
-            elif added or is_first or draft.intent.purpose is Purpose.TICK:  # The rest may be other servers' too.
+            # A page with nothing for this plan suggests that the rest is for other servers too, so only a tick reads
+            # on.
+            elif added or is_first or draft.intent.purpose is Purpose.TICK:
                 self._read_to[place.key] = f"{page[-1].by_wait} "
                 heapq.heappush(self._heap, (rank(draft, page[-1]), True, place))
 
@@ -128,7 +133,8 @@ class _Claims:
             if draft.leaves_unwritten(task, row):
                 draft.forget(row)
                 return self._join(line, row)
-            if not (task.needs or task.uses or self._room):  # Any other rule is asked when its turn comes.
+            # The recorder asks the other rules when the row is about to start.
+            if not (task.needs or task.uses or self._room):
                 return self._claim(row, task, line)
         rules = waiting.AT_CLAIM if is_offered else waiting.RULES
         # Replays run one after another, so one may follow what it needs in the same line. A tick would not read one
@@ -137,7 +143,7 @@ class _Claims:
         facts.ahead, facts.shares = self._lines.get(line, ()) if line == _REPLAYS and not is_unread else (), ""
         verdict = waiting.decide(row, task, facts, rules)
         if verdict and verdict.reason.cause in (Cause.LOCK, Cause.ORDER) and not row.stamp and not row.is_replay:
-            # A new slot meets these when its turn comes, by when they may have gone.
+            # The recorder checks the lock and the order as a new slot starts. They may be out of its way by then.
             verdict = waiting.decide(row, task, facts, waiting.FOR_NEW_SLOT)
         if verdict and verdict.then is Then.SKIP and verdict.reason.cause is Cause.LOCK:
             verdict = None  # The recorder skips it, and counts the lock-out.
@@ -149,7 +155,7 @@ class _Claims:
         if verdict:
             return self._wait(row, verdict)
         if self._room and line not in (_FOREGROUND, _REPLAYS) and (row.backfill or not row.waiting_since):
-            pool = task.kind in (Kind.EXEC, Kind.COMMAND)  # Its place in `Room`.
+            pool = 0 if task.is_function else 1  # The index in `Room`.
             if self._room[pool] <= 0:
                 draft.save(transitions.unclaimed(row, Reason(Cause.CAPACITY)))
                 draft.unclaimed += 1
@@ -188,7 +194,7 @@ class _Claims:
         row = draft.put(transitions.claimed(row, task, draft.intent.owner, draft.now, after))
         if task.uses or row.backfill or task.lock_minutes is not None:
             self._facts.take_places(row)
-        if task.uses or row.backfill:  # Of two plans that count the same holders, only one may commit.
+        if task.uses or row.backfill:  # If two plans count the same holders, only one of them may commit.
             draft.serialise([row.task_id])
         self._join(line, row)
 
@@ -221,7 +227,10 @@ class _Claims:
         return row.id in self._draft.from_backlog or (row.is_replay and not (row.request or row.backfill))
 
     def _line_for(self, row: Row, task: Task) -> str:
-        """A slot that has waited already waits behind no other task, and each slot of a backfill runs by itself."""
+        """Names the row's line.
+
+        A slot that has already waited gets its task's own line, and each slot of a backfill gets a line to itself.
+        """
         if self._is_a_replay(row):
             return _REPLAYS
         if (row.backfill and not row.is_by_hand) or (row.for_later and task.background):
@@ -231,4 +240,4 @@ class _Claims:
         is_current = row.status is Status.WAITING and row.trigger is Trigger.SCHEDULED and not row.waiting_since
         if row.task_id in self._replayed and (is_current or (task.replay and task.replay.in_order)):
             return _REPLAYS
-        return _FOREGROUND if is_current and not (task.background or task.timing.is_frequent) else task.id
+        return _FOREGROUND if is_current and not task.runs_apart else task.id

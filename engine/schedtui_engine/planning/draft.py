@@ -63,7 +63,8 @@ class Draft:
         self.locks = {lock.id: lock for lock in snapshot.locks}
         self.incidents = {incident.id: incident for incident in snapshot.incidents}
         self.open: dict[str, dict[str, Row]] = defaultdict(dict)  # By task, then by id. Most parked rows are absent.
-        self._written: dict[str, dict[str, Row | None]] = defaultdict(dict)  # The same. Offers are among them.
+        # Keyed in the same way. It includes the offers.
+        self._written: dict[str, dict[str, Row | None]] = defaultdict(dict)
         self.include(snapshot.open)
         self.unanswered: list[Lookup] = []
         self._taken_by_others = _taken_by_others(self.schedule)
@@ -203,7 +204,7 @@ class Draft:
         return row.slot >= self.intent.unwritten_from and not (task.needs or task.id in self.deployment.gating)
 
     def overload(self, task: Task) -> Reason | None:
-        """So many runs that hang or cannot start that more would starve other tasks of processes."""
+        """A reason if so many of the task's runs hang or wait that more would take the processes of other tasks."""
         rows = [*self.open[task.id].values(), *self.queued_rows(task)]
         if len(rows) < _MOST_QUEUED:
             return None
@@ -243,7 +244,10 @@ class Draft:
         self.not_started.append(NotStarted(row, verdict.reason))
 
     def serialise(self, task_ids: Iterable[str], **fields: Any) -> None:
-        """Rewrites the control record in one commit with these tasks' changes. Of two such plans, one is made again."""
+        """Rewrites the control record in one commit with these tasks' changes.
+
+        If two plans do so at once, one conflicts and is made again.
+        """
         self.set_control(**fields)
         self.indivisible.update(task_ids)
 

@@ -13,7 +13,7 @@ from schedtui_engine.planning.waiting import Need, Place
 
 
 class DraftFacts:
-    """It remembers what it has worked out, so each step makes its own."""
+    """It caches its answers, so each step of a plan needs a new one."""
 
     def __init__(self, draft: Draft) -> None:
         self.now, self.auto_catch_up = draft.now, draft.settings.auto_catch_up
@@ -52,12 +52,10 @@ class DraftFacts:
         if lock := self._draft.locks.get(task.lock_id):
             return lock.as_reason()
         # Runs that were asked for have lines of their own, so they also wait for one that is about to take the lock.
-        if (row.is_by_hand or row.backfill or row.cause is Cause.LOCK) and (
-            holders := self.holders(waiting.lock_place(task))
-        ):
-            first = holders[0]
-            if first.id not in self.ahead:
-                return Reason(Cause.LOCK, run_id=first.id, note="backfill" if first.backfill else "")
+        waits_for_claims = row.is_by_hand or row.backfill or row.cause is Cause.LOCK
+        holders = self.holders(waiting.lock_place(task)) if waits_for_claims else ()
+        if holders and holders[0].id not in self.ahead:
+            return Reason(Cause.LOCK, run_id=holders[0].id, note="backfill" if holders[0].backfill else "")
         return None
 
     def next_slot_has_come(self, row: Row, task: Task) -> bool:
@@ -98,6 +96,6 @@ class DraftFacts:
             keys.append(turn.key)
         task = self._draft.deployment.tasks.get(row.task_id)
         if task and task.lock_minutes is not None and row.status is Status.WAITING and row.owner:
-            keys.append(waiting.lock_place(task).key)  # Once it runs, its `Lock` stands for it.
+            keys.append(waiting.lock_place(task).key)  # Once it runs, the stored `Lock` shows that the place is taken.
         for key in keys:
             holders[key].setdefault(row.follows or row.id, row)

@@ -37,7 +37,10 @@ def _closed_rows(draft: Draft, ids: Iterable[str]) -> list[ById]:
 
 
 def _likely_slot(timeline: Timeline, slot: int) -> int:
-    """Its latest by then. Before its first tick, a task that has had only one timing was backfilled by that one."""
+    """The task's latest slot by then.
+
+    If it has had only one timing, that also gives the slots from before its first tick, which a backfill may have run.
+    """
     return (timeline.last(slot + 1) if timeline.periods[1:] else timeline.previous_slot(slot + 1)) or 0
 
 
@@ -65,7 +68,8 @@ def _awaited(row: Row) -> Reason | None:
 def _unmet(draft: Draft, row: Row, task: Task, other: Task) -> list[Need]:
     """The other task's latest slot. If it is replayable, also those since our previous slot that are not settled."""
     if draft.intent.purpose is not Purpose.TICK and not other.dormant and not draft.timeline(other.id):
-        return [Need(other.name, row.slot, None)]  # Only its first tick can tell whose history it continues.
+        # Until the other task's first tick, its ledger is not known, so wait.
+        return [Need(other.name, row.slot, None)]
     found = (_latest(draft, ledger.id, row.slot, _awaited(row)) for ledger in other.ledgers)
     latest, is_done, latest_row = max(found, key=itemgetter(0))
     unmet = [] if is_done else [Need(other.name, latest, latest_row)]

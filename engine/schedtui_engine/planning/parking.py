@@ -51,7 +51,7 @@ def wake_rows(draft: Draft) -> None:
 
 
 def wake_waiters(draft: Draft) -> None:
-    """Of the rows that have changed since they were marked, also in this very plan."""
+    """Wakes the rows that wait for a row whose standing has changed, even if this plan changed it."""
     written = (write.record for write in draft.changes if isinstance(write.record, Row) and write.record.awaited_as)
     marked = {each.id: draft.latest_version(each) for each in (*draft.snapshot.to_wake, *written)}
     if changed := [row for row in marked.values() if row and row.has_news]:
@@ -125,7 +125,8 @@ def _next_parking(draft: Draft, row: Row, verdict: Verdict | None) -> Parking | 
         return None if row.id in draft.woken else row.parked
     task = draft.deployment.tasks[row.task_id]
     parked = _parking(draft, row, task, verdict)
-    # Any other plan leaves the row to one that knows better, unless nothing has changed.
+    # Only a plan that sees the whole schedule may park a row anew. Any other keeps its parking only if that is
+    # unchanged.
     may_park = _sees_the_schedule(draft) and (draft.passes or not waiting.is_in_backlog(row, task))
     return parked if may_park or parked == row.parked else None
 
@@ -135,7 +136,7 @@ def _sees_the_schedule(draft: Draft) -> bool:
 
 
 def _terms(draft: Draft) -> str:
-    """A digest of all that may end any wait, and that no parked row names."""
+    """A digest of the tasks, pauses and restores. When it changes, any wait may be over, so all rows are woken."""
     control, now = draft.control, draft.now
     pauses = {"": control.pause, " ": control.maintenance}, control.task_pauses, control.tag_pauses
     paused = [[name for name, pause in each.items() if pause and pause.lasts(now)] for each in pauses]
@@ -144,13 +145,13 @@ def _terms(draft: Draft) -> str:
 
 
 def _parking(draft: Draft, row: Row, task: Task, verdict: Verdict) -> Parking | None:
-    may_be_passed_over = task.replay and waiting.may_be_passed_over(row)
-    if not verdict.parks or (may_be_passed_over and task.replay and task.replay.latest_only):
-        return None  # `latest_only` compares the task's rows, of which it leaves few.
+    replay = task.replay if task.replay and waiting.may_be_passed_over(row) else None
+    if not verdict.parks or (replay and replay.latest_only):
+        return None  # `latest_only` must see all the task's owed rows in each plan. It leaves few, so that is cheap.
     until = min(verdict.until, row.slot + max((draft.now - row.slot) // DAY + 1, 1) * DAY)
     is_paused = verdict.reason.cause in (Cause.PAUSE, Cause.MAINTENANCE)
-    if may_be_passed_over and task.replay and task.replay.within_seconds is not None and not is_paused:
-        until = min(until, math.floor(row.slot + task.replay.within_seconds) + 1)
+    if replay and replay.within_seconds is not None and not is_paused:
+        until = min(until, math.floor(row.slot + replay.within_seconds) + 1)
     if row.cause is Cause.NEEDS and waiting.may_be_superseded(row, task):
         timeline = draft.timeline(task.merged_into or task.id)
         following = timeline and timeline.first(row.slot + 1)
@@ -180,7 +181,7 @@ def _mark_awaited_rows(draft: Draft, groups: Iterable[list[Row]]) -> set[str]:
             continue
         draft.put(awaited, awaited_as=seen.standing)
         involved |= {row.task_id for row in (seen, *rows)}
-        # While a failure's own alert stands, it speaks for the slots that wait for it too.
+        # If the failure has been announced, the slots that wait for it get no alert of their own.
         incident = draft.incidents.get(seen.task_id)
         is_known = seen.given_up or seen.task_id in told or (incident and incident.alerted_failure and incident.status)
         if rows[0].is_behind_a_failure and not is_known:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
 
@@ -22,7 +22,7 @@ class Then(Enum):
     QUEUE = auto()  # It waits for a place, or for a time, and any plan may start it.
     DEFER = auto()
     SKIP = auto()
-    PASS_OVER = auto()  # A rule of the task's own no longer wants it.
+    PASS_OVER = auto()  # It is dropped by `within`, by `latest_only`, or because its next slot has come.
 
 
 class Verdict(Struct, frozen=True, gc=False):
@@ -89,7 +89,7 @@ def is_in_backlog(row: Row, task: Task) -> bool:
         return False
     if row.status is Status.WAITING:  # A replay that its runner has left joins the next pass.
         return row.trigger is Trigger.CATCHUP and row.cause not in (Cause.RESOURCE, Cause.ORDER)
-    return task.retry is None if _has_failed(row) else row.cause is not Cause.NEEDS
+    return task.retry is None if row.status in FAILURES else row.cause is not Cause.NEEDS
 
 
 def may_be_passed_over(row: Row) -> bool:
@@ -140,7 +140,7 @@ def _paused(row: Row, task: Task, facts: Facts) -> Verdict | None:
 
 
 def _overloaded(row: Row, task: Task, facts: PlanFacts) -> Verdict | None:
-    reason = facts.overload(task) if _has_failed(row) or is_in_backlog(row, task) else None
+    reason = facts.overload(task) if row.status in FAILURES or is_in_backlog(row, task) else None
     return Verdict(Then.STAY, reason, parks=False) if reason else None
 
 
@@ -160,7 +160,7 @@ def _held(row: Row, _task: Task, _facts: Facts) -> Verdict | None:
 
 
 def _not_this_pass(row: Row, task: Task, facts: PlanFacts) -> Verdict | None:
-    if not (is_in_backlog(row, task) or (facts.by_hand and _has_failed(row))):
+    if not (is_in_backlog(row, task) or (facts.by_hand and row.status in FAILURES)):
         return None
     if facts.is_replaying(task):
         return Verdict(Then.STAY, Reason(Cause.REPLAYING), parks=False)
@@ -196,7 +196,8 @@ def _in_order(row: Row, task: Task, facts: Facts) -> Verdict | None:
         return None
     reason = Reason(Cause.ORDER, run_id=earlier.id, at=earlier.slot)
     then = Then.DEFER if row.status is Status.WAITING or row.cause is Cause.NEEDS else Then.STAY
-    # A pass that takes up the earlier slot must see the later ones too, so those are parked only if no pass will.
+    # A pass that replays the earlier slot must read the later ones too. So they are parked only if no pass will replay
+    # it.
     return Verdict(then, reason, awaited=earlier, parks=earlier.given_up or earlier.cause is Cause.NEEDS)
 
 
@@ -221,12 +222,13 @@ def _lock(row: Row, task: Task, facts: Facts) -> Verdict | None:
 
 
 def at_lock(row: Row, task: Task, reason: Reason) -> Verdict:
-    """A run that was asked for waits for the lock. So does a slot that only a backfill is in the way of."""
+    """A run that was asked for waits for the lock, and so does a slot whose lock a backfill holds."""
     if row.request or row.for_later or reason.note or (row.cause is Cause.LOCK and not row.is_replay):
         return Verdict(Then.QUEUE, reason, place=lock_place(task))
     return Verdict(_turned_away(row, task), reason, parks=False)
 
 
+F = TypeVar("F", bound=Facts)
 Rule = Callable[[Row, Task, PlanFacts], Verdict | None]
 
 _OWN: tuple[Rule, ...] = (_superseded, _paused, _overloaded, _too_old, _held, _not_this_pass, _before_retry)
@@ -237,20 +239,13 @@ FOR_NEW_SLOT: tuple[Rule, ...] = (_needs, _resources)
 IN_BACKLOG: tuple[Rule, ...] = (*_OWN, _in_order, _lock)
 FOR_PASSING_OVER: tuple[Rule, ...] = (_paused, _too_old)
 RULES = _OWN + AT_CLAIM
-_AT_START = (_paused, _needs, _in_order, _lock)
+# For a row that was claimed. These are the rules whose answer may have changed since.
+AT_START = (_paused, _needs, _in_order, _lock)
 
 
-def decide(row: Row, task: Task, facts: PlanFacts, rules: Sequence[Rule] = RULES) -> Verdict | None:
+def decide(row: Row, task: Task, facts: F, rules: Sequence[Callable[[Row, Task, F], Verdict | None]]) -> Verdict | None:
     """None if the row may start. Otherwise the first rule that stops it says whether it waits or is dropped."""
     for rule in rules:
-        if verdict := rule(row, task, facts):
-            return verdict
-    return None
-
-
-def decide_at_start(row: Row, task: Task, facts: Facts) -> Verdict | None:
-    """The rules whose answer may have changed since the row was claimed."""
-    for rule in _AT_START:
         if verdict := rule(row, task, facts):
             return verdict
     return None
@@ -276,13 +271,9 @@ def applied(row: Row, verdict: Verdict, now: float) -> Row:
 
 
 def _turned_away(row: Row, task: Task) -> Then:
-    """A retry that has to wait must not hide its failure behind `skipped`."""
+    """A row with attempts is deferred and not skipped, since the status `skipped` would hide its failure."""
     is_wanted_later = transitions.is_replayable(row, task) or row.trigger in (Trigger.CATCHUP, Trigger.BACKFILL)
     return Then.DEFER if is_wanted_later or row.attempts else Then.SKIP
-
-
-def _has_failed(row: Row) -> bool:
-    return row.status in FAILURES
 
 
 def _why_stuck(row: Row) -> str:

@@ -105,7 +105,7 @@ class ActivityMonitor:
         return watch if watch and watch.running and watch in self._dispatcher.watches else None
 
     def _with_waiting(self, activity: Activity, lines: list[Line]) -> Activity:
-        count, oldest, late = 0, activity.at, Counter[str]()
+        oldest, late = activity.at, Counter[str]()
         for line in lines:
             if not line.attempt:
                 continue
@@ -114,7 +114,6 @@ class ActivityMonitor:
                 short = line.active.code.pool.short_of_memory
                 limit = "there is no memory for another worker" if short else "its worker is loading or busy"
             rows = [head, *line.rows] if limit else list(line.rows)
-            count += len(rows)
             oldest = min(oldest, line.claimed_at) if rows else oldest
             if (room := _MOST_LISTED - len(activity.waiting)) > 0:
                 behind_head = Reason(Cause.LINE, task=head.task, run_id=head.id)
@@ -134,7 +133,7 @@ class ActivityMonitor:
             activity.at - self._behind_since >= _BEHIND_FOR or seconds >= _LATE_IN_LINE
         ):
             behind = f"{counted(late.total(), 'slot')} waiting, for up to {span(seconds)}: {late.most_common(1)[0][0]}"
-        return replace(activity, waiting_count=count, behind_seconds=round(seconds), behind=behind)
+        return replace(activity, behind=behind)
 
     async def _announce_if_overdue(self, line: Line, attempt: Attempt, watch: Watch) -> None:
         """With no `warn_after`, a run that holds up others is overdue once it is far past its usual time."""
@@ -173,8 +172,6 @@ class ActivityMonitor:
     async def publish(self, activity: Activity | None) -> None:
         last, store, own = self.published, self._services.store, self._services.lease_holder.id
         # Do not write again so soon if only the waiting time has changed.
-        if activity and last and activity.at - last.at < _SAMPLE_SECONDS:
-            last = replace(last, behind_seconds=activity.behind_seconds)
         if activity == (replace(last, at=activity.at) if last and activity else last):
             return
 

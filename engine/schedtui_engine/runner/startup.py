@@ -25,7 +25,7 @@ from schedtui_engine.runner.log import Log
 from schedtui_engine.runner.runner import Mode, Runner
 from schedtui_engine.runner.services import Services
 from schedtui_engine.state.plans import commit_plan
-from schedtui_engine.state.witness import witnessed
+from schedtui_engine.state.witness import WitnessedStore
 from schedtui_engine.store import opening
 from schedtui_engine.store.contract import Store
 from schedtui_engine.store.format import OldFormat
@@ -40,7 +40,7 @@ def serve(mode: Mode, loader: Loader, settings: Settings, clock: Clock, log: Log
         cleanup.callback(notifier.finish)
         try:
             store = _connect(loader, settings, clock, log, notifier if mode.resident else None)
-            store = cleanup.enter_context(witnessed(store, settings))
+            store = cleanup.enter_context(WitnessedStore(store, settings))
             services = Services(store, settings, clock, log, math.inf if mode.resident else _RESULTS_WAIT)
             cleanup.callback(services.finish)
             loader.release()
@@ -79,7 +79,7 @@ async def _run(services: Services, loader: Loader, mode: Mode, hangups: list[int
 
 def record_heartbeat(settings: Settings, clock: Clock, log: Log) -> None:
     """Records a tick that runs nothing. It needs no schedule, and moves no timeline."""
-    with witnessed(open_for_runner(settings, clock), settings) as store:
+    with WitnessedStore(open_for_runner(settings, clock), settings) as store:
         services = Services(store, settings, clock, log, 0)
         nothing = Deployment(NO_RELEASE, settings, publishes=False)
         plan = commit_plan(store, nothing, Intent(Purpose.HEARTBEAT), clock)

@@ -23,6 +23,7 @@ from schedtui_engine.planning import waiting
 from schedtui_engine.planning.plan import Plan
 from schedtui_engine.planning.waiting import Need, Verdict
 from schedtui_engine.state.lease import LeaseHolder
+from schedtui_engine.state.locks import Locks
 from schedtui_engine.state.scans import leftovers
 from schedtui_engine.store.contract import All, Conflict, Get, Scan, Store
 
@@ -147,9 +148,7 @@ class _Batch:
         self._owner, self._now = recorder.lease_holder.id, recorder.clock.now()
         self._steps, self._reread, self._unanswered = steps, reread, unanswered
         self._rows: dict[str, Row] = {}
-        self._locks: dict[str, Lock] = {}
-        self._leases: set[str] = set()
-        self._store_now = 0.0
+        self._locks = Locks(self.changes, self._owner, self._settings.host)
         self.done: set[str] = set()  # The runs whose success is in this commit, or that its rows have needed.
         self._is_locking = False
         self._read(steps)
@@ -176,7 +175,7 @@ class _Batch:
         self._is_locking = isinstance(step, Start) and step.locking
         if isinstance(step, TurnAway):
             return self._turn_away(row, step.task, waiting.of_filter(step.reason))
-        if verdict := waiting.decide_at_start(row, step.task, self):
+        if verdict := waiting.decide(row, step.task, self, waiting.AT_START):
             return self._turn_away(row, step.task, verdict)
         return self._start(row, step) if isinstance(step, Start) else Recorded(row, proceeds=True)
 
@@ -191,18 +190,17 @@ class _Batch:
             elif isinstance(step, End):
                 if self._reread or step.result.status not in DONE or step.task.id in self._recorder.troubled:
                     incidents.append(step.task.id)
-                if step.lock:
-                    locks += [step.lock.id] * self._reread
-                    self._locks |= {} if self._reread else {step.lock.id: step.lock}
+                if step.lock and self._reread:
+                    locks.append(step.lock.id)
+                elif step.lock:
+                    self._locks.assume(step.lock)
         if not (rows or locks or incidents):
             return
         of_rows, of_locks, of_incidents, leases = Get(Row, rows), Get(Lock, locks), Get(Incident, incidents), All(Lease)
         reading = self._store.read(of_rows, of_locks, of_incidents, leases)
         self._rows = {row.id: row for row in reading[of_rows]}
-        self._locks = {id: lock for id, lock in self._locks.items() if id not in locks}
-        self._locks |= {lock.id: lock for lock in reading[of_locks]}
+        self._locks.learn(locks, reading[of_locks], reading[leases], reading.now)
         self.incidents = dict.fromkeys(incidents) | {incident.id: incident for incident in reading[of_incidents]}
-        self._leases, self._store_now = {lease.id for lease in reading[leases]}, reading.now
 
     def pause_reason(self, task: Task) -> Reason | None:
         return self._recorder.control.pause_reason(task, self._now)
@@ -227,31 +225,15 @@ class _Batch:
         return min((each for each in earlier if each.id not in self.done), key=lambda each: each.slot, default=None)
 
     def lock_holder(self, _row: Row, task: Task, /) -> Reason | None:
-        held = self._locks.get(task.lock_id) if self._is_locking else None
-        is_alive = held and held.expires_at > self._store_now and held.owner in self._leases | {self._owner}
-        return held.as_reason() if held and is_alive else None
+        return self._locks.holder(task) if self._is_locking else None
 
     def next_slot_has_come(self, _row: Row, _task: Task, /) -> bool:
-        """Only a plan passes a slot over."""
+        """Always false here, since only a plan may drop a slot for that reason."""
         return False
 
     def _start(self, row: Row, step: Start) -> Recorded:
-        task, lock = step.task, None
-        if step.locking and task.lock_minutes is not None:
-            held = self._locks.get(task.lock_id)
-            lock = self._locks[task.lock_id] = self.changes.put(
-                Lock(
-                    id=task.lock_id,
-                    stamp=held.stamp if held else 0,
-                    task=task.name,
-                    run_id=row.id,
-                    owner=self._owner,
-                    host=self._settings.host,
-                    acquired_at=self._store_now,
-                    expires_at=self._store_now + task.lock_minutes * 60,
-                    of_backfill=row.backfill is not None,
-                )
-            )
+        task = step.task
+        lock = self._locks.take(row, task) if step.locking else None
         running = transitions.started(row, task, self._settings.host, self._now, self._settings.max_attempts)
         return Recorded(self.changes.update(row, running), proceeds=True, lock=lock)
 
@@ -265,11 +247,11 @@ class _Batch:
 
     def _end(self, step: End) -> Recorded:
         running = stored = step.row
-        if step.lock and self._locks.get(step.lock.id) == step.lock:
-            self.changes.delete(self._locks.pop(step.lock.id))
+        if step.lock:
+            self._locks.release(step.lock)
         if self._reread:  # An operator, the task itself, or a server that took us for dead may have touched it.
             if running.id not in self._rows and self._was_pruned(running):
-                return Recorded(running)  # Written again, it could be owed again.
+                return Recorded(running)  # Writing a pruned row again could make its slot owed again.
             stored = self._rows.get(running.id) or replace(running, stamp=0)  # The store may have come back empty.
             if not transitions.takes_result(stored, running, step.result):
                 return Recorded(stored)

@@ -24,7 +24,7 @@ _BETWEEN_TICKS = 60
 # With these, one URL can name several databases.
 _LIBPQ_VARIABLES = ("PGHOST", "PGPORT", "PGDATABASE", "PGUSER", "PGSERVICE")
 
-# Those of this process's runners by their folder and their state's id, which hold also where no file can be written.
+# The witnesses of this process's runners, by folder and by state id. They work even where no file can be written.
 _live: dict[Path, dict[str, Witness]] = {}
 
 
@@ -39,10 +39,6 @@ def recall(settings: Settings) -> list[Witness]:
             with suppress(OSError, DecodeError):
                 found.append(json.decode(file.read_bytes().partition(b"\n")[0], type=Witness))
     return found
-
-
-def witnessed(store: Store, settings: Settings) -> Store:
-    return WitnessedStore(store, settings)
 
 
 class WitnessedStore(Store):
@@ -118,7 +114,8 @@ class WitnessedStore(Store):
         self._witness = self._known[witness.control.state_id] = witness
         _live[self._folder] = self._known
         if self._file is not None:
-            with suppress(OSError):  # One line over the last, so that a start costs no second flush of the disk.
+            # Overwrite in place and do not sync, so that a start costs no second flush of the disk.
+            with suppress(OSError):
                 os.pwrite(self._file, json.encode(witness) + b"\n", 0)
 
     def _latest_in_the_file(self) -> int:
@@ -143,7 +140,8 @@ def _is_a_tick(witness: Witness, server: Server) -> bool:
 def _with_control(witness: Witness, control: Control) -> Witness:
     known = witness.control
     if (control.restores, control.deletion_count) > (known.restores, known.deletion_count):
-        # What this host wrote may be gone for a reason that is now on record. Its pauses stay until a plan has them.
+        # A recorded restore or deletion explains any missing writes of this host, so forget them. Keep the pauses until
+        # a plan has put them back.
         pauses = control if control.revision >= known.revision else known
         pauses = replace(pauses, restores=control.restores, deletion_count=control.deletion_count, notices=())
         return Witness(control=pauses, latest_slot=witness.latest_slot)

@@ -174,8 +174,9 @@ class RedisStore(ConnectedStore):
         warnings = []
         used, most = (int(fields.get(name, 0)) for name in ("used_memory", "maxmemory"))
         if most and used > most * _NEARLY_FULL:
+            state = "nearly full" if used < most else "full"
             warnings.append(
-                f"Redis is {'nearly ' * (used < most)}full: it uses {used / 2**20:,.0f} of {most / 2**20:,.0f} MB. "
+                f"Redis is {state}: it uses {used / 2**20:,.0f} of {most / 2**20:,.0f} MB. "
                 "No task can start in a full one. Raise maxmemory, or run `schedtui prune --days N`."
             )
         if (policy := fields.get("maxmemory_policy", "")).startswith("volatile"):
