@@ -59,6 +59,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     more: bool  # This was only a part, so the same plan must be made again.
     blocked: bool  # A row waits for something whose end on another server would tell this runner nothing.
     unclaimed: int  # Rows that were left to a server with room.
+    size: int  # The open rows, incidents and breaches that it read.
     next_due: int | None  # When a slot, a retry or a deadline that this plan saw is next due.
 
     @property
@@ -195,6 +196,7 @@ def plan(draft: Draft) -> Plan:
         more=draft.more,
         blocked=draft.blocked or bool(draft.control.queues),
         unclaimed=draft.unclaimed,
+        size=len(draft.snapshot.open) + len(draft.snapshot.incidents) + len(draft.snapshot.breaches),
         next_due=_next_due(draft),
     )
 

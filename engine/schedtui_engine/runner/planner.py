@@ -23,6 +23,8 @@ from schedtui_engine.store.contract import Conflict
 
 POLL_SECONDS = 1.0
 
+# Seconds for each record that a plan has read. With no rest, each end in a crowd could have all the others read again.
+_REST = 50e-6
 _STALE_AFTER = 30  # Seconds.
 _FEW_TASKS = 500
 
@@ -32,6 +34,7 @@ class Planner:
         self.next_slot = math.inf
         self.blocked = False  # A row waits for something that may end on another server.
         self.planned_at = -math.inf  # On `time.monotonic()`.
+        self.rests_until = -math.inf  # The same: while runs go on, only a slot brings another plan before then.
         self.store_was_away = False
         self._lines, self._releases = lines, releases
         self._dispatcher, self._services = lines.dispatcher, lines.dispatcher.services
@@ -67,6 +70,7 @@ class Planner:
                 if not plan.more:
                     break
         self.store_was_away, self.planned_at = False, time.monotonic()
+        self.rests_until = self.planned_at + (0 if plan.unclaimed else min(plan.size * _REST, POLL_SECONDS))
         if intent.purpose is Purpose.TICK and any(task.done_by for task in plan.tasks.values()):
             dispatcher.begin_in_thread(partial(self._announce_risks, self._releases.deployment))
         if is_timed:

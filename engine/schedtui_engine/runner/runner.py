@@ -92,6 +92,7 @@ class Runner:
                     await self._refuse(error) if isinstance(error, ClockSkewed) else self._note_store(error)
                 if self._is_over():
                     break
+                await self._rest()
                 await self._sleep()
             if self._mode.resident and self._away_since is None:
                 await in_thread(self._services.note_stopped)
@@ -185,6 +186,12 @@ class Runner:
             return True
         has_more = self._wanted or dispatcher.unblocked or dispatcher.unclaimed or self.releases.sources.pending
         return self._next_step() == math.inf and (not has_more or self._away_since is not None)
+
+    async def _rest(self) -> None:
+        now, planner = self._clock.now(), self.planner
+        next_slot = min(planner.next_slot, start_of_minute(now) + 60)
+        if self.dispatcher.work and (seconds := min(planner.rests_until - time.monotonic(), next_slot - now)) > 0:
+            await asyncio.sleep(seconds)
 
     async def _sleep(self) -> None:
         """It returns early when there is news or a signal."""
