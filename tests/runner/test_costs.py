@@ -165,3 +165,30 @@ def test_watching_runs_that_have_ended_costs_no_read_each(tmp_path, records_read
     records_read.clear()
     assert [row.status for row in follow(world.operator, request, Dispatch(""), Observer())] == ["succeeded"] * 100
     assert len(records_read) == 4
+
+
+def test_ends_in_a_crowd_cost_no_plan_each(site, records_read, monkeypatch):
+    monkeypatch.setattr("schedtui_engine.runner.planner._REST", 0.01)  # As if the crowd were far larger.
+    site.write("for n in range(200): schedule.call(int).name(str(n)).every_minute().uses(f'shop {n}').reuse_worker()")
+    site.call("run")
+    assert sum(records_read) < 4000
+    assert site.statuses() == ["succeeded"] * 200
+
+
+def test_reused_worker_compiles_only_the_tasks_that_it_serves(site):
+    site.write("""
+        class Work:
+            def __call__(self):
+                note("ran")
+                raise SystemExit(1)  # So that the next task gets a new worker.
+
+            @property
+            def __signature__(self):
+                note("compiled")
+
+        for n in range(10):
+            schedule.call(Work()).name(str(n)).every_minute().reuse_worker()
+    """)
+    site.call("run", code=1)
+    assert site.notes().count("ran") == 10
+    assert 10 <= site.notes().count("compiled") <= 50  # Ten full loads make 200.

@@ -9,6 +9,7 @@ from schedtui_engine.api.events import Event
 from schedtui_engine.api.run import Run
 from schedtui_engine.definition.call_site import CallSite
 from schedtui_engine.model.ledger import Status
+from schedtui_engine.model.record import digest
 from schedtui_engine.model.release import Launch, Release, SourceReading, as_bytes, encoded
 
 # A user's function, adapted: it takes the run whatever its own signature, and is awaited if it is `async`.
@@ -76,5 +77,13 @@ class Loaded(Struct, frozen=True, kw_only=True):
     bytecode: bytes = b""  # The compiled schedule file, if it is Python.
     import_seconds: float = 0
     definitions: dict[str, Definition]  # By task id.
+    compile_code: Callable[[int, str], Definition] | None = None  # For a task that is not among them, by order and key.
+    outline: str = ""  # A digest of which task is where, if any reuses its worker.
     sources: dict[str, TaskSource] = {}  # By name.
     listeners: tuple[tuple[type[Event], Callable[[Any], object]], ...] = ()  # In the order in which they are called.
+
+    def definition(self, order: int, key: str) -> Definition:
+        """Raises `LoadError`."""
+        if (id := digest(key)) not in self.definitions and self.compile_code:
+            self.definitions[id] = self.compile_code(order, key)
+        return self.definitions[id]

@@ -27,7 +27,7 @@ from schedtui_engine.definition.compile_code import CodeCompiler
 from schedtui_engine.definition.compile_task import Identity, LoadContext, TaskCompiler
 from schedtui_engine.definition.event_loop import awaited
 from schedtui_engine.definition.load_errors import located, uncalled
-from schedtui_engine.definition.loaded_schedule import Function, Loaded, TaskSource
+from schedtui_engine.definition.loaded_schedule import Definition, Function, Loaded, TaskSource
 from schedtui_engine.definition.naming import Namer
 from schedtui_engine.definition.runnables import Reference
 from schedtui_engine.definition.schedule import Listener, Schedule
@@ -47,11 +47,12 @@ def load(
     now: float,
     per_host: bool = False,
     bytecode: bytes = b"",
-    only: Task | None = None,
+    only: Task | str | None = None,
 ) -> Loaded:
     """Runs the user's file in this process, or the `bytecode` that an earlier load made. Raises only `LoadError`.
 
-    With `only`, the result may have that task's code alone, and then its release is empty.
+    `only` is the one task that a worker will serve, or the `outline` of an earlier load if it may serve any. If the
+    schedule still fits that, its release is left empty, and a task's code is compiled when it is wanted.
     """
     return _load(path, environment, host, now, per_host, bytecode, only)[1]
 
@@ -71,7 +72,13 @@ def load_with_advice(
 
 
 def _load(
-    path: str, environment: str, host: str, now: float, per_host: bool, bytecode: bytes = b"", only: Task | None = None
+    path: str,
+    environment: str,
+    host: str,
+    now: float,
+    per_host: bool,
+    bytecode: bytes = b"",
+    only: Task | str | None = None,
 ) -> tuple[Schedule, Loaded]:
     given = Path(path).absolute()
     file = given.parent.resolve() / given.name
@@ -83,7 +90,7 @@ def _load(
         began = time.monotonic()
         schedule = _run(file, bytecode) if bytecode else _of_crontab(file)
         import_seconds = time.monotonic() - began
-        if only and (loaded := compile_for(only, schedule, environment=environment, host=host, file=file)):
+        if only and (loaded := _compile_for(only, schedule, environment=environment, host=host, file=file)):
             return schedule, loaded
         # Use the folder that was read. A deploy may have pointed the symlink at another one by now.
         loaded = compile_schedule(
@@ -248,30 +255,51 @@ def compile_schedule(
             ),
         ),
         folder=str(home),
+        outline=_outline(context) if any(task.reuse_worker for task in tasks) else "",
         definitions=definitions,
         sources=_sources(context, identities),
         listeners=listeners,
     )
 
 
-def compile_for(task: Task, schedule: Schedule, *, environment: str, host: str, file: Path) -> Loaded | None:
-    """Compiles only the code of `task`, for a worker. None if it has moved in the file, so that a full load is due."""
-    context, definitions = LoadContext(schedule, file.parent, Namer(file.parent, file.stem), environment, host), {}
-    if not task.dynamic_source:
-        builder = schedule._tasks[task.order]._with_groups() if task.order < len(schedule._tasks) else None
-        if not (builder and builder._runs_on(environment, host)):
+def _compile_for(only: Task | str, schedule: Schedule, *, environment: str, host: str, file: Path) -> Loaded | None:
+    """None if a task has moved in the file, so that a full load is due."""
+    context = LoadContext(schedule, file.parent, Namer(file.parent, file.stem), environment, host)
+    code = CodeCompiler(schedule)
+
+    def compile_code(order: int, key: str) -> Definition:
+        try:
+            return code.definition(schedule._tasks[order]._with_groups(), key)
+        except Exception as error:
+            raise located(error, schedule._tasks[order]._place) from None
+
+    definitions = {}
+    if isinstance(only, str):
+        if only != _outline(context):
             return None
-        name = builder._values.get("name") or context.namer.summary(builder._body)
-        if (name, builder._place.short) != (task.name, task.place):
+    elif not only.dynamic_source:
+        if only.order >= len(schedule._tasks) or _mark(context, schedule._tasks[only.order]) != (only.name, only.place):
             return None
-        definitions[task.definition_id] = CodeCompiler(schedule).definition(builder, task.key)
+        definitions[only.definition_id] = compile_code(only.order, only.key)
     return Loaded(
         release=NO_RELEASE,
         folder=str(file.parent),
         definitions=definitions,
-        sources=_sources(context, ()) if task.dynamic_source else {},
+        compile_code=compile_code,
+        sources=_sources(context, ()) if isinstance(only, str) or only.dynamic_source else {},
         listeners=_listeners(schedule),
     )
+
+
+def _outline(context: LoadContext) -> str:
+    return digest(json.encode([_mark(context, builder) for builder in context.schedule._tasks]), 16)
+
+
+def _mark(context: LoadContext, builder: TaskBuilder) -> tuple[str, str] | None:
+    """Its name and place, by which a worker knows a task without compiling it. None if it does not run here."""
+    if not (builder := builder._with_groups())._runs_on(context.environment, context.host):
+        return None
+    return builder._values.get("name") or context.namer.summary(builder._body), builder._place.short
 
 
 def _zone_of(schedule: Schedule, tasks: list[Task]) -> str:

@@ -129,7 +129,6 @@ class Pool:
         self.failure = ""  # Why the latest load failed, until one works.
         self.is_outdated = False  # A new worker lacked a task, so the files have changed since the first one read them.
         self.short_of_memory = False
-        self.first_load_seconds = load.ready.cpu_seconds
         self._load, self._children, self._limit, self._clock, self._report = load, children, limit, clock, report
         first = Worker(load.worker, children.first, None)
         first.cpu_seconds, first.loaded_at = load.ready.cpu_seconds, clock.now()
@@ -248,7 +247,8 @@ class Pool:
             ours, theirs = socket.socketpair()
             env = dict(need.env)
             worker = Worker(Channel(ours, ANSWERS), self._children.start_worker(env, theirs.detach()), need)
-            loading = worker.send(replace(self._load.load_job, only=need.only, env=env))
+            only = self._load.ready.outline if need.reuse else need.only
+            loading = worker.send(replace(self._load.load_job, only=only, env=env))
             loading.add_done_callback(partial(self._on_loaded, worker))
             self._loading.add(worker)
             started.append(worker)

@@ -34,7 +34,7 @@ class Load(Message, frozen=True):
     per_host: bool = False
     expected: str = ""  # The id of the release, if an earlier worker has sent it.
     bytecode: bytes = b""  # The schedule as that worker compiled it. A bad deploy may have replaced the file since.
-    only: Task | None = None  # The one task that it will serve, which spares it checking the others.
+    only: Task | str | None = None  # Spares it compiling every task; see `definition.loading.load`.
     env: Variables = {}  # That task's own. They win over what the import sets.
 
 
@@ -42,6 +42,7 @@ class Ready(Message, frozen=True):
     release: Release | None  # None if it has what the runner expected.
     folder: bytes  # The schedule's, with symlinks resolved.
     bytecode: bytes
+    outline: str
     cpu_seconds: float
     memory: int
 
@@ -74,7 +75,8 @@ class Perform(Message, frozen=True):
     """Comes with the pipe for its output, if that is captured."""
 
     phase: Phase
-    definition_id: str
+    key: str
+    order: int
     run: Run
     reuse: bool  # Whether the worker may stay for other runs.
     recipe: tuple[str, bytes] | None  # For a dynamic task: its source's name, and what its code is made from.

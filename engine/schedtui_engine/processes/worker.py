@@ -59,7 +59,7 @@ class Worker:
         is_news = loaded.release.id not in ("", load_job.expected)
         release = replace(loaded.release, import_seconds=loaded.import_seconds) if is_news else None
         bytecode = b"" if load_job.bytecode else loaded.bytecode
-        self._runner.send(protocol.Ready(release, os.fsencode(loaded.folder), bytecode, *_usage()))
+        self._runner.send(protocol.Ready(release, os.fsencode(loaded.folder), bytecode, loaded.outline, *_usage()))
         while (jobs := self._runner.receive()) is not None:
             for job in jobs:
                 self._runner.send(answer := self._answer(job))
@@ -123,7 +123,7 @@ class Worker:
             if job.recipe:
                 definition = self._loaded.sources[job.recipe[0]].definition(job.recipe[1])
             else:
-                definition = self._loaded.definitions[job.definition_id]
+                definition = self._loaded.definition(job.order, job.key)
         except LoadError as error:
             return Result(Status.FAILED, 1, encodable(str(error)))
         run = replace(job.run, context=definition.context) if definition.context else job.run

@@ -250,9 +250,9 @@ class Attempt:
             self._dispatcher.watches.remove(watch)
 
     def _job(self, phase: Phase, run: Run, fence: float | None = None) -> Perform:
-        task, id = self.task, self.task.definition_id
-        recipe = (task.dynamic_source, self._active.dynamic[id].recipe) if task.dynamic_source else None
-        return Perform(phase, id, run, task.reuse_worker, recipe, fence)
+        task = self.task
+        recipe = (task.dynamic_source, self._active.dynamic[task.definition_id].recipe) if task.dynamic_source else None
+        return Perform(phase, task.key, task.order, run, task.reuse_worker, recipe, fence)
 
     def _watch(self, timeout: Timeout) -> Watch:
         self.watch = self._dispatcher.watch(timeout, self._code, self.row if self._began else None, self._go_on)

@@ -45,9 +45,7 @@ class Preloader:
             self._needs = Counter(filter(None, map(active.need_of, starting)))
             if self._needs:
                 rounds = math.ceil(min(self._needs.total(), FEW_WORKERS) / cores())
-                # A worker that will be reused compiles every task, as the first one did.
-                compiling = active.code.pool.first_load_seconds * any(need.reuse for need in self._needs)
-                lead = _LEAD + 2 * rounds * max(active.deployment.release.import_seconds, compiling)
+                lead = _LEAD + 2 * rounds * active.deployment.release.import_seconds
                 self.next_load = self._slot - min(lead, _LONGEST_LEAD)
                 return
 
