@@ -64,9 +64,10 @@ def _fitted(layout: Sequence[TableColumn], widths: dict[int, int], room: int, no
             del floors[index]
     longest = _BESIDE_A_NOTE if note else room
     fitted = {index: min(widths[index], max(longest, floor)) for index, floor in floors.items()}
+    kept = [_NAMES_KEEP if column.is_name else 0 for column in layout]
     for _ in range(sum(fitted.values()) + GAP * (len(fitted) - 1) - room):
         if cuttable := [index for index in fitted if fitted[index] > floors[index]]:
-            fitted[max(cuttable, key=lambda index: fitted[index] - _NAMES_KEEP * layout[index].is_name)] -= 1
+            fitted[max(cuttable, key=lambda index: fitted[index] - kept[index])] -= 1
     return fitted
 
 

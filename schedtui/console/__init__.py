@@ -12,7 +12,7 @@ from schedtui_engine.base.clock import Clock
 from schedtui_engine.config.settings import Settings
 
 _THREAD_TURN = 0.001  # Seconds for which a reading thread may keep the interpreter from a key. The default is 0.005.
-_OBJECTS_PER_COLLECTION = 10_000  # Drawing makes many that are freed at once, and need no collection.
+_OBJECTS_PER_COLLECTION = 10_000  # Drawing makes many objects that are freed at once, and need no collection.
 _ESCAPE_DELAY = "20"  # Milliseconds to wait after Esc for the rest of a sequence. The default is 100.
 _LAST_READS = 0.5  # Seconds that quitting waits for a store that hangs.
 

@@ -24,7 +24,7 @@ from schedtui.console.widgets.pane import TALL
 from schedtui_engine.base.errors import Refused
 
 _FIRST_READ = 0.3  # Seconds.
-_THREADS = 32  # With Python's few, reads of a store that hangs would hold up the searches too.
+_THREADS = 32  # With Python's default number, reads of a store that hangs would hold up the searches too.
 
 
 class ConsoleApp(App[None], inherit_bindings=False):
@@ -155,6 +155,6 @@ class ConsoleApp(App[None], inherit_bindings=False):
         if not self.is_headless and not os.isatty(1):  # The terminal has gone, and no SIGHUP came to say so.
             os._exit(1)
         if self.session.refreshing:
-            self._update()  # The clock goes on, and the data turns stale.
+            self._update()  # The last read has not ended. Redraw anyway, to move the clock and mark the data as stale.
         else:
             self.run_worker(self.session.refresh())

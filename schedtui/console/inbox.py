@@ -42,7 +42,7 @@ class Inbox:
         return sorted(listed, key=lambda each: (not each.urgent, bool(each.ack), self._ranks[each.key]))
 
     def wants_trends(self) -> bool:
-        """Once this has said yes, it says no until there is a new reason."""
+        """Whether the trends should be read again. It returns True only once for each change."""
         view, zone = self._session.view, self._session.times.name()
         inputs = frozenset(view.incidents), view.now // _SLOWER_EVERY
         has_news = inputs != self._asked_for and abs(view.now - self._asked_at) >= _TRENDS_APART
@@ -64,6 +64,6 @@ class Inbox:
 
 
 def _rank(problem: Problem) -> tuple[float, ...]:
-    """After what touches everything, the more tasks a problem touches, the higher it is."""
+    """Problems of the whole schedule come first, then those that hold up others, then those with the most tasks."""
     touched = len({row.task_id for row in (*problem.rows, *problem.waiting)}) if problem.urgent else 0
     return problem.concern not in _FIRST, not problem.waiting, -touched

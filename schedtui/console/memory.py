@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import DecodeError, Struct, json
 
 from schedtui.console.formatting.times import Zone
+from schedtui_engine.config.files import user_state_folder
 from schedtui_engine.model.alert import Ack
 
 
@@ -22,8 +23,7 @@ class Memory(Struct):
 
 
 def memory_file() -> Path:
-    folder = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111  # It never raises.
-    return Path("/", folder, "schedtui", "console.json")
+    return user_state_folder() / "console.json"
 
 
 def recall(file: Path | None) -> Memory:

@@ -40,7 +40,7 @@ class OutageSlots:
         return joined([total if with_total or not known.whole else "", *parts], ", ")
 
     def _version(self, outage: Outage) -> Hashable:
-        """An outage's slots change only through its unsettled rows, or by an operator's hand."""
+        """An outage's slots change only when one of its unsettled rows does, or when an operator acts."""
         view = self._session.view
         rows = (row for row in (*view.open, *view.given_up) if row.slot <= outage.end and row.through >= outage.start)
         return outage.stamp, view.control.stamp, self._session.changes, sum(row.stamp for row in rows)

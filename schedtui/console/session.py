@@ -5,6 +5,7 @@ import shlex
 import time
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,6 +33,7 @@ from schedtui_engine.operations.queries.overview import Overview, before_any_tic
 from schedtui_engine.operations.queries.states import named_states
 from schedtui_engine.store.opening import Mode, open_store, sqlite_path
 from schedtui_engine.text.masking import without_passwords
+from schedtui_engine.timing.moments import When
 from schedtui_engine.timing.slots import Timing
 
 T = TypeVar("T")
@@ -61,7 +63,7 @@ class Session:
         self.operator: Operator | None = None  # None until there is a state to open.
         self.view = before_any_tick((), settings, clock.now())
         self.problems: list[Problem] = []
-        self.loaded = False  # Something is known, if only that there is no state.
+        self.loaded = False  # The first read has ended, even if it found no state.
         self.fault = ""  # Why the store cannot be read.
         self.absence = ""  # Where there is no state, in the store's words.
         self.load_error = ""  # Why the schedule on this machine does not load. It is read only if there is no state.
@@ -193,6 +195,10 @@ class Session:
             slot = self._next_slots[timing] = timing.first(int(view.now) + 1)
         return slot
 
+    def when_of(self, row: Row) -> When:
+        """How the engine's reasons should show the times of the row's task."""
+        return partial(self.times.when, task=self.view.by_id.get(row.task_id))
+
     def about(self, row: Row | None) -> Subject:
         return Subject(task=self.view.by_id.get(row.task_id), row=row, is_run=True) if row else Subject()
 
@@ -232,7 +238,7 @@ class Session:
         view = overview(operator, self.view) if self.operator else overview(operator, dynamic=False)
         if 0 < sum(view.source_sizes.values()) <= FEW_TASKS:
             view = overview(operator)
-        times = Times(self.times.zone)  # The session's own learns of this view only on the UI thread.
+        times = Times(self.times.zone)  # `self.times` is updated only later, on the UI thread.
         times.of_schedule, times.now = view.zone, view.now
         return operator, view, problems(operator, view, times.when)
 
@@ -269,10 +275,10 @@ def _name_of(settings: Settings) -> str:
         for state in named_states(settings):
             if state.is_at(settings):
                 return state.name
-    return place_of(settings)
+    return location_name(settings)
 
 
-def place_of(settings: Settings) -> str:
+def location_name(settings: Settings) -> str:
     """The part of a state's location that tells it from others."""
     if path := sqlite_path(settings.location):
         where = path.name if settings.state else path.absolute().parent.parent.name

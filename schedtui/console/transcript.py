@@ -26,7 +26,7 @@ class Transcript:
         self._open = bool(new[-1])
         for line in new if self._open else new[:-1]:
             if len(line) > (FOLD_JSON_AT if line.startswith("{") else FOLD_AT):
-                line = output_line(line) + "\r" * line.endswith("\r")
+                line = output_line(line) + ("\r" if line.endswith("\r") else "")
                 self.lines += (line[start : start + FOLD_AT] for start in range(0, len(line) or 1, FOLD_AT))
             else:
                 self.lines.append(line)

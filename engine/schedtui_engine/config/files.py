@@ -1,5 +1,6 @@
-"""Reads the text of a settings file or an environment file."""
+"""Reads the text of a settings file or an environment file, and says where this user's own files go."""
 
+import os
 from pathlib import Path
 
 from schedtui_engine.base.errors import BadInput
@@ -21,3 +22,9 @@ def read_text(file: Path) -> str | None:
         raise BadInput(f"cannot read {file}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise BadInput(f"{file} is not UTF-8. Save it as UTF-8.") from None
+
+
+def user_state_folder() -> Path:
+    """For what a host or a console remembers outside the state."""
+    folder = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111  # It never raises.
+    return Path("/", folder, "schedtui")

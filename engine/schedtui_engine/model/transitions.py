@@ -20,6 +20,8 @@ from schedtui_engine.model.reason import UNWANTED, Cause, Reason
 from schedtui_engine.model.retries import attempt_limit, wait_before_retry
 from schedtui_engine.model.task import Task
 
+LONGEST_HELD_KEY = 200  # Characters. A row that stopped at a `once_per_period` key keeps no more of it.
+
 _UNOWNED: dict[str, Any] = {"owner": "", "uses": (), "after": (), "follows": "", "parked": None}
 _FREE: dict[str, Any] = {**_UNOWNED, "request": "", "waiting_since": 0}
 _CLOSED: dict[str, Any] = {**_FREE, "owed": False, "given_up": False, "retry_at": None}
@@ -222,7 +224,7 @@ def held_after_restore(row: Row, reason: Reason) -> Row:
 
 def with_key_held(row: Row, key: str) -> Row:
     """The run stops at this `once_per_period` key, and is held however it then ends."""
-    return row if row.held_key else replace(row, reason=Reason(Cause.RESTORE, note=repr(key[:200])))
+    return row if row.held_key else replace(row, reason=Reason(Cause.RESTORE, note=repr(key[:LONGEST_HELD_KEY])))
 
 
 def released_after_restore(row: Row, by: str) -> Row:

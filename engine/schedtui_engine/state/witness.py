@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import DecodeError, json
 from msgspec.structs import replace
 
+from schedtui_engine.config.files import user_state_folder
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.control import Control, Witness
 from schedtui_engine.model.fleet import Server
@@ -157,5 +158,4 @@ def _folder(location: str, prefix: str) -> Path:
         return path.with_name(f"{path.name}.{digest(prefix, 2)}.witnesses")
     if location.lower().startswith("post"):
         location += "".join(os.environ.get(name, "") for name in _LIBPQ_VARIABLES)
-    folder = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111  # It never raises.
-    return Path("/", folder, "schedtui", f"{digest(f'{location} {prefix}', 16)}.witnesses")
+    return user_state_folder() / f"{digest(f'{location} {prefix}', 16)}.witnesses"

@@ -18,7 +18,7 @@ from schedtui.presentation.results import RowInfo
 from schedtui_engine.model.ledger import RAN, Row
 from schedtui_engine.operations.queries.lookup import time_range, zone_for
 from schedtui_engine.operations.queries.overview import Overview
-from schedtui_engine.operations.queries.report import Account, Statement, accounts, exceptions
+from schedtui_engine.operations.queries.report import Account, Statement, accounts, exceptions, on_time_share, total_of
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import span
 
@@ -94,7 +94,7 @@ def report(
 
 
 def _print_accounts(found: list[Account], zone: str) -> None:
-    total = Statement("(all)", *map(sum, zip(*(astuple(account.statement)[1:] for account in found), strict=True)))
+    total = total_of(found)
     say()
     print_table(_ACCOUNT_COLUMNS, map(_account_line, [*found, Account(total, (), None, None)] if found[1:] else found))
     if total.pruned:
@@ -116,12 +116,11 @@ def _print_beginnings(found: list[Account], first: float, zone: str) -> None:
 
 def _account_line(account: Account) -> list[Styled]:
     statement = account.statement
-    known = statement.due - statement.pruned
     counts = {name: getattr(statement, name) for name in _COUNTS}
     return [
         statement.task,
         *((_number(count), _TONES.get(name, "") if count else "dim") for name, count in counts.items()),
-        f"{statement.on_time * 1000 // known / 10:g}%" if known else "",  # Rounded down, so that 100% means all.
+        on_time_share(statement),
         *("" if seconds is None else took(seconds) for seconds in (account.usual_seconds, account.worst_seconds)),
     ]
 

@@ -16,7 +16,7 @@ from schedtui_engine.timing.moments import parse_time
 
 
 def acknowledge(session: Session, subject: Subject) -> Confirmation:
-    """A task's problem is acknowledged in the state. Any other notice has no alerts, so only this console minds it."""
+    """A task's problem is acknowledged in the state. Other notices have no alerts, so only this console remembers."""
     chosen, view = subject.problems, session.view
     if chosen:
         ids = {row.task_id for problem in chosen if problem.can_be_acknowledged for row in problem.rows}

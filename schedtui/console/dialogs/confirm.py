@@ -53,9 +53,7 @@ class Confirmation(Struct, frozen=True, kw_only=True):
     do: Callable[[Operator, list[str]], Outcome]  # Called off the UI thread.
     fields: Sequence[FormField] = ()
     preview: Callable[[Operator, list[str]], list[Content]] | None = None
-    other: "Confirmation | None" = (
-        None  # What tab offers instead, where there are no fields. The safer choice is first.
-    )
+    other: "Confirmation | None" = None  # What tab offers instead, if there are no fields. The safer one is first.
     risky: bool = False
     may_create_state: bool = False
 
@@ -87,7 +85,7 @@ class ConfirmDialog(Dialog[Outcome]):
 
     @property
     def _body_height(self) -> int:
-        """The question has whatever the rest leaves."""
+        """The question gets the rows that the fields, the result and the command leave free."""
         count = len(self.fields)
         rest = _FRAME_ROWS + self._command.length + (count + 1 if count > _SPACED_FIELDS else 2 * count)
         rest += self._result.length + 1 if self._result.display else 0

@@ -42,7 +42,7 @@ class PauseTarget(NamedTuple):
         return [line((some(task.name for task in self.tasks), "accent"))] if self.tag or self.tasks[1:] else []
 
     def arguments(self, session: Session) -> list[list[str]]:
-        """Those of each command that it takes to name the same tasks."""
+        """The arguments that name these tasks, with one list for each command that is needed."""
         if self.tag:
             return [["--tag", self.tag]]
         return [[session.word_for(task)] for task in self.tasks] or [[]]
@@ -112,6 +112,7 @@ def _continuing(session: Session, target: PauseTarget, current: Pause, *, discar
         slots = pausing.resume(operator, target.named_tasks, discard=discard, tag=target.tag).slots
         return Outcome(f"Continued {target.name}, with {counted(slots, 'slot')} {'discarded' if discard else 'owed'}")
 
+    flags = ["--discard"] if discard else []
     since = f"Paused by {current.by} at {session.times.when(current.since)}"
     body = [line(since, (f": {current.reason}", "held") if current.reason else ".")]
     body = [*target.listed(), *(body if target.tag or not target.tasks[1:] else ())]
@@ -123,7 +124,7 @@ def _continuing(session: Session, target: PauseTarget, current: Pause, *, discar
         title=f"Continue {target.name}",
         body=body,
         verb="discard and continue" if discard else "continue",
-        commands=lambda _: [["continue", *words, *["--discard"] * discard] for words in target.arguments(session)],
+        commands=lambda _: [["continue", *words, *flags] for words in target.arguments(session)],
         do=do,
         other=_continuing(session, target, current, discard=True) if owed and not discard else None,
         risky=discard,

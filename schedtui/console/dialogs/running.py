@@ -228,7 +228,8 @@ def backfill(session: Session, subject: Subject) -> Confirmation:
         return [["backfill", session.word_for(task), "--since", first, "--until", last, *flags]]
 
     start, end = (times.exact(row.slot, task), times.exact(row.through, task)) if row else ("1d", "now")
-    if not row and task.since and task.since > view.now - DAY:  # Enter alone must run nothing from before its time.
+    # The default range must not reach back to before the task existed.
+    if not row and task.since and task.since > view.now - DAY:
         start = times.exact(task.since, task)
     return Confirmation(
         title=f"Backfill {task.name}",

@@ -7,7 +7,6 @@ from textual.content import Content
 
 from schedtui.console.dialogs.confirm import Confirmation, FormField, Outcome
 from schedtui.console.formatting import rows
-from schedtui.console.formatting.locks import verdict
 from schedtui.console.formatting.text import line, some
 from schedtui.console.session import Session
 from schedtui.console.subject import Subject
@@ -15,13 +14,12 @@ from schedtui.presentation.formats import rough
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model.ledger import DONE, Row, Status
 from schedtui_engine.model.reason import Cause
+from schedtui_engine.model.transitions import LONGEST_HELD_KEY
 from schedtui_engine.operations.actions import locks, restoring, settling
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.health import Concern
 from schedtui_engine.text.counting import counted
 from schedtui_engine.text.masking import MASK
-
-_LONGEST_HELD_KEY = 200  # A row keeps no more of a key.
 
 
 def cancel(session: Session, subject: Subject) -> Confirmation:
@@ -45,7 +43,8 @@ def cancel(session: Session, subject: Subject) -> Confirmation:
     if len(wanted) == 1:
         effect = "Its runner stops it, and it is not tried again." if running else "It is given up, and never replayed."
     else:
-        effect = f"{counted(running, 'run')} will be stopped. " * bool(running) + "None is replayed or tried again."
+        effect = f"{counted(running, 'run')} will be stopped. " if running else ""
+        effect += "None is replayed or tried again."
     return Confirmation(
         title=f"Cancel {what}",
         body=[
@@ -89,14 +88,11 @@ def resolve(session: Session, subject: Subject) -> Confirmation:
         settling.resolve_runs(operator, [row.id for row in wanted], values[0])
         return Outcome(f"Resolved {what}")
 
-    effect = (
-        "it was put right by hand. It then counts"
-        if len(wanted) == 1
-        else "they were put right by hand. They then count"
-    )
+    were, count = ("they were", "They then count") if wanted[1:] else ("it was", "It then counts")
+    effect = f"Say that {were} put right by hand. {count} as done."
     return Confirmation(
         title=f"Resolve {what}",
-        body=[*_described(session, wanted, len(chosen), "done or running"), line(f"Say that {effect} as done.")],
+        body=[*_described(session, wanted, len(chosen), "done or running"), line(effect)],
         verb=f"resolve all {len(wanted):,}" if len(wanted) > 1 else "resolve",
         fields=[FormField("Reason", hint="what you did")],
         commands=lambda values: [
@@ -125,9 +121,13 @@ def unlock(session: Session, subject: Subject) -> Confirmation:
     rule = [rows.overriding("without_overlapping()")] if alive else []
     return Confirmation(
         title=f"Clear the lock of {lock.task}",
-        body=[line((f"Held for {age} by run {lock.run_id} on {lock.host}.", "soft")), verdict(view, lock), *rule],
+        body=[
+            line((f"Held for {age} by run {lock.run_id} on {lock.host}.", "soft")),
+            rows.holder_in_words(view, lock),
+            *rule,
+        ],
         verb="clear it anyway" if alive else "clear it",
-        commands=lambda _: [["unlock", held.task, *["--force"] * alive]],
+        commands=lambda _: [["unlock", held.task, *(["--force"] if alive else [])]],
         do=do,
         risky=alive,
     )
@@ -181,7 +181,7 @@ def _at_a_key(session: Session, row: Row) -> Confirmation:
     stopped = line(f"So {rows.named(session, row)} stopped there, and is held.")
 
     def record(operator: Operator, _: list[str]) -> Outcome:
-        if MASK in key or len(key) >= _LONGEST_HELD_KEY:
+        if MASK in key or len(key) >= LONGEST_HELD_KEY:
             raise Refused("That key was not stored whole. Give it to the command below.")
         restoring.record_keys(operator, [task], [key])
         return Outcome(f"Recorded {row.held_key} as done. The run stays held until you replay it, with A and tab")
@@ -224,12 +224,10 @@ def _described(session: Session, wanted: Sequence[Row], chosen: int, others_are:
 
 
 def _held_up(session: Session, wanted: Sequence[Row]) -> list[Content]:
-    """Cancelling frees what waits for a row's place, but not what needs it to succeed."""
+    """Rows that only wait for a cancelled row to end can then start. Those that need its success cannot."""
     view = session.view
     behind = [row for each in wanted for row in view.waiting_on.get(each.id, ())]
     needing = [row.task for row in behind if row.cause is Cause.NEEDS]
     freed = [row.task for row in behind if row.cause is not Cause.NEEDS]
-    lines = [line(("Can then start: ", "soft"), (some(freed), "good"))] * bool(freed)
-    return lines + [line(("Still waits until it is retried or resolved: ", "soft"), (some(needing), "warn"))] * bool(
-        needing
-    )
+    effects = (("Can then start: ", freed, "good"), ("Still waits until it is retried or resolved: ", needing, "warn"))
+    return [line((words, "soft"), (some(names), tone)) for words, names, tone in effects if names]

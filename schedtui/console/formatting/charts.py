@@ -35,13 +35,13 @@ def bars(values: list[Value], height: int = 1, gap: str = "") -> list[Content]:
 
 
 def sparkline(values: list[Value]) -> Content:
-    """It starts a little below the smallest value, since one row has too few heights to start at nothing."""
+    """Its scale starts a little below the smallest value, since one row has too few heights to start at zero."""
     floor = min(value for value, _ in values) * 0.8
     return bars([(value - floor, tone) for value, tone in values])[0]
 
 
 def shares(values: list[Value], width: int) -> Content:
-    """One bar, split in proportion. A part that is not nothing gets at least a cell."""
+    """One bar, split in proportion. Each part above zero gets at least one cell."""
     values = [value for value in values if value[0] > 0]
     total, spare = sum(size for size, _ in values), width - len(values)
     parts, reached, drawn = [], 0.0, 0

@@ -1,4 +1,4 @@
-"""A ledger row in a few words, with its times in the operator's zone."""
+"""A ledger row or its lock in a few words, with times in the operator's zone."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,9 +10,11 @@ from schedtui.console.session import Session
 from schedtui.presentation import marks
 from schedtui.presentation.formats import rough, took
 from schedtui.presentation.rows import details, summary
+from schedtui_engine.model.fleet import Lock
 from schedtui_engine.model.ledger import Attempt, Row, Status
 from schedtui_engine.model.reason import BY_RULE, UNWANTED, Cause
 from schedtui_engine.model.task import Task
+from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.text.counting import counted
 
 _TWO_LINES = 130  # Cells.
@@ -31,12 +33,12 @@ def named(session: Session, row: Row) -> str:
 
 
 def reason_of(session: Session, row: Row) -> str:
-    return row.reason.words(session.times.of(session.view.by_id.get(row.task_id))) if row.reason else ""
+    return row.reason.words(session.when_of(row)) if row.reason else ""
 
 
 def outcome(session: Session, row: Row) -> Content:
     """What the row's status leaves unsaid. The error comes first, since a narrow column cuts the rest."""
-    phrases = details(row, session.times.of(session.view.by_id.get(row.task_id)))
+    phrases = details(row, session.when_of(row))
     if row.count > 1:
         phrases[0] = counted(row.count, "slot"), ""  # The range is always beside it.
     error = summary(row.last) if row.last else ""
@@ -78,7 +80,7 @@ def overriding(rule: str) -> Content:
 
 
 def cut(content: Content) -> Content:
-    """Users' own text must leave a dialog room for its warnings."""
+    """Shortens users' text, so that a dialog still has room for its warnings."""
     return content.truncate(_TWO_LINES, ellipsis=True)
 
 
@@ -107,3 +109,20 @@ def memory(size: float | None) -> str:
     if not size:
         return ""
     return f"{size / 1e6:.0f} MB" if size < 999.5e6 else f"{size / 1e9:.1f} GB"
+
+
+def holder_in_words(view: Overview, lock: Lock) -> Content:
+    """Whether the lock's holder is alive, and so whether it is safe to clear."""
+    mark = marks.of_holder(view, lock)
+    if mark is marks.GONE:
+        return line(("Its holder is gone.", "bold good"), " Clearing the lock is safe, and the next tick would too.")
+    if mark is marks.ALIVE:
+        return line(
+            ("Its holder is alive.", "bold bad"),
+            f" The run is still going on {lock.host}. With the lock cleared, a second copy could start.",
+        )
+    return line(
+        ("Its holder may be dead.", "bold warn"),
+        f" Its runner on {lock.host} has stopped renewing its lease, which has not lapsed yet. ",
+        "If the run is alive after all, a second copy could start once the lock is cleared.",
+    )

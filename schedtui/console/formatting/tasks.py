@@ -116,11 +116,9 @@ def facts(
         "About": (task.description, "soft"),
     }
     if whole:
+        source = task.dynamic_source and f"by {task.dynamic_source}"
         optional |= {
-            "Defined": (
-                " · ".join(filter(None, (task.place, task.kind, task.dynamic_source and f"by {task.dynamic_source}"))),
-                "soft",
-            ),
+            "Defined": (" · ".join(filter(None, (task.place, task.kind, source))), "soft"),
             "Since": (times.full(task.since, task) if task.since else "", "soft"),
             "Key": (task.key if task.key != task.name else "", "soft"),
         }
@@ -131,7 +129,7 @@ def _replay(session: Session, task: Task) -> Part:
     if not (replay := task.replay):
         return "never", "soft"
     words = ["newest missed slot" if replay.latest_only else "missed slots"]
-    words += ["in order"] * replay.in_order
+    words += ["in order"] if replay.in_order else []
     words += [f"within {span(replay.within_seconds)}"] if replay.within_seconds else []
     limit = attempt_limit(task.retry, task.replay, session.view.settings.max_attempts)
     return f"{' '.join(words)}, {limit} {'try' if limit == 1 else 'tries'}"

@@ -1,6 +1,5 @@
 """Instants, in the zone that the operator chose, and short lengths of time."""
 
-from collections.abc import Callable
 from datetime import date, datetime
 from enum import StrEnum
 from functools import cache
@@ -69,11 +68,7 @@ class Times:
     def when(self, instant: float, task: Task | None = None, *, seconds: bool = False) -> str:
         """Returns `09:30` for today, `Mon 09:30` within six days, and otherwise a time with its date."""
         clock = "%H:%M:%S" if seconds else "%H:%M"
-        return self._day(instant, task) + self.moment(instant, task).strftime(clock + " %Z" * self._own)
-
-    def of(self, task: Task | None) -> Callable[[float], str]:
-        """How the engine's reasons should show the times of `task`."""
-        return lambda instant: self.when(instant, task)
+        return self._day(instant, task) + self.moment(instant, task).strftime(f"{clock} %Z" if self._own else clock)
 
     def slot(self, slot: int, task: Task | None = None) -> str:
         return self.when(slot, task, seconds=slot % 60 > 0)

@@ -86,7 +86,7 @@ class ActivityTab(View):
         self.output.entitle(
             row.task, line(f"{rows.slot_of(self.session, row)} ", marks.of_row(row).span), self._host(run)
         )
-        why = run.reason.words(self.session.times.of(self.session.view.by_id.get(row.task_id))) if run.reason else ""
+        why = run.reason.words(self.session.when_of(row)) if run.reason else ""
         self.output.empty = [line(("It has not started", "bold")), line((why, "soft"))]
         self.output.show(row)
 
@@ -102,10 +102,10 @@ class ActivityTab(View):
         waiting = sum(run.row.count for run in runs if run.row.owed and run.row.status is not Status.RUNNING)
         slow, used = sum(run.is_slow for run in runs), [run.usage for run in runs if run.usage]
         return [
-            (f"{running:,} running" * bool(running), "busy"),
-            (f"{slow:,} slow" * bool(slow), "warn"),
-            f"{waiting:,} waiting or owed" * bool(waiting),
-            f"CPU {sum(each.cpu_percent for each in used):.0f}%" * bool(used),
+            (f"{running:,} running" if running else "", "busy"),
+            (f"{slow:,} slow" if slow else "", "warn"),
+            f"{waiting:,} waiting or owed" if waiting else "",
+            f"CPU {sum(each.cpu_percent for each in used):.0f}%" if used else "",
             rows.memory(sum(each.memory for each in used)),
         ]
 
@@ -132,7 +132,7 @@ class ActivityTab(View):
 
     def _detail(self, run: OpenRun) -> Part:
         row, view = run.row, self.session.view
-        holds = (f"holds up {run.holds_up:,}" * bool(run.holds_up), "bold warn")
+        holds = (f"holds up {run.holds_up:,}" if run.holds_up else "", "bold warn")
         if row.status in FAILURES and row.last:
             again = (
                 f"again at {self.session.times.when(row.retry_at)}" if row.retry_at and row.retry_at > view.now else ""
@@ -141,25 +141,25 @@ class ActivityTab(View):
         if not row.is_open:  # It is listed only because others need it to succeed.
             return joined([holds, marks.of_row(row).word, ("R retries, M resolves", "soft")])
         if row.status is not Status.RUNNING:
-            return joined([holds, f"{row.count:,} slots" * (row.count > 1), (self._why(run), "soft")])
+            return joined([holds, f"{row.count:,} slots" if row.count > 1 else "", (self._why(run), "soft")])
         holder = view.holder_state(row)
         return joined(
             [
-                (f"being stopped by {row.cancelling}" * bool(row.cancelling), "warn"),
-                (f"its runner is {holder}" * (holder is not HolderState.ALIVE), "bad"),
+                (f"being stopped by {row.cancelling}" if row.cancelling else "", "warn"),
+                ("" if holder is HolderState.ALIVE else f"its runner is {holder}", "bad"),
                 holds,
                 _progress(run.usage.progress) if run.usage and run.usage.progress else "",
             ]
         )
 
     def _why(self, run: OpenRun) -> str:
-        """Under the run that is in its way, a row needs fewer words."""
+        """A row that is listed under the run in its way gets a shorter reason."""
         if not (reason := run.reason):
             return "is about to start"
         short = {Cause.NEEDS: f"needs {reason.task}", Cause.RESOURCE: f"uses {reason.note}", Cause.LINE: "in line"}
         if self._is_indented(run) and reason.cause in short:
             return short[reason.cause]
-        return reason.words(self.session.times.of(self.session.view.by_id.get(run.row.task_id)))
+        return reason.words(self.session.when_of(run.row))
 
 
 def _mark(run: OpenRun) -> marks.Mark:

@@ -177,7 +177,7 @@ class RehearsalPage(SlotsPage):
 
 
 class ProgressPage(SlotsPage):
-    TITLE = DryRunPage.TITLE  # So that each takes the other's place.
+    TITLE = DryRunPage.TITLE  # With the same title, this page and the dry run replace each other.
     HINTS = "esc enter l w X d tab"
     FILTER_HINT = ""
 

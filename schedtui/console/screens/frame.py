@@ -115,9 +115,8 @@ class ViewScreen(Screen[None], inherit_bindings=False):
     async def action_press(self, key: str) -> None:
         shortcut, view = BY_KEY[key], self.view
         self._label(shortcut)
-        if inspect.isawaitable(
-            done := getattr(self._owner(shortcut), f"action_{shortcut.action}")(*shortcut.arguments)
-        ):
+        done = getattr(self._owner(shortcut), f"action_{shortcut.action}")(*shortcut.arguments)
+        if inspect.isawaitable(done):
             await done
         if shortcut.action in _RELISTING:
             await view.relisted()
@@ -248,7 +247,7 @@ class ViewScreen(Screen[None], inherit_bindings=False):
             return joined([("Marked:", "bold accent"), *hints, key_hint("esc", "unmark")], "  ")
         if isinstance(pane, Table) and pane.has_slid:
             return line((ROW_GONE, "soft"))
-        words = [f"/{filter.typed}"] * bool(filter.typed) + ["problems only"] * filter.problems_only
+        words = ([f"/{filter.typed}"] if filter.typed else []) + (["problems only"] if filter.problems_only else [])
         markable = words and not session.read_only and self.label(BY_KEY["a"])
         advice = "  esc clears it" + (" · a marks all" if markable else "")
         return line((" · ".join(words), "bold accent"), (advice, "faint")) if words else BLANK
@@ -282,7 +281,7 @@ class TabsScreen(ViewScreen):
             self.view.enter(subject)
             self.set_focus(self.view.home, scroll_visible=False)
             self.update()
-            self.refresh(layout=True)  # Or a screen that a page has just left would first paint the old tab.
+            self.refresh(layout=True)  # Otherwise, after a page closes, the screen would first paint the old tab.
         await self.view.relisted()
 
     def update(self) -> None:

@@ -4,7 +4,6 @@ from textual.app import ComposeResult
 
 from schedtui.console.filters import Filter
 from schedtui.console.formatting import rows
-from schedtui.console.formatting.locks import verdict
 from schedtui.console.formatting.text import Part, fact, line
 from schedtui.console.screens.view import View
 from schedtui.console.session import Session
@@ -16,7 +15,7 @@ from schedtui.console.widgets.table import Column, Table
 from schedtui.presentation import marks
 from schedtui.presentation.formats import rough
 from schedtui_engine.model.fleet import Lock
-from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.ledger import Row, task_id_of
 from schedtui_engine.text.counting import counted
 
 _SUSPECT_FIRST = (marks.GONE, marks.SILENT, marks.ALIVE)
@@ -78,7 +77,7 @@ class LocksTab(View):
         self.holder.entitle(lock.task)
         self.holder.show(
             [
-                fact("Holder", verdict(session.view, lock)),
+                fact("Holder", rows.holder_in_words(session.view, lock)),
                 fact("Run", lock.run_id, (slot, "soft")),
                 fact("Taken", session.times.full(lock.acquired_at)),
                 fact("Expires", session.times.full(lock.expires_at)),
@@ -88,26 +87,24 @@ class LocksTab(View):
         self.output.empty = [line(("Its run has ended.", "soft"))]
         self.output.show(run)
         self.slots.entitle("The task's latest slots", self.slots.marks_note)
-        self.slots.load(Filter(), _task_id(lock))
+        self.slots.load(Filter(), task_id_of(lock.run_id))
 
     def subject(self) -> Subject:
         if self.pane is self.slots and self.slots.row:
             return self.session.about(self.slots.row)
         if not (lock := self.table.row):
             return Subject()
-        task, run = self.session.view.by_id.get(_task_id(lock)), self._run_of(lock)
+        task, run = self.session.view.by_id.get(task_id_of(lock.run_id)), self._run_of(lock)
         return Subject(task=task, row=run, is_run=run is not None, lock=lock)
 
     def _suspicion(self, lock: Lock) -> int:
         return _SUSPECT_FIRST.index(marks.of_holder(self.session.view, lock))
 
     def _run_of(self, lock: Lock) -> Row | None:
-        return next((row for row in self.session.view.unsettled(_task_id(lock)) if row.id == lock.run_id), None)
+        return next(
+            (row for row in self.session.view.unsettled(task_id_of(lock.run_id)) if row.id == lock.run_id), None
+        )
 
     def _turned_away(self, lock: Lock) -> Part:
-        incident = self.session.view.incidents.get(_task_id(lock))
+        incident = self.session.view.incidents.get(task_id_of(lock.run_id))
         return (counted(incident.locked_out, "slot"), "warn") if incident and incident.locked_out else ("–", "faint")
-
-
-def _task_id(lock: Lock) -> str:
-    return lock.run_id.partition("-")[0]

@@ -89,7 +89,7 @@ class OutagesTab(View):
         counts = self._slots.counts(chosen) if chosen else None
         owed = counts.fates[Fate.OWED] if counts else 0
         self.slots.entitle(
-            "Its slots", self.slots.marks_note, (f"{owed:,} owed: d previews the replay" * bool(owed), "warn")
+            "Its slots", self.slots.marks_note, (f"{owed:,} owed: d previews the replay" if owed else "", "warn")
         )
         self._show_lanes(outage)
 

@@ -72,9 +72,9 @@ class LogPage(View):
         log = self.log_pane
         return [
             counted(len(log.transcript.lines) + log.transcript.dropped, "line"),
-            ("following" if log.following else "f follows") * live,
-            "wrapped" * log.wraps,
-            "raw" if log.raw else "v shows the JSON" * log.has_json,
+            ("following" if log.following else "f follows") if live else "",
+            "wrapped" if log.wraps else "",
+            "raw" if log.raw else "v shows the JSON" if log.has_json else "",
         ]
 
     def _redraw(self) -> None:
@@ -136,7 +136,7 @@ class OutputPage(LogPage):
             output.entitle("Output")
             return
         mark = marks.STATUSES[row.attempts[output.attempt - 1].status] if output.attempt else marks.of_row(row)
-        attempt = f"attempt {output.attempt}" * (len(row.attempts) > 1)
+        attempt = f"attempt {output.attempt}" if len(row.attempts) > 1 else ""
         output.entitle(
             line(f"{row.task} ", mark.span), rows.slot_of(session, row), attempt, *self.notes(live=output.live)
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.content import Content
 
@@ -17,7 +17,7 @@ from schedtui.console.widgets.pane import Drawing
 from schedtui.console.widgets.table import Column, Table
 from schedtui.presentation.formats import took
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.report import Account, Statement, accounts
+from schedtui_engine.operations.queries.report import Account, Statement, accounts, on_time_share, total_of
 from schedtui_engine.operations.queries.tasks import TaskList, ledger_ids
 from schedtui_engine.timing.moments import instant_of, iso
 
@@ -45,14 +45,14 @@ class ReportPage(View):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         on_time, *others = (
-            _counting(name.replace("_", " "), [name], tone, from_width=_ROOMY * (name in _OTHERS))
+            _counting(name.replace("_", " "), [name], tone, from_width=_ROOMY if name in _OTHERS else 0)
             for name, tone in _TONES.items()
         )
         columns: list[Column[Account]] = [
             Column("Task", lambda each: each.statement.task, 14, is_name=True),
             _counting("Due", ["due"], ""),
             on_time,
-            Column("%", lambda each: _share(each.statement), right=True, order=_worst_first, is_state=True),
+            Column("%", lambda each: on_time_share(each.statement), right=True, order=_worst_first, is_state=True),
             *others,
             _counting("Other", list(_OTHERS), "soft", below_width=_ROOMY),
             _lasting("Mean", lambda each: each.usual_seconds),
@@ -90,8 +90,7 @@ class ReportPage(View):
         if found is None:
             self.table.restart()
         if not self.table.rows or found is not self._listed_from or len(listed) != len(self.table.rows):
-            sums = map(sum, zip(*(astuple(each.statement)[1:] for each in found or ()), strict=True))
-            self._listed_from, self._total = found, Statement("", *sums) if found else None
+            self._listed_from, self._total = found, total_of(found) if found else None
             self.table.show(listed)
         self.table.empty = self.nothing("No task had a slot", "← shows the month before.")
         if found is None and self.session.operator:
@@ -103,8 +102,9 @@ class ReportPage(View):
             if custom
             else f"{self.session.times.moment(start):%B %Y}"
         )
-        self.totals.entitle("Report", title, "so far" * (end > view.now and not custom), self.session.times.name())
-        self.table.entitle("By task", "/ finds dynamic tasks" * only_static)
+        so_far = "so far" if end > view.now and not custom else ""
+        self.totals.entitle("Report", title, so_far, self.session.times.name())
+        self.table.entitle("By task", "/ finds dynamic tasks" if only_static else "")
         self.totals.redraw()
         self.table.redraw()
 
@@ -113,14 +113,8 @@ class ReportPage(View):
 
     def subject(self) -> Subject:
         start, end = self._period()
-        command = [
-            "report",
-            "--from",
-            iso(start),
-            "--to",
-            iso(end),
-            *(["--tag", self.filter.tag] if self.filter.tag else []),
-        ]
+        tag = ["--tag", self.filter.tag] if self.filter.tag else []
+        command = ["report", "--from", iso(start), "--to", iso(end), *tag]
         return Subject(task=self.table.row.tasks[0] if self.table.row else None, command=command)
 
     def _period(self) -> tuple[float, float]:
@@ -158,12 +152,6 @@ def _lasting(title: str, seconds: Callable[[Account], float | None]) -> Column[A
         return "" if length is None else (took(length), "soft")
 
     return Column(title, cell, right=True, order=lambda account: -(seconds(account) or 0), from_width=_ROOMY)
-
-
-def _share(statement: Statement) -> Part:
-    """The part of its slots that ran on time. It is rounded down, so that 100% means all."""
-    known = statement.due - statement.pruned
-    return f"{statement.on_time * 1000 // known / 10:g}%" if known else ""
 
 
 def _worst_first(account: Account) -> tuple[float, float]:

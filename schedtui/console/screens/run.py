@@ -90,7 +90,7 @@ class RunPage(View):
         self.story.entitle(row.task, line(f"{rows.slot_of(session, row)} ", marks.of_row(row).span))
         facts = {
             "Story": explanation or " ",
-            "Slots": f"{row.count:,}, through {session.times.full(row.through, task)}" * (row.count > 1),
+            "Slots": f"{row.count:,}, through {session.times.full(row.through, task)}" if row.count > 1 else "",
             "Params": "  ".join(f"{name}={as_text(value)}" for name, value in masked_params(row.params).items()),
         }
         self.story.show(

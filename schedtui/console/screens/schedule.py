@@ -117,7 +117,7 @@ class ScheduleTab(View):
         states = [(marks.of_state(state), count) for state, count in self.table.states(entry).most_common()]
         return [
             fact("States", joined(((f"{count:,} {mark.word}", mark.tone) for mark, count in states), ", ")),
-            fact("Tasks", ", ".join(task.name for task in entry.tasks[:10]), ", …" * bool(entry.tasks[10:11])),
+            fact("Tasks", ", ".join(task.name for task in entry.tasks[:10]), ", …" if entry.tasks[10:11] else ""),
             fact("Keys", ("enter", "accent"), (" closes it" if entry.is_open else " opens it", "soft")),
             fact("", ("P R X M", "warn"), (" act on all its tasks", "soft")),
         ]

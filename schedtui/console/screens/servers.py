@@ -75,8 +75,7 @@ class ServersTab(View):
     def _state(self, server: Server) -> Part:
         if server.refusal:
             return marks.PROBLEM.saying("refusing").span
-        ticking = server in self.session.view.ticking
-        return marks.of_server("stopped" if server.stopped else "ticking" if ticking else "silent").span
+        return marks.of_server(self.session.view.state_of_server(server)).span
 
     def _last_tick(self, server: Server) -> Part:
         return f"{rough(self.session.view.now - server.last_tick)} ago" if server.last_tick else "never"

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from schedtui.console.formatting.text import Part, line, message
 from schedtui.console.reader import Reader
 from schedtui.console.screens.view import View
-from schedtui.console.session import Session, place_of
+from schedtui.console.session import Session, location_name
 from schedtui.console.widgets.table import REST, Column, Table
 from schedtui.presentation import marks
 from schedtui.presentation.formats import rough
@@ -75,7 +75,7 @@ class StatesPage(View):
         return next(iter(self._healths[state.name].value or ()), None)
 
     def _named(self, state: KnownState) -> Part:
-        name = place_of(state.settings) if state.settings and state.name == state.settings.prefix else state.name
+        name = location_name(state.settings) if state.settings and state.name == state.settings.prefix else state.name
         return line(name, (" (this one)" if state.is_at(self.session.settings) else "", "accent"))
 
     def _verdict(self, state: KnownState) -> Part:

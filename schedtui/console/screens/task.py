@@ -12,11 +12,11 @@ from schedtui.console.subject import Subject
 from schedtui.console.widgets.calendar import DayGrid
 from schedtui.console.widgets.pane import Drawing, SideBySide, TextPane
 from schedtui.console.widgets.rows_table import LedgerTable
-from schedtui.console.widgets.tasks_table import recent_rows
 from schedtui.presentation.formats import took
 from schedtui_engine.model.ledger import FAILURES, Row
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
+from schedtui_engine.operations.queries.ledger import recent_rows
 from schedtui_engine.operations.queries.tasks import timeline_of
 from schedtui_engine.state.durations import usual_durations
 from schedtui_engine.state.scans import upcoming_rows
@@ -110,4 +110,5 @@ class TaskPage(View):
             (f"usually {took(usual)}" if usual else "", "soft"),
             (f"{failed} of {len(finished)} failed", "bad") if failed else ("none failed", "soft"),
         ]
-        return [*lines, line((" " * _AXIS + first + (between + last) * (len(values) > 1), "faint")), joined(summary)]
+        axis = first + between + last if len(values) > 1 else first
+        return [*lines, line((" " * _AXIS + axis, "faint")), joined(summary)]

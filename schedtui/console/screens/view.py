@@ -100,7 +100,7 @@ class View(Widget):
         return Subject(rows=pane.marked_rows) if isinstance(pane := self.pane, Table) and pane.marked else None
 
     def target(self) -> Subject:
-        """What a key acts on. A row that has taken the place of the chosen one was not meant."""
+        """What a key acts on. It refuses if the chosen row has gone and another is now under the cursor."""
         if isinstance(pane := self.pane, Table) and pane.has_slid:
             raise Refused(ROW_GONE)
         return self.subject()
@@ -118,7 +118,10 @@ class View(Widget):
         """Waits until the rows are listed as the last key asked, so that the next key acts on the right one."""
 
     async def relisted(self) -> None:
-        """The operator has changed the list, so the row under the cursor is meant. A store that hangs holds no key."""
+        """Chooses the row under the cursor once the operator has changed the list.
+
+        It waits only briefly for the new rows, so that a store that hangs does not block the keys.
+        """
         await asyncio.wait([asyncio.ensure_future(self.ready())], timeout=_LONGEST_WAIT)
         if self.is_attached:
             self.pane.choose()

@@ -128,7 +128,7 @@ class Attention(MarkableTable[Problem]):
         return line(self._cause_and_effect(problem, room), "  ", hint if is_offered else "")
 
     def _cause_and_effect(self, problem: Problem, width: int) -> Part:
-        """The cause has the width first, and the tasks that it touches are named only where there is room."""
+        """The cause gets as much width as it needs. The affected tasks are named only where there is room."""
         cause = line(self._cause(problem))
         room = max(width - cause.cell_length - 2, _LEAST_EFFECT)
         effects = [_effect(problem, names) for names in ((0,) if problem.ack else (4, 3, 2, 1, 0))]
@@ -201,8 +201,8 @@ def _effect(problem: Problem, names: int) -> Content:
     waiting = list(dict.fromkeys(row.task for row in problem.waiting))
     if not names:
         who = counted(len(failed), "task") if failed[1:] else "".join(failed)
-        return joined([who, (f"holds up {len(waiting):,}" * bool(waiting), "warn")], ", ")
-    who = f"{counted(len(failed), 'task')}: " * bool(failed[1:]) + some(failed, names)
-    held = f"holds up {len(waiting):,}" + f": {some(waiting, names)}" * (not failed)
-    given_up = "given up" * (problem.concern is Concern.GIVEN_UP and not failed[1:])
-    return joined([(held * bool(waiting), "warn"), who, (given_up, "soft")])
+        return joined([who, (f"holds up {len(waiting):,}" if waiting else "", "warn")], ", ")
+    who = (f"{counted(len(failed), 'task')}: " if failed[1:] else "") + some(failed, names)
+    held = f"holds up {len(waiting):,}" + ("" if failed else f": {some(waiting, names)}")
+    given_up = "given up" if problem.concern is Concern.GIVEN_UP and not failed[1:] else ""
+    return joined([(held if waiting else "", "warn"), who, (given_up, "soft")])

@@ -15,15 +15,16 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.chart import Chart, Steps, chart, lane
 from schedtui_engine.operations.queries.load import QuietPeriod, Workload
 from schedtui_engine.text.counting import counted
+from schedtui_engine.timing.slots import DAY
 
-_HOUR, _DAY = 3600, 86400
+_HOUR = 3600
 ZOOMS = {
     _HOUR: "1 hour",
     6 * _HOUR: "6 hours",
-    _DAY: "1 day",
-    3 * _DAY: "3 days",
-    7 * _DAY: "1 week",
-    30 * _DAY: "1 month",
+    DAY: "1 day",
+    3 * DAY: "3 days",
+    7 * DAY: "1 week",
+    30 * DAY: "1 month",
 }
 _STEP_MINUTES = (0.25, 0.5, 1, 2, 3, 5, 10, 15, 20, 30, 60, 90, 120, 180, 240, 360, 480, 720, 1440, 2880)
 _LABEL_MINUTES = (5, 10, 15, 30, 60, 120, 180, 360, 720, 1440, 2880, 4320, 10080, 20160, 40320)
@@ -41,21 +42,21 @@ class Lanes(Table[Task]):
         ]
         super().__init__(id, columns, lambda task: task.id, head=head)
         self.session = session
-        self.period = _DAY  # Seconds from one side to the other.
+        self.period = DAY  # Seconds from one side to the other.
         self.panned = 0  # Seconds from the usual position.
         self.around: tuple[float, float] | None = None  # If set, that period is in the middle, in place of now.
-        self._timeline: Reader[Chart] = Reader(self, session, self.redraw)
+        self._chart: Reader[Chart] = Reader(self, session, self.redraw)
 
     @property
     def steps(self) -> Steps:
         """Steps are round lengths that start on round times, so that evenly spaced runs look even."""
         count = max(self.filled, 1)
         sizes = (int(minutes * 60) for minutes in _STEP_MINUTES)
-        size = next((size for size in sizes if size * count >= self.period), 2 * _DAY)
+        size = next((size for size in sizes if size * count >= self.period), 2 * DAY)
         now = int(self.session.view.now)
-        past = _PAST_SHARE if self.period != _DAY else max(1 - _DAY / (size * count), _LEAST_PAST_SHARE)
+        past = _PAST_SHARE if self.period != DAY else max(1 - DAY / (size * count), _LEAST_PAST_SHARE)
         anchor, share = (int(sum(self.around)) // 2, 0.5) if self.around else (now, past)
-        start = max(anchor + self.panned - int(count * share) * size, 3 * _DAY)
+        start = max(anchor + self.panned - int(count * share) * size, 3 * DAY)
         return Steps(start - (start + self._utc_offset(now)) % size, size, count)
 
     def load(self) -> None:
@@ -65,7 +66,7 @@ class Lanes(Table[Task]):
         top = self.top // 8 * 8  # A few more than are in sight, so that not every step of the cursor is a read.
         wanted = self.rows[top : top + self.page + 8]
         inputs = (steps, tuple(task.id for task in wanted))
-        self._timeline.read(inputs, lambda operator: chart(operator, view, wanted, steps))
+        self._chart.read(inputs, lambda operator: chart(operator, view, wanted, steps))
 
     def zoom(self, by: int) -> None:
         if period := self.zoomed(by):
@@ -75,7 +76,7 @@ class Lanes(Table[Task]):
         return min((each for each in ZOOMS if (each - self.period) * by > 0), key=lambda each: each * by, default=None)
 
     def action_shift(self, columns: int) -> None:
-        self.panned = max(min(self.panned + columns * self.period // 4, 400 * _DAY), -400 * _DAY)
+        self.panned = max(min(self.panned + columns * self.period // 4, 400 * DAY), -400 * DAY)
         self.move(0)
 
     def heading(self, column: Column[Task]) -> Content:
@@ -88,8 +89,8 @@ class Lanes(Table[Task]):
         for index in range(steps.count):
             local = steps.edge(index) + self._utc_offset(steps.edge(index))
             if (wait := -local % every) < steps.size:
-                midnight = (local + wait) % _DAY == 0
-                pattern = "%H:%M" if not midnight else "%a %d" if every <= _DAY else "%d %b"
+                midnight = (local + wait) % DAY == 0
+                pattern = "%H:%M" if not midnight else "%a %d" if every <= DAY else "%d %b"
                 label = "╷" + self.session.times.moment(steps.edge(index) + wait).strftime(pattern)
                 if index + len(label) <= steps.count and not now - len(label) - 1 < index < now + 5:
                     cells[index : index + len(label)] = [(letter, "ink" if midnight else "faint") for letter in label]
@@ -98,22 +99,20 @@ class Lanes(Table[Task]):
         return _merged(cells)
 
     def _lane(self, task: Task) -> Content:
-        view, steps, timeline = self.session.view, self._shown_steps(), self._timeline.value
-        found = timeline.lanes.get(task.id) if timeline else None
+        view, steps, drawn = self.session.view, self._shown_steps(), self._chart.value
+        found = drawn.lanes.get(task.id) if drawn else None
         found = found or (None if self.session.operator else lane(view, task, (), steps))
         cells: list[tuple[str, str]] = [(" ", "")] * steps.count
         if 0 <= (now := steps.index(view.now)) < steps.count:
             cells[now] = ("│", "faint")
         for index in found.ahead if found else ():
-            cells[index] = (
-                AHEAD.symbol,
-                "held" if view.control.pause_reason(task, steps.edge(index + 1)) else AHEAD.tone,
-            )
+            is_paused = view.control.pause_reason(task, steps.edge(index + 1))
+            cells[index] = (AHEAD.symbol, "held" if is_paused else AHEAD.tone)
         for index, row in found.past.items() if found else ():
             if 0 <= index < steps.count:
                 dot = marks.dot_of(row)
                 cells[index] = (dot.symbol, dot.tone)
-        gaps = [(outage.start, outage.end) for outage in timeline.outages] if timeline else []
+        gaps = [(outage.start, outage.end) for outage in drawn.outages] if drawn else []
         gaps += [(view.last_tick, view.now)] if view.last_tick and not view.ticking else []
         for start, end in gaps:
             for index in range(max(steps.index(start + 1), 0), min(steps.index(end - 1) + 1, steps.count)):
@@ -122,7 +121,7 @@ class Lanes(Table[Task]):
         return _merged(cells)
 
     def _shown_steps(self) -> Steps:
-        return self._timeline.value.steps if self._timeline.value else self.steps
+        return self._chart.value.steps if self._chart.value else self.steps
 
     def _utc_offset(self, instant: float) -> int:
         offset = self.session.times.moment(instant).utcoffset()

@@ -66,7 +66,7 @@ class Pane(ScrollView, inherit_bindings=False):
         self.scrolled(max(self.top + lines, 0))
 
     def choose(self) -> None:
-        """The operator means the row that is under the cursor now, if there is a cursor."""
+        """Makes the row under the cursor the chosen one, if there is a cursor."""
 
     def enter(self) -> None:
         """`tab` has given it the focus."""

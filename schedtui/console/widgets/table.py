@@ -109,7 +109,7 @@ class Table(Pane, Generic[R]):
         if row is not None and rows:
             before = self.cursor
             self.cursor = self._index_of(self._key(row), min(before, len(rows) - 1))
-            self.top += (self.cursor - before) * (self.top > 0)
+            self.top += self.cursor - before if self.top > 0 else 0
         else:
             self.cursor = self.top = 0
         if self._chosen is None:
@@ -154,7 +154,7 @@ class Table(Pane, Generic[R]):
             raise Refused("There is nothing to mark here. Tasks and runs can be marked.")
 
     def check_mark(self) -> None:
-        Table.check_mark_all(self)  # A table that is still being read may let `a` through.
+        Table.check_mark_all(self)  # Not the subclass's check, which allows `a` while the rows are still being read.
         if self.has_slid:
             raise Refused(ROW_GONE)
 
@@ -207,7 +207,7 @@ class Table(Pane, Generic[R]):
 
     def heading(self, column: Column[R]) -> Content:
         if self.sorting and self.sorting.title == column.title:
-            return line((column.title.upper() + "↓↑"[self.sorting.inverted], "bold accent"))
+            return line((column.title.upper() + ("↑" if self.sorting.inverted else "↓"), "bold accent"))
         return line((column.title.upper(), "faint"))
 
     def headings(self) -> list[list[Content]]:
@@ -309,7 +309,7 @@ class MarkableTable(Table[R]):
 
 
 def share_width(columns: Sequence[Column[Any]], needed: list[int], width: int) -> list[int]:
-    """Each column gets its least. What is spare goes evenly to those that are cut, and then to one that fills."""
+    """Each column gets its least width. What is spare goes evenly to those that are cut, and then to one that fills."""
     widths = [
         column.least if column.fills else min(column.least or need, need)
         for column, need in zip(columns, needed, strict=True)

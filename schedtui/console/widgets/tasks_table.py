@@ -20,13 +20,12 @@ from schedtui.console.widgets.table import REST, Column, MarkableTable, Sorting
 from schedtui.presentation import marks
 from schedtui.presentation.formats import rough
 from schedtui.presentation.timings import timing_in_words
-from schedtui_engine.model.ledger import DONE, Row, Status
+from schedtui_engine.model.ledger import DONE, RAN, Row, Status
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries import ledger
 from schedtui_engine.operations.queries.last_runs import last_runs
+from schedtui_engine.operations.queries.ledger import recent_rows
 from schedtui_engine.operations.queries.overview import TaskState
-from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.state.durations import usual_durations
 from schedtui_engine.text.counting import counted
 
@@ -330,7 +329,7 @@ def _notable(states: Counter[TaskState]) -> list[Part]:
 
 def _read_histories(operator: Operator, wanted: list[Task], version: Hashable) -> dict[str, History]:
     recent = recent_rows(operator, wanted, _RECENT)
-    successes = {id: next(filter(_succeeded, rows), None) for id, rows in recent.items()}
+    successes = {id: next((row for row in rows if row.status in RAN), None) for id, rows in recent.items()}
     older = last_runs(operator, (id for id, rows in recent.items() if len(rows) == _RECENT and not successes[id]))
     successes |= {id: last.success for id, last in older.items()}
     usual = usual_durations(operator.store, [id for id, row in successes.items() if row])
@@ -338,14 +337,3 @@ def _read_histories(operator: Operator, wanted: list[Task], version: Hashable) -
         id: History(recent[id], row.attempts[-1].finished_at if row else None, usual.get(id), version)
         for id, row in successes.items()
     }
-
-
-def _succeeded(row: Row) -> bool:
-    return row.status in (Status.SUCCEEDED, Status.QUEUED)
-
-
-def recent_rows(operator: Operator, wanted: Sequence[Task], count: int) -> dict[str, list[Row]]:
-    """Returns each task's latest rows, newest first, from all the ledgers that it has inherited."""
-    found = ledger.recent(operator, ledger_ids(wanted), count)
-    merged = {task.id: (row for id in ledger_ids([task]) for row in found[id]) for task in wanted}
-    return {id: sorted(rows, key=lambda row: row.by_slot, reverse=True)[:count] for id, rows in merged.items()}

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from msgspec import Struct
@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from schedtui_engine.model.ledger import ORDINARY, UNDER_WAY, Row, Status, Trigger, task_position
 from schedtui_engine.model.record import sortable
+from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import upcoming
 from schedtui_engine.operations.queries.overview import Overview
+from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.state.scans import newest_rows, open_rows
 from schedtui_engine.store.contract import AFTER_ALL, Scan
 
@@ -124,6 +126,13 @@ def recent(operator: Operator, task_ids: Iterable[str], count: int) -> dict[str,
         return {}
     reading = operator.store.read(*scans.values())
     return {id: reading[scan] for id, scan in scans.items()}
+
+
+def recent_rows(operator: Operator, wanted: Sequence[Task], count: int) -> dict[str, list[Row]]:
+    """Returns each task's latest rows, newest first, from all the ledgers that it has inherited."""
+    found = recent(operator, ledger_ids(wanted), count)
+    merged = {task.id: (row for id in ledger_ids([task]) for row in found[id]) for task in wanted}
+    return {id: sorted(rows, key=lambda row: row.by_slot, reverse=True)[:count] for id, rows in merged.items()}
 
 
 def latest_run(operator: Operator, task_ids: Iterable[str]) -> Row | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.model.ledger import FAILURES, RAN, UNDER_WAY, Row, Status, task_position
@@ -101,6 +101,17 @@ def accounts(
         for account in found
         if account.statement.due or task is not None or any(each.id not in view.retired for each in account.tasks)
     ]
+
+
+def total_of(found: Sequence[Account]) -> Statement:
+    """The sum of one or more accounts."""
+    return Statement("(all)", *map(sum, zip(*(astuple(each.statement)[1:] for each in found), strict=True)))
+
+
+def on_time_share(statement: Statement) -> str:
+    """A percentage of the slots that are not pruned. It is rounded down, so that 100% means all."""
+    known = statement.due - statement.pruned
+    return f"{statement.on_time * 1000 // known / 10:g}%" if known else ""
 
 
 def exceptions(
