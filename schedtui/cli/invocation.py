@@ -16,10 +16,11 @@ from schedtui_engine.config.loading import load_settings
 from schedtui_engine.config.settings import Settings
 
 if TYPE_CHECKING:
-    from schedtui.cli.upgrade_bar import UpgradeBar
+    from schedtui.cli.drawing import ProgressBar
     from schedtui_engine.operations.operator import Operator
     from schedtui_engine.processes.loader import Loader
     from schedtui_engine.store.contract import Store
+_SLOW_UPGRADE = 50_000  # Records. A log is told of an upgrade only if it will delay the tick by seconds.
 
 
 class Invocation:
@@ -29,7 +30,7 @@ class Invocation:
         self.json = False
         self.headless = False
         self._store: Store | None = None
-        self._upgrade_bar: UpgradeBar | None = None
+        self._upgrade_bar: _UpgradeBar | None = None
 
     @cached_property
     def settings(self) -> Settings:
@@ -86,9 +87,7 @@ class Invocation:
         return operator
 
     def _show_upgrade(self, done: int, total: int) -> None:
-        from schedtui.cli.upgrade_bar import UpgradeBar
-
-        self._upgrade_bar = self._upgrade_bar or UpgradeBar(drawn=on_terminal() and not self.json)
+        self._upgrade_bar = self._upgrade_bar or _UpgradeBar(drawn=on_terminal() and not self.json)
         self._upgrade_bar.show(done, total)
 
     def close(self) -> None:
@@ -113,3 +112,31 @@ class Invocation:
         self.close()
         self._store = store
         return Operator(store, self.settings, self.clock, release=loader.whole_release() if loader else None)
+
+
+class _UpgradeBar:
+    """Shows how far an upgrade of the state has come, in whichever command it happens."""
+
+    def __init__(self, *, drawn: bool) -> None:
+        self._drawn = drawn
+        self._begun = False
+        self._bar: ProgressBar | None = None
+
+    def show(self, done: int, total: int) -> None:
+        if not self._begun and self._drawn:
+            from schedtui.cli.drawing import ProgressBar
+
+            self._bar = ProgressBar("upgrading the state")
+            self._bar.extend(total)
+        elif not self._begun and total >= _SLOW_UPGRADE:
+            hint(f"Upgrading the state's {total:,} records to a new format. No task starts until that is done.")
+        self._begun = True
+        if self._bar:
+            self._bar.count("upgrading the state", done)
+        if done >= total:
+            self.close()
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.close()
+            self._bar = None

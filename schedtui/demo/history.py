@@ -229,9 +229,8 @@ class _Past:
             return _still_running(lines[:4])
         if self.frozen and task == "import-catalog" and row.slot == start_of_minute(self.now):
             return _still_running(lines[: int(len(lines) * left / 60)])
-        busier_by_day = 1 - 0.3 * math.cos((_local(row.slot) - 3 * _HOUR) / _DAY * math.tau) * (
-            task != "import-catalog"
-        )
+        swing = 0 if task == "import-catalog" else 0.3
+        busier_by_day = 1 - swing * math.cos((_local(row.slot) - 3 * _HOUR) / _DAY * math.tau)
         growth = max(1 - (self.now - row.slot) / (50 * _DAY), 0.2) if task == _SLOWING else 1
         seconds = max(min(shop.usual_seconds(task) * growth * busier_by_day * dice.uniform(0.85, 1.1), left), 0)
         return Performance(

@@ -15,9 +15,7 @@ from collections.abc import Iterable
 from msgspec import json
 
 from schedtui_engine.alerts import incidents, wording
-from schedtui_engine.model import transitions
-from schedtui_engine.model.control import Restore
-from schedtui_engine.model.ledger import UPCOMING, Parking, Row, slot_id
+from schedtui_engine.model.ledger import Parking, Row, slot_id
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest, sortable
 from schedtui_engine.model.task import Task
@@ -33,7 +31,6 @@ Rank = tuple[int, int, int, str]
 LONGEST_WAIT = DAY  # Seconds after which a slot that still waits for something is a problem.
 
 _GOES_FIRST_AFTER = 3600  # Seconds for which a replay or a backfill gives way to the slots that are on time.
-_MOST_CAME_DUE = 1000  # Runs for later that runners have in hand. After a long outage, the rest follow as those end.
 
 
 def wake_rows(draft: Draft) -> None:
@@ -60,31 +57,6 @@ def wake_waiters(draft: Draft) -> None:
         for row in changed:
             draft.put(row, awaited_as="")
         draft.serialise(row.task_id for row in (*changed, *waiters))
-
-
-def admit_upcoming_runs(draft: Draft) -> None:
-    """A run for later is owed once its time has come. If a restore may have undone a change to it, it is held."""
-    first, stop = draft.snapshot.next_upcoming, UPCOMING + sortable(draft.now + 1)
-    draft.next_upcoming = first.slot if first else None
-    if not first or first.slot > draft.now:
-        return
-    in_hand = sum(row.for_later and bool(row.owner or row.cause is Cause.CAPACITY) for row in draft.open_rows())
-    room = max(_MOST_CAME_DUE - in_hand, 0)
-    due, later = ByRange(Row, "by_slot", UPCOMING, stop, limit=room + 1), ByRange(Row, "by_slot", stop, "0", limit=1)
-    found = draft.require([due, later])[room:][:1] or draft.look(later)
-    draft.next_upcoming = max(found[0].slot, int(draft.now) + 1) if found else None
-    for row in draft.look(due)[:room]:
-        task, restore = draft.deployment.defined.get(row.task_id), draft.control.restore
-        if restore and _is_in_doubt(row, task, restore):
-            draft.put(transitions.held(row, restore.reason))
-            draft.newly_held |= {task.id: task} if task else {}
-        else:
-            draft.put(transitions.came_due(row))
-
-
-def _is_in_doubt(row: Row, task: Task | None, restore: Restore) -> bool:
-    doubt_ends = max(restore.until, restore.end_of_doubt(task.lineages if task else (), None))
-    return row.waiting_since <= restore.noticed_at and row.slot < doubt_ends
 
 
 def rank(draft: Draft, row: Row) -> Rank:

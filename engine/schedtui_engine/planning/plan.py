@@ -19,6 +19,7 @@ from schedtui_engine.planning import (
     catch_up,
     claims,
     deadlines,
+    later,
     parking,
     presence,
     publish,
@@ -119,7 +120,7 @@ def _claim_pruning(draft: Draft) -> None:
 _CHECKS = (_refuse_another_environment, _refuse_a_skewed_clock, restore.notice_a_restore)
 _OPENING = (*_CHECKS, rewind.follow_a_corrected_clock)
 _CLAIMING = (parking.wake_rows, catch_up.offer_replays, parking.wake_waiters, claims.claim_rows, parking.park_rows)
-_STARTING = (parking.admit_upcoming_runs, *_CLAIMING)
+_STARTING = (later.admit_upcoming_runs, *_CLAIMING)
 
 _STEPS: dict[Purpose, tuple[Callable[[Draft], None], ...]] = {
     Purpose.TICK: (

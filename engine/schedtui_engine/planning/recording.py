@@ -76,7 +76,7 @@ def record_until(draft: Draft, task: Task, timeline: Timeline, stop: int, reason
 
 def save(draft: Draft, task: Task, timeline: Timeline) -> None:
     if timeline.away:
-        # A release that still has the task needs to see its slots. A dynamic source has had the last word.
+        # Its slots stay due for any release that still has the task. If a dynamic source dropped it, no release has.
         slot = None if task.dynamic_source else replace(timeline, away=None).first(timeline.recorded_until)
         due = min(task.start_of(slot or timeline.retires_at), timeline.retires_at) if timeline.retires_at else None
     else:
@@ -96,7 +96,7 @@ def next_deadline(task: Task, timeline: Timeline) -> int | None:
 
 
 def _pieces(draft: Draft, timeline: Timeline, stop: int) -> Iterator[Piece]:
-    """What has yet to be recorded. A slot from before the latest restore may have run, however late it turns up."""
+    """The pieces that have yet to be recorded. Those from before the latest restore are held, as they may have run."""
     restore = draft.control.restore
     for piece in timeline.pieces(timeline.recorded_until, stop):
         if restore and piece.start < restore.until and piece.cause in (None, Cause.AWAY, Cause.PERIOD_MADE_UP):

@@ -28,7 +28,7 @@ SPARE_SECONDS = 5  # How long a worker that has yet to serve outlasts the slot t
 OLD_SECONDS = 3600  # The C library keeps each run's variables for ever, so a reused worker grows.
 EXIT_SECONDS = 60
 
-# A crowd that reuses workers gets a few. It gets more only beside those whose jobs are slow, as only that helps.
+# Tasks that reuse workers get this many. More are started only while jobs are slow, since quick jobs gain nothing.
 FEW_WORKERS = 12
 _SLOW_SECONDS = 0.1
 
@@ -87,7 +87,7 @@ class Worker:
         return self._answer
 
     async def ask(self, job: Job, output: int | None = None) -> Result:
-        """A worker that exits after the job has finished it only then, and may fail in doing so."""
+        """If the worker exits after the job, the job lasts until it has exited, and fails if the exit does."""
         result = await self.send(job, output)
         assert result is None or isinstance(result, Result)
         if result is None or result.exits or self.child.is_stopping:

@@ -184,7 +184,7 @@ class Exited(Message, frozen=True):
 
 
 class Signalled(Message, frozen=True):
-    """The supervisor got SIGTERM. No runner sends it that, so it went to every process, as systemd sends it."""
+    """The supervisor got SIGTERM. The runner never sends that, so every process must have got it, as from systemd."""
 
 
 Instruction = Inherit | Spawn | SpawnWorker | Stop | Guard | Fence | Ping

@@ -232,7 +232,7 @@ def _usage() -> tuple[float, int]:
 
 def _load(load_job: Load) -> Loaded:
     path = os.fsdecode(load_job.path)
-    if path.lower().endswith(".py"):  # A crontab's `python` is the one that it had before.
+    if path.lower().endswith(".py"):  # A crontab keeps its PATH, so that its `python` stays the same.
         os.environ["PATH"] = os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)))
     with suppress(OSError):  # `load` says what is missing.
         os.chdir(Path(path).parent)

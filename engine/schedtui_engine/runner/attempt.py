@@ -36,7 +36,7 @@ WORKER = "a worker"  # What an attempt waits for while its process loads, or ano
 
 _LONGEST_ERROR = 4000
 _LONGEST_SUMMARY = 300
-_SIGNAL_SECONDS = 0.05  # A signal to every process reaches them one after another.
+_SIGNAL_SECONDS = 0.05  # A signal to every process may take this long to reach the supervisor too.
 _CUT_OFF = Result(Status.LOST, None, "stopped because its runner was cut off, before another could start it")
 
 
@@ -272,7 +272,10 @@ class Attempt:
         )
 
     async def _fence(self) -> float:
-        """Until when the work may start. It is read before each check, or a freeze could put a newer lease's here."""
+        """The deadline for starting the work.
+
+        It is read before the lease is checked, since after a freeze it could otherwise be that of a newer lease.
+        """
         lease_holder, store, row = self._services.lease_holder, self._services.retrying_store, self.row
 
         def after_a_lapse() -> float:
@@ -288,7 +291,8 @@ class Attempt:
         (pipes, self._pipes), capture = (self._pipes, {}), self.capture
         for pipe in pipes.values():
             if await pipe.finish() and self.worker:
-                self.worker.is_spent = True  # Or a later time-out there would kill the daemon with the worker's group.
+                # The run left a daemon, which a later time-out in this worker would kill with the worker's group.
+                self.worker.is_spent = True
         capture.close()
         if capture.file:
             await in_thread(capture.file.close)
@@ -337,7 +341,7 @@ class Attempt:
         if self.progress_file and os.access(self.progress_file, os.F_OK):
             with suppress(OSError):
                 os.unlink(self.progress_file)  # noqa: PTH108
-        # About once for each MiB that a task stores, with no count to keep between processes.
+        # Trim about once for each MiB that a task stores. Going by a hash of the id needs no count between processes.
         if self.capture.size and zlib.crc32(self.row.id.encode()) % 2**20 < self.capture.size:
             self._dispatcher.begin_in_thread(partial(trim_output, self._services.retrying_store, self.task.id))
 

@@ -117,7 +117,7 @@ class Planner:
         return plan
 
     def _room(self) -> Room:
-        """Its free places, and as many more as have just come free, since short runs will free those again."""
+        """Its free places, plus as many as came free since the last plan, because short runs will free those again."""
         dispatcher, is_recent = self._dispatcher, time.monotonic() - self.planned_at < POLL_SECONDS
         limits = dispatcher.functions.limit.count, dispatcher.runs.limit.count
         counts = zip(limits, self._count_backlog(), self._backlog, strict=True)
@@ -175,7 +175,7 @@ class Planner:
 
     def _prune(self, as_of: float) -> None:
         settings = self._services.settings
-        with suppress(StoreError):  # Tomorrow's goes on where this one stopped.
+        with suppress(StoreError):  # The next day's pruning goes on where this one stopped.
             for _ in prune(self._services.store, as_of, settings.prune_after_days, settings.keep_runs):
                 if self._dispatcher.stopping:
                     return

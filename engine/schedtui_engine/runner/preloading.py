@@ -38,7 +38,7 @@ class Preloader:
                 due.setdefault(timeline.due, []).append(task)
         self.next_load = math.inf
         for self._slot in sorted(due):
-            # Of a line, only the first starts at once. The others are loaded in their turn, as scripts would be.
+            # Only the first task of a line starts at its slot. The others get a worker when their turn comes.
             in_line = (task for task in due[self._slot] if not task.runs_apart and active.need_of(task))
             head = min(in_line, key=lambda task: active.deployment.order.get(task.id, 0), default=None)
             starting = (task for task in due[self._slot] if task is head or task.runs_apart)

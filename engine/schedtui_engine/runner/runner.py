@@ -33,7 +33,7 @@ _CHECK, _REVIEW = 0.1, 1.0  # Between looks at the limits of what runs, and at w
 _CLAIM_PAUSE = 0.05
 _SOURCE_WAIT = 5  # How long a first plan waits for the dynamic sources.
 _INSIST = 4  # How long a first plan is tried. A second try fits in ten seconds, even if the first one hung.
-_ALERT_AFTER = 30  # How long `work` bears a store that is away before it tells anyone.
+_ALERT_AFTER = 30  # How long the store must be away before `work` sends an alert.
 _RECORDING = 5  # After a shutdown has stopped its tasks, how long their results wait for the store.
 
 
