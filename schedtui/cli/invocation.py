@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from schedtui_engine.operations.operator import Operator
     from schedtui_engine.processes.loader import Loader
     from schedtui_engine.store.contract import Store
+
 _SLOW_UPGRADE = 50_000  # Records. A log is told of an upgrade only if it will delay the tick by seconds.
 
 

@@ -122,7 +122,8 @@ class _Past:
         if task.name in _YOUNG_TASKS:
             return _YOUNG_TASKS[task.name]
         if task.name in ("backup", _SLOWING) or not task.timing.fires:
-            return _AGES[2]  # The backup's calendar shows whole months, and so does the report's slowing.
+            # The backup's calendar and the report's growing duration both need whole months of history.
+            return _AGES[2]
         for age in _AGES:
             if task.timing.count(int(self.now) - age * _DAY, int(self.now)) >= _FULL_HISTORY:
                 return age

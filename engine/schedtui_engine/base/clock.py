@@ -7,7 +7,7 @@ import time
 class Clock:
     @property
     def of_the_store(self) -> "Clock | None":
-        """What stands in for the store's own clock: nothing for the real one, and any other stands in itself."""
+        """The clock that replaces the store's own. None for the real clock, so that the store keeps its own time."""
         return None if type(self) is Clock else self
 
     def now(self) -> float:

@@ -83,7 +83,8 @@ def _state_called(given: _Given, environ: Mapping[str, str]) -> dict[str, _Given
         return None
     states, is_file = _named_states(environ), os.path.isfile(name)  # noqa: PTH113
     if not (named := states.get(name)):
-        if states and not is_file:  # Taken for a path, a misspelt name would start a second state and repeat slots.
+        # If a misspelt name were taken for a path, it would start a second state and repeat slots.
+        if states and not is_file:
             known = ", ".join(states)
             raise BadInput(
                 f"{given.place}: no state is named {name}. Choose from {known}, or write ./{name} for a file."

@@ -96,7 +96,7 @@ def _instant(words: str, now: float, zone: ZoneInfo, end: bool, ahead: bool) -> 
             days = _days_called(spoken["day"], datetime.fromtimestamp(int(now), zone).date(), ahead)
             moments = [datetime.combine(day, clock) if clock else day for day in days]
             starts = ((instant_of(each, zone.key), each) for each in moments)
-            # The present minute counts as still ahead, since typing takes time.
+            # The present minute counts as still to come, since typing a command takes time.
             meant = next((each for start, each in starts if (start > now - 60 if ahead else start <= now)), moments[0])
             return instant_of(meant, zone.key, end=end)
         if named := re.fullmatch(r"(.*:\d\d) ([A-Z]{3,5})", words.upper()):

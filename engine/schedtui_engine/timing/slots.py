@@ -179,7 +179,8 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
         elif self.expression == expression.EVERY_MINUTE and not (self.windows or self.except_days):
             yield from self._elapsed_blocks(start, stop)
             return
-        calendar, reach = _calendar_of(self), 8 * DAY  # It grows, since most callers want only one slot.
+        # The range that is searched starts small and grows, since most callers want only one slot.
+        calendar, reach = _calendar_of(self), 8 * DAY
         while start < stop:
             # Offsets stay within a day of UTC, so nothing is due earlier than a day before the next matching date.
             day = calendar.first(start // DAY - 2)

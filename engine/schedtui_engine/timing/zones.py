@@ -15,7 +15,7 @@ LOCALTIME = Path("/etc/localtime")
 
 _WEEK = 7 * 86400
 _BLOCK = 52 * _WEEK
-# Each winter and summer from 2005 to 2019, on which all recent editions of the zone database agree.
+# One instant in each winter and summer from 2005 to 2019, on which all recent editions of the zone database agree.
 _SETTLED = range(1_105_000_000, 1_570_000_000, 26 * _WEEK)
 
 

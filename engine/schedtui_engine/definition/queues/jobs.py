@@ -113,7 +113,10 @@ class _NoAnswer(BaseException):
 
 @contextmanager
 def _answer_in_time() -> Iterator[None]:
-    """Limits the call with a signal. Left in a thread, it could still send the job after the attempt had failed."""
+    """Limits the call with a signal.
+
+    A call abandoned in a thread could still send the job after the attempt had failed.
+    """
 
     def interrupt(*_: object) -> None:
         raise _NoAnswer
