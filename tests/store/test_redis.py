@@ -73,7 +73,7 @@ def test_a_full_redis_is_reported_and_still_takes_a_commit_that_only_frees_it(ca
     with open_store(cache.url) as store:
         operator = Operator(store, Settings(), Clock())
         (full,) = (each for each in diagnosis.of_state(operator, overview(operator)) if "Redis is full" in each.text)
-        assert full.verdict is not diagnosis.Verdict.OK
+        assert full.verdict is not diagnosis.Severity.OK
         changes = putting(kept, end=1)
         with pytest.raises(StoreUnavailable, match="schedtui prune"):
             store.commit(changes)
