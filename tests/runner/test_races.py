@@ -7,8 +7,10 @@ from contextlib import closing
 
 import psutil
 import pytest
+from msgspec import msgpack
 
-from schedtui_engine.base.errors import StoreUnavailable
+from schedtui_engine.base.clock import Clock
+from schedtui_engine.base.errors import LoadError, StoreUnavailable
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.fleet import Lease
 from schedtui_engine.model.record import Changes
@@ -210,3 +212,11 @@ def test_deploy_and_shutdown_while_the_store_is_away_lose_nothing(tmp_path):
         server.start()
         site.run("run", code=None)
         assert [attempt.status for attempt in site.rows("a")[0].attempts] == ["lost", "succeeded"]
+
+
+def test_load_by_another_release_of_schedtui_is_a_load_error(tmp_path, monkeypatch):
+    """After an upgrade in place, a running `work` loads the schedule in processes whose messages it cannot read."""
+    (path := tmp_path / "schedule.py").write_text("from schedtui import Schedule\nSchedule().exec('true').hourly()")
+    monkeypatch.setattr("schedtui_engine.processes.loader.ANSWERS", msgpack.Decoder(float))
+    with closing(Loader(Settings(schedule=str(path)), Clock())) as loader, pytest.raises(LoadError, match="restart it"):
+        loader.release()

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import PurePath
 
-from msgspec import Struct, msgpack
+from msgspec import DecodeError, Struct, msgpack
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import Clock
@@ -19,7 +19,7 @@ from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.release import Release
 from schedtui_engine.processes import protocol
 from schedtui_engine.processes.capacity import usual_descriptors
-from schedtui_engine.processes.channel import Channel
+from schedtui_engine.processes.channel import Channel, In
 from schedtui_engine.processes.dynamic import SOURCE_SECONDS, DynamicTasks
 from schedtui_engine.processes.groups import KILL_AFTER
 from schedtui_engine.processes.protocol import Answer, Load, Ready, Reply, Result
@@ -92,6 +92,7 @@ class Loader:
         self._ready: Ready | None = None
         self._ending: Result | None = None
         self._pid, self._has_spoken = 0, False
+        self._is_foreign = False  # Whether its processes run another release of schedtui, whose messages differ.
         self._give_up = time.monotonic() + LOAD_SECONDS
         try:
             self._supervisor: SupervisorProcess | None = SupervisorProcess(output)
@@ -168,9 +169,13 @@ class Loader:
             self._hear_supervisor()
         if not _readable(give_up, worker):
             raise LoadError(too_slow(self._path))
-        answers = self._worker.receive()
-        while not answers and not self._ending and _readable(time.monotonic() + KILL_AFTER, supervisor):
+        answers = self._receive(self._worker)
+        while not (answers or self._ending or self._is_foreign) and _readable(
+            time.monotonic() + KILL_AFTER, supervisor
+        ):
             self._hear_supervisor()
+        if self._is_foreign:
+            raise LoadError(f"{self._path}: schedtui itself has changed since this runner started, so restart it")
         if not answers:
             raise LoadError(ended_early(self._path, self._ending or protocol.result_of_exit(-signal.SIGKILL)))
         self._has_spoken = True
@@ -178,9 +183,17 @@ class Loader:
             raise LoadError(answers[0].error)
         return answers[0]
 
+    def _receive(self, channel: Channel[In]) -> list[In] | None:
+        try:
+            return channel.receive()
+        except DecodeError:
+            self._is_foreign = True
+            return None
+
     def _hear_supervisor(self) -> None:
         assert self._supervisor
-        for reply in self._supervisor.channel.receive() or [protocol.Exited(FIRST_WORKER, -signal.SIGKILL, 0, None)]:
+        gone = protocol.Exited(FIRST_WORKER, -signal.SIGKILL, 0, None)
+        for reply in self._receive(self._supervisor.channel) or [gone]:
             if isinstance(reply, protocol.Spawned):
                 self._pid = reply.pid
             elif isinstance(reply, protocol.Exited | protocol.NotSpawned):
