@@ -198,7 +198,7 @@ class Lookahead:
             state = "is held" if row.is_held else "has failed" if row.status in FAILURES else f"is {row.status}"
             return state + " for {}, and will not run by itself", step.slot, math.inf
         if not is_ticked:
-            return "cannot start while no server ticks", 0, math.inf
+            return "cannot start while no server ticks it", 0, math.inf
         start = max(due, self._now, (row and row.retry_at) or 0)
         if hold := self._control.pause_reason(step.task, start):
             pause = self._control.pause_of(step.task) if hold.task else self._control.pause

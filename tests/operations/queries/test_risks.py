@@ -108,7 +108,7 @@ def test_task_ahead_in_the_line_counts(world, background, outlook):
 def test_scheduler_that_is_down_and_a_missed_slot_are_no_good_news(world):
     pipeline(world, days=1)
     assert outlooks(world, "2026-05-31T21:00", Purpose.ACCOUNT) == [
-        ("at_risk", None, "it cannot start while no server ticks")
+        ("at_risk", None, "it cannot start while no server ticks it")
     ]
     words = "it waits for extract, which is missed for 01:00, and will not run by itself"
     world.define(

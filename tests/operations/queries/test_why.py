@@ -85,7 +85,7 @@ def test_outage_before_and_after_a_tick_notices_it(world):
     world.tick()
     world.clock.set(at("12:40:30"))
     check(world, "12:20", "missed", "no server that defines it has ticked since", "replay it")
-    check(world, "12:40", "due", "The next tick will")
+    check(world, "12:40", "due", "No server that can run it is ticking")
     world.tick()
     check(world, "12:10", "succeeded", "was replayed", "outage of 40m 30s from 2026-06-01 12:00 UTC")
     check(world, "12:30", "missed", "outage of 40m 30s", "It is owed")

@@ -7,7 +7,6 @@ from msgspec import Struct
 from schedtui_engine.model.fleet import Usage
 from schedtui_engine.model.ledger import FAILURES, Row, Status
 from schedtui_engine.model.reason import Reason
-from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.state.durations import usual_durations
@@ -71,12 +70,7 @@ def open_runs(operator: Operator, view: Overview) -> list[OpenRun]:
 
 def lookahead(operator: Operator, view: Overview) -> Lookahead:
     tasks = (task for task in view.tasks if task.id not in view.retired)
-    down, ticks = {schedule.name for schedule in view.schedules if schedule.down}, bool(view.ticking)
-
-    def is_ticked(task: Task) -> bool:
-        return ticks and not (task.schedules and down.issuperset(task.schedules))
-
-    return Lookahead(operator.store, tasks, view.open, view.control, view.now, is_ticked)
+    return Lookahead(operator.store, tasks, view.open, view.control, view.now, view.is_ticked)
 
 
 def slow_runs(operator: Operator, view: Overview) -> Iterator[tuple[Row, float]]:

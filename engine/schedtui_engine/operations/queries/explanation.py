@@ -115,7 +115,7 @@ def _what_follows(operator: Operator, view: Overview, task: Task, row: Row, slot
 
 def _when_it_runs(view: Overview, task: Task, row: Row, slot: int, plan: Plan) -> str:
     """What the next tick does with an owed slot."""
-    zone, late = task.timing.zone, "" if view.ticking else ", once a server ticks"
+    zone, late = task.timing.zone, "" if view.is_ticked(task) else ", once a server ticks it"
     if task.id in view.retired:
         return "but no server defines the task any more"
     if row.is_held:

@@ -199,6 +199,21 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
             return ServerState.STOPPED
         return ServerState.TICKING if self.now - (server.last_tick or 0) < TICKS_OVERDUE_AFTER else ServerState.SILENT
 
+    def is_ticked(self, task: Task) -> bool:
+        """Whether a server that could run the task is ticking."""
+        if task.schedules and self._silent_schedules.issuperset(task.schedules):
+            return False
+        return any(map(task.runs_on, self._ticking_hosts))
+
+    @cached_property
+    def _ticking_hosts(self) -> list[str]:
+        return [server.host for server in self.ticking]
+
+    @cached_property
+    def _silent_schedules(self) -> set[str]:
+        latest = max((each.last_tick for each in self.schedules), default=0)
+        return {each.name for each in self.schedules if each.down or latest - each.last_tick >= TICKS_OVERDUE_AFTER}
+
     def takers(self, task: Task) -> list[Lease]:
         """The runners that stay up on a host where the task runs, and so take a request for it within a second."""
         resident = (lease for lease in self.live_leases.values() if lease.release and not lease.stopping)

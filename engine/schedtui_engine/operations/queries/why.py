@@ -168,7 +168,8 @@ def _not_reached(view: Overview, task: Task, slot: int) -> tuple[str, str]:
         held = f" As things stand it will not start: {hold.words()}." if hold else ""
         return "upcoming", f"The slot of {when} is still to come: it is due in {span(start - view.now)}{jitter}.{held}"
     if view.now - start < view.settings.min_gap:
-        return "due", f"The slot of {when} is due, and no tick has claimed it yet. The next tick will."
+        claims = "The next tick will." if view.is_ticked(task) else "No server that can run it is ticking."
+        return "due", f"The slot of {when} is due, and no tick has claimed it yet. {claims}"
     fate = "replay it" if task.replay and view.settings.auto_catch_up else "record it as missed"
     return "missed", f"{task.name} did not run for {when}: no server that defines it has ticked since. One will {fate}."
 
