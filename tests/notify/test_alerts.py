@@ -91,6 +91,23 @@ def test_schedule_that_no_longer_loads_is_announced_once(site, alerts):
     assert [each["title"] for each in alerts()][1:] == ["[production] schedule.py loads again"]
 
 
+@pytest.mark.parametrize("host", ["web-1", "web-2"])
+@pytest.mark.parametrize("named_in", ["settings", "code"])
+def test_load_error_is_not_ended_by_another_schedule_with_the_same_file_name(site, alerts, host, named_in):
+    other = site.folder / "other" / "schedule.py"
+    other.parent.mkdir()
+    other.write_text("from schedtui import Schedule\nSchedule(name='billing').exec('true').name('bill').hourly()")
+    name, good = ["--name", "etl"] * (named_in == "settings"), "Schedule(name='etl').exec('true').hourly()"
+    site.write(good, header="from schedtui import Schedule\n").run("run", *name)
+    for _ in range(2):
+        site.write("oops(").advance(60).run("run", *name, code=2)
+        site.advance(300).run("run", "--schedule", other, "--state", site.state[0], "--host", host)
+    site.advance(300).run("run", "--schedule", other, "--state", site.state[0], "--host", "web-3")
+    site.write(good, header="from schedtui import Schedule\n").run("run", *name)
+    titles = [each["title"] for each in alerts() if "load" in each["title"]]
+    assert titles == ["[production] etl no longer loads", "[production] etl loads again"]
+
+
 def test_load_error_that_five_hosts_meet_at_once_is_one_alert(site, alerts):
     site.write("schedule.exec('true').hourly()").run("run")
     runners = [site.write("oops(").spawn("run", "--host", f"web-{number}") for number in range(5)]

@@ -5,12 +5,16 @@ import pytest
 from schedtui import Schedule
 from schedtui_engine.api.run import run_of
 from schedtui_engine.base.errors import BadInput, Refused
+from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.operations.actions import pausing, servers
 from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries.activity import lookahead
 from schedtui_engine.operations.queries.diff import diff
+from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.lookup import listed_tasks, pause_target
 from schedtui_engine.operations.queries.report import report
+from schedtui_engine.operations.queries.why import why
 from schedtui_engine.state.pruning import prune
 from schedtui_engine.store.contract import All
 from tests.support.world import at, schedule_of
@@ -181,3 +185,36 @@ def test_machines_with_their_own_schedules_share_names_and_nothing_else(world):
     assert (world.headlines, tick("11:00", "ab")) == (["the schedule schedule.py@c is down"], ["cleanup 11:00 on a"])
     servers.forget(world.operator, "c")
     assert [each.name for each in world.view.schedules] == ["schedule.py@a", "schedule.py@b"]
+
+
+def test_two_projects_with_one_file_name_are_pointed_out_as_soon_as_they_undo_each_other(world):
+    def notices():
+        return [str(each) for each in problems(world.operator, world.view) if "`name`" in each.text]
+
+    projects = {"a": schedule_of(bill=hourly), "b": schedule_of(load=hourly)}
+    for time in ("09:01", "09:02"):
+        assert notices() == []
+        for host, schedule in projects.items():
+            world.tick(time, schedule, host=host)
+    assert [each.partition(", and")[0] for each in notices()] == [
+        "schedule.py: Runners on a, b have different schedules under this name"
+    ]
+    world.tick_each_minute("09:03", "09:05", projects["b"], host="b")
+    assert notices() == []
+
+
+@pytest.mark.parametrize("own", [{"name": "dumps"}, {"per_host": True}])
+def test_why_and_deadlines_do_not_count_on_the_ticks_of_another_schedule(world, own):
+    dump = schedule_of(dump=lambda t: t.every_minute().replay_on_catchup().done_by(minutes=30))
+    world.outcome = lambda row: Status.FAILED
+    world.tick("09:01", dump, host="db", **own)
+
+    def explained(time):
+        return why(world.operator, world.view, world.task("dump"), at(time)).explanation
+
+    world.tick("09:02", schedule_of(other=hourly))
+    assert "The next tick will." in explained("09:02")
+    world.tick_each_minute("09:03", "09:07", schedule_of(other=hourly))
+    assert "No server that can run it is ticking." in explained("09:07")
+    assert "will replay it, once a server ticks it" in explained("09:01")
+    assert {each.verdict for each in lookahead(world.operator, world.view).until(at("09:40"))} == {"at_risk"}

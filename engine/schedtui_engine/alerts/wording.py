@@ -17,6 +17,10 @@ from schedtui_engine.text.counting import counted, first_of
 from schedtui_engine.timing.moments import When, iso, span
 
 NAMES_LISTED = 20
+DISAGREEMENT_ADVICE = (
+    "If this is a deploy, finish it. If they are meant to differ, give each its own `name`, or set `per_host` so that "
+    "each machine has its own."
+)
 CLASH_ADVICE = (
     "Rename the task in one of them, or give each its own `prefix`. With `per_host`, each machine has its own."
 )
@@ -48,7 +52,7 @@ class Trouble(Struct, frozen=True):
 
 
 STORE_AWAY = Trouble("{host} cannot use the store", "{host} can use the store again")
-LOAD_ERROR = Trouble("{file} no longer loads", "{file} loads again")
+LOAD_ERROR = Trouble("{schedule} no longer loads", "{schedule} loads again")
 REFUSAL = Trouble("{host} refuses to tick", "{host} ticks again")
 SILENCE = Trouble("server {host} has gone silent", "server {host} is back")
 SOURCE_ERROR = Trouble("the dynamic source {source} fails", "the dynamic source {source} works again")
@@ -75,12 +79,10 @@ def downtime_in_words(schedule: KnownSchedule, when: When = iso) -> str:
     )
 
 
-def disagreement_in_words(hosts: list[str]) -> str:
-    return (
-        f"Runners on {', '.join(hosts[:NAMES_LISTED])} have had different schedules under this name for over "
-        f"{span(DISAGREE_AFTER)}, and undo each other's changes. If a deploy is stuck, finish it. If they are meant to "
-        "differ, give each its own `name`, or set `per_host` so that each machine has its own."
-    )
+def disagreement_in_words(hosts: list[str], *, is_long: bool = True) -> str:
+    have = f"have had different schedules under this name for over {span(DISAGREE_AFTER)}"
+    have = have if is_long else "have different schedules under this name"
+    return f"Runners on {', '.join(hosts[:NAMES_LISTED])} {have}, and undo each other's changes. {DISAGREEMENT_ADVICE}"
 
 
 def clash_in_words(clash: Clash) -> str:

@@ -31,7 +31,7 @@ class Server(Record, frozen=True, kw_only=True):
     sends_alerts: bool = False
     uid: int | None = None
     load_error: str = ""
-    load_failure: tuple[str, float] | None = None  # The file that failed to load, and when it last did.
+    load_failure: tuple[str, float] | None = None  # The schedule that failed to load, and when it last did.
     source_errors: dict[str, str] = {}  # By the name of each dynamic source that fails here.
     unread_sources: tuple[str, ...] = ()  # Those that had given its runner no answer by its last tick.
     behind_alerted_at: float = 0

@@ -41,6 +41,7 @@ class KnownSchedule(Record, frozen=True, kw_only=True):
 
     name: str  # With `per_host`, it ends in `@<host>`.
     host: str = ""  # Set for `per_host`.
+    path: str = ""  # Its file, on the server that recorded `last_tick`.
     zone: str = ""  # Empty until this release of schedtui has ticked it.
     last_tick: float = 0  # It may be half a minute behind, so that servers which tick together need not all write it.
     outage_after: float = 600  # Its own setting, in seconds.
@@ -60,6 +61,12 @@ class KnownSchedule(Record, frozen=True, kw_only=True):
             if min(one.last, other.last) - max(one.first, other.first) >= DISAGREE_AFTER:
                 return sorted({each.host for each in self.releases.values()})
         return []
+
+    def overlapping_hosts(self, since: float) -> list[str]:
+        """Hosts whose releases have ticked since then, if one of those has also ticked after another's first tick."""
+        live = [each for each in self.releases.values() if each.last >= since]
+        overlap = any(min(a.last, b.last) > max(a.first, b.first) for a, b in combinations(live, 2))
+        return sorted({each.host for each in live}) if overlap else []
 
 
 class Catalog(Record, frozen=True, kw_only=True):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import PurePath
 
 from msgspec.structs import replace
 
@@ -15,6 +14,7 @@ from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.notice import OutageFound
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
+from schedtui_engine.planning.deployment import schedule_name
 from schedtui_engine.planning.draft import Draft
 
 
@@ -41,11 +41,11 @@ def record_tick(draft: Draft) -> None:
 
 def record_schedule(draft: Draft) -> None:
     deployment, server = draft.deployment, draft.server
-    (file, failed_at), own_file = server.load_failure or ("", 0), PurePath(draft.settings.schedule).name
+    failed, failed_at = server.load_failure or ("", 0)
     if deployment.load_error:
-        load_error, load_failure = deployment.load_error, (own_file, draft.now)
-    elif file and file != own_file and draft.now - failed_at < draft.settings.outage_after:
-        load_error, load_failure = server.load_error, (file, failed_at)  # Another schedule's, on this state.
+        load_error, load_failure = deployment.load_error, (deployment.name, draft.now)
+    elif failed and not _is_own(draft, failed) and draft.now - failed_at < draft.settings.outage_after:
+        load_error, load_failure = server.load_error, (failed, failed_at)  # Another schedule's, on this state.
     else:
         load_error, load_failure = "", None
     others = [each for each in draft.snapshot.servers if each.id != server.id and each.load_error]
@@ -58,7 +58,8 @@ def record_schedule(draft: Draft) -> None:
         draft.set_control()  # If two hosts recover at once, this makes one of them plan again and send the all-clear.
     if mended - {each.load_error for each in others if each not in replaced}:
         detail = f"It had failed on {', '.join(each.host for each in replaced)}, where it no longer runs."
-        draft.alert(LOAD_ERROR.all_clear(draft.now, detail if replaced else "", file=own_file))
+        name = next((each.load_failure[0] for each in (*replaced, server) if each.load_failure), deployment.name)
+        draft.alert(LOAD_ERROR.all_clear(draft.now, detail if replaced else "", schedule=name))
     draft.set_server(
         schedule_name=deployment.name,
         schedule_path=draft.settings.schedule,
@@ -74,9 +75,14 @@ def record_schedule(draft: Draft) -> None:
 
 
 def _left_after_a_load_error(draft: Draft, server: Server) -> bool:
-    file, failed_at = server.load_failure or (None, 0)
+    failed, failed_at = server.load_failure or ("", 0)
     is_gone = server.stopped or draft.now - failed_at >= draft.settings.outage_after
-    return is_gone and file == PurePath(draft.settings.schedule).name
+    return is_gone and _is_own(draft, failed)
+
+
+def _is_own(draft: Draft, failed: str) -> bool:
+    """A new host that could not load the schedule did not learn the name in its code."""
+    return failed in (draft.deployment.name, schedule_name(draft.settings))
 
 
 def record_outage(draft: Draft) -> None:

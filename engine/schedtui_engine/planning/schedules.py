@@ -28,7 +28,11 @@ def record_tick(draft: Draft) -> None:
         return
     releases[digest] = ReleaseTicks(min(own.first, now) if own else now, now, settings.host)
     fields = {"missed_since": 0, "down": False, "stranded": None, "stranded_count": 0}
-    own_settings = {"zone": draft.deployment.release.zone, "outage_after": settings.outage_after}
+    own_settings = {
+        "path": settings.schedule,
+        "zone": draft.deployment.release.zone,
+        "outage_after": settings.outage_after,
+    }
     draft.set_schedule(before, last_tick=now, releases=releases, **own_settings, **fields)
     if before.stranded_count:
         draft.alert(wording.SCHEDULE_DOWN.all_clear(now, schedule=before.name))

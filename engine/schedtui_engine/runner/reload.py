@@ -74,7 +74,7 @@ class Releases:
             if self.deployment.load_error != (error := services.secrets.mask(str(failure))):
                 self.deployment.load_error = error
                 services.log.problem(f"The schedule no longer loads, so the last good one stays in use. {error}")
-                await in_thread(partial(services.note_load_error, error))
+                await in_thread(partial(services.note_load_error, error, self.deployment.name))
         return False
 
     def end_idle(self, *, every: bool) -> None:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import PurePath
 from typing import Any
 
 from schedtui_engine.alerts.incidents import FOLD_SECONDS, after_delay
@@ -17,8 +16,10 @@ from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Server
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.record import Changes, digest
+from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.notify.notifier import Notifier
 from schedtui_engine.notify.outbox import Outbox
+from schedtui_engine.planning.deployment import schedule_name
 from schedtui_engine.runner.log import Log
 from schedtui_engine.state import process_table
 from schedtui_engine.state.lease import LeaseHolder
@@ -99,16 +100,26 @@ class Services:
         self.log.problem(f"The schedule is falling behind: {cause}")
         self._note(note)
 
-    def note_load_error(self, error: str) -> None:
-        """A deploy that breaks the schedule on every host sends one alert."""
-        now, error, file = self.clock.now(), self.secrets.mask(error), PurePath(self.settings.schedule).name
-        alert = LOAD_ERROR.alert(now, error, file=file, host=self.settings.host)
+    def note_load_error(self, error: str, name: str = "") -> None:
+        """A deploy that breaks the schedule on every host sends one alert. `name` is the schedule's, if it is known."""
+        now, error, settings = self.clock.now(), self.secrets.mask(error), self.settings
 
         def note(server: Server) -> tuple[dict[str, Any], list[Alert]]:
+            failed = name or self._name_without_its_code(server)
+            alert = LOAD_ERROR.alert(now, error, schedule=failed, host=settings.host)
             is_known = server.load_error or any(each.load_error == error for each in self._other_servers())
-            return {"load_error": error, "load_failure": (file, now)}, [] if is_known else [alert]
+            return {"load_error": error, "load_failure": (failed, now)}, [] if is_known else [alert]
 
         self._note(note)
+
+    def _name_without_its_code(self, server: Server) -> str:
+        """A schedule that does not load cannot say its name, but the state may know the name of that file."""
+        settings = self.settings
+        known = [] if settings.name else self.store.find(All(KnownSchedule))
+        names = [each.name for each in known if each.path == settings.schedule and each.host in ("", settings.host)]
+        if server.schedule_name in names:
+            return server.schedule_name
+        return names[0] if len(names) == 1 else schedule_name(settings)
 
     def note_refusal(self, refusal: str) -> None:
         alert = REFUSAL.alert(self.clock.now(), refusal, host=self.settings.host)

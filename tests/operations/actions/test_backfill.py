@@ -63,6 +63,16 @@ def test_failed_redo_holds_up_only_what_it_feeds_until_it_is_retried(pipeline):
     assert pipeline.tick_and_unblock() == ["load 13:00", "total 14:00", "mail 14:00"]
 
 
+def test_progress_tells_of_a_redo_that_will_be_tried_again(world):
+    world.define(load=lambda t: t.hourly().replay_on_catchup())
+    world.tick("12:00")
+    fill(world, "12:00", "12:00", redo=True)
+    world.outcome = lambda row: Status.FAILED
+    world.tick()
+    (notice,) = (each for each in problems(world.operator, world.view) if each.concern == "backfill")
+    assert notice.text.startswith("backfill: 0 of 1 ended, 0 running, 1 to be tried again.")
+
+
 def test_parallel_counts_across_servers_and_cancelling_drops_the_rest(pipeline):
     request = fill(pipeline, "12:00", "16:00", redo=True, parallel=2)
     pipeline.outcome = lambda row: Status.RUNNING

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from schedtui_engine.alerts.wording import DISAGREEMENT_ADVICE
 from schedtui_engine.config.loading import SECRET_SETTINGS
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.release import Release
@@ -73,7 +74,7 @@ def _of_servers(view: Overview) -> Iterator[Finding]:
             fix = f"Run `schedtui check` there. If it is gone for good: `schedtui servers --forget {server.host}`."
             yield Finding(Severity.PROBLEM, "servers", text, fix)
     if any(server.differs_from(view.ticking) for server in view.ticking):
-        fix = "Finish the deploy. `schedtui servers` shows which has which."
+        fix = f"{DISAGREEMENT_ADVICE} `schedtui servers` shows which has which."
         yield Finding(Severity.WARNING, "servers", "The servers run different schedules.", fix)
 
 

@@ -277,6 +277,9 @@ def _of_schedules(view: Overview, when: When) -> Iterator[Problem]:
                     errors = _some(invalid_tasks(answer), "; ", answer.invalid_count)
                     texts.append(f"its dynamic source {source} gives invalid tasks, which do not run: {errors}")
         yield from (Problem(Concern.SCHEDULE, schedule.name, text) for text in texts)
+        # It may be a rolling deploy, but it may also be two projects whose files are both called schedule.py.
+        if not schedule.disagreeing_hosts and (hosts := schedule.overlapping_hosts(view.now - TICKS_OVERDUE_AFTER)):
+            yield Problem(Concern.SCHEDULE, schedule.name, disagreement_in_words(hosts, is_long=False), urgent=False)
 
 
 def _some(texts: list[str], separator: str, count: int = 0) -> str:
@@ -295,7 +298,8 @@ def _of_servers(view: Overview) -> Iterator[Problem]:
         elif server.is_silent(last_tick, outage_after) and (
             names := waiting_for(server, view.servers, view.task_list.host_bound, view.open, view.now)
         ):
-            text = f"silent for {span(view.now - (server.last_tick or 0))}, and {', '.join(names[:3])} waits for it"
+            waits = f"{first_of(names, 3)} {'wait' if names[1:] else 'waits'} for it"
+            text = f"silent for {span(view.now - (server.last_tick or 0))}, and {waits}"
             yield Problem(Concern.SERVER, server.host, text)
         for name, error in (
             server.source_errors.items() if not server.stopped and last_tick - heard_at < outage_after else ()
@@ -429,7 +433,9 @@ def _of_backfills(view: Overview) -> Iterator[Problem]:
         left[row.backfill.id, row.backfill.size].append(row)
     for (id, size), rows in left.items():
         running = sum(row.status is Status.RUNNING for row in rows)
-        text = f"backfill: {size - len(rows):,} of {size:,} ended, {running} running. `schedtui cancel {id}` stops it."
+        text = f"backfill: {size - len(rows):,} of {size:,} ended, {running} running"
+        text += f", {failed:,} to be tried again" if (failed := sum(row.status in FAILURES for row in rows)) else ""
+        text += f". `schedtui cancel {id}` stops it."
         names = first_of(sorted({row.task for row in rows}), 3)
         yield Problem(Concern.BACKFILL, names, text, urgent=False, row=rows[0])
 
