@@ -6,9 +6,11 @@ from zoneinfo import ZoneInfo
 
 from schedtui.console import themes
 from schedtui.demo.shop import ZONE
+from schedtui_engine.definition.loading import compile_schedule
 from schedtui_engine.operations.actions import settling
 from schedtui_engine.operations.queries.report import report
 from tests.console.shop import on_both_stores
+from tests.support.world import schedule_of
 
 
 @on_both_stores
@@ -234,3 +236,17 @@ async def test_the_report_agrees_with_the_engines_for_any_period(shop):
         await operator.sees("31 due: 30 on time, 1 failed", "96.7%")
         await operator.press("escape" + " left" * 13)
         await operator.sees("There is no report", "before the ledger begins")
+
+
+async def test_machines_with_their_own_schedules_can_be_told_apart(shop_with):
+    schedule = schedule_of(cleanup=lambda task: task.hourly())
+    for host in ("web-1", "web-2"):
+        shop = shop_with(schedule, host=host, per_host=True)
+        now = shop.clock.now()
+        shop.release = compile_schedule(schedule, environment="production", host=host, now=now, per_host=True).release
+        shop.runner().tick()
+    async with shop.console() as operator:
+        await operator.press("2")
+        await operator.until(lambda: operator.screen.count("cleanup @web-1") == 2)  # Its lane, and its next slot.
+        await operator.press("6")
+        await operator.sees("elsewhere.py@web-1", "elsewhere.py@web-2")

@@ -158,3 +158,8 @@ def _rules(task: Task) -> list[str]:
         "output not stored": not task.stores_output,
     }
     return [words for words, applies in rules.items() if words and applies]
+
+
+def name(task: Task) -> Content:
+    """Machines may each have a task of one name."""
+    return line(task.name, (f" @{task.own_host}" if task.own_host else "", "faint"))

@@ -55,7 +55,7 @@ class NextRunsTab(View):
         columns: list[Column[Coming]] = [
             Column("In", self._wait, width=7, right=True, order=_start),
             Column("At", lambda row: session.times.slot(row[1], row[0]), order=_start),
-            Column("Task", lambda row: row[0].name, 22, session.name_width, is_name=True),
+            Column("Task", lambda row: tasks.name(row[0]), 22, session.name_width, is_name=True),
             Column("When", lambda row: tasks.timing(session, row[0]), 12, from_width=110),
             Column("Then", self._then, 12, REST, order=_start),
         ]

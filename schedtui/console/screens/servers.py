@@ -84,7 +84,8 @@ class ServersTab(View):
         if server.load_error:
             return line(("✗ does not load: ", "bad"), server.load_error)
         other = server.differs_from(self.session.view.servers)
-        return (f"! differs from {other.host}", "warn") if other else (server.schedule_digest[:7], "soft")
+        release = (f"! differs from {other.host}", "warn") if other else (server.schedule_digest[:7], "soft")
+        return line(f"{server.schedule_name} " if self.session.view.schedules[1:] else "", release)
 
 
 def _skew(server: Server) -> Part:

@@ -5,7 +5,7 @@ from operator import itemgetter
 
 from textual.content import Content
 
-from schedtui.console.formatting import charts
+from schedtui.console.formatting import charts, tasks
 from schedtui.console.formatting.text import BLANK, line
 from schedtui.console.reader import Reader
 from schedtui.console.session import Session
@@ -37,7 +37,7 @@ AHEAD = marks.Mark("·", "to come", "accent")
 class Lanes(Table[Task]):
     def __init__(self, session: Session, id: str, *, head: int = 1) -> None:
         columns: list[Column[Task]] = [
-            Column("Task", lambda task: task.name, 20, session.name_width, is_name=True),
+            Column("Task", tasks.name, 20, session.name_width, is_name=True),
             Column("", self._lane, 48, fills=True),
         ]
         super().__init__(id, columns, lambda task: task.id, head=head)

@@ -216,7 +216,7 @@ class TasksTable(MarkableTable[Entry]):
                 (f" {len(entry.tasks) or entry.unread:,}", "soft"),
             )
         indent = "  " if self._listing.value and self._listing.value.is_member(entry) else ""
-        return line(indent + entry.name, (f" @{entry.own_host}" if entry.own_host else "", "faint"))
+        return line(indent, tasks.name(entry))
 
     def _state(self, entry: Entry) -> Part:
         if isinstance(entry, Task):
