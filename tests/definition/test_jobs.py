@@ -11,11 +11,11 @@ import pytest
 import redis
 from msgspec.structs import replace
 
-from schedtui_engine.base.errors import LoadError
+from schedtui_engine.base.errors import JobFailed, LoadError
 from schedtui_engine.definition.loading import check
 from schedtui_engine.definition.queues import jobs
-from schedtui_engine.definition.queues.backends import JobFailed
 from schedtui_engine.model.ledger import Status
+from schedtui_engine.processes.script import result_of_error
 from tests.support.servers import RedisServer
 
 # Each `work` reports its argument and job id, and fails while the key `broken` is set.
@@ -118,8 +118,11 @@ def test_a_job_is_handed_over_with_its_slot_and_can_be_awaited(project, queue, d
     assert done(db)[1] != job_id
 
     db.set("broken", 1)
-    with pytest.raises(JobFailed, match="card declined"):
+    with pytest.raises(JobFailed, match="card declined") as failure:
         wait(run)
+    # With no id in it, failures with one cause share a line, and `ack` can tell another exception from this one.
+    result = result_of_error(failure.value, captured=False)
+    assert (result.summary, "schedtui_engine" in result.error) == ("ValueError: card declined", False)
     db.delete("broken")
     assert wait(replace(run, attempt=2)) is Status.SUCCEEDED
     assert db.llen("done") == 2

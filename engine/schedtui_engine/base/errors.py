@@ -31,3 +31,11 @@ class StoreUnavailable(StoreError):
 
 class NoState(SchedtuiError):
     """Nothing has created the store yet."""
+
+
+class JobFailed(Exception):
+    """A job ran on its queue, and did not succeed. `summary` is its own exception in one line, and has no id."""
+
+    def __init__(self, job: str, summary: str, traceback: str = "") -> None:
+        self.summary = summary.strip().partition("\n")[0]
+        super().__init__(f"{job} did not succeed:\n{traceback.strip() or summary}")

@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import schedtui_engine
+from schedtui_engine.base.errors import JobFailed
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.processes.protocol import Result, shortened
 from schedtui_engine.text.sanitising import encodable
@@ -83,8 +84,11 @@ def result_of_error(error: BaseException, captured: bool) -> Result:
         return Result(Status.FAILED, error.code & 255 or 1) if error.code else Result(exit_code=0)
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(_OURS)]
-    text = encodable(shortened("".join(report.format()).strip(), _LONGEST_ERROR))
-    first_line = str(report).strip().partition("\n")[0][:_LONGEST_ERROR]
+    first_line = str(report).strip().partition("\n")[0]
+    text, summary = "".join(report.format()), f"{type(error).__name__}: {first_line}"
+    if isinstance(error, JobFailed):  # The exception that matters was raised in the queue's worker.
+        text, summary = str(error), error.summary
+    text = encodable(shortened(text.strip(), _LONGEST_ERROR))
     with suppress(Exception):
         if sys.excepthook is not sys.__excepthook__ and not isinstance(error, SystemExit):
             step = error.__traceback__
@@ -93,7 +97,7 @@ def result_of_error(error: BaseException, captured: bool) -> Result:
             sys.excepthook(type(error), error.with_traceback(step), step)
         elif captured:
             print(text, file=sys.stderr)
-    return Result(Status.FAILED, 1, text, encodable(f"{type(error).__name__}: {first_line}".removesuffix(": ")))
+    return Result(Status.FAILED, 1, text, encodable(summary[:_LONGEST_ERROR].removesuffix(": ")))
 
 
 def _children() -> set[int]:

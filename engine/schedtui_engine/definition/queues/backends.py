@@ -7,6 +7,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any, NamedTuple, Protocol
 
+from schedtui_engine.base.errors import JobFailed
 from schedtui_engine.definition import django_site
 from schedtui_engine.definition.call_site import Misuse
 
@@ -17,10 +18,6 @@ Poll = Callable[[], bool]
 class Sent(NamedTuple):
     job_id: str
     poll: Poll
-
-
-class JobFailed(Exception):
-    """The job ran on its queue, and did not succeed."""
 
 
 class BrokerUnreachable(Exception):
@@ -86,7 +83,8 @@ class CeleryQueue:
         def poll() -> bool:
             ended, failed = _outcome(result)
             if failed is not None:
-                raise JobFailed(f"Celery job {failed.id}: {failed.result!r}\n{failed.traceback or ''}".strip())
+                summary = f"{type(failed.result).__name__}: {failed.result}"
+                raise JobFailed(f"Celery job {failed.id}", summary, failed.traceback or "")
             return ended
 
         return Sent(result.id, poll)
@@ -125,6 +123,12 @@ def _outcome(result: Any) -> tuple[bool, Any]:
         if earlier is not None:
             return True, earlier
     return ended, failed
+
+
+def _exception_in(traceback: str) -> str:
+    """In a printed traceback, it is the first line with no indent after the last frame."""
+    lines = traceback.rpartition('\n  File "')[2].splitlines()
+    return next((line for line in lines[1:] if not line.startswith(" ")), traceback.strip())
 
 
 class RQQueue:
@@ -166,10 +170,10 @@ class RQQueue:
             try:
                 status = job.get_status(refresh=not self.is_eager()).value
             except InvalidJobOperation:
-                raise JobFailed(f"RQ job {job.id} was deleted before its result was read") from None
+                raise JobFailed(f"RQ job {job.id}", "the job was deleted before its result was read") from None
             if status in ("failed", "stopped", "canceled"):
                 cause = getattr(job.latest_result(), "exc_string", None) or ""
-                raise JobFailed(f"RQ job {job.id} {status}\n{cause}".strip())
+                raise JobFailed(f"RQ job {job.id}", _exception_in(cause) or f"the job's status is {status}", cause)
             return bool(status == "finished")
 
         return Sent(job.id, poll)
@@ -209,7 +213,7 @@ class DramatiqQueue:
             except ResultMissing:
                 return False
             except ResultFailure as error:
-                raise JobFailed(f"Dramatiq job {job_id}: {error}") from None
+                raise JobFailed(f"Dramatiq job {job_id}", f"{error.orig_exc_type}: {error.orig_exc_msg}") from None
             return True
 
         return Sent(job_id, poll)
@@ -249,7 +253,7 @@ class DjangoQueue:
                 raise
             if result.status == "FAILED":
                 cause = result.errors[-1].traceback if result.errors else ""
-                raise JobFailed(f"Django task {result.id} failed\n{cause}".strip())
+                raise JobFailed(f"Django task {result.id}", _exception_in(cause) or "the task failed", cause)
             return bool(result.is_finished)
 
         return Sent(str(result.id), poll)

@@ -8,13 +8,13 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from schedtui_engine.api.run import Run
+from schedtui_engine.base.errors import JobFailed
 from schedtui_engine.definition import runnables
 from schedtui_engine.definition.builder import Builder, TaskBody, TaskBuilder
 from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.definition.loaded_schedule import Function, Hook
 from schedtui_engine.definition.queues.backends import (
     BrokerUnreachable,
-    JobFailed,
     Poll,
     queue_of,
 )
