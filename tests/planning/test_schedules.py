@@ -121,6 +121,7 @@ def test_first_schedule_keeps_a_name_that_another_gives_to_a_different_command(w
     assert [(each.task.name, each.hazard) for each in diff(operator, local.deployment.release)] == [("cleanup", True)]
     assert tick_all(world, "09:59", "10:00", b=b, a=a) == ["cleanup 10:00 on a"]
     assert (world.task("cleanup").summary, world.headlines) == ("rm /tmp/a", ["b.py clashes with another schedule"])
+    assert world.alerts[0].host == "b"
     (problem,) = world.problems()
     assert all(words in problem for words in ("a.py has another command called cleanup", "`prefix`", "`per_host`"))
 

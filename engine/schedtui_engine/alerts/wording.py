@@ -61,7 +61,7 @@ SCHEDULE_DOWN = Trouble("the schedule {schedule} is down", "the schedule {schedu
 DISAGREEMENT = Trouble("the servers of {schedule} run different schedules", "the servers of {schedule} agree again")
 CLASH = Trouble("{schedule} clashes with another schedule", "{schedule} no longer clashes with another", Topic.DEPLOY)
 INVALID_TASKS = Trouble(
-    "the dynamic source {source} gives invalid tasks", "the tasks of {source} are all valid again", Topic.DEPLOY
+    "the dynamic source {source} gives invalid tasks", "{source} no longer gives invalid tasks", Topic.DEPLOY
 )
 
 

@@ -267,7 +267,8 @@ class Draft:
             self.alert(alert)
 
     def alert(self, alert: Alert) -> None:
-        self.alerts.append(self.changes.put(alert))
+        """It names this host unless it is about another, since any runner may be the one that sends it."""
+        self.alerts.append(self.changes.put(alert, host=alert.host or self.settings.host))
 
 
 def _taken_by_others(schedule: KnownSchedule) -> set[str]:
