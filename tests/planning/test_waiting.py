@@ -268,3 +268,16 @@ def test_runs_for_later_go_side_by_side_only_in_the_background(sparse, backgroun
         later.run_at(sparse.operator, sparse.view, sparse.task("a"), at("12:05"), None, {})
     sparse.tick("12:05")
     assert list(map(len, sparse.plan.lines)) == lines
+
+
+def test_end_of_a_pause_wakes_each_hosts_own_slots(sparse):
+    sparse.define(a=lambda t: t.daily_at("12:01").on_every_server().replay_on_catchup())
+
+    def tick_both(time):
+        return sparse.tick(time, host="web-1") + sparse.tick(time, host="web-2")
+
+    tick_both("12:00")
+    pausing.pause(sparse.operator, None)
+    assert tick_both("12:01") == []
+    pausing.resume(sparse.operator, None)
+    assert tick_both("12:02") == ["a 12:01", "a 12:01"]

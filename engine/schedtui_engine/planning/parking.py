@@ -39,12 +39,19 @@ def wake_rows(draft: Draft) -> None:
     is_stale = is_stale and draft.snapshot.has_parked
     if is_stale or draft.intent.purpose in (Purpose.CATCH_UP, Purpose.PREVIEW):
         rows = draft.read_parked()
-        draft.woken |= {row.id for row in rows if is_stale and row.task_id in draft.deployment.defined}
+        draft.woken |= {row.id for row in _of_this_schedule(draft, rows)} if is_stale else set()
         draft.reviews = is_stale
 
     due = draft.include(row for row in draft.snapshot.to_wake if row.parked)
     draft.woken |= {row.id for row in due if row.parked and row.parked.until <= draft.now}
     wake_waiters(draft)
+
+
+def _of_this_schedule(draft: Draft, rows: list[Row]) -> list[Row]:
+    """This runner may lack some of its schedule's tasks: another host's own, or those of a newer answer."""
+    deployment = draft.deployment
+    others = draft.stored(Task, {row.task_id for row in rows} - deployment.defined.keys())
+    return [row for row in rows if row.task_id not in others or deployment.name in others[row.task_id].schedules]
 
 
 def wake_waiters(draft: Draft) -> None:
