@@ -81,6 +81,10 @@ def test_backfill_runs_the_range_once_oldest_first(shop):
         "task": "backup",
         "slots": ["2026-03-02T09:40:00Z", "2026-03-02T09:50:00Z"],
         "left_alone": 1,
+        "runs": [
+            {"task": "backup", "slot": f"2026-03-02T09:{minute}:00Z", "redo": False, "waits": False}
+            for minute in (40, 50)
+        ],
     }
     assert re.findall("dumped .*T(.....)", shop.call("backfill", *span).out) == ["09:40", "09:50"]
     assert shop.call("backfill", *span).out == "No slot in that range is left to run.\n"

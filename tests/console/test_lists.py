@@ -143,7 +143,7 @@ async def test_many_dynamic_tasks_are_one_line_and_the_first_paint_does_not_read
     async with shop.console() as operator:
         await operator.sees("⊞ digests 1,200", "✗ 1 failing", "1,199 ok")
         first = next(view for view in painted if view.tasks)
-        assert ([task.name for task in first.tasks], first.sources) == (["static"], {"digests": 1200})
+        assert ([task.name for task in first.tasks], first.source_sizes) == (["static"], {"digests": 1200})
 
         looked_at = []
         state_of = Overview.state_of

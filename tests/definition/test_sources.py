@@ -26,7 +26,7 @@ DIGESTS = """
 
 
 def source_of(project, body):
-    (source,) = project.load(body).source_sizes.values()
+    (source,) = project.load(body).sources.values()
     return source
 
 
@@ -108,7 +108,7 @@ from msgspec import json
 from schedtui import Run
 from schedtui_engine.definition.loading import load
 from schedtui_engine.model.release import SourceReading
-source = load("schedule.py", environment="production", host="h", now=0).source_sizes["made"]
+source = load("schedule.py", environment="production", host="h", now=0).sources["made"]
 run = Run(id="r1", task="t", slot=0, timezone="UTC")
 a, b, c = (source.definition(each.recipe) for each in json.decode(open("reading.json").read(), type=SourceReading).new.values())
 a.before[0](run), a.work.call(run), b.work.call(run), print(c.work.argv(run)[-1])

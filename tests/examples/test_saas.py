@@ -46,14 +46,14 @@ def test_it_lives_through_an_outage_and_a_failed_backup_on_two_servers(example, 
             tick(site, f"2027-02-06T{minute}")
         assert (site.statuses("backup")[-1], site.statuses("upload")[-1]) == ("failed", "deferred")
         assert "backup" in site.ask("why", "upload")["explanation"]
-        (failure,) = alerts()
-        assert "backup" in failure
+        failure, risk = alerts()
+        assert "backup failed" in failure and "upload is at risk" in risk
 
         (site.folder / "data/disk-full").unlink()
         site.run("retry", "backup", "--no-wait")
         tick(site, "2027-02-06T01:03")
         assert made(site, "offsite") == [*days, "02-06"]
-        (all_clear,) = alerts()[1:]
+        (all_clear,) = alerts()[2:]
         assert "backup" in all_clear
         assert site.ask("status")["healthy"]
 
