@@ -58,6 +58,7 @@ def test_under_cron_a_source_is_called_once_a_tick_and_none_of_its_tasks_run_wit
     site.advance(60)
     assert runner.wait() == 0
     assert "took more than 1m" in str(site.ask("status", code=1)["problems"])
+    customers(site, "oops")  # `list` calls the source too.
     assert (len(site.notes()), web.count("digests fails"), "digest-1" in site.call("list").out) == (2, 1, True)
 
 
