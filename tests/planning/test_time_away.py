@@ -164,6 +164,7 @@ def test_bad_value_stops_only_its_own_task_and_that_time_is_downtime(world, rows
     assert "it is invalid" in why(world.operator, world.view, world.task("ada"), at("10:00")).explanation
     rows |= {"ada": hourly, "new": hourly}
     assert (sorted(world.tick("10:16")), world.problems()) == (["ada 10:00", "new 10:00"], [])
+    assert world.headlines[1:] == ["customers no longer gives invalid tasks"]
 
 
 @pytest.mark.parametrize(
