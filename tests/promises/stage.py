@@ -389,9 +389,8 @@ class Stage:
         return plan
 
     def _may_unblock(self, plan):
-        return plan.control.queues or any(
-            plan.tasks[each.task_id].needs for each in self.model.stored.open.values() if each.task_id in plan.tasks
-        )
+        rows = (each for each in self.model.stored.open.values() if each.task_id in plan.tasks)
+        return plan.control.queues or any(plan.tasks[each.task_id].needs or each.cause == "order" for each in rows)
 
     def _ask_why(self, runner):
         """About the first slot of a few rows that wait."""

@@ -23,7 +23,7 @@ def offer_replays(draft: Draft) -> None:
     facts = DraftFacts(draft)
     owing: dict[str, tuple[Task, list[Row]]] = {}
     rows = [row for row in draft.open_rows() if row.owed and not row.owner and row.id not in draft.offers]
-    rows = rows if draft.passes else [row for row in rows if row.parked]
+    rows = rows if draft.passes else [row for row in rows if row.parked or row.cause is Cause.NEEDS]
     sources.read_dropped_tasks(draft, rows)
     for row in sorted(rows, key=lambda row: row.slot):
         task = draft.task(row.task_id)
