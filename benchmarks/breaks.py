@@ -158,7 +158,7 @@ MUTATIONS = [
     ),
     *_in(
         "planning/recording.py",
-        ("a slot starts early", "if due > draft.now and", "if due > draft.now + 60 and", "jitter_longer_than"),
+        ("a slot starts early", "if due > draft.now and", "if due > draft.now + 60 and", "does_not_start_early_behind"),
         ("a late slot is missed", "draft.now - draft.settings.min_gap", "draft.now - 1", "is_late_not_missed"),
         ("jitter reorders slots", "max(due, task.start_of(slot))", "task.start_of(slot)", "jitter_longer_than"),
         (
@@ -185,7 +185,7 @@ MUTATIONS = [
             "a timeline stands on its last slot",
             "recorded_to(stretch.through + 1)",
             "recorded_to(stretch.through)",
-            "gap_is_one_outage",
+            "pause_skips_plain_slots",
         ),
         (
             "restore: slots since the backup are replayed",
@@ -256,7 +256,7 @@ MUTATIONS = [
             "schedules: one removes another's task",
             "if others := draft.other_schedules(task):",
             "if others := []:",
-            "stays_while_any_live",
+            "renamed_file_takes_over_quietly",
         ),
     ),
     *_in(
@@ -265,7 +265,7 @@ MUTATIONS = [
             "away: a removal drops slots",
             "recording.advance(draft, task, timeline, starts=True, early=True)",
             "timeline",
-            "outage_took_is_announced",
+            "records_the_outage_before_it",
         ),
         ("away: releases cannot take turns", " or draft.horizon < timeline.retires_at", "", "returns_soon_goes_on"),
         ("away: slots are replayed unasked", "piece.reason or away", "piece.reason", "long_time_away_are_held"),
@@ -371,7 +371,7 @@ MUTATIONS = [
             "restore: slots wait for a tick to be held",
             "in draft.stored(Task, behind).values():",
             "in ():",
-            "settled_before_any_tick",
+            "declare_a_restore_that_nothing",
         ),
         ("restore: a pause is lifted", '"task_pauses", ', "", "emptied_store_lifts_no"),
         (

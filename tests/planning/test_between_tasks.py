@@ -162,11 +162,11 @@ def test_two_servers_that_race_for_one_place_do_not_both_get_it(local_world):
 
     def overtaken(changes):
         world.store._write = write
-        quick.tick()
+        quick.tick(Purpose.STEP)
         write(changes)
 
     world.store._write = overtaken
-    slow.tick()
+    slow.tick(Purpose.STEP)
     assert (world.started, world.story("a")) == (["b 12:00"], ["12:00 waiting owed"])
 
 

@@ -214,3 +214,11 @@ def test_previous_slot_is_the_one_that_the_task_really_had(world):
         ("06-03T03:30", "04T01:00"),
         ("06-04T01:00", "04T03:00"),
     ]
+
+
+def test_tick_that_leaves_a_task_out_records_the_outage_before_it(world):
+    world.define(a=lambda t: t.hourly().replay_on_catchup(), b=lambda t: t.daily())
+    world.tick("09:30")
+    world.define(b=lambda t: t.daily())
+    world.tick("11:30")
+    assert (world.story("a"), world.rows("a")[0].cause) == (["10:00..11:00 missed owed"], "downtime")
