@@ -40,7 +40,7 @@ BREAKS = {
             "pass",
             "retry_starts_on_its",
         ),
-        ("a success unblocks nothing", "dispatcher.unblocked |= recorded.waits or", "_ =", "sees_a_chain_and"),
+        ("a success unblocks nothing", "dispatcher.unblocked |= recorded.waits or", "_ =", "followers_of_a_slow_run"),
     ],
     "runner/timeouts.py": [
         ("a stopped run keeps its result", "status=verdict.status, ", "", "sigterm_starts_nothing"),
