@@ -1,6 +1,7 @@
 """An upgrade gives the shape of a fresh state and the content of the old one, whatever happens on the way."""
 
 import json
+import re
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -68,6 +69,8 @@ def shape(location, prefix):
             found[name] += [sorted(part(name), key=lambda each: each["name"]) for part in parts]
         found["view"] = inspector.get_view_definition(f"{prefix}runs")
     text = json.dumps(found, default=lambda part: str(part) if isinstance(part, sa.TextClause) else repr(part))
+    # A table that is kept has the collation of the server that was dumped. No text column is compared or sorted.
+    text = re.sub(r"(?<=LONGTEXT\()(charset='utf8mb4', )?collation='utf8mb4_\w+'", "", text)
     return json.loads(text.replace(prefix, ""))
 
 
