@@ -174,8 +174,8 @@ class RQQueue:
             if status in ("failed", "stopped", "canceled"):
                 cause = getattr(job.latest_result(), "exc_string", None) or ""
                 raise JobFailed(f"RQ job {job.id}", _exception_in(cause) or f"the job's status is {status}", cause)
-            # RQ 2.0 leaves a job `started` if it has run it at once and keeps no result.
-            return bool(status == "finished" or (status == "started" and self.is_eager()))
+            # RQ 2.0 leaves a job `queued` if it has run it at once and keeps no result.
+            return bool(status == "finished" or (status == "queued" and self.is_eager()))
 
         return Sent(job.id, poll)
 
