@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from schedtui_engine.alerts.incidents import after_delay
 from schedtui_engine.alerts.wording import long_wait_headline
 from schedtui_engine.model import transitions
-from schedtui_engine.model.ledger import FAILURES, Row, Status, Trigger
+from schedtui_engine.model.ledger import Row, Status, Trigger
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.retries import Replay
 from schedtui_engine.model.task import Task
@@ -27,7 +27,7 @@ def offer_replays(draft: Draft) -> None:
     sources.read_dropped_tasks(draft, rows)
     for row in sorted(rows, key=lambda row: row.slot):
         task = draft.task(row.task_id)
-        if task and (waiting.is_in_backlog(row, task) or (facts.by_hand and row.status in FAILURES)):
+        if task and waiting.is_for_the_pass(row, task, facts):
             owing.setdefault(task.id, (task, []))[1].append(row)
         elif (
             task

@@ -92,6 +92,11 @@ def is_in_backlog(row: Row, task: Task) -> bool:
     return task.retry is None if row.status in FAILURES else row.cause is not Cause.NEEDS
 
 
+def is_for_the_pass(row: Row, task: Task, facts: PlanFacts) -> bool:
+    """A pass by hand also takes the failures that `retry` would otherwise try again."""
+    return is_in_backlog(row, task) or (facts.by_hand and row.status in FAILURES)
+
+
 def may_be_passed_over(row: Row) -> bool:
     """`within` and `latest_only` spare what only waits for its turn, what was asked for, and what may have run."""
     is_current = row.status is Status.WAITING and (row.trigger is Trigger.SCHEDULED or row.cause is Cause.RESOURCE)
@@ -160,7 +165,7 @@ def _held(row: Row, _task: Task, _facts: Facts) -> Verdict | None:
 
 
 def _not_this_pass(row: Row, task: Task, facts: PlanFacts) -> Verdict | None:
-    if not (is_in_backlog(row, task) or (facts.by_hand and row.status in FAILURES)):
+    if not is_for_the_pass(row, task, facts):
         return None
     if facts.is_replaying(task):
         return Verdict(Then.STAY, Reason(Cause.REPLAYING), parks=False)
