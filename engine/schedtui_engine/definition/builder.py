@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from schedtui_engine.definition import clauses, limits, validate
 from schedtui_engine.definition.call_site import CallSite, Misuse, caller
+from schedtui_engine.definition.calls import EMPTY, joined_lists, remembering
 from schedtui_engine.definition.clauses import BUSINESS_DAY, ROLL, Pace, clause
 from schedtui_engine.definition.dates import GivenDates
 from schedtui_engine.definition.frequencies import Frequencies
@@ -26,24 +27,20 @@ _MOST_BUSINESS_DAYS = 23
 TIMING_VALUES = ("between", "starting", "until", "business_holidays", "roll_holidays")
 TIMING_LISTS = ("unless_between", "except_on")
 _FOR_ONE_KIND = frozenset({"wait_for_result", "stdin", "shell", "pipefail"})
-# Tasks with no lists or tables share this one. So `_lists` and `_tables` are always replaced, never changed in place.
-_EMPTY: dict[str, Any] = {}
 
 
+@remembering(
+    *("between", "unless_between", "starting", "until", "jitter", "retry", "done_by", "tag", "environments", "on_host"),
+    *("without_overlapping", "timeout", "warn_after", "replay_on_catchup", "run_in_background", "reuse_worker"),
+)
 class Builder(Frequencies):
-    """The methods that tasks and groups share. Each checks its arguments, and keeps them under its own name.
+    """The methods that tasks and groups share."""
 
-    A task's entry in `_values` replaces its group's. Its entries in `_lists` and `_tables` are added to the group's.
-    """
-
-    __slots__ = ("_lists", "_place", "_tables", "_values")
+    __slots__ = ("_place",)
 
     def __init__(self, place: CallSite) -> None:
+        super().__init__()
         self._place = place
-        self._clauses = ()
-        self._values: dict[str, Any] = {}
-        self._lists: dict[str, tuple[Any, ...]] = _EMPTY
-        self._tables: dict[str, dict[str, Any]] = _EMPTY
 
     def timezone(self, zone: str | tzinfo) -> Self:
         """The zone in which the times are meant, such as `"Europe/London"`."""
@@ -345,24 +342,6 @@ class Builder(Frequencies):
             raise Misuse(f"{method}() takes a function, not {type(function).__name__}; pass it without calling it")
         return self._append(method, (function, caller()))
 
-    def _set(self, method: str, value: object, conflict: str = "") -> Self:
-        if self._values.setdefault(method, value) != value:
-            raise Misuse(conflict or f"{method}() contradicts an earlier {method}()")
-        return self
-
-    def _append(self, key: str, *values: object) -> Self:
-        if values:
-            self._lists = self._lists | {key: self._lists.get(key, ()) + values}
-        return self
-
-    def _merge(self, method: str, values: dict[str, Any]) -> Self:
-        table = dict(self._tables.get(method, {}))
-        self._tables = self._tables | {method: table}
-        for name, value in values.items():
-            if table.setdefault(name, value) != value:
-                raise Misuse(f"{method}() contradicts an earlier {method}() about {name}")
-        return self
-
 
 class TaskBody(Struct, frozen=True):
     """What a task runs. For `exec` and `command`, `target` is the shell line, if any, and `args` the words."""
@@ -402,7 +381,10 @@ class TaskBuilder(Builder):
     __slots__ = ("_body", "_earlier", "_groups")
 
     def __init__(self, place: CallSite, body: TaskBody, groups: tuple[GroupBuilder, ...]) -> None:
-        super().__init__(place)
+        # Calling the base classes for these would make a large schedule a tenth slower to run.
+        self._clauses, self._values = (), {}
+        self._lists = self._tables = EMPTY
+        self._place = place
         self._body = body
         self._groups = groups
         self._earlier: tuple[TaskBuilder, ...] = ()  # Each holds the timing calls from before one `also`.
@@ -440,17 +422,17 @@ class TaskBuilder(Builder):
         if not self._groups:
             return self
         merged = TaskBuilder(self._place, self._body, ())
-        merged._earlier = tuple(each._with_groups() for each in self._earlier)
-        outer, *inner = *self._groups, self
-        merged._clauses, merged._lists, merged._tables = outer._clauses, outer._lists, outer._tables
-        merged._values |= outer._values
-        for layer in inner:
+        if self._earlier:
+            merged._earlier = tuple(each._with_groups() for each in self._earlier)
+        for layer in (*self._groups, self):
             merged._clauses = clauses.inherit(merged._clauses, layer._clauses) if merged._clauses else layer._clauses
             merged._values |= layer._values
-            for key, values in layer._lists.items():
-                merged._append(key, *values)
-            for key, table in layer._tables.items():
-                merged._tables = merged._tables | {key: merged._tables.get(key, {}) | table}
+            if layer._lists:
+                merged._lists = joined_lists(merged._lists, layer._lists) if merged._lists else layer._lists
+            if (outer := merged._tables) and layer._tables:
+                merged._tables = outer | {key: outer.get(key, {}) | table for key, table in layer._tables.items()}
+            elif layer._tables:
+                merged._tables = layer._tables
         return merged
 
     def _check_kind(self) -> None:

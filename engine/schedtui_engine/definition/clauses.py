@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from schedtui_engine.definition.call_site import Misuse
 from schedtui_engine.timing import expression
 from schedtui_engine.timing.expression import DATE, HOUR, MINUTE, WEEKDAY, YEAR
 
@@ -72,6 +73,16 @@ def clause(method: str, pace: Pace | None, says: Fields, assumes: Fields | None 
 @lru_cache(maxsize=8192)
 def _shared(method: str, pace: Pace | None, says: tuple[Any, ...], assumes: tuple[Any, ...]) -> Clause:
     return Clause(method, pace, dict(says), dict(assumes))
+
+
+@lru_cache(maxsize=65536)
+def joined(earlier: tuple[Clause, ...], later: tuple[Clause, ...]) -> tuple[Clause, ...]:
+    """The clauses of one chain. Raises `Misuse` if they conflict."""
+    for first in earlier:
+        for each in later:
+            if conflict := each.conflict(first):
+                raise Misuse(conflict)
+    return earlier + later
 
 
 @lru_cache(maxsize=8192)

@@ -24,11 +24,19 @@ class CodeCompiler:
     def __init__(self, schedule: Schedule) -> None:
         self._schedule = schedule
         self._expanded = cache(os.path.expanduser)
+        self._bare_calls: dict[int, Definition] = {}  # By the id of the function, which the builders keep alive.
         self._binder = Binder({})
         self._binder = Binder({kind: self._hook(*factory) for kind, factory in schedule._factories.items()})
 
     def definition(self, builder: TaskBuilder, key: str) -> Definition:
-        lists, env = builder._lists, builder._tables.get("env", {})
+        body, values, lists = builder._body, builder._values, builder._lists
+        if not builder._tables and HOOKS.isdisjoint(lists) and "cwd" not in values and "user" not in values:
+            if body.args or body.kwargs or body.kind != "call" or isinstance(body.target, str):
+                return Definition(work=self._work(builder, key))
+            if (known := self._bare_calls.get(id(body.target))) is None:
+                known = self._bare_calls[id(body.target)] = Definition(work=self._work(builder, key))
+            return known
+        env = builder._tables.get("env", {})
         hooks = {name: tuple(self._hook(*each) for each in lists[name]) for name in lists if name in HOOKS}
         if builder._body.verbatim:
             env = {name: runnables.as_written(value) for name, value in env.items()}

@@ -1,7 +1,7 @@
 """Makes `Task` records from the calls that a user chained, with their keys, timings and outlets."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,6 +11,7 @@ from schedtui_engine.base.errors import LoadError
 from schedtui_engine.definition import limits
 from schedtui_engine.definition.builder import NO_BODY, TaskBuilder
 from schedtui_engine.definition.call_site import CallSite, Misuse
+from schedtui_engine.definition.calls import EMPTY
 from schedtui_engine.definition.clauses import Pace
 from schedtui_engine.definition.compile_code import HOOKS
 from schedtui_engine.definition.compile_timing import TimingCompiler
@@ -25,6 +26,7 @@ from schedtui_engine.timing.expression import NEVER
 from schedtui_engine.timing.slots import Timing
 
 _ERROR_LENGTH = 500
+_NO_TIMING = Timing(NEVER)
 _FILTERS = frozenset({"when", "skip", "wait_until"})
 _AFTER = frozenset({"after", "on_success", "on_failure"})
 _OUTLETS = frozenset(Outlets.__struct_fields__)
@@ -73,6 +75,14 @@ class Identity(Struct, gc=False):
     is_shadowed: bool = False  # Another task has its key here, and this one is for another environment or host.
 
 
+class _Traits(Struct, gc=False):
+    """What tasks share whose calls differ only in their name, description and timing."""
+
+    task: Task
+    outlets: Outlets | None
+    builder: TaskBuilder  # It is kept so that the ids in its key are not used again.
+
+
 class TaskCompiler:
     """Makes `Task` records, for the schedule or for one call of a source. For a source, `beside` is the schedule's."""
 
@@ -83,6 +93,8 @@ class TaskCompiler:
         self._context = context
         self._beside, self._is_source = beside, is_source
         self._timings = TimingCompiler(context.schedule._zone, now)
+        self._traits: dict[Hashable, _Traits] = {}
+        self._summaries: dict[int, str] = {}  # Of calls with no arguments, by the id of the function.
 
     def identify(self, builders: Sequence[TaskBuilder]) -> list[Identity]:
         """Gives each task its timing and its key, and checks the tasks against each other. Raises `LoadError`."""
@@ -136,37 +148,80 @@ class TaskCompiler:
         holders[identity.key] = identity
         return identity
 
-    def task(self, identity: Identity, order: int, source: str = "") -> Task:
-        builder = identity.builder
-        value, lists, tables = builder._values.get, builder._lists, builder._tables
-        env = tables.get("env", {})
-        namer = self._context.namer
-        summary = identity.summary or (namer.summary_without_arguments if source else namer.summary)(builder._body)
-        description = value("description", "")
-        task = Task(
+    def task(self, identity: Identity, order: int, source: str = "") -> tuple[Task, Outlets | None]:
+        builder, name = identity.builder, identity.name
+        body, env = builder._body, builder._tables.get("env", EMPTY)
+        shared = builder._values.copy()
+        named, description = shared.pop("name", None) is not None, shared.pop("description", "")
+        shared.pop("timezone", None)
+        lists = tuple(builder._lists.items()) if HOOKS.isdisjoint(builder._lists) else id(builder._lists)
+        calls = (source, id(builder._tables), lists, *shared.items())
+        if (traits := self._traits.get(calls)) is None:
+            traits = self._traits[calls] = _Traits(self._shared(builder, source), self._outlets(builder), builder)
+        task = replace(
+            traits.task,
             id=digest(identity.key),
             key=identity.key,
-            name=cut(identity.name, limits.NAME_LENGTH),
-            named=value("name") is not None,
-            kind=builder._body.kind,
+            name=cut(name, limits.NAME_LENGTH),
+            named=named,
+            kind=body.kind,
             timing=identity.timing,
-            summary=cut(self.secrets.masked(summary, env), limits.NAME_LENGTH),
-            description=description and self.secrets.masked(storable(description), env),
+            summary=self._summary(identity, env, source),
             place=builder._place.short,
             order=order,
+        )
+        if description or identity.own_host or identity.at_boot:
+            description = description and self.secrets.masked(storable(description), env)
+            task = replace(task, description=description, own_host=identity.own_host, at_boot=identity.at_boot)
+        if body.kind == "job" and not task.reuse_worker and "reuse_worker" not in shared:
+            from schedtui_engine.definition.queues.jobs import only_queues
+
+            task = replace(task, reuse_worker=HOOKS.isdisjoint(builder._lists) and only_queues(builder))
+        for param in task.params:
+            if param.default is None and (task.at_boot or task.timing.fires):
+                raise Misuse(
+                    f"the param {param.name} has no default, so a slot could not run; "
+                    "give it a default value, or make the task by_hand()"
+                )
+        return task, traits.outlets
+
+    def _summary(self, identity: Identity, env: dict[str, str], source: str) -> str:
+        body, namer = identity.builder._body, self._context.namer
+        is_bare = not (body.args or body.kwargs or env) and callable(body.target)
+        if is_bare and (summary := self._summaries.get(id(body.target))):
+            return summary
+        summary = identity.summary or (namer.summary_without_arguments if source else namer.summary)(body)
+        summary = cut(self.secrets.masked(summary, env), limits.NAME_LENGTH)
+        if is_bare and not source:  # In a source, an unnamed task shows a `partial`'s arguments, and a named one not.
+            self._summaries[id(body.target)] = summary
+        return summary
+
+    def _shared(self, builder: TaskBuilder, source: str) -> Task:
+        """A task with only the fields that its `_Traits` decide."""
+        values, lists = builder._values, builder._lists
+        return Task(
+            id="",
+            key="",
+            name="",
+            kind=NO_BODY.kind,
+            timing=_NO_TIMING,
             dynamic_source=source,
-            tags=(source,) if source else (),
-            own_host=identity.own_host,
             per_host=self._context.per_host,
             dormant=self._dormant(builder),
-            at_boot=identity.at_boot,
-            reuse_worker=self._reuses_worker(builder),
+            reuse_worker=values.get("reuse_worker", self._context.schedule._reuse_worker),
+            params=tuple(builder._tables.get("params", EMPTY).values()),
+            tags=tuple(sorted({*lists.get("tag", ()), *([source] if source else ())})),
+            needs=self._names(lists["needs"]) if "needs" in lists else (),
+            renamed_from=self._names(lists["renamed_from"]) if "renamed_from" in lists else (),
+            uses=_resources(lists["uses"]) if "uses" in lists else (),
+            conditional=not _FILTERS.isdisjoint(lists),
+            has_own_alerts="alerts" in lists,
+            has_before="before" in lists,
+            has_after=not _AFTER.isdisjoint(lists),
+            **{_FIELDS[method]: each for method, each in values.items() if method in _FIELDS},
         )
-        if given := {_FIELDS[method]: each for method, each in builder._values.items() if method in _FIELDS}:
-            task = replace(task, **given)
-        return self._with_lists(task, builder) if lists or "params" in tables else task
 
-    def outlets(self, builder: TaskBuilder) -> Outlets | None:
+    def _outlets(self, builder: TaskBuilder) -> Outlets | None:
         lists, env = builder._lists, builder._tables.get("env", {})
         if "output" not in builder._values and _OUTLETS.isdisjoint(lists) and not self.secrets.own(env).values:
             return None
@@ -179,37 +234,6 @@ class TaskCompiler:
             **{name: tuple(dict.fromkeys(each)) for name, each in lists.items() if name in _OUTLETS},
         )
 
-    def _reuses_worker(self, builder: TaskBuilder) -> bool:
-        if (said := builder._values.get("reuse_worker")) is not None:
-            return bool(said)
-        if self._context.schedule._reuse_worker or builder._body.kind is not Kind.JOB:
-            return self._context.schedule._reuse_worker
-        from schedtui_engine.definition.queues.jobs import only_queues
-
-        return HOOKS.isdisjoint(builder._lists) and only_queues(builder)
-
-    def _with_lists(self, task: Task, builder: TaskBuilder) -> Task:
-        """Adds the fields that few tasks have. Skipping this for the others keeps a large schedule quick to load."""
-        lists, params = builder._lists, tuple(builder._tables.get("params", {}).values())
-        required = [param.name for param in params if param.default is None]
-        if required and (task.at_boot or task.timing.fires):
-            raise Misuse(
-                f"the param {required[0]} has no default, so a slot could not run; "
-                "give it a default value, or make the task by_hand()"
-            )
-        return replace(
-            task,
-            params=params,
-            tags=tuple(sorted({*task.tags, *lists.get("tag", ())})),
-            needs=self._names(lists["needs"]) if "needs" in lists else (),
-            renamed_from=self._names(lists["renamed_from"]) if "renamed_from" in lists else (),
-            uses=_resources(lists["uses"]) if "uses" in lists else (),
-            conditional=not _FILTERS.isdisjoint(lists),
-            has_own_alerts="alerts" in lists,
-            has_before="before" in lists,
-            has_after=not _AFTER.isdisjoint(lists),
-        )
-
     def _names(self, mentions: Sequence[tuple[str, CallSite]]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.secrets.masked(name, {}) for name, _ in mentions))
 
@@ -220,16 +244,16 @@ class TaskCompiler:
     def _identity(self, builder: TaskBuilder) -> Identity:
         timing = self._timings.timing(builder)
         at_boot = timing.expression == NEVER and any(each.pace is Pace.BOOT for each in builder._clauses)
+        values, summary = builder._values, ""
         name = unmasked_key = self._name(builder)
-        summary = ""
-        if "name" not in builder._values:
+        if "name" not in values:
             if builder._body.kind in (Kind.CALL, Kind.JOB) and "<lambda>" in name.partition("(")[0]:
                 raise Misuse("a lambda has no name to keep its ledger under; add .name(...)")
             summary, unmasked_key = name, f"{name}|{_in_key(timing, at_boot)}"
-        name, key = self.secrets.name_and_key(name, unmasked_key, builder._tables.get("env", {}))
+        name, key = self.secrets.name_and_key(name, unmasked_key, builder._tables.get("env", EMPTY))
         key, unmasked_key = cut(key), cut(unmasked_key) if unmasked_key != key else ""
         own_host = ""
-        every_server = builder._values.get("every_server", at_boot or not self._context.schedule._one_server)
+        every_server = values.get("every_server", at_boot or not self._context.schedule._one_server)
         if every_server or self._context.per_host:
             own_host = self._context.host
             key, unmasked_key = cut(f"{key}@{own_host}"), unmasked_key and cut(f"{unmasked_key}@{own_host}")

@@ -4,6 +4,8 @@ from collections.abc import Hashable
 from datetime import date, datetime, time
 from typing import Any
 
+from msgspec.structs import replace
+
 from schedtui_engine.definition import clauses
 from schedtui_engine.definition.builder import TIMING_LISTS, TIMING_VALUES, Builder, TaskBuilder
 from schedtui_engine.definition.call_site import Misuse
@@ -14,14 +16,16 @@ from schedtui_engine.timing.expression import DATE, HOUR, MINUTE, SECOND, WEEKDA
 from schedtui_engine.timing.moments import instant_of, local
 from schedtui_engine.timing.slots import Timing
 
+_SHAPING = frozenset({*TIMING_VALUES, *TIMING_LISTS})
+
 
 class TimingCompiler:
-    """Works out each distinct timing once. Tasks with the same calls share one `Timing`."""
+    """Works out each distinct timing once, and for all zones if the zone changes nothing else in it."""
 
     def __init__(self, zone: str, now: float) -> None:
         self._zone = zone
         self._dates = DateReader(now)
-        self._known: dict[tuple[Hashable, ...], Timing] = {}
+        self._known: dict[Hashable, Timing] = {}
 
     def timing(self, builder: TaskBuilder) -> Timing:
         zone = builder._values.get("timezone", self._zone)
@@ -37,12 +41,15 @@ class TimingCompiler:
     def part(self, builder: Builder, zone: str) -> Timing:
         """The timing of the calls since the last `also`."""
         values, lists = builder._values, builder._lists
-        calls = (zone, builder._clauses, *map(values.get, TIMING_VALUES), *map(lists.get, TIMING_LISTS))
-        if (timing := self._known.get(calls)) is None:
+        calls: Hashable = builder._clauses
+        if not (_SHAPING.isdisjoint(values) and _SHAPING.isdisjoint(lists)):
+            calls = (calls, *map(values.get, TIMING_VALUES), *map(lists.get, TIMING_LISTS))
+        if (timing := self._known.get(calls) or self._known.get((calls, zone))) is None:
             timing = self._compile(builder, zone)
             _check_has_slots(timing)
-            self._known[calls] = timing
-        return timing
+            fits_any_zone = timing.cron and "starting" not in values and "until" not in values
+            self._known[calls if fits_any_zone else (calls, zone)] = timing
+        return timing if timing.zone == zone else replace(timing, zone=zone)
 
     def _compile(self, builder: Builder, zone: str) -> Timing:
         value, lists = builder._values.get, builder._lists

@@ -30,9 +30,9 @@ def set_up(settings: str, schedule_file: str) -> list[str]:
 
 def tasks_framework(target: object) -> str:
     """`django.tasks` or its backport `django_tasks`, if this is a task of one. Otherwise nothing."""
-    for package in ("django.tasks", "django_tasks"):
-        if (base := sys.modules.get(f"{package}.base")) and issubclass(type(target), base.Task):
-            return package
+    for module in ("django.tasks.base", "django_tasks.base"):
+        if (base := sys.modules.get(module)) and issubclass(type(target), base.Task):
+            return module.removesuffix(".base")
     return ""
 
 

@@ -6,6 +6,7 @@ from typing import Self
 
 from schedtui_engine.definition import validate
 from schedtui_engine.definition.call_site import Misuse
+from schedtui_engine.definition.calls import Calls, remembering
 from schedtui_engine.definition.clauses import CELERY, EVERY, FROM_START, ONCE, ROLL, Clause, Pace, clause
 from schedtui_engine.definition.validate import Length, Moment, TimeOfDay
 from schedtui_engine.timing import expression as expressions
@@ -20,10 +21,9 @@ _NEVER = dict(enumerate(expressions.fields_of(expressions.NEVER))) | {ROLL: 0}
 _WALL_CLOCK_UNITS = {"day": (Pace.DAILY, ()), "week": (Pace.WEEKLY, (WEEKDAY,)), "month": (Pace.MONTHLY, (DATE,))}
 
 
-class Frequencies:
-    __slots__ = ("_clauses",)
-
-    _clauses: tuple[Clause, ...]
+@remembering()
+class Frequencies(Calls):
+    __slots__ = ()
 
     def cron(self, expression: str) -> Self:
         """Crontab's five fields, seven with seconds and years, or a name such as `@daily`; `L`, `W` and `#` work."""
@@ -284,16 +284,7 @@ class Frequencies:
         self._add(clause(method, pace, says, _MIDNIGHT | firsts))
         return self if time is None else self._add(_at(method, time))
 
-    def _add(self, *clauses: Clause) -> Self:
-        for earlier in self._clauses:
-            for each in clauses:
-                if conflict := each.conflict(earlier):
-                    raise Misuse(conflict)
-        self._clauses += clauses
-        return self
 
-
-@lru_cache(maxsize=4096)
 def _cron(expression: str) -> tuple[Clause, Clause]:
     """The days are a clause of their own, which a call such as `mondays` can replace in a group."""
     try:
@@ -315,11 +306,7 @@ def _cron_days(*fields: str) -> Clause:
 
 
 def _at(method: str, time: TimeOfDay) -> Clause:
-    return _at_minute(method, validate.second_of_day(time) // 60)  # As in Laravel, "13:08:10" is 13:08.
-
-
-@lru_cache(maxsize=8192)
-def _at_minute(method: str, minute: int) -> Clause:
+    minute = validate.second_of_day(time) // 60  # As in Laravel, "13:08:10" is 13:08.
     return clause(method, None, {MINUTE: str(minute % 60), HOUR: str(minute // 60)})
 
 

@@ -220,16 +220,16 @@ def compile_schedule(
     tasks, definitions, outlets, former_ids, declared = [], {}, {}, {}, []
     for order, identity in enumerate(identities):
         try:
-            task = compiler.task(identity, order)
+            task, found = compiler.task(identity, order)
             definition = code.definition(identity.builder, task.key)
         except Exception as error:
             raise located(error, identity.builder._place) from None
-        declared.append(_as_every_host_sees(task))
+        declared.append(_as_every_host_sees(task) if task.own_host or task.dormant else task)
         if identity.is_shadowed:
             continue
         tasks.append(task)
         definitions[task.id] = definition
-        if found := compiler.outlets(identity.builder):
+        if found:
             outlets[task.id] = found
         if identity.unmasked_key:
             former_ids[task.id] = digest(identity.unmasked_key)
@@ -292,7 +292,19 @@ def _compile_for(only: Task | str, schedule: Schedule, *, environment: str, host
 
 
 def _outline(context: LoadContext) -> str:
-    return digest(json.encode([_mark(context, builder) for builder in context.schedule._tasks]), 16)
+    """A digest of what `_mark` goes by, in a form that is quicker to make for all the tasks."""
+    builders, summary = context.schedule._tasks, context.namer.summary
+    names = [each._values.get("name") or summary(each._body) for each in builders]
+    files = [file.rpartition(os.sep)[2] for file in dict.fromkeys([each._place.file for each in builders])]
+    limited = not all(
+        group._values.keys().isdisjoint(("environments", "on_host")) for group in context.schedule._groups
+    )
+    elsewhere = [
+        order
+        for order, each in enumerate(builders)
+        if (limited or "environments" in each._values or "on_host" in each._values) and not _mark(context, each)
+    ]
+    return digest(json.encode([names, files, [each._place.line for each in builders], elsewhere]), 16)
 
 
 def _mark(context: LoadContext, builder: TaskBuilder) -> tuple[str, str] | None:
@@ -326,4 +338,4 @@ def _listeners(schedule: Schedule) -> tuple[Listener, ...]:
 def _as_every_host_sees(task: Task) -> Task:
     if task.own_host:
         return replace(task, id="", key="", own_host="*", dormant="")
-    return replace(task, dormant="") if task.dormant else task
+    return replace(task, dormant="")

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -23,6 +23,7 @@ from schedtui_engine.text.sanitising import encodable
 
 KEY_LENGTH = 255
 
+_NO_SECRETS = Secrets()
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "requirements.txt", "manage.py")
 
 
@@ -35,7 +36,7 @@ def cut(text: str, limit: int = KEY_LENGTH) -> str:
 
 def storable(text: str) -> str:
     """Without URLs' passwords, and without bytes that are not UTF-8."""
-    return without_passwords(text if text.isascii() else encodable(text))
+    return text if text.isascii() and "://" not in text else without_passwords(encodable(text))
 
 
 class Namer:
@@ -101,6 +102,8 @@ class Namer:
 
     def _value(self, value: object) -> str:
         """Plain values as Python writes them. Others by type, since an address or today's date would change the key."""
+        if type(value) is int:
+            return str(value)
         if isinstance(value, Enum):
             return f"{type(value).__name__}.{value.name}"
         if isinstance(value, str | os.PathLike):
@@ -135,28 +138,38 @@ class TaskSecrets:
     def __init__(self) -> None:
         self.shared = Secrets.of(os.environ)
         self._in_names = self.shared.for_names()
+        self._maskers: dict[Secrets, Callable[[str], str]] = {}
         self._variables: Mapping[str, str] = {}
-        self._own = Secrets()
-        self._mask = cache(self._in_names.mask)  # Many tasks have the same command.
+        self._own = _NO_SECRETS
+        self._mask = self._mask_shared = self._masker(_NO_SECRETS)
         self._alike: dict[str, dict[str, int]] = {}  # For each masked key, the number of each key that gives it.
+
+    def _masker(self, own: Secrets) -> Callable[[str], str]:
+        if own not in self._maskers:  # Many tasks have the same secrets, and the same command.
+            self._maskers[own] = cache((self._in_names | own.for_names()).mask)
+        return self._maskers[own]
 
     def own(self, variables: Mapping[str, str], urls: Iterable[str] = ()) -> Secrets:
         """The secrets of one task. The lines of a crontab share their variables, so the last answer is kept."""
-        if variables != self._variables:
+        if variables and variables != self._variables:
             self._variables, self._own = variables, Secrets.of(variables)
-            self._mask = cache((self._in_names | self._own.for_names()).mask)
-        return self._own | Secrets.of({}, urls) if urls else self._own
+            self._mask = self._masker(self._own)
+        own = self._own if variables else _NO_SECRETS
+        return own | Secrets.of({}, urls) if urls else own
 
     def masked(self, text: str, variables: Mapping[str, str]) -> str:
         """Masks the name, command or description of a task that has these variables."""
+        if not variables:
+            return self._mask_shared(text)
         self.own(variables)
         return self._mask(text)
 
     def name_and_key(self, name: str, key: str, variables: Mapping[str, str]) -> tuple[str, str]:
         """`key` begins with `name`. Tasks that differ only in a secret are numbered from the second on."""
-        shown, rest = self.masked(name, variables), key[len(name) :]
-        if MASK in shown:
-            alike = self._alike.setdefault(shown + rest, {})
-            if (number := alike.setdefault(key, len(alike) + 1)) > 1:
-                shown += f" #{number}"
+        if MASK not in (shown := self.masked(name, variables)):
+            return name, key
+        rest = key[len(name) :]
+        alike = self._alike.setdefault(shown + rest, {})
+        if (number := alike.setdefault(key, len(alike) + 1)) > 1:
+            shown += f" #{number}"
         return shown, shown + rest

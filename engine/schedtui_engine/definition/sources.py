@@ -66,10 +66,10 @@ class DynamicSource:
         def add(identity: Identity) -> None:
             recipe, fingerprint = packer.pack(identity)
             if fingerprint not in known:
-                task = compiler.task(identity, self._order, self.name)
+                task, outlets = compiler.task(identity, self._order, self.name)
                 launch = code.definition(identity.builder, task.key).launch()  # Raises if its code is unusable.
                 former_id = identity.unmasked_key and digest(identity.unmasked_key)
-                new[fingerprint] = DynamicTask(task, compiler.outlets(identity.builder), recipe, launch, former_id)
+                new[fingerprint] = DynamicTask(task, outlets, recipe, launch, former_id)
             digests.append(fingerprint)
 
         for identity in (each for each in identities if not each.is_shadowed):

@@ -93,8 +93,10 @@ def _program(values: Sequence[object]) -> tuple[Any, ...]:
 
 
 def _target(method: str, target: object) -> object:
+    if callable(target):
+        return target
     if isinstance(target, str) and not _REFERENCE.fullmatch(target):
         raise Misuse(f"{method}() takes a function or 'module:function', not {target[:100]!r}")
-    if not (isinstance(target, str) or callable(target) or django_site.tasks_framework(target)):
+    if not (isinstance(target, str) or django_site.tasks_framework(target)):
         raise Misuse(f"{method}() takes a function, not {type(target).__name__}; pass it without calling it")
     return target

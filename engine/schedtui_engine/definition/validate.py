@@ -57,15 +57,17 @@ class Units(TypedDict, total=False):
 
 
 def text(what: str, value: object, limit: int = limits.TEXT_LENGTH, *, empty: bool = False) -> str:
-    if not isinstance(value, str):
-        raise Misuse(f"{what} must be a string, not {type(value).__name__}")
+    if type(value) is not str:
+        if not isinstance(value, str):
+            raise Misuse(f"{what} must be a string, not {type(value).__name__}")
+        value = str.__str__(value)  # Plain text, also of an enum.
     if not (empty or value.strip()):
         raise Misuse(f"{what} is empty")
     if len(value) > limit:
         raise Misuse(f"{what} is longer than the limit of {limit:,} characters")
     if "\0" in value:
         raise Misuse(f"{what} contains a NUL character")
-    return str.__str__(value)  # Plain text, also of an enum.
+    return value
 
 
 def word(what: str, value: object) -> str:
@@ -263,7 +265,7 @@ def _second_of_day(written: str) -> int | None:
 
 
 def zone(value: str | tzinfo) -> str:
-    name = "UTC" if value is UTC else getattr(value, "key", value)
+    name = value if type(value) is str else "UTC" if value is UTC else getattr(value, "key", value)
     return _zone(name if type(name) is str else text("the name of a time zone", name, 100))
 
 

@@ -14,6 +14,7 @@ from msgspec import DecodeError, Struct, json
 from schedtui_engine.text.secret_patterns import (
     Span,
     find_secrets,
+    is_one_word,
     is_quantity,
     is_random,
     is_secret,
@@ -68,6 +69,8 @@ class Secrets(Struct, frozen=True):
         return Secrets(frozenset(filter(is_random, self.values)))
 
     def mask(self, text: str) -> str:
+        if is_one_word(text) and not (self.values and any(value in text for value in self.values)):
+            return text
         shown = _Shown(text)
         spans = self.spans(shown.text)
         return _covered(text, shown.in_original(spans), 0, len(text)) if spans else text

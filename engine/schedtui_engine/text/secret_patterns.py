@@ -119,6 +119,11 @@ def may_start_secret(line: str) -> bool:
     return any(hint in lowered for hint in _HINTS)
 
 
+def is_one_word(text: str) -> bool:
+    """If so, it matches no pattern, since each has a space, `=` or `:`. A colour code or a tab is not printable."""
+    return " " not in text and "=" not in text and ":" not in text and text.isprintable()
+
+
 def find_secrets(text: str) -> list[Span]:
     """Where the secrets are, in no order. For speed, a pattern is tried only where a plain search finds its hint."""
     lowered = text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()

@@ -1,5 +1,6 @@
 """Time zones: their offsets from UTC, and the instants at which those change."""
 
+import os
 import zoneinfo
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -40,7 +41,7 @@ def _is_overwritten(zone: str) -> bool:
     """Whether another zone was mounted or copied over /etc/localtime, and so over this zone's file behind that link."""
     for folder in zoneinfo.TZPATH:
         with suppress(OSError):
-            if Path(folder, zone).samefile(LOCALTIME):
+            if os.path.samefile(f"{folder}/{zone}", LOCALTIME):  # noqa: PTH121  # pathlib is slow for each zone.
                 with Path(tzdata.__file__).with_name("zoneinfo").joinpath(zone).open("rb") as file:
                     return not agrees_with_localtime(ZoneInfo.from_file(file))
     return False
