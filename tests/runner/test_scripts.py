@@ -1,11 +1,16 @@
 """One application's tasks have the same effects under `work` as when each is a plain script."""
 
+import gzip
 import json
 import re
+import shelve
 import sqlite3
 import subprocess
 import sys
+import zipfile
 from contextlib import closing
+
+import pytest
 
 from tests.support.cli import until
 from tests.support.site import Site
@@ -200,3 +205,40 @@ def test_tasks_have_the_same_effects_as_plain_scripts(tmp_path, web):
         assert found["errors"] == [("ValueError", None), ("OSError", None), ("ZeroDivisionError", None)]
         assert found["files"] == {"app.log", "report", "journal", "thread", "executor", "child"}
         assert (site.text("report"), site.text("journal")) == ("unflushed", "unflushed")
+
+
+@pytest.mark.parametrize("surroundings", ["", ".env(OWN='interpreter')"])
+@pytest.mark.parametrize("imported", ["json", "sqlalchemy.orm"])
+def test_what_a_run_leaves_open_is_closed_once_as_the_worker_exits(site, imported, surroundings):
+    site.write(f"""
+        import gzip, shelve, sys, zipfile, {imported}
+
+        class Journal:
+            packed = None
+
+            def __del__(self):
+                print("closed")
+
+        def rows():
+            try:
+                yield 1
+            finally:
+                (HERE / "generator").touch()
+
+        def leave_open():
+            global archive, shelf, unfinished
+            sys.stdout = open(sys.stdout.fileno(), "w", closefd=False)
+            archive, shelf = zipfile.ZipFile(HERE / "archive", "w"), shelve.open(str(HERE / "shelf"), writeback=True)
+            archive.writestr("a", "zipped"), shelf.setdefault("a", []).append("shelved"), next(unfinished := rows())
+            Journal.packed, Journal.only = gzip.open(HERE / "packed", "wt"), Journal()
+            Journal.packed.write("packed")
+
+        schedule.call(leave_open).every_minute(){surroundings}
+    """)
+    site.run("run")
+    assert (site.statuses(), site.output("leave_open")) == (["succeeded"], "closed\n")
+    assert zipfile.Path(site.folder / "archive", "a").read_text() == "zipped"
+    assert gzip.decompress((site.folder / "packed").read_bytes()) == b"packed"
+    with shelve.open(str(site.folder / "shelf")) as shelf:
+        assert shelf["a"] == ["shelved"]
+    assert (site.folder / "generator").exists()

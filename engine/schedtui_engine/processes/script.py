@@ -11,7 +11,9 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import schedtui_engine
 from schedtui_engine.base.errors import JobFailed
@@ -27,6 +29,7 @@ _OURS = str(Path(schedtui_engine.__file__).parent)
 
 _of_the_import: set[int] = set()  # Its child processes.
 _preloaded: dict[str, object] = {}  # The modules that were there before it.
+_finalized: list[object] = []  # They are kept, since to free one would call its finalizer again.
 
 
 @contextmanager
@@ -116,10 +119,14 @@ def _finish(worker: int) -> None:
     """The last exit handler. It flushes files, and ends the processes that the import started."""
     if os.getpid() != worker:  # A task has forked.
         return
-    # The interpreter may close a file beneath its buffer, and does not close one at all that a daemon thread can reach.
-    for file in [each for each in gc.get_objects() if type(each) in _BUFFERED]:
+    gc.disable()  # This also skips the interpreter's first collection, which would find next to nothing.
+    unfinished = _objects_with_finalizers()
+    # A file may be closed beneath its buffer, and is not closed at all if a daemon thread can reach it.
+    for file in (each for each in unfinished if type(each) in _BUFFERED):
         with suppress(OSError, ValueError):
             file.flush()
+    if threading.active_count() == 1:  # Otherwise only the collector can tell which objects no thread still uses.
+        _finalize(unfinished)
     for pid in _of_the_import:
         with suppress(OSError):
             if os.getpgid(pid) == worker:
@@ -127,7 +134,37 @@ def _finish(worker: int) -> None:
     # The interpreter now takes apart each module that it lists. For our own, that would be half the cost of a run.
     for name in _preloaded.keys() - {"sys", "builtins"}:
         sys.modules.pop(name, None)
-    gc.disable()  # This skips the collection before that, which would find next to nothing.
+
+
+class _HasFinalizer(dict[type, bool]):
+    """By class. `functools.cache` would take twice as long, and there may be millions of objects."""
+
+    def __missing__(self, kind: type) -> bool:
+        return self.setdefault(kind, any("__del__" in vars(base) for base in kind.__mro__))
+
+
+def _objects_with_finalizers() -> list[Any]:
+    """Oldest first, which is the order in which the collector calls them."""
+    has_one, generations = _HasFinalizer().__getitem__, map(gc.get_objects, (2, 1, 0))
+    return [each for objects in generations for each in compress(objects, map(has_one, map(type, objects)))]
+
+
+def _finalize(objects: list[Any]) -> None:
+    """Does the useful part of the interpreter's last collections, and skips the rest.
+
+    To free a large application's objects one by one takes a third as long as its import.
+    """
+    _finalized.extend(objects)
+    standard = [stream for stream in (sys.__stdin__, sys.__stdout__, sys.__stderr__, sys.stdout, sys.stderr) if stream]
+    for stream in standard:  # They stay open, with the layers beneath them, since a finalizer may print.
+        standard += [each for each in gc.get_referents(stream) if issubclass(type(each), io.IOBase)]
+    for each in objects:
+        try:
+            if not any(each is stream for stream in standard):
+                type(each).__del__(each)
+        except Exception:
+            traceback.print_exc()
+    gc.freeze()
 
 
 def _wait_for_log_queues() -> None:
