@@ -57,7 +57,9 @@ def check(settings: Settings, clock: Clock) -> CheckResult:
         count = len(release.tasks)
     if crowd := crowd_in(release, clock.now()):
         advice.append(f"{crowd[0].place}: {crowd[1]}")
-    return CheckResult(count, [*_about_unread_env_file(settings), *advice, *_about_steps(release.tasks)])
+    return CheckResult(
+        count, [*_about_unread_env_file(settings), *advice, *_about_steps(release.tasks), *_about_needs(release.tasks)]
+    )
 
 
 def _load_twice(settings: Settings, clock: Clock) -> tuple[Release, int, list[str]]:
@@ -155,6 +157,17 @@ def _about_unread_env_file(settings: Settings) -> Iterator[str]:
         return
     if names := [name for name in env_file.names_in(file) if env_file.is_setting(name) and name not in os.environ]:
         yield f'.env sets {", ".join(names)}, but schedtui does not read it. Put env_file = ".env" in schedtui.toml.'
+
+
+def _about_needs(tasks: tuple[Task, ...]) -> Iterator[str]:
+    """Only the author knows whether the needed task may run late, so it is not made replayable for them."""
+    never_replayed = {task.name for task in tasks if not task.replay}
+    found = {task.place: (task, name) for task in tasks if task.replay for name in task.needs if name in never_replayed}
+    for place, (task, name) in found.items():
+        yield (
+            f"{place}: {task.name} is replayed after downtime, but {name}, which it needs, is not. So it would wait "
+            f"until you retry or resolve the slots that {name} missed. Give both replay_on_catchup(), or neither."
+        )
 
 
 def _about_steps(tasks: tuple[Task, ...]) -> Iterator[str]:

@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from msgspec.structs import replace
 from rich.console import Console
 from rich.segment import Segment, Segments
 from rich.style import Style
@@ -83,7 +84,8 @@ def make_state(location: str) -> Settings:
     settings, changes = make_history(location, NOW, frozen=True), Changes()
     with open_store(location, settings.prefix) as store:
         for server in store.find(All(Server)):
-            changes.put(server, version="0.3.0", schedule_digest=digest(server.host))
+            served = {name: replace(each, digest=digest(server.host)) for name, each in server.schedules.items()}
+            changes.put(server, version="0.3.0", schedules=served)
         store.commit(changes)
     return settings
 

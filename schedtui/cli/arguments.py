@@ -1,6 +1,8 @@
 """TASK and RUN_ID arguments: finding what they name, and completing them in a shell."""
 
+from collections.abc import Callable
 from contextlib import closing, suppress
+from typing import TypeVar
 
 import click
 
@@ -12,6 +14,8 @@ from schedtui_engine.operations.operator import BlankStore, Operator
 from schedtui_engine.operations.queries.lookup import UnknownTask, overview_of, tasks_called
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.text.sanitising import one_line
+
+T = TypeVar("T")
 
 
 def operator_knowing(invocation: Invocation, task: str, *, writes: bool = False) -> tuple[Operator, Overview]:
@@ -32,6 +36,14 @@ def operator_knowing(invocation: Invocation, task: str, *, writes: bool = False)
         if writes:
             publish(operator)
     return operator, view
+
+
+def act_on(invocation: Invocation, target: str, action: Callable[[Operator, str], T]) -> T:
+    """For a RUN_ID or a TASK. If no server has published that task, the schedule here may have it."""
+    try:
+        return action(invocation.writer(), target)
+    except UnknownTask:
+        return action(operator_knowing(invocation, target, writes=True)[0], target)
 
 
 def operator_and_view(invocation: Invocation, task: str | None, *, writes: bool = False) -> tuple[Operator, Overview]:

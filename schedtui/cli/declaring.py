@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from schedtui.cli.terminal import has_colour, painted
+from schedtui_engine.text.sanitising import as_typed
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -95,6 +96,13 @@ class CommandWithExamples(click.Command):
         super().__init__(*arguments, **attributes)
         self.examples = examples
         self.params += shared_options(hidden=True)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        texts = {each.name for each in self.params if each.type is click.STRING}  # Paths stay as the system has them.
+        for name, value in ctx.params.items():
+            if name in texts and isinstance(value, str | tuple):
+                ctx.params[name] = as_typed(value) if isinstance(value, str) else tuple(map(as_typed, value))
+        return super().invoke(ctx)
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         write_examples(formatter, self.examples)

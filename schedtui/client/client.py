@@ -28,7 +28,7 @@ from schedtui.presentation.results import (
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import BadInput, NoState, Refused
 from schedtui_engine.config.loading import load_settings
-from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.ledger import Row
 from schedtui_engine.operations.actions import acknowledging, backfill, following, later, pausing, requests, settling
 from schedtui_engine.operations.actions.audit import refuse_another_environment
 from schedtui_engine.operations.operator import BlankStore, Operator
@@ -248,15 +248,8 @@ class Client:
 
         With `force`, it does not wait for what the task `needs`.
         """
-        target = _id(run)
         with self._operator(writes=True) as operator:
-            if lookup.means_a_run(target):
-                view = lookup.overview_of_rows(operator, [lookup.one_run(operator, target)])
-                request = requests.retry(operator, view, target, force=force)
-            else:
-                view = lookup.overview_of(operator, target)
-                request = requests.retry_failures(operator, view, lookup.tasks_called(view, target), force=force)
-        return [RowInfo.of(row) for row in request.rows]
+            return list(map(RowInfo.of, requests.retry_target(operator, _id(run), force=force).rows))
 
     def backfill(
         self,
@@ -288,19 +281,12 @@ class Client:
             if key is not ...:
                 found = lookup.one_task(lookup.overview_of(operator, target, rows=False), target)
                 return list(map(RowInfo.of, later.cancel(operator, found, key)))
-            if lookup.looks_like_backfill_id(target) and settling.backfill_rows(operator, target):
-                return list(map(RowInfo.of, settling.cancel_backfill(operator, target)))
-            if lookup.means_a_run(target):
-                return [RowInfo.of(settling.cancel(operator, target))]
-            return _settle_task(operator, target, Status.CANCELLED, "")
+            return list(map(RowInfo.of, settling.cancel_target(operator, target)))
 
     def resolve(self, run: RowInfo | str, reason: str = "") -> list[RowInfo]:
         """Marks a slot as done by hand. A task's name means all that it owes or has given up, and its last failure."""
-        target = _id(run)
         with self._operator(writes=True) as operator:
-            if lookup.means_a_run(target):
-                return [RowInfo.of(settling.resolve(operator, target, reason))]
-            return _settle_task(operator, target, Status.RESOLVED, reason)
+            return list(map(RowInfo.of, settling.resolve_target(operator, _id(run), reason)))
 
     def pause(
         self, task: str | None = None, *, tag: str | None = None, reason: str = "", length: Duration | None = None
@@ -356,11 +342,6 @@ def _refuse_negative(**counts: int | None) -> None:
     for name, count in counts.items():
         if count is not None and count < 0:
             raise BadInput(f"{name} cannot be {count}")
-
-
-def _settle_task(operator: Operator, name: str, status: Status, reason: str) -> list[RowInfo]:
-    tasks = lookup.tasks_called(lookup.overview_of(operator, name), name)
-    return [RowInfo.of(row) for row in settling.settle_task(operator, tasks, status, reason)]
 
 
 def _id(run: RowInfo | str) -> str:

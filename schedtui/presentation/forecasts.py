@@ -206,7 +206,8 @@ def catch_up_now(operator: Operator, view: Overview, *, only: str = "", force: b
     """The slots that wait only for the pass's own runs start as those end, so they count as replays."""
     plan = dry_run(operator, view, only=only, force=force)
     length = estimate(operator, plan)
-    following = {each.row.id: each.row for each in length.followers}
+    stored = {row.id: row for row in view.open}
+    following = {each.row.id: stored.get(each.row.id) or _as_it_was_owed(view, each.row) for each in length.followers}
     left = [each for each in plan.not_started if each.row.id not in following]
     return DryRun(
         tasks=plan.tasks,
@@ -217,6 +218,12 @@ def catch_up_now(operator: Operator, view: Overview, *, only: str = "", force: b
         estimate=length,
         plan=plan,
     )
+
+
+def _as_it_was_owed(view: Overview, row: Row) -> Row:
+    """With the reason why it is replayed, and not that of its wait for the replays before it."""
+    stored = next((each for each in view.unsettled(row.task_id) if each.covers(row.slot)), None)
+    return structs.replace(row, reason=stored.reason if stored else Reason(Cause.DOWNTIME))
 
 
 def catch_up_after(operator: Operator, view: Overview, down: float, seconds: float, *, only: str = "") -> DryRun:

@@ -12,12 +12,13 @@ from msgspec import Struct, structs, to_builtins
 from schedtui.presentation.marks import state_in_a_word
 from schedtui.presentation.rows import summary
 from schedtui.presentation.timings import as_cron, timing_in_words
+from schedtui_engine.model.fleet import ServedSchedule
 from schedtui_engine.model.ledger import Row, Source, Status, Value
 from schedtui_engine.timing.moments import iso
 
 if TYPE_CHECKING:  # `work` logs rows, and must not pay for the queries.
     from schedtui_engine.model.control import Audit, Pause
-    from schedtui_engine.model.fleet import Lock, Outage, Server
+    from schedtui_engine.model.fleet import Lock, Outage, ServedSchedule, Server
     from schedtui_engine.model.task import Task
     from schedtui_engine.operations.actions.pausing import Resumed
     from schedtui_engine.operations.queries.health import Problem
@@ -273,18 +274,23 @@ class ServerInfo(Struct, frozen=True, kw_only=True):
     problem: str | None
 
     @staticmethod
-    def of(view: Overview, server: Server) -> ServerInfo:
-        return ServerInfo(
-            host=server.host,
-            state=view.state_of_server(server).value,
-            last_tick=at(server.last_tick),
-            skew_seconds=server.skew,
-            version=server.version,
-            schedule=server.schedule_path,
-            schedule_name=server.schedule_name,
-            schedule_digest=server.schedule_digest,
-            problem=server.load_error or server.refusal or None,
-        )
+    def of(view: Overview, server: Server) -> list[ServerInfo]:
+        """One for each schedule that it runs, and one with no schedule if it has run none."""
+        only_ticks = {"": ServedSchedule(last_tick=server.last_tick)}
+        return [
+            ServerInfo(
+                host=server.host,
+                state=view.state_of_server(structs.replace(server, last_tick=served.last_tick)).value,
+                last_tick=at(served.last_tick),
+                skew_seconds=server.skew,
+                version=server.version,
+                schedule=served.path,
+                schedule_name=name,
+                schedule_digest=served.digest,
+                problem=served.load_error or server.refusal or None,
+            )
+            for name, served in sorted((server.schedules or only_ticks).items())
+        ]
 
 
 class AuditInfo(Struct, frozen=True, kw_only=True):

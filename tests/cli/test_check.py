@@ -119,3 +119,27 @@ def test_it_and_doctor_refuse_a_tasks_own_alert_url_that_could_never_be_sent_to(
     problem = "schedule.py:4: alert URL 2 of pay is not one that Apprise understands."
     assert problem in said(app.call("check", code=2))
     assert problem in " ".join(app.call("doctor", code=1).out.split())
+
+
+@pytest.mark.parametrize(("backup", "count"), [("", 1), (".replay_on_catchup()", 0)])
+def test_replayable_task_that_needs_one_which_is_not_is_mentioned(app, backup, count):
+    app.write(f"""
+        schedule.exec("true").name("backup").daily(){backup}
+        schedule.exec("true").name("upload").needs("backup").replay_on_catchup()
+    """)
+    assert ["but backup, which it needs, is not" in each for each in app.json("check")["notices"]] == [True] * count
+
+
+@pytest.mark.parametrize(
+    ("backend", "group", "count"),
+    [("cache+memory://", "", 1), ("cache+memory://", ".wait_for_result(False)", 0), (None, "", 0)],
+)
+def test_beat_entries_whose_results_are_kept_but_not_awaited_are_mentioned(app, backend, group, count):
+    app.write(f"""
+        from celery import Celery
+        celery = Celery(broker="memory://", backend={backend!r})
+        celery.conf.beat_schedule = {{"a": {{"task": "a", "schedule": 60}}}}
+        with schedule.group(){group}:
+            schedule.celery_beat(celery)
+    """)
+    assert ["wait_for_result()" in each for each in app.json("check")["notices"]] == [True] * count

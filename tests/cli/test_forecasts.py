@@ -70,3 +70,13 @@ def test_a_dry_run_and_catch_up_say_how_long_the_replays_take(site):
     assert site.ask("dry-run")["estimated_seconds"] == 60
     assert "That takes about 1m." in site.call("dry-run").out
     assert "Replaying 3 slots. That takes about 1m 30s." in site.run("catch-up", "--all").err
+
+
+def test_replays_that_only_follow_each_other_say_why_they_are_owed(app):
+    app.write("""
+        for name in "ab":
+            schedule.exec("true").name(name).hourly().replay_on_catchup().uses("warehouse")
+        schedule.exec("true").name("c").needs("a").replay_on_catchup()
+    """).run("run")
+    replays = app.advance(2 * 3600 + 600).ask("dry-run")["replays"]
+    assert [each["reason"] for each in replays] == ["no tick came in time"] * 6

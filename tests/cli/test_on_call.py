@@ -233,3 +233,19 @@ def test_named_states_are_read_as_people_save_them(laptop):
     assert laptop.ask("status", "--state", "shop")["tasks"] == 1
     (laptop.folder / "shop").touch()
     assert "shop is a file here" in laptop.call("status", "--state", "shop", code=2).err
+
+
+def test_names_that_are_not_ascii_work_under_an_ascii_locale(app):
+    (app.folder / "schedtui").mkdir()
+    (app.folder / "schedtui" / "config.toml").write_text('[states]\n"büro" = "büro.db"', encoding="utf-8")
+    app.env |= {"XDG_CONFIG_HOME": str(app.folder), "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    app.write('schedule.exec("true").name("größe").hourly()').run("--state", "büro", "--name", "süd", "run")
+    app.env["SCHEDTUI_STATE"] = "büro"
+    assert app.json("pause", "größe", "--reason", "später")["reason"] == "später"
+    assert (app.folder / "schedtui" / "büro.db").exists()
+
+
+def test_former_name_of_a_task_is_answered_with_its_present_one(app):
+    app.write('schedule.exec("true").name("extract").hourly()').run("run")
+    app.write('schedule.exec("true").name("ingest").renamed_from("extract").hourly()').advance(60).run("run")
+    assert "'extract' is now called 'ingest'" in app.call("why", "extract", code=2).err

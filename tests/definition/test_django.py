@@ -59,12 +59,18 @@ def test_the_variable_chooses_the_settings_as_it_does_for_manage_py(site):
     assert (site.output("function"), site.output("program")) == ("prod\n", "prod\n")
 
 
-def test_cron_lines_keep_the_machines_zone_and_check_mentions_djangos(site):
+def test_cron_lines_keep_the_machines_zone_and_djangos_zone_is_asked_about(site):
     (site.folder / "crontab").write_text("# schedtui: name=line\n0 11 * * * echo $TZ")
     header = "from schedtui import Schedule\nschedule = Schedule(django='dev'{})\n"
     tasks = "schedule.crontab('crontab')\nschedule.exec('true').daily()"
-    site.write(tasks, header.format("")).at("2026-03-02T10:00:00Z").run("run")
-    assert site.output("line") == "Europe/Berlin\n"
+    error = site.write(tasks, header.format("")).run("run", code=2).err
+    assert all(words in error for words in ("schedule.py:2", 'timezone="Asia/Tokyo"', 'timezone="UTC"'))
+    site.write(tasks, header.format(", timezone='UTC'")).at("2026-03-02T10:00:00Z").run("run")
+    assert (site.output("line"), site.json("check")["notices"]) == ("Europe/Berlin\n", [])
+
+
+def test_check_mentions_djangos_zone_if_the_schedule_sets_django_up_itself(site):
+    site.env["DJANGO_SETTINGS_MODULE"] = "dev"
+    site.write("import django\ndjango.setup()\nschedule.exec('true').daily()")
     (notice,) = site.json("check")["notices"]
-    assert notice.startswith("schedule.py:2: the schedule's times are in UTC, but Django's TIME_ZONE is Asia/Tokyo")
-    assert site.write(tasks, header.format(", timezone='UTC'")).json("check")["notices"] == []
+    assert "the schedule's times are in UTC, but Django's TIME_ZONE is Asia/Tokyo" in notice

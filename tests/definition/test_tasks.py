@@ -6,6 +6,7 @@ import pytest
 
 from schedtui.events import CatchupCompleted, CatchupFailed
 from schedtui.presentation.timings import as_cron
+from schedtui_engine.definition.signatures import Binder
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.retries import Replay
 
@@ -214,3 +215,11 @@ def test_listening_for_a_base_class_hears_its_kinds(project):
     heard = project.load("s.exec('x').daily()\ns.listen(RunEvent, print)").release.listened_events
     assert {"TaskStarting", "OccurrenceFailed"} <= heard
     assert not {"RunEvent", "OutageRecorded"} & heard
+
+
+def test_untyped_run_before_the_arguments_gets_the_run_unless_they_fill_it(run):
+    def step(run, name):
+        return run, name
+
+    assert Binder({}).task(step, ["extract"], {})(run) == (run, "extract")
+    assert Binder({}).task(step, [1, "extract"], {})(run) == (1, "extract")

@@ -49,8 +49,10 @@ def live(world):
 
 def anonymous(record):
     """With nothing of this machine in it."""
+    served = record.schedules if record.TABLE == "servers" else {}
+    served = {name: replace(each, path="/srv/shop/schedule.py") for name, each in served.items()}
     fields = {
-        "servers": {"schedule_path": "/srv/shop/schedule.py", "boots": {"schedule.py": "boot-1"}, "uid": 1000},
+        "servers": {"schedules": served, "boots": {"schedule.py": "boot-1"}, "uid": 1000},
         "leases": {"process": Process("boot-1", "pid:[1]", 4242, "17"), "reprieved": True},
     }.get(record.TABLE, {})
     return replace(record, **fields)

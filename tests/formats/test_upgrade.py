@@ -30,10 +30,11 @@ from tests.formats.generate import SAMPLES, save
 from tests.support.world import at
 
 DRIVERS = {"postgresql": "postgresql+psycopg", "mysql": "mysql+pymysql"}
+OF_ITS_SCHEDULE = ("schedule_path", "schedule_digest", "load_error", "load_failure", "source_errors")
 RENAMED_SINCE_2 = {  # None stands for a field that is converted in some other way.
     Row: {"source": "trigger"},
     Task: {"source": "dynamic_source", **dict.fromkeys(("file", "catalog", "timings", "timing_since"))},
-    Server: {"files": None},
+    Server: dict.fromkeys(("files", "tasks", *OF_ITS_SCHEDULE)),
     Control: {"forgotten": "deletion_count", **dict.fromkeys(("notices", "restore", "lost_keys"))},
 }
 
@@ -91,6 +92,20 @@ def check_content_of_2(store, state=""):
         for id, before in documents(2, kind.TABLE, PREFIX + state).items():
             kept = {renamed.get(name, name): value for name, value in before.items() if renamed.get(name, name)}
             assert {name: now[id][name] for name in kept} == kept | {"stamp": 0}
+    check_schedules_of_servers(store, documents(2, "servers", PREFIX + state))
+
+
+def check_schedules_of_servers(store, before):
+    for id, old in before.items():
+        schedules = store.get(Server, id).schedules
+        assert [(each.path, each.digest, each.source_errors) for each in schedules.values() if each.path] == (
+            [(old["schedule_path"], old["schedule_digest"], old.get("source_errors", {}))]
+            if "schedule_path" in old
+            else []
+        )
+        assert [(each.load_error, [name, each.heard_at]) for name, each in schedules.items() if each.load_error] == (
+            [(old["load_error"], old["load_failure"])] if "load_error" in old else []
+        )
 
 
 def check_content_of_1(store):
@@ -105,7 +120,7 @@ def check_content_of_1(store):
         assert rows[id] | gone == before | gone
     for kind, table, changed in (
         (Task, "tasks", {"dormant"}),
-        (Server, "servers", {"releases", "boot"}),
+        (Server, "servers", {"releases", "boot", *OF_ITS_SCHEDULE}),
         (Incident, "troubles", set()),
         (Control, "control", {"news", "findings", "task_pauses"}),
     ):
@@ -114,6 +129,7 @@ def check_content_of_1(store):
         for id, before in documents(1, table).items():
             kept = before.keys() - changed - {"stamp"}
             assert {name: now[id][name] for name in kept} == {name: before[name] for name in kept}
+    check_schedules_of_servers(store, documents(1, "servers"))
     live = {each.id: (each.first(each.recorded_until), each.due) for each in store.find(All(Timeline)) if not each.away}
     assert live == {id[:12]: (each["start"], each["due"]) for id, each in documents(1, "cursors").items()}
     (control,), (alert,) = store.find(All(Control)), store.find(All(Alert))

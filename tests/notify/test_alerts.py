@@ -122,7 +122,10 @@ def test_new_hosts_whose_schedule_does_not_load_say_so_once(site, alerts, comman
         site.write("oops(").advance(20).run(command, "--host", host, code=2)
     assert [each["title"] for each in alerts()] == ["[production] schedule.py no longer loads"]
     problems = site.ask("status", "--schedule", "elsewhere.py", code=1)["problems"]
-    assert sorted(each.partition(": its schedule does not load")[0][-5:] for each in problems) == ["web-2", "web-3"]
+    assert sorted(each.partition(": its schedule schedule.py does not load")[0][-5:] for each in problems) == [
+        "web-2",
+        "web-3",
+    ]
     assert sorted(each["host"] for each in site.ask("servers")) == ["web-1", "web-2", "web-3"]
     site.write("schedule.exec('true').hourly()")
     for host, count in (("web-2", 1), ("web-3", 2)):
@@ -230,3 +233,29 @@ def test_with_no_alerts_set_none_stays_in_the_store(site):
     site.write("schedule.exec('false').hourly()").run("run", code=1)
     with open_store(*site.state) as store:
         assert store.find(Scan(Alert, "by_time")) == []
+
+
+@pytest.mark.parametrize("host", ["web-1", "web-2"])
+def test_schedule_that_has_never_loaded_stays_a_problem_beside_another_of_that_file_name(site, alerts, host):
+    broken = site.folder / "etl" / "schedule.py"
+    broken.parent.mkdir()
+    broken.write_text("import not_there\nschedule = Schedule(ZoneInfo('UTC'),\n    name='etl')")
+    site.write("schedule.exec('true').hourly()").run("run", "--host", "web-1")
+    site.run("run", "--schedule", broken, "--state", site.state[0], "--host", host, code=2)
+    for _ in range(2):
+        site.advance(400).run("run", "--host", "web-1")
+    (problem,) = site.ask("status", code=1)["problems"]
+    assert f"{host}: its schedule etl does not load" in problem and "--forget etl" in problem
+    assert [each["title"] for each in alerts()] == ["[production] etl no longer loads"]
+    rows = {(each["host"], each["schedule_name"], bool(each["problem"])) for each in site.ask("servers")}
+    assert rows == {("web-1", "schedule.py", False), (host, "etl", True)}
+    site.call("servers", "--forget", "etl")
+    site.call("status")
+
+
+def test_failing_source_is_not_forgotten_when_another_schedule_ticks_on_its_host(site, alerts):
+    other = site.folder / "other.py"
+    other.write_text("from schedtui import Schedule\ns = Schedule()\n@s.dynamic\ndef fine(tasks): pass")
+    site.write("@schedule.dynamic\ndef customers(tasks):\n    raise OSError('no route')").run("run", code=None)
+    site.run("run", "--schedule", other, "--state", site.state[0])
+    assert ["customers fails" in each for each in site.ask("status", code=1)["problems"]] == [True]

@@ -74,7 +74,8 @@ def test_nobody_is_accused_when_all_come_back_from_an_outage(world):
     schedules = {name: schedule_of(**{name: hourly}) for name in "abc"}
     tick_all(world, "09:01", "09:01", **schedules)
     tick_all(world, "11:30", "11:45", **schedules)
-    assert (world.headlines, world.problems()) == (["no server ticked a.py for 2h 29m"], [])
+    assert (world.headlines, world.problems()) == ([f"no server ticked {e}.py for 2h 29m" for e in "abc"], [])
+    assert [each.detail.splitlines()[-1] for each in world.alerts] == [f"{e}: 2 missed, 2 owed" for e in "abc"]
 
 
 def test_renamed_file_takes_over_quietly_and_what_it_left_behind_is_retired_by_hand(world):
@@ -184,6 +185,8 @@ def test_machines_with_their_own_schedules_share_names_and_nothing_else(world):
         tick(f"10:{minute:02}", "ab")
     assert [task.summary for task in listed_tasks(world.view)] == ["a", "b", "c"]
     assert (world.headlines, tick("11:00", "ab")) == (["the schedule schedule.py@c is down"], ["cleanup 11:00 on a"])
+    statements = report(world.operator, world.view, at("10:00"), at("10:30"))
+    assert sorted((each.task, each.due) for each in statements) == [(f"cleanup@{host}", 1) for host in "abc"]
     servers.forget(world.operator, "c")
     assert [each.name for each in world.view.schedules] == ["schedule.py@a", "schedule.py@b"]
 
@@ -219,3 +222,34 @@ def test_why_and_deadlines_do_not_count_on_the_ticks_of_another_schedule(world, 
     assert "No server that can run it is ticking." in explained("09:07")
     assert "will replay it, once a server ticks it" in explained("09:01")
     assert {each.verdict for each in lookahead(world.operator, world.view).until(at("09:40"))} == {"at_risk"}
+
+
+def test_dead_machine_with_its_own_schedule_is_one_problem_and_one_alert(world):
+    world.settings = {"per_host": True}
+    a, b = running("a"), running("b", lambda t: t.every_five_minutes().replay_on_catchup())
+    tick_all(world, "09:01", "09:01", a=a, b=b)
+    tick_all(world, "09:02", "09:25", a=a)
+    assert (len(world.problems()), world.headlines) == (1, ["the schedule b.py@b is down"])
+
+
+def test_two_projects_with_one_name_lose_no_slot_and_a_death_among_them_is_announced(world):
+    def tick(first, last, hosts):
+        for now in range(int(at(first)), int(at(last)) + 1, 60):
+            for host in hosts:
+                world.clock.set(now)
+                world.tick(None, schedule_of(**{host: timings[host]}), host=host)
+
+    timings = {"a": hourly, "b": lambda t: t.every_five_minutes().replay_on_catchup()}
+    tick("09:00", "09:06", "ab")
+    tick("09:07", "09:24", "a")
+    assert world.headlines[-1] == "b is no longer in the schedule"
+    tick("09:25", "09:25", "ab")
+    assert world.story("b") == ["09:00 succeeded", "09:05 succeeded", "09:10..09:20 missed owed", "09:25 succeeded"]
+    assert world.headlines[-1] == "b has 3 held slots from the time away"
+
+
+def test_slots_that_only_a_pause_holds_do_not_keep_an_outage_a_problem(world):
+    world.define(rested=hourly)
+    world.tick("09:01")
+    pausing.pause(world.operator, world.task("rested"))
+    assert (world.tick("11:30"), world.view.owed(), world.problems()) == ([], 2, [])

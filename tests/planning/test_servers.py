@@ -2,6 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from schedtui_engine.base.clock import ManualClock
+from schedtui_engine.model.fleet import ServedSchedule
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.planning.plan import ClockSkewed
@@ -165,7 +166,7 @@ def test_host_bound_task_stays_owed_while_others_tick_and_deploy(local_world):
     [
         ({"refusal": "its clock is wrong"}, "web-1", "web-1 ticks again"),
         (
-            {"load_error": "oops", "load_failure": ("schedule.py", at("12:00"))},
+            {"schedules": {"schedule.py": ServedSchedule(load_error="oops", heard_at=at("12:00"))}},
             "new",
             "schedule.py loads again",
         ),

@@ -8,7 +8,9 @@ from schedtui import Schedule
 from schedtui_engine.api.run import run_of
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.actions import requests, restoring, settling
+from schedtui_engine.operations.actions.acknowledging import acknowledge
 from schedtui_engine.operations.queries.diff import diff
+from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.report import report
 from schedtui_engine.operations.queries.why import why
 from schedtui_engine.planning import publish
@@ -145,7 +147,7 @@ def test_runner_with_no_answer_changes_nothing_and_a_source_that_is_removed_reti
     rows["ada"] = hourly
     world.tick("09:59")
     assert (world.tick("10:00", answered=False), world.view.retired) == ([], set())
-    assert world.view.servers[0].unread_sources == ("customers",)
+    assert world.view.servers[0].served("schedule.py").unread_sources == ("customers",)
     assert world.tick("10:01") == ["ada 10:00"]
     world.tick("10:02", schedule_of(kept=idle))
     assert world.view.retired == {world.task("ada").id}
@@ -222,3 +224,19 @@ def test_tick_that_leaves_a_task_out_records_the_outage_before_it(world):
     world.define(b=lambda t: t.daily())
     world.tick("11:30")
     assert (world.story("a"), world.rows("a")[0].cause) == (["10:00..11:00 missed owed"], "downtime")
+
+
+def test_invalid_task_can_be_acknowledged_until_it_is_valid_again(world, rows):
+    bad = lambda t: hourly(t).timezone("Mars/Olympus")  # noqa: E731
+    rows |= {"ada": bad, "bob": bad}
+    world.tick("09:58")
+    acknowledge(world.operator, world.view, [world.task("ada")], at("18:00"), "asked her")
+    assert [("ada: " in each, "bob: " in each) for each in world.problems()] == [(False, True)]
+    acknowledge(world.operator, world.view, [world.task("bob")], at("18:00"))
+    world.tick("09:59")
+    notices = [str(each) for each in problems(world.operator, world.view)]
+    assert (world.problems(), ["asked her" in each for each in notices]) == ([], [True, False])
+    for time, timing in (("10:01", hourly), ("10:02", bad)):
+        rows["ada"] = timing
+        world.tick(time)
+    assert [("ada: " in each, "bob: " in each) for each in world.problems()] == [(True, False)]

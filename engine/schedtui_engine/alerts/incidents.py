@@ -13,13 +13,17 @@ FOLD_SECONDS = 3600
 
 
 def after_attempt(
-    incident: Incident | None, row: Row, task: Task | None, now: float, leftovers: Callable[[], list[Row]] = list
+    incident: Incident | None,
+    row: Row,
+    task: Task | None,
+    now: float,
+    leftovers: Callable[[Incident], list[Row]] = lambda _: [],
 ) -> tuple[Incident | None, Alert | None]:
     """The task's incident once an attempt of `row` has ended. It is None when there is none, or it is over."""
     if row.status in FAILURES:
         return after_failure(incident, row, now, task.alert_after if task else 1)
     if incident and row.status in DONE and is_over(incident, row):
-        return after_recovery(incident, row, now, leftovers())
+        return after_recovery(incident, row, now, leftovers(incident))
     if incident and row.status is Status.CANCELLED and incident.run_id == row.id:
         return None, None
     return incident, None
@@ -75,15 +79,22 @@ def is_over(incident: Incident, row: Row) -> bool:
     return incident.status is None or row.slot >= incident.slot
 
 
+def row_that_ends(incident: Incident, settled: list[Row]) -> Row | None:
+    """Which of the task's rows, which an operator has just cancelled or resolved, may end its incident."""
+    if incident.alerted_failure and not incident.status:
+        # The task no longer fails, and only its leftovers keep the incident open. Resolving one may end it.
+        return settled[-1] if settled[-1].status in DONE else None
+    return next((row for row in settled if row.id == incident.run_id), None)
+
+
 def after_recovery(
     incident: Incident, row: Row, now: float, leftovers: list[Row]
 ) -> tuple[Incident | None, Alert | None]:
-    """`leftovers` are the task's slots that are given up, and other tasks' slots that wait for its failures.
-
-    While there are any, the incident stays open, although the task no longer fails.
-    """
+    """While `scans.leftovers` finds any rows, there is no all-clear, although `row` is done."""
     if not (leftovers and (incident.alerted_failure or incident.ack)):
         return None, wording.all_clear(incident, row, now) if row.status in DONE else None
+    if any(each.id == incident.run_id and each.is_open for each in leftovers):  # It may yet fail again.
+        return replace(incident, failed_slots=0, locked_out=0), None
     alert = None
     if incident.status and not incident.ack_at(now) and not any(each.given_up for each in leftovers):
         alert = new_alert(now, Topic.DELAY, *wording.stuck_in_words(leftovers), leftovers[0], row.task_id)

@@ -27,6 +27,7 @@ from schedtui_engine.store.contract import Conflict, Get, Store
 from schedtui_engine.store.opening import Mode, open_store, sqlite_path
 from schedtui_engine.store.retrying import RetryingStore
 from schedtui_engine.text.masking import Secrets
+from schedtui_engine.text.sanitising import as_typed
 
 T = TypeVar("T")
 
@@ -200,7 +201,7 @@ def _by_hand() -> Origin:
     from schedtui_engine.config.loading import load_settings
 
     settings = load_settings()
-    return Origin(settings.location, settings.prefix, settings.host, settings.lease_seconds)
+    return Origin(as_typed(settings.location), settings.prefix, settings.host, settings.lease_seconds)
 
 
 def _patient(origin: Origin, mode: Mode) -> RetryingStore:

@@ -16,6 +16,7 @@ from schedtui_engine.config import env_file
 from schedtui_engine.config.files import read_text
 from schedtui_engine.config.settings import Settings, is_run_variable
 from schedtui_engine.text.masking import without_passwords
+from schedtui_engine.text.sanitising import as_path, as_typed
 
 SECRET_SETTINGS = ("alerts", "heartbeat_url", "mail")
 
@@ -78,7 +79,7 @@ def schedule_in(folder: Path) -> str:
 
 
 def _state_called(given: _Given, environ: Mapping[str, str]) -> dict[str, _Given] | None:
-    name = str(given.value).strip()
+    name = as_typed(str(given.value).strip())
     if not re.fullmatch(_STATE_NAME, name):
         return None
     states, is_file = _named_states(environ), os.path.isfile(name)  # noqa: PTH113
@@ -239,7 +240,7 @@ def _checked(name: str, given: _Given, environ: Mapping[str, str]) -> Any:
 
 def _typed(name: str, value: Any) -> Any:
     if isinstance(value, str):
-        value = value.strip()
+        value = value.strip() if name in _PATHS else as_typed(value.strip())
         if name == "alerts":
             value = [url for url in re.split(r"(?<![\s,])[\s,]+(?=[\w+]+://)", value) if url]
         elif isinstance(getattr(_DEFAULTS, name), bool):
@@ -274,7 +275,7 @@ def _absolute(name: str, value: str, given: _Given, environ: Mapping[str, str]) 
         raise BadInput(f"{given.place}: nothing has filled in the variable {variable[1][:60]} in {name}. {advice}")
     try:
         if name != "state":
-            path = Path(value).expanduser()
+            path = Path(as_path(value)).expanduser()
             return str(path if path.is_absolute() else (given.folder or _current_folder(environ)) / path)
         from schedtui_engine.store.opening import sqlite_path
 

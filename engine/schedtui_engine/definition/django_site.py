@@ -28,6 +28,17 @@ def set_up(settings: str, schedule_file: str) -> list[str]:
     return [sys.executable, str(manage)] if manage.exists() else [sys.executable, "-m", "django"]
 
 
+def refuse_unstated_zone() -> None:
+    """For a schedule that gives no zone. Its times may be meant in UTC or in Django's, and a wrong guess moves them."""
+    from django.conf import settings
+
+    if settings.is_overridden("TIME_ZONE") and settings.TIME_ZONE not in (None, "UTC", "Etc/UTC"):
+        raise Misuse(
+            f"say which zone the schedule's times are in: timezone=\"{settings.TIME_ZONE}\", which is Django's "
+            'TIME_ZONE, or timezone="UTC", which keeps the slots of a schedule that has run with no zone'
+        )
+
+
 def tasks_framework(target: object) -> str:
     """`django.tasks` or its backport `django_tasks`, if this is a task of one. Otherwise nothing."""
     for module in ("django.tasks.base", "django_tasks.base"):

@@ -85,6 +85,8 @@ class Schedule(Tasks):
 
             self._django = django_site.settings_module(self._django)
             self._cli = django_site.set_up(self._django, self._place.file)
+            if timezone is None:
+                django_site.refuse_unstated_zone()
         if cli is not None:
             words = shlex.split(cli) if isinstance(cli, str) else validate.flattened([cli])
             self._cli = [validate.word("a word of cli", word) for word in words]
@@ -110,6 +112,8 @@ class Schedule(Tasks):
 
         if database:
             self.dynamic(name="celery-beat")(beat_rows.source(self, app, caller()))
+        is_stated = any("wait_for_result" in group._values for group in self._open_groups)
+        self._advice.append(beat.advice(app, caller(), is_stated=is_stated))
         self._advice.append(beat_rows.advice(self, app, caller(), database))
 
     @overload

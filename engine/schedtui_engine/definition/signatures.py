@@ -53,14 +53,17 @@ class Binder:
         if (signature := _signature(function)) is None:
             return by_position, by_name
         run_is_free = True
+        # An untyped `run` takes one of the given arguments only if they are enough for it too.
+        required = [e for e in signature.parameters.values() if e.kind in _POSITIONAL and e.default is Parameter.empty]
+        is_short = not is_hook and count < sum(e.name not in names and not self._source(function, e) for e in required)
         for index, parameter in enumerate(signature.parameters.values()):
             if parameter.kind in _VARIADIC or parameter.name in names:
                 continue
             next_in_line = parameter.kind in _POSITIONAL and index <= count + len(by_position)
             has_argument = parameter.kind in _POSITIONAL and index < count + len(by_position)
             annotation = self._annotation(function, parameter.annotation)
-            source = next((source for kind, source in self._sources.items() if kind == annotation), None)
-            untyped = annotation in (Parameter.empty, Any, object) and not has_argument
+            source = self._source(function, parameter)
+            untyped = annotation in (Parameter.empty, Any, object) and (is_short or not has_argument)
             if (
                 untyped
                 and run_is_free
@@ -78,6 +81,10 @@ class Binder:
         problem = "must take no arguments, or the Run" if is_hook else _UNFIT
         check_fits(function, count + len(by_position), [*names, *by_name], problem)
         return by_position, by_name
+
+    def _source(self, function: AnyFunction, parameter: Parameter) -> Hook | None:
+        annotation = self._annotation(function, parameter.annotation)
+        return next((source for kind, source in self._sources.items() if kind == annotation), None)
 
     def _annotation(self, function: AnyFunction, annotation: object) -> object:
         """The type itself, also when it is quoted, optional or imported only for type checkers."""

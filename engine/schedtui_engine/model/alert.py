@@ -10,6 +10,7 @@ from schedtui_engine.text.masking import masked
 from schedtui_engine.timing.moments import When
 
 LOCKED_OUT_AFTER = 3  # Slots in a row that met the task's overlap lock.
+INVALID = "invalid"  # The `Ack.ending` of a dynamic task that has a bad value.
 
 
 class Topic(StrEnum):
@@ -98,7 +99,7 @@ class Incident(Record, frozen=True, kw_only=True):
 
     TABLE = "incidents"
 
-    run_id: str  # The latest run that went wrong.
+    run_id: str  # The latest run that went wrong. Empty if the task is only invalid.
     slot: int
     status: Status | None = None  # How that run ended; None if it only met its lock or is slow.
     failures: int = 0

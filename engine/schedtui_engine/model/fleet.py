@@ -10,6 +10,18 @@ from schedtui_engine.model.record import Record, sortable
 TICKS_OVERDUE_AFTER = 150  # Seconds: two ticks in a row did not come.
 
 
+class ServedSchedule(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What one server has reported of one schedule. A machine may run several."""
+
+    path: str = ""
+    digest: str = ""  # Equal on servers that run the same release.
+    last_tick: float | None = None
+    heard_at: float = 0  # When it last ticked, or failed to load.
+    load_error: str = ""
+    source_errors: dict[str, str] = {}  # By the name of each dynamic source that fails here.
+    unread_sources: tuple[str, ...] = ()  # Those that had given its runner no answer by its last tick.
+
+
 class Server(Record, frozen=True, kw_only=True):
     """Its id is `digest(host)`."""
 
@@ -21,19 +33,12 @@ class Server(Record, frozen=True, kw_only=True):
     last_tick: float | None = None  # On its own clock. Only a rewind moves it back.
     skew: float = 0  # Seconds by which its clock is ahead of the store's.
     version: str = ""
-    schedule_name: str = ""  # This and the next two are of the schedule that it ticked last.
-    schedule_path: str = ""
-    schedule_digest: str = ""  # Equal on servers that run the same schedule.
+    schedules: dict[str, ServedSchedule] = {}  # By name.
     boots: dict[str, str] = {}  # By schedule: the start of the machine and container that ran its `at_boot` tasks.
-    tasks: int = 0  # How many its schedule has.
     ticks: int = 0  # How many it has made. If this is lower than the host's witness says, the state was restored.
     rules: dict[str, bool | int | float] = {}  # Its settings that shape a plan, for those who have only the store.
     sends_alerts: bool = False
     uid: int | None = None
-    load_error: str = ""
-    load_failure: tuple[str, float] | None = None  # The schedule that failed to load, and when it last did.
-    source_errors: dict[str, str] = {}  # By the name of each dynamic source that fails here.
-    unread_sources: tuple[str, ...] = ()  # Those that had given its runner no answer by its last tick.
     behind_alerted_at: float = 0
     refusal: str = ""  # Why it will not tick, such as a skewed clock.
     stopped: bool = False  # `work` ended in good order, so its silence is expected.
@@ -43,11 +48,22 @@ class Server(Record, frozen=True, kw_only=True):
     def by_tick(self) -> str:
         return f"{sortable(self.last_tick or 0)}:{self.id}"
 
-    def differs_from(self, others: Iterable["Server"]) -> "Server | None":
-        """The first of `others` that runs the same schedule, if that has another release of it."""
-        peers = (each for each in others if each.schedule_name == self.schedule_name and each.schedule_digest)
-        first = next(peers, self)
-        return first if self.schedule_digest not in ("", first.schedule_digest) else None
+    @property
+    def heard_at(self) -> float:
+        return max([self.last_tick or 0, *(each.heard_at for each in self.schedules.values())])
+
+    def served(self, name: str) -> ServedSchedule:
+        return self.schedules.get(name) or ServedSchedule()
+
+    def has_left(self, name: str, ticked_at: float, outage_after: float) -> bool:
+        """Whether the schedule, whose latest tick on any server is `ticked_at`, has gone on without this one."""
+        silence = ticked_at - self.served(name).heard_at
+        return silence >= outage_after or (self.stopped and silence > 0)
+
+    def differs_from(self, others: Iterable["Server"], name: str) -> "Server | None":
+        """The first of `others` that runs the schedule, if that has another release of it."""
+        first = next((each for each in others if each.served(name).digest), self)
+        return first if self.served(name).digest not in ("", first.served(name).digest) else None
 
     def is_silent(self, others_ticked_at: float, outage_after: float) -> bool:
         return self.last_tick is not None and others_ticked_at - self.last_tick >= outage_after

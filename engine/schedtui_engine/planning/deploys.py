@@ -50,7 +50,7 @@ def record_deploy(draft: Draft, stored: dict[str, Task]) -> None:
     That leaves out the answers of dynamic sources, and an old server that undoes a rolling deploy at each tick.
     """
     name, digest = draft.deployment.name, draft.deployment.release.schedule_digest
-    if draft.intent.purpose is not Purpose.TICK or draft.snapshot.server.schedule_digest == digest:
+    if draft.intent.purpose is not Purpose.TICK or draft.snapshot.server.served(name).digest == digest:
         return
     if draft.snapshot.last_tick is None:  # The state is new, or has come back empty, so nothing has changed.
         return

@@ -9,13 +9,13 @@ from schedtui_engine import VERSION
 from schedtui_engine.alerts import wording
 from schedtui_engine.alerts.wording import LOAD_ERROR, REFUSAL, SILENCE
 from schedtui_engine.model.control import new_state_id
-from schedtui_engine.model.fleet import Outage, Server
+from schedtui_engine.model.fleet import Outage, ServedSchedule, Server
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.notice import OutageFound
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
-from schedtui_engine.planning.deployment import schedule_name
 from schedtui_engine.planning.draft import Draft
+from schedtui_engine.planning.snapshot import Purpose
 
 
 def record_tick(draft: Draft) -> None:
@@ -40,49 +40,44 @@ def record_tick(draft: Draft) -> None:
 
 
 def record_schedule(draft: Draft) -> None:
-    deployment, server = draft.deployment, draft.server
-    failed, failed_at = server.load_failure or ("", 0)
-    if deployment.load_error:
-        load_error, load_failure = deployment.load_error, (deployment.name, draft.now)
-    elif failed and not _is_own(draft, failed) and draft.now - failed_at < draft.settings.outage_after:
-        load_error, load_failure = server.load_error, (failed, failed_at)  # Another schedule's, on this state.
-    else:
-        load_error, load_failure = "", None
-    others = [each for each in draft.snapshot.servers if each.id != server.id and each.load_error]
+    """A load error ends only when that very schedule ticks: on its host, or on others once that host has left."""
+    deployment, server, settings, now = draft.deployment, draft.server, draft.settings, draft.now
+    name, error = deployment.name, deployment.load_error
+    failing = [each for each in draft.snapshot.servers if each.id != server.id and each.served(name).load_error]
     # A broken deploy is often mended on new hosts. Those that failed to load it are gone, and cannot say so.
-    replaced = [] if load_error else [each for each in others if _left_after_a_load_error(draft, each)]
+    replaced = [] if error else [each for each in failing if each.has_left(name, now, settings.outage_after)]
     for each in replaced:
-        draft.changes.put(each, load_error="", load_failure=None)
-    mended = {each.load_error for each in (server, *replaced)} - {"", load_error}
+        draft.changes.put(each, schedules=each.schedules | {name: replace(each.served(name), load_error="")})
+    # A file that did not load may have been recorded under another name than the one that it turns out to have.
+    own = {
+        key: e for key, e in server.schedules.items() if key == name or (e.load_error and e.path == settings.schedule)
+    }
+    mended = [key for key, each in own.items() if each.load_error and not error] or ([name] if replaced else [])
     if mended:
         draft.set_control()  # If two hosts recover at once, this makes one of them plan again and send the all-clear.
-    if mended - {each.load_error for each in others if each not in replaced}:
-        detail = f"It had failed on {', '.join(each.host for each in replaced)}, where it no longer runs."
-        name = next((each.load_failure[0] for each in (*replaced, server) if each.load_failure), deployment.name)
-        draft.alert(LOAD_ERROR.all_clear(draft.now, detail if replaced else "", schedule=name))
-    draft.set_server(
-        schedule_name=deployment.name,
-        schedule_path=draft.settings.schedule,
-        schedule_digest=deployment.release.schedule_digest,
-        tasks=len(deployment.release.tasks),
-        rules=draft.settings.rules,
-        sends_alerts=bool(draft.settings.alerts),
+    detail = f"It had failed on {', '.join(each.host for each in replaced)}, where it no longer runs."
+    for key in mended if len(failing) == len(replaced) else ():
+        draft.alert(LOAD_ERROR.all_clear(now, detail if replaced else "", schedule=key))
+    served = ServedSchedule(
+        path=settings.schedule,
+        digest=deployment.release.schedule_digest,
+        last_tick=now,
+        heard_at=now,
+        load_error=error,
+        source_errors={key: e for key, e in server.served(name).source_errors.items() if key in deployment.sources},
         unread_sources=tuple(deployment.release.unread_sources),
-        uid=draft.snapshot.uid,
-        load_error=load_error,
-        load_failure=load_failure,
     )
-
-
-def _left_after_a_load_error(draft: Draft, server: Server) -> bool:
-    failed, failed_at = server.load_failure or ("", 0)
-    is_gone = server.stopped or draft.now - failed_at >= draft.settings.outage_after
-    return is_gone and _is_own(draft, failed)
-
-
-def _is_own(draft: Draft, failed: str) -> bool:
-    """A new host that could not load the schedule did not learn the name in its code."""
-    return failed in (draft.deployment.name, schedule_name(draft.settings))
+    others = {
+        key: each
+        for key, each in server.schedules.items()
+        if key not in own and (each.load_error or now - each.heard_at < settings.outage_after)
+    }
+    draft.set_server(
+        schedules=others | {name: served},
+        rules=settings.rules,
+        sends_alerts=bool(settings.alerts),
+        uid=draft.snapshot.uid,
+    )
 
 
 def record_outage(draft: Draft) -> None:
@@ -101,8 +96,18 @@ def record_outage(draft: Draft) -> None:
         draft.notices.append(OutageFound(start, draft.now))
 
 
+def _outage_ended_by_another(draft: Draft) -> Outage | None:
+    """The state's last outage, at this schedule's first tick since, if another schedule's tick has recorded it."""
+    outage, schedules = draft.snapshot.last_outage, draft.snapshot.schedules
+    if not (outage and draft.missed and draft.intent.purpose is Purpose.TICK):
+        return None
+    before = [each.name for each in schedules if each.last_tick < outage.end]
+    return outage if draft.deployment.name in before and len(before) < len(schedules) else None
+
+
 def alert_on_outage(draft: Draft) -> None:
-    if not (outage := draft.outage):
+    """Each schedule reports its own slots."""
+    if not (outage := draft.outage or _outage_ended_by_another(draft)):
         return
     owed: Counter[str] = Counter()
     if draft.missed:
@@ -119,7 +124,9 @@ def waiting_for(server: Server, servers: list[Server], tasks: Iterable[Task], ro
     last_tick = server.last_tick or 0
     ticked_since = {each.host for each in servers if (each.last_tick or 0) > last_tick}
     owed = [row for row in rows if row.owed]
-    names = [row.task for row in owed if row.key.endswith(f"@{server.host}")]
+    # A machine that has a `per_host` schedule is reported once, as that schedule being down.
+    has_its_own = any(name.endswith(f"@{server.host}") for name in server.schedules)
+    names = [row.task for row in owed if row.key.endswith(f"@{server.host}") and not has_its_own]
     for task in tasks:
         if server.host in task.hosts and ticked_since.isdisjoint(task.hosts):
             came = task.timing.first(int(last_tick) + 1, int(now) + 1) is not None
@@ -136,7 +143,7 @@ def alert_on_silent_servers(draft: Draft) -> None:
         silent = server.is_silent(draft.last_tick or 0, draft.settings.outage_after)
         if server.id == draft.server.id or server.silence_announced or not silent:
             continue
-        if _left_after_a_load_error(draft, server):  # This tick has written its record already.
+        if server.served(draft.deployment.name).load_error:  # That had an alert, and this tick may have ended it.
             continue
         if names := waiting_for(server, servers, tasks, rows, draft.now):
             draft.changes.put(server, silence_announced=True)

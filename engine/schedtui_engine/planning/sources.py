@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from msgspec.structs import replace
+
 from schedtui_engine.alerts import wording
+from schedtui_engine.model.alert import INVALID
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.schedules import Answer
 from schedtui_engine.model.task import Task
@@ -36,7 +39,10 @@ def record_answers(draft: Draft) -> None:
             draft.alert(wording.INVALID_TASKS.alert(draft.now, detail, source=source))
         elif before.invalid and not errors:
             draft.alert(wording.INVALID_TASKS.all_clear(draft.now, source=source))
-    names = {source.name for source in draft.deployment.release.dynamic}
+        for incident in [each for each in draft.incidents.values() if each.ack and each.ack.ending == INVALID]:
+            if (task := draft.deployment.tasks.get(incident.id)) and task.dynamic_source == source:  # It is valid now.
+                draft.note(replace(incident, ack=None), None)
+    names = draft.deployment.sources
     if draft.deployment.publishes and not names.issuperset(answers := draft.schedule.answers):
         draft.set_schedule(draft.schedule, answers={name: answers[name] for name in names.intersection(answers)})
 

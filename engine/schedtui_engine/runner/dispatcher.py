@@ -22,6 +22,7 @@ from schedtui_engine.runner.services import Services
 from schedtui_engine.runner.threads import in_thread
 from schedtui_engine.runner.timeouts import Timeout, Watch
 from schedtui_engine.state.recorder import Append
+from schedtui_engine.text.sanitising import as_typed
 
 _OUTPUT_AT_ONCE = 256 * 1024  # Characters of live output in one commit, so that a start never waits for much.
 
@@ -56,7 +57,7 @@ class Dispatcher:
         # Hooks and listeners have places of their own, so that they never wait behind a crowd of runs.
         self._hooks = asyncio.Semaphore(max(self.functions.limit.count // 4, 2))
         self._appending: asyncio.Future[Any] | None = None
-        self._on_work, self._location = on_work, services.settings.location
+        self._on_work, self._location = on_work, as_typed(services.settings.location)
 
     def origin(self) -> Origin:
         """For a run that begins now."""

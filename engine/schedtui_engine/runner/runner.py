@@ -286,7 +286,7 @@ class Runner:
     async def _collect_sources(self) -> None:
         if self.releases.collect_answers():
             self._wanted = self._mode.first if self._mode.ticks else self._wanted  # Only a tick publishes tasks.
-        await self.releases.sources.note_errors()
+        await self.releases.sources.note_errors(self.releases.deployment.name)
 
     def _note_store(self, error: StoreError | None) -> None:
         """Says when the store goes away, and when it is back."""

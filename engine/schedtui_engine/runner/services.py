@@ -1,22 +1,26 @@
 """A runner's ways to the store and to people. They hold no state of the runner's, so any thread may use them."""
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from schedtui_engine.alerts.incidents import FOLD_SECONDS, after_delay
 from schedtui_engine.alerts.wording import BEHIND_HEADLINE, LOAD_ERROR, REFUSAL, SOURCE_ERROR, source_failure_in_words
 from schedtui_engine.base.clock import Clock
-from schedtui_engine.base.errors import StoreError
+from schedtui_engine.base.errors import BadInput, StoreError
+from schedtui_engine.config.files import read_text
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model import transitions
 from schedtui_engine.model.alert import Alert, Incident, Topic, new_alert
 from schedtui_engine.model.control import CONTROL, Control
-from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, Server
+from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, ServedSchedule, Server
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.record import Changes, digest
-from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.notify.notifier import Notifier
 from schedtui_engine.notify.outbox import Outbox
 from schedtui_engine.planning.deployment import schedule_name
@@ -31,6 +35,10 @@ from schedtui_engine.text.masking import Secrets
 
 # From the host's stored record: the fields to change, and the alerts to store with them.
 _Note = Callable[[Server], tuple[dict[str, Any], list[Alert]]]
+# A pattern and not a parser, since the file may have a syntax error.
+_NAME_IN_CODE = re.compile(
+    r"""(?m)^[^#\n]*\bSchedule\((?:[^()]|\([^()]*\))*?\bname\s*=\s*(["'])([\w.-]{1,100})\1\s*[,)]"""
+)
 
 
 class Services:
@@ -106,38 +114,40 @@ class Services:
 
         def note(server: Server) -> tuple[dict[str, Any], list[Alert]]:
             failed = name or self._name_without_its_code(server)
-            alert = LOAD_ERROR.alert(now, error, schedule=failed, host=settings.host)
-            is_known = server.load_error or any(each.load_error == error for each in self._other_servers())
-            return {"load_error": error, "load_failure": (failed, now)}, [] if is_known else [alert]
+            before, alert = server.served(failed), LOAD_ERROR.alert(now, error, schedule=failed, host=settings.host)
+            is_known = before.load_error or any(each.load_error == error for each in self._elsewhere(failed))
+            served = replace(before, path=settings.schedule, heard_at=now, load_error=error)
+            return {"schedules": server.schedules | {failed: served}, "stopped": False}, [] if is_known else [alert]
 
         self._note(note)
 
     def _name_without_its_code(self, server: Server) -> str:
-        """A schedule that does not load cannot say its name, but the state may know the name of that file."""
+        """A schedule that does not load cannot say its name, but its text may, or this host's last tick of the file."""
         settings = self.settings
-        known = [] if settings.name else self.store.find(All(KnownSchedule))
-        names = [each.name for each in known if each.path == settings.schedule and each.host in ("", settings.host)]
-        if server.schedule_name in names:
-            return server.schedule_name
-        return names[0] if len(names) == 1 else schedule_name(settings)
+        stated = settings.name or _name_in(settings.schedule)
+        earlier = (name for name, each in server.schedules.items() if each.path == settings.schedule and not stated)
+        return next(earlier, schedule_name(settings, stated))
 
     def note_refusal(self, refusal: str) -> None:
         alert = REFUSAL.alert(self.clock.now(), refusal, host=self.settings.host)
         self._note(lambda server: ({"refusal": refusal}, [] if server.refusal else [alert]))
 
-    def note_source_errors(self, errors: dict[str, str], names: set[str], answered: set[str]) -> bool:
+    def note_source_errors(self, schedule: str, errors: dict[str, str], answered: set[str]) -> bool:
         """`errors` has an empty text for a source that works, and nothing for one that has yet to answer."""
         host, now = self.settings.host, self.clock.now()
 
         def note(server: Server) -> tuple[dict[str, Any], list[Alert]]:
-            before, alerts = server.source_errors, []
+            served = server.schedules.get(schedule) or ServedSchedule(path=self.settings.schedule, heard_at=now)
+            before, alerts = served.source_errors, []
             for name in [name for name, error in errors.items() if bool(error) != (name in before)]:
-                if any(name in each.source_errors for each in self._other_servers()):
+                if any(name in each.source_errors for each in self._elsewhere(schedule)):
                     continue  # The first host to fail sends the alert, and the last to recover the all-clear.
                 effect = source_failure_in_words(has_answered=name in answered)
                 alert = SOURCE_ERROR.alert(now, f"On {host}, {effect}. {errors[name]}", source=name, host=host)
                 alerts.append(alert if errors[name] else SOURCE_ERROR.all_clear(now, source=name, host=host))
-            return {"source_errors": {name: e for name, e in (before | errors).items() if e and name in names}}, alerts
+            after = {name: error for name, error in (before | errors).items() if error}
+            fields = {"schedules": server.schedules | {schedule: replace(served, source_errors=after)}}
+            return {} if after == before else fields, alerts
 
         return self._note(note)
 
@@ -167,7 +177,7 @@ class Services:
             reading = self.store.read(own, control)
             server = reading.one(own) or Server(id=digest(host), host=host)
             fields, alerts = note(server)
-            if alerts or server.source_errors.keys() != fields.get("source_errors", server.source_errors).keys():
+            if alerts or "schedules" in fields:
                 # If two hosts report the same thing, this makes one of them read again.
                 changes.put(reading.one(control) or Control())
             if any(getattr(server, name) != value for name, value in fields.items()):
@@ -176,11 +186,11 @@ class Services:
 
         return self._update(self.store, decide)
 
-    def _other_servers(self) -> list[Server]:
-        """Those that have lately ticked, or tried to."""
+    def _elsewhere(self, schedule: str) -> list[ServedSchedule]:
+        """The schedule on the other servers that have lately ticked it, or tried to."""
         since = self.clock.now() - TICKS_OVERDUE_AFTER
         others = (each for each in self.store.find(All(Server)) if each.host != self.settings.host and not each.stopped)
-        return [each for each in others if max(each.last_tick or 0, (each.load_failure or ("", 0))[1]) > since]
+        return [each.served(schedule) for each in others if each.served(schedule).heard_at > since]
 
     def _update(self, store: Store, decide: Callable[[Changes], list[Alert]]) -> bool:
         """Commits the changes with the alerts that `decide` returns, and sends those. False if the store is away."""
@@ -189,3 +199,11 @@ class Services:
                 self.outbox.wake()
             return True
         return False
+
+
+def _name_in(file: str) -> str:
+    """The name that the file spells out in `Schedule(name=...)`, if it does."""
+    with suppress(BadInput):
+        if found := _NAME_IN_CODE.search(read_text(Path(file)) or ""):
+            return found[2]
+    return ""

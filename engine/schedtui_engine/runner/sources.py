@@ -35,7 +35,6 @@ class Sources:
     def use(self, specs: tuple[SourceSpec, ...]) -> None:
         """For each load of the schedule. A source that is still there keeps its tasks until it has been called."""
         names = {spec.name for spec in specs}
-        self._noted = None if self._errors else self._noted
         self._specs, self._called_at, self._pending, self._compiled = specs, {}, {}, set()
         self._errors = {name: error for name, error in self._errors.items() if name in names}
         self.tasks.keep_only(names)
@@ -71,10 +70,9 @@ class Sources:
                 self._errors[spec.name] = error
         return changed
 
-    async def note_errors(self) -> None:
+    async def note_errors(self, schedule: str) -> None:
         if self._errors != self._noted:
-            names = {spec.name for spec in self._specs}
             is_noted = await in_thread(
-                partial(self._services.note_source_errors, dict(self._errors), names, set(self.tasks.by_source))
+                partial(self._services.note_source_errors, schedule, dict(self._errors), set(self.tasks.by_source))
             )
             self._noted = dict(self._errors) if is_noted else None

@@ -156,7 +156,7 @@ def _forget_what_has_gone(sweep: _Sweep, cutoff: float) -> Iterator[int]:
     """Servers that stopped ticking and tasks that left the schedule before the cutoff, with all that they had."""
     store = sweep.store
     servers = store.find(Scan(Server, "by_tick", reverse=True))
-    silent = [server for server in servers[1:] if (server.last_tick or 0) < cutoff]
+    silent = [server for server in servers[1:] if server.heard_at < cutoff]
     hosts = {"", *(server.host for server in servers)} - {server.host for server in silent}
     gone = [task for task in sweep.tasks.values() if (task.retired_at or cutoff) < cutoff or task.own_host not in hosts]
     for first in range(0, len(gone), _BATCH):

@@ -262,7 +262,7 @@ class _Batch:
         if row.status is Status.DEFERRED:
             alert = self.changes.put(wording.of_held_key(row, self._now))
         elif step.task.id in self.incidents:
-            known, left = self.incidents[step.task.id], partial(leftovers, self._store, row.task_id, [row])
+            known, left = self.incidents[step.task.id], partial(leftovers, self._store, settled=[row])
             alert = self._note(step.task, *after_attempt(known, row, step.task, self._now, left))
         if running.secret_params:  # The store may have dropped them, but hooks and listeners have yet to run.
             row = replace(row, secret_params=running.secret_params)

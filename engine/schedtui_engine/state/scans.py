@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from schedtui_engine.model.alert import Incident
 from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.fleet import Outage
 from schedtui_engine.model.ledger import UPCOMING, Row, slot_id, task_position
@@ -51,16 +52,19 @@ def unsettled_rows(task_ids: Collection[str]) -> list[Scan[Row]]:
     return [under(Row, "unsettled", f"{kind}:{id}") for id in ids for kind in ("open", "parked", "given_up")]
 
 
-def leftovers(store: Store, task_id: str, settled: Collection[Row]) -> list[Row]:
-    """The task's slots that are given up, and other tasks' slots that wait for a run of it that has failed for good.
+def leftovers(store: Store, incident: Incident, settled: Collection[Row]) -> list[Row]:
+    """The rows that keep an incident open. `settled` are rows of the task that a commit is about to settle.
 
-    `settled` are rows of the task that a commit is about to settle.
+    They are its failure while that will be tried again, the task's slots that are given up, and other tasks' slots
+    that wait for a run of it that has failed for good.
     """
     limit, ids, slots = len(settled) + _MOST_SCANS, {row.id for row in settled}, {row.slot for row in settled}
-    given_up, waiters = given_up_rows(task_id, limit), under(Row, "by_wait", f"run:{task_id}", limit=limit)
-    reading = store.read(given_up, waiters)
+    given_up, waiters = given_up_rows(incident.id, limit), under(Row, "by_wait", f"run:{incident.id}", limit=limit)
+    failure = Get(Row, [incident.run_id] if incident.status else [])
+    reading = store.read(given_up, waiters, failure)
     stuck = (row for row in reading[waiters] if row.is_behind_a_failure and row.reason and row.reason.at not in slots)
-    return [*(row for row in reading[given_up] if row.id not in ids), *stuck]
+    own = [*reading[given_up], *(row for row in reading[failure] if row.is_open and row.attempt_limit)]
+    return [*(row for row in own if row.id not in ids), *stuck]
 
 
 def rows_of_slots(store: Store, slots: Collection[tuple[str, int]]) -> dict[tuple[str, int], Row]:

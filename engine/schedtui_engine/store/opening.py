@@ -11,6 +11,7 @@ from schedtui_engine.base.progress import upgrade_progress
 from schedtui_engine.store.address import parse_address
 from schedtui_engine.store.contract import Store
 from schedtui_engine.store.format import Mode, OldFormat
+from schedtui_engine.text.sanitising import as_path
 
 if TYPE_CHECKING:
     from schedtui_engine.store.connected import ConnectedStore
@@ -59,7 +60,7 @@ def sqlite_path(location: str, folder: Path = Path()) -> Path | None:
         raise StoreError("The state looks like a server's address. Begin it with postgresql://, mysql:// or redis://.")
     if name.strip() in ("", ":memory:") or "\0" in name:
         raise StoreError("The state must name a file: a path, sqlite:///relative.db or sqlite:////absolute.db.")
-    return (folder / Path(name).expanduser()).absolute()
+    return (folder / Path(as_path(name)).expanduser()).absolute()
 
 
 def _store_at(location: str, prefix: str, mode: Mode, clock: Clock | None) -> "ConnectedStore":

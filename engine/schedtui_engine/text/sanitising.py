@@ -1,5 +1,6 @@
 """Users' text, made safe for a terminal. Only colour gets through, and only in output."""
 
+import os
 import re
 
 _COLOUR = r"\x1b\[[0-9;]{0,64}m"
@@ -17,6 +18,23 @@ _INVISIBLE = re.compile(f"{_CONTROL}|[\t\r\n\u2028\u2029]")
 def encodable(text: str) -> str:
     """Replaces what UTF-8 cannot hold, such as the stray bytes of a file's name."""
     return text.encode(errors="replace").decode()
+
+
+def as_typed(text: str) -> str:
+    """An argument or variable. Under an ASCII locale Python leaves its other bytes undecoded, and they mean UTF-8."""
+    try:
+        return text if text.isascii() else text.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        return text
+
+
+def as_path(text: str) -> str:
+    """The reverse of `as_typed`, for a path that the locale cannot spell."""
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return os.fsdecode(text.encode(errors="replace"))
+    return text
 
 
 def one_line(text: str) -> str:

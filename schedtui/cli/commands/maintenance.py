@@ -61,7 +61,7 @@ def prune(invocation: Invocation, days: float | None) -> None:
 
 
 @command("copy-state", ("copy-state postgresql://app@db.internal/app", "Move from SQLite to a shared store"))
-@click.argument("url")
+@click.argument("url", type=click.Path(readable=False))
 def copy_state(invocation: Invocation, url: str) -> None:
     """Copy the whole state to another database.
 

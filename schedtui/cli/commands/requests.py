@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from schedtui.cli.arguments import complete_task, operator_knowing, require_one_of
+from schedtui.cli.arguments import act_on, complete_task, operator_knowing, require_one_of
 from schedtui.cli.declaring import command, range_options
 from schedtui.cli.documents import print_json, report_done
 from schedtui.cli.invocation import Invocation
@@ -24,11 +24,8 @@ from schedtui_engine.operations.actions.following import follow
 from schedtui_engine.operations.actions.requests import Request
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.lookup import (
-    means_a_run,
-    one_run,
     one_task,
     overview_of_rows,
-    tasks_called,
     tasks_with_tag,
 )
 from schedtui_engine.operations.queries.overview import overview
@@ -100,12 +97,10 @@ def retry(invocation: Invocation, target: str | None, tag: str | None, force: bo
         view = overview(operator := invocation.writer())
         tasks = [task for task in tasks_with_tag(view, tag or "") if task.id not in view.retired and not task.error]
         request = requests.retry_failures(operator, view, tasks, force=force)
-    elif means_a_run(target):
-        operator = invocation.writer()
-        request = requests.retry(operator, overview_of_rows(operator, [one_run(operator, target)]), target, force=force)
     else:
-        operator, view = operator_knowing(invocation, target, writes=True)
-        request = requests.retry_failures(operator, view, tasks_called(view, target), force=force)
+        operator, request = act_on(
+            invocation, target, lambda op, text: (op, requests.retry_target(op, text, force=force))
+        )
     return _hand_over(invocation, operator, request, no_wait, must_run=True)
 
 

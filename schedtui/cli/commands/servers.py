@@ -12,10 +12,9 @@ from schedtui.cli.wording import marked
 from schedtui.presentation import marks
 from schedtui.presentation.formats import relative
 from schedtui.presentation.results import ServerInfo
-from schedtui_engine.model.fleet import Server
 from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.operations.actions.servers import forget
-from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.operations.queries.overview import Overview, ServerState, overview
 
 
 @command(
@@ -32,7 +31,7 @@ from schedtui_engine.operations.queries.overview import Overview, overview
     help="Remove a server, or retire a schedule, that will not come back.",
 )
 def servers(invocation: Invocation, gone: tuple[str, ...]) -> None:
-    """Show the servers that run the schedule."""
+    """Show each server, with a line for each schedule that it runs."""
     if gone:
         hosts = list(dict.fromkeys(gone))
         forget(invocation.writer(), *hosts)
@@ -40,8 +39,9 @@ def servers(invocation: Invocation, gone: tuple[str, ...]) -> None:
         return
     operator = invocation.reader()
     view = overview(operator, only=())
+    found = [each for server in view.servers for each in ServerInfo.of(view, server)]
     if invocation.json:
-        print_json_list(ServerInfo.of(view, server) for server in view.servers)
+        print_json_list(found)
         return
     columns = [
         TableColumn("host", least=16),
@@ -54,7 +54,7 @@ def servers(invocation: Invocation, gone: tuple[str, ...]) -> None:
         TableColumn("path", least=24, spare=2),
         TableColumn("note", note=True),
     ]
-    if not print_table(columns, (_server_row(view, server) for server in view.servers)):
+    if not print_table(columns, (_server_row(view, server) for server in found)):
         say_none(operator, "No server has ticked yet.")
     if (
         on_terminal()
@@ -70,15 +70,15 @@ def _schedule_row(view: Overview, schedule: KnownSchedule) -> list[Styled]:
     return [(schedule.name, "bold"), marked(state), relative(min(schedule.last_tick, view.now), view.now)]
 
 
-def _server_row(view: Overview, server: Server) -> list[Styled]:
+def _server_row(view: Overview, server: ServerInfo) -> list[Styled]:
     return [
         (server.host, "bold"),
-        marked(marks.of_server(view.state_of_server(server))),
-        relative(server.last_tick and min(server.last_tick, view.now), view.now),
-        (f"{server.skew:+.0f}s", "warn") if abs(server.skew) >= 1 else "",
+        marked(marks.of_server(ServerState(server.state))),
+        relative(min(server.last_tick.timestamp(), view.now) if server.last_tick else None, view.now),
+        (f"{server.skew_seconds:+.0f}s", "warn") if abs(server.skew_seconds) >= 1 else "",
         server.version,
         server.schedule_name,
         server.schedule_digest[:8],
-        (server.schedule_path, "dim"),
-        (server.load_error or server.refusal, "bad"),
+        (server.schedule, "dim"),
+        (server.problem or "", "bad"),
     ]

@@ -1,8 +1,10 @@
 """`cancel` and `resolve`."""
 
+from functools import partial
+
 import click
 
-from schedtui.cli.arguments import complete_task, operator_knowing, require_one_of
+from schedtui.cli.arguments import act_on, complete_task, operator_knowing, require_one_of
 from schedtui.cli.declaring import command
 from schedtui.cli.documents import report_done
 from schedtui.cli.invocation import Invocation
@@ -10,10 +12,7 @@ from schedtui.presentation.results import RowInfo
 from schedtui_engine.model.ledger import Row, Status
 from schedtui_engine.operations.actions import later, settling
 from schedtui_engine.operations.queries.lookup import (
-    looks_like_backfill_id,
-    means_a_run,
     one_task,
-    tasks_called,
     tasks_with_tag,
 )
 from schedtui_engine.operations.queries.overview import overview
@@ -45,12 +44,8 @@ def cancel(invocation: Invocation, target: str | None, tag: str | None, key: str
         operator = invocation.writer()
         tasks = tasks_with_tag(overview(operator), tag or "")
         _report(invocation, settling.settle_task(operator, tasks, Status.CANCELLED, only_away=True))
-    elif means_a_run(target):
-        _report(invocation, [settling.cancel(invocation.writer(), target)])
-    elif looks_like_backfill_id(target) and settling.backfill_rows(operator := invocation.writer(), target):
-        _report(invocation, settling.cancel_backfill(operator, target))
     else:
-        _settle_task(invocation, target, Status.CANCELLED, "")
+        _report(invocation, act_on(invocation, target, settling.cancel_target))
 
 
 @command(
@@ -64,15 +59,7 @@ def resolve(invocation: Invocation, target: str, reason: str) -> None:
     Use it when you have done the work some other way. For a task, this marks its latest failure and every slot that is
     owed or was given up.
     """
-    if means_a_run(target):
-        _report(invocation, [settling.resolve(invocation.writer(), target, reason)])
-    else:
-        _settle_task(invocation, target, Status.RESOLVED, reason)
-
-
-def _settle_task(invocation: Invocation, task: str, status: Status, reason: str) -> None:
-    operator, view = operator_knowing(invocation, task, writes=True)
-    _report(invocation, settling.settle_task(operator, tasks_called(view, task), status, reason))
+    _report(invocation, act_on(invocation, target, partial(settling.resolve_target, reason=reason)))
 
 
 def _report(invocation: Invocation, rows: list[Row]) -> None:

@@ -19,9 +19,9 @@ def acknowledge(session: Session, subject: Subject) -> Confirmation:
     """A task's problem is acknowledged in the state. Other notices have no alerts, so only this console remembers."""
     chosen, view = subject.problems, session.view
     if chosen:
-        ids = {row.task_id for problem in chosen if problem.can_be_acknowledged for row in problem.rows}
+        ids = {id for problem in chosen if problem.can_be_acknowledged for id in problem.task_ids}
     else:
-        troubled = {row.task_id for problem in session.problems if problem.can_be_acknowledged for row in problem.rows}
+        troubled = {id for problem in session.problems if problem.can_be_acknowledged for id in problem.task_ids}
         ids = troubled & {task.id for task in session.tasks_of(subject) or [subject.chosen_task()]}
     tasks = sorted((view.by_id[id] for id in ids if id in view.by_id), key=lambda task: task.name)
     notices = [problem for problem in chosen if not problem.can_be_acknowledged and not problem.urgent]

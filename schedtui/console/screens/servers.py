@@ -65,9 +65,10 @@ class ServersTab(View):
         times = (("first", server.first_tick), ("last", server.last_tick))
         ticks = ", ".join(f"{words} {session.times.when(at)}" for words, at in times if at)
         running = [(row.task, "busy") for row in view.running if row.attempts[-1].host == server.host]
+        errors = [*(each.load_error for each in server.schedules.values()), server.refusal]
         return [
-            *(fact("Error", (text, "bad"), width=10) for text in (server.load_error, server.refusal) if text),
-            fact("Schedule", server.schedule_path, width=10),
+            *(fact("Error", (text, "bad"), width=10) for text in errors if text),
+            *(fact("Schedule", each.path, width=10) for _, each in sorted(server.schedules.items())),
             fact("Ticks", ticks or "none", width=10),
             fact("Running", joined(running[:20], ", ") or ("nothing", "soft"), width=10),
         ]
@@ -81,11 +82,15 @@ class ServersTab(View):
         return f"{rough(self.session.view.now - server.last_tick)} ago" if server.last_tick else "never"
 
     def _schedule(self, server: Server) -> Part:
-        if server.load_error:
-            return line(("✗ does not load: ", "bad"), server.load_error)
-        other = server.differs_from(self.session.view.servers)
-        release = (f"! differs from {other.host}", "warn") if other else (server.schedule_digest[:7], "soft")
-        return line(f"{server.schedule_name} " if self.session.view.schedules[1:] else "", release)
+        return joined([self._release(server, name) for name in sorted(server.schedules)], ", ")
+
+    def _release(self, server: Server, name: str) -> Content:
+        view, served = self.session.view, server.schedules[name]
+        label = "" if [each.name for each in view.schedules] == [name] else f"{name} "
+        if served.load_error:
+            return line(label, ("✗ does not load: ", "bad"), served.load_error)
+        other = server.differs_from(view.servers, name)
+        return line(label, (f"! differs from {other.host}", "warn") if other else (served.digest[:7], "soft"))
 
 
 def _skew(server: Server) -> Part:

@@ -112,3 +112,16 @@ def test_preview_tells_which_slots_would_wait_for_an_input_that_will_not_come(pi
 def test_parallel_must_be_a_sensible_number(pipeline):
     with pytest.raises(BadInput, match="parallel is a number from 1"):
         fill(pipeline, "12:00", "13:00", parallel=0)
+
+
+def test_no_all_clear_is_sent_while_the_slot_that_failed_is_still_to_be_tried_again(world):
+    world.define(a=lambda t: t.every_minute().replay_on_catchup())
+    world.outcome = lambda row: Status.FAILED if row.slot == at("12:00") and len(row.attempts) < 2 else Status.SUCCEEDED
+    world.tick_each_minute("12:00", "12:02")
+    assert (len(world.headlines), ["next try in 3m" in each for each in world.problems()]) == (1, [True])
+    world.tick_each_minute("12:03", "12:05")
+    assert (world.headlines[1:], world.problems()) == (["a is well again: it succeeded for 2026-06-01T12:00:00Z"], [])
+    assert (
+        "The attempt before it, on web-1, failed"
+        in why(world.operator, world.view, world.task("a"), at("12:00")).explanation
+    )

@@ -1,13 +1,13 @@
 """Adds a Celery app's `beat_schedule` to a schedule, as jobs that are sent when beat would send them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from itertools import groupby
 from typing import Any
 
 from schedtui_engine.definition import validate
 from schedtui_engine.definition.builder import TaskBuilder
-from schedtui_engine.definition.call_site import Misuse
+from schedtui_engine.definition.call_site import CallSite, Misuse
 from schedtui_engine.definition.clauses import CELERY
 from schedtui_engine.definition.machine_zone import machine_zone
 from schedtui_engine.definition.signatures import check_fits
@@ -40,6 +40,19 @@ def include(schedule: Tasks, app: Any, has_rows: bool) -> None:
             raise Misuse(f"the beat entry {str(name)[:200]!r}: {error}") from None
 
 
+def advice(app: Any, place: CallSite, *, is_stated: bool) -> Iterator[str]:
+    """Waiting is no default: it takes a worker for each job, and a replayable job that fails is then sent again."""
+    if not is_stated and _keeps_results(app):
+        yield (
+            f"{place.short}: these runs end once the broker has the job, so a job that fails sends no alert. Put the "
+            "call in `with schedule.group().wait_for_result():` to follow each job, or say wait_for_result(False)."
+        )
+
+
+def _keeps_results(app: Any) -> bool:
+    return bool(app.backend_cls or app.conf.result_backend)
+
+
 def zone_of(app: Any) -> str:
     if not app.conf.timezone:
         return "UTC" if app.conf.enable_utc else machine_zone()
@@ -50,8 +63,7 @@ def _cleanup_entry(app: Any, entries: Mapping[str, Any]) -> dict[str, Any]:
     """Beat adds this entry where results do not expire by themselves. Without it they would pile up."""
     from celery.schedules import crontab
 
-    keeps_results = app.backend_cls or app.conf.result_backend
-    if _CLEANUP in entries or not (keeps_results and app.conf.result_expires) or app.backend.supports_autoexpire:
+    if _CLEANUP in entries or not (_keeps_results(app) and app.conf.result_expires) or app.backend.supports_autoexpire:
         return {}
     return {_CLEANUP: {"task": _CLEANUP, "schedule": crontab(0, 4), "options": {"expires": 12 * 3600}}}
 

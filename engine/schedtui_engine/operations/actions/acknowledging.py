@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from schedtui_engine.base.errors import BadInput, Refused
-from schedtui_engine.model.alert import Ack, Incident
+from schedtui_engine.model.alert import INVALID, Ack, Incident
 from schedtui_engine.model.ledger import FAILURES, Row
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
@@ -51,7 +51,8 @@ def acknowledge(
         raise BadInput("an acknowledgement must end later than now")
     found = [problem for problem in problems(operator, view) if problem.can_be_acknowledged]
     rows = {row.task_id: row for problem in reversed(found) for row in problem.rows}
-    if not (troubled := [task for task in tasks if task.id in rows]):
+    invalid = {id for problem in found for id in problem.invalid_ids}
+    if not (troubled := [task for task in tasks if task.id in rows or task.id in invalid]):
         raise Refused(f"there is no failure, delay or missed deadline of {_names(tasks)} to acknowledge")
     # Acknowledge the failure that the operator saw. If another kind has come since, its next repeat ends the
     # acknowledgement.
@@ -61,11 +62,11 @@ def acknowledge(
     def decide(changes: Changes) -> None:
         stored = {each.id: each for each in operator.store.find(Get(Incident, [task.id for task in troubled]))}
         for task in troubled:
-            row = rows[task.id]
-            incident = stored.get(task.id) or Incident.about(row)
+            row = None if task.id in invalid else rows[task.id]
+            incident = stored.get(task.id) or (Incident.about(row) if row else Incident(id=task.id, run_id="", slot=0))
             changes.put(
                 incident,
-                ack=Ack(by=operator.name, until=until, reason=reason, ending=_ending_of(row)),
+                ack=Ack(by=operator.name, until=until, reason=reason, ending=_ending_of(row) if row else INVALID),
                 alerted_at=None,  # The first failure after it has ended is announced at once.
                 alerted_give_up=any(each.given_up for each in view.unsettled(task.id)),
             )

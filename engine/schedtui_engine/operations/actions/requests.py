@@ -18,6 +18,7 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.actions.audit import audit, nudge
 from schedtui_engine.operations.operator import Operator
+from schedtui_engine.operations.queries import lookup
 from schedtui_engine.operations.queries.dry_run import next_plan
 from schedtui_engine.operations.queries.lookup import runs_with_ids
 from schedtui_engine.operations.queries.overview import Overview, overview
@@ -65,6 +66,16 @@ def stored_params(task: Task, params: Mapping[str, object]) -> tuple[dict[str, V
     values = checked(task, params)
     shown = masked_params(values)
     return shown, {name: value for name, value in values.items() if value != shown[name]}
+
+
+def retry_target(operator: Operator, target: str, *, force: bool = False) -> Request:
+    """`target` is a run's id or a task's name."""
+    if lookup.means_a_run(target):
+        return retry(
+            operator, lookup.overview_of_rows(operator, [lookup.one_run(operator, target)]), target, force=force
+        )
+    view = lookup.overview_of(operator, target)
+    return retry_failures(operator, view, lookup.tasks_called(view, target), force=force)
 
 
 def retry(operator: Operator, view: Overview, *run_ids: str, force: bool = False) -> Request:

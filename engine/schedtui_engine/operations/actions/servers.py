@@ -26,7 +26,9 @@ def forget(operator: Operator, *names: str) -> None:
     view = overview(operator, only=())
     servers = [server for server in view.servers if server.host in names]
     schedules = [each for each in view.schedules if each.name in names or each.host in names]
-    if unknown := set(names) - {server.host for server in servers} - {each.name for each in schedules}:
+    serving = [server for server in view.servers if not server.schedules.keys().isdisjoint(names)]
+    known = {*(server.host for server in servers), *(each.name for each in schedules)}
+    if unknown := set(names).difference(known, *(server.schedules for server in serving)):
         raise BadInput(f"no server or schedule is called {min(unknown)!r}. `schedtui servers` shows them.")
     ticking = [server.host for server in servers if server in view.ticking or server is view.servers[0]]
     if ticking := ticking or [each.name for each in schedules if view.now - each.last_tick < TICKS_OVERDUE_AFTER]:
@@ -40,8 +42,11 @@ def forget(operator: Operator, *names: str) -> None:
     def decide(changes: Changes) -> None:
         control = read_control(operator.store)
         changes.put(control, deletion_count=control.deletion_count + 1)
-        for server in operator.store.find(Get(Server, [server.id for server in servers])):
-            changes.delete(server)
+        for server in operator.store.find(Get(Server, list({server.id for server in servers + serving}))):
+            if server.host in names:
+                changes.delete(server)
+            else:
+                changes.put(server, schedules={key: e for key, e in server.schedules.items() if key not in names})
         for name in names:
             audit(operator, changes, "forget", name)
 

@@ -1,10 +1,11 @@
 """The `cancel` and `resolve` commands."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
-from schedtui_engine.alerts.incidents import after_recovery
+from schedtui_engine.alerts.incidents import after_recovery, row_that_ends
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model import transitions
 from schedtui_engine.model.alert import Incident
@@ -16,11 +17,38 @@ from schedtui_engine.operations.actions.audit import audit, checked
 from schedtui_engine.operations.actions.plans import record_unticked_slots
 from schedtui_engine.operations.actions.restoring import end_hold, held_rows
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.lookup import runs_with_ids
+from schedtui_engine.operations.queries.lookup import (
+    looks_like_backfill_id,
+    means_a_run,
+    overview_of,
+    runs_with_ids,
+    tasks_called,
+)
 from schedtui_engine.operations.queries.tasks import ledger_ids, subject_of
 from schedtui_engine.state.scans import leftovers, open_rows, read_control, unsettled_rows
 from schedtui_engine.store.contract import Get
 from schedtui_engine.text.counting import counted
+
+
+class _NoBackfill(Refused):
+    """No backfill with that id is under way."""
+
+
+def cancel_target(operator: Operator, target: str) -> list[Row]:
+    """`target` is a run's id, a backfill's id or a task's name."""
+    if means_a_run(target):
+        return cancel_runs(operator, [target])
+    if looks_like_backfill_id(target):
+        with suppress(_NoBackfill):  # A task may have such a name too.
+            return cancel_backfill(operator, target)
+    return settle_task(operator, tasks_called(overview_of(operator, target), target), Status.CANCELLED)
+
+
+def resolve_target(operator: Operator, target: str, reason: str) -> list[Row]:
+    """`target` is a run's id or a task's name."""
+    if means_a_run(target):
+        return resolve_runs(operator, [target], reason)
+    return settle_task(operator, tasks_called(overview_of(operator, target), target), Status.RESOLVED, reason)
 
 
 def cancel(operator: Operator, run_id: str) -> Row:
@@ -45,17 +73,12 @@ def cancel_runs(operator: Operator, run_ids: Sequence[str]) -> list[Row]:
     return operator.store.update(decide)
 
 
-def backfill_rows(operator: Operator, id: str) -> list[Row]:
-    """Those that have yet to end. Empty if no backfill with this id is under way."""
-    return [row for row in operator.store.find(open_rows()) if row.backfill and row.backfill.id == id]
-
-
 def cancel_backfill(operator: Operator, id: str) -> list[Row]:
     """Stops its runs, and drops its slots that have not started."""
 
     def decide(changes: Changes) -> list[Row]:
-        if not (rows := backfill_rows(operator, id)):
-            raise Refused(f"the backfill {id} has ended")
+        if not (rows := [row for row in operator.store.find(open_rows()) if row.backfill and row.backfill.id == id]):
+            raise _NoBackfill(f"the backfill {id} has ended")
         audit(operator, changes, "cancel", rows[0].task, f"backfill {id}, {counted(len(rows), 'slot')}")
         return _cancel(operator, changes, rows)
 
@@ -132,13 +155,8 @@ def _settle(operator: Operator, changes: Changes, rows: list[Row], reason: Reaso
     settled = {row.id: changes.put(transitions.settled(row, reason)) for row in rows}
     for incident in operator.store.find(Get(Incident, list({row.task_id for row in rows}))):
         own = [row for row in settled.values() if row.task_id == incident.id]
-        # If the task no longer fails, the incident ends when its last given-up slot is resolved, or with the next
-        # success.
-        last = own[-1] if not incident.status and incident.alerted_failure and own[-1].status in DONE else None
-        if row := last or (settled.get(incident.run_id) if incident.status or not incident.alerted_failure else None):
-            kept, alert = after_recovery(
-                incident, row, operator.clock.now(), leftovers(operator.store, incident.id, own)
-            )
+        if row := row_that_ends(incident, own):
+            kept, alert = after_recovery(incident, row, operator.clock.now(), leftovers(operator.store, incident, own))
             changes.put(kept) if kept else changes.delete(incident)
             if alert:
                 changes.put(alert)

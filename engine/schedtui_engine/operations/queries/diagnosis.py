@@ -14,6 +14,7 @@ from schedtui_engine.config.loading import SECRET_SETTINGS
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.release import Release
 from schedtui_engine.operations.operator import BlankStore, Operator
+from schedtui_engine.operations.queries.health import of_code
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.store.opening import sqlite_path
 from schedtui_engine.text.masking import without_passwords
@@ -68,12 +69,11 @@ def _of_ticks(view: Overview) -> Finding:
 
 
 def _of_servers(view: Overview) -> Iterator[Finding]:
-    for server in view.servers:
-        if server.load_error and not server.stopped:
-            text = f"The schedule does not load on {server.host}: {server.load_error}"
-            fix = f"Run `schedtui check` there. If it is gone for good: `schedtui servers --forget {server.host}`."
-            yield Finding(Severity.PROBLEM, "servers", text, fix)
-    if any(server.differs_from(view.ticking) for server in view.ticking):
+    for problem in of_code(view):
+        yield Finding(
+            Severity.PROBLEM, "servers", f"On {problem.subject}, {problem.text}", "Run `schedtui check` there."
+        )
+    if any(server.differs_from(view.ticking, name) for server in view.ticking for name in server.schedules):
         fix = f"{DISAGREEMENT_ADVICE} `schedtui servers` shows which has which."
         yield Finding(Severity.WARNING, "servers", "The servers run different schedules.", fix)
 

@@ -93,7 +93,10 @@ def _which(row: Row) -> str:
     number, limit = len(row.attempts), row.attempt_limit
     if number == 1 and (row.status not in FAILURES or not limit):
         return ""
-    return f", on attempt {number} of {limit}" if number <= limit else f", on attempt {number}"
+    words = f", on attempt {number} of {limit}" if number <= limit else f", on attempt {number}"
+    if row.status is Status.SUCCEEDED and (before := row.attempts[-2]).status in FAILURES:
+        words += f". The attempt before it, on {before.host}, {_ending(before)}"
+    return words
 
 
 def _what_follows(operator: Operator, view: Overview, task: Task, row: Row, slot: int) -> str:

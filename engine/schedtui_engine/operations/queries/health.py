@@ -17,13 +17,12 @@ from schedtui_engine.alerts.wording import (
     failure_in_words,
     how_to_settle,
     how_to_unblock,
-    invalid_tasks,
     lockout_in_words,
     runs_in_doubt_in_words,
     source_failure_in_words,
     undelivered,
 )
-from schedtui_engine.model.alert import LOCKED_OUT_AFTER, Ack
+from schedtui_engine.model.alert import INVALID, LOCKED_OUT_AFTER, Ack
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Activity, Lease, Outage, Server
 from schedtui_engine.model.ledger import FAILURES, UNDER_WAY, Row, Status
 from schedtui_engine.model.reason import Cause
@@ -52,6 +51,7 @@ class Concern(StrEnum):
     RESTORE = "restore"
     HELD = "held"
     SCHEDULE = "schedule"
+    INVALID = "invalid"
     SERVER = "server"
     GIVEN_UP = "given_up"
     FAILURE = "failure"
@@ -86,13 +86,18 @@ class Problem(Struct, frozen=True):
     rows: tuple[Row, ...] = ()  # Every row that it is about, which one action can retry or settle.
     waiting: tuple[Row, ...] = ()  # Rows that wait for those.
     missed: tuple[Row, ...] = ()  # Of an outage: rare slots that it has cost for good.
+    invalid_ids: tuple[str, ...] = ()  # The invalid tasks that it is about, which have no row.
     ack: Ack | None = None
     key: str = ""  # Unique in its list, and the same for as long as the cause is.
     line: str = ""  # All of it, in words.
 
     @property
     def can_be_acknowledged(self) -> bool:
-        return self.concern in _OF_ONE_TASK and bool(self.rows)
+        return bool(self.invalid_ids) or (self.concern in _OF_ONE_TASK and bool(self.rows))
+
+    @property
+    def task_ids(self) -> set[str]:
+        return {*self.invalid_ids, *(row.task_id for row in self.rows)}
 
     def __str__(self) -> str:
         return self.line
@@ -105,6 +110,8 @@ def problems(operator: Operator, view: Overview, when: When = iso) -> list[Probl
         *_of_restore(operator, view, when),
         *_of_held(view, when),
         *_of_schedules(view, when),
+        *_of_invalid_tasks(view),
+        *of_code(view),
         *_of_servers(view),
         *_of_given_up(view, when),
         *_of_incidents(operator, view, when),
@@ -137,8 +144,8 @@ def is_live(operator: Operator) -> bool:
     server = reading.one(own)
     if server is None or server.stopped or server.last_tick is None:
         return False
-    if any(name not in server.source_errors for name in server.unread_sources):  # Its first call has yet to end.
-        return False
+    if any(set(each.unread_sources) - each.source_errors.keys() for each in server.schedules.values()):
+        return False  # A source's first call has yet to end.
     here = {lease.id for lease in reading[leases] if lease.host == server.host and lease.expires_at > reading.now}
     stalled = any(each.stalled and each.id in here for each in reading[activity])
     return not stalled and operator.clock.now() - server.last_tick < TICKS_OVERDUE_AFTER
@@ -272,28 +279,51 @@ def _of_schedules(view: Overview, when: When) -> Iterator[Problem]:
             texts += [disagreement_in_words(hosts)] if (hosts := schedule.disagreeing_hosts) else []
             clashes = list(map(clash_in_words, schedule.clashes.values()))
             texts += [f"{_some(clashes, ' ')} {CLASH_ADVICE}"] if clashes else []
-            for source, answer in schedule.answers.items():
-                if answer.invalid:
-                    errors = _some(invalid_tasks(answer), "; ", answer.invalid_count)
-                    texts.append(f"its dynamic source {source} gives invalid tasks, which do not run: {errors}")
         yield from (Problem(Concern.SCHEDULE, schedule.name, text) for text in texts)
         # It may be a rolling deploy, but it may also be two projects whose files are both called schedule.py.
         if not schedule.disagreeing_hosts and (hosts := schedule.overlapping_hosts(view.now - TICKS_OVERDUE_AFTER)):
             yield Problem(Concern.SCHEDULE, schedule.name, disagreement_in_words(hosts, is_long=False), urgent=False)
 
 
-def _some(texts: list[str], separator: str, count: int = 0) -> str:
-    more = max(count, len(texts)) - len(texts[:3])
-    return separator.join(texts[:3]) + (f" (and {more:,} more)" if more else "")
+def _some(texts: list[str], separator: str) -> str:
+    return separator.join(texts[:3]) + (f" (and {len(texts) - 3:,} more)" if texts[3:] else "")
+
+
+def _of_invalid_tasks(view: Overview) -> Iterator[Problem]:
+    """One for each dynamic source, and one more for each acknowledgement of its tasks."""
+    invalid = any(answer.invalid for schedule in view.schedules for answer in schedule.answers.values())
+    groups = defaultdict(list)
+    for task in view.tasks if invalid else ():
+        if task.error and task.id not in view.retired:
+            ack = view.ack_of(task.id)
+            groups[task.dynamic_source, ack if ack and ack.ending == INVALID else None].append(task)
+    for (source, ack), tasks in groups.items():
+        text = f"gives invalid tasks, which do not run: {_some([f'{e.name}: {e.error}' for e in tasks], '; ')}"
+        yield Problem(Concern.INVALID, source, text, not ack, ack=ack, invalid_ids=tuple(task.id for task in tasks))
+
+
+def of_code(view: Overview) -> Iterator[Problem]:
+    """Schedules that do not load, and dynamic sources that fail. Each stands until that schedule goes on elsewhere."""
+    ticks = {each.name: each.last_tick for each in view.schedules}
+    for server in view.servers:
+        for name, served in server.schedules.items():
+            if server.stopped or server.has_left(name, ticks.get(name, 0), view.settings.outage_after):
+                continue
+            if served.load_error:
+                text = f"its schedule {name} does not load: {served.load_error}"
+                if view.now - served.heard_at >= view.settings.outage_after:
+                    gone = quote(server.host if name in ticks else name)
+                    text += f" (if it is gone for good, run `schedtui servers --forget {gone}`)"
+                yield Problem(Concern.SERVER, server.host, text)
+            for source, error in served.source_errors.items():
+                effect = source_failure_in_words(has_answered=source not in served.unread_sources)
+                yield Problem(Concern.SERVER, server.host, f"its dynamic source {source} fails, so {effect}: {error}")
 
 
 def _of_servers(view: Overview) -> Iterator[Problem]:
     last_tick, outage_after = view.last_tick or 0, view.settings.outage_after
     for server in view.servers:
-        heard_at = max(server.last_tick or 0, server.load_failure[1] if server.load_failure else 0)
-        if server.load_error and not server.stopped and last_tick - heard_at < outage_after:
-            yield Problem(Concern.SERVER, server.host, f"its schedule does not load: {server.load_error}")
-        elif server.refusal and (view.now - heard_at < _NEWS_FOR or server is view.servers[0]):
+        if server.refusal and (view.now - server.heard_at < _NEWS_FOR or server is view.servers[0]):
             yield Problem(Concern.SERVER, server.host, server.refusal)
         elif server.is_silent(last_tick, outage_after) and (
             names := waiting_for(server, view.servers, view.task_list.host_bound, view.open, view.now)
@@ -301,11 +331,6 @@ def _of_servers(view: Overview) -> Iterator[Problem]:
             waits = f"{first_of(names, 3)} {'wait' if names[1:] else 'waits'} for it"
             text = f"silent for {span(view.now - (server.last_tick or 0))}, and {waits}"
             yield Problem(Concern.SERVER, server.host, text)
-        for name, error in (
-            server.source_errors.items() if not server.stopped and last_tick - heard_at < outage_after else ()
-        ):
-            effect = source_failure_in_words(has_answered=name not in server.unread_sources)
-            yield Problem(Concern.SERVER, server.host, f"its dynamic source {name} fails, so {effect}: {error}")
     for id, activity in view.activity.items():
         for text in filter(None, (activity.stalled, activity.behind)):
             yield Problem(Concern.SERVER, view.live_leases[id].host, text)
@@ -467,6 +492,8 @@ def _left_with_its_data(view: Overview, task_id: str) -> bool:
 
 def _of_gaps(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:
     owed = [row for row in view.open if row.owed and row.cause is Cause.DOWNTIME and not row.attempts]
+    # The slots of a paused task wait on purpose, and the pause has a notice of its own.
+    owed = [row for row in owed if not _is_paused(view, row.task_id)]
     lost = list(_rare_slots_lost(operator, view))
     for outage in view.outages:
         count = sum(row.count for row in owed if row.slot <= outage.end and row.through >= outage.start)
@@ -480,6 +507,10 @@ def _of_gaps(operator: Operator, view: Overview, when: When) -> Iterator[Problem
     for row in lost:
         text = f"missed its slot of {when(row.through)}, and it will not be replayed"
         yield replace(_about(Concern.MISSED, view, [row], text), urgent=False)
+
+
+def _is_paused(view: Overview, task_id: str) -> bool:
+    return task_id in view.by_id and view.control.pause_reason(view.by_id[task_id], view.now) is not None
 
 
 def _rare_slots_lost(operator: Operator, view: Overview) -> Iterator[Row]:

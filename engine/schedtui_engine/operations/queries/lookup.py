@@ -54,6 +54,8 @@ def tasks_called(view: Overview, text: str) -> list[Task]:
     found = found or [task for task in tasks if text.casefold() == task.name.casefold()]
     if found:
         return found
+    if heir := next((task for task in tasks if text and text in (task.first_name, *task.renamed_from)), None):
+        raise UnknownTask(f"{text!r} is now called {heir.name!r}")
     advice = _nearest(text, (task.name for task in view.tasks)) or "`schedtui list` shows the tasks."
     raise UnknownTask(f"no task is called {text[:255]!r}. {advice}")
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 from msgspec import Struct, convert, json
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from schedtui_engine.model.alert import Alert, Breach, Incident
 from schedtui_engine.model.control import Audit, Control
-from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
+from schedtui_engine.model.fleet import Lease, Lock, Outage, ServedSchedule, Server
 from schedtui_engine.model.ledger import OnceKey, Row, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Record, digest
@@ -98,7 +99,7 @@ def convert_rest(tables: Mapping[str, Sequence[Any]], _: Store) -> Iterator[Reco
     ticks: dict[str, float] = defaultdict(float)  # By file.
     for server in old["servers"]:
         files = server.get("files", {})
-        yield replace(convert(server, Server), boots={file: e["boot"] for file, e in files.items() if e.get("boot")})
+        yield server_of(server, boots={file: e["boot"] for file, e in files.items() if e.get("boot")})
         ticks |= {file: max(ticks[file], each["at"]) for file, each in files.items()}
     cursors, tasks = {each["id"]: convert(each, Cursor) for each in old["cursors"]}, []
     for each in old["tasks"]:
@@ -140,6 +141,23 @@ def timeline_of(task: Task, cursor: Cursor, past: list[PastTiming], timing_since
     deadlines_from = (cursor.deadline_from if cursor.deadline_at else begins) if task.done_by else 0
     fields = {"due": cursor.due, "stretch": cursor.stretch, "rows_until": cursor.rows_until}
     return replace(timeline.recorded_to(begins), retires_at=cursor.gone_at, deadlines_from=deadlines_from, **fields)
+
+
+def server_of(old: Document, boots: dict[str, str]) -> Server:
+    """Earlier formats kept one schedule for each server, and apart from that, one file that did not load."""
+    server, path, schedules = convert(old, Server), old.get("schedule_path", ""), {}
+    if path:
+        schedules[PurePath(path).name] = ServedSchedule(
+            path=path,
+            digest=old.get("schedule_digest", ""),
+            last_tick=server.last_tick,
+            heard_at=server.last_tick or 0,
+            source_errors=old.get("source_errors", {}),
+        )
+    if error := old.get("load_error"):
+        name, at = old.get("load_failure") or (PurePath(path).name, server.last_tick or 0)
+        schedules[name] = replace(schedules.get(name) or ServedSchedule(), heard_at=at, load_error=error)
+    return replace(server, boots=boots, schedules=schedules)
 
 
 def schedules_of(tasks: list[Task], ticks: Mapping[str, float]) -> Iterator[Record]:

@@ -21,7 +21,7 @@ from schedtui_engine.model.schedules import Alias
 from schedtui_engine.model.task import Ledger, Task
 from schedtui_engine.store.contract import AFTER_ALL, Scan, Store, under
 from schedtui_engine.store.migrations.format_1.history import mask
-from schedtui_engine.store.migrations.format_2 import Cursor, PastTiming, schedules_of, timeline_of
+from schedtui_engine.store.migrations.format_2 import Cursor, PastTiming, schedules_of, server_of, timeline_of
 from schedtui_engine.text.masking import masked_key
 from schedtui_engine.timing.slots import DAY, END_OF_TIME, Timing
 
@@ -98,7 +98,7 @@ def convert_rest(tables: Mapping[str, Sequence[str | bytes]], store: Store) -> I
 
 def _server(old: dict[str, Any]) -> Server:
     boots = {use["file"]: old["boot"] for use in old.get("releases", {}).values() if old.get("boot")}
-    return replace(convert(old, Server), boots=boots, load_error=mask(old.get("load_error", "")))
+    return server_of(old | {"load_error": mask(old.get("load_error", ""))}, boots)
 
 
 def _listings(old: dict[str, list[Any]]) -> dict[str, _CatalogEntry]:
