@@ -93,11 +93,13 @@ def _cut(draft: Draft, task: Task, timeline: Timeline, resume: int) -> Timeline:
         cut = replace(cut, periods=tuple(period for period in cut.periods if period.since <= now))
         cut = retiming.follow(draft, task, cut, timing, now)
     if task.done_by and timing:  # Deadlines are checked again, from the last that has really come.
-        due = task.done_by.last_slot_due(now, timing.zone)
+        due = task.done_by.last_slot_due(draft.now, timing.zone)
         cut = replace(cut, deadlines_from=min(cut.deadlines_from, cut.last(due + 1) or due))
-    if away and away.at >= resume and away.cause is not Cause.INVALID:
+    grace = int(draft.settings.outage_after)
+    if away and away.cause is not Cause.INVALID and away.at + grace > draft.now:
+        # If its removal has become final, that was in the false future too.
         away = replace(away, at=min(away.at, now))
-        cut = replace(cut, retires_at=resume + int(draft.settings.outage_after))
+        cut = replace(cut, retires_at=min(away.at, resume) + grace)
     return replace(cut, away=away)
 
 
