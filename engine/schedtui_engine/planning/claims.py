@@ -137,10 +137,10 @@ class _Claims:
             if not (task.needs or task.uses or self._room):
                 return self._claim(row, task, line)
         rules = waiting.AT_CLAIM if is_offered else waiting.RULES
-        # Replays run one after another, so one may follow what it needs in the same line. A tick would not read one
-        # that is parked, so in a preview of a tick that one waits on.
-        is_unread = draft.intent.purpose is Purpose.PREVIEW and row.parked and row.id not in draft.woken
-        facts.ahead, facts.shares = self._lines.get(line, ()) if line == _REPLAYS and not is_unread else (), ""
+        # Replays run one after another, so one may follow what it needs in the same line. A parked one waits on, so
+        # that it makes no difference whether a tick has read it.
+        may_follow = line == _REPLAYS and (facts.by_hand or not row.parked)
+        facts.ahead, facts.shares = self._lines.get(line, ()) if may_follow else (), ""
         verdict = waiting.decide(row, task, facts, rules)
         if verdict and verdict.reason.cause in (Cause.LOCK, Cause.ORDER) and not row.stamp and not row.is_replay:
             # The recorder checks the lock and the order as a new slot starts. They may be out of its way by then.
