@@ -10,6 +10,7 @@ from schedtui_engine.planning import needs, waiting
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.planning.waiting import Need, Place
+from schedtui_engine.timing.slots import END_OF_TIME
 
 
 class DraftFacts:
@@ -23,7 +24,7 @@ class DraftFacts:
         self.shares: str = ""  # The row whose places it would take over.
         self._draft = draft
         self._unsettled: dict[str, list[Row]] = {}
-        self._replaying: dict[str, bool] = {}
+        self._replaying_from: dict[str, int] = {}
         self._holders: dict[str, dict[str, Row]] | None = None
 
     def pause_reason(self, task: Task) -> Reason | None:
@@ -62,15 +63,15 @@ class DraftFacts:
         timeline = self._draft.timeline(task.merged_into or task.id)
         return timeline is not None and (timeline.last(timeline.recorded_until) or 0) > row.slot
 
-    def is_replaying(self, task: Task) -> bool:
-        if task.id not in self._replaying:
+    def is_replaying(self, row: Row, task: Task) -> bool:
+        if task.id not in self._replaying_from:
             rows = (*self._draft.open[task.id].values(), *self._draft.queued_rows(task))
-            replays = (row for row in rows if row.is_replay and not row.backfill)
-            self._replaying[task.id] = any(
-                row.owner or row.cause is Cause.RESOURCE or (row.request and row.status is Status.WAITING)
-                for row in replays
-            )
-        return self._replaying[task.id]
+            replays = [each for each in rows if each.is_replay and not each.backfill]
+            is_under_way = any(each.owner or (each.request and each.status is Status.WAITING) for each in replays)
+            # One that only waits for a place keeps back no earlier slot, for which it may itself have to wait.
+            queued = (each.slot for each in replays if each.cause is Cause.RESOURCE)
+            self._replaying_from[task.id] = 0 if is_under_way else min(queued, default=END_OF_TIME)
+        return row.slot >= self._replaying_from[task.id]
 
     def newest_owed(self, task: Task) -> int:
         rows = (row for row in self._draft.open[task.id].values() if row.owed and not row.owner)

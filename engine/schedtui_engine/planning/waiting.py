@@ -76,7 +76,8 @@ class PlanFacts(Facts, Protocol):
 
     def overload(self, task: Task) -> Reason | None: ...
 
-    def is_replaying(self, task: Task) -> bool: ...
+    def is_replaying(self, row: Row, task: Task, /) -> bool:
+        """Whether an earlier pass still has replays of the task that go before this row."""
 
     def newest_owed(self, task: Task) -> int: ...
 
@@ -167,7 +168,7 @@ def _held(row: Row, _task: Task, _facts: Facts) -> Verdict | None:
 def _not_this_pass(row: Row, task: Task, facts: PlanFacts) -> Verdict | None:
     if not is_for_the_pass(row, task, facts):
         return None
-    if facts.is_replaying(task):
+    if facts.is_replaying(row, task):
         return Verdict(Then.STAY, Reason(Cause.REPLAYING), parks=False)
     if row.slot > facts.now:
         return Verdict(Then.STAY, Reason(Cause.FUTURE), until=row.slot)
