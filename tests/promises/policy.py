@@ -248,7 +248,9 @@ class Policy:
                         period.at_least_one = False
                         self.counts[f"{key[0]}s of a change with one run"] += 1
                     else:
-                        coming = account.rhythm.only_slot_in(*key) or 0
+                        # On a clock that has fallen back, the old timing keeps its slots in the time already ticked.
+                        kept = (slot for slot in slots if now < slot <= self.stored.timeline.ticked)
+                        coming = max([account.rhythm.only_slot_in(*key) or 0, *kept])
                         assert coming + account.spec.jitter > now, f"{account.spec.name} has no run in {key}: {period}"
             if act.rewound_to is not None and not act.disturbed:
                 for row in (row for slot, row in account.rows.items() if slot > max(now, horizon)):
