@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None, clock: "Clock | None" = None) -> int
         return execute(list(argv), clock)
 
     # A tick is mostly imports, which make no garbage, and the process ends before it would need to collect any.
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     from schedtui.cli.terminal import flush_streams, prepare_streams
 
     prepare_streams()
@@ -28,6 +28,12 @@ def main(argv: Sequence[str] | None = None, clock: "Clock | None" = None) -> int
     finally:
         flush_streams()
         gc.freeze()
+
+
+def leave_unfreed(*objects: object) -> None:
+    """Freeing 100,000 tasks is a tenth of a command. A cycle is left to the collector, which `main` stops at exit."""
+    cycle = list(objects)
+    cycle.append(cycle)
 
 
 def stay_up() -> None:

@@ -2,10 +2,13 @@
 
 import os
 import sys
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
 
 from schedtui.cli.terminal import hint, on_terminal
 from schedtui_engine.base.clock import Clock
@@ -56,10 +59,17 @@ class Invocation:
 
     def reader(self, *, load: bool = False) -> "Operator":
         """An operator that changes nothing. Where there is no state yet, its queries find nothing."""
+        with self.reader_while_loading(load) as (_, with_schedule):
+            return with_schedule()
+
+    @contextmanager
+    def reader_while_loading(self, load: bool) -> "Iterator[tuple[Operator, Callable[[], Operator]]]":
+        """An operator that has no schedule yet, and a function that waits for the load and gives one that has."""
         with self._loading(load) as loader:
             from schedtui_engine.operations.operator import open_for_reading
 
-            return self._operator(open_for_reading(self.settings, self.clock), loader)
+            operator = self._operator(open_for_reading(self.settings, self.clock), None)
+            yield operator, lambda: replace(operator, release=loader.whole_release()) if loader else operator
 
     def writer(self, *, load: bool = False) -> "Operator":
         """Before the first tick it creates the state and publishes the tasks, if the schedule is here."""

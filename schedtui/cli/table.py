@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from schedtui.cli.terminal import GAP, Styled, TableColumn, on_terminal, text_of, width_of
 
-_ROWS_MEASURED = 1000  # Later rows are printed as they come, at the same widths.
+_ROWS_MEASURED = 1000  # Later rows are printed as many at a time, at the same widths.
 
 
 def print_table(columns: Sequence[TableColumn], rows: Iterable[Sequence[Styled]]) -> int:
@@ -21,10 +21,23 @@ def print_table(columns: Sequence[TableColumn], rows: Iterable[Sequence[Styled]]
 
         return draw_table(columns, needed, chain(first, rows))
     widths = [max(width, len(column.title)) for width, column in zip(needed, columns, strict=True)]
+    sized = zip(columns, widths, strict=True)
+    layout = (" " * GAP).join("%s" if each.note else f"%{width if each.right else -width}s" for each, width in sized)
+    blanks = ["" if column.note else "-" for column in columns]
+    batch: list[Sequence[Styled]] = [[column.title.upper() for column in columns], *first]
     count = -1
-    for row in chain([[column.title.upper() for column in columns]], first, rows):
-        sys.stdout.write((" " * GAP).join(map(_plain_cell, row, columns, widths)).rstrip() + "\n")
-        count += 1
+    while batch:
+        texts = (
+            [(cell if isinstance(cell, str) else cell[0]) or blank for cell in cells]
+            for cells, blank in zip(zip(*batch, strict=True), blanks, strict=True)
+        )
+        lines = [layout % row for row in zip(*texts, strict=True)]
+        for number, line in enumerate(lines):
+            if not (line.isascii() and line.isprintable()):  # Its texts must be cleaned and measured one by one.
+                lines[number] = (" " * GAP).join(map(_plain_cell, batch[number], columns, widths))
+        sys.stdout.write("\n".join(map(str.rstrip, lines)) + "\n")
+        count += len(batch)
+        batch = list(islice(rows, _ROWS_MEASURED))
     return count
 
 

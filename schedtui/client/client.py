@@ -115,8 +115,8 @@ class Client:
         with self._operator() as operator:
             view = lookup.overview_of(operator, *names) if names else self._overview(operator)
             tasks = list(islice(lookup.listed_tasks(view, names, tag), offset, offset + limit if limit else None))
-            last, coming = last_runs_of(operator, tasks), upcoming.next_runs(operator.store, view, tasks, next_runs)
-        return [TaskInfo.of(view, task, last[task.id], coming[task.id]) for task in tasks]
+            last, coming = last_runs_of(operator, tasks), upcoming.next_runs(operator.store, view, next_runs)
+        return [TaskInfo.of(view, task, last[task.id], coming(task)) for task in tasks]
 
     def status(self) -> StatusInfo:
         """Before the first tick it answers that the scheduler is unhealthy, where other calls raise `NoState`."""

@@ -38,7 +38,12 @@ def timing_in_words(task: Task) -> str:
     """Such as `every 30 minutes` or `Mondays at 08:00`. Times are in the task's zone."""
     if task.error and task.timing.by_hand:  # An invalid task has no timing of its own.
         return "not known"
-    return "at boot" if task.at_boot else in_words(task.timing)
+    return "at boot" if task.at_boot else _in_any_zone(replace(task.timing, zone="UTC")) or in_words(task.timing)
+
+
+@lru_cache(maxsize=65536)
+def _in_any_zone(timing: Timing) -> str:
+    return in_words(timing) if timing.follows_the_wall_clock else ""
 
 
 @lru_cache(maxsize=4096)
@@ -51,7 +56,7 @@ def in_words(timing: Timing) -> str:
         return "; also ".join(map(in_words, timing.union))
     if timing.once is not None:
         return f"once, on {_moment(timing.once, timing.zone)}"
-    words = [_pace(replace(timing, zone="UTC"))]
+    words = [_pace(timing)]
     if timing.roll:
         words.append(f"or the business day {'after' if timing.roll > 0 else 'before'}")
     if timing.weekend != WEEKEND:
@@ -89,7 +94,6 @@ def uneven_step(timing: Timing) -> str:
     return ""
 
 
-@lru_cache(maxsize=16384)  # Tasks in different zones share it.
 def _pace(timing: Timing) -> str:
     interval, days = timing.interval, _days(timing)
     months = _months(timing)
@@ -119,7 +123,7 @@ def _for_interval(timing: Timing, interval: Interval) -> str:
 
 
 def _times(timing: Timing) -> str:
-    times = replace(timing, windows=()).times_of_day
+    times = (replace(timing, windows=()) if timing.windows else timing).times_of_day
     step = times[1] - times[0] if len(times) > _ALWAYS_LISTED else 0
     if step and list(times) == list(range(times[0], times[-1] + 1, step)):
         return _evenly(times[0], times[-1], step)
@@ -146,12 +150,14 @@ def _days(timing: Timing) -> str:
     if nth := timing.business_day:
         place = _ordinal(nth) if nth > 0 else "last" if nth == -1 else f"{_ordinal(-nth)}-last"
         return f"the {place} business day"
-    dates, weekdays = _dates(timing.fields[DATE]), _weekdays(timing.fields[WEEKDAY])
-    if timing.celery or expression.needs_both(timing.fields[DATE], timing.fields[WEEKDAY]):
+    fields = timing.fields
+    dates, weekdays = _dates(fields[DATE]), _weekdays(fields[WEEKDAY])
+    if timing.celery or expression.needs_both(fields[DATE], fields[WEEKDAY]):
         return f"{dates} (only {weekdays})" if dates and weekdays else dates or weekdays
     return f"{weekdays}, and also {dates}" if dates and weekdays else ""
 
 
+@lru_cache(maxsize=1024)
 def _dates(field: str) -> str:
     numbers = expression.values(DATE, field)
     if len(numbers) == 31:
@@ -163,6 +169,7 @@ def _dates(field: str) -> str:
     return _listed(items)
 
 
+@lru_cache(maxsize=1024)
 def _weekdays(field: str) -> str:
     numbers = expression.values(WEEKDAY, field)
     if len(numbers) == 7:

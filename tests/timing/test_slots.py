@@ -3,6 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from schedtui_engine.timing import zones
 from schedtui_engine.timing.expression import NEVER, parse
 from schedtui_engine.timing.slots import Timing, Window
 
@@ -102,3 +103,14 @@ def test_ten_years_of_seconds_are_counted():
 def test_what_is_not_cron_is_refused(expression):
     with pytest.raises(ValueError, match="is not a"):
         parse(expression)
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/New_York", "Australia/Lord_Howe", "Africa/Casablanca"])
+@pytest.mark.parametrize("expression", ["30 2 * * *", "30 1 * * 0", "*/20 1,2 * * *", "0 0 1 4,11 *", NEVER])
+@pytest.mark.parametrize("celery", [False, True])
+def test_the_next_slot_is_the_first_of_the_slots_on_each_side_of_a_change(zone, expression, celery):
+    timing, year = Timing(expression, zone, celery=celery), 1_767_225_600
+    for edge in [year, *(change[0] for change in zones.changes(zone, year, year + 365 * 24 * HOUR))]:
+        for start in range(edge - 26 * HOUR, edge + 26 * HOUR, HOUR // 2):
+            for stop in (start + HOUR, start + 400 * 24 * HOUR):
+                assert timing.first(start, stop) == next(timing.slots(start, stop), None)

@@ -90,6 +90,8 @@ class Control(Record, frozen=True, kw_only=True):
 
     def pause_of(self, task: Task) -> Pause | None:
         """The task's own pause or that of one of its tags, whichever ends last."""
+        if not (self.task_pauses or self.tag_pauses):
+            return None
         pauses = (self.task_pauses.get(task.lineage), *map(self.tag_pauses.get, task.tags if self.tag_pauses else ()))
         return max(filter(None, pauses), key=lambda pause: pause.until or math.inf, default=None)
 

@@ -3,9 +3,10 @@
 import zlib
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from schedtui_engine.model.ledger import Value
 from schedtui_engine.model.record import Record, digest
@@ -147,10 +148,16 @@ class Task(Record, frozen=True, kw_only=True):
     def lineages(self) -> tuple[str, ...]:
         return tuple(ledger.name for ledger in self.ledgers)
 
-    @property
-    def kept_by_the_store(self) -> dict[str, Any]:
-        """The fields that the store maintains, and that a schedule does not define."""
-        return {name: getattr(self, name) for name in ("stamp", "revision", "since", "pruned_through")}
+    def as_stored(self, known: "Task", schedules: tuple[str, ...]) -> "Task":
+        """With the fields of `known` that the store maintains, and that a schedule does not define."""
+        return replace(
+            self,
+            schedules=schedules,
+            stamp=known.stamp,
+            revision=known.revision,
+            since=known.since,
+            pruned_through=known.pruned_through,
+        )
 
     @property
     def bucket(self) -> str:

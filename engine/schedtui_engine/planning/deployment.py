@@ -75,38 +75,45 @@ class Deployment:
 
     def _index(self) -> None:
         self.__dict__.pop("by_name", None)
+        self.__dict__.pop("order", None)
         self._parts = None
         self.displaced: list[Task] = []  # Each has no ledger yet, since another task continues the one of its key.
         self.defined = self._linked() if self._aliases else {task.id: task for task in self.release.tasks}
-        # Those that run here.
-        self.tasks = {id: task for id, task in self.defined.items() if not (task.dormant or task.error)}
+        unusual = [e for e in self.defined.values() if e.dormant or e.error or e.hosts or e.needs or e.uses]
+        self.tasks = self.defined.copy()  # Those that run here.
         self.invalid: dict[str, list[Task]] = defaultdict(list)  # By dynamic source.
-        for task in (task for task in self.defined.values() if task.error):
-            self.invalid[task.dynamic_source].append(task)
-        self.host_bound = [task for task in self.defined.values() if task.hosts]
-        gated = [task for task in self.defined.values() if task.needs or task.uses]
+        for task in unusual:
+            if task.dormant or task.error:
+                del self.tasks[task.id]
+            if task.error:
+                self.invalid[task.dynamic_source].append(task)
+        self.host_bound = [task for task in unusual if task.hosts]
         # The end of a run of one of these may let another start.
-        self.gating = {task.id for task in gated if task.uses}
-        self.gating |= {other.id for task in gated for other in self.needed_by(task)}
-        self.order: dict[str, int] = {}
+        self.gating = {task.id for task in unusual if task.uses}
+        self.gating |= {other.id for task in unusual for other in self.needed_by(task)}
+
+    @cached_property
+    def order(self) -> dict[str, int]:
+        """By task id. It is definition order, except that a task follows those that it needs."""
+        order: dict[str, int] = {}
         for task in self.defined.values():
             if task.needs:
-                self._place(task)
+                self._place(task, order)
             else:
-                self.order.setdefault(task.id, len(self.order))
+                order.setdefault(task.id, len(order))
+        return order
 
     def needed_by(self, task: Task) -> list[Task]:
         return [other for name in task.needs for other in self.by_name.get(name, ())]
 
-    def _place(self, task: Task) -> None:
-        """Definition order, except that a task follows those that it needs."""
+    def _place(self, task: Task, order: dict[str, int]) -> None:
         path = [task]
         while path:
             before = self.needed_by(path[-1])
-            if first := next((other for other in before if other.id not in self.order and other not in path), None):
+            if first := next((other for other in before if other.id not in order and other not in path), None):
                 path.append(first)
             else:
-                self.order.setdefault(path.pop().id, len(self.order))
+                order.setdefault(path.pop().id, len(order))
 
     def _linked(self) -> dict[str, Task]:
         holders = {

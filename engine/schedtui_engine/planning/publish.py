@@ -184,7 +184,7 @@ def _publish(draft: Draft, task: Task, known: Task | None, catalog: Catalog) -> 
         return _share(draft, task, known, names, catalog)
     if task.error and known:  # It keeps its last good definition.
         task = replace(known, error=task.error, retired_at=None)
-    task = replace(task, schedules=tuple(names), **(known.kept_by_the_store if known else {}))
+    task = task.as_stored(known or task, tuple(names))
     timeline = _timeline_of(
         draft, task, known, draft.timelines.get(task.id) or Timeline(id=task.id, host=task.own_host)
     )

@@ -120,7 +120,10 @@ class Loader:
         return self._ready.release
 
     def whole_release(self) -> Release:
-        """With the tasks that its dynamic sources give now. A source that fails is named in `unread_sources`."""
+        """With the tasks that its dynamic sources give now. A source that fails is named in `unread_sources`.
+
+        Nothing more can be asked of the worker, which exits while the caller goes on.
+        """
         release, dynamic, give_up = self.release(), DynamicTasks(), time.monotonic() + SOURCE_SECONDS
         for source in release.dynamic:
             self._worker.send(protocol.ReadSource(source.name, self._load_job.now, frozenset()))
@@ -128,6 +131,7 @@ class Loader:
                 answer = self._answer(give_up)
                 assert isinstance(answer, Result)
                 dynamic.take(source, answer, self._load_job.now)
+        self._dismiss_worker()
         return dynamic.added_to(release)
 
     def hand_over(self, commands: frozenset[str] | None) -> FirstLoad:
@@ -152,8 +156,7 @@ class Loader:
     def close(self) -> None:
         """Ends the processes, unless they were handed over. A worker that has answered may exit in good order."""
         if supervisor := self._supervisor:
-            with suppress(OSError):
-                self._worker.socket.shutdown(socket.SHUT_WR)
+            self._dismiss_worker()
             give_up = time.monotonic() + (KILL_AFTER if self._has_spoken else 0)
             while not self._ending and _readable(give_up, supervisor.channel.socket):
                 self._hear_supervisor()
@@ -161,6 +164,10 @@ class Loader:
             supervisor.close()
             self._worker.socket.close()
             self._theirs.close()
+
+    def _dismiss_worker(self) -> None:
+        with suppress(OSError):
+            self._worker.socket.shutdown(socket.SHUT_WR)
 
     def _answer(self, give_up: float) -> Answer:
         assert self._supervisor

@@ -74,9 +74,14 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
     @property
     def fires(self) -> bool:
         """Whether it ever has a slot. False for `by_hand`, and for 30 February."""
-        if self.cron and not self.starts and self.ends is None:
-            return _calendar_of(self).first(0) is not None and bool(self.times_of_day)
+        if wall := _wall_clock_of(replace(self, zone="UTC")):
+            return wall.fires
         return not self.by_hand and self.first(0) is not None
+
+    @property
+    def follows_the_wall_clock(self) -> bool:
+        """Whether its local dates and times are the same in every zone, so that tasks can share what is known of it."""
+        return not (self.starts or self.ends is not None or self.union or self.by_hand or self._period)
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -118,8 +123,7 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
 
     def finished(self, now: float) -> bool:
         """Whether it has an end, and no slot after `now`."""
-        has_end = any(part.ends is not None or part.once is not None or part.years != "*" for part in self.parts)
-        return has_end and self.first(int(now) + 1) is None
+        return self._has_end and self.first(int(now) + 1) is None
 
     def same_as(self, other: "Timing", now: float) -> bool:
         """Whether they are equal, or differ only in the years for which a holiday calendar was read."""
@@ -136,9 +140,16 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
         return _listed(self, start, stop)
 
     def first(self, start: int, stop: int = END_OF_TIME) -> int | None:
+        # Clocks seldom change before the next slot, and then no search is needed.
+        if 0 <= start < END_OF_TIME and (wall := _wall_clock_of(replace(self, zone="UTC"))):
+            offset, until = zones.steady_offset(self.zone, start)
+            if (local := wall.first(start + offset)) is not None and (slot := local - offset) < until:
+                return slot if slot < stop and slot < END_OF_TIME else None
         return _first(self, start, stop)
 
     def upcoming(self, now: float, count: int) -> list[int]:
+        if count == 1:
+            return [] if (slot := self.first(int(now) + 1)) is None else [slot]
         return list(islice(self.slots(int(now) + 1), count))
 
     def last(self, start: int, stop: int) -> int | None:
@@ -149,6 +160,12 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
 
     def includes(self, instant: int) -> bool:
         return self.first(instant, instant + 1) is not None
+
+    @property
+    def _has_end(self) -> bool:
+        if self.union:
+            return any(part._has_end for part in self.union)
+        return self.ends is not None or self.once is not None or self.years != "*"
 
     @property
     def _period(self) -> int:
@@ -245,6 +262,28 @@ class Timing(Struct, frozen=True, omit_defaults=True, cache_hash=True, gc=False)
         period = self._period
         if slots := range(start + (self.starts - start) % period, stop, period):
             yield (0,), 0, slots
+
+
+class _WallClock(Struct, frozen=True, gc=False):
+    """The local dates and times of a timing. An instant here is a local one: seconds since 1970 on the wall."""
+
+    calendar: Calendar
+    times: Sequence[int]
+    fires: bool
+
+    def first(self, start: int) -> int | None:
+        day, times = start // DAY, self.times
+        index = bisect_left(times, start % DAY)
+        found = self.calendar.first(day if index < len(times) else day + 1) if self.fires else None
+        return None if found is None else found * DAY + times[index if found == day else 0]
+
+
+@lru_cache(maxsize=65536)
+def _wall_clock_of(timing: Timing) -> _WallClock | None:
+    if not timing.follows_the_wall_clock:
+        return None
+    calendar, times = _calendar_of(timing), timing.times_of_day
+    return _WallClock(calendar, times, bool(times) and calendar.first(0) is not None)
 
 
 @lru_cache(maxsize=16384)  # Many tasks have one timing, and a tick asks the same of each.

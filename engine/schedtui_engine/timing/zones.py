@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
+from itertools import compress
+from operator import ne
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -64,6 +66,13 @@ def offset_at(zone: str, instant: int) -> int:
     return int(offset.total_seconds()) if offset else 0
 
 
+@lru_cache(maxsize=4096)
+def steady_offset(zone: str, start: int) -> tuple[int, int]:
+    """The offset at `start`, and an instant up to which it lasts. That has passed if it changed in the day before."""
+    stop = start + 5 * _WEEK
+    return offset_at(zone, start), next((change[0] for change in changes(zone, start - 86400, stop)), stop)
+
+
 def instant_of(moment: datetime, zone: str) -> int:
     """A moment with no offset is in `zone`. A repeated time means its first pass, and a skipped one the gap's end."""
     if moment.tzinfo:
@@ -85,13 +94,12 @@ def changes(zone: str, start: int, stop: int) -> Iterator[tuple[int, int, int]]:
 @lru_cache(maxsize=4096)
 def _changes_in(zone: str, block: int) -> tuple[tuple[int, int, int], ...]:
     # zoneinfo does not list transitions. No zone has changed twice within a week since 2000.
+    rules, weeks = named(zone), range(block * _BLOCK, (block + 1) * _BLOCK + 1, _WEEK)
+    offsets = [datetime.fromtimestamp(week, rules).utcoffset() for week in weeks]
     found = []
-    before = offset_at(zone, block * _BLOCK)
-    for week in range(block * _BLOCK, (block + 1) * _BLOCK, _WEEK):
-        after = offset_at(zone, week + _WEEK)
-        if after != before:
-            found.append((_first_with(zone, after, range(week, week + _WEEK + 1)), before, after))
-        before = after
+    for week in compress(weeks, map(ne, offsets, offsets[1:])):
+        before, after = offset_at(zone, week), offset_at(zone, week + _WEEK)
+        found.append((_first_with(zone, after, range(week, week + _WEEK + 1)), before, after))
     return tuple(found)
 
 

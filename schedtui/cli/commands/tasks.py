@@ -1,9 +1,11 @@
 """`list`: the schedule."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import click
 
+from schedtui.cli import leave_unfreed
 from schedtui.cli.arguments import operator_with_schedule, say_none
 from schedtui.cli.declaring import command, tag_option
 from schedtui.cli.documents import print_json_list
@@ -16,9 +18,10 @@ from schedtui.presentation.formats import relative
 from schedtui.presentation.results import TaskInfo
 from schedtui.presentation.timings import timing_in_words
 from schedtui_engine.model.task import Task
+from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.last_runs import LastRuns, last_runs_of
 from schedtui_engine.operations.queries.lookup import listed_tasks
-from schedtui_engine.operations.queries.overview import Overview, overview
+from schedtui_engine.operations.queries.overview import Overview, is_unchanged_by, overview
 from schedtui_engine.operations.queries.upcoming import next_runs
 
 _COLUMNS = (
@@ -44,34 +47,56 @@ def list_tasks(invocation: Invocation, count: int, tag: str | None) -> None:
 
     It reads the schedule if that is on this machine. Otherwise it shows the tasks that the servers are running.
     """
-    operator = operator_with_schedule(invocation)
-    view = overview(operator)
-    tasks = list(listed_tasks(view, tag=tag))
-    last, coming = last_runs_of(operator, tasks), next_runs(operator.store, view, tasks, count)
     if invocation.json:
-        print_json_list(TaskInfo.of(view, task, last[task.id], coming[task.id]) for task in tasks)
-    elif not print_table(
-        _COLUMNS, (row for task in tasks for row in _rows(view, task, last[task.id], coming[task.id]))
-    ):
-        say_none(operator, "No server has published a task yet.")
+        operator = operator_with_schedule(invocation)
+        view = overview(operator)
+        print_json_list(TaskInfo.of(view, *each) for each in _listed(operator, view, tag, count))
+        return
+    with invocation.reader_while_loading(not invocation.is_remote) as (operator, with_schedule):
+        # The schedule is nearly always the published one, so the rows are made from that while it loads.
+        view = overview(operator)
+        rows = _rows(operator, view, tag, count) if tag is None or tag in view.task_list.by_tag else None
+        operator = with_schedule()
+        if rows is None or (operator.release and not is_unchanged_by(view, operator)):
+            rows = _rows(operator, overview(operator), tag, count)
+        if not print_table(_COLUMNS, rows):
+            say_none(operator, "No server has published a task yet.")
+        leave_unfreed(operator.release, view, rows)
 
 
-def _rows(view: Overview, task: Task, last: LastRuns, coming: list[int]) -> list[list[Styled]]:
-    times: list[list[Styled]] = [[moment(slot, view.zone), (relative(slot, view.now), "dim")] for slot in coming]
-    state = marks.state_in_a_word(view, task, last)
-    first: list[Styled] = [
-        (task.name, "bold"),
-        timing_in_words(task)
-        + (f" ({task.timing.zone})" if task.timing.zone != view.zone and task.timing.fires else ""),
-        ("" if task.at_boot else task.timing.cron, "dim"),
-        *(times[0] if times else ["", ""]),
-        marked(marks.of_state(state), "" if on_terminal() else state),
-        (", ".join(_traits(task)), "dim"),
-    ]
-    return [first, *(["", "", "", *later, "", ""] for later in times[1:])]
+def _listed(
+    operator: Operator, view: Overview, tag: str | None, count: int
+) -> Iterator[tuple[Task, LastRuns, list[int]]]:
+    tasks = list(listed_tasks(view, tag=tag))
+    last, coming = last_runs_of(operator, tasks), next_runs(operator.store, view, count)
+    return ((task, last[task.id], coming(task)) for task in tasks)
 
 
-def _traits(task: Task) -> Iterator[str]:
+def _rows(operator: Operator, view: Overview, tag: str | None, count: int) -> list[tuple[Styled, ...]]:
+    @cache
+    def time_cells(slot: int) -> tuple[Styled, Styled]:
+        return moment(slot, view.zone), (relative(slot, view.now), "dim")
+
+    @cache
+    def state_cell(state: str) -> Styled:
+        return marked(marks.of_state(state), "" if on_terminal() else state)
+
+    rows: list[tuple[Styled, ...]] = []
+    for task, last, coming in _listed(operator, view, tag, count):
+        timing, when = task.timing, timing_in_words(task)
+        has_slots = (coming and not view.has_upcoming) or timing.fires
+        if timing.zone != view.zone and has_slots:
+            when = f"{when} ({timing.zone})"
+        at, due = time_cells(coming[0]) if coming else ("", "")
+        state = state_cell(marks.state_in_a_word(view, task, last))
+        cron = "" if task.at_boot else timing.cron
+        rows.append(((task.name, "bold"), when, (cron, "dim"), at, due, state, (_traits(task), "dim")))
+        if count > 1:
+            rows += [("", "", "", *time_cells(slot), "", "") for slot in coming[1:]]
+    return rows
+
+
+def _traits(task: Task) -> str:
     hosts = f"every server (showing {task.own_host})" if task.own_host else ", ".join(task.hosts)
     hosts = task.own_host if task.per_host else hosts
     traits = (
@@ -82,7 +107,7 @@ def _traits(task: Task) -> Iterator[str]:
         task.uses and f"uses {' and '.join(each.name for each in task.uses)}",
         task.lock_minutes is not None and "no overlap",
         task.background and "background",
-        *[f"#{tag}" for tag in task.tags],
+        task.tags and f"#{', #'.join(task.tags)}",
         task.dormant or (hosts and f"on {hosts}"),
     )
-    return map(str, filter(None, traits))
+    return ", ".join(filter(None, traits))  # type: ignore[arg-type]

@@ -1,6 +1,7 @@
 """The last run and the last success of many tasks, in a few reads for all of them."""
 
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,8 +11,10 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.tasks import ledger_ids
 from schedtui_engine.state.scans import newest_rows
+from schedtui_engine.store.contract import Store
 
-_PAGES = (1, 9, 90, 900, 4000)  # Most tasks need only the first. Their sum is how far back a success is looked for.
+_PAGES = (9, 90, 900, 4000)  # How far behind a task's newest row a success is looked for, in one read after another.
+_SCANS = 100  # As many as one round trip answers.
 
 
 class LastRuns(Struct):
@@ -21,9 +24,17 @@ class LastRuns(Struct):
     success: Row | None = None
 
 
+_NO_RUNS = LastRuns()  # It is shared, and never changed.
+
+
 def last_runs(operator: Operator, task_ids: Iterable[str]) -> dict[str, LastRuns]:
-    found = {id: LastRuns() for id in task_ids}
-    scans = {id: newest_rows(id, _PAGES[0]) for id in found}
+    found = dict.fromkeys(task_ids, _NO_RUNS)
+    scans = {}
+    for row in _newest_of_each(operator.store, sorted(found)):
+        last = found[row.task_id] = LastRuns()
+        _take(last, [row])
+        if not last.success:
+            scans[row.task_id] = replace(newest_rows(row.task_id, _PAGES[0]), stop=row.by_task)
     for next_size in (*_PAGES[1:], 0):
         if not scans:
             break
@@ -37,10 +48,28 @@ def last_runs(operator: Operator, task_ids: Iterable[str]) -> dict[str, LastRuns
     return found
 
 
+def _newest_of_each(store: Store, ids: list[str]) -> Iterator[Row]:
+    """`ids` are sorted. Each scan covers a range of them, so that a task with no row costs no query of its own."""
+    size = -(-len(ids) // _SCANS) or 1
+    ranges = [(first, min(first + size, len(ids))) for first in range(0, len(ids), size)]
+    while ranges:
+        scans = [replace(newest_rows(ids[stop - 1], 1), start=f"{ids[first]}:") for first, stop in ranges]
+        reading, unfinished = store.read(*scans), []
+        for (first, stop), scan in zip(ranges, scans, strict=True):
+            for row in reading[scan]:
+                index = bisect_left(ids, row.task_id, first, stop)
+                if ids[index] == row.task_id:
+                    yield row
+                if first < index:
+                    unfinished.append((first, index))
+        ranges = unfinished
+
+
 def last_runs_of(operator: Operator, tasks: Sequence[Task]) -> dict[str, LastRuns]:
     """By task id. A task that has not run since it took over other ledgers has its last runs in those."""
-    found = last_runs(operator, ledger_ids(tasks))
-    for task in (task for task in tasks if task.merged):
+    heirs = [task for task in tasks if task.merged]
+    found = last_runs(operator, [*(task.id for task in tasks), *ledger_ids(heirs)])
+    for task in heirs:
         rows = (row for ledger in task.ledgers for row in _rows_of(found[ledger.id]) if row)
         newest_first = sorted(rows, key=lambda row: row.by_slot, reverse=True)
         found[task.id] = LastRuns()

@@ -220,14 +220,14 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
         return [lease for lease in resident if task.runs_on(lease.host)] if task.id in self.task_list.published else []
 
     def is_scheduled(self, task: Task) -> bool:
-        return not (task.dormant or task.error or task.id in self.retired)
+        return not (task.dormant or task.error or task.id in self.task_list.retired)
 
     def next_runs(self, task: Task, count: int = 1) -> list[int]:
         return task.timing.upcoming(self.now, count) if self.is_scheduled(task) else []
 
     def state_of(self, task: Task) -> TaskState:
-        rows, incident = self.unsettled(task.id), self.incidents.get(task.id)
-        if task.id in self.retired:
+        rows, incident = self._unsettled.get(task.id), self.incidents.get(task.id)
+        if task.id in self.task_list.retired:
             return TaskState.RETIRED
         if task.dormant:
             return TaskState.DORMANT
@@ -327,6 +327,16 @@ def overview(
         outages=reading[outages],
         alerts=reading[alerts],
     )
+
+
+def is_unchanged_by(view: Overview, operator: Operator) -> bool:
+    """Whether a view of only the published tasks has the tasks and the zone that the operator's schedule gives."""
+    assert operator.release
+    local = Deployment(operator.release, operator.settings)
+    local.link(operator.store.find(All(Alias)))
+    has_same_hosts = view.version[-1] == _present_hosts(operator, view.servers)
+    has_same_hosts = has_same_hosts or not any(task.own_host for task in view.by_id.values())
+    return has_same_hosts and view.zone == _zone_of(operator, view.schedules) and view.task_list.agrees_with(local)
 
 
 def before_any_tick(tasks: tuple[Task, ...], settings: Settings, now: float) -> Overview:

@@ -33,9 +33,8 @@ class TaskList:
         if local:
             for id, task in local.defined.items():
                 if known := published.get(id):  # One that is `on_host` elsewhere runs, although not here.
-                    task = replace(
-                        task, dormant=known.dormant if task.hosts else task.dormant, **known.kept_by_the_store
-                    )
+                    task = task.as_stored(known, task.schedules)
+                    task = replace(task, dormant=known.dormant) if task.hosts else task
                 self.by_id[id] = task
             retired |= {id for id, task in published.items() if local_is_all and _belongs_to(task, local)}
             retired -= local.defined.keys()
@@ -47,13 +46,29 @@ class TaskList:
         self.retired = frozenset(retired | replaced)
         # A sort blocks other threads, and a key that is one string sorts several times as fast as a tuple.
         self.everything = sorted(
-            self.by_id.values(), key=lambda task: f"{task.id in self.retired:d}{task.order:09}{task.name}\0{task.key}"
+            self.by_id.values(),
+            key=lambda task: f"{'1' if task.id in self.retired else '0'}{task.order:09}{task.name}\0{task.key}",
         )
-        self.shown = [task for task in self.everything if not task.merged_into and task.id not in replaced]
+        hidden = replaced | {id for id, task in self.by_id.items() if task.merged_into}
+        self.shown = [task for task in self.everything if task.id not in hidden] if hidden else self.everything
+
+    def agrees_with(self, local: Deployment) -> bool:
+        """Whether the local schedule is published just as it is, so that laying it over these would change no task."""
+        published = self.published
+        for id, task in local.defined.items():
+            if (known := published.get(id)) is None or known != task.as_stored(known, known.schedules):
+                return False
+        others = published.keys() - local.defined.keys() - self.retired if len(published) > len(local.defined) else ()
+        return not any(_belongs_to(published[id], local) for id in others)
 
     @cached_property
     def host_bound(self) -> list[Task]:
         return [task for task in self.shown if task.hosts and task.id not in self.retired]
+
+    @cached_property
+    def has_copies(self) -> bool:
+        """Whether any task is here more than once, as one that runs on every server is."""
+        return count_tasks(self.by_id.values()) < len(self.by_id)
 
     @cached_property
     def has_deadlines(self) -> bool:

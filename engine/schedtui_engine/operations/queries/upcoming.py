@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -30,13 +30,12 @@ def of_task(task: Task, by_ledger: dict[str, list[Row]]) -> list[Row]:
     return sorted((row for ledger in task.ledgers for row in by_ledger.get(ledger.id, ())), key=lambda row: row.slot)
 
 
-def next_runs(store: Store, view: Overview, tasks: Iterable[Task], count: int) -> dict[str, list[int]]:
-    """By task id, the times of its next slots and runs for later."""
-    later = soonest(store, count) if view.has_upcoming else {}
-    return {
-        task.id: sorted([*view.next_runs(task, count), *(row.slot for row in of_task(task, later))])[:count]
-        for task in tasks
-    }
+def next_runs(store: Store, view: Overview, count: int) -> Callable[[Task], list[int]]:
+    """A function that gives the times of a task's next slots and runs for later."""
+    if not view.has_upcoming:
+        return lambda task: view.next_runs(task, count)
+    later = soonest(store, count)
+    return lambda task: sorted([*view.next_runs(task, count), *(row.slot for row in of_task(task, later))])[:count]
 
 
 def every_row(store: Store, task_ids: Iterable[str] | None) -> Iterator[Row]:

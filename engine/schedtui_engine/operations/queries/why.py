@@ -34,7 +34,7 @@ class Answer(Struct, frozen=True):
 def why(operator: Operator, view: Overview, task: Task, moment: float | None = None) -> Answer:
     """Without `moment`, about the task's latest slot. A moment within a slot's minute means that slot."""
     stored = operator.store.get(Task, task.id) or task
-    task = replace(task, retired_at=stored.retired_at, **stored.kept_by_the_store)
+    task = replace(task.as_stored(stored, task.schedules), retired_at=stored.retired_at)
     timeline = timeline_of(operator, task)
     slot = _slot_meant(operator, view, task, timeline, moment)
     if slot is None:
