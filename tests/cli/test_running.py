@@ -215,3 +215,13 @@ def test_schedule_that_does_not_load_is_one_message_and_creates_nothing(app, com
     result = app.run(command, code=2) if command == "check" else app.call(command, code=2)
     assert "schedule.py:4" in result.err
     assert not (app.folder / ".schedtui").exists()
+
+
+def test_probe_and_doctor_judge_the_schedule_that_is_here_and_not_another_on_its_host(app):
+    (app.folder / "other.py").write_text("from schedtui import Schedule\nSchedule().exec('true').name('b').yearly()")
+    app.write('schedule.exec("true").name("a").yearly()').run("run")
+    for _ in range(2):
+        app.advance(400).run("run", "--schedule", "other.py")
+        app.call("status", "--live", code=1)
+    app.call("status", "--live", "--schedule", "other.py")
+    assert "this one last did 13m 20s ago" in " ".join(app.call("doctor", code=1).out.split())

@@ -2,7 +2,7 @@ import pytest
 
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model.ledger import Status
-from schedtui_engine.operations.actions import pausing
+from schedtui_engine.operations.actions import pausing, restoring
 from schedtui_engine.operations.queries.audit import audit_trail
 from tests.support.world import at
 
@@ -83,3 +83,16 @@ def test_reason_past_the_limit_changes_nothing(world):
     with pytest.raises(BadInput):
         pausing.pause(world.operator, None, "x" * 1001)
     assert not world.view.paused
+
+
+def test_slots_of_a_pause_are_still_its_own_after_a_move_that_lost_nothing(world):
+    world.define(a=lambda t: t.every_minute().replay_on_catchup())
+    world.tick("12:00")
+    world.clock.set(at("12:00:30"))
+    pausing.pause(world.operator, world.task("a"))
+    world.tick_each_minute("12:01", "12:03")
+    restoring.declare(world.operator)
+    restoring.nothing_lost(world.operator)
+    world.tick("12:04")
+    pausing.resume(world.operator, world.task("a"), discard=True)
+    assert world.tick("12:05") == ["a 12:05"]

@@ -173,7 +173,8 @@ def _left_owed(
         exempt = not is_meant and (task.even_when_paused if cause is Cause.PAUSE else task.even_in_maintenance)
         if row.cause is cause:
             found.append((row, row))
-        elif ended and row.cause is Cause.DOWNTIME and not exempt:  # It would have been held, had a tick come.
+        # The pause would have held it, had a tick come or a restore not held it instead.
+        elif ended and row.cause in (Cause.DOWNTIME, Cause.RELEASED) and not exempt:
             part = stretches.part_of(row, math.ceil(ended.since), END_OF_TIME)
             found += [(row, part)] if part and ended.lasts(part.through) else []
     return found

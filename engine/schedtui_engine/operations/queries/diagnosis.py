@@ -12,9 +12,10 @@ from msgspec import Struct
 from schedtui_engine.alerts.wording import DISAGREEMENT_ADVICE
 from schedtui_engine.config.loading import SECRET_SETTINGS
 from schedtui_engine.config.settings import Settings
+from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER
 from schedtui_engine.model.release import Release
 from schedtui_engine.operations.operator import BlankStore, Operator
-from schedtui_engine.operations.queries.health import of_code
+from schedtui_engine.operations.queries.health import of_code, schedules_at
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.store.opening import sqlite_path
 from schedtui_engine.text.masking import without_passwords
@@ -61,6 +62,11 @@ def _of_ticks(view: Overview) -> Finding:
     start = "Start `schedtui work`, or let `schedtui init --install` add the cron line."
     if view.last_tick is None:
         return Finding(Severity.PROBLEM, "ticks", "The scheduler has never run, so no task runs either.", start)
+    names = schedules_at(view.settings, view.schedules, view.servers)
+    ticks = [each.last_tick for each in view.schedules if each.name in names]
+    if view.ticking and ticks and view.now - max(ticks) >= TICKS_OVERDUE_AFTER:
+        text = f"Other schedules tick, but this one last did {span(view.now - max(ticks))} ago."
+        return Finding(Severity.PROBLEM, "ticks", text, start)
     last = f"{span(max(view.now - view.last_tick, 0))} ago, on {view.servers[0].host}"
     if view.ticking:
         return Finding(Severity.OK, "ticks", f"The last tick was {last}.")

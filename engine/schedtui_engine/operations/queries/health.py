@@ -22,16 +22,19 @@ from schedtui_engine.alerts.wording import (
     source_failure_in_words,
     undelivered,
 )
+from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.alert import INVALID, LOCKED_OUT_AFTER, Ack
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Activity, Lease, Outage, Server
 from schedtui_engine.model.ledger import FAILURES, UNDER_WAY, Row, Status
 from schedtui_engine.model.reason import Cause
 from schedtui_engine.model.record import digest, sortable
+from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.activity import lookahead, slow_runs
 from schedtui_engine.operations.queries.doubt import tasks_in_doubt, tasks_with_runs_in_doubt
 from schedtui_engine.operations.queries.overview import GIVEN_UP_SHOWN, Overview
 from schedtui_engine.planning.deadlines import is_settled
+from schedtui_engine.planning.deployment import schedule_name
 from schedtui_engine.planning.draft import MOST_AT_ONCE
 from schedtui_engine.planning.parking import LONGEST_WAIT
 from schedtui_engine.planning.presence import waiting_for
@@ -138,17 +141,29 @@ def problems(operator: Operator, view: Overview, when: When = iso) -> list[Probl
 
 
 def is_live(operator: Operator) -> bool:
-    """Whether this host ticks, and can start tasks."""
+    """Whether this host can start tasks, and ticks the schedule that is here. If none is, any schedule counts."""
     own, leases, activity = Get(Server, [digest(operator.settings.host)]), All(Lease), All(Activity)
-    reading = operator.store.read(own, leases, activity)
+    reading = operator.store.read(own, leases, activity, known := All(KnownSchedule))
     server = reading.one(own)
-    if server is None or server.stopped or server.last_tick is None:
+    if server is None or server.stopped:
         return False
-    if any(set(each.unread_sources) - each.source_errors.keys() for each in server.schedules.values()):
+    names = schedules_at(operator.settings, reading[known], [server])
+    served = [each for name, each in server.schedules.items() if name in names or not names]
+    if any(set(each.unread_sources) - each.source_errors.keys() for each in served):
         return False  # A source's first call has yet to end.
+    last_tick = max((each.last_tick or 0 for each in served), default=0) if names else server.last_tick or 0
     here = {lease.id for lease in reading[leases] if lease.host == server.host and lease.expires_at > reading.now}
     stalled = any(each.stalled and each.id in here for each in reading[activity])
-    return not stalled and operator.clock.now() - server.last_tick < TICKS_OVERDUE_AFTER
+    return not stalled and operator.clock.now() - last_tick < TICKS_OVERDUE_AFTER
+
+
+def schedules_at(settings: Settings, known: list[KnownSchedule], servers: list[Server]) -> set[str]:
+    """The names under which the state knows the schedule of these settings, without loading it."""
+    if settings.name:
+        return {schedule_name(settings)}
+    served = [each for server in servers if server.host == settings.host for each in server.schedules.items()]
+    files = [*((each.name, each.path) for each in known), *((name, each.path) for name, each in served)]
+    return {name for name, path in files if path == settings.schedule}
 
 
 def _key_of(problem: Problem) -> str:
