@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from collections import Counter
 from contextlib import closing, nullcontext
 from datetime import UTC, datetime
 
@@ -18,6 +19,7 @@ from schedtui_engine.store.contract import All, Get, Scan, under
 from schedtui_engine.store.copying import copy_state
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.store.opening import Mode, open_store
+from schedtui_engine.store.sql import postgres
 from tests.store.records import outage, putting, row, save
 from tests.support.cli import App, until
 from tests.support.proxy import Proxy
@@ -42,23 +44,24 @@ def sql(request, any_state):
 @pytest.fixture
 def sent(monkeypatch):
     """Each statement that a store sends, with its values."""
-    seen, connect = [], sqlite3.connect
+    seen, connect, execute, exchange = [], sqlite3.connect, pymysql.cursors.Cursor.execute, postgres._exchange
 
     def traced(*arguments, **options):
         connection = connect(*arguments, **options)
         connection.set_trace_callback(seen.append)
         return connection
 
-    def noting(execute):
-        def note(cursor, statement, values=None, **options):
-            seen.append(cursor.mogrify(statement, values).rpartition(";")[2])
-            return execute(cursor, statement, values, **options)
+    def executing(cursor, statement, values=None):
+        seen.extend(cursor.mogrify(statement, values).split(";"))
+        return execute(cursor, statement, values)
 
-        return note
+    def exchanging(connection, message):
+        seen.extend(message.split(";"))
+        return exchange(connection, message)
 
     monkeypatch.setattr(sqlite3, "connect", traced)
-    for kind in (psycopg.ClientCursor, pymysql.cursors.Cursor):
-        monkeypatch.setattr(kind, "execute", noting(kind.execute))
+    monkeypatch.setattr(pymysql.cursors.Cursor, "execute", executing)
+    monkeypatch.setattr(postgres, "_exchange", exchanging)
     return seen
 
 
@@ -77,6 +80,34 @@ def test_every_query_uses_its_index(sent, store, sql, prefix):
         for scan in scans:
             assert not any(word in plan(scan) for word in ("TEMP B-TREE", "filesort"))
     assert any(key in plan(Get(Row, [old[0].id, old[1].id])) for key in ("(id=?)", "_pkey", "PRIMARY"))
+
+
+def rewrite(store, record, times):
+    for _ in range(times):
+        (record,) = save(store, record)
+    return record
+
+
+@pytest.mark.parametrize(("any_state", "prepared"), [("postgres", 2), ("pgbouncer", 0)], indirect=["any_state"])
+def test_postgres_prepares_each_kind_of_write_once_unless_behind_a_pooler(sent, store, prepared):
+    assert [rewrite(store, row(1), 20)] == store.find(All(Row))
+    verbs = Counter(each.split()[0] for each in sent)
+    assert (verbs["PREPARE"], verbs["EXECUTE"]) == (prepared, 20 if prepared else 0)
+
+
+@pytest.mark.parametrize("any_state", ["postgres", "pgbouncer"], indirect=True)
+def test_write_that_was_planned_on_a_small_table_does_not_read_all_of_it(sent, store, sql, prefix):
+    (record,) = save(store, row(1))
+    sql(f"VACUUM ANALYZE {prefix}ledger")
+    rewrite(store, record, 10)  # The server keeps one plan after five uses.
+    assert "Index Cond: (id = ANY" in str(store.rows(f"{postgres._BY_ID};EXPLAIN {sent[-1]}"))
+
+
+@pytest.mark.parametrize("any_state", ["postgres"], indirect=True)
+def test_write_goes_through_when_the_session_has_lost_its_prepared_statements(store):
+    record = rewrite(store, row(1), 2)
+    store.rows("DEALLOCATE ALL")
+    assert [rewrite(store, record, 2)] == store.find(All(Row))
 
 
 @on_each_database

@@ -1,17 +1,22 @@
-"""The store on PostgreSQL. It keeps nothing in the session, so a pooler may hand each transaction to another."""
+"""The store on PostgreSQL. It relies on no session, so a pooler may hand each transaction to another.
+
+Where there is no pooler it prepares its writes, since parsing and planning one takes longer than making it.
+"""
 
 import re
-import time
-from collections.abc import Generator, Iterator, Sequence
+import select
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import compress
 from operator import ne
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
 import psycopg
 from msgspec import json
+from psycopg import pq
+from psycopg.adapt import Transformer
 
 from schedtui_engine.base.errors import StoreError
 from schedtui_engine.model.ledger import Row
@@ -21,59 +26,40 @@ from schedtui_engine.store.contract import Conflict, Query
 from schedtui_engine.store.format import Format, Mode
 from schedtui_engine.store.sql.columns import SqlColumn, layout_of
 from schedtui_engine.store.sql.server import SqlServerStore
-from schedtui_engine.store.sql.store import Batch, Statement, batches
+from schedtui_engine.store.sql.store import Batch, batches
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
-
-T = TypeVar("T")
 
 _CONFLICTS = ("23505", "40001", "40P01")  # Duplicate key, serialization failure, deadlock.
 _STALE = "another schedtui process wrote first, which is harmless"  # The server's log shows this.
 # Connection, resources, shutdown, I/O, a standby, an abandoned transaction, a lock time-out, a deadlock.
 _PASSING = ("08", "53", "57", "58", "25006", "25P03", "55P03", "40")
+_OTHER_SESSION = ("26000", "42P05")  # A prepared statement is missing, or is there already.
+_MOST_PREPARED = 64
 # libpq gives no code for a refused connection.
 _REFUSED = re.compile(
     r"authentication failed|password|does not exist|no such (database|user)|pg_hba|certificate|not support SSL"
     r"|invalid|permission denied|not permitted|not allowed",
     re.IGNORECASE,
 )
-_TYPES = {int: "bigint", float: "float8", bool: "boolean"}
-_AS_READ = SqlColumn("id", str), SqlColumn("expected", int)
+_CASTS = {int: "::bigint", float: "::float8", bool: "::boolean", dict: "::json"}
 _NUL = re.compile(r"(?<!\\)((?:\\\\)*)\\u0000")
-_OPTIONS = ("schema", *(option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()))
+_OPTIONS = ("schema", *(option.keyword.decode() for option in pq.Conninfo.get_defaults()))
 _SEARCH_PATH = re.compile(r"(?:-c\s*|--)search[_-]path=((?:\\.|\S)*)", re.IGNORECASE)  # In libpq's `options`.
 _READ_COMMITTED = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
+# So a write uses the index of ids, whatever size the table had when it was planned, and locks rows in that order.
+_BY_ID = "SET LOCAL enable_seqscan = off;SET LOCAL enable_bitmapscan = off"
 _SET_SEARCH_PATH = "SELECT set_config('search_path', %s, true)"
 _HANGING = (
-    "SELECT coalesce(wait_event, 'running') FROM pg_stat_activity WHERE datname = current_database() "
-    "AND state = 'active' AND query LIKE %s AND extract(epoch FROM now() - query_start) > %s"
+    "SELECT pg_backend_pid(), ARRAY(SELECT coalesce(wait_event, 'running') FROM pg_stat_activity "
+    "WHERE datname = current_database() AND state = 'active' AND query LIKE %s "
+    "AND extract(epoch FROM now() - query_start) > %s)"
 )
 _SCHEMAS_WITH_A_STATE = (
     "SELECT nspname, pg_table_is_visible(c.oid) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace "
     "WHERE relname = %s AND relkind = 'r' ORDER BY 1"
 )
-
-
-class _ImpatientConnection(psycopg.Connection[Any]):
-    """psycopg has no read time-out, but wakes its waits ten times a second."""
-
-    def wait(self, gen: Generator[Any, Any, T], *arguments: Any, **options: Any) -> T:
-        return super().wait(_with_time_out(gen), *arguments, **options)
-
-
-def _with_time_out(steps: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
-    heard_at = time.monotonic()
-    try:
-        wanted = next(steps)
-        while True:
-            if ready := (yield wanted):
-                heard_at = time.monotonic()
-            elif time.monotonic() - heard_at > PATIENCE:
-                raise psycopg.OperationalError("the server does not answer")
-            wanted = steps.send(ready)
-    except StopIteration as end:
-        return end.value  # type: ignore[no-any-return]
 
 
 class PostgresStore(SqlServerStore):
@@ -83,6 +69,7 @@ class PostgresStore(SqlServerStore):
     dialect = "postgresql+psycopg"
     quote_mark = '"'
     _may_ask_cluster = True
+    _may_prepare = True
     _may_start_another = False  # Whether a state may be made here although another schema has one.
 
     def _dial(self, *, patient: bool) -> psycopg.Connection[Any]:
@@ -99,7 +86,7 @@ class PostgresStore(SqlServerStore):
             **address.options_among(_OPTIONS),
             "client_encoding": "utf8",
         }
-        return (psycopg.Connection if patient else _ImpatientConnection).connect(
+        return psycopg.connect(
             user=address.user or None,
             password=address.password or None,
             autocommit=not patient,
@@ -121,31 +108,40 @@ class PostgresStore(SqlServerStore):
         return re.sub(r"\\(.)", r"\1", paths[-1]) if paths else ""
 
     def rows(self, sql: str, *values: object) -> Sequence[Any]:
-        return self._send("", [(sql, values)])
+        literals = Transformer(self._connection)
+        return self._rows_of(self._settings + sql % tuple(literals.as_literal(value).decode() for value in values))
 
-    def _send(self, opening: str, statements: list[Statement]) -> Sequence[Any]:
-        """One message, which is one transaction."""
-        settings: list[Statement] = [(f"{opening}SET LOCAL lock_timeout = '{int(PATIENCE)}s'", ())]
-        if self._search_path:
-            settings.append((_SET_SEARCH_PATH, (self._search_path,)))
-        statements = settings + statements
-        sql = ";".join(sql for sql, _ in statements)
-        return super().rows(sql, *(value for _, values in statements for value in values))
+    @cached_property
+    def _settings(self) -> str:
+        path = f"{_SET_SEARCH_PATH % self._quoted_text(self._search_path)};" if self._search_path else ""
+        return f"SET LOCAL lock_timeout = '{int(PATIENCE)}s';{path}"
+
+    def _quoted_text(self, text: str) -> str:
+        return pq.Escaping(self._connection.pgconn).escape_literal(text.encode()).decode()
+
+    def _rows_of(self, message: str) -> Sequence[Any]:
+        result, loader = _exchange(self._connection.pgconn, message), Transformer(self._connection)
+        loader.set_pgresult(result)
+        return loader.load_rows(0, result.ntuples, tuple)
 
     def _connect(self) -> Sequence[Any]:
+        self._prepared: dict[str, str] = {}  # The name of each statement.
         if found := super()._connect():
             return found
         # If `options` were dropped, an earlier release kept its state in the role's usual schema.
-        ((received,),) = super().rows("SHOW search_path")
+        ((received,),) = self._rows_of("SHOW search_path")
         self._may_start_another = "schema" in self._address.options or received == self._search_path
         self._check_no_state_is_hidden(self.rows(_SCHEMAS_WITH_A_STATE, self.prefix + Format.TABLE))
         return []
 
     def _hanging_commits(self) -> list[str]:
+        """The same round trip finds a pooler, which gives its clients a process id of its own making."""
         try:
-            return [wait for (wait,) in self.rows(_HANGING, self._commit_tag + "%", int(PATIENCE))]
+            ((process, waits),) = self.rows(_HANGING, self._commit_tag + "%", int(PATIENCE))
         except psycopg.errors.InsufficientPrivilege:
-            return []
+            process, waits = None, []
+        self._may_prepare &= process == self._connection.pgconn.backend_pid
+        return list(waits)
 
     def _fetch(self, queries: Sequence[Query[Any]]) -> Fetched:
         try:
@@ -178,42 +174,28 @@ class PostgresStore(SqlServerStore):
 
     def _apply(self, changes: Changes) -> None:
         """The statements of one message share a transaction, so no lock is ever held while the server waits for us."""
-        statements = [statement for batch in batches(changes) for statement in self._statements(batch)]
+        preparing, statements = [], []
+        for batch in batches(changes):
+            for sql, records in _statements(self.table(batch.layout.kind.TABLE), batch):
+                values = self._quoted_text(_as_json(records)), len(records)
+                if sql not in self._prepared and self._may_prepare and len(self._prepared) < _MOST_PREPARED:
+                    self._prepared[sql] = name = f"schedtui_{digest(sql, 16)}"
+                    preparing.append(f"PREPARE {name}(jsonb, int) AS {sql % {'records': '$1', 'count': '$2'}};")
+                if sql in self._prepared:
+                    statements.append(f"EXECUTE {self._prepared[sql]}({values[0]}, {values[1]})")
+                else:
+                    statements.append(sql % {"records": values[0], "count": values[1]})
+        # Preparing comes first, so that it is done even if a write conflicts. A rollback does not undo it.
+        opening = f"{self._commit_tag} {_READ_COMMITTED};{_BY_ID};{self._settings}{''.join(preparing)}"
         try:
-            self._send(f"{self._commit_tag} {_READ_COMMITTED};", statements)
+            _exchange(self._connection.pgconn, opening + ";".join(statements))
         except psycopg.Error as error:
             if error.sqlstate in _CONFLICTS or _STALE in str(error).partition("\n")[0]:
                 raise Conflict from None
-            raise
-
-    def _statements(self, batch: Batch) -> Iterator[Statement]:
-        """One for each kind of write, with the records as JSON. Quoting each value would cost five times as much."""
-        layout = batch.layout
-        table = self.table(layout.kind.TABLE)
-
-        def all_of(count: int, sql: str) -> str:
-            verdict = f"CASE count(*) WHEN {count} THEN '1' ELSE '{_STALE}' END"
-            unchanged = f'WHERE t.id = n.id AND t."{layout.version}" = n.expected'
-            return f"WITH done AS ({sql} {unchanged} RETURNING 1) SELECT ({verdict})::int FROM done"
-
-        if writes := batch.deletes:
-            given, keys = _recordset(_AS_READ, [(write.id, write.expected) for write in writes])
-            yield all_of(len(writes), f"DELETE FROM {table} t USING {given}"), keys
-        if writes := batch.updates:
-            rows = [layout.values(write.record) for write in writes]
-            # The server parses and plans each statement anew, which takes longer for each column that it names.
-            olds = [layout.values(write.before) for write in writes if write.before]
-            differs = [column.name != "id" for column in layout.columns]
-            if len(olds) == len(rows):
-                differs = list(map(ne, zip(*rows, strict=True), zip(*olds, strict=True)))
-            columns = tuple(compress(layout.columns, differs))
-            changed = [(w.id, w.expected, *compress(row, differs)) for w, row in zip(writes, rows, strict=True)]
-            (given, records), (targets, values) = _recordset(_AS_READ + columns, changed), _assignment(columns)
-            yield all_of(len(writes), f"UPDATE {table} t SET ({targets}) = ROW({values}) FROM {given}"), records
-        if writes := batch.inserts:
-            given, records = _recordset(layout.columns, [layout.values(write.record) for write in writes])
-            targets, values = _assignment(layout.columns)
-            yield f"INSERT INTO {table} ({targets}) SELECT {values} FROM {given}", records
+            if error.sqlstate not in _OTHER_SESSION or not self._prepared:
+                raise
+            self._may_prepare, self._prepared = False, {}  # A pooler has passed for the server. Nothing was written.
+            self._apply(changes)
 
     @contextmanager
     def changing_schema(self) -> Iterator["Connection"]:
@@ -279,17 +261,80 @@ def _identifier(name: str) -> str:
     return psycopg.sql.Identifier(name).as_string()
 
 
-def _recordset(columns: Sequence[SqlColumn], rows: Sequence[Sequence[object]]) -> Statement:
-    """A table `n`. PostgreSQL's text cannot hold a NUL, so one in a typed column becomes the replacement character."""
-    names = [column.name for column in columns]
-    types = ", ".join([f'"{name}" {_TYPES.get(type, "text")}' for name, type, _ in columns])
-    text = json.encode([dict(zip(names, row, strict=True)) for row in rows]).decode()
-    # Without the limit the planner expects 100 records, and may read a whole table to find one.
-    sql = f"(SELECT * FROM json_to_recordset(%s) n({types}) LIMIT {len(rows)}) n"
-    return sql, (_NUL.sub(r"\1\\ufffd", text) if r"\u0000" in text else text,)
+def _exchange(connection: pq.abc.PGconn, message: str) -> pq.abc.PGresult:
+    """Sends one message, which is one transaction, and returns its last result.
+
+    A cursor of psycopg's has no read time-out, and takes longer than the server does over a small commit.
+    """
+    poll = select.poll()
+
+    def wait(events: int) -> None:
+        poll.register(connection.socket, events)
+        if not poll.poll(PATIENCE * 1000):
+            raise psycopg.OperationalError("the server does not answer")
+        connection.consume_input()
+
+    connection.send_query(message.encode())
+    while connection.flush():
+        wait(select.POLLIN | select.POLLOUT)
+    last = error = None
+    while True:
+        try:
+            while connection.is_busy():
+                wait(select.POLLIN)
+        except psycopg.OperationalError as lost:
+            raise error or lost from None  # A server says why before it hangs up.
+        if (result := connection.get_result()) is None:
+            break
+        if (last := result).status == pq.ExecStatus.FATAL_ERROR:
+            error = error or psycopg.errors.error_from_result(result)
+    if error:
+        raise error
+    assert last is not None
+    return last
 
 
-def _assignment(columns: Sequence[SqlColumn]) -> tuple[str, str]:
-    """Their names, and their values in `n`."""
-    values = [f'n."{name}"' + ("::json" if type is dict else "") for name, type, _ in columns]
-    return ", ".join([f'"{column.name}"' for column in columns]), ", ".join(values)
+def _statements(table: str, batch: Batch) -> Iterator[tuple[str, Mapping[str, object]]]:
+    """One for each kind of write, with its records by id. Quoting each value would cost five times as much as JSON."""
+    layout = batch.layout
+    if writes := batch.deletes:
+        yield _all_or_none(f"DELETE FROM {table} t USING", layout.version), {w.id: (w.expected,) for w in writes}
+    if writes := batch.updates:
+        rows = [layout.values(write.record) for write in writes]
+        # A statement takes longer for each column that it names.
+        olds = [layout.values(write.before) for write in writes if write.before]
+        differs = [column.name != "id" for column in layout.columns]
+        if len(olds) == len(rows):
+            differs = list(map(ne, zip(*rows, strict=True), zip(*olds, strict=True)))
+        targets, values = _assignment(tuple(compress(layout.columns, differs)))
+        sql = f"UPDATE {table} t SET ({targets}) = (SELECT {values} FROM (SELECT given->t.id OFFSET 0) n(r)) FROM"
+        changed = {w.id: (*compress(row, differs), w.expected) for w, row in zip(writes, rows, strict=True)}
+        yield _all_or_none(sql, layout.version), changed
+    if writes := batch.inserts:
+        targets, values = _assignment(layout.columns)
+        sql = f"INSERT INTO {table} ({targets}) SELECT {values} FROM jsonb_each(%(records)s) n(id, r)"
+        yield sql, {write.id: layout.values(write.record) for write in writes}
+
+
+def _all_or_none(opening: str, version: str) -> str:
+    """Completes a statement, which fails unless every record is as it was read. Each one's last value is that stamp.
+
+    It joins nothing, since a join that was planned while the table was small would go on reading all of it.
+    """
+    unchanged = f't.id = ANY(ARRAY(SELECT jsonb_object_keys(given))) AND t."{version}" = (given->t.id->> -1)::bigint'
+    sql = f"{opening} (SELECT %(records)s::jsonb) g(given) WHERE {unchanged}"
+    verdict = f"CASE count(*) WHEN %(count)s THEN '1' ELSE '{_STALE}' END"
+    return f"WITH done AS ({sql} RETURNING 1) SELECT ({verdict})::int FROM done"
+
+
+def _as_json(records: object) -> str:
+    """PostgreSQL's text cannot hold a NUL, so one in a typed column becomes the replacement character."""
+    text = json.encode(records).decode()
+    return _NUL.sub(r"\1\\ufffd", text) if r"\u0000" in text else text
+
+
+@lru_cache
+def _assignment(columns: tuple[SqlColumn, ...]) -> tuple[str, str]:
+    """Their names, and their values in the JSON array `r`."""
+    values = [f"(r->>{number}){_CASTS.get(column.type, '')}" for number, column in enumerate(columns)]
+    return ",".join([f'"{column.name}"' for column in columns]), ",".join(values)
