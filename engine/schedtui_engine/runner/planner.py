@@ -23,8 +23,8 @@ from schedtui_engine.store.contract import Conflict
 
 POLL_SECONDS = 1.0
 
-# Seconds for each record that a plan has read. With no rest, each end in a crowd could have all the others read again.
-_REST = 50e-6
+# A plan reads every open row, so in a crowd the ends of runs share one plan each half second.
+_CROWD, _CROWD_PAUSE = 300, 0.5
 _STALE_AFTER = 30  # Seconds.
 _FEW_TASKS = 500
 
@@ -70,7 +70,7 @@ class Planner:
                 if not plan.more:
                     break
         self.store_was_away, self.planned_at = False, time.monotonic()
-        self.rests_until = self.planned_at + (0 if plan.unclaimed else min(plan.size * _REST, POLL_SECONDS))
+        self.rests_until = self.planned_at + (_CROWD_PAUSE if plan.size > _CROWD and not plan.unclaimed else 0)
         if intent.purpose is Purpose.TICK and any(task.done_by for task in plan.tasks.values()):
             dispatcher.begin_in_thread(partial(self._announce_risks, self._releases.deployment))
         if is_timed:

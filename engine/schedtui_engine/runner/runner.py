@@ -188,10 +188,12 @@ class Runner:
         return self._next_step() == math.inf and (not has_more or self._away_since is not None)
 
     async def _rest(self) -> None:
+        """It ends early for a slot, or when nothing runs any more."""
         now, planner = self._clock.now(), self.planner
         next_slot = min(planner.next_slot, start_of_minute(now) + 60)
-        if self.dispatcher.work and (seconds := min(planner.rests_until - time.monotonic(), next_slot - now)) > 0:
-            await asyncio.sleep(seconds)
+        until = min(planner.rests_until, time.monotonic() + next_slot - now)
+        while self.dispatcher.work and (seconds := until - time.monotonic()) > 0:
+            await asyncio.sleep(min(seconds, _CLAIM_PAUSE))
 
     async def _sleep(self) -> None:
         """It returns early when there is news or a signal."""
