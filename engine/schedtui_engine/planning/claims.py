@@ -48,6 +48,7 @@ class _Claims:
         self._lines: dict[str, dict[str, Row]] = {}
         self._line_of: dict[str, str] = {}  # By the id of each row that was claimed.
         self._last_queued: dict[str, Row] = {}  # By task, the latest replay of this pass that waits for a place.
+        self._replays_that_follow = 0
         self._replayed = {row.task_id for row in draft.offers.values() if self._is_a_replay(row)}
 
     def claim_all(self) -> None:
@@ -147,7 +148,7 @@ class _Claims:
             verdict = waiting.decide(row, task, facts, waiting.FOR_NEW_SLOT)
         if verdict and verdict.then is Then.SKIP and verdict.reason.cause is Cause.LOCK:
             verdict = None  # The recorder skips it, and counts the lock-out.
-        if verdict and (head := self._head_to_follow(verdict)):
+        if verdict and (head := self._head_to_follow(row, verdict)):
             facts.ahead, facts.shares = self._lines[self._line_of[head.id]], head.follows or head.id
             if not waiting.decide(row, task, facts, rules):
                 row = replace(waiting.applied(row, verdict, draft.now), follows=facts.shares)
@@ -165,7 +166,7 @@ class _Claims:
             self._room[pool] -= 1
         return self._claim(row, task, line)
 
-    def _head_to_follow(self, verdict: Verdict) -> Row | None:
+    def _head_to_follow(self, waiter: Row, verdict: Verdict) -> Row | None:
         """A row that this plan has claimed, and behind which the waiting row could start with no further plan."""
         if not self._draft.intent.followers or verdict.drops:
             return None
@@ -173,6 +174,12 @@ class _Claims:
             return self._line_with(verdict.awaited).get(verdict.awaited.id)
         self._facts.shares = ""
         holders = self._facts.holders(verdict.place) if verdict.place else ()
+        if verdict.reason.cause is Cause.RESOURCE and self._is_a_replay(waiter):
+            # Replays never run side by side, so any of them may hand its place on to another.
+            ahead = [row for row in holders if self._line_of.get(row.id) == _REPLAYS]
+            if ahead and self._replays_that_follow < _MOST_FOLLOWERS:
+                self._replays_that_follow += 1
+                return ahead[0]
         return min(filter(self._may_hand_on, holders), key=lambda row: len(self._line_with(row)), default=None)
 
     def _may_hand_on(self, holder: Row) -> bool:
