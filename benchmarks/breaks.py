@@ -503,7 +503,7 @@ MUTATIONS = [
         ("recorder: another's row starts", "row.owner != self._owner or ", "", "another_has_claimed_since"),
         (
             "recorder: a start does not renew the lease",
-            "self.lease_holder.ensure(self.store)",
+            "self._recorder.lease_holder.ensure(store)",
             "pass",
             "start_renews_a_lease",
         ),
@@ -539,7 +539,7 @@ MUTATIONS = [
             "        done = _joined(",
             "race_for_one_place",
         ),
-        ("a commit has no bound", "if len(made.changes) <= _WRITES_PER_COMMIT:", "if True:", "in_bounded_commits"),
+        ("a commit has no bound", "if len(batches[-1]) >= _WRITES_PER_COMMIT:", "if False:", "in_bounded_commits"),
     ),
     *_in(
         "store/contract.py",

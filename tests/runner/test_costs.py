@@ -1,7 +1,9 @@
 """What the hot paths cost, counted rather than timed."""
 
 import sqlite3
+import time
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
@@ -9,10 +11,15 @@ from schedtui_engine.model.ledger import Row
 from schedtui_engine.operations.actions.backfill import Options, backfill
 from schedtui_engine.operations.actions.dispatch import Dispatch
 from schedtui_engine.operations.actions.following import follow
+from schedtui_engine.processes import pool
+from schedtui_engine.runner import commits
 from schedtui_engine.runner.observer import Observer
+from schedtui_engine.runner.threads import in_thread
+from schedtui_engine.state.recorder import Writing
 from schedtui_engine.store.connected import ConnectedStore
 from schedtui_engine.store.contract import All
-from tests.support.world import World
+from tests.support.site import Site
+from tests.support.world import World, at
 
 
 @pytest.fixture
@@ -65,6 +72,14 @@ def test_each_run_of_a_line_costs_one_commit(site, statements, chain):
     few, many = cost(10), cost(110)
     assert many["COMMIT"] - few["COMMIT"] == 100
     assert many["UPDATE"] - few["UPDATE"] == 300  # Its timeline, its start and its end.
+
+
+def test_line_on_a_shared_store_hands_no_commit_to_a_thread(tmp_path, shared_state, monkeypatch):
+    handed = []
+    monkeypatch.setattr(commits, "in_thread", lambda call: handed.append(call) or in_thread(call))
+    with Site(tmp_path, shared_state) as site:
+        site.write("for n in range(20): schedule.call(int).name(str(n)).every_minute().reuse_worker()").call("run")
+        assert (site.statuses(), handed) == (["succeeded"] * 20, [])
 
 
 def test_tasks_that_need_others_cost_no_read_each(tmp_path, statements):
@@ -133,6 +148,44 @@ def test_replays_behind_a_failure_are_deferred_together(site, statements, needed
     assert Counter(site.statuses()) == {"failed": 1, "deferred": 100}
 
 
+def test_replays_at_one_resource_cost_no_plan_each(tmp_path):
+    world = World(str(tmp_path / "state.db"))
+    world.define(**{f"t{n}": lambda t: t.hourly().replay_on_catchup().uses("db") for n in range(10)})
+    world.tick("02:30")
+    world.clock.set(at("12:30"))
+    runner = world.runner()
+    runner.followers = True
+    (line,) = runner.claim().lines
+    assert [row.follows for row in line] == ["", *[line[0].id] * 24]
+
+
+def test_slow_commit_starts_no_more_workers(site, monkeypatch):
+    monkeypatch.setattr(pool, "FEW_WORKERS", 1)
+    monkeypatch.setattr(pool, "_SLOW_SECONDS", 0.5)
+    delays, finish = iter([0, 0, 0.8]), Writing.finish
+    monkeypatch.setattr(Writing, "finish", lambda *given: time.sleep(next(delays, 0)) or finish(*given))
+    site.write("""
+        schedule.exec(HANG).name("keeps the loop awake").every_minute().run_in_background()
+        for n in range(5):
+            schedule.call(int).name(str(n)).every_minute().run_in_background().reuse_worker()
+        schedule.exec("touch go").name("last").needs("4")
+        note("loaded")
+    """)
+    site.call("run")
+    assert site.notes().count("loaded") == 1
+
+
+def test_rows_are_stored_in_the_order_in_which_they_run(tmp_path):
+    """So a commit of a crowd's starts and ends rewrites few pages."""
+    world = World(path := str(tmp_path / "state.db"))
+    world.define(**{f"t{n}": lambda t: t.hourly() for n in range(20)})
+    world.tick("11:30")
+    world.tick("12:00")
+    with closing(sqlite3.connect(path)) as database:
+        stored = database.execute(f"SELECT task FROM {world.store.prefix}ledger ORDER BY rowid").fetchall()
+    assert stored == [(f"t{n}",) for n in range(20)]
+
+
 def test_backfill_of_a_pipeline_searches_for_no_input(tmp_path, records_read):
     world = World(str(tmp_path / "state.db"))
     world.define(a=lambda t: t.hourly(), b=lambda t: t.needs("a"))
@@ -168,7 +221,7 @@ def test_watching_runs_that_have_ended_costs_no_read_each(tmp_path, records_read
 
 
 def test_ends_in_a_crowd_cost_no_plan_each(site, records_read, monkeypatch):
-    monkeypatch.setattr("schedtui_engine.runner.planner._REST", 0.01)  # As if the crowd were far larger.
+    monkeypatch.setattr("schedtui_engine.runner.planner._CROWD", 20)  # As if the crowd were far larger.
     site.write("for n in range(200): schedule.call(int).name(str(n)).every_minute().uses(f'shop {n}').reuse_worker()")
     site.call("run")
     assert sum(records_read) < 4000

@@ -66,7 +66,7 @@ class Worker:
         self.child, self.need = child, need  # The first worker has none until it is taken.
         self.tasks: set[str] | None = None  # The ids that it has, if it found other tasks than the runner has.
         self.is_spent = False
-        self.since = time.monotonic()  # When it began to load, or was last taken or asked.
+        self.since = time.monotonic()  # When it began to load, or was last asked.
         self.loaded_at = self.kept_until = 0.0
         self.cpu_seconds = 0.0
         self._channel, self._cut_off = channel, ""
@@ -77,6 +77,11 @@ class Worker:
     @property
     def is_usable(self) -> bool:
         return not (self.is_spent or self.child.is_stopping or self.child.ended.done())
+
+    @property
+    def is_slow(self) -> bool:
+        """One that waits for its start to be recorded is not, since another worker would only wait too."""
+        return bool(self._answer and not self._answer.done()) and time.monotonic() - self.since >= _SLOW_SECONDS
 
     def send(self, job: Job, output: int | None = None) -> "asyncio.Future[Answer | None]":
         """The answer is None if it ends first."""
@@ -205,7 +210,7 @@ class Pool:
                 self._report(f"A worker had not exited after {EXIT_SECONDS} seconds, and was killed.")
                 self._children.stop(worker.child, 0)
         busy = Counter(each.need for each in self._busy)
-        slow = Counter(each.need for each in self._busy if now - each.since >= _SLOW_SECONDS)
+        slow = Counter(each.need for each in self._busy if each.is_slow)
         for need in list(self._waiting):
             self._serve(need, more=max(FEW_WORKERS - busy[need], slow[need]))
 
@@ -222,7 +227,7 @@ class Pool:
             if fits and worker.is_usable and now <= worker.kept_until:
                 self._idle.remove(worker)
                 self._busy.add(worker)
-                worker.need, worker.since = need, time.monotonic()
+                worker.need = need
                 return worker
         return None
 

@@ -28,7 +28,7 @@ from schedtui_engine.definition.loaded_schedule import Command, Definition, Load
 from schedtui_engine.definition.loading import load
 from schedtui_engine.model.ledger import DONE, Status
 from schedtui_engine.model.reason import Cause, Reason
-from schedtui_engine.model.release import encoded
+from schedtui_engine.model.release import as_bytes
 from schedtui_engine.processes import protocol, script
 from schedtui_engine.processes.accounts import become, other_user, variables_for, without_password
 from schedtui_engine.processes.capacity import peak_bytes
@@ -48,7 +48,7 @@ class Worker:
         self._loaded, self._runner, self._load_job = loaded, runner, load_job
         self._pid, self._own_output = os.getpid(), os.dup(2)
         self._in_user_code = self._was_terminated = self._changed_user = False
-        self._run_variables: dict[bytes, bytes] = {}
+        self._run_variables: dict[str, str] = {}
         self._context = copy_context()
         os.environb.update(load_job.env)
         if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
@@ -158,10 +158,11 @@ class Worker:
             become(account)
             self._changed_user, self._run_variables = True, {}
         run = without_password(run) if self._changed_user else run
-        earlier, self._run_variables = self._run_variables, encoded(run.variables())
+        earlier, self._run_variables = self._run_variables, run.variables()
         for name in earlier.keys() - self._run_variables.keys():
-            os.environb.pop(name, None)
-        os.environb.update(self._run_variables.items() - earlier.items())
+            os.environb.pop(as_bytes(name), None)
+        for name, value in self._run_variables.items() - earlier.items():
+            os.environb[as_bytes(name)] = as_bytes(value)
         return run
 
     def _work(self, definition: Definition, run: Run) -> Result:

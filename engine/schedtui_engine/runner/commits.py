@@ -9,7 +9,7 @@ from typing import Any
 
 from schedtui_engine.runner.services import Services
 from schedtui_engine.runner.threads import in_thread
-from schedtui_engine.state.recorder import Append, Recorded, Step
+from schedtui_engine.state.recorder import Append, Recorded, Step, Writing
 
 _MOST_STEPS = 500
 _MOST_OUTPUT = 2**20  # Characters.
@@ -17,7 +17,7 @@ _WINDOW = 0.005  # Seconds.
 
 
 class Commits:
-    """Short runs that start together end together, so a commit waits briefly for those that the last one started.."""
+    """Short runs that start together end together, so a commit waits briefly for those that the last one started."""
 
     def __init__(self, services: Services, steps_under_way: Sized) -> None:
         self._services, self._steps_under_way, self._loop = services, steps_under_way, asyncio.get_running_loop()
@@ -63,18 +63,18 @@ class Commits:
             steps.append(step)
             futures.append(future)
             output += size
-        services, recorder = self._services, self._services.recorder
-        if not (self._steps_under_way or services.store.shared):
-            # With nothing to follow meanwhile, the loop saves two changes of thread. A write that SQLite refuses has
-            # not been made, so it can be made again below.
-            recorder.store, results = services.store, None
+        services, results = self._services, None
+        writing = Writing(services.recorder, steps)
+        if not self._steps_under_way:
+            # With nothing to follow meanwhile, the loop saves two changes of thread. It makes one try, so a store that
+            # has gone away holds it up for one time-out.
             with suppress(Exception):
-                results = recorder.write(steps)
-            if results:
-                self._answer(futures, results)
-                return
-        recorder.store = services.retrying_store
-        in_thread(partial(recorder.write, steps)).add_done_callback(partial(self._on_written, futures))
+                results = writing.finish(services.store)
+        if results:
+            self._answer(futures, results)
+        else:
+            written = in_thread(partial(writing.finish, services.retrying_store))
+            written.add_done_callback(partial(self._on_written, futures))
 
     def _on_written(self, futures: "list[asyncio.Future[Recorded]]", written: "asyncio.Future[Any]") -> None:
         if error := written.exception():

@@ -51,9 +51,6 @@ def commit(store: Store, made: Plan) -> Plan:
 
     Tasks do not depend on each other, so a large plan takes several commits. After `StoreUnavailable`, call it again.
     """
-    if len(made.changes) <= _WRITES_PER_COMMIT:
-        store.commit(made.changes)
-        return made
     if not made.unsent:
         made.unsent.extend(_divided(made))
     while made.unsent:
@@ -175,7 +172,8 @@ def _task_of(write: Write) -> str:
 
 
 def _divided(made: Plan) -> list[Changes]:
-    by_task: dict[str, list[Write]] = {"": []}
+    """Rows are written in the order in which they will run, so that those of one later commit share few pages."""
+    by_task: dict[str, list[Write]] = {"": [], **{row.task_id: [] for line in made.lines for row in line}}
     for write in made.changes:
         task_id = _task_of(write)
         by_task.setdefault("" if task_id in made.indivisible else task_id, []).append(write)

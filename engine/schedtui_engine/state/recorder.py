@@ -96,41 +96,56 @@ class Recorder:
         self.troubled.update(plan.incidents)
 
     def write(self, steps: Sequence[Step]) -> list[Recorded | None]:
-        """Applies the steps in order, durably. It reads no row unless someone else has written one of them."""
-        unanswered: dict[str, Recorded] = {}
-        output = [step.output for step in steps if isinstance(step, End | Append) and step.output]
-        reread = False
+        return Writing(self, steps).finish(self.store)
+
+
+class Writing:
+    """Applies steps in order, durably. It reads no row unless someone else has written one of them."""
+
+    def __init__(self, recorder: Recorder, steps: Sequence[Step]) -> None:
+        self._recorder, self._steps, self._reread = recorder, steps, False
+        self._output = [step.output for step in steps if isinstance(step, End | Append) and step.output]
+        self._unanswered: dict[str, Recorded] = {}
+        self._sent: tuple[_Batch, list[Recorded | None]] | None = None
+
+    def finish(self, store: Store) -> list[Recorded | None]:
+        """After a `StoreError` it may be called again, and then learns whether its commit arrived."""
+        recorder = self._recorder
         while True:
-            if Start in map(type, steps):
-                self.lease_holder.ensure(self.store)
-            batch = _Batch(self, steps, reread, unanswered)
-            recorded = [batch.apply(step) for step in steps]
-            for each in output:
-                batch.changes.include(each)
+            batch, recorded = self._sent = self._sent or self._decide(store)
             try:
-                self.store.commit(batch.changes)
+                store.commit(batch.changes)
             except Conflict:
                 if batch.changes.in_doubt:
-                    unanswered |= {each.row.id: each for each in recorded if each and each.proceeds}
-                self._write_output(output)
-                output, reread = [], True
+                    self._unanswered |= {each.row.id: each for each in recorded if each and each.proceeds}
+                self._write_output(store)
+                self._output, self._reread, self._sent = [], True, None
                 continue
-            self.last_done = batch.done or self.last_done
+            recorder.last_done = batch.done or recorder.last_done
             for task_id, incident in batch.incidents.items():
-                (self.troubled.add if incident else self.troubled.discard)(task_id)
+                (recorder.troubled.add if incident else recorder.troubled.discard)(task_id)
             return recorded
 
-    def _write_output(self, output: list[Changes]) -> None:
+    def _decide(self, store: Store) -> tuple["_Batch", list[Recorded | None]]:
+        if Start in map(type, self._steps):
+            self._recorder.lease_holder.ensure(store)
+        batch = _Batch(self._recorder, store, self._steps, self._reread, self._unanswered)
+        recorded = [batch.apply(step) for step in self._steps]
+        for each in self._output:
+            batch.changes.include(each)
+        return batch, recorded
+
+    def _write_output(self, store: Store) -> None:
         """Output conflicts only if it has arrived already, or if the store has lost the chunks that it replaces."""
         together = Changes()
-        for each in output:
+        for each in self._output:
             together.include(each)
         try:
-            self.store.commit(together)
+            store.commit(together)
         except Conflict:
-            for each in output:
+            for each in self._output:
                 with suppress(Conflict):
-                    self.store.commit(each)
+                    store.commit(each)
 
 
 class _Batch:
@@ -140,11 +155,11 @@ class _Batch:
     """
 
     def __init__(
-        self, recorder: Recorder, steps: Sequence[Step], reread: bool, unanswered: dict[str, Recorded]
+        self, recorder: Recorder, store: Store, steps: Sequence[Step], reread: bool, unanswered: dict[str, Recorded]
     ) -> None:
         self.changes = Changes()
         self.incidents: dict[str, Incident | None] = {}
-        self._recorder, self._store, self._settings = recorder, recorder.store, recorder.settings
+        self._recorder, self._store, self._settings = recorder, store, recorder.settings
         self._owner, self._now = recorder.lease_holder.id, recorder.clock.now()
         self._steps, self._reread, self._unanswered = steps, reread, unanswered
         self._rows: dict[str, Row] = {}
