@@ -89,13 +89,13 @@ class Changes:
         self._writes.update(other._writes)
 
     def _note(self, read: Record, stored: Record | None, before: Record | None = None) -> None:
-        key = (type(read), read.id)
-        earlier = self._writes.get(key)
-        expected = earlier.expected if earlier else read.stamp
+        kind, id, expected = type(read), read.id, read.stamp
+        if earlier := self._writes.get((kind, id)):
+            expected, before = earlier.expected, earlier.before
         if stored is None and not expected:
-            self._writes.pop(key, None)
+            self._writes.pop((kind, id), None)
         else:
-            self._writes[key] = Write(*key, expected, stored, earlier.before if earlier else before)
+            self._writes[kind, id] = Write(kind, id, expected, stored, before)
 
     def __iter__(self) -> Iterator[Write]:
         return iter(self._writes.values())

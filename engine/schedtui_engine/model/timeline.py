@@ -81,6 +81,8 @@ class Timeline(Record, frozen=True, kw_only=True):
 
     def first(self, start: int, *, skipped: bool = True) -> int | None:
         """The first slot from then on. Without `skipped`, one that a move of the task has skipped does not count."""
+        if self.periods and not self.away and (last := self.periods[-1]).since <= start and not last.reason:
+            return (last.timing and last.timing.first(start)) or None
         for piece in self.pieces(start):
             if (skipped or piece.cause is not Cause.PERIOD_DONE) and (slot := piece.timing.first(*piece[:2])):
                 return slot
@@ -106,6 +108,8 @@ class Timeline(Record, frozen=True, kw_only=True):
         """Replaces whatever was in force from `start` to before `stop`."""
         if start >= stop:
             return self
+        if not self.periods and stop >= END_OF_TIME:
+            return replace(self, periods=(Period(start, timing, reason),))
         periods = [*(each for each in self.periods if each.since < start), Period(start, timing, reason)]
         if stop < END_OF_TIME:
             resumed = next((each for each in reversed(self.periods) if each.since <= stop), Period(stop))

@@ -29,10 +29,7 @@ class _Difference(Struct):
     part: Part
     differing: list[str]
     buckets: list[str]  # The first of those, which this plan has room for.
-
-    @property
-    def tasks(self) -> list[Task]:
-        return [task for bucket in self.buckets for task in self.part.buckets.get(bucket, ())]
+    tasks: list[Task]  # The release's, in those buckets.
 
 
 def publish(draft: Draft) -> None:
@@ -96,14 +93,15 @@ def _differences(draft: Draft, introduced: bool = False) -> list[_Difference]:
         if theirs == ours:
             continue
         differing = sorted([each for each in theirs | ours if theirs.get(each) != ours.get(each)])
-        found.append(difference := _Difference(catalog, part, differing, []))
+        found.append(difference := _Difference(catalog, part, differing, [], []))
         # While a large change is under way, the catalog has its final size but only some of its buckets.
         stored_per_bucket = catalog.size // max(len(catalog.buckets), len(ours), 1)
         for bucket in differing:
             if room <= 0:
                 return found
             difference.buckets.append(bucket)
-            room -= max(len(part.buckets.get(bucket, ())), stored_per_bucket, 1)
+            difference.tasks += (tasks := part.buckets.get(bucket, []))
+            room -= max(len(tasks), stored_per_bucket, 1)
     return found
 
 
@@ -128,12 +126,13 @@ def _stored_tasks(draft: Draft, differences: list[_Difference]) -> dict[str, Tas
     """Those in the buckets, and those that the new tasks continue. None if an alias must be committed first."""
     tasks = [task for each in differences for task in each.tasks]
     scans = [scan for each in differences for scan in _scans(each.catalog, each.buckets)]
-    earlier = {name_position(name) for task in tasks for name in task.renamed_from}
+    renamed = [task for task in tasks if task.renamed_from]
+    earlier = {name_position(name) for task in renamed for name in task.renamed_from}
     scans += [ByRange(Task, "by_name", position, position + AFTER_ALL) for position in earlier]
     stored: dict[str, Task] = {task.id: task for task in draft.require(scans)}
     unknown, former_ids = [task.id for task in tasks if task.id not in stored], draft.deployment.release.former_ids
     stored |= draft.stored(Task, [*unknown, *(former_ids[id] for id in unknown if id in former_ids)])
-    stored |= draft.stored(Task, [id for task in tasks for id in draft.deployment.earlier_ledgers(task)])
+    stored |= draft.stored(Task, [id for task in renamed for id in draft.deployment.earlier_ledgers(task)])
     successors.inherit_ledgers(draft, tasks, stored)
     return None if draft.more else stored
 
@@ -184,7 +183,7 @@ def _publish(draft: Draft, task: Task, known: Task | None, catalog: Catalog) -> 
         return _share(draft, task, known, names, catalog)
     if task.error and known:  # It keeps its last good definition.
         task = replace(known, error=task.error, retired_at=None)
-    task = task.as_stored(known or task, tuple(names))
+    task = task.as_stored(known, tuple(names)) if known else replace(task, schedules=(name,))
     timeline = _timeline_of(
         draft, task, known, draft.timelines.get(task.id) or Timeline(id=task.id, host=task.own_host)
     )
@@ -222,13 +221,14 @@ def _timeline_of(draft: Draft, task: Task, known: Task | None, timeline: Timelin
             now = int(known.since) if known.error and known.retired_at is None else now
         timeline = retiming.follow(draft, task, timeline, task.timing, now)
         for part in task.timing.parts:
-            timeline = _with_passed_one_off(draft, task, timeline, part)
+            if part.once is not None:
+                timeline = _with_passed_one_off(draft, task, timeline, part, part.once)
     return replace(timeline, deadlines_from=timeline.deadlines_from or timeline.recorded_until if task.done_by else 0)
 
 
-def _with_passed_one_off(draft: Draft, task: Task, timeline: Timeline, timing: Timing) -> Timeline:
+def _with_passed_one_off(draft: Draft, task: Task, timeline: Timeline, timing: Timing, once: int) -> Timeline:
     """A source is asked only now and then, so a replayable one-off is owed if its time came since the last answer."""
-    if (once := timing.once) is None or timeline.first(once) == once or once <= task.pruned_through:
+    if timeline.first(once) == once or once <= task.pruned_through:
         return timeline
     answer = draft.schedule.answers.get(task.dynamic_source)
     if task.replay and answer and once > answer.previous_at - draft.settings.min_gap:

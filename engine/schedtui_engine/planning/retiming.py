@@ -23,7 +23,7 @@ def follow(draft: Draft, task: Task, timeline: Timeline, timing: Timing, now: in
     """The old timing keeps its slots up to `now`, and `timing` has those after them, from this minute on."""
     minute = start_of_minute(now)
     start = (timing.last(minute, now + 1) if timing.is_frequent else None) or minute
-    old_slot = timeline.last(now + 1, start, skipped=True) or 0
+    old_slot = (timeline.last(now + 1, start, skipped=True) or 0) if timeline.periods else 0
     # A clock that was ahead may have recorded or pruned the future.
     start = max(start, timeline.recorded_until, task.pruned_through + 1, old_slot + 1)
     changed = timeline.with_period(_without_turns(draft, timeline, timing, start), END_OF_TIME, timing)

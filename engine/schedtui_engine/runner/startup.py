@@ -98,6 +98,7 @@ def open_for_runner(settings: Settings, clock: Clock, before_creating: Callable[
         before_creating()  # A release whose schedule does not load must leave the state to the one before it.
         return open_store(mode=opening.Mode.UPGRADE)
     except NoState:
+        opening.prepare_to_create(settings.location)
         before_creating()
         refuse_state_in_a_release(settings)
         return open_store(mode=opening.Mode.CREATE)

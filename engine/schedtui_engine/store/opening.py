@@ -1,6 +1,7 @@
 """Opens the store that a path or URL names. Each backend is imported only when it is asked for."""
 
 import re
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -39,6 +40,13 @@ def open_store(
             upgrade(old, upgrade_progress.get())
         store.open()
     return store
+
+
+def prepare_to_create(location: str) -> None:
+    """Imports what creating a SQLite state takes, for a caller that must first wait for something else."""
+    if sqlite_path(location):
+        import_module("schedtui_engine.store.sql.schema")
+        import_module("sqlalchemy.dialects.sqlite")
 
 
 def prefixes_at(location: str, prefix: str) -> list[str]:

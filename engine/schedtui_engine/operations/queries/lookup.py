@@ -86,6 +86,8 @@ def listed_tasks(view: Overview, names: Sequence[str] = (), tag: str | None = No
         named = {task.id: task for name in names for task in tasks_called(view, name)}
         return (task for task in named.values() if tag is None or tag in task.tags)
     tasks = view.tasks if tag is None else tasks_with_tag(view, tag)
+    if not (view.retired or view.task_list.has_copies):
+        return iter(tasks)
     current = (task for task in tasks if task.id not in view.retired or view.unsettled(task.id))
     copies = groupby(current, lambda task: task.common_key)
     return (min(each, key=partial(_rank_of_copy, view)) for _, each in copies)

@@ -47,18 +47,15 @@ class Layout:
 
     @property
     def selected(self) -> Sequence[SqlColumn]:
-        """What `record` needs."""
+        """What `records` needs."""
         return self.content
 
     def values(self, record: Any) -> tuple[Any, ...]:
         """One for each of `columns`."""
         return *self._head(record), json.encode(record).decode()
 
-    def record(self, values: Sequence[Any]) -> Any:
-        return decoder(self.kind)(values[0])
-
     def records(self, found: Sequence[Sequence[Any]]) -> list[Any]:
-        return list(map(self.record, found))
+        return list(map(decoder(self.kind), map(itemgetter(0), found)))
 
 
 class LedgerLayout(Layout):
@@ -103,6 +100,9 @@ class LedgerLayout(Layout):
             len(attempts),
             record.cause,
         )
+
+    def records(self, found: Sequence[Sequence[Any]]) -> list[Any]:
+        return list(map(self.record, found))
 
     def record(self, values: Sequence[Any]) -> Row:
         document = dict(zip(self._plain_names, values, strict=False))

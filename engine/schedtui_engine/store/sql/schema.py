@@ -77,7 +77,7 @@ def stored_marker(connection: sa.Connection, prefix: str) -> Format | None:
     if not sa.inspect(connection).has_table(name):
         return None
     values: Any = connection.execute(sa.select(sa.column("body")).select_from(sa.table(name))).first()
-    return layout_of(Format).record(values) if values else None
+    return layout_of(Format).records([values])[0] if values else None
 
 
 def quoted(connection: sa.Connection, name: str) -> str:

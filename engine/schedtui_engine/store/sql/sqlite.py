@@ -15,7 +15,7 @@ from msgspec import json
 
 from schedtui_engine.base.clock import Clock
 from schedtui_engine.base.errors import StoreError
-from schedtui_engine.model.ledger import Status, Trigger
+from schedtui_engine.model.ledger import Row, Status, Trigger
 from schedtui_engine.model.record import Changes
 from schedtui_engine.store.connected import MARKER, PATIENCE, Fetched
 from schedtui_engine.store.contract import Conflict, Query
@@ -210,7 +210,9 @@ class SqliteStore(SqlStore):
             written += (updated := run(sql.update_in_place, values).rowcount)
             written += run(sql.update, values).rowcount if updated < len(updates) else 0
         if inserts:
-            written += run(sql.insert, [_bindable(layout.values(write.record)) for write in inserts]).rowcount
+            values = [layout.values(write.record) for write in inserts]
+            # Only a row has the values that are slow to bind, and looking for them would hash each whole document.
+            written += run(sql.insert, map(_bindable, values) if layout.kind is Row else values).rowcount
         return written == len(deletes) + len(updates) + len(inserts)
 
     def _statements_of(self, layout: Layout) -> _Statements:
