@@ -47,7 +47,6 @@ class _Claims:
         self._read_to: dict[str, str] = {}  # By queue, the position after the last row that was read.
         self._lines: dict[str, dict[str, Row]] = {}
         self._line_of: dict[str, str] = {}  # By the id of each row that was claimed.
-        self._last_queued: dict[str, Row] = {}  # By task, the latest replay of this pass that waits for a place.
         self._replays_that_follow = 0
         self._replayed = {row.task_id for row in draft.offers.values() if self._is_a_replay(row)}
 
@@ -142,12 +141,7 @@ class _Claims:
         # that it makes no difference whether a tick has read it.
         may_follow = line == _REPLAYS and (facts.by_hand or not row.parked)
         facts.ahead, facts.shares = self._lines.get(line, ()) if may_follow else (), ""
-        verdict = waiting.decide(row, task, facts, rules)
-        if verdict and verdict.reason.cause in (Cause.LOCK, Cause.ORDER) and not row.stamp and not row.is_replay:
-            # The recorder checks the lock and the order as a new slot starts. They may be out of its way by then.
-            verdict = waiting.decide(row, task, facts, waiting.FOR_NEW_SLOT)
-        if verdict and verdict.then is Then.SKIP and verdict.reason.cause is Cause.LOCK:
-            verdict = None  # The recorder skips it, and counts the lock-out.
+        verdict = waiting.before_claim(row, task, facts, rules)
         if verdict and (head := self._head_to_follow(row, verdict)):
             facts.ahead, facts.shares = self._lines[self._line_of[head.id]], head.follows or head.id
             if not waiting.decide(row, task, facts, rules):
@@ -212,20 +206,16 @@ class _Claims:
 
     def _wait(self, row: Row, verdict: Verdict) -> None:
         draft, facts = self._draft, self._facts
-        if verdict.reason.cause is Cause.ORDER and (before := self._last_queued.get(row.task_id)):
-            # It starts when the replay before it has ended, and need not wait for another pass.
-            verdict = Verdict(Then.QUEUE, Reason(Cause.ORDER, run_id=before.id, at=before.slot), awaited=before)
         row = waiting.applied(row, verdict, draft.now)
-        if (turn := waiting.turn_place(row)) and verdict.place and verdict.place != turn:
-            # It keeps its turn while it waits for room, so the rest of its backfill stays out of that queue. Its
-            # hour of waiting counts only while none of the backfill runs.
+        if verdict.place and not verdict.parks and (turn := waiting.turn_place(row)):
+            # It keeps its turn. Its hour of waiting counts only while none of the backfill runs.
             facts.shares = ""
             row = replace(row, waiting_since=0) if any(each.owner for each in facts.holders(turn)) else row
-            verdict, draft.blocked = replace(verdict, parks=False), True
+            draft.blocked = True
             facts.take_places(row)
         row = draft.save(row)
         if verdict.then is Then.QUEUE and row.id in draft.from_backlog:
-            self._last_queued[row.task_id] = row
+            facts.queued[row.task_id] = row
         if verdict.then is Then.SKIP:
             draft.notices.append(Skipped(row))
         draft.note_verdict(row, verdict)

@@ -22,6 +22,7 @@ class DraftFacts:
         self.taken: set[str] = set()  # The rows that this step has let through.
         self.ahead: Container[str] = ()  # The line that the row would join.
         self.shares: str = ""  # The row whose places it would take over.
+        self.queued: dict[str, Row] = {}  # By task, the latest replay of this pass that waits for a place.
         self._draft = draft
         self._unsettled: dict[str, list[Row]] = {}
         self._replaying_from: dict[str, int] = {}
@@ -80,6 +81,9 @@ class DraftFacts:
     def holders(self, place: Place) -> Sequence[Row]:
         """One row for each place that is taken. A row holds its places from its claim to its end."""
         return [row for id, row in self._all_holders()[place.key].items() if id != self.shares]
+
+    def last_queued(self, task: Task) -> Row | None:
+        return self.queued.get(task.id)
 
     def take_places(self, row: Row) -> None:
         self._add(self._all_holders(), row)

@@ -83,6 +83,9 @@ class PlanFacts(Facts, Protocol):
 
     def holders(self, place: Place) -> Sequence[Row]: ...
 
+    def last_queued(self, task: Task) -> Row | None:
+        """The task's latest replay of this pass that waits for a place."""
+
 
 def is_in_backlog(row: Row, task: Task) -> bool:
     """Whether an owed row needs a catch-up pass to start. Any plan starts the others."""
@@ -130,8 +133,13 @@ def turn_place(row: Row) -> Place | None:
 
 
 def _superseded(row: Row, task: Task, facts: Facts) -> Verdict | None:
-    if row.reason and row.cause is Cause.NEEDS and may_be_superseded(row, task) and facts.next_slot_has_come(row, task):
-        return Verdict(Then.PASS_OVER, Reason(Cause.SUPERSEDED, task=row.reason.task))
+    """A slot that has waited past the next one is dropped, even if what it needs has succeeded by now."""
+    return _unless_current(row, task, facts, row.reason.task) if row.reason and row.cause is Cause.NEEDS else None
+
+
+def _unless_current(row: Row, task: Task, facts: Facts, needed: str) -> Verdict | None:
+    if may_be_superseded(row, task) and facts.next_slot_has_come(row, task):
+        return Verdict(Then.PASS_OVER, Reason(Cause.SUPERSEDED, task=needed))
     return None
 
 
@@ -187,11 +195,10 @@ def _needs(row: Row, task: Task, facts: Facts) -> Verdict | None:
     if not (obeys_needs(row, task) and (unmet := facts.unmet_needs(row, task))):
         return None
     name, slot, other = max(unmet, key=lambda need: bool(need.row and _why_stuck(need.row)))
-    if may_be_superseded(row, task) and facts.next_slot_has_come(row, task):
-        return Verdict(Then.PASS_OVER, Reason(Cause.SUPERSEDED, task=name))
     run_id, note = (other.id, _why_stuck(other)) if other else ("", "")
     reason = Reason(Cause.NEEDS, note=note, task=name, run_id=run_id, at=slot)
-    return Verdict(Then.DEFER, reason, awaited=other, parks=other is not None)
+    waits = Verdict(Then.DEFER, reason, awaited=other, parks=other is not None)
+    return _unless_current(row, task, facts, name) or waits
 
 
 def _in_order(row: Row, task: Task, facts: Facts) -> Verdict | None:
@@ -207,19 +214,31 @@ def _in_order(row: Row, task: Task, facts: Facts) -> Verdict | None:
     return Verdict(then, reason, awaited=earlier, parks=earlier.given_up or earlier.cause is Cause.NEEDS)
 
 
+def _in_order_of_the_pass(row: Row, task: Task, facts: PlanFacts) -> Verdict | None:
+    """Behind a replay that waits for a place, a slot starts when that has ended, and need not wait for another pass."""
+    if (verdict := _in_order(row, task, facts)) and (before := facts.last_queued(task)):
+        return Verdict(Then.QUEUE, Reason(Cause.ORDER, run_id=before.id, at=before.slot), awaited=before)
+    return verdict
+
+
 def _turn(row: Row, _task: Task, facts: PlanFacts) -> Verdict | None:
     if (place := turn_place(row)) and len(facts.holders(place)) >= place.limit:
         return Verdict(Then.QUEUE, Reason(Cause.TURN, count=place.limit), place=place)
     return None
 
 
-def _resources(_row: Row, task: Task, facts: PlanFacts) -> Verdict | None:
+def _resources(row: Row, task: Task, facts: PlanFacts) -> Verdict | None:
     for resource, place in zip(task.uses, resource_places(task), strict=True):
         if len(holders := facts.holders(place)) >= place.limit:
             first = holders[0]
             reason = Reason(Cause.RESOURCE, note=resource.name, count=place.limit, task=first.task, run_id=first.id)
-            return Verdict(Then.QUEUE, reason, place=place)
+            return _queued_for(place, row, reason)
     return None
+
+
+def _queued_for(place: Place, row: Row, reason: Reason) -> Verdict:
+    """A slot of a backfill is not parked, since it keeps its turn. The rest of the backfill stays out of that queue."""
+    return Verdict(Then.QUEUE, reason, place=place, parks=turn_place(row) is None)
 
 
 def _lock(row: Row, task: Task, facts: Facts) -> Verdict | None:
@@ -230,7 +249,7 @@ def _lock(row: Row, task: Task, facts: Facts) -> Verdict | None:
 def at_lock(row: Row, task: Task, reason: Reason) -> Verdict:
     """A run that was asked for waits for the lock, and so does a slot whose lock a backfill holds."""
     if row.request or row.for_later or reason.note or (row.cause is Cause.LOCK and not row.is_replay):
-        return Verdict(Then.QUEUE, reason, place=lock_place(task))
+        return _queued_for(lock_place(task), row, reason)
     return Verdict(_turned_away(row, task), reason, parks=False)
 
 
@@ -239,8 +258,9 @@ Rule = Callable[[Row, Task, PlanFacts], Verdict | None]
 
 _OWN: tuple[Rule, ...] = (_superseded, _paused, _overloaded, _too_old, _held, _not_this_pass, _before_retry)
 # For one slot that is new, or that a pass has taken from the backlog.
-AT_CLAIM: tuple[Rule, ...] = (_needs, _in_order, _turn, _resources, _lock)
-FOR_NEW_SLOT: tuple[Rule, ...] = (_needs, _resources)
+AT_CLAIM: tuple[Rule, ...] = (_needs, _in_order_of_the_pass, _turn, _resources, _lock)
+# The recorder checks the lock and the order as a new slot starts. They may be out of its way by then.
+_FOR_NEW_SLOT: tuple[Rule, ...] = (_needs, _resources)
 # For a row of the backlog, which may stand for many slots.
 IN_BACKLOG: tuple[Rule, ...] = (*_OWN, _in_order, _lock)
 FOR_PASSING_OVER: tuple[Rule, ...] = (_paused, _too_old)
@@ -255,6 +275,12 @@ def decide(row: Row, task: Task, facts: F, rules: Sequence[Callable[[Row, Task, 
         if verdict := rule(row, task, facts):
             return verdict
     return None
+
+
+def before_claim(row: Row, task: Task, facts: PlanFacts, rules: Sequence[Rule]) -> Verdict | None:
+    """Like `decide`, but it lets through what is for the recorder to decide. Only the recorder counts a lock-out."""
+    verdict = decide(row, task, facts, rules if row.stamp or row.is_replay else _FOR_NEW_SLOT)
+    return None if verdict and verdict.then is Then.SKIP and verdict.reason.cause is Cause.LOCK else verdict
 
 
 def of_filter(reason: Reason) -> Verdict:
