@@ -81,6 +81,22 @@ class Attempt(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         return None if self.finished_at is None else self.finished_at - self.started_at
 
 
+class Unsettled(StrEnum):
+    """The parts of the index `Row.unsettled`. `OPEN` and `PARKED` sort next to each other, so one scan reads both."""
+
+    GIVEN_UP = "given_up"
+    OPEN = "open"  # Owed or running, and not parked.
+    PARKED = "parked"
+    UPCOMING = "upcoming"
+
+    def prefix(self, id: str = "") -> str:
+        """Of the rows whose id begins so."""
+        return f"{self}:{id}"
+
+
+OUTSTANDING = (Unsettled.OPEN, Unsettled.PARKED, Unsettled.GIVEN_UP)
+
+
 class Standing(StrEnum):
     """What the rows that wait for a row need to know of it."""
 
@@ -172,17 +188,14 @@ class Row(Record, frozen=True, kw_only=True):
 
     @property
     def unsettled(self) -> str | None:
-        """`open:<id>` or `parked:<id>` while owed or running, and `given_up:<id>` or `upcoming:<id>`.
-
-        An extra run has a dot for the first dash of its id, which puts it after all the slots of its task.
-        """
+        """An extra run has a dot for the first dash of its id, which puts it after all the slots of its task."""
         if self.is_open:
-            kind = "parked" if self.parked else "open"
+            kind = Unsettled.PARKED if self.parked else Unsettled.OPEN
         elif self.given_up or self.status is Status.UPCOMING:
-            kind = "given_up" if self.given_up else "upcoming"
+            kind = Unsettled.GIVEN_UP if self.given_up else Unsettled.UPCOMING
         else:
             return None
-        return f"{kind}:{self.id.replace('-', '.', 1) if self.is_extra else self.id}"
+        return kind.prefix(self.id.replace("-", ".", 1) if self.is_extra else self.id)
 
     @property
     def by_wait(self) -> str | None:

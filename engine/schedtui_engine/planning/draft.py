@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from schedtui_engine.model.alert import Alert, Incident
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import Row, Status, Trigger, task_position
+from schedtui_engine.model.ledger import Row, Status, Trigger, Unsettled, task_position
 from schedtui_engine.model.notice import Notice
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes, Record, digest
@@ -157,9 +157,9 @@ class Draft:
         rows = {row.id: row for row in self.look(within) + self.look(beyond)} | self._written[task_id]
         return [row for row in rows.values() if row and row.slot <= last and not row.is_extra]
 
-    def first_stored(self, kind: str, task_id: str) -> list[Row]:
-        """The task's first slot that is `parked` or `given_up`, and any that this plan has given up."""
-        prefix = f"{kind}:{task_id}-"
+    def first_stored(self, kind: Unsettled, task_id: str) -> list[Row]:
+        """The task's first slot that is parked, or given up, and any that this plan has given up."""
+        prefix = kind.prefix(f"{task_id}-")
         stored = self.look(ByRange(Row, "unsettled", prefix, prefix + AFTER_ALL, False, 1))
         return [*stored, *(row for row in self._written[task_id].values() if row and row.given_up)]
 
@@ -176,7 +176,7 @@ class Draft:
 
     def read_parked(self, task_ids: Iterable[str] = ("",)) -> list[Row]:
         """Adds the parked rows of some tasks to `open`, or by default all."""
-        prefixes = [f"parked:{id}" for id in task_ids if self.snapshot.has_parked]
+        prefixes = [Unsettled.PARKED.prefix(id) for id in task_ids if self.snapshot.has_parked]
         return self.include(self.require(ByRange(Row, "unsettled", each, each + AFTER_ALL) for each in prefixes))
 
     def queued_rows(self, task: Task) -> list[Row]:
@@ -184,7 +184,7 @@ class Draft:
         queues = self.control.queues
         if not queues or all(place.key not in queues for place in (*resource_places(task), lock_place(task))):
             return []
-        prefix = f"parked:{task.id}-"
+        prefix = Unsettled.PARKED.prefix(f"{task.id}-")
         rows = self.look(ByRange(Row, "unsettled", prefix, prefix + AFTER_ALL, True, MOST_AT_ONCE))
         return [row for row in rows if row.id not in self.open[task.id] and row.id not in self._written[task.id]]
 

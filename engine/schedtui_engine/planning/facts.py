@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Sequence
 
-from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.ledger import Row, Status, Unsettled
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning import needs, waiting
@@ -41,7 +41,8 @@ class DraftFacts:
     def earlier_slot(self, row: Row) -> Row | None:
         draft, id = self._draft, row.task_id
         if id not in self._unsettled:
-            rows = (*draft.open[id].values(), *draft.first_stored("parked", id), *draft.first_stored("given_up", id))
+            stored = (*draft.first_stored(Unsettled.PARKED, id), *draft.first_stored(Unsettled.GIVEN_UP, id))
+            rows = (*draft.open[id].values(), *stored)
             self._unsettled[id] = sorted((each for each in rows if not each.is_extra), key=lambda each: each.slot)
         for earlier in self._unsettled[id]:
             if earlier.slot >= row.slot:

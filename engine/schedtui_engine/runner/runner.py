@@ -11,7 +11,7 @@ from msgspec import Struct
 from schedtui_engine.base.clock import start_of_minute
 from schedtui_engine.base.errors import StoreError, StoreUnavailable
 from schedtui_engine.model.control import Control
-from schedtui_engine.model.ledger import Row, Status
+from schedtui_engine.model.ledger import Row, Status, Unsettled
 from schedtui_engine.planning.plan import ClockSkewed
 from schedtui_engine.planning.snapshot import Intent, Purpose
 from schedtui_engine.processes.groups import KILL_AFTER
@@ -239,7 +239,7 @@ class Runner:
         await self.planner.confirm()
         control = await in_thread(partial(read_control, store))
         if control.stamp != self._watched and dispatcher.work:
-            rows = await in_thread(partial(store.find, under(Row, "unsettled", "open:")))
+            rows = await in_thread(partial(store.find, under(Row, "unsettled", Unsettled.OPEN.prefix())))
             dispatcher.cancelled = frozenset((row.id, len(row.attempts)) for row in rows if row.cancelling)
         self._nudged |= self._mode.resident and control.stamp != self._stepped
         self._services.recorder.control, self._watched, self._watched_at = control, control.stamp, time.monotonic()

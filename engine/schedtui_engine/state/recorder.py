@@ -15,7 +15,7 @@ from schedtui_engine.model import transitions
 from schedtui_engine.model.alert import Alert, Incident
 from schedtui_engine.model.control import Control
 from schedtui_engine.model.fleet import Lease, Lock
-from schedtui_engine.model.ledger import DONE, Attempt, Row, Status, Trigger
+from schedtui_engine.model.ledger import DONE, OUTSTANDING, Attempt, Row, Status, Trigger
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
@@ -233,8 +233,7 @@ class _Batch:
         return {row.id: row for row in self._store.find(Get(Row, ids))}
 
     def earlier_slot(self, row: Row) -> Row | None:
-        kinds = ("open", "parked", "given_up")
-        scans = [Scan(Row, "unsettled", f"{kind}:{row.task_id}", f"{kind}:{row.id}", limit=_AHEAD) for kind in kinds]
+        scans = [Scan(Row, "unsettled", e.prefix(row.task_id), e.prefix(row.id), limit=_AHEAD) for e in OUTSTANDING]
         reading = self._store.read(*scans)
         earlier = (each for scan in scans for each in reading[scan] if each.slot < row.slot)
         return min((each for each in earlier if each.id not in self.done), key=lambda each: each.slot, default=None)

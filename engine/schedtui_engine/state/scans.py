@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from schedtui_engine.model.alert import Incident
 from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.fleet import Outage
-from schedtui_engine.model.ledger import UPCOMING, Row, slot_id, task_position
+from schedtui_engine.model.ledger import OUTSTANDING, UPCOMING, Row, Unsettled, slot_id, task_position
 from schedtui_engine.model.record import sortable
 from schedtui_engine.store.contract import AFTER_ALL, Get, Scan, Store, under
 from schedtui_engine.timing.slots import END_OF_TIME
@@ -34,7 +34,7 @@ def newest_rows(task_id: str, limit: int | None = None) -> Scan[Row]:
 
 def open_rows() -> Scan[Row]:
     """Those that are owed or running. The parked ones come last."""
-    return Scan(Row, "unsettled", "open:", f"parked:{AFTER_ALL}")
+    return Scan(Row, "unsettled", Unsettled.OPEN.prefix(), Unsettled.PARKED.prefix(AFTER_ALL))
 
 
 def upcoming_rows(task_id: str = "", limit: int | None = None) -> Scan[Row]:
@@ -43,13 +43,13 @@ def upcoming_rows(task_id: str = "", limit: int | None = None) -> Scan[Row]:
 
 
 def given_up_rows(task_id: str = "", limit: int | None = None) -> Scan[Row]:
-    return under(Row, "unsettled", f"given_up:{task_id}", limit=limit)
+    return under(Row, "unsettled", Unsettled.GIVEN_UP.prefix(task_id), limit=limit)
 
 
 def unsettled_rows(task_ids: Collection[str]) -> list[Scan[Row]]:
     """They find what the tasks owe, run or have given up. For many tasks, they find that of all the others too."""
     ids = task_ids if len(task_ids) <= _MOST_SCANS else [""]
-    return [under(Row, "unsettled", f"{kind}:{id}") for id in ids for kind in ("open", "parked", "given_up")]
+    return [under(Row, "unsettled", kind.prefix(id)) for id in ids for kind in OUTSTANDING]
 
 
 def leftovers(store: Store, incident: Incident, settled: Collection[Row]) -> list[Row]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model.control import Audit, Control, new_state_id
 from schedtui_engine.model.fleet import Activity, Lease, Lock, Server
-from schedtui_engine.model.ledger import UNDER_WAY, Chunk, Row
+from schedtui_engine.model.ledger import UNDER_WAY, Chunk, Row, Unsettled
 from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.model.schedules import Catalog
 from schedtui_engine.model.timeline import Timeline
@@ -93,7 +93,7 @@ def _require_stopped(source: Store) -> None:
     for lease in reading[leases]:
         if lease.expires_at > reading.now:
             raise Refused(f"A runner on {lease.host} is using {source.label}. {_ADVICE}")
-    for row in source.each(Scan(Row, "unsettled", "open:", f"parked:{AFTER_ALL}")):
+    for row in source.each(Scan(Row, "unsettled", Unsettled.OPEN.prefix(), Unsettled.PARKED.prefix(AFTER_ALL))):
         if row.status in UNDER_WAY:
             advice = f"If its runner died, one more tick settles it. {_ADVICE}"
             raise Refused(f"A run of {row.task} is still {row.status}. {advice}")
