@@ -1,5 +1,6 @@
 """What the model knows of `retry`, `needs`, `uses` and `done_by`."""
 
+from bisect import bisect_right
 from math import inf
 
 DONE = ("succeeded", "resolved")
@@ -27,18 +28,25 @@ def has_succeeded_by(account, slot):
     certain, recorded, possible = [], [], []
     for each in account.family:
         coming = each.in_force.slots(each.must_from, slot) if each.in_force and each.must_from <= slot else []
-        certain += [
-            (at, each) for at in (*each.due, *coming) if at <= slot and (each.is_live(at) or at not in each.rows)
-        ]
+        certain += _latest(each, (*each.due, *coming), slot)
         spans = [*each.earlier, (each.in_force, each.may_from, inf)] if each.in_force else each.earlier
         first = [at for rhythm, start, end in spans for at in rhythm.slots(start, min(slot, end, start + 59))]
         possible += [(at, each) for at in first if at not in each.rows]
-        recorded += [(at, each) for at in each.rows if at <= slot and each.is_live(at)]
+        recorded += _latest(each, each.rows, slot)
     answers = set()
     for slots in (certain, certain + recorded, certain + recorded + possible):
         latest = max((at for at, _ in slots), default=-inf)
         answers |= {_outcome(each, at) for at, each in slots if at == latest} or {True}
     return answers.pop() if len(answers) == 1 else None
+
+
+def _latest(account, slots, until):
+    """The last of the slots by then that a move has not skipped, with its account, in a list of one or none."""
+    ordered = sorted(slots)
+    for at in reversed(ordered[: bisect_right(ordered, until)]):
+        if account.is_live(at) or at not in account.rows:
+            return [(at, account)]
+    return []
 
 
 def _outcome(account, slot):
