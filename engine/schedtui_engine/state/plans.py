@@ -12,7 +12,7 @@ from schedtui_engine.base.clock import Clock, start_of_minute
 from schedtui_engine.model.alert import Alert, Breach, Incident
 from schedtui_engine.model.control import CONTROL, Control
 from schedtui_engine.model.fleet import Lease, Lock, Outage, Server
-from schedtui_engine.model.ledger import Row, task_id_of
+from schedtui_engine.model.ledger import Row, Unsettled, task_id_of
 from schedtui_engine.model.notice import Lost, Skipped
 from schedtui_engine.model.record import Changes, Record, Write, digest, sortable
 from schedtui_engine.model.schedules import Alias, Catalog, KnownSchedule
@@ -121,7 +121,8 @@ def _read(store: Store, deployment: Deployment, intent: Intent, now: float) -> S
     catalogs = [under(Catalog, "by_host", scope) for scope in scopes if publishing]
     schedules = All(KnownSchedule) if publishing else Get(KnownSchedule, (digest(deployment.name),))
     leases, locks, aliases = All(Lease), All(Lock), All(Alias)
-    open, parked = under(Row, "unsettled", "open:"), under(Row, "unsettled", "parked:", limit=1)
+    open = under(Row, "unsettled", Unsettled.OPEN.prefix())
+    parked = under(Row, "unsettled", Unsettled.PARKED.prefix(), limit=1)
     to_wake = Scan(Row, "by_wake", stop=sortable(now + 1))
     next_to_wake = Scan(Row, "by_wake", sortable(now + 1), limit=1)
     upcoming = upcoming_rows(limit=1)
