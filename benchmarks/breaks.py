@@ -38,7 +38,7 @@ MUTATIONS = [
         ("a replay is early", "if row.slot > facts.now:", "if False:", "waits_for_its_time"),
         (
             "needs: the dry run ignores in_order",
-            "(_needs, _in_order, _turn,",
+            "(_needs, _in_order_of_the_pass, _turn,",
             "(_needs, _turn,",
             "lists_no_in_order_slot",
         ),
@@ -79,12 +79,17 @@ MUTATIONS = [
         "planning/facts.py",
         (
             "two passes share a task",
-            "row.owner or row.cause is Cause.RESOURCE",
-            "row.cause is Cause.RESOURCE",
+            "each.owner or (each.request",
+            "(each.request",
             "in_one_pass_at_a_time",
         ),
         ("latest_only drops the newest", "max((row.through for", "max((int(self.now) for", "latest_only_replays"),
-        ("in_order passes a slot that was given up", '*draft.first_stored("given_up", id)', "", "in_order_waits_until"),
+        (
+            "in_order passes a slot that was given up",
+            "*draft.first_stored(Unsettled.GIVEN_UP, id)",
+            "",
+            "in_order_waits_until",
+        ),
     ),
     *_in(
         "planning/needs.py",
