@@ -38,12 +38,12 @@ def operator_knowing(invocation: Invocation, task: str, *, writes: bool = False)
     return operator, view
 
 
-def act_on(invocation: Invocation, target: str, action: Callable[[Operator, str], T]) -> T:
+def act_on(invocation: Invocation, target: str, action: Callable[[Operator, str], T], *, writes: bool = True) -> T:
     """For a RUN_ID or a TASK. If no server has published that task, the schedule here may have it."""
     try:
-        return action(invocation.writer(), target)
+        return action(invocation.writer() if writes else invocation.reader(), target)
     except UnknownTask:
-        return action(operator_knowing(invocation, target, writes=True)[0], target)
+        return action(operator_knowing(invocation, target, writes=writes)[0], target)
 
 
 def operator_and_view(invocation: Invocation, task: str | None, *, writes: bool = False) -> tuple[Operator, Overview]:

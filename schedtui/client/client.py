@@ -168,12 +168,8 @@ class Client:
 
     def output(self, run: RowInfo | str, attempt: int | None = None) -> OutputInfo:
         """What a run printed, in its last attempt unless another is given. A task's name means its latest run."""
-        target = _id(run)
         with self._operator() as operator:
-            if lookup.means_a_run(target):
-                row = lookup.one_run(operator, target)
-            else:
-                row = lookup.latest_run_of(operator, lookup.tasks_called(lookup.overview_of(operator, target), target))
+            row = lookup.run_meant(operator, _id(run))
             number = lookup.attempt_of(row, attempt)
             output = read_output(operator.store, row.id, number)
         return OutputInfo.of_attempt(output.row or row, number, output.text)

@@ -5,9 +5,10 @@ import pytest
 from schedtui import Schedule
 from schedtui_engine.api.run import run_of
 from schedtui_engine.base.errors import BadInput, Refused
+from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.schedules import KnownSchedule
-from schedtui_engine.operations.actions import pausing, servers
+from schedtui_engine.operations.actions import pausing, servers, settling
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.activity import lookahead
 from schedtui_engine.operations.queries.diff import diff
@@ -253,3 +254,13 @@ def test_slots_that_only_a_pause_holds_do_not_keep_an_outage_a_problem(world):
     world.tick("09:01")
     pausing.pause(world.operator, world.task("rested"))
     assert (world.tick("11:30"), world.view.owed(), world.problems()) == ([], 2, [])
+
+
+def test_cancel_on_one_machine_leaves_the_backlog_of_anothers_task_with_that_name(world):
+    world.settings = {"per_host": True, "auto_catch_up": False}
+    for time in ("09:01", "10:30"):
+        tick_all(world, time, time, a=running("a"), b=running("b"))
+    with pytest.raises(BadInput, match="Choose one by its key"):
+        settling.cancel_target(world.operator, "cleanup")
+    settling.cancel_target(Operator(world.store, Settings(host="a"), world.clock), "cleanup")
+    assert [row.key for row in world.view.open] == ["cleanup@b"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from schedtui.cli.arguments import complete_task, operator_knowing
+from schedtui.cli.arguments import act_on, complete_task
 from schedtui.cli.declaring import command, limit_option, range_options, tag_option
 from schedtui.cli.documents import print_json
 from schedtui.cli.invocation import Invocation
@@ -20,11 +20,10 @@ from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.ledger import rows
 from schedtui_engine.operations.queries.lookup import (
     attempt_of,
-    latest_run_of,
     ledger_selection,
     means_a_run,
     one_run,
-    tasks_called,
+    run_meant,
     zone_for,
 )
 from schedtui_engine.operations.queries.overview import Overview
@@ -91,7 +90,7 @@ def logs(
 
 
 def _show_run(invocation: Invocation, target: str, follow: bool, attempt: int | None) -> None:
-    operator, row = _find(invocation, target)
+    operator, row = act_on(invocation, target, lambda op, text: (op, run_meant(op, text)), writes=False)
     if follow and row.status is Status.WAITING:
         row = await_start(operator, row)
     attempt = attempt_of(row, attempt)
@@ -114,14 +113,6 @@ def _show_run(invocation: Invocation, target: str, follow: bool, attempt: int | 
         zone = task.timing.zone if task else "UTC"
         facts = filter(None, (row.status, took(row, operator.clock.now()), remark(row, zone)))
         hint(f"── {row.task}, {moment(row.slot, zone)}: {', '.join(facts)}")
-
-
-def _find(invocation: Invocation, target: str) -> tuple[Operator, Row]:
-    if means_a_run(target):
-        operator = invocation.reader()
-        return operator, one_run(operator, target)
-    operator, view = operator_knowing(invocation, target)
-    return operator, latest_run_of(operator, tasks_called(view, target))
 
 
 class _Printer:

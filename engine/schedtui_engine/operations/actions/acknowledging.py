@@ -11,7 +11,7 @@ from schedtui_engine.operations.actions.audit import audit, checked, nudge
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.forecast import check_ahead
 from schedtui_engine.operations.queries.health import problems
-from schedtui_engine.operations.queries.lookup import tasks_called, tasks_with_tag, zone_for
+from schedtui_engine.operations.queries.lookup import tasks_to_change, tasks_with_tag, zone_for
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.store.contract import Get
 from schedtui_engine.text.counting import first_of
@@ -34,7 +34,7 @@ def as_asked(
         raise BadInput("give either a task or a tag")
     if [seconds is not None, until is not None, clears].count(True) != 1:
         raise BadInput("an acknowledgement always ends: give one of a length (--for), a time (--until) and --clear")
-    tasks = tasks_with_tag(view, tag or "") if task is None else tasks_called(view, task)
+    tasks = tasks_with_tag(view, tag or "") if task is None else tasks_to_change(view, task)
     if clears:
         return clear(operator, tasks), None
     end = view.now + (seconds or 0) if until is None else parse_time(until, view.now, zone_for(view, task), ahead=True)

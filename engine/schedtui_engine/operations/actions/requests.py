@@ -75,7 +75,7 @@ def retry_target(operator: Operator, target: str, *, force: bool = False) -> Req
             operator, lookup.overview_of_rows(operator, [lookup.one_run(operator, target)]), target, force=force
         )
     view = lookup.overview_of(operator, target)
-    return retry_failures(operator, view, lookup.tasks_called(view, target), force=force)
+    return retry_failures(operator, view, lookup.tasks_to_change(view, target), force=force)
 
 
 def retry(operator: Operator, view: Overview, *run_ids: str, force: bool = False) -> Request:

@@ -22,7 +22,7 @@ from schedtui_engine.operations.queries.lookup import (
     means_a_run,
     overview_of,
     runs_with_ids,
-    tasks_called,
+    tasks_to_change,
 )
 from schedtui_engine.operations.queries.tasks import ledger_ids, subject_of
 from schedtui_engine.state.scans import leftovers, open_rows, read_control, unsettled_rows
@@ -41,14 +41,14 @@ def cancel_target(operator: Operator, target: str) -> list[Row]:
     if looks_like_backfill_id(target):
         with suppress(_NoBackfill):  # A task may have such a name too.
             return cancel_backfill(operator, target)
-    return settle_task(operator, tasks_called(overview_of(operator, target), target), Status.CANCELLED)
+    return settle_task(operator, tasks_to_change(overview_of(operator, target), target), Status.CANCELLED)
 
 
 def resolve_target(operator: Operator, target: str, reason: str) -> list[Row]:
     """`target` is a run's id or a task's name."""
     if means_a_run(target):
         return resolve_runs(operator, [target], reason)
-    return settle_task(operator, tasks_called(overview_of(operator, target), target), Status.RESOLVED, reason)
+    return settle_task(operator, tasks_to_change(overview_of(operator, target), target), Status.RESOLVED, reason)
 
 
 def cancel(operator: Operator, run_id: str) -> Row:

@@ -540,5 +540,4 @@ def _rare_slots_lost(operator: Operator, view: Overview) -> Iterator[Row]:
 
 def _about(concern: Concern, view: Overview, rows: list[Row], text: str, error: str = "") -> Problem:
     row = rows[-1]
-    name = view.by_id[row.task_id].name if row.task_id in view.by_id else row.task
-    return Problem(concern, name, text, task_id=row.task_id, row=row, error=error, rows=tuple(rows))
+    return Problem(concern, view.name_of(row), text, task_id=row.task_id, row=row, error=error, rows=tuple(rows))

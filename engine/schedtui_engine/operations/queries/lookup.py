@@ -70,6 +70,12 @@ def one_task(view: Overview, text: str) -> Task:
     return found[0]
 
 
+def tasks_to_change(view: Overview, text: str) -> list[Task]:
+    """Like `tasks_called`, but machines with their own schedules share only the name, so it means one of theirs."""
+    found = tasks_called(view, text)
+    return [one_task(view, text)] if found[0].per_host else found
+
+
 def tasks_with_tag(view: Overview, tag: str) -> list[Task]:
     if found := view.task_list.by_tag.get(tag):
         return found
@@ -103,10 +109,7 @@ def pause_target(view: Overview, task: str | None, tag: str | None) -> Task | No
     _refuse_both(task, tag)
     if tag is not None and tag not in view.control.tag_pauses:
         tasks_with_tag(view, tag)
-    if task is None:
-        return None
-    first = tasks_called(view, task)[0]
-    return one_task(view, task) if first.per_host else first  # Each machine's task has a pause of its own.
+    return None if task is None else tasks_to_change(view, task)[0]
 
 
 def looks_like_run_id(text: str) -> bool:
@@ -139,6 +142,13 @@ def runs_with_ids(operator: Operator, run_ids: Sequence[str]) -> list[Row]:
     """Each once, in the order given. Raises `UnknownRun`."""
     stored = {row.id: row for row in operator.store.find(Get(Row, run_ids))}
     return [stored.get(id) or one_run(operator, id) for id in dict.fromkeys(run_ids)]
+
+
+def run_meant(operator: Operator, target: str) -> Row:
+    """The run with that id, or the latest of the task with that name."""
+    if means_a_run(target):
+        return one_run(operator, target)
+    return latest_run_of(operator, tasks_called(overview_of(operator, target), target))
 
 
 def latest_run_of(operator: Operator, tasks: list[Task]) -> Row:

@@ -114,6 +114,10 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
     def paused_tasks(self) -> list[str]:
         return list(self.task_pauses)
 
+    def name_of(self, row: Row) -> str:
+        """The present name of its task. The row keeps the one that it was made under."""
+        return self.by_id[row.task_id].name if row.task_id in self.by_id else row.task
+
     def ack_of(self, task_id: str) -> Ack | None:
         return self.incidents[task_id].ack_at(self.now) if task_id in self.incidents else None
 
