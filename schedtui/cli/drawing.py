@@ -1,58 +1,51 @@
-"""What Rich draws on a terminal: tables and progress bars. Rich is slow to import, so pipes never import this."""
+"""Tables that fit a terminal, and progress bars. Rich is slow to import, so pipes never import this."""
 
 import sys
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from functools import lru_cache
+from itertools import chain
 
-from rich.cells import cell_len
+from rich.cells import set_cell_size
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-from rich.segment import Segment, Segments
-from rich.table import Table
 from rich.text import Text
 
-from schedtui.cli.terminal import GAP, STYLES, Styled, TableColumn, columns, has_colour, text_of
+from schedtui.cli.terminal import GAP, Styled, TableColumn, columns, has_colour, painted, restyled, text_of, width_of
 from schedtui.presentation.formats import without_middle
 from schedtui_engine.text.sanitising import one_line
 
 _LEAST_NOTE = 20  # With less room than this, every note goes under its row.
 _BESIDE_A_NOTE = 32  # The widest that a column may be in a table with notes.
 _NAMES_KEEP = 12  # A name is cut only once it is this much wider than the other columns.
-_ROWS_AT_ONCE = 100
 
 
 def draw_table(layout: Sequence[TableColumn], needed: list[int], rows: Iterable[Sequence[Styled]]) -> int:
     """Fits the table to the terminal, and returns the number of rows. `needed` is each column's widest text."""
-    console = _console()
+    whole = columns() or 80
     widths = {index: max(width, len(layout[index].title)) for index, width in enumerate(needed) if width}
     note = widths.pop(len(layout) - 1, 0) if layout[-1].note else 0
-    widths = _fitted(layout, widths, console.width, note)
+    widths = _fitted(layout, widths, whole, note)
     used = sum(widths.values()) + GAP * len(widths)
-    room = console.width - used if console.width - used >= min(note, _LEAST_NOTE) else 0
-    options = console.options.update_width(used)
+    room = whole - used if whole - used >= min(note, _LEAST_NOTE) else 0
+    colour, gap = has_colour(), " " * GAP
+
+    @lru_cache(maxsize=16384)  # Most columns have few different cells.
+    def drawn(cell: Styled, index: int) -> str:
+        text, width, column = text_of(cell), widths[index], layout[index]
+        text = without_middle(text, width, width_of) if column.is_name else _cut(text, width)
+        padding = " " * (width - width_of(text))
+        return painted(restyled(padding + text if column.right else text + padding, cell), colour=colour)
 
     heading: Sequence[Styled] = [(column.title.upper(), "bold") for column in layout]
-    rows, count = chain([heading], rows), -1
-    while batch := list(islice(rows, _ROWS_AT_ONCE)):
-        table = Table.grid(padding=(0, GAP, 0, 0), pad_edge=True)
-        for index, width in widths.items():
-            table.add_column(width=width, no_wrap=True, justify="right" if layout[index].right else "left")
-        for row in batch:
-            table.add_row(*(_cell(row[index], layout[index], width) for index, width in widths.items()))
-        # No cell of Rich's can span columns, so each note is added to its row's finished line.
-        segments: list[Segment] = []
-        for row, line in zip(batch, console.render_lines(table, options, pad=False), strict=True):
-            remark = _text(row[-1] if note else "")
-            if 0 < remark.cell_len <= room:
-                segments += [*line, *remark.render(console)]
-            else:
-                segments += Segment.adjust_line_length(line, used - GAP)
-                if remark and row is not heading:
-                    remark.truncate(console.width - 4, overflow="ellipsis")
-                    segments += Text.assemble("\n", ("  └ ", "dim"), remark).render(console)
-            segments.append(Segment.line())
-        console.print(Segments(segments), crop=False, end="")
-        count += len(batch)
+    count = -1
+    for row in chain([heading], rows):
+        line, remark = gap.join([drawn(row[index], index) for index in widths]), text_of(row[-1]) if note else ""
+        if 0 < width_of(remark) <= room:
+            line += gap + painted(row[-1], colour=colour)
+        elif remark and row is not heading:
+            line += "\n" + painted(("  └ ", "dim"), restyled(_cut(remark, whole - 4), row[-1]), colour=colour)
+        sys.stdout.write(line + "\n")
+        count += 1
     return count
 
 
@@ -71,20 +64,8 @@ def _fitted(layout: Sequence[TableColumn], widths: dict[int, int], room: int, no
     return fitted
 
 
-def _cell(cell: Styled, column: TableColumn, width: int) -> Text:
-    text = _text(cell)
-    if column.is_name:
-        text.plain = without_middle(text.plain, width, cell_len)
-    return text
-
-
-def _text(part: Styled) -> Text:
-    """Users' text goes in as `Text`, so that Rich never reads it as markup."""
-    return Text.assemble((text_of(part), "" if isinstance(part, str) else STYLES[part[1]]))
-
-
-def _console() -> Console:
-    return Console(file=sys.stdout, width=columns(), color_system="standard" if has_colour() else None)
+def _cut(text: str, width: int) -> str:
+    return text if width_of(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
 class ProgressBar:

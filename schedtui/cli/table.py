@@ -1,4 +1,4 @@
-"""Tables. On a terminal Rich draws them to fit; in a pipe nothing is cut, and each row is one line."""
+"""Tables. On a terminal they are cut to fit; in a pipe nothing is cut, and each row is one line."""
 
 import sys
 from collections.abc import Iterable, Sequence

@@ -67,8 +67,12 @@ def _newest_of_each(store: Store, ids: list[str]) -> Iterator[Row]:
 
 def last_runs_of(operator: Operator, tasks: Sequence[Task]) -> dict[str, LastRuns]:
     """By task id. A task that has not run since it took over other ledgers has its last runs in those."""
-    heirs = [task for task in tasks if task.merged]
-    found = last_runs(operator, [*(task.id for task in tasks), *ledger_ids(heirs)])
+    ids, heirs = [], []
+    for task in tasks:
+        ids.append(task.id)
+        if task.merged:
+            heirs.append(task)
+    found = last_runs(operator, [*ids, *ledger_ids(heirs)])
     for task in heirs:
         rows = (row for ledger in task.ledgers for row in _rows_of(found[ledger.id]) if row)
         newest_first = sorted(rows, key=lambda row: row.by_slot, reverse=True)

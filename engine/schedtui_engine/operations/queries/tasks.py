@@ -1,8 +1,9 @@
 """The tasks that an operator sees: the published ones, and over them those of the schedule on this machine."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -44,11 +45,7 @@ class TaskList:
             else set()
         )
         self.retired = frozenset(retired | replaced)
-        # A sort blocks other threads, and a key that is one string sorts several times as fast as a tuple.
-        self.everything = sorted(
-            self.by_id.values(),
-            key=lambda task: f"{'1' if task.id in self.retired else '0'}{task.order:09}{task.name}\0{task.key}",
-        )
+        self.everything = _in_order(self.by_id.values(), self.retired)
         hidden = replaced | {id for id, task in self.by_id.items() if task.merged_into}
         self.shown = [task for task in self.everything if task.id not in hidden] if hidden else self.everything
 
@@ -89,6 +86,13 @@ class TaskList:
     @cached_property
     def count_with_retired(self) -> int:
         return count_tasks(self.shown)
+
+
+def _in_order(tasks: Collection[Task], retired: frozenset[str]) -> list[Task]:
+    """A sort blocks other threads, and a key that is one number or string sorts several times as fast as a tuple."""
+    if not retired and len({task.order for task in tasks}) == len(tasks):
+        return sorted(tasks, key=attrgetter("order"))
+    return sorted(tasks, key=lambda task: f"{task.id in retired:d}{task.order:09}{task.name}\0{task.key}")
 
 
 def count_tasks(tasks: Iterable[Task]) -> int:
