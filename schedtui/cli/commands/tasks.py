@@ -1,6 +1,5 @@
 """`list`: the schedule."""
 
-from collections.abc import Iterator
 from functools import cache
 
 import click
@@ -19,7 +18,7 @@ from schedtui.presentation.results import TaskInfo
 from schedtui.presentation.timings import timing_in_words
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
-from schedtui_engine.operations.queries.last_runs import LastRuns, last_runs_of
+from schedtui_engine.operations.queries.last_runs import last_runs_of
 from schedtui_engine.operations.queries.lookup import listed_tasks
 from schedtui_engine.operations.queries.overview import Overview, is_unchanged_by, overview
 from schedtui_engine.operations.queries.upcoming import next_runs
@@ -50,7 +49,9 @@ def list_tasks(invocation: Invocation, count: int, tag: str | None) -> None:
     if invocation.json:
         operator = operator_with_schedule(invocation)
         view = overview(operator)
-        print_json_list(TaskInfo.of(view, *each) for each in _listed(operator, view, tag, count))
+        tasks = list(listed_tasks(view, tag=tag))
+        last, coming = last_runs_of(operator, tasks), next_runs(operator.store, view, count)
+        print_json_list(TaskInfo.of(view, task, last[task.id], coming(task)) for task in tasks)
         return
     with invocation.reader_while_loading(not invocation.is_remote) as (operator, with_schedule):
         # The schedule is nearly always the published one, so the rows are made from that while it loads.
@@ -64,14 +65,6 @@ def list_tasks(invocation: Invocation, count: int, tag: str | None) -> None:
         leave_unfreed(operator.release, view, rows)
 
 
-def _listed(
-    operator: Operator, view: Overview, tag: str | None, count: int
-) -> Iterator[tuple[Task, LastRuns, list[int]]]:
-    tasks = list(listed_tasks(view, tag=tag))
-    last, coming = last_runs_of(operator, tasks), next_runs(operator.store, view, count)
-    return ((task, last[task.id], coming(task)) for task in tasks)
-
-
 def _rows(operator: Operator, view: Overview, tag: str | None, count: int) -> list[tuple[Styled, ...]]:
     @cache
     def time_cells(slot: int) -> tuple[Styled, Styled]:
@@ -81,14 +74,16 @@ def _rows(operator: Operator, view: Overview, tag: str | None, count: int) -> li
     def state_cell(state: str) -> Styled:
         return marked(marks.of_state(state), "" if on_terminal() else state)
 
+    tasks = list(listed_tasks(view, tag=tag))
+    last, next_runs_of = last_runs_of(operator, tasks), next_runs(operator.store, view, count)
     rows: list[tuple[Styled, ...]] = []
-    for task, last, coming in _listed(operator, view, tag, count):
-        timing, when = task.timing, timing_in_words(task)
+    for task in tasks:
+        timing, when, coming = task.timing, timing_in_words(task), next_runs_of(task)
         has_slots = (coming and not view.has_upcoming) or timing.fires
         if timing.zone != view.zone and has_slots:
             when = f"{when} ({timing.zone})"
         at, due = time_cells(coming[0]) if coming else ("", "")
-        state = state_cell(marks.state_in_a_word(view, task, last))
+        state = state_cell(marks.state_in_a_word(view, task, last[task.id]))
         cron = "" if task.at_boot else timing.cron
         rows.append(((task.name, "bold"), when, (cron, "dim"), at, due, state, (_traits(task), "dim")))
         if count > 1:

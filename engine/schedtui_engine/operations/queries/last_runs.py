@@ -24,13 +24,17 @@ class LastRuns(Struct):
     success: Row | None = None
 
 
-_NO_RUNS = LastRuns()  # It is shared, and never changed.
+class _ByTask(dict[str, LastRuns]):
+    """It holds only the tasks that have a row."""
+
+    def __missing__(self, task_id: str) -> LastRuns:
+        return LastRuns()
 
 
 def last_runs(operator: Operator, task_ids: Iterable[str]) -> dict[str, LastRuns]:
-    found = dict.fromkeys(task_ids, _NO_RUNS)
+    found, ids = _ByTask(), sorted(task_ids)
     scans = {}
-    for row in _newest_of_each(operator.store, sorted(found)):
+    for row in _newest_of_each(operator.store, ids):
         last = found[row.task_id] = LastRuns()
         _take(last, [row])
         if not last.success:
