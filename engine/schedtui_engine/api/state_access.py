@@ -1,5 +1,6 @@
 """What a running task asks of the store, on a connection of its own."""
 
+import math
 import os
 import random
 import threading
@@ -32,8 +33,11 @@ from schedtui_engine.text.sanitising import as_typed
 T = TypeVar("T")
 
 _WAIT_FOR_STORE = 3600  # Seconds: work that is done must not go unrecorded, or it would be done again.
+_STILL_TRUE = 0.05  # Seconds for which the read after one key's work also serves the next key.
 
 _stores: dict[tuple[str, str, Mode, int], Store] = {}
+# By run, when it was last found with no restore and no order to stop: on the monotonic clock, and on the store's.
+_found_clear: dict[str, tuple[float, float]] = {}
 
 
 class KeyHeld(BaseException):
@@ -122,7 +126,7 @@ class _Claim:
     def take(self) -> bool:
         """False if the work is done. It waits while another caller is at it."""
         pause = 0.05
-        while (found := self._store.update(self._try)) is None:
+        while (found := self._take_unread() or self._store.update(self._try)) is None:
             time.sleep(pause := min(pause * 1.5, 1))
         if isinstance(found, KeyHeld):
             raise found
@@ -132,8 +136,14 @@ class _Claim:
         return found.completed_at is None
 
     def was_told_to_stop_since(self) -> bool:
-        row = self._store.get(Row, self._run_id) if self._run_id and not self._was_told else None
-        return row is not None and row.told_to_stop
+        if self._was_told or not self._run_id:
+            return False
+        reading = self._store.read(control := Get(Control, (CONTROL,)), own := Get(Row, (self._run_id,)))
+        if (row := reading.one(own)) and row.told_to_stop:
+            return True
+        if not (reading.one(control) or Control()).restore:
+            _found_clear[self._run_id] = time.monotonic(), reading.now
+        return False
 
     def end(self, completed: bool) -> None:
         self._ended.set()
@@ -154,6 +164,16 @@ class _Claim:
                     raise
                 return None
 
+    def _take_unread(self) -> OnceKey | None:
+        """In a loop, a new key mostly follows a new one. If it has a record after all, the commit fails."""
+        at, now = _found_clear.pop(self._run_id, (-math.inf, 0))
+        if time.monotonic() - at < _STILL_TRUE and len(self._names) == 1:
+            with suppress(Conflict):
+                record = self._leased(changes := Changes(), self._record, now)
+                self._store.commit(changes)
+                return record
+        return None
+
     def _try(self, changes: Changes) -> OnceKey | KeyHeld | None:
         keys = Get(OnceKey, [once_key_id(name, self._key) for name in self._names])
         control, own = Get(Control, (CONTROL,)), Get(Row, (self._run_id,))
@@ -173,7 +193,10 @@ class _Claim:
         if holder and process_table.lease_lives(holder, self._origin.host, reading.now, self._store.shared):
             return None
         self._was_told = row is not None and row.told_to_stop
-        return changes.put(record, holder=replace(self._lease, expires_at=reading.now + self._origin.lease_seconds))
+        return self._leased(changes, record, reading.now)
+
+    def _leased(self, changes: Changes, record: OnceKey, now: float) -> OnceKey:
+        return changes.put(record, holder=replace(self._lease, expires_at=now + self._origin.lease_seconds))
 
     def _hold(self, changes: Changes, row: Row | None, task: Task | None) -> KeyHeld:
         shown = (Secrets.of(os.environ) | Secrets.of(row.secret_params if row else {})).mask(self._key)
@@ -188,11 +211,10 @@ class _Claim:
         def renew(changes: Changes) -> OnceKey:
             reading = self._store.direct.read(own := Get(OnceKey, (self._record.id,)))
             if (record := reading.one(own)) and self._is_ours(record):
-                return changes.put(record, holder=replace(self._lease, expires_at=reading.now + seconds))
+                return self._leased(changes, record, reading.now)
             return self._record
 
-        seconds = self._origin.lease_seconds
-        while not self._ended.wait(seconds / 4):
+        while not self._ended.wait(self._origin.lease_seconds / 4):
             with suppress(StoreError):
                 self._record = self._store.direct.update(renew)
 
