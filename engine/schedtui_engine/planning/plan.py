@@ -67,9 +67,9 @@ class Plan(Struct, frozen=True, kw_only=True):
     def lost(self) -> list[Row]:
         return [notice.row for notice in self.notices if isinstance(notice, Lost)]
 
-    def starts(self, row: Row, slot: int) -> bool:
-        """Whether it claims that slot of the row, which it may have cut from it."""
-        return any(_has_slot(each, row, slot) for line in self.lines for each in line)
+    def claim_of(self, row: Row, slot: int) -> Row | None:
+        """What it claims for that slot of the row, which it may have cut from it."""
+        return next((each for line in self.lines for each in line if _has_slot(each, row, slot)), None)
 
     def reason_of(self, row: Row, slot: int) -> Reason | None:
         """Why it has that slot wait, or drops it."""

@@ -46,16 +46,18 @@ def next_plan(operator: Operator, view: Overview, *, only: str = "", force: bool
 
 def next_tick(operator: Operator, view: Overview, tasks: Sequence[Task]) -> Plan:
     """What a tick would do now with the rows that these tasks owe. It reads only the tasks that bear on that."""
-    known = {task.id: task for task in tasks}
-    rivals = {ledger.id for task in tasks for ledger in task.merged}
-    if any(task.uses for task in tasks):
-        due = Scan(Timeline, "by_due", host_scope(""), f"{host_scope('')}:{sortable(view.now + 1)}")
-        rivals |= {row.task_id for row in view.open} | {timeline.id for timeline in operator.store.find(due)}
-    known |= {task.id: task for task in operator.store.find(Get(Task, list(rivals - known.keys())))}
-    names = {name for task in known.values() for name in task.needs} - {task.name for task in known.values()}
-    needed = [task for found in find_tasks(operator, *names).values() for task in found] if names else []
-    # Of the tasks that these need, it only matters what they have done.
-    known = {task.id: replace(task, dormant="only looked at") for task in needed} | known
+    known: dict[str, Task] = {}
+    found, has_rivals = list(tasks), False
+    while found:
+        known |= {task.id: task for task in found}
+        ids = {ledger.id for task in found for ledger in task.merged}
+        if not has_rivals and (has_rivals := any(task.uses for task in found)):
+            due = Scan(Timeline, "by_due", host_scope(""), f"{host_scope('')}:{sortable(view.now + 1)}")
+            ids |= {row.task_id for row in view.open} | {timeline.id for timeline in operator.store.find(due)}
+        # A replay may follow what it needs in the same pass, so the needed tasks are planned too.
+        names = {name for task in found for name in task.needs} - {task.name for task in known.values()}
+        needed = [task for each in find_tasks(operator, *names).values() for task in each] if names else []
+        found = [e for e in (*operator.store.find(Get(Task, list(ids - known.keys()))), *needed) if e.id not in known]
     live = sorted((task for task in known.values() if task.retired_at is None), key=lambda e: (e.order, e.merged_into))
     deployment = as_published(view, live)
     clock = ManualClock(operator.clock.now())

@@ -125,7 +125,8 @@ def _when_it_runs(view: Overview, task: Task, row: Row, slot: int, plan: Plan) -
         return f"and is held until an operator decides. {how_to_settle(row, quote(task.name)).removesuffix('.')}"
     if row.cause is Cause.NOT_READY and not plan.reason_of(row, slot):
         return "and ticks ask its wait_until() again, in turn with the task's other waiting slots"
-    if plan.starts(row, slot):
+    if claimed := plan.claim_of(row, slot):
+        late += ", if what it needs succeeds first" if claimed.after else ""
         return f"and the next tick will {'start' if row.status is Status.WAITING else 'replay'} it{late}"
     if not (reason := plan.reason_of(row, slot)):
         return f"and catch-up will replay it, oldest first{late}"
