@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None, clock: "Clock | None" = None) -> int
         return execute(list(argv), clock)
 
     # A tick is mostly imports, which make no garbage, and the process ends before it would need to collect any.
-    gc.set_threshold(2_000_000)
+    gc.set_threshold(200_000)
     from schedtui.cli.terminal import flush_streams, prepare_streams
 
     prepare_streams()
@@ -30,10 +30,12 @@ def main(argv: Sequence[str] | None = None, clock: "Clock | None" = None) -> int
         gc.freeze()
 
 
-def leave_unfreed(*objects: object) -> None:
-    """Freeing 100,000 tasks is a tenth of a command. A cycle is left to the collector, which `main` stops at exit."""
-    cycle = list(objects)
-    cycle.append(cycle)
+def spare_the_collector() -> list[object]:
+    """For a command that holds all the tasks and then ends. What it adds to the list is not freed at exit either."""
+    gc.set_threshold(2_000_000)
+    cycle: list[object] = []
+    cycle.append(cycle)  # Only the collector frees a cycle, and `main` stops it.
+    return cycle
 
 
 def stay_up() -> None:

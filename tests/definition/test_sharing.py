@@ -62,3 +62,15 @@ def test_a_call_that_passed_before_is_still_refused_where_it_is_wrong(project, g
     refusal = project.refusal(f"s.exec('a').daily().{good}\ns.exec('b').daily().{bad}")
     assert refusal.startswith("schedule.py:3: ")
     assert cause in refusal
+
+
+def test_alike_tasks_keep_their_own_secrets_params_and_hooks(project, run):
+    loaded = project.load("""
+        for n in 1, 2:
+            task = s.exec("true").name(f"t{n}").daily().env(API_TOKEN=f"hunter{n}hunter").params(size=n)
+            task.before(lambda n=n: n)
+    """)
+    tasks = loaded.release.tasks
+    assert [task.params[0].default for task in tasks] == [1, 2]
+    assert [loaded.release.outlets[task.id].secrets.values for task in tasks] == [{"hunter1hunter"}, {"hunter2hunter"}]
+    assert [loaded.definitions[task.id].before[0](run) for task in tasks] == [1, 2]

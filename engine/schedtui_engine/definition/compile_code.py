@@ -31,7 +31,7 @@ class CodeCompiler:
     def definition(self, builder: TaskBuilder, key: str) -> Definition:
         body, values, lists = builder._body, builder._values, builder._lists
         if not builder._tables and HOOKS.isdisjoint(lists) and "cwd" not in values and "user" not in values:
-            if body.args or body.kwargs or body.kind != "call" or isinstance(body.target, str):
+            if body.args or body.kwargs or body.kind is not Kind.CALL or isinstance(body.target, str):
                 return Definition(work=self._work(builder, key))
             if (known := self._bare_calls.get(id(body.target))) is None:
                 known = self._bare_calls[id(body.target)] = Definition(work=self._work(builder, key))

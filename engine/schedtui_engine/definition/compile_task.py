@@ -75,14 +75,6 @@ class Identity(Struct, gc=False):
     is_shadowed: bool = False  # Another task has its key here, and this one is for another environment or host.
 
 
-class _Traits(Struct, gc=False):
-    """What tasks share whose calls differ only in their name, description and timing."""
-
-    task: Task
-    outlets: Outlets | None
-    builder: TaskBuilder  # It is kept so that the ids in its key are not used again.
-
-
 class TaskCompiler:
     """Makes `Task` records, for the schedule or for one call of a source. For a source, `beside` is the schedule's."""
 
@@ -93,7 +85,8 @@ class TaskCompiler:
         self._context = context
         self._beside, self._is_source = beside, is_source
         self._timings = TimingCompiler(context.schedule._zone, now)
-        self._traits: dict[Hashable, _Traits] = {}
+        # What tasks share whose calls differ only in their name, description, timing and code.
+        self._alike: dict[Hashable, tuple[Task, Outlets | None]] = {}
         self._summaries: dict[int, str] = {}  # Of calls with no arguments, by the id of the function.
 
     def identify(self, builders: Sequence[TaskBuilder]) -> list[Identity]:
@@ -150,16 +143,18 @@ class TaskCompiler:
 
     def task(self, identity: Identity, order: int, source: str = "") -> tuple[Task, Outlets | None]:
         builder, name = identity.builder, identity.name
-        body, env = builder._body, builder._tables.get("env", EMPTY)
-        shared = builder._values.copy()
-        named, description = shared.pop("name", None) is not None, shared.pop("description", "")
-        shared.pop("timezone", None)
-        lists = tuple(builder._lists.items()) if HOOKS.isdisjoint(builder._lists) else id(builder._lists)
-        calls = (source, id(builder._tables), lists, *shared.items())
-        if (traits := self._traits.get(calls)) is None:
-            traits = self._traits[calls] = _Traits(self._shared(builder, source), self._outlets(builder), builder)
+        body, lists, tables = builder._body, builder._lists, builder._tables
+        values, env = builder._values.copy(), tables.get("env", EMPTY)
+        named, description = values.pop("name", None) is not None, values.pop("description", "")
+        values.pop("timezone", None)
+        if not HOOKS.isdisjoint(lists):  # A hook may have no hash, and only its presence counts here.
+            lists = {key: () if key in HOOKS else each for key, each in lists.items()}
+        of_tables = (self.secrets.own(env), *tables.get("params", EMPTY).values()) if tables else None
+        calls = (source, of_tables, *lists.items(), *values.items())
+        if (alike := self._alike.get(calls)) is None:
+            alike = self._alike[calls] = self._shared(builder, source), self._outlets(builder)
         task = replace(
-            traits.task,
+            alike[0],
             id=digest(identity.key),
             key=identity.key,
             name=cut(name, limits.NAME_LENGTH),
@@ -173,7 +168,7 @@ class TaskCompiler:
         if description or identity.own_host or identity.at_boot:
             description = description and self.secrets.masked(storable(description), env)
             task = replace(task, description=description, own_host=identity.own_host, at_boot=identity.at_boot)
-        if body.kind == "job" and not task.reuse_worker and "reuse_worker" not in shared:
+        if body.kind is Kind.JOB and not task.reuse_worker and "reuse_worker" not in values:
             from schedtui_engine.definition.queues.jobs import only_queues
 
             task = replace(task, reuse_worker=HOOKS.isdisjoint(builder._lists) and only_queues(builder))
@@ -183,7 +178,7 @@ class TaskCompiler:
                     f"the param {param.name} has no default, so a slot could not run; "
                     "give it a default value, or make the task by_hand()"
                 )
-        return task, traits.outlets
+        return task, alike[1]
 
     def _summary(self, identity: Identity, env: dict[str, str], source: str) -> str:
         body, namer = identity.builder._body, self._context.namer
@@ -197,7 +192,7 @@ class TaskCompiler:
         return summary
 
     def _shared(self, builder: TaskBuilder, source: str) -> Task:
-        """A task with only the fields that its `_Traits` decide."""
+        """A task with only the fields that alike tasks share."""
         values, lists = builder._values, builder._lists
         return Task(
             id="",

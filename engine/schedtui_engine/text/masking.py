@@ -55,6 +55,8 @@ class Secrets(Struct, frozen=True):
             else:
                 found.add(url)
             found.update(filter(is_random, re.split(r"[/:@?&=,]", url)))
+        if not found:
+            return cls()
         values = (value for value in found - _STOCK_VALUES if len(value) >= _SHORTEST)
         return cls(frozenset(form for value in values for form in _as_printed(value)))
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import click
 
-from schedtui.cli import leave_unfreed
+from schedtui.cli import spare_the_collector
 from schedtui.cli.arguments import operator_with_schedule, say_none
 from schedtui.cli.declaring import command, tag_option
 from schedtui.cli.documents import print_json_list
@@ -46,6 +46,7 @@ def list_tasks(invocation: Invocation, count: int, tag: str | None) -> None:
 
     It reads the schedule if that is on this machine. Otherwise it shows the tasks that the servers are running.
     """
+    unfreed = spare_the_collector()
     if invocation.json:
         operator = operator_with_schedule(invocation)
         view = overview(operator)
@@ -62,7 +63,7 @@ def list_tasks(invocation: Invocation, count: int, tag: str | None) -> None:
             rows = _rows(operator, overview(operator), tag, count)
         if not print_table(_COLUMNS, rows):
             say_none(operator, "No server has published a task yet.")
-        leave_unfreed(operator.release, view, rows)
+        unfreed += operator.release, view, rows
 
 
 def _rows(operator: Operator, view: Overview, tag: str | None, count: int) -> list[tuple[Styled, ...]]:
