@@ -28,7 +28,8 @@ class BriefStore(Store):
         """After `patience` seconds it connects without a place, since those that have them may be frozen."""
         self._patience = patience
         self._turn_ends: float | None = None
-        self._closer: threading.Timer | None = None
+        self._mutex = threading.Lock()
+        self._close_at: float | None = None  # Set while a thread waits to close the idle connection.
         self._take_a_place()
         try:
             self._store = open_store()
@@ -48,19 +49,26 @@ class BriefStore(Store):
         self._leave_the_place()
 
     def _call(self, function: Callable[..., T], *arguments: Any) -> T:
-        if self._closer:
-            self._closer.cancel()
-        if self._turn_ends is None:
-            self._take_a_place()
-        try:
-            return function(*arguments)
-        finally:
-            if time.monotonic() < (self._turn_ends or 0):
-                self._closer = closer = threading.Timer(_KEPT_OPEN, self.close)
-                closer.daemon = True
-                closer.start()
-            else:
-                self.close()
+        with self._mutex:
+            if self._turn_ends is None:
+                self._take_a_place()
+            try:
+                return function(*arguments)
+            finally:
+                if (now := time.monotonic()) >= (self._turn_ends or 0):
+                    self.close()
+                else:
+                    is_watched, self._close_at = self._close_at is not None, now + _KEPT_OPEN
+                    if not is_watched:
+                        threading.Thread(target=self._close_when_idle, daemon=True).start()
+
+    def _close_when_idle(self) -> None:
+        while True:
+            with self._mutex:
+                if (left := (self._close_at or 0) - time.monotonic()) <= 0:
+                    self._close_at = None
+                    return self.close()
+            time.sleep(left)
 
     def _take_a_place(self) -> None:
         give_up = time.monotonic() + self._patience
