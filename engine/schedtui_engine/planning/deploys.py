@@ -55,13 +55,14 @@ def record_deploy(draft: Draft, stored: dict[str, Task]) -> None:
     if draft.snapshot.last_tick is None:  # The state is new, or has come back empty, so nothing has changed.
         return
     is_first = all(digest not in each.releases for each in draft.snapshot.schedules if each.name == name)
-    names: dict[ChangeKind, dict[str, None]] = defaultdict(dict)
+    names: dict[ChangeKind, dict[str, str]] = defaultdict(dict)  # Each with the words for it.
     for task in sorted(draft.published.values(), key=lambda task: task.order):
         only_joins = task.own_host and not (task.per_host or is_first)  # A further host gets its copy of the task.
         if not (task.dynamic_source or only_joins) and (kind := kind_of_change(task, stored.get(task.id), draft.now)):
-            names[kind][task.name] = None
+            was = stored[task.id].name if kind is ChangeKind.RENAMED else task.name
+            names[kind][task.name] = task.name if was == task.name else f"{was} to {task.name}"
     if names or (is_first and any(not task.dynamic_source for task in draft.published.values())):
-        found = {kind.value: list(names[kind]) for kind in ChangeKind if kind in names}
+        found = {kind.value: names[kind] for kind in ChangeKind if kind in names}
         line = Audit(
             id=timed_id(draft.now),
             at=draft.now,
@@ -70,7 +71,7 @@ def record_deploy(draft: Draft, stored: dict[str, Task]) -> None:
             via="runner",
             action=DEPLOY,
             target=name,
-            detail="; ".join(f"{kind} {first_of(each, _NAMES_SHOWN)}" for kind, each in found.items()),
-            tasks={kind: tuple(each[:_NAMES_KEPT]) for kind, each in found.items()},
+            detail="; ".join(f"{kind} {first_of([*each.values()], _NAMES_SHOWN)}" for kind, each in found.items()),
+            tasks={kind: tuple(each)[:_NAMES_KEPT] for kind, each in found.items()},
         )
         draft.changes.put(line, detail=line.detail or "no task changed")

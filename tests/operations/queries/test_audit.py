@@ -20,7 +20,7 @@ def test_deploy_lists_what_it_did_to_each_task(world):
         same=hourly,
     )
     world.tick_each_minute("12:01", "12:03", second)
-    assert deploys(world, since=at("12:01")) == [("web-1", "removed a; renamed e; retimed b; changed c; added f")]
+    assert deploys(world, since=at("12:01")) == [("web-1", "removed a; renamed d to e; retimed b; changed c; added f")]
     assert deploys(world, until=at("12:00:59")) == deploys(world, since=at("12:01:01")) == []
 
 
