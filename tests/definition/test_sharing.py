@@ -26,7 +26,7 @@ def calls_for_each_task(project, only):
 
 
 def test_a_task_like_an_earlier_one_costs_few_calls(project):
-    assert calls_for_each_task(project, lambda loaded: loaded.release.tasks[0]) <= 15
+    assert calls_for_each_task(project, lambda loaded: loaded.release.tasks[0]) <= 13
     assert calls_for_each_task(project, lambda loaded: None) <= 40
 
 

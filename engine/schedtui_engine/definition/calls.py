@@ -76,18 +76,26 @@ def _remembered(kind: type[Calls], method: Callable[..., object]) -> Callable[..
         method(blank, *args, **kwargs)
         return blank
 
+    bare: Calls | None = None  # The effect with no arguments, which is the commonest.
+
     @wraps(method)
     def call(self: Calls, /, *args: object, **kwargs: object) -> object:
+        nonlocal bare
         try:
-            known = effect(*args, **kwargs)
+            if args or kwargs:
+                known = effect(*args, **kwargs)
+            elif (known := bare) is None:
+                known = bare = effect()
         except TypeError:  # An argument has no hash, or the method does not take it.
             known = None
         if known is None:
             return method(self, *args, **kwargs)
         if values := known._values:
-            if not values.keys().isdisjoint(self._values):  # The method knows whether that is a contradiction.
-                return method(self, *args, **kwargs)
-            self._values |= values
+            own = self._values
+            for key in values:
+                if key in own:  # The method knows whether that is a contradiction.
+                    return method(self, *args, **kwargs)
+            own |= values
         if clauses := known._clauses:
             self._clauses = joined(self._clauses, clauses) if self._clauses else clauses
         if lists := known._lists:

@@ -292,10 +292,9 @@ def _compile_for(only: Task | str, schedule: Schedule, *, environment: str, host
 
 
 def _outline(context: LoadContext) -> str:
-    """A digest of what `_mark` goes by, in a form that is quicker to make for all the tasks."""
+    """A digest of each task's name and line, and of which do not run here."""
     builders, summary = context.schedule._tasks, context.namer.summary
     names = [each._values.get("name") or summary(each._body) for each in builders]
-    files = [file.rpartition(os.sep)[2] for file in dict.fromkeys([each._place.file for each in builders])]
     limited = not all(
         group._values.keys().isdisjoint(("environments", "on_host")) for group in context.schedule._groups
     )
@@ -304,7 +303,7 @@ def _outline(context: LoadContext) -> str:
         for order, each in enumerate(builders)
         if (limited or "environments" in each._values or "on_host" in each._values) and not _mark(context, each)
     ]
-    return digest(json.encode([names, files, [each._place.line for each in builders], elsewhere]), 16)
+    return digest(json.encode([names, [each._place.line for each in builders], elsewhere]), 16)
 
 
 def _mark(context: LoadContext, builder: TaskBuilder) -> tuple[str, str] | None:

@@ -16,6 +16,7 @@ from schedtui_engine.model.task import Kind
 
 Word = PathLike | float | Callable[[Run], object]
 
+_CALL = Kind.CALL  # In Python 3.11, looking up a member of an enum takes as long as a call.
 _REFERENCE = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 
@@ -52,7 +53,8 @@ class Tasks:
 
     def call(self, function: Callable[..., object] | DjangoTask | str, /, *args: Any, **kwargs: Any) -> TaskBuilder:
         """Calls a function, which may be `async`, a Django task or `"module:function"`. Returning `False` fails."""
-        return self._add(TaskBody(Kind.CALL, _target("call", function), args, kwargs), caller())
+        target = function if callable(function) else _target("call", function)
+        return self._add(TaskBody(_CALL, target, args, kwargs), caller())
 
     def job(self, task: Callable[..., object] | DjangoTask | str, /, *args: Any, **kwargs: Any) -> TaskBuilder:
         """Hands a Celery, RQ, Dramatiq or Django job to its queue. A plain function runs as with `call`."""
@@ -93,10 +95,8 @@ def _program(values: Sequence[object]) -> tuple[Any, ...]:
 
 
 def _target(method: str, target: object) -> object:
-    if callable(target):
-        return target
     if isinstance(target, str) and not _REFERENCE.fullmatch(target):
         raise Misuse(f"{method}() takes a function or 'module:function', not {target[:100]!r}")
-    if not (isinstance(target, str) or django_site.tasks_framework(target)):
+    if not (isinstance(target, str) or callable(target) or django_site.tasks_framework(target)):
         raise Misuse(f"{method}() takes a function, not {type(target).__name__}; pass it without calling it")
     return target
