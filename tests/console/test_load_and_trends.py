@@ -1,10 +1,13 @@
 """The queries behind the lane of load and the inbox's slower notices."""
 
 import pytest
+from msgspec.structs import replace
 
 from schedtui import Schedule
 from schedtui_engine.model.ledger import Status
-from schedtui_engine.operations.actions import pausing, requests, settling
+from schedtui_engine.model.record import Changes
+from schedtui_engine.operations.actions import later, pausing, requests, settling
+from schedtui_engine.operations.queries import load
 from schedtui_engine.operations.queries.chart import Steps
 from schedtui_engine.operations.queries.load import slots_between, workload
 from schedtui_engine.operations.queries.trends import recoveries, slowdowns
@@ -48,6 +51,37 @@ def test_a_dynamic_sources_tasks_all_count(shop_with):
     assert workload(shop.operator, view, view.tasks).busy(Steps(SLOT + HOUR, 60, 1)) == pytest.approx([100])
     listed, count = slots_between(view, view.tasks, SLOT, SLOT + HOUR, 60)
     assert ([slot for _, slot in listed], count) == ([SLOT] * 50 + [SLOT + HOUR] * 10, 100)
+
+
+@pytest.mark.parametrize("apart", [600, 10])
+def test_runs_for_later_count_and_a_bounded_number_is_read(shop_with, monkeypatch, apart):
+    schedule = Schedule()
+    schedule.exec("true").name("remind").by_hand()
+    schedule.exec("true").name("other").by_hand()
+    shop = shop_with(schedule)
+    shop.runner().tick()
+    start, changes = SLOT + 240, Changes()
+    row = later.run_at(shop.operator, shop.view, shop.task("remind"), start + 2 * DAY, None, {})
+    gap = range(start + 20 * HOUR, start + 20 * HOUR + 1800)
+    for slot in range(start, start + DAY, apart):
+        if slot not in gap:
+            changes.put(replace(row, id=f"{row.id}{slot}", slot=slot, through=slot, stamp=0))
+    shop.store.commit(changes)
+    monkeypatch.setattr(load, "_MOST_FOR_LATER", 3000)
+    found, read, answers = workload(shop.operator, shop.view, shop.view.tasks), shop.store.read, []
+
+    def counting(*queries):
+        reading = read(*queries)
+        answers.extend(record for query in queries for record in reading[query])
+        return reading
+
+    monkeypatch.setattr(shop.store, "read", counting)
+    quietest = found.quietest(NOW, NOW + DAY)
+    assert gap.start - apart < quietest.start <= gap.start
+    assert quietest.slots == 0
+    assert 0 < len(answers) <= 6000
+    assert found.busy(Steps(start, HOUR, 24))[:20] == pytest.approx([HOUR / apart] * 20, rel=0.12)
+    assert not any(workload(shop.operator, shop.view, [shop.task("other")]).busy(Steps(start, HOUR, 24)))
 
 
 def test_only_a_task_that_is_several_times_and_noticeably_slower_is_named(shop_with):

@@ -64,6 +64,7 @@ class NextRunsTab(View):
         self._window: tuple[float, float] | None = None
         self._listing: Reader[_Listed] = self.reader()
         self._later: Reader[list[Row]] = self.reader()
+        self._later_stamps = 0
         self._load: Reader[tuple[Workload, QuietPeriod | None]] = self.reader()
 
     def compose(self) -> ComposeResult:
@@ -109,10 +110,13 @@ class NextRunsTab(View):
 
         passed = self.coming.rows and not window and min(row[1] for row in self.coming.in_sight) <= view.now
         pace = session.version if filter and few and not window else view.now // 60, view.now if passed and few else 0
-        stamps = sum(row.stamp for row in later)
+        self._later_stamps = stamps = sum(row.stamp for row in later)
         self._listing.compute(filter, arrange, (session.tasks_version, pace, stamps), quick=few and not window)
         shown, coming, notes = self._listing.value or ([], [], [])
         self.lanes.empty = self.coming.empty = self.nothing("Nothing is due", "No task has a slot to come.")
+        self.lanes.for_later = {}
+        for row in later:
+            self.lanes.for_later.setdefault(row.task_id, []).append(row.slot)
         self.lanes.show(shown)
         self.coming.show(coming)
         self.coming.entitle(f"Due {session.times.period(*window)}" if window else "Coming up", *notes)
@@ -175,7 +179,8 @@ class NextRunsTab(View):
             return found, found.quietest(max(start, view.now), end)
 
         tasks_version = session.tasks_version if len(view.tasks) <= FEW_TASKS else 0
-        return self._load.read(filter, weigh, (tasks_version, view.now // _REWEIGH_EVERY))
+        later = self._later_stamps if len(self._later.value or ()) < _MOST_FOR_LATER else 0  # Many change all the time.
+        return self._load.read(filter, weigh, (tasks_version, later, view.now // _REWEIGH_EVERY))
 
     def _key(self, row: Coming) -> Hashable:
         return row[2].id if row[2] else (row[0].id, row[1]) if self._window else row[0].id

@@ -45,6 +45,7 @@ class Lanes(Table[Task]):
         self.period = DAY  # Seconds from one side to the other.
         self.panned = 0  # Seconds from the usual position.
         self.around: tuple[float, float] | None = None  # If set, that period is in the middle, in place of now.
+        self.for_later: dict[str, list[int]] = {}  # By task, the times of its runs for later.
         self._chart: Reader[Chart] = Reader(self, session, self.redraw)
 
     @property
@@ -108,6 +109,9 @@ class Lanes(Table[Task]):
         for index in found.ahead if found else ():
             is_paused = view.control.pause_reason(task, steps.edge(index + 1))
             cells[index] = (AHEAD.symbol, "held" if is_paused else AHEAD.tone)
+        for index in map(steps.index, self.for_later.get(task.id, ())):
+            if 0 <= index < steps.count:
+                cells[index] = (AHEAD.symbol, AHEAD.tone)
         for index, row in found.past.items() if found else ():
             if 0 <= index < steps.count:
                 dot = marks.dot_of(row)

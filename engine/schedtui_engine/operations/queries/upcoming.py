@@ -12,7 +12,7 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.state.scans import upcoming_rows
-from schedtui_engine.store.contract import AFTER_ALL, Store, under
+from schedtui_engine.store.contract import AFTER_ALL, Scan, Store, under
 
 
 def soonest(store: Store, count: int) -> dict[str, list[Row]]:
@@ -46,7 +46,9 @@ def every_row(store: Store, task_ids: Iterable[str] | None) -> Iterator[Row]:
 
 def runs_for_later(operator: Operator, period: tuple[float, float] | None, most: int) -> list[Row]:
     """Those that `run_at` has asked for, the soonest first."""
-    scan = upcoming_rows(limit=most)
-    if period:
-        scan = replace(scan, start=UPCOMING + sortable(math.ceil(period[0])), stop=UPCOMING + sortable(period[1] + 1))
+    scan = due_between(period[0], period[1] + 1, most) if period else upcoming_rows(limit=most)
     return operator.store.find(scan)
+
+
+def due_between(start: float, stop: float, most: int) -> Scan[Row]:
+    return Scan(Row, "by_slot", UPCOMING + sortable(math.ceil(start)), UPCOMING + sortable(stop), limit=most)
