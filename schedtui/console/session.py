@@ -221,6 +221,10 @@ class Session:
         rows = {row.id: row for row in (*self.troubled_rows(), *view.open, *view.given_up) if row.task_id in ids}
         return sorted(rows.values(), key=lambda row: row.slot)
 
+    def rest_of_backfill(self, row: Row) -> list[Row]:
+        id = row.backfill and row.backfill.id
+        return [each for each in self.view.open if each.backfill and each.backfill.id == id] or [row]
+
     def troubled_rows(self) -> list[Row]:
         return [row for problem in self.problems if problem.concern is not Concern.MISSED for row in problem.rows[::-1]]
 

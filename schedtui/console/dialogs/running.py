@@ -175,7 +175,7 @@ def _forcing(session: Session, wanted: Sequence[Row], other: Confirmation | None
 
 def _still_waiting(wanted: Sequence[Row]) -> list[Content]:
     names = some(row.task for row in wanted if row.cause is Cause.NEEDS)
-    return [line((f"This still waits for its input: {names}", "warn"))] if names else []
+    return [line((f"Unless it is forced, {names} still waits for its input.", "warn"))] if names else []
 
 
 def _errors(failed: Sequence[Row]) -> list[Content]:

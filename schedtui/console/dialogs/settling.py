@@ -40,7 +40,10 @@ def cancel(session: Session, subject: Subject) -> Confirmation:
             return Outcome(f"Asked {'its runner' if stopping == 1 else 'their runners'} to stop {what}")
         return Outcome(f"Cancelled {what}" + (f"; {counted(stopping, 'run')} will stop soon" if stopping else ""))
 
-    if len(wanted) == 1:
+    is_for_later = not wanted[1:] and wanted[0].status is Status.UPCOMING
+    if is_for_later:
+        effect = "It will not run. The task's own slots are not affected."
+    elif len(wanted) == 1:
         effect = "Its runner stops it, and it is not tried again." if running else "It is given up, and never replayed."
     else:
         effect = f"{counted(running, 'run')} will be stopped. " if running else ""
@@ -63,13 +66,17 @@ def cancel(session: Session, subject: Subject) -> Confirmation:
 def _whole_backfill(session: Session, row: Row) -> Confirmation:
     assert row.backfill
     id, size = row.backfill.id, row.backfill.size
+    left = session.rest_of_backfill(row)
 
     def do(operator: Operator, _: list[str]) -> Outcome:
         return Outcome(f"Cancelled the backfill's last {counted(len(settling.cancel_backfill(operator, id)), 'slot')}")
 
     return Confirmation(
         title=f"Cancel the backfill of {counted(size, 'slot')}",
-        body=[line(f"Its runs are stopped, and its slots that have not started are dropped. It includes {row.task}.")],
+        body=[
+            *rows.several(session, left, len(left), ""),
+            line("Its runs are stopped, and its slots that have not started are dropped. What has ended stays."),
+        ],
         verb="cancel the backfill",
         commands=lambda _: [["cancel", id]],
         do=do,

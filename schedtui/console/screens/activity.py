@@ -118,7 +118,9 @@ class ActivityTab(View):
         return line((branch, "faint"), (f"{mark.symbol} ", mark.tone), run.row.task)
 
     def _since(self, run: OpenRun) -> float:
-        return run.row.attempts[-1].started_at if run.row.status is Status.RUNNING else run.row.slot
+        if (row := run.row).status is Status.RUNNING:
+            return row.attempts[-1].started_at
+        return row.backfill.at if row.backfill else row.slot
 
     def _time(self, run: OpenRun) -> Part:
         so_far = rough(max(self.session.view.now - self._since(run), 0))

@@ -15,7 +15,7 @@ from schedtui.console.widgets.table import Column, Table
 from schedtui.presentation import marks
 from schedtui.presentation.formats import took
 from schedtui.presentation.rows import summary
-from schedtui_engine.model.ledger import Attempt, Row
+from schedtui_engine.model.ledger import Attempt, Row, Status
 from schedtui_engine.model.params import as_text
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.why import about_row
@@ -96,9 +96,8 @@ class RunPage(View):
         self.story.show(
             [*(fact(*each) for each in facts.items() if each[1]), fact("Run", row.id, (f"  {row.trigger}", "soft"))]
         )
-        self.attempts.empty = [
-            line(("Nothing has started for this slot. ", "soft"), ("R", "warn"), (" runs it.", "soft"))
-        ]
+        key, effect = ("X", "cancels") if row.status is Status.UPCOMING else ("R", "runs")
+        self.attempts.empty = [line(("Nothing has started. ", "soft"), (key, "warn"), (f" {effect} it.", "soft"))]
         self.attempts.show(list(enumerate(row.attempts, 1))[::-1])
         self.attempts.entitle("Attempts")
         self.moved()
