@@ -28,6 +28,7 @@ TASKS, ROWS, DYNAMIC = 1000, 1_000_000, 100_000
 _COMMAND = str(Path(sys.executable).with_name("schedtui"))
 _IDLE_SECONDS = 20
 _REFRESH_SECONDS = 60
+_READING_SECONDS = 4  # For the dynamic tasks, which are read after the first paint.
 _LINES = 15
 _SCHEDULE = f"""
 import time
@@ -56,40 +57,31 @@ def digests(tasks):
 # Each key, and what must reach the terminal for it to count as answered. The cursor's mark moves with every `j`.
 _CURSOR, _PAGE_DOWN, _PAGE_UP = "▸", "\x1b[6~", "\x1b[5~"
 _ESCAPE = "\x1b"
+_OVER_THE_TASKS = {  # Pages and dialogs.
+    **dict.fromkeys("0ledr:", "‹ esc"),
+    **dict.fromkeys("PS", "Reason"),
+    **dict(zip("wu?\x10RB", ("Why", "Rehearse", "Zoom out", "Dry-run", "same as", "Redo"), strict=True)),
+}
 _WALK = (
-    *[("j", _CURSOR)] * 45,
+    *[("j", _CURSOR)] * 20,
     *[(_PAGE_DOWN, _CURSOR), (_PAGE_UP, _CURSOR)] * 2,
-    ("\r", "Durations"),
-    *[("j", _CURSOR)] * 5,
-    ("2", "Timeline"),
-    *[("j", _CURSOR)] * 10,
-    ("-", "3 days"),
-    ("+", "1 day"),
-    ("3", "Ledger"),
-    *[("j", _CURSOR)] * 25,
-    *[(_PAGE_DOWN, _CURSOR)] * 8,
-    ("4", "outage on record|LASTED"),
-    ("5", "No lock"),
-    ("6", "LAST TICK"),
-    ("7", "Nothing runs|DETAIL"),
-    ("8", "WHO|has changed"),
-    ("1", "attention"),
-    ("0", "esc"),
-    (_ESCAPE, "Tasks"),
-    ("w", "earlier slot"),
-    ("q", "attention"),
-    ("g", _CURSOR),
+    *(("\r", "Durations"), ("j", _CURSOR)),
+    *(("2", "Timeline"), ("j", _CURSOR), ("-", "3 days"), ("+", "1 day")),
+    *(("3", "Ledger"), ("j", _CURSOR), (_PAGE_DOWN, _CURSOR), ("\r", "Attempts"), (_ESCAPE, "Next runs")),
+    *(("4", "outage on record|LASTED"), ("5", "No lock"), ("6", "LAST TICK"), ("7", "Nothing runs|DETAIL")),
+    *(("8", "WHO|has changed"), ("1", "attention")),
+    *[step for key, pattern in _OVER_THE_TASKS.items() for step in ((key, pattern), (_ESCAPE, _CURSOR))],
+    *(("t", "Times are in"), ("\x14", "attention"), ("\x14", "attention"), ("c", "Copied")),
+    *(("m", "1 marked"), (_ESCAPE, "Tasks"), ("o", "STATE↓"), ("i", "STATE↑"), (">", "WHEN↓"), ("<", "STATE↓")),
+    *(("o", "STATE"), ("#", "opens a tag"), ("#", "are folded"), ("h", "are shown"), ("h", "are hidden")),
+    *(("!", "problems only"), (_ESCAPE, "Tasks"), ("G", _CURSOR), ("g", _CURSOR)),
 )
 _WALK_AMONG_MANY = (
-    ("G", _CURSOR),
-    ("\r", "digest-0"),
-    *[(_PAGE_DOWN, _CURSOR)] * 10,
-    ("G", _CURSOR),
-    ("g", _CURSOR),
+    *(("G", _CURSOR), ("\r", "digest-0"), (_PAGE_DOWN, _CURSOR), ("G", _CURSOR), ("a", "marked")),
+    *(("X", "Looking through"), (_ESCAPE, "Tasks"), ("o", "STATE↓"), ("o", "STATE")),
     ("/", "keeps it"),
     *[(letter, letter) for letter in "digest-777"],
-    ("\r", "esc clears it"),
-    (_ESCAPE, "task-"),
+    *(("\r", "esc clears it"), (_ESCAPE, "task-"), ("g", _CURSOR)),
 )
 
 
@@ -117,7 +109,10 @@ class Terminal:
             self.read(left)
 
     def answer(self, key: str, pattern: str) -> float:
+        """The pause before it lets the last key's work end, as it would for a person who reads the answer."""
         self.rest(0.15)
+        while self.read(0.03):
+            pass
         began = time.perf_counter()
         os.write(self.child.child_fd, key.encode())
         self.until(pattern)
@@ -164,8 +159,7 @@ def use(environment: dict[str, str], folder: Path, *, many: bool = False) -> dic
     terminal = Terminal(environment, folder)
     try:
         terminal.first_paint()
-        keys = [terminal.answer(key, pattern) for key, pattern in _WALK * 2]
-        keys += [terminal.answer(key, pattern) for key, pattern in (*_WALK_AMONG_MANY, ("g", _CURSOR)) if many]
+        keys = [seconds for _, seconds in walk(terminal, many=many)]
         terminal.rest(2)
         seconds = _REFRESH_SECONDS if many else _IDLE_SECONDS
         before = sum(terminal.process.cpu_times()[:2])
@@ -179,12 +173,20 @@ def use(environment: dict[str, str], folder: Path, *, many: bool = False) -> dic
         terminal.close()
     return {
         "first paint (s)": median(paints),
+        "a key, median (ms)": median(keys) * 1000,
         "a key, 95th percentile (ms)": quantiles(keys, n=20)[-1] * 1000,
         "slowest key (ms)": max(keys) * 1000,
         "a task's new line, worst of 15 (s)": max(delays),
         "idle (% of a core)": idle * 100,
         "memory (MB)": memory / 1e6,
     }
+
+
+def walk(terminal: Terminal, *, many: bool) -> list[tuple[str, float]]:
+    """Presses each key in a console that has just opened, so the first press of each is among them."""
+    terminal.rest(_READING_SECONDS if many else 0.5)
+    steps = (*_WALK, *(_WALK_AMONG_MANY if many else ()))
+    return [(f"{key!r} until {pattern!r}", terminal.answer(key, pattern)) for key, pattern in steps]
 
 
 def _line_delays(terminal: Terminal) -> list[float]:

@@ -118,6 +118,8 @@ def _line(segments: list[Segment], classes: dict[str, int]) -> str:
     backs: list[tuple[str, int, int]] = []
     texts, x = [], 0
     for text, style, _ in segments:
+        if style and style.reverse and text in "▁▂▃▄▅▆▇":  # The end of a scrollbar, which no font fills exactly.
+            text, style = " " * cell_len(text), Style()
         fore, back = _colours(style or Style())
         end = x + cell_len(text) * _CELL
         backs.append((back, backs.pop()[1] if backs and backs[-1][0] == back else x, end))

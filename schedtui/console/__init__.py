@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import importlib
 import os
 import signal
 import sys
@@ -12,17 +13,19 @@ from schedtui_engine.base.clock import Clock
 from schedtui_engine.config.settings import Settings
 
 _THREAD_TURN = 0.001  # Seconds for which a reading thread may keep the interpreter from a key. The default is 0.005.
-_OBJECTS_PER_COLLECTION = 10_000  # Drawing makes many objects that are freed at once, and need no collection.
-_ESCAPE_DELAY = "20"  # Milliseconds to wait after Esc for the rest of a sequence. The default is 100.
+_MOST_UNCOLLECTED = 1_000_000  # Objects. The app collects garbage sooner, whenever no key has come for a while.
+_FRAMES_A_SECOND = "250"  # A change waits for the next frame. The default is 60.
+# Milliseconds to wait after Esc for the rest of a sequence, which a network may deliver in two parts.
+_ESCAPE_DELAY, _ESCAPE_DELAY_OVER_SSH = "10", "100"
 _LAST_READS = 0.5  # Seconds that quitting waits for a store that hangs.
 
 
 def open_console(
     settings: Settings, clock: Clock, *, read_only: bool = False, is_demo: bool = False, flags: Sequence[str] = ()
 ) -> None:
-    os.environ.setdefault("ESCDELAY", _ESCAPE_DELAY)  # Textual reads it as it is imported.
-    # Imports leave no garbage, and a collection that had to walk all that they made would be felt on a key.
+    # Imports leave no garbage, so no collection needs to walk what they made.
     gc.disable()
+    _configure_textual()
     from rich.console import Console
 
     from schedtui.console.app import ConsoleApp
@@ -35,7 +38,7 @@ def open_console(
         has_16_colours=Console().color_system == "standard",
     )
     gc.freeze()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION, 10, 100)
+    gc.set_threshold(_MOST_UNCOLLECTED)
     gc.enable()
     sys.setswitchinterval(_THREAD_TURN)
     signal.signal(signal.SIGTERM, lambda *_: app.call_later(app.exit))
@@ -48,3 +51,14 @@ def open_console(
     app.session.close()
     if app.return_code:
         raise SystemExit(app.return_code)
+
+
+def _configure_textual() -> None:
+    """It reads the environment as it is imported. A runner that the console starts must not inherit these values."""
+    delay = _ESCAPE_DELAY_OVER_SSH if "SSH_CONNECTION" in os.environ else _ESCAPE_DELAY
+    ours = {"ESCDELAY": delay, "TEXTUAL_FPS": _FRAMES_A_SECOND}
+    unset = {name: value for name, value in ours.items() if name not in os.environ}
+    os.environ.update(unset)
+    importlib.import_module("textual.constants")
+    for name in unset:
+        del os.environ[name]

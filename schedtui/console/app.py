@@ -1,6 +1,7 @@
 """The Textual application: its themes, its screens, and the refresh of the state once a second."""
 
 import asyncio
+import gc
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,32 +12,39 @@ from typing import Any
 from msgspec.structs import replace
 from rich.traceback import Traceback
 from textual.app import App
+from textual.containers import Vertical
+from textual.css.stylesheet import Stylesheet
 from textual.events import Resize
 from textual.filter import LineFilter
+from textual.widgets import Label
 
 from schedtui.console import themes
 from schedtui.console.dialogs.help import HelpDialog
 from schedtui.console.few_colours import FewColours
+from schedtui.console.keyboard import KeyboardDriver, seconds_since_input
 from schedtui.console.memory import Memory, Visit, keep, recall
 from schedtui.console.screens.frame import TabsScreen, top_screen
 from schedtui.console.session import Session
+from schedtui.console.widgets.field import TextField
 from schedtui.console.widgets.pane import TALL
 from schedtui_engine.base.errors import Refused
 
 _FIRST_READ = 0.3  # Seconds.
+_IDLE = 10  # Seconds without a key.
+_WORTH_COLLECTING = 10_000  # New objects.
 _THREADS = 32  # With Python's default number, reads of a store that hangs would hold up the searches too.
 
 
 class ConsoleApp(App[None], inherit_bindings=False):
     TITLE = "schedtui"
     CSS_PATH = "console.tcss"
-    ENABLE_COMMAND_PALETTE = False  # The screens open it, so that it never opens over a dialog.
+    ENABLE_COMMAND_PALETTE = False  # The console has its own.
     ALLOW_SELECT = False
     DEFAULT_MODE = "0"
 
     def __init__(self, session: Session, *, file: Path | None = None, has_16_colours: bool = False) -> None:
         """`file` is where it remembers things."""
-        super().__init__()
+        super().__init__(driver_class=KeyboardDriver)
         self._file, memory = file, recall(file)
         self.session = self._attached(session, memory)
         self._switches = 0
@@ -47,6 +55,7 @@ class ConsoleApp(App[None], inherit_bindings=False):
         # Assigning the theme would parse every stylesheet a second time before the first paint.
         self.set_reactive(App.theme, themes.LIGHT if memory.is_light else themes.DARK)
         self.stylesheet.set_variables(self.get_css_variables())
+        self._sheets = {self.theme: self.stylesheet}
         self.ansi_theme_dark, self.ansi_theme_light = map(themes.output_colours, (themes.DARK, themes.LIGHT))
         plain = themes.COLOURS if self.no_color or has_16_colours else ()
         self._few_colours = {theme: FewColours(theme, colourless=self.no_color) for theme in plain}
@@ -133,9 +142,36 @@ class ConsoleApp(App[None], inherit_bindings=False):
             await asyncio.wait([first := asyncio.ensure_future(self.session.refresh())], timeout=_FIRST_READ)
         self.set_interval(1, self._every_second)
         self.set_interval(60, self._remember)
+        self.call_after_refresh(self._parse_ahead)
         await first
         if self.session.view.source_sizes:  # The dynamic tasks have only been counted.
             self.call_after_refresh(self._every_second)
+
+    def refresh_css(self, animate: bool = True) -> None:
+        """For a change of theme. Textual's own would parse all the CSS again, and restyle hidden tabs first."""
+        self.stylesheet, self.theme_variables = self._parsed(self.theme), self._variables(self.theme)
+        nodes = [node for screen in self.screen_stack for node in screen.walk_children(with_self=True)]
+        shown = {node for node in nodes if node.screen.is_active and all(up.display for up in node.ancestors_with_self)}
+        self.stylesheet.update_nodes([self, *shown])
+        if hidden := [node for node in nodes if node not in shown]:
+            self.call_after_refresh(self.stylesheet.update_nodes, hidden)
+
+    def _variables(self, name: str) -> dict[str, str]:
+        theme = self.available_themes[name]
+        return theme.to_color_system().generate() | theme.variables
+
+    def _parsed(self, theme: str) -> Stylesheet:
+        sheet = self._sheets[theme] = self._sheets.get(theme) or Stylesheet(variables=self._variables(theme))
+        sheet.source = self.stylesheet.source
+        sheet.parse()  # It keeps what it has parsed before.
+        return sheet
+
+    def _parse_ahead(self) -> None:
+        """Textual would parse a widget's CSS when the first of its kind is mounted, which is on a key."""
+        for widget in (Vertical(), Label(), TextField(max_length=1), HelpDialog()):
+            widget._post_register(self)
+        for theme in themes.COLOURS:
+            self._parsed(theme)
 
     def _update(self) -> None:
         # A read can end while the console closes, when its widgets have left their screens.
@@ -154,6 +190,8 @@ class ConsoleApp(App[None], inherit_bindings=False):
     def _every_second(self) -> None:
         if not self.is_headless and not os.isatty(1):  # The terminal has gone, and no SIGHUP came to say so.
             os._exit(1)
+        if not self.is_headless and seconds_since_input() > _IDLE and gc.get_count()[0] > _WORTH_COLLECTING:
+            gc.collect()  # With many tasks it takes longer than a key may.
         if self.session.refreshing:
             self._update()  # The last read has not ended. Redraw anyway, to move the clock and mark the data as stale.
         else:

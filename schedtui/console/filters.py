@@ -4,6 +4,7 @@ import re
 
 from msgspec import Struct
 
+from schedtui.console.keyboard import between_keys
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status
 from schedtui_engine.model.task import Task
@@ -52,13 +53,17 @@ class Filter(Struct, frozen=True, kw_only=True):
             return view.tasks
         found = view.tasks
         if self.tag:
-            found = [task for task in found if self._has_tag(task)]
+            found = [task for task in between_keys(found) if self._has_tag(task)]
         if self.text or self.task:
-            found = [task for task in found if self.finds(task.key, task.summary, task.description)]
+            found = [task for task in between_keys(found) if self.finds(task.key, task.summary, task.description)]
         if self.statuses:
-            found = [task for task in found if any(_is_in(view, task, status) for status in self.statuses)]
+            found = [
+                task for task in between_keys(found) if any(_is_in(view, task, status) for status in self.statuses)
+            ]
         if self.problems_only:
-            found = [task for task in found if task.id in with_problems or view.state_of(task) in _TROUBLED]
+            found = [
+                task for task in between_keys(found) if task.id in with_problems or view.state_of(task) in _TROUBLED
+            ]
         return found
 
     def selection(self, view: Overview, task_id: str | None = None) -> Selection:

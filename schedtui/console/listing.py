@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from typing import cast
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from schedtui.console.filters import Filter
+from schedtui.console.keyboard import between_keys
 from schedtui.console.session import FEW_TASKS, pauses_in_force
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.queries.overview import Overview, TaskState
@@ -27,9 +27,13 @@ class TaskGroup(Struct, eq=False):
     tasks: list[Task] = []
     quiet: Counter[TaskState] | None = None  # The states that they would have with no open row and no incident.
     timings: tuple[Timing, ...] = ()  # Empty if there are too many.
-    is_open: bool = False
     unread: int = 0  # How many tasks it has, while they are still being read.
     next_slot: int | None = 0
+
+    @property
+    def id(self) -> tuple[str]:
+        """No task has it."""
+        return (self.name,)
 
     def next_after(self, now: float) -> int | None:
         if self.next_slot is not None and self.next_slot <= now:
@@ -44,7 +48,6 @@ class ListOptions(Struct, frozen=True):
     filter: Filter = Filter()
     by_tag: bool = False
     shows_all: bool = False  # Retired and finished tasks too.
-    opened: frozenset[str] = frozenset()
 
     def group_of(self, task: Task) -> str:
         """A task with several tags is under its first."""
@@ -68,22 +71,15 @@ class QuietStates:
         if valid_for != self._valid_for or len(view.tasks) <= FEW_TASKS:
             known.clear()
         elif view.control.tasks_revision != self._revision:
-            for task in view.tasks:
+            for task in between_keys(view.tasks):
                 if task.revision > self._revision:
                     known.pop(task.id, None)
         self._valid_for, self._revision = valid_for, view.control.tasks_revision
-        return [known.get(task.id) or known.setdefault(task.id, quiet.state_of(task)) for task in tasks]
+        return [known.get(task.id) or known.setdefault(task.id, quiet.state_of(task)) for task in between_keys(tasks)]
 
 
 class Listing:
-    def __init__(
-        self,
-        view: Overview,
-        options: ListOptions,
-        with_problems: set[str],
-        ordered: Callable[[Sequence[Entry]], Sequence[Entry]],
-        quiet: QuietStates,
-    ) -> None:
+    def __init__(self, view: Overview, options: ListOptions, with_problems: set[str], quiet: QuietStates) -> None:
         self.options = options
         self.groups: dict[str, TaskGroup] = {}
         self.hidden = 0
@@ -93,24 +89,21 @@ class Listing:
         self._counted: tuple[Overview, dict[str, Counter[TaskState]]] | None = None
         tasks = options.filter.tasks(view, with_problems)
         top = self._fold(view, tasks, quiet.of(view, tasks))
-        self.count = count_tasks(task for task in tasks if task.id in self._ids)
+        self.count = count_tasks(task for task in between_keys(tasks) if task.id in self._ids)
         self.out_of = view.task_list.count_with_retired
-        top += (TaskGroup(name, unread=count) for name, count in view.source_sizes.items())
-        self._top = ordered(top)
-        for name in options.opened & self.groups.keys():
-            self.groups[name].tasks = list(cast("Sequence[Task]", ordered(self.groups[name].tasks)))
-        self._entries: tuple[frozenset[str], list[Entry]] | None = None
+        self._top = [*top, *(TaskGroup(name, unread=count) for name, count in view.source_sizes.items())]
 
-    def entries(self, opened: frozenset[str]) -> list[Entry]:
-        """Returns the lines of the table. Only the groups that were open in `options` have their tasks sorted."""
-        if not self._entries or self._entries[0] != opened:
-            self._entries = opened, (entries := [])
-            for entry in self._top:
-                entries.append(entry)
-                if isinstance(entry, TaskGroup):
-                    entry.is_open = entry.name in opened
-                    entries += entry.tasks if entry.is_open else ()
-        return self._entries[1]
+    def size(self, opened: frozenset[str]) -> int:
+        return len(self._top) + sum(len(self.groups[name].tasks) for name in opened & self.groups.keys())
+
+    def entries(self, opened: frozenset[str], ordered: Callable[[Sequence[Entry]], Sequence[Entry]]) -> list[Entry]:
+        """The lines of the table, with each open group's tasks under it."""
+        entries: list[Entry] = []
+        for entry in ordered(self._top):
+            entries.append(entry)
+            if isinstance(entry, TaskGroup) and entry.name in opened:
+                entries += ordered(entry.tasks)
+        return entries
 
     def is_member(self, task: Task) -> bool:
         return self.options.group_of(task) in self.groups
@@ -131,7 +124,7 @@ class Listing:
         options, top = self.options, list[Entry]()
         hides = not (options.shows_all or options.filter)
         states: defaultdict[str, list[TaskState]] = defaultdict(list)
-        for task, state in zip(tasks, quiet_states, strict=True):
+        for task, state in zip(between_keys(tasks), quiet_states, strict=True):
             if state in _HIDDEN and hides and not view.unsettled(task.id) and task.id not in view.incidents:
                 self.hidden += 1
                 continue

@@ -27,10 +27,11 @@ class Reader(Generic[T]):
         self._asked: tuple[Hashable, Hashable] | None = None
         self._next: tuple[Hashable, Callable[[], T]] | None = None
         self._worker: Worker[None] | None = None
+        self._awaits_worker = False  # Not if a quick answer has overtaken the one in flight.
 
     @property
     def busy(self) -> bool:
-        return self._worker is not None
+        return self._next is not None or self._awaits_worker
 
     def read(self, inputs: Hashable, query: Callable[[Operator], T], version: Hashable = None) -> T | None:
         """Returns the answer for `inputs`, once there is one.
@@ -47,27 +48,29 @@ class Reader(Generic[T]):
         """Like `read`, for work that needs no store. If it is `quick`, it is done at once on this thread."""
         if (inputs, version) != self._asked:
             self._asked = inputs, version
-            if quick and not self._worker:
-                self.value, self._inputs = work(), inputs
+            if quick:
+                self.value, self._inputs, self._next, self._awaits_worker = work(), inputs, None, False
             else:
                 self._next = inputs, work
                 self._worker = self._worker or self._owner.run_worker(self._run)
         return self.value if inputs == self._inputs else None
 
     async def wait(self) -> None:
-        if self._worker:
+        if self._worker and self.busy:
             with suppress(WorkerCancelled):
                 await self._worker.wait()
 
     async def _run(self) -> None:
         while self._next:
-            (inputs, work), self._next = self._next, None
+            (inputs, work), self._next, self._awaits_worker = self._next, None, True
             try:
-                self.value, self._inputs, self.error = await asyncio.to_thread(work), inputs, ""
+                value = await asyncio.to_thread(work)
+                if self._awaits_worker:
+                    self.value, self._inputs, self.error = value, inputs, ""
             except SchedtuiError as error:
                 self.error = str(error)
                 if isinstance(error, StoreUnavailable):
                     self._session.fail(error)
-        self._worker = None
+        self._worker, self._awaits_worker = None, False
         if self._owner.is_attached:
             self._arrived()

@@ -57,16 +57,7 @@ def themes() -> list[Theme]:
             background=tones["paper"],
             surface=tones["bar"],
             panel=tones["cursor"],
-            variables={
-                **tones,
-                "footer-background": tones["bar"],
-                "footer-key-foreground": tones["accent"],
-                "footer-description-foreground": tones["soft"],
-                "input-selection-background": tones["rule"],
-                "block-cursor-background": tones["cursor"],
-                "block-cursor-foreground": tones["ink"],
-                "block-cursor-blurred-background": tones["cursor"],
-            },
+            variables={**tones, "input-selection-background": tones["rule"]},
         )
         for name, tones in COLOURS.items()
     ]

@@ -165,10 +165,13 @@ class ConfirmDialog(Dialog[Outcome]):
         self._form.set_class(len(confirmation.fields) > _SPACED_FIELDS, "-long")
         self._body.show(confirmation.body)
         width = max((len(each.label) for each in confirmation.fields), default=0) + 2
-        for each in confirmation.fields:
-            self.fields.append(TextField(each.value, each.hint, max_length=MAX_REASON, choices=each.choices))
-            await self._form.mount(Horizontal(Label(line(each.label.ljust(max(width, 9)))), self.fields[-1]))
-        self.set_focus(self.fields[0] if self.fields else None)
+        self.fields = [
+            TextField(each.value, each.hint, max_length=MAX_REASON, choices=each.choices)
+            for each in confirmation.fields
+        ]
+        labels = (Label(line(each.label.ljust(max(width, 9)))) for each in confirmation.fields)
+        await self._form.mount_all(list(map(Horizontal, labels, self.fields)))
+        self.set_focus(self.fields[0] if self.fields else None, scroll_visible=False)
         self.on_resize()
         self.on_input_changed()
 

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from typing import TypeVar
 
+from rich.cells import set_cell_size
+from rich.segment import Segment
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.screen import ModalScreen
+from textual.strip import Strip
 
 from schedtui.console.formatting.text import line
 from schedtui.console.widgets.footer import Hint, KeyFooter
@@ -26,6 +29,9 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
         self.box = Vertical(classes=f"box {classes}")
         self.box.border_title = line(title)
         self.footer = KeyFooter(self._hints, Hint("escape", "esc", "back"))
+        # The screen behind is shown as faint text that stands still. Textual's translucency takes 12 ms for each paint.
+        is_plain = self.app.has_class("-plain")
+        self._behind = [] if is_plain else [strip.text for strip in self.app.screen._compositor.render_strips()]
 
     def compose_body(self) -> ComposeResult:
         raise NotImplementedError
@@ -34,6 +40,10 @@ class Dialog(ModalScreen[T], inherit_bindings=False):
         with self.box:
             yield from self.compose_body()
             yield self.footer
+
+    def render_line(self, y: int) -> Strip:
+        text = self._behind[y] if y < len(self._behind) else ""
+        return Strip([Segment(set_cell_size(text, width := self.outer_size.width), self.rich_style)], width)
 
     def label(self, binding: Binding) -> str:
         return binding.description

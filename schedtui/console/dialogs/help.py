@@ -49,13 +49,16 @@ class HelpDialog(Dialog[None]):
     def compose_body(self) -> ComposeResult:
         yield self._text
 
+    def on_mount(self) -> None:
+        self.on_resize()
+
     def on_resize(self) -> None:
         groups = (keys.LOOK, keys.CHANGE, keys.MOVE, keys.LISTS, keys.TASKS, keys.OUTPUT, keys.TIMELINE)
         look, change, move, lists, tasks, output, timeline = map(_section, groups)
         columns = [[*look, *move, *timeline, *_SYMBOLS], [*change, *_FILTERS, *lists, *tasks, *output]]
-        if self.size.width >= 3 * _COLUMN + 6:
+        if self.app.size.width >= 3 * _COLUMN + 6:
             columns = [[*look, *change], [*move, *lists, *tasks], [*output, *timeline, *_FILTERS, *_SYMBOLS]]
-        width = min((self.size.width - 6) // len(columns), _COLUMN)
+        width = min((self.app.size.width - 6) // len(columns), _COLUMN)
         rows = zip_longest(*columns, fillvalue=BLANK)
         self._text.show([line(*(fit(cell, width) for cell in row)) for row in rows][:-1])
 

@@ -38,6 +38,7 @@ class FilterBar(Horizontal):
 
     async def action_move(self, lines: int) -> None:
         await self.action_open()
+        await self._view.row_chosen()
         if not self.display and self.screen.is_active:
             self._view.pane.move(lines)
 

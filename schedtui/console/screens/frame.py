@@ -13,6 +13,7 @@ from textual.widgets import ContentSwitcher, Static
 
 from schedtui.console import keys
 from schedtui.console.dialogs.confirm import Confirmation, ConfirmDialog, Outcome
+from schedtui.console.dialogs.palette import Palette
 from schedtui.console.formatting.text import BLANK, joined, key_hint, line
 from schedtui.console.keys import BY_KEY, SHORTCUTS, Shortcut
 from schedtui.console.screens.activity import ActivityTab
@@ -43,6 +44,8 @@ from schedtui_engine.base.errors import Refused
 
 _TABS = (ScheduleTab, NextRunsTab, LedgerTab, OutagesTab, LocksTab, ServersTab, ActivityTab, ChangesTab)
 _RELISTING = ("sort", "worst_first", "invert", "fold", "hide", "problems")
+# The other keys wait for a list that is being made, so that they act on the right row.
+_WITHOUT_A_ROW = (*_RELISTING, "tab", "inbox", "states", "back", "filter", "help", "zone", "switch_theme", "quit")
 
 
 class ViewScreen(Screen[None], inherit_bindings=False):
@@ -114,6 +117,10 @@ class ViewScreen(Screen[None], inherit_bindings=False):
 
     async def action_press(self, key: str) -> None:
         shortcut, view = BY_KEY[key], self.view
+        if shortcut.action not in _WITHOUT_A_ROW:
+            await view.row_chosen()
+        if not view.is_attached:  # The console is closing.
+            return
         self._label(shortcut)
         done = getattr(self._owner(shortcut), f"action_{shortcut.action}")(*shortcut.arguments)
         if inspect.isawaitable(done):
@@ -222,8 +229,6 @@ class ViewScreen(Screen[None], inherit_bindings=False):
         await self.show_page(ReportPage(self.session))
 
     async def action_palette(self) -> None:
-        from schedtui.console.palette import Palette
-
         await self.app.push_screen(Palette(self.session, self.label, self.show))
 
     def check_filter(self) -> None:

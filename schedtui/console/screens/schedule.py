@@ -91,7 +91,8 @@ class ScheduleTab(View):
 
     def action_fold(self) -> None:
         options = self.table.options
-        self.table.options = replace(options, by_tag=not options.by_tag, opened=frozenset())
+        self.table.options = replace(options, by_tag=not options.by_tag)
+        self.table.opened = frozenset()
         self.update()
         self.session.say(("Only dynamic tasks are folded." if options.by_tag else "Enter opens a tag.", "soft"))
 
@@ -118,6 +119,8 @@ class ScheduleTab(View):
         return [
             fact("States", joined(((f"{count:,} {mark.word}", mark.tone) for mark, count in states), ", ")),
             fact("Tasks", ", ".join(task.name for task in entry.tasks[:10]), ", …" if entry.tasks[10:11] else ""),
-            fact("Keys", ("enter", "accent"), (" closes it" if entry.is_open else " opens it", "soft")),
+            fact(
+                "Keys", ("enter", "accent"), (" closes it" if entry.name in self.table.opened else " opens it", "soft")
+            ),
             fact("", ("P R X M", "warn"), (" act on all its tasks", "soft")),
         ]

@@ -51,7 +51,7 @@ class StatesPage(View):
         session, settings = self.session, self.session.first_settings
         states = self._states.compute(None, lambda: known_states(settings), 0) or []
         states = [each for each in states if not session.is_demo or each.is_at(settings)]
-        for state in states:
+        for state in (each for each in states if not self._is_read(each)):
             reader = self._healths.get(state.name) or self._healths.setdefault(state.name, self.reader())
             reader.compute(None, partial(health_of, [state], session.clock), session.clock.now() // _CHECK_EVERY)
         error = self._states.error
@@ -71,8 +71,15 @@ class StatesPage(View):
         if (state := self.table.row) and state.settings:
             await cast("ConsoleApp", self.app).switch_to(self.session.on(state.name, state.settings))
 
+    def _is_read(self, state: KnownState) -> bool:
+        """The console's own state needs no second reading of all its tasks."""
+        return state.is_at(self.session.settings) and bool(self.session.operator) and not self.session.fault
+
     def _health(self, state: KnownState) -> StateHealth | None:
-        return next(iter(self._healths[state.name].value or ()), None)
+        if self._is_read(state):
+            return StateHealth(state, self.session.view, self.session.problems)
+        reader = self._healths.get(state.name)
+        return reader.value[0] if reader and reader.value else None
 
     def _named(self, state: KnownState) -> Part:
         name = location_name(state.settings) if state.settings and state.name == state.settings.prefix else state.name

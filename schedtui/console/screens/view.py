@@ -14,6 +14,7 @@ from schedtui.console.dialogs.confirm import Confirmation
 from schedtui.console.dialogs.why import WhyDialog
 from schedtui.console.filters import Filter, parse_filter
 from schedtui.console.formatting.text import BLANK, line, message
+from schedtui.console.keyboard import after_the_answer
 from schedtui.console.reader import Reader
 from schedtui.console.session import FEW_TASKS, Session
 from schedtui.console.subject import Subject
@@ -46,7 +47,7 @@ _CHANGES: dict[str, Callable[[Session, Subject], Confirmation]] = {
 }
 _NAMED_BY_VERB = ("pause", "run", "cancel", "acknowledge")  # What these do depends on what is chosen.
 _MOST_CHECKED = 100
-_LONGEST_WAIT = 2  # Seconds.
+_AT_ONCE, _LONGEST_WAIT = 0.005, 2  # Seconds.
 
 
 class View(Widget):
@@ -64,6 +65,7 @@ class View(Widget):
         self.filter = Filter()
         self.task_id: str | None = None  # Set if the whole view is about one task.
         self.home: Pane  # The pane that gets the focus when the view is shown.
+        self._relisting: asyncio.Future[None] | None = None
 
     @property
     def crumb(self) -> str:
@@ -118,12 +120,18 @@ class View(Widget):
         """Waits until the rows are listed as the last key asked, so that the next key acts on the right one."""
 
     async def relisted(self) -> None:
-        """Chooses the row under the cursor once the operator has changed the list.
+        """Chooses the row under the cursor once the operator has changed the list, even if its rows come later."""
+        self._relisting = asyncio.ensure_future(self._choose_when_ready())
+        await asyncio.wait([self._relisting], timeout=_AT_ONCE)
 
-        It waits only briefly for the new rows, so that a store that hangs does not block the keys.
-        """
+    async def row_chosen(self) -> None:
+        if self._relisting:
+            await self._relisting
+
+    async def _choose_when_ready(self) -> None:
+        """It waits only briefly for the new rows, so that a store that hangs does not block the keys."""
         await asyncio.wait([asyncio.ensure_future(self.ready())], timeout=_LONGEST_WAIT)
-        if self.is_attached:
+        if self.is_attached and self._relisting is asyncio.current_task():
             self.pane.choose()
 
     async def step_back(self) -> bool:
@@ -212,16 +220,27 @@ class View(Widget):
         """A change of very many rows is checked only once its key is pressed, since the footer asks after every key."""
         if not self.session.operator and (name != "run" or self.session.fault or not self.session.view.tasks):
             raise Refused(self.session.why_closed)
-        if isinstance(pane := self.pane, Table) and pane.marked and len(self.session.view.tasks) > FEW_TASKS:
+        if self._may_be_very_many(name):
             return None
-        subject = self._to_change(name)
-        if len(subject.tasks) + len(subject.rows) > _MOST_CHECKED:
-            return None
-        confirmation = _CHANGES[name](self.session, subject)
+        confirmation = _CHANGES[name](self.session, self._to_change(name))
         return confirmation.verb if name in _NAMED_BY_VERB else None
 
     async def action_change(self, name: str) -> None:
-        await self.frame.confirm(_CHANGES[name](self.session, self._to_change(name)))
+        def ask() -> Confirmation:
+            return _CHANGES[name](self.session, self._to_change(name))
+
+        if is_long := self._may_be_very_many(name):
+            self.session.say(("Looking through them…", "soft"))
+        confirmation = await after_the_answer(ask) if is_long else ask()
+        self.session.say()
+        await self.frame.confirm(confirmation)
+
+    def _may_be_very_many(self, name: str) -> bool:
+        is_marked = isinstance(pane := self.pane, Table) and bool(pane.marked)
+        if is_marked and len(self.session.view.tasks) > FEW_TASKS:
+            return True
+        subject = self._to_change(name)
+        return len(subject.tasks) + len(subject.rows) > _MOST_CHECKED
 
     def _to_change(self, name: str) -> Subject:
         return Subject() if name == "pause_all" else self.marked() or self.target()

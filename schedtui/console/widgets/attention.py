@@ -53,13 +53,9 @@ class Attention(MarkableTable[Problem]):
         self._outages = OutageSlots(self, session, self.redraw)
         self._first: tuple[str, float] | None = None  # The first line's key, and since when it has been first.
 
-    @property
-    def _has_keys(self) -> bool:
-        return self.is_attached and self.screen.focused is self
-
     def update(self) -> None:
         session, listed = self.session, self.session.inbox.lines()
-        self.can_focus = bool(listed) or self._has_keys
+        self.can_focus = bool(listed) or self.has_keys
         if not session.operator:
             start = line(("Nothing has ticked yet.", "warn"), " Start ", ("schedtui work", "accent"))
             self.empty = [line(start, ", or see ", ("schedtui init", "accent"), " for cron.")]
@@ -67,7 +63,7 @@ class Attention(MarkableTable[Problem]):
             self.empty = [line(("✓ Nothing needs you.", "good"), (" No failure, no outage, no silent server.", "soft"))]
         if listed and (not self._first or self._first[0] != listed[0].key):
             self._first = listed[0].key, session.view.now if self._first else 0
-        if not self._has_keys and self._first and session.view.now - self._first[1] >= _TIME_TO_SEE:
+        if not self.has_keys and self._first and session.view.now - self._first[1] >= _TIME_TO_SEE:
             self.restart()
         self.show(listed)
 
@@ -81,7 +77,7 @@ class Attention(MarkableTable[Problem]):
     def update_title(self) -> None:
         urgent, unseen = any(problem.urgent for problem in self.rows), len(self.rows) - len(self.in_sight) - self.top
         count = f"{len(self.rows):,}" + (f", {unseen:,} below" if unseen > 0 else "") if self.rows else ""
-        way_in = key_hint("tab", "to act") if self.rows and not self._has_keys else ""
+        way_in = key_hint("tab", "to act") if self.rows and not self.has_keys else ""
         whole = key_hint("0", "full screen") if self.rows and not self.screen.has_class("-page") else ""
         self.entitle(("Needs attention", "bad" if urgent else ""), count, self.marks_note, way_in, whole)
 
@@ -101,7 +97,9 @@ class Attention(MarkableTable[Problem]):
         return Subject(rows=list(marked.values()), problems=self.marked_rows) if self.marked else None
 
     def title_of(self, problem: Problem) -> str:
-        count = len({row.task_id for row in problem.rows})
+        is_backfill = problem.concern is Concern.BACKFILL
+        rows = self.session.rest_of_backfill(problem.row) if is_backfill and problem.row else problem.rows
+        count = len({row.task_id for row in rows})
         return counted(count, "task") if count > 1 else problem.subject
 
     def facts(self, problem: Problem) -> list[Content]:
@@ -120,7 +118,7 @@ class Attention(MarkableTable[Problem]):
         """With the focus, every line that has a key keeps room for it, so that none shifts as the cursor passes."""
         key, words = self._remedy(problem)
         needs_cursor = key in _FOR_THE_CHOSEN or (key == "A" and bool(problem.task_id))
-        if not words or (key.isupper() and self.session.read_only) or (needs_cursor and not self._has_keys):
+        if not words or (key.isupper() and self.session.read_only) or (needs_cursor and not self.has_keys):
             return self._cause_and_effect(problem, self.filled)
         hint = key_hint(key, words) if key else line((words, "busy"))
         is_offered = not needs_cursor or (problem is self.row and not self.has_slid)
@@ -150,6 +148,9 @@ class Attention(MarkableTable[Problem]):
             text = line(text, (f" ({some(row.task for row in problem.missed)})" if problem.missed else "", "soft"))
         elif problem.concern is Concern.DEADLINE and (row := problem.row):
             text = self._lateness(row) or text
+        elif problem.concern is Concern.BACKFILL:  # Its text goes on to name a command, for which there is a key here.
+            progress = problem.text.removeprefix("backfill: ").partition(". ")[0]
+            return line((f"{mark.symbol} backfill of {self.title_of(problem)}: ", mark.tone), progress)
         subject = without_middle(problem.subject, max(self.filled // 3, _LEAST_SUBJECT), cell_len)
         return line((f"{mark.symbol} {subject} ", mark.tone), text)
 

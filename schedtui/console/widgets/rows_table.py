@@ -118,8 +118,8 @@ class LedgerTable(MarkableTable[Row]):
         if self.complete:
             super().check_mark_all()
 
-    def action_mark_all(self) -> None:
-        super().action_mark_all()
+    async def action_mark_all(self) -> None:
+        await super().action_mark_all()
         self._marking_all = bool(self.marked) or not self.rows
         if self.marked and not self.complete and len(self.rows) >= MOST_AT_ONCE:
             raise Refused(f"Only the newest {len(self.rows):,} rows are marked. A filter narrows the list.")

@@ -1,8 +1,10 @@
 """A table of any length, which can be sorted and marked. Its cursor belongs to a row, not to a position."""
 
+import heapq
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from itertools import accumulate
-from operator import is_
+from operator import indexOf, is_
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -12,6 +14,7 @@ from textual.content import Content
 from textual.geometry import Size
 
 from schedtui.console.formatting.text import BLANK, Part, centred, fit, line
+from schedtui.console.keyboard import after_the_answer, between_keys
 from schedtui.console.widgets.pane import Pane
 from schedtui.presentation.formats import without_middle
 from schedtui_engine.base.errors import Refused
@@ -22,6 +25,7 @@ REST = 500  # The width of a last column that takes whatever is left.
 ROW_GONE = "The row that you had chosen has gone. ↓ or ↑ chooses another."
 
 _SAMPLE = 60  # Rows. That many, from all over the table, say how wide its columns must be.
+_AT_ONCE = 10_000  # Rows that can be sorted or marked with no delay to a key.
 _GAP = "  "
 _GUTTER = 2  # For the cursor and the mark.
 
@@ -82,6 +86,10 @@ class Table(Pane, Generic[R]):
     def has_slid(self) -> bool:
         """The chosen row has left the list, and another is under the cursor."""
         return bool(self.rows) and self._key(self.rows[self.cursor]) != self._chosen
+
+    @property
+    def has_keys(self) -> bool:
+        return self.is_attached and self.screen.focused is self
 
     @property
     def page(self) -> int:
@@ -164,10 +172,18 @@ class Table(Pane, Generic[R]):
             self.marked[key] = row
         self.move(1)
 
-    def action_mark_all(self) -> None:
+    async def action_mark_all(self) -> None:
         """If all are marked already, it unmarks them."""
-        listed = dict(zip(map(self._key, self.rows), self.rows, strict=True))
-        self.marked = {} if listed.keys() <= self.marked.keys() else self.marked | listed
+        rows, before = self.rows, self.marked
+
+        def toggled() -> dict[Hashable, R]:
+            listed = {self._key(row): row for row in between_keys(rows)}
+            return {} if listed.keys() <= before.keys() else before | listed
+
+        if is_long := len(rows) > _AT_ONCE:
+            self.marked = {self._key(row): row for row in self.in_sight}
+            self.move(0)
+        self.marked = await after_the_answer(toggled) if is_long else toggled()
         self.move(0)
 
     def unmark(self) -> None:
@@ -175,11 +191,20 @@ class Table(Pane, Generic[R]):
         self.move(0)
 
     def ordered(self, rows: Sequence[R]) -> Sequence[R]:
-        column = next((each for each in self.columns if self.sorting and each.title == self.sorting.title), None)
-        if not column or not self.sorting:
+        return self.sorted_by(self.sorting, rows)
+
+    def sorted_by(self, sorting: Sorting | None, rows: Sequence[R]) -> Sequence[R]:
+        """It may run on another thread, while the table's own sorting changes."""
+        column = next((each for each in self.columns if sorting and each.title == sorting.title), None)
+        if not column or not sorting:
             return rows
         order = column.order or (lambda row: line(column.cell(row)).plain.casefold())
-        return sorted(rows, key=order, reverse=self.sorting.inverted)
+        keys = list(map(order, between_keys(rows)))
+        # One sort of many rows would keep the interpreter from the keys until it ends, so parts are sorted and merged.
+        by_key: dict[str, Any] = {"key": keys.__getitem__, "reverse": sorting.inverted}
+        indexes = range(len(rows))
+        parts = [sorted(indexes[at : at + _AT_ONCE], **by_key) for at in indexes[::_AT_ONCE]]
+        return [rows[at] for at in between_keys(heapq.merge(*parts, **by_key))]
 
     def sort(self, sorting: Sorting | None) -> None:
         if not self._head:
@@ -254,7 +279,9 @@ class Table(Pane, Generic[R]):
     def _index_of(self, key: Hashable, likely: int) -> int:
         if self.rows and self._key(self.rows[likely]) == key:
             return likely
-        return next((index for index, row in enumerate(self.rows) if self._key(row) == key), likely)
+        with suppress(ValueError):
+            return indexOf(map(self._key, self.rows), key)
+        return likely
 
     def _keep_cursor_in_sight(self, page: int) -> None:
         self.top = max(min(self.top, self.cursor, len(self.rows) - page), self.cursor - page + 1, 0)
@@ -295,9 +322,9 @@ class Table(Pane, Generic[R]):
             known = cells, self._joined([line(each.cell(row)) if each.fills else cell for each, cell in pairs])
         self._bodies[index], body = known, known[1]
         mark = ("●", "accent") if self.marked and self._key(row) in self.marked else " "
-        if index == self.cursor and self.screen.focused is self and not self.has_slid:
+        if index == self.cursor and self.has_keys and not self.has_slid:
             return fit(line(("▸", "accent"), mark, body), width).stylize_before("bold on $cursor")
-        has_cursor = index == self.cursor and self.can_focus and (self._head or self.screen.focused is self)
+        has_cursor = index == self.cursor and self.can_focus and (self._head or self.has_keys)
         return line(("▹", "faint") if has_cursor else " ", mark, body)
 
     def _joined(self, cells: list[Content]) -> Content:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
+from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -66,22 +67,28 @@ class TasksTable(MarkableTable[Entry]):
             Column("At", self._at, width=12, order=self._soonest, from_width=_WIDE),
             Column(_TOOK, self._took, 16, REST, order=self._longest_first, from_width=_ROOMY),
         ]
-        super().__init__("tasks", columns, _key)
+        super().__init__("tasks", columns, attrgetter("id"))
         self.session = session
         self.options = ListOptions()
-        self._listing: Reader[Listing] = Reader(self, session, self._listed)
+        self.opened: frozenset[str] = frozenset()  # The names of the groups that are open.
+        self._arranged: Reader[tuple[Listing, list[Entry]]] = Reader(self, session, self._listed)
         self._reader: Reader[dict[str, History]] = Reader(self, session, self._read)
         self._histories: dict[str, History] = {}
         self._with_problems: set[str] = set()
         self._quiet = QuietStates()
-        self._unfiltered: tuple[Hashable, Listing] | None = None  # Kept, so that Esc clears a filter at once.
+        # The latest listing and those without a filter, so that sorting, and Esc on a filter, need no new one.
+        self._kept: dict[tuple[ListOptions, Hashable], Listing] = {}
         self._reads = 0
         self._to_top = False
         self._opening = 0  # The size of a group that is being opened, whose tasks are to be scrolled into sight.
 
     @property
+    def _listing(self) -> Listing | None:
+        return self._arranged.value[0] if self._arranged.value else None
+
+    @property
     def notes(self) -> list[Part]:
-        view, listing = self.session.view, self._listing.value
+        view, listing = self.session.view, self._listing
         if not listing or not (view.tasks or view.source_sizes):
             return []
         count = (
@@ -107,7 +114,7 @@ class TasksTable(MarkableTable[Entry]):
         return task.id in self._histories
 
     def states(self, group: TaskGroup) -> Counter[TaskState]:
-        listing = self._listing.value
+        listing = self._listing
         return listing.states(self.session.view, group) if listing else Counter()
 
     def update(self, filter: Filter) -> None:
@@ -116,29 +123,28 @@ class TasksTable(MarkableTable[Entry]):
         self.options = options = replace(self.options, filter=filter)
         self._with_problems = with_problems = {each.task_id for each in session.problems if each.urgent}
         few = len(view.tasks) <= FEW_TASKS
-        by_state = bool(self.sorting or filter.statuses or filter.problems_only)
-        pace = (
-            (session.version, self._reads)
-            if few and by_state
-            else view.now // (_RESORT_EVERY if by_state else RELIST_EVERY)
-        )
-        version = session.tasks_version, session.changes, pace
 
-        options = options if self.sorting else replace(options, opened=frozenset())
-        wanted = options, self.sorting, version
-        kept = self._unfiltered[1] if self._unfiltered and self._unfiltered[0] == wanted else None
+        def version(*, by_state: bool) -> Hashable:
+            every = _RESORT_EVERY if by_state else RELIST_EVERY
+            pace = (session.version, self._reads) if few and by_state else view.now // every
+            return session.tasks_version, session.changes, pace
 
-        def arrange() -> Listing:
-            listing = kept or Listing(view, options, with_problems, super(TasksTable, self).ordered, self._quiet)
-            if not filter:
-                self._unfiltered = wanted, listing
-            return listing
+        wanted = options, version(by_state=bool(filter.statuses or filter.problems_only))
+        current = version(by_state=False)
+        kept, opened, sorting = self._kept.get(wanted), self.opened, self.sorting
 
-        self._listing.compute(wanted[:2], arrange, version, quick=few or bool(kept))
+        def arrange() -> tuple[Listing, list[Entry]]:
+            listing = kept or Listing(view, options, with_problems, self._quiet)
+            unfiltered = {key: each for key, each in self._kept.items() if not key[0].filter and key[1] == current}
+            self._kept = unfiltered | {wanted: listing}
+            return listing, listing.entries(opened, partial(self.sorted_by, sorting))
+
+        quick = few or bool(kept and (not sorting or kept.size(opened) <= FEW_TASKS))
+        self._arranged.compute((wanted, opened, sorting), arrange, sorting and version(by_state=True), quick=quick)
         self._show_listing()
 
     async def listed(self) -> None:
-        await self._listing.wait()
+        await self._arranged.wait()
 
     def read_histories(self, also: Task | None) -> None:
         """Keeps those in sight up to date, and reads those near them once, so that scrolling finds them there."""
@@ -171,18 +177,17 @@ class TasksTable(MarkableTable[Entry]):
 
     def toggle_group(self) -> bool:
         if isinstance(group := self.row, TaskGroup):
-            self.options = replace(self.options, opened=self.options.opened ^ {group.name})
-            self._opening = 0 if group.is_open else len(group.tasks)
+            self.opened ^= {group.name}
+            self._opening = len(group.tasks) if group.name in self.opened else 0
         return isinstance(group, TaskGroup)
 
     def _show_listing(self) -> None:
-        listing = self._listing.value
-        if listing and self._to_top and not self._listing.busy:
+        if self._listing and self._to_top and not self._arranged.busy:
             self.restart()
             self._to_top = False
-        if self._opening and not self._listing.busy:
+        if self._opening and not self._arranged.busy:
             self.top, self._opening = max(self.top, self.cursor + self._opening - self.page + 1), 0
-        self.show(listing.entries(self.options.opened) if listing else ())
+        self.show(self._arranged.value[1] if self._arranged.value else ())
 
     def _listed(self) -> None:
         self._show_listing()
@@ -205,17 +210,17 @@ class TasksTable(MarkableTable[Entry]):
 
     def _name_width(self) -> int:
         """There is room for the indent under an open group, and for the groups' own names and counts."""
-        groups = self._listing.value.groups.values() if self._listing.value else ()
-        indent = 2 if self.options.opened else 0
+        groups = self._listing.groups.values() if self._listing else ()
+        indent = 2 if self.opened else 0
         return max([self.session.name_width() + indent, *(self._named(group).cell_length for group in groups)])
 
     def _named(self, entry: Entry) -> Content:
         if isinstance(entry, TaskGroup):
             return line(
-                (f"{'⊟' if entry.is_open else '⊞'} {entry.name}", "accent"),
+                (f"{'⊟' if entry.name in self.opened else '⊞'} {entry.name}", "accent"),
                 (f" {len(entry.tasks) or entry.unread:,}", "soft"),
             )
-        indent = "  " if self._listing.value and self._listing.value.is_member(entry) else ""
+        indent = "  " if self._listing and self._listing.is_member(entry) else ""
         return line(indent, tasks.name(entry))
 
     def _state(self, entry: Entry) -> Part:
@@ -277,7 +282,7 @@ class TasksTable(MarkableTable[Entry]):
 
     def _severity(self, entry: Entry) -> tuple[bool, int, int]:
         if isinstance(entry, TaskGroup):
-            listing = self._listing.value
+            listing = self._listing
             states = listing.states(self.session.view, entry) if listing else None
             rank = min(map(_rank, states or entry.quiet or ()), default=len(_WORST_FIRST))
             return rank > 0, rank, -(states[_WORST_FIRST[rank]] if states and rank < len(_WORST_FIRST) else 0)
@@ -308,10 +313,6 @@ class TasksTable(MarkableTable[Entry]):
     def _longest_first(self, entry: Entry) -> float:
         run = tasks.latest_run(self.recent(entry))
         return run.last.started_at - (run.last.finished_at or self.session.view.now) if run and run.last else 1
-
-
-def _key(entry: Entry) -> Hashable:
-    return entry.id if isinstance(entry, Task) else (entry.name,)
 
 
 def _rank(state: TaskState) -> int:
