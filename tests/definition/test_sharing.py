@@ -74,3 +74,15 @@ def test_alike_tasks_keep_their_own_secrets_params_and_hooks(project, run):
     assert [task.params[0].default for task in tasks] == [1, 2]
     assert [loaded.release.outlets[task.id].secrets.values for task in tasks] == [{"hunter1hunter"}, {"hunter2hunter"}]
     assert [loaded.definitions[task.id].before[0](run) for task in tasks] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fits"),
+    [("daily", "hourly", True), ("'ab'", "'ba'", False), ("'web1'", "'web2'", False), ("for", "pass\nfor", False)],
+)
+def test_a_reused_worker_compiles_every_task_only_if_one_has_moved(project, old, new, fits):
+    body = "for name in 'ab':\n with s.group().on_host('web1'): s.call(print).name(name).daily().reuse_worker()"
+    outline = project.load(body).outline
+    project.load(body.replace(old, new))
+    loaded = load(str(project.folder / "schedule.py"), environment="production", host="web1", now=NOW, only=outline)
+    assert (not loaded.release.tasks) == fits
