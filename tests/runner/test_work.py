@@ -1,4 +1,6 @@
 import signal
+import statistics
+from itertools import pairwise
 
 import psutil
 import pytest
@@ -114,7 +116,14 @@ def test_first_tick_refuses_a_ledger_that_the_next_deploy_would_drop(site, from_
     assert not (current / ".schedtui").exists()
 
 
-def test_five_thousand_runs_leave_memory_and_descriptors_flat(site):
+@pytest.fixture
+def site_on_redis(tmp_path, redis_server, prefix):
+    with Site(tmp_path, (redis_server.url, prefix)) as site:
+        yield site
+
+
+def test_five_thousand_runs_leave_memory_and_descriptors_flat(site_on_redis):
+    site = site_on_redis  # SQLite's cache of 8 MiB would still be filling, and would hide a leak.
     site.write("""
         for number in range(240):
             schedule.call(print, number).name(f"function {number}").every_minute().reuse_worker(number > 3)
@@ -128,7 +137,8 @@ def test_five_thousand_runs_leave_memory_and_descriptors_flat(site):
         family = [runner, *runner.children()]
         samples.append((sum(each.memory_info().rss for each in family), sum(each.num_fds() for each in family)))
         site.advance(60)
-    assert samples[-1][0] - samples[2][0] < 6 * 2**20
+    # A leak adds to every minute. A new thread, whenever it comes, adds a megabyte or two to just one.
+    assert statistics.median(after - before for (before, _), (after, _) in pairwise(samples[4:])) < 250 * 2**10
     descriptors = [count for _, count in samples]  # A sample can catch one that is about to be closed.
     assert min(descriptors[-5:]) <= max(descriptors[2:7])
 
