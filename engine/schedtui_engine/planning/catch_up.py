@@ -20,6 +20,8 @@ from schedtui_engine.timing.slots import END_OF_TIME
 
 def offer_replays(draft: Draft) -> None:
     """Offers the next replays. A plan that makes no pass only checks whether the rows that it has woken still wait."""
+    if draft.passes:
+        draft.read_parked(_in_order_with_a_backlog(draft))
     facts = DraftFacts(draft)
     owing: dict[str, tuple[Task, list[Row]]] = {}
     rows = [row for row in draft.open_rows() if row.owed and not row.owner and row.id not in draft.offers]
@@ -43,6 +45,16 @@ def offer_replays(draft: Draft) -> None:
             _defer_the_first(draft, task, *locked_out)
         elif draft.passes:
             _offer(draft, task, ready, facts.by_hand)
+
+
+def _in_order_with_a_backlog(draft: Draft) -> set[str]:
+    """The ids of those tasks. A later slot may be parked behind one that has since joined the backlog."""
+    owed = ((row, draft.task(row.task_id)) for row in draft.open_rows() if row.owed and not (row.owner or row.parked))
+    return {
+        task.id
+        for row, task in owed
+        if task and task.replay and task.replay.in_order and waiting.is_in_backlog(row, task)
+    }
 
 
 def _ready(
