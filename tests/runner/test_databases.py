@@ -111,6 +111,8 @@ def test_new_key_after_a_new_one_costs_three_round_trips_and_a_done_one_stays_do
 
     bill("ada", "bob")
     assert bill("cy", "di", "ed") == (["charged"] * 3, 9)
+    run = run_through(proxy, prefix, id="a-run")  # Another attempt must look for a restore itself.
+    assert bill("eve") == (["charged"], 4)
     assert bill("ada", "fay", "bob", "cy")[0] == [None, "charged", None, None]
 
 

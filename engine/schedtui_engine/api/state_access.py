@@ -1,6 +1,5 @@
 """What a running task asks of the store, on a connection of its own."""
 
-import math
 import os
 import random
 import threading
@@ -9,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from shlex import quote
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -36,8 +35,14 @@ _WAIT_FOR_STORE = 3600  # Seconds: work that is done must not go unrecorded, or 
 _STILL_TRUE = 0.05  # Seconds for which the read after one key's work also serves the next key.
 
 _stores: dict[tuple[str, str, Mode, int], Store] = {}
-# By run, when it was last found with no restore and no order to stop: on the monotonic clock, and on the store's.
-_found_clear: dict[str, tuple[float, float]] = {}
+
+
+class _AllClear(NamedTuple):
+    """A read that found no restore, and no order to stop."""
+
+    origin: Origin  # Each attempt has an object of its own, and the read serves no other attempt.
+    good_until: float  # On the monotonic clock.
+    now: float  # On the store's.
 
 
 class KeyHeld(BaseException):
@@ -112,6 +117,8 @@ def once(origin: Origin | None, names: Sequence[str], run_id: str, key: str, wor
 class _Claim:
     """One caller's hold on a key. The key's record carries the lease, so a key costs two commits."""
 
+    _all_clear: _AllClear | None = None  # From the last key of this process.
+
     def __init__(self, origin: Origin, names: Sequence[str], run_id: str, key: str) -> None:
         self._origin, self._names, self._run_id, self._key = origin, names, run_id, key
         self._store = _patient(origin, Mode.CREATE)
@@ -142,7 +149,7 @@ class _Claim:
         if (row := reading.one(own)) and row.told_to_stop:
             return True
         if not (reading.one(control) or Control()).restore:
-            _found_clear[self._run_id] = time.monotonic(), reading.now
+            _Claim._all_clear = _AllClear(self._origin, time.monotonic() + _STILL_TRUE, reading.now)
         return False
 
     def end(self, completed: bool) -> None:
@@ -166,10 +173,10 @@ class _Claim:
 
     def _take_unread(self) -> OnceKey | None:
         """In a loop, a new key mostly follows a new one. If it has a record after all, the commit fails."""
-        at, now = _found_clear.pop(self._run_id, (-math.inf, 0))
-        if time.monotonic() - at < _STILL_TRUE and len(self._names) == 1:
+        read, _Claim._all_clear = _Claim._all_clear, None
+        if read and read.origin is self._origin and time.monotonic() < read.good_until and len(self._names) == 1:
             with suppress(Conflict):
-                record = self._leased(changes := Changes(), self._record, now)
+                record = self._leased(changes := Changes(), self._record, read.now)
                 self._store.commit(changes)
                 return record
         return None
