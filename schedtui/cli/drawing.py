@@ -33,8 +33,8 @@ def draw_table(layout: Sequence[TableColumn], needed: list[int], rows: Iterable[
     def drawn(cell: Styled, index: int) -> str:
         text, width, column = text_of(cell), widths[index], layout[index]
         text = without_middle(text, width, width_of) if column.is_name else _cut(text, width)
-        padding = " " * (width - width_of(text))
-        return painted(restyled(padding + text if column.right else text + padding, cell), colour=colour)
+        padding, style = " " * (width - width_of(text)), column.style if isinstance(cell, str) else cell[1]
+        return painted((padding + text if column.right else text + padding, style), colour=colour)
 
     heading: Sequence[Styled] = [(column.title.upper(), "bold") for column in layout]
     count = -1

@@ -39,6 +39,7 @@ class TableColumn(NamedTuple):
     is_name: bool = False  # A text that is too long loses its middle, and not its end.
     spare: int = 0  # Where there is no room, the column with the highest number is left out first; 0 always stays.
     note: bool = False  # For the last column: a text that does not fit beside its row goes under it.
+    style: str = ""  # For its cells that have none of their own.
 
 
 def prepare_streams() -> None:

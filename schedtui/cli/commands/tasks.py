@@ -24,13 +24,13 @@ from schedtui_engine.operations.queries.overview import Overview, is_unchanged_b
 from schedtui_engine.operations.queries.upcoming import next_runs
 
 _COLUMNS = (
-    TableColumn("task", least=16, is_name=True),
+    TableColumn("task", least=16, is_name=True, style="bold"),
     TableColumn("when", least=20),
-    TableColumn("cron", spare=3),
+    TableColumn("cron", spare=3, style="dim"),
     TableColumn("next"),
-    TableColumn("due", spare=2),
+    TableColumn("due", spare=2, style="dim"),
     TableColumn("state"),
-    TableColumn("traits", least=14, spare=1),
+    TableColumn("traits", least=14, spare=1, style="dim"),
 )
 
 
@@ -69,7 +69,7 @@ def list_tasks(invocation: Invocation, count: int, tag: str | None) -> None:
 def _rows(operator: Operator, view: Overview, tag: str | None, count: int) -> list[tuple[Styled, ...]]:
     @cache
     def time_cells(slot: int) -> tuple[Styled, Styled]:
-        return moment(slot, view.zone), (relative(slot, view.now), "dim")
+        return moment(slot, view.zone), relative(slot, view.now)
 
     @cache
     def state_cell(state: str) -> Styled:
@@ -86,7 +86,7 @@ def _rows(operator: Operator, view: Overview, tag: str | None, count: int) -> li
         at, due = time_cells(coming[0]) if coming else ("", "")
         state = state_cell(marks.state_in_a_word(view, task, last[task.id]))
         cron = "" if task.at_boot else timing.cron
-        rows.append(((task.name, "bold"), when, (cron, "dim"), at, due, state, (_traits(task), "dim")))
+        rows.append((task.name, when, cron, at, due, state, _traits(task)))
         if count > 1:
             rows += [("", "", "", *time_cells(slot), "", "") for slot in coming[1:]]
     return rows
