@@ -96,3 +96,9 @@ SHORTCUTS = (
     Shortcut("b", "b", "quietest", "best time", "Rehearse the quietest half hour", TIMELINE),
 )
 BY_KEY = {shortcut.shown: shortcut for shortcut in SHORTCUTS}
+
+
+def listed(group: str) -> list[tuple[str, str]]:
+    """The keys and their words, as the help and the manual have them: with one line for all the tabs."""
+    tabs = [(f"1 to {len(TABS)}", "The tabs")] if group == MOVE else []
+    return tabs + [(each.shown, each.help) for each in SHORTCUTS if each.group == group and each.action != "tab"]

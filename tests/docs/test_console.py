@@ -1,6 +1,6 @@
 import re
 
-from schedtui.console.keys import SHORTCUTS
+from schedtui.console.keys import SHORTCUTS, listed
 from schedtui.presentation.marks import MEANINGS
 from screenshots.scenes import PICTURES
 from tests.support.manual import ROOT, quoted, section, table
@@ -11,7 +11,8 @@ PAGE = "docs/console.md"
 def test_the_manual_lists_exactly_the_keys():
     tables = section(PAGE, "Keys").split("\n\n")
     written = [[text.split(" | ")[0].removeprefix("| "), *row] for text in tables for row in table(text)]
-    assert written == [[each.group, f"`{each.shown}`", each.help] for each in SHORTCUTS]
+    groups = dict.fromkeys(each.group for each in SHORTCUTS)
+    assert written == [[group, f"`{key}`", words] for group in groups for key, words in listed(group)]
 
 
 def test_the_manual_explains_every_symbol():

@@ -70,8 +70,6 @@ class HelpDialog(Dialog[None]):
 
 def _section(group: str) -> list[Content]:
     tone = "bold warn" if group == keys.CHANGE else "bold accent"
-    listed = [(each.shown, each.help) for each in keys.SHORTCUTS if each.group == group and each.label not in keys.TABS]
-    if group == keys.MOVE:
-        listed.insert(0, (f"1 to {len(keys.TABS)}", "The tabs"))
+    listed = keys.listed(group)
     width = max(len(key) for key, _ in listed) + 2
     return [line((group, "bold")), *(line((key.ljust(width), tone), words) for key, words in listed), BLANK]
