@@ -101,8 +101,12 @@ class TasksTable(MarkableTable[Entry]):
 
     @property
     def marked_tasks(self) -> list[Task]:
-        marked = (entry.tasks if isinstance(entry, TaskGroup) else [entry] for entry in self.marked_rows)
-        return list({task.id: task for of_entry in marked for task in of_entry}.values())
+        """Each is as it is now. They are found by key, since going through 100,000 rows takes too long."""
+        by_id, listed = self.session.view.by_id, self._listing.groups if self._listing else {}
+        groups = [listed.get(each.name, each) for each in self.marked.values() if isinstance(each, TaskGroup)]
+        folded = {task.id: task for group in groups for task in group.tasks}
+        others = (each for key, each in self.marked.items() if key not in folded and isinstance(each, Task))
+        return [*(by_id.get(task.id, task) for task in others), *folded.values()]
 
     def recent(self, entry: Entry) -> list[Row]:
         return self._history(entry).recent
@@ -187,7 +191,9 @@ class TasksTable(MarkableTable[Entry]):
             self._to_top = False
         if self._opening and not self._arranged.busy:
             self.top, self._opening = max(self.top, self.cursor + self._opening - self.page + 1), 0
-        self.show(self._arranged.value[1] if self._arranged.value else ())
+        # Drawing a list that a later key has outdated would only delay that key.
+        is_outdated = self._to_top and self._arranged.busy
+        self.show(self._arranged.value[1] if self._arranged.value and not is_outdated else self.rows)
 
     def _listed(self) -> None:
         self._show_listing()
