@@ -127,6 +127,10 @@ def test_new_hosts_whose_schedule_does_not_load_say_so_once(site, alerts, comman
         "web-3",
     ]
     assert sorted(each["host"] for each in site.ask("servers")) == ["web-1", "web-2", "web-3"]
+    (line,) = site.ask("audit")
+    assert (line["action"], line["target"], line["host"]) == ("deploy", "schedule.py", "web-2")
+    assert line["detail"].startswith("it does not load: ")
+    assert "SyntaxError" in line["detail"]
     site.write("schedule.exec('true').hourly()")
     for host, count in (("web-2", 1), ("web-3", 2)):
         site.advance(1).run("run", "--host", host)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from schedtui_engine.base.errors import BadInput
 from schedtui_engine.model.notice import Notice
 from schedtui_engine.model.reason import Cause, Reason
-from schedtui_engine.model.record import Record
+from schedtui_engine.model.record import Record, timed_id
 from schedtui_engine.model.task import Task
 
 CONTROL = "control"
@@ -122,6 +122,12 @@ class Audit(Record, frozen=True, kw_only=True):
     target: str = ""
     detail: str = ""
     tasks: dict[str, tuple[str, ...]] = {}  # Of a deploy: the names of its first tasks, by how it changed them.
+
+    @classmethod
+    def of_runner(cls, at: float, host: str, action: str, target: str, detail: str, user: str = "") -> "Audit":
+        return cls(
+            id=timed_id(at), at=at, user=user, host=host, via="runner", action=action, target=target, detail=detail
+        )
 
     @property
     def who(self) -> str:

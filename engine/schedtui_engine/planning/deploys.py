@@ -4,7 +4,6 @@ from collections import defaultdict
 from enum import StrEnum
 
 from schedtui_engine.model.control import DEPLOY, Audit
-from schedtui_engine.model.record import timed_id
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import Purpose
@@ -63,15 +62,6 @@ def record_deploy(draft: Draft, stored: dict[str, Task]) -> None:
             names[kind][task.name] = task.name if was == task.name else f"{was} to {task.name}"
     if names or (is_first and any(not task.dynamic_source for task in draft.published.values())):
         found = {kind.value: names[kind] for kind in ChangeKind if kind in names}
-        line = Audit(
-            id=timed_id(draft.now),
-            at=draft.now,
-            user="",
-            host=draft.settings.host,
-            via="runner",
-            action=DEPLOY,
-            target=name,
-            detail="; ".join(f"{kind} {first_of([*each.values()], _NAMES_SHOWN)}" for kind, each in found.items()),
-            tasks={kind: tuple(each)[:_NAMES_KEPT] for kind, each in found.items()},
-        )
-        draft.changes.put(line, detail=line.detail or "no task changed")
+        detail = "; ".join(f"{kind} {first_of([*each.values()], _NAMES_SHOWN)}" for kind, each in found.items())
+        line = Audit.of_runner(draft.now, draft.settings.host, DEPLOY, name, detail or "no task changed")
+        draft.changes.put(line, tasks={kind: tuple(each)[:_NAMES_KEPT] for kind, each in found.items()})

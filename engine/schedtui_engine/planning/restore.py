@@ -10,7 +10,6 @@ from schedtui_engine.model.control import Audit, Control, Pause, Restore, Witnes
 from schedtui_engine.model.fleet import Server
 from schedtui_engine.model.ledger import Row, task_id_of
 from schedtui_engine.model.reason import Cause
-from schedtui_engine.model.record import timed_id
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.planning import recording
@@ -104,18 +103,9 @@ def _put_back_pauses(draft: Draft) -> None:
     stored, seen = _pauses(draft.control), _pauses(known)
     for target in sorted(each for each in stored.keys() | seen.keys() if stored.get(each) != seen.get(each)):
         pause = seen.get(target)
-        draft.changes.put(
-            Audit(
-                id=timed_id(draft.now),
-                at=draft.now,
-                user=pause.by if pause else "schedtui",
-                host=draft.settings.host,
-                via="runner",
-                action="pause" if pause else "continue",
-                target=target,
-                detail="put back after a restore, from this host's witness",
-            )
-        )
+        action, user = ("pause", pause.by) if pause else ("continue", "schedtui")
+        detail = "put back after a restore, from this host's witness"
+        draft.changes.put(Audit.of_runner(draft.now, draft.settings.host, action, target, detail, user))
     names = ("revision", "pause", "task_pauses", "tag_pauses", "maintenance", "interrupts")
     draft.set_control(**{name: getattr(known, name) for name in names})
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,10 @@ from schedtui_engine.config.files import read_text
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model import transitions
 from schedtui_engine.model.alert import Alert, Incident, Topic, new_alert
-from schedtui_engine.model.control import CONTROL, Control
+from schedtui_engine.model.control import CONTROL, DEPLOY, Audit, Control
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER, Lease, ServedSchedule, Server
 from schedtui_engine.model.ledger import Row
-from schedtui_engine.model.record import Changes, digest
+from schedtui_engine.model.record import Changes, Record, digest
 from schedtui_engine.notify.notifier import Notifier
 from schedtui_engine.notify.outbox import Outbox
 from schedtui_engine.planning.deployment import schedule_name
@@ -33,8 +33,8 @@ from schedtui_engine.store.contract import All, Get, Store
 from schedtui_engine.store.retrying import RetryingStore
 from schedtui_engine.text.masking import Secrets
 
-# From the host's stored record: the fields to change, and the alerts to store with them.
-_Note = Callable[[Server], tuple[dict[str, Any], list[Alert]]]
+# From the host's stored record: the fields to change, and the alerts and audit lines to store with them.
+_Note = Callable[[Server], tuple[dict[str, Any], Sequence[Record]]]
 # A pattern and not a parser, since the file may have a syntax error.
 _NAME_IN_CODE = re.compile(
     r"""(?m)^[^#\n]*\bSchedule\((?:[^()]|\([^()]*\))*?\bname\s*=\s*(["'])([\w.-]{1,100})\1\s*[,)]"""
@@ -112,12 +112,14 @@ class Services:
         """A deploy that breaks the schedule on every host sends one alert. `name` is the schedule's, if it is known."""
         now, error, settings = self.clock.now(), self.secrets.mask(error), self.settings
 
-        def note(server: Server) -> tuple[dict[str, Any], list[Alert]]:
+        def note(server: Server) -> tuple[dict[str, Any], Sequence[Record]]:
             failed = name or self._name_without_its_code(server)
             before, alert = server.served(failed), LOAD_ERROR.alert(now, error, schedule=failed, host=settings.host)
             is_known = before.load_error or any(each.load_error == error for each in self._elsewhere(failed))
             served = replace(before, path=settings.schedule, heard_at=now, load_error=error)
-            return {"schedules": server.schedules | {failed: served}, "stopped": False}, [] if is_known else [alert]
+            summary = f"it does not load: {error.splitlines()[0]}"
+            news = () if is_known else (alert, Audit.of_runner(now, settings.host, DEPLOY, failed, summary))
+            return {"schedules": server.schedules | {failed: served}, "stopped": False}, news
 
         self._note(note)
 
@@ -172,7 +174,7 @@ class Services:
         """A new host may have something to say before its first tick."""
         host = self.settings.host
 
-        def decide(changes: Changes) -> list[Alert]:
+        def decide(changes: Changes) -> Sequence[Record]:
             own, control = Get(Server, (digest(host),)), Get(Control, (CONTROL,))
             reading = self.store.read(own, control)
             server = reading.one(own) or Server(id=digest(host), host=host)
@@ -192,7 +194,7 @@ class Services:
         others = (each for each in self.store.find(All(Server)) if each.host != self.settings.host and not each.stopped)
         return [each.served(schedule) for each in others if each.served(schedule).heard_at > since]
 
-    def _update(self, store: Store, decide: Callable[[Changes], list[Alert]]) -> bool:
+    def _update(self, store: Store, decide: Callable[[Changes], Sequence[Record]]) -> bool:
         """Commits the changes with the alerts that `decide` returns, and sends those. False if the store is away."""
         with suppress(StoreError):
             if store.update(lambda changes: list(map(changes.put, decide(changes)))):
