@@ -155,6 +155,30 @@ def test_name_in_the_code_or_the_settings_outlasts_the_files(world):
     assert ([each.name for each in world.view.schedules], world.task("cleanup").summary) == (["billing"], "z")
 
 
+@pytest.mark.parametrize("by_setting", [False, True])
+def test_first_name_takes_over_as_soon_as_each_server_has_it(world, by_setting):
+    def tick(time, host, timing):
+        schedule = running("x", timing, name="" if by_setting else "ops")
+        return world.tick(time, schedule, host=host, name="ops" if by_setting else "")
+
+    for host in ("a", "b"):
+        world.tick("09:58", running("x"), host=host)
+    tick("09:59", "a", hourly)
+    assert [each.name for each in world.store.find(All(KnownSchedule)) if each.down] == []
+    tick("09:59", "b", hourly)
+    assert tick("10:00", "a", lambda task: task.every_two_minutes()) == ["cleanup 10:00"]
+    assert tick("10:02", "b", lambda task: task.every_two_minutes()) == ["cleanup 10:02"]
+    assert (world.task("cleanup").schedules, world.problems(), world.headlines) == (("ops",), [], [])
+
+
+def test_one_file_that_goes_on_with_and_without_a_name_stays_two_schedules(world):
+    for minute in range(30, 50):
+        world.tick(f"09:{minute}", running("x"))
+        world.tick(None, running("x"), name="ops")
+    assert [each.down for each in world.store.find(All(KnownSchedule))] == [False, False]
+    assert (world.problems(), world.headlines) == ([], [])
+
+
 def test_servers_that_disagree_for_an_hour_are_a_problem_that_says_what_to_set(world):
     def tick(first, last, commands):
         for now in range(int(at(first)), int(at(last)) + 1, 300):

@@ -22,7 +22,8 @@ DISAGREEMENT_ADVICE = (
     "each machine has its own."
 )
 CLASH_ADVICE = (
-    "Rename the task in one of them, or give each its own `prefix`. With `per_host`, each machine has its own."
+    "Rename the task in one of them, or give each its own `prefix`. With `per_host`, each machine has its own. "
+    "If one is only the other's old name, this ends when that is down."
 )
 OUTPUT_FILE_HEADLINE = "the output of {task} is not reaching its file"
 BEHIND_HEADLINE = "the schedule is falling behind on {host}"

@@ -126,6 +126,7 @@ _STEPS: dict[Purpose, tuple[Callable[[Draft], None], ...]] = {
     Purpose.TICK: (
         *_OPENING,
         schedules.record_tick,
+        schedules.give_up_the_files_name,
         sources.record_answers,
         successors.separate_ledgers,
         publish.publish,

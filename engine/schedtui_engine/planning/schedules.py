@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from schedtui_engine.alerts import wording
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER
 from schedtui_engine.model.record import sortable
@@ -9,6 +11,7 @@ from schedtui_engine.model.schedules import KnownSchedule, ReleaseTicks
 from schedtui_engine.model.task import Task, host_scope
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.planning import recording
+from schedtui_engine.planning.deployment import schedule_name
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ByRange
 
@@ -42,6 +45,18 @@ def record_tick(draft: Draft) -> None:
         draft.alert(wording.DISAGREEMENT.alert(now, wording.disagreement_in_words(hosts), schedule=before.name))
     elif before.disagreeing_hosts and not hosts:
         draft.alert(wording.DISAGREEMENT.all_clear(now, schedule=before.name))
+
+
+def give_up_the_files_name(draft: Draft) -> None:
+    """At its first tick under a name, a file is no longer the unnamed schedule that it was on this server."""
+    server, settings = draft.server, draft.settings
+    former = schedule_name(replace(settings, name=""))
+    if draft.deployment.name in server.schedules or server.served(former).path != settings.schedule:
+        return
+    draft.set_server(schedules={name: each for name, each in server.schedules.items() if name != former})
+    others = (each for each in draft.snapshot.servers if each.id != server.id)
+    if draft.is_live(former) and all(each.has_left(former, draft.now, settings.outage_after) for each in others):
+        draft.set_schedule(draft.schedules[former], down=True)
 
 
 def forget(draft: Draft) -> None:
