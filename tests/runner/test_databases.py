@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from schedtui_engine.api import state_access
 from schedtui_engine.api.run import Origin, Run
 from schedtui_engine.store import brief
 from schedtui_engine.store.opening import open_store
@@ -87,8 +86,8 @@ def proxy(postgres_server, prefix, tmp_path, monkeypatch):
         yield proxy
 
 
-def run_through(proxy, prefix, lease_seconds=3600, id=""):
-    return Run(id=id, task="bill", slot=0, origin=Origin(proxy.url, prefix, "web-1", lease_seconds))
+def run_through(proxy, prefix, lease_seconds=3600):
+    return Run(id="", task="bill", slot=0, origin=Origin(proxy.url, prefix, "web-1", lease_seconds))
 
 
 def test_keys_share_a_connection_and_cost_two_commits_each(proxy, prefix, monkeypatch):
@@ -98,22 +97,6 @@ def test_keys_share_a_connection_and_cost_two_commits_each(proxy, prefix, monkey
         monkeypatch.setattr(brief, name, 3600)
     done = [run.once_per_period(f"invoice-{number % 30}", lambda: True) for number in range(60)]
     assert (done, proxy.accepted, len(commits)) == ([True] * 30 + [None] * 30, 1, 60)
-
-
-def test_new_key_after_a_new_one_costs_three_round_trips_and_a_done_one_stays_done(proxy, prefix, monkeypatch):
-    run = run_through(proxy, prefix, id="a-run")
-    for module, name in ((brief, "_KEPT_OPEN"), (brief, "_LONGEST_TURN"), (state_access, "_STILL_TRUE")):
-        monkeypatch.setattr(module, name, 3600)
-
-    def bill(*keys):
-        before = proxy.round_trips
-        return [run.once_per_period(key, lambda: "charged") for key in keys], proxy.round_trips - before
-
-    bill("ada", "bob")
-    assert bill("cy", "di", "ed") == (["charged"] * 3, 9)
-    run = run_through(proxy, prefix, id="a-run")  # Another attempt must look for a restore itself.
-    assert bill("eve") == (["charged"], 4)
-    assert bill("ada", "fay", "bob", "cy")[0] == [None, "charged", None, None]
 
 
 def test_task_waits_while_others_have_all_the_places_but_not_until_its_lease_ends(proxy, prefix, tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from shlex import quote
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -32,17 +32,8 @@ from schedtui_engine.text.sanitising import as_typed
 T = TypeVar("T")
 
 _WAIT_FOR_STORE = 3600  # Seconds: work that is done must not go unrecorded, or it would be done again.
-_STILL_TRUE = 0.05  # Seconds for which the read after one key's work also serves the next key.
 
 _stores: dict[tuple[str, str, Mode, int], Store] = {}
-
-
-class _AllClear(NamedTuple):
-    """A read that found no restore, and no order to stop."""
-
-    origin: Origin  # Each attempt has an object of its own, and the read serves no other attempt.
-    good_until: float  # On the monotonic clock.
-    now: float  # On the store's.
 
 
 class KeyHeld(BaseException):
@@ -117,8 +108,6 @@ def once(origin: Origin | None, names: Sequence[str], run_id: str, key: str, wor
 class _Claim:
     """One caller's hold on a key. The key's record carries the lease, so a key costs two commits."""
 
-    _all_clear: _AllClear | None = None  # From the last key of this process.
-
     def __init__(self, origin: Origin, names: Sequence[str], run_id: str, key: str) -> None:
         self._origin, self._names, self._run_id, self._key = origin, names, run_id, key
         self._store = _patient(origin, Mode.CREATE)
@@ -133,7 +122,7 @@ class _Claim:
     def take(self) -> bool:
         """False if the work is done. It waits while another caller is at it."""
         pause = 0.05
-        while (found := self._take_unread() or self._store.update(self._try)) is None:
+        while (found := self._store.update(self._try)) is None:
             time.sleep(pause := min(pause * 1.5, 1))
         if isinstance(found, KeyHeld):
             raise found
@@ -143,14 +132,8 @@ class _Claim:
         return found.completed_at is None
 
     def was_told_to_stop_since(self) -> bool:
-        if self._was_told or not self._run_id:
-            return False
-        reading = self._store.read(control := Get(Control, (CONTROL,)), own := Get(Row, (self._run_id,)))
-        if (row := reading.one(own)) and row.told_to_stop:
-            return True
-        if not (reading.one(control) or Control()).restore:
-            _Claim._all_clear = _AllClear(self._origin, time.monotonic() + _STILL_TRUE, reading.now)
-        return False
+        row = self._store.get(Row, self._run_id) if self._run_id and not self._was_told else None
+        return row is not None and row.told_to_stop
 
     def end(self, completed: bool) -> None:
         self._ended.set()
@@ -171,16 +154,6 @@ class _Claim:
                     raise
                 return None
 
-    def _take_unread(self) -> OnceKey | None:
-        """In a loop, a new key mostly follows a new one. If it has a record after all, the commit fails."""
-        read, _Claim._all_clear = _Claim._all_clear, None
-        if read and read.origin is self._origin and time.monotonic() < read.good_until and len(self._names) == 1:
-            with suppress(Conflict):
-                record = self._leased(changes := Changes(), self._record, read.now)
-                self._store.commit(changes)
-                return record
-        return None
-
     def _try(self, changes: Changes) -> OnceKey | KeyHeld | None:
         keys = Get(OnceKey, [once_key_id(name, self._key) for name in self._names])
         control, own = Get(Control, (CONTROL,)), Get(Row, (self._run_id,))
@@ -200,10 +173,7 @@ class _Claim:
         if holder and process_table.lease_lives(holder, self._origin.host, reading.now, self._store.shared):
             return None
         self._was_told = row is not None and row.told_to_stop
-        return self._leased(changes, record, reading.now)
-
-    def _leased(self, changes: Changes, record: OnceKey, now: float) -> OnceKey:
-        return changes.put(record, holder=replace(self._lease, expires_at=now + self._origin.lease_seconds))
+        return changes.put(record, holder=replace(self._lease, expires_at=reading.now + self._origin.lease_seconds))
 
     def _hold(self, changes: Changes, row: Row | None, task: Task | None) -> KeyHeld:
         shown = (Secrets.of(os.environ) | Secrets.of(row.secret_params if row else {})).mask(self._key)
@@ -218,10 +188,11 @@ class _Claim:
         def renew(changes: Changes) -> OnceKey:
             reading = self._store.direct.read(own := Get(OnceKey, (self._record.id,)))
             if (record := reading.one(own)) and self._is_ours(record):
-                return self._leased(changes, record, reading.now)
+                return changes.put(record, holder=replace(self._lease, expires_at=reading.now + seconds))
             return self._record
 
-        while not self._ended.wait(self._origin.lease_seconds / 4):
+        seconds = self._origin.lease_seconds
+        while not self._ended.wait(seconds / 4):
             with suppress(StoreError):
                 self._record = self._store.direct.update(renew)
 
