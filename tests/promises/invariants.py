@@ -307,7 +307,8 @@ class Invariants:
             if "the next tick will" in words:
                 assert run, f"it does not start: {words} {row}"
             elif "it will not run" in words:
-                assert not self.known.row_of[row.task_id, row.slot].owed, f"it is still owed: {words} {row}"
+                after = self.known.row_of.get((row.task_id, row.slot))  # `_check_deletion` judges one that is gone.
+                assert not (after and after.owed), f"it is still owed: {words} {row}"
             elif "wait_until" not in words:
                 assert not run or run.after or run.follows, f"it starts: {words} {row}"
         return len(compared)
