@@ -71,6 +71,7 @@ def test_service_under_four_web_workers(example, tmp_path):
             assert web.post("/customers", json={"name": name, "zone": zone}).status_code == code
         app.advance(30)
         assert until(lambda: admin_rows(web).get("digest-1")) == ["never", "", "2026-03-03 08:00 JST"]
+        until(lambda: admin_rows(web)["count-customers"][:2] == ["2026-03-02 22:59 UTC", "succeeded"])
         app.advance(60)
         # A scheduler that has yet to read the new customers leaves their tasks out of its tick.
         until(lambda: admin_rows(web).get("digest-1", [])[:2] == ["2026-03-03 08:00 JST", "succeeded"])
