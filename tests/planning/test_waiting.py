@@ -40,6 +40,19 @@ def test_daily_task_waits_for_the_whole_day_of_a_replayable_hourly_one(sparse):
     assert sparse.tick_and_unblock() == ["load 22:00", f"total {NEXT_DAY}00:00"]
 
 
+@pytest.mark.parametrize(("late", "is_owed"), [(0, True), (0.5, False)])
+def test_parked_slot_is_passed_over_as_soon_as_it_is_older_than_within(sparse, late, is_owed):
+    sparse.define(
+        load=lambda t: t.hourly().replay_on_catchup(max_attempts=1),
+        total=lambda t: t.hourly().needs("load").replay_on_catchup(within="10m"),
+    )
+    sparse.outcome = failing(("load", "12:00"))
+    tick_each_hour(sparse, "12:00", "12:01")
+    assert sparse.rows("total")[0].parked
+    sparse.clock.set(at("12:10") + late)
+    assert (sparse.tick(), sparse.rows("total")[0].owed) == ([], is_owed)
+
+
 def test_slot_that_was_given_up_before_our_previous_one_holds_up_nothing(sparse):
     sparse.define(
         load=lambda t: t.hourly().replay_on_catchup(max_attempts=1), total=lambda t: t.every_two_hours().needs("load")

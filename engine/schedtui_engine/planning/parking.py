@@ -130,7 +130,7 @@ def _parking(draft: Draft, row: Row, task: Task, verdict: Verdict) -> Parking | 
     until = min(verdict.until, row.slot + max((draft.now - row.slot) // DAY + 1, 1) * DAY)
     is_paused = verdict.reason.cause in (Cause.PAUSE, Cause.MAINTENANCE)
     if replay and replay.within_seconds is not None and not is_paused:
-        until = min(until, math.floor(row.slot + replay.within_seconds) + 1)
+        until = min(until, math.nextafter(row.slot + replay.within_seconds, math.inf))
     if row.cause is Cause.NEEDS and waiting.may_be_superseded(row, task):
         timeline = draft.timeline(task.merged_into or task.id)
         following = timeline and timeline.first(row.slot + 1)
