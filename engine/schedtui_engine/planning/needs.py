@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import chain
 from operator import itemgetter
 
-from schedtui_engine.model.ledger import DONE, Row, slot_id, task_id_of
+from schedtui_engine.model.ledger import DONE, Row, Status, slot_id, task_id_of
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
@@ -49,10 +49,16 @@ def unmet_needs(draft: Draft, row: Row, task: Task) -> list[Need]:
     if row.is_extra and not row.backfill:
         return []
     ahead = (draft.row(task_id_of(id), id) for id in (row.backfill.after if row.backfill else ()))
-    unmet = [Need(other.task, other.slot, other) for other in ahead if other and other.status not in DONE]
+    unmet = [Need(other.task, other.slot, other) for other in ahead if other and _holds_up(other, row)]
     for other in draft.deployment.needed_by(task):
         unmet += _unmet(draft, row, task, other)
     return unmet
+
+
+def _holds_up(ahead: Row, row: Row) -> bool:
+    """The task's own earlier slot only has to be out of the way, as with `in_order` outside a backfill."""
+    is_dropped = ahead.task_id == row.task_id and ahead.status in (Status.CANCELLED, Status.SKIPPED)
+    return ahead.status not in DONE and not is_dropped
 
 
 def needed_span(row: Row, task: Task) -> tuple[int, int]:

@@ -93,6 +93,14 @@ def test_in_order_task_is_backfilled_one_slot_after_another(world):
     assert (world.tick(), world.tick_and_unblock()) == (["a 01:00"], ["a 02:00", "a 03:00"])
 
 
+def test_in_order_backfill_goes_on_past_a_slot_that_is_cancelled(world):
+    world.define(a=lambda t: t.hourly().replay_on_catchup(in_order=True))
+    world.tick("12:30")
+    fill(world, "01:00", "03:00", "a")
+    settling.cancel(world.operator, world.rows("a")[0].id)
+    assert world.tick_and_unblock() == ["a 02:00", "a 03:00"]
+
+
 def test_preview_tells_which_slots_would_wait_for_an_input_that_will_not_come(pipeline):
     pipeline.outcome = lambda row: Status.FAILED if row.task == "load" else Status.SUCCEEDED
     pipeline.tick_and_unblock("18:00")
