@@ -106,6 +106,18 @@ def test_schedule_that_is_down_loses_each_task_that_a_live_one_defines(world):
     assert [each.name for each in world.store.find(All(KnownSchedule))] == ["new.py"]
 
 
+def test_changes_that_waited_for_the_old_name_take_effect_once_it_is_down(world):
+    new = Schedule()
+    hourly(new.exec("x").name("sweep").renamed_from("cleanup").tag("disk"))
+    tick_all(world, "09:30", "09:30", old=running("x"))
+    tick_all(world, "09:31", "09:31", new=running("x"))
+    tick_all(world, "09:32", "09:45", new=new)
+    assert [(each.name, each.tags, each.schedules) for each in listed_tasks(world.view)] == [
+        ("sweep", ("disk",), ("new.py",))
+    ]
+    assert (tick_all(world, "10:00", "10:00", new=new), world.problems()) == (["sweep 10:00 on new"], [])
+
+
 def test_task_stays_while_any_live_schedule_defines_it(world):
     both, without = schedule_of(shared=hourly, idle=lambda t: t.yearly()), schedule_of(idle=lambda t: t.yearly())
     tick_all(world, "09:45", "09:45", a=both, b=both)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from schedtui_engine.alerts import wording
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER
 from schedtui_engine.model.record import sortable
-from schedtui_engine.model.schedules import KnownSchedule, ReleaseTicks
+from schedtui_engine.model.schedules import Catalog, KnownSchedule, ReleaseTicks
 from schedtui_engine.model.task import Task, host_scope
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.planning import recording
@@ -94,6 +94,8 @@ def _count_stranded(draft: Draft, schedule: KnownSchedule) -> None:
     tasks = [task for task in tasks if task.retired_at is None and not (task.dormant or task.merged_into)]
     # The copies of an `on_every_server` task count as one, since hosts may have been replaced meanwhile.
     cared_for = {task.common_key for task in tasks if draft.live_schedules(task)}
+    heirs = {name for task in tasks if task.schedules[:1] == (schedule.name,) for name in draft.live_schedules(task)}
+    _publish_again(draft, heirs)
     stranded = {task.common_key: task for task in tasks if schedule.name in task.schedules}
     names = [task.name for key, task in sorted(stranded.items(), key=lambda e: e[1].order) if key not in cared_for]
     draft.set_schedule(schedule, stranded=tuple(names[: wording.NAMES_LISTED]), stranded_count=len(names))
@@ -102,6 +104,14 @@ def _count_stranded(draft: Draft, schedule: KnownSchedule) -> None:
         draft.alert(wording.SCHEDULE_DOWN.alert(draft.now, detail, schedule=schedule.name))
     elif schedule.stranded_count and not names:
         draft.alert(wording.SCHEDULE_DOWN.all_clear(draft.now, "Others have its tasks now.", schedule=schedule.name))
+
+
+def _publish_again(draft: Draft, names: set[str]) -> None:
+    """Has the next tick of each of these schedules look at all its tasks, since it may now define more of them."""
+    written = {write.id: write.record for write in draft.changes if write.kind is Catalog}
+    for catalog in (written.get(each.id, each) for each in draft.snapshot.catalogs if each.schedule in names):
+        if isinstance(catalog, Catalog):
+            draft.changes.put(catalog, buckets=dict.fromkeys(catalog.buckets, ""))
 
 
 def _record_missed_slots(draft: Draft, down: list[KnownSchedule]) -> None:
