@@ -12,6 +12,7 @@ from schedtui_engine.runner.dispatcher import Dispatcher
 from schedtui_engine.runner.release import ActiveRelease, Code
 from schedtui_engine.runner.sources import Sources
 from schedtui_engine.runner.threads import in_thread
+from schedtui_engine.text.counting import counted
 
 
 class Releases:
@@ -61,7 +62,7 @@ class Releases:
                 self._loader, self.release, self.deployment.load_error = self._latest, self._latest.release(), ""
                 self.sources.use(self.release.dynamic)
                 self.use_tasks()
-                services.log.notice(f"Reloaded the schedule: {len(self.deployment.tasks)} tasks.")
+                services.log.notice(f"Reloaded the schedule: {counted(len(self.deployment.tasks), 'task')}.")
                 return True
             if pool and pool.is_outdated:
                 pool.is_outdated, self.reload_requested = False, True
