@@ -36,7 +36,7 @@ WORKER = "a worker"  # What an attempt waits for while its process loads, or ano
 
 _LONGEST_ERROR = 4000
 _LONGEST_SUMMARY = 300
-_SIGNAL_SECONDS = 0.05  # A signal to every process may take this long to reach the supervisor too.
+_SIGNAL_SECONDS = 0.5  # On a busy machine, a signal to every process may take this long to reach the supervisor too.
 _CUT_OFF = Result(Status.LOST, None, "stopped because its runner was cut off, before another could start it")
 
 
@@ -189,9 +189,10 @@ class Attempt:
         if result.status in DONE and (result.launch or not self.worker):
             result = await self._command(result, run)
 
-        if self._dispatcher.stopping:
+        children, ended_by_itself = self._code.children, result.status in (*DONE, Status.FAILED)
+        if ended_by_itself and self._dispatcher.stopping and children.signalled_at < self._began:
             await asyncio.sleep(_SIGNAL_SECONDS)
-        if self._code.children.signalled_at >= self._began and result.status in (*DONE, Status.FAILED):
+        if ended_by_itself and children.signalled_at >= self._began:
             return replace(result, status=Status.INTERRUPTED, error=timeouts.SHUT_DOWN.error, summary="")
         was_killed = result.status is Status.FAILED and result.exit_code == 137
         return (
