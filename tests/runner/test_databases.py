@@ -9,7 +9,7 @@ import pytest
 from schedtui_engine.api.run import Origin, Run
 from schedtui_engine.store import brief
 from schedtui_engine.store.opening import open_store
-from schedtui_engine.store.sql.postgres import PostgresStore
+from tests.store.records import row, save
 from tests.support.cli import until
 from tests.support.proxy import Proxy
 from tests.support.site import HEADER
@@ -86,17 +86,19 @@ def proxy(postgres_server, prefix, tmp_path, monkeypatch):
         yield proxy
 
 
-def run_through(proxy, prefix, lease_seconds=3600):
-    return Run(id="", task="bill", slot=0, origin=Origin(proxy.url, prefix, "web-1", lease_seconds))
+def run_through(proxy, prefix, lease_seconds=3600, id=""):
+    return Run(id=id, task="bill", slot=0, origin=Origin(proxy.url, prefix, "web-1", lease_seconds))
 
 
-def test_keys_share_a_connection_and_cost_two_commits_each(proxy, prefix, monkeypatch):
-    run, commits, write = run_through(proxy, prefix), [], PostgresStore._write
-    monkeypatch.setattr(PostgresStore, "_write", lambda *given: commits.append(write(*given)))
+def test_keys_share_a_connection_and_cost_three_round_trips_each(postgres_server, proxy, prefix, monkeypatch):
+    with open_store(postgres_server.url, prefix) as store:
+        run = run_through(proxy, prefix, id=save(store, row(60))[0].id)
     for name in ("_KEPT_OPEN", "_LONGEST_TURN"):  # A busy machine may be slower than these.
         monkeypatch.setattr(brief, name, 3600)
+    run.once_per_period("the first, which connects", lambda: True)
+    proxy.round_trips = 0
     done = [run.once_per_period(f"invoice-{number % 30}", lambda: True) for number in range(60)]
-    assert (done, proxy.accepted, len(commits)) == ([True] * 30 + [None] * 30, 1, 60)
+    assert (done, proxy.accepted, proxy.round_trips) == ([True] * 30 + [None] * 30, 1, 30 * 3 + 30)
 
 
 def test_task_waits_while_others_have_all_the_places_but_not_until_its_lease_ends(proxy, prefix, tmp_path, monkeypatch):

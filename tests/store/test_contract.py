@@ -100,6 +100,20 @@ def test_a_stale_write_changes_nothing(store, company):
 
 
 @on_each_backend
+def test_a_required_record_stays_as_it_is_and_must_not_have_changed(store):
+    (read,) = save(store, row(60))
+    first, second = putting(outage("a")), putting(outage("b"))
+    first.require(read)
+    second.require(read)
+    store.commit(first)
+    assert store.find(All(Row)) == [read]
+    save(store, read, warning="late")
+    with pytest.raises(Conflict):
+        store.commit(second)
+    assert ids(store.find(All(Outage))) == ["a"]
+
+
+@on_each_backend
 def test_thousands_of_records_go_in_one_commit(store):
     rows = save(store, *(row(slot) for slot in range(5000)))
     assert sorted(store.find(Get(Row, ids(rows))), key=lambda row: row.slot) == rows

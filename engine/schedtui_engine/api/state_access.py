@@ -99,14 +99,14 @@ def once(origin: Origin | None, names: Sequence[str], run_id: str, key: str, wor
     completed = False
     try:
         result = work()
-        completed = result is not False and not claim.was_told_to_stop_since()
+        completed = result is not False
         return result
     finally:
         claim.end(completed)
 
 
 class _Claim:
-    """One caller's hold on a key. The key's record carries the lease, so a key costs two commits."""
+    """One caller's hold on a key. The key's record carries the lease, so a key costs one read and two commits."""
 
     def __init__(self, origin: Origin, names: Sequence[str], run_id: str, key: str) -> None:
         self._origin, self._names, self._run_id, self._key = origin, names, run_id, key
@@ -115,7 +115,7 @@ class _Claim:
         self._lease = Lease(
             id=os.urandom(8).hex(), host=origin.host, process=process_table.this_process(), expires_at=0
         )
-        self._was_told = False
+        self._row: Row | None = None  # The caller's run, unless it was told to stop before it took the key.
         self._ended = threading.Event()
         self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
 
@@ -131,23 +131,22 @@ class _Claim:
             self._renewer.start()
         return found.completed_at is None
 
-    def was_told_to_stop_since(self) -> bool:
-        row = self._store.get(Row, self._run_id) if self._run_id and not self._was_told else None
-        return row is not None and row.told_to_stop
-
     def end(self, completed: bool) -> None:
         self._ended.set()
         self._renewer.join()
         while True:
             changes = Changes()
-            if completed:
+            if completed := completed and not (self._row and self._row.told_to_stop):
                 changes.put(self._record, holder=None, completed_at=time.time())
+                if self._row:
+                    changes.require(self._row)
             elif self._is_ours(self._record):
                 changes.delete(self._record)
             try:
                 # A claim that cannot be given up lapses by itself, so only completed work waits for the store.
                 return (self._store if completed else self._store.direct).commit(changes)
-            except Conflict:  # The lease ran out and another caller took over, or the state was restored.
+            except Conflict:  # The run's row has changed, another caller took over, or the state was restored.
+                self._row = self._row and self._store.get(Row, self._run_id)
                 self._record = self._store.get(OnceKey, self._record.id) or replace(self._record, stamp=0)
             except StoreError:
                 if completed:
@@ -172,7 +171,7 @@ class _Claim:
         holder = None if self._is_ours(record) else record.holder
         if holder and process_table.lease_lives(holder, self._origin.host, reading.now, self._store.shared):
             return None
-        self._was_told = row is not None and row.told_to_stop
+        self._row = row if row and not row.told_to_stop else None
         return changes.put(record, holder=replace(self._lease, expires_at=reading.now + self._origin.lease_seconds))
 
     def _hold(self, changes: Changes, row: Row | None, task: Task | None) -> KeyHeld:

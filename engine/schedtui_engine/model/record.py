@@ -72,6 +72,10 @@ class Changes:
         self._note(stored, changed := replace(changed, stamp=self.stamp), before=stored)
         return changed
 
+    def require(self, record: Record) -> None:
+        """The commit conflicts unless the record is still as it was read. It stays so, and keeps its stamp."""
+        self._note(record, record)
+
     def delete(self, record: Record) -> None:
         self._note(record, None)
 
