@@ -84,6 +84,7 @@ def proxy(postgres_server, prefix, tmp_path, monkeypatch):
     with Proxy(postgres_server.url) as proxy, (tmp_path / "places").open("w") as places:
         monkeypatch.setattr(brief, "_places", places.fileno)
         yield proxy
+        monkeypatch.undo()  # A thread may yet close a connection, and must not find that file closed.
 
 
 def run_through(proxy, prefix, lease_seconds=3600, id=""):
