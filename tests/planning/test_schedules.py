@@ -11,6 +11,7 @@ from schedtui_engine.model.schedules import KnownSchedule
 from schedtui_engine.operations.actions import pausing, servers, settling
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.activity import lookahead
+from schedtui_engine.operations.queries.audit import audit_trail
 from schedtui_engine.operations.queries.diff import diff
 from schedtui_engine.operations.queries.health import problems
 from schedtui_engine.operations.queries.lookup import listed_tasks, pause_target
@@ -59,6 +60,10 @@ def test_tasks_in_common_do_not_make_two_files_one_schedule(world):
     )
     assert (tick_all(world, "10:06", "10:06", a=a, b=b), world.problems()) == (["bill 10:00 on a"], [])
     assert world.headlines == ["the schedule a.py is down", "the schedule a.py is no longer down"]
+    assert [(line.action, line.target, line.who, line.detail) for line in audit_trail(world.operator, 2)] == [
+        ("back", "a.py", "a", "it ticks again"),
+        ("silent", "a.py", "b", "no tick since 2026-06-01T09:41:00Z"),
+    ]
 
 
 @pytest.mark.parametrize("per_host", [False, True])

@@ -13,7 +13,7 @@ from schedtui_engine.model.record import Record, timed_id
 from schedtui_engine.model.task import Task
 
 CONTROL = "control"
-DEPLOY = "deploy"  # The action of an audit line that no operator wrote.
+DEPLOY = "deploy"  # The action of an audit line.
 
 
 class Pause(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -131,7 +131,7 @@ class Audit(Record, frozen=True, kw_only=True):
 
     @property
     def who(self) -> str:
-        """A deploy has no known user, so it shows only the host that first ticked it."""
+        """What a runner has noticed, such as a deploy, has no known user."""
         return f"{self.user}@{self.host}" if self.user else self.host
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from schedtui_engine.alerts import wording
+from schedtui_engine.model.control import Audit
 from schedtui_engine.model.fleet import TICKS_OVERDUE_AFTER
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.schedules import Catalog, KnownSchedule, ReleaseTicks
@@ -14,6 +15,7 @@ from schedtui_engine.planning import recording
 from schedtui_engine.planning.deployment import schedule_name
 from schedtui_engine.planning.draft import Draft
 from schedtui_engine.planning.snapshot import ByRange
+from schedtui_engine.timing.moments import iso
 
 _WRITE_EVERY = 30  # Seconds.
 # After the store was away, every other schedule looks overdue to the first tick. Each gets this many seconds to tick.
@@ -39,6 +41,7 @@ def record_tick(draft: Draft) -> None:
     draft.set_schedule(before, last_tick=now, releases=releases, **own_settings, **fields)
     if before.stranded_count:
         draft.alert(wording.SCHEDULE_DOWN.all_clear(now, schedule=before.name))
+        draft.changes.put(Audit.of_runner(now, settings.host, "back", before.name, "it ticks again"))
     if before.down:
         count_stranded_again(draft, draft.schedules)
     if (hosts := draft.schedule.disagreeing_hosts) and not before.disagreeing_hosts:
@@ -102,6 +105,8 @@ def _count_stranded(draft: Draft, schedule: KnownSchedule) -> None:
     if names and not schedule.stranded_count:
         detail = wording.downtime_in_words(draft.schedules[schedule.name])
         draft.alert(wording.SCHEDULE_DOWN.alert(draft.now, detail, schedule=schedule.name))
+        since = f"no tick since {iso(int(schedule.last_tick))}"
+        draft.changes.put(Audit.of_runner(draft.now, draft.settings.host, "silent", schedule.name, since))
     elif schedule.stranded_count and not names:
         draft.alert(wording.SCHEDULE_DOWN.all_clear(draft.now, "Others have its tasks now.", schedule=schedule.name))
 
