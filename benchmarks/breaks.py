@@ -194,7 +194,7 @@ MUTATIONS = [
         ),
         (
             "restore: slots since the backup are replayed",
-            "restore.until), reason=restore.reason",
+            "restore.until), reason=reason",
             "restore.until), reason=_DOWNTIME",
             "one_step_settles_all",
         ),

@@ -3,6 +3,7 @@
 from msgspec import NODEFAULT, convert, inspect, json
 
 from schedtui_engine.model.ledger import Status
+from schedtui_engine.model.reason import Reason
 from schedtui_engine.store.format import Format
 from schedtui_engine.store.kinds import KINDS
 from schedtui_engine.timing.slots import Timing
@@ -21,7 +22,7 @@ def _describe(shape, path, lines):
     """Returns its type in words, and adds the lines of what it holds."""
     match shape:
         case inspect.StructType():
-            if path.endswith((".unfinished", ".union.*")):  # An upgrade and a timing hold others of their own shape.
+            if path.endswith((".unfinished", ".union.*", ".earlier")):  # These have the shape of what holds them.
                 return "object"
             for number, field in enumerate(shape.fields):
                 place = f"{path}.{number if shape.array_like else field.encode_name}"
@@ -48,9 +49,9 @@ def sample(kind):
 def _sample(shape, default=None):
     match shape:
         case inspect.StructType():
-            values = {
-                each.encode_name: _sample(each.type, each.default) for each in shape.fields if each.name != "union"
-            }
+            plain = [each for each in shape.fields if each.name not in ("union", "earlier")]
+            values = {each.encode_name: _sample(each.type, each.default) for each in plain}
+            values |= {"earlier": dict(values)} if shape.cls is Reason else {}
             values |= {"union": [dict(values)] * 2} if shape.cls is Timing else {}
             tag = {shape.tag_field: shape.tag} if shape.tag else {}
             return list(values.values()) if shape.array_like else tag | values

@@ -420,6 +420,21 @@ def test_doubt_is_a_problem_until_an_operator_gives_it_an_end(world):
     assert (done, world.story()[-2:]) == (["plain 13:00"], ["12:00 deferred owed", "13:00 succeeded"])
 
 
+def test_move_that_lost_nothing_leaves_the_true_reason_why_each_slot_was_missed(world):
+    world.settings |= {"auto_catch_up": False}
+    world.tick("09:01")
+    world.tick("10:30")
+    world.clock.set(at("11:30"))
+    restoring.declare(world.operator)
+    restoring.nothing_lost(world.operator)
+    assert sorted((row.task, short(row.slot), row.cause) for row in world.rows()) == [
+        ("payroll", "10:00", Cause.DOWNTIME),
+        ("payroll", "11:00", Cause.RELEASED),
+        ("plain", "10:00", Cause.DOWNTIME),
+        ("plain", "11:00", Cause.DOWNTIME),
+    ]
+
+
 def test_one_command_ends_everything_after_a_move_that_lost_nothing(world):
     done, _ = with_keys(world)
     world.tick("09:00")

@@ -1,6 +1,7 @@
 """Tasks that a deploy or a dynamic source leaves out, and what becomes of their slots."""
 
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 
@@ -70,6 +71,22 @@ def test_slots_of_a_long_time_away_are_held_with_one_alert_until_an_operator_dec
     assert (world.tick("12:16", whole), world.problems()) == (["a 12:05", "a 12:10"], [])
     (statement,) = report(world.operator, world.view, at("12:00"), at("12:16"), "a")
     assert (statement.due, statement.late, statement.on_time) == (3, 2, 1)
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+@pytest.mark.parametrize("release", [restoring.nothing_lost, partial(restoring.settle, tasks=None, ran=False)])
+def test_release_after_a_restore_does_not_decide_about_a_time_away(world, release, is_recorded):
+    whole = schedule_of(a=often, kept=idle)
+    world.tick("12:01", whole)
+    world.tick_each_minute("12:02", "12:13", schedule_of(kept=idle))
+    if is_recorded:
+        world.tick("12:14", whole)
+    restoring.declare(world.operator)
+    world.tick("12:14", whole)
+    assert (release(world.operator), world.tick("12:15", whole)) == (0, ["a 12:15"])
+    assert [problem[:16] for problem in world.problems()] == ["a: 2 slots held:"]
+    requests.retry_failures(world.operator, world.view, [world.task("a")])
+    assert world.tick("12:16", whole) == ["a 12:05", "a 12:10"]
 
 
 def test_task_that_was_for_another_environment_meanwhile_owes_nothing(world):
@@ -230,6 +247,7 @@ def test_invalid_task_can_be_acknowledged_until_it_is_valid_again(world, rows):
     bad = lambda t: hourly(t).timezone("Mars/Olympus")  # noqa: E731
     rows |= {"ada": bad, "bob": bad}
     world.tick("09:58")
+    assert "cannot run, because it is invalid" in why(world.operator, world.view, world.task("ada")).explanation
     acknowledge(world.operator, world.view, [world.task("ada")], at("18:00"), "asked her")
     assert [("ada: " in each, "bob: " in each) for each in world.problems()] == [(False, True)]
     acknowledge(world.operator, world.view, [world.task("bob")], at("18:00"))

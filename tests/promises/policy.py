@@ -379,6 +379,8 @@ class Policy:
         spec, stored, now = account.spec, self.stored, act.planned_at if act.planning else act.latest
         replay, heir = spec.replay or {}, self.account(row.task)
         family = heir.family
+        if act.name in RELEASES and old and old.cause == "restore" and row.cause != "released":
+            return row.reason == old.reason.earlier or (row.cause == "downtime" and not row.owed)
         match row.cause:
             case "downtime":
                 frequent = any(each.repeat_seconds for each in spec.rhythms)
@@ -420,7 +422,7 @@ class Policy:
                     account.was_away_at(slot) or account.left_by_one or heir.removal or self.was_rewound
                 )
             case "restore" if old and is_unsettled(old):  # The backup had it open.
-                return stored.restore is not None
+                return stored.restore is not None and row.reason.earlier in (old.reason, None)
             case "restore":
                 # A slot that is made up stands for its period, whose run the state may have forgotten.
                 periods = (key for key, each in account.periods.items() if slot in each.slots(*key))

@@ -11,7 +11,7 @@ class Cause(StrEnum):
     """Each comment names the fields of `Reason` that the cause fills."""
 
     DOWNTIME = "downtime"
-    RESTORE = "restore"  # at: when the restore was noticed; or note: the once_per_period key at which the run stopped
+    RESTORE = "restore"  # at: when it was noticed, and earlier; or note: the once_per_period key at which a run stopped
     RELEASED = "released"  # by
     CLOCK = "clock"
     PAUSE = "pause"  # by, note; task, if the pause is the task's own
@@ -44,7 +44,7 @@ class Cause(StrEnum):
     INVALID = "invalid"  # at. Only on a timeline: the slots of that time are recorded as downtime.
 
     # An operator settled it.
-    CANCELLED = "cancelled"  # by, note
+    CANCELLED = "cancelled"  # by, note; at: the time of a run for later
     RESOLVED = "resolved"  # by, note
     DISCARDED = "discarded"  # by
 
@@ -72,6 +72,7 @@ class Reason(Struct, frozen=True, omit_defaults=True, gc=False):
     at: int = 0
     seconds: float = 0
     count: int = 0
+    earlier: "Reason | None" = None  # Why the slot had not run before a restore held it. A release brings this back.
 
     def words(self, when: When = iso) -> str:
         """A phrase that can follow a colon. `when` shows a time in the way that the reader's view does."""
@@ -94,6 +95,7 @@ class Reason(Struct, frozen=True, omit_defaults=True, gc=False):
             overload=f"{self.count} runs of it are still running" if self.count else self.note or _TOO_FAST,
             repeated=f"its once_per_period work for {self.note} may have been done" if self.note else "it may have run",
             dropped_by=f"its source {self.note} lost it with many others" if self.note else "a deploy left it out",
+            ahead=f" before it was due, at {when(self.at)}" if self.at else "",
             as_told=f" ({self.note})" if self.note else "",
         )
 
@@ -128,7 +130,7 @@ _WORDS = {
     Cause.AWAY: "it was not in the schedule, because {dropped_by} at {at}",
     Cause.LEFT_OUT: "it was left out on purpose from {at}{as_told}",
     Cause.INVALID: "its source has given it a bad value since {at}",
-    Cause.CANCELLED: "cancelled by {by}{explained}",
+    Cause.CANCELLED: "cancelled by {by}{ahead}{explained}",
     Cause.RESOLVED: "resolved by {by}{explained}",
     Cause.DISCARDED: "discarded by {by} after a pause",
     Cause.REQUESTED: "already asked for; the next tick runs it",

@@ -19,6 +19,7 @@ from schedtui_engine.model.ledger import DONE, FAILURES, Attempt, Row, Status, T
 from schedtui_engine.model.reason import UNWANTED, Cause, Reason
 from schedtui_engine.model.retries import attempt_limit, wait_before_retry
 from schedtui_engine.model.task import Task
+from schedtui_engine.timing.slots import END_OF_TIME
 
 LONGEST_HELD_KEY = 200  # Characters. A row that stopped at a `once_per_period` key keeps no more of it.
 
@@ -201,8 +202,10 @@ def passed_over(row: Row, reason: Reason) -> Row:
     return replace(row, status=row.last.status if row.last else unrun, reason=reason, **_CLOSED)
 
 
-def settled(row: Row, reason: Reason) -> Row:
+def settled(row: Row, reason: Reason, now: int = END_OF_TIME) -> Row:
     """An operator resolves, cancels or discards it."""
+    if row.for_later and row.slot > now:  # It enters the ledger now, since a row of the future would be the latest.
+        row, reason = replace(row, slot=now, through=now), replace(reason, at=row.slot)
     status = Status.RESOLVED if reason.cause is Cause.RESOLVED else Status.CANCELLED
     return replace(row, status=status, reason=reason, secret_params={}, **_CLOSED)
 
@@ -219,7 +222,7 @@ def held_after_restore(row: Row, reason: Reason) -> Row:
         error = "it was running when the backup was taken"
         lost = replace(row.attempts[-1], status=Status.LOST, finished_at=reason.at, error=error)
         row = replace(row, attempts=(*row.attempts[:-1], lost))
-    return held(row, reason)
+    return held(row, replace(reason, earlier=row.reason if row.status is Status.MISSED or row.is_held else None))
 
 
 def with_key_held(row: Row, key: str) -> Row:
@@ -228,8 +231,14 @@ def with_key_held(row: Row, key: str) -> Row:
 
 
 def released_after_restore(row: Row, by: str) -> Row:
-    """An operator says that it did not run."""
-    return replace(row, reason=Reason(Cause.RELEASED, by), released=True, parked=None)
+    """An operator says that it did not run. One that was held since a time away is held for that again."""
+    reason = (row.reason and row.reason.earlier) or Reason(Cause.RELEASED, by)
+    return replace(row, reason=reason, released=True, parked=None)
+
+
+def missed_after_all(row: Row) -> Row:
+    """It is not owed, and the state has lost nothing, so it did not run."""
+    return replace(row, reason=(row.reason and row.reason.earlier) or Reason(Cause.DOWNTIME))
 
 
 def cancelling(row: Row, by: str) -> Row:

@@ -100,7 +100,8 @@ def _pieces(draft: Draft, timeline: Timeline, stop: int) -> Iterator[Piece]:
     restore = draft.control.restore
     for piece in timeline.pieces(timeline.recorded_until, stop):
         if restore and piece.start < restore.until and piece.cause in (None, Cause.AWAY, Cause.PERIOD_MADE_UP):
-            yield piece._replace(stop=min(piece.stop, restore.until), reason=restore.reason)
+            reason = replace(restore.reason, earlier=piece.reason)
+            yield piece._replace(stop=min(piece.stop, restore.until), reason=reason)
             piece = piece._replace(start=restore.until)
         if piece.start < piece.stop:
             yield piece

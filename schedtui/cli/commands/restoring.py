@@ -19,7 +19,7 @@ from schedtui_engine.operations.queries.doubt import tasks_in_doubt, tasks_with_
 from schedtui_engine.operations.queries.lookup import tasks_called, tasks_with_tag
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.tasks import subject_of
-from schedtui_engine.text.counting import counted
+from schedtui_engine.text.counting import counted, first_of
 from schedtui_engine.timing.moments import parse_time
 
 _COLUMNS = (
@@ -149,7 +149,10 @@ def _show_held(invocation: Invocation, operator: Operator, done: str, counts: di
         print_json({**counts, "settled": settled, "held": [RowInfo.of(row) for row in held], "in_doubt": names})
         return
     if settled:
-        report_done(invocation, {}, f"{done} Nothing is held any more." if done else "Nothing is held.")
+        away = sorted({row.task for row in view.open if row.is_held_since_away})
+        nothing = "Nothing is held any more." if done else "Nothing is held."
+        left = f"Only the slots from the time away of {first_of(away, 3)} are held; see `schedtui status`."
+        report_done(invocation, {}, f"{done} {left if away else nothing}".lstrip())
     else:
         _list_held(invocation, view, held, done)
     if in_doubt:

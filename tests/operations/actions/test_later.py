@@ -62,6 +62,14 @@ def test_it_is_owed_through_downtime_and_a_pause_and_only_its_key_cancels_it(wor
     assert world.tick("2026-06-03T12:01") + world.tick("2026-06-03T12:02") == ["end 13:00"]
 
 
+def test_cancelled_run_says_when_it_was_due(world):
+    ask(world, "13:00", "k")
+    later.cancel(world.operator, world.task("end"), "k")
+    (row,) = world.rows()
+    assert short(row.slot) == "12:00"
+    assert row.reason_text.endswith("before it was due, at 2026-06-01T13:00:00Z")
+
+
 def test_a_failure_is_retried_with_its_params_and_announced(world):
     world.schedule, world.outcome = schedule(END + ".retry(2, wait=60)"), lambda _: Status.FAILED
     world.tick("12:01")

@@ -9,7 +9,7 @@ from schedtui_engine.alerts import wording
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model import transitions
 from schedtui_engine.model.control import Control, Restore
-from schedtui_engine.model.ledger import OnceKey, Row, once_key_id
+from schedtui_engine.model.ledger import OnceKey, Row, Status, once_key_id
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
@@ -20,7 +20,7 @@ from schedtui_engine.operations.queries.forecast import check_ahead
 from schedtui_engine.operations.queries.tasks import ledger_ids, subject_of
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.state.scans import open_rows, read_control
-from schedtui_engine.store.contract import Get
+from schedtui_engine.store.contract import Get, under
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import iso
 
@@ -63,8 +63,17 @@ def settle(operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reaso
 
 def nothing_lost(operator: Operator) -> int:
     """Says that the state lacks nothing, as after a move to a new database. Returns how many slots that releases."""
-    _latest_restore(operator)
+    doubt = _latest_restore(operator).reason
+    for page in operator.store.pages(under(Row, "by_status", f"{Status.MISSED}:"), _ROWS_PER_COMMIT):
+        if ids := [row.id for row in page if row.reason and replace(row.reason, earlier=None) == doubt]:
+            operator.store.update(partial(_say_they_were_missed, operator, ids))
     return _settle(operator, lambda _: True, _released(operator), lambda _: None, "", "released: nothing was lost")
+
+
+def _say_they_were_missed(operator: Operator, ids: list[str], changes: Changes) -> None:
+    for row in operator.store.find(Get(Row, ids)):
+        if row.cause is Cause.RESTORE and not row.owed:
+            changes.put(transitions.missed_after_all(row))
 
 
 def end_doubt(operator: Operator, tasks: Sequence[Task] | None, until: float, zone: str = "UTC") -> None:
@@ -135,7 +144,8 @@ def _settle(
     def decide(changes: Changes) -> tuple[int, bool]:
         held = held_rows(operator)
         chosen = list(filter(is_chosen, held))
-        count = sum(changes.put(change(row)).count for row in chosen[:_ROWS_PER_COMMIT])
+        changed = [changes.put(change(row)) for row in chosen[:_ROWS_PER_COMMIT]]
+        count = sum(row.count for row in changed if not row.is_held)
         if len(chosen) > _ROWS_PER_COMMIT:
             return count, False
         control = read_control(operator.store)

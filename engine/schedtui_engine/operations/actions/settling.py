@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from msgspec.structs import replace
-
 from schedtui_engine.alerts.incidents import after_recovery, row_that_ends
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model import transitions
@@ -87,10 +85,7 @@ def cancel_backfill(operator: Operator, id: str) -> list[Row]:
 
 def _cancel(operator: Operator, changes: Changes, rows: list[Row]) -> list[Row]:
     stopping = [changes.put(transitions.cancelling(row, operator.name)) for row in rows if row.status is Status.RUNNING]
-    now = int(operator.clock.now())
-    # A run for later enters the ledger as it is cancelled, since a row of the future would be its task's latest.
-    others = [replace(row, slot=now, through=now) if row.for_later and row.slot > now else row for row in rows]
-    others = [row for row in others if row.status is not Status.RUNNING]
+    others = [row for row in rows if row.status is not Status.RUNNING]
     return stopping + _settle(operator, changes, others, Reason(Cause.CANCELLED, operator.name))
 
 
@@ -152,7 +147,7 @@ def settle_task(
 
 
 def _settle(operator: Operator, changes: Changes, rows: list[Row], reason: Reason) -> list[Row]:
-    settled = {row.id: changes.put(transitions.settled(row, reason)) for row in rows}
+    settled = {row.id: changes.put(transitions.settled(row, reason, int(operator.clock.now()))) for row in rows}
     for incident in operator.store.find(Get(Incident, list({row.task_id for row in rows}))):
         own = [row for row in settled.values() if row.task_id == incident.id]
         if row := row_that_ends(incident, own):

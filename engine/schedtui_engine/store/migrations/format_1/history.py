@@ -96,7 +96,10 @@ def reason_of(sentence: str, task: str) -> Reason:
             parts = match.groupdict("")
             return Reason(
                 cause,
-                **{name: parts.get(name, "") for name in ("by", "note", "run_id", "host")},
+                by=parts.get("by", ""),
+                note=parts.get("note", ""),
+                run_id=parts.get("run_id", ""),
+                host=parts.get("host", ""),
                 task=task if parts.get("task") else "",
                 at=int(datetime.fromisoformat(parts["at"]).timestamp()) if "at" in parts else 0,
                 seconds=sum(int(each[:-1]) * _UNITS[each[-1]] for each in parts.get("seconds", "").split()),
