@@ -230,7 +230,8 @@ def days_down(new, size):
 def tasks_in_a_test(new, size):
     path = new(varied(size, _REPLAYABLE)).settings.schedule
     yield "load_schedule", cost(partial(load_schedule, path))
-    yield "plan_catch_up", cost(partial(load_schedule(path).plan_catch_up, "2026-01-01", "2026-01-02"))
+    # Each task has a slot on Sunday and on Monday, so that the share of them that is due does not grow with the size.
+    yield "plan_catch_up", cost(partial(load_schedule(path).plan_catch_up, "2026-01-04T12:00", "2026-01-05T12:00"))
 
 
 # The larger size of each, on a near store and on a far one. At 0 it is left out.
