@@ -119,6 +119,7 @@ class DryRun(Struct, frozen=True, kw_only=True):
     cut_short: list[Row] = []
     deadlines: list[BrokenDeadline] = []
     is_automatic: bool = True
+    stranded: list[Row] = []  # If any servers tick, the replays that none of them can run.
 
     def title(self, when: When) -> str:
         """Empty unless it is a rehearsal."""
@@ -126,6 +127,10 @@ class DryRun(Struct, frozen=True, kw_only=True):
             return ""
         down, up = self.downtime
         return f"If no scheduler runs from {when(int(down))} to {when(int(up))} ({span(up - down)})"
+
+    def name_of(self, row: Row) -> str:
+        host = self.tasks[row.task_id].own_host if row.task_id in self.tasks else ""
+        return f"{row.task} on {host}" if host else row.task
 
     def sections(self, when: When) -> list[Section]:
         """Those that have any slots, the worst news first."""
@@ -157,9 +162,11 @@ class DryRun(Struct, frozen=True, kw_only=True):
                 (is_free, "No run is cut short, and no slot is missed.", ""),
             ]
         else:
+            names = list(dict.fromkeys(map(self.name_of, self.stranded)))
             notes = [
                 (count, f"That takes {estimate_in_words(self.estimate, count)}.", ""),
                 (self.remaining, f"{more} would wait for a later pass.", "warn"),
+                (len(names), f"No server that can run {first_of(names, 3)} is ticking.", "warn"),
             ]
         return [(text, tone) for applies, text, tone in notes if applies]
 
@@ -194,10 +201,7 @@ class DryRun(Struct, frozen=True, kw_only=True):
         alike = defaultdict(list)
         for row, note in noted:
             alike[row.task_id, note].append(row)
-        groups = []
-        for (id, note), rows in alike.items():
-            host = self.tasks[id].own_host if id in self.tasks else ""
-            groups.append(Group(f"{rows[0].task} on {host}" if host else rows[0].task, rows, note))
+        groups = [Group(self.name_of(rows[0]), rows, note) for (_, note), rows in alike.items()]
         groups.sort(key=lambda group: group.first)
         return Section(mark, heading.format(counted(sum(group.count for group in groups), unit)), groups)
 
@@ -217,6 +221,7 @@ def catch_up_now(operator: Operator, view: Overview, *, only: str = "", force: b
         remaining=plan.catch_up.remaining,
         estimate=length,
         plan=plan,
+        stranded=[row for row in plan.catch_up.replays if view.ticking and not view.is_ticked(plan.tasks[row.task_id])],
     )
 
 

@@ -136,6 +136,7 @@ def test_new_hosts_whose_schedule_does_not_load_say_so_once(site, alerts, comman
         site.advance(1).run("run", "--host", host)
         assert len(alerts()) == count
     assert alerts()[1]["title"] == "[production] schedule.py loads again"
+    assert site.ask("audit")[0]["detail"] == "it loads again"
 
 
 def test_store_that_cannot_be_used_is_announced_once_although_each_tick_is_a_new_process(site, alerts):

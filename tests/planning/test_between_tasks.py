@@ -308,6 +308,14 @@ def test_dry_run_lists_no_in_order_slot_behind_one_that_waits_for_another_task(l
     assert world.catch_up() == ["backup 11:00"]
 
 
+def test_dry_run_lists_a_slot_that_came_on_time_and_waits_for_another_task(local_world):
+    world = local_world
+    world.define(backup=lambda t: t.hourly(), upload=lambda t: t.hourly().needs("backup"))
+    world.outcome = lambda _: Status.FAILED
+    world.tick_and_unblock("10:00")
+    assert [(each.row.task, each.reason.task) for each in world.dry_run("10:05").not_started] == [("upload", "backup")]
+
+
 def searches_of_a_tick(world, monkeypatch, time):
     searches, read = [], world.store.read
 

@@ -220,6 +220,7 @@ def test_daily_task_that_moves_later_does_not_run_twice_that_day(world):
     world.tick("02:00", timed("0 2 * * *"))
     assert world.tick("03:00", timed("0 4 * * *")) == []
     assert "will be skipped" in why(world.operator, world.view, world.task("a"), at("04:00")).explanation
+    assert why(world.operator, world.view, world.task("a")).explanation.endswith("which its change of timing skips.")
     assert world.tick("04:00", timed("0 4 * * *")) == []
     assert world.story() == ["02:00 succeeded", "04:00 skipped"]
     answer = why(world.operator, world.view, world.task("a"), at("04:00"))

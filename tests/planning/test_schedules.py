@@ -3,12 +3,14 @@
 import pytest
 
 from schedtui import Schedule
+from schedtui.presentation.forecasts import catch_up_now
 from schedtui_engine.api.run import run_of
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.config.settings import Settings
 from schedtui_engine.model.ledger import Status
 from schedtui_engine.model.schedules import KnownSchedule
-from schedtui_engine.operations.actions import pausing, servers, settling
+from schedtui_engine.operations.actions import pausing, requests, servers, settling
+from schedtui_engine.operations.actions.dispatch import dispatch
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.activity import lookahead
 from schedtui_engine.operations.queries.audit import audit_trail
@@ -82,6 +84,14 @@ def test_nobody_is_accused_when_all_come_back_from_an_outage(world):
     tick_all(world, "11:30", "11:45", **schedules)
     assert (world.headlines, world.problems()) == ([f"no server ticked {e}.py for 2h 29m" for e in "abc"], [])
     assert [each.detail.splitlines()[-1] for each in world.alerts] == [f"{e}: 2 missed, 2 owed" for e in "abc"]
+
+
+def test_alert_of_an_outage_counts_only_what_its_own_schedule_owes(world):
+    world.settings = {"auto_catch_up": False}
+    for time in ("09:01", "11:30"):
+        tick_all(world, time, time, **{name: schedule_of(**{name: hourly}) for name in "ab"})
+    counts = [each.detail.splitlines()[1] for each in world.alerts]
+    assert counts == ["2 slots were missed, and 2 of them are owed."] * 2
 
 
 def test_renamed_file_takes_over_quietly_and_what_it_left_behind_is_retired_by_hand(world):
@@ -262,7 +272,7 @@ def test_why_and_deadlines_do_not_count_on_the_ticks_of_another_schedule(world, 
     assert "The next tick will." in explained("09:02")
     world.tick_each_minute("09:03", "09:07", schedule_of(other=hourly))
     assert "No server that can run it is ticking." in explained("09:07")
-    assert "will replay it, once a server ticks it" in explained("09:01")
+    assert "will replay it, but no server that can run it is ticking" in explained("09:01")
     assert {each.verdict for each in lookahead(world.operator, world.view).until(at("09:40"))} == {"at_risk"}
 
 
@@ -272,6 +282,12 @@ def test_dead_machine_with_its_own_schedule_is_one_problem_and_one_alert(world):
     tick_all(world, "09:01", "09:01", a=a, b=b)
     tick_all(world, "09:02", "09:25", a=a)
     assert (len(world.problems()), world.headlines) == (1, ["the schedule b.py@b is down"])
+
+    view, found = world.view, catch_up_now(world.operator, world.view)
+    assert ("No server that can run cleanup on b is ticking.", "warn") in found.notes()
+    assert {view.host_of(row) for row in view.open} == {"b"}
+    taken = dispatch(world.operator, view, requests.replay(world.operator))
+    assert (taken.expected, taken.note.partition(",")[0]) == (False, "no server that can run cleanup@b is ticking")
 
 
 def test_two_projects_with_one_name_lose_no_slot_and_a_death_among_them_is_announced(world):

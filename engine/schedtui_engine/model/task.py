@@ -126,9 +126,14 @@ class Task(Record, frozen=True, kw_only=True):
         return digest(self.key)
 
     @property
+    def label(self) -> str:
+        """Its name, with its machine if that has a schedule of its own. Others may give the name to unrelated tasks."""
+        return f"{self.name}@{self.own_host}" if self.per_host else self.name
+
+    @property
     def lineage(self) -> str:
         """The name under which its pause, its lock and its `once_per_period` records are kept."""
-        return self.first_name or (f"{self.name}@{self.own_host}" if self.per_host else self.name)
+        return self.first_name or self.label
 
     @property
     def common_key(self) -> str:

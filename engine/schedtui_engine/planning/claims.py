@@ -95,7 +95,9 @@ class _Claims:
             return intent.purpose is not Purpose.REQUEST
         if row.is_replay and not row.request and row.status in (Status.WAITING, Status.DEFERRED):
             return True
-        if row.is_replay and row.request:
+        if row.reason and row.cause is Cause.NEEDS:
+            draft.not_started.append(NotStarted(row, row.reason))
+        elif row.is_replay and row.request:
             draft.not_started.append(NotStarted(row, Reason(Cause.REQUESTED)))
         elif row.status is Status.WAITING and not (row.waiting_since or row.for_later or row.request):
             draft.not_started.append(NotStarted(row, Reason(Cause.UNCLAIMED)))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from schedtui_engine import VERSION
 from schedtui_engine.alerts import wording
 from schedtui_engine.alerts.wording import LOAD_ERROR, REFUSAL, SILENCE
-from schedtui_engine.model.control import new_state_id
+from schedtui_engine.model.control import DEPLOY, Audit, new_state_id
 from schedtui_engine.model.fleet import Outage, ServedSchedule, Server
 from schedtui_engine.model.ledger import Row
 from schedtui_engine.model.notice import OutageFound
@@ -57,6 +57,7 @@ def record_schedule(draft: Draft) -> None:
         draft.set_control()  # If two hosts recover at once, this makes one of them plan again and send the all-clear.
     detail = f"It had failed on {', '.join(each.host for each in replaced)}, where it no longer runs."
     for key in mended if len(failing) == len(replaced) else ():
+        draft.changes.put(Audit.of_runner(now, settings.host, DEPLOY, key, "it loads again"))
         draft.alert(LOAD_ERROR.all_clear(now, detail if replaced else "", schedule=key))
     served = ServedSchedule(
         path=settings.schedule,
@@ -113,9 +114,10 @@ def alert_on_outage(draft: Draft) -> None:
     if draft.missed:
         draft.read_parked()
         for row in draft.open_rows():
-            if row.owed and row.through > outage.start and (row.timing or row.is_replay):
+            is_of_the_outage = row.through > outage.start and (row.timing or row.is_replay)
+            if row.owed and is_of_the_outage and row.task_id in draft.timelines:
                 owed[row.task] += row.count
-    alert = wording.of_outage(draft.deployment.name, outage, draft.missed, owed, draft.now)
+    alert = wording.of_outage(draft.deployment.name, outage, draft.missed, owed & draft.missed, draft.now)
     draft.alerts.insert(0, draft.changes.put(alert))
 
 

@@ -94,5 +94,6 @@ def _show_steps(found: DryRun, when: When) -> None:
     for number, row in enumerate(found.replays, 1):
         why = [row.reason.words(when)] if row.reason else []
         why += ["conditional"] if found.tasks[row.task_id].conditional else []
-        lines.append([str(number), when(row.slot), row.task, str(len(row.attempts) + 1), ("; ".join(why), "dim")])
+        attempt = str(len(row.attempts) + 1)
+        lines.append([str(number), when(row.slot), found.name_of(row), attempt, ("; ".join(why), "dim")])
     print_table(_STEPS, lines)

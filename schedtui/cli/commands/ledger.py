@@ -100,7 +100,7 @@ def _row(view: Overview, row: Row, zone: str) -> list[Styled]:
         outcome(row.status),
         took(row, view.now),
         row.trigger.value if piped else source_of(row),
-        row.last.host if row.last and (piped or len(view.servers) > 1) else "",
+        view.host_of(row) if piped or len(view.servers) > 1 else "",
         (row.id, "dim"),
         remark(row, zone, with_source=False),
     ]

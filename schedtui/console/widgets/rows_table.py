@@ -33,7 +33,7 @@ def row_columns(session: Session, *, with_task: bool = True) -> list[Column[Row]
         return (session.times.when(row.last.started_at, task, seconds=True), "soft") if row.last else ""
 
     def server(row: Row) -> Part:
-        return (f"on {row.last.host}", "faint") if row.last else ""
+        return (f"on {host}", "faint") if (host := session.view.host_of(row)) else ""
 
     def worst_first(row: Row) -> tuple[bool, ...]:
         return not row.given_up, row.status not in FAILURES, not row.owed, row.status in DONE

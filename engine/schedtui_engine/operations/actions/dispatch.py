@@ -13,6 +13,7 @@ from schedtui_engine.operations.actions.requests import Request
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.overview import Overview
 from schedtui_engine.store.opening import sqlite_path
+from schedtui_engine.text.counting import first_of
 
 
 class Dispatch:
@@ -32,9 +33,10 @@ def dispatch(operator: Operator, view: Overview, request: Request) -> Dispatch:
         return Dispatch("handed to the runners" if len(hosts) > 1 else f"handed to the runner on {hosts.pop()}")
     if all(task.runs_on(view.settings.host) for task in tasks) and _may_run_here(operator, view):
         return _start_runner(operator, request)
-    if view.ticking:
+    if not (stranded := sorted(task.label for task in tasks if not view.is_ticked(task))):
         return Dispatch("waiting for the next tick")
-    return Dispatch("no server is ticking, so the request waits until one does", expected=False)
+    which = f" that can run {first_of(stranded, 3)}" if view.ticking else ""
+    return Dispatch(f"no server{which} is ticking, so the request waits until one does", expected=False)
 
 
 def _may_run_here(operator: Operator, view: Overview) -> bool:

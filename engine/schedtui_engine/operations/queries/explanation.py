@@ -54,7 +54,7 @@ def _what_happened(view: Overview, row: Row, zone: str) -> str:
     if last and row.status is Status.RUNNING:
         return f"has been running on {last.host} for {span(view.now - last.started_at)}{_which(row)}"
     if row.status in (Status.CANCELLED, Status.RESOLVED):
-        return f"was {row.reason_text}"
+        return f"was {_words(row.reason, zone)}"
     if last and last.status is row.status:
         start = f"{_how_it_ran(row)} on {last.host} at {local(last.started_at, zone)}"
         return f"{start} and {_ending(last)}{_which(row)}"
@@ -118,7 +118,7 @@ def _what_follows(operator: Operator, view: Overview, task: Task, row: Row, slot
 
 def _when_it_runs(view: Overview, task: Task, row: Row, slot: int, plan: Plan) -> str:
     """What the next tick does with an owed slot."""
-    zone, late = task.timing.zone, "" if view.is_ticked(task) else ", once a server ticks it"
+    zone, late = task.timing.zone, "" if view.is_ticked(task) else ", but no server that can run it is ticking"
     if task.id in view.retired:
         return "but no server defines the task any more"
     if row.is_held:
@@ -126,8 +126,8 @@ def _when_it_runs(view: Overview, task: Task, row: Row, slot: int, plan: Plan) -
     if row.cause is Cause.NOT_READY and not plan.reason_of(row, slot):
         return "and ticks ask its wait_until() again, in turn with the task's other waiting slots"
     if claimed := plan.claim_of(row, slot):
-        late += ", if what it needs succeeds first" if claimed.after else ""
-        return f"and the next tick will {'start' if row.status is Status.WAITING else 'replay'} it{late}"
+        needs = ", if what it needs succeeds first" if claimed.after else ""
+        return f"and the next tick will {'start' if row.status is Status.WAITING else 'replay'} it{needs}{late}"
     if not (reason := plan.reason_of(row, slot)):
         return f"and catch-up will replay it, oldest first{late}"
     match reason.cause:

@@ -118,6 +118,10 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
         """The present name of its task. The row keeps the one that it was made under."""
         return self.by_id[row.task_id].name if row.task_id in self.by_id else row.task
 
+    def host_of(self, row: Row) -> str:
+        """Where it last ran, or else the one machine that it belongs to."""
+        return row.last.host if row.last else self.by_id[row.task_id].own_host if row.task_id in self.by_id else ""
+
     def ack_of(self, task_id: str) -> Ack | None:
         return self.incidents[task_id].ack_at(self.now) if task_id in self.incidents else None
 

@@ -88,7 +88,7 @@ def accounts(
     by_name = defaultdict(list)
     for each in view.task_list.everything if chosen is None else chosen:
         if not each.merged_into:
-            by_name[_label(each)].append(each)
+            by_name[each.label].append(each)
     first, last = math.ceil(start), int(min(end, view.now))
     groups = [(tasks, [SlotRange(id, first, last) for id in ledger_ids(tasks)]) for tasks in by_name.values()]
     sums = _sums(operator, [window for _, windows in groups for window in windows], view.by_id, view.retired)
@@ -101,11 +101,6 @@ def accounts(
         for account in found
         if account.statement.due or task is not None or any(each.id not in view.retired for each in account.tasks)
     ]
-
-
-def _label(task: Task) -> str:
-    """Machines with their own schedules may give one name to unrelated tasks."""
-    return f"{task.name}@{task.own_host}" if task.per_host else task.name
 
 
 def total_of(found: Sequence[Account]) -> Statement:
@@ -181,7 +176,7 @@ def _account(tasks: list[Task], sums: list[_Sum]) -> Account:
     slots = sum((each.slots for each in sums), Counter[str]())
     timed = sum(each.timed for each in sums)
     return Account(
-        Statement(_label(tasks[0]), slots.total(), **slots),
+        Statement(tasks[0].label, slots.total(), **slots),
         tuple(tasks),
         sum(each.seconds for each in sums) / timed if timed else None,
         max(each.longest for each in sums) if timed else None,

@@ -40,6 +40,7 @@ def why(operator: Operator, view: Overview, task: Task, moment: float | None = N
     if slot is None:
         words = f"has no slots here: {task.dormant}" if task.dormant else "has had no slot yet"
         words = "runs only by hand, and has not run yet" if task.timing.by_hand and not task.dormant else words
+        words = f"cannot run, because it is invalid: {task.error}" if task.error else words
         return Answer(task, None, "not_a_slot", f"{task.name} {words}.{_next(operator, view, task)}")
     exact = _row_of(operator, task, int(moment)) if moment is not None and int(moment) != slot else None
     if exact and not exact.is_extra:  # A slot that the timeline lacks, such as one that was backfilled.
@@ -177,7 +178,9 @@ def _not_reached(view: Overview, task: Task, slot: int) -> tuple[str, str]:
 def _next(operator: Operator, view: Overview, task: Task) -> str:
     words = " It has no more slots." if task.timing.finished(view.now) else ""
     if following := view.next_runs(task):
-        words = f" Its next slot is {local(following[0], task.timing.zone)}."
+        pieces = timeline_of(operator, task).pieces(following[0], following[0] + 1)
+        skipped = ", which its change of timing skips" if pieces and pieces[0].cause is Cause.PERIOD_DONE else ""
+        words = f" Its next slot is {local(following[0], task.timing.zone)}{skipped}."
     if view.has_upcoming and (later := upcoming.of_task(task, upcoming.soonest(operator.store, 1))):
         words += f" Its next run for later is at {local(later[0].slot, task.timing.zone)}."
     return words
