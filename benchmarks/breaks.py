@@ -395,6 +395,8 @@ MUTATIONS = [
     *_in(
         "state/witness.py",
         ("restore: no witness is written", "os.pwrite(", "print(", "restore_is_noticed_and_held"),
+        ("witness: any tick trims it", "self._ticked < witness.ticked_at", "True", "witness_what_catch_up_ran"),
+        ("witness: no rewind trims it", "self._ticked < witness.ticked_at", "False", "witness_forgets_the_slots"),
         ("restore: a live runner forgets", "if folder in _live:", "if False:", "runner_that_cannot_write"),
     ),
     *_in(

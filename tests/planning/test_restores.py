@@ -300,6 +300,26 @@ def test_new_host_that_ticks_on_a_clock_that_fell_back_leaves_the_witness_whole(
     assert world.tick("08:01", host="web-2") + world.tick("10:01", host="web-2") == []
 
 
+def test_tick_on_a_clock_that_fell_back_leaves_the_witness_what_catch_up_ran(world):
+    world.tick("08:30")
+    backup = world.backup()
+    assert world.tick("11:30", purpose=Purpose.CATCH_UP) == ["payroll 09:00", "payroll 10:00", "payroll 11:00"]
+    world.tick("08:35")
+    world.restore(backup)
+    assert world.tick("08:36") + world.tick("11:31") == []
+
+
+def test_witness_forgets_the_slots_of_a_clock_that_was_ahead_once_it_is_corrected(world):
+    world.tick("08:30")
+    world.tick("20:00")
+    world.tick("08:32")
+    backup = world.backup()
+    world.tick("08:33")
+    world.restore(backup)
+    world.tick("08:34")
+    assert world.tick("09:00") == ["plain 09:00"]  # Payroll's was replayed on the wrong clock.
+
+
 def test_restore_that_is_settled_before_any_tick_repeats_no_late_slot(world, tmp_path):
     restored_after_two_more_runs(world)
     next(tmp_path.glob("*.witnesses/*")).unlink()

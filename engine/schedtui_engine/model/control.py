@@ -149,3 +149,4 @@ class Witness(Struct, frozen=True, kw_only=True, omit_defaults=True):
     slot: int = 0
     attempts: int = 0
     latest_slot: int = 0  # The furthest of all that it has started.
+    ticked_at: float = 0  # The state's latest tick by then. Only a rewind or a restore moves that back.

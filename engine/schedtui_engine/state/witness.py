@@ -1,6 +1,5 @@
 """Keeps this host's witness of the state, in memory and in a small file, so that a restore cannot go unseen."""
 
-import math
 import os
 import threading
 from contextlib import suppress
@@ -71,19 +70,16 @@ class WitnessedStore(Store):
             for record in (write.record for write in changes if write.kind is Control):
                 if isinstance(record, Control):
                     self._see(record)
-            witness, started, most = self._witness, None, math.inf
-            latest = witness.latest_slot
+            started = []
             for _, id, _, record, _ in changes:
                 if isinstance(record, Row) and record.status is Status.RUNNING:
-                    started, latest = record, max(latest, record.slot)
-                elif isinstance(record, Server) and id == self._server_id and _is_a_tick(witness, record):
-                    # After a rewind, what it ran on a clock that was ahead must not hold up new slots.
-                    most = max(record.last_tick or latest, self._ticked) + _BETWEEN_TICKS
-                    witness = replace(witness, server_id=id, ticks=record.ticks)
+                    started.append(record)
+                elif isinstance(record, Server) and id == self._server_id and _is_a_tick(self._witness, record):
+                    self._note_tick(record)
             if started:
-                attempts = len(started.attempts)
-                witness = replace(witness, run_id=started.id, slot=started.slot, attempts=attempts, latest_slot=latest)
-            self._keep(witness, max(most, started.slot if started else 0))
+                last, witness = started[-1], self._with_the_file(self._witness)
+                witness = _reaching(witness, max(row.slot for row in started), self._ticked)
+                self._keep(replace(witness, run_id=last.id, slot=last.slot, attempts=len(last.attempts)))
 
     def warnings(self) -> list[str]:
         return self._store.warnings()
@@ -103,15 +99,22 @@ class WitnessedStore(Store):
                 flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW
                 self._file = os.open(self._folder / digest(control.state_id), flags, 0o600)
             known = self._known.pop(control.state_id, None) or Witness(control=Control(state_id=control.state_id))
-            self._keep(_with_control(known, control))
-        elif control.state_id:
-            self._keep(_with_control(self._witness, control))
+            self._keep(self._with_the_file(_with_control(known, control)))
+        elif control.state_id and (witness := _with_control(self._witness, control)) is not self._witness:
+            self._keep(self._with_the_file(witness))
 
-    def _keep(self, witness: Witness, most: float = math.inf) -> None:
-        """`most` is the furthest slot that it need remember."""
-        if witness is self._witness or not witness.control.state_id:
+    def _note_tick(self, server: Server) -> None:
+        self._ticked = max(self._ticked, server.last_tick or 0)
+        witness = replace(self._with_the_file(self._witness), server_id=server.id, ticks=server.ticks)
+        if self._ticked < witness.ticked_at:
+            # What it ran on a clock that was ahead must not hold up new slots after a later restore.
+            latest = min(witness.latest_slot, int(self._ticked) + _BETWEEN_TICKS)
+            witness = replace(witness, latest_slot=latest, ticked_at=self._ticked)
+        self._keep(witness)
+
+    def _keep(self, witness: Witness) -> None:
+        if not witness.control.state_id:
             return
-        witness = replace(witness, latest_slot=int(min(max(witness.latest_slot, self._latest_in_the_file()), most)))
         self._witness = self._known[witness.control.state_id] = witness
         _live[self._folder] = self._known
         if self._file is not None:
@@ -119,18 +122,23 @@ class WitnessedStore(Store):
             with suppress(OSError):
                 os.pwrite(self._file, json.encode(witness) + b"\n", 0)
 
-    def _latest_in_the_file(self) -> int:
+    def _with_the_file(self, witness: Witness) -> Witness:
         """Ticks from cron can overlap, so another process may have written it since."""
         with suppress(OSError, DecodeError):
             if self._file is not None:
                 line = os.pread(self._file, os.fstat(self._file).st_size, 0).partition(b"\n")[0]
-                return json.decode(line, type=Witness).latest_slot
-        return 0
+                written = json.decode(line, type=Witness)
+                return _reaching(witness, written.latest_slot, written.ticked_at)
+        return witness
 
     def _close_file(self) -> None:
         if self._file is not None:
             os.close(self._file)
             self._file = None
+
+
+def _reaching(witness: Witness, slot: int, ticked_at: float) -> Witness:
+    return replace(witness, latest_slot=max(witness.latest_slot, slot), ticked_at=max(witness.ticked_at, ticked_at))
 
 
 def _is_a_tick(witness: Witness, server: Server) -> bool:
@@ -145,7 +153,7 @@ def _with_control(witness: Witness, control: Control) -> Witness:
         # a plan has put them back.
         pauses = control if control.revision >= known.revision else known
         pauses = replace(pauses, restores=control.restores, deletion_count=control.deletion_count, notices=())
-        return Witness(control=pauses, latest_slot=witness.latest_slot)
+        return Witness(control=pauses, latest_slot=witness.latest_slot, ticked_at=witness.ticked_at)
     if control.restores == known.restores and control.revision > known.revision:
         return replace(witness, control=replace(control, notices=(), deletion_count=known.deletion_count))
     return witness
