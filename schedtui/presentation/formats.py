@@ -29,7 +29,14 @@ def without_middle(name: str, width: int, width_of: Callable[[str], int]) -> str
     """Shortens a name to `width`. Long names are command lines, which often differ only at their end."""
     if width_of(name) <= width:
         return name
-    start, end = name[:width], name[len(name) - width // 3 :]
-    while start and width_of(start + end) >= width:
-        start = start[:-1]
-    return f"{start}…{end}"
+    start, stop = middle_of(name, width, width_of)
+    return f"{name[:start]}…{name[stop:]}"
+
+
+def middle_of(name: str, width: int, width_of: Callable[[str], int]) -> tuple[int, int]:
+    """The range that an ellipsis replaces in a name that is too long."""
+    stop = max(len(name) - width // 3, 0)
+    start = min(width, stop)
+    while start and width_of(name[:start] + name[stop:]) >= width:
+        start -= 1
+    return start, stop

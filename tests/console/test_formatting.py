@@ -42,6 +42,15 @@ def test_long_names_that_differ_at_their_end_can_be_told_apart():
 
 
 @seeded
+@given(lines, st.sampled_from(["", "bold"]), st.integers(0, 40))
+def test_name_that_is_cut_keeps_its_tones_on_its_own_text(name, tone, width):
+    shown = Column("Task", list, is_name=True).fitted(line((name.plain, tone), (" @web-1", "faint")), width)
+    assert shown.cell_length == width
+    assert "".join(text for text, _ in shown.render(end="")) == shown.plain
+    assert all(shown.plain[start:end].strip("… ") in " @web-1" for start, end, _ in shown.spans if not tone)
+
+
+@seeded
 @given(lines, st.integers(8, 40))
 def test_wrapping_loses_only_spaces(content, width):
     for whole in (content, fact("Error", content)):

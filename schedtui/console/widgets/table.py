@@ -16,7 +16,7 @@ from textual.geometry import Size
 from schedtui.console.formatting.text import BLANK, Part, centred, fit, line
 from schedtui.console.keyboard import after_the_answer, between_keys
 from schedtui.console.widgets.pane import Pane
-from schedtui.presentation.formats import without_middle
+from schedtui.presentation.formats import middle_of
 from schedtui_engine.base.errors import Refused
 
 R = TypeVar("R")
@@ -45,7 +45,8 @@ class Column(Struct, Generic[R], frozen=True):
 
     def fitted(self, cell: Content, width: int) -> Content:
         if self.is_name and cell.cell_length > width:
-            cell = Content(without_middle(cell.plain, width, cell_len), [*cell.spans[:1]]).truncate(width)
+            start, middle, end = cell.divide(middle_of(cell.plain, width, cell_len))
+            cell = line(start, Content("…", [span._replace(end=1) for span in middle.spans if not span.start]), end)
         return fit(cell, width, right=self.right)
 
 
