@@ -16,6 +16,7 @@ from schedtui_engine.operations.queries.report import report
 from schedtui_engine.operations.queries.why import why
 from schedtui_engine.planning import publish
 from schedtui_engine.planning.snapshot import Purpose
+from schedtui_engine.state.pruning import prune
 from tests.support.world import at, schedule_of, short
 
 
@@ -104,6 +105,17 @@ def test_dynamic_task_that_left_by_itself_skips_those_slots_and_drops_what_it_ow
     rows["ada"] = hourly
     assert (world.tick("10:30"), world.story()) == ([], ["09:00 missed", "10:00 skipped"])
     assert [each for each in world.headlines if "no server" not in each] + world.problems() == []
+
+
+@pytest.mark.parametrize("left", [{"bob": idle}, {}], ids=["by itself", "with all the others"])
+def test_given_up_slot_of_a_dynamic_task_is_pruned_only_if_the_task_left_by_itself(world, rows, left):
+    rows |= {"ada": lambda t: t.daily_at("09:00").replay_on_catchup(max_attempts=1), **left}
+    world.outcome = lambda row: Status.FAILED
+    world.tick("09:00")
+    del rows["ada"]
+    world.tick_each_minute("09:01", "09:15")
+    assert [(row.status, row.given_up) for row in world.rows()] == [(Status.FAILED, not left)]
+    assert sum(prune(world.store, at("09:00") + 2 * 86400, 1, 10_000)) == len(left)
 
 
 @pytest.mark.parametrize(

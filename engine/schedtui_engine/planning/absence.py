@@ -47,6 +47,9 @@ def retire_tasks(draft: Draft) -> None:
     due = [timeline for timeline in draft.timelines.values() if 0 < timeline.retires_at <= draft.now]
     tasks, owing, gone = draft.stored(Task, [timeline.id for timeline in due]), {}, []
     draft.read_parked(tasks)
+    dropped = {each.id: each.away for each in due if each.away and _is_dropped_on_purpose(tasks[each.id], each.away)}
+    for row in draft.read_given_up(dropped):
+        draft.put(transitions.passed_over(row, Reason(Cause.REMOVED, at=dropped[row.task_id].at)))
     for timeline in due:
         task, away = tasks[timeline.id], timeline.away
         assert away
@@ -69,14 +72,19 @@ def retire_tasks(draft: Draft) -> None:
         draft.alert(wording.of_removed_tasks(gone, draft.now))
 
 
+def _is_dropped_on_purpose(task: Task, away: Reason) -> bool:
+    """If so, none of its slots stays owed or given up."""
+    return bool(task.dynamic_source) and away.cause is Cause.LEFT_OUT
+
+
 def _close_rows(draft: Draft, task: Task, away: Reason, removed: Reason) -> int:
-    """Returns how many slots stay owed. A task that its source has dropped on purpose owes nothing any more."""
+    """Returns how many slots stay owed."""
     if incident := draft.incidents.pop(task.id, None):
         draft.changes.delete(incident)
     for row in [row for row in draft.open[task.id].values() if not row.owner]:
         if row.for_later:
             continue
-        if not task.replay or (task.dynamic_source and away.cause is Cause.LEFT_OUT):
+        if not task.replay or _is_dropped_on_purpose(task, away):
             draft.put(transitions.passed_over(row, removed))
         elif task.dynamic_source and not row.is_held:
             draft.put(transitions.held(row, away))

@@ -179,6 +179,11 @@ class Draft:
         prefixes = [Unsettled.PARKED.prefix(id) for id in task_ids if self.snapshot.has_parked]
         return self.include(self.require(ByRange(Row, "unsettled", each, each + AFTER_ALL) for each in prefixes))
 
+    def read_given_up(self, task_ids: Iterable[str]) -> list[Row]:
+        prefixes = map(Unsettled.GIVEN_UP.prefix, task_ids)
+        rows = self.require(ByRange(Row, "unsettled", each, each + AFTER_ALL) for each in prefixes)
+        return [row for row in map(self.latest_version, rows) if row and row.given_up]
+
     def queued_rows(self, task: Task) -> list[Row]:
         """Some of the task's parked rows that `open` lacks, if they may be in the queue of a place."""
         queues = self.control.queues

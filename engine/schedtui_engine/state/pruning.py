@@ -184,9 +184,7 @@ def _forget_tasks(sweep: _Sweep, tasks: list[Task], cutoff: float) -> Iterator[i
         history = reading[histories[task.id]]
         if len(history) == _BATCH:
             history = list(store.each(newest_rows(task.id)))
-        if not any(
-            row.is_open or (row.given_up and not task.dynamic_source) or not _is_old(row, cutoff) for row in history
-        ):
+        if not any(row.is_open or row.given_up or not _is_old(row, cutoff) for row in history):
             rows += history
             emptied.append(task)
     for batch in _in_batches(list(map(Outline.of, rows))):
