@@ -343,7 +343,7 @@ MUTATIONS = [
         "planning/restore.py",
         (
             "restore: a new identity is ignored",
-            "not _is_same_database(control.identity, identity):",
+            "not is_same_database(control.identity, identity):",
             "False:",
             "new_host_notices_a_copy",
         ),

@@ -357,6 +357,16 @@ def test_restore_is_settled_for_several_tasks_or_a_tag(app):
     assert [row["task"] for row in app.ask("restored", "--tag", "late", "--replay")["held"]] == ["b"]
 
 
+def test_status_and_restored_tell_apart_the_tasks_of_machines_with_their_own_schedules(app):
+    app.write('schedule.exec("false").name("backup").every_minute().replay_on_catchup()')
+    for host in ("web-1", "web-2"):
+        app.run("run", "--per-host", "--host", host, code=None)
+    assert "backup@web-1" in app.ask("status", code=1)["problems"][0]
+    assert all(f"backup@{host}" in app.call("restored").out for host in ("web-1", "web-2"))
+    assert "Choose one by its key" in app.call("restored", "backup", "--resolve", code=2).err
+    assert [row["key"] for row in app.ask("restored", "backup@web-2", "--resolve")["held"]] == ["backup@web-1"]
+
+
 def test_restore_holds_what_may_have_run_until_it_is_settled(shop):
     (shop.folder / "mended").touch()
     assert "no restore" in shop.call("restored", "--replay", code=1).err

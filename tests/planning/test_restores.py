@@ -455,6 +455,26 @@ def test_move_that_lost_nothing_leaves_the_true_reason_why_each_slot_was_missed(
     ]
 
 
+def test_move_that_is_told_before_any_tick_holds_nothing_and_runs_the_slot_that_is_only_late(postgres_server, prefix):
+    world = World(postgres_server.url, prefix)
+    with world.store:
+        world.define(plain=lambda t: t.hourly())
+        world.tick("09:59")
+        postgres_server.restore(postgres_server.dump(prefix))
+        world.clock.set(at("10:00:30"))
+        assert "--nothing-lost" in world.problems()[0]
+        assert restoring.nothing_lost(world.operator) == 0
+        assert (world.tick(), world.alerts, world.problems()) == (["plain 10:00"], [], [])
+
+
+def test_failure_that_is_resolved_after_a_restore_is_no_problem_any_more(world):
+    world.outcome = lambda row: Status.FAILED if row.task == "payroll" else Status.SUCCEEDED
+    world.tick("09:00")
+    restoring.declare(world.operator)
+    restoring.settle(world.operator, None, ran=True)
+    assert world.problems() == []
+
+
 def test_one_command_ends_everything_after_a_move_that_lost_nothing(world):
     done, _ = with_keys(world)
     world.tick("09:00")

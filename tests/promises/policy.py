@@ -96,6 +96,7 @@ class Policy:
         act.was_requested = {row.id for row in stored.open.values() if row.request}
         if any(isinstance(each, Audit) for each in records) and not act.planning:
             self._operator_acted(act)
+            self.unnoticed &= act.name != "nothing was lost"
         for control in (each for each in records if isinstance(each, Control)):
             self._check_restore(act, control, records)
         self._check_clock(act, [write for write in changes if write.kind is Outage])

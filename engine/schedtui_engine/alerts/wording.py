@@ -267,7 +267,8 @@ def runs_in_doubt_in_words(names: list[str]) -> str:
     return (
         f"the upcoming runs of {first_of(names, 3)} will be held as they come due, since the backup does not know "
         "which were moved or cancelled. Runs that were asked for after the backup are lost. Have your application "
-        "ask again and cancel again, then run `schedtui restored TASK --replay`."
+        "ask again and cancel again, then run `schedtui restored TASK --until now`. Those that were due before that "
+        "stay held, since they may have run."
     )
 
 

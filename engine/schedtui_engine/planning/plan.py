@@ -117,7 +117,8 @@ def _claim_pruning(draft: Draft) -> None:
         draft.prune_as_of = as_of if before else None
 
 
-_CHECKS = (_refuse_another_environment, _refuse_a_skewed_clock, restore.notice_a_restore)
+_REFUSALS = (_refuse_another_environment, _refuse_a_skewed_clock)
+_CHECKS = (*_REFUSALS, restore.notice_a_restore)
 _OPENING = (*_CHECKS, rewind.follow_a_corrected_clock)
 _CLAIMING = (parking.wake_rows, catch_up.offer_replays, parking.wake_waiters, claims.claim_rows, parking.park_rows)
 _STARTING = (later.admit_upcoming_runs, *_CLAIMING)
@@ -168,7 +169,7 @@ _STEPS: dict[Purpose, tuple[Callable[[Draft], None], ...]] = {
     Purpose.PUBLISH: (*_CHECKS, successors.separate_ledgers, publish.publish_new_tasks),
     Purpose.HEARTBEAT: (*_OPENING, presence.record_outage, presence.record_tick, presence.alert_on_outage),
     Purpose.REWIND: (*_CHECKS, rewind.rewind_at_an_operators_word),
-    Purpose.RESTORED: (_refuse_another_environment, _refuse_a_skewed_clock, restore.declare_a_restore),
+    Purpose.RESTORED: (*_REFUSALS, restore.declare_a_restore, later.admit_upcoming_runs),
     Purpose.FORGET: (*_CHECKS, publish.publish, absence.retire_tasks, schedules.forget),
 }
 

@@ -36,7 +36,7 @@ def witnessed_records(witnesses: Iterable[Witness]) -> Iterator[ById]:
 
 def evidence(control: Control, identity: str, witness: Witness | None, records: list[object]) -> str:
     """What shows that the state was restored, or nothing."""
-    if not _is_same_database(control.identity, identity):
+    if not is_same_database(control.identity, identity):
         return "the database is a new copy of the one that held it"
     if witness is None or control.restores > witness.control.restores:  # Another host has noticed it already.
         return ""
@@ -77,7 +77,7 @@ def declare_a_restore(draft: Draft) -> None:
     _hold_what_is_open(draft)
 
 
-def _is_same_database(one: str, other: str) -> bool:
+def is_same_database(one: str, other: str) -> bool:
     """A role that may not ask PostgreSQL for its cluster's id sees only the end of the identity."""
     return one.endswith(other) or other.endswith(one)
 

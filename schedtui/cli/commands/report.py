@@ -147,7 +147,7 @@ def _print_exceptions(view: Overview, rows: Iterable[Row], zone: str) -> None:
 
 
 def _exception_line(view: Overview, row: Row, zone: str) -> list[Styled]:
-    name = view.by_id[row.task_id].label if row.task_id in view.by_id else row.task
+    name = view.label_of(row)
     reason = remark(row, zone, with_source=False)
     if row.status in RAN:
         reason = ", ".join(filter(None, (f"{span(row.attempts[-1].started_at - row.slot)} late", reason)))

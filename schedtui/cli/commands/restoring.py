@@ -16,7 +16,7 @@ from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import restoring
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.doubt import tasks_in_doubt, tasks_with_runs_in_doubt
-from schedtui_engine.operations.queries.lookup import tasks_called, tasks_with_tag
+from schedtui_engine.operations.queries.lookup import tasks_to_change, tasks_with_tag
 from schedtui_engine.operations.queries.overview import Overview, overview
 from schedtui_engine.operations.queries.tasks import subject_of
 from schedtui_engine.text.counting import counted, first_of
@@ -111,7 +111,7 @@ def _chosen(operator: Operator, names: tuple[str, ...], tag: str | None) -> list
         return None
     view = overview(operator)
     tagged = [] if tag is None else tasks_with_tag(view, tag)
-    return [*(task for name in names for task in tasks_called(view, name)), *tagged]
+    return [*(task for name in names for task in tasks_to_change(view, name)), *tagged]
 
 
 def _declare(invocation: Invocation, operator: Operator) -> str:
@@ -123,7 +123,7 @@ def _declare(invocation: Invocation, operator: Operator) -> str:
         if invocation.is_interactive:
             click.confirm("The scheduler has just ticked on this state. Was it restored from a backup?", abort=True)
     restoring.declare(operator)
-    return "Recorded the restore."
+    return "Recorded the restore. Check that no pause from after the backup is missing."
 
 
 @command("rewind", ("rewind", "When `status` says that the clock was set back, and it is right now"))
@@ -140,8 +140,8 @@ def rewind(invocation: Invocation) -> None:
 
 
 def _show_held(invocation: Invocation, operator: Operator, done: str, counts: dict[str, int]) -> None:
-    held = sorted(restoring.held_rows(operator), key=lambda row: (row.task, row.slot))
     view = overview(operator)
+    held = sorted(restoring.held_rows(operator), key=lambda row: (view.label_of(row), row.slot))
     settled, in_doubt = view.control.unsettled_restore is None and not held, tasks_in_doubt(operator, view)
     with_runs = tasks_with_runs_in_doubt(operator, view)
     if invocation.json:
@@ -168,7 +168,7 @@ def _list_held(invocation: Invocation, view: Overview, held: list[Row], done: st
     report_done(invocation, {}, f"{done} Held until you decide: {slots}.".lstrip())
     rows: list[list[Styled]] = [
         [
-            row.task,
+            view.label_of(row),
             *(moment(slot, view.zone) for slot in (row.slot, row.through)),
             f"{row.count:,}",
             (row.id, "dim"),

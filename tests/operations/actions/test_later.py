@@ -157,6 +157,14 @@ def test_after_a_restore_they_are_named_and_held_until_an_operator_decides(world
     assert (world.tick_each_minute("12:06", "12:08"), world.problems()) == (["end 12:03", "end 12:08"], [])
 
 
+def test_end_of_their_doubt_leaves_held_those_that_were_due_before_the_restore(world):
+    ask(world, "12:03"), ask(world, "12:08")
+    world.clock.set(at("12:05"))
+    assert [short(row.slot) for row in restoring.declare(world.operator)] == ["12:03"]
+    restoring.end_doubt(world.operator, [world.task("end")], at("12:05"))
+    assert world.tick_each_minute("12:06", "12:08") == ["end 12:08"]
+
+
 def test_the_command_line_shows_them(tmp_path):
     with Site(tmp_path) as site:
         site.write('schedule.exec("true").name("end").by_hand()').run("run")

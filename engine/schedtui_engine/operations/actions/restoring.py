@@ -8,16 +8,18 @@ from msgspec.structs import replace
 from schedtui_engine.alerts import wording
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model import transitions
-from schedtui_engine.model.control import Control, Restore
+from schedtui_engine.model.control import CONTROL, Control, Restore
 from schedtui_engine.model.ledger import OnceKey, Row, Status, once_key_id
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.actions.audit import audit, checked
+from schedtui_engine.operations.actions.audit import audit, checked, end_incidents
 from schedtui_engine.operations.actions.plans import plan_as_published, record_unticked_slots
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.forecast import check_ahead
+from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.operations.queries.tasks import ledger_ids, subject_of
+from schedtui_engine.planning.restore import is_same_database
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.state.scans import open_rows, read_control
 from schedtui_engine.store.contract import Get, under
@@ -63,11 +65,25 @@ def settle(operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reaso
 
 def nothing_lost(operator: Operator) -> int:
     """Says that the state lacks nothing, as after a move to a new database. Returns how many slots that releases."""
+    if operator.store.update(partial(_accept_a_move, operator)):
+        view = overview(operator, only=())
+        if not (view.unnoticed_restore or view.control.restore):
+            return 0
     doubt = _latest_restore(operator).reason
     for page in operator.store.pages(under(Row, "by_status", f"{Status.MISSED}:"), _ROWS_PER_COMMIT):
         if ids := [row.id for row in page if row.reason and replace(row.reason, earlier=None) == doubt]:
             operator.store.update(partial(_say_they_were_missed, operator, ids))
     return _settle(operator, lambda _: True, _released(operator), lambda _: None, "", "released: nothing was lost")
+
+
+def _accept_a_move(operator: Operator, changes: Changes) -> bool:
+    """If no plan has met the new database yet, nothing need be held, and a slot that is only late still runs."""
+    reading = operator.store.read(query := Get(Control, [CONTROL]))
+    if not (control := reading.one(query)) or is_same_database(control.identity, reading.identity):
+        return False
+    changes.put(control, identity=reading.identity)
+    audit(operator, changes, "restored", detail="moved to a new database: nothing was lost")
+    return True
 
 
 def _say_they_were_missed(operator: Operator, ids: list[str], changes: Changes) -> None:
@@ -145,6 +161,7 @@ def _settle(
         held = held_rows(operator)
         chosen = list(filter(is_chosen, held))
         changed = [changes.put(change(row)) for row in chosen[:_ROWS_PER_COMMIT]]
+        end_incidents(operator, changes, [row for row in changed if not row.is_open])
         count = sum(row.count for row in changed if not row.is_held)
         if len(chosen) > _ROWS_PER_COMMIT:
             return count, False

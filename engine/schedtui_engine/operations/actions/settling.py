@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from schedtui_engine.alerts.incidents import after_recovery, row_that_ends
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model import transitions
 from schedtui_engine.model.alert import Incident
@@ -11,7 +10,7 @@ from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.actions.audit import audit, checked
+from schedtui_engine.operations.actions.audit import audit, checked, end_incidents
 from schedtui_engine.operations.actions.plans import record_unticked_slots
 from schedtui_engine.operations.actions.restoring import end_hold, held_rows
 from schedtui_engine.operations.operator import Operator
@@ -23,7 +22,7 @@ from schedtui_engine.operations.queries.lookup import (
     tasks_to_change,
 )
 from schedtui_engine.operations.queries.tasks import ledger_ids, subject_of
-from schedtui_engine.state.scans import leftovers, open_rows, read_control, unsettled_rows
+from schedtui_engine.state.scans import open_rows, read_control, unsettled_rows
 from schedtui_engine.store.contract import Get
 from schedtui_engine.text.counting import counted
 
@@ -148,13 +147,7 @@ def settle_task(
 
 def _settle(operator: Operator, changes: Changes, rows: list[Row], reason: Reason) -> list[Row]:
     settled = {row.id: changes.put(transitions.settled(row, reason, int(operator.clock.now()))) for row in rows}
-    for incident in operator.store.find(Get(Incident, list({row.task_id for row in rows}))):
-        own = [row for row in settled.values() if row.task_id == incident.id]
-        if row := row_that_ends(incident, own):
-            kept, alert = after_recovery(incident, row, operator.clock.now(), leftovers(operator.store, incident, own))
-            changes.put(kept) if kept else changes.delete(incident)
-            if alert:
-                changes.put(alert)
+    end_incidents(operator, changes, settled.values())
     control = changes.put(read_control(operator.store))  # Runners look at once: to stop a run, or to start what waited.
     if any(row.cause is Cause.RESTORE for row in rows):
         end_hold(operator, changes, control, [row for row in held_rows(operator) if row.id not in settled])

@@ -253,6 +253,7 @@ def _of_pauses(view: Overview) -> Iterator[Problem]:
 def _of_restore(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:
     if view.unnoticed_restore:
         text = f"the state has gone back in time ({view.unnoticed_restore}); the next tick holds what may have run"
+        text += ". If it was only moved, run `schedtui restored --nothing-lost` first"
         yield Problem(Concern.RESTORE, "restore", text)
         return
     if restore := view.control.unsettled_restore:
@@ -442,7 +443,7 @@ def _of_risks(operator: Operator, view: Overview, when: When) -> Iterator[Proble
     for risk in {each.task.id: each for each in reversed(risks)}.values():
         text = f"at risk of not being done by {when(risk.deadline)}: {risk.words(when)}"
         row = risk.step.row  # None until its slot is due.
-        yield Problem(Concern.AT_RISK, risk.task.name, text, False, risk.task.id, row, rows=(row,) if row else ())
+        yield Problem(Concern.AT_RISK, risk.task.label, text, False, risk.task.id, row, rows=(row,) if row else ())
 
 
 def _of_waits(view: Overview, when: When) -> Iterator[Problem]:
@@ -540,4 +541,4 @@ def _rare_slots_lost(operator: Operator, view: Overview) -> Iterator[Row]:
 
 def _about(concern: Concern, view: Overview, rows: list[Row], text: str, error: str = "") -> Problem:
     row = rows[-1]
-    return Problem(concern, view.name_of(row), text, task_id=row.task_id, row=row, error=error, rows=tuple(rows))
+    return Problem(concern, view.label_of(row), text, task_id=row.task_id, row=row, error=error, rows=tuple(rows))

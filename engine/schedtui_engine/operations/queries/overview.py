@@ -114,9 +114,9 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
     def paused_tasks(self) -> list[str]:
         return list(self.task_pauses)
 
-    def name_of(self, row: Row) -> str:
-        """The present name of its task. The row keeps the one that it was made under."""
-        return self.by_id[row.task_id].name if row.task_id in self.by_id else row.task
+    def label_of(self, row: Row) -> str:
+        """The present label of its task. The row keeps the name that it was made under."""
+        return self.by_id[row.task_id].label if row.task_id in self.by_id else row.task
 
     def host_of(self, row: Row) -> str:
         """Where it last ran, or else the one machine that it belongs to."""
