@@ -86,6 +86,11 @@ class DraftFacts:
     def last_queued(self, task: Task) -> Row | None:
         return self.queued.get(task.id)
 
+    def parked_behind(self, row: Row) -> Row | None:
+        id = row.reason.run_id if row.parked and row.reason and row.cause is Cause.ORDER else ""
+        is_behind = id in self.taken and row.status is Status.WAITING and not self.by_hand
+        return self._draft.row(row.task_id, id) if is_behind else None
+
     def take_places(self, row: Row) -> None:
         self._add(self._all_holders(), row)
 

@@ -86,6 +86,9 @@ class PlanFacts(Facts, Protocol):
     def last_queued(self, task: Task) -> Row | None:
         """The task's latest replay of this pass that waits for a place."""
 
+    def parked_behind(self, row: Row) -> Row | None:
+        """The slot that the row is parked behind, if this plan has claimed that slot."""
+
 
 def is_in_backlog(row: Row, task: Task) -> bool:
     """Whether an owed row needs a catch-up pass to start. Any plan starts the others."""
@@ -216,7 +219,9 @@ def _in_order(row: Row, task: Task, facts: Facts) -> Verdict | None:
 
 def _in_order_of_the_pass(row: Row, task: Task, facts: PlanFacts) -> Verdict | None:
     """Behind a replay that waits for a place, a slot starts when that has ended, and need not wait for another pass."""
-    if (verdict := _in_order(row, task, facts)) and (before := facts.last_queued(task)):
+    verdict = _in_order(row, task, facts)
+    # A tick does not read a parked row, so it stays parked. `why` reads it, and must give the same answer.
+    if before := facts.last_queued(task) if verdict else facts.parked_behind(row):
         return Verdict(Then.QUEUE, Reason(Cause.ORDER, run_id=before.id, at=before.slot), awaited=before)
     return verdict
 
