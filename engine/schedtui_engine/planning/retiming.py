@@ -98,7 +98,9 @@ def _units_with_a_slot(
         for row in draft.rows_in(timeline.id, first, stop - 1) if timeline.rows_until > first else ():
             slot = part.through if row.cause not in UNWANTED and (part := stretches.part_of(row, first, stop)) else 0
             if slot and (slot >= start or timeline.first(slot) != slot):
-                slots.append((old, slot))
+                # Its date is the one in the zone of the timing that it came from, which may not be the latest.
+                timings = (period.timing for period in reversed(timeline.periods) if period.timing)
+                slots.append((next((each for each in timings if each.first(slot) == slot), old), slot))
     for earlier, had in slots:
         if had is not None and (unit := _common_pace(earlier, timing, now)):
             yield _bounds(unit, had, zones.offset_at(earlier.zone, had), timing.zone)[1], unit, had
