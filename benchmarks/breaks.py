@@ -235,7 +235,7 @@ MUTATIONS = [
         ),
         (
             "move: a run on a clock that was ahead is forgotten",
-            "slots.append((old, slot))",
+            "slots.append((next((each for each in timings if each.first(slot) == slot), old), slot))",
             "pass",
             "day_that_ran_on_a_clock",
         ),

@@ -345,7 +345,7 @@ class AckInfo(Struct, frozen=True, kw_only=True):
 
     @staticmethod
     def of(tasks: list[Task], until: float | None) -> AckInfo:
-        return AckInfo(tasks=list(dict.fromkeys(task.name for task in tasks)), until=at(until))
+        return AckInfo(tasks=list(dict.fromkeys(task.label for task in tasks)), until=at(until))
 
 
 class PauseInfo(Struct, frozen=True, kw_only=True):

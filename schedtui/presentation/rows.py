@@ -4,7 +4,7 @@ from collections import Counter
 
 from schedtui.presentation.marks import STATUSES
 from schedtui_engine.model.ledger import Attempt, Row, Status, Trigger
-from schedtui_engine.model.params import as_text
+from schedtui_engine.model.params import as_pairs
 from schedtui_engine.model.reason import BY_RULE
 from schedtui_engine.text.counting import counted
 from schedtui_engine.timing.moments import When, span
@@ -22,7 +22,7 @@ def details(row: Row, when: When, *, source: bool = True) -> list[Phrase]:
         phrases.append((f"{counted(row.count, 'slot')} over {span(row.through - row.slot)}", ""))
     if source and (word := source_of(row)):
         phrases.append((word, "accent"))
-    phrases.append((" ".join(f"{name}={as_text(value)}" for name, value in row.params.items()), ""))
+    phrases.append((as_pairs(row.params), ""))
     if row.cancelling and row.status is Status.RUNNING:
         phrases.append((f"being cancelled by {row.cancelling}", "warn"))
     attempt = None if row.status is Status.CANCELLED else _deciding_attempt(row)

@@ -365,6 +365,12 @@ def test_status_and_restored_tell_apart_the_tasks_of_machines_with_their_own_sch
     assert all(f"backup@{host}" in app.call("restored").out for host in ("web-1", "web-2"))
     assert "Choose one by its key" in app.call("restored", "backup", "--resolve", code=2).err
     assert [row["key"] for row in app.ask("restored", "backup@web-2", "--resolve")["held"]] == ["backup@web-1"]
+    app.call("restored", "--resolve")
+    app.advance(60).run("run", "--per-host", "--host", "web-2", code=None)
+    assert "Acknowledged backup@web-2" in app.call("ack", "backup@web-2", "--for", "1h").out
+    app.advance(1).call("pause", "backup@web-1")
+    named = {(line["action"], line["target"]) for line in app.ask("audit")}
+    assert {("restored", "backup@web-2"), ("ack", "backup@web-2"), ("pause", "backup@web-1")} <= named
 
 
 def test_restore_holds_what_may_have_run_until_it_is_settled(shop):

@@ -267,8 +267,8 @@ def runs_in_doubt_in_words(names: list[str]) -> str:
     return (
         f"the upcoming runs of {first_of(names, 3)} will be held as they come due, since the backup does not know "
         "which were moved or cancelled. Runs that were asked for after the backup are lost. Have your application "
-        "ask again and cancel again, then run `schedtui restored TASK --until now`. Those that were due before that "
-        "stay held, since they may have run."
+        "ask again and cancel again, then run `schedtui restored TASK --until now`. Runs for an earlier time are "
+        "held even so, since they may have run."
     )
 
 
@@ -280,6 +280,11 @@ def how_to_settle(row: Row, target: str = "") -> str:
     command = f"schedtui restored {target}"
     if row.held_key:
         return f"Record each key that was done with `{command} --key KEY`. Then `{command} --replay` does the rest."
+    if row.for_later:  # Each is for other work, so some may have run and others not.
+        return (
+            "`schedtui restored --list` shows each run. If it was done, use `schedtui resolve RUN_ID`. "
+            "If not, use `schedtui retry RUN_ID`."
+        )
     return f"If that work was done, run `{command} --resolve`. To go ahead and do it, run `{command} --replay`."
 
 

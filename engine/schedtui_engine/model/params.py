@@ -60,6 +60,10 @@ def as_text(value: Value) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def as_pairs(params: Mapping[str, Value]) -> str:
+    return " ".join(f"{name}={as_text(value)}" for name, value in params.items())
+
+
 def as_python(task: Task, stored: Mapping[str, Value]) -> dict[str, Value | date]:
     """What a function receives. A value that no longer fits, after a deploy, is passed on as it was given."""
     values: dict[str, Value | date] = {**_with_defaults(task, stored)}

@@ -23,8 +23,11 @@ def admit_upcoming_runs(draft: Draft) -> None:
     due, later = ByRange(Row, "by_slot", UPCOMING, stop, limit=room + 1), ByRange(Row, "by_slot", stop, "0", limit=1)
     found = draft.require([due, later])[room:][:1] or draft.look(later)
     draft.next_upcoming = max(found[0].slot, int(draft.now) + 1) if found else None
-    for row in draft.look(due)[:room]:
-        task, restore = draft.deployment.defined.get(row.task_id), draft.control.restore
+    rows, restore = draft.look(due)[:room], draft.control.restore
+    # Any runner takes in any run, so the task may belong to a schedule that this one does not have.
+    tasks = draft.stored(Task, {row.task_id for row in rows} if restore else ())
+    for row in rows:
+        task = tasks.get(row.task_id)
         if restore and _is_in_doubt(row, task, restore):
             draft.put(transitions.held(row, restore.reason))
             draft.newly_held |= {task.id: task} if task else {}
@@ -33,5 +36,7 @@ def admit_upcoming_runs(draft: Draft) -> None:
 
 
 def _is_in_doubt(row: Row, task: Task | None, restore: Restore) -> bool:
-    doubt_ends = max(restore.until, restore.end_of_doubt(task.lineages if task else (), None))
-    return row.waiting_since <= restore.noticed_at and row.slot < doubt_ends
+    """One for a time before the restore may have run, even if it was asked for since: the request may be a repeat."""
+    is_from_the_backup = row.waiting_since <= restore.noticed_at
+    doubt_ends = restore.end_of_doubt(task.lineages if task else (), None)
+    return row.slot < restore.until or (is_from_the_backup and row.slot < doubt_ends)

@@ -12,6 +12,7 @@ from schedtui.cli.wording import moment
 from schedtui.presentation.results import RowInfo, at
 from schedtui_engine.alerts.wording import doubt_in_words, how_to_settle, runs_in_doubt_in_words
 from schedtui_engine.model.ledger import Row
+from schedtui_engine.model.params import as_pairs
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.actions import restoring
 from schedtui_engine.operations.operator import Operator
@@ -172,7 +173,7 @@ def _list_held(invocation: Invocation, view: Overview, held: list[Row], done: st
             *(moment(slot, view.zone) for slot in (row.slot, row.through)),
             f"{row.count:,}",
             (row.id, "dim"),
-            f"stopped at the key {row.held_key}" if row.held_key else "",
+            f"stopped at the key {row.held_key}" if row.held_key else as_pairs(row.params),
         ]
         for row in held
     ]
@@ -180,6 +181,8 @@ def _list_held(invocation: Invocation, view: Overview, held: list[Row], done: st
     say()
     say_wrapped(("schedtui restored [TASK] --resolve  ", "code"), "if they ran after the backup was taken")
     say_wrapped(("schedtui restored [TASK] --replay   ", "code"), "if they did not, or may safely run again")
+    if any(row.for_later for row in held):
+        say_wrapped(("schedtui resolve|retry RUN_ID       ", "code"), "to decide for one run for later")
     for row in {row.task: row for row in held if row.held_key}.values():
         say()
         say(f"{row.task} is held for its once_per_period work. {how_to_settle(row)}")

@@ -68,7 +68,8 @@ class ChangesTab(View):
         def read(operator: Operator) -> tuple[list[Audit], dict[str, Task]]:
             trail = audit_trail(operator, limit, since, until)
             wanted = set(map(_first_name, trail))
-            return trail, {task.name: task for task in reversed(view.tasks) if task.name in wanted}
+            tasks = reversed(view.tasks)
+            return trail, {name: task for task in tasks for name in (task.name, task.label) if name in wanted}
 
         self._trail.read((limit, since, until), read)
         self.about.display = bool(entry := self.table.row)

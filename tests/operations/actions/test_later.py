@@ -6,7 +6,7 @@ import pytest
 
 from schedtui import BadInput, Client, Refused
 from schedtui_engine.model.ledger import Status
-from schedtui_engine.operations.actions import later, pausing, restoring
+from schedtui_engine.operations.actions import later, pausing, requests, restoring, settling
 from schedtui_engine.operations.queries.why import why
 from tests.operations.queries.test_diff import schedule, told
 from tests.support.site import Site
@@ -163,6 +163,32 @@ def test_end_of_their_doubt_leaves_held_those_that_were_due_before_the_restore(w
     assert [short(row.slot) for row in restoring.declare(world.operator)] == ["12:03"]
     restoring.end_doubt(world.operator, [world.task("end")], at("12:05"))
     assert world.tick_each_minute("12:06", "12:08") == ["end 12:08"]
+
+
+@pytest.mark.parametrize("doubt_has_ended", [False, True])
+def test_one_that_is_asked_for_again_for_a_time_before_a_restore_is_held(world, doubt_has_ended):
+    world.clock.set(at("12:05"))
+    restoring.declare(world.operator)
+    if doubt_has_ended:
+        restoring.end_doubt(world.operator, [world.task("end")], at("12:05"))
+    world.tick("12:06")
+    assert bool(world.problems()) is not doubt_has_ended
+    done, undone = ask(world, "12:03", "a"), ask(world, "12:04", "b")
+    ask(world, "12:06", "c")
+    assert world.tick("12:07") == ["end 12:06"]
+    assert {row.id for row in restoring.held_rows(world.operator)} == {done.id, undone.id}
+    settling.resolve(world.operator, done.id)
+    requests.retry_target(world.operator, undone.id)
+    assert (world.tick_each_minute("12:08", "12:09"), world.problems()) == (["end 12:04"], [])
+
+
+def test_end_of_their_doubt_holds_when_a_runner_of_another_schedule_takes_them_in(world):
+    other = {"schedule": schedule("s.exec('own').name('own').yearly()"), "host": "web-2", "schedule_file": "other.py"}
+    world.tick("12:01", **other)
+    ask(world, "12:04")
+    restoring.declare(world.operator)
+    restoring.end_doubt(world.operator, [world.task("end")], at("12:02"))
+    assert (world.tick("12:04", **other), world.tick("12:04")) == ([], ["end 12:04"])
 
 
 def test_the_command_line_shows_them(tmp_path):

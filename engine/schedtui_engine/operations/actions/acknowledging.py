@@ -92,7 +92,7 @@ def clear(operator: Operator, tasks: Sequence[Task]) -> list[Task]:
 
 
 def _names(tasks: Sequence[Task]) -> str:
-    return first_of(list(dict.fromkeys(task.name for task in tasks)), 5)
+    return first_of(list(dict.fromkeys(task.label for task in tasks)), 5)
 
 
 def _ending_of(row: Row) -> str:

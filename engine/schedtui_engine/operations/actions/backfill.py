@@ -126,7 +126,7 @@ def _ask(operator: Operator, tasks: list[Task], start: float, end: float, option
             return Request("", []), count
         said = [f"backfill {id}", counted(len(rows), "slot"), f"{iso(rows[0].slot)} to {iso(rows[-1].slot)}"]
         said += [name for name in ("redo", "downstream") if getattr(options, name)]
-        audit(operator, changes, "backfill", tasks[0].name, ", ".join(said))
+        audit(operator, changes, "backfill", tasks[0].label, ", ".join(said))
         rows = [replace(row, backfill=row.backfill and replace(row.backfill, size=len(rows))) for row in rows]
         return ask(operator, changes, rows, id), count - len(rows)
 

@@ -53,7 +53,7 @@ def run_at(
         if not unstarted:
             _refuse_too_many(operator, row)
         if operator.via != "client":  # An application may ask for millions, and each row is its own record.
-            audit(operator, changes, "run-now", task.name, f"{detail_of(row)}, at {iso(slot)}")
+            audit(operator, changes, "run-now", task.label, f"{detail_of(row)}, at {iso(slot)}")
         if slot < now + _SEEN_BY_A_TICK:
             nudge(operator, changes)
         return changes.put(row)

@@ -116,8 +116,8 @@ def interrupt(operator: Operator) -> None:
 
 
 def _names(target: Target) -> dict[str, str]:
-    """The name of each task, by the key of its pause."""
-    return {task.lineage: task.name for task in ([target] if isinstance(target, Task) else target or ())}
+    """The label of each task, by the key of its pause."""
+    return {task.lineage: task.label for task in ([target] if isinstance(target, Task) else target or ())}
 
 
 def _described(names: dict[str, str], tag: str) -> str:

@@ -17,6 +17,7 @@ from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
 from schedtui_engine.model.timeline import Timeline
 from schedtui_engine.operations.actions.audit import audit, nudge
+from schedtui_engine.operations.actions.restoring import end_hold_if_last
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries import lookup
 from schedtui_engine.operations.queries.dry_run import next_plan
@@ -55,7 +56,7 @@ def run_now(operator: Operator, view: Overview, task: Task, params: Mapping[str,
 
     def decide(changes: Changes) -> Request:
         row = replace(_next_extra_row(operator, changes, task), params=shown, secret_params=secret)
-        audit(operator, changes, "run-now", task.name, detail_of(row))
+        audit(operator, changes, "run-now", task.label, detail_of(row))
         return ask(operator, changes, [row])
 
     return operator.store.update(decide)
@@ -144,9 +145,11 @@ def _retry(operator: Operator, view: Overview, changes: Changes, rows: list[Row]
             changes.delete(row)
         runs = list(stretches.one_by_one(row, task)) if row.timing else [row]
         detail = counted(len(runs), "slot") if runs[1:] else detail_of(runs[0])
-        audit(operator, changes, "retry", task.name, f"{detail}, forced" if force else detail)
+        audit(operator, changes, "retry", task.label, f"{detail}, forced" if force else detail)
         asked += [replace(each, retried=True, forced=force) for each in runs]
-    return ask(operator, changes, sorted(asked, key=lambda row: row.slot))
+    request = ask(operator, changes, sorted(asked, key=lambda row: row.slot))
+    end_hold_if_last(operator, changes, rows)
+    return request
 
 
 def _next_extra_row(operator: Operator, changes: Changes, task: Task) -> Row:

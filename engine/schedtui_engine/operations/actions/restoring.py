@@ -104,7 +104,7 @@ def end_doubt(operator: Operator, tasks: Sequence[Task] | None, until: float, zo
         ends = restore.task_doubt_ends
         given = {task.lineage: int(until) for task in tasks or () if ends.get(task.lineage) != 0}
         restore = replace(restore, task_doubt_ends=ends | given) if tasks else replace(restore, doubt_ends=int(until))
-        changes.put(control, restore=restore)
+        _end_hold(operator, changes, changes.put(control, restore=restore), held_rows(operator))
         audit(operator, changes, "restored", subject_of(tasks) if tasks else "", f"in doubt until {iso(int(until))}")
 
     operator.store.update(decide)
@@ -122,13 +122,20 @@ def record_keys(operator: Operator, tasks: Sequence[Task], keys: Sequence[str], 
     def decide(changes: Changes) -> None:
         for record in (records | {e.id: e for e in operator.store.find(Get(OnceKey, list(records)))}).values():
             changes.put(record, holder=None, completed_at=record.completed_at or operator.clock.now())
-        audit(operator, changes, "restored", tasks[0].name, detail)
+        audit(operator, changes, "restored", tasks[0].label, detail)
 
     operator.store.update(decide)
     return len(records)
 
 
-def end_hold(operator: Operator, changes: Changes, control: Control, held: list[Row]) -> Control:
+def end_hold_if_last(operator: Operator, changes: Changes, decided: Sequence[Row]) -> None:
+    """For a command other than `restored` that has just decided on these rows."""
+    if ids := {row.id for row in decided if row.cause is Cause.RESTORE}:
+        others = [row for row in held_rows(operator) if row.id not in ids]
+        _end_hold(operator, changes, read_control(operator.store), others)
+
+
+def _end_hold(operator: Operator, changes: Changes, control: Control, held: list[Row]) -> Control:
     """Settles the restore once no slot is `held` any more. Runs that stopped at a key are settled separately."""
     if (restore := control.unsettled_restore) and all(row.held_key for row in held):
         control = changes.put(control, restore=replace(restore, settled=True))
@@ -166,7 +173,7 @@ def _settle(
         if len(chosen) > _ROWS_PER_COMMIT:
             return count, False
         control = read_control(operator.store)
-        control = end_hold(operator, changes, control, [row for row in held if not is_chosen(row)])
+        control = _end_hold(operator, changes, control, [row for row in held if not is_chosen(row)])
         changes.put(control, restore=control.restore and what_stays(control.restore))
         audit(operator, changes, "restored", target, f"{counted(slots + count, 'slot')} {words}")
         return count, True

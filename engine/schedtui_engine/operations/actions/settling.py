@@ -10,9 +10,9 @@ from schedtui_engine.model.ledger import DONE, FAILURES, Row, Status
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
 from schedtui_engine.model.task import Task
-from schedtui_engine.operations.actions.audit import audit, checked, end_incidents
+from schedtui_engine.operations.actions.audit import audit, checked, end_incidents, nudge
 from schedtui_engine.operations.actions.plans import record_unticked_slots
-from schedtui_engine.operations.actions.restoring import end_hold, held_rows
+from schedtui_engine.operations.actions.restoring import end_hold_if_last
 from schedtui_engine.operations.operator import Operator
 from schedtui_engine.operations.queries.lookup import (
     looks_like_backfill_id,
@@ -22,7 +22,7 @@ from schedtui_engine.operations.queries.lookup import (
     tasks_to_change,
 )
 from schedtui_engine.operations.queries.tasks import ledger_ids, subject_of
-from schedtui_engine.state.scans import open_rows, read_control, unsettled_rows
+from schedtui_engine.state.scans import open_rows, unsettled_rows
 from schedtui_engine.store.contract import Get
 from schedtui_engine.text.counting import counted
 
@@ -146,12 +146,11 @@ def settle_task(
 
 
 def _settle(operator: Operator, changes: Changes, rows: list[Row], reason: Reason) -> list[Row]:
-    settled = {row.id: changes.put(transitions.settled(row, reason, int(operator.clock.now()))) for row in rows}
-    end_incidents(operator, changes, settled.values())
-    control = changes.put(read_control(operator.store))  # Runners look at once: to stop a run, or to start what waited.
-    if any(row.cause is Cause.RESTORE for row in rows):
-        end_hold(operator, changes, control, [row for row in held_rows(operator) if row.id not in settled])
-    return list(settled.values())
+    settled = [changes.put(transitions.settled(row, reason, int(operator.clock.now()))) for row in rows]
+    end_incidents(operator, changes, settled)
+    nudge(operator, changes)  # Runners look at once: to stop a run, or to start what waited.
+    end_hold_if_last(operator, changes, rows)
+    return settled
 
 
 def _detail(row: Row) -> str:

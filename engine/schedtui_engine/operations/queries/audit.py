@@ -5,7 +5,7 @@ from itertools import islice
 
 from schedtui_engine.model.control import DEPLOY, Audit
 from schedtui_engine.model.ledger import RAN, Row
-from schedtui_engine.model.params import as_text
+from schedtui_engine.model.params import as_pairs
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
 from schedtui_engine.operations.operator import Operator
@@ -57,4 +57,4 @@ def _deploys(task: Task, newest_first: list[Audit]) -> Iterator[str]:
 
 
 def _arguments(row: Row) -> str:
-    return " ".join(f"{name}={as_text(value)}" for name, value in row.params.items()) or "none"
+    return as_pairs(row.params) or "none"

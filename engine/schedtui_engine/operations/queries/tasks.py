@@ -133,5 +133,5 @@ def _belongs_to(task: Task, local: Deployment) -> bool:
 
 
 def subject_of(tasks: Sequence[Task]) -> str:
-    names = {task.name for task in tasks}
-    return tasks[0].name if len(names) == 1 else counted(len(names), "task")
+    names = {task.label for task in tasks}
+    return tasks[0].label if len(names) == 1 else counted(len(names), "task")
