@@ -393,6 +393,21 @@ MUTATIONS = [
         ),
     ),
     *_in(
+        "planning/later.py",
+        (
+            "restore: a repeated request runs again",
+            "return row.slot < restore.until or (",
+            "return (",
+            "asked_for_again_for_a_time_before",
+        ),
+        (
+            "restore: another schedule's runner holds a run that is not in doubt",
+            "tasks.get(row.task_id)",
+            "draft.deployment.defined.get(row.task_id)",
+            "runner_of_another_schedule_takes_them_in",
+        ),
+    ),
+    *_in(
         "state/witness.py",
         ("restore: no witness is written", "os.pwrite(", "print(", "restore_is_noticed_and_held"),
         ("witness: any tick trims it", "self._ticked < witness.ticked_at", "True", "witness_what_catch_up_ran"),
