@@ -158,9 +158,12 @@ class Draft:
         return [row for row in rows.values() if row and row.slot <= last and not row.is_extra]
 
     def first_stored(self, kind: Unsettled, task_id: str) -> list[Row]:
-        """The task's first slot that is parked, or given up, and any that this plan has given up."""
+        """The task's first slots that are parked, or given up, and any that this plan has given up."""
         prefix = kind.prefix(f"{task_id}-")
         stored = self.look(ByRange(Row, "unsettled", prefix, prefix + AFTER_ALL, False, 1))
+        in_hand = self.open[task_id].keys() | self._written[task_id].keys()
+        if stored and stored[0].id in in_hand:  # This plan may start or drop those, so it must see one beyond them.
+            stored = self.look(ByRange(Row, "unsettled", prefix, prefix + AFTER_ALL, False, len(in_hand) + 1))
         return [*stored, *(row for row in self._written[task_id].values() if row and row.given_up)]
 
     def latest_version(self, row: Row) -> Row | None:

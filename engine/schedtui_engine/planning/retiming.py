@@ -97,7 +97,7 @@ def _units_with_a_slot(
         # A slot that ran on a clock that was ahead may be in the ledger only.
         for row in draft.rows_in(timeline.id, first, stop - 1) if timeline.rows_until > first else ():
             slot = part.through if row.cause not in UNWANTED and (part := stretches.part_of(row, first, stop)) else 0
-            if slot and (slot >= start or timeline.first(slot) != slot):
+            if slot and (slot >= start or timeline.first(slot, skipped=False) != slot):
                 # Its date is the one in the zone of the timing that it came from, which may not be the latest.
                 timings = (period.timing for period in reversed(timeline.periods) if period.timing)
                 slots.append((next((each for each in timings if each.first(slot) == slot), old), slot))

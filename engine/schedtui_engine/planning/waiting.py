@@ -182,7 +182,8 @@ def _not_this_pass(row: Row, task: Task, facts: PlanFacts) -> Verdict | None:
     if facts.is_replaying(row, task):
         return Verdict(Then.STAY, Reason(Cause.REPLAYING), parks=False)
     if row.slot > facts.now:
-        return Verdict(Then.STAY, Reason(Cause.FUTURE), until=row.slot)
+        # A tick may retry a row that only a pass by hand takes, so that one must stay in its sight.
+        return Verdict(Then.STAY, Reason(Cause.FUTURE), until=row.slot, parks=is_in_backlog(row, task))
     if not (facts.by_hand or facts.auto_catch_up or row.status in (Status.WAITING, Status.DEFERRED)):
         return Verdict(Then.STAY, Reason(Cause.MANUAL_CATCH_UP))
     return None
