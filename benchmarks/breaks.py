@@ -261,7 +261,7 @@ MUTATIONS = [
             "schedules: one removes another's task",
             "if others := draft.other_schedules(task):",
             "if others := []:",
-            "renamed_file_takes_over_quietly",
+            "task_stays_while_any_live_schedule",
         ),
     ),
     *_in(
@@ -396,8 +396,8 @@ MUTATIONS = [
         "planning/later.py",
         (
             "restore: a repeated request runs again",
-            "return row.slot < restore.until or (",
-            "return (",
+            "if row.slot < restore.until:",
+            "if row.slot < restore.until and row.waiting_since <= restore.noticed_at:",
             "asked_for_again_for_a_time_before",
         ),
         (

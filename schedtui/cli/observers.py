@@ -14,6 +14,7 @@ from schedtui.cli.wording import moment, outcome, remark, took
 from schedtui.presentation.formats import without_middle
 from schedtui.presentation.rows import tally
 from schedtui_engine.base.clock import Clock
+from schedtui_engine.model.alert import Topic
 from schedtui_engine.model.ledger import FAILURES, Row, Status
 from schedtui_engine.runner.observer import Observer
 from schedtui_engine.text.counting import counted
@@ -66,6 +67,9 @@ class QuietObserver(Observer):
 
     def planned(self, plan: "Plan") -> None:
         self.on_plan()
+        for alert in plan.alerts:
+            if alert.topic is Topic.RESTORE:  # Work is held from now on, and there may be nowhere to send the alert.
+                self.problem(f"{alert.headline}. {alert.detail}")
         for row in plan.lost:
             self.ended(row)
 

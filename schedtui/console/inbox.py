@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from schedtui.console.session import Session
 
 _TRENDS_APART, _SLOWER_EVERY = 10, 3600  # Seconds. Trends take longer to find than problems.
-_FIRST = (Concern.TICKS, Concern.RESTORE, Concern.OUTAGE)
+_FIRST = (Concern.TICKS, Concern.RESTORE, Concern.DOUBT, Concern.OUTAGE)
 
 
 class Inbox:

@@ -373,6 +373,14 @@ def test_status_and_restored_tell_apart_the_tasks_of_machines_with_their_own_sch
     assert {("restored", "backup@web-2"), ("ack", "backup@web-2"), ("pause", "backup@web-1")} <= named
 
 
+def test_tick_that_notices_a_restore_says_so(app):
+    app.write('schedule.exec("true").name("bill").hourly().replay_on_catchup()').call("run")
+    for file in (app.folder / ".schedtui").glob("production.db*"):
+        if file.suffix != ".witnesses":
+            file.unlink()
+    assert "schedtui restored --list" in app.advance(60).call("run").err
+
+
 def test_restore_holds_what_may_have_run_until_it_is_settled(shop):
     (shop.folder / "mended").touch()
     assert "no restore" in shop.call("restored", "--replay", code=1).err

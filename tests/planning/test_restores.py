@@ -467,6 +467,22 @@ def test_move_that_is_told_before_any_tick_holds_nothing_and_runs_the_slot_that_
         assert (world.tick(), world.alerts, world.problems()) == (["plain 10:00"], [], [])
 
 
+def test_copy_that_was_made_beside_a_runner_is_not_taken_for_whole_until_it_is_declared(postgres_server, prefix):
+    world = World(postgres_server.url, prefix)
+    with world.store:
+        world.define(payroll=lambda t: t.hourly().replay_on_catchup())
+        world.tick("09:59")
+        runner = world.runner()
+        runner.lease_holder.ensure()
+        dump = postgres_server.dump(prefix)
+        runner.close()
+        postgres_server.restore(dump)
+        world.clock.set(at("10:30"))
+        with pytest.raises(Refused, match="while a runner was at work on web-1"):
+            restoring.nothing_lost(world.operator)
+        assert len(restoring.declare(world.operator)) == restoring.nothing_lost(world.operator) == 1
+
+
 def test_failure_that_is_resolved_after_a_restore_is_no_problem_any_more(world):
     world.outcome = lambda row: Status.FAILED if row.task == "payroll" else Status.SUCCEEDED
     world.tick("09:00")

@@ -137,7 +137,7 @@ def of_restore(last_tick: float | None, evidence: str, now: float) -> Alert:
     if last_tick is None:
         what, loss = "emptied", "Its history, what was owed and the once_per_period records are gone."
     else:
-        what, loss = "restored", f"It has no record after {iso(int(last_tick))}."
+        what, loss = "restored", f"It has no record after {iso(int(last_tick))}, nor any run that was asked for since."
     detail = (
         f"{loss} The sign of this: {evidence}. New slots run as usual. Slots and once_per_period work that may have "
         "run already are held, and `schedtui restored --list` shows how to settle them."
@@ -247,7 +247,8 @@ def of_held_slots(rows: list[Row], source: str, now: float) -> Alert:
         slots[row.task] += row.count
     subject = rows[0].task if len(slots) == 1 else f"{len(slots):,} tasks" + (f" of {source}" if source else "")
     is_away = rows[0].cause is Cause.AWAY
-    why = "from the time away" if is_away else "that may have run before the restore"
+    doubt = "that may have run before the restore" if rows[0].may_have_run else "since the restore"
+    why = "from the time away" if is_away else doubt
     headline = f"{subject} {'has' if len(slots) == 1 else 'have'} {counted(slots.total(), 'held slot')} {why}"
     advice = how_to_settle(rows[0], "" if len(slots) == 1 else f"--tag {quote(source)}" if source else "TASK")
     lines = [f"{name}: {counted(count, 'slot')}" for name, count in slots.items()] if len(slots) > 1 else []
@@ -282,8 +283,8 @@ def how_to_settle(row: Row, target: str = "") -> str:
         return f"Record each key that was done with `{command} --key KEY`. Then `{command} --replay` does the rest."
     if row.for_later:  # Each is for other work, so some may have run and others not.
         return (
-            "`schedtui restored --list` shows each run. If it was done, use `schedtui resolve RUN_ID`. "
-            "If not, use `schedtui retry RUN_ID`."
+            "`schedtui restored --list` shows each run. Use `schedtui retry RUN_ID` to run it, `resolve` if it was "
+            "done, or `cancel` if it is not wanted."
         )
     return f"If that work was done, run `{command} --resolve`. To go ahead and do it, run `{command} --replay`."
 

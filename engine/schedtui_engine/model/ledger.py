@@ -268,6 +268,11 @@ class Row(Record, frozen=True, kw_only=True):
         return self.is_held and self.cause is Cause.AWAY
 
     @property
+    def may_have_run(self) -> bool:
+        """A restore holds it because its time came before the restore. Only these can be resolved all at once."""
+        return self.is_held and self.cause is Cause.RESTORE and bool(self.reason and self.reason.at)
+
+    @property
     def held_key(self) -> str:
         """The `once_per_period` key at which its latest attempt stopped, because of a restore."""
         return self.reason.note if self.reason and self.cause is Cause.RESTORE else ""

@@ -11,7 +11,9 @@ class Cause(StrEnum):
     """Each comment names the fields of `Reason` that the cause fills."""
 
     DOWNTIME = "downtime"
-    RESTORE = "restore"  # at: when it was noticed, and earlier; or note: the once_per_period key at which a run stopped
+    # at: when it was noticed, and earlier. Or note: the once_per_period key at which a run stopped. Or neither, for a
+    # run for later that came due after the restore.
+    RESTORE = "restore"
     RELEASED = "released"  # by
     CLOCK = "clock"
     PAUSE = "pause"  # by, note; task, if the pause is the task's own
@@ -93,7 +95,9 @@ class Reason(Struct, frozen=True, omit_defaults=True, gc=False):
             which=f", which {'' if self.note in ('failed', 'timed out') else 'was '}{self.note}" if self.note else "",
             held_by=f", held by {self.task}" if self.task else "",
             overload=f"{self.count} runs of it are still running" if self.count else self.note or _TOO_FAST,
-            repeated=f"its once_per_period work for {self.note} may have been done" if self.note else "it may have run",
+            doubt=f"its once_per_period work for {self.note} may have been done already"
+            if self.note
+            else f"it may have {'run already' if self.at else 'been moved or cancelled'}",
             dropped_by=f"its source {self.note} lost it with many others" if self.note else "a deploy left it out",
             ahead=f" before it was due, at {when(self.at)}" if self.at else "",
             as_told=f" ({self.note})" if self.note else "",
@@ -103,7 +107,7 @@ class Reason(Struct, frozen=True, omit_defaults=True, gc=False):
 _TOO_FAST = "its slots come faster than the server can start them"
 _WORDS = {
     Cause.DOWNTIME: "no tick came in time",
-    Cause.RESTORE: "the state was restored from a backup, so {repeated} already",
+    Cause.RESTORE: "the state was restored from a backup, so {doubt}",
     Cause.RELEASED: "it was held after a restore, and {by} let it run",
     Cause.CLOCK: "the clock was set back, to before the task's recorded history",
     Cause.PAUSE: "{paused} paused by {by}{explained}",

@@ -98,7 +98,7 @@ def alert_on_held_slots(draft: Draft) -> None:
     groups: dict[tuple[Cause | None, str], list[Row]] = defaultdict(list)
     for task in draft.newly_held.values():
         for row in draft.open[task.id].values():
-            if row.is_held and not (row.cause is Cause.RESTORE and draft.control.unsettled_restore):
+            if row.is_held and not (row.may_have_run and draft.control.unsettled_restore):
                 groups[row.cause, task.dynamic_source].append(row)
     for (_, source), rows in groups.items():
         draft.alert(wording.of_held_slots(rows, source, draft.now))

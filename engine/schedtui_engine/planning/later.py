@@ -3,7 +3,7 @@
 from schedtui_engine.model import transitions
 from schedtui_engine.model.control import Restore
 from schedtui_engine.model.ledger import UPCOMING, Row
-from schedtui_engine.model.reason import Cause
+from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import sortable
 from schedtui_engine.model.task import Task
 from schedtui_engine.planning.draft import Draft
@@ -28,15 +28,16 @@ def admit_upcoming_runs(draft: Draft) -> None:
     tasks = draft.stored(Task, {row.task_id for row in rows} if restore else ())
     for row in rows:
         task = tasks.get(row.task_id)
-        if restore and _is_in_doubt(row, task, restore):
-            draft.put(transitions.held(row, restore.reason))
+        if restore and (doubt := _doubt(row, task, restore)):
+            draft.put(transitions.held(row, doubt))
             draft.newly_held |= {task.id: task} if task else {}
         else:
             draft.put(transitions.came_due(row))
 
 
-def _is_in_doubt(row: Row, task: Task | None, restore: Restore) -> bool:
-    """One for a time before the restore may have run, even if it was asked for since: the request may be a repeat."""
+def _doubt(row: Row, task: Task | None, restore: Restore) -> Reason | None:
+    if row.slot < restore.until:  # It may have run even if it was asked for since, as the request may be a repeat.
+        return restore.reason
     is_from_the_backup = row.waiting_since <= restore.noticed_at
     doubt_ends = restore.end_of_doubt(task.lineages if task else (), None)
-    return row.slot < restore.until or (is_from_the_backup and row.slot < doubt_ends)
+    return Reason(Cause.RESTORE) if is_from_the_backup and row.slot < doubt_ends else None

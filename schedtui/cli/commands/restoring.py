@@ -39,7 +39,7 @@ _COLUMNS = (
     ("restored --list", "What is still held"),
     ("restored payroll --resolve", "Payroll did run after the backup was taken"),
     ("restored --replay", "The rest did not, or may safely run again"),
-    ("restored --nothing-lost", "After a move to a new database"),
+    ("restored --nothing-lost", "After a move to a new database, with every runner stopped"),
 )
 @click.argument("names", metavar="[TASK]...", nargs=-1, shell_complete=complete_task)
 @click.option("--tag", metavar="TAG", help="Decide for the tasks with this tag.")
@@ -124,7 +124,7 @@ def _declare(invocation: Invocation, operator: Operator) -> str:
         if invocation.is_interactive:
             click.confirm("The scheduler has just ticked on this state. Was it restored from a backup?", abort=True)
     restoring.declare(operator)
-    return "Recorded the restore. Check that no pause from after the backup is missing."
+    return "Recorded the restore. Repeat any pause or run for later that was asked for after the backup."
 
 
 @command("rewind", ("rewind", "When `status` says that the clock was set back, and it is right now"))
@@ -164,6 +164,12 @@ def _show_held(invocation: Invocation, operator: Operator, done: str, counts: di
         say_wrapped("", f"Also, {runs_in_doubt_in_words(with_runs)}")
 
 
+def _note(row: Row) -> str:
+    if row.held_key:
+        return f"stopped at the key {row.held_key}"
+    return " ".join(filter(None, (as_pairs(row.params), "" if row.may_have_run else "came due after the restore")))
+
+
 def _list_held(invocation: Invocation, view: Overview, held: list[Row], done: str) -> None:
     slots = counted(sum(row.count for row in held), "slot")
     report_done(invocation, {}, f"{done} Held until you decide: {slots}.".lstrip())
@@ -173,7 +179,7 @@ def _list_held(invocation: Invocation, view: Overview, held: list[Row], done: st
             *(moment(slot, view.zone) for slot in (row.slot, row.through)),
             f"{row.count:,}",
             (row.id, "dim"),
-            f"stopped at the key {row.held_key}" if row.held_key else as_pairs(row.params),
+            _note(row),
         ]
         for row in held
     ]
@@ -182,7 +188,7 @@ def _list_held(invocation: Invocation, view: Overview, held: list[Row], done: st
     say_wrapped(("schedtui restored [TASK] --resolve  ", "code"), "if they ran after the backup was taken")
     say_wrapped(("schedtui restored [TASK] --replay   ", "code"), "if they did not, or may safely run again")
     if any(row.for_later for row in held):
-        say_wrapped(("schedtui resolve|retry RUN_ID       ", "code"), "to decide for one run for later")
+        say_wrapped(("schedtui retry|resolve|cancel RUN   ", "code"), "to decide for one run for later")
     for row in {row.task: row for row in held if row.held_key}.values():
         say()
         say(f"{row.task} is held for its once_per_period work. {how_to_settle(row)}")

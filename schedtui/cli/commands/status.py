@@ -93,7 +93,7 @@ def _show(operator: Operator, view: Overview, urgent: list[Problem], news: list[
     say()
     host = f" on {view.servers[0].host}" if view.last_tick else ""
     fleet = f" ({len(view.ticking)} servers are ticking)" if len(view.ticking) > 1 else ""
-    running = [f"{row.task} ({span(view.now - row.attempts[-1].started_at)})" for row in view.running]
+    running = [f"{view.label_of(row)} ({span(view.now - row.attempts[-1].started_at)})" for row in view.running]
     unticked = " at the last tick; `schedtui dry-run` shows the rest" if view.last_tick and not view.ticking else ""
     facts: dict[str, Styled] = {
         "Last tick": relative(view.last_tick and min(view.last_tick, view.now), view.now) + host + fleet,

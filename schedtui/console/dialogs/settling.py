@@ -143,7 +143,7 @@ def unlock(session: Session, subject: Subject) -> Confirmation:
 def restore(session: Session, subject: Subject) -> Confirmation:
     """It settles the tasks that are marked, or all. Tab changes between resolving and replaying."""
     view = session.view
-    held = [row for row in view.open if row.cause is Cause.RESTORE and row.owed]
+    held = [row for row in view.open if row.may_have_run or (row.held_key and row.owed)]
     if not (view.control.unsettled_restore or view.unnoticed_restore or held):
         raise Refused("No restore is waiting to be settled.")
     of_tasks = () if subject.rows else subject.tasks or filter(None, [subject.task])

@@ -17,7 +17,7 @@ from schedtui_engine.operations.queries.health import Concern, Problem
 from schedtui_engine.operations.queries.trends import Trend
 from schedtui_engine.text.counting import counted
 
-_FAULTS = (Concern.TICKS, Concern.RESTORE, Concern.GIVEN_UP, Concern.FAILURE)
+_FAULTS = (Concern.TICKS, Concern.RESTORE, Concern.DOUBT, Concern.GIVEN_UP, Concern.FAILURE)
 _LEAST_EFFECT = 11  # Cells that a long cause leaves for the tasks that it touches.
 _LEAST_SUBJECT = 24  # A name may be a whole command line, which would leave no room for what is wrong.
 _REMEDIES = {
@@ -169,10 +169,6 @@ class Attention(MarkableTable[Problem]):
             key, words = "", ""
         elif problem.concern is Concern.OUTAGE and not problem.urgent:
             key, words = "4", "outages"
-        elif key == "A" and not (
-            problem.rows or self.session.view.control.unsettled_restore or self.session.view.unnoticed_restore
-        ):
-            key, words = "", ""  # Only keys are in doubt, and the problem names the commands that end that.
         elif key == "R" and all(row.status in UNDER_WAY for row in problem.rows):
             return "", "retrying"
         elif key == "X" and not problem.rows and not problem.row:

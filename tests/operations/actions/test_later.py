@@ -182,6 +182,21 @@ def test_one_that_is_asked_for_again_for_a_time_before_a_restore_is_held(world, 
     assert (world.tick_each_minute("12:08", "12:09"), world.problems()) == (["end 12:04"], [])
 
 
+@pytest.mark.parametrize("ran", [True, False])
+def test_one_that_came_due_after_a_restore_is_not_settled_with_the_rest_and_runs_once_it_is_asked_for_again(world, ran):
+    ask(world, "12:03", "before"), ask(world, "12:06", "after")
+    world.clock.set(at("12:05"))
+    restoring.declare(world.operator)
+    assert world.tick("12:06") == []
+    assert world.headlines[-1] == "end has 1 held slot since the restore"
+    assert restoring.settle(world.operator, None, ran=ran) == 1
+    assert world.tick("12:07") == ([] if ran else ["end 12:03"])
+    (problem,) = world.problems()
+    assert "so it may have been moved or cancelled" in problem and "schedtui retry RUN_ID" in problem
+    ask(world, "12:03", "before"), ask(world, "12:06", "after")
+    assert (world.tick("12:08"), world.problems()) == (["end 12:06"], [])
+
+
 def test_end_of_their_doubt_holds_when_a_runner_of_another_schedule_takes_them_in(world):
     other = {"schedule": schedule("s.exec('own').name('own').yearly()"), "host": "web-2", "schedule_file": "other.py"}
     world.tick("12:01", **other)

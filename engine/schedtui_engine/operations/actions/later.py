@@ -44,7 +44,8 @@ def run_at(
         standing = [row for row in earlier if row.status is not Status.CANCELLED]
         unstarted = next((row for row in standing if row.unsettled and not row.attempts), None)
         for row in (row for row in standing if row.slot == slot):
-            if row is not unstarted or (row.params, row.secret_params) == (shown, secret):
+            is_confirmed = row.is_held and not row.may_have_run  # A restore only put in doubt whether it is wanted.
+            if row is not unstarted or ((row.params, row.secret_params) == (shown, secret) and not is_confirmed):
                 return row
         # Two calls with one key at the same moment choose the same id, so only one of them makes a row.
         seed = "".join([run_key, *(row.id for row in earlier)]) if run_key else os.urandom(16)

@@ -9,6 +9,7 @@ from schedtui_engine.alerts import wording
 from schedtui_engine.base.errors import BadInput, Refused
 from schedtui_engine.model import transitions
 from schedtui_engine.model.control import CONTROL, Control, Restore
+from schedtui_engine.model.fleet import Lease
 from schedtui_engine.model.ledger import OnceKey, Row, Status, once_key_id
 from schedtui_engine.model.reason import Cause, Reason
 from schedtui_engine.model.record import Changes
@@ -22,8 +23,8 @@ from schedtui_engine.operations.queries.tasks import ledger_ids, subject_of
 from schedtui_engine.planning.restore import is_same_database
 from schedtui_engine.planning.snapshot import Purpose
 from schedtui_engine.state.scans import open_rows, read_control
-from schedtui_engine.store.contract import Get, under
-from schedtui_engine.text.counting import counted
+from schedtui_engine.store.contract import All, Get, under
+from schedtui_engine.text.counting import counted, first_of
 from schedtui_engine.timing.moments import iso
 
 _ROWS_PER_COMMIT = 2000
@@ -45,7 +46,8 @@ def settle(operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reaso
     """Settles what is held of the tasks, or of all, and returns how many slots that was.
 
     If they `ran`, they are resolved. If not, they are replayed, and a task that is named is no longer in doubt.
-    A run that stopped at a key is never resolved, since its other work may be new, and is replayed only by name.
+    A run that stopped at a key, or that came due after the restore, has not been done. So it is never resolved, and
+    is replayed only by name.
     """
     ids, restore = None if tasks is None else ledger_ids(tasks), _latest_restore(operator)
     # The empty name is that of programs that are started by hand.
@@ -55,7 +57,7 @@ def settle(operator: Operator, tasks: Sequence[Task] | None, *, ran: bool, reaso
     resolved = Reason(Cause.RESOLVED, operator.name, checked(reason) or "ran before the restore")
     return _settle(
         operator,
-        lambda row: (ids is None or row.task_id in ids) and not (row.held_key and (ran or ids is None)),
+        lambda row: (ids is None or row.task_id in ids) and (row.may_have_run or not (ran or ids is None)),
         partial(transitions.settled, reason=resolved) if ran else _released(operator),
         lambda restore: replace(restore, task_doubt_ends=restore.task_doubt_ends | ends),
         subject_of(tasks) if tasks else "",
@@ -81,6 +83,11 @@ def _accept_a_move(operator: Operator, changes: Changes) -> bool:
     reading = operator.store.read(query := Get(Control, [CONTROL]))
     if not (control := reading.one(query)) or is_same_database(control.identity, reading.identity):
         return False
+    if hosts := sorted({lease.host for lease in operator.store.find(All(Lease))}):
+        raise Refused(
+            f"this copy was made while a runner was at work on {first_of(hosts, 3)}, so it lacks whatever ran after "
+            "that. Run `schedtui restored` to see what may have. If you know that nothing did, repeat this then."
+        )
     changes.put(control, identity=reading.identity)
     audit(operator, changes, "restored", detail="moved to a new database: nothing was lost")
     return True
@@ -136,8 +143,8 @@ def end_hold_if_last(operator: Operator, changes: Changes, decided: Sequence[Row
 
 
 def _end_hold(operator: Operator, changes: Changes, control: Control, held: list[Row]) -> Control:
-    """Settles the restore once no slot is `held` any more. Runs that stopped at a key are settled separately."""
-    if (restore := control.unsettled_restore) and all(row.held_key for row in held):
+    """Settles the restore once nothing that is `held` may have run. What else it holds is settled separately."""
+    if (restore := control.unsettled_restore) and not any(row.may_have_run for row in held):
         control = changes.put(control, restore=replace(restore, settled=True))
         changes.put(wording.RESTORE.all_clear(operator.clock.now(), detail=f"{operator.name} settled it."))
     return control

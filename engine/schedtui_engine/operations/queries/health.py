@@ -52,6 +52,7 @@ _NAMES_SHOWN = 5
 class Concern(StrEnum):
     TICKS = "ticks"
     RESTORE = "restore"
+    DOUBT = "doubt"
     HELD = "held"
     SCHEDULE = "schedule"
     INVALID = "invalid"
@@ -253,7 +254,7 @@ def _of_pauses(view: Overview) -> Iterator[Problem]:
 def _of_restore(operator: Operator, view: Overview, when: When) -> Iterator[Problem]:
     if view.unnoticed_restore:
         text = f"the state has gone back in time ({view.unnoticed_restore}); the next tick holds what may have run"
-        text += ". If it was only moved, run `schedtui restored --nothing-lost` first"
+        text += ". If it is a whole copy, made after every runner had stopped, run `schedtui restored --nothing-lost`"
         yield Problem(Concern.RESTORE, "restore", text)
         return
     if restore := view.control.unsettled_restore:
@@ -262,13 +263,13 @@ def _of_restore(operator: Operator, view: Overview, when: When) -> Iterator[Prob
         text = f"the state was {what}; held until `schedtui restored --resolve` or `--replay`: "
         yield Problem(Concern.RESTORE, "restore", text + counted(sum(row.count for row in slots), "slot"), rows=slots)
     if names := tasks_in_doubt(operator, view):
-        yield Problem(Concern.RESTORE, "restore", doubt_in_words(names))
+        yield Problem(Concern.DOUBT, "restore", doubt_in_words(names))
     if names := tasks_with_runs_in_doubt(operator, view):
-        yield Problem(Concern.RESTORE, "restore", runs_in_doubt_in_words(names))
+        yield Problem(Concern.DOUBT, "restore", runs_in_doubt_in_words(names))
 
 
 def _is_of_the_restore(view: Overview, row: Row) -> bool:
-    return bool(view.control.unsettled_restore) and row.is_held and row.cause is Cause.RESTORE and not row.held_key
+    return bool(view.control.unsettled_restore) and row.may_have_run
 
 
 def _of_held(view: Overview, when: When) -> Iterator[Problem]:
@@ -278,13 +279,14 @@ def _of_held(view: Overview, when: When) -> Iterator[Problem]:
         if row.is_held and not _is_of_the_restore(view, row):
             task = view.by_id.get(row.task_id)
             source = task.dynamic_source if task and row.cause is Cause.AWAY else ""
-            groups[row.cause, source, "" if source else row.task_id].append(row)
-    for (cause, source, _), rows in groups.items():
+            concern = Concern.RESTORE if row.may_have_run or row.held_key else Concern.HELD
+            groups[concern, source, "" if source else row.task_id].append(row)
+    for (concern, source, _), rows in groups.items():
         assert rows[-1].reason
         is_many = len({row.task_id for row in rows}) > 1
         text = f"{counted(sum(row.count for row in rows), 'slot')} held: {rows[-1].reason.words(when)}. "
         text += how_to_settle(rows[-1], f"--tag {quote(source)}" if is_many else "")
-        problem = _about(Concern.RESTORE if cause is Cause.RESTORE else Concern.HELD, view, rows, text)
+        problem = _about(concern, view, rows, text)
         yield replace(problem, subject=source, task_id="", row=None) if is_many else problem
 
 

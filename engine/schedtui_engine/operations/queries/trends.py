@@ -38,7 +38,8 @@ def recoveries(operator: Operator, view: Overview, since: float, when: When) -> 
     found: dict[str, Row] = {}
     for row in chain(islice(failed, _MOST_FAILURES), islice(newest, _MOST_ROWS)):
         incident = view.incidents.get(row.task_id)
-        if row.unsettled or row.status is Status.RESOLVED or (incident and incident.status):
+        # An attempt that a restore has stopped or lost is no failure of the task.
+        if row.unsettled or row.released or row.status is Status.RESOLVED or (incident and incident.status):
             continue
         if any(attempt.status in FAILURES and (attempt.finished_at or 0) > since for attempt in row.attempts):
             found[row.id] = row
