@@ -226,6 +226,27 @@ async def test_a_restore_is_settled_either_way(shop_with, keys, words, owed):
     assert (shop.view.control.unsettled_restore, shop.view.owed()) == (None, owed)
 
 
+async def test_a_run_that_came_due_after_a_restore_is_left_by_the_settling_and_runs_from_its_own_line(shop_with):
+    schedule = Schedule()
+    schedule.exec("true").name("end").by_hand()
+    shop = shop_with(schedule)
+    (runner := shop.runner()).tick()
+    later.run_at(shop.operator, shop.view, shop.task("end"), shop.clock.now() + 60, None, {})
+    restoring.declare(shop.operator)
+    shop.clock.advance(60)
+    runner.tick()
+    async with shop.console(size=(80, 24)) as operator:
+        await operator.press("A y")
+        await operator.sees("After the restore: 0 slots resolved")
+        await operator.refresh()
+        await operator.press("tab down")
+        await operator.sees("R run")
+        await operator.press("R")
+        await operator.press("y")
+        await operator.until(lambda: shop.asked_for())
+    assert [row.task for line in runner.tick().lines for row in line] == ["end"]
+
+
 async def test_the_dry_run_has_an_estimate_and_a_rehearsal_changes_nothing(shop):
     before = shop.view.open
     async with shop.console() as operator:
