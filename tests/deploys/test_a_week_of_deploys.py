@@ -24,12 +24,13 @@ class Fleet:
         self.site.write(RELEASE.format(name=name, time=time, more=more))
         self.hosts = [f"pod-{next(self.numbers)}" for _ in range(2)]
 
-    def tick(self, *times):
+    def tick(self, *times, says=""):
         for time in times:
             self.site.at(f"2026-03-{time}:00Z")
             homes = {host: {"XDG_STATE_HOME": str(self.site.folder / host)} for host in self.hosts}
             ticks = [self.site.spawn("--host", host, "run", env=self.site.env | homes[host]) for host in self.hosts]
-            assert [(tick.communicate()[1], tick.returncode) for tick in ticks] == [("", 0)] * 2
+            results = [(tick.communicate()[1].partition(".")[0], tick.returncode) for tick in ticks]
+            assert sorted(results) == [("", 0), (says, 0)]
 
 
 def test_every_day_has_one_run_through_a_retiming_a_rename_a_rollback_an_outage_and_a_restore(
@@ -52,7 +53,7 @@ def test_every_day_has_one_run_through_a_retiming_a_rename_a_rollback_an_outage_
         fleet.tick("07T23:00")
         postgres_server.restore(dump)
         fleet.deploy("wages", "23:00")
-        fleet.tick("08T09:00")
+        fleet.tick("08T09:00", says="schedtui: the state was restored")
         assert any("restored" in problem for problem in site.ask("status", code=1)["problems"])
         assert [(held["task"], held["slot"]) for held in site.ask("dry-run")["held"]] == [
             ("wages", "2026-03-07T23:00:00Z")

@@ -38,10 +38,10 @@ def part_of(stretch: Row, start: int, stop: int) -> Row | None:
 
 def one_by_one(stretch: Row, task: Task) -> Iterator[Row]:
     """A waiting row for each of its slots."""
-    blank, previous = (
-        transitions.waiting(task, 0, reason=stretch.reason, released=stretch.released, awaited_as=stretch.awaited_as),
-        stretch.previous_slot,
-    )
+    # A later restore takes a release back only from open rows, so that of a closed one may be out of date.
+    released = stretch.released and stretch.is_open
+    blank = transitions.waiting(task, 0, reason=stretch.reason, released=released, awaited_as=stretch.awaited_as)
+    previous = stretch.previous_slot
     for slot in stretch.slots():
         yield replace(blank, id=slot_id(task.id, slot), slot=slot, through=slot, previous_slot=previous)
         previous = slot
