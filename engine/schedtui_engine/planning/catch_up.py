@@ -18,33 +18,39 @@ from schedtui_engine.planning.waiting import Then, Verdict
 from schedtui_engine.timing.slots import END_OF_TIME
 
 
+def pass_over_waiting_rows(draft: Draft) -> None:
+    """Applies `within` and `latest_only` outside the backlog, in time for the pass to take what waited behind them."""
+    facts = DraftFacts(draft)
+    for row, task in _owed(draft):
+        if task.replay and not waiting.is_for_the_pass(row, task, facts):
+            verdict = waiting.decide(row, task, facts, waiting.FOR_PASSING_OVER)
+            if verdict and verdict.then is Then.PASS_OVER:
+                draft.note_verdict(draft.put(waiting.applied(row, verdict, draft.now)), verdict)
+
+
 def offer_replays(draft: Draft) -> None:
     """Offers the next replays. A plan that makes no pass only checks whether the rows that it has woken still wait."""
     if draft.passes:
         draft.read_parked(_in_order_with_a_backlog(draft))
     facts = DraftFacts(draft)
     owing: dict[str, tuple[Task, list[Row]]] = {}
-    rows = [row for row in draft.open_rows() if row.owed and not row.owner and row.id not in draft.offers]
-    rows = rows if draft.passes else [row for row in rows if row.parked or row.cause is Cause.NEEDS]
-    sources.read_dropped_tasks(draft, rows)
-    for row in sorted(rows, key=lambda row: row.slot):
-        task = draft.task(row.task_id)
-        if task and waiting.is_for_the_pass(row, task, facts):
+    for row, task in _owed(draft):
+        if waiting.is_for_the_pass(row, task, facts):
             owing.setdefault(task.id, (task, []))[1].append(row)
-        elif (
-            task
-            and task.replay
-            and (verdict := waiting.decide(row, task, facts, waiting.FOR_PASSING_OVER))
-            and verdict.then is Then.PASS_OVER
-        ):
-            # This comes first, so that no row is found to wait behind one that this very plan passes over.
-            draft.note_verdict(draft.put(waiting.applied(row, verdict, draft.now)), verdict)
     for task, backlog in owing.values():
         ready, locked_out = _ready(draft, facts, task, backlog)
         if draft.passes and locked_out:
             _defer_the_first(draft, task, *locked_out)
         elif draft.passes:
             _offer(draft, task, ready, facts.by_hand)
+
+
+def _owed(draft: Draft) -> list[tuple[Row, Task]]:
+    """The owed rows that this plan looks at, oldest first."""
+    rows = [row for row in draft.open_rows() if row.owed and not row.owner and row.id not in draft.offers]
+    rows = rows if draft.passes else [row for row in rows if row.parked or row.cause is Cause.NEEDS]
+    sources.read_dropped_tasks(draft, rows)
+    return [(row, task) for row in sorted(rows, key=lambda row: row.slot) if (task := draft.task(row.task_id))]
 
 
 def _in_order_with_a_backlog(draft: Draft) -> set[str]:

@@ -120,7 +120,8 @@ def _claim_pruning(draft: Draft) -> None:
 _REFUSALS = (_refuse_another_environment, _refuse_a_skewed_clock)
 _CHECKS = (*_REFUSALS, restore.notice_a_restore)
 _OPENING = (*_CHECKS, rewind.follow_a_corrected_clock)
-_CLAIMING = (parking.wake_rows, catch_up.offer_replays, parking.wake_waiters, claims.claim_rows, parking.park_rows)
+_WAKING = (parking.wake_rows, catch_up.pass_over_waiting_rows, parking.wake_waiters)
+_CLAIMING = (*_WAKING, catch_up.offer_replays, parking.wake_waiters, claims.claim_rows, parking.park_rows)
 _STARTING = (later.admit_upcoming_runs, *_CLAIMING)
 
 _STEPS: dict[Purpose, tuple[Callable[[Draft], None], ...]] = {
