@@ -130,6 +130,13 @@ def test_copied_state_has_the_ledger_and_what_is_owed(shop, redis_server, prefix
     assert "already a state" in shop.call("copy-state", redis_server.url, code=1).err
 
 
+def test_refused_copy_creates_nothing_at_the_target(app):
+    copy = f"{sys.executable} -m schedtui copy-state moved.db 2> refusal"
+    app.write(f'schedule.exec("{copy}").name("a").every_minute()').call("run", code=1)
+    assert "Stop every runner" in (app.folder / "refusal").read_text()
+    assert not (app.folder / "moved.db").exists()
+
+
 def test_damaged_state_is_exit_3_and_is_left_alone(app):
     (app.folder / "state.db").write_text("not a database, though it is long enough to be taken for one" * 9)
     before = (app.folder / "state.db").read_bytes()

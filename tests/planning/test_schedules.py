@@ -58,13 +58,13 @@ def test_tasks_in_common_do_not_make_two_files_one_schedule(world):
     assert report(world.operator, world.view, at("09:00"), at("11:00"), "bill")[0].open == 1
     (problem,) = world.problems()
     assert problem.startswith(
-        "a.py: it is down. No server has ticked it since 2026-06-01T09:41:00Z, so nothing runs bill."
+        "a.py: it is down. No server has ticked it since about 2026-06-01T09:41:00Z, so nothing runs bill."
     )
     assert (tick_all(world, "10:06", "10:06", a=a, b=b), world.problems()) == (["bill 10:00 on a"], [])
     assert world.headlines == ["the schedule a.py is down", "the schedule a.py is no longer down"]
     assert [(line.action, line.target, line.who, line.detail) for line in audit_trail(world.operator, 2)] == [
         ("back", "a.py", "a", "it ticks again"),
-        ("silent", "a.py", "b", "no tick since 2026-06-01T09:41:00Z"),
+        ("silent", "a.py", "b", "no tick since about 2026-06-01T09:41:00Z"),
     ]
 
 

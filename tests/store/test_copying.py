@@ -82,12 +82,25 @@ def test_a_target_that_has_records_is_left_alone(source, target):
         assert contents(reopened) == before
 
 
-@pytest.mark.parametrize("sign", [replace(lease(time.time() + 9999), id="live"), row(5000, Status.RUNNING)])
+@pytest.mark.parametrize(
+    "sign",
+    [
+        replace(lease(time.time() + 9999), id="live"),
+        row(5000, Status.RUNNING, owner="l"),
+        row(5000, Status.WAITING, owed=True, owner="l"),
+    ],
+)
 def test_a_source_in_use_is_refused(source, target, sign):
     save(source, sign)
     with pytest.raises(Refused, match="Stop every runner"):
         copy_state(source, target)
     assert contents(target) == []
+
+
+def test_a_slot_that_a_stopped_runner_gave_back_is_copied(source, target):
+    save(source, row(5000, Status.WAITING, owed=True))
+    copy_state(source, target)
+    assert contents(target) == contents(source)
 
 
 def test_a_tick_during_the_copy_leaves_it_unfinished(source, target):

@@ -75,7 +75,7 @@ def listed(opening: str, lines: list[str], count: int = 0) -> str:
 def downtime_in_words(schedule: KnownSchedule, when: When = iso) -> str:
     names = first_of(list(schedule.stranded or ()), 3, schedule.stranded_count)
     return (
-        f"No server has ticked it since {when(int(schedule.last_tick))}, so nothing runs {names}. "
+        f"No server has ticked it since about {when(int(schedule.last_tick))}, so nothing runs {names}. "
         f"If it is gone for good, run `schedtui servers --forget {quote(schedule.name)}`."
     )
 

@@ -105,7 +105,7 @@ def _count_stranded(draft: Draft, schedule: KnownSchedule) -> None:
     if names and not schedule.stranded_count:
         detail = wording.downtime_in_words(draft.schedules[schedule.name])
         draft.alert(wording.SCHEDULE_DOWN.alert(draft.now, detail, schedule=schedule.name))
-        since = f"no tick since {iso(int(schedule.last_tick))}"
+        since = f"no tick since about {iso(int(schedule.last_tick))}"
         draft.changes.put(Audit.of_runner(draft.now, draft.settings.host, "silent", schedule.name, since))
     elif schedule.stranded_count and not names:
         draft.alert(wording.SCHEDULE_DOWN.all_clear(draft.now, "Others have its tasks now.", schedule=schedule.name))

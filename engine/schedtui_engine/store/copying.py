@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from schedtui_engine.base.errors import Refused
 from schedtui_engine.model.control import Audit, Control, new_state_id
 from schedtui_engine.model.fleet import Activity, Lease, Lock, Server
-from schedtui_engine.model.ledger import UNDER_WAY, Chunk, Row, Unsettled
+from schedtui_engine.model.ledger import Chunk, Row, Unsettled
 from schedtui_engine.model.record import Changes, Record
 from schedtui_engine.model.schedules import Catalog
 from schedtui_engine.model.timeline import Timeline
@@ -27,7 +27,7 @@ def copy_state(source: Store, target: Store, progress: Callable[[str, int], None
 
     Until the last commit the target is marked as unfinished, and opens only with `Mode.COPY`, to be copied to again.
     """
-    _require_stopped(source)
+    require_stopped(source)
     activity = _activity(source)
     copy = _Copy(target)
     counts = {}
@@ -87,16 +87,16 @@ def _pages(store: Store, kind: type[Record]) -> Iterator[list[Record]]:
         yield records
 
 
-def _require_stopped(source: Store) -> None:
+def require_stopped(source: Store) -> None:
     leases = All(Lease)
     reading = source.read(leases)
     for lease in reading[leases]:
         if lease.expires_at > reading.now:
             raise Refused(f"A runner on {lease.host} is using {source.label}. {_ADVICE}")
     for row in source.each(Scan(Row, "unsettled", Unsettled.OPEN.prefix(), Unsettled.PARKED.prefix(AFTER_ALL))):
-        if row.status in UNDER_WAY:
-            advice = f"If its runner died, one more tick settles it. {_ADVICE}"
-            raise Refused(f"A run of {row.task} is still {row.status}. {advice}")
+        if row.owner:
+            advice = f"If that runner died, one more tick settles it. {_ADVICE}"
+            raise Refused(f"A runner still has a run of {row.task}, which is {row.status}. {advice}")
 
 
 def _activity(store: Store) -> set[tuple[str, str, int]]:

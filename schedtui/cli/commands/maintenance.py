@@ -15,7 +15,7 @@ from schedtui_engine.base.errors import BadInput
 from schedtui_engine.operations.actions.servers import prune_now
 from schedtui_engine.operations.queries.overview import overview
 from schedtui_engine.runner import launch
-from schedtui_engine.store.copying import copy_state as copy
+from schedtui_engine.store import copying
 from schedtui_engine.store.format import VERSION, OldFormat
 from schedtui_engine.store.opening import Mode, open_store
 from schedtui_engine.text.counting import counted
@@ -69,12 +69,10 @@ def copy_state(invocation: Invocation, url: str) -> None:
     new URL and start the scheduler again.
     """
     settings = invocation.settings
-    with (
-        open_store(settings.location, settings.prefix, mode=Mode.READ) as source,
-        open_store(url, settings.prefix, mode=Mode.COPY) as target,
-        _progress(invocation, "copying") as show,
-    ):
-        copied = copy(source, target, show)
+    with open_store(settings.location, settings.prefix, mode=Mode.READ) as source:
+        copying.require_stopped(source)  # Opening the target creates its tables, and a refusal should leave none.
+        with open_store(url, settings.prefix, mode=Mode.COPY) as target, _progress(invocation, "copying") as show:
+            copied = copying.copy_state(source, target, show)
     words = f"Copied {counted(copied['ledger'], 'ledger row')} and the rest of the state to {target.label}."
     words += " Now change the `state` setting to it."
     report_done(invocation, {"state": target.label, "copied": copied}, words)
