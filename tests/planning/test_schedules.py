@@ -136,6 +136,8 @@ def test_changes_that_waited_for_the_old_name_take_effect_once_it_is_down(world)
 def test_task_stays_while_any_live_schedule_defines_it(world):
     both, without = schedule_of(shared=hourly, idle=lambda t: t.yearly()), schedule_of(idle=lambda t: t.yearly())
     tick_all(world, "09:45", "09:45", a=both, b=both)
+    tick_all(world, "09:46", "09:46", a=without)
+    assert world.view.retired == set()
     assert tick_all(world, "09:46", "10:00", a=without, b=both) == ["shared 10:00 on b"]
     assert (world.view.retired, world.alerts) == (set(), [])
     tick_all(world, "10:01", "10:01", a=without, b=without)
