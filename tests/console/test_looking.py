@@ -7,8 +7,10 @@ from zoneinfo import ZoneInfo
 from schedtui.console import themes
 from schedtui.demo.shop import ZONE
 from schedtui_engine.definition.loading import compile_schedule
+from schedtui_engine.model.ledger import Status
 from schedtui_engine.operations.actions import settling
 from schedtui_engine.operations.queries.report import report
+from schedtui_engine.runner.simulation import Performance
 from tests.console.shop import on_both_stores
 from tests.support.world import schedule_of
 
@@ -238,15 +240,28 @@ async def test_the_report_agrees_with_the_engines_for_any_period(shop):
         await operator.sees("There is no report", "before the ledger begins")
 
 
-async def test_machines_with_their_own_schedules_can_be_told_apart(shop_with):
-    schedule = schedule_of(cleanup=lambda task: task.hourly())
+def two_machines(shop_with, cron, **outcome):
+    schedule = schedule_of(cleanup=lambda task: task.cron(cron))
     for host in ("web-1", "web-2"):
         shop = shop_with(schedule, host=host, per_host=True)
         now = shop.clock.now()
         shop.release = compile_schedule(schedule, environment="production", host=host, now=now, per_host=True).release
-        shop.runner().tick()
-    async with shop.console() as operator:
+        shop.runner(lambda _: Performance(**outcome)).tick()
+    return shop
+
+
+async def test_machines_with_their_own_schedules_can_be_told_apart(shop_with):
+    async with two_machines(shop_with, "0 * * * *").console() as operator:
         await operator.press("2")
         await operator.until(lambda: operator.screen.count("cleanup @web-1") == 2)  # Its lane, and its next slot.
         await operator.press("6")
         await operator.sees("elsewhere.py@web-1", "elsewhere.py@web-2")
+
+
+async def test_the_inbox_and_the_dialogs_say_on_which_machine_a_task_failed(shop_with):
+    async with two_machines(shop_with, "* * * * *", status=Status.FAILED, error="disk full").console() as operator:
+        await operator.sees("disk full", "2 tasks: cleanup@web-")
+        await operator.press("0 K")
+        await operator.sees("Acknowledge cleanup@web-1, cleanup@web-2")
+        await operator.press("escape R")
+        await operator.sees("Retry 2", "cleanup@web-1", "cleanup@web-2")

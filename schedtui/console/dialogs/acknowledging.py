@@ -23,11 +23,11 @@ def acknowledge(session: Session, subject: Subject) -> Confirmation:
     else:
         troubled = {id for problem in session.problems if problem.can_be_acknowledged for id in problem.task_ids}
         ids = troubled & {task.id for task in session.tasks_of(subject) or [subject.chosen_task()]}
-    tasks = sorted((view.by_id[id] for id in ids if id in view.by_id), key=lambda task: task.name)
+    tasks = sorted((view.by_id[id] for id in ids if id in view.by_id), key=lambda task: task.label)
     notices = [problem for problem in chosen if not problem.can_be_acknowledged and not problem.urgent]
     if not tasks and not notices:
         raise Refused("That needs a decision, so it cannot be acknowledged." if chosen else "It has no problem.")
-    what = some([*(task.name for task in tasks), *(problem.subject for problem in notices)], 2)
+    what = some([*(task.label for task in tasks), *(problem.subject for problem in notices)], 2)
     acks = [*(view.ack_of(task.id) for task in tasks), *(problem.ack for problem in notices)]
     if acks[0] and all(acks):
         return _clearing(session, tasks, notices, what, acks[0])
@@ -52,7 +52,7 @@ def acknowledge(session: Session, subject: Subject) -> Confirmation:
     return Confirmation(
         title=f"Acknowledge {what}",
         body=[
-            *([line((some(task.name for task in tasks), "accent"))] if tasks[2:] else []),
+            *([line((some(task.label for task in tasks), "accent"))] if tasks[2:] else []),
             line(effect if tasks else "It moves to the end of the list, in your console only."),
         ],
         verb="acknowledge",

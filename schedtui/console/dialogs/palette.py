@@ -96,8 +96,8 @@ class Palette(Dialog[None]):
             return all(map(text.casefold().__contains__, words))
 
         tasks = (
-            ("task", f"Open {task.name}", partial(self._show, Subject(task=task)))
+            ("task", f"Open {task.label}", partial(self._show, Subject(task=task)))
             for task in between_keys(self._tasks if words else ())
-            if matches(f"open {task.name}")
+            if matches(f"open {task.label}")
         )
         return list(islice(chain((entry for entry in self._actions if matches(entry[1])), tasks), _MOST_FOUND))

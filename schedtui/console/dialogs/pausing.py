@@ -32,14 +32,14 @@ class PauseTarget(NamedTuple):
             return f"the tag {self.tag}"
         if len(self.tasks) > 1:
             return counted(len(self.tasks), "task")
-        return self.tasks[0].name if self.tasks else "the whole schedule"
+        return self.tasks[0].label if self.tasks else "the whole schedule"
 
     @property
     def named_tasks(self) -> list[Task] | None:
         return list(self.tasks) if self.tasks and not self.tag else None
 
     def listed(self) -> list[Content]:
-        return [line((some(task.name for task in self.tasks), "accent"))] if self.tag or self.tasks[1:] else []
+        return [line((some(task.label for task in self.tasks), "accent"))] if self.tag or self.tasks[1:] else []
 
     def arguments(self, session: Session) -> list[list[str]]:
         """The arguments that name these tasks, with one list for each command that is needed."""

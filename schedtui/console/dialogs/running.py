@@ -57,7 +57,7 @@ def _run_now(session: Session, task: Task) -> Confirmation:
 
     def do(operator: Operator, values: list[str]) -> Outcome:
         request = requests.run_now(operator, view, task, given(values))
-        return Outcome(f"Asked for a run of {task.name}", dispatch(operator, view, request))
+        return Outcome(f"Asked for a run of {task.label}", dispatch(operator, view, request))
 
     def commands(values: list[str]) -> list[list[str]]:
         flags = [word for name, value in given(values).items() for word in ("--set", f"{name}={value}")]
@@ -74,7 +74,7 @@ def _run_now(session: Session, task: Task) -> Confirmation:
         effect = "this starts a second copy" if task.lock_minutes is None else "this one waits for its lock"
         body.append(line((f"It is running already, so {effect}.", "warn")))
     return Confirmation(
-        title=f"Run {task.name} now",
+        title=f"Run {task.label} now",
         body=body,
         verb="run now",
         fields=[_field(param) for param in task.params],
@@ -105,7 +105,7 @@ def _retry(session: Session, row: Row, other: Confirmation) -> Confirmation:
         body=[
             rows.state_of(session, row),
             line(f"Attempt {len(row.attempts) + 1}, for the slot of ", (slot, "bold")),
-            *_still_waiting([row]),
+            *_still_waiting(session, [row]),
             *rows.overridden(session, [view.by_id[row.task_id]], [row]),
         ],
         verb="retry" if row.attempts else "run it",
@@ -138,7 +138,7 @@ def _retry_many(session: Session, subject: Subject) -> Confirmation:
         body=[
             *rows.several(session, wanted, len(chosen), "done, under way, retired or a range"),
             *_errors(wanted),
-            *_still_waiting(wanted),
+            *_still_waiting(session, wanted),
             *rows.overridden(session, session.tasks_of(Subject(rows=wanted)), wanted),
         ],
         verb=f"retry all {count:,}" if count > 1 else "retry",
@@ -173,8 +173,8 @@ def _forcing(session: Session, wanted: Sequence[Row], other: Confirmation | None
     )
 
 
-def _still_waiting(wanted: Sequence[Row]) -> list[Content]:
-    names = some(row.task for row in wanted if row.cause is Cause.NEEDS)
+def _still_waiting(session: Session, wanted: Sequence[Row]) -> list[Content]:
+    names = some(session.view.label_of(row) for row in wanted if row.cause is Cause.NEEDS)
     return [line((f"Unless it is forced, {names} still waits for its input.", "warn"))] if names else []
 
 
@@ -191,7 +191,7 @@ def backfill(session: Session, subject: Subject) -> Confirmation:
     view, task, row = session.view, subject.chosen_task(), subject.row if subject.is_run else None
     requests.check_runnable(view, task.id, task.name)
     if not task.timing.fires:
-        raise Refused(f"{task.name} has no slots to backfill. R runs it now.")
+        raise Refused(f"{task.label} has no slots to backfill. R runs it now.")
     times, zone = session.times, session.times.name(task)
 
     def period(values: list[str]) -> tuple[float, float]:
@@ -232,7 +232,7 @@ def backfill(session: Session, subject: Subject) -> Confirmation:
     if not row and task.since and task.since > view.now - DAY:
         start = times.exact(task.since, task)
     return Confirmation(
-        title=f"Backfill {task.name}",
+        title=f"Backfill {task.label}",
         body=[line(f"Oldest first. Both ends count, and are in {zone}.")],
         verb="backfill",
         fields=[
@@ -269,7 +269,7 @@ def replay(session: Session, shown: DryRun, only: str, show_again: Callable[[], 
     due = session.times.stretch(min(row.slot for row in replays), max(row.slot for row in replays))
     return Confirmation(
         title=f"Replay {counted(len(replays), 'slot')}",
-        body=[line((some([row.task for row in replays]), "accent")), line(f"Due {due}. They run oldest first.")],
+        body=[line((some(session.view.labels_of(replays)), "accent")), line(f"Due {due}. They run oldest first.")],
         verb="replay",
         commands=lambda _: [["catch-up", *(["--only", only] if only else [])]],
         do=do,

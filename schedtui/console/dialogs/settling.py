@@ -116,7 +116,7 @@ def unlock(session: Session, subject: Subject) -> Confirmation:
             raise Refused("Choose a lock in tab 5 first." if view.locks else "No lock is held.")
         lock = next((each for each in view.locks if each.id == subject.chosen_task().lock_id), None)
     if lock is None:
-        raise Refused(f"{subject.chosen_task().name} holds no lock.")
+        raise Refused(f"{subject.chosen_task().label} holds no lock.")
     held, alive = lock, view.holder_alive(lock)
 
     def do(operator: Operator, _: list[str]) -> Outcome:
@@ -198,7 +198,7 @@ def _at_a_key(session: Session, row: Row) -> Confirmation:
             f"After the restore: {counted(restoring.settle(operator, [task], ran=False), 'slot')} to be replayed"
         )
 
-    warning = f"From now on {task.name} does the work of every key that has no record, even if it was done before."
+    warning = f"From now on {task.label} does the work of every key that has no record, even if it was done before."
     return Confirmation(
         title="After the restore: that work was done",
         body=[intro, stopped, line(("The key is recorded as done, so its work is not done again.", "bold warn"))],
@@ -234,7 +234,7 @@ def _held_up(session: Session, wanted: Sequence[Row]) -> list[Content]:
     """Rows that only wait for a cancelled row to end can then start. Those that need its success cannot."""
     view = session.view
     behind = [row for each in wanted for row in view.waiting_on.get(each.id, ())]
-    needing = [row.task for row in behind if row.cause is Cause.NEEDS]
-    freed = [row.task for row in behind if row.cause is not Cause.NEEDS]
+    needing = [view.label_of(row) for row in behind if row.cause is Cause.NEEDS]
+    freed = [view.label_of(row) for row in behind if row.cause is not Cause.NEEDS]
     effects = (("Can then start: ", freed, "good"), ("Still waits until it is retried or resolved: ", needing, "warn"))
     return [line((words, "soft"), (some(names), tone)) for words, names, tone in effects if names]

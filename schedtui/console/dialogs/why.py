@@ -34,7 +34,7 @@ class WhyDialog(Dialog[None]):
 
     def __init__(self, session: Session, subject: Subject) -> None:
         task = subject.chosen_task()
-        super().__init__(f"Why · {task.name}")
+        super().__init__(f"Why · {task.label}")
         self.session = session
         self._about, self._subject, self._slot = task, subject, subject.slot
         self._text = TextPane("answer")

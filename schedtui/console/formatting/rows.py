@@ -27,9 +27,10 @@ def slot_of(session: Session, row: Row) -> str:
 
 def named(session: Session, row: Row) -> str:
     """For a sentence, such as `the 09:00 run of backup`."""
+    task = session.view.label_of(row)
     if row.count > 1:
-        return f"{counted(row.count, 'slot')} of {row.task} ({slot_of(session, row)})"
-    return f"the {slot_of(session, row)} {'run' if row.attempts else 'slot'} of {row.task}"
+        return f"{counted(row.count, 'slot')} of {task} ({slot_of(session, row)})"
+    return f"the {slot_of(session, row)} {'run' if row.attempts else 'slot'} of {task}"
 
 
 def reason_of(session: Session, row: Row) -> str:
@@ -56,7 +57,7 @@ def state_of(session: Session, row: Row) -> Content:
 
 def several(session: Session, wanted: Sequence[Row], chosen: int, others_are: str) -> list[Content]:
     """Says which rows a change is about, and how many of those that were chosen it leaves alone."""
-    lines = [line((some(row.task for row in wanted), "accent")), line("Due ", due(session, wanted))]
+    lines = [line((some(session.view.labels_of(wanted)), "accent")), line("Due ", due(session, wanted))]
     if others := chosen - len(wanted):
         lines.append(line((f"Left alone: {counted(others, 'row')}, as {others_are}.", "soft")))
     return lines

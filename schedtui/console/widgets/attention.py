@@ -104,13 +104,13 @@ class Attention(MarkableTable[Problem]):
 
     def facts(self, problem: Problem) -> list[Content]:
         """All that the problem's line had no room for."""
-        several = len({row.task_id for row in problem.rows}) > 1
+        several, view = len({row.task_id for row in problem.rows}) > 1, self.session.view
         facts: dict[str, Part] = {
             "Error": (problem.error, "bad"),
             "Known": (problem.ack.words(self.session.times.when) if problem.ack else "", "held"),
-            "Tasks" if several else "What": some((row.task for row in problem.rows), 16) if several else problem.text,
+            "Tasks" if several else "What": some(view.labels_of(problem.rows), 16) if several else problem.text,
             "Due": rows.due(self.session, problem.rows) if problem.rows[1:] else "",
-            "Waiting": (some((row.task for row in problem.waiting), 12), "warn"),
+            "Waiting": (some(view.labels_of(problem.waiting), 12), "warn"),
         }
         return [fact(label, part) for label, part in facts.items() if line(part)]
 
@@ -129,7 +129,9 @@ class Attention(MarkableTable[Problem]):
         """The cause gets as much width as it needs. The affected tasks are named only where there is room."""
         cause = line(self._cause(problem))
         room = max(width - cause.cell_length - 2, _LEAST_EFFECT)
-        effects = [_effect(problem, names) for names in ((0,) if problem.ack else (4, 3, 2, 1, 0))]
+        view = self.session.view
+        failed, waiting = view.labels_of(problem.rows if problem.error else ()), view.labels_of(problem.waiting)
+        effects = [_effect(problem, failed, waiting, names) for names in ((0,) if problem.ack else (4, 3, 2, 1, 0))]
         effect = next((each for each in effects if each.cell_length <= room), effects[-1])
         if problem.ack:
             effect = line(
@@ -145,7 +147,8 @@ class Attention(MarkableTable[Problem]):
         text: Part = problem.text
         if (outage := problem.outage) and (fates := self._outages.in_words(outage, with_total=False)):
             text = line(self.session.times.period(outage.start, outage.end), ": ", fates)
-            text = line(text, (f" ({some(row.task for row in problem.missed)})" if problem.missed else "", "soft"))
+            missed = some(self.session.view.labels_of(problem.missed))
+            text = line(text, (f" ({missed})" if missed else "", "soft"))
         elif problem.concern is Concern.DEADLINE and (row := problem.row):
             text = self._lateness(row) or text
         elif problem.concern is Concern.BACKFILL:  # Its text goes on to name a command, for which there is a key here.
@@ -192,10 +195,8 @@ def _mark(problem: Problem) -> marks.Mark:
     return marks.PROBLEM if problem.concern in _FAULTS else marks.WARNING
 
 
-def _effect(problem: Problem, names: int) -> Content:
+def _effect(problem: Problem, failed: list[str], waiting: list[str], names: int) -> Content:
     """The tasks that failed or wait, of which at most `names` are named."""
-    failed = list(dict.fromkeys(row.task for row in problem.rows)) if problem.error else []
-    waiting = list(dict.fromkeys(row.task for row in problem.waiting))
     if not names:
         who = counted(len(failed), "task") if failed[1:] else "".join(failed)
         return joined([who, (f"holds up {len(waiting):,}" if waiting else "", "warn")], ", ")

@@ -138,7 +138,7 @@ def problems(operator: Operator, view: Overview, when: When = iso) -> list[Probl
         seen[key] += 1
         groups[key if problem.error else f"{key} {seen[key]}"].append(problem)
     merged = (replace(_merged(group, when), key=key) for key, group in groups.items())
-    return sorted((replace(each, line=_line(each, when)) for each in merged), key=lambda each: not each.urgent)
+    return sorted((replace(each, line=_line(view, each, when)) for each in merged), key=lambda each: not each.urgent)
 
 
 def is_live(operator: Operator) -> bool:
@@ -194,8 +194,8 @@ def _merged(group: list[Problem], when: When) -> Problem:
     )
 
 
-def _line(problem: Problem, when: When) -> str:
-    waiting = first_of(list(dict.fromkeys(row.task for row in problem.waiting)), 3)
+def _line(view: Overview, problem: Problem, when: When) -> str:
+    waiting = first_of(view.labels_of(problem.waiting), 3)
     parts = (
         ": ".join(filter(None, (problem.subject, problem.text, problem.error))),
         f"holding up {waiting}" if waiting else "",
@@ -411,7 +411,7 @@ def _error_of(row: Row) -> str:
 
 
 def _of_runs(operator: Operator, view: Overview) -> Iterator[Problem]:
-    for (task_id, name), count in Counter((row.task_id, row.task) for row in view.running).items():
+    for (task_id, name), count in Counter((row.task_id, view.label_of(row)) for row in view.running).items():
         if count >= MOST_AT_ONCE:
             yield Problem(Concern.RUN, name, f"{count} runs are still running, so no more start", task_id=task_id)
     slow = {row.id: usual for row, usual in slow_runs(operator, view)}
@@ -479,7 +479,7 @@ def _of_backfills(view: Overview) -> Iterator[Problem]:
         text = f"backfill: {size - len(rows):,} of {size:,} ended, {running} running"
         text += f", {failed:,} to be tried again" if (failed := sum(row.status in FAILURES for row in rows)) else ""
         text += f". `schedtui cancel {id}` stops it."
-        names = first_of(sorted({row.task for row in rows}), 3)
+        names = first_of(sorted(view.labels_of(rows)), 3)
         yield Problem(Concern.BACKFILL, names, text, urgent=False, row=rows[0])
 
 
@@ -520,7 +520,7 @@ def _of_gaps(operator: Operator, view: Overview, when: When) -> Iterator[Problem
             lost = [row for row in lost if not outage.start <= row.through <= outage.end]
             text = f"no tick for {span(outage.end - outage.start)} until {when(int(outage.end))}"
             text += f"; {counted(count, 'slot')} still owed" if count else ""
-            text += f"; missed for good: {first_of([row.task for row in missed], _NAMES_SHOWN)}" if missed else ""
+            text += f"; missed for good: {first_of(view.labels_of(missed), _NAMES_SHOWN)}" if missed else ""
             yield Problem(Concern.OUTAGE, "outage", text, urgent=count > 0, outage=outage, missed=missed)
     for row in lost:
         text = f"missed its slot of {when(row.through)}, and it will not be replayed"

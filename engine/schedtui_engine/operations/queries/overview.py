@@ -1,7 +1,7 @@
 """The present state of everything, from one read. `status`, `list` and the console's header all start here."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -117,6 +117,9 @@ class Overview(Struct, frozen=True, kw_only=True, dict=True):
     def label_of(self, row: Row) -> str:
         """The present label of its task. The row keeps the name that it was made under."""
         return self.by_id[row.task_id].label if row.task_id in self.by_id else row.task
+
+    def labels_of(self, rows: Iterable[Row]) -> list[str]:
+        return list(dict.fromkeys(map(self.label_of, rows)))
 
     def host_of(self, row: Row) -> str:
         """Where it last ran, or else the one machine that it belongs to."""

@@ -47,7 +47,7 @@ def recoveries(operator: Operator, view: Overview, since: float, when: When) -> 
     mended = (row for row in found.values() if (success := last[row.task_id].success) and success.slot >= row.slot)
     if not (rows := tuple(sorted(mended, key=lambda row: row.by_slot, reverse=True))):
         return []
-    names = list(dict.fromkeys(row.task for row in rows))
+    names = view.labels_of(rows)
     subject = counted(len(names), "task") if names[1:] else names[0]
     text = f"failed and recovered since {when(int(since))}" + (f": {first_of(names, 5)}" if names[1:] else "")
     return [Trend(Concern.FAILURE, subject, text, urgent=False, rows=rows, key="recovered")]
@@ -70,5 +70,5 @@ def slowdowns(operator: Operator, view: Overview) -> list[Trend]:
         if now >= max(before * _SLOWER_FACTOR, before + _SLOWER_SECONDS):
             weeks = counted(int(view.now - earlier[id][0].slot) // (7 * DAY), "week")
             text = f"has become slower: usually {span(now)}, up from {span(max(before, 1))} in {weeks}"
-            found.append(Trend(Concern.RUN, view.by_id[id].name, text, False, id, key=f"slower {id}"))
+            found.append(Trend(Concern.RUN, view.by_id[id].label, text, False, id, key=f"slower {id}"))
     return found
